@@ -1,0 +1,48 @@
+"""Small tools for classes that hold arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import require
+
+Array = NDArray[Any]
+Value = TypeVar("Value")
+
+
+class lazy(Generic[Value]):  # noqa: N801 - reads as a decorator
+    """A property computed once. Before Python 3.12, cached_property locks across instances."""
+
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        self._compute = compute
+        self.__doc__ = compute.__doc__
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Value:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        return value
+
+
+def require_shape(name: str, array: Array, *shape: int | None) -> None:
+    """Check that an array is finite and has this shape. None stands for any length but 0."""
+    fits = array.ndim == len(shape) and all(
+        actual > 0 if wanted is None else actual == wanted
+        for actual, wanted in zip(array.shape, shape)
+    )
+    require(fits, f"The {name} have the wrong shape.")
+    require(np.isfinite(array).all(), f"The {name} are not all finite.")
+
+
+def spans(length: int, step: int) -> list[slice]:
+    """Consecutive slices of at most `step` that cover 0..length."""
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def random_stream(seed: int, *purpose: int) -> np.random.Generator:
+    """A generator of its own for each purpose, so that no result depends on the order of work."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=purpose))

@@ -1,0 +1,46 @@
+"""The errors that reach users, and the scrubbing of text that might hold a credential."""
+
+from __future__ import annotations
+
+import re
+
+
+class PixelUQError(Exception):
+    """A problem that the user can mend. The message names the cause and the way out."""
+
+
+class Cancelled(Exception):
+    """The user stopped the job."""
+
+
+_SECRETS = (
+    (re.compile(r"(?<=://)[^/\s]*@"), ""),
+    (re.compile(r"\?(?=\S*=)[^\s'\"`]*"), ""),
+    (
+        re.compile(
+            r"(?i)\b(\w*(?:password|passwd|pwd|token|secret|key|sig|signature|authcfg|user(?:name)?))"
+            r"\s*=\s*('[^']*'|\"[^\"]*\"|[^\s&,;|]*)"
+        ),
+        r"\1=…",
+    ),
+)
+
+
+def without_secrets(text: str) -> str:
+    """Remove logins, URL queries and password settings from a layer name or a GDAL message."""
+    for pattern, replacement in _SECRETS:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def require(condition: object, message: str) -> None:
+    """Raise the message as a user error unless the condition holds."""
+    if not condition:
+        raise PixelUQError(message)
+
+
+def require_between(name: str, value: float, lowest: float, highest: float) -> None:
+    require(
+        lowest <= value <= highest,
+        f"{name} must be between {lowest:,} and {highest:,}, not {value:,}.",
+    )

@@ -1,0 +1,1 @@
+"""Rasters: sources, their common grid, windows and writers. No statistics."""

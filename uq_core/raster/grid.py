@@ -1,0 +1,148 @@
+"""Where a raster's pixels lie."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from osgeo import gdal, osr
+
+from ..arrays import Array
+from .errors import attempt
+from .windows import Window
+
+# Where QGIS draws a raster that has no georeferencing.
+_UNPLACED = (0.0, 1.0, 0.0, 0.0, 0.0, -1.0)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A size and its georeferencing: a geotransform, control points, RPCs or nothing."""
+
+    width: int
+    height: int
+    transform: tuple[float, ...] | None = None
+    crs: str = ""
+    control_points: tuple[tuple[float, ...], ...] = ()  # x, y, z, column, row
+    rpc: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def of(cls, dataset: gdal.Dataset, crs: str = "") -> Grid:
+        transform = dataset.GetGeoTransform(can_return_null=True)
+        size = dataset.RasterXSize, dataset.RasterYSize
+        if transform and tuple(transform) != (0, 1, 0, 0, 0, 1):
+            return cls(*size, tuple(transform), crs or _wkt(dataset.GetSpatialRef()))
+        points = tuple((p.GCPX, p.GCPY, p.GCPZ, p.GCPPixel, p.GCPLine) for p in dataset.GetGCPs())
+        crs = crs or _wkt(dataset.GetGCPSpatialRef() if points else dataset.GetSpatialRef())
+        return cls(*size, None, crs, points, tuple((dataset.GetMetadata("RPC") or {}).items()))
+
+    @property
+    def bounds(self) -> Window:
+        return Window(0, 0, self.width, self.height)
+
+    @property
+    def map_crs(self) -> str:
+        """The CRS of `to_map`'s coordinates."""
+        by_rpc = self.rpc and not self.control_points
+        return str(osr.SRS_WKT_WGS84_LAT_LONG) if by_rpc else self.crs
+
+    @property
+    def affine(self) -> tuple[float, ...] | None:
+        """The geotransform by which QGIS draws it, unless QGIS has to warp it."""
+        return self.transform or (None if self.control_points or self.rpc else _UNPLACED)
+
+    def crop(self, window: Window) -> Grid:
+        column, row, width, height = window
+        cropped = replace(self, width=width, height=height)
+        if self.affine:
+            _, a, b, _, d, e = self.affine
+            x, y = gdal.ApplyGeoTransform(self.affine, column, row)
+            return replace(cropped, transform=(x, a, b, y, d, e))
+        shift = {"SAMP_OFF": column, "LINE_OFF": row}
+        return replace(
+            cropped,
+            control_points=tuple((*p[:3], p[3] - column, p[4] - row) for p in self.control_points),
+            rpc=tuple(
+                (key, repr(float(value.split()[0]) - shift[key]) if key in shift else value)
+                for key, value in self.rpc
+            ),
+        )
+
+    def stamp(self, dataset: gdal.Dataset) -> None:
+        """Give a dataset this georeferencing."""
+        if self.control_points:
+            dataset.SetGCPs([gdal.GCP(*point) for point in self.control_points], self.crs)
+        elif self.crs:
+            dataset.SetProjection(self.crs)
+        if self.transform:
+            dataset.SetGeoTransform(self.transform)
+        if self.rpc:
+            dataset.SetMetadata(dict(self.rpc), "RPC")
+
+    def canvas(self, bands: int = 0, kind: int = gdal.GDT_Float64) -> gdal.Dataset:
+        """An empty dataset in memory, on this grid."""
+        dataset = gdal.GetDriverByName("MEM").Create("", self.width, self.height, bands, kind)
+        replace(self, transform=self.affine).stamp(dataset)
+        return dataset
+
+    def to_map(self, pixels: Array) -> Array:
+        """(n, 2) columns and rows, counted from the corner -> (n, 2) x and y."""
+        if self.affine:
+            return _apply(self.affine, pixels)
+        return moved(gdal.Transformer(self.canvas(), None, []), pixels)
+
+    def to_pixel(self, points: Array) -> Array:
+        if self.affine:
+            return _apply(gdal.InvGeoTransform(self.affine), points)
+        return moved(gdal.Transformer(self.canvas(), None, []), points, backwards=True)
+
+
+def _apply(transform: tuple[float, ...], points: Array) -> Array:
+    matrix = np.reshape(transform, (2, 3))
+    return points @ matrix[:, 1:].T + matrix[:, 0]
+
+
+def moved(transformer: gdal.Transformer, points: Array, backwards: bool = False) -> Array:
+    """Transform (n, 2) points; NaN where that cannot be done."""
+    if not len(points):
+        return points
+    found, succeeded = attempt(
+        "The layers' coordinates cannot be converted.",
+        lambda: _transform_points(transformer, points, backwards),
+        opening=True,
+    )
+    return np.where(np.array(succeeded, bool)[:, None], np.array(found)[:, :2], np.nan)
+
+
+def _transform_points(
+    transformer: gdal.Transformer, points: Array, backwards: bool
+) -> tuple[list[tuple[float, ...]], list[int]]:
+    try:
+        found, succeeded = transformer.TransformPoints(int(backwards), points.tolist())
+    except RuntimeError:
+        # With exceptions on, one point outside the projection's domain fails them all.
+        if len(points) == 1:
+            return [(0.0, 0.0, 0.0)], [0]
+        singly = [_transform_points(transformer, point[None], backwards) for point in points]
+        return [one[0][0] for one in singly], [one[1][0] for one in singly]
+    return found, succeeded
+
+
+def _wkt(reference: osr.SpatialReference | None) -> str:
+    return str(reference.ExportToWkt(["FORMAT=WKT2_2018"])) if reference else ""
+
+
+def spatial_reference(crs: str) -> osr.SpatialReference:
+    """From WKT, with x first whatever the authority says, as in rasters and in QGIS."""
+    reference = osr.SpatialReference()
+    attempt("A coordinate reference system cannot be read.", lambda: reference.ImportFromWkt(crs))
+    reference.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
+    return reference
+
+
+def needs_reprojection(first: str, second: str) -> bool:
+    """False also where a CRS is missing or not tied to the Earth: coordinates then stand as is."""
+    if not first or not second or first == second:
+        return False
+    one, other = spatial_reference(first), spatial_reference(second)
+    return not (one.IsLocal() or other.IsLocal() or one.IsSame(other))

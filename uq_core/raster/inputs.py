@@ -1,0 +1,188 @@
+"""What a job reads, as plain values."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Union
+
+from ..errors import PixelUQError, require, without_secrets
+
+MOST_BANDS = 1024
+
+Range = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What a QGIS layer's properties say and its file does not.
+
+    Attributes:
+        crs: WKT that replaces the file's, if not empty.
+        nodata_ranges: (band, lowest, highest) of further nodata, in true units.
+        ignore_nodata: bands whose declared nodata value is data after all.
+    """
+
+    crs: str = ""
+    nodata_ranges: tuple[tuple[int, float, float], ...] = ()
+    ignore_nodata: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Raster:
+    """Anything that GDAL opens. `options` are its open options, as NAME=VALUE."""
+
+    path: str
+    name: str = ""
+    options: tuple[str, ...] = ()
+    overrides: Overrides = field(default_factory=Overrides)
+    layer_id: str = ""
+
+    @property
+    def label(self) -> str:
+        """How messages and results refer to it: no folder, no credential."""
+        name = without_secrets(self.name or self.path)
+        is_path = not self.name or re.match(r"/|[A-Za-z]:\\|\\\\|\w+://", name)
+        return re.split(r"[/\\]", name)[-1] if is_path else name
+
+
+RasterLike = Union[Raster, str, "os.PathLike[str]"]
+
+
+def as_raster(raster: RasterLike) -> Raster:
+    return raster if isinstance(raster, Raster) else Raster(os.fspath(raster))
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """Vector features: WKB geometries, their CRS (empty for the image's) and one value each."""
+
+    geometries: tuple[bytes, ...]
+    crs: str = ""
+    values: tuple[object, ...] = ()
+    name: str = "polygons"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Each field is the parameter with that name in capitals; `image` is INPUT.
+
+    `extent` is (xmin, ymin, xmax, ymax) in the image's CRS. Lists of values may be given as text,
+    such as "3, 8-10".
+    """
+
+    image: RasterLike
+    more_bands: Sequence[RasterLike] = ()
+    added: Sequence[RasterLike] = ()
+    bands: Sequence[int] = ()
+    added_bands: Sequence[int] = ()
+    mask: Shapes | None = None
+    extent: tuple[float, float, float, float] | None = None
+    mask_raster: RasterLike | None = None
+    mask_values: str | Sequence[float] = ()
+    nodata: str | Sequence[float] = ()
+    added_nodata: str | Sequence[float] = ()
+    detect_fill: bool = True
+
+    def __post_init__(self) -> None:
+        for name in ("more_bands", "added"):
+            if isinstance(getattr(self, name), (Raster, str, os.PathLike)):
+                object.__setattr__(self, name, (getattr(self, name),))
+        has_values = bool(value_ranges(self.mask_values, "MASK_VALUES"))
+        require(
+            has_values or self.mask_raster is None,
+            "MASK_RASTER needs MASK_VALUES: the values to leave out, such as 3,8,9,10.",
+        )
+        require(
+            self.mask_raster is not None or not has_values,
+            "MASK_VALUES needs MASK_RASTER: the quality layer that holds those values.",
+        )
+
+    def described(self) -> tuple[tuple[str, str], ...]:
+        """(parameter, value) of all that was set, with no path in it."""
+        rasters = {
+            "INPUT": [self.image],
+            "MORE_BANDS": self.more_bands,
+            "ADDED": self.added,
+            "MASK_RASTER": [self.mask_raster] if self.mask_raster else [],
+        }
+        values: dict[str, Sequence[object]] = {
+            name: [as_raster(raster).label for raster in given] for name, given in rasters.items()
+        }
+        values["MASK"] = [Raster("", self.mask.name).label] if self.mask else []
+        for name in ("bands", "added_bands", "extent", "mask_values", "nodata", "added_nodata"):
+            value = getattr(self, name)
+            values[name.upper()] = [value] if isinstance(value, str) else _listed(value)
+        values["DETECT_FILL"] = [self.detect_fill]
+        texts = ((name, ", ".join(map(str, items))) for name, items in values.items())
+        return tuple((name, text) for name, text in texts if text)
+
+
+def as_inputs(inputs: Inputs | RasterLike) -> Inputs:
+    return inputs if isinstance(inputs, Inputs) else Inputs(inputs)
+
+
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_RANGE = re.compile(rf"({_NUMBER})(?:-({_NUMBER}))?")
+
+
+def value_ranges(values: str | float | Sequence[float], parameter: str) -> tuple[Range, ...]:
+    """Read "3, 8-10" as ((3, 3), (8, 10))."""
+    text = values if isinstance(values, str) else " ".join(map(str, _listed(values)))
+    ranges = []
+    for item in re.findall(r"[^\s,;]+", re.sub(r"\s+-\s+|\s*–\s*", "-", text.replace("−", "-"))):
+        if item.lower() == "nan":  # always nodata
+            continue
+        match = _RANGE.fullmatch(item)
+        if not match:
+            raise PixelUQError(
+                f"{parameter} must be numbers or ranges separated by commas, such as 3,8-10. "
+                f"“{item}” is neither."
+            )
+        low, high = sorted((float(match[1]), float(match[2] or match[1])))
+        ranges.append((low, high))
+    return tuple(ranges)
+
+
+def _listed(values: float | Sequence[float] | None) -> Sequence[float]:
+    return [] if values is None else [values] if isinstance(values, (int, float)) else values
+
+
+@dataclass(frozen=True)
+class Fill:
+    """A source's rule for fill that its files do not declare, on the stored values.
+
+    Attributes:
+        ranges: (band, lowest, highest) that are nodata; bands count from 0 through the source.
+        all_zero: whether a pixel that is 0 in every band is nodata.
+        empty: bands with no value at all, which are not read.
+    """
+
+    ranges: tuple[tuple[int, float, float], ...] = ()
+    all_zero: bool = False
+    empty: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Source:
+    """One sensor's bands, as a model remembers them.
+
+    Attributes:
+        bands: what to call each.
+        descriptions: each one's description in its file, or empty.
+    """
+
+    name: str
+    bands: tuple[str, ...]
+    descriptions: tuple[str, ...]
+    fill: Fill = field(default_factory=Fill)
+
+    def __post_init__(self) -> None:
+        count = len(self.bands)
+        named = [*self.fill.empty, *(band for band, _, _ in self.fill.ranges)]
+        require(
+            count == len(self.descriptions) and all(0 <= band < count for band in named),
+            "A source's bands do not add up.",
+        )

@@ -1,0 +1,131 @@
+"""Brings values from a raster's own grid to the grid of the run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from osgeo import gdal
+
+from ..arrays import Array
+from ..errors import PixelUQError, require
+from .errors import attempt
+from .grid import Grid, moved, needs_reprojection
+from .windows import Window
+
+#: Reads (bands, height, width) from a window that lies inside the raster's own grid.
+Reader = Callable[[Window], Array]
+
+_ALIGNED_WITHIN = 1e-3  # of a pixel
+_MOST_NATIVE_VALUES = 8_000_000
+
+
+class Placement:
+    """How one grid lies on another: pixel on pixel, or in need of resampling.
+
+    A pixel's value never depends on the window that it is read in.
+    """
+
+    def __init__(self, native: Grid, target: Grid, label: str, categorical: bool = False) -> None:
+        self._native, self._target, self._label = native, target, label
+        self._offset: tuple[int, int] | None = (0, 0)
+        self._method = "near"
+        #: Whether the two were joined on their equal sizes alone.
+        self.by_size = False
+        if native == target:
+            return
+        if not (native.transform and target.transform):
+            self._join_by_size()
+            return
+        if not needs_reprojection(native.crs, target.crs):
+            self._native, self._target = replace(native, crs=""), replace(target, crs="")
+        self._transformer = attempt(
+            f"“{label}” cannot be converted to the image's coordinate reference system.",
+            lambda: gdal.Transformer(self._target.canvas(), self._native.canvas(), []),
+            opening=True,
+        )
+        lattice = target.bounds.lattice(17)
+        shifts = moved(self._transformer, lattice) - lattice
+        if not Window.around(lattice + shifts).within(native.bounds).area:
+            if bool(native.crs) == bool(target.crs):
+                raise PixelUQError(
+                    f"“{label}” does not overlap the area to analyse. "
+                    "Check that it covers the same place, and that its CRS is right."
+                )
+            self._join_by_size()
+        elif np.abs(shifts - np.round(shifts[0])).max() < _ALIGNED_WITHIN:
+            self._offset = (round(shifts[0, 0]), round(shifts[0, 1]))
+        else:
+            self._offset = None
+            if not categorical:
+                self._method = "average" if self._coarsens(lattice, shifts) else "bilinear"
+
+    @property
+    def resampling(self) -> str | None:
+        return self._method if self._offset is None else None
+
+    def read(self, reader: Reader, bands: int, window: Window) -> Array:
+        """(bands, height, width) on the target grid; NaN where the raster has nothing."""
+        if self._offset is not None:
+            return self._padded(reader, bands, window.moved(*self._offset))
+        needed = Window.around(moved(self._transformer, window.lattice(9)), margin=3)
+        # A rim of nodata around the raster makes its edge behave as any other gap does.
+        needed = needed.within(Window(-3, -3, self._native.width + 6, self._native.height + 6))
+        if not needed.within(self._native.bounds).area:
+            return np.full((bands, *window.shape), np.nan)
+        if needed.area * bands <= _MOST_NATIVE_VALUES or window.area == 1:
+            return self._warp(self._padded(reader, bands, needed), needed, window)
+        values = np.empty((bands, *window.shape))
+        for part in window.tiles((window.width + 1) // 2, (window.height + 1) // 2):
+            rows, columns = part.slices_in(window)
+            values[:, rows, columns] = self.read(reader, bands, part)
+        return values
+
+    def _join_by_size(self) -> None:
+        native, target = self._native, self._target
+        require(
+            native.bounds == target.bounds,
+            f"“{self._label}” cannot be placed on the image: one of them has no usable "
+            f"georeferencing, and their sizes differ ({native.width} × {native.height} and "
+            f"{target.width} × {target.height}). Georeference or warp both first.",
+        )
+        self.by_size = True
+
+    def _coarsens(self, lattice: Array, shifts: Array) -> bool:
+        """Whether a target pixel covers more than one of the raster's."""
+        points = lattice[np.isfinite(shifts).all(axis=1)]
+        corners = moved(self._transformer, points[len(points) // 2] + np.eye(3, 2))
+        return bool(abs(np.linalg.det(corners[:2] - corners[2])) > 1.01)
+
+    def _padded(self, reader: Reader, bands: int, window: Window) -> Array:
+        inside = window.within(self._native.bounds)
+        if inside == window:
+            return reader(window)
+        values = np.full((bands, *window.shape), np.nan)
+        if inside.area:
+            rows, columns = inside.slices_in(window)
+            values[:, rows, columns] = reader(inside)
+        return values
+
+    def _warp(self, values: Array, needed: Window, window: Window) -> Array:
+        values[:, np.isnan(values).any(axis=0)] = np.nan
+        source = self._native.crop(needed).canvas(len(values))
+        source.WriteRaster(0, 0, needed.width, needed.height, values.tobytes())
+        warped = self._target.crop(window).canvas(len(values))
+        # The default approximations depend on the window, and the inspector reads small ones.
+        options = ["INIT_DEST=NO_DATA", "UNIFIED_SRC_NODATA=YES", "XSCALE=1", "YSCALE=1"]
+        attempt(
+            f"“{self._label}” cannot be brought to the image's grid.",
+            lambda: gdal.Warp(
+                warped,
+                source,
+                resampleAlg=self._method,
+                errorThreshold=0,
+                srcNodata="nan",
+                dstNodata="nan",
+                warpOptions=options,
+            ),
+            opening=True,
+        )
+        return np.frombuffer(warped.ReadRaster()).reshape(len(values), *window.shape).copy()

@@ -1,0 +1,199 @@
+"""All of a job's sources and masks on one grid, read window by window."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from osgeo import gdal
+
+from ..arrays import Array
+from ..errors import PixelUQError, require
+from ..progress import Progress
+from .files import RasterFile, in_range
+from .fill import find_fill
+from .grid import Grid
+from .inputs import MOST_BANDS, Inputs, Raster, Source, as_raster, value_ranges
+from .placement import Placement
+from .shapes import PlacedShapes, rectangle
+from .sources import Part, SourceReader, describe
+from .windows import Block, Window, working_windows
+
+#: Says which pixels of a window to analyse.
+Mask = Callable[[Window], Array]
+
+_CACHE_BYTES = 32 * 2**20
+
+
+class Scene:
+    """Owns its open files: use it in a `with` block, from one thread at a time."""
+
+    grid: Grid
+
+    def __init__(self) -> None:
+        self.readers: list[SourceReader] = []
+        self.masks: list[Mask] = []
+        self._files: dict[Raster, RasterFile] = {}
+        self._cache_limit: int | None = None
+
+    def __enter__(self) -> Scene:
+        return self
+
+    def __exit__(self, *_error: Any) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for file in self._files.values():
+            file.close()
+
+    def open(self, raster: Raster) -> RasterFile:
+        if raster not in self._files:
+            self._files[raster] = RasterFile(raster)
+        return self._files[raster]
+
+    @property
+    def bounds(self) -> Window:
+        return self.grid.bounds
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return tuple(reader.source for reader in self.readers)
+
+    @property
+    def file_paths(self) -> list[str]:
+        """Every file that is read, such as a VRT's tiles too."""
+        return [path for file in self._files.values() for path in file.dataset.GetFileList() or ()]
+
+    def windows(self) -> list[Window]:
+        bands = sum(len(source.bands) for source in self.sources)
+        return working_windows(self.bounds, bands, self.readers[0].parts[0].file.is_tall())
+
+    def read(self, window: Window) -> Block:
+        cached = gdal.GetCacheUsed()
+        wanted = np.ones(window.shape, bool)
+        for mask in self.masks:
+            wanted &= mask(window)
+        if wanted.any():
+            block = Block.of(window, wanted, [reader.read(window) for reader in self.readers])
+        else:
+            bands = sum(len(source.bands) for source in self.sources)
+            block = Block(window, wanted, np.empty((bands, 0)), 0, (0,) * len(self.readers))
+        self._bound_cache(cached)
+        return block
+
+    def _bound_cache(self, before: int) -> None:
+        """GDAL would keep blocks up to 5% of the machine's memory, and that setting is global.
+
+        So drop ours now and then, leaving room for what one window of a striped file brings in.
+        """
+        used = gdal.GetCacheUsed()
+        if self._cache_limit is None:
+            self._cache_limit = used + max(_CACHE_BYTES, (used - before) // 2)
+        elif used > self._cache_limit and used > before:
+            for file in self._files.values():
+                file.release_cache()
+            self._cache_limit = None
+
+    def categorical(self, raster: Raster, declared_nodata: bool = True) -> Mask:
+        """A reader of a raster's first band on this grid, by nearest neighbour."""
+        file = self.open(raster)
+        placement = Placement(file.grid, self.grid, file.label, categorical=True)
+        read = file.read if declared_nodata else file.stored
+        return lambda window: placement.read(lambda native: read([1], native), 1, window)[0]
+
+
+def open_scene(
+    inputs: Inputs,
+    progress: Progress,
+    arrange: Callable[[list[list[Part]]], list[list[Part]]] = lambda sources: sources,
+) -> Scene:
+    """Open the inputs and settle how to read them. `arrange` may vet and reorder the bands."""
+    scene = Scene()
+    try:
+        sources = arrange(_choose_bands(scene, inputs))
+        _set_area(scene, inputs)
+        for index, parts in enumerate(sources):
+            parameter = "ADDED_NODATA" if index else "NODATA"
+            given = value_ranges(inputs.added_nodata if index else inputs.nodata, parameter)
+            scene.readers.append(_reader(scene, parts, given, inputs.detect_fill, progress))
+    except BaseException:
+        scene.close()
+        raise
+    return scene
+
+
+def _choose_bands(scene: Scene, inputs: Inputs) -> list[list[Part]]:
+    def part(raster: Raster, chosen: Sequence[int] = (), less: Sequence[int] = ()) -> Part:
+        file = scene.open(raster)
+        bands = [band for band in chosen or range(1, file.count + 1) if band not in less]
+        require(len(bands) <= MOST_BANDS, _too_many_bands(file.label))
+        file.require_measurements(bands)
+        bands = [int(band) for band in bands if band not in file.alpha_bands]
+        require(bands, f"No band of “{file.label}” is left to use. Check BANDS and ADDED_BANDS.")
+        return Part(file, tuple(bands), file.alpha_bands)
+
+    image = as_raster(inputs.image)
+    sources = [[part(image, inputs.bands, inputs.added_bands)]]
+    sources[0] += [part(as_raster(raster)) for raster in inputs.more_bands]
+    if inputs.added_bands:
+        sources.append([part(image, inputs.added_bands)])
+    sources += [[part(as_raster(raster))] for raster in inputs.added]
+    total = sum(len(one.bands) for parts in sources for one in parts)
+    require(total <= MOST_BANDS, _too_many_bands(image.label))
+    return sources
+
+
+def _too_many_bands(label: str) -> str:
+    return f"A run on “{label}” would read more than {MOST_BANDS:,} bands. Choose fewer."
+
+
+def _set_area(scene: Scene, inputs: Inputs) -> None:
+    """The image's grid, cut down to the mask and the extent."""
+    image = scene.open(as_raster(inputs.image))
+    areas = [inputs.mask] if inputs.mask is not None else []
+    areas += [rectangle(*inputs.extent)] if inputs.extent else []
+    window = image.grid.bounds
+    for shapes in areas:
+        require(any(shapes.geometries), f"“{shapes.name}” has no polygons to analyse within.")
+        window = window.within(PlacedShapes(shapes, image.grid).bounds)
+        require(window.area, f"“{shapes.name}” leaves no pixel of “{image.label}” to analyse.")
+    # Without a geotransform a cut-out could not be laid on its source again.
+    scene.grid = image.grid.crop(window) if image.grid.transform else image.grid
+    scene.masks += [PlacedShapes(shapes, scene.grid).covered for shapes in areas]
+    if inputs.mask_raster is not None:
+        quality = scene.categorical(as_raster(inputs.mask_raster), declared_nodata=False)
+        ranges = value_ranges(inputs.mask_values, "MASK_VALUES")
+
+        def is_clear(window: Window) -> Array:
+            flags = quality(window)
+            return ~np.logical_or.reduce([in_range(flags, low, high) for low, high in ranges])
+
+        scene.masks.append(is_clear)
+
+
+def _reader(
+    scene: Scene,
+    parts: list[Part],
+    given: Sequence[tuple[float, float]],
+    detect: bool,
+    progress: Progress,
+) -> SourceReader:
+    # Placing first refuses a layer of somewhere else before any of it is read.
+    source = SourceReader(parts, describe(parts), scene.grid).source
+    if scene.readers and parts[0].file is scene.readers[0].parts[0].file:
+        source = replace(source, name=", ".join(source.bands))
+    fill, seen = find_fill(parts, given, detect, progress)
+    if len(fill.empty) == len(source.bands):
+        raise PixelUQError(f"“{source.name}” has no valid pixel: all of it is nodata.")
+    if seen:
+        progress.info(f"“{source.name}”: treated as undeclared fill: {'; '.join(seen)}.")
+    reader = SourceReader(parts, replace(source, fill=fill), scene.grid)
+    for stack, placement in reader.placed:
+        label = ", ".join(f"“{part.file.label}”" for part in stack.parts)
+        if placement.by_size:
+            progress.warn(f"{label}: no common georeferencing, so joined pixel for pixel.")
+        elif placement.resampling:
+            progress.info(f"{label}: brought to the image's grid ({placement.resampling}).")
+    return reader

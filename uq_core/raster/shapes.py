@@ -1,0 +1,121 @@
+"""Vector features on a raster's grid."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+from osgeo import gdal, ogr, osr
+
+from ..arrays import Array
+from ..errors import PixelUQError, require
+from .errors import attempt
+from .grid import Grid, needs_reprojection, spatial_reference
+from .inputs import Raster, Shapes
+from .windows import Window
+
+
+def read_shapes(path: str | os.PathLike[str], field: str = "", layer: str | int = 0) -> Shapes:
+    """The features of a vector file, with the values of one field."""
+    label = Raster(os.fspath(path)).label
+    problem = f"“{label}” cannot be opened as a vector layer."
+    dataset = attempt(problem, lambda: gdal.OpenEx(os.fspath(path), gdal.OF_VECTOR), opening=True)
+    table = attempt(problem, lambda: dataset.GetLayer(layer), opening=True)
+    require(not field or table.FindFieldIndex(field, True) >= 0, f"“{label}” has no field “{field}”.")
+    geometries, values = [], []
+    for feature in table:
+        geometry = feature.GetGeometryRef()
+        geometries.append(bytes(geometry.ExportToIsoWkb()) if geometry else b"")
+        values.append(feature.GetField(field) if field else None)
+    reference = table.GetSpatialRef()
+    crs = reference.ExportToWkt() if reference else ""
+    return Shapes(tuple(geometries), crs, tuple(values), label)
+
+
+def rectangle(xmin: float, ymin: float, xmax: float, ymax: float) -> Shapes:
+    corners = [(xmin, ymin), (xmax, ymin), (xmax, ymax), (xmin, ymax), (xmin, ymin)]
+    ring = ", ".join(f"{x:.17g} {y:.17g}" for x, y in corners)
+    polygon = attempt(
+        "EXTENT is not a rectangle.", lambda: ogr.CreateGeometryFromWkt(f"POLYGON(({ring}))")
+    )
+    return Shapes((bytes(polygon.ExportToWkb()),), name="EXTENT")
+
+
+class PlacedShapes:
+    """Shapes in a grid's CRS. A polygon covers the pixels whose centres it holds."""
+
+    def __init__(self, shapes: Shapes, grid: Grid) -> None:
+        self.name = shapes.name
+        self._grid = replace(grid, crs="")
+        transformation = None
+        if needs_reprojection(shapes.crs, grid.map_crs):
+            transformation = attempt(
+                f"“{shapes.name}” cannot be converted to the image's coordinate reference system.",
+                lambda: osr.CreateCoordinateTransformation(
+                    spatial_reference(shapes.crs), spatial_reference(grid.map_crs)
+                ),
+                opening=True,
+            )
+        self._geometries = [_geometry(wkb, transformation) for wkb in shapes.geometries]
+        corners = np.full((len(self._geometries), 4, 2), np.nan)
+        for index, geometry in enumerate(self._geometries):
+            if geometry is not None:
+                xmin, xmax, ymin, ymax = geometry.GetEnvelope()
+                corners[index] = [(xmin, ymin), (xmin, ymax), (xmax, ymin), (xmax, ymax)]
+        pixels = grid.to_pixel(corners.reshape(-1, 2)).reshape(corners.shape)
+        self._low, self._high = pixels.min(axis=1), pixels.max(axis=1)
+        #: The pixels whose centres the shapes may hold.
+        self.bounds = Window.around(np.round(pixels.reshape(-1, 2))).within(grid.bounds)
+
+    def near(self, window: Window) -> Array:
+        """The numbers of the shapes whose boxes touch the window."""
+        low = np.array([window.column, window.row])
+        high = low + np.array([window.width, window.height])
+        return np.flatnonzero(((self._high >= low - 1) & (self._low <= high + 1)).all(axis=1))
+
+    def box(self, index: int) -> Window:
+        return Window.around(np.stack([self._low[index], self._high[index]]), margin=1)
+
+    def covered(self, window: Window, indices: Iterable[int] | None = None) -> Array:
+        """(height, width): whether any of these shapes, by default any at all, covers a pixel."""
+        memory = gdal.GetDriverByName("MEM")
+        # GDAL 3.11 merged the vector driver "Memory" into "MEM".
+        driver = memory if memory.GetMetadataItem("DCAP_VECTOR") else gdal.GetDriverByName("Memory")
+        store = driver.Create("", 0, 0, 0, gdal.GDT_Unknown)
+        layer = store.CreateLayer("shapes")
+        for index in self.near(window) if indices is None else indices:
+            feature = ogr.Feature(layer.GetLayerDefn())
+            feature.SetGeometry(self._geometries[index])
+            layer.CreateFeature(feature)
+        canvas = self._grid.crop(window).canvas(1, gdal.GDT_Byte)
+        attempt(
+            f"“{self.name}” cannot be laid on the image.",
+            lambda: gdal.RasterizeLayer(canvas, [1], layer, burn_values=[1]),
+        )
+        return np.frombuffer(canvas.ReadRaster(), np.uint8).reshape(window.shape) > 0
+
+
+def _geometry(
+    wkb: bytes, transformation: osr.CoordinateTransformation | None
+) -> ogr.Geometry | None:
+    """None for a feature with no geometry, or one that has no place in the image's CRS."""
+    if not wkb:
+        return None
+    problem = "A feature's geometry cannot be read."
+    geometry = attempt(problem, lambda: ogr.CreateGeometryFromWkb(wkb), opening=True)
+    geometry = geometry.GetLinearGeometry()
+    if geometry.IsEmpty():
+        return None
+    if transformation is None:
+        return geometry
+    # A long straight edge is a curve in another CRS.
+    xmin, xmax, ymin, ymax = geometry.GetEnvelope()
+    if geometry.GetDimension() and xmax - xmin + ymax - ymin > 0:
+        geometry.Segmentize((xmax - xmin + ymax - ymin) / 64)
+    try:
+        attempt(problem, lambda: geometry.Transform(transformation))
+    except PixelUQError:
+        return None
+    return geometry

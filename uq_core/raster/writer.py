@@ -1,0 +1,111 @@
+"""Writes a tiled, compressed GeoTIFF window by window."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from osgeo import gdal
+
+from ..arrays import Array
+from ..styles import Legend, Picture, Style, to_rgb
+from .errors import attempt
+from .grid import Grid
+from .windows import TILE, Window
+
+#: The metadata domain of the model and the locator. In the default one they would slow QGIS.
+DOMAIN = "PIXELUQ"
+
+_TYPES = {"uint8": "Byte", "uint16": "UInt16", "int32": "Int32", "float32": "Float32"}
+_OVERVIEWS_FROM = 2048
+
+
+def storage(style: Style) -> tuple[str, float]:
+    """The type and nodata value of a raster that is shown in this style."""
+    if isinstance(style, Legend):
+        return style.storage
+    return ("uint8", 0) if isinstance(style, Picture) else ("float32", np.nan)
+
+
+class RasterWriter:
+    """Takes whole tiles, row by row. Use it in a `with` block, and call `finish` at the end."""
+
+    def __init__(
+        self, path: Path, label: str, grid: Grid, bands: Sequence[str], style: Style
+    ) -> None:
+        self._path, self._grid = path, grid
+        self._problem = f"“{label}” cannot be written. Check that the disk has room."
+        self._dataset: gdal.Dataset = None
+        self._dtype, self._nodata = storage(style)
+        longest = max(grid.width, grid.height)
+        self._factors = [
+            2**level for level in range(1, 9) if longest > max(_OVERVIEWS_FROM, TILE * 2**level)
+        ]
+        attempt(self._problem, lambda: self._create(bands, style), opening=True)
+
+    def __enter__(self) -> RasterWriter:
+        return self
+
+    def __exit__(self, *_error: Any) -> None:
+        gdal.PushErrorHandler("CPLQuietErrorHandler")
+        self._dataset = None
+        gdal.PopErrorHandler()
+
+    def write(self, window: Window, image: Array) -> None:
+        """(bands, height, width) or (height, width)."""
+        image = image.astype(self._dtype, copy=False).reshape(-1, *window.shape)
+        attempt(self._problem, lambda: self._write(window, image))
+
+    def finish(self, metadata: Mapping[str, str] | None = None) -> None:
+        def close() -> None:
+            self._dataset.SetMetadata(dict(metadata or {}), DOMAIN)
+            self._dataset.FlushCache()
+            self._dataset = None
+            # Errors while closing do not always surface, so prove that the file reads back.
+            written = gdal.Open(str(self._path))
+            if not written or (written.GetMetadata(DOMAIN) or {}) != (metadata or {}):
+                raise RuntimeError("the file is incomplete")
+
+        attempt(self._problem, close)
+
+    def _create(self, bands: Sequence[str], style: Style) -> gdal.Dataset:
+        options = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "BIGTIFF=IF_SAFER"]
+        options += ["INTERLEAVE=BAND", "PREDICTOR=3" if self._dtype == "float32" else "PREDICTOR=1"]
+        options += ["PHOTOMETRIC=RGB", "ALPHA=YES"] if isinstance(style, Picture) else []
+        size = self._grid.width, self._grid.height, len(bands)
+        kind = gdal.GetDataTypeByName(_TYPES[self._dtype])
+        dataset = gdal.GetDriverByName("GTiff").Create(str(self._path), *size, kind, options)
+        if dataset is None:
+            return None
+        self._grid.stamp(dataset)
+        for number, description in enumerate(bands, 1):
+            band = dataset.GetRasterBand(number)
+            band.SetDescription(description)
+            if not isinstance(style, Picture):
+                band.SetNoDataValue(self._nodata)
+        if isinstance(style, Legend) and self._dtype == "uint8":
+            table = gdal.ColorTable()
+            for code, colour in zip(style.codes, to_rgb(style.colours).tolist()):
+                table.SetColorEntry(code, tuple(colour))
+            dataset.GetRasterBand(1).SetColorTable(table)
+        if self._factors:
+            # Left empty, and filled as windows arrive: GDAL would read the whole file back.
+            dataset.BuildOverviews("NONE", self._factors)
+        self._dataset = dataset
+        return dataset
+
+    def _write(self, window: Window, image: Array) -> None:
+        right, bottom = window.column + window.width, window.row + window.height
+        for number, layer in enumerate(image, 1):
+            band = self._dataset.GetRasterBand(number)
+            band.WriteRaster(*window, layer.tobytes())
+            band.FlushCache()
+            for level, factor in enumerate(self._factors):
+                overview, thinned = band.GetOverview(level), layer[::factor, ::factor]
+                corner = window.column // factor, window.row // factor
+                overview.WriteRaster(*corner, *thinned.shape[::-1], thinned.tobytes())
+                # Only whole tiles, as a compressed tile written twice takes room twice.
+                if right == self._grid.width and not bottom % (factor * overview.GetBlockSize()[1]):
+                    overview.FlushCache()

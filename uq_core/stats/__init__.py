@@ -1,0 +1,1 @@
+"""Statistics: arrays in, arrays out. Pixels lie along the last axis."""
