@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class PixelUQError(Exception):
@@ -44,3 +46,15 @@ def require_between(name: str, value: float, lowest: float, highest: float) -> N
         lowest <= value <= highest,
         f"{name} must be between {lowest:,} and {highest:,}, not {value:,}.",
     )
+
+
+@contextmanager
+def needing_sklearn(feature: str) -> Iterator[None]:
+    """Wrap an import of scikit-learn, which QGIS for Windows does not ship."""
+    try:
+        yield
+    except ImportError:
+        raise PixelUQError(
+            f"{feature} needs scikit-learn. Install it for QGIS's Python (on Windows, in the "
+            "OSGeo4W Shell: python -m pip install scikit-learn) and restart QGIS."
+        ) from None

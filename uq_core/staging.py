@@ -42,7 +42,9 @@ class Staging:
         offered = list(dict.fromkeys([*rasters, *others]))
         seen: dict[str, str] = {}
         for name, target in self.targets.items():
-            require(name in offered, f"There is no output {name}. Choose from {', '.join(offered)}.")
+            require(
+                name in offered, f"There is no output {name}. Choose from {', '.join(offered)}."
+            )
             require(
                 name not in rasters or target.suffix.lower() in _GEOTIFF,
                 f"{name} must be a GeoTIFF: end “{target.name}” with .tif.",
@@ -97,7 +99,9 @@ class Staging:
             if draft.exists():
                 # An old raster's sidecars would pass its statistics and overviews on to the new.
                 suffixes = _GDAL_SIDECARS if target.suffix.lower() in _GEOTIFF else ()
-                moves += [(Path(f"{draft}{end}"), Path(f"{target}{end}")) for end in (*suffixes, "")]
+                moves += [
+                    (Path(f"{draft}{end}"), Path(f"{target}{end}")) for end in (*suffixes, "")
+                ]
                 with writing(target), open(draft, "r+b") as file:
                     os.fsync(file.fileno())
         written = {target for _, target in moves}

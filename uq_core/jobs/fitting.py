@@ -133,7 +133,9 @@ def fit_ensemble(
         f"Fits converged{which}: {fits.converged.sum():,} of {settings.replicates:,}, "
         f"on {size:,} pixels each."
     )
-    return workers.call(partial(align, MixtureEnsemble(fits.moments), probe[:, :_ALIGNMENT_PIXELS]), aligning)
+    return workers.call(
+        partial(align, MixtureEnsemble(fits.moments), probe[:, :_ALIGNMENT_PIXELS]), aligning
+    )
 
 
 def _numbered(

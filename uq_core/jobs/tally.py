@@ -30,7 +30,9 @@ class Tally:
     def add(self, measures: Mapping[str, Array]) -> None:
         count, category = len(self.confident), measures["category"].astype(np.intp)
         before = measures.get("base_category", category).astype(np.intp)
-        self.transitions += np.bincount(before * count + category, None, count**2).reshape(count, -1)
+        self.transitions += np.bincount(before * count + category, None, count**2).reshape(
+            count, -1
+        )
         self.confident += np.bincount(category[measures["confidence"] >= CONFIDENT], None, count)
         self._kl += float(measures["kl"].sum(dtype=np.float64))
         if "base_confidence" in self.measures:

@@ -55,7 +55,9 @@ class Fingerprint:
     def _cells(self, window: Window) -> tuple[slice, slice]:
         return (
             slice(window.row // self.cell, math.ceil((window.row + window.height) / self.cell)),
-            slice(window.column // self.cell, math.ceil((window.column + window.width) / self.cell)),
+            slice(
+                window.column // self.cell, math.ceil((window.column + window.width) / self.cell)
+            ),
         )
 
     def _sums(self, block: Block, features: Array) -> Array:

@@ -18,7 +18,10 @@ class ArrayScene:
     def __init__(self, sources: Sequence[ArrayLike]) -> None:
         arrays = [np.ma.asarray(source) for source in sources]
         require(
-            all(array.ndim in (2, 3) and array.size and array.dtype.kind in "biuf" for array in arrays),
+            all(
+                array.ndim in (2, 3) and array.size and array.dtype.kind in "biuf"
+                for array in arrays
+            ),
             "Give each source as real numbers of shape (bands, height, width) or (height, width).",
         )
         self._sources = [array.reshape(-1, *array.shape[-2:]) for array in arrays]
@@ -28,7 +31,10 @@ class ArrayScene:
             f"The sources must have one height and width, not {', '.join(map(str, shapes))}. "
             "Bands go on the first axis.",
         )
-        require(sum(map(len, self._sources)) <= MOST_BANDS, f"The limit is {MOST_BANDS:,} bands. Bands go on the first axis.")
+        require(
+            sum(map(len, self._sources)) <= MOST_BANDS,
+            f"The limit is {MOST_BANDS:,} bands. Bands go on the first axis.",
+        )
         self.bounds = Window(0, 0, shapes[0][1], shapes[0][0])
         names = ["image", *(f"added source {number}" for number in range(1, len(arrays)))]
         self.sources = tuple(

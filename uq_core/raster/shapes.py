@@ -23,7 +23,9 @@ def read_shapes(path: str | os.PathLike[str], field: str = "", layer: str | int 
     problem = f"“{label}” cannot be opened as a vector layer."
     dataset = attempt(problem, lambda: gdal.OpenEx(os.fspath(path), gdal.OF_VECTOR), opening=True)
     table = attempt(problem, lambda: dataset.GetLayer(layer), opening=True)
-    require(not field or table.FindFieldIndex(field, True) >= 0, f"“{label}” has no field “{field}”.")
+    require(
+        not field or table.FindFieldIndex(field, True) >= 0, f"“{label}” has no field “{field}”."
+    )
     geometries, values = [], []
     for feature in table:
         geometry = feature.GetGeometryRef()

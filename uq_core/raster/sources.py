@@ -64,9 +64,7 @@ def stacks_of(parts: Sequence[Part], skipped: Sequence[int] = ()) -> list[Stack]
     stacks: dict[Grid, Stack] = {}
     start = 0
     for part in parts:
-        kept = {
-            place: band for place, band in enumerate(part.bands, start) if place not in skipped
-        }
+        kept = {place: band for place, band in enumerate(part.bands, start) if place not in skipped}
         start += len(part.bands)
         if kept:
             stack = stacks.setdefault(part.file.grid, Stack(part.file.grid))
