@@ -1,0 +1,1 @@
+"""Supervised methods: labelled pixels in, an ensemble out."""

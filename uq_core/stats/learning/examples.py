@@ -1,0 +1,90 @@
+"""Labelled pixels, and how much each one counts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Array, lazy, require_shape
+from ...errors import require, require_between
+from ..settings import MOST_CATEGORIES, require_feature_limit
+
+#: The log-probability of a class with no examples.
+ABSENT_SCORE = -60.0
+
+_LEAST_SHARE_OF_EVEN = 0.2
+# Variances in the target's units must fit float32, with room to extrapolate.
+_LARGEST_TARGET = 1e14
+_SMALLEST_SPREAD = 1e-14
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Attributes:
+    features: (D, n) float32, standardised.
+    targets: (n,) class indices, or values in their own units.
+    groups: (n,) the polygon, point or block of each pixel. A group is held out whole.
+    classes: K, or None in regression.
+    """
+
+    features: Array
+    targets: Array
+    groups: Array
+    classes: int | None
+
+    def __post_init__(self) -> None:
+        require(self.targets.size >= 2, "At least two training pixels are needed.")
+        require_shape("training pixels", self.features, None, None)
+        require_feature_limit(len(self.features))
+        require_shape("training values", self.targets, self.count)
+        require_shape("training groups", self.groups, self.count)
+        if self.classes is None:
+            require(
+                np.abs(self.targets).max() <= _LARGEST_TARGET and self.spread >= _SMALLEST_SPREAD,
+                f"Training values must stay within ±{_LARGEST_TARGET:g} and vary by at least "
+                f"{_SMALLEST_SPREAD:g}. Change their unit, and check for undeclared nodata.",
+            )
+        else:
+            require_between("The number of classes", self.classes, 2, MOST_CATEGORIES)
+            known = np.isin(self.targets, np.arange(self.classes))
+            require(known.all(), "A training pixel has an unknown class.")
+
+    @property
+    def count(self) -> int:
+        return int(self.features.shape[1])
+
+    @lazy
+    def strata(self) -> Array:
+        """(n,) each example's class; in regression all are of one."""
+        return np.zeros(self.count, np.intp) if self.classes is None else self.targets.astype(int)
+
+    @property
+    def absent(self) -> Array:
+        """(K,) whether a class has no examples."""
+        return np.bincount(self.strata, minlength=self.classes or 1) == 0
+
+    @lazy
+    def weights(self) -> Array:
+        """(n,) 1, or more in a class so rare that a learner would do best to ignore it."""
+        sizes = np.bincount(self.strata)
+        least = _LEAST_SHARE_OF_EVEN * self.count / np.count_nonzero(sizes)
+        return np.maximum(1.0, least / sizes[self.strata])
+
+    @lazy
+    def centre(self) -> float:
+        return float(self.targets.mean(dtype=np.float64))
+
+    @lazy
+    def spread(self) -> float:
+        """The targets' standard deviation; if all are equal, a small stand-in."""
+        if self.targets.min() == self.targets.max():
+            return 1e-6 * max(1.0, abs(self.centre))
+        return float(self.targets.astype(np.float64).std())
+
+    @property
+    def standard_targets(self) -> Array:
+        """(n,) class indices, or values with mean 0 and variance 1."""
+        if self.classes is not None:
+            return self.strata
+        return (self.targets.astype(np.float64) - self.centre) / self.spread

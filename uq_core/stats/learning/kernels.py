@@ -1,0 +1,47 @@
+"""The five correlation functions of the Gaussian process."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...arrays import Array
+from .settings import COSINE, EXPONENTIAL, MATERN_3_2, MATERN_5_2, SQUARED_EXPONENTIAL
+
+#: The smoothness nu of each kernel that is a function of distance.
+SMOOTHNESS = {SQUARED_EXPONENTIAL: np.inf, EXPONENTIAL: 0.5, MATERN_3_2: 1.5, MATERN_5_2: 2.5}
+
+# Beyond this the correlation is nil, and its products would underflow, which is slow.
+_LARGEST_DECAY = 200.0
+
+
+def correlation(kernel: int, first: Array, second: Array) -> Array:
+    """(m, n) between (D, m) and (D, n) float64 points, measured in length scales."""
+    if kernel == COSINE:
+        return _cosine_product(first, second)
+    squares = (-2 * first.T) @ second
+    squares += np.square(first).sum(axis=0)[:, None]
+    squares += np.square(second).sum(axis=0)
+    np.abs(squares, out=squares)
+    if kernel == SQUARED_EXPONENTIAL:
+        return _decay(squares / 2)
+    squares *= 2 * SMOOTHNESS[kernel]
+    distance = np.sqrt(squares)
+    values = _decay(distance)
+    if kernel == MATERN_3_2:
+        values *= 1 + distance
+    elif kernel == MATERN_5_2:
+        values *= 1 + distance + squares / 3
+    return values
+
+
+def _decay(exponent: Array) -> Array:
+    values = np.minimum(exponent, _LARGEST_DECAY)
+    return np.exp(np.negative(values, out=values), out=values)
+
+
+def _cosine_product(first: Array, second: Array) -> Array:
+    """A product over the bands: the cosine of a distance is no valid kernel above one band."""
+    values = np.ones((first.shape[1], second.shape[1]))
+    for one, other in zip(first, second):
+        values *= np.stack([np.cos(one), np.sin(one)]).T @ np.stack([np.cos(other), np.sin(other)])
+    return values

@@ -1,0 +1,70 @@
+"""Chooses a Gaussian process's hyperparameters. Importing this module needs scikit-learn."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
+
+from ...arrays import Array
+from ...workers import checkpoint
+from .kernels import SMOOTHNESS, correlation
+from .settings import COSINE, SQUARED_EXPONENTIAL
+
+_AMPLITUDES = (1e-2, 1e3)
+_LENGTHS = (1e-2, 1e3)
+_NOISES = (1e-5, 10.0)
+_FIRST_LENGTHS = (0.125, 0.25, 0.5, 1, 2, 4)
+_FIRST_NOISE = 0.1
+_MOST_EVALUATIONS = 60
+
+
+class CosineProduct(RBF):
+    """The product over bands of cos(difference / length). RBF lends its handling of lengths."""
+
+    def __call__(self, X: Array, Y: Array | None = None, eval_gradient: bool = False) -> Any:  # noqa: N803
+        points = (X / self.length_scale).T
+        values = correlation(COSINE, points, points if Y is None else (Y / self.length_scale).T)
+        if not eval_gradient:
+            return values
+        gradient = np.zeros((len(points) if self.anisotropic else 1, *values.shape))
+        for band, row in enumerate(points):
+            angles = row[:, None] - row
+            gradient[band % len(gradient)] += values * angles * np.tan(angles)
+        return values, np.moveaxis(gradient, 0, -1)
+
+
+def covariance(kernel: int, amplitude: float, lengths: Array | float, noise: float) -> Any:
+    """scikit-learn's kernel for a signal of variance `amplitude` plus white noise."""
+    if kernel in (COSINE, SQUARED_EXPONENTIAL):
+        shape = (CosineProduct if kernel == COSINE else RBF)(lengths, _LENGTHS)
+    else:
+        shape = Matern(lengths, _LENGTHS, SMOOTHNESS[kernel])
+    return ConstantKernel(amplitude, _AMPLITUDES) * shape + WhiteKernel(noise, _NOISES)
+
+
+def likeliest(
+    kernel: int, inputs: Array, targets: Array, per_band: bool
+) -> tuple[float, Array, float]:
+    """The amplitude, (D,) lengths and noise for (D, m) inputs and standardised (L, m) targets."""
+    unit = np.full(len(inputs) if per_band else 1, np.sqrt(len(inputs)))
+    starts = [covariance(kernel, 1.0, unit * length, _FIRST_NOISE) for length in _FIRST_LENGTHS]
+    # The search is run from here, since scikit-learn's own cannot be cancelled, and warns
+    # whenever a band turns out not to matter.
+    process = GaussianProcessRegressor(starts[0], optimizer=None).fit(inputs.T, targets.T)
+
+    def cost(theta: Array) -> tuple[float, Array]:
+        checkpoint()
+        value, gradient = process.log_marginal_likelihood(theta, eval_gradient=True)
+        return -value / targets.size, -gradient / targets.size
+
+    first = max((start.theta for start in starts), key=process.log_marginal_likelihood)
+    options = {"maxfun": _MOST_EVALUATIONS, "ftol": 1e-5}
+    found = minimize(
+        cost, first, jac=True, method="L-BFGS-B", bounds=starts[0].bounds, options=options
+    )
+    amplitude, *lengths, noise = np.exp(found.x).tolist()
+    return amplitude, np.resize(lengths, len(inputs)), noise

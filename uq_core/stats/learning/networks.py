@@ -1,0 +1,114 @@
+"""Ensembles of small neural networks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Optional
+
+import numpy as np
+
+from ...arrays import Array, lazy, require_shape, spans
+from ...errors import require
+from ..ensemble import Ensemble
+from ..settings import MOST_CATEGORIES, MOST_FEATURES
+from .layers import forward, with_ones
+from .losses import variance_of
+from .settings import MOST_DRAWS
+from .units import Units
+
+_MOST_LAYERS = 4
+_MOST_UNITS = 128
+_NETWORKS_AT_ONCE = 5
+_PIXELS_AT_ONCE = 256
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkEnsemble(Ensemble):
+    """S networks: the members of a deep ensemble, or draws from a posterior over the weights.
+
+    Attributes:
+        layers: each (S, outputs, inputs + 1) float32, with the bias in the last column.
+        units: of the mean and variance heads, or None for classes.
+    """
+
+    layers: tuple[Array, ...]
+    units: Optional[Units]
+
+    def __post_init__(self) -> None:
+        require(1 <= len(self.layers) <= _MOST_LAYERS, "A network has too many or too few layers.")
+        require_shape("weights", self.layers[0], None, None, None)
+        for before, layer in zip(self.layers, self.layers[1:]):
+            require_shape("weights", layer, self.size, None, before.shape[1] + 1)
+        require(
+            self.size <= MOST_DRAWS
+            and 1 <= self.features <= MOST_FEATURES
+            and 2 <= self.outputs <= (MOST_CATEGORIES if self.units is None else 2)
+            and all(layer.shape[1] <= _MOST_UNITS for layer in self.layers),
+            "The networks' size is beyond the limits.",
+        )
+        require(all(layer.dtype == np.float32 for layer in self.layers), "Weights must be float32.")
+
+    @property
+    def size(self) -> int:
+        return int(self.layers[0].shape[0])
+
+    @property
+    def features(self) -> int:
+        return int(self.layers[0].shape[2]) - 1
+
+    @property
+    def outputs(self) -> int:
+        return int(self.layers[-1].shape[1])
+
+    def draw(self, pixels: Array) -> Array:
+        inputs = with_ones(pixels)
+        draws = np.empty((self.outputs, self.size, pixels.shape[1]), np.float32)
+        # The hidden units outnumber the draws, so it takes smaller blocks to stay in cache.
+        for members in spans(self.size, _NETWORKS_AT_ONCE):
+            layers = [layer[members] for layer in self.layers]
+            for part in spans(pixels.shape[1], _PIXELS_AT_ONCE):
+                draws[:, members, part] = forward(layers, inputs[:, part])[-1].swapaxes(0, 1)
+        return draws if self.units is None else self.units.restore(draws[0], variance_of(draws[1]))
+
+
+@dataclass(frozen=True, eq=False)
+class DropoutEnsemble(Ensemble):
+    """One network under S fixed dropout masks: (S, units) factors for each hidden layer."""
+
+    network: NetworkEnsemble
+    masks: tuple[Array, ...]
+
+    def __post_init__(self) -> None:
+        hidden = self.network.layers[:-1]
+        require(
+            self.network.size == 1 and len(self.masks) == len(hidden) > 0,
+            "The dropout masks do not fit the network.",
+        )
+        require_shape("dropout masks", self.masks[0], None, None)
+        for mask, layer in zip(self.masks, hidden):
+            require_shape("dropout masks", mask, self.size, layer.shape[1])
+        require(self.size <= MOST_DRAWS, "There are too many dropout masks.")
+        require(self._passes.size == self.size, "The dropout masks do not fit the network.")
+
+    @property
+    def size(self) -> int:
+        return len(self.masks[0])
+
+    @property
+    def features(self) -> int:
+        return self.network.features
+
+    @property
+    def outputs(self) -> int:
+        return self.network.outputs
+
+    @lazy
+    def _passes(self) -> NetworkEnsemble:
+        """Masking a unit is the same as masking the weights that read it."""
+        layers = [np.repeat(layer, self.size, axis=0) for layer in self.network.layers]
+        for layer, mask in zip(layers[1:], self.masks):
+            layer[:, :, :-1] *= mask[:, None]
+        return replace(self.network, layers=tuple(layers))
+
+    def draw(self, pixels: Array) -> Array:
+        return self._passes.draw(pixels)

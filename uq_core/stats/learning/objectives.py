@@ -1,0 +1,131 @@
+"""What each network method minimises on a batch, and its gradient.
+
+Shapes: M networks, D features, n pixels. Inputs are (M, D + 1, n) and targets (M, n).
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Array, lazy
+from .layers import Widths, backward, fan_ins, forward, unpack
+from .losses import Loss, sigmoid, softplus
+
+FIRST_RHO = -5.0
+PRIOR = 2.0
+INIT = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """The mean loss of plain networks, whose parameters are their weights."""
+
+    widths: Widths
+    loss: Loss
+
+    def start(self, networks: int, stream: np.random.Generator) -> Array:
+        """Random float32 parameters, a row for each network."""
+        inputs = fan_ins(self.widths)
+        weights = stream.standard_normal((networks, len(inputs)), np.float32) * np.sqrt(
+            INIT / inputs
+        )
+        # Outputs start near zero, so that no network has a random opinion to unlearn.
+        unpack(weights, self.widths)[-1] *= 0.1
+        return weights
+
+    def typical_layers(self, parameters: Array) -> list[Array]:
+        """The networks without their randomness."""
+        return unpack(parameters, self.widths)
+
+    def evaluate(
+        self, parameters: Array, inputs: Array, targets: Array, stream: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """The (M,) values, and their gradients in the shape of the parameters."""
+        return self._backpropagate(parameters, inputs, targets)[:2]
+
+    def _backpropagate(
+        self, weights: Array, inputs: Array, targets: Array, masks: list[Array] | None = None
+    ) -> tuple[Array, Array, Array]:
+        layers, gradient = unpack(weights, self.widths), np.empty_like(weights)
+        signals = forward(layers, inputs, masks)
+        losses, slope = self.loss(signals[-1], targets)
+        slope /= targets.shape[1]
+        first_slope = backward(layers, signals, slope, unpack(gradient, self.widths), masks)
+        return losses.sum(axis=1) / targets.shape[1], gradient, first_slope
+
+
+@dataclass(frozen=True, eq=False)
+class Adversarial(Objective):
+    """Half the loss is at inputs moved by (D,) `reach` in the direction that raises it."""
+
+    reach: Array
+
+    def evaluate(
+        self, parameters: Array, inputs: Array, targets: Array, stream: np.random.Generator
+    ) -> tuple[Array, Array]:
+        value, gradient, slope = self._backpropagate(parameters, inputs, targets)
+        input_slope = unpack(parameters, self.widths)[0][:, :, :-1].swapaxes(1, 2) @ slope
+        moved = inputs.copy()
+        moved[:, :-1] += self.reach[:, None] * np.sign(input_slope)
+        moved_value, moved_gradient, _ = self._backpropagate(parameters, moved, targets)
+        return (value + moved_value) / 2, (gradient + moved_gradient) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Dropout(Objective):
+    """Each hidden unit is switched off with probability `rate`, anew for every pixel."""
+
+    rate: float
+
+    def masks(self, count: int, stream: np.random.Generator) -> list[Array]:
+        """(units, count) factors for each hidden layer, whose expectation is 1."""
+        kept = [
+            stream.random((units, count), np.float32) >= self.rate for units in self.widths[1:-1]
+        ]
+        return [mask * np.float32(1 / (1 - self.rate)) for mask in kept]
+
+    def evaluate(
+        self, parameters: Array, inputs: Array, targets: Array, stream: np.random.Generator
+    ) -> tuple[Array, Array]:
+        masks = self.masks(targets.shape[1], stream)
+        return self._backpropagate(parameters, inputs, targets, masks)[:2]
+
+
+@dataclass(frozen=True, eq=False)
+class Variational(Objective):
+    """The negative evidence bound per example, of a Gaussian (mu, softplus rho) for each weight.
+
+    A network's parameters are all its mu, then all its rho.
+    """
+
+    examples: int
+
+    @lazy
+    def _prior_precision(self) -> Array:
+        return fan_ins(self.widths) / PRIOR
+
+    def start(self, networks: int, stream: np.random.Generator) -> Array:
+        mu = super().start(networks, stream)
+        return np.concatenate([mu, np.full_like(mu, FIRST_RHO)], axis=1)
+
+    def sample(self, parameters: Array, count: int, stream: np.random.Generator) -> Array:
+        """(count, P) weights from one network's posterior, in pairs mirrored about its mean."""
+        mu, rho = np.split(parameters, 2)
+        noise = stream.standard_normal(((count + 1) // 2, len(mu)), np.float32)
+        return mu + softplus(rho) * np.concatenate([noise, -noise])[:count]
+
+    def evaluate(
+        self, parameters: Array, inputs: Array, targets: Array, stream: np.random.Generator
+    ) -> tuple[Array, Array]:
+        precision = self._prior_precision
+        mu, rho = parameters[:, : len(precision)], parameters[:, len(precision) :]
+        sigma, noise = softplus(rho), stream.standard_normal(len(precision), np.float32)
+        value, gradient, _ = self._backpropagate(mu + sigma * noise, inputs, targets)
+        narrowing = sigma * sigma * precision
+        divergence = (narrowing + mu * mu * precision - np.log(narrowing) - 1).sum(axis=1) / 2
+        by_mu = gradient + mu * (precision / self.examples)
+        by_sigma = gradient * noise + (narrowing - 1) / (sigma * self.examples)
+        gradient = np.concatenate([by_mu, by_sigma * sigmoid(rho)], axis=1)
+        return value + divergence / self.examples, gradient

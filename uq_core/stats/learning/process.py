@@ -1,0 +1,110 @@
+"""A fitted Gaussian process, as an ensemble. Predicting needs no scikit-learn.
+
+Shapes: D features, m training pixels, L latent functions (K, or 1 in regression), n pixels.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Optional
+
+import numpy as np
+
+from ...arrays import Array, lazy, require_shape, spans
+from ...errors import require
+from ..ensemble import Ensemble
+from ..settings import MOST_CATEGORIES, MOST_FEATURES
+from .kernels import correlation
+from .settings import KERNELS, MOST_DRAWS, MOST_PROCESS_PIXELS
+from .units import Units
+
+_ROWS_AT_ONCE = 128
+_PIXELS_AT_ONCE = 128
+
+
+@dataclass(frozen=True, eq=False)
+class ProcessEnsemble(Ensemble):
+    """Draw s of a latent function is its posterior mean plus deviates[s] standard deviations.
+
+    Attributes:
+        kernel: an index into KERNELS.
+        lengths: (D,) length scales.
+        inputs: (D, m) the training pixels.
+        offsets: (L,) prior means.
+        coefficients: (L, m) the posterior mean's weight on the correlation with each input.
+        whitener: the lower triangle, row by row, of the inverse Cholesky factor of the inputs'
+            correlation plus noise.
+        deviates: (L, S) normal deviates, times the prior's standard deviation.
+        units: of the target, or None for classes.
+    """
+
+    holds_training_data = True
+
+    kernel: int
+    lengths: Array
+    inputs: Array
+    offsets: Array
+    coefficients: Array
+    whitener: Array
+    deviates: Array
+    units: Optional[Units]
+
+    def __post_init__(self) -> None:
+        require(0 <= self.kernel < len(KERNELS), "The kernel is unknown.")
+        require_shape("training pixels", self.inputs, None, None)
+        require_shape("deviates", self.deviates, None, None)
+        latents, count = len(self.deviates), self.inputs.shape[1]
+        require(
+            self.features <= MOST_FEATURES
+            and count <= MOST_PROCESS_PIXELS
+            and self.size <= MOST_DRAWS
+            and (2 <= latents <= MOST_CATEGORIES if self.units is None else latents == 1),
+            "The Gaussian process's size is beyond the limits.",
+        )
+        require_shape("length scales", self.lengths, self.features)
+        require((self.lengths > 0).all(), "A length scale is not positive.")
+        require_shape("prior means", self.offsets, latents)
+        require_shape("coefficients", self.coefficients, latents, count)
+        require_shape("Cholesky factors", self.whitener, count * (count + 1) // 2)
+
+    @property
+    def size(self) -> int:
+        return int(self.deviates.shape[1])
+
+    @property
+    def features(self) -> int:
+        return len(self.inputs)
+
+    @property
+    def outputs(self) -> int:
+        return len(self.deviates) if self.units is None else 2
+
+    @property
+    def chunk_width(self) -> int:
+        return min(super().chunk_width, _PIXELS_AT_ONCE)
+
+    @lazy
+    def _whitener_rows(self) -> list[Array]:
+        """Bands of rows without the zeros to their right, which halves the work."""
+        count = self.inputs.shape[1]
+        square = np.zeros((count, count))
+        square[np.tril_indices(count)] = self.whitener
+        return [square[rows, : rows.stop].copy() for rows in spans(count, _ROWS_AT_ONCE)]
+
+    def posterior(self, pixels: Array) -> tuple[Array, Array]:
+        """The (L, n) latent means, and the (n,) share of the prior variance that is left."""
+        # In float32 the share left near the data would be all rounding error.
+        lengths = self.lengths.astype(np.float64)[:, None]
+        near = correlation(self.kernel, self.inputs / lengths, pixels / lengths)
+        left = np.ones(pixels.shape[1])
+        for rows in self._whitener_rows:
+            explained = rows @ near[: rows.shape[1]]
+            left -= np.einsum("mn,mn->n", explained, explained)
+        return self.offsets[:, None] + self.coefficients @ near, np.maximum(left, 0)
+
+    def draw(self, pixels: Array) -> Array:
+        means, left = self.posterior(pixels)
+        latents = means[:, None] + self.deviates[:, :, None] * np.sqrt(left)
+        if self.units is None:
+            return latents.astype(np.float32)
+        return self.units.restore(latents[0], np.ones(1))

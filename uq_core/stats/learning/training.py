@@ -1,0 +1,143 @@
+"""Trains a team of networks at once, and keeps them as they were when they generalised best.
+
+Network f of a team never sees the groups of fold f. Their predictions for those groups, pooled,
+say when to stop and how to calibrate. Any network past the last fold sees every example.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Array
+from ...workers import checkpoint
+from .calibration import Calibration, calibrate_scores, calibrate_variance
+from .examples import Examples
+from .layers import forward, with_ones
+from .objectives import Objective
+from .sampling import NEVER_HELD_OUT, deal_folds
+
+FOLDS = 5
+
+_BATCH = 64
+_RATE = 0.01
+_DECAY = 0.01
+_MOMENTUM, _MEMORY = 0.9, 0.99
+_AVERAGED = 0.1
+_CLIP = 1.0
+_NOISE = 0.0
+_JUDGED = 2500
+_SOFTENINGS = np.geomspace(1, 0.1, 12)
+
+
+@dataclass(frozen=True)
+class Leg:
+    """Steps `start` to `end` of a training of `total` steps."""
+
+    start: int
+    end: int
+    total: int
+
+
+def legs(total: int) -> list[Leg]:
+    """Short at first, when a small or noisy set is quickly overfitted."""
+    ends = [0]
+    while ends[-1] < total:
+        ends.append(min(total, ends[-1] + max(10, min(ends[-1] // 2, total // 8, 500))))
+    return [Leg(start, end, total) for start, end in zip(ends, ends[1:])]
+
+
+class Team:
+    """Attributes:
+    best: the parameters with the lowest held-out loss so far, a row for each network.
+    calibration: that loss, and the factor that gave it.
+    """
+
+    def __init__(
+        self, examples: Examples, objective: Objective, networks: int, stream: np.random.Generator
+    ) -> None:
+        self._objective, self._stream = objective, stream
+        self._regression = examples.classes is None
+        self._inputs = with_ones(examples.features)
+        targets = examples.standard_targets
+        self._targets = targets.astype(np.float32) if self._regression else targets
+        self._weights = examples.weights
+        self._folds = deal_folds(examples, FOLDS, stream)
+        self._judged = _in_proportion(self._weights, _JUDGED, stream)
+        self._parameters = objective.start(networks, stream)
+        self._velocity, self._power = np.zeros((2, *self._parameters.shape), np.float32)
+        self.best = self._parameters.copy()
+        self.calibration = Calibration(math.inf, 1.0)
+
+    def run(self, leg: Leg) -> Team:
+        """Train for one leg. Returns itself, as it may have been sent to another machine."""
+        length = leg.end - leg.start
+        picks = np.stack(
+            [
+                _in_proportion(self._weights * (self._folds != fold), length * _BATCH, self._stream)
+                for fold in range(len(self._parameters))
+            ]
+        ).reshape(-1, length, _BATCH)
+        total = np.zeros_like(self._parameters)
+        for step, batch in enumerate(picks.swapaxes(0, 1), leg.start + 1):
+            checkpoint()
+            inputs = self._inputs.take(batch, axis=1).swapaxes(0, 1)
+            if _NOISE:
+                inputs[:, :-1] += _NOISE * self._stream.standard_normal(
+                    (inputs.shape[1] - 1, _BATCH), np.float32
+                )
+            _, gradient = self._objective.evaluate(
+                self._parameters, inputs, self._targets[batch], self._stream
+            )
+            self._descend(gradient, step, _RATE * min(1, 2 * (1 - step / leg.total) + 0.01))
+            total += self._parameters
+        # The mean over a leg is free of the jitter of single steps.
+        self._judge(total / length)
+        return self
+
+    def _descend(self, gradient: Array, step: int, rate: float) -> None:
+        """One step of Adam with decoupled weight decay. Overwrites the gradient."""
+        norms = np.sqrt(np.einsum("mp,mp->m", gradient, gradient))
+        gradient *= (_CLIP / np.maximum(norms, _CLIP))[:, None]
+        # Keeps the moments of a dead unit from becoming denormal, and slow.
+        gradient += 1e-15
+        self._velocity *= _MOMENTUM
+        self._velocity += gradient
+        self._power *= _MEMORY
+        self._power += np.square(gradient, out=gradient)
+        change = np.sqrt(self._power, out=gradient)
+        change += 1e-7
+        np.divide(self._velocity, change, out=change)
+        unbiased = (1 - _MOMENTUM) / (1 - _MOMENTUM**step)
+        change *= rate * unbiased * math.sqrt((1 - _MEMORY**step) / (1 - _MEMORY))
+        self._parameters *= 1 - rate * _DECAY
+        self._parameters -= change
+
+    def _judge(self, parameters: Array) -> None:
+        layers = self._objective.typical_layers(parameters)
+        folds = self._folds[self._judged]
+        # Examples that cannot be held out count too, or training might stop before their class
+        # is learnt.
+        judges = np.where(folds == NEVER_HELD_OUT, np.arange(len(folds)) % FOLDS, folds)
+        outputs = np.empty((self._objective.widths[-1], len(judges)), np.float32)
+        for fold in range(FOLDS):
+            network = [layer[fold : fold + 1] for layer in layers]
+            own = judges == fold
+            outputs[:, own] = forward(network, self._inputs[:, self._judged[own]])[-1][0]
+        targets = self._targets[self._judged]
+        if self._regression:
+            calibration = calibrate_variance(outputs, targets)
+        else:
+            calibration = calibrate_scores(outputs, targets, _SOFTENINGS)
+        if calibration.loss < self.calibration.loss:
+            self.best, self.calibration = parameters, calibration
+
+
+def _in_proportion(weights: Array, count: int, stream: np.random.Generator) -> Array:
+    """`count` indices in random order, each as nearly in proportion to its weight as can be."""
+    order = stream.permutation(np.flatnonzero(weights))
+    edges = np.cumsum(weights[order])
+    marks = (np.arange(count) + 0.5) * (edges[-1] / count)
+    return stream.permutation(order[np.searchsorted(edges, marks)])
