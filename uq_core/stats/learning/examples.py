@@ -9,11 +9,12 @@ import numpy as np
 from ...arrays import Array, lazy, require_shape
 from ...errors import require, require_between
 from ..settings import MOST_CATEGORIES, require_feature_limit
+from .layers import with_ones
 
 #: The log-probability of a class with no examples.
 ABSENT_SCORE = -60.0
 
-_LEAST_SHARE_OF_EVEN = 0.2
+_LEAST_SHARE_OF_EVEN = 0.1
 # Variances in the target's units must fit float32, with room to extrapolate.
 _LARGEST_TARGET = 1e14
 _SMALLEST_SPREAD = 1e-14
@@ -55,6 +56,11 @@ class Examples:
         return int(self.features.shape[1])
 
     @lazy
+    def inputs(self) -> Array:
+        """(D + 1, n) the features as a network takes them."""
+        return with_ones(self.features)
+
+    @lazy
     def strata(self) -> Array:
         """(n,) each example's class; in regression all are of one."""
         return np.zeros(self.count, np.intp) if self.classes is None else self.targets.astype(int)
@@ -82,7 +88,7 @@ class Examples:
             return 1e-6 * max(1.0, abs(self.centre))
         return float(self.targets.astype(np.float64).std())
 
-    @property
+    @lazy
     def standard_targets(self) -> Array:
         """(n,) class indices, or values with mean 0 and variance 1."""
         if self.classes is not None:

@@ -17,8 +17,12 @@ from .settings import COSINE, SQUARED_EXPONENTIAL
 _AMPLITUDES = (1e-2, 1e3)
 _LENGTHS = (1e-2, 1e3)
 _NOISES = (1e-5, 10.0)
+# Labels jump at a boundary. Fitted without noise, the jump bends the function far from it.
+_LEAST_LABEL_NOISE = 0.1
+_MOST_BANDS_WITH_OWN_LENGTH = 16
 _FIRST_LENGTHS = (0.125, 0.25, 0.5, 1, 2, 4)
 _FIRST_NOISE = 0.1
+_LOG_NOISE_SPREAD = 2.0
 _MOST_EVALUATIONS = 60
 
 
@@ -47,9 +51,10 @@ def covariance(kernel: int, amplitude: float, lengths: Array | float, noise: flo
 
 
 def likeliest(
-    kernel: int, inputs: Array, targets: Array, per_band: bool
+    kernel: int, inputs: Array, targets: Array, labels: bool
 ) -> tuple[float, Array, float]:
     """The amplitude, (D,) lengths and noise for (D, m) inputs and standardised (L, m) targets."""
+    per_band = len(inputs) <= _MOST_BANDS_WITH_OWN_LENGTH
     unit = np.full(len(inputs) if per_band else 1, np.sqrt(len(inputs)))
     starts = [covariance(kernel, 1.0, unit * length, _FIRST_NOISE) for length in _FIRST_LENGTHS]
     # The search is run from here, since scikit-learn's own cannot be cancelled, and warns
@@ -59,12 +64,24 @@ def likeliest(
     def cost(theta: Array) -> tuple[float, Array]:
         checkpoint()
         value, gradient = process.log_marginal_likelihood(theta, eval_gradient=True)
+        # Rough kernels can explain all noise as signal, and are then certain of any repeated pixel.
+        # A wide prior on the noise decides where the likelihood is flat.
+        stray = (theta[-1] - np.log(_FIRST_NOISE)) / _LOG_NOISE_SPREAD
+        value -= stray**2 / 2
+        gradient[-1] -= stray / _LOG_NOISE_SPREAD
         return -value / targets.size, -gradient / targets.size
 
-    first = max((start.theta for start in starts), key=process.log_marginal_likelihood)
+    firsts = [start.theta for start in starts]
+    if kernel != COSINE:  # whose likelihood has a peak for every rival frequency
+        firsts = [max(firsts, key=process.log_marginal_likelihood)]
+    bounds = starts[0].bounds
+    if labels:
+        bounds[-1, 0] = np.log(_LEAST_LABEL_NOISE)
     options = {"maxfun": _MOST_EVALUATIONS, "ftol": 1e-5}
-    found = minimize(
-        cost, first, jac=True, method="L-BFGS-B", bounds=starts[0].bounds, options=options
-    )
+    searches = [
+        minimize(cost, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        for first in firsts
+    ]
+    found = min(searches, key=lambda search: search.fun)
     amplitude, *lengths, noise = np.exp(found.x).tolist()
     return amplitude, np.resize(lengths, len(inputs)), noise

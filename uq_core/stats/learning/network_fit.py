@@ -11,6 +11,8 @@ import numpy as np
 from ...arrays import Array, lazy, random_stream
 from ...progress import Progress
 from ...workers import Workers
+from ..ensemble import Ensemble
+from .calibration import Calibration
 from .examples import ABSENT_SCORE, Examples
 from .layers import Widths, unpack, with_ones
 from .losses import Loss, cross_entropy, gaussian_loss
@@ -23,8 +25,14 @@ from .whitening import whitening
 _TEAM_STREAM, _DRAW_STREAM = 101, 102
 _HIDDEN = (48, 48)
 _CLASS_STEPS, _REGRESSION_STEPS = 1500, 2500
+_USUAL_PIXELS, _USUAL_CLASSES = 10_000, 16
 _ADVERSARIAL_SHARE_OF_RANGE = 0.01
-_DROP = 1.0
+_DROPOUT_SCALE = 0.8
+_MOST_DROPOUT = 0.25
+# Against fewer examples, the prior on thousands of weights wins and nothing is learnt.
+_LEAST_VARIATIONAL_EVIDENCE = 200
+_PROBE_PIXELS = 1000
+_MOST_EXPLAINED = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,22 +52,26 @@ class NetworkFit:
             objective = Adversarial(self._widths, self._loss, reach)
         teams = self._train(objective, math.ceil(self.draws / FOLDS), FOLDS)
         weights = np.concatenate([team.best for team in teams])[: self.draws]
-        factors = np.repeat([team.calibration.factor for team in teams], FOLDS)[: self.draws]
-        return self._ensemble(weights, factors)
+        calibrations = [team.calibration for team in teams for _ in team.best]
+        ensemble = self._ensemble(weights, calibrations[: self.draws])
+        return self._without_spread(ensemble, ensemble)
 
     def mc_dropout(self) -> DropoutEnsemble:
         objective = Dropout(self._widths, self._loss, dropout_rate(self.examples))
         self.progress.info(f"MC dropout drops {objective.rate:.1%} of the hidden units.")
-        parameters, factors = self._train_one_on_all(objective)
+        parameters, calibration = self._train_one_on_all(objective)
         masks = objective.masks(self.draws, random_stream(self.seed, _DRAW_STREAM))
-        network = self._ensemble(parameters[None], factors)
-        return DropoutEnsemble(network, tuple(mask.T.copy() for mask in masks))
+        network = self._ensemble(parameters[None], [calibration])
+        ensemble = DropoutEnsemble(network, tuple(mask.T.copy() for mask in masks))
+        return replace(ensemble, network=self._without_spread(network, ensemble))
 
     def bayes_by_backprop(self) -> NetworkEnsemble:
-        objective = Variational(self._widths, self._loss, self.examples.count)
-        parameters, factors = self._train_one_on_all(objective)
+        evidence = max(self.examples.count, _LEAST_VARIATIONAL_EVIDENCE)
+        objective = Variational(self._widths, self._loss, evidence)
+        parameters, calibration = self._train_one_on_all(objective)
         weights = objective.sample(parameters, self.draws, random_stream(self.seed, _DRAW_STREAM))
-        return self._ensemble(weights, factors)
+        ensemble = self._ensemble(weights, [calibration] * self.draws)
+        return self._without_spread(ensemble, ensemble)
 
     @property
     def _widths(self) -> Widths:
@@ -75,34 +87,64 @@ class NetworkFit:
 
     @lazy
     def _whitened(self) -> Examples:
-        features = self._whitening[:-1] @ with_ones(self.examples.features)
-        return replace(self.examples, features=features.astype(np.float32))
+        features = self._whitening[:-1].astype(np.float32) @ with_ones(self.examples.features)
+        return replace(self.examples, features=features)
 
     def _train(self, objective: Objective, count: int, networks: int) -> list[Team]:
+        course = legs(step_count(self.examples))
+        starting, *stretches = self.progress.split(1, *(leg.end - leg.start for leg in course))
         streams = [random_stream(self.seed, _TEAM_STREAM, index) for index in range(count)]
-        teams = [Team(self._whitened, objective, networks, stream) for stream in streams]
-        course = legs(_REGRESSION_STEPS if self.examples.classes is None else _CLASS_STEPS)
-        for leg, stretch in zip(course, self.progress.split(*(x.end - x.start for x in course))):
+        start = partial(Team, self._whitened, objective, networks)
+        teams = list(self.workers.map(start, streams, starting, count))
+        if not teams[0].holds_out:
+            self.progress.info(
+                "No training area can be held out, so the networks are stopped and calibrated on "
+                "their own training pixels and may be too sure. Label more separate areas."
+            )
+        for leg, stretch in zip(course, stretches):
             teams = list(self.workers.map(partial(Team.run, leg=leg), teams, stretch, count))
         return teams
 
-    def _train_one_on_all(self, objective: Objective) -> tuple[Array, Array]:
+    def _train_one_on_all(self, objective: Objective) -> tuple[Array, Calibration]:
         """One network's parameters, stopped and calibrated by team-mates that hold groups out."""
         [team] = self._train(objective, 1, FOLDS + 1)
-        return team.best[FOLDS], np.array([team.calibration.factor])
+        return team.best[FOLDS], team.calibration
 
-    def _ensemble(self, weights: Array, factors: Array) -> NetworkEnsemble:
-        """Fold the whitening and the calibration into (S, P) weights."""
+    def _ensemble(self, weights: Array, calibrations: list[Calibration]) -> NetworkEnsemble:
+        """Fold the whitening and each network's calibration into (S, P) weights."""
         examples = self.examples
+        _, gains, shifts, noises = np.transpose(calibrations)
         layers = [layer.copy() for layer in unpack(weights, self._widths)]
         layers[0] = (layers[0] @ self._whitening).astype(np.float32)
         if examples.classes is None:
-            noise = float(factors.mean()) * examples.spread**2
+            layers[-1][:, 1] *= gains[:, None]
+            layers[-1][:, 1, -1] += shifts
+            noise = float(noises.mean()) * examples.spread**2
             return NetworkEnsemble(tuple(layers), Units(examples.centre, examples.spread, noise))
-        layers[-1] *= factors.mean()
+        layers[-1] *= gains[:, None, None]
         layers[-1][:, examples.absent] = 0
         layers[-1][:, examples.absent, -1] = ABSENT_SCORE
         return NetworkEnsemble(tuple(layers), None)
+
+    def _without_spread(self, networks: NetworkEnsemble, draws: Ensemble) -> NetworkEnsemble:
+        """Take out of the noise what the draws' disagreement explains.
+
+        The noise was calibrated to the whole held-out error, so that part would count twice.
+        """
+        if networks.units is None:
+            return networks
+        probe = self.examples.features[:, :: math.ceil(self.examples.count / _PROBE_PIXELS)]
+        means, variances = draws.draw(probe).astype(np.float64)
+        explained = np.minimum(means.var(axis=0) / variances.mean(axis=0), _MOST_EXPLAINED)
+        noise = networks.units.noise * float(1 - explained.mean())
+        return replace(networks, units=replace(networks.units, noise=noise))
+
+
+def step_count(examples: Examples) -> int:
+    """Enough for the default sample, and more where there is more to learn."""
+    steps = _REGRESSION_STEPS if examples.classes is None else _CLASS_STEPS
+    larger = max(1, examples.count / _USUAL_PIXELS, (examples.classes or 1) / _USUAL_CLASSES)
+    return round(steps * math.sqrt(larger))
 
 
 def dropout_rate(examples: Examples) -> float:
@@ -112,4 +154,4 @@ def dropout_rate(examples: Examples) -> float:
     so the evidence is taken as the geometric mean of the two counts.
     """
     evidence = math.sqrt(examples.count * len(np.unique(examples.groups)))
-    return min(0.25, _DROP / math.sqrt(evidence))
+    return min(_MOST_DROPOUT, _DROPOUT_SCALE / math.sqrt(evidence))

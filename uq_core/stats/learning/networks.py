@@ -17,7 +17,7 @@ from .settings import MOST_DRAWS
 from .units import Units
 
 _MOST_LAYERS = 4
-_MOST_UNITS = 128
+_MOST_UNITS = 64
 _NETWORKS_AT_ONCE = 5
 _PIXELS_AT_ONCE = 256
 
@@ -60,12 +60,19 @@ class NetworkEnsemble(Ensemble):
     def outputs(self) -> int:
         return int(self.layers[-1].shape[1])
 
+    @lazy
+    def _precise_layers(self) -> list[Array]:
+        """OpenBLAS's float32 product for AVX2 rounds a column by where it lies, which would make
+        a pixel's draws depend on the tiling. Its float64 product does not.
+        """
+        return [layer.astype(np.float64) for layer in self.layers]
+
     def draw(self, pixels: Array) -> Array:
-        inputs = with_ones(pixels)
+        inputs = with_ones(pixels.astype(np.float64))
         draws = np.empty((self.outputs, self.size, pixels.shape[1]), np.float32)
         # The hidden units outnumber the draws, so it takes smaller blocks to stay in cache.
         for members in spans(self.size, _NETWORKS_AT_ONCE):
-            layers = [layer[members] for layer in self.layers]
+            layers = [layer[members] for layer in self._precise_layers]
             for part in spans(pixels.shape[1], _PIXELS_AT_ONCE):
                 draws[:, members, part] = forward(layers, inputs[:, part])[-1].swapaxes(0, 1)
         return draws if self.units is None else self.units.restore(draws[0], variance_of(draws[1]))
@@ -87,8 +94,8 @@ class DropoutEnsemble(Ensemble):
         require_shape("dropout masks", self.masks[0], None, None)
         for mask, layer in zip(self.masks, hidden):
             require_shape("dropout masks", mask, self.size, layer.shape[1])
+            require(0 <= mask.min() <= mask.max() <= 2, "A dropout mask is out of range.")
         require(self.size <= MOST_DRAWS, "There are too many dropout masks.")
-        require(self._passes.size == self.size, "The dropout masks do not fit the network.")
 
     @property
     def size(self) -> int:

@@ -13,14 +13,17 @@ from ...arrays import Array, lazy
 from .layers import Widths, backward, fan_ins, forward, unpack
 from .losses import Loss, sigmoid, softplus
 
-FIRST_RHO = -5.0
-PRIOR = 2.0
-INIT = 1.0
+_PRIOR_VARIANCE_PER_UNIT = 5.0
+_FIRST_SIGMA_OF_ONE_EXAMPLE = 0.7
+# At full pace most weights fall back to their prior before the data have given them a use.
+_RHO_PACE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Objective:
     """The mean loss of plain networks, whose parameters are their weights."""
+
+    weight_decay = 0.03
 
     widths: Widths
     loss: Loss
@@ -28,12 +31,15 @@ class Objective:
     def start(self, networks: int, stream: np.random.Generator) -> Array:
         """Random float32 parameters, a row for each network."""
         inputs = fan_ins(self.widths)
-        weights = stream.standard_normal((networks, len(inputs)), np.float32) * np.sqrt(
-            INIT / inputs
-        )
+        weights = stream.standard_normal((networks, len(inputs)), np.float32) / np.sqrt(inputs)
         # Outputs start near zero, so that no network has a random opinion to unlearn.
         unpack(weights, self.widths)[-1] *= 0.1
         return weights
+
+    @property
+    def pace(self) -> Array:
+        """Each parameter's share of the learning rate."""
+        return np.ones_like(fan_ins(self.widths))
 
     def typical_layers(self, parameters: Array) -> list[Array]:
         """The networks without their randomness."""
@@ -100,15 +106,24 @@ class Variational(Objective):
     A network's parameters are all its mu, then all its rho.
     """
 
+    weight_decay = 0.0  # the prior does its work
+
     examples: int
 
     @lazy
     def _prior_precision(self) -> Array:
-        return fan_ins(self.widths) / PRIOR
+        return fan_ins(self.widths) / _PRIOR_VARIANCE_PER_UNIT
 
     def start(self, networks: int, stream: np.random.Generator) -> Array:
         mu = super().start(networks, stream)
-        return np.concatenate([mu, np.full_like(mu, FIRST_RHO)], axis=1)
+        # A posterior narrows with the root of the number of examples, so start it there.
+        rho = np.log(np.expm1(_FIRST_SIGMA_OF_ONE_EXAMPLE / np.sqrt(self.examples)))
+        return np.concatenate([mu, np.full_like(mu, rho)], axis=1)
+
+    @property
+    def pace(self) -> Array:
+        of_mu = super().pace
+        return np.concatenate([of_mu, np.full_like(of_mu, _RHO_PACE)])
 
     def sample(self, parameters: Array, count: int, stream: np.random.Generator) -> Array:
         """(count, P) weights from one network's posterior, in pairs mirrored about its mean."""

@@ -25,8 +25,6 @@ from .units import Units
 
 _SUBSET_STREAM, _DEVIATE_STREAM = 103, 104
 _SEARCH_PIXELS = 400
-_MOST_BANDS_WITH_OWN_LENGTH = 16
-_CLASS_ARD = False
 _DIRICHLET_PRIOR = 0.01
 _SHARPENINGS = np.geomspace(0.1, 2, 25)
 
@@ -53,11 +51,9 @@ def fit_process(
     )
     searching, solving = progress.split(4, 1)
     _, _, targets = _latent_targets(subset)
-    per_band = len(subset.features) <= _MOST_BANDS_WITH_OWN_LENGTH and (
-        subset.classes is None or _CLASS_ARD
-    )
+    labels = examples.classes is not None
     inputs = subset.features[:, :_SEARCH_PIXELS].astype(np.float64)
-    search = partial(likeliest, learning.kernel, inputs, targets[:, :_SEARCH_PIXELS], per_band)
+    search = partial(likeliest, learning.kernel, inputs, targets[:, :_SEARCH_PIXELS], labels)
     amplitude, lengths, noise = workers.call(search, searching)
     deviates = _deviates(len(targets), draws, random_stream(learning.seed, _DEVIATE_STREAM))
     solve = partial(condition, subset, learning.kernel, amplitude, lengths, noise, deviates)
@@ -79,7 +75,7 @@ def condition(
     if examples.classes is None:
         units = Units(examples.centre, examples.spread, noise * examples.spread**2)
     else:
-        held_out = targets - _held_out_errors(precision, coefficients, examples.groups)
+        held_out = targets - held_out_errors(precision, coefficients, examples.groups)
         factor = _sharpening(offsets[:, None] + scale * held_out, examples)
         offsets, scale = np.where(examples.absent, ABSENT_SCORE, offsets * factor), scale * factor
     return ProcessEnsemble(
@@ -95,21 +91,20 @@ def condition(
 
 
 def _latent_targets(examples: Examples) -> tuple[Array, float, Array]:
-    """(L,) means, one scale, and the (L, m) targets standardised by them.
+    """(L,) prior means, one scale, and the (L, m) targets standardised by them.
 
     A label is read as a Dirichlet distribution, whose Gamma parts are matched by log-normals.
+    All classes share one prior mean, so that far from the data none is favoured.
     """
     if examples.classes is None:
         return np.zeros(1), 1.0, examples.standard_targets[None]
     shapes = _DIRICHLET_PRIOR + (examples.strata == np.arange(examples.classes)[:, None])
     latents = np.log(shapes) - np.log1p(1 / shapes) / 2
-    offsets = latents.mean(axis=1)
-    latents -= offsets[:, None]
-    scale = max(float(latents.std()), 1e-3)
-    return offsets, scale, latents / scale
+    mean, scale = latents.mean(), float(latents.std())
+    return np.full(examples.classes, mean), scale, (latents - mean) / scale
 
 
-def _held_out_errors(precision: Array, coefficients: Array, groups: Array) -> Array:
+def held_out_errors(precision: Array, coefficients: Array, groups: Array) -> Array:
     """(L, m) target minus prediction when the pixel's whole group is left out, in closed form."""
     errors = np.empty_like(coefficients)
     for group in np.unique(groups):
@@ -125,7 +120,7 @@ def _sharpening(held_out_scores: Array, examples: Examples) -> float:
     if len(spread_out) < 2:
         return 1.0
     judged = np.isin(strata, spread_out)
-    return calibrate_scores(held_out_scores[:, judged], strata[judged], _SHARPENINGS).factor
+    return calibrate_scores(held_out_scores[:, judged], strata[judged], _SHARPENINGS).gain
 
 
 def _deviates(latents: int, draws: int, stream: np.random.Generator) -> Array:

@@ -22,7 +22,7 @@ def deal_folds(examples: Examples, folds: int, stream: np.random.Generator) -> A
     rarity = np.bincount(strata).argsort(kind="stable").argsort()
     rarest = np.full(count, len(rarity))
     np.minimum.at(rarest, groups, rarity[strata])
-    dealt = np.empty(count, int)
+    dealt = np.empty(count, np.int8)
     dealt[np.lexsort((stream.random(count), rarest))] = np.arange(count) % folds
     for stratum in np.unique(strata):
         own = groups[strata == stratum]

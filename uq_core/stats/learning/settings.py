@@ -39,7 +39,7 @@ class Learning:
     draws: int = 0
     adversarial: bool = False
     sample_size: int = 10_000
-    components: int = 24
+    components: int = 32
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -15,7 +15,7 @@ from ...arrays import Array
 from ...workers import checkpoint
 from .calibration import Calibration, calibrate_scores, calibrate_variance
 from .examples import Examples
-from .layers import forward, with_ones
+from .layers import forward
 from .objectives import Objective
 from .sampling import NEVER_HELD_OUT, deal_folds
 
@@ -23,12 +23,10 @@ FOLDS = 5
 
 _BATCH = 64
 _RATE = 0.01
-_DECAY = 0.01
 _MOMENTUM, _MEMORY = 0.9, 0.99
-_AVERAGED = 0.1
-_CLIP = 1.0
-_NOISE = 0.0
-_JUDGED = 2500
+_LONGEST_GRADIENT = 1.0
+_JUDGED_PIXELS = 2500
+# Never above 1: a few polygons, all predicted rightly, would ask for infinite confidence.
 _SOFTENINGS = np.geomspace(1, 0.1, 12)
 
 
@@ -52,7 +50,7 @@ def legs(total: int) -> list[Leg]:
 class Team:
     """Attributes:
     best: the parameters with the lowest held-out loss so far, a row for each network.
-    calibration: that loss, and the factor that gave it.
+    calibration: that loss, and the correction that gave it.
     """
 
     def __init__(
@@ -60,16 +58,20 @@ class Team:
     ) -> None:
         self._objective, self._stream = objective, stream
         self._regression = examples.classes is None
-        self._inputs = with_ones(examples.features)
-        targets = examples.standard_targets
-        self._targets = targets.astype(np.float32) if self._regression else targets
+        self._inputs = examples.inputs
+        self._targets = examples.standard_targets
         self._weights = examples.weights
         self._folds = deal_folds(examples, FOLDS, stream)
-        self._judged = _in_proportion(self._weights, _JUDGED, stream)
+        self._judged = _in_proportion(self._weights, _JUDGED_PIXELS, stream)
         self._parameters = objective.start(networks, stream)
         self._velocity, self._power = np.zeros((2, *self._parameters.shape), np.float32)
+        self._pace = objective.pace
         self.best = self._parameters.copy()
         self.calibration = Calibration(math.inf, 1.0)
+
+    @property
+    def holds_out(self) -> bool:
+        return bool((self._folds != NEVER_HELD_OUT).any())
 
     def run(self, leg: Leg) -> Team:
         """Train for one leg. Returns itself, as it may have been sent to another machine."""
@@ -84,14 +86,9 @@ class Team:
         for step, batch in enumerate(picks.swapaxes(0, 1), leg.start + 1):
             checkpoint()
             inputs = self._inputs.take(batch, axis=1).swapaxes(0, 1)
-            if _NOISE:
-                inputs[:, :-1] += _NOISE * self._stream.standard_normal(
-                    (inputs.shape[1] - 1, _BATCH), np.float32
-                )
-            _, gradient = self._objective.evaluate(
-                self._parameters, inputs, self._targets[batch], self._stream
-            )
-            self._descend(gradient, step, _RATE * min(1, 2 * (1 - step / leg.total) + 0.01))
+            targets = self._targets[batch].astype(np.float32)
+            _, gradient = self._objective.evaluate(self._parameters, inputs, targets, self._stream)
+            self._descend(gradient, step, _learning_rate(step / leg.total))
             total += self._parameters
         # The mean over a leg is free of the jitter of single steps.
         self._judge(total / length)
@@ -100,7 +97,7 @@ class Team:
     def _descend(self, gradient: Array, step: int, rate: float) -> None:
         """One step of Adam with decoupled weight decay. Overwrites the gradient."""
         norms = np.sqrt(np.einsum("mp,mp->m", gradient, gradient))
-        gradient *= (_CLIP / np.maximum(norms, _CLIP))[:, None]
+        gradient *= (_LONGEST_GRADIENT / np.maximum(norms, _LONGEST_GRADIENT))[:, None]
         # Keeps the moments of a dead unit from becoming denormal, and slow.
         gradient += 1e-15
         self._velocity *= _MOMENTUM
@@ -111,8 +108,8 @@ class Team:
         change += 1e-7
         np.divide(self._velocity, change, out=change)
         unbiased = (1 - _MOMENTUM) / (1 - _MOMENTUM**step)
-        change *= rate * unbiased * math.sqrt((1 - _MEMORY**step) / (1 - _MEMORY))
-        self._parameters *= 1 - rate * _DECAY
+        change *= self._pace * (rate * unbiased * math.sqrt((1 - _MEMORY**step) / (1 - _MEMORY)))
+        self._parameters *= 1 - rate * self._objective.weight_decay
         self._parameters -= change
 
     def _judge(self, parameters: Array) -> None:
@@ -133,6 +130,11 @@ class Team:
             calibration = calibrate_scores(outputs, targets, _SOFTENINGS)
         if calibration.loss < self.calibration.loss:
             self.best, self.calibration = parameters, calibration
+
+
+def _learning_rate(done: float) -> float:
+    """Level for the first half of the training, then falling to almost nothing."""
+    return _RATE * min(1, 2 * (1 - done) + 0.01)
 
 
 def _in_proportion(weights: Array, count: int, stream: np.random.Generator) -> Array:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ...arrays import Array
 
 _RIDGE = 0.05
-_POWER = 0.5
+_MOST_PIXELS = 20_000
 
 
 def whitening(features: Array) -> Array:
@@ -16,11 +18,12 @@ def whitening(features: Array) -> Array:
     Bands are strongly correlated, and what tells classes apart often lies in their small
     differences. The ridge keeps directions that hold only noise from being blown up.
     """
+    features = features[:, :: math.ceil(features.shape[1] / _MOST_PIXELS)]
     centre = features.mean(axis=1, dtype=np.float64)
     centred = features - centre[:, None]
     variances, axes = np.linalg.eigh(centred @ centred.T / features.shape[1])
     typical = max(variances.mean(), 1e-6)
-    gains = (np.maximum(variances / typical, 0) + _RIDGE) ** -_POWER / np.sqrt(typical)
+    gains = 1 / np.sqrt(variances + _RIDGE * typical)
     affine = np.eye(len(features) + 1)
     affine[:-1, :-1] = (axes * gains) @ axes.T
     affine[:-1, -1] = -affine[:-1, :-1] @ centre

@@ -1,0 +1,108 @@
+"""The supervised methods on three UCI regression sets, over their 20 standard splits.
+
+Run as `python -m benchmarks.uci`.
+"""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+
+import numpy as np
+
+from uq_core.arrays import Array
+from uq_core.stats.ensemble import joined
+from uq_core.stats.learning.fit import Examples, fit_learner
+from uq_core.stats.learning.settings import DEEP_ENSEMBLE, MC_DROPOUT, METHODS, Learning
+from uq_core.stats.scaling import fit_scaling
+from uq_core.workers import Runtime
+
+DATA = Path(__file__).resolve().parents[2] / "shared/data/uci"
+SETS = ("concrete", "energy", "yacht")
+#: RMSE and NLL, from Lakshminarayanan et al. 2017.
+PUBLISHED = {
+    ("concrete", DEEP_ENSEMBLE): "6.03 ± 0.58, 3.06 ± 0.18",
+    ("concrete", MC_DROPOUT): "5.23 ± 0.53, 3.04 ± 0.09",
+    ("energy", DEEP_ENSEMBLE): "2.09 ± 0.29, 1.38 ± 0.22",
+    ("energy", MC_DROPOUT): "1.66 ± 0.19, 1.99 ± 0.09",
+    ("yacht", DEEP_ENSEMBLE): "1.58 ± 0.48, 1.18 ± 0.21",
+    ("yacht", MC_DROPOUT): "1.11 ± 0.38, 1.55 ± 0.12",
+}
+
+
+def read_set(name: str) -> tuple[Array, list[Array]]:
+    """(columns, rows) with the target last, and for each split whether a row is for testing."""
+    table = np.loadtxt(DATA / name / "data.txt").T
+    tests = np.loadtxt(DATA / name / "test_rows.txt", dtype=int)
+    return table, [np.isin(np.arange(table.shape[1]), rows) for rows in tests]
+
+
+def twins(columns: Array) -> Array:
+    """(rows,) a number shared by the rows that are equal in these columns."""
+    return np.unique(columns, axis=1, return_inverse=True)[1].ravel()
+
+
+def repeated(columns: Array, test: Array) -> Array:
+    """(test rows,) whether a training row is equal in these columns."""
+    kinds = twins(columns)
+    return np.isin(kinds[test], kinds[~test])
+
+
+def predict(table: Array, test: Array, learning: Learning) -> tuple[Array, Array]:
+    """The error and predictive variance of each test row. Only training rows shape the model."""
+    inputs, targets = table[:-1, ~test], table[-1, ~test]
+    scaling = fit_scaling(inputs, tuple(range(len(inputs))), learning.components)
+    examples = Examples(scaling.transform(inputs), targets, twins(inputs), None)
+    with Runtime().start() as (workers, progress):
+        ensemble = fit_learner(examples, learning, learning.draw_count(False), workers, progress)
+        chunks = list(ensemble.draw_chunks(scaling.transform(table[:-1, test])))
+    means, variances = joined(chunks, int(test.sum())).astype(np.float64)
+    return means.mean(axis=0) - table[-1, test], means.var(axis=0) + variances.mean(axis=0)
+
+
+def scores(errors: Array, variances: Array) -> tuple[float, float, float]:
+    """RMSE, NLL, and the coverage of the 95% interval."""
+    misfit = np.square(errors) / variances
+    nll = (np.log(2 * np.pi * variances) + misfit).mean() / 2
+    return np.sqrt(np.square(errors).mean()), nll, (misfit < 1.96**2).mean()
+
+
+def result_row(name: str, method: int) -> str:
+    table, tests = read_set(name)
+    started, results = time.perf_counter(), []
+    for seed, test in enumerate(tests):
+        errors, variances = predict(table, test, Learning(method, seed=seed))
+        new = ~repeated(table[:-1], test)
+        results.append([*scores(errors, variances), *scores(errors[new], variances[new])[:2]])
+    seconds = (time.perf_counter() - started) / len(tests)
+    rmse, nll, coverage, new_rmse, new_nll = np.mean(results, axis=0)
+    rmse_error, nll_error = np.std(results, axis=0, ddof=1)[:2] / np.sqrt(len(tests))
+    return (
+        f"| {name} | {METHODS[method]} | {rmse:.2f} ± {rmse_error:.2f} | {nll:.2f} ± "
+        f"{nll_error:.2f} | {PUBLISHED.get((name, method), '')} | {coverage:.2f} | "
+        f"{new_rmse:.2f}, {new_nll:.2f} | {seconds:.1f} |"
+    )
+
+
+def main() -> None:
+    if not DATA.is_dir():
+        print("Skipped: the UCI sets are not in shared/data/uci beside the repository.")
+        return
+    print("| Data | Rows | Test rows also in training | Test inputs also in training |")
+    print("|---|---|---|---|")
+    for name in SETS:
+        table, tests = read_set(name)
+        rows, inputs = (np.mean([repeated(part, t) for t in tests]) for part in (table, table[:-1]))
+        print(f"| {name} | {table.shape[1]:,} | {rows:.1%} | {inputs:.1%} |")
+
+    print(
+        "\n| Data | Method | RMSE | NLL | Published RMSE, NLL | 95% coverage | "
+        "RMSE, NLL without repeats | Seconds a split |\n|---|---|---|---|---|---|---|---|"
+    )
+    for name in SETS:
+        for method in range(len(METHODS)):
+            print(result_row(name, method), flush=True)
+
+
+if __name__ == "__main__":
+    main()
