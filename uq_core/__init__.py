@@ -9,17 +9,32 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
+    "BootstrapGaussianMixture": "estimator",
     "Cancelled": "errors",
     "Feedback": "progress",
     "Inputs": "raster.inputs",
+    "Learning": "stats.learning.settings",
     "PixelUQError": "errors",
     "Raster": "raster.inputs",
     "Runtime": "workers",
     "Settings": "stats.settings",
+    "Whereabouts": "jobs.result",
+    "apply": "jobs.apply",
+    "areas": "jobs.areas",
+    "choose_categories": "jobs.choose",
     "classify": "jobs.classify",
     "classify_arrays": "jobs.in_memory",
+    "inspect": "jobs.inspection",
     "load_model": "model",
+    "name_classes": "jobs.naming",
+    "overlay": "jobs.overlay",
+    "rank_sources": "jobs.ranking",
     "read_shapes": "raster.shapes",
+    "regress": "jobs.supervised",
+    "review_points": "jobs.review",
+    "source_effect": "jobs.derived",
+    "supervised_classify": "jobs.supervised",
+    "trusted_map": "jobs.derived",
 }
 
 

@@ -73,8 +73,10 @@ class Format(Generic[Content]):
 
     def _encode(self, value: Any) -> Any:
         if is_dataclass(value):
-            kinds = {"kind": name for name, kind in self.variants.items() if type(value) is kind}
-            return kinds | {f.name: self._encode(getattr(value, f.name)) for f in fields(value)}
+            kinds = [("kind", name) for name, kind in self.variants.items() if type(value) is kind]
+            return dict(kinds) | {
+                f.name: self._encode(getattr(value, f.name)) for f in fields(value)
+            }
         if isinstance(value, np.ndarray):
             array = value.astype("<f4" if value.dtype == np.float32 else "<f8")
             data = base64.b64encode(array.tobytes()).decode()

@@ -11,23 +11,28 @@ import numpy as np
 from .codec import MOST_CHARACTERS, Format
 from .errors import PixelUQError, require
 from .raster.inputs import MOST_BANDS, Source
+from .stats.learning.variants import VARIANTS
 from .stats.mixture import MixtureEnsemble
 from .stats.predictor import Predictor
-from .styles import Legend
+from .styles import Legend, Quantity, Subject
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Attributes:
-    sources: the image, then each added source.
-    method: what the members are, in the plural, such as "bootstrap replicates".
-    settings: (parameter, value) of the run, as text.
+    """A fitted method, and what it was fitted on.
+
+    Attributes:
+        sources: the image, then each added source.
+        members: what the ensemble consists of, in the plural, such as "replicates".
+        is_supervised: whether it learnt from labels, and not from the whole scene.
+        settings: (parameter, value) of the run, as text.
     """
 
     sources: tuple[Source, ...]
     predictor: Predictor
-    legend: Legend
-    method: str
+    subject: Subject
+    members: str
+    is_supervised: bool = False
     settings: tuple[tuple[str, str], ...] = ()
 
     def __post_init__(self) -> None:
@@ -37,8 +42,25 @@ class Model:
             and 0 < sum(counts) <= MOST_BANDS,
             "The scaling does not fit the sources.",
         )
-        require(len(self.legend.codes) == self.predictor.categories, "The legend does not fit.")
+        require(
+            self.predictor.continuous
+            if self.quantity
+            else not self.predictor.continuous
+            and len(self.legend.codes) == self.predictor.categories,
+            "The legend does not fit.",
+        )
         self._require_finite_draws()
+
+    @property
+    def quantity(self) -> Quantity | None:
+        """What a regression predicts; None in a classification."""
+        return self.subject if isinstance(self.subject, Quantity) else None
+
+    @property
+    def legend(self) -> Legend:
+        if not isinstance(self.subject, Legend):
+            raise PixelUQError("This is a regression, which has no classes. Give a classification.")
+        return self.subject
 
     @property
     def has_added(self) -> bool:
@@ -60,7 +82,12 @@ class Model:
             require((np.abs(draws) < 1e36).all(), "Its draws are not finite.")
 
 
-MODEL_FORMAT = Format("model", 1, Model, {"mixtures": MixtureEnsemble})
+MODEL_FORMAT = Format(
+    "model",
+    1,
+    Model,
+    {"legend": Legend, "quantity": Quantity, "mixtures": MixtureEnsemble, **VARIANTS},
+)
 
 
 def read_model_text(path: str | os.PathLike[str]) -> bytes:

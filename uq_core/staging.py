@@ -17,7 +17,9 @@ Destinations = Mapping[str, Union[str, "os.PathLike[str]", None]]
 
 _FOLDER_PREFIX, _FOLDER_SUFFIX = ".pixeluq-", ".partial"
 _ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
-_GDAL_SIDECARS = (".aux.xml", ".ovr", ".msk")
+#: Ends the name of a model that must not travel inside its raster.
+MODEL_SIDECAR = ".model.json"
+_SIDECARS = (".aux.xml", ".ovr", ".msk", MODEL_SIDECAR)
 _GEOTIFF = (".tif", ".tiff")
 
 
@@ -71,7 +73,7 @@ class Staging:
 
     def protect(self, paths: Iterable[str | os.PathLike[str]]) -> None:
         """Refuse to replace any of these files, which the job reads."""
-        read = {_identity(Path(path)) for path in paths}
+        read = {_identity(Path(path)) for path in paths if path}
         for name, target in self.targets.items():
             require(
                 _identity(target) not in read,
@@ -88,9 +90,12 @@ class Staging:
             self._drafts[target] = self._folders[target.parent] / f"{len(self._drafts)}.partial"
         return self._drafts[target]
 
-    def write_text(self, target: Path, text: str) -> None:
+    def write_text(self, target: Path, text: str, sidecar: str = "") -> None:
+        self.write_bytes(target, text.encode(errors="replace"), sidecar)
+
+    def write_bytes(self, target: Path, content: bytes, sidecar: str = "") -> None:
         with writing(target):
-            self.draft(target).write_bytes(text.encode())
+            Path(f"{self.draft(target)}{sidecar}").write_bytes(content)
 
     def commit(self) -> dict[str, str]:
         """Move in every draft that was written, and name the outputs that now exist."""
@@ -98,7 +103,7 @@ class Staging:
         for target, draft in self._drafts.items():
             if draft.exists():
                 # An old raster's sidecars would pass its statistics and overviews on to the new.
-                suffixes = _GDAL_SIDECARS if target.suffix.lower() in _GEOTIFF else ()
+                suffixes = _SIDECARS if target.suffix.lower() in _GEOTIFF else ()
                 moves += [
                     (Path(f"{draft}{end}"), Path(f"{target}{end}")) for end in (*suffixes, "")
                 ]

@@ -15,7 +15,7 @@ from .errors import require
 # The first eight are from the palettes of Okabe and Ito, and of Tol. Each later one is the colour
 # farthest from those before it, in the worst of normal vision and the three dichromacies.
 _PALETTE = (
-    "#0072b2 #009e73 #d55e00 #56b4e9 #f0e442 #882255 #332288 #cc79a7 #443300 #aadd77 #776633 "
+    "#332288 #56b4e9 #009e73 #f0e442 #d55e00 #cc79a7 #0072b2 #882255 #443300 #aadd77 #776633 "
     "#00eeaa #9988ff #661166 #aa9955 #ffbbdd #ff9944 #6655cc #995588 #880033 #ff4477 #aa2299 "
     "#774400 #cc9999 #333322 #eeaa88 #ccccff #666655 #99aacc #660044 #7788dd #cc2233"
 ).split()
@@ -31,8 +31,28 @@ QML_SIGNATURE = "<!-- Written by PixelUQ -->"
 _LARGEST_CODE = 2**31 - 2
 
 
+class Subject:
+    """What a model maps: categories, or a quantity."""
+
+
 @dataclass(frozen=True)
-class Legend:
+class Quantity(Subject):
+    """A continuous target: its name, and the range and deviation of its training values."""
+
+    name: str
+    low: float
+    high: float
+    deviation: float
+
+    def __post_init__(self) -> None:
+        require(
+            -1e18 < self.low < self.high < 1e18 and 0 < self.deviation < 1e18,
+            f"The values of “{self.name}” must vary, and lie within ±1e18.",
+        )
+
+
+@dataclass(frozen=True)
+class Legend(Subject):
     """Each category's value in the raster, its name and its colour.
 
     `named` tells classes, which are named things, from categories, which are clusters.
@@ -101,6 +121,13 @@ def to_rgb(colours: tuple[str, ...]) -> Array:
     return np.array([list(bytes.fromhex(colour[1:])) for colour in colours], np.uint8)
 
 
+def ramp_colours(ramp: Ramp, values: Array) -> Array:
+    """(...) values -> (..., 3) bytes."""
+    stops = np.linspace(ramp.low, ramp.high, len(ramp.colours))
+    channels = [np.interp(np.nan_to_num(values), stops, one) for one in to_rgb(ramp.colours).T]
+    return np.rint(np.stack(channels, axis=-1)).astype(np.uint8)
+
+
 def fade_to_white(colours: Array, doubt: Array) -> Array:
     """(..., 3) colour bytes, whiter as the (...) doubt goes from 0 to 1."""
     share = np.clip(doubt, 0, 1)[..., None]
@@ -165,11 +192,12 @@ def _pseudocolour(ramp: Ramp) -> str:
 </Option></colorramp>
 {items}
 <rampLegendSettings useContinuousLegend="1" orientation="1" direction="0"
-  minimumLabel="{_short(ramp.low)}{unit}" maximumLabel="{_short(ramp.high)}{unit}"/>
+  minimumLabel="{short_number(ramp.low)}{unit}" maximumLabel="{short_number(ramp.high)}{unit}"/>
 </colorrampshader>
 </rastershader>
 </rasterrenderer>"""
 
 
-def _short(value: float) -> str:
-    return f"{value:.3g}" if abs(value) < 100 else f"{value:.0f}"
+def short_number(value: float) -> str:
+    """Three significant digits, and no exponent for everyday sizes."""
+    return f"{value:.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"

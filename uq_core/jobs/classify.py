@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..raster.inputs import Inputs, RasterLike, as_inputs
-from ..raster.scene import open_scene
-from ..staging import Destinations, Staging
+from ..staging import Destinations
 from ..stats.settings import Settings
 from ..workers import Runtime
 from .fitting import fit_model, stages
+from .job import running
 from .maps import FILES, write_maps
 from .outputs import CLASSIFICATION, Outcome, names
 
@@ -27,13 +27,9 @@ def classify(
         outputs: a path for each output wanted, such as {"CATEGORY": "category.tif"}.
     """
     inputs = as_inputs(inputs)
-    with (
-        Staging(outputs, names(CLASSIFICATION), FILES) as staging,
-        runtime.start() as (workers, progress),
-        open_scene(inputs, progress) as scene,
-    ):
-        staging.protect(scene.file_paths)
-        reading, fitting, mapping = stages(progress, scene, settings)
-        model = fit_model(scene, scene.sources, settings, workers, reading, fitting)
+    with running(runtime, outputs, names(CLASSIFICATION), FILES) as job:
+        scene = job.open_scene(inputs)
+        reading, fitting, mapping = stages(job.progress, scene, settings)
+        model = fit_model(scene, scene.sources, settings, job.workers, reading, fitting)
         model = replace(model, settings=(*inputs.described(), *model.settings))
-        return write_maps(model, scene, staging, workers, mapping)
+        return write_maps(job, model, scene, mapping)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,15 +16,15 @@ from ..model import Model
 from ..progress import Progress
 from ..raster.inputs import Source
 from ..raster.windows import Readable
-from ..stats import resampling
+from ..stats import dirichlet, resampling
 from ..stats.alignment import align, best_orders, footprints, overlap
-from ..stats.bootstrap import Bootstrap
+from ..stats.bootstrap import Bootstrap, Resampler
 from ..stats.divergence import FEWEST_DRAWS
 from ..stats.draws import Voters
 from ..stats.mixture import MixtureEnsemble
 from ..stats.novelty import fit_novelty
-from ..stats.predictor import Predictor
-from ..stats.settings import Settings
+from ..stats.predictor import Predictor, by_source
+from ..stats.settings import BY_BLOCK, BY_NOISE, DIRICHLET, Settings
 from ..stats.summary import distinct_pixels
 from ..styles import Legend
 from ..workers import Workers
@@ -33,6 +35,8 @@ _MATCHING_PIXELS = 5000
 _CHECKING_PIXELS = 16_000
 _NOVELTY_PIXELS = 50_000
 _WEAK_MATCH = 0.25
+_DEFAULT_BLOCKS = 64
+_FEWEST_BLOCKS = 4
 
 
 def stages(
@@ -60,27 +64,51 @@ def fit_model(
     fitting: Progress,
 ) -> Model:
     settings.require_affordable(most_features(sources, settings.components))
+    if settings.mixture == DIRICHLET:
+        dirichlet.variational_mixture()  # refuses at once if scikit-learn is missing
+    bands = sum(len(source.bands) for source in sources)
+    require(
+        settings.resampling != BY_NOISE or len(settings.noise) in (1, bands),
+        f"NOISE has {len(settings.noise)} values. Give one for all bands, or {bands}: one for "
+        "each band of the image and then of each added source.",
+    )
     training = prepare(scene, sources, settings.components, settings.seed, workers, reading)
     require_enough_pixels(training, settings, sources[0].name, fitting)
-    has_added = len(sources) > 1
-    with_all, with_image, numbering, calibrating = fitting.split(20, 16 * has_added, 1, 1)
+    predictor = fit_predictor(training, settings, workers, fitting)
+    legend = Legend.of_categories(predictor.categories)
+    return Model(tuple(sources), predictor, legend, "replicates", settings=recorded(settings))
 
+
+def recorded(settings: Any) -> tuple[tuple[str, str], ...]:
+    """A settings dataclass as (parameter, value), to repeat the run."""
+    texts = {
+        name.upper(): ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
+        for name, value in asdict(settings).items()
+    }
+    return tuple((name, text) for name, text in texts.items() if text)
+
+
+def fit_predictor(
+    training: Training, settings: Settings, workers: Workers, progress: Progress
+) -> Predictor:
+    has_added = len(training.scalings) > 1
+    with_all, with_image, numbering, calibrating = progress.split(20, 16 * has_added, 1, 1)
     ensemble = fit_ensemble(training, settings, workers, with_all)
     base = None
     if has_added:
-        base = fit_ensemble(training, settings, workers, with_image, image_only=True)
-    probe = training.probe(_MATCHING_PIXELS)
-    pixels = training.features[:, probe]
-    task = partial(_numbered, ensemble, base, pixels, training.brightness(probe))
-    ensemble, base, overlaps = workers.call(task, numbering)
+        which = " without the added source"
+        base = fit_ensemble(training.of_sources(0), settings, workers, with_image, which)
+    ensemble, base, overlaps = number_categories(training, ensemble, base, workers, numbering)
     if has_added:
-        _report_matches(overlaps, settings, fitting)
+        _report_matches(overlaps, settings, progress)
+    if settings.mixture == DIRICHLET:
+        ensemble, base = _without_faded(ensemble, base)
+        progress.info(
+            f"The Dirichlet process kept {ensemble.outputs} of {settings.categories} categories."
+        )
     pixels = training.features[:, training.probe(_NOVELTY_PIXELS)]
     novelty = workers.call(partial(fit_novelty, ensemble, pixels), calibrating)
-    predictor = Predictor(training.scalings, ensemble, novelty, base)
-    recorded = tuple((name.upper(), str(value)) for name, value in asdict(settings).items())
-    legend = Legend.of_categories(predictor.categories)
-    return Model(tuple(sources), predictor, legend, "replicates", recorded)
+    return Predictor(training.scalings, ensemble, novelty, base)
 
 
 def require_enough_pixels(
@@ -106,42 +134,80 @@ def require_enough_pixels(
     )
     if size < 10 * needed:
         progress.warn(
-            f"{cause}. With fewer than {10 * needed:,}, the fits can look more certain than they are."
+            f"{cause}. With fewer than {10 * needed:,}, the fits can look more certain than they "
+            "are."
         )
 
 
 def fit_ensemble(
-    training: Training,
-    settings: Settings,
-    workers: Workers,
-    progress: Progress,
-    image_only: bool = False,
+    training: Training, settings: Settings, workers: Workers, progress: Progress, which: str = ""
 ) -> MixtureEnsemble:
     """Fitted and aligned, with its categories in no particular order."""
-    scalings = training.scalings[:1] if image_only else training.scalings
-    floor = np.concatenate([scaling.floor for scaling in scalings])
-    features = training.features[: len(floor)]
-    size = min(features.shape[1], settings.sample_size)
-    which = " without the added source" if image_only else ""
+    size = min(training.features.shape[1], settings.sample_size)
     fitting, aligning = progress.split(8, 1)
-    probe = features[:, training.probe(_CHECKING_PIXELS)]
-    bootstrap = Bootstrap(resampling.by_pixel(features, size), size, floor, settings)
+    probe = training.features[:, training.probe(_CHECKING_PIXELS)]
+    resample = _resampler(training, settings, size, progress)
     title = f"Fitting {settings.replicates:,} replicates{which}"
-    fits = bootstrap.fit(probe, workers, fitting.begin(title))
+    fits = Bootstrap(resample, size, training.floor, settings).fit(
+        probe, workers, fitting.begin(title)
+    )
     tell = progress.info if fits.converged.all() else progress.warn
     tell(
         f"Fits converged{which}: {fits.converged.sum():,} of {settings.replicates:,}, "
         f"on {size:,} pixels each."
     )
-    return workers.call(
-        partial(align, MixtureEnsemble(fits.moments), probe[:, :_ALIGNMENT_PIXELS]), aligning
-    )
+    task = partial(align, MixtureEnsemble(fits.moments), probe[:, :_ALIGNMENT_PIXELS])
+    return workers.call(task, aligning)
+
+
+def _resampler(training: Training, settings: Settings, size: int, progress: Progress) -> Resampler:
+    features, pool = training.features, training.pool
+    if settings.resampling == BY_BLOCK:
+        side = settings.block_size or max(2, round(math.sqrt(pool.valid / _DEFAULT_BLOCKS)))
+        blocks = resampling.square_blocks(
+            pool.rows[training.kept], pool.columns[training.kept], side
+        )
+        count = len(np.unique(blocks))
+        require(
+            count >= _FEWEST_BLOCKS,
+            f"Blocks of {side:,} pixels leave only {count} to draw from. Lower BLOCK_SIZE.",
+        )
+        progress.info(f"Resampling {count:,} blocks of {side:,} × {side:,} pixels.")
+        return resampling.by_block(features, size, blocks)
+    if settings.resampling == BY_NOISE:
+        from scipy.linalg import block_diag
+
+        counts = [scaling.bands for scaling in training.scalings]
+        deviations = by_source(counts, np.resize(np.array(settings.noise), sum(counts)))
+        matrices = [one.noise_matrix(part) for one, part in zip(training.scalings, deviations)]
+        return resampling.by_noise(features[:, training.probe(size)], block_diag(*matrices))
+    return resampling.by_pixel(features, size)
+
+
+def number_categories(
+    training: Training,
+    ensemble: MixtureEnsemble,
+    base: MixtureEnsemble | None,
+    workers: Workers,
+    progress: Progress,
+) -> tuple[MixtureEnsemble, MixtureEnsemble | None, Array]:
+    """Number the categories from dark to bright, and the base's to match; give the overlaps."""
+    probe = training.probe(_MATCHING_PIXELS)
+    pixels, brightness = training.features[:, probe], training.brightness(probe)
+    return workers.call(partial(_numbered, ensemble, base, pixels, brightness), progress)
+
+
+def _without_faded(
+    ensemble: MixtureEnsemble, base: MixtureEnsemble | None
+) -> tuple[MixtureEnsemble, MixtureEnsemble | None]:
+    weights = np.maximum(ensemble.weights, (base or ensemble).weights)
+    kept = np.flatnonzero(weights >= min(dirichlet.LEAST_WEIGHT, np.sort(weights)[-2]))
+    return ensemble.relabelled(kept), base and base.relabelled(kept)
 
 
 def _numbered(
     ensemble: MixtureEnsemble, base: MixtureEnsemble | None, pixels: Array, brightness: Array
 ) -> tuple[MixtureEnsemble, MixtureEnsemble | None, Array]:
-    """Number the categories from dark to bright, and the base's to match; give the overlaps."""
     consensus = Voters(ensemble).spread(pixels).mean
     order = np.argsort(consensus @ brightness / consensus.sum(axis=1), kind="stable")
     ensemble, consensus = ensemble.relabelled(order), consensus[order]

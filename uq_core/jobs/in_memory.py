@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,7 @@ from ..raster.memory import ArrayScene
 from ..stats.settings import Settings
 from ..workers import Runtime
 from .fitting import fit_model, stages
-from .outputs import ALL, Outcome, names, outputs_of
+from .outputs import CLASSIFICATION, SOURCE_EFFECT, Outcome, names, outputs_of
 from .runner import measuring, run_windows
 from .tally import Tally
 
@@ -32,10 +33,12 @@ def classify_arrays(
         added: one added source of the same height and width, or a list of them.
         outputs: the names of the arrays wanted.
     """
-    others = [] if added is None else list(added) if isinstance(added, (list, tuple)) else [added]
+    others: list[Any] = (
+        [] if added is None else list(added) if isinstance(added, (list, tuple)) else [added]
+    )
     scene = ArrayScene([image, *others])
     for name in outputs:
-        require(name in names(ALL), f"There is no output {name}.")
+        require(name in names((*CLASSIFICATION, *SOURCE_EFFECT)), f"There is no output {name}.")
     with runtime.start() as (workers, progress):
         reading, fitting, mapping = stages(progress, scene, settings)
         model = fit_model(scene, scene.sources, settings, workers, reading, fitting)

@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from ..arrays import Array
-from ..model import Model
 from ..stats.divergence import CEILING
-from ..styles import CIVIDIS, DIVERGING, MAGMA, VIRIDIS, Legend, Ramp, Style
+from ..styles import CIVIDIS, DIVERGING, MAGMA, VIRIDIS, Legend, Quantity, Ramp, Style
+
+if TYPE_CHECKING:  # QGIS imports this module as it starts
+    from ..model import Model
 
 
 @dataclass(frozen=True)
@@ -19,22 +22,25 @@ class Output:
     """One raster.
 
     Attributes:
-        title: names the layer; {noun} is "category" or "class", {added} the added sources.
+        label: names the parameter.
+        title: names the layer; {noun} is "category", "class" or the quantity.
         measures: the attributes of `Summary` that make its bands.
         per_category: whether its one measure has a band for each category.
     """
 
     name: str
+    label: str
     title: str
     help: str
     measures: tuple[str, ...]
     style: Callable[[Model], Style]
-    applies: Callable[[Model], bool] = lambda _model: True
+    applies: Callable[[Model], bool] = lambda model: not model.quantity
     per_category: bool = False
 
     def titled(self, model: Model) -> str:
-        title = self.title.format(noun=model.legend.noun, added=model.added_names)
-        return title[0].upper() + title[1:]
+        noun = model.quantity.name if model.quantity else model.legend.noun
+        title = self.title.format(noun=noun, added=model.added_names, members=model.members)
+        return title[:1].upper() + title[1:]
 
     def bands(self, model: Model) -> tuple[str, ...]:
         if self.per_category:
@@ -61,13 +67,13 @@ class Layer:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """What a job gives back. Index it by output name for a path, an array or a number."""
+    """What a job gives back. Index it by output name for a path, array, table or number."""
 
-    values: Mapping[str, object]
+    values: Mapping[str, Any]
     model: Model | None = None
     layers: Mapping[str, Layer] = field(default_factory=dict)
 
-    def __getitem__(self, name: str) -> object:
+    def __getitem__(self, name: str) -> Any:
         return self.values[name]
 
 
@@ -82,6 +88,20 @@ def _has_added(model: Model) -> bool:
 def _nats(colours: tuple[str, ...]) -> Callable[[Model], Style]:
     """From 0 to the entropy of an even split among the categories."""
     return lambda model: Ramp(colours, 0, math.log(max(2, len(model.legend.codes))), "nats")
+
+
+def _is_regression(model: Model) -> bool:
+    return model.quantity is not None
+
+
+def _value_ramp(model: Model) -> Style:
+    quantity = cast(Quantity, model.quantity)
+    return Ramp(VIRIDIS, quantity.low, quantity.high)
+
+
+def _deviation_ramp(model: Model) -> Style:
+    """Up to the doubt of one who knows the training values and has not seen the image."""
+    return Ramp(MAGMA, 0, cast(Quantity, model.quantity).deviation)
 
 
 def _fixed(ramp: Ramp) -> Callable[[Model], Style]:
@@ -99,6 +119,7 @@ _KL_HELP = (
 CLASSIFICATION = (
     Output(
         "CATEGORY",
+        "Category",
         "{noun}",
         "The most likely category of each pixel, from all sources together.",
         ("category",),
@@ -106,6 +127,7 @@ CLASSIFICATION = (
     ),
     Output(
         "ENTROPY",
+        "Entropy",
         "entropy",
         "How mixed a pixel is: 0 when one category has all the probability, ln K when all K "
         "are equally likely.",
@@ -114,23 +136,28 @@ CLASSIFICATION = (
     ),
     Output(
         "STD",
+        "Standard deviation",
         "standard deviation",
         "How much the probability of the pixel's category varies between replicates: 0 when "
         "they agree, 0.5 when half say yes and half say no.",
         ("std",),
         _STD,
     ),
-    Output("KL", "KL: change from {added}", _KL_HELP, ("kl",), _CHANGE, _has_added),
+    Output(
+        "KL", "KL divergence", "KL: change from {added}", _KL_HELP, ("kl",), _CHANGE, _has_added
+    ),
     Output(
         "KL",
-        "KL: replicate disagreement",
+        "KL divergence",
+        "KL: disagreement of {members}",
         _KL_HELP,
         ("kl",),
         _nats(CIVIDIS),
-        lambda model: not model.has_added,
+        lambda model: not model.has_added and not model.quantity,
     ),
     Output(
         "PROBABILITIES",
+        "Probabilities",
         "probabilities",
         "One band for each category: its mean probability.",
         ("probabilities",),
@@ -139,6 +166,7 @@ CLASSIFICATION = (
     ),
     Output(
         "DIAGNOSTICS",
+        "Diagnostics",
         "diagnostics",
         "Four bands: confidence (the largest probability), the aleatoric and epistemic parts of "
         "the entropy, and novelty (how unlike the fitted pixels this one is).",
@@ -147,6 +175,7 @@ CLASSIFICATION = (
     ),
     Output(
         "BASE_CATEGORY",
+        "Category without the added source",
         "{noun} without {added}",
         "The map from the image alone, in matching colours. Needs an added source.",
         ("base_category",),
@@ -158,6 +187,7 @@ CLASSIFICATION = (
 SOURCE_EFFECT = (
     Output(
         "BASE_ENTROPY",
+        "Entropy without the added source",
         "entropy without {added}",
         "Entropy from the image alone.",
         ("base_entropy",),
@@ -166,6 +196,7 @@ SOURCE_EFFECT = (
     ),
     Output(
         "BASE_STD",
+        "Standard deviation without the added source",
         "standard deviation without {added}",
         "Standard deviation from the image alone.",
         ("base_std",),
@@ -174,6 +205,7 @@ SOURCE_EFFECT = (
     ),
     Output(
         "BASE_PROBABILITIES",
+        "Probabilities without the added source",
         "probabilities without {added}",
         "One band for each category: its mean probability from the image alone.",
         ("base_probabilities",),
@@ -183,6 +215,7 @@ SOURCE_EFFECT = (
     ),
     Output(
         "PROBABILITY_CHANGE",
+        "Probability change",
         "probability change from {added}",
         "One band for each category: its probability with the added source, minus without.",
         ("probability_change",),
@@ -192,6 +225,7 @@ SOURCE_EFFECT = (
     ),
     Output(
         "KL_BY_CATEGORY",
+        "KL by category",
         "KL by {noun}: change from {added}",
         "One band for each category: how far the added source moved the replicates' "
         "probabilities of it, in nats.",
@@ -202,7 +236,48 @@ SOURCE_EFFECT = (
     ),
 )
 
-ALL = (*CLASSIFICATION, *SOURCE_EFFECT)
+REGRESSION = (
+    Output(
+        "MEAN",
+        "Predicted value",
+        "predicted {noun}",
+        "The predicted value.",
+        ("mean",),
+        _value_ramp,
+        _is_regression,
+    ),
+    Output(
+        "STD",
+        "Standard deviation",
+        "standard deviation of {noun}",
+        "The whole predictive standard deviation, in the target's unit: scatter and the model's "
+        "own doubt together.",
+        ("std",),
+        _deviation_ramp,
+        _is_regression,
+    ),
+    Output(
+        "DIAGNOSTICS",
+        "Diagnostics",
+        "diagnostics of {noun}",
+        "Three bands: the aleatoric and epistemic standard deviations, whose squares add up to "
+        "STD's, and novelty (how unlike the training pixels this one is).",
+        ("aleatoric", "epistemic", "novelty"),
+        _deviation_ramp,
+        _is_regression,
+    ),
+)
+
+TRUSTED = Output(
+    "OUTPUT",
+    "Trusted map",
+    "trusted {noun}",
+    "The category where the pixel is confident and not novel; nodata elsewhere.",
+    ("category",),
+    _legend,
+)
+
+ALL = (*CLASSIFICATION, *SOURCE_EFFECT, *REGRESSION, TRUSTED)
 
 
 def names(outputs: tuple[Output, ...]) -> list[str]:

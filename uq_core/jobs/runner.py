@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, spans
 from ..progress import Progress
 from ..raster.windows import Block, Readable
 from ..stats.predictor import Predictor
@@ -22,6 +22,7 @@ Task = Callable[[Array], dict[str, Array]]
 
 # About a tenth of a second: long beside the cost of handing it out, short beside a window.
 _DRAWS_PER_TASK = 30_000_000
+_MOST_PIXELS_PER_TASK = 65_536
 
 
 class Mapped(NamedTuple):
@@ -45,18 +46,16 @@ def run_windows(
     scene: Readable, predictor: Predictor, task: Task, workers: Workers, progress: Progress
 ) -> Iterator[Mapped]:
     """Only pixels travel to the workers, so they need neither GDAL nor the files."""
-    draws_per_pixel = predictor.ensemble.size * predictor.ensemble.outputs
-    draws_per_pixel *= 1 if predictor.base is None else 2
     waiting: deque[tuple[Block, Array, int]] = deque()
 
     def pieces() -> Iterator[_Piece]:
         for window in scene.windows():
             block = scene.read(window)
             features = predictor.transform(block.values)
-            count = max(1, math.ceil(features.shape[1] * draws_per_pixel / _DRAWS_PER_TASK))
-            waiting.append((block, features, count))
-            for part in np.array_split(features, count, axis=1):
-                yield _Piece(part, window.area / count)
+            parts = task_spans(features.shape[1], predictor)
+            waiting.append((block, features, len(parts)))
+            for part in parts:
+                yield _Piece(features[:, part], window.area / len(parts))
 
     done: list[dict[str, Array]] = []
     for measures in workers.map(
@@ -65,9 +64,27 @@ def run_windows(
         done.append(measures)
         if len(done) == waiting[0][2]:
             block, features, _ = waiting.popleft()
-            joined = {name: np.concatenate([one[name] for one in done], -1) for name in measures}
-            done.clear()
-            yield Mapped(block, features, joined)
+            yield Mapped(block, features, _joined(done))
+            done = []
+
+
+def run_pixels(
+    features: Array, predictor: Predictor, task: Task, workers: Workers, progress: Progress
+) -> dict[str, Array]:
+    """The same for (D, n) features that are in memory."""
+    parts = [features[:, part] for part in task_spans(features.shape[1], predictor)]
+    return _joined(list(workers.map(task, parts, progress, len(parts))))
+
+
+def task_spans(pixels: int, predictor: Predictor) -> list[slice]:
+    """Even shares of the pixels, each worth one task; one empty share if there are none."""
+    draws = predictor.ensemble.size * predictor.ensemble.outputs * (2 if predictor.base else 1)
+    count = math.ceil(pixels / min(_MOST_PIXELS_PER_TASK, _DRAWS_PER_TASK / draws))
+    return spans(pixels, math.ceil(pixels / count)) if pixels else [slice(0, 0)]
+
+
+def _joined(parts: list[dict[str, Array]]) -> dict[str, Array]:
+    return {name: np.concatenate([part[name] for part in parts], -1) for name in parts[0]}
 
 
 def _run(task: Task, piece: _Piece) -> dict[str, Array]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -10,6 +12,8 @@ from ..arrays import Array
 from ..model import Model
 from ..stats.novelty import NOVEL
 from ..stats.summary import CONFIDENT
+from ..stats.validation import confusion_matrix
+from ..styles import short_number
 
 
 class Tally:
@@ -17,79 +21,79 @@ class Tally:
 
     def __init__(self, model: Model, novelty: bool = False) -> None:
         self._model = model
-        self.measures = ["category", "confidence", "kl"]
+        self.measures = ["mean", "std"] if model.quantity else ["category", "confidence", "kl"]
         self.measures += ["base_category", "base_confidence"] if model.has_added else []
         self.measures += ["novelty"] if novelty else []
-        count = len(model.legend.codes)
+        self.valid = 0
         #: Pixels by category without the added source (rows) and with it (columns).
-        self.transitions = np.zeros((count, count), np.int64)
-        self.confident = np.zeros(count, np.int64)
-        self._base_confident = self._novel = 0
-        self._kl = 0.0
+        self.transitions = np.zeros((model.predictor.categories,) * 2, np.int64)
+        self.confident = np.zeros(len(self.transitions), np.int64)
+        self._totals: dict[str, float] = defaultdict(float)
 
     def add(self, measures: Mapping[str, Array]) -> None:
-        count, category = len(self.confident), measures["category"].astype(np.intp)
-        before = measures.get("base_category", category).astype(np.intp)
-        self.transitions += np.bincount(before * count + category, None, count**2).reshape(
-            count, -1
-        )
-        self.confident += np.bincount(category[measures["confidence"] >= CONFIDENT], None, count)
-        self._kl += float(measures["kl"].sum(dtype=np.float64))
-        if "base_confidence" in self.measures:
-            self._base_confident += int(np.count_nonzero(measures["base_confidence"] >= CONFIDENT))
+        self.valid += len(measures[self.measures[0]])
+        totals = {name: measures[name] for name in {"mean", "std", "kl"} & set(self.measures)}
         if "novelty" in self.measures:
-            self._novel += int(np.count_nonzero(measures["novelty"] > NOVEL))
+            totals["novel"] = measures["novelty"] > NOVEL
+        if "base_confidence" in self.measures:
+            totals["base_confident"] = measures["base_confidence"] >= CONFIDENT
+        for name, values in totals.items():
+            self._totals[name] += float(values.sum(dtype=np.float64))
+        if "category" in self.measures:
+            count, category = len(self.confident), measures["category"]
+            before = measures.get("base_category", category)
+            self.transitions += confusion_matrix(before, category, count)
+            self.confident += np.bincount(
+                category[measures["confidence"] >= CONFIDENT], None, count
+            )
 
-    @property
-    def valid(self) -> int:
-        return int(self.transitions.sum())
+    def mean(self, name: str) -> float:
+        """Of "mean", "std" or "kl"; or the share that is "novel" or "base_confident"."""
+        return self._totals[name] / max(1, self.valid)
 
     @property
     def confident_share(self) -> float:
-        return self._share(self.confident.sum())
-
-    @property
-    def base_confident_share(self) -> float:
-        return self._share(self._base_confident)
+        return int(self.confident.sum()) / max(1, self.valid)
 
     @property
     def changed_share(self) -> float:
-        return self._share(self.valid - self.transitions.trace())
-
-    @property
-    def novel_share(self) -> float:
-        return self._share(self._novel)
-
-    @property
-    def mean_kl(self) -> float:
-        return self._share(self._kl)
+        return (self.valid - int(self.transitions.trace())) / max(1, self.valid)
 
     def numbers(self) -> dict[str, float]:
-        numbers = {
-            "VALID_PIXELS": self.valid,
-            "CONFIDENT_SHARE": self.confident_share,
-            "MEAN_KL": self.mean_kl,
-        }
-        return numbers | ({"NOVEL_SHARE": self.novel_share} if "novelty" in self.measures else {})
+        numbers: dict[str, float] = {"VALID_PIXELS": self.valid}
+        if not self._model.quantity:
+            numbers |= {"CONFIDENT_SHARE": self.confident_share, "MEAN_KL": self.mean("kl")}
+        if "novelty" in self.measures:
+            numbers["NOVEL_SHARE"] = self.mean("novel")
+        return numbers
 
     def findings(self) -> Iterator[str]:
         model = self._model
-        confident = (
-            f"Confident (probability {CONFIDENT} or more): {self.confident_share:.0%} of the area"
-        )
-        if model.has_added:
-            yield f"{confident}; without “{model.added_names}”, {self.base_confident_share:.0%}."
+        if model.quantity:
             yield (
-                f"“{model.added_names}” changed the {model.legend.noun} of "
-                f"{self.changed_share:.0%} of the area. KL shows where (mean {self.mean_kl:.2f} "
-                "nats); it measures change, not improvement."
+                f"“{model.quantity.name}” averages {short_number(self.mean('mean'))}; a pixel's "
+                f"standard deviation averages {short_number(self.mean('std'))}."
+            )
+            return
+        share = percent(self.confident_share)
+        confident = f"Confident (probability {CONFIDENT} or more): {share} of the area"
+        kl = f"mean {self.mean('kl'):.2f} nats"
+        if model.has_added:
+            added = f"“{model.added_names}”"
+            yield f"{confident}; without {added}, {percent(self.mean('base_confident'))}."
+            yield (
+                f"{added} changed the {model.legend.noun} of {percent(self.changed_share)} of the "
+                f"area. KL shows where ({kl}); it measures change, not worth."
             )
         else:
             yield f"{confident}."
-            yield (
-                f"With no added source to compare, KL shows how far the {model.method} disagree "
-                f"(mean {self.mean_kl:.2f} nats)."
-            )
+            yield f"With no added source, KL shows how far the {model.members} disagree ({kl})."
 
-    def _share(self, total: float) -> float:
-        return float(total / max(1, self.valid))
+
+def percent(share: float) -> str:
+    """Whole per cents, but never rounded to none or all."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.995 <= share < 1:
+        return f"{math.floor(share * 1000) / 10}%"
+    return f"{share:.1%}" if 0 < share < 0.01 else f"{share:.0%}"

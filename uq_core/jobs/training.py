@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -17,6 +17,7 @@ from ..raster.windows import Readable
 from ..stats.predictor import by_source, transform
 from ..stats.scaling import MOST_BANDS_UNREDUCED, Scaling, fit_scaling, redundant_bands
 from ..workers import Workers
+from .tally import percent
 
 _PROBE_STREAM = 2
 _FEW_CLIPPED = 0.001
@@ -36,6 +37,17 @@ class Training:
         """The numbers of a fixed random few of the pixels."""
         total = self.features.shape[1]
         return random_stream(self.seed, _PROBE_STREAM).choice(total, min(count, total), False)
+
+    @property
+    def floor(self) -> Array:
+        return np.concatenate([scaling.floor for scaling in self.scalings])
+
+    def of_sources(self, *indices: int) -> Training:
+        """The same pixels with some of the sources; the image must come first."""
+        parts = by_source([scaling.features for scaling in self.scalings], self.features)
+        scalings = tuple(self.scalings[index] for index in indices)
+        features = np.concatenate([parts[index] for index in indices])
+        return replace(self, scalings=scalings, features=features)
 
     def brightness(self, pixels: Array) -> Array:
         """The mean of the image's standardised bands at these pixels."""
@@ -86,13 +98,9 @@ def report_coverage(
         names = " and ".join(f"“{name}”" for name, _ in removed)
         raise PixelUQError(f"{names} have no valid pixel in common.")
     causes = "".join(
-        f" Nodata in “{name}”: {_percent(count / wanted)} ({count:,})." for name, count in removed
+        f" Nodata in “{name}”: {percent(count / wanted)} ({count:,})." for name, count in removed
     )
     progress.info(f"Pixels used: {valid:,} of {wanted:,}.{causes}")
-
-
-def _percent(share: float) -> str:
-    return f"{share:.1%}" if share >= 0.001 else "under 0.1%"
 
 
 def _useful_bands(

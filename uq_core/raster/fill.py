@@ -105,11 +105,11 @@ def _zeros_lie_outside(images: list[Array]) -> bool:
     for image in images:
         data = np.nan_to_num(image) != 0
         between = image == 0
-        zeros += np.count_nonzero(between)
+        zeros += int(between.sum())
         for axis in (0, 1):
             between &= np.logical_or.accumulate(data, axis)
             between &= np.flip(np.logical_or.accumulate(np.flip(data, axis), axis), axis)
-        enclosed += np.count_nonzero(between)
+        enclosed += int(between.sum())
     return enclosed <= 0.05 * zeros
 
 

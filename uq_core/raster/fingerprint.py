@@ -44,6 +44,12 @@ class Fingerprint:
     def cell_at(self, column: int, row: int) -> Window:
         return Window(column - column % self.cell, row - row % self.cell, self.cell, self.cell)
 
+    def occupied_cells(self, source: int, count: int) -> list[Window]:
+        """A few cells with valid pixels, spread over the grid."""
+        cells = np.argwhere(self.sums[source]) * self.cell
+        chosen = np.unique((np.arange(count) + 0.5) * len(cells) // count).astype(int)
+        return [self.cell_at(column, row) for row, column in cells[chosen[: len(cells)]].tolist()]
+
     def record(self, source: int, block: Block, features: Array) -> None:
         self.sums[source][self._cells(block.window)] = self._sums(block, features)
 

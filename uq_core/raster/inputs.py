@@ -57,12 +57,17 @@ def as_raster(raster: RasterLike) -> Raster:
 
 @dataclass(frozen=True)
 class Shapes:
-    """Vector features: WKB geometries, their CRS (empty for the image's) and one value each."""
+    """Vector features: WKB geometries, their CRS (empty for the image's) and one value each.
+
+    `field` names the values. `path` is their file, if any, which no output may replace.
+    """
 
     geometries: tuple[bytes, ...]
     crs: str = ""
     values: tuple[object, ...] = ()
     name: str = "polygons"
+    field: str = ""
+    path: str = ""
 
 
 @dataclass(frozen=True)
@@ -99,6 +104,11 @@ class Inputs:
             self.mask_raster is not None or not has_values,
             "MASK_VALUES needs MASK_RASTER: the quality layer that holds those values.",
         )
+
+    @property
+    def rasters(self) -> list[Raster]:
+        """The files of all sources."""
+        return [as_raster(raster) for raster in (self.image, *self.more_bands, *self.added)]
 
     def described(self) -> tuple[tuple[str, str], ...]:
         """(parameter, value) of all that was set, with no path in it."""

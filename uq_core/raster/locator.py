@@ -7,17 +7,18 @@ from dataclasses import dataclass
 from ..codec import Format
 from ..errors import require
 from .fingerprint import Fingerprint
-from .links import Link, is_near
+from .links import Link
 
 
 @dataclass(frozen=True, eq=False)
 class Locator:
-    """Attributes:
-    run: the same for all rasters of one model on one scene.
-    output: which output this raster is, such as ENTROPY.
-    sources: the files of each source.
-    model_digest: the SHA-256 of the model's text.
-    model_file: the model's file, beside the raster, if it is not embedded.
+    """Stored in each result raster, beside the model.
+
+    Attributes:
+        run: the same for all rasters of one model on one scene.
+        output: which output this raster is, such as ENTROPY.
+        sources: the files of each source.
+        model_digest: the SHA-256 of the model's text.
     """
 
     run: str
@@ -25,11 +26,9 @@ class Locator:
     sources: tuple[tuple[Link, ...], ...]
     fingerprint: Fingerprint
     model_digest: str
-    model_file: str = ""
 
     def __post_init__(self) -> None:
         require(self.sources and all(self.sources), "A source has no files.")
-        require(is_near(self.model_file) and "\0" not in self.model_file, "A path is not valid.")
 
 
 LOCATOR_FORMAT = Format("locator", 1, Locator, {})

@@ -48,6 +48,7 @@ class ArrayScene:
     def read(self, window: Window) -> Block:
         rows, columns = window.slices_in(self.bounds)
         sources = [
-            source[:, rows, columns].astype(np.float64).filled(np.nan) for source in self._sources
+            np.ma.filled(source[:, rows, columns].astype(np.float64), np.nan)
+            for source in self._sources
         ]
         return Block.of(window, np.ones(window.shape, bool), sources)

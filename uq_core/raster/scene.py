@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from osgeo import gdal
@@ -24,7 +24,12 @@ from .windows import Block, Window, working_windows
 #: Says which pixels of a window to analyse.
 Mask = Callable[[Window], Array]
 
+#: Vets each source's bands, and may reorder them.
+Arrange = Callable[[list[list[Part]]], list[list[Part]]]
+
 _CACHE_BYTES = 32 * 2**20
+
+AnyScene = TypeVar("AnyScene", bound="Scene")
 
 
 class Scene:
@@ -38,7 +43,7 @@ class Scene:
         self._files: dict[Raster, RasterFile] = {}
         self._cache_limit: int | None = None
 
-    def __enter__(self) -> Scene:
+    def __enter__(self: AnyScene) -> AnyScene:
         return self
 
     def __exit__(self, *_error: Any) -> None:
@@ -92,9 +97,12 @@ class Scene:
         if self._cache_limit is None:
             self._cache_limit = used + max(_CACHE_BYTES, (used - before) // 2)
         elif used > self._cache_limit and used > before:
-            for file in self._files.values():
-                file.release_cache()
-            self._cache_limit = None
+            self.release_cache()
+
+    def release_cache(self) -> None:
+        for file in self._files.values():
+            file.release_cache()
+        self._cache_limit = None
 
     def categorical(self, raster: Raster, declared_nodata: bool = True) -> Mask:
         """A reader of a raster's first band on this grid, by nearest neighbour."""
@@ -104,15 +112,12 @@ class Scene:
         return lambda window: placement.read(lambda native: read([1], native), 1, window)[0]
 
 
-def open_scene(
-    inputs: Inputs,
-    progress: Progress,
-    arrange: Callable[[list[list[Part]]], list[list[Part]]] = lambda sources: sources,
-) -> Scene:
-    """Open the inputs and settle how to read them. `arrange` may vet and reorder the bands."""
+def open_scene(inputs: Inputs, progress: Progress, arrange: Arrange | None = None) -> Scene:
+    """Open the inputs and settle how to read them."""
     scene = Scene()
     try:
-        sources = arrange(_choose_bands(scene, inputs))
+        sources = _choose_bands(scene, inputs)
+        sources = arrange(sources) if arrange else sources
         _set_area(scene, inputs)
         for index, parts in enumerate(sources):
             parameter = "ADDED_NODATA" if index else "NODATA"

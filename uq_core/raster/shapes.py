@@ -16,6 +16,8 @@ from .grid import Grid, needs_reprojection, spatial_reference
 from .inputs import Raster, Shapes
 from .windows import Window
 
+_SPECK_PIXELS = 1.5
+
 
 def read_shapes(path: str | os.PathLike[str], field: str = "", layer: str | int = 0) -> Shapes:
     """The features of a vector file, with the values of one field."""
@@ -33,7 +35,7 @@ def read_shapes(path: str | os.PathLike[str], field: str = "", layer: str | int 
         values.append(feature.GetField(field) if field else None)
     reference = table.GetSpatialRef()
     crs = reference.ExportToWkt() if reference else ""
-    return Shapes(tuple(geometries), crs, tuple(values), label)
+    return Shapes(tuple(geometries), crs, tuple(values), label, field, os.fspath(path))
 
 
 def rectangle(xmin: float, ymin: float, xmax: float, ymax: float) -> Shapes:
@@ -82,21 +84,53 @@ class PlacedShapes:
 
     def covered(self, window: Window, indices: Iterable[int] | None = None) -> Array:
         """(height, width): whether any of these shapes, by default any at all, covers a pixel."""
+        chosen = self.near(window) if indices is None else indices
+        return self.burn(window, ((index, 1) for index in chosen)) > 0
+
+    def burn(self, window: Window, values: Iterable[tuple[int, float]], add: bool = False) -> Array:
+        """(height, width) from (shape, value) pairs: their sum, or else the last one's value."""
         memory = gdal.GetDriverByName("MEM")
         # GDAL 3.11 merged the vector driver "Memory" into "MEM".
         driver = memory if memory.GetMetadataItem("DCAP_VECTOR") else gdal.GetDriverByName("Memory")
         store = driver.Create("", 0, 0, 0, gdal.GDT_Unknown)
         layer = store.CreateLayer("shapes")
-        for index in self.near(window) if indices is None else indices:
+        layer.CreateField(ogr.FieldDefn("value", ogr.OFTReal))
+        for index, value in values:
             feature = ogr.Feature(layer.GetLayerDefn())
             feature.SetGeometry(self._geometries[index])
+            feature.SetField(0, float(value))
             layer.CreateFeature(feature)
-        canvas = self._grid.crop(window).canvas(1, gdal.GDT_Byte)
+        canvas = self._grid.crop(window).canvas(1)
+        options = ["ATTRIBUTE=value", f"MERGE_ALG={'ADD' if add else 'REPLACE'}"]
         attempt(
             f"“{self.name}” cannot be laid on the image.",
-            lambda: gdal.RasterizeLayer(canvas, [1], layer, burn_values=[1]),
+            lambda: gdal.RasterizeLayer(canvas, [1], layer, options=options),
         )
-        return np.frombuffer(canvas.ReadRaster(), np.uint8).reshape(window.shape) > 0
+        return np.frombuffer(canvas.ReadRaster()).reshape(window.shape)
+
+    def shrink_specks(self) -> None:
+        """Make a point of each polygon so small that it may hold no pixel's centre."""
+        for index in np.flatnonzero((self._high - self._low).max(axis=1) < _SPECK_PIXELS):
+            geometry = self._geometries[index]
+            if geometry is not None and geometry.GetDimension() == 2:
+                xmin, xmax, ymin, ymax = geometry.GetEnvelope()
+                centre = ogr.Geometry(ogr.wkbPoint)
+                centre.AddPoint_2D((xmin + xmax) / 2, (ymin + ymax) / 2)
+                self._geometries[index] = centre
+
+
+def single_parts(shapes: Shapes) -> tuple[Shapes, Array]:
+    """Each part of a multipart feature as a shape of its own, and the feature it came from."""
+    parts, owners = [], []
+    for index, wkb in enumerate(shapes.geometries):
+        geometry = _geometry(wkb, None)
+        if geometry is not None:
+            is_multi = ogr.GT_IsSubClassOf(geometry.GetGeometryType(), ogr.wkbGeometryCollection)
+            count = geometry.GetGeometryCount()
+            for part in map(geometry.GetGeometryRef, range(count)) if is_multi else [geometry]:
+                parts.append(bytes(part.ExportToIsoWkb()))
+                owners.append(index)
+    return replace(shapes, geometries=tuple(parts), values=()), np.array(owners, int)
 
 
 def _geometry(

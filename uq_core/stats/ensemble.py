@@ -66,6 +66,11 @@ class Ensemble(ABC):
             yield self.draw(chunk)
 
 
+def all_draws(ensemble: Ensemble, pixels: Array) -> Array:
+    """(C, S, n). For a few pixels only."""
+    return joined(list(ensemble.draw_chunks(pixels)), pixels.shape[1])
+
+
 def joined(chunks: list[Array], count: int) -> Array:
     """Per-chunk values as one array over the pixels, without the padding."""
     return np.concatenate(chunks, axis=-1)[..., :count]

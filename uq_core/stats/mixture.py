@@ -49,6 +49,11 @@ class MixtureEnsemble(Ensemble):
         """Component k of member s becomes its former orders[s, k]; one (K,) order serves all."""
         return MixtureEnsemble(self.moments[np.arange(self.size)[:, None], orders])
 
+    @property
+    def weights(self) -> Array:
+        """(K,) each category's weight, averaged over the members."""
+        return self.moments[..., 0].mean(axis=0)
+
     def log_density(self, pixels: Array) -> Array:
         """(n,) the log of the density averaged over the members."""
         chunks = []

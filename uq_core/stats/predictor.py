@@ -14,6 +14,7 @@ from .draws import Voters
 from .ensemble import Ensemble
 from .novelty import Novelty
 from .scaling import Scaling
+from .settings import MOST_CATEGORIES, MOST_REPLICATES
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Predictor:
         ensemble: fitted on all sources.
         base: fitted on the image alone, with matching categories; None without an added source.
         classes: the class that each category is merged into, if any are.
+        continuous: whether the draws are means and variances, and not categories' scores.
     """
 
     scalings: tuple[Scaling, ...]
@@ -32,12 +34,22 @@ class Predictor:
     novelty: Novelty
     base: Optional[Ensemble] = None
     classes: Optional[tuple[int, ...]] = None
+    continuous: bool = False
 
     def __post_init__(self) -> None:
         features = sum(scaling.features for scaling in self.scalings)
         require(
             features == self.ensemble.features == self.novelty.density.features,
             "The ensemble does not fit the bands.",
+        )
+        require(
+            self.ensemble.outputs <= MOST_CATEGORIES and self.ensemble.size <= MOST_REPLICATES,
+            "The ensemble is larger than the limits.",
+        )
+        require(
+            not self.continuous
+            or (self.ensemble.outputs, self.base, self.classes) == (2, None, None),
+            "The ensemble is no regression.",
         )
         if self.base is not None:
             require(
@@ -66,6 +78,9 @@ class Predictor:
 
     def transform(self, values: Array) -> Array:
         return transform(self.scalings, values)
+
+    def by_source(self, features: Array) -> list[Array]:
+        return by_source([scaling.features for scaling in self.scalings], features)
 
     def base_features(self, features: Array) -> Array:
         return features[: self.base_voters.ensemble.features]

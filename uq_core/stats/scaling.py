@@ -71,6 +71,11 @@ class Scaling:
             features[:, part] = standard if self.projection is None else self.projection @ standard
         return features
 
+    def noise_matrix(self, deviations: Array) -> Array:
+        """(D, U): turns unit normals into the features' share of (bands,) independent noise."""
+        standard = np.diag(deviations[list(self.used)] / self.deviation)
+        return standard if self.projection is None else self.projection @ standard
+
     def clipped(self, values: Array) -> Array:
         """(n,) whether a pixel lies beyond a fence in any band."""
         beyond = np.zeros(values.shape[1], bool)
@@ -152,7 +157,7 @@ def _principal_components(scaling: Scaling, values: Array, count: int) -> tuple[
         standard = scaling.standardise(values[:, part])
         covariance += standard @ standard.T / values.shape[1]
     variances, axes = np.linalg.eigh(covariance)
-    count = min(count, np.count_nonzero(variances > 1e-10 * variances[-1]))
+    count = min(count, int((variances > 1e-10 * variances[-1]).sum()))
     variances, axes = variances[::-1][:count], axes.T[::-1][:count]
     # An eigenvector's sign is arbitrary; fix it so that runs repeat between libraries.
     axes *= np.sign(axes[np.arange(count), np.abs(axes).argmax(axis=1)])[:, None]

@@ -113,10 +113,55 @@ class Summary:
         return joined(chunks, self._features.shape[1])
 
 
+class RegressionSummary:
+    """The measures of a regression. The standard deviations are in the target's unit."""
+
+    def __init__(self, predictor: Predictor, features: Array) -> None:
+        self._predictor = predictor
+        self._features = features
+
+    @lazy
+    def _moments(self) -> Array:
+        chunks = []
+        for draws in self._predictor.ensemble.draw_chunks(self._features):
+            means, variances = draws.astype(np.float64)
+            chunks.append(np.stack([means.mean(axis=0), variances.mean(axis=0), means.var(axis=0)]))
+        return joined(chunks, self._features.shape[1])
+
+    @property
+    def mean(self) -> Array:
+        return self._moments[0]
+
+    @property
+    def aleatoric(self) -> Array:
+        return np.sqrt(self._moments[1])
+
+    @property
+    def epistemic(self) -> Array:
+        return np.sqrt(self._moments[2])
+
+    @property
+    def std(self) -> Array:
+        return np.sqrt(self._moments[1] + self._moments[2])
+
+    @property
+    def novelty(self) -> Array:
+        return self._predictor.novelty(self._features)
+
+
+def category_effect(predictor: Predictor, category: int, features: Array) -> dict[str, Array]:
+    """One category's probability without and with the added sources, and the KL between."""
+    watched = np.full(features.shape[1], category)
+    after = predictor.voters.spread(features, watched=watched)
+    before = predictor.base_voters.spread(predictor.base_features(features), watched=watched)
+    kl = divergence.kl_divergence(after.histogram, before.histogram)
+    return {"without": before.mean[category], "with": after.mean[category], "kl": kl}
+
+
 def measure(predictor: Predictor, names: Iterable[str], features: Array) -> dict[str, Array]:
     """The named measures of (D, n) features, computed once for each distinct pixel."""
     distinct, inverse = distinct_pixels(features)
-    summary = Summary(predictor, distinct)
+    summary = (RegressionSummary if predictor.continuous else Summary)(predictor, distinct)
     measures = {name: getattr(summary, name) for name in names}
     return {
         name: (values.astype(np.float32) if values.dtype.kind == "f" else values)[..., inverse]

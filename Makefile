@@ -1,0 +1,26 @@
+.PHONY: demo test zip bench lint docs
+
+QGIS = scripts/with-qgis
+
+# make demo [INPUT=image.tif [ADDED=height.tif] [CATEGORIES=5]]
+demo:
+	@$(QGIS) python3 -m scripts.demo
+
+# make test [ARGS="-k inspector"]
+test:
+	@$(QGIS) --desktop python3 -m pytest $(ARGS)
+
+zip:
+	@python3 scripts/make_zip.py
+
+# make bench [ONLY="fit predict"]
+bench:
+	@$(QGIS) --desktop python3 -m benchmarks $(ONLY)
+
+lint:
+	@scripts/lint
+
+# Everything in the repository that is generated: the parameter reference, models and pictures.
+docs:
+	@$(QGIS) --desktop python3 -m scripts.reference
+	@$(QGIS) --desktop python3 -m scripts.screenshot

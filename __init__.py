@@ -1,0 +1,9 @@
+"""PixelUQ: raster classification with per-pixel uncertainty, for QGIS."""
+
+from typing import Any
+
+
+def classFactory(iface: Any) -> Any:
+    from .plugin import Plugin
+
+    return Plugin(iface)

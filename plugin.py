@@ -1,0 +1,70 @@
+"""What QGIS loads: the Processing provider and, in the desktop, two actions."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from qgis.core import QgsApplication
+
+from .ui import icon
+from .ui.toolbox.provider import Provider
+
+if TYPE_CHECKING:
+    from .ui.inspector.inspector import Inspector
+
+_MENU = "&PixelUQ"
+
+
+class Plugin:
+    def __init__(self, iface: Any) -> None:
+        self._iface = iface
+        self._provider: Provider | None = None
+        self._actions: list[Any] = []
+        self.inspector: Inspector | None = None
+
+    def initProcessing(self) -> None:
+        if self._provider is None:
+            self._provider = Provider()
+            QgsApplication.processingRegistry().addProvider(self._provider)
+
+    def initGui(self) -> None:
+        from qgis.PyQt.QtWidgets import QAction
+
+        self.initProcessing()
+        window = self._iface.mainWindow()
+        classify = QAction(icon("pixeluq"), "Classify with Uncertainty…", window)
+        classify.setObjectName("PixelUQClassify")
+        classify.triggered.connect(self._open_classify)
+        inspect = QAction(icon("inspect"), "Inspect Pixel Uncertainty", window)
+        inspect.setObjectName("PixelUQInspect")
+        inspect.setCheckable(True)
+        inspect.triggered.connect(self._open_inspector)
+        self._actions = [classify, inspect]
+        for action in self._actions:
+            self._iface.addToolBarIcon(action)
+            self._iface.addPluginToRasterMenu(_MENU, action)
+
+    def unload(self) -> None:
+        if self.inspector is not None:
+            self.inspector.dispose()
+        for action in self._actions:
+            self._iface.removeToolBarIcon(action)
+            self._iface.removePluginRasterMenu(_MENU, action)
+            action.setParent(None)
+        if self._provider is not None:
+            QgsApplication.processingRegistry().removeProvider(self._provider)
+        self._provider, self._actions, self.inspector = None, [], None
+
+    def _open_classify(self) -> None:
+        import processing
+
+        processing.execAlgorithmDialog("pixeluq:classify")
+
+    def _open_inspector(self) -> None:
+        if self.inspector is None:
+            # Only now: matplotlib takes half a second to import.
+            from .ui.inspector.inspector import Inspector
+
+            classify, inspect = self._actions
+            self.inspector = Inspector(self._iface, inspect, classify)
+        self.inspector.activate()

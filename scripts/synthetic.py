@@ -1,0 +1,96 @@
+"""A made-up riverside street, where colour cannot tell roof from road or tree from lawn."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from osgeo import gdal, osr
+from scipy.ndimage import gaussian_filter
+
+CLASSES = ("water", "shadow", "grass", "tree", "pavement", "roof")
+WATER, SHADOW, GRASS, TREE, PAVEMENT, ROOF = range(6)
+TRANSFORM = (500_000.0, 0.5, 0.0, 5_000_000.0, 0.0, -0.5)
+EPSG = 32631
+
+_GREEN, _GREY = (84, 128, 62), (166, 160, 152)
+_COLOURS = np.array([(48, 92, 132), (34, 40, 48), _GREEN, _GREEN, _GREY, _GREY], float)
+_SHAPE = 240, 360
+
+
+class Place(NamedTuple):
+    photo: Any  # (3, height, width) bytes
+    height: Any  # metres
+    classes: Any
+
+
+def make_place(seed: int = 0) -> Place:
+    random = np.random.default_rng(seed)
+    rows, columns = np.indices(_SHAPE)
+    classes, height, light = np.full(_SHAPE, GRASS), np.zeros(_SHAPE), np.ones(_SHAPE)
+
+    def texture(scale: float) -> Any:
+        field = gaussian_filter(random.standard_normal(_SHAPE), scale)
+        return field / field.std()
+
+    river = 196 + 17 * np.sin(columns / 52 + 0.6) - columns / 22 + 1.2 * texture(5)
+    classes[np.abs(rows - river) < 17] = WATER
+    classes[(np.abs(rows - 74) < 7) | (np.abs(columns - 236) < 7)] = PAVEMENT
+    classes[88:136, 243:300] = PAVEMENT
+    houses = [(top, left) for top in (26, 94) for left in range(12, 200, 44)]
+    for top, left in [*houses, (26, 256), (26, 308), (92, 300)]:
+        top += random.integers(-3, 4)
+        depth, width = random.integers(22, 30), random.integers(26, 35)
+        classes[min(top + 8, 74) : max(top + 8, 74), left + 8 : left + 14] = PAVEMENT
+        roof = np.s_[top : top + depth, left : left + width]
+        slope = np.abs(rows[roof] - top - depth / 2) / depth
+        classes[roof], height[roof] = ROOF, random.uniform(8, 10) - 4 * slope
+        light[roof] = np.where(rows[roof] < top + depth / 2, 1.04, 0.96)
+    for row, column in random.integers(0, _SHAPE, (420, 2)):
+        radius = random.uniform(6, 12)
+        reach = np.hypot(rows - row, columns - column) / radius + 0.07 * texture(1.5)
+        if (classes[reach < 0.8] == GRASS).all() and random.random() < 0.3 + row / 400:
+            crown = reach < 1
+            classes[crown] = TREE
+            height[crown] = 1.2 * radius * np.sqrt(1 - np.square(reach[crown]))
+            light[crown] = (1 - 0.06 * (rows - row + columns - column) / radius)[crown]
+
+    shaded = np.zeros(_SHAPE, bool)
+    for step in range(1, 9):
+        shaded[step:, step:] |= height[:-step, :-step] > 1.5 * step
+    classes[shaded & (height == 0)] = SHADOW
+    photo = np.moveaxis(_COLOURS[classes], -1, 0)
+    # Worn lawn and muddy shallows: pixels that really are in between.
+    worn = (classes == GRASS) * np.clip(0.9 * (texture(8) - 1), 0, 0.85)
+    shallow = (classes == WATER) * np.clip(
+        np.abs(rows - river) / 7 - 1.6 + 0.3 * texture(6), 0, 0.8
+    )
+    photo += worn * (np.reshape(_GREY, (3, 1, 1)) - photo)
+    photo += shallow * (np.reshape(_GREEN, (3, 1, 1)) - photo)
+    photo *= light * (1 + 0.04 * texture(1) + 0.03 * texture(9))
+    photo = gaussian_filter(photo, (0, 0.45, 0.45)) + random.normal(0, 5, photo.shape)
+    height += (classes == GRASS) * np.maximum(0, 1.2 * (texture(7) - 0.9))  # rough meadow
+    height += random.normal(0, np.where(classes == TREE, 1.2, 0.35))
+    return Place(photo.clip(1, 255).round().astype(np.uint8), height.astype(np.float32), classes)
+
+
+def write_place(folder: Path) -> tuple[Path, Path]:
+    """The paths of the photo and the height."""
+    place = make_place()
+    paths = folder / "synthetic_photo.tif", folder / "synthetic_height.tif"
+    crs = osr.SpatialReference()
+    crs.ImportFromEPSG(EPSG)
+    for path, bands, kind, names in (
+        (paths[0], place.photo, gdal.GDT_Byte, ("red", "green", "blue")),
+        (paths[1], place.height[None], gdal.GDT_Float32, ("height",)),
+    ):
+        dataset = gdal.GetDriverByName("GTiff").Create(str(path), *_SHAPE[::-1], len(bands), kind)
+        dataset.SetGeoTransform(TRANSFORM)
+        dataset.SetSpatialRef(crs)
+        dataset.SetMetadataItem("TIFFTAG_IMAGEDESCRIPTION", "Synthetic: no real place.")
+        dataset.WriteRaster(0, 0, *_SHAPE[::-1], bands.tobytes())
+        for number, name in enumerate(names, 1):
+            dataset.GetRasterBand(number).SetDescription(name)
+        dataset.FlushCache()
+    return paths

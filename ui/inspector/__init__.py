@@ -1,0 +1,1 @@
+"""The pixel inspector: a dock, and the map tool that feeds it."""

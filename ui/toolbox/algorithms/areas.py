@@ -1,0 +1,45 @@
+"""pixeluq:areas."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from .... import uq_core
+from .. import define, shared
+from ..arguments import Arguments
+from ..base import USE, Algorithm, Plan
+
+
+class Areas(Algorithm):
+    ID = "areas"
+    TITLE = "Measure areas"
+    GROUP = USE
+    TAGS = "hectares, zonal, statistics, interval, table"
+    HELP = (
+        "Gives the hectares of each category, in the whole map or in each zone.",
+        "Areas are on the ellipsoid, so they are right in any CRS. The interval from model_low to "
+        "model_high holds 95% of the replicates' own maps. It is model spread, not map accuracy, "
+        "which takes reference data: see Pick points to review.",
+    )
+
+    def declare(self) -> Iterator[Any]:
+        yield shared.result()
+        yield define.features(
+            "ZONES", "Zones", "Each polygon gets rows of its own. They may overlap.", True
+        )
+        yield define.field(
+            "ZONE_FIELD",
+            "Field that names the zones",
+            "By default they are numbered from 1.",
+            "ZONES",
+        )
+        yield from shared.relocated()
+        yield define.table_output(
+            "TABLE", "Areas", "Each category's area, its interval, and its confident part."
+        )
+
+    def plan(self, given: Arguments) -> Plan:
+        zones = given.shapes("ZONES", "ZONE_FIELD")
+        return partial(uq_core.areas, given.raster("RESULT"), zones, given.whereabouts())

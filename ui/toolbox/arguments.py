@@ -1,0 +1,188 @@
+"""An algorithm's parameter values, as the core's plain values."""
+
+from __future__ import annotations
+
+from dataclasses import fields
+from typing import Any, TypeVar
+
+from qgis.core import (
+    NULL,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingOutputLayerDefinition,
+    QgsProperty,
+    QgsRasterLayer,
+)
+
+from ... import uq_core
+from ...uq_core.errors import PixelUQError, require
+from ...uq_core.raster.inputs import Inputs, Raster, Shapes, value_ranges
+from . import layers
+
+Options = TypeVar("Options")
+
+
+class Arguments:
+    """A parameter that is blank, or that the algorithm does not have, counts as not given."""
+
+    def __init__(
+        self,
+        algorithm: QgsProcessingAlgorithm,
+        values: dict[str, Any],
+        context: QgsProcessingContext,
+    ) -> None:
+        self.algorithm, self.values, self.context = algorithm, values, context
+        #: The output files, once they are resolved.
+        self.paths: dict[str, str] = {}
+        #: The vector files that were read.
+        self.vector_files: list[str] = []
+
+    def raw(self, name: str) -> Any:
+        """Without the side effects of QGIS's own readers, which make paths for blank outputs."""
+        value = self.values.get(name) if self.algorithm.parameterDefinition(name) else None
+        if isinstance(value, QgsProcessingOutputLayerDefinition):
+            value = value.sink
+        if isinstance(value, QgsProperty):
+            value = value.value(self.context.expressionContext())[0]
+        if isinstance(value, list):
+            return [item for item in value if not _is_blank(item)] or None
+        return None if _is_blank(value) else value
+
+    def has(self, name: str) -> bool:
+        return self.raw(name) is not None
+
+    def _as(self, kind: str, name: str, *more: Any) -> Any:
+        values = self.values if self.has(name) else {}
+        return getattr(self.algorithm, f"parameterAs{kind}")(values, name, self.context, *more)
+
+    def value(self, name: str) -> Any:
+        """A number, choice, switch or text, or else its default."""
+        definition = self.algorithm.parameterDefinition(name)
+        if definition.type() == "number":
+            return self._as(
+                "Int" if definition.dataType() == definition.Type.Integer else "Double", name
+            )
+        if isinstance(items := self.raw(name), list):
+            return "\n".join(map(str, items))
+        return self._as(
+            {"enum": "Enum", "boolean": "Boolean"}.get(definition.type(), "String"), name
+        )
+
+    def options(self, kind: type[Options]) -> Options:
+        """A settings dataclass, from the parameters that are its fields' names in capitals."""
+        given = {
+            field.name: self.value(field.name.upper())
+            for field in fields(kind)  # type: ignore[arg-type]
+            if self.algorithm.parameterDefinition(field.name.upper())
+        }
+        if "noise" in given:
+            given["noise"] = [low for low, _ in value_ranges(given["noise"], "NOISE")]
+        return kind(**given)
+
+    def layer(self, name: str) -> QgsRasterLayer | None:
+        return self._as("RasterLayer", name) if self.has(name) else None
+
+    def raster(self, name: str) -> Raster:
+        layer = self.layer(name)
+        return Raster(str(self.raw(name))) if layer is None else layers.to_raster(layer)
+
+    def optional_raster(self, name: str) -> Raster | None:
+        return self.raster(name) if self.has(name) else None
+
+    def rasters(self, name: str) -> list[Raster]:
+        """One at a time: given a list, QGIS drops what it cannot load without a word."""
+        items = self.raw(name) or []
+        found: list[Raster] = []
+        for item in items if isinstance(items, list) else [items]:
+            loaded = self.algorithm.parameterAsLayerList({name: item}, name, self.context)
+            found += map(layers.to_raster, loaded) if loaded else [Raster(str(item))]
+        return found
+
+    def shapes(self, name: str, field: str = "") -> Shapes | None:
+        if not self.has(name):
+            return None
+        source, layer = self._as("Source", name), self._as("VectorLayer", name)
+        require(source is not None, f"{name} cannot be opened as a vector layer.")
+        path = "" if layer is None else layer.source().split("|")[0]
+        self.vector_files.append(path)
+        return layers.to_shapes(source, self.value(field) if field else "", path)
+
+    def labels(self, vector: str, raster: str, required: bool = False) -> Shapes | Raster | None:
+        count = self.has(vector) + self.has(raster)
+        require(required <= count <= 1, f"Give either {vector} with FIELD, or {raster}.")
+        require(
+            self.has("FIELD") or not self.has(vector),
+            f"Choose the FIELD that holds the labels of {vector}.",
+        )
+        return self.shapes(vector, "FIELD") or self.optional_raster(raster)
+
+    def inputs(self) -> Inputs:
+        image, extent = self.raster("INPUT"), None
+        if self.has("EXTENT") and (layer := self.layer("INPUT")) is not None:
+            box = self._as("Extent", "EXTENT", layer.crs())
+            extent = box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum()
+        inputs = Inputs(
+            image,
+            self.rasters("MORE_BANDS"),
+            self.rasters("ADDED"),
+            self._as("Ints", "BANDS") if self.has("BANDS") else (),
+            self._as("Ints", "ADDED_BANDS") if self.has("ADDED_BANDS") else (),
+            mask=self.shapes("MASK"),
+            extent=extent,
+            mask_raster=self.optional_raster("MASK_RASTER"),
+            mask_values=self.value("MASK_VALUES"),
+            nodata=self.value("NODATA"),
+            added_nodata=self.value("ADDED_NODATA"),
+            detect_fill=self.value("DETECT_FILL"),
+        )
+        layers.remember_sources(inputs.rasters)
+        return inputs
+
+    def whereabouts(self) -> Any:
+        located = [
+            *filter(None, [self.optional_raster("INPUT")]),
+            *self.rasters("MORE_BANDS"),
+            *self.rasters("ADDED"),
+        ]
+        layers.remember_sources(located)
+        project = self.context.project()
+        loaded = project.mapLayers().values() if project is not None else ()
+        return uq_core.Whereabouts(located, layers.rasters_at_hand(loaded))
+
+    def resolve_outputs(self) -> bool:
+        """Fill in `paths`. False if the algorithm offers no rasters or files at all."""
+        kinds = {"rasterDestination": "OutputLayer", "fileDestination": "FileOutput"}
+        offered = [one for one in self.algorithm.parameterDefinitions() if one.type() in kinds]
+        for definition in offered:
+            if self.has(name := definition.name()):
+                self.paths[name] = self._as(kinds[definition.type()], name)
+        return bool(offered)
+
+    def explain_refusal(self) -> str:
+        """Why QGIS turns down a value, where more can be said than "incorrect parameter value"."""
+        from ...uq_core.raster.files import RasterFile
+
+        for definition in self.algorithm.parameterDefinitions():
+            name, value = definition.name(), self.raw(definition.name())
+            if value is None or definition.checkValueIsAcceptable(value, self.context):
+                continue
+            if definition.type() == "number":
+                low, high = definition.minimum(), definition.maximum()
+                return f"{name} must be a number between {low:,.10g} and {high:,.10g}, not {value}."
+            try:
+                if definition.type() in ("raster", "multilayer"):
+                    for raster in (
+                        [self.raster(name)] if definition.type() == "raster" else self.rasters(name)
+                    ):
+                        RasterFile(raster).close()
+            except PixelUQError as error:
+                return f"{name}: {error}"
+        return ""
+
+
+def _is_blank(value: Any) -> bool:
+    return (
+        value is None
+        or (isinstance(value, str) and not value.strip())
+        or (isinstance(value, type(NULL)) and value == NULL)
+    )

@@ -1,0 +1,172 @@
+"""What every algorithm does around its one job."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingOutputDefinition,
+)
+from qgis.PyQt.QtGui import QIcon
+
+from ... import uq_core
+from ...uq_core.errors import Cancelled, PixelUQError
+from ...uq_core.progress import Feedback
+from .. import icon, icon_path
+from . import loading, sinks
+from .arguments import Arguments
+
+if TYPE_CHECKING:
+    from ...uq_core.jobs.outputs import Outcome
+
+#: A job with all its arguments but `runtime` and `outputs`.
+Plan = Callable[..., "Outcome"]
+
+MAKE, SEE, USE = "Make a map", "See the uncertainty", "Use the map"
+
+
+class Algorithm(QgsProcessingAlgorithm):
+    """Subclasses fill in the texts, `declare` their parameters and `plan` their job."""
+
+    ID: ClassVar[str]
+    TITLE: ClassVar[str]
+    GROUP: ClassVar[str]
+    TAGS: ClassVar[str]
+    #: Plain paragraphs. The first is the summary.
+    HELP: ClassVar[tuple[str, ...]]
+
+    def declare(self) -> Iterable[Any]:
+        """The definitions of the parameters, and of the outputs that are plain values."""
+        raise NotImplementedError
+
+    def plan(self, given: Arguments) -> Plan:
+        raise NotImplementedError
+
+    def name(self) -> str:
+        return self.ID
+
+    def displayName(self) -> str:
+        return self.TITLE
+
+    def group(self) -> str:
+        return self.GROUP
+
+    def groupId(self) -> str:
+        return self.GROUP.split()[0].lower()
+
+    def tags(self) -> list[str]:
+        return [*self.TAGS.split(", "), "uncertainty"]
+
+    def icon(self) -> QIcon:
+        return icon("pixeluq")
+
+    def svgIconPath(self) -> str:
+        return icon_path("pixeluq")
+
+    def shortDescription(self) -> str:
+        return self.HELP[0]
+
+    def shortHelpString(self) -> str:
+        outputs = [
+            f"<b>{html.escape(output.description())}</b>: {html.escape(output.help())}"
+            for output in self.destinationParameterDefinitions()
+        ]
+        hint = "Hover over a parameter to see what it does."
+        return "\n".join([*map(html.escape, self.HELP), *outputs, hint])
+
+    def createInstance(self) -> Algorithm:
+        return type(self)()
+
+    def initAlgorithm(self, _configuration: Any = None) -> None:
+        for definition in self.declare():
+            if isinstance(definition, QgsProcessingOutputDefinition):
+                self.addOutput(definition)
+            else:
+                self.addParameter(definition)
+
+    def checkParameterValues(
+        self, parameters: dict[str, Any], context: QgsProcessingContext
+    ) -> tuple[bool, str]:
+        acceptable, message = super().checkParameterValues(parameters, context)
+        if not acceptable:
+            message = Arguments(self, parameters, context).explain_refusal() or message
+        return acceptable, message
+
+    def prepareAlgorithm(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, _feedback: Any
+    ) -> bool:
+        """On the main thread: layers become plain values here, and the job never touches them."""
+        self._layers: dict[str, str] = {}
+        given = Arguments(self, parameters, context)
+        self._plan: Plan | PixelUQError
+        try:
+            self._plan = self.plan(given)
+            sinks.require_writable(given)
+        except PixelUQError as error:
+            # Raised from here, it would reach scripts as "There were errors".
+            self._plan = error
+        return True
+
+    def processAlgorithm(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: Any
+    ) -> dict[str, Any]:
+        given = Arguments(self, parameters, context)
+        results: dict[str, Any] = {}
+        try:
+            if isinstance(self._plan, PixelUQError):
+                raise self._plan
+            # QGIS before 3.32 has the setting, but not in the context. Below 1 it means all.
+            threads = getattr(context, "maximumThreads", QgsApplication.maxThreads)()
+            log = _Log(feedback or QgsProcessingFeedback())
+            runtime = uq_core.Runtime(log, max(0, threads) or None)
+            # Only now: a background run has its own context, and loads only what was named in it.
+            files = {"outputs": given.paths} if given.resolve_outputs() else {}
+            outcome = self._plan(runtime=runtime, **files)
+            results = {**outcome.values, **sinks.write_tables(given, outcome)}
+            self._layers = loading.present(given, outcome)
+        except Cancelled:
+            return {}
+        except PixelUQError as error:
+            raise QgsProcessingException(str(error)) from None
+        except MemoryError:
+            raise QgsProcessingException(
+                "There is not enough memory. Close other programs, or use fewer bands or threads."
+            ) from None
+        finally:
+            skipped = [path for name, path in given.paths.items() if name not in results]
+            loading.forget(context, skipped)
+        return {name: value for name, value in results.items() if self.outputDefinition(name)}
+
+    def postProcessAlgorithm(self, context: QgsProcessingContext, _feedback: Any) -> dict[str, Any]:
+        loading.reload_replaced(context.project(), self._layers)
+        return {}
+
+
+class _Log(Feedback):
+    def __init__(self, feedback: QgsProcessingFeedback) -> None:
+        self._feedback = feedback
+        self._percent = 0.0
+
+    def progress(self, fraction: float) -> None:
+        self._percent = max(self._percent, 100 * fraction)
+        self._feedback.setProgress(self._percent)
+
+    def status(self, text: str) -> None:
+        # The dialog's label would take a layer's name for markup.
+        self._feedback.setProgressText(text.replace("<", "‹"))
+
+    def info(self, text: str) -> None:
+        self._feedback.pushInfo(text)
+
+    def warn(self, text: str) -> None:
+        self._feedback.pushWarning(text)
+
+    def cancelled(self) -> bool:
+        return bool(self._feedback.isCanceled())

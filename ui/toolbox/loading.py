@@ -1,0 +1,91 @@
+"""Results arrive in the project named and styled."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from qgis.core import (
+    QgsDataProvider,
+    QgsMapLayer,
+    QgsProcessingContext,
+    QgsProcessingLayerPostProcessorInterface,
+    QgsProcessingUtils,
+    QgsProject,
+)
+from qgis.PyQt.QtCore import QThread
+from qgis.PyQt.QtXml import QDomDocument
+
+from .arguments import Arguments
+from .layers import file_layers
+
+if TYPE_CHECKING:
+    from ...uq_core.jobs.outputs import Outcome
+
+
+class _Styler(QgsProcessingLayerPostProcessorInterface):
+    """Processing does not read the style file beside a result."""
+
+    def __init__(self, qml: str) -> None:
+        super().__init__()
+        self._qml = qml
+
+    def postProcessLayer(self, layer: QgsMapLayer, _context: Any, _feedback: Any) -> None:
+        apply_style(layer, self._qml)
+
+
+# Once Python drops a post-processor, QGIS silently loads the layer in grey.
+_waiting: deque[_Styler] = deque(maxlen=10_000)
+
+
+def apply_style(layer: QgsMapLayer, qml: str) -> None:
+    document = QDomDocument()
+    document.setContent(qml)
+    layer.importNamedStyle(document, QgsMapLayer.StyleCategory.Symbology)
+    layer.triggerRepaint()
+
+
+def present(given: Arguments, outcome: Outcome) -> dict[str, str]:
+    """Arrange names and styles for the rasters that will be loaded. Gives each path's style."""
+    for order, (name, layer) in enumerate(outcome.layers.items()):
+        if not given.context.willLoadLayerOnCompletion(given.paths[name]):
+            continue
+        details = given.context.layerToLoadOnCompletionDetails(given.paths[name])
+        _waiting.append(_Styler(layer.qml))
+        details.setPostProcessor(_waiting[-1])
+        # A name that a script or a model's author chose stays.
+        if not getattr(given.values[name], "destinationName", ""):
+            path = Path(outcome[name])
+            is_temporary = Path(QgsProcessingUtils.tempFolder()) in path.parents
+            details.name = layer.title if is_temporary else f"{layer.title} ({path.stem})"
+            details.forceName = True
+        if hasattr(details, "layerSortKey"):  # QGIS 3.32
+            details.layerSortKey = len(outcome.layers) - order
+    return {outcome[name]: layer.qml for name, layer in outcome.layers.items()}
+
+
+def forget(context: QgsProcessingContext, paths: Iterable[str]) -> None:
+    """QGIS would report outputs that were not written as broken."""
+    pending = context.layersToLoadOnCompletion()
+    unwritten = pending.keys() & set(paths)
+    if unwritten:
+        context.setLayersToLoadOnCompletion(
+            {path: details for path, details in pending.items() if path not in unwritten}
+        )
+
+
+def reload_replaced(project: QgsProject | None, styles: Mapping[str, str]) -> None:
+    """Layers of a file that was just replaced would go on showing the old one."""
+    if project is None or project.thread() != QThread.currentThread():
+        return
+    by_file = {os.path.realpath(path): qml for path, qml in styles.items()}
+    for layer in file_layers(project.mapLayers().values()):
+        if qml := by_file.get(os.path.realpath(layer.source())):
+            layer.reload()
+            layer.setDataSource(
+                layer.source(), layer.name(), "gdal", QgsDataProvider.ProviderOptions()
+            )
+            apply_style(layer, qml)

@@ -1,0 +1,154 @@
+"""Parameters that several algorithms have. The same thing has the same name everywhere."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterExtent
+from qgis.core import QgsProcessingParameterDefinition as Definition
+
+from ...uq_core.jobs.outputs import Output
+from ...uq_core.stats.settings import LIMITS, Settings
+from . import define
+
+_NUMBERS = {
+    "VALID_PIXELS": "Valid pixels",
+    "CONFIDENT_SHARE": "Share of the area that is confident, 0 to 1",
+    "MEAN_KL": "Mean KL, in nats",
+    "NOVEL_SHARE": "Share of the area that is unlike the fitted pixels, 0 to 1",
+    "TRUSTED_SHARE": "Share of the area that was kept, 0 to 1",
+    "AGREEMENT": "Share of the reference that the named map agrees with",
+    "HELD_OUT_AGREEMENT": "The same, with whole features held out",
+    "RECOMMENDED": "Recommended number of categories",
+}
+_SETTINGS = {
+    "categories": ("Categories", "How many kinds of pixel to tell apart (K)."),
+    "replicates": (
+        "Replicates",
+        "How many mixtures to fit, each to its own resample (S). More give smoother violins.",
+    ),
+    "sample_size": (
+        "Pixels per replicate",
+        "The spread between replicates is that of a model fitted on this many pixels.",
+    ),
+    "starts": (
+        "Starts per replicate",
+        "With fewer, the spread also measures the optimiser's luck.",
+    ),
+    "components": ("Principal components", "How many to keep of a source with more than 16 bands."),
+    "seed": ("Random seed", "The same seed gives the same result, on any number of threads."),
+}
+
+
+def sources() -> Iterator[Definition]:
+    yield define.raster("INPUT", "Image", "The results lie on its grid.", optional=False)
+    yield define.rasters(
+        "MORE_BANDS",
+        "More bands of the image",
+        "Further files of the same image, one or more bands each.",
+    )
+    yield define.rasters(
+        "ADDED",
+        "Added sources (such as lidar height)",
+        "Other sensors, on any grid or CRS. Give SAR in dB.",
+    )
+
+
+def area() -> Iterator[Definition]:
+    yield define.features(
+        "MASK", "Only within polygons", "Pixels whose centres lie outside are left out.", True
+    )
+    yield define.helped(
+        QgsProcessingParameterExtent("EXTENT", "Only within an extent", optional=True),
+        "A rectangle to analyse.",
+    )
+    yield from define.advanced(
+        define.bands("BANDS", "Bands of the image to use", "By default all but an alpha band."),
+        define.bands(
+            "ADDED_BANDS",
+            "Bands of the image that are an added source",
+            "For a stack such as red, green, blue, height.",
+        ),
+        define.raster(
+            "MASK_RASTER", "Quality layer", "A cloud or quality raster, such as Sentinel-2's SCL."
+        ),
+        define.words(
+            "MASK_VALUES", "Quality values to leave out", "Values or ranges. For SCL: 3,8,9,10."
+        ),
+        define.words(
+            "NODATA",
+            "Further nodata values of the image",
+            "Stored values or ranges, such as 0,65535.",
+        ),
+        define.words(
+            "ADDED_NODATA", "Further nodata values of added sources", "Stored values or ranges."
+        ),
+        define.switch(
+            "DETECT_FILL",
+            "Detect undeclared fill",
+            "Leaves out a border of zeros, and -9999, -32767 or -32768 far below all other values.",
+            True,
+        ),
+    )
+
+
+def setting(name: str, defaults: object = Settings()) -> Definition:
+    return define.number(name.upper(), *_SETTINGS[name], getattr(defaults, name), LIMITS[name])
+
+
+def fit_settings() -> tuple[Definition, ...]:
+    return define.advanced(*map(setting, ("sample_size", "starts", "components", "seed")))
+
+
+def result() -> Definition:
+    text = "Any raster of a PixelUQ run. It carries the model, and finds the run's sources."
+    return define.raster("RESULT", "Result", text, optional=False)
+
+
+def relocated() -> tuple[Definition, ...]:
+    """For a result whose sources are neither in the project nor where they were."""
+    text = "Needed only if the result cannot find it."
+    return define.advanced(
+        define.raster("INPUT", "Image, if it has moved", text),
+        define.rasters("MORE_BANDS", "More bands, if they have moved", text),
+        define.rasters("ADDED", "Added sources, if they have moved", text),
+    )
+
+
+def labels(vector: str, raster: str, title: str, kind: str = "class") -> Iterator[Definition]:
+    yield define.features(vector, f"{title} polygons or points", "In any CRS.")
+    yield define.field(
+        "FIELD", f"Field with the {kind}", "Features where it is empty are left out.", vector
+    )
+    yield define.raster(
+        raster, f"Or a raster of the {kind}", "On any grid. Nodata means unlabelled."
+    )
+
+
+def maps(
+    outputs: Sequence[Output], on: Collection[str], required: str = ""
+) -> Iterator[Definition]:
+    first = {output.name: output for output in reversed(outputs)}
+    for name in dict.fromkeys(output.name for output in outputs):
+        yield define.raster_output(
+            name, first[name].label, first[name].help, name == required, name in on
+        )
+
+
+def report(text: str, on: bool = False) -> Definition:
+    return define.file_output("REPORT", "Report", text, "HTML files (*.html)", on)
+
+
+def model_and_report() -> Iterator[Definition]:
+    text = "The fitted model alone, to apply to other scenes. Any of the rasters serves too."
+    yield define.file_output("MODEL", "Model", text, "PixelUQ models (*.json)")
+    yield report("One self-contained web page with the findings, maps and settings.")
+
+
+def numbers(*names: str) -> Iterator[Any]:
+    return (QgsProcessingOutputNumber(name, _NUMBERS[name]) for name in names)
+
+
+FOUR_LAYERS = ("CATEGORY", "ENTROPY", "STD", "KL")
+SUMMARY = ("VALID_PIXELS", "CONFIDENT_SHARE", "MEAN_KL")

@@ -1,0 +1,118 @@
+"""The bootstrap mixture as a scikit-learn estimator, for tables of samples."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Array
+from .errors import PixelUQError, needing_sklearn
+from .jobs.fitting import fit_predictor
+from .jobs.training import most_features, prepare
+from .raster.memory import ArrayScene
+from .stats.settings import Settings
+from .stats.summary import measure
+from .workers import Runtime
+
+with needing_sklearn("The estimator"):
+    from sklearn.base import BaseEstimator, DensityMixin
+    from sklearn.utils import check_random_state, validation
+
+
+class BootstrapGaussianMixture(DensityMixin, BaseEstimator):
+    """Gaussian mixtures fitted to bootstrap resamples, with their categories aligned.
+
+    The parameters are those of `Settings`. Categories count from 0, from low values to high.
+    """
+
+    def __init__(
+        self,
+        n_categories: int = 5,
+        *,
+        n_replicates: int = 200,
+        sample_size: int = 10_000,
+        n_starts: int = 4,
+        n_principal_components: int = 8,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_categories = n_categories
+        self.n_replicates = n_replicates
+        self.sample_size = sample_size
+        self.n_starts = n_starts
+        self.n_principal_components = n_principal_components
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, y: object = None) -> BootstrapGaussianMixture:
+        """X is (samples, features). y is ignored."""
+        seed = self.random_state
+        if not isinstance(seed, (int, np.integer)):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        try:
+            settings = Settings(
+                self.n_categories,
+                self.n_replicates,
+                self.sample_size,
+                self.n_starts,
+                self.n_principal_components,
+                int(seed),
+            )
+            values = self._validated(X, reset=True, ensure_min_samples=self.n_categories)
+            scene = ArrayScene([values[:, None]])
+            settings.require_affordable(most_features(scene.sources, settings.components))
+            threads = None if self.n_jobs == -1 else self.n_jobs or 1
+            with Runtime(workers=threads).start() as (workers, progress):
+                training = prepare(
+                    scene, scene.sources, settings.components, settings.seed, workers, progress
+                )
+                self.predictor_ = fit_predictor(training, settings, workers, progress)
+        except PixelUQError as error:
+            raise ValueError(str(error)) from None
+        # The algorithms refuse this. An estimator must fit what scikit-learn's own would.
+        if values.shape[1] < self.n_categories * (len(training.features) + 1):
+            warnings.warn(
+                "With so few samples, the fits look more certain than they are.", stacklevel=2
+            )
+        return self
+
+    def predict(self, X: ArrayLike) -> Array:
+        """(samples,) the most likely category."""
+        return self._measure("category", X).astype(np.intp)
+
+    def fit_predict(self, X: ArrayLike, y: object = None) -> Array:
+        return self.fit(X).predict(X)
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """(samples, categories) probabilities, averaged over the replicates."""
+        probabilities = self._measure("probabilities", X).T.astype(np.float64)
+        return probabilities / probabilities.sum(axis=1, keepdims=True)
+
+    def predict_draws(self, X: ArrayLike) -> Array:
+        """(samples, replicates, categories) every replicate's probabilities."""
+        features = self._features(X)
+        return self.predictor_.voters.probabilities(features).T
+
+    def score_samples(self, X: ArrayLike) -> Array:
+        """(samples,) the log-density of the scaled features, averaged over the replicates."""
+        features = self._features(X)
+        return self.predictor_.novelty.density.log_density(features).astype(np.float64)
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        return float(self.score_samples(X).mean())
+
+    def _measure(self, name: str, X: ArrayLike) -> Array:
+        features = self._features(X)
+        return measure(self.predictor_, [name], features)[name]
+
+    def _features(self, X: ArrayLike) -> Array:
+        validation.check_is_fitted(self)
+        return self.predictor_.transform(self._validated(X, reset=False))
+
+    def _validated(self, X: ArrayLike, **options: Any) -> Array:
+        # scikit-learn 1.6 turned the method into a function.
+        validate = getattr(validation, "validate_data", None) or BaseEstimator._validate_data
+        return validate(self, X, dtype=np.float64, **options).T

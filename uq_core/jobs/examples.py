@@ -1,0 +1,177 @@
+"""A bounded sample of the labelled pixels, with the groups that may be held out."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import require
+from ..progress import Progress
+from ..raster.labels import Labels, RasterLabels
+from ..raster.pool import Reservoir, lottery
+from ..raster.scene import Scene
+from ..stats.predictor import transform
+from ..stats.resampling import square_blocks
+from ..stats.scaling import Scaling
+from ..stats.settings import MOST_CATEGORIES
+from ..stats.validation import fair_shares
+from ..styles import Legend, palette
+
+_BLOCKS_ACROSS = 8
+# Labels that fill more of their box than this are a map, not a set of fields.
+_WALL_TO_WALL = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """Labelled pixels, in reading order.
+
+    Attributes:
+        features: (D, n).
+        targets: (n,) places in the legend, or measured values.
+        weights: (n,) how many labelled pixels each stands for.
+        groups: (n,) what is held out together; `group_noun` says what they are.
+        legend: None for measured values.
+    """
+
+    features: Array
+    targets: Array
+    weights: Array
+    groups: Array
+    group_noun: str
+    legend: Legend | None
+
+    @property
+    def classes(self) -> Legend:
+        """The legend, for callers that asked for classes."""
+        return cast(Legend, self.legend)
+
+
+def read_labelled(
+    scene: Scene,
+    labels: Labels,
+    scalings: Sequence[Scaling],
+    most: int,
+    seed: int,
+    progress: Progress,
+) -> Labelled:
+    """At most `most` pixels. Small classes are kept whole, and large ones thinned."""
+    samples, counts, used = _gather(scene, labels, scalings, most, seed, progress)
+    left_out = list(labels.left_out(used))
+    if left_out:
+        progress.warn(f"Left out of “{labels.name}”: {'; '.join(left_out)}.")
+    require(
+        counts,
+        f"“{labels.name}” labels no valid pixel of “{scene.sources[0].name}”. "
+        "Check that it covers the same place, and that its CRS is right.",
+    )
+    labels.require_unambiguous(counts)
+    codes = sorted(counts)
+    shares = fair_shares(np.array([counts[code] for code in codes]), max(most, len(codes)))
+    columns = []
+    for index, (code, share) in enumerate(zip(codes, shares)):
+        places, rows = samples.pop(code).contents()
+        kept = np.argsort(lottery(places, seed))[:share]
+        extra = np.outer([index, counts[code] / share], np.ones(share))
+        columns.append(np.vstack([places[kept], extra, rows[:, kept]]))
+    table = np.hstack(columns)
+    places, classes, weights, values, owners, *features = table[:, np.argsort(table[0])]
+    targets = values if labels.continuous else classes.astype(int)
+    legend = None if labels.continuous else _legend(codes, labels)
+    _report(labels, legend, [counts[code] for code in codes], len(targets), progress)
+    groups, noun = owners.astype(int), "features"
+    if isinstance(labels, RasterLabels):
+        are_fields = not labels.continuous and weights.max() == 1
+        groups, noun = _raster_groups(places.astype(int), classes, scene.bounds.width, are_fields)
+    return Labelled(np.array(features, np.float32), targets, weights, groups, noun, legend)
+
+
+def _gather(
+    scene: Scene,
+    labels: Labels,
+    scalings: Sequence[Scaling],
+    most: int,
+    seed: int,
+    progress: Progress,
+) -> tuple[dict[int, Reservoir], Counter[int], set[int]]:
+    """For each class a sample of (value, feature, *features) and a count; the features used."""
+    samples: dict[int, Reservoir] = {}
+    counts: Counter[int] = Counter()
+    used: set[int] = set()
+    windows = scene.windows()
+    for done, window in enumerate(windows):
+        progress.advance(done / len(windows))
+        values, owners = labels.read(window)
+        if np.isnan(values).all():
+            continue
+        block = scene.read(window)
+        known = np.isfinite(values[block.valid])
+        values, owners = values[block.valid][known], owners[block.valid][known]
+        rows, columns = block.positions()
+        places = (rows * scene.bounds.width + columns)[known]
+        table = np.vstack([values, owners, transform(scalings, block.values[:, known])])
+        codes = np.zeros(len(values), int) if labels.continuous else values.astype(np.int64)
+        used.update(np.unique(owners).tolist())
+        for code in np.unique(codes).tolist():
+            if code not in samples:
+                samples[code] = Reservoir(most, len(table), seed)
+            require(
+                len(samples) <= MOST_CATEGORIES,
+                f"“{labels.subject}” has more than {MOST_CATEGORIES} classes. Choose a field of "
+                "classes or, to predict a quantity, use Regress.",
+            )
+            samples[code].offer(places[codes == code], table[:, codes == code])
+            counts[code] += int(np.count_nonzero(codes == code))
+    return samples, counts, used
+
+
+def _legend(codes: list[int], labels: Labels) -> Legend:
+    names = tuple(labels.names.get(code, f"Class {code}") for code in codes)
+    names = (
+        names
+        if len(set(names)) == len(names)
+        else tuple(f"{n} ({c})" for n, c in zip(names, codes))
+    )
+    own = tuple(labels.colours.get(code, "") for code in codes)
+    colours = own if len(set(own) - {""}) == len(own) else palette(len(codes))
+    return Legend(tuple(codes), names, colours, named=True)
+
+
+def _report(
+    labels: Labels, legend: Legend | None, counts: list[int], used: int, progress: Progress
+) -> None:
+    text = f"Labelled pixels: {sum(counts):,}"
+    if legend:
+        text += f" ({', '.join(f'{name}: {count:,}' for name, count in zip(legend.names, counts))})"
+    progress.info(text + (f"; a sample of {used:,} is used." if used < sum(counts) else "."))
+    lost = [name for name in labels.names.values() if legend and name not in legend.names]
+    if lost and not isinstance(labels, RasterLabels):
+        progress.warn(f"Classes left out, with no pixel on the image: {', '.join(lost[:20])}.")
+
+
+def _raster_groups(
+    places: Array, classes: Array, width: int, are_fields: bool
+) -> tuple[Array, str]:
+    """Connected fields of one class where the labels are patches, else square blocks."""
+    from scipy.sparse import coo_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    rows, columns = np.divmod(places, width)
+    box = (np.ptp(rows) + 1) * (np.ptp(columns) + 1)
+    if not are_fields or len(places) > _WALL_TO_WALL * box:
+        side = max(1, round(np.sqrt(box) / _BLOCKS_ACROSS))
+        return square_blocks(rows, columns, side), "blocks"
+    # One spare column, so that a row's end is no neighbour of the next row's start.
+    keys, edges = rows * (width + 1) + columns, []
+    for step in (1, width, width + 1, width + 2):
+        other = np.minimum(np.searchsorted(keys, keys + step), len(keys) - 1)
+        touching = np.flatnonzero((keys[other] == keys + step) & (classes[other] == classes))
+        edges.append(np.stack([touching, other[touching]]))
+    first, second = np.hstack(edges)
+    graph = coo_matrix((np.ones(len(first)), (first, second)), (len(keys),) * 2)
+    return connected_components(graph, directed=False)[1], "fields"

@@ -1,0 +1,59 @@
+"""What every job on files begins with: staged outputs, workers, and inputs that close again."""
+
+from __future__ import annotations
+
+import importlib.util
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from ..errors import require
+from ..progress import Progress
+from ..raster.inputs import Inputs, RasterLike, Shapes, as_raster
+from ..raster.labels import Labels, open_labels
+from ..raster.scene import Arrange, Scene, open_scene
+from ..staging import Destinations, Staging
+from ..workers import Runtime, Workers
+from .result import Result, ResultScene, Whereabouts
+
+
+@dataclass(frozen=True)
+class Job:
+    """Opening an input through the job keeps every output from replacing it."""
+
+    staging: Staging
+    workers: Workers
+    progress: Progress
+    _closing: ExitStack
+
+    def open_scene(self, inputs: Inputs, arrange: Arrange | None = None) -> Scene:
+        scene = self._closing.enter_context(open_scene(inputs, self.progress, arrange))
+        self.staging.protect([*scene.file_paths, inputs.mask.path if inputs.mask else ""])
+        return scene
+
+    def open_result(self, result: RasterLike, whereabouts: Whereabouts) -> ResultScene:
+        scene = self._closing.enter_context(Result(as_raster(result)).open_scene(whereabouts))
+        self.staging.protect(scene.file_paths)
+        return scene
+
+    def open_labels(
+        self, source: Shapes | RasterLike, scene: Scene, continuous: bool = False
+    ) -> Labels:
+        source = source if isinstance(source, Shapes) else as_raster(source)
+        labels = open_labels(source, scene, continuous)
+        self.staging.protect([source.path])
+        return labels
+
+
+@contextmanager
+def running(
+    runtime: Runtime, outputs: Destinations, rasters: Iterable[str] = (), others: Iterable[str] = ()
+) -> Iterator[Job]:
+    """Outputs that cannot be written are refused here, before any computing."""
+    require(
+        not outputs.get("REPORT") or importlib.util.find_spec("matplotlib"),
+        "REPORT needs matplotlib. Install it, or leave the report out.",
+    )
+    with ExitStack() as closing:
+        staging = closing.enter_context(Staging(outputs, rasters, others))
+        yield Job(staging, *closing.enter_context(runtime.start()), closing)

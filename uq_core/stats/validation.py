@@ -1,0 +1,116 @@
+"""Scores on labelled pixels. Neighbours are near copies, so whole groups are held out."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..arrays import Array, random_stream
+
+FOLDS = 3
+#: The fold of pixels that are never held out.
+ALWAYS_TRAINING = -1
+
+_FOLD_STREAM, _INTERVAL_STREAM = 11, 12
+_RESAMPLES = 1000
+_MOST_RESAMPLED_GROUPS = 5000
+_RELIABILITY_BINS = 10
+
+
+def deal_folds(groups: Array, classes: Array | None, seed: int) -> Array:
+    """Each pixel's fold. A class that lies in one group alone cannot be held out and learnt."""
+    _, first, members = np.unique(groups, return_index=True, return_inverse=True)
+    strata = np.zeros(len(first), int) if classes is None else classes[first]
+    order = np.lexsort((random_stream(seed, _FOLD_STREAM).random(len(first)), strata))
+    folds = np.empty(len(first), int)
+    folds[order] = np.arange(len(first)) % FOLDS
+    for label in () if classes is None else np.unique(classes):
+        homes = np.unique(members[classes == label])
+        if len(homes) == 1:
+            folds[homes] = ALWAYS_TRAINING
+    return folds[members] if len(first) > 1 else np.full(len(groups), ALWAYS_TRAINING)
+
+
+def class_support(probabilities: Array, classes: Array, weights: Array, count: int) -> Array:
+    """(K, classes): how much of each class's labelled area falls to each category."""
+    return np.stack([np.bincount(classes, weights * row, count) for row in probabilities])
+
+
+def name_categories(probabilities: Array, classes: Array, weights: Array, count: int) -> Array:
+    """(K,) each category's commonest class; -1 if it is the likeliest at no labelled pixel."""
+    named = class_support(probabilities, classes, weights, count).argmax(axis=1)
+    seen = np.bincount(probabilities.argmax(axis=0), minlength=len(probabilities)) > 0
+    return np.where(seen, named, -1)
+
+
+def merged_choice(probabilities: Array, named: Array) -> Array:
+    """(n,) the likeliest class once categories of one name are merged; below 0 if unnamed."""
+    owners = np.where(named < 0, -1 - np.arange(len(named)), named)
+    labels = np.unique(owners)
+    return labels[((labels[:, None] == owners) @ probabilities).argmax(axis=0)]
+
+
+def held_out_hits(probabilities: Array, classes: Array, weights: Array, folds: Array) -> Array:
+    """Whether each held-out pixel is right when the other folds name the categories."""
+    hits = np.zeros(len(classes), bool)
+    for fold in range(FOLDS):
+        test, train = folds == fold, folds != fold
+        if test.any():
+            named = name_categories(
+                probabilities[:, train], classes[train], weights[train], classes.max() + 1
+            )
+            hits[test] = merged_choice(probabilities[:, test], named) == classes[test]
+    return hits
+
+
+def mean_with_interval(values: Array, weights: Array, groups: Array, seed: int) -> Array:
+    """A weighted mean and its 95% interval, from resampling whole groups."""
+    members = np.unique(groups, return_inverse=True)[1] % _MOST_RESAMPLED_GROUPS
+    totals, sizes = np.bincount(members, values * weights), np.bincount(members, weights)
+    drawn = random_stream(seed, _INTERVAL_STREAM).integers(
+        len(sizes), size=(_RESAMPLES, len(sizes))
+    )
+    means = totals[drawn].sum(axis=1) / sizes[drawn].sum(axis=1)
+    return np.array([totals.sum() / sizes.sum(), *np.quantile(means, [0.025, 0.975])])
+
+
+def confusion_matrix(truth: Array, chosen: Array, count: int) -> Array:
+    """Rows are the truth."""
+    cells = truth.astype(np.intp) * count + chosen
+    return np.bincount(cells, minlength=count**2).reshape(count, count)
+
+
+def reliability(confidence: Array, hits: Array) -> tuple[Array, Array, Array]:
+    """Mean confidence, accuracy and pixel count of each occupied tenth of confidence."""
+    bins = np.minimum((confidence * _RELIABILITY_BINS).astype(int), _RELIABILITY_BINS - 1)
+    counts = np.bincount(bins)
+    used = counts > 0
+    stated, found = (np.bincount(bins, one)[used] / counts[used] for one in (confidence, hits))
+    return stated, found, counts[used]
+
+
+def calibration_error(confidence: Array, hits: Array) -> float:
+    stated, found, counts = reliability(confidence, hits)
+    return float(np.average(np.abs(stated - found), weights=counts))
+
+
+def mean_when_kept(doubt: Array, scores: Array, cutoffs: Array) -> Array:
+    """The mean score of the pixels whose doubt is at most each cutoff; NaN if there are none."""
+    order = np.argsort(doubt, kind="stable")
+    kept = np.searchsorted(doubt[order], cutoffs, side="right")
+    totals = np.concatenate([[np.nan], np.cumsum(scores[order])])
+    return totals[kept] / np.maximum(kept, 1)
+
+
+def gaussian_nll(errors: Array, deviations: Array) -> float:
+    terms = np.log(deviations) + 0.5 * np.square(errors / deviations)
+    return float(terms.mean() + 0.5 * math.log(2 * math.pi))
+
+
+def fair_shares(available: Array, total: int) -> Array:
+    """Split a total as evenly as what each has available allows."""
+    shares = np.zeros(len(available), int)
+    for done, index in enumerate(np.argsort(available, kind="stable")):
+        shares[index] = min(available[index], (total - shares.sum()) // (len(available) - done))
+    return shares
