@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from uq_core.arrays import Array
-from uq_core.stats.ensemble import joined
 from uq_core.stats.learning.fit import Examples, fit_learner
 from uq_core.stats.learning.settings import DEEP_ENSEMBLE, MC_DROPOUT, METHODS, Learning
 from uq_core.stats.scaling import fit_scaling
@@ -55,8 +54,8 @@ def predict(table: Array, test: Array, learning: Learning) -> tuple[Array, Array
     examples = Examples(scaling.transform(inputs), targets, twins(inputs), None)
     with Runtime().start() as (workers, progress):
         ensemble = fit_learner(examples, learning, learning.draw_count(False), workers, progress)
-        chunks = list(ensemble.draw_chunks(scaling.transform(table[:-1, test])))
-    means, variances = joined(chunks, int(test.sum())).astype(np.float64)
+        draws = all_draws(ensemble, scaling.transform(table[:-1, test]))
+    means, variances = draws.astype(np.float64)
     return means.mean(axis=0) - table[-1, test], means.var(axis=0) + variances.mean(axis=0)
 
 

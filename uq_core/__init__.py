@@ -18,6 +18,7 @@ _HOMES = {
     "Raster": "raster.inputs",
     "Runtime": "workers",
     "Settings": "stats.settings",
+    "Shapes": "raster.inputs",
     "Whereabouts": "jobs.result",
     "apply": "jobs.apply",
     "areas": "jobs.areas",

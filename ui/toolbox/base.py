@@ -122,10 +122,7 @@ class Algorithm(QgsProcessingAlgorithm):
         try:
             if isinstance(self._plan, PixelUQError):
                 raise self._plan
-            # QGIS before 3.32 has the setting, but not in the context. Below 1 it means all.
-            threads = getattr(context, "maximumThreads", QgsApplication.maxThreads)()
-            log = _Log(feedback or QgsProcessingFeedback())
-            runtime = uq_core.Runtime(log, max(0, threads) or None)
+            runtime = uq_core.Runtime(_Log(feedback or QgsProcessingFeedback()), _threads(context))
             # Only now: a background run has its own context, and loads only what was named in it.
             files = {"outputs": given.paths} if given.resolve_outputs() else {}
             outcome = self._plan(runtime=runtime, **files)
@@ -147,6 +144,12 @@ class Algorithm(QgsProcessingAlgorithm):
     def postProcessAlgorithm(self, context: QgsProcessingContext, _feedback: Any) -> dict[str, Any]:
         loading.reload_replaced(context.project(), self._layers)
         return {}
+
+
+def _threads(context: QgsProcessingContext) -> int | None:
+    """The lower of QGIS's setting and, from 3.32, this run's own. Below 1 means no limit."""
+    limits = QgsApplication.maxThreads(), getattr(context, "maximumThreads", lambda: 0)()
+    return min((limit for limit in limits if limit > 0), default=None)
 
 
 class _Log(Feedback):

@@ -105,16 +105,14 @@ def _members(block: Block, zones: PlacedShapes | None) -> Iterator[tuple[int, Ar
 
 
 def _total(voters: Voters, piece: _Piece) -> tuple[int, Array]:
-    width, totals = voters.ensemble.chunk_width, []
-    weights = np.concatenate([piece.areas, np.zeros(width)])
-    real = np.arange(len(weights)) < len(piece.areas)
-    for index, draws in enumerate(voters.chunks(piece.features)):
-        here = slice(index * width, (index + 1) * width)
+    count, totals = len(piece.areas), []
+    weights = voters.ensemble.chunking(count).split(np.stack([np.ones(count), piece.areas]))
+    for draws, (real, area) in zip(voters.chunks(piece.features), weights):
         mean = np.einsum("ksn->kn", draws) / draws.shape[1]
         category, confident = mean.argmax(axis=0), mean.max(axis=0) >= CONFIDENT
-        amounts = real[here], weights[here], weights[here] * confident
+        amounts = real, area, area * confident
         mapped = [np.bincount(category, amount, len(mean)) for amount in amounts]
-        totals.append(np.vstack([mapped, ((draws == draws.max(axis=0)) @ weights[here]).T]))
+        totals.append(np.vstack([mapped, ((draws == draws.max(axis=0)) @ area).T]))
     return piece.zone, np.sum(totals, axis=0)
 
 

@@ -33,6 +33,7 @@ from .training import Training, most_features, prepare
 
 _FEWEST_EXAMPLES = 10
 _THIN_CLASS = 10
+_SCALING_PIXELS = 200_000
 _DENSITY_COMPONENTS = 8
 _DENSITY_REPLICATES = 4
 _DENSITY_PIXELS = 3000
@@ -88,7 +89,13 @@ def _learn_and_map(
         )
         # Scaled on the whole scene, so that what the training lacks is not clipped onto it.
         training = prepare(
-            scene, scene.sources, learning.components, learning.seed, workers, reading
+            scene,
+            scene.sources,
+            learning.components,
+            learning.seed,
+            workers,
+            reading,
+            _SCALING_PIXELS,
         )
         known = read_labelled(
             scene,
@@ -181,7 +188,9 @@ def _fit_density(
         resampling.by_pixel(features, size), size, np.maximum(floor, _DENSITY_FLOOR), settings
     )
     fitting, levelling = progress.split(3, 1)
-    mixtures = MixtureEnsemble(bootstrap.fit_once(workers, fitting).moments)
+    mixtures = MixtureEnsemble(
+        bootstrap.fit(features[:, :: 1 + count // size], workers, fitting).moments
+    )
     return workers.call(partial(fit_novelty, mixtures, features), levelling)
 
 

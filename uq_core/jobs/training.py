@@ -12,7 +12,7 @@ from ..arrays import Array, random_stream
 from ..errors import PixelUQError, require
 from ..progress import Progress
 from ..raster.inputs import Source
-from ..raster.pool import Pool, read_pool
+from ..raster.pool import MOST_PIXELS, Pool, read_pool
 from ..raster.windows import Readable
 from ..stats.predictor import by_source, transform
 from ..stats.scaling import MOST_BANDS_UNREDUCED, Scaling, fit_scaling, redundant_bands
@@ -67,10 +67,11 @@ def prepare(
     seed: int,
     workers: Workers,
     progress: Progress,
+    most: int = MOST_PIXELS,
 ) -> Training:
     reading, sifting, scaling = progress.split(8, 1, 1)
     bands = sum(len(source.bands) for source in sources)
-    pool = read_pool(scene, bands, seed, reading.begin("Reading the pixels"))
+    pool = read_pool(scene, bands, seed, reading.begin("Reading the pixels"), most)
     report_coverage(sources, pool.valid, pool.wanted, pool.missing, progress)
     redundant = workers.call(partial(redundant_bands, pool.values), sifting)
     used = _useful_bands(sources, redundant, progress)

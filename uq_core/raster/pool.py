@@ -10,7 +10,7 @@ from ..arrays import Array
 from ..progress import Progress
 from .windows import Readable
 
-_MOST_PIXELS = 1_000_000
+MOST_PIXELS = 1_000_000
 _MOST_VALUES = 16_000_000
 
 
@@ -85,10 +85,12 @@ class Reservoir:
             row[: self._count] = row[order]
 
 
-def read_pool(scene: Readable, bands: int, seed: int, progress: Progress) -> Pool:
+def read_pool(
+    scene: Readable, bands: int, seed: int, progress: Progress, most: int = MOST_PIXELS
+) -> Pool:
     """One pass over the scene. The sample depends on the seed, not on the files' layout."""
     bounds = scene.bounds
-    reservoir = Reservoir(min(_MOST_PIXELS, _MOST_VALUES // bands, bounds.area), bands, seed)
+    reservoir = Reservoir(min(most, _MOST_VALUES // bands, bounds.area), bands, seed)
     counts: Array = np.zeros(1, np.int64)
     windows = scene.windows()
     for done, window in enumerate(windows, 1):

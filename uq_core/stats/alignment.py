@@ -50,7 +50,8 @@ def best_orders(consensus: Array, memberships: Array) -> Array:
     from scipy.optimize import linear_sum_assignment
 
     checkpoint()
-    overlaps = consensus @ memberships.swapaxes(1, 2)
+    flat = memberships.reshape(-1, memberships.shape[-1])
+    overlaps = (flat @ consensus.T).reshape(len(memberships), -1, len(consensus)).swapaxes(1, 2)
     return np.array([linear_sum_assignment(overlap, maximize=True)[1] for overlap in overlaps])
 
 
@@ -61,13 +62,16 @@ def sharpest_consensus(memberships: Array) -> Array:
 
 
 def _refine(consensus: Array, memberships: Array) -> Array:
-    replicates = np.arange(len(memberships))[:, None]
+    replicates, categories, count = memberships.shape
+    share = np.eye(categories, dtype=memberships.dtype) / replicates
     previous = None
     for _ in range(_MOST_ROUNDS):
         orders = best_orders(consensus, memberships)
         if previous is not None and np.array_equal(orders, previous):
             break
-        consensus, previous = memberships[replicates, orders].mean(axis=0), orders
+        # The mean of the aligned memberships, as one product.
+        consensus = share[orders.T].reshape(categories, -1) @ memberships.reshape(-1, count)
+        previous = orders
     return consensus
 
 
@@ -85,5 +89,5 @@ def stability(voters: Voters, probe: Array) -> Array:
     for draws in voters.chunks(probe):
         votes.append(draws.argmax(axis=0).astype(np.int16))
         consensus.append(draws.mean(axis=1).argmax(axis=0))
-    count = probe.shape[1]
-    return overlap(np.hstack(votes)[:, :count], np.hstack(consensus)[:count], len(draws))
+    chunking = voters.ensemble.chunking(probe.shape[1])
+    return overlap(chunking.join(votes), chunking.join(consensus), len(draws))

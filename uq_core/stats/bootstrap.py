@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, random_stream, spans
+from ..arrays import Array, random_stream
 from ..progress import Progress
 from ..workers import Workers
 from . import dirichlet, em, gaussian
@@ -20,11 +22,13 @@ from .starts import best_starts
 Resampler = Callable[[np.random.Generator], Array]
 
 _REPLICATE_STREAM = 1
-_LARGEST_BATCH = 20
-_TERMS_PER_BATCH = 8_000_000
+_LARGEST_BATCH = 200
+_PIXELS_PER_BATCH = 150_000
+_TERMS_PER_BATCH = 3_000_000
+_FEWEST_SKETCH_PIXELS = 2500
 _RETRIES = 4
-# In nats a pixel: 100 nats on 10,000 pixels, so no rival of nearly equal likelihood.
-_STRAY_GAP = 0.01
+# In nats a pixel: 50 nats on 10,000 pixels, so no rival of nearly equal likelihood.
+_STRAY_GAP = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,66 +41,96 @@ class Bootstrap:
     settings: Settings
 
     def fit(self, probe: Array, workers: Workers, progress: Progress) -> em.Fits:
-        """Unaligned fits, whose moments include the floor.
+        """Unaligned fits, whose moments include the floor."""
+        is_dirichlet = self.settings.mixture == DIRICHLET
+        sketching, finishing = progress.split(1, 50 if is_dirichlet else 1)
+        sketches = self._sound_sketches(probe, workers, sketching)
+        batches = (
+            (np.stack([self.resample(stream) for stream in self._streams(part)]), sketches[part])
+            for part in self._batches(
+                np.arange(len(sketches)), self.size * (100 if is_dirichlet else 1)
+            )
+        )
+        task = partial(_finish, self.floor, is_dirichlet)
+        return em.Fits(*self._gather(task, batches, len(sketches), workers, finishing))
+
+    def _sound_sketches(self, probe: Array, workers: Workers, progress: Progress) -> Array:
+        """(S, K, F) rough fits, each to part of its replicate's pixels.
 
         Often all of a replicate's starts end in an optimum far worse than the others reach. Such
         fits would dominate the standard deviation everywhere, and differently for each seed. So
         a replicate that explains the (D, n) probe clearly worse than the median tries fresh
-        starts of its own, and keeps whichever fit is likelier on its own pixels.
+        starts of its own, and keeps the best.
         """
         first, *retries = progress.split(12, *[1] * _RETRIES)
-        suspects = np.arange(self.settings.replicates)
-        fits = self.fit_once(workers, first)
-        fence = None
+        sketches, scores = self._sketch(
+            np.arange(self.settings.replicates), 0, probe, workers, first
+        )
+        fence = np.median(scores) - _STRAY_GAP
         for attempt, retry in enumerate(retries, 1):
-            checking, refitting = retry.split(1, 3)
-            task = partial(MixtureEnsemble(fits.moments[suspects]).log_likelihoods, probe)
-            scores = workers.call(task, checking)
-            if fence is None:
-                fence = np.median(scores) - _STRAY_GAP
-            suspects = suspects[scores < fence]
-            if not len(suspects):
+            strays = np.flatnonzero(scores < fence)
+            if not len(strays):
                 break
-            again = self._attempt(suspects, attempt, workers, refitting)
-            better = again.log_likelihood > fits.log_likelihood[suspects]
-            for kept, new in zip(fits, again):
-                kept[suspects[better]] = new[better]
-        return fits
+            again, new_scores = self._sketch(strays, attempt, probe, workers, retry)
+            better = new_scores > scores[strays]
+            sketches[strays[better]], scores[strays[better]] = again[better], new_scores[better]
+        return sketches
 
-    def fit_once(self, workers: Workers, progress: Progress) -> em.Fits:
-        """Without the retries, where the spread of the fits is of no interest."""
-        return self._attempt(np.arange(self.settings.replicates), 0, workers, progress)
-
-    def _attempt(
-        self, replicates: Array, attempt: int, workers: Workers, progress: Progress
-    ) -> em.Fits:
+    def _sketch(
+        self, replicates: Array, attempt: int, probe: Array, workers: Workers, progress: Progress
+    ) -> list[Array]:
         settings = self.settings
-        # Never from the number of workers: the batches decide the arithmetic, to the last bit.
-        terms = gaussian.term_count(len(self.floor)) + settings.categories * settings.starts // 4
-        batch = max(1, min(_LARGEST_BATCH, _TERMS_PER_BATCH // (self.size * terms)))
-        batch = min(batch, 4) if attempt or settings.mixture == DIRICHLET else batch
+        parameters = settings.categories * gaussian.term_count(len(self.floor))
+        count = min(self.size, max(_FEWEST_SKETCH_PIXELS, 3 * parameters))
+        # Another attempt looks at other pixels, as these may have misled it.
+        part = (np.arange(count) + attempt * self.size // (_RETRIES + 1)) % self.size
         shape = attempt + 1, settings.starts, settings.categories
 
         def batches() -> Iterator[tuple[Array, Array]]:
-            for part in spans(len(replicates), batch):
-                streams = [
-                    random_stream(settings.seed, _REPLICATE_STREAM, replicate)
-                    for replicate in replicates[part].tolist()
-                ]
-                pixels = np.stack([self.resample(stream) for stream in streams])
-                # Another attempt picks its starts on other pixels, as these may have misled it.
-                pixels = np.roll(pixels, attempt * self.size // (_RETRIES + 1), axis=-1)
+            for batch in self._batches(replicates, count * max(1, settings.starts // 4)):
+                streams = self._streams(batch)
+                pixels = np.stack([self.resample(stream)[:, part] for stream in streams])
                 yield pixels, np.stack([stream.random(shape)[attempt] for stream in streams])
 
-        task = partial(_fit_batch, self.floor, settings.mixture)
-        fits = workers.map(task, batches(), progress, len(replicates), lambda item: len(item[0]))
-        return em.Fits(*map(np.concatenate, zip(*fits)))
+        task = partial(_sketch, self.floor, probe)
+        return self._gather(task, batches(), len(replicates), workers, progress)
+
+    def _streams(self, replicates: Array) -> list[np.random.Generator]:
+        seed = self.settings.seed
+        return [random_stream(seed, _REPLICATE_STREAM, one) for one in replicates.tolist()]
+
+    def _batches(self, replicates: Array, pixels: int) -> list[Array]:
+        """Never by the number of workers: the batches decide the arithmetic, to the last bit."""
+        terms = gaussian.term_count(len(self.floor)) + self.settings.categories
+        most = min(
+            _LARGEST_BATCH, _PIXELS_PER_BATCH // pixels, _TERMS_PER_BATCH // (pixels * terms)
+        )
+        # An even number of them, to keep at least two workers busy to the end.
+        count = 2 * math.ceil(len(replicates) / max(1, most) / 2)
+        return np.array_split(replicates, min(count, len(replicates)))
+
+    @staticmethod
+    def _gather(
+        task: Any,
+        batches: Iterator[tuple[Array, Array]],
+        total: int,
+        workers: Workers,
+        progress: Progress,
+    ) -> list[Array]:
+        outcomes = workers.map(task, batches, progress, total, lambda batch: len(batch[0]))
+        return [np.concatenate(field) for field in zip(*outcomes)]
 
 
-def _fit_batch(floor: Array, mixture: int, batch: tuple[Array, Array]) -> em.Fits:
+def _sketch(floor: Array, probe: Array, batch: tuple[Array, Array]) -> tuple[Array, Array]:
+    """Rough fits, and their mean log-likelihoods on the probe."""
     pixels, chances = batch
-    starts = best_starts(pixels, chances, floor)
-    if mixture == DIRICHLET:
-        return dirichlet.fit(pixels, gaussian.with_floor(starts, floor), floor)
-    fits = em.fit(pixels, starts, floor)
+    moments = em.approach(pixels, best_starts(pixels, chances, floor), floor)
+    return moments, MixtureEnsemble(em.proper(moments, floor)).log_likelihoods(probe)
+
+
+def _finish(floor: Array, is_dirichlet: bool, batch: tuple[Array, Array]) -> em.Fits:
+    pixels, sketches = batch
+    if is_dirichlet:
+        return dirichlet.fit(pixels, em.proper(sketches, floor), floor)
+    fits = em.fit(pixels, sketches, floor)
     return fits._replace(moments=gaussian.with_floor(fits.moments, floor))

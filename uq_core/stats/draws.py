@@ -5,6 +5,7 @@ Shapes: K categories, S members, n pixels.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from ..arrays import Array
 from . import divergence
-from .ensemble import Ensemble, joined
+from .ensemble import Ensemble
 from .gaussian import subtract_peak
 
 _TINY = 1e-30
@@ -34,7 +35,7 @@ class Voters(NamedTuple):
     classes: tuple[int, ...] | None = None
 
     def chunks(self, pixels: Array) -> Iterator[Array]:
-        """(K, S, chunk width) probabilities; the last chunk is padded."""
+        """(K, S, chunk width) probabilities, cut as the ensemble cuts them."""
         for scores in self.ensemble.draw_chunks(pixels):
             subtract_peak(scores, axis=0)
             np.exp(scores, out=scores)
@@ -43,7 +44,7 @@ class Voters(NamedTuple):
 
     def probabilities(self, pixels: Array) -> Array:
         """(K, S, n): every draw. For a few pixels only."""
-        return joined(list(self.chunks(pixels)), pixels.shape[1])
+        return self.ensemble.chunking(pixels.shape[1]).join(self.chunks(pixels))
 
     def spread(
         self, pixels: Array, histogram: bool = False, watched: Array | None = None
@@ -52,26 +53,24 @@ class Voters(NamedTuple):
 
         The histogram is of the (n,) watched categories, by default the most likely ones.
         """
-        width, members = self.ensemble.chunk_width, self.ensemble.size
-        columns = np.arange(width)
-        if watched is not None:
-            watched = np.concatenate([watched, np.zeros(width, watched.dtype)])
+        chunking, members = self.ensemble.chunking(pixels.shape[1]), self.ensemble.size
+        columns = np.arange(chunking.width)
+        watching = itertools.repeat(None) if watched is None else chunking.split(watched)
         reduced = []
-        for index, (draws, entropies) in enumerate(self._chunks_with_entropy(pixels)):
+        for (draws, entropies), here in zip(self._chunks_with_entropy(pixels), watching):
             mean = np.einsum("ksn->kn", draws) / members
             likeliest = draws[mean.argmax(axis=0), :, columns]
-            counts = np.empty((0, width))
-            if histogram and watched is None:
-                counts = divergence.histogram(likeliest.T)
-            elif watched is not None:
-                here = watched[index * width : (index + 1) * width]
+            counts = np.empty((0, chunking.width))
+            if here is not None:
                 counts = divergence.histogram(draws[here, :, columns].T)
+            elif histogram:
+                counts = divergence.histogram(likeliest.T)
             # Adding 1 rounds away values whose squares would be denormal, and slow.
             likeliest += 1 - mean.max(axis=0)[:, None]
             likeliest -= 1
             std = np.sqrt(np.einsum("ns,ns->n", likeliest, likeliest) / members)
             reduced.append((mean, std, entropies / members, counts))
-        return Spread(*(joined(list(field), pixels.shape[1]) for field in zip(*reduced)))
+        return Spread(*map(chunking.join, zip(*reduced)))
 
     def _chunks_with_entropy(self, pixels: Array) -> Iterator[tuple[Array, Array]]:
         """Each chunk's probabilities, and the (n,) sum of its members' entropies."""
@@ -79,9 +78,8 @@ class Voters(NamedTuple):
             for draws in self.chunks(pixels):
                 yield draws, entropy(draws).sum(axis=0)
             return
-        draws = np.empty(
-            (self.ensemble.outputs, self.ensemble.size, self.ensemble.chunk_width), np.float32
-        )
+        width = self.ensemble.chunking(pixels.shape[1]).width
+        draws = np.empty((self.ensemble.outputs, self.ensemble.size, width), np.float32)
         for scores in self.ensemble.draw_chunks(pixels):
             subtract_peak(scores, axis=0)
             total = np.exp(scores, out=draws).sum(axis=0)

@@ -18,10 +18,15 @@ from . import gaussian
 TOLERANCE = 1e-5
 MAX_STEPS = 1000
 
+# On a dozen bands, float32 rounding moves the likelihood by about this much.
+_FLOAT32_TOLERANCE = 1e-4
+
 # BLAS multiplies blocks this small in cache, without packing and without threads.
 _BLOCK_PIXELS = 512
+# Up to this many components, a product for each beats one for all, for which BLAS repacks.
+_FEW_ROWS = 8
 # Scores per numpy call: enough that threads seldom wait for the GIL, few enough to stay in cache.
-_SCORES_PER_CALL = 220_000
+_SCORES_PER_CALL = 330_000
 
 
 class Samples:
@@ -53,7 +58,11 @@ class Samples:
     def moments(self, memberships: Array, part: slice = slice(None)) -> Array:
         """The M-step: (B, T, K, padded N) memberships -> (B, T, K, F)."""
         terms = self.terms[part]
-        per_block = self._in_blocks(memberships) @ terms.swapaxes(2, 3)
+        rows = self._in_blocks(memberships)
+        if rows.shape[2] <= _FEW_ROWS:
+            per_block = (terms[:, :, None] @ rows[..., None])[..., 0]
+        else:
+            per_block = rows @ terms.swapaxes(2, 3)
         total = per_block.sum(axis=1, dtype=np.float64) / self.size
         return total.reshape(*memberships.shape[:3], -1)
 
@@ -68,7 +77,11 @@ class Samples:
         for part in spans(batch, group):
             checkpoint()
             scores = buffer[: part.stop - part.start]
-            np.matmul(coefficients[part], self.terms[part], out=self._in_blocks(scores))
+            rows, terms = self._in_blocks(scores), self.terms[part]
+            if rows.shape[2] <= _FEW_ROWS:
+                np.matmul(coefficients[part, :, :, None], terms[:, :, None], out=rows[..., None, :])
+            else:
+                np.matmul(coefficients[part], terms, out=rows)
             peak = gaussian.subtract_peak(scores, axis=2)
             np.exp(scores, out=scores)
             total = scores.sum(axis=2, keepdims=True)
@@ -83,17 +96,10 @@ class Samples:
         return scores.reshape(len(scores), -1, blocks, width).swapaxes(1, 2)
 
     def _coefficients(self, moments: Array) -> Array:
-        coefficients, proper = gaussian.log_density_coefficients(
-            gaussian.with_floor(moments, self.floor)
-        )
-        if not proper.all():
-            # float32 rounding can outweigh the floor of a collapsed component far from the origin.
-            weights, means, covariances = gaussian.from_moments(moments[~proper])
-            variances = np.abs(np.einsum("...ii->...i", covariances)) + self.floor
-            diagonal = variances[..., None] * np.eye(len(self.floor))
-            coefficients[~proper], _ = gaussian.log_density_coefficients(
-                gaussian.to_moments(weights, means, diagonal)
-            )
+        floored = gaussian.with_floor(moments, self.floor)
+        coefficients, sound = gaussian.log_density_coefficients(floored)
+        if not sound.all():
+            coefficients, _ = gaussian.log_density_coefficients(proper(moments, self.floor))
         return np.ascontiguousarray(coefficients, self.terms.dtype)
 
 
@@ -109,8 +115,27 @@ def fit(pixels: Array, start: Array, floor: Array, tolerance: float = TOLERANCE)
     float32 covers most of the way at half the cost, but its noise can pass for convergence, so
     float64 always has the last word.
     """
-    rough = converge(Samples(pixels, floor, np.float32), start, tolerance, MAX_STEPS // 5)
-    return converge(Samples(pixels, floor, np.float64), rough.moments, tolerance, MAX_STEPS)
+    near = approach(pixels, start, floor)
+    return converge(Samples(pixels, floor, np.float64), near, tolerance, MAX_STEPS)
+
+
+def approach(pixels: Array, start: Array, floor: Array) -> Array:
+    """(B, K, F) moments as near to convergence as float32 can tell."""
+    samples = Samples(pixels, floor, np.float32)
+    return converge(samples, start, _FLOAT32_TOLERANCE, MAX_STEPS // 10).moments
+
+
+def proper(moments: Array, floor: Array) -> Array:
+    """With the floor, which float32 rounding can outweigh in a collapsed, far-off component.
+
+    Such a component loses its correlations.
+    """
+    floored = gaussian.with_floor(moments, floor)
+    broken = ~gaussian.log_density_coefficients(floored)[1]
+    weights, means, covariances = gaussian.from_moments(moments[broken])
+    variances = np.abs(np.einsum("...ii->...i", covariances)) + floor
+    floored[broken] = gaussian.to_moments(weights, means, variances[..., None] * np.eye(len(floor)))
+    return floored
 
 
 def converge(samples: Samples, start: Array, tolerance: float, max_steps: int) -> Fits:
@@ -153,6 +178,6 @@ def _extrapolate(
     length = np.minimum(np.maximum(np.sqrt(ratio), 1), reach)
     step = length[:, None, None, None]
     leap = first + 2 * step * change + step**2 * bend
-    _, proper = gaussian.log_density_coefficients(gaussian.with_floor(leap, floor / 2))
-    usable = (proper & (leap[..., 0] > 0)).all(axis=(1, 2))
+    _, sound = gaussian.log_density_coefficients(gaussian.with_floor(leap, floor / 2))
+    usable = (sound & (leap[..., 0] > 0)).all(axis=(1, 2))
     return np.where(usable[:, None, None, None], leap, third), np.where(usable, length, 1.0)

@@ -5,16 +5,42 @@ Shapes: D features, C outputs, S members, n pixels.
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, spans
 from ..workers import checkpoint
 
-_DRAWS_PER_CHUNK = 200_000
-_WIDEST_CHUNK = 2048
+_DRAWS_PER_CHUNK = 330_000
+_WIDEST_CHUNK = 8192
+
+
+class Chunks(NamedTuple):
+    """Cuts pixels into chunks of one width, with blank pixels at both ends of each."""
+
+    pixels: int
+    width: int
+    margin: int
+
+    def split(self, values: Array) -> Iterator[Array]:
+        """(..., pixels) -> (..., width) each; at least one."""
+        for part in spans(max(1, self.pixels), self.width - 2 * self.margin):
+            checkpoint()
+            chunk, taken = (
+                np.zeros((*values.shape[:-1], self.width), values.dtype),
+                values[..., part],
+            )
+            chunk[..., self.margin : self.margin + taken.shape[-1]] = taken
+            yield chunk
+
+    def join(self, chunks: Iterable[Array]) -> Array:
+        """(..., width) each -> (..., pixels)."""
+        inner = [chunk[..., self.margin : self.width - self.margin] for chunk in chunks]
+        return np.concatenate(inner, axis=-1)[..., : self.pixels]
 
 
 class Ensemble(ABC):
@@ -22,6 +48,8 @@ class Ensemble(ABC):
 
     #: Whether the parameters spell out the training data, and so must not travel inside results.
     holds_training_data = False
+    #: How many pixels at each end of a chunk `draw` rounds differently from the rest.
+    margin = 0
 
     @property
     @abstractmethod
@@ -49,28 +77,18 @@ class Ensemble(ABC):
     def chunk_width(self) -> int:
         """How many pixels' draws fit the processor's cache."""
         fitting = _DRAWS_PER_CHUNK // (self.size * self.outputs)
-        return min(_WIDEST_CHUNK, max(16, fitting - fitting % 16))
+        return min(_WIDEST_CHUNK, max(48, fitting - fitting % 16))
+
+    def chunking(self, count: int) -> Chunks:
+        needed = 16 * math.ceil((max(1, count) + 2 * self.margin) / 16)
+        return Chunks(count, min(self.chunk_width, needed), self.margin)
 
     def draw_chunks(self, pixels: Array) -> Iterator[Array]:
-        """The draws of any number of pixels, in chunks of equal width; the last is padded.
-
-        Equal widths keep BLAS on one code path, so that a pixel gets the same draws to the bit
-        whether it is alone or in a window.
-        """
-        width = self.chunk_width
-        for part in spans(max(1, pixels.shape[1]), width):
-            checkpoint()
-            chunk = np.zeros((len(pixels), width), np.float32)
-            taken = pixels[:, part]
-            chunk[:, : taken.shape[1]] = taken
-            yield self.draw(chunk)
+        """The draws of any number of pixels, cut as `chunking` cuts them."""
+        chunks = self.chunking(pixels.shape[1]).split(pixels.astype(np.float32, copy=False))
+        return map(self.draw, chunks)
 
 
 def all_draws(ensemble: Ensemble, pixels: Array) -> Array:
     """(C, S, n). For a few pixels only."""
-    return joined(list(ensemble.draw_chunks(pixels)), pixels.shape[1])
-
-
-def joined(chunks: list[Array], count: int) -> Array:
-    """Per-chunk values as one array over the pixels, without the padding."""
-    return np.concatenate(chunks, axis=-1)[..., :count]
+    return ensemble.chunking(pixels.shape[1]).join(ensemble.draw_chunks(pixels))

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Array, lazy, require_shape
 from ..errors import require
 from . import gaussian
-from .ensemble import Ensemble, joined
+from .ensemble import Ensemble
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +17,10 @@ class MixtureEnsemble(Ensemble):
     """S mixtures of K components, as (S, K, F) moments with the variance floor included."""
 
     moments: Array
+
+    # OpenBLAS's float32 product for AVX2 rounds the first and last 8 of every 320 columns its own
+    # way. With those left blank, a pixel's draws do not depend on the window that it is in.
+    margin = 8
 
     def __post_init__(self) -> None:
         require_shape("mixtures", self.moments, None, None, None)
@@ -36,6 +40,10 @@ class MixtureEnsemble(Ensemble):
     def outputs(self) -> int:
         return int(self.moments.shape[1])
 
+    @property
+    def chunk_width(self) -> int:
+        return min(super().chunk_width, 320)
+
     @lazy
     def _coefficients(self) -> Array:
         coefficients, _ = gaussian.log_density_coefficients(self.moments)
@@ -51,8 +59,8 @@ class MixtureEnsemble(Ensemble):
 
     @property
     def weights(self) -> Array:
-        """(K,) each category's weight, averaged over the members."""
-        return self.moments[..., 0].mean(axis=0)
+        """(K,) each category's weight, in the median member."""
+        return np.median(self.moments[..., 0], axis=0)
 
     def log_density(self, pixels: Array) -> Array:
         """(n,) the log of the density averaged over the members."""
@@ -61,13 +69,13 @@ class MixtureEnsemble(Ensemble):
             scores = draws.reshape(-1, draws.shape[-1])
             peak = gaussian.subtract_peak(scores, axis=0)[0]
             chunks.append(peak + np.log(np.exp(scores, out=scores).sum(axis=0) / self.size))
-        return joined(chunks, pixels.shape[1])
+        return self.chunking(pixels.shape[1]).join(chunks)
 
     def log_likelihoods(self, pixels: Array) -> Array:
         """(S,) each member's mean log-density over the pixels."""
-        total, left = np.zeros(self.size), pixels.shape[1]
-        for scores in self.draw_chunks(pixels):
+        count, total = pixels.shape[1], np.zeros(self.size)
+        shares = self.chunking(count).split(np.full(count, 1 / count))
+        for scores, share in zip(self.draw_chunks(pixels), shares):
             peak = gaussian.subtract_peak(scores, axis=0)[0]
-            total += (peak + np.log(np.exp(scores, out=scores).sum(axis=0)))[:, :left].sum(axis=1)
-            left -= self.chunk_width
-        return total / pixels.shape[1]
+            total += (peak + np.log(np.exp(scores, out=scores).sum(axis=0))) @ share
+        return total

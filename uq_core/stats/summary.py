@@ -9,7 +9,6 @@ import numpy as np
 from ..arrays import Array, lazy
 from . import divergence
 from .draws import Spread, entropy
-from .ensemble import joined
 from .predictor import Predictor
 
 #: A pixel is confident from this mean probability up.
@@ -110,7 +109,7 @@ class Summary:
                 predictor.base_voters.chunks(predictor.base_features(self._features)),
             )
         ]
-        return joined(chunks, self._features.shape[1])
+        return self._predictor.ensemble.chunking(self._features.shape[1]).join(chunks)
 
 
 class RegressionSummary:
@@ -126,7 +125,7 @@ class RegressionSummary:
         for draws in self._predictor.ensemble.draw_chunks(self._features):
             means, variances = draws.astype(np.float64)
             chunks.append(np.stack([means.mean(axis=0), variances.mean(axis=0), means.var(axis=0)]))
-        return joined(chunks, self._features.shape[1])
+        return self._predictor.ensemble.chunking(self._features.shape[1]).join(chunks)
 
     @property
     def mean(self) -> Array:

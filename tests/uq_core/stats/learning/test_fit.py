@@ -15,7 +15,7 @@ from uq_core.codec import Format
 from uq_core.errors import Cancelled, PixelUQError
 from uq_core.progress import Feedback
 from uq_core.stats.draws import Voters
-from uq_core.stats.ensemble import Ensemble, joined
+from uq_core.stats.ensemble import Ensemble, all_draws
 from uq_core.stats.learning import network_fit, process_fit
 from uq_core.stats.learning.fit import Examples, fit_learner
 from uq_core.stats.learning.layers import forward, with_ones
@@ -76,10 +76,6 @@ def fit(examples, learning, draws=7, **runtime):
 @cache
 def fitted(method, classes):
     return fit(examples_of(classes), Learning(method))
-
-
-def all_draws(ensemble, pixels=PIXELS):
-    return joined(list(ensemble.draw_chunks(pixels)), pixels.shape[1])
 
 
 @each_method

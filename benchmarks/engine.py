@@ -1,0 +1,125 @@
+"""Fitting and prediction, beside a loop over scikit-learn's GaussianMixture."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import xlogy
+from sklearn.mixture import GaussianMixture
+from threadpoolctl import threadpool_limits
+
+from uq_core import Inputs, Runtime, Settings
+from uq_core.jobs.fitting import fit_ensemble
+from uq_core.jobs.runner import measuring, run_pixels
+from uq_core.jobs.training import Training, prepare
+from uq_core.progress import Progress
+from uq_core.raster.scene import open_scene
+from uq_core.stats.em import MAX_STEPS, TOLERANCE
+from uq_core.stats.novelty import fit_novelty
+from uq_core.stats.predictor import Predictor
+
+from .measure import data, print_table, timed
+
+BASELINE_REPLICATES = 30
+
+
+def training_of(inputs: Inputs) -> Training:
+    with Runtime().start() as (workers, progress), open_scene(inputs, Progress()) as scene:
+        return prepare(scene, scene.sources, 8, 0, workers, progress)
+
+
+def baseline_fit(pixels: Any) -> list[GaussianMixture]:
+    """One start each, with our tolerance and floor."""
+    random = np.random.default_rng(0)
+    options = {"tol": TOLERANCE, "reg_covar": 1e-4, "max_iter": MAX_STEPS}
+    return [
+        GaussianMixture(5, random_state=seed, **options).fit(
+            random.choice(pixels, min(10_000, len(pixels)))
+        )
+        for seed in range(BASELINE_REPLICATES)
+    ]
+
+
+def baseline_predict(mixtures: list[GaussianMixture], pixels: Any) -> None:
+    """The running sums from which the four layers follow."""
+    total, squares, entropies = 0.0, 0.0, 0.0
+    for mixture in mixtures:
+        probabilities = mixture.predict_proba(pixels)
+        total += probabilities
+        squares += np.square(probabilities)
+        entropies -= xlogy(probabilities, probabilities).sum(axis=1)
+
+
+def on_threads(count: int, job: Any) -> Any:
+    with Runtime(workers=count).start() as (workers, progress):
+        return job(workers, progress)
+
+
+def compare(name: str, inputs: Inputs) -> list[list[str]]:
+    training, settings = training_of(inputs), Settings()
+    features, pixels = training.features, training.features.T.astype(np.float64)
+    with threadpool_limits(1):
+        their_fit, mixtures = timed(lambda: baseline_fit(pixels))
+        their_predict, _ = timed(lambda: baseline_predict(mixtures, pixels), 2)
+    (fit, ensemble), (fit_on_two, _) = (
+        timed(partial(on_threads, count, partial(fit_ensemble, training, settings)), 2)
+        for count in (1, 2)
+    )
+    predictor = Predictor(training.scalings, ensemble, fit_novelty(ensemble, features))
+    # Ten scenes' worth, so that the threads have many tasks. Each task's pixels are distinct.
+    many = np.tile(features, 10)
+    job = partial(
+        run_pixels, many, predictor, measuring(predictor, ("category", "entropy", "std", "kl"))
+    )
+    (predict, _), (predict_on_two, _) = (
+        timed(partial(on_threads, count, job), 3) for count in (1, 2)
+    )
+    likelihoods = (
+        np.mean([one.score(pixels) for one in mixtures]),
+        ensemble.log_likelihoods(features).mean(),
+    )
+    fits = 1e3 * their_fit / len(mixtures), 1e3 * fit / ensemble.size
+    predictions = (
+        1e9 * their_predict / len(mixtures) / len(pixels),
+        1e9 * predict / ensemble.size / many.shape[1],
+    )
+    return [
+        [
+            f"fit, {name}",
+            f"{fits[0]:.0f} ms",
+            f"{fits[1]:.1f} ms",
+            f"{fits[0] / fits[1]:.1f}",
+            f"{fit / fit_on_two:.2f}",
+            "{:.3f}, {:.3f}".format(*likelihoods),
+        ],
+        [
+            f"predict, {name}",
+            f"{predictions[0]:.0f} ns",
+            f"{predictions[1]:.1f} ns",
+            f"{predictions[0] / predictions[1]:.1f}",
+            f"{predict / predict_on_two:.2f}",
+            "",
+        ],
+    ]
+
+
+def main() -> None:
+    suburb = Inputs(data("pairs/suburb/optical.tif"), added=data("pairs/suburb/lidar_height.tif"))
+    amazon = Inputs(data("labelled/amazon_sentinel2/sen2_stack.tif"))
+    print_table(
+        (
+            "One core",
+            "scikit-learn",
+            "PixelUQ",
+            "Ratio",
+            "Two cores against one",
+            "Mean log-likelihood: theirs, ours",
+        ),
+        [*compare("4 bands", suburb), *compare("12 bands", amazon)],
+    )
+
+
+if __name__ == "__main__":
+    main()

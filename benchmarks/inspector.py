@@ -1,0 +1,99 @@
+"""From a click to a painted plot, at S = 1000; and the plugin's share of QGIS's start-up."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from osgeo import gdal
+
+import uq_core
+from scripts import harness
+
+from .measure import print_table, sentinel_scene, timed
+
+SIDES = 256, 10_980
+
+
+def make_results(folder: Path) -> None:
+    """A patch of each scene is mapped, by a mask whose corners keep the whole grid."""
+    for side in SIDES:
+        scene = sentinel_scene(folder / f"scene{side}.tif", side)
+        flags = gdal.Translate(
+            str(folder / f"flags{side}.tif"),
+            scene,
+            bandList=[1],
+            outputType=gdal.GDT_Byte,
+            scaleParams=[[0, 1, 1, 1]],
+        )
+        flags.GetRasterBand(1).WriteArray(np.zeros((256, 256)), *[side // 512 * 256] * 2)
+        del flags
+        inputs = uq_core.Inputs(
+            scene, added_bands=[4], mask_raster=folder / f"flags{side}.tif", mask_values="1"
+        )
+        uq_core.classify(
+            inputs,
+            {"CATEGORY": folder / f"{side}.tif"},
+            uq_core.Settings(replicates=1000, sample_size=2000),
+        )
+
+
+def in_desktop() -> None:
+    from qgis.core import QgsProject, QgsRasterLayer
+    from qgis.PyQt.QtWidgets import QApplication
+    from qgis.utils import plugin_times
+
+    from scripts import desktop
+
+    def click(inspector: Any, point: Any) -> None:
+        inspector.click(point)
+        QApplication.processEvents()  # the deferred drawing
+        inspector.dock.repaint()
+
+    desktop.arrange_window()
+    rows = []
+    for side in SIDES:
+        QgsProject.instance().clear()
+        layer = QgsProject.instance().addMapLayer(
+            QgsRasterLayer(f"{os.environ['RESULTS']}/{side}.tif", "map")
+        )
+        inspector = desktop.open_inspector()
+        desktop.zoom_to(layer)
+        desktop.pause(2)
+        places = side // 512 * 256 + np.random.default_rng(0).integers(256, size=(30, 2))
+        times = []
+        for place in places.tolist():
+            times.append(
+                1000 * timed(partial(click, inspector, desktop.pixel_centre(layer, *place)))[0]
+            )
+            if inspector.pixel is None:
+                raise RuntimeError(inspector.dock.message.text())
+        rows.append(
+            (
+                f"{side} × {side}",
+                *(f"{one:.0f} ms" for one in (times[0], np.median(times), max(times[1:]))),
+            )
+        )
+    print_table(
+        ("Scene, with an added source", "First click", "Median of 30", "Slowest later click"), rows
+    )
+    print(
+        f"Start-up, as QGIS times it: PixelUQ {plugin_times['pixeluq']}, Processing "
+        f"{plugin_times['processing']}."
+    )
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        make_results(Path(name))
+        print(
+            harness.run_desktop(Path(name), "benchmarks.inspector:in_desktop", {"RESULTS": name})[1]
+        )
+
+
+if __name__ == "__main__":
+    main()

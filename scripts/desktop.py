@@ -1,0 +1,87 @@
+"""Works the QGIS desktop as a user does: with the real pointer and keyboard."""
+
+from __future__ import annotations
+
+import subprocess
+import time
+from collections.abc import Callable
+from typing import Any
+
+from qgis.core import QgsCoordinateTransform, QgsPointXY, QgsProject
+from qgis.PyQt.QtCore import QEventLoop, QPoint, QTimer
+from qgis.PyQt.QtWidgets import QAction, QDockWidget
+from qgis.utils import iface, plugins
+
+
+def pause(seconds: float = 0.1) -> None:
+    loop = QEventLoop()
+    QTimer.singleShot(round(1000 * seconds), loop.quit)
+    loop.exec()
+
+
+def wait_for(condition: Callable[[], Any], seconds: float = 60) -> Any:
+    end = time.monotonic() + seconds
+    while not (outcome := condition()):
+        if time.monotonic() > end:
+            raise TimeoutError("the desktop did not get there")
+        pause(0.02)
+    return outcome
+
+
+def xdotool(*arguments: object) -> None:
+    subprocess.run(["xdotool", *map(str, arguments)], check=True)
+    pause(0.15)
+
+
+def click(widget: Any, spot: QPoint | None = None) -> None:
+    place = (
+        widget.mapToGlobal(widget.rect().center() if spot is None else spot)
+        * widget.devicePixelRatioF()
+    )
+    # With no window manager, nothing else gives the window the keyboard.
+    xdotool(
+        "windowfocus", int(widget.window().winId()), "mousemove", place.x(), place.y(), "click", 1
+    )
+
+
+def arrange_window(width: int = 1400, height: int = 860) -> None:
+    window = iface.mainWindow()
+    window.showNormal()
+    window.setGeometry(0, 0, width, height)
+    for dock in window.findChildren(QDockWidget):
+        if dock.objectName() not in ("Layers", "PixelUQInspector"):
+            dock.hide()
+    iface.messageBar().clearWidgets()
+    pause(0.3)
+
+
+def open_inspector() -> Any:
+    """By its toolbar button."""
+    action = iface.mainWindow().findChild(QAction, "PixelUQInspect")
+    click(iface.pluginToolBar().widgetForAction(action))
+    return wait_for(lambda: plugins["pixeluq"].inspector)
+
+
+def zoom_to(layer: Any, scale: float = 1.2) -> None:
+    pause()
+    canvas = iface.mapCanvas()
+    canvas.setExtent(canvas.mapSettings().layerExtentToOutputExtent(layer, layer.extent()))
+    canvas.zoomByFactor(scale)
+    pause()
+
+
+def pixel_centre(layer: Any, column: float, row: float) -> QgsPointXY:
+    """On the canvas, for a north-up layer."""
+    extent = layer.extent()
+    x = extent.xMinimum() + (column + 0.5) * layer.rasterUnitsPerPixelX()
+    y = extent.yMaximum() - (row + 0.5) * layer.rasterUnitsPerPixelY()
+    crs = iface.mapCanvas().mapSettings().destinationCrs()
+    return QgsCoordinateTransform(layer.crs(), crs, QgsProject.instance()).transform(x, y)
+
+
+def click_pixel(layer: Any, column: float, row: float) -> None:
+    canvas = iface.mapCanvas()
+    # Sooner after the last click, Qt would take it for a double click.
+    pause(0.3)
+    spot = canvas.getCoordinateTransform().transform(pixel_centre(layer, column, row))
+    click(canvas.viewport(), QPoint(round(spot.x()), round(spot.y())))

@@ -1,0 +1,54 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import DATA, ROOT
+from support.scenes import Town
+
+from scripts import harness
+
+
+@pytest.fixture(scope="session")
+def qgis(tmp_path_factory):
+    """Real QGIS, headless, with the plugin loaded."""
+    return harness.start_headless(tmp_path_factory.mktemp("profile"))
+
+
+@pytest.fixture
+def project(qgis):
+    from qgis.core import QgsProject
+
+    yield QgsProject.instance()
+    QgsProject.instance().clear()
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    """A copy of the public rasters, as QGIS leaves statistics files beside what it opens."""
+    if not DATA.is_dir():
+        pytest.skip("the public test rasters are not in ../shared/data")
+    return shutil.copytree(DATA, tmp_path_factory.mktemp("public") / "data")
+
+
+@pytest.fixture(scope="session")
+def town(tmp_path_factory):
+    """A small photo and height, classified with every output. Read it, never change it."""
+    return Town(tmp_path_factory.mktemp("town")).classified()
+
+
+@pytest.fixture
+def own_town(town, tmp_path):
+    """A copy that a test may change."""
+    return town.copied(tmp_path / "town")
+
+
+@pytest.fixture
+def secret_url(town, monkeypatch):
+    """The town's photo on a server of our own, behind the password and token "hunter2"."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    path = "/photo.tif?token=hunter2"
+    command = [sys.executable, ROOT / "tests/support/server.py", town.photo, path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        yield f"/vsicurl/http://ann:hunter2@127.0.0.1:{int(server.stdout.readline())}{path}"
+        server.kill()

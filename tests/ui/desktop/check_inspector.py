@@ -1,0 +1,251 @@
+import csv
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import qgis.utils
+from qgis.core import QgsApplication, QgsCoordinateReferenceSystem, QgsProject
+from qgis.gui import QgsMapTool
+from qgis.PyQt.QtCore import QObject, QTimer
+from qgis.PyQt.QtGui import QColor
+from qgis.PyQt.QtWidgets import QApplication, QFileDialog, QLineEdit, QToolButton
+from qgis.utils import iface
+from support import files
+from support.scenes import quick
+from support.toolbox import FAST, FOUR, TEMPORARY, add_raster, run_and_load
+
+
+def place(inspector):
+    return inspector.pixel and (inspector.pixel.column, inspector.pixel.row)
+
+
+def button(dock, action):
+    return next(one for one in dock.findChildren(QToolButton) if one.defaultAction() is action)
+
+
+def answer_file_dialog(path):
+    def answer():
+        dialog = QApplication.activeModalWidget()
+        if not isinstance(dialog, QFileDialog):
+            return QTimer.singleShot(50, answer)
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        return dialog.accept()
+
+    QTimer.singleShot(50, answer)
+
+
+@pytest.fixture
+def shown(desktop, own_town):
+    """The inspector, after a click on the town's map."""
+    layer = add_raster(own_town["CATEGORY"], "map")
+    inspector = desktop.open_inspector()
+    desktop.zoom_to(layer)
+    desktop.click_pixel(layer, 41, 30)
+    assert place(inspector) == (41, 30), inspector.dock.message.text()
+    return inspector, layer
+
+
+def test_qgis_starts_without_the_heavy_modules():
+    loaded = [name for name in sys.modules if name.startswith("pixeluq.")]
+    assert "pixeluq.ui.toolbox.provider" in loaded
+    assert not [
+        name
+        for name in loaded
+        if "inspector" in name or "figures" in name or name.endswith(".scene")
+    ]
+
+
+def test_with_no_result_it_offers_the_algorithm(desktop):
+    dock = desktop.open_inspector().dock
+    assert dock.objectName() == "PixelUQInspector"
+    assert "no PixelUQ result" in dock.message.text()
+    opened = []
+
+    def close():
+        dialogs = [
+            one
+            for one in QApplication.topLevelWidgets()
+            if one.isVisible() and "bootstrap GMM" in one.windowTitle()
+        ]
+        opened.extend(dialog.close() for dialog in dialogs)
+
+    timer = QTimer(timeout=close)
+    timer.start(200)
+    desktop.click(dock.classify)
+    desktop.wait_for(lambda: opened)
+
+
+def test_a_click_plots_the_stored_pixel_and_keys_step(shown, desktop, own_town):
+    inspector, _ = shown
+    np.testing.assert_allclose(
+        inspector.pixel.draws.mean(axis=1),
+        files.read(own_town["PROBABILITIES"])[:, 30, 41],
+        atol=1e-6,
+    )
+    assert inspector.dock.plot.isVisible()
+    assert inspector.dock.message.text() == inspector.pixel.verdict()
+    for fact in (
+        "500415.00, 4999695.00",
+        f">{own_town.colours[1, 30, 41]}<",
+        f"{files.read(own_town['KL'])[30, 41]:.3f}",
+    ):
+        assert fact in inspector.dock.facts.text()
+    extent = iface.mapCanvas().extent()
+    desktop.xdotool("key", "Right", "Up", "Up")
+    desktop.wait_for(lambda: place(inspector) == (42, 28), 5)
+    assert iface.mapCanvas().extent() == extent
+
+
+def test_a_pinned_pixel_stays_for_comparison(shown, desktop):
+    inspector, layer = shown
+    alone = len(inspector.dock.plot.figure.axes[0].collections)
+    desktop.click(button(inspector.dock, inspector.dock.pin))
+    desktop.click_pixel(layer, 10, 10)
+    assert place(inspector) == (10, 10)
+    assert "pinned" in inspector.dock.facts.text()
+    assert len(inspector.dock.plot.figure.axes[0].collections) == alone + 1
+
+
+def test_the_figure_and_the_draws_are_saved(shown, tmp_path):
+    inspector, _ = shown
+    for suffix, start in (("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")):
+        answer_file_dialog(tmp_path / f"a.{suffix}")
+        inspector.dock.save_figure.trigger()
+        assert (tmp_path / f"a.{suffix}").read_bytes().startswith(start)
+    answer_file_dialog(tmp_path / "draws")
+    inspector.dock.save_draws.trigger()
+    header, *rows = csv.reader((tmp_path / "draws.csv").read_text("utf-8-sig").splitlines())
+    assert header[1::3] == ["Category 1", "Category 1 without height.tif"]
+    np.testing.assert_allclose(np.array(rows, float)[:, 1:4].T, inspector.pixel.draws)
+
+
+def test_nodata_outside_and_removal_get_plain_messages(shown, desktop):
+    inspector, layer = shown
+    for spot, message in (((5, 7), "no data here"), ((-3, 7), "outside")):
+        desktop.click_pixel(layer, *spot)
+        assert message in inspector.dock.message.text()
+        assert not inspector.dock.plot.isVisible()
+    QgsProject.instance().removeMapLayer(layer)
+    desktop.pause()
+    assert "has been removed" in inspector.dock.message.text()
+
+
+def test_a_missing_source_is_located_and_a_changed_one_reported(shown, desktop, own_town, tmp_path):
+    inspector, layer = shown
+    moved = shutil.move(own_town.height, tmp_path / "elsewhere.tif")
+    desktop.click_pixel(layer, 20, 20)
+    assert "“height.tif”, a source of “map”, cannot be found" in inspector.dock.message.text()
+    answer_file_dialog(moved)
+    desktop.click(inspector.dock.locate)
+    desktop.wait_for(lambda: place(inspector) == (20, 20), 5)
+    files.write(own_town.photo, own_town.colours[::-1])
+    desktop.click_pixel(layer, 22, 22)
+    assert "“photo.tif” has changed" in inspector.dock.message.text()
+    assert not inspector.dock.plot.isVisible()
+
+
+def test_temporary_outputs_on_a_canvas_in_another_crs_and_one_click_to_fade(desktop, town):
+    layers = run_and_load("classify", INPUT=town.photo, **FAST, **FOUR)
+    category = next(layer for name, layer in layers.items() if name.startswith("Category"))
+    inspector = desktop.open_inspector()
+    QgsProject.instance().setCrs(QgsCoordinateReferenceSystem("EPSG:3035"))
+    desktop.zoom_to(category)
+    desktop.click_pixel(category, 50, 8)
+    assert place(inspector) == (50, 8), inspector.dock.message.text()
+    assert inspector.dock.selector.count() == 1
+    desktop.click(button(inspector.dock, inspector.dock.fade_entropy))
+    [faded] = desktop.wait_for(
+        lambda: QgsProject.instance().mapLayersByName("Faded by entropy · photo"), 20
+    )
+    assert faded.renderer().alphaBand() == 4
+
+
+def test_it_takes_the_active_result_else_the_topmost_or_the_selected(
+    shown, desktop, own_town, tmp_path
+):
+    inspector, layer = shown
+    quick(own_town.photo, tmp_path)
+    other, photo = (
+        add_raster(tmp_path / "out_entropy.tif", "other"),
+        add_raster(own_town.photo, "photo"),
+    )
+    topmost = next(
+        one for one in QgsProject.instance().layerTreeRoot().layerOrder() if one is not photo
+    )
+    for active, expected in ((other, other), (layer, layer), (photo, topmost)):
+        iface.setActiveLayer(active)
+        desktop.pause()
+        assert inspector.dock.selector.currentText() == expected.name()
+        assert inspector.pixel.draws.shape[1] == (40 if expected is layer else 6)
+    inspector.dock.selector.setFocus()
+    desktop.xdotool("key", "Down")
+    assert inspector.pixel.draws.shape[1] == (6 if topmost is layer else 40)
+
+
+def test_a_project_reopens_after_its_folder_has_moved(shown, desktop, own_town, tmp_path):
+    inspector, _ = shown
+    project, draws = QgsProject.instance(), inspector.pixel.draws
+    project.write(str(own_town.folder / "p.qgz"))
+    project.clear()
+    os.rename(own_town.folder, tmp_path / "moved")
+    project.read(str(tmp_path / "moved" / "p.qgz"))
+    [layer] = project.mapLayersByName("map")
+    desktop.open_inspector()
+    desktop.zoom_to(layer)
+    desktop.click_pixel(layer, 41, 30)
+    np.testing.assert_array_equal(inspector.pixel.draws, draws)
+
+
+def test_the_plot_follows_the_maps_colours_and_a_dark_theme(shown, desktop):
+    inspector, layer = shown
+    classes = layer.renderer().classes()
+    classes[0].color, classes[0].label = QColor("#123456"), "<b>$lake"
+    layer.setRenderer(type(layer.renderer())(layer.dataProvider(), 1, classes))
+    QgsApplication.setUITheme("Night Mapping")
+    try:
+        desktop.click_pixel(layer, 3, 20)
+        assert max(inspector.dock.plot.figure.get_facecolor()[:3]) < 0.4
+    finally:
+        QgsApplication.setUITheme("default")
+    assert inspector.pixel.legend.colours[0] == "#123456"
+    assert "&lt;b&gt;$lake" in inspector.dock.facts.text()
+
+
+def test_a_regression_shows_its_two_parts(desktop, town):
+    [layer] = run_and_load("regress", INPUT=town.photo, TARGET=town.height, MEAN=TEMPORARY).values()
+    inspector = desktop.open_inspector()
+    desktop.zoom_to(layer)
+    desktop.click_pixel(layer, 50, 8)
+    labels = [text.get_text().split(":")[0] for text in inspector.dock.plot.figure.axes[0].texts]
+    assert labels == ["prediction", "aleatoric", "epistemic"]
+
+
+def test_unloading_leaves_nothing_behind_and_reloading_works(shown, desktop):
+    _, layer = shown
+    window, canvas = iface.mainWindow(), iface.mapCanvas()
+    marked = len(canvas.scene().items())
+    assert qgis.utils.unloadPlugin("pixeluq")
+    desktop.pause()
+    assert not [
+        one for one in window.findChildren(QObject) if one.objectName().startswith("PixelUQ")
+    ]
+    assert not [one for one in canvas.findChildren(QgsMapTool) if "pixeluq" in type(one).__module__]
+    assert not [one for one in iface.rasterMenu().actions() if "PixelUQ" in one.text()]
+    assert len(canvas.scene().items()) == marked - 3
+    assert QgsApplication.processingRegistry().providerById("pixeluq") is None
+    assert not [
+        path
+        for path in Path("/dev/fd").iterdir()
+        if path.resolve().name == "photo.tif"
+        and path.resolve().parent == Path(layer.source()).parent
+    ]
+    assert qgis.utils.loadPlugin("pixeluq")
+    assert qgis.utils.startPlugin("pixeluq")
+    desktop.pause()
+    inspector = desktop.open_inspector()
+    desktop.zoom_to(layer)
+    desktop.click_pixel(layer, 12, 13)
+    assert place(inspector) == (12, 13)

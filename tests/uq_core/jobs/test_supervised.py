@@ -1,0 +1,214 @@
+import re
+
+import numpy as np
+import pytest
+from osgeo import gdal
+from sklearn.metrics import roc_auc_score
+from support import Log, files
+
+import uq_core
+from uq_core import Inputs, Learning, PixelUQError, Whereabouts
+from uq_core.raster import attributes
+from uq_core.raster.inputs import Shapes
+
+
+def learn(town, training, folder, log=None, added=(), **options):
+    inputs = Inputs(town.photo, [town.height] * (not added), added)
+    outputs = {"CATEGORY": folder / "c.tif", "STD": folder / "s.tif"}
+    return uq_core.supervised_classify(
+        inputs, training, outputs, Learning(**options), uq_core.Runtime(log)
+    )
+
+
+@pytest.mark.parametrize("method", range(4))
+def test_every_method_feeds_every_later_job(method, own_town):
+    town, log = own_town, Log()
+    learn(town, town.training(epsg=4326), town.folder, log, method=method, sample_size=300)
+    result = town.folder / "c.tif"
+    category = files.read(result)
+    assert np.mean(category == np.array([3, 1, 2])[town.classes]) > 0.97
+    pixel = uq_core.inspect(town.folder / "s.tif", 45, 20)
+    assert pixel.draws[pixel.draws.mean(axis=1).argmax()].std() == pytest.approx(
+        files.read(town.folder / "s.tif")[20, 45], abs=1e-5
+    )
+    uq_core.apply(result, Inputs(town.photo, town.height), {"CATEGORY": town.folder / "again.tif"})
+    np.testing.assert_array_equal(files.read(town.folder / "again.tif"), category)
+    assert [row["name"] for row in uq_core.areas(result)["TABLE"].records()] == [
+        "grass",
+        "roof",
+        "water",
+    ]
+    assert uq_core.trusted_map(result, {"OUTPUT": town.folder / "t.tif"})["TRUSTED_SHARE"] > 0.8
+    assert len(uq_core.review_points(result, 5)["OUTPUT"].rows) == 5
+    embedded = gdal.Open(str(result)).GetMetadataItem("MODEL", "PIXELUQ")
+    assert (
+        (embedded is None)
+        == (town.folder / "c.tif.model.json").exists()
+        == ("holds its training data" in log.text)
+        == (method == 3)
+    )
+
+
+@pytest.mark.parametrize("codes", [(0, 10, 255), (300, 0, 7), (-5, 100_000, 0), ("0", "2.0", " 9")])
+def test_whole_number_codes_keep_their_values(codes, town, tmp_path):
+    learn(town, town.training(codes), tmp_path)
+    dataset = gdal.Open(str(tmp_path / "c.tif"))
+    assert (
+        np.mean(dataset.ReadAsArray() == np.array([float(code) for code in codes])[town.classes])
+        > 0.97
+    )
+    assert np.argwhere(dataset.GetRasterBand(1).GetMaskBand().ReadAsArray() == 0).tolist() == [
+        [7, 5]
+    ]
+
+
+def test_messy_training_data_gives_the_clean_result_and_says_what_was_left_out(town, tmp_path):
+    clean = town.training()
+    learn(town, clean, tmp_path)
+    expected = files.read(tmp_path / "s.tif")
+    extra = files.shapes(
+        [files.box(0, 0, 3, 3), files.box(900, 0, 5, 5), None, *[files.box(22, 12, 4, 4)] * 2]
+    )
+    values = ("water ", "Water", *clean.values[2:], None, "roof", "roof", "roof", "grass")
+    log = Log()
+    learn(
+        town,
+        Shapes(clean.geometries + extra.geometries, clean.crs, values, "plots", "kind"),
+        tmp_path,
+        log,
+    )
+    np.testing.assert_array_equal(files.read(tmp_path / "s.tif"), expected)
+    assert re.search(
+        "1 features with no value.*4 features off the image.*16 pixels where .* overlap",
+        log.warnings[0],
+    )
+
+
+def test_points_and_polygons_smaller_than_a_pixel_teach_too(town, tmp_path):
+    places = [(column, row) for column in (8, 12, 28, 32, 48, 52) for row in range(2, 46, 4)]
+    wkts = [
+        files.point(*place) if index % 2 else files.box(*place, 0.3, 0.3)
+        for index, place in enumerate(places)
+    ]
+    log = Log()
+    learn(town, files.shapes(wkts, [column // 20 for column, _ in places]), tmp_path, log)
+    assert "Labelled pixels: 66" in log.text
+    assert np.mean(files.read(tmp_path / "c.tif") == town.classes) > 0.95
+
+
+def test_a_class_raster_serves_and_an_ambiguous_zero_is_refused(town, tmp_path):
+    coarse = (files.WEST, 20, 0, files.NORTH, 0, -20)
+    labels = np.uint8(town.classes[::2, ::2] + 1) * (np.arange(24) % 8 < 2)[:, None]
+    learn(town, files.write(tmp_path / "l.tif", labels, coarse, nodata=0), tmp_path)
+    assert np.mean(files.read(tmp_path / "c.tif") == town.classes + 1) > 0.97
+    with pytest.raises(PixelUQError, match="0, which may be a class or mean unlabelled"):
+        learn(town, files.write(tmp_path / "l.tif", labels, coarse), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("wkts", "values", "message"),
+    [
+        ([files.box(0, 0, 9, 9)], ["a"], "only one class"),
+        ([files.box(900, 0, 9, 9)], ["a"], "labels no valid pixel"),
+        ([files.box(0, 0, 9, 9)], [None], "empty in every feature"),
+        ([files.point(1, 1), files.point(50, 1)], "ab", "only 2 valid pixels"),
+        (
+            [files.point(n % 60, 10 + n // 60) for n in range(70)],
+            np.linspace(0, 1, 70).tolist(),
+            "more than 64 classes.*Regress",
+        ),
+    ],
+)
+def test_unusable_training_data_is_explained(wkts, values, message, town, tmp_path):
+    with pytest.raises(PixelUQError, match=message):
+        learn(town, files.shapes(wkts, values), tmp_path)
+
+
+def test_an_added_source_takes_twenty_networks_and_gives_kl(town, tmp_path):
+    outcome = learn(town, town.training(), tmp_path, added=[town.height])
+    pixel = uq_core.inspect(tmp_path / "c.tif", 45, 20, Whereabouts(town.inputs.rasters))
+    assert pixel.draws.shape == pixel.without.shape == (3, 20)
+    assert outcome["MEAN_KL"] > 0.2
+
+
+def test_the_report_scores_polygons_that_were_held_out(tmp_path):
+    """Each polygon has a colour of its own and an arbitrary class: learnable, but not by others."""
+    random = np.random.default_rng(0)
+    image = np.kron(random.normal(size=(4, 6, 6)), np.ones((8, 8))) + random.normal(
+        0, 0.02, (4, 48, 48)
+    )
+    boxes = [files.box(8 * column, 8 * row, 8, 8) for row in range(6) for column in range(6)]
+    training = files.shapes(boxes, random.choice(["a", "<b>"], 36).tolist())
+    uq_core.supervised_classify(
+        files.write(tmp_path / "a.tif", image), training, {"REPORT": tmp_path / "r.html"}
+    )
+    html = (tmp_path / "r.html").read_text("utf-8")
+    assert float(re.search(r"<b>([\d.]+)%</b> overall accuracy", html)[1]) < 75
+    for phrase in (
+        "2,304 pixels in 36 features",
+        "confusion matrix",
+        "Reliability",
+        "part of the map is kept",
+        "&lt;b&gt;",
+    ):
+        assert phrase in html
+
+
+def test_regression_from_a_raster_on_another_grid_is_calibrated(tmp_path):
+    random = np.random.default_rng(0)
+    x = np.kron(random.uniform(0, 1, (60, 60)), np.ones((2, 2)))
+    noise = 1 + 4 * x[::2, ::2]
+    target = 1000 + 30 * x[::2, ::2] + noise * random.normal(size=noise.shape)
+    target[40:] = -9999
+    paths = {name: tmp_path / f"{name}.tif" for name in ("MEAN", "STD", "DIAGNOSTICS")}
+    uq_core.regress(
+        files.write(tmp_path / "a.tif", x[::2, ::2], (files.WEST, 20, 0, files.NORTH, 0, -20)),
+        files.write(tmp_path / "t.tif", np.kron(target, np.ones((2, 2)))),
+        {**paths, "REPORT": tmp_path / "r.html"},
+    )
+    mean, std, (aleatoric, epistemic, _) = map(files.read, paths.values())
+    assert np.abs(mean - 1000 - 30 * x[::2, ::2]).mean() < 0.5
+    assert np.abs(std / noise - 1).mean() < 0.15
+    np.testing.assert_allclose(np.hypot(aleatoric, epistemic), std, rtol=1e-5)
+    assert uq_core.inspect(paths["MEAN"], 3, 50).draws[0].mean() == pytest.approx(mean[50, 3])
+    assert (
+        92
+        < float(
+            re.search(r"<b>([\d.]+)%</b> coverage", (tmp_path / "r.html").read_text("utf-8"))[1]
+        )
+        < 98
+    )
+    assert "mean" in uq_core.review_points(paths["STD"], 10, strategy=1)["OUTPUT"].columns
+    with pytest.raises(PixelUQError, match="regression, which has no classes"):
+        uq_core.areas(paths["MEAN"])
+
+
+def test_numbers_as_people_type_them():
+    found = attributes.numbers(["12,5", " 3.25 ", "", "NA", None, "−4", 7], "h")
+    np.testing.assert_array_equal(found, [12.5, 3.25, np.nan, np.nan, np.nan, -4, 7])
+    for values, message in (
+        (["1,234"], "decimals or thousands"),
+        (["tall"], "“tall”, which is not a number"),
+    ):
+        with pytest.raises(PixelUQError, match=message):
+            attributes.numbers(values, "h")
+
+
+def test_water_left_out_of_the_training_is_found_and_dropped(data):
+    folder = data / "labelled/amazon_sentinel2"
+    every = uq_core.read_shapes(folder / "training.gpkg", "class")
+    dry = Shapes(
+        every.geometries,
+        every.crs,
+        tuple(None if value == "water" else value for value in every.values),
+    )
+    uq_core.supervised_classify(folder / "sen2_stack.tif", dry, {"DIAGNOSTICS": folder / "d.tif"})
+    uq_core.trusted_map(folder / "d.tif", {"OUTPUT": folder / "t.tif"})
+    labels, novelty, kept = (
+        files.read(folder / "labels.tif"),
+        files.read(folder / "d.tif")[3],
+        files.read(folder / "t.tif") > 0,
+    )
+    assert roc_auc_score(labels[labels > 0] == 4, novelty[labels > 0]) > 0.95
+    assert kept[labels == 4].mean() < 0.02
+    assert kept[(labels > 0) & (labels < 4)].mean() > 0.95

@@ -1,0 +1,131 @@
+"""Each measure against its definition, written out naively."""
+
+import numpy as np
+import pytest
+from scipy.special import rel_entr
+from scipy.stats import entropy, multivariate_normal, norm
+from support import blobs
+
+from uq_core.stats import divergence, gaussian
+from uq_core.stats.alignment import align
+from uq_core.stats.draws import Voters
+from uq_core.stats.mixture import MixtureEnsemble
+from uq_core.stats.novelty import NOVEL, fit_novelty
+from uq_core.stats.predictor import Predictor
+from uq_core.stats.scaling import fit_scaling
+from uq_core.stats.summary import distinct_pixels, measure
+
+MEANS = np.array([[-1.5, 0], [0, 1], [1.5, 0], [0, -1.5]])
+
+
+def jittered(random, members=30):
+    means = MEANS + random.normal(0, 0.2, (members, *MEANS.shape))
+    weights = random.dirichlet(np.full(4, 30), members)
+    return MixtureEnsemble(
+        gaussian.to_moments(weights, means, np.broadcast_to(0.5 * np.eye(2), (members, 4, 2, 2)))
+    )
+
+
+def joint_densities(ensemble, pixels):
+    """(S, K, n)."""
+    return np.array(
+        [
+            [
+                weight * multivariate_normal(mean, covariance).pdf(pixels.T)
+                for weight, mean, covariance in zip(*member)
+            ]
+            for member in zip(*gaussian.from_moments(ensemble.moments))
+        ]
+    )
+
+
+@pytest.mark.parametrize("classes", [None, (0, 1, 0, 2)])
+@pytest.mark.parametrize("seed", range(3))
+def test_measures_follow_their_definitions(seed, classes):
+    random = np.random.default_rng(seed)
+    ensemble, pixels = jittered(random), random.normal(0, 1.5, (2, 2500)).astype(np.float32)
+    predictor = Predictor(
+        (fit_scaling(pixels, (0, 1), 8),), ensemble, fit_novelty(ensemble, pixels), None, classes
+    )
+    draws = joint_densities(ensemble, pixels)
+    draws /= draws.sum(axis=1, keepdims=True)
+    if classes:
+        draws = np.stack([draws[:, 0] + draws[:, 2], draws[:, 1], draws[:, 3]], axis=1)
+    mean = draws.mean(axis=0)
+    expected = {
+        "probabilities": mean,
+        "category": mean.argmax(axis=0),
+        "confidence": mean.max(axis=0),
+        "entropy": entropy(mean),
+        "std": np.take_along_axis(draws.std(axis=0), mean.argmax(axis=0)[None], 0)[0],
+        "aleatoric": entropy(draws, axis=1).mean(axis=0),
+        "kl": rel_entr(draws, mean).sum(axis=1).mean(axis=0),
+    }
+    for name, found in measure(predictor, [*expected, "epistemic"], pixels).items():
+        np.testing.assert_allclose(
+            found, expected.get(name, expected["kl"]), atol=2e-5, err_msg=name
+        )
+
+
+def test_a_pixel_gets_the_same_draws_alone_as_in_a_window():
+    random = np.random.default_rng(0)
+    voters, pixels = Voters(jittered(random)), random.normal(0, 1, (2, 4000)).astype(np.float32)
+    together = voters.probabilities(pixels)
+    for index in (0, 17, 1663, 3999):
+        np.testing.assert_allclose(
+            voters.probabilities(pixels[:, [index]])[..., 0], together[..., index], atol=1e-6
+        )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_distinct_pixels_lose_nothing(seed):
+    pixels = np.random.default_rng(seed).integers(0, 4, (1 + seed, 500)).astype(np.float32)
+    distinct, inverse = distinct_pixels(pixels)
+    np.testing.assert_array_equal(distinct[:, inverse], pixels)
+    assert distinct.shape[1] == np.unique(pixels, axis=1).shape[1]
+
+
+def kl(first, second):
+    return divergence.kl_divergence(
+        *(divergence.histogram(np.float32(one)[:, None]) for one in (first, second))
+    ).item()
+
+
+def test_kl_matches_the_closed_form_for_smoothed_gaussians():
+    spread = norm.ppf(np.linspace(0.0005, 0.9995, 1000)) * 0.08
+    closed_form = 0.1**2 / (2 * (0.08**2 + 0.05**2))
+    # The uniform share takes a little off.
+    assert 0.9 * closed_form < kl(0.45 + spread, 0.55 + spread) < closed_form
+
+
+def test_kl_is_bounded_and_sees_spread_as_well_as_level():
+    zeros, ones = np.zeros(200), np.ones(200)
+    assert kl(ones, ones) == pytest.approx(0, abs=1e-12)
+    assert 6 < kl(ones, zeros) < divergence.CEILING
+    assert kl(ones / 2, np.r_[zeros[:100], ones[:100]]) > 3
+
+
+def test_alignment_undoes_label_switching():
+    random = np.random.default_rng(0)
+    ensemble, probe = jittered(random, 230), blobs(random, MEANS, 1500, 0.7)[0].astype(np.float32)
+    shuffled = ensemble.relabelled(np.array([random.permutation(4) for _ in range(ensemble.size)]))
+    aligned = align(shuffled, probe)
+    order = [
+        int(np.flatnonzero((ensemble.moments[0] == one).all(axis=1))[0])
+        for one in aligned.moments[0]
+    ]
+    np.testing.assert_array_equal(aligned.moments, ensemble.moments[:, order])
+
+
+def test_novelty_from_the_first_members_is_within_its_tolerance_of_all_of_them():
+    random = np.random.default_rng(0)
+    ensemble, training = (
+        jittered(random, 200),
+        blobs(random, MEANS, 3000, 0.7)[0].astype(np.float32),
+    )
+    density = joint_densities(ensemble, training).sum(axis=1).mean(axis=0)
+    novelty = fit_novelty(ensemble, training)
+    errors = np.abs(novelty(training) - (density > density[:, None]).mean(axis=1))
+    assert errors.mean() < 0.05
+    assert novelty(np.float32([[9], [9]])) > NOVEL
+    assert np.mean(novelty(training) > NOVEL) <= 0.002
