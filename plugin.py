@@ -51,6 +51,12 @@ class Plugin:
             self._iface.removeToolBarIcon(action)
             self._iface.removePluginRasterMenu(_MENU, action)
             action.setParent(None)
+        if self._actions:
+            from qgis.PyQt.QtWidgets import QMenu
+
+            # QGIS takes the emptied submenu off the menu, but keeps it.
+            for menu in self._iface.mainWindow().findChildren(QMenu, _MENU.lstrip("&")):
+                menu.setParent(None)
         if self._provider is not None:
             QgsApplication.processingRegistry().removeProvider(self._provider)
         self._provider, self._actions, self.inspector = None, [], None

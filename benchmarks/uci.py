@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from uq_core.arrays import Array
+from uq_core.stats.ensemble import all_draws
 from uq_core.stats.learning.fit import Examples, fit_learner
 from uq_core.stats.learning.settings import DEEP_ENSEMBLE, MC_DROPOUT, METHODS, Learning
 from uq_core.stats.scaling import fit_scaling

@@ -40,7 +40,7 @@ def run_demo(
     }
     layers = {name: QgsRasterLayer(path, Path(path).stem) for name, path in sources.items()}
     project = QgsProject.instance()
-    project.addMapLayers([layer for layer in layers.values() if layer.isValid()][::-1])
+    project.addMapLayers([layer for layer in layers.values() if layer.isValid()])
     outputs = {name: str(folder / f"{name.lower()}.tif") for name in _LAYERS[: 5 if added else 4]}
     settings = {"CATEGORIES": categories or 5, "REPORT": str(folder / "report.html")}
     results = processing.run("pixeluq:classify", sources | outputs | settings, feedback=Printed())

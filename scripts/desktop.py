@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from qgis.core import QgsCoordinateTransform, QgsPointXY, QgsProject
-from qgis.PyQt.QtCore import QEventLoop, QPoint, QTimer
-from qgis.PyQt.QtWidgets import QAction, QDockWidget
+from qgis.PyQt.QtCore import QEventLoop, QMetaObject, QPoint, QTimer
+from qgis.PyQt.QtWidgets import QAction, QApplication, QDockWidget, QFileDialog, QLineEdit
 from qgis.utils import iface, plugins
 
 
@@ -85,3 +85,23 @@ def click_pixel(layer: Any, column: float, row: float) -> None:
     pause(0.3)
     spot = canvas.getCoordinateTransform().transform(pixel_centre(layer, column, row))
     click(canvas.viewport(), QPoint(round(spot.x()), round(spot.y())))
+
+
+def answer_dialog(kind: type, answer: Callable[[Any], object]) -> None:
+    """Fill in and accept the next modal dialog of a kind."""
+
+    def attempt() -> None:
+        dialog = QApplication.activeModalWidget()
+        if isinstance(dialog, kind):
+            answer(dialog)
+            QMetaObject.invokeMethod(dialog, "accept")
+        else:
+            QTimer.singleShot(50, attempt)
+
+    QTimer.singleShot(50, attempt)
+
+
+def answer_file_dialog(path: object) -> None:
+    answer_dialog(
+        QFileDialog, lambda one: one.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+    )

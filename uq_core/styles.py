@@ -191,7 +191,7 @@ def _pseudocolour(ramp: Ramp) -> str:
 <Option name="stops" type="QString" value="{stops}"/>
 </Option></colorramp>
 {items}
-<rampLegendSettings useContinuousLegend="1" orientation="1" direction="0"
+<rampLegendSettings useContinuousLegend="1" orientation="2" direction="0"
   minimumLabel="{short_number(ramp.low)}{unit}" maximumLabel="{short_number(ramp.high)}{unit}"/>
 </colorrampshader>
 </rastershader>

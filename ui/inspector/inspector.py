@@ -59,7 +59,7 @@ class Inspector(QObject):
         iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
         iface.mainWindow().resizeDocks(
             [self.dock],
-            [48 * self.dock.fontMetrics().averageCharWidth()],
+            [58 * self.dock.fontMetrics().averageCharWidth()],
             Qt.Orientation.Horizontal,
         )
 

@@ -24,6 +24,7 @@ class Plot(FigureCanvasQTAgg):
         self._shown: tuple[Pixel, Pixel | None] | None = None
         super().__init__(Figure(dpi=_DPI))
         self._styled_like = styled_like
+        self.setPalette(QPalette())  # matplotlib sets white, which shows at the edge
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
 

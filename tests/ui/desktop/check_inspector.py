@@ -11,11 +11,13 @@ from qgis.core import QgsApplication, QgsCoordinateReferenceSystem, QgsProject
 from qgis.gui import QgsMapTool
 from qgis.PyQt.QtCore import QObject, QTimer
 from qgis.PyQt.QtGui import QColor
-from qgis.PyQt.QtWidgets import QApplication, QFileDialog, QLineEdit, QToolButton
+from qgis.PyQt.QtWidgets import QApplication, QToolButton
 from qgis.utils import iface
 from support import files
 from support.scenes import quick
 from support.toolbox import FAST, FOUR, TEMPORARY, add_raster, run_and_load
+
+from scripts.desktop import answer_file_dialog
 
 
 def place(inspector):
@@ -24,17 +26,6 @@ def place(inspector):
 
 def button(dock, action):
     return next(one for one in dock.findChildren(QToolButton) if one.defaultAction() is action)
-
-
-def answer_file_dialog(path):
-    def answer():
-        dialog = QApplication.activeModalWidget()
-        if not isinstance(dialog, QFileDialog):
-            return QTimer.singleShot(50, answer)
-        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
-        return dialog.accept()
-
-    QTimer.singleShot(50, answer)
 
 
 @pytest.fixture
@@ -151,7 +142,7 @@ def test_temporary_outputs_on_a_canvas_in_another_crs_and_one_click_to_fade(desk
     layers = run_and_load("classify", INPUT=town.photo, **FAST, **FOUR)
     category = next(layer for name, layer in layers.items() if name.startswith("Category"))
     inspector = desktop.open_inspector()
-    QgsProject.instance().setCrs(QgsCoordinateReferenceSystem("EPSG:3035"))
+    QgsProject.instance().setCrs(QgsCoordinateReferenceSystem("EPSG:4326"))
     desktop.zoom_to(category)
     desktop.click_pixel(category, 50, 8)
     assert place(inspector) == (50, 8), inspector.dock.message.text()

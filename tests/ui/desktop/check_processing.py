@@ -2,11 +2,12 @@
 
 import numpy as np
 from qgis.core import QgsApplication, QgsProject
-from qgis.PyQt.QtCore import QTimer
-from qgis.PyQt.QtWidgets import QApplication, QCheckBox, QComboBox, QFileDialog, QLineEdit
+from qgis.PyQt.QtWidgets import QCheckBox
 from support import files
 from support.scenes import town_arrays
 from support.toolbox import FAST, add_raster, legend_of
+
+from scripts.desktop import answer_dialog, answer_file_dialog
 
 
 def dialog_for(algorithm, desktop, **parameters):
@@ -65,19 +66,14 @@ def test_the_cancel_button_stops_a_long_run(desktop, town, tmp_path):
 
 def autofill(cell, path):
     """Answer the file dialog, then choose to fill every row from the image's name."""
+    from processing.gui.AutofillDialog import AutofillDialog
 
-    def answer():
-        dialog = QApplication.activeModalWidget()
-        if isinstance(dialog, QFileDialog):
-            dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
-            dialog.accept()
-        elif dialog is not None:
-            dialog.findChild(QComboBox, "cmbFillType").setCurrentIndex(2)
-            dialog.findChild(QComboBox, "cmbParameters").setCurrentIndex(0)
-            return dialog.accept()
-        return QTimer.singleShot(50, answer)
+    def by_first_parameter(dialog):
+        dialog.cmbFillType.setCurrentIndex(AutofillDialog.FILL_WITH_PARAMETER)
+        dialog.cmbParameters.setCurrentIndex(0)
 
-    QTimer.singleShot(50, answer)
+    answer_file_dialog(path)
+    answer_dialog(AutofillDialog, by_first_parameter)
     cell.showSelectionDialog()
 
 
@@ -104,7 +100,7 @@ def test_batch_mode_with_autofill_blank_cells_and_a_bad_row(desktop, tmp_path):
     column, context = panel.parameter_to_column, panel.context_generator.processingContext()
     for row, layer in enumerate(layers):
         for name, value in {"INPUT": layer.id(), **FAST}.items():
-            panel.setValue(row, column[name], value, context)
+            panel.wrappers[row][column[name]].setParameterValue(value, context)
     for name in ("CATEGORY", "ENTROPY"):
         autofill(panel.tblParameters.cellWidget(1, column[name]), tmp_path / f"{name.lower()}_.tif")
     next(box for box in dialog.findChildren(QCheckBox) if "Load layers" in box.text()).setChecked(

@@ -1,6 +1,7 @@
 """These checks run inside the desktop: see ../test_desktop.py."""
 
 import sys
+import traceback
 
 import pytest
 
@@ -13,7 +14,12 @@ def desktop(monkeypatch):
     from scripts import desktop
 
     errors = []
-    monkeypatch.setattr(sys, "excepthook", lambda _kind, error, _trace: errors.append(error))
+
+    def note(_kind, error, _trace):
+        traceback.print_exception(error, file=sys.__stderr__)  # now, in case a dialog then waits
+        errors.append(error)
+
+    monkeypatch.setattr(sys, "excepthook", note)
     desktop.arrange_window()
     yield desktop
     QgsProject.instance().clear()

@@ -6,7 +6,7 @@ import pytest
 
 def main():
     options = [
-        "-q",
+        "-v",
         "--tb=short",
         "--capture=sys",
         "-p",

@@ -1,0 +1,59 @@
+"""Takes the README's picture: the demo in the QGIS desktop, after a real click on a tree."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from . import harness
+from .demo import run_demo, save_picture
+from .synthetic import TREE, make_place
+
+PICTURES = harness.ROOT / "docs" / "images"
+
+
+def in_desktop() -> None:
+    from osgeo import gdal
+    from qgis.core import QgsProject
+    from qgis.PyQt.QtWidgets import QToolBar
+    from qgis.utils import iface
+
+    from . import desktop
+
+    layers = run_demo(Path(os.environ["FOLDER"]))
+    save_picture(layers, PICTURES / "layers.png")
+    for toolbar in iface.mainWindow().findChildren(QToolBar):
+        if toolbar.parent() is iface.mainWindow():
+            toolbar.setVisible(
+                toolbar.objectName() in ("mFileToolBar", "mMapNavToolBar", "mPluginToolBar")
+            )
+    for node in QgsProject.instance().layerTreeRoot().children():
+        node.setExpanded(node.layer() in (layers["CATEGORY"], layers["ENTROPY"]))
+    desktop.arrange_window(1420, 860)
+    desktop.open_inspector()
+    iface.setActiveLayer(layers["CATEGORY"])
+    desktop.zoom_to(layers["CATEGORY"], 0.75)
+    std = gdal.Open(layers["STD"].source())
+    doubt = std.ReadAsArray() * (make_place().classes == TREE)
+    row, column = np.add(np.unravel_index(doubt[40:-40, 60:-60].argmax(), (160, 240)), (40, 60))
+    desktop.click_pixel(layers["CATEGORY"], int(column), int(row))
+    desktop.pause(1)
+    iface.mainWindow().grab().save(str(PICTURES / "inspector.png"))
+
+
+def main() -> int:
+    PICTURES.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        status, output = harness.run_desktop(
+            Path(folder), "scripts.screenshot:in_desktop", {"FOLDER": folder}
+        )
+    print(output)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
