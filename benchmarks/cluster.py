@@ -5,13 +5,14 @@ from __future__ import annotations
 import tempfile
 from pathlib import Path
 
+import dask
 from distributed import Client, LocalCluster
 
 import uq_core
 
 from .measure import print_table, sentinel_scene, timed
 
-SIDE = 2500
+SIDE = 2000
 
 
 def main() -> None:
@@ -26,6 +27,7 @@ def main() -> None:
                 lambda: uq_core.apply(model, scene, outputs, uq_core.Runtime(workers=2))
             )[0]
         }
+        dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
         cluster = LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
         )

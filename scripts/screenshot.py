@@ -36,7 +36,7 @@ def in_desktop() -> None:
     desktop.arrange_window(1420, 860)
     desktop.open_inspector()
     iface.setActiveLayer(layers["CATEGORY"])
-    desktop.zoom_to(layers["CATEGORY"], 0.75)
+    desktop.zoom_to(layers["CATEGORY"], 0.68)
     std = gdal.Open(layers["STD"].source())
     doubt = std.ReadAsArray() * (make_place().classes == TREE)
     row, column = np.add(np.unravel_index(doubt[40:-40, 60:-60].argmax(), (160, 240)), (40, 60))

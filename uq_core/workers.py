@@ -47,15 +47,21 @@ class Runtime:
     def start(self) -> Iterator[tuple[Workers, Progress]]:
         count = max(1, self.workers or _cores())
         with ExitStack() as stack:
-            stack.enter_context(_single_threaded_blas.held())
+            blas_is_held = stack.enter_context(_single_threaded_blas.held())
             executor = self.executor or stack.enter_context(_own_threads(count))
-            yield Workers(executor, count), Progress(self.feedback or Feedback())
+            alone = None if blas_is_held or self.executor else stack.enter_context(_own_threads(1))
+            yield Workers(executor, count, alone), Progress(self.feedback or Feedback())
 
 
 @dataclass(frozen=True)
 class Workers:
     executor: Executor
     count: int
+    _alone: Executor | None = None
+
+    def for_large_products(self) -> Workers:
+        """One worker if BLAS runs threads of its own: ours beside them would only slow both."""
+        return Workers(self._alone, 1) if self._alone else self
 
     def map(
         self,
@@ -122,8 +128,7 @@ class _BlasLimit:
     """Holds BLAS to one thread from the first running job's start to the last one's end.
 
     The limit is process-wide, so overlapping jobs that each restored what they found would
-    leave it at one. Without threadpoolctl little is lost: the hot loops multiply blocks too
-    small for BLAS to spread over threads.
+    leave it at one. It takes threadpoolctl, which QGIS for Windows does not ship.
     """
 
     def __init__(self) -> None:
@@ -132,7 +137,7 @@ class _BlasLimit:
         self._limits: Any = None
 
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def held(self) -> Iterator[bool]:
         with self._lock, suppress(ImportError):
             self._jobs += 1
             if self._jobs == 1:
@@ -140,7 +145,7 @@ class _BlasLimit:
 
                 self._limits = threadpool_limits(1, user_api="blas")
         try:
-            yield
+            yield self._limits is not None
         finally:
             with self._lock:
                 self._jobs -= 1

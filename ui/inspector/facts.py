@@ -44,7 +44,9 @@ def facts(
     digits = 6 if crs.isGeographic() else 2
     where = f"{centre.x():.{digits}f}, {centre.y():.{digits}f} {crs.authid()}"
     place = f"column {pixel.column}, row {pixel.row}"
-    return join(tag("div", where, " · ", place), tag("table", *rows, width="100%", cellspacing="1"))
+    return join(
+        tag("div", where), tag("div", place), tag("table", *rows, width="100%", cellspacing="1")
+    )
 
 
 def _row(cells: list[str], kind: str) -> Html:

@@ -27,6 +27,11 @@ class Plot(FigureCanvasQTAgg):
         self.setPalette(QPalette())  # matplotlib sets white, which shows at the edge
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
+        # Fonts load on their first use, which should not be the first click.
+        for weight in ("normal", "bold"):
+            self.figure.text(0, 0, "0", **Theme().text(weight=weight))
+        self.figure.add_subplot()
+        self.draw()
 
     def sizeHint(self) -> QSize:
         return QSize(320, 320)

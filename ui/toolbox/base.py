@@ -19,6 +19,7 @@ from qgis.PyQt.QtGui import QIcon
 from ... import uq_core
 from ...uq_core.errors import Cancelled, PixelUQError
 from ...uq_core.progress import Feedback
+from ...uq_core.tables import Table
 from .. import icon, icon_path
 from . import loading, sinks
 from .arguments import Arguments
@@ -126,7 +127,12 @@ class Algorithm(QgsProcessingAlgorithm):
             # Only now: a background run has its own context, and loads only what was named in it.
             files = {"outputs": given.paths} if given.resolve_outputs() else {}
             outcome = self._plan(runtime=runtime, **files)
-            results = {**outcome.values, **sinks.write_tables(given, outcome)}
+            results = {
+                name: value
+                for name, value in outcome.values.items()
+                if not isinstance(value, Table)
+            }
+            results |= sinks.write_tables(given, outcome)
             self._layers = loading.present(given, outcome)
         except Cancelled:
             return {}

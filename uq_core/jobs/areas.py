@@ -58,7 +58,7 @@ def areas(
         totals = np.zeros((count, *shape))
         pieces = _pieces(scene, PlacedShapes(zones, scene.grid) if zones else None, pixel_areas)
         task, progress = partial(_total, predictor.voters), job.progress.begin("Measuring")
-        for zone, part in job.workers.map(
+        for zone, part in job.workers.for_large_products().map(
             task, pieces, progress, scene.bounds.area, lambda piece: piece.share
         ):
             totals[zone] += part

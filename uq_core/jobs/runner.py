@@ -58,7 +58,7 @@ def run_windows(
                 yield _Piece(features[:, part], window.area / len(parts))
 
     done: list[dict[str, Array]] = []
-    for measures in workers.map(
+    for measures in workers.for_large_products().map(
         partial(_run, task), pieces(), progress, scene.bounds.area, lambda piece: piece.area
     ):
         done.append(measures)
@@ -73,7 +73,7 @@ def run_pixels(
 ) -> dict[str, Array]:
     """The same for (D, n) features that are in memory."""
     parts = [features[:, part] for part in task_spans(features.shape[1], predictor)]
-    return _joined(list(workers.map(task, parts, progress, len(parts))))
+    return _joined(list(workers.for_large_products().map(task, parts, progress, len(parts))))
 
 
 def task_spans(pixels: int, predictor: Predictor) -> list[slice]:
