@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from qgis.core import QgsApplication
+from qgis.PyQt import sip
 
 from .ui import icon
 from .ui.toolbox.provider import Provider
+from .uq_core.errors import PixelUQError, require_package
 
 if TYPE_CHECKING:
     from .ui.inspector.inspector import Inspector
@@ -20,6 +22,7 @@ class Plugin:
         self._iface = iface
         self._provider: Provider | None = None
         self._actions: list[Any] = []
+        self._dialogs: list[Any] = []
         self.inspector: Inspector | None = None
 
     def initProcessing(self) -> None:
@@ -47,6 +50,9 @@ class Plugin:
     def unload(self) -> None:
         if self.inspector is not None:
             self.inspector.dispose()
+        while self._dialogs:
+            if not sip.isdeleted(dialog := self._dialogs.pop()):
+                dialog.close()
         for action in self._actions:
             self._iface.removeToolBarIcon(action)
             self._iface.removePluginRasterMenu(_MENU, action)
@@ -64,10 +70,17 @@ class Plugin:
     def _open_classify(self) -> None:
         import processing
 
-        processing.execAlgorithmDialog("pixeluq:classify")
+        # Not modal, so that the map can be inspected between runs.
+        self._dialogs.append(processing.createAlgorithmDialog("pixeluq:classify"))
+        self._dialogs[-1].show()
 
     def _open_inspector(self) -> None:
         if self.inspector is None:
+            try:
+                require_package("matplotlib", "The inspector")
+            except PixelUQError as error:
+                self._iface.messageBar().pushWarning("PixelUQ", str(error))
+                return
             # Only now: matplotlib takes half a second to import.
             from .ui.inspector.inspector import Inspector
 

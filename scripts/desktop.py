@@ -19,7 +19,7 @@ def pause(seconds: float = 0.1) -> None:
     loop.exec()
 
 
-def wait_for(condition: Callable[[], Any], seconds: float = 60) -> Any:
+def wait_for(condition: Callable[[], Any], seconds: float = 40) -> Any:
     end = time.monotonic() + seconds
     while not (outcome := condition()):
         if time.monotonic() > end:

@@ -23,6 +23,7 @@ from qgis.PyQt.QtCore import QPointF
 
 from .harness import ROOT, start_headless
 
+# Expressions repeat the defaults, which qgis_process does not pass on to them.
 given, made = Source.fromModelParameter, Source.fromChildOutput
 
 
@@ -104,7 +105,7 @@ def uncertain_areas() -> None:
         "threshold",
         "native:reclassifybytable",
         INPUT_RASTER=made("classify", "ENTROPY"),
-        TABLE=Source.fromExpression("array(@LIMIT, 99, 1)"),
+        TABLE=Source.fromExpression("array(coalesce(@LIMIT, 0.5), 99, 1)"),
         NODATA_FOR_MISSING=True,
         NO_DATA=0,
         DATA_TYPE=0,
@@ -129,8 +130,8 @@ def measure_or_review() -> None:
     )
     builder.step("classify", "pixeluq:classify", {"CATEGORY": "category"}, INPUT=given("IMAGE"))
     conditions = [
-        {"name": "enough", "expression": "@Classify_CONFIDENT_SHARE >= @ENOUGH"},
-        {"name": "too little", "expression": "@Classify_CONFIDENT_SHARE < @ENOUGH"},
+        {"name": "enough", "expression": "@Classify_CONFIDENT_SHARE >= coalesce(@ENOUGH, 0.8)"},
+        {"name": "too little", "expression": "@Classify_CONFIDENT_SHARE < coalesce(@ENOUGH, 0.8)"},
     ]
     branch = builder.step("branch", "native:condition")
     branch.setConfiguration({"conditions": conditions})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -58,3 +59,12 @@ def needing_sklearn(feature: str) -> Iterator[None]:
             f"{feature} needs scikit-learn. Install it for QGIS's Python (on Windows, in the "
             "OSGeo4W Shell: python -m pip install scikit-learn) and restart QGIS."
         ) from None
+
+
+def require_package(name: str, feature: str) -> None:
+    """Before the work. QGIS from a Linux distribution comes without scipy and matplotlib."""
+    require(
+        importlib.util.find_spec(name),
+        f"{feature} needs the Python package {name}. Install it for QGIS's Python (on Debian or "
+        f"Ubuntu: sudo apt install python3-{name}) and restart QGIS.",
+    )

@@ -30,14 +30,14 @@ def write(
         dataset.SetGeoTransform(transform)
     if epsg:
         dataset.SetSpatialRef(crs(epsg))
+    if edit:
+        edit(dataset)
     for number, band in enumerate(array, 1):
         dataset.GetRasterBand(number).WriteArray(band)
         if nodata is not None:
             dataset.GetRasterBand(number).SetNoDataValue(nodata)
     for number, name in enumerate(names, 1):
         dataset.GetRasterBand(number).SetDescription(name)
-    if edit:
-        edit(dataset)
     dataset.FlushCache()
     return str(path)
 

@@ -66,8 +66,25 @@ def test_qgis_process_runs_the_main_job_and_reports_mistakes(town, tmp_path):
     done = harness.qgis_process(profile, *arguments, f"ADDED={town.height}")
     assert done.returncode == 0, done.stderr
     assert "CONFIDENT_SHARE" in done.stdout
-    np.testing.assert_array_equal(files.read(tmp_path / "KL.tif"), files.read(town["KL"]))
+    # Not to the bit: Debian's QGIS makes numpy multiply with another BLAS than plain Python does.
+    np.testing.assert_array_equal(
+        files.read(tmp_path / "CATEGORY.tif"), files.read(town["CATEGORY"])
+    )
+    np.testing.assert_allclose(files.read(tmp_path / "STD.tif"), files.read(town["STD"]), atol=1e-3)
     done = harness.qgis_process(profile, *arguments, "BANDS=1", "BANDS=8")
     assert done.returncode == 1
     assert "has no band 8" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_model_applies_its_defaults_in_qgis_process(town, tmp_path):
+    _, outputs = example("measure_or_review")
+    targets = [
+        f"{name}={tmp_path}/{title}.{'tif' if title == 'category' else 'csv'}"
+        for title, name in outputs.items()
+    ]
+    model = ROOT / "examples/measure_or_review.model3"
+    done = harness.qgis_process(
+        tmp_path / "profile", "run", model, "--", f"IMAGE={town.photo}", *targets
+    )
+    assert len(list(tmp_path.glob("*.csv"))) == 1, done.stderr

@@ -14,6 +14,7 @@ from qgis.core import (
     QgsProcessingFeatureSourceDefinition,
     QgsRasterLayer,
     QgsRasterRange,
+    QgsSettings,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtGui import QColor
@@ -161,8 +162,8 @@ def test_cancel_leaves_nothing(town, tmp_path):
 
 
 def test_the_workers_follow_qgis_thread_setting(town):
-    seen, before = set(), QgsApplication.maxThreads()
-    QgsApplication.setMaxThreads(1)
+    seen = set()
+    QgsSettings().setValue("qgis/max_threads", 1)
     try:
         log = Log()
         log.progressChanged.connect(
@@ -170,7 +171,7 @@ def test_the_workers_follow_qgis_thread_setting(town):
         )
         run("classify", log, INPUT=town.photo, CATEGORY=TEMPORARY, REPLICATES=60)
     finally:
-        QgsApplication.setMaxThreads(before)
+        QgsSettings().remove("qgis/max_threads")
     assert {name for name in seen if name.startswith("pixeluq")} == {"pixeluq_0"}
 
 
@@ -322,6 +323,10 @@ def test_a_table_does_not_replace_its_zones(town, tmp_path):
     )["OUTPUT"]
     with pytest.raises(QgsProcessingException, match="which is an input"):
         run("areas", RESULT=town["KL"], ZONES=path, TABLE=path)
+    before = files.contents(tmp_path)
+    with pytest.raises(QgsProcessingException, match="which is an input"):
+        run("areas", RESULT=town["KL"], ZONES=path, TABLE=f"ogr:dbname='{path}' table=\"z\" (geom)")
+    assert files.contents(tmp_path) == before
 
 
 def test_choosing_ranking_and_learning_from_the_toolbox(town):
@@ -343,3 +348,21 @@ def test_choosing_ranking_and_learning_from_the_toolbox(town):
     assert [layer.renderer().type() for layer in layers.values()] == ["singlebandpseudocolor"] * 2
     with pytest.raises(QgsProcessingException, match="either TRAINING with FIELD, or TARGET"):
         run("regress", INPUT=town.photo, MEAN=TEMPORARY)
+
+
+def test_a_table_does_not_wipe_a_geopackage_but_can_join_it(town, tmp_path):
+    path = files.translate(tmp_path / "image.gpkg", town.photo, format="GPKG")
+    for table, message in ((path, "holds other layers"), (str(tmp_path / "a.shp"), "no geometry")):
+        with pytest.raises(QgsProcessingException, match=message):
+            run("areas", RESULT=town["KL"], TABLE=table)
+    run("areas", RESULT=town["KL"], TABLE=f"ogr:dbname='{path}' table=\"areas\"")
+    assert QgsVectorLayer(f"{path}|layername=areas").featureCount() == 3
+    assert files.read(path).shape[1:] == (48, 60)
+
+
+@pytest.mark.parametrize("bands", ["1,3", "1;3", [1, 3], ["1", "3"], "1-1, 3"])
+def test_bands_as_people_type_them(bands, town):
+    path = run("classify", INPUT=town.photo, BANDS=bands, CATEGORY=TEMPORARY, **FAST)["CATEGORY"]
+    assert uq_core.inspect(path, 0, 0, uq_core.Whereabouts([town.photo])).values == tuple(
+        town.colours[::2, 0, 0]
+    )

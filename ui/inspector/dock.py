@@ -37,7 +37,9 @@ class Dock(QgsDockWidget):
         self.pin.setToolTip("Keep this pixel, to compare others with it")
         self.fade_entropy = QAction("Fade by Entropy", self)
         self.fade_entropy.setIconText("Fade")
-        self.fade_entropy.setToolTip("Add the map fading to white where its entropy is high")
+        self.fade_entropy.setToolTip(
+            "Add the map fading to white with its entropy. Needs both as layers."
+        )
         self.fade_std = QAction("Fade by Standard Deviation", self)
         self.save_figure = QAction("Save Figure (PNG, SVG, PDF)…", self)
         self.save_figure.setIconText("Save")
@@ -100,7 +102,9 @@ class Dock(QgsDockWidget):
         scroller.setWidgetResizable(True)
         scroller.setFrameShape(QFrame.Shape.NoFrame)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        scroller.setMinimumWidth(buttons.sizeHint().width() + 30)
+        scroller.setMinimumWidth(
+            max(buttons.sizeHint().width() + 30, 36 * self.fontMetrics().averageCharWidth())
+        )
         self.setWidget(scroller)
 
 

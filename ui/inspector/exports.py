@@ -17,12 +17,15 @@ from qgis.core import (
     QgsRasterLayer,
 )
 from qgis.PyQt.QtWidgets import QFileDialog, QWidget
+from qgis.utils import iface
 
 from ...uq_core.errors import require
 from ...uq_core.staging import Staging
+from ..toolbox.loading import DRAWN_FROM
 
-FIGURES = "PNG image (*.png);;SVG drawing (*.svg);;PDF document (*.pdf)"
-TABLES = "CSV table (*.csv)"
+_FIGURES = "PNG image (*.png);;SVG drawing (*.svg);;PDF document (*.pdf)"
+_TABLES = "CSV of the draws (*.csv)"
+FIGURE_FIRST, TABLE_FIRST = f"{_FIGURES};;{_TABLES}", f"{_TABLES};;{_FIGURES}"
 
 
 def save(parent: QWidget, stem: str, filters: str, content: Callable[[str], bytes]) -> None:
@@ -55,7 +58,7 @@ class Fading(QgsProcessingFeedback):
         on_failure: Callable[[str], None],
     ) -> None:
         super().__init__()
-        self._on_failure, self._error = on_failure, ""
+        self._on_failure, self._error, self._category = on_failure, "", category.id()
         self._context = QgsProcessingContext()
         self._context.setProject(QgsProject.instance())
         output = QgsProcessingOutputLayerDefinition("TEMPORARY_OUTPUT", QgsProject.instance())
@@ -82,9 +85,18 @@ class Fading(QgsProcessingFeedback):
         self._task = None
         if succeeded and results:
             name = self._context.layerToLoadOnCompletionDetails(results["OUTPUT"]).name
-            layer = QgsProject.instance().addMapLayer(
-                QgsRasterLayer(results["OUTPUT"], name), False
-            )
-            QgsProject.instance().layerTreeRoot().insertLayer(0, layer)
+            _show_on_top(QgsRasterLayer(results["OUTPUT"], name), self._category)
         elif self._error:
             self._on_failure(self._error)
+
+
+def _show_on_top(layer: QgsRasterLayer, category_id: str) -> None:
+    """In place of an earlier one. It becomes active, so that later results load above it."""
+    project = QgsProject.instance()
+    for node in project.layerTreeRoot().findLayers():
+        if (node.customProperty(DRAWN_FROM), node.name()) == (category_id, layer.name()):
+            project.removeMapLayer(node.layerId())
+    node = project.layerTreeRoot().insertLayer(0, project.addMapLayer(layer, False))
+    node.setCustomProperty(DRAWN_FROM, category_id)
+    node.setExpanded(False)
+    iface.setActiveLayer(layer)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import html
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, Qt, QTimer
 from qgis.PyQt.QtWidgets import QAction, QFileDialog
 
-from ...uq_core.errors import PixelUQError, require
+from ...uq_core.errors import PixelUQError
 from ...uq_core.jobs.inspection import inspect
 from ...uq_core.jobs.pixel import Pixel
 from ...uq_core.jobs.result import SourceLost, Whereabouts
@@ -94,16 +94,22 @@ class Inspector(QObject):
             self.dock.pin.setChecked(False)
         self._shown, self._shown_ids = (run.key, run.layer_ids) if run else ("", set())
         self.dock.list_results([one.layer.name() for one in runs], runs.index(run) if run else -1)
-        can_fade = run is not None and "CATEGORY" in run.layers
-        self.dock.fade_entropy.setEnabled(can_fade)
-        self.dock.fade_std.setEnabled(can_fade)
+        loaded = run.layers.keys() if run else set()
+        self.dock.fade_entropy.setEnabled(loaded >= {"CATEGORY", "ENTROPY"})
+        self.dock.fade_std.setEnabled(loaded >= {"CATEGORY", "STD"})
         preamble = f"{_REMOVED} " if removed else ""
         if run is None:
             self.dock.show_message(preamble + _NO_RESULT, self.dock.classify)
         elif self._point is None:
             self.dock.show_message(run.problem or preamble + _HINT)
         else:
-            self._attempt(lambda: self._inspect(run))
+            try:
+                self._inspect(run)
+            except SourceLost as error:
+                self._lost = error.name
+                self.dock.show_message(str(error), self.dock.locate)
+            except PixelUQError as error:
+                self.dock.show_message(str(error))
 
     def click(self, point: QgsPointXY) -> None:
         self._point = QgsReferencedPointXY(point, self._canvas.mapSettings().destinationCrs())
@@ -124,7 +130,7 @@ class Inspector(QObject):
         if self._pinned:
             self._marks.append(
                 Mark(
-                    self._canvas, places.corners((self._pinned.column, self._pinned.row)), "#f0e442"
+                    self._canvas, places.corners((self._pinned.column, self._pinned.row)), "#ff3030"
                 )
             )
         if places.contains(place):
@@ -138,15 +144,6 @@ class Inspector(QObject):
         self.dock.show_pixel(
             self.pixel, self._pinned, facts(self.pixel, self._pinned, centre, run.layer.crs())
         )
-
-    def _attempt(self, action: Callable[[], None]) -> None:
-        try:
-            action()
-        except SourceLost as error:
-            self._lost = error.name
-            self.dock.show_message(str(error), self.dock.locate)
-        except PixelUQError as error:
-            self.dock.show_message(str(error))
 
     def _step(self, right: int, down: int) -> None:
         run = self._current(self._runs.scan())
@@ -182,15 +179,25 @@ class Inspector(QObject):
     def _fade(self, output: str) -> None:
         run = self._current(self._runs.scan())
         if run is not None and not (self._fading is not None and self._fading.running):
-            require(output in run.layers, f"Add this run's {output} raster to the project first.")
-            self._fading = exports.Fading(
-                run.layers["CATEGORY"], run.layers[output], self.dock.show_message
+            self._chosen = run.key
+            self._fading = exports.Fading(run.layers["CATEGORY"], run.layers[output], self._warn)
+
+    def _save(self, filters: str) -> None:
+        if (pixel := self.pixel) is None:
+            return
+
+        def content(kind: str) -> bytes:
+            return (
+                pixel.table().to_csv().encode() if kind == "csv" else self.dock.plot.exported(kind)
             )
 
-    def _save(self, filters: str, content: Callable[[Pixel, str], bytes]) -> None:
-        if pixel := self.pixel:
-            stem = f"pixel_{pixel.column}_{pixel.row}"
-            exports.save(self.dock, stem, filters, lambda kind: content(pixel, kind))
+        try:
+            exports.save(self.dock, f"pixel_{pixel.column}_{pixel.row}", filters, content)
+        except PixelUQError as error:
+            self._warn(str(error))
+
+    def _warn(self, text: str) -> None:
+        self._iface.messageBar().pushWarning("PixelUQ", html.escape(text))
 
     def _refresh_soon(self, *_arguments: Any) -> None:
         if self.dock.isVisible():
@@ -223,18 +230,7 @@ class Inspector(QObject):
         dock.pin.triggered.connect(self._pin)
         dock.classify.clicked.connect(classify.trigger)
         dock.locate.clicked.connect(self._locate)
-        for action, work in (
-            (dock.fade_entropy, lambda: self._fade("ENTROPY")),
-            (dock.fade_std, lambda: self._fade("STD")),
-            (
-                dock.save_figure,
-                lambda: self._save(exports.FIGURES, lambda _, kind: dock.plot.exported(kind)),
-            ),
-            (
-                dock.save_draws,
-                lambda: self._save(
-                    exports.TABLES, lambda pixel, _: pixel.table().to_csv().encode()
-                ),
-            ),
-        ):
-            action.triggered.connect(lambda _checked, work=work: self._attempt(work))
+        dock.fade_entropy.triggered.connect(lambda: self._fade("ENTROPY"))
+        dock.fade_std.triggered.connect(lambda: self._fade("STD"))
+        dock.save_figure.triggered.connect(lambda: self._save(exports.FIGURE_FIRST))
+        dock.save_draws.triggered.connect(lambda: self._save(exports.TABLE_FIRST))

@@ -12,6 +12,7 @@ from qgis.PyQt.QtGui import QPalette
 from qgis.PyQt.QtWidgets import QSizePolicy, QWidget
 
 from ...uq_core.figures.canvas import Theme, rendered
+from ...uq_core.figures.violins import MOST_ROWS
 from ...uq_core.jobs.pixel import Pixel
 from ...uq_core.jobs.plotting import plot_pixel
 
@@ -39,7 +40,9 @@ class Plot(FigureCanvasQTAgg):
     def show_pixel(self, pixel: Pixel, pinned: Pixel | None) -> None:
         self._shown = pixel, pinned
         rows = (
-            7 if pixel.model.quantity else len(pixel.draws) * (1.2 if pixel.without is None else 2)
+            7
+            if pixel.model.quantity
+            else min(len(pixel.draws), MOST_ROWS) * (1.2 if pixel.without is None else 2)
         )
         self.setMinimumHeight(int((rows + 6) * self.fontMetrics().height()))
         self._replot()
@@ -49,7 +52,7 @@ class Plot(FigureCanvasQTAgg):
         figure = Figure()
         if self._shown:
             pixel, pinned = self._shown
-            figure.set_size_inches(5.5, max(3.2, 1 + 0.55 * len(pixel.draws)))
+            figure.set_size_inches(5.5, max(3.2, 1 + 0.55 * min(len(pixel.draws), MOST_ROWS)))
             plot_pixel(figure, pixel, pinned, Theme(points=10))
         return rendered(figure, kind, 200)
 

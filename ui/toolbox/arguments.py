@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import fields
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingOutputLayerDefinition,
     QgsProperty,
+    QgsProviderRegistry,
     QgsRasterLayer,
 )
 
@@ -31,11 +33,24 @@ class Arguments:
         values: dict[str, Any],
         context: QgsProcessingContext,
     ) -> None:
-        self.algorithm, self.values, self.context = algorithm, values, context
+        self.algorithm, self.context = algorithm, context
+        self.values = {name: self._with_layers(name, value) for name, value in values.items()}
         #: The output files, once they are resolved.
         self.paths: dict[str, str] = {}
-        #: The vector files that were read.
-        self.vector_files: list[str] = []
+        #: The vector layers that were read from files.
+        self.vector_sources: list[str] = []
+
+    def _with_layers(self, name: str, value: Any) -> Any:
+        """QGIS 3.22 loads files by name, but not names such as NETCDF:"file":variable."""
+        definition = self.algorithm.parameterDefinition(name)
+        if definition is None or definition.type() not in ("raster", "multilayer"):
+            return value
+        if isinstance(value, list):
+            return [self._with_layers(name, item) for item in value]
+        if isinstance(value, str) and re.match(r"[A-Z][A-Z0-9_]+:(?!//)", value):
+            layer = QgsRasterLayer(value, Raster(value).label.replace('"', ""), "gdal")
+            return layer if layer.isValid() else value
+        return value
 
     def raw(self, name: str) -> Any:
         """Without the side effects of QGIS's own readers, which make paths for blank outputs."""
@@ -79,6 +94,12 @@ class Arguments:
             given["noise"] = [low for low, _ in value_ranges(given["noise"], "NOISE")]
         return kind(**given)
 
+    def bands(self, name: str) -> list[int]:
+        """QGIS would read "1,2,3" as band 0."""
+        ranges = value_ranges(self.value(name), name)
+        require(all(high < 2**16 for _, high in ranges), f"{name} names a band that no raster has.")
+        return [band for low, high in ranges for band in range(int(low), int(high) + 1)]
+
     def layer(self, name: str) -> QgsRasterLayer | None:
         return self._as("RasterLayer", name) if self.has(name) else None
 
@@ -103,8 +124,13 @@ class Arguments:
             return None
         source, layer = self._as("Source", name), self._as("VectorLayer", name)
         require(source is not None, f"{name} cannot be opened as a vector layer.")
-        path = "" if layer is None else layer.source().split("|")[0]
-        self.vector_files.append(path)
+        uri = layer.source() if layer is not None else ""
+        path = (
+            QgsProviderRegistry.instance().decodeUri(layer.providerType(), uri).get("path", "")
+            if uri
+            else ""
+        )
+        self.vector_sources += [uri if layer.providerType() == "ogr" else path] if path else []
         return layers.to_shapes(source, self.value(field) if field else "", path)
 
     def labels(self, vector: str, raster: str, required: bool = False) -> Shapes | Raster | None:
@@ -125,8 +151,8 @@ class Arguments:
             image,
             self.rasters("MORE_BANDS"),
             self.rasters("ADDED"),
-            self._as("Ints", "BANDS") if self.has("BANDS") else (),
-            self._as("Ints", "ADDED_BANDS") if self.has("ADDED_BANDS") else (),
+            self.bands("BANDS"),
+            self.bands("ADDED_BANDS"),
             mask=self.shapes("MASK"),
             extent=extent,
             mask_raster=self.optional_raster("MASK_RASTER"),

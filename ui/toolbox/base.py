@@ -13,6 +13,7 @@ from qgis.core import (
     QgsProcessingException,
     QgsProcessingFeedback,
     QgsProcessingOutputDefinition,
+    QgsSettings,
 )
 from qgis.PyQt.QtGui import QIcon
 
@@ -95,9 +96,10 @@ class Algorithm(QgsProcessingAlgorithm):
     def checkParameterValues(
         self, parameters: dict[str, Any], context: QgsProcessingContext
     ) -> tuple[bool, str]:
-        acceptable, message = super().checkParameterValues(parameters, context)
+        given = Arguments(self, parameters, context)
+        acceptable, message = super().checkParameterValues(given.values, context)
         if not acceptable:
-            message = Arguments(self, parameters, context).explain_refusal() or message
+            message = given.explain_refusal() or message
         return acceptable, message
 
     def prepareAlgorithm(
@@ -153,8 +155,10 @@ class Algorithm(QgsProcessingAlgorithm):
 
 
 def _threads(context: QgsProcessingContext) -> int | None:
-    """The lower of QGIS's setting and, from 3.32, this run's own. Below 1 means no limit."""
-    limits = QgsApplication.maxThreads(), getattr(context, "maximumThreads", lambda: 0)()
+    """The lowest of QGIS's settings and, from 3.32, this run's own. Below 1 means no limit."""
+    # The application raises a setting of 1 to 2, for its own threads' sake.
+    chosen = QgsSettings().value("qgis/max_threads", -1, int)
+    limits = chosen, QgsApplication.maxThreads(), getattr(context, "maximumThreads", lambda: 0)()
     return min((limit for limit in limits if limit > 0), default=None)
 
 

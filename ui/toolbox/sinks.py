@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
+    QgsDataSourceUri,
     QgsFeature,
     QgsField,
     QgsFields,
     QgsGeometry,
     QgsPointXY,
+    QgsProviderRegistry,
     QgsWkbTypes,
 )
 from qgis.PyQt.QtCore import QMetaType, QVariant
@@ -36,11 +39,41 @@ def _sink_names(given: Arguments) -> list[str]:
 
 def require_writable(given: Arguments) -> None:
     """Before the work, as for any other output."""
-    files = {name: str(given.raw(name)) for name in _sink_names(given)}
-    files = {name: path for name, path in files.items() if os.path.isabs(path) and "|" not in path}
-    if files:
-        with Staging(files, (), files) as staging:
-            staging.protect(given.vector_files)
+    for name in _sink_names(given):
+        destination = str(given.raw(name))
+        if destination.startswith("ogr:"):
+            uri = QgsDataSourceUri(destination[len("ogr:") :])
+            layers_read = [_layer_in_file(source) for source in given.vector_sources]
+            require(
+                (os.path.realpath(uri.database()), uri.table().casefold()) not in layers_read,
+                f"{name} would overwrite “{uri.table()}”, which is an input. Choose another name.",
+            )
+        elif not re.match(r"\w\w+:|TEMPORARY_OUTPUT$", destination):
+            with Staging({name: destination}, (), [name]) as staging:
+                staging.protect(_layer_in_file(source)[0] for source in given.vector_sources)
+            _require_nothing_lost(given, name, Path(destination))
+
+
+def _layer_in_file(source: str) -> tuple[str, str]:
+    registry = QgsProviderRegistry.instance()
+    parts = registry.decodeUri("ogr", source)
+    held = [layer.name() for layer in registry.querySublayers(parts["path"])] or [""]
+    return os.path.realpath(parts["path"]), (parts.get("layerName") or held[0]).casefold()
+
+
+def _require_nothing_lost(given: Arguments, name: str, path: Path) -> None:
+    """QGIS replaces a whole GeoPackage, and writes a shapefile without shapes as something else."""
+    held = QgsProviderRegistry.instance().querySublayers(str(path)) if path.exists() else []
+    require(
+        path.suffix.lower() not in (".gpkg", ".sqlite")
+        or [one.providerKey() for one in held] in ([], ["ogr"]),
+        f"“{path.name}” holds other layers, which {name} would replace. Choose another file, or "
+        "Save to GeoPackage, which adds a layer.",
+    )
+    require(
+        path.suffix.lower() != ".shp" or given.algorithm.parameterDefinition(name).hasGeometry(),
+        f"{name} has no geometry, so it cannot be a shapefile. Choose .gpkg, .xlsx or .csv.",
+    )
 
 
 def write_tables(given: Arguments, outcome: Outcome) -> dict[str, str]:

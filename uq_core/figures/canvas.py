@@ -41,9 +41,9 @@ def _fonts() -> list[str]:
 
 
 def plain(text: str, longest: int = 60) -> str:
-    """A user's text, shortened, which matplotlib will not read as mathematics."""
+    """A user's text, never read as mathematics. Shortening spares its end, often a number."""
     text = " ".join(text.split())
-    text = text if len(text) <= longest else text[: max(1, longest - 1)] + "…"
+    text = text if len(text) <= longest else f"{text[: max(1, longest - 3)]}…{text[-2:]}"
     return text.replace("$", r"\$")
 
 

@@ -15,11 +15,12 @@ h1{font-size:1.7rem;line-height:1.2}h2{font-size:1.25rem;margin-top:2.5rem;
 border-bottom:1px solid #d0d7de}p{max-width:48rem}
 .cards,.figures{display:grid;gap:1rem;margin:1rem 0}
 .cards{grid-template-columns:repeat(auto-fit,minmax(170px,1fr))}
-.figures{grid-template-columns:repeat(auto-fill,minmax(235px,1fr))}
+.figures{grid-template-columns:repeat(auto-fit,minmax(235px,1fr))}
 .wide{grid-template-columns:repeat(auto-fill,minmax(min(100%,330px),1fr))}
 .card{background:#f3f5f7;border-radius:8px;padding:.8rem 1rem}
 .card b{display:block;font-size:1.9rem}
-figure{margin:0;break-inside:avoid}figcaption,.key{font-size:.87rem}img{width:100%;display:block}
+figure{margin:0;max-width:26rem;break-inside:avoid}
+figcaption,.key{font-size:.87rem}img{width:100%;display:block}
 .map{position:relative;outline:1px solid #d0d7de;background:#e6e8eb;margin-bottom:.3rem}
 .map img{image-rendering:pixelated}
 .pin{position:absolute;transform:translate(-50%,-50%);background:#fff;border:2px solid #000;
@@ -30,6 +31,7 @@ border-radius:50%;width:1.2rem;line-height:1.2rem;text-align:center;font-size:.8
 .scroll{overflow-x:auto}table{border-collapse:collapse;font-size:.9rem;margin:.8rem 0;
 overflow-wrap:normal}th,td{padding:.25rem .7rem;border-bottom:1px solid #d0d7de;text-align:right}
 th:first-child,td:first-child,.text td,.text th{text-align:left}td:first-child{white-space:nowrap}
+@media(max-width:600px){table{font-size:.72rem}th,td{padding:.2rem}}
 *{print-color-adjust:exact}
 """
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

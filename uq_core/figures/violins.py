@@ -19,6 +19,8 @@ from .canvas import Theme, plain
 
 #: Up to this many draws are shown as they are: a density would invent a shape.
 MOST_DOTS = 30
+#: Of more categories than this, the likeliest are shown.
+MOST_ROWS = 12
 
 _GRID = np.linspace(0, 1, 161)
 _BANDWIDTH = 0.018
@@ -51,14 +53,21 @@ def draw_violins(
     `pinned` are another pixel's, drawn as a dashed outline.
     """
     notes = (
-        []
-        if without is None
-        else [f"upper, hollow: without {added}", f"lower, solid: with {added}"]
+        [] if without is None else [f"upper, pale: without {added}", f"lower, solid: with {added}"]
     )
     notes += [] if pinned is None else ["dashed: the pinned pixel"]
-    axes = _frame(figure, legend, notes, theme)
+    names, colours = list(legend.names), to_rgba_array(legend.colours)
+    if len(names) > MOST_ROWS:
+        peaks: Array = np.max(
+            [one.mean(axis=1) for one in (draws, without, pinned) if one is not None], axis=0
+        )
+        kept = np.sort(np.argsort(-peaks, kind="stable")[:MOST_ROWS])
+        rest = np.delete(peaks, kept)
+        notes.append(f"not shown: {len(rest)} more, none above {rest.max():.0%}")
+        names, colours, draws = [names[row] for row in kept], colours[kept], draws[kept]
+        without, pinned = (None if one is None else one[kept] for one in (without, pinned))
+    axes = _frame(figure, names, notes, theme)
     rows = np.arange(len(draws), dtype=float)
-    colours = to_rgba_array(legend.colours)
     shift, reach = (0.0, 0.4) if without is None else (0.21, 0.19)
     if without is not None:
         _series(axes, without, rows - shift, reach, colours, theme, solid=False)
@@ -73,11 +82,11 @@ def draw_violins(
             )
 
 
-def _frame(figure: Figure, legend: Legend, notes: Sequence[str], theme: Theme) -> Axes:
+def _frame(figure: Figure, names: Sequence[str], notes: Sequence[str], theme: Theme) -> Axes:
     figure.set_facecolor(theme.paper)
     width, height = figure.get_size_inches() * 72
     letter, line = 0.6 * theme.points, 1.3 * theme.points
-    letters = max(4, min(max(map(len, legend.names)), int(0.36 * width / letter)))
+    letters = max(4, min(max(map(len, names)), int(0.36 * width / letter)))
     left, right = (letters + 1.5) * letter, 6.5 * letter
     top, bottom = (len(notes) + 0.5) * line, 2.6 * line
     box = [left / width, bottom / height, 1 - (left + right) / width, 1 - (top + bottom) / height]
@@ -88,15 +97,15 @@ def _frame(figure: Figure, legend: Legend, notes: Sequence[str], theme: Theme) -
     [axes] = figure.axes
     for artist in (*axes.collections, *axes.texts):
         artist.remove()
-    count = len(legend.names)
-    axes.set_position(np.maximum(box, 0.05))
+    count = len(names)
+    axes.set_position(np.maximum(box, (0, 0, 0.05, 0.05)))
     axes.set(xlim=(-0.02, 1.02), ylim=(count - 0.5, -0.5))
     lines = [[(x, -0.5), (x, count - 0.5)] for x in (0, 0.25, 0.5, 0.75, 1)]
     lines += [[(0, row - 0.5), (1, row - 0.5)] for row in range(count + 1)]
     axes.add_collection(
         LineCollection(lines, colors=[to_rgba(theme.ink, 0.16)], linewidths=0.6, clip_on=False)
     )
-    for row, name in enumerate(legend.names):
+    for row, name in enumerate(names):
         axes.text(-0.04, row, plain(name, letters), **theme.text(ha="right", va="center"))
 
     def at(x: float, points: float, text: str, align: str = "center") -> None:
@@ -123,22 +132,19 @@ def _series(
     ]
     tint = colours * (1, 1, 1, 0.3 if solid else 0.14)
     axes.add_collection(PolyCollection(bars, facecolors=tint, linewidths=0))
+    fills = colours if solid else 0.3 * colours + 0.7 * to_rgba_array(theme.paper)
+    # An edge in ink keeps yellow visible on white, and indigo on black.
     look = {
-        "facecolors": colours if solid else theme.paper,
-        # An edge in ink keeps yellow visible on white, and indigo on black.
-        "edgecolors": [to_rgba(theme.ink, 0.7)] if solid else colours,
-        "linewidths": 0.5 if solid else 1.1,
+        "edgecolors": [to_rgba(theme.ink, 0.7 if solid else 0.5)],
+        "linewidths": 0.6,
         "zorder": 3,
     }
     if draws.shape[1] <= MOST_DOTS:
-        repeated = {
-            key: np.repeat(value, draws.shape[1], 0)
-            for key, value in look.items()
-            if value is colours
-        }
-        _dots(axes, draws, rows, reach, s=24, **(look | repeated))
+        _dots(
+            axes, draws, rows, reach, s=24, facecolors=np.repeat(fills, draws.shape[1], 0), **look
+        )
     else:
-        axes.add_collection(PolyCollection(_violins(draws, rows, reach), **look))
+        axes.add_collection(PolyCollection(_violins(draws, rows, reach), facecolors=fills, **look))
     for row, mean in zip(rows, means):
         weight = "bold" if mean == means.max() else "normal"
         style = theme.text(0.9, va="center", weight=weight, alpha=1 if solid else 0.7)

@@ -10,9 +10,11 @@ from functools import partial
 from ..errors import require
 from ..model import Model, load_model
 from ..progress import Progress
+from ..raster.fill import dark_bands
 from ..raster.inputs import Fill, Inputs, Raster, RasterLike, Source, as_inputs, as_raster
 from ..raster.sources import Part, SourceReader, describe
 from ..staging import Destinations
+from ..stats.novelty import MUCH_NOVELTY
 from ..stats.scaling import Scaling
 from ..workers import Runtime
 from .job import running
@@ -21,8 +23,6 @@ from .outputs import CLASSIFICATION, REGRESSION, Outcome, names
 from .result import Result
 from .tally import percent
 
-# Twenty times the share of the fitted pixels that is novel.
-_UNLIKE_SHARE = 0.02
 _FITTED = "Model: "
 
 
@@ -48,7 +48,9 @@ def apply(
             model = Result(raster).model if is_raster else load_model(raster.path)
         scene = job.open_scene(inputs, partial(_match_sources, model, job.progress))
         scene.readers = [
-            SourceReader(reader.parts, _with_both_fills(reader.source, fitted, scaling), scene.grid)
+            SourceReader(
+                reader.parts, _with_both_fills(reader, fitted, scaling, job.progress), scene.grid
+            )
             for reader, fitted, scaling in zip(
                 scene.readers, model.sources, model.predictor.scalings
             )
@@ -82,7 +84,8 @@ def _match_bands(parts: list[Part], fitted: Source, progress: Progress) -> list[
     require(
         len(given.bands) == len(fitted.bands),
         f"The number of bands is {len(given.bands)} in “{given.name}”, and the model was fitted on "
-        f"{len(fitted.bands)} in “{fitted.name}”. Choose the same bands with BANDS or MORE_BANDS.",
+        f"{len(fitted.bands)} ({', '.join(fitted.bands[:12])}). Choose the same bands with BANDS "
+        "or MORE_BANDS.",
     )
     order = band_order(fitted.descriptions, given.descriptions)
     pairs = [(given.descriptions[place], name) for place, name in zip(order, fitted.descriptions)]
@@ -112,13 +115,18 @@ def band_order(fitted: Sequence[str], given: Sequence[str]) -> list[int]:
     return [matched[place] if place in matched else next(left) for place in range(len(old))]
 
 
-def _with_both_fills(source: Source, fitted: Source, scaling: Scaling) -> Source:
+def _with_both_fills(
+    reader: SourceReader, fitted: Source, scaling: Scaling, progress: Progress
+) -> Source:
     """A cut-out may lack the border that gives its fill away; a new tile may have its own."""
+    source = reader.source
+    dark = dark_bands(reader.parts, progress) if fitted.fill.zero_bands else set()
     lacking = [source.bands[place] for place in source.fill.empty if place in scaling.used]
     require(not lacking, f"“{', '.join(lacking)}” is empty, and the model needs it.")
     fill = Fill(
         tuple(dict.fromkeys(fitted.fill.ranges + source.fill.ranges)),
         fitted.fill.all_zero or source.fill.all_zero,
+        tuple(sorted({*source.fill.zero_bands, *(set(fitted.fill.zero_bands) - dark)})),
         tuple(sorted({*fitted.fill.empty, *source.fill.empty})),
     )
     return replace(source, fill=fill)
@@ -126,10 +134,15 @@ def _with_both_fills(source: Source, fitted: Source, scaling: Scaling) -> Source
 
 def _report_novelty(share: float, valid: int, model: Model, progress: Progress) -> None:
     text = f"Of {valid:,} pixels, {percent(share)} are unlike those that the model was fitted on."
-    if share < _UNLIKE_SHARE:
+    if share < MUCH_NOVELTY:
         progress.info(text)
-    else:
-        progress.warn(
-            f"{text} Check that “{model.sources[0].name}” has the same bands, scaling and season; "
-            "the novelty band of DIAGNOSTICS shows where the map is guesswork."
-        )
+        return
+    cause = (
+        "It may hold a cover that the training data lacks, or differ"
+        if model.is_supervised
+        else "It may differ"
+    )
+    progress.warn(
+        f"{text} {cause} in bands, scaling or season. The novelty band of DIAGNOSTICS shows where "
+        "the map is guesswork."
+    )

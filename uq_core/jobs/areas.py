@@ -20,19 +20,22 @@ from ..styles import Legend
 from ..tables import Table
 from ..workers import Runtime
 from .job import running
-from .outputs import Outcome
+from .outputs import TRUSTED, Outcome
 from .result import ResultScene, Whereabouts
 from .runner import task_spans
 
 _MOST_TOTALS = 100_000_000
 # The rows of a zone's totals; each member's area follows.
-_PIXELS, _AREA, _CONFIDENT, _MEMBERS = range(4)
+_PIXELS, _AREA, _CONFIDENT, _EDITED, _MEMBERS = range(5)
+# Another machine may round a few ties the other way.
+_MOST_EDITED = 0.001
 
 
 class _Piece(NamedTuple):
     zone: int
     features: Array
     areas: Array
+    stored: Array  # the categories on the result, if it is a category map; else -1
     share: float  # of the progress bar, in pixels
 
 
@@ -63,6 +66,12 @@ def areas(
         ):
             totals[zone] += part
         require(totals.any(), f"No valid pixel of “{scene.result.label}” lies in the zones.")
+        require(
+            totals[:, _EDITED].sum() <= _MOST_EDITED * totals[:, _PIXELS].sum(),
+            f"“{scene.result.label}” has been edited, so its model's areas are not its own. "
+            "Measure "
+            "it with QGIS's Raster layer unique values report.",
+        )
         job.progress.info(
             f"Total: {totals[:, _AREA].sum():,.4f} {pixel_areas.unit}. The interval holds 95% of "
             "the "
@@ -79,15 +88,32 @@ def _pieces(scene: ResultScene, zones: PlacedShapes | None, areas: PixelAreas) -
             block = scene.read(window)
             features = predictor.transform(block.values)
             hectares = areas.of_window(window)[block.valid]
+            stored = _stored_categories(scene, block)
             parts = [
                 (zone, inside[span])
                 for zone, inside in _members(block, zones)
                 for span in task_spans(len(inside), predictor)
             ]
         for zone, pixels in parts:
-            yield _Piece(zone, features[:, pixels], hectares[pixels], window.area / len(parts))
+            yield _Piece(
+                zone,
+                features[:, pixels],
+                hectares[pixels],
+                stored[pixels],
+                window.area / len(parts),
+            )
         if not parts:
-            yield _Piece(0, np.empty((predictor.ensemble.features, 0)), np.empty(0), window.area)
+            yield _Piece(
+                0, np.empty((predictor.ensemble.features, 0)), np.empty(0), np.empty(0), window.area
+            )
+
+
+def _stored_categories(scene: ResultScene, block: Block) -> Array:
+    values = scene.file.read([1], block.window)[0][block.valid]
+    codes = np.array(scene.model.legend.codes)
+    if scene.result.locator.output not in ("CATEGORY", TRUSTED.name):
+        return np.full(len(values), -1)
+    return np.where(np.isin(values, codes), (values == codes[:, None]).argmax(axis=0), len(codes))
 
 
 def _members(block: Block, zones: PlacedShapes | None) -> Iterator[tuple[int, Array]]:
@@ -106,11 +132,13 @@ def _members(block: Block, zones: PlacedShapes | None) -> Iterator[tuple[int, Ar
 
 def _total(voters: Voters, piece: _Piece) -> tuple[int, Array]:
     count, totals = len(piece.areas), []
-    weights = voters.ensemble.chunking(count).split(np.stack([np.ones(count), piece.areas]))
-    for draws, (real, area) in zip(voters.chunks(piece.features), weights):
+    weights = voters.ensemble.chunking(count).split(
+        np.stack([np.ones(count), piece.areas, piece.stored])
+    )
+    for draws, (real, area, stored) in zip(voters.chunks(piece.features), weights):
         mean = np.einsum("ksn->kn", draws) / draws.shape[1]
         category, confident = mean.argmax(axis=0), mean.max(axis=0) >= CONFIDENT
-        amounts = real, area, area * confident
+        amounts = real, area, area * confident, real * (stored >= 0) * (stored != category)
         mapped = [np.bincount(category, amount, len(mean)) for amount in amounts]
         totals.append(np.vstack([mapped, ((draws == draws.max(axis=0)) @ area).T]))
     return piece.zone, np.sum(totals, axis=0)

@@ -151,7 +151,7 @@ def _report(
     progress.info(text + (f"; a sample of {used:,} is used." if used < sum(counts) else "."))
     lost = [name for name in labels.names.values() if legend and name not in legend.names]
     if lost and not isinstance(labels, RasterLabels):
-        progress.warn(f"Classes left out, with no pixel on the image: {', '.join(lost[:20])}.")
+        progress.warn(f"Classes left out, with no usable pixel: {', '.join(lost[:20])}.")
 
 
 def _raster_groups(

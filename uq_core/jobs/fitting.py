@@ -19,7 +19,6 @@ from ..raster.windows import Readable
 from ..stats import dirichlet, resampling
 from ..stats.alignment import align, best_orders, footprints, overlap
 from ..stats.bootstrap import Bootstrap, Resampler
-from ..stats.divergence import FEWEST_DRAWS
 from ..stats.draws import Voters
 from ..stats.mixture import MixtureEnsemble
 from ..stats.novelty import fit_novelty
@@ -34,7 +33,6 @@ _ALIGNMENT_PIXELS = 2000
 _MATCHING_PIXELS = 5000
 _CHECKING_PIXELS = 16_000
 _NOVELTY_PIXELS = 50_000
-_WEAK_MATCH = 0.25
 _DEFAULT_BLOCKS = 64
 _FEWEST_BLOCKS = 4
 
@@ -84,6 +82,7 @@ def recorded(settings: Any) -> tuple[tuple[str, str], ...]:
     texts = {
         name.upper(): ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
         for name, value in asdict(settings).items()
+        if value or name not in ("resampling", "block_size", "mixture")
     }
     return tuple((name, text) for name, text in texts.items() if text)
 
@@ -100,7 +99,8 @@ def fit_predictor(
         base = fit_ensemble(training.of_sources(0), settings, workers, with_image, which)
     ensemble, base, overlaps = number_categories(training, ensemble, base, workers, numbering)
     if has_added:
-        _report_matches(overlaps, settings, progress)
+        listed = ", ".join(f"{share:.0%}" for share in overlaps)
+        progress.info(f"Each category in turn overlaps its match from the image alone by {listed}.")
     if settings.mixture == DIRICHLET:
         ensemble, base = _without_faded(ensemble, base)
         progress.info(
@@ -217,14 +217,3 @@ def _numbered(
     [order] = best_orders(footprints(consensus), footprints(without)[None])
     overlaps = overlap(consensus.argmax(axis=0), without[order].argmax(axis=0), len(order))
     return ensemble, base.relabelled(order), overlaps
-
-
-def _report_matches(overlaps: Array, settings: Settings, progress: Progress) -> None:
-    listed = ", ".join(f"{number}: {share:.0%}" for number, share in enumerate(overlaps, 1))
-    weak = f" Below {_WEAK_MATCH:.0%}, the image alone has no real counterpart."
-    progress.info(
-        f"Overlap of each category with its match without the added source: {listed}."
-        + (weak if overlaps.min() < _WEAK_MATCH else "")
-    )
-    if settings.replicates < FEWEST_DRAWS:
-        progress.warn(f"With fewer than {FEWEST_DRAWS} replicates, KL is largely chance.")

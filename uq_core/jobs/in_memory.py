@@ -55,7 +55,7 @@ def classify_arrays(
                 if output.name not in arrays:
                     arrays[output.name] = np.empty((len(part), *scene.bounds.shape), part.dtype)
                 arrays[output.name][:, rows, columns] = part
-        for line in tally.findings():
+        for line in (*tally.findings(), *tally.caveats()):
             progress.info(line)
     images = {name: array[0] if len(array) == 1 else array for name, array in arrays.items()}
     return Outcome({**images, **tally.numbers()}, model)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import importlib.util
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from ..errors import require
+from ..errors import require_package
 from ..progress import Progress
 from ..raster.inputs import Inputs, RasterLike, Shapes, as_raster
 from ..raster.labels import Labels, open_labels
@@ -34,6 +33,11 @@ class Job:
     def open_result(self, result: RasterLike, whereabouts: Whereabouts) -> ResultScene:
         scene = self._closing.enter_context(Result(as_raster(result)).open_scene(whereabouts))
         self.staging.protect(scene.file_paths)
+        if scene.result.locator.output.startswith("BASE_"):
+            self.progress.warn(
+                f"“{scene.result.label}” stands for its whole run, so this uses the map with the "
+                "added source. For the map without it, classify without ADDED."
+            )
         return scene
 
     def open_labels(
@@ -50,10 +54,9 @@ def running(
     runtime: Runtime, outputs: Destinations, rasters: Iterable[str] = (), others: Iterable[str] = ()
 ) -> Iterator[Job]:
     """Outputs that cannot be written are refused here, before any computing."""
-    require(
-        not outputs.get("REPORT") or importlib.util.find_spec("matplotlib"),
-        "REPORT needs matplotlib. Install it, or leave the report out.",
-    )
+    require_package("scipy", "PixelUQ")
+    if outputs.get("REPORT"):
+        require_package("matplotlib", "REPORT")
     with ExitStack() as closing:
         staging = closing.enter_context(Staging(outputs, rasters, others))
         yield Job(staging, *closing.enter_context(runtime.start()), closing)

@@ -44,7 +44,7 @@ def write_maps(
     for name in sorted(targets.keys() - offered.keys() - set(FILES)):
         progress.info(f"{name} is skipped: it does not apply to this model.")
     outputs = [offered[name] for name in targets if name in offered]
-    survey = Survey(model, scene.bounds) if "REPORT" in targets else None
+    survey = Survey(model, scene.bounds, scene.grid.is_south_up) if "REPORT" in targets else None
     tally = Tally(model, novelty or survey is not None)
     needed = [*tally.measures, *(name for output in outputs for name in output.measures)]
     task = measuring(model.predictor, [*needed, *(survey.measures if survey else ())])
@@ -64,7 +64,7 @@ def write_maps(
             page = compose(survey, tally, validation, job.workers, reporting.begin("Reporting"))
             job.staging.write_text(targets["REPORT"], page)
         layers = writer.finish(finishing)
-    for line in tally.findings():
+    for line in (*tally.findings(), *tally.caveats()):
         progress.info(line)
     finishing.advance(1)
     return Outcome({**job.staging.commit(), **tally.numbers()}, model, layers)

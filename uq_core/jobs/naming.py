@@ -57,6 +57,8 @@ def name_classes(
         scores: dict[str, float] = {}
         if reference is None:
             given = _in_legend_order(typed, legend)
+            # Classes' codes mean something to their owner; categories' do not.
+            codes = {name: legend.codes[given.index(name)] for name in given if legend.named}
         else:
             labels = job.open_labels(reference, scene)
             given, codes, scores = _from_reference(scene, labels, job.workers, naming)

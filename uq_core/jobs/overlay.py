@@ -46,6 +46,11 @@ def overlay(
         scene.grid = scene.open(category).grid
         codes_in, doubt_in = scene.categorical(category), scene.categorical(uncertainty)
         job.staging.protect(scene.file_paths)
+        require(
+            scene.open(uncertainty).count == 1,
+            f"“{uncertainty.label}” is no uncertainty: it has several bands. Choose an entropy, "
+            "standard deviation or KL raster.",
+        )
         colours = colours or _own_colours(category)
         codes = np.array(sorted(colours))
         table = np.array([colours[code] for code in codes.tolist()], np.uint8)

@@ -100,17 +100,14 @@ class Pixel:
         if self.measures["novelty"] > NOVEL:
             return f"Unlike {self._fitted()}: “{name}” is only the nearest {self.legend.noun}"
         if self.measures["std"] >= UNSTABLE:
-            votes = np.count_nonzero(self.draws.argmax(axis=0) == self.measures["category"])
-            return (
-                f"Unstable: the {members} disagree on how likely “{name}” is, and {votes:,} of "
-                f"{self.draws.shape[1]:,} put it first"
-            )
+            low, high = np.quantile(self.draws[int(self.measures["category"])], [0.01, 0.99])
+            return f"Unstable: the {members} disagree, giving “{name}” from {low:.0%} to {high:.0%}"
         if self.measures["confidence"] < CONFIDENT:
             means = self.draws.mean(axis=1)
             means[int(self.measures["category"])] = -1
             return (
-                f"Steadily mixed: the {members} agree that it lies between “{name}” "
-                f"({confidence}) and “{self.legend.names[means.argmax()]}” ({means.max():.0%})"
+                f"Steadily mixed: the {members} agree on only {confidence} for “{name}”, and next "
+                f"{means.max():.0%} for “{self.legend.names[means.argmax()]}”"
             )
         return f"Settled: the {members} agree on “{name}” ({confidence})"
 
@@ -137,4 +134,4 @@ class Pixel:
                 f"Unstable: {value}, mostly because the {self.model.members} disagree, which more "
                 "training data like this pixel would mend."
             )
-        return f"Settled: {value}, mostly scatter that these bands cannot explain."
+        return f"Steady: {value}, mostly scatter that these bands cannot explain."

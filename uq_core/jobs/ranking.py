@@ -83,7 +83,7 @@ def rank_sources(
             from .report.choices import sources_page
 
             used = [*inputs.described(), *recorded(settings)]
-            used += [("REFERENCE", f"{labels.name} ({labels.subject})")] if labels else []
+            used += labels.described("REFERENCE", "REFERENCE_RASTER") if labels else []
             page = sources_page(image.name, table, findings, used)
             job.staging.write_text(job.staging.targets["REPORT"], page)
         job.progress.advance(1)
@@ -194,11 +194,13 @@ def _finding(row: dict[str, Any]) -> str:
     )
     if "gain" not in row:
         return text
-    shown = row["gain_low"] > max(0, row["shuffled_gain"])
+    if row["gain_low"] > max(0, row["shuffled_gain"]):
+        verdict = "That is a real gain."
+    else:
+        verdict = "That is a loss." if row["gain_high"] < 0 else "That does not show a real gain."
     return (
         f"{row['rank']}. {text} Held-out agreement went from {row['agreement_without']:.1%} to "
         f"{row['agreement']:.1%}: {100 * row['gain']:+.1f} points (95% interval "
         f"{100 * row['gain_low']:+.1f} to {100 * row['gain_high']:+.1f}; shuffled, "
-        f"{100 * row['shuffled_gain']:+.1f}). {'That is' if shown else 'That does not show'} a "
-        "real gain."
+        f"{100 * row['shuffled_gain']:+.1f}). {verdict}"
     )

@@ -113,8 +113,7 @@ def _learn_and_map(
         predictor = _fit(training, known, learning, workers, fitting)
         settings = (
             *inputs.described(),
-            ("TRAINING", labels.name),
-            ("FIELD", labels.subject),
+            *labels.described("TRAINING", "TARGET" if continuous else "TRAINING_RASTER"),
             *recorded(learning),
         )
         model = Model(

@@ -10,10 +10,14 @@ import numpy as np
 
 from ..arrays import Array
 from ..model import Model
+from ..stats.divergence import FEWEST_DRAWS
 from ..stats.novelty import NOVEL
 from ..stats.summary import CONFIDENT
 from ..stats.validation import confusion_matrix
 from ..styles import short_number
+
+_RARE_SHARE = 0.001
+_WEAK_MATCH = 0.25
 
 
 class Tally:
@@ -66,6 +70,26 @@ class Tally:
         if "novelty" in self.measures:
             numbers["NOVEL_SHARE"] = self.mean("novel")
         return numbers
+
+    def caveats(self) -> Iterator[str]:
+        """What a reader of the numbers should know."""
+        model = self._model
+        if model.quantity:
+            return
+        names, counts = np.array(model.legend.names), self.transitions.sum(axis=0)
+        if (rare := counts < _RARE_SHARE * self.valid).any():
+            yield f"Hardly on this map (under {_RARE_SHARE:.1%}): {', '.join(names[rare])}."
+        if not model.has_added:
+            return
+        kept = self.transitions.diagonal()
+        unmatched = ~rare & (kept < _WEAK_MATCH * (counts + self.transitions.sum(axis=1) - kept))
+        if unmatched.any() and not model.is_supervised:
+            yield (
+                f"The image alone has no real counterpart of {', '.join(names[unmatched])}: there, "
+                "“without” means the nearest match, and nearly all counts as changed."
+            )
+        if model.predictor.ensemble.size < FEWEST_DRAWS:
+            yield f"With fewer than {FEWEST_DRAWS} {model.members}, KL is largely chance."
 
     def findings(self) -> Iterator[str]:
         model = self._model

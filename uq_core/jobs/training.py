@@ -72,6 +72,8 @@ def prepare(
     reading, sifting, scaling = progress.split(8, 1, 1)
     bands = sum(len(source.bands) for source in sources)
     pool = read_pool(scene, bands, seed, reading.begin("Reading the pixels"), most)
+    if masked := scene.bounds.area - pool.wanted:
+        progress.info(f"Masked: {percent(masked / scene.bounds.area)} ({masked:,} pixels).")
     report_coverage(sources, pool.valid, pool.wanted, pool.missing, progress)
     redundant = workers.call(partial(redundant_bands, pool.values), sifting)
     used = _useful_bands(sources, redundant, progress)

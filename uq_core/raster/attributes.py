@@ -12,6 +12,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import PixelUQError, require
+from .fill import far_sentinels
 
 _NO_NUMBER = re.compile(r"|na|n/a|#n/a|nan|null|none|-|–", re.IGNORECASE)
 _WHOLE = re.compile(r"[-+]?\d{1,10}(?:\.0*)?")
@@ -41,8 +42,15 @@ def class_codes(values: Sequence[object]) -> tuple[Array, dict[int, str]]:
     """Each value's code (NaN if empty), and the names of those codes that stand for text."""
     texts = same_names(values)
     distinct = sorted(set(texts) - {""}, key=lambda text: (text.casefold(), text))
-    if all(map(_WHOLE.fullmatch, distinct)):
-        return np.array([float(text or "nan") for text in texts]), {}
+    whole = [text for text in distinct if not _NO_NUMBER.fullmatch(text)]
+    # 011 beside 11 are two labels, and 11.0 beside 11 is one.
+    spellings = {text.split(".")[0] for text in whole}
+    if (
+        whole
+        and all(map(_WHOLE.fullmatch, whole))
+        and len(set(map(int, spellings))) == len(spellings)
+    ):
+        return np.array([_number(text, "") for text in texts]), {}
     codes = {text: code for code, text in enumerate(distinct, 1)}
     return np.array([codes.get(text, np.nan) for text in texts], float), dict(
         enumerate(distinct, 1)
@@ -50,7 +58,7 @@ def class_codes(values: Sequence[object]) -> tuple[Array, dict[int, str]]:
 
 
 def numbers(values: Sequence[object], field: str) -> Array:
-    """NaN where empty. A decimal comma is read as such, unless it may mark thousands."""
+    """NaN where empty or fill. A decimal comma is read as such, unless it may mark thousands."""
     texts = [_tidy(value).replace("−", "-") for value in values]
     with_comma = [text for text in texts if "," in text]
     if with_comma:
@@ -59,7 +67,8 @@ def numbers(values: Sequence[object], field: str) -> Array:
             f"“{field}” holds “{with_comma[0]}”, whose comma may mark decimals or thousands. "
             "Convert the field to numbers first.",
         )
-    return np.array([_number(text, field) for text in texts], float)
+    found = np.array([_number(text, field) for text in texts], float)
+    return np.where(np.isin(found, far_sentinels(found[np.isfinite(found)])), np.nan, found)
 
 
 def _number(text: str, field: str) -> float:

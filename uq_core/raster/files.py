@@ -68,8 +68,13 @@ class RasterFile:
                 f"“{self.label}” holds complex numbers. Make an amplitude or dB raster first: "
                 "Raster ▸ Conversion ▸ Translate, on its “log10 of amplitude” derived subdataset.",
             )
+            is_paletted = self._has_colour_palette(band)
             require(
-                not self._has_colour_palette(band),
+                not (is_paletted and "PIXELUQ" in (self.dataset.GetMetadataDomainList() or ())),
+                f"“{self.label}” is a category map, not an image. Choose the image itself.",
+            )
+            require(
+                not is_paletted,
                 f"“{self.label}” is paletted: its values are colour numbers, not measurements. "
                 "Convert it first with Raster ▸ Conversion ▸ PCT to RGB.",
             )
@@ -83,7 +88,7 @@ class RasterFile:
                 glimpses = self.grid.bounds.glimpses(self.count)
                 values = np.concatenate([self.stored([band], one).ravel() for one in glimpses])
                 shown = values[values != 0]
-                if not len(shown) or np.mean(shown == shown.max()) >= 0.8:
+                if not len(shown) or np.mean(shown == shown.max()) >= 0.5:
                     found.append(band)
         return tuple(found)
 
@@ -132,7 +137,8 @@ class RasterFile:
         self.dataset.FlushCache()
 
     def _read(self, owner: gdal.Dataset | gdal.Band, window: Window, **options: object) -> bytes:
-        problem = f"“{self.label}” cannot be read to its end: it may be truncated or damaged."
+        causes = "it may be truncated or damaged, or lack a tile"
+        problem = f"“{self.label}” cannot be read to its end: {causes}."
         data: bytes = attempt(problem, lambda: owner.ReadRaster(*map(int, window), **options))
         require(data is not None, problem)
         return data

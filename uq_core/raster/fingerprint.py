@@ -15,6 +15,8 @@ _SMALLEST_CELL = 4
 _MOST_CELLS = 16_384
 # Per pixel, in standard deviations: above rounding in GDAL, far below any change that matters.
 _TOLERANCE = 2e-5
+# Sums are kept modulo this many tolerances. Whole, they would be a blurred copy of the source.
+_PERIOD = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class Fingerprint:
         while cell < TILE and bounds.area > _MOST_CELLS * cell**2:
             cell *= 2
         shape = math.ceil(bounds.height / cell), math.ceil(bounds.width / cell)
-        return cls(cell, np.zeros((sources, *shape)))
+        return cls(cell, np.zeros((sources, *shape), np.float32))
 
     def fits(self, bounds: Window, sources: int) -> bool:
         blank = self.blank(bounds, sources)
@@ -56,7 +58,7 @@ class Fingerprint:
     def matches(self, source: int, block: Block, features: Array) -> bool:
         """Whether one source's features are as recorded, in a block of whole cells."""
         change = self.sums[source][self._cells(block.window)] - self._sums(block, features)
-        return bool(np.abs(change).max() <= _TOLERANCE * self.cell**2)
+        return bool(np.abs((change + _PERIOD / 2) % _PERIOD - _PERIOD / 2).max() <= 1)
 
     def _cells(self, window: Window) -> tuple[slice, slice]:
         return (
@@ -73,4 +75,4 @@ class Fingerprint:
             steps = np.arange(image.shape[axis])
             weights = np.expand_dims(1 + steps % self.cell / self.cell, 1 - axis)
             image = np.add.reduceat(image * weights, steps[:: self.cell], axis)
-        return image
+        return image / (_TOLERANCE * self.cell**2) % _PERIOD

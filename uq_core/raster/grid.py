@@ -51,6 +51,27 @@ class Grid:
         """The geotransform by which QGIS draws it, unless QGIS has to warp it."""
         return self.transform or (None if self.control_points or self.rpc else _UNPLACED)
 
+    @property
+    def is_south_up(self) -> bool:
+        return bool(self.transform and self.transform[5] > 0)
+
+    @property
+    def runs_past_180(self) -> bool:
+        """Whether its longitudes count on east of the date line, as climate grids' do."""
+        if not (self.transform and self.crs):
+            return False
+        east = self.to_map(self.bounds.lattice(2))[:, 0].max()
+        return bool(181 < east < 361 and spatial_reference(self.crs).IsGeographic())
+
+    def wrapping(self) -> Grid:
+        """With a CRS that brings any longitude to this grid's side of the Earth."""
+        reference = spatial_reference(self.crs)
+        if not reference.IsGeographic():
+            return self
+        middle = self.to_map(self.bounds.lattice(2))[:, 0].mean()
+        reference.ImportFromProj4(f"{reference.ExportToProj4()} +lon_wrap={middle:.0f}")
+        return replace(self, crs=_wkt(reference))
+
     def crop(self, window: Window) -> Grid:
         column, row, width, height = window
         cropped = replace(self, width=width, height=height)

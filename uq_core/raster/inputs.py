@@ -95,6 +95,15 @@ class Inputs:
         for name in ("more_bands", "added"):
             if isinstance(getattr(self, name), (Raster, str, os.PathLike)):
                 object.__setattr__(self, name, (getattr(self, name),))
+        require(
+            self.mask is None or isinstance(self.mask, Shapes),
+            "Give the mask as read_shapes(path).",
+        )
+        box = self.extent or (0, 0, 0, 0)
+        require(
+            not isinstance(box, str) and len(box) == 4 and box[0] <= box[2] and box[1] <= box[3],
+            "Give the extent as the numbers (xmin, ymin, xmax, ymax).",
+        )
         has_values = bool(value_ranges(self.mask_values, "MASK_VALUES"))
         require(
             has_values or self.mask_raster is None,
@@ -167,11 +176,13 @@ class Fill:
     Attributes:
         ranges: (band, lowest, highest) that are nodata; bands count from 0 through the source.
         all_zero: whether a pixel that is 0 in every band is nodata.
+        zero_bands: bands in which any 0 is nodata.
         empty: bands with no value at all, which are not read.
     """
 
     ranges: tuple[tuple[int, float, float], ...] = ()
     all_zero: bool = False
+    zero_bands: tuple[int, ...] = ()
     empty: tuple[int, ...] = ()
 
 
@@ -191,8 +202,20 @@ class Source:
 
     def __post_init__(self) -> None:
         count = len(self.bands)
-        named = [*self.fill.empty, *(band for band, _, _ in self.fill.ranges)]
+        named = [
+            *self.fill.empty,
+            *self.fill.zero_bands,
+            *(band for band, _, _ in self.fill.ranges),
+        ]
         require(
             count == len(self.descriptions) and all(0 <= band < count for band in named),
             "A source's bands do not add up.",
         )
+
+    def zero_fill(self) -> list[str]:
+        """The rule for zeros, in words for the log."""
+        bands = [f"“{self.bands[place]}”" for place in self.fill.zero_bands]
+        if len(bands) == len(self.bands):
+            return ["the value 0 in any band" if len(bands) > 1 else "the value 0"]
+        in_some = [f"the value 0 in {', '.join(bands)}"] if bands else []
+        return ["pixels that are 0 in every band"] * self.fill.all_zero + in_some

@@ -34,6 +34,10 @@ class Labels(ABC):
     def read(self, window: Window) -> tuple[Array, Array]:
         """(height, width) values, NaN where there is none, and each one's feature from 1, or 0."""
 
+    def described(self, _vector: str, raster: str) -> list[tuple[str, str]]:
+        """(parameter, value), given the names of the parameters for either kind of label."""
+        return [(raster, self.name)]
+
     def left_out(self, used_features: set[int]) -> Iterator[str]:
         """What gave no example, in words, once all windows are read."""
         yield from ()
@@ -48,6 +52,11 @@ class FeatureLabels(Labels):
         self.name, self.continuous = Raster("", shapes.name).label, continuous
         self.subject, self.names, self.colours = shapes.field or self.name, {}, {}
         require(shapes.geometries, f"“{self.name}” has no features.")
+        require(
+            any(shapes.geometries),
+            f"“{self.name}” is a table with no geometry. If it holds coordinates, load it with "
+            "Layer ▸ Add Layer ▸ Add Delimited Text Layer, and choose its X and Y fields.",
+        )
         require(
             len(shapes.values) == len(shapes.geometries),
             f"Choose the FIELD of “{self.name}” that holds its labels.",
@@ -87,12 +96,15 @@ class FeatureLabels(Labels):
     def left_out(self, used_features: set[int]) -> Iterator[str]:
         labelled = int(np.isfinite(self._values).sum())
         used = len({self._owners[part - 1] for part in used_features})
-        if labelled < len(self._values):
-            yield f"{len(self._values) - labelled:,} features with no value in “{self.subject}”"
-        if used < labelled:
-            yield f"{labelled - used:,} features off the image, on nodata or under other features"
-        if self._contested:
-            yield f"{self._contested:,} pixels where features of different classes overlap"
+        causes = {
+            f"features with no value in “{self.subject}”": len(self._values) - labelled,
+            "features with no geometry, off the image, on nodata or under others": labelled - used,
+            "pixels where features of different classes overlap": self._contested,
+        }
+        return (f"{cause} ({count:,})" for cause, count in causes.items() if count)
+
+    def described(self, vector: str, _raster: str) -> list[tuple[str, str]]:
+        return [(vector, self.name), ("FIELD", self.subject)]
 
 
 class RasterLabels(Labels):

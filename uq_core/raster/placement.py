@@ -30,7 +30,7 @@ class Placement:
     def __init__(self, native: Grid, target: Grid, label: str, categorical: bool = False) -> None:
         self._native, self._target, self._label = native, target, label
         self._offset: tuple[int, int] | None = (0, 0)
-        self._method = "near"
+        self._method, self._wraps = "near", False
         #: Whether the two were joined on their equal sizes alone.
         self.by_size = False
         if native == target:
@@ -38,7 +38,9 @@ class Placement:
         if not (native.transform and target.transform):
             self._join_by_size()
             return
-        if not needs_reprojection(native.crs, target.crs):
+        if native.crs and target.crs and (native.runs_past_180 or target.runs_past_180):
+            self._native, self._wraps = native.wrapping(), True
+        elif not needs_reprojection(native.crs, target.crs):
             self._native, self._target = replace(native, crs=""), replace(target, crs="")
         self._transformer = attempt(
             f"“{label}” cannot be converted to the image's coordinate reference system.",
@@ -70,6 +72,8 @@ class Placement:
         if self._offset is not None:
             return self._padded(reader, bands, window.moved(*self._offset))
         needed = Window.around(moved(self._transformer, window.lattice(9)), margin=3)
+        if self._wraps and needed.width > self._native.width / 2:  # on both sides of the seam
+            needed = needed._replace(column=-3, width=self._native.width + 6)
         # A rim of nodata around the raster makes its edge behave as any other gap does.
         needed = needed.within(Window(-3, -3, self._native.width + 6, self._native.height + 6))
         if not needed.within(self._native.bounds).area:
@@ -95,8 +99,10 @@ class Placement:
     def _coarsens(self, lattice: Array, shifts: Array) -> bool:
         """Whether a target pixel covers more than one of the raster's."""
         points = lattice[np.isfinite(shifts).all(axis=1)]
-        corners = moved(self._transformer, points[len(points) // 2] + np.eye(3, 2))
-        return bool(abs(np.linalg.det(corners[:2] - corners[2])) > 1.01)
+        corners = moved(self._transformer, (points[:, None] + np.eye(3, 2)).reshape(-1, 2))
+        right, down, origin = corners.reshape(-1, 3, 2).transpose(1, 2, 0)
+        (a, b), (c, d) = right - origin, down - origin
+        return bool(np.nanmedian(np.abs(a * d - b * c)) > 1.01)
 
     def _padded(self, reader: Reader, bands: int, window: Window) -> Array:
         inside = window.within(self._native.bounds)
@@ -115,6 +121,7 @@ class Placement:
         warped = self._target.crop(window).canvas(len(values))
         # The default approximations depend on the window, and the inspector reads small ones.
         options = ["INIT_DEST=NO_DATA", "UNIFIED_SRC_NODATA=YES", "XSCALE=1", "YSCALE=1"]
+        options += [f"SOURCE_EXTRA={needed.width}"] if self._wraps else []
         attempt(
             f"“{self._label}” cannot be brought to the image's grid.",
             lambda: gdal.Warp(

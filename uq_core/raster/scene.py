@@ -17,7 +17,7 @@ from .fill import find_fill
 from .grid import Grid
 from .inputs import MOST_BANDS, Inputs, Raster, Source, as_raster, value_ranges
 from .placement import Placement
-from .shapes import PlacedShapes, rectangle
+from .shapes import PlacedShapes, has_polygons, rectangle
 from .sources import Part, SourceReader, describe
 from .windows import Block, Window, working_windows
 
@@ -123,6 +123,7 @@ def open_scene(inputs: Inputs, progress: Progress, arrange: Arrange | None = Non
             parameter = "ADDED_NODATA" if index else "NODATA"
             given = value_ranges(inputs.added_nodata if index else inputs.nodata, parameter)
             scene.readers.append(_reader(scene, parts, given, inputs.detect_fill, progress))
+        scene.release_cache()
     except BaseException:
         scene.close()
         raise
@@ -161,7 +162,7 @@ def _set_area(scene: Scene, inputs: Inputs) -> None:
     areas += [rectangle(*inputs.extent)] if inputs.extent else []
     window = image.grid.bounds
     for shapes in areas:
-        require(any(shapes.geometries), f"“{shapes.name}” has no polygons to analyse within.")
+        require(has_polygons(shapes), f"“{shapes.name}” has no polygons to analyse within.")
         window = window.within(PlacedShapes(shapes, image.grid).bounds)
         require(window.area, f"“{shapes.name}” leaves no pixel of “{image.label}” to analyse.")
     # Without a geotransform a cut-out could not be laid on its source again.
@@ -192,9 +193,10 @@ def _reader(
     fill, seen = find_fill(parts, given, detect, progress)
     if len(fill.empty) == len(source.bands):
         raise PixelUQError(f"“{source.name}” has no valid pixel: all of it is nodata.")
-    if seen:
+    source = replace(source, fill=fill)
+    if seen := source.zero_fill() + seen:
         progress.info(f"“{source.name}”: treated as undeclared fill: {'; '.join(seen)}.")
-    reader = SourceReader(parts, replace(source, fill=fill), scene.grid)
+    reader = SourceReader(parts, source, scene.grid)
     for stack, placement in reader.placed:
         label = ", ".join(f"“{part.file.label}”" for part in stack.parts)
         if placement.by_size:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from osgeo import gdal, ogr, osr
 from ..arrays import Array
 from ..errors import PixelUQError, require
 from .errors import attempt
-from .grid import Grid, needs_reprojection, spatial_reference
+from .grid import Grid, moved, needs_reprojection, spatial_reference
 from .inputs import Raster, Shapes
 from .windows import Window
 
@@ -62,7 +63,10 @@ class PlacedShapes:
                 ),
                 opening=True,
             )
-        self._geometries = [_geometry(wkb, transformation) for wkb in shapes.geometries]
+        reach = _reach(grid, shapes.crs) if transformation else None
+        self._geometries = [_geometry(wkb, transformation, reach) for wkb in shapes.geometries]
+        if grid.runs_past_180:
+            self._geometries = [one and _also_a_turn_east(one) for one in self._geometries]
         corners = np.full((len(self._geometries), 4, 2), np.nan)
         for index, geometry in enumerate(self._geometries):
             if geometry is not None:
@@ -133,8 +137,45 @@ def single_parts(shapes: Shapes) -> tuple[Shapes, Array]:
     return replace(shapes, geometries=tuple(parts), values=()), np.array(owners, int)
 
 
+def has_polygons(shapes: Shapes) -> bool:
+    geometries = (_geometry(wkb, None) for wkb in shapes.geometries)
+    return any(one is not None and one.GetDimension() == 2 for one in geometries)
+
+
+def _reach(grid: Grid, crs: str) -> ogr.Geometry | None:
+    """A box well around the grid, in another CRS."""
+    options = [f"SRC_SRS={grid.map_crs}", f"DST_SRS={crs}"]
+    problem = "The layers' coordinates cannot be converted."
+    transformer = attempt(
+        problem, lambda: gdal.Transformer(grid.canvas(), None, options), opening=True
+    )
+    points = moved(transformer, grid.bounds.lattice(17))
+    if not np.isfinite(points).all() or grid.runs_past_180:
+        return None
+    margin = np.ptp(points, axis=0)
+    return _geometry(
+        rectangle(*points.min(axis=0) - margin, *points.max(axis=0) + margin).geometries[0], None
+    )
+
+
+def _also_a_turn_east(geometry: ogr.Geometry) -> ogr.Geometry:
+    if geometry.GetEnvelope()[0] >= 0:
+        return geometry
+    options = osr.CoordinateTransformationOptions()
+    options.SetOperation("+proj=affine +xoff=360")
+    copy, both = geometry.Clone(), ogr.Geometry(ogr.wkbGeometryCollection)
+    copy.Transform(osr.CoordinateTransformation(None, None, options))
+    if geometry.GetEnvelope()[1] < 0:
+        return copy
+    both.AddGeometry(geometry)
+    both.AddGeometry(copy)
+    return both
+
+
 def _geometry(
-    wkb: bytes, transformation: osr.CoordinateTransformation | None
+    wkb: bytes,
+    transformation: osr.CoordinateTransformation | None,
+    reach: ogr.Geometry | None = None,
 ) -> ogr.Geometry | None:
     """None for a feature with no geometry, or one that has no place in the image's CRS."""
     if not wkb:
@@ -146,6 +187,12 @@ def _geometry(
         return None
     if transformation is None:
         return geometry
+    if reach is not None and geometry.GetDimension() == 2 and geometry.GetArea() > reach.GetArea():
+        # A projection cannot hold a polygon of half the world. An invalid one stays whole.
+        with suppress(PixelUQError):
+            geometry = attempt(problem, lambda: geometry.Intersection(reach), opening=True)
+        if geometry.IsEmpty():
+            return None
     # A long straight edge is a curve in another CRS.
     xmin, xmax, ymin, ymax = geometry.GetEnvelope()
     if geometry.GetDimension() and xmax - xmin + ymax - ymin > 0:

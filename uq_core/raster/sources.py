@@ -52,6 +52,8 @@ class Stack:
             values[:, ~values.any(axis=0)] = np.nan
         for index, (place, (file, band)) in enumerate(zip(self.places, self.bands)):
             layer = values[index]
+            if place in fill.zero_bands:
+                layer[layer == 0] = np.nan
             for target, low, high in fill.ranges:
                 if target == place:
                     layer[in_range(layer, low, high)] = np.nan

@@ -20,6 +20,7 @@ MAX_STEPS = 1000
 
 # On a dozen bands, float32 rounding moves the likelihood by about this much.
 _FLOAT32_TOLERANCE = 1e-4
+_SLOWEST = 0.9
 
 # BLAS multiplies blocks this small in cache, without packing and without threads.
 _BLOCK_PIXELS = 512
@@ -139,7 +140,7 @@ def proper(moments: Array, floor: Array) -> Array:
 
 
 def converge(samples: Samples, start: Array, tolerance: float, max_steps: int) -> Fits:
-    """EM until one plain step gains less than the tolerance. Uses up the samples.
+    """EM until less than the tolerance is left to gain. Uses up the samples.
 
     Every third step starts from a point extrapolated along the two before it (SQUAREM; Varadhan
     and Roland 2008), and is discarded if that point is less likely.
@@ -151,7 +152,12 @@ def converge(samples: Samples, start: Array, tolerance: float, max_steps: int) -
     for _ in range(max(1, max_steps // 3)):
         second, before = samples.step(first)
         third, likelihood = samples.step(second)
-        settled = np.abs(likelihood - before)[:, 0] < tolerance
+        gain = np.abs(likelihood - before)[:, 0]
+        if samples.terms.dtype == np.float64:
+            # Where steps shrink slowly, much is still to come, and would pass for sampling spread.
+            ratio = _length(third - second) / (_length(second - first) + 1e-300)
+            gain /= 1 - np.minimum(ratio, _SLOWEST)
+        settled = gain < tolerance
         fits.moments[active] = third[:, 0]
         fits.log_likelihood[active] = likelihood[:, 0]
         fits.converged[active] = settled
@@ -174,10 +180,15 @@ def _extrapolate(
     """Where three successive iterates are heading, and the step length taken (1 is the third)."""
     change = second - first
     bend = third - second - change
-    ratio = np.square(change).sum(axis=(1, 2, 3)) / (np.square(bend).sum(axis=(1, 2, 3)) + 1e-300)
+    ratio = _length(change) / (_length(bend) + 1e-300)
     length = np.minimum(np.maximum(np.sqrt(ratio), 1), reach)
     step = length[:, None, None, None]
     leap = first + 2 * step * change + step**2 * bend
     _, sound = gaussian.log_density_coefficients(gaussian.with_floor(leap, floor / 2))
     usable = (sound & (leap[..., 0] > 0)).all(axis=(1, 2))
     return np.where(usable[:, None, None, None], leap, third), np.where(usable, length, 1.0)
+
+
+def _length(moments: Array) -> Array:
+    """(B,) squared."""
+    return np.square(moments).sum(axis=(1, 2, 3))

@@ -12,6 +12,8 @@ from .mixture import MixtureEnsemble
 
 #: A pixel is novel above this.
 NOVEL = 0.999
+#: A scene is unlike the fitted one from this novel share up: twenty times that of the fitted one.
+MUCH_NOVELTY = 0.02
 
 # The mean density settles long before the probabilities do.
 _MEMBERS = 32

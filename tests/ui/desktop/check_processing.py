@@ -34,6 +34,7 @@ def test_a_newcomer_sets_the_image_and_presses_run(desktop, town):
     desktop.click(dialog.runButton())
     desktop.wait_for(lambda: len(results_in_project()) == 4)
     dialog.close()
+    assert results_in_project()[0].name() == "Category · photo"
     kinds = {
         layer.name().split(" · ")[0]: layer.renderer().type() for layer in results_in_project()
     }

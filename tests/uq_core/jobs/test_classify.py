@@ -142,3 +142,18 @@ def test_the_suburb_depends_on_neither_seed_nor_unit(change, suburb, tmp_path):
     assert matched_share(first["CATEGORY"], second["CATEGORY"]) > 0.95
     for name in FOUR[1:]:
         assert correlation(first[name], second[name]) > 0.9, name
+
+
+def test_the_report_has_north_up(town, tmp_path):
+    maps = []
+    for image, transform in (
+        (town.colours, files.TRANSFORM),
+        (town.colours[:, ::-1], (0, 10, 0, 0, 0, 10)),
+    ):
+        uq_core.classify(
+            files.write(tmp_path / "a.tif", image, transform),
+            {"REPORT": tmp_path / "r.html"},
+            QUICK,
+        )
+        maps.append(re.search('<img src="(.*?)"', (tmp_path / "r.html").read_text("utf-8"))[1])
+    assert maps[0] == maps[1]

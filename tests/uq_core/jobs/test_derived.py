@@ -231,3 +231,21 @@ def test_the_stratified_samples_weights_add_up_to_each_category(town):
     np.testing.assert_allclose(
         np.bincount(category[pixels_of(first)], weights)[1:], np.bincount(category.ravel())[1:]
     )
+
+
+def test_the_areas_of_an_edited_map_are_refused(own_town):
+    dataset = files.gdal.Open(own_town["CATEGORY"], files.gdal.GA_Update)
+    dataset.GetRasterBand(1).WriteArray(np.full((5, 5), 3), 10, 20)
+    del dataset
+    with pytest.raises(PixelUQError, match="has been edited"):
+        uq_core.areas(own_town["CATEGORY"])
+
+
+def test_apply_keeps_the_dark_pixels_of_a_tile_without_fill(town, tmp_path):
+    bright = np.pad(town.colours.astype("u2") + 60, ((0, 0), (3, 3), (3, 3)))
+    model = uq_core.classify(files.write(tmp_path / "a.tif", bright), {}, Settings(3, 4)).model
+    dark = np.clip(town.colours.astype(int) - [[[35]], [[0]], [[0]]], 0, None).astype("u2")
+    assert model.sources[0].fill.zero_bands == (0, 1, 2)
+    assert uq_core.apply(model, files.write(tmp_path / "b.tif", dark), {})["VALID_PIXELS"] == 2880
+    cut = files.translate(tmp_path / "cut.tif", tmp_path / "a.tif", srcWin=[1, 10, 30, 5])
+    assert uq_core.apply(model, cut, {})["VALID_PIXELS"] == 28 * 5

@@ -78,10 +78,7 @@ def test_messy_training_data_gives_the_clean_result_and_says_what_was_left_out(t
         log,
     )
     np.testing.assert_array_equal(files.read(tmp_path / "s.tif"), expected)
-    assert re.search(
-        "1 features with no value.*4 features off the image.*16 pixels where .* overlap",
-        log.warnings[0],
-    )
+    assert re.search(r"no value .*\(1\).*off the image.*\(4\).*overlap \(16\)", log.warnings[0])
 
 
 def test_points_and_polygons_smaller_than_a_pixel_teach_too(town, tmp_path):
@@ -109,6 +106,7 @@ def test_a_class_raster_serves_and_an_ambiguous_zero_is_refused(town, tmp_path):
     ("wkts", "values", "message"),
     [
         ([files.box(0, 0, 9, 9)], ["a"], "only one class"),
+        ([None], ["a"], "table with no geometry"),
         ([files.box(900, 0, 9, 9)], ["a"], "labels no valid pixel"),
         ([files.box(0, 0, 9, 9)], [None], "empty in every feature"),
         ([files.point(1, 1), files.point(50, 1)], "ab", "only 2 valid pixels"),
@@ -212,3 +210,20 @@ def test_water_left_out_of_the_training_is_found_and_dropped(data):
     assert roc_auc_score(labels[labels > 0] == 4, novelty[labels > 0]) > 0.95
     assert kept[labels == 4].mean() < 0.02
     assert kept[(labels > 0) & (labels < 4)].mean() > 0.95
+
+
+def test_codes_and_fill_as_people_type_them():
+    np.testing.assert_array_equal(
+        attributes.class_codes(["10", "NA", "20", 20.0])[0], [10, np.nan, 20, 20]
+    )
+    assert attributes.class_codes(["011", "11", "none"])[1] == {1: "011", 2: "11", 3: "none"}
+    np.testing.assert_array_equal(attributes.numbers([5, -9999, 20], "h"), [5, np.nan, 20])
+
+
+def test_renaming_classes_keeps_their_codes(town, tmp_path):
+    learn(town, town.training((100, 200, 300)), tmp_path)
+    sources = Whereabouts(town.inputs.rasters)
+    outcome = uq_core.name_classes(
+        tmp_path / "c.tif", {}, "100=wet, 200=dry, 300=dry", None, sources
+    )
+    assert (outcome.model.legend.codes, outcome.model.legend.names) == ((100, 200), ("wet", "dry"))

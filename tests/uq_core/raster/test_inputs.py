@@ -258,3 +258,45 @@ def test_refusals_name_the_layer_and_the_cause(message, tmp_path):
     with pytest.raises(PixelUQError, match=message):
         quick(inputs, tmp_path)
     assert files.contents(tmp_path) == before
+
+
+def canopy():
+    """Crowns of 2 m and more, with ground of exactly 0 between them."""
+    crowns = np.kron(np.random.default_rng(0).random((12, 15)) < 0.5, np.ones((4, 4)))
+    return (crowns * (200 + 100 * np.abs(HEIGHT))).astype("u2")
+
+
+def test_ground_is_data_in_a_stack_with_a_collar_and_in_two_heights(tmp_path):
+    stack = files.write(tmp_path / "a.tif", np.uint16([*PHOTO, canopy()]) * ~HOLE)
+    np.testing.assert_array_equal(quick(stack, tmp_path)["CATEGORY"] == 0, HOLE)
+    low = np.where(canopy(), canopy() - 199, 0) * ~HOLE
+    heights = files.write(tmp_path / "h.tif", np.uint16([low, np.sqrt(low)]))
+    assert quick(Inputs(files.write(tmp_path / "p.tif", PHOTO), added=heights), tmp_path)[
+        "CATEGORY"
+    ].all()
+
+
+def test_a_collar_inside_a_declared_rim_is_fill(tmp_path):
+    collared = np.pad(PHOTO.astype("u2") + 7000, ((0, 0), (0, 0), (20, 20)))
+    path = files.write(
+        tmp_path / "a.tif", np.pad(collared, ((0, 0), (3, 3), (3, 3)), constant_values=1), nodata=1
+    )
+    assert np.count_nonzero(quick(path, tmp_path)["CATEGORY"]) == HOLE.size
+
+
+def test_fill_in_one_band_alone_and_in_gaps_across_the_scene(tmp_path):
+    bright = PHOTO.astype("u2") + 7000
+    bright[1] *= ~HOLE
+    np.testing.assert_array_equal(
+        quick(files.write(tmp_path / "a.tif", bright), tmp_path)["CATEGORY"] == 0, HOLE
+    )
+    bright *= ~HOLE
+    bright[:, 25:27, 5:55] = bright[0, 27, 5:55] = bright[2, 24, 5:55] = 0
+    np.testing.assert_array_equal(
+        quick(files.write(tmp_path / "b.tif", bright), tmp_path)["CATEGORY"] > 0, bright.all(axis=0)
+    )
+
+
+def test_a_widely_feathered_alpha_is_still_a_mask(holed, tmp_path):
+    alpha = np.minimum(255, 15 * np.arange(1, 61)).astype("u1") * ~HOLE
+    assert_same(quick(files.write(tmp_path / "a.tif", [*PHOTO, alpha]), tmp_path), holed)

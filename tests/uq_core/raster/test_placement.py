@@ -1,5 +1,7 @@
 """Sources and masks on other grids."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from osgeo import gdal, osr
@@ -13,6 +15,7 @@ from uq_core.raster.grid import Grid
 from uq_core.raster.inputs import value_ranges
 from uq_core.raster.pool import read_pool
 from uq_core.raster.scene import open_scene
+from uq_core.raster.shapes import rectangle
 from uq_core.raster.windows import Window
 
 PHOTO, HEIGHT, _ = town_arrays()
@@ -206,3 +209,27 @@ def test_areas_are_on_the_ellipsoid():
     )
     # At 60° north, Web Mercator draws everything four times too large.
     assert hectares((0, 10, 0, 8_400_238, 0, -10), 3857, 100, 100) == pytest.approx(25, rel=5e-3)
+
+
+def test_longitudes_from_0_to_360_meet_those_from_minus_180(tmp_path):
+    world = np.random.default_rng(0).normal(size=(2, 36, 72))
+    usual = files.write(tmp_path / "usual.tif", world[0], (-180, 5, 0, 90, 0, -5), 4326)
+    climate = files.write(tmp_path / "climate.tif", world[1], (0, 5, 0, 90, 0, -5), 4326)
+    np.testing.assert_allclose(placed(usual, climate), np.roll(world[1], 36, axis=1), atol=1e-6)
+    np.testing.assert_allclose(placed(climate, usual), np.roll(world[0], 36, axis=1), atol=1e-6)
+    assert (
+        np.count_nonzero(quick(Inputs(climate, extent=(-20, -40, 30, 40)), tmp_path)["CATEGORY"])
+        == 160
+    )
+    brazil = files.write(tmp_path / "brazil.tif", PHOTO, (500_000, 10, 0, 9_000_000, 0, -10), 32722)
+    assert np.isfinite(placed(brazil, climate)).all()
+
+
+def test_a_mask_of_the_whole_world_masks_nothing_and_a_line_is_no_mask(photo, tmp_path):
+    world = replace(rectangle(-180, -90, 180, 90), crs=files.crs(4326).ExportToWkt())
+    assert quick(Inputs(photo, mask=world), tmp_path)["CATEGORY"].shape == HEIGHT.shape
+    with pytest.raises(PixelUQError, match="has no polygons"):
+        quick(
+            Inputs(photo, mask=files.shapes(["LINESTRING(500000 5000000, 500500 4999600)"])),
+            tmp_path,
+        )

@@ -14,7 +14,7 @@ MEANS = np.array([[0.0, 0.0], [3.0, 0.5], [1.5, 3.2]])
 FOUR = ("CATEGORY", "ENTROPY", "STD", "KL")
 
 
-def true_spread(fresh_data, pixels, repeats=80):
+def true_spread(fresh_data, pixels, repeats=200):
     """The spread of the likeliest category's probability over scikit-learn's fits to fresh data."""
     draws = np.array(
         [
@@ -72,7 +72,7 @@ def test_noise_resampling_gives_the_spread_of_measuring_the_scene_again():
         return ground + noise * random.standard_normal(ground.shape)
 
     pixels = measured()
-    truth = true_spread(measured, pixels, 60).mean()
+    truth = true_spread(measured, pixels).mean()
     # In other units, to show that NOISE is in the band's own.
     image = (pixels * [[100], [1]]).reshape(2, 60, 60)
     found = classify_arrays(image, settings=Settings(3, 100, resampling=BY_NOISE, noise=(20, 0.1)))[

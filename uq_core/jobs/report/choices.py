@@ -76,7 +76,8 @@ def sources_page(name: str, table: Table, findings: Sequence[str], settings: Set
         page.section(
             "Each source beside its control",
             "The control is the same source with its pixels shuffled: the same values, in the "
-            "wrong places. What it changes is what noise would.",
+            "wrong places. It shows roughly what noise alone changes; another seed gives another "
+            "figure.",
             page.table(header, rows),
         ),
         page.settings_section(settings),

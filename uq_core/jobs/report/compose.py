@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from ...figures import page
 from ...progress import Progress
+from ...stats.novelty import MUCH_NOVELTY
 from ...stats.summary import CONFIDENT
 from ...styles import short_number
 from ...workers import Workers
@@ -70,7 +71,10 @@ def _findings(survey: Survey, tally: Tally) -> str:
             (percent(tally.changed_share), f"of the map changed {model.legend.noun}"),
         ]
         meaning += " A change is not in itself a gain: noise changes a map too."
-    facts.append((percent(tally.mean("novel")), "is unlike the pixels that were fitted"))
+    if model.is_supervised or tally.mean("novel") >= MUCH_NOVELTY:
+        facts.append((percent(tally.mean("novel")), "is unlike the pixels that were fitted"))
+    if tally.mean("novel") >= MUCH_NOVELTY:
+        meaning += " Where a pixel is unlike the fitted ones, even a confident answer is guesswork."
     thinned = f", and maps show one in {survey.step} each way" if survey.step > 1 else ""
     counted = f"Numbers cover all {tally.valid:,} valid pixels{thinned}."
-    return page.section("Findings", page.cards(*facts), f"{meaning} {counted}")
+    return page.section("Findings", page.cards(*facts), f"{meaning} {counted}", *tally.caveats())

@@ -9,6 +9,7 @@ from ...arrays import Array
 from ...figures import page
 from ...figures.canvas import rendered
 from ...figures.maps import photo_picture, to_png
+from ...figures.violins import MOST_ROWS
 from ...progress import Progress
 from ...stats.novelty import NOVEL
 from ...stats.summary import CONFIDENT
@@ -24,7 +25,7 @@ def telling_pixels(survey: Survey, progress: Progress) -> page.Html:
     for letter, (row, column) in zip("ABCDE", _choose(survey)):
         progress.advance(len(pins) / 5)
         pixel = survey.pixel(row, column)
-        figure = Figure((3.8, min(12, max(3, 0.42 * len(pixel.draws) + 1))))
+        figure = Figure((3.8, min(12, max(3, 0.42 * min(len(pixel.draws), MOST_ROWS) + 1))))
         plot_pixel(figure, pixel)
         pins.append((letter, (column + 0.5) / width, (row + 0.5) / height))
         picture = page.image(rendered(figure), f"The draws at pixel {letter}")

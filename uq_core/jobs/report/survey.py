@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,8 @@ _LONGEST_SIDE = 400
 class Survey:
     """Every nth pixel's features and measures, and each category's band totals over all pixels."""
 
-    def __init__(self, model: Model, bounds: Window) -> None:
+    def __init__(self, model: Model, bounds: Window, south_up: bool) -> None:
+        self._south_up = south_up
         self.model, self.measures = model, pixel_measures(model)
         self.step = math.ceil(max(bounds.shape) / _LONGEST_SIDE)
         self.shape = math.ceil(bounds.height / self.step), math.ceil(bounds.width / self.step)
@@ -43,12 +45,12 @@ class Survey:
         if not len(chosen) and not self._found_any:
             chosen = np.arange(len(rows))[:1]  # a sparse scene may miss the lattice altogether
         self._found_any |= bool(len(chosen))
-        place = rows[chosen] // self.step, columns[chosen] // self.step
+        place = self._turned(rows[chosen] // self.step), columns[chosen] // self.step
         for name, image in self.maps.items():
             image[place] = measures[name][chosen]
         self.features[(slice(None), *place)] = features[:, chosen]
         for photo, bands in zip(self.photos, self.pictured):
-            photo[(slice(None), *place)] = block.values[np.ix_(bands, chosen)]
+            photo[(slice(None), *place)] = block.values[:, chosen][bands]
         if "category" in measures:
             for totals, band in zip(self.band_totals, block.values):
                 totals += np.bincount(measures["category"], band, len(totals))
@@ -65,11 +67,15 @@ class Survey:
 
     def pixel(self, row: int, column: int) -> Pixel:
         features = self.features[:, row, column, None]
-        return Pixel.of(self.model, column * self.step, row * self.step, features)
+        return Pixel.of(self.model, column * self.step, self._turned(row) * self.step, features)
+
+    def _turned(self, rows: Any) -> Any:
+        """Between the grid's rows and the pictures', which have north up."""
+        return self.shape[0] - 1 - rows if self._south_up else rows
 
 
 def _telling_bands(used: tuple[int, ...]) -> list[int]:
-    """Photos are stored red first, and satellite bands from short waves to long."""
+    """A photo's red, green and blue; of a satellite's bands, about infrared, red and green."""
     if len(used) <= 4:
         return list(used[:3] if len(used) >= 3 else used[:1])
-    return [used[round(share * (len(used) - 1))] for share in (0.85, 0.55, 0.25)]
+    return [used[round(share * (len(used) - 1))] for share in (0.62, 0.3, 0.18)]

@@ -94,14 +94,14 @@ def test_draws_have_the_stated_shape_and_differ(method, classes):
 def test_a_saved_ensemble_gives_the_same_draws(method, classes):
     ensemble = fitted(method, classes)
     loaded = FORMAT.loads(FORMAT.dumps(ensemble), "model")
-    np.testing.assert_array_equal(all_draws(loaded), all_draws(ensemble))
+    np.testing.assert_array_equal(all_draws(loaded, PIXELS), all_draws(ensemble, PIXELS))
 
 
 @each_method
 @each_task
 def test_a_pixel_draws_the_same_alone_as_in_a_window(method, classes):
     ensemble = fitted(method, classes)
-    together = all_draws(ensemble)
+    together = all_draws(ensemble, PIXELS)
     for pixel in (1, 127, 255, 1003, 2047, 2499):
         alone = all_draws(ensemble, PIXELS[:, [pixel]])
         np.testing.assert_array_equal(alone, together[..., [pixel]])
@@ -122,8 +122,8 @@ def test_only_the_seed_changes_the_result(method, classes):
 def test_draws_are_in_the_unit_of_the_target(method, scale, offset):
     examples = examples_of(None)
     moved = replace(examples, targets=offset + scale * examples.targets)
-    means, variances = all_draws(fit(moved, Learning(method))).astype(float)
-    expected = all_draws(fitted(method, None))
+    means, variances = all_draws(fit(moved, Learning(method)), PIXELS).astype(float)
+    expected = all_draws(fitted(method, None), PIXELS)
     np.testing.assert_allclose((means - offset) / scale, expected[0], atol=1e-3)
     np.testing.assert_allclose(variances / scale**2, expected[1], rtol=1e-3)
 
@@ -156,8 +156,8 @@ def test_a_class_of_one_pixel_is_learnt_and_one_of_none_is_not_predicted(method)
 @each_task
 def test_adversarial_training_is_another_fit_that_still_learns(classes):
     examples = examples_of(classes)
-    draws = all_draws(fit(examples, Learning(adversarial=True)))
-    assert not np.array_equal(draws, all_draws(fitted(0, classes)))
+    draws = all_draws(fit(examples, Learning(adversarial=True)), PIXELS)
+    assert not np.array_equal(draws, all_draws(fitted(0, classes), PIXELS))
     if classes:
         assert (draws.mean(axis=1).argmax(axis=0) == PIXELS.argmax(axis=0)).mean() > 0.85
     else:
