@@ -61,7 +61,7 @@ def compare(name: str, inputs: Inputs) -> list[list[str]]:
     training, settings = training_of(inputs), Settings()
     features, pixels = training.features, training.features.T.astype(np.float64)
     with threadpool_limits(1):
-        their_fit, mixtures = timed(lambda: baseline_fit(pixels))
+        their_fit, mixtures = timed(lambda: baseline_fit(pixels), 2)
         their_predict, _ = timed(lambda: baseline_predict(mixtures, pixels), 2)
     (fit, ensemble), (fit_on_two, _) = (
         timed(partial(on_threads, count, partial(fit_ensemble, training, settings)), 2)

@@ -23,7 +23,7 @@ Resampler = Callable[[np.random.Generator], Array]
 
 _REPLICATE_STREAM = 1
 _LARGEST_BATCH = 200
-_PIXELS_PER_BATCH = 150_000
+_PIXELS_PER_BATCH = 200_000
 _TERMS_PER_BATCH = 3_000_000
 _FEWEST_SKETCH_PIXELS = 2500
 _RETRIES = 4
@@ -105,8 +105,9 @@ class Bootstrap:
         most = min(
             _LARGEST_BATCH, _PIXELS_PER_BATCH // pixels, _TERMS_PER_BATCH // (pixels * terms)
         )
-        # An even number of them, to keep at least two workers busy to the end.
+        # Enough of them, and an even number, to keep several workers busy to the end.
         count = 2 * math.ceil(len(replicates) / max(1, most) / 2)
+        count = max(count, min(8, len(replicates) // 8))
         return np.array_split(replicates, min(count, len(replicates)))
 
     @staticmethod

@@ -22,8 +22,8 @@ MAX_STEPS = 1000
 _FLOAT32_TOLERANCE = 1e-4
 _SLOWEST = 0.9
 
-# BLAS multiplies blocks this small in cache, without packing and without threads.
-_BLOCK_PIXELS = 512
+# BLAS multiplies blocks this small in cache.
+_BLOCK_PIXELS = 1024
 # Up to this many components, a product for each beats one for all, for which BLAS repacks.
 _FEW_ROWS = 8
 # Scores per numpy call: enough that threads seldom wait for the GIL, few enough to stay in cache.

@@ -51,7 +51,8 @@ class MixtureEnsemble(Ensemble):
             return np.ascontiguousarray(coefficients.swapaxes(0, 1), np.float32)
 
     def draw(self, pixels: Array) -> Array:
-        return self._coefficients @ gaussian.quadratic_terms(pixels)
+        rows = self._coefficients.reshape(self.outputs * self.size, -1)
+        return (rows @ gaussian.quadratic_terms(pixels)).reshape(self.outputs, self.size, -1)
 
     def relabelled(self, orders: Array) -> MixtureEnsemble:
         """Component k of member s becomes its former orders[s, k]; one (K,) order serves all."""
