@@ -124,13 +124,13 @@ class Arguments:
             return None
         source, layer = self._as("Source", name), self._as("VectorLayer", name)
         require(source is not None, f"{name} cannot be opened as a vector layer.")
-        uri = layer.source() if layer is not None else ""
-        path = (
-            QgsProviderRegistry.instance().decodeUri(layer.providerType(), uri).get("path", "")
-            if uri
-            else ""
-        )
-        self.vector_sources += [uri if layer.providerType() == "ogr" else path] if path else []
+        path = ""
+        if layer is not None:
+            parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+            if path := parts.get("path", ""):
+                self.vector_sources.append(
+                    layer.source() if layer.providerType() == "ogr" else path
+                )
         return layers.to_shapes(source, self.value(field) if field else "", path)
 
     def labels(self, vector: str, raster: str, required: bool = False) -> Shapes | Raster | None:

@@ -77,12 +77,11 @@ def _require_nothing_lost(given: Arguments, name: str, path: Path) -> None:
 
 
 def write_tables(given: Arguments, outcome: Outcome) -> dict[str, str]:
-    return {
-        name: (_write_csv if str(given.raw(name)).lower().endswith(".csv") else _write_sink)(
-            given, name, outcome[name]
-        )
-        for name in _sink_names(given)
-    }
+    written = {}
+    for name in _sink_names(given):
+        write = _write_csv if str(given.raw(name)).lower().endswith(".csv") else _write_sink
+        written[name] = write(given, name, outcome[name])
+    return written
 
 
 def _write_csv(given: Arguments, name: str, table: Table) -> str:
