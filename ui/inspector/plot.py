@@ -8,7 +8,7 @@ import qgis.PyQt.QtCore  # noqa: F401 - first, so that matplotlib takes QGIS's Q
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from matplotlib.figure import Figure
 from qgis.PyQt.QtCore import QEvent, QSize, Qt
-from qgis.PyQt.QtGui import QPalette
+from qgis.PyQt.QtGui import QPainter, QPalette, QPen
 from qgis.PyQt.QtWidgets import QSizePolicy, QWidget
 
 from ...uq_core.figures.canvas import Theme, rendered
@@ -21,11 +21,10 @@ _DPI = 96
 
 class Plot(FigureCanvasQTAgg):
     def __init__(self, styled_like: QWidget) -> None:
-        """`styled_like` lends its palette: a style sheet does not reach a matplotlib canvas."""
+        """`styled_like` lends its font and ink: style sheets do not reach matplotlib."""
         self._shown: tuple[Pixel, Pixel | None] | None = None
         super().__init__(Figure(dpi=_DPI))
         self._styled_like = styled_like
-        self.setPalette(QPalette())  # matplotlib sets white, which shows at the edge
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
         # Fonts load on their first use, which should not be the first click.
@@ -65,16 +64,21 @@ class Plot(FigureCanvasQTAgg):
         if event.type() in (QEvent.Type.PaletteChange, QEvent.Type.StyleChange):
             self._replot()
 
+    def paintEvent(self, event: Any) -> None:
+        super().paintEvent(event)
+        # At a fractional screen scale, matplotlib leaves a white line along two sides.
+        painter = QPainter(self)
+        painter.setPen(QPen(self.window().palette().color(QPalette.ColorRole.Window), 3))
+        painter.drawRect(self.rect())
+        painter.end()
+
     def wheelEvent(self, event: Any) -> None:
         event.ignore()  # so that the dock scrolls
 
     def _replot(self) -> None:
         if self._shown and self.width() > 1 and self.height() > 1:
-            palette = self._styled_like.palette()
-            paper, ink = (
-                palette.color(role).name()
-                for role in (QPalette.ColorRole.Window, QPalette.ColorRole.WindowText)
-            )
+            paper = self.window().palette().color(QPalette.ColorRole.Window).name()
+            ink = self._styled_like.palette().color(QPalette.ColorRole.WindowText).name()
             points = 0.92 * self._styled_like.fontInfo().pixelSize() * 72 / _DPI
             plot_pixel(self.figure, *self._shown, Theme(paper, ink, points))
             self.draw_idle()

@@ -53,9 +53,7 @@ def _zero_fill(
         return False, []
     above = [well_above_zero(_values(glimpses, index)) for index in range(count)]
     # Two bands are as likely two heights as a picture.
-    has_collar = in_all and (
-        count > 2 or (count == 2 and (all(above) or zeros_lie_outside(glimpses, 0)))
-    )
+    has_collar = in_all and (count > 2 or (count == 2 and zeros_lie_outside(glimpses, 0)))
     return has_collar, [
         place
         for index, (place, (file, band)) in enumerate(zip(stack.places, stack.bands))

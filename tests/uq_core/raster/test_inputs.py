@@ -269,8 +269,8 @@ def canopy():
 def test_ground_is_data_in_a_stack_with_a_collar_and_in_two_heights(tmp_path):
     stack = files.write(tmp_path / "a.tif", np.uint16([*PHOTO, canopy()]) * ~HOLE)
     np.testing.assert_array_equal(quick(stack, tmp_path)["CATEGORY"] == 0, HOLE)
-    low = np.where(canopy(), canopy() - 199, 0) * ~HOLE
-    heights = files.write(tmp_path / "h.tif", np.uint16([low, np.sqrt(low)]))
+    low = canopy() * ~HOLE
+    heights = files.write(tmp_path / "h.tif", np.uint16([low, low * (1 + PHOTO[0] / 255)]))
     assert quick(Inputs(files.write(tmp_path / "p.tif", PHOTO), added=heights), tmp_path)[
         "CATEGORY"
     ].all()
