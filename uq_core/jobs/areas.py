@@ -69,13 +69,11 @@ def areas(
         require(
             totals[:, _EDITED].sum() <= _MOST_EDITED * totals[:, _PIXELS].sum(),
             f"“{scene.result.label}” has been edited, so its model's areas are not its own. "
-            "Measure "
-            "it with QGIS's Raster layer unique values report.",
+            "Measure it with QGIS's Raster layer unique values report.",
         )
         job.progress.info(
             f"Total: {totals[:, _AREA].sum():,.4f} {pixel_areas.unit}. The interval holds 95% of "
-            "the "
-            f"maps of the {scene.model.members}: it is model spread, not map accuracy."
+            f"the maps of the {scene.model.members}: it is model spread, not map accuracy."
         )
         return Outcome({"TABLE": _table(totals, legend, zones, pixel_areas.unit)}, scene.model)
 
@@ -109,10 +107,10 @@ def _pieces(scene: ResultScene, zones: PlacedShapes | None, areas: PixelAreas) -
 
 
 def _stored_categories(scene: ResultScene, block: Block) -> Array:
+    if scene.result.locator.output not in ("CATEGORY", TRUSTED.name):
+        return np.full(block.values.shape[1], -1)
     values = scene.file.read([1], block.window)[0][block.valid]
     codes = np.array(scene.model.legend.codes)
-    if scene.result.locator.output not in ("CATEGORY", TRUSTED.name):
-        return np.full(len(values), -1)
     return np.where(np.isin(values, codes), (values == codes[:, None]).argmax(axis=0), len(codes))
 
 

@@ -16,6 +16,7 @@ from ..raster.locator import LOCATOR_FORMAT, Locator
 from ..raster.scene import Scene
 from ..raster.writer import RasterWriter
 from ..staging import MODEL_SIDECAR, Staging
+from ..stats.predictor import features_by_source
 from ..styles import QML_SIGNATURE, Style, to_qml
 from .job import Job
 from .outputs import Layer, Outcome, Output, outputs_of
@@ -93,7 +94,7 @@ class ResultWriter(ExitStack):
 
     def add(self, mapped: Mapped) -> None:
         block, features, measures = mapped
-        for source, part in enumerate(self._model.predictor.by_source(features)):
+        for source, part in enumerate(features_by_source(self._model.predictor.scalings, features)):
             self._fingerprint.record(source, block, part)
         for output, writer in self._writers:
             writer.write(block.window, block.image(*output.values(self._model, measures)))

@@ -18,7 +18,7 @@ from ..raster.inputs import Inputs, RasterLike, Shapes
 from ..staging import Destinations
 from ..stats import validation
 from ..stats.novelty import fit_novelty
-from ..stats.predictor import Predictor, by_source
+from ..stats.predictor import Predictor, features_by_source
 from ..stats.settings import RANKING, Settings
 from ..stats.summary import CONFIDENT
 from ..tables import Table
@@ -118,7 +118,7 @@ class _Trial:
         pair = self.training.of_sources(0, index)
         labelled = None
         if self.known:
-            parts = by_source([one.features for one in self.training.scalings], self.known.features)
+            parts = features_by_source(self.training.scalings, self.known.features)
             labelled = np.concatenate([parts[0], parts[index]])
         real, control = progress.split(1, 1)
         found = self._try(pair, labelled, f" with “{name}”", real)

@@ -64,7 +64,7 @@ def run_windows(
         done.append(measures)
         if len(done) == waiting[0][2]:
             block, features, _ = waiting.popleft()
-            yield Mapped(block, features, _joined(done))
+            yield Mapped(block, features, joined_measures(done))
             done = []
 
 
@@ -73,7 +73,9 @@ def run_pixels(
 ) -> dict[str, Array]:
     """The same for (D, n) features that are in memory."""
     parts = [features[:, part] for part in task_spans(features.shape[1], predictor)]
-    return _joined(list(workers.for_large_products().map(task, parts, progress, len(parts))))
+    return joined_measures(
+        list(workers.for_large_products().map(task, parts, progress, len(parts)))
+    )
 
 
 def task_spans(pixels: int, predictor: Predictor) -> list[slice]:
@@ -83,7 +85,7 @@ def task_spans(pixels: int, predictor: Predictor) -> list[slice]:
     return spans(pixels, math.ceil(pixels / count)) if pixels else [slice(0, 0)]
 
 
-def _joined(parts: list[dict[str, Array]]) -> dict[str, Array]:
+def joined_measures(parts: list[dict[str, Array]]) -> dict[str, Array]:
     return {name: np.concatenate([part[name] for part in parts], -1) for name in parts[0]}
 
 

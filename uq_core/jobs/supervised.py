@@ -28,7 +28,7 @@ from .fitting import recorded
 from .job import running
 from .maps import FILES, write_maps
 from .outputs import CLASSIFICATION, REGRESSION, Outcome, names
-from .runner import measuring, run_pixels
+from .runner import joined_measures, measuring, run_pixels
 from .training import Training, most_features, prepare
 
 _FEWEST_EXAMPLES = 10
@@ -76,11 +76,8 @@ def _learn_and_map(
             import sklearn  # noqa: F401 - refuse before any reading
     offered = names(REGRESSION if continuous else CLASSIFICATION)
     with running(runtime, outputs, offered, FILES) as job:
-        scene, workers, reported = (
-            job.open_scene(inputs),
-            job.workers,
-            "REPORT" in job.staging.targets,
-        )
+        scene, workers = job.open_scene(inputs), job.workers
+        reported = "REPORT" in job.staging.targets
         labels = job.open_labels(source, scene, continuous)
         require_feature_limit(most_features(scene.sources, learning.components))
         size = scene.bounds.area / 1e6
@@ -219,6 +216,4 @@ def _held_out(
             )
     if not tested:
         return np.empty(0, int), {}
-    return np.concatenate(tested), {
-        name: np.concatenate([one[name] for one in found], -1) for name in measures
-    }
+    return np.concatenate(tested), joined_measures(found)

@@ -14,7 +14,7 @@ from ..progress import Progress
 from ..raster.inputs import Source
 from ..raster.pool import MOST_PIXELS, Pool, read_pool
 from ..raster.windows import Readable
-from ..stats.predictor import by_source, transform
+from ..stats.predictor import by_source, features_by_source, transform
 from ..stats.scaling import MOST_BANDS_UNREDUCED, Scaling, fit_scaling, redundant_bands
 from ..workers import Workers
 from .tally import percent
@@ -44,7 +44,7 @@ class Training:
 
     def of_sources(self, *indices: int) -> Training:
         """The same pixels with some of the sources; the image must come first."""
-        parts = by_source([scaling.features for scaling in self.scalings], self.features)
+        parts = features_by_source(self.scalings, self.features)
         scalings = tuple(self.scalings[index] for index in indices)
         features = np.concatenate([parts[index] for index in indices])
         return replace(self, scalings=scalings, features=features)

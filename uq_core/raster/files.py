@@ -14,6 +14,7 @@ from .errors import attempt
 from .grid import Grid
 from .inputs import Raster
 from .windows import TILE, Window
+from .writer import DOMAIN
 
 _MOST_PIXELS = 10**11
 # Programs write the float32 extremes as fill, rounded in many ways. No sensor measures them.
@@ -70,7 +71,7 @@ class RasterFile:
             )
             is_paletted = self._has_colour_palette(band)
             require(
-                not (is_paletted and "PIXELUQ" in (self.dataset.GetMetadataDomainList() or ())),
+                not (is_paletted and DOMAIN in (self.dataset.GetMetadataDomainList() or ())),
                 f"“{self.label}” is a category map, not an image. Choose the image itself.",
             )
             require(

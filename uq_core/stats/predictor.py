@@ -79,9 +79,6 @@ class Predictor:
     def transform(self, values: Array) -> Array:
         return transform(self.scalings, values)
 
-    def by_source(self, features: Array) -> list[Array]:
-        return by_source([scaling.features for scaling in self.scalings], features)
-
     def base_features(self, features: Array) -> Array:
         return features[: self.base_voters.ensemble.features]
 
@@ -89,6 +86,11 @@ class Predictor:
 def by_source(band_counts: Sequence[int], values: Array) -> list[Array]:
     """Split (all bands, n) values into each source's."""
     return np.split(values, np.cumsum(band_counts)[:-1])
+
+
+def features_by_source(scalings: Sequence[Scaling], features: Array) -> list[Array]:
+    """Split (D, n) features into each source's."""
+    return by_source([scaling.features for scaling in scalings], features)
 
 
 def transform(scalings: Sequence[Scaling], values: Array) -> Array:

@@ -62,8 +62,7 @@ def _findings(survey: Survey, tally: Tally) -> str:
         facts = [(percent(tally.confident_share), f"of the area is confident{with_added}")]
         meaning = (
             f"A pixel is confident when its {model.legend.noun} has a probability of {CONFIDENT} "
-            "or "
-            f"more, averaged over {model.predictor.ensemble.size:,} {model.members}."
+            f"or more, averaged over {model.predictor.ensemble.size:,} {model.members}."
         )
     if model.has_added:
         facts += [
