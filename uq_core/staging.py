@@ -19,8 +19,13 @@ _FOLDER_PREFIX, _FOLDER_SUFFIX = ".pixeluq-", ".partial"
 _ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
 #: Ends the name of a model that must not travel inside its raster.
 MODEL_SIDECAR = ".model.json"
-_SIDECARS = (".aux.xml", ".ovr", ".msk", MODEL_SIDECAR)
 _GEOTIFF = (".tif", ".tiff")
+# An earlier file's statistics, overviews or journal would pass for the new one's.
+_SIDECARS = {
+    **dict.fromkeys(_GEOTIFF, (".aux.xml", ".ovr", ".msk", MODEL_SIDECAR)),
+    **dict.fromkeys((".gpkg", ".sqlite"), ("-wal", "-shm")),
+}
+_SHAPEFILE_EXTRAS = (".prj", ".qix", ".sbn", ".sbx")
 
 
 class Staging:
@@ -40,6 +45,7 @@ class Staging:
         }
         self._folders: dict[Path, Path] = {}
         self._drafts: dict[Path, Path] = {}
+        self._outdated: set[Path] = set()
         rasters = list(rasters)
         offered = list(dict.fromkeys([*rasters, *others]))
         seen: dict[str, str] = {}
@@ -90,6 +96,19 @@ class Staging:
             self._drafts[target] = self._folders[target.parent] / f"{len(self._drafts)}.partial"
         return self._drafts[target]
 
+    @contextmanager
+    def named_draft(self, target: Path) -> Iterator[Path]:
+        """A draft under the target's own name, for a writer that goes by it and adds files."""
+        with writing(target):
+            folder = Path(tempfile.mkdtemp(dir=self.draft(target).parent))
+        yield folder / target.name
+        if target.suffix.lower() == ".shp":
+            for extra in map(target.with_suffix, _SHAPEFILE_EXTRAS):
+                self.draft(extra)
+                self._outdated.add(extra)
+        for file in folder.iterdir():
+            file.rename(self.draft(target.with_name(file.name)))
+
     def write_text(self, target: Path, text: str, sidecar: str = "") -> None:
         self.write_bytes(target, text.encode(errors="replace"), sidecar)
 
@@ -102,11 +121,13 @@ class Staging:
         moves: list[tuple[Path, Path]] = []
         for target, draft in self._drafts.items():
             if draft.exists():
-                # An old raster's sidecars would pass its statistics and overviews on to the new.
-                suffixes = _SIDECARS if target.suffix.lower() in _GEOTIFF else ()
+                suffixes = _SIDECARS.get(target.suffix.lower(), ())
                 moves += [
                     (Path(f"{draft}{end}"), Path(f"{target}{end}")) for end in (*suffixes, "")
                 ]
+            elif target in self._outdated:
+                moves.append((draft, target))
+            if draft.is_file():
                 with writing(target), open(draft, "r+b") as file:
                     os.fsync(file.fileno())
         written = {target for _, target in moves}

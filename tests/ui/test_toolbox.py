@@ -2,6 +2,7 @@
 
 import math
 import re
+import resource
 import shutil
 import threading
 
@@ -314,6 +315,30 @@ def test_tables_open_in_qgis_with_numbers_as_numbers_and_names_as_text(
     assert first["area_ha"] == pytest.approx(1.0008, abs=1e-4)
 
 
+@pytest.mark.parametrize("suffix", ["csv", "gpkg", "xlsx", "ods", "geojson", "shp"])
+def test_an_earlier_table_survives_a_full_disk(suffix, town, tmp_path):
+    values = {"RESULT": town["KL"], "STRATEGY": 1, "OUTPUT": str(tmp_path / f"a.{suffix}")}
+    run("reviewpoints", **values, COUNT=5)
+    before, limits = files.contents(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
+    try:
+        with pytest.raises(QgsProcessingException, match="cannot be written"):
+            run("reviewpoints", **values, COUNT=200)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert files.contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "shp"])
+def test_points_replace_a_file_that_is_open_and_indexed(suffix, project, town, tmp_path):
+    values = {"RESULT": town["KL"], "STRATEGY": 1, "OUTPUT": str(tmp_path / f"a.{suffix}")}
+    [earlier] = run_and_load("reviewpoints", **values, COUNT=5).values()
+    earlier.dataProvider().createSpatialIndex()
+    points = QgsVectorLayer(run("reviewpoints", **values, COUNT=30)["OUTPUT"])
+    assert len(list(points.getFeatures(points.extent()))) == 30
+    assert points.crs() == earlier.crs()
+
+
 def test_a_table_does_not_replace_its_zones(town, tmp_path):
     import processing
 
@@ -352,9 +377,10 @@ def test_choosing_ranking_and_learning_from_the_toolbox(town):
 
 def test_a_table_does_not_wipe_a_geopackage_but_can_join_it(town, tmp_path):
     path = files.translate(tmp_path / "image.gpkg", town.photo, format="GPKG")
-    for table, message in ((path, "holds other layers"), (str(tmp_path / "a.shp"), "no geometry")):
+    refused = {"image.gpkg": "holds other layers", "a.shp": "no geometry", "image": "no format"}
+    for table, message in refused.items():
         with pytest.raises(QgsProcessingException, match=message):
-            run("areas", RESULT=town["KL"], TABLE=table)
+            run("areas", RESULT=town["KL"], TABLE=str(tmp_path / table))
     run("areas", RESULT=town["KL"], TABLE=f"ogr:dbname='{path}' table=\"areas\"")
     assert QgsVectorLayer(f"{path}|layername=areas").featureCount() == 3
     assert files.read(path).shape[1:] == (48, 60)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from qgis.core import (
     Qgis,
@@ -17,6 +17,8 @@ from qgis.core import (
     QgsGeometry,
     QgsPointXY,
     QgsProviderRegistry,
+    QgsVectorFileWriter,
+    QgsVectorLayer,
     QgsWkbTypes,
 )
 from qgis.PyQt.QtCore import QMetaType, QVariant
@@ -37,6 +39,11 @@ def _sink_names(given: Arguments) -> list[str]:
     return [one.name() for one in definitions if one.type() == "sink" and given.has(one.name())]
 
 
+def _replaces_a_file(given: Arguments, name: str) -> bool:
+    appends = getattr(given.values[name], "useRemapping", lambda: False)()
+    return not appends and not re.match(r"\w\w+:|TEMPORARY_OUTPUT$", str(given.raw(name)))
+
+
 def require_writable(given: Arguments) -> None:
     """Before the work, as for any other output."""
     for name in _sink_names(given):
@@ -48,7 +55,7 @@ def require_writable(given: Arguments) -> None:
                 (os.path.realpath(uri.database()), uri.table().casefold()) not in layers_read,
                 f"{name} would overwrite “{uri.table()}”, which is an input. Choose another name.",
             )
-        elif not re.match(r"\w\w+:|TEMPORARY_OUTPUT$", destination):
+        elif _replaces_a_file(given, name):
             with Staging({name: destination}, (), [name]) as staging:
                 staging.protect(_layer_in_file(source)[0] for source in given.vector_sources)
             _require_nothing_lost(given, name, Path(destination))
@@ -63,6 +70,10 @@ def _layer_in_file(source: str) -> tuple[str, str]:
 
 def _require_nothing_lost(given: Arguments, name: str, path: Path) -> None:
     """QGIS replaces a whole GeoPackage, and writes a shapefile without shapes as something else."""
+    require(
+        QgsVectorFileWriter.driverForExtension(path.suffix),
+        f"“{path.name}” names no format that {name} can have. End it with .gpkg, .xlsx or .csv.",
+    )
     held = QgsProviderRegistry.instance().querySublayers(str(path)) if path.exists() else []
     require(
         path.suffix.lower() not in (".gpkg", ".sqlite")
@@ -79,31 +90,46 @@ def _require_nothing_lost(given: Arguments, name: str, path: Path) -> None:
 def write_tables(given: Arguments, outcome: Outcome) -> dict[str, str]:
     written = {}
     for name in _sink_names(given):
-        write = _write_csv if str(given.raw(name)).lower().endswith(".csv") else _write_sink
-        written[name] = write(given, name, outcome[name])
+        table = outcome[name]
+        if _replaces_a_file(given, name):
+            written[name] = _write_file(given, name, table)
+        else:
+            written[name] = _write_sink(given, name, table, given.values)
     return written
 
 
-def _write_csv(given: Arguments, name: str, table: Table) -> str:
-    """Not by QGIS, which would let a spreadsheet read a class name as a formula."""
+def _write_file(given: Arguments, name: str, table: Table) -> str:
+    """Through a draft, as QGIS deletes the earlier file before it writes."""
     path = given.algorithm.parameterAsOutputLayer(given.values, name, given.context)
     with Staging({name: path}, (), [name]) as staging:
-        target: Path = staging.targets[name]
-        staging.write_text(target, table.to_csv())
-        kinds = ",".join(_CSV_TYPES[kind] for kind in table.columns.values())
-        staging.write_text(target.with_suffix(".csvt"), kinds + "\n")
+        target = staging.targets[name]
+        if target.suffix.lower() == ".csv":
+            # Not by QGIS, which would let a spreadsheet read a class name as a formula.
+            staging.write_text(target, table.to_csv())
+            kinds = ",".join(_CSV_TYPES[kind] for kind in table.columns.values())
+            staging.write_text(target.with_suffix(".csvt"), kinds + "\n")
+        else:
+            with staging.named_draft(target) as draft:
+                _write_sink(given, name, table, {name: str(draft)})
+                # Some formats are written only on closing, and QGIS ignores a failure then.
+                count = sum(1 for _ in QgsVectorLayer(str(draft)).getFeatures())
+                require(count == len(table.rows), _unwritten(name))
         staging.commit()
     return path
 
 
-def _write_sink(given: Arguments, name: str, table: Table) -> str:
+def _unwritten(name: str) -> str:
+    return f"{name} cannot be written. Check that the disk has room, or choose another format."
+
+
+def _write_sink(given: Arguments, name: str, table: Table, values: dict[str, Any]) -> str:
     fields = QgsFields()
     for column, kind in table.columns.items():
         fields.append(_field(column, kind))
     shape = QgsWkbTypes.Type.NoGeometry if table.points is None else QgsWkbTypes.Type.Point
     crs = QgsCoordinateReferenceSystem.fromWkt(table.crs)
     sink, destination = given.algorithm.parameterAsSink(
-        given.values, name, given.context, fields, shape, crs
+        values, name, given.context, fields, shape, crs
     )
     features = [QgsFeature(fields) for _ in table.rows]
     for feature, row in zip(features, table.rows):
@@ -112,7 +138,7 @@ def _write_sink(given: Arguments, name: str, table: Table) -> str:
         feature.setGeometry(QgsGeometry.fromPointXY(QgsPointXY(*point)))
     require(
         sink is not None and sink.addFeatures(features) and sink.flushBuffer(),
-        f"{name} cannot be written. Check that the disk has room.",
+        _unwritten(name),
     )
     return destination
 
