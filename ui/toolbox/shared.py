@@ -87,7 +87,7 @@ def area() -> Iterator[Definition]:
         define.switch(
             "DETECT_FILL",
             "Detect undeclared fill",
-            "Leaves out a border of zeros, and -9999, -32767 or -32768 far below all other values.",
+            "Leaves out a black or white collar, and values such as -9999 far below all others.",
             True,
         ),
     )

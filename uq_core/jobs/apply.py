@@ -128,6 +128,7 @@ def _with_both_fills(
         fitted.fill.all_zero or source.fill.all_zero,
         tuple(sorted({*source.fill.zero_bands, *(set(fitted.fill.zero_bands) - dark)})),
         tuple(sorted({*fitted.fill.empty, *source.fill.empty})),
+        tuple(sorted({*fitted.fill.bright, *source.fill.bright})),
     )
     return replace(source, fill=fill)
 

@@ -15,10 +15,16 @@ _PROBED_ROWS = 6
 _RAGGED_PIXELS = 8
 
 
+def border_run(stack: Stack) -> int:
+    """How many equal pixels in a row are no accident."""
+    _, _, width, height = stack.grid.bounds
+    return max(2, min(_BORDER_RUN, min(width, height) // 4))
+
+
 def zero_borders(stack: Stack, progress: Progress) -> tuple[bool, Array]:
     """Whether a run of zeros lies along the border: in all bands at once, and in each."""
     _, _, width, height = stack.grid.bounds
-    run = max(2, min(_BORDER_RUN, min(width, height) // 4))
+    run = border_run(stack)
     sides = [Window(0, row, width, 1) for row in (0, height - 1)]
     sides += [Window(column, 0, 1, height) for column in (0, width - 1)]
     pieces = [piece for side in sides for piece in side.tiles(_BORDER_PIECE, _BORDER_PIECE // 4)]
@@ -69,7 +75,16 @@ def well_above_zero(values: Array) -> bool:
 
 
 def zeros_lie_outside(glimpses: list[Array], band: int, beside_collar: bool = False) -> bool:
-    """Fill surrounds the data; the ground lies between trees and buildings.
+    """Fill surrounds the data; the ground lies between trees and buildings."""
+    enclosed, zeros, area = enclosed_zeros(glimpses, band, beside_collar)
+    # Beside a collar, a few dropped pixels within the data are no ground either.
+    return enclosed <= (0.01 * area if beside_collar else 0.05 * zeros)
+
+
+def enclosed_zeros(
+    glimpses: list[Array], band: int, beside_collar: bool = False
+) -> tuple[int, int, int]:
+    """How many zeros have data on all four sides; how many zeros, and how much data, there are.
 
     With `beside_collar`, zeros near all-zero pixels count for nothing: Landsat 7's gaps cross the
     data, and are a little wider in some bands than in others.
@@ -86,5 +101,4 @@ def zeros_lie_outside(glimpses: list[Array], band: int, beside_collar: bool = Fa
             between &= np.logical_or.accumulate(data, axis)
             between &= np.flip(np.logical_or.accumulate(np.flip(data, axis), axis), axis)
         enclosed += int(between.sum())
-    # Beside a collar, a few dropped pixels within the data are no ground either.
-    return enclosed <= (0.01 * area if beside_collar else 0.05 * zeros)
+    return enclosed, zeros, area

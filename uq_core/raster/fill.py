@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..progress import Progress
+from .bright_collar import bright_border
 from .collar import well_above_zero, zero_borders, zeros_lie_outside
 from .inputs import Fill, Range
 from .sources import Part, Stack, stacks_of
@@ -25,18 +26,22 @@ def find_fill(
     empty = tuple(
         place for stack in stacks_of(parts) for place in _empty_places(stack, given, progress)
     )
-    all_zero, zero_bands, seen = False, [], []
+    all_zero, zero_bands, bright, seen = False, [], [], []
     for stack in stacks_of(parts, empty) if detect else ():
         glimpses = _glimpses(stack, progress)
         has_collar, zero = _zero_fill(stack, glimpses, band_count > 1, progress)
         all_zero |= has_collar
         zero_bands += zero
+        bright += _bright_fill(stack, glimpses, given, progress)
         for index, (place, (file, band)) in enumerate(zip(stack.places, stack.bands)):
             values = _values(glimpses, index)
             found = [] if file.is_unsigned(band) else far_sentinels(values)
             ranges += [(place, value, value) for value in found]
             seen += [f"the value {value:g}" for value in found if value in values]
-    fill = Fill(tuple(dict.fromkeys(ranges)), all_zero, tuple(zero_bands), empty)
+    seen += [f"pixels that are {value:g} in every band" for value in bright]
+    fill = Fill(
+        tuple(dict.fromkeys(ranges)), all_zero, tuple(zero_bands), empty, tuple(sorted({*bright}))
+    )
     return fill, list(dict.fromkeys(seen))
 
 
@@ -61,6 +66,22 @@ def _zero_fill(
         and (in_all or (in_each[index] and file.is_unsigned(band)))
         and zeros_lie_outside(glimpses, index, has_collar)
     ]
+
+
+def _bright_fill(
+    stack: Stack, glimpses: list[Array], given: Sequence[Range], progress: Progress
+) -> list[float]:
+    border = bright_border(stack, glimpses, progress)
+    if border is None or any(low <= border.value <= high for low, high in given):
+        return []
+    if border.is_fill:
+        return [border.value]
+    progress.warn(
+        f"“{stack.parts[0].file.label}” is {border.value:g} in every band along part of its "
+        "border. That may be cloud, snow or a roof, so it is kept. If it is a collar, give NODATA "
+        f"or ADDED_NODATA as {border.value:g}, or as a range if compression has frayed it."
+    )
+    return []
 
 
 def dark_bands(parts: Sequence[Part], progress: Progress) -> set[int]:

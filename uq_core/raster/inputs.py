@@ -178,12 +178,14 @@ class Fill:
         all_zero: whether a pixel that is 0 in every band is nodata.
         zero_bands: bands in which any 0 is nodata.
         empty: bands with no value at all, which are not read.
+        bright: values, such as white, that are nodata where every band has them.
     """
 
     ranges: tuple[tuple[int, float, float], ...] = ()
     all_zero: bool = False
     zero_bands: tuple[int, ...] = ()
     empty: tuple[int, ...] = ()
+    bright: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,8 @@ class Stack:
         values = self.stored(window)
         if fill.all_zero and len(values) > 1:
             values[:, ~values.any(axis=0)] = np.nan
+        for value in fill.bright:
+            values[:, (values == value).all(axis=0)] = np.nan
         for index, (place, (file, band)) in enumerate(zip(self.places, self.bands)):
             layer = values[index]
             if place in fill.zero_bands:

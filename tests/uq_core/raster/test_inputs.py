@@ -69,6 +69,9 @@ MISSING = {
     "undeclared -9999": lambda path: files.write(path, filled(-9999, "f4")),
     "undeclared -32768": lambda path: files.write(path, filled(-32768, "i2")),
     "undeclared zero collar": lambda path: files.write(path, filled(0, "u2")),
+    "undeclared white collar": lambda path: files.write(path, filled(255, "u1")),
+    "undeclared 65535 collar": lambda path: files.write(path, filled(65535, "u2")),
+    "undeclared 9999 collar": lambda path: files.write(path, filled(9999, "f4")),
     "alpha": lambda path: files.write(path, [*PHOTO, np.uint8(255) * ~HOLE]),
     "16-bit alpha": lambda path: files.write(
         path,
