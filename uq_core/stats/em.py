@@ -24,8 +24,6 @@ _SLOWEST = 0.9
 
 # BLAS multiplies blocks this small in cache.
 _BLOCK_PIXELS = 1024
-# Up to this many components, a product for each beats one for all, for which BLAS repacks.
-_FEW_ROWS = 8
 # Scores per numpy call: enough that threads seldom wait for the GIL, few enough to stay in cache.
 _SCORES_PER_CALL = 330_000
 
@@ -58,12 +56,7 @@ class Samples:
 
     def moments(self, memberships: Array, part: slice = slice(None)) -> Array:
         """The M-step: (B, T, K, padded N) memberships -> (B, T, K, F)."""
-        terms = self.terms[part]
-        rows = self._in_blocks(memberships)
-        if rows.shape[2] <= _FEW_ROWS:
-            per_block = (terms[:, :, None] @ rows[..., None])[..., 0]
-        else:
-            per_block = rows @ terms.swapaxes(2, 3)
+        per_block = self._in_blocks(memberships) @ self.terms[part].swapaxes(2, 3)
         total = per_block.sum(axis=1, dtype=np.float64) / self.size
         return total.reshape(*memberships.shape[:3], -1)
 
@@ -78,11 +71,7 @@ class Samples:
         for part in spans(batch, group):
             checkpoint()
             scores = buffer[: part.stop - part.start]
-            rows, terms = self._in_blocks(scores), self.terms[part]
-            if rows.shape[2] <= _FEW_ROWS:
-                np.matmul(coefficients[part, :, :, None], terms[:, :, None], out=rows[..., None, :])
-            else:
-                np.matmul(coefficients[part], terms, out=rows)
+            np.matmul(coefficients[part], self.terms[part], out=self._in_blocks(scores))
             peak = gaussian.subtract_peak(scores, axis=2)
             np.exp(scores, out=scores)
             total = scores.sum(axis=2, keepdims=True)
