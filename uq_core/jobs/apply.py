@@ -11,7 +11,7 @@ from ..errors import require
 from ..model import Model, load_model
 from ..progress import Progress
 from ..raster.fill import dark_bands
-from ..raster.inputs import Fill, Inputs, Raster, RasterLike, Source, as_inputs, as_raster
+from ..raster.inputs import Inputs, Raster, RasterLike, Source, as_inputs, as_raster
 from ..raster.sources import Part, SourceReader, describe
 from ..staging import Destinations
 from ..stats.novelty import MUCH_NOVELTY
@@ -123,13 +123,8 @@ def _with_both_fills(
     dark = dark_bands(reader.parts, progress) if fitted.fill.zero_bands else set()
     lacking = [source.bands[place] for place in source.fill.empty if place in scaling.used]
     require(not lacking, f"“{', '.join(lacking)}” is empty, and the model needs it.")
-    fill = Fill(
-        tuple(dict.fromkeys(fitted.fill.ranges + source.fill.ranges)),
-        fitted.fill.all_zero or source.fill.all_zero,
-        tuple(sorted({*source.fill.zero_bands, *(set(fitted.fill.zero_bands) - dark)})),
-        tuple(sorted({*fitted.fill.empty, *source.fill.empty})),
-        tuple(sorted({*fitted.fill.bright, *source.fill.bright})),
-    )
+    zero_bands = tuple(place for place in fitted.fill.zero_bands if place not in dark)
+    fill = replace(fitted.fill, zero_bands=zero_bands) | source.fill
     return replace(source, fill=fill)
 
 

@@ -62,7 +62,9 @@ def write_maps(
         if survey:
             from .report.compose import compose  # matplotlib is slow to import
 
-            page = compose(survey, tally, validation, job.workers, reporting.begin("Reporting"))
+            page = compose(
+                survey, tally, scene, validation, job.workers, reporting.begin("Reporting")
+            )
             job.staging.write_text(targets["REPORT"], page)
         layers = writer.finish(finishing)
     for line in (*tally.findings(), *tally.caveats()):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -45,7 +46,7 @@ def overlay(
     with running(runtime, outputs, ["OUTPUT"]) as job, Scene() as scene:
         scene.grid = scene.open(category).grid
         codes_in, doubt_in = scene.categorical(category), scene.categorical(uncertainty)
-        job.staging.protect(scene.file_paths)
+        job.staging.protect([*scene.file_paths, *_sources_of(category)])
         require(
             scene.open(uncertainty).count == 1,
             f"“{uncertainty.label}” is no uncertainty: it has several bands. Choose an entropy, "
@@ -118,3 +119,12 @@ def _largest(read: Mask, windows: list[Window], progress: Progress) -> float:
         largest = max(largest, float(np.nan_to_num(read(window)).max()))
         progress.advance(done / len(windows))
     return largest or 1.0
+
+
+def _sources_of(raster: Raster) -> list[str]:
+    """The files that a result was made from, if they lie where it remembers them."""
+    try:
+        links = [link for source in Result(raster).locator.sources for link in source]
+    except NotAResult:
+        return []
+    return [os.path.join(os.path.dirname(raster.path), link.path) for link in links if link.path]

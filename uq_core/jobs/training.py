@@ -99,7 +99,10 @@ def report_coverage(
         require(count < wanted, f"“{name}” has no valid pixel in the area to analyse.")
     if not valid:
         names = " and ".join(f"“{name}”" for name, _ in removed)
-        raise PixelUQError(f"{names} have no valid pixel in common.")
+        raise PixelUQError(
+            f"{names} have no valid pixel in common. If they are tiles of one sensor, join them "
+            "first with Raster ▸ Miscellaneous ▸ Build Virtual Raster."
+        )
     causes = "".join(
         f" Nodata in “{name}”: {percent(count / wanted)} ({count:,})." for name, count in removed
     )

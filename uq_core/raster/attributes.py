@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import PixelUQError, require
-from .fill import far_sentinels
+from .markers import USUAL, far_from
 
 _NO_NUMBER = re.compile(r"|na|n/a|#n/a|nan|null|none|-|–", re.IGNORECASE)
 _WHOLE = re.compile(r"[-+]?\d{1,10}(?:\.0*)?")
@@ -68,7 +68,9 @@ def numbers(values: Sequence[object], field: str) -> Array:
             "Convert the field to numbers first.",
         )
     found = np.array([_number(text, field) for text in texts], float)
-    return np.where(np.isin(found, far_sentinels(found[np.isfinite(found)])), np.nan, found)
+    return np.where(
+        np.isin(found, far_from(found[np.isfinite(found)], (*USUAL, 9999, 99999))), np.nan, found
+    )
 
 
 def _number(text: str, field: str) -> float:

@@ -9,16 +9,15 @@ import numpy as np
 
 from ..arrays import Array
 from ..progress import Progress
-from .collar import border_run, enclosed_zeros
+from .collar import FEWEST_LEVELS, border_run, enclosed_zeros
+from .markers import BRIGHT
 from .sources import Stack
 from .windows import Window
 
 _WHITE = 255.0
-_BRIGHT_FILLS = (_WHITE, 9999.0, 32767.0, 65535.0, 99999.0)
+_BRIGHT_FILLS = (_WHITE, *BRIGHT)
 _PROBED_LINES = 8
 _LINE_PIECE = 1024
-# A mask of 0 and 255 has a sharp white border too.
-_FEWEST_LEVELS = 8
 _MOST_ENCLOSED = 0.01
 
 
@@ -38,7 +37,7 @@ def bright_border(stack: Stack, glimpses: list[Array], progress: Progress) -> Br
     others = darkest[darkest < value]
     # Declared nodata in a corner may be a rim that reprojecting put around the collar.
     reaches_corner = not (darkest[: corners.shape[1]] < value).all()
-    if value not in _BRIGHT_FILLS or not reaches_corner or len(np.unique(others)) < _FEWEST_LEVELS:
+    if value not in _BRIGHT_FILLS or not reaches_corner or len(np.unique(others)) < FEWEST_LEVELS:
         return None
     edges = _edges(stack, value, progress)
     if not edges:

@@ -9,6 +9,9 @@ from ..progress import Progress
 from .sources import Stack
 from .windows import Window
 
+#: A band with fewer values is a mask or a class map, whose flat border is no collar.
+FEWEST_LEVELS = 8
+
 _BORDER_RUN = 16
 _BORDER_PIECE = 1024
 _PROBED_ROWS = 6

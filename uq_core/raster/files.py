@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from osgeo import gdal
@@ -17,8 +18,8 @@ from .windows import TILE, Window
 from .writer import DOMAIN
 
 _MOST_PIXELS = 10**11
-# Programs write the float32 extremes as fill, rounded in many ways. No sensor measures them.
-_HUGE = 1e38
+# Programs write 1e30 or the float32 extremes as fill, variously rounded. No sensor measures them.
+_HUGE = 1e29
 
 
 class RasterFile:
@@ -50,6 +51,22 @@ class RasterFile:
 
     def is_unsigned(self, band: int) -> bool:
         return self._type(band).startswith(("Byte", "UInt"))
+
+    def is_lossy(self) -> bool:
+        compression = self.dataset.GetMetadataItem("COMPRESSION", "IMAGE_STRUCTURE") or ""
+        return "JPEG" in compression.split()
+
+    def paths(self) -> set[str]:
+        """Every file that it reads. A VRT lists its own sources, but not theirs."""
+        found: set[str] = set()
+        waiting = list(self.dataset.GetFileList() or ())
+        while waiting:
+            path = os.path.realpath(waiting.pop())
+            if path not in found and path.lower().endswith(".vrt") and os.path.isfile(path):
+                with suppress(PixelUQError):
+                    waiting += RasterFile(Raster(path)).dataset.GetFileList() or ()
+            found.add(path)
+        return found
 
     def is_tall(self) -> bool:
         """Whether tall windows decode fewer blocks twice. A VRT hides its sources' blocks."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,78 +11,92 @@ from ..arrays import Array
 from ..progress import Progress
 from .bright_collar import bright_border
 from .collar import well_above_zero, zero_borders, zeros_lie_outside
+from .fill_doubts import fill_doubts
 from .inputs import Fill, Range
+from .markers import finite_values, flat_corners, marker_ranges
 from .sources import Part, Stack, stacks_of
 from .windows import working_windows
 
-_SENTINELS = (-999.0, -9999.0, -32767.0, -32768.0, -99999.0)
+
+class Found(NamedTuple):
+    """A fill rule, and for the log: the values that it met, and what may be fill besides."""
+
+    fill: Fill
+    seen: list[str]
+    doubts: list[str]
 
 
 def find_fill(
-    parts: Sequence[Part], given: Sequence[Range], detect: bool, progress: Progress
-) -> tuple[Fill, list[str]]:
-    """A source's fill rule, and the fill values that were seen, in words for the log."""
+    parts: Sequence[Part],
+    given: Sequence[Range],
+    detect: bool,
+    progress: Progress,
+    is_added: bool = False,
+) -> Found:
     band_count = sum(len(part.bands) for part in parts)
-    ranges = [(place, low, high) for place in range(band_count) for low, high in given]
     empty = tuple(
         place for stack in stacks_of(parts) for place in _empty_places(stack, given, progress)
     )
-    all_zero, zero_bands, bright, seen = False, [], [], []
+    ranges = tuple((place, low, high) for place in range(band_count) for low, high in given)
+    fill, seen, doubts = Fill(ranges, empty=empty), [], []
     for stack in stacks_of(parts, empty) if detect else ():
-        glimpses = _glimpses(stack, progress)
-        has_collar, zero = _zero_fill(stack, glimpses, band_count > 1, progress)
-        all_zero |= has_collar
-        zero_bands += zero
-        bright += _bright_fill(stack, glimpses, given, progress)
-        for index, (place, (file, band)) in enumerate(zip(stack.places, stack.bands)):
-            values = _values(glimpses, index)
-            found = [] if file.is_unsigned(band) else far_sentinels(values)
-            ranges += [(place, value, value) for value in found]
-            seen += [f"the value {value:g}" for value in found if value in values]
-    seen += [f"pixels that are {value:g} in every band" for value in bright]
-    fill = Fill(
-        tuple(dict.fromkeys(ranges)), all_zero, tuple(zero_bands), empty, tuple(sorted({*bright}))
-    )
-    return fill, list(dict.fromkeys(seen))
+        glimpses, corners = _glimpses(stack, progress), flat_corners(stack)
+        markers, met = _marker_fill(stack, glimpses, corners)
+        zeros, is_ground = _zero_fill(stack, glimpses, band_count > 1, is_added, progress)
+        border = bright_border(stack, glimpses, progress)
+        bright = Fill(bright=(border.value,)) if border and border.is_fill else Fill()
+        fill = fill | markers | zeros | bright
+        seen += met or [f"pixels that are {value:g} in every band" for value in bright.bright]
+        doubtful = [0.0] * is_ground + ([border.value] if border else [])
+        if any(low < high for _, low, high in markers.ranges):
+            doubts.append(
+                f"“{stack.parts[0].file.label}” was resampled with its fill undeclared, and some "
+                "blended pixels may remain. To be rid of them, set its nodata value and resample "
+                "the original again."
+            )
+        doubts += fill_doubts(stack, fill, glimpses, corners, doubtful, is_added)
+    return Found(fill, list(dict.fromkeys(seen)), doubts)
+
+
+def _marker_fill(
+    stack: Stack, glimpses: list[Array], corners: list[list[float]]
+) -> tuple[Fill, list[str]]:
+    ranges, met = [], []
+    for index, (place, (file, band)) in enumerate(zip(stack.places, stack.bands)):
+        images = [one[index] for one in glimpses]
+        for low, high in marker_ranges(images, corners[index], not file.is_unsigned(band)):
+            ranges.append((place, low, high))
+            if low in corners[index] or any(low in image for image in images):
+                met.append(f"the value {low:.10g}")
+    return Fill(tuple(ranges)), met
 
 
 def _zero_fill(
-    stack: Stack, glimpses: list[Array], has_siblings: bool, progress: Progress
-) -> tuple[bool, list[int]]:
-    """Whether all-zero pixels are fill, and the places of the bands in which any 0 is."""
-    count = len(stack.places)
+    stack: Stack, glimpses: list[Array], has_siblings: bool, is_added: bool, progress: Progress
+) -> tuple[Fill, bool]:
+    """The rule for zeros, and whether all-zero pixels on the border are taken for the ground."""
+    count, is_unsigned = len(stack.places), all(file.is_unsigned(one) for file, one in stack.bands)
     # A lone band of signed or real numbers may well be a height, where 0 is the ground.
-    if count == 1 and not has_siblings and not stack.bands[0][0].is_unsigned(stack.bands[0][1]):
-        return False, []
+    if count == 1 and not has_siblings and not is_unsigned:
+        return Fill(), False
     in_all, in_each = zero_borders(stack, progress)
     if not in_each.any():
-        return False, []
-    above = [well_above_zero(_values(glimpses, index)) for index in range(count)]
-    # Two bands are as likely two heights as a picture.
-    has_collar = in_all and (count > 2 or (count == 2 and zeros_lie_outside(glimpses, 0)))
-    return has_collar, [
+        return Fill(), False
+    # Two bands, or an added source of real numbers, are as likely heights as a picture.
+    may_be_heights = count == 2 or (count > 2 and is_added and not is_unsigned)
+    if in_all and may_be_heights:
+        magnitudes = [np.abs(one).sum(axis=0, keepdims=True) for one in glimpses]
+        if not zeros_lie_outside(magnitudes, 0):
+            return Fill(), True
+    has_collar = in_all and count > 1
+    zero_bands = tuple(
         place
         for index, (place, (file, band)) in enumerate(zip(stack.places, stack.bands))
-        if above[index]
-        and (in_all or (in_each[index] and file.is_unsigned(band)))
+        if (in_all or (in_each[index] and file.is_unsigned(band)))
+        and well_above_zero(_values(glimpses, index))
         and zeros_lie_outside(glimpses, index, has_collar)
-    ]
-
-
-def _bright_fill(
-    stack: Stack, glimpses: list[Array], given: Sequence[Range], progress: Progress
-) -> list[float]:
-    border = bright_border(stack, glimpses, progress)
-    if border is None or any(low <= border.value <= high for low, high in given):
-        return []
-    if border.is_fill:
-        return [border.value]
-    progress.warn(
-        f"“{stack.parts[0].file.label}” is {border.value:g} in every band along part of its "
-        "border. That may be cloud, snow or a roof, so it is kept. If it is a collar, give NODATA "
-        f"or ADDED_NODATA as {border.value:g}, or as a range if compression has frayed it."
     )
-    return []
+    return Fill(all_zero=has_collar, zero_bands=zero_bands), False
 
 
 def dark_bands(parts: Sequence[Part], progress: Progress) -> set[int]:
@@ -96,7 +111,7 @@ def dark_bands(parts: Sequence[Part], progress: Progress) -> set[int]:
 
 
 def _values(glimpses: list[Array], band: int) -> Array:
-    return np.concatenate([one[band][np.isfinite(one[band])] for one in glimpses])
+    return finite_values([one[band] for one in glimpses])
 
 
 def _glimpses(stack: Stack, progress: Progress) -> list[Array]:
@@ -119,16 +134,3 @@ def _empty_places(stack: Stack, given: Sequence[Range], progress: Progress) -> l
             break
         stack.release_cache()
     return [place for place, is_empty in zip(stack.places, empty) if is_empty]
-
-
-def far_sentinels(values: Array) -> list[float]:
-    """The usual fill values that would lie far below this band's, seen in the glimpses or not."""
-    others = values[~np.isin(values, _SENTINELS)]
-    if not len(others):
-        return list(_SENTINELS)
-    low, high = np.quantile(others, [0.02, 0.98])
-    return [
-        value
-        for value in _SENTINELS
-        if others.min() - value > max(min(1000, -value / 2), (high - low) / 10)
-    ]

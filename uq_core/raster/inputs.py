@@ -187,6 +187,16 @@ class Fill:
     empty: tuple[int, ...] = ()
     bright: tuple[float, ...] = ()
 
+    def __or__(self, other: Fill) -> Fill:
+        """Fill by either rule."""
+        return Fill(
+            tuple(dict.fromkeys(self.ranges + other.ranges)),
+            self.all_zero or other.all_zero,
+            tuple(sorted({*self.zero_bands, *other.zero_bands})),
+            tuple(sorted({*self.empty, *other.empty})),
+            tuple(sorted({*self.bright, *other.bright})),
+        )
+
 
 @dataclass(frozen=True)
 class Source:

@@ -121,7 +121,7 @@ class RasterLabels(Labels):
         self._placement = Placement(file.grid, scene.grid, file.label, categorical=not continuous)
         parts = [Part(file, (1,), file.alpha_bands)]
         [self._stack] = stacks_of(parts)
-        self._fill = find_fill(parts, (), continuous, Progress())[0]
+        self._fill = find_fill(parts, (), continuous, Progress()).fill
         band = file.dataset.GetRasterBand(1)
         self.names = {code: name for code, name in enumerate(band.GetCategoryNames() or ()) if name}
         table = band.GetColorTable()

@@ -40,6 +40,8 @@ class Scene:
     def __init__(self) -> None:
         self.readers: list[SourceReader] = []
         self.masks: list[Mask] = []
+        #: What was guessed about undeclared fill, in sentences.
+        self.fill_notes: list[str] = []
         self._files: dict[Raster, RasterFile] = {}
         self._cache_limit: int | None = None
 
@@ -69,7 +71,7 @@ class Scene:
     @property
     def file_paths(self) -> list[str]:
         """Every file that is read, such as a VRT's tiles too."""
-        return [path for file in self._files.values() for path in file.dataset.GetFileList() or ()]
+        return [path for file in self._files.values() for path in file.paths()]
 
     def windows(self) -> list[Window]:
         bands = sum(len(source.bands) for source in self.sources)
@@ -164,7 +166,11 @@ def _set_area(scene: Scene, inputs: Inputs) -> None:
     for shapes in areas:
         require(has_polygons(shapes), f"“{shapes.name}” has no polygons to analyse within.")
         window = window.within(PlacedShapes(shapes, image.grid).bounds)
-        require(window.area, f"“{shapes.name}” leaves no pixel of “{image.label}” to analyse.")
+        require(
+            window.area,
+            f"“{shapes.name}” leaves no pixel of “{image.label}” to analyse. Check that it covers "
+            "the same place, and that its CRS is right.",
+        )
     # Without a geotransform a cut-out could not be laid on its source again.
     scene.grid = image.grid.crop(window) if image.grid.transform else image.grid
     scene.masks += [PlacedShapes(shapes, scene.grid).covered for shapes in areas]
@@ -190,12 +196,16 @@ def _reader(
     source = SourceReader(parts, describe(parts), scene.grid).source
     if scene.readers and parts[0].file is scene.readers[0].parts[0].file:
         source = replace(source, name=", ".join(source.bands))
-    fill, seen = find_fill(parts, given, detect, progress)
+    fill, seen, doubts = find_fill(parts, given, detect, progress, is_added=bool(scene.readers))
     if len(fill.empty) == len(source.bands):
         raise PixelUQError(f"“{source.name}” has no valid pixel: all of it is nodata.")
     source = replace(source, fill=fill)
     if seen := source.zero_fill() + seen:
-        progress.info(f"“{source.name}”: treated as undeclared fill: {'; '.join(seen)}.")
+        scene.fill_notes.append(f"“{source.name}”: treated as undeclared fill: {'; '.join(seen)}.")
+        progress.info(f"{scene.fill_notes[-1]} If that is data, turn DETECT_FILL off.")
+    for doubt in doubts:
+        scene.fill_notes.append(doubt)
+        progress.warn(doubt)
     reader = SourceReader(parts, source, scene.grid)
     for stack, placement in reader.placed:
         label = ", ".join(f"“{part.file.label}”" for part in stack.parts)

@@ -47,19 +47,23 @@ class Stack:
             part.file.release_cache()
 
     def read(self, fill: Fill, window: Window) -> Array:
-        values = self.stored(window)
+        values = self.without_fill(fill, self.stored(window))
+        for index, (file, band) in enumerate(self.bands):
+            values[index] = file.true_values(band, values[index])
+        return values
+
+    def without_fill(self, fill: Fill, values: Array) -> Array:
+        """Make the fill among stored values NaN, in place."""
         if fill.all_zero and len(values) > 1:
             values[:, ~values.any(axis=0)] = np.nan
         for value in fill.bright:
             values[:, (values == value).all(axis=0)] = np.nan
-        for index, (place, (file, band)) in enumerate(zip(self.places, self.bands)):
-            layer = values[index]
+        for place, layer in zip(self.places, values):
             if place in fill.zero_bands:
                 layer[layer == 0] = np.nan
             for target, low, high in fill.ranges:
                 if target == place:
                     layer[in_range(layer, low, high)] = np.nan
-            values[index] = file.true_values(band, layer)
         return values
 
 

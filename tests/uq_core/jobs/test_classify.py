@@ -157,3 +157,11 @@ def test_the_report_has_north_up(town, tmp_path):
         )
         maps.append(re.search('<img src="(.*?)"', (tmp_path / "r.html").read_text("utf-8"))[1])
     assert maps[0] == maps[1]
+
+
+def test_the_report_says_what_was_left_out_as_fill(town, tmp_path):
+    path = files.write(tmp_path / "a.tif", town.colours * (np.arange(60) >= 15))
+    uq_core.classify(path, {"REPORT": tmp_path / "r.html"}, uq_core.Settings(3, 4))
+    html = (tmp_path / "r.html").read_text("utf-8")
+    assert "nodata leave out 25%" in html
+    assert "“a.tif”: treated as undeclared fill" in html

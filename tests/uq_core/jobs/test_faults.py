@@ -247,3 +247,15 @@ def test_two_runs_at_once_disturb_neither_each_other_nor_the_process(town, tmp_p
         for together, expected in zip(pool.map(run, "ab"), alone):
             assert_same(together, expected)
     assert state() == before
+
+
+def test_no_output_replaces_a_source_behind_two_vrts_or_behind_a_result(own_town):
+    town = own_town
+    inner = files.translate(town.folder / "a.vrt", town.photo, format="VRT")
+    files.gdal.BuildVRT(outer := str(town.folder / "b.vrt"), [inner]).FlushCache()
+    before = files.contents(town.folder)
+    with pytest.raises(uq_core.PixelUQError, match="which is an input"):
+        uq_core.classify(outer, {"CATEGORY": town.photo})
+    with pytest.raises(uq_core.PixelUQError, match="which is an input"):
+        uq_core.overlay(town["CATEGORY"], town["STD"], {"OUTPUT": town.height})
+    assert files.contents(town.folder) == before

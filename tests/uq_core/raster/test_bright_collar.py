@@ -54,7 +54,7 @@ def white_roofs():
 def test_saturation_at_a_corner_is_kept_with_a_warning_that_nodata_answers(photo, tmp_path):
     path, log, told = files.write(tmp_path / "a.tif", photo()), Log(), Log()
     assert not left_out(path, tmp_path, log).any()
-    assert "“a.tif” is 255 in every band along part of its border" in log.warnings[0]
+    assert "of “a.tif” is exactly 255, also along its border" in log.warnings[0]
     assert left_out(Inputs(path, nodata="250-255"), tmp_path, told)[WEDGE].all()
     assert not told.warnings
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from ...figures import page
 from ...progress import Progress
+from ...raster.scene import Scene
 from ...stats.novelty import MUCH_NOVELTY
 from ...stats.summary import CONFIDENT
 from ...styles import short_number
@@ -23,6 +24,7 @@ _LIMITS = (
 def compose(
     survey: Survey,
     tally: Tally,
+    scene: Scene,
     validation: Callable[[Survey], Sequence[str]],
     workers: Workers,
     progress: Progress,
@@ -36,7 +38,7 @@ def compose(
         lambda step: [pixels.telling_pixels(survey, step)],
         lambda step: [] if model.quantity else categories.tables(survey, tally, workers, step),
     ]
-    sections = [_findings(survey, tally)]
+    sections = [_findings(survey, tally, scene)]
     for build, step in zip(builders, progress.split(*[1] * len(builders))):
         step.advance(0)
         sections += build(step)
@@ -47,7 +49,7 @@ def compose(
     return page.page(f"PixelUQ report: {model.sources[0].name}", *sections)
 
 
-def _findings(survey: Survey, tally: Tally) -> str:
+def _findings(survey: Survey, tally: Tally, scene: Scene) -> str:
     model = survey.model
     if model.quantity:
         facts = [
@@ -76,4 +78,8 @@ def _findings(survey: Survey, tally: Tally) -> str:
         meaning += " Where a pixel is unlike the fitted ones, even a confident answer is guesswork."
     thinned = f", and maps show one in {survey.step} each way" if survey.step > 1 else ""
     counted = f"Numbers cover all {tally.valid:,} valid pixels{thinned}."
-    return page.section("Findings", page.cards(*facts), f"{meaning} {counted}", *tally.caveats())
+    if left_out := scene.bounds.area - tally.valid:
+        counted += f" Masks and nodata leave out {percent(left_out / scene.bounds.area)}."
+    return page.section(
+        "Findings", page.cards(*facts), f"{meaning} {counted}", *tally.caveats(), *scene.fill_notes
+    )
