@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import numbers
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,6 +44,7 @@ def require(condition: object, message: str) -> None:
 
 
 def require_between(name: str, value: float, lowest: float, highest: float) -> None:
+    require(isinstance(value, numbers.Real), f"{name} must be a number, not “{value}”.")
     require(
         lowest <= value <= highest,
         f"{name} must be between {lowest:,} and {highest:,}, not {value:,}.",

@@ -382,6 +382,10 @@ def test_a_table_does_not_wipe_a_geopackage_but_can_join_it(town, tmp_path):
         with pytest.raises(QgsProcessingException, match=message):
             run("areas", RESULT=town["KL"], TABLE=str(tmp_path / table))
     run("areas", RESULT=town["KL"], TABLE=f"ogr:dbname='{path}' table=\"areas\"")
+    project_file = str(tmp_path / "project.gpkg")
+    run("areas", RESULT=town["KL"], TABLE=f"ogr:dbname='{project_file}' table=\"plots\"")
+    with pytest.raises(QgsProcessingException, match="holds other layers"):
+        run("areas", RESULT=town["KL"], TABLE=project_file)
     assert QgsVectorLayer(f"{path}|layername=areas").featureCount() == 3
     assert files.read(path).shape[1:] == (48, 60)
 

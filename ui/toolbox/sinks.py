@@ -77,7 +77,9 @@ def _require_nothing_lost(given: Arguments, name: str, path: Path) -> None:
     held = QgsProviderRegistry.instance().querySublayers(str(path)) if path.exists() else []
     require(
         path.suffix.lower() not in (".gpkg", ".sqlite")
-        or [one.providerKey() for one in held] in ([], ["ogr"]),
+        or all(
+            (one.providerKey(), one.name().lower()) == ("ogr", path.stem.lower()) for one in held
+        ),
         f"“{path.name}” holds other layers, which {name} would replace. Choose another file, or "
         "Save to GeoPackage, which adds a layer.",
     )

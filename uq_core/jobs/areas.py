@@ -27,8 +27,8 @@ from .runner import task_spans
 _MOST_TOTALS = 100_000_000
 # The rows of a zone's totals; each member's area follows.
 _PIXELS, _AREA, _CONFIDENT, _EDITED, _MEMBERS = range(5)
-# Another machine may round a few ties the other way.
-_MOST_EDITED = 0.001
+# Another machine may round probabilities this close the other way.
+_TIE = 0.02
 
 
 class _Piece(NamedTuple):
@@ -46,6 +46,7 @@ def areas(
     runtime: Runtime = Runtime(),
 ) -> Outcome:
     """TABLE: a row for each category, in each zone. A zone is named by its value, or its number."""
+    require(zones is None or isinstance(zones, Shapes), "Give the zones as read_shapes(path).")
     with running(runtime, {}) as job:
         scene = job.open_result(result, whereabouts)
         legend, predictor = scene.model.legend, scene.model.predictor
@@ -67,9 +68,10 @@ def areas(
             totals[zone] += part
         require(totals.any(), f"No valid pixel of “{scene.result.label}” lies in the zones.")
         require(
-            totals[:, _EDITED].sum() <= _MOST_EDITED * totals[:, _PIXELS].sum(),
-            f"“{scene.result.label}” has been edited, so its model's areas are not its own. "
-            "Measure it with QGIS's Raster layer unique values report.",
+            not totals[:, _EDITED].any(),
+            f"“{scene.result.label}” has been edited in {totals[:, _EDITED].sum():,.0f} pixels, so "
+            "its model's areas are not its own. Measure it with QGIS's Raster layer unique "
+            "values report.",
         )
         job.progress.info(
             f"Total: {totals[:, _AREA].sum():,.4f} {pixel_areas.unit}. The interval holds 95% of "
@@ -136,7 +138,9 @@ def _total(voters: Voters, piece: _Piece) -> tuple[int, Array]:
     for draws, (real, area, stored) in zip(voters.chunks(piece.features), weights):
         mean = np.einsum("ksn->kn", draws) / draws.shape[1]
         category, confident = mean.argmax(axis=0), mean.max(axis=0) >= CONFIDENT
-        amounts = real, area, area * confident, real * (stored >= 0) * (stored != category)
+        of_stored = (mean * (np.arange(len(mean))[:, None] == stored)).sum(axis=0)
+        edited = (stored >= 0) & (of_stored < mean.max(axis=0) - _TIE)
+        amounts = real, area, area * confident, real * edited
         mapped = [np.bincount(category, amount, len(mean)) for amount in amounts]
         totals.append(np.vstack([mapped, ((draws == draws.max(axis=0)) @ area).T]))
     return piece.zone, np.sum(totals, axis=0)

@@ -12,18 +12,17 @@ import numpy as np
 from ..arrays import Array
 from ..errors import require
 from ..progress import Progress
-from ..raster.labels import Labels, RasterLabels
+from ..raster.labels import FeatureLabels, Labels, RasterLabels
 from ..raster.pool import Reservoir, lottery
 from ..raster.scene import Scene
+from ..stats.groups import blocks, fields, hull_area
 from ..stats.predictor import transform
-from ..stats.resampling import square_blocks
 from ..stats.scaling import Scaling
 from ..stats.settings import MOST_CATEGORIES
-from ..stats.validation import fair_shares
+from ..stats.validation import fair_shares, proportional_shares
 from ..styles import Legend, palette
 
-_BLOCKS_ACROSS = 8
-# Labels that fill more of their box than this are a map, not a set of fields.
+# Labels that fill more of their convex hull than this are a map, not a set of fields.
 _WALL_TO_WALL = 0.75
 
 
@@ -60,7 +59,7 @@ def read_labelled(
     seed: int,
     progress: Progress,
 ) -> Labelled:
-    """At most `most` pixels. Small classes are kept whole, and large ones thinned."""
+    """At most `most` pixels, with large classes thinned."""
     samples, counts, used = _gather(scene, labels, scalings, most, seed, progress)
     left_out = list(labels.left_out(used))
     if left_out:
@@ -72,10 +71,15 @@ def read_labelled(
     )
     labels.require_unambiguous(counts)
     codes = sorted(counts)
-    shares = fair_shares(np.array([counts[code] for code in codes]), max(most, len(codes)))
+    sizes, drawn = (
+        np.array([counts[code] for code in codes]),
+        [samples[one].contents() for one in codes],
+    )
+    is_map = sizes.sum() > _WALL_TO_WALL * hull_area([one for one, _ in drawn], scene.bounds.width)
+    # On a map a class's size says how likely it is. Of training areas it says what was drawn.
+    shares = (proportional_shares if is_map else fair_shares)(sizes, max(most, len(codes)))
     columns = []
-    for index, (code, share) in enumerate(zip(codes, shares)):
-        places, rows = samples.pop(code).contents()
+    for index, (code, share, (places, rows)) in enumerate(zip(codes, shares, drawn)):
         kept = np.argsort(lottery(places, seed))[:share]
         extra = np.outer([index, counts[code] / share], np.ones(share))
         columns.append(np.vstack([places[kept], extra, rows[:, kept]]))
@@ -83,11 +87,14 @@ def read_labelled(
     places, classes, weights, values, owners, *features = table[:, np.argsort(table[0])]
     targets = values if labels.continuous else classes.astype(int)
     legend = None if labels.continuous else _legend(codes, labels)
-    _report(labels, legend, [counts[code] for code in codes], len(targets), progress)
+    _report(labels, legend, sizes.tolist(), len(targets), progress)
     groups, noun = owners.astype(int), "features"
     if isinstance(labels, RasterLabels):
-        are_fields = not labels.continuous and weights.max() == 1
-        groups, noun = _raster_groups(places.astype(int), classes, scene.bounds.width, are_fields)
+        down, across = np.divmod(places.astype(int), scene.bounds.width)
+        if is_map or labels.continuous:
+            groups, noun = blocks(down, across), "blocks"
+        else:
+            groups, noun = fields(down, across, targets, weights), "fields"
     return Labelled(np.array(features, np.float32), targets, weights, groups, noun, legend)
 
 
@@ -149,29 +156,12 @@ def _report(
     if legend:
         text += f" ({', '.join(f'{name}: {count:,}' for name, count in zip(legend.names, counts))})"
     progress.info(text + (f"; a sample of {used:,} is used." if used < sum(counts) else "."))
+    numbered = [name for name in labels.names.values() if name.isdecimal()]
+    if isinstance(labels, FeatureLabels) and len(numbered) > len(labels.names) / 2:
+        progress.warn(
+            f"Not all of “{labels.subject}” is plain numbers, so its values serve as names and the "
+            "classes are numbered afresh. Check it for a typing error."
+        )
     lost = [name for name in labels.names.values() if legend and name not in legend.names]
     if lost and not isinstance(labels, RasterLabels):
         progress.warn(f"Classes left out, with no usable pixel: {', '.join(lost[:20])}.")
-
-
-def _raster_groups(
-    places: Array, classes: Array, width: int, are_fields: bool
-) -> tuple[Array, str]:
-    """Connected fields of one class where the labels are patches, else square blocks."""
-    from scipy.sparse import coo_matrix
-    from scipy.sparse.csgraph import connected_components
-
-    rows, columns = np.divmod(places, width)
-    box = (np.ptp(rows) + 1) * (np.ptp(columns) + 1)
-    if not are_fields or len(places) > _WALL_TO_WALL * box:
-        side = max(1, round(np.sqrt(box) / _BLOCKS_ACROSS))
-        return square_blocks(rows, columns, side), "blocks"
-    # One spare column, so that a row's end is no neighbour of the next row's start.
-    keys, edges = rows * (width + 1) + columns, []
-    for step in (1, width, width + 1, width + 2):
-        other = np.minimum(np.searchsorted(keys, keys + step), len(keys) - 1)
-        touching = np.flatnonzero((keys[other] == keys + step) & (classes[other] == classes))
-        edges.append(np.stack([touching, other[touching]]))
-    first, second = np.hstack(edges)
-    graph = coo_matrix((np.ones(len(first)), (first, second)), (len(keys),) * 2)
-    return connected_components(graph, directed=False)[1], "fields"

@@ -13,6 +13,7 @@ from ..raster.labels import Labels, open_labels
 from ..raster.scene import Arrange, Scene, open_scene
 from ..staging import Destinations, Staging
 from ..workers import Runtime, Workers
+from .outputs import TRUSTED
 from .result import Result, ResultScene, Whereabouts
 
 
@@ -37,6 +38,11 @@ class Job:
             self.progress.warn(
                 f"“{scene.result.label}” stands for its whole run, so this uses the map with the "
                 "added source. For the map without it, classify without ADDED."
+            )
+        if scene.result.locator.output == TRUSTED.name:
+            self.progress.warn(
+                f"“{scene.result.label}” is only the trusted part of a map, so every figure here "
+                "leaves out the doubtful rest. For the whole, choose the map itself."
             )
         return scene
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..arrays import Array
 from ..errors import require
 from ..model import Model
 from ..progress import Progress
@@ -17,6 +18,8 @@ from ..raster.inputs import RasterLike, Shapes
 from ..raster.labels import Labels
 from ..staging import Destinations
 from ..stats import validation
+from ..stats.mixture import MixtureEnsemble
+from ..stats.predictor import Predictor
 from ..styles import Legend
 from ..workers import Runtime, Workers
 from .examples import read_labelled
@@ -44,6 +47,9 @@ def name_classes(
         class_names: one for each category in order, or some as "3=water".
         reference: labelled features or a class raster; gives AGREEMENT and HELD_OUT_AGREEMENT.
     """
+    require(
+        not isinstance(class_names, dict), 'Give the names as a list, or as "1=water, 2=forest".'
+    )
     typed = split_names(class_names) if isinstance(class_names, str) else list(class_names)
     require(
         any(typed) != (reference is not None),
@@ -131,19 +137,39 @@ def _from_reference(
     probabilities = run_pixels(known.features, predictor, task, workers, measuring_progress)[
         "probabilities"
     ]
-    named = validation.name_categories(probabilities, truth, weights, len(classes.codes))
+    shares = _scene_shares(predictor)
+    named = validation.name_categories(probabilities, truth, weights, len(classes.codes), shares)
+    support = validation.class_support(probabilities, truth, weights, len(classes.codes))
+    votes = (
+        f"{name}: {row[label] / row.sum():.0%} of {row.sum():,.0f}"
+        for name, row, label in zip(own, support, named)
+        if label >= 0
+    )
+    progress.info(f"The vote for each name, in labelled pixels: {'; '.join(votes)}.")
     hits = validation.merged_choice(probabilities, named) == truth
     scores = {"AGREEMENT": float(np.average(hits, weights=weights))}
     text = f"The named map agrees with {scores['AGREEMENT']:.1%} of the labelled pixels"
     folds = validation.deal_folds(known.groups, truth, 0)
-    if (tested := folds != validation.ALWAYS_TRAINING).any():
-        hits = validation.held_out_hits(probabilities, truth, weights, folds)
+    # A supervised model may have been trained on these very pixels.
+    if not scene.model.is_supervised and (tested := folds != validation.ALWAYS_TRAINING).any():
+        hits = validation.held_out_hits(probabilities, truth, weights, folds, shares)
         scores["HELD_OUT_AGREEMENT"] = float(np.average(hits[tested], weights=weights[tested]))
         text += f"; with whole {known.group_noun} held out, {scores['HELD_OUT_AGREEMENT']:.1%}"
     progress.info(text + ".")
     if unnamed := [name for name, label in zip(own, named) if label < 0]:
-        progress.warn(f"No reference lies in {', '.join(unnamed)}, which stay unnamed.")
+        progress.warn(
+            f"Left unnamed, with no reference or only stray pixels of it: {', '.join(unnamed)}. "
+            "Label some of each, or type the names."
+        )
     if lost := [name for label, name in enumerate(classes.names) if label not in named]:
         progress.warn(f"No category is mainly {', '.join(lost)}. More CATEGORIES may find one.")
     given = [name if label < 0 else classes.names[label] for name, label in zip(own, named)]
     return given, dict(zip(classes.names, classes.codes)), scores
+
+
+def _scene_shares(predictor: Predictor) -> Array | None:
+    """How much of the fitted scene each category takes. Only mixtures know."""
+    if not isinstance(predictor.ensemble, MixtureEnsemble):
+        return None
+    weights = predictor.ensemble.weights
+    return np.bincount(predictor.classes or range(len(weights)), weights)

@@ -17,6 +17,7 @@ from ..raster.inputs import RasterLike
 from ..raster.pool import Reservoir, lottery
 from ..raster.windows import Window
 from ..stats.settings import MOST_POINTS, MOST_UNCERTAIN, STRATEGIES, STRATIFIED
+from ..stats.summary import CONFIDENT
 from ..stats.validation import fair_shares
 from ..tables import Table
 from ..workers import Runtime, Workers
@@ -73,7 +74,14 @@ def review_points(
         )
         if len(pixels) < count:
             job.progress.warn(f"There is room for only {len(pixels):,} of the {count:,} points.")
-        return Outcome({"OUTPUT": _table(scene, pixels, extra, job.workers, describing)}, model)
+        table = _table(scene, pixels, extra, job.workers, describing)
+        confident = sum(row.get("confidence", 0) >= CONFIDENT for row in table.records())
+        if confident and strategy == MOST_UNCERTAIN:
+            job.progress.info(
+                f"{confident:,} of the points are confident: the map has too few doubtful patches "
+                "in some category, as edges do not count. The most doubtful come first."
+            )
+        return Outcome({"OUTPUT": table}, model)
 
 
 def _strata(model: Model, measures: dict[str, Array]) -> Array:

@@ -143,6 +143,8 @@ def _require_learnable(known: Labelled, name: str, progress: Progress) -> None:
         ]
         if thin:
             progress.warn(f"Fewer than {_THIN_CLASS} pixels teach {', '.join(thin)}. Label more.")
+    else:
+        progress.info(f"Their values run from {known.targets.min():g} to {known.targets.max():g}.")
 
 
 def _examples(

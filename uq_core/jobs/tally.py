@@ -46,7 +46,7 @@ class Tally:
         if "category" in self.measures:
             count, category = len(self.confident), measures["category"]
             before = measures.get("base_category", category)
-            self.transitions += confusion_matrix(before, category, count)
+            self.transitions += confusion_matrix(before, category, None, count)
             self.confident += np.bincount(
                 category[measures["confidence"] >= CONFIDENT], None, count
             )

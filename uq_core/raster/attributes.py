@@ -15,6 +15,7 @@ from ..errors import PixelUQError, require
 from .markers import USUAL, far_from
 
 _NO_NUMBER = re.compile(r"|na|n/a|#n/a|nan|null|none|-|–", re.IGNORECASE)
+_EXPORTED_NULLS = ("NULL", "<Null>", "#N/A", "nan")
 _WHOLE = re.compile(r"[-+]?\d{1,10}(?:\.0*)?")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 # Shorter names may be map symbols, in which case matters: Qa is not QA.
@@ -40,7 +41,7 @@ def same_names(values: Sequence[object]) -> list[str]:
 
 def class_codes(values: Sequence[object]) -> tuple[Array, dict[int, str]]:
     """Each value's code (NaN if empty), and the names of those codes that stand for text."""
-    texts = same_names(values)
+    texts = ["" if text in _EXPORTED_NULLS else text for text in same_names(values)]
     distinct = sorted(set(texts) - {""}, key=lambda text: (text.casefold(), text))
     whole = [text for text in distinct if not _NO_NUMBER.fullmatch(text)]
     # 011 beside 11 are two labels, and 11.0 beside 11 is one.

@@ -149,8 +149,8 @@ class RasterLabels(Labels):
             or len(counts) < 3
             or max(counts, key=counts.__getitem__),
             f"The commonest value of “{self.name}” is 0, which may be a class or mean unlabelled. "
-            "Under Layer Properties ▸ Transparency, add the nodata value 0 if it means "
-            "unlabelled, or any unused value if it is a class.",
+            "Give it the nodata value 0 if that means unlabelled, or any unused value if it is a "
+            "class: under Layer Properties ▸ Transparency, or with gdal_translate -a_nodata.",
         )
 
 

@@ -33,7 +33,7 @@ def read_shapes(path: str | os.PathLike[str], field: str = "", layer: str | int 
     for feature in table:
         geometry = feature.GetGeometryRef()
         geometries.append(bytes(geometry.ExportToIsoWkb()) if geometry else b"")
-        values.append(feature.GetField(field) if field else None)
+        values += [feature.GetField(field)] if field else []
     reference = table.GetSpatialRef()
     crs = reference.ExportToWkt() if reference else ""
     return Shapes(tuple(geometries), crs, tuple(values), label, field, os.fspath(path))

@@ -16,6 +16,7 @@ _FOLD_STREAM, _INTERVAL_STREAM = 11, 12
 _RESAMPLES = 1000
 _MOST_RESAMPLED_GROUPS = 5000
 _RELIABILITY_BINS = 10
+_STRAY_SHARE, _STRAY_SHORTFALL = 0.01, 10
 
 
 def deal_folds(groups: Array, classes: Array | None, seed: int) -> Array:
@@ -37,11 +38,20 @@ def class_support(probabilities: Array, classes: Array, weights: Array, count: i
     return np.stack([np.bincount(classes, weights * row, count) for row in probabilities])
 
 
-def name_categories(probabilities: Array, classes: Array, weights: Array, count: int) -> Array:
-    """(K,) each category's commonest class; -1 if it is the likeliest at no labelled pixel."""
-    named = class_support(probabilities, classes, weights, count).argmax(axis=1)
+def name_categories(
+    probabilities: Array, classes: Array, weights: Array, count: int, scene: Array | None = None
+) -> Array:
+    """(K,) each category's commonest class; -1 if it is the likeliest at no labelled pixel.
+
+    Given the categories' (K,) shares of the `scene`, also -1 if its labelled pixels are strays:
+    a speck of each class, and far fewer than its size would give.
+    """
+    support = class_support(probabilities, classes, weights, count)
     seen = np.bincount(probabilities.argmax(axis=0), minlength=len(probabilities)) > 0
-    return np.where(seen, named, -1)
+    if scene is not None:
+        most = (support / np.maximum(support.sum(axis=0), 1e-30)).max(axis=1)
+        seen &= most >= np.minimum(_STRAY_SHARE, scene / _STRAY_SHORTFALL)
+    return np.where(seen, support.argmax(axis=1), -1)
 
 
 def merged_choice(probabilities: Array, named: Array) -> Array:
@@ -51,14 +61,16 @@ def merged_choice(probabilities: Array, named: Array) -> Array:
     return labels[((labels[:, None] == owners) @ probabilities).argmax(axis=0)]
 
 
-def held_out_hits(probabilities: Array, classes: Array, weights: Array, folds: Array) -> Array:
+def held_out_hits(
+    probabilities: Array, classes: Array, weights: Array, folds: Array, scene: Array | None = None
+) -> Array:
     """Whether each held-out pixel is right when the other folds name the categories."""
     hits = np.zeros(len(classes), bool)
     for fold in range(FOLDS):
         test, train = folds == fold, folds != fold
         if test.any():
             named = name_categories(
-                probabilities[:, train], classes[train], weights[train], classes.max() + 1
+                probabilities[:, train], classes[train], weights[train], classes.max() + 1, scene
             )
             hits[test] = merged_choice(probabilities[:, test], named) == classes[test]
     return hits
@@ -75,32 +87,33 @@ def mean_with_interval(values: Array, weights: Array, groups: Array, seed: int) 
     return np.array([totals.sum() / sizes.sum(), *np.quantile(means, [0.025, 0.975])])
 
 
-def confusion_matrix(truth: Array, chosen: Array, count: int) -> Array:
+def confusion_matrix(truth: Array, chosen: Array, weights: Array | None, count: int) -> Array:
     """Rows are the truth."""
     cells = truth.astype(np.intp) * count + chosen
-    return np.bincount(cells, minlength=count**2).reshape(count, count)
+    return np.bincount(cells, weights, count**2).reshape(count, count)
 
 
-def reliability(confidence: Array, hits: Array) -> tuple[Array, Array, Array]:
-    """Mean confidence, accuracy and pixel count of each occupied tenth of confidence."""
+def reliability(confidence: Array, hits: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """Mean confidence, accuracy and weight of each occupied tenth of confidence."""
     bins = np.minimum((confidence * _RELIABILITY_BINS).astype(int), _RELIABILITY_BINS - 1)
-    counts = np.bincount(bins)
-    used = counts > 0
-    stated, found = (np.bincount(bins, one)[used] / counts[used] for one in (confidence, hits))
-    return stated, found, counts[used]
+    totals = np.bincount(bins, weights)
+    used = totals > 0
+    stated, found = (
+        np.bincount(bins, one * weights)[used] / totals[used] for one in (confidence, hits)
+    )
+    return stated, found, totals[used]
 
 
-def calibration_error(confidence: Array, hits: Array) -> float:
-    stated, found, counts = reliability(confidence, hits)
-    return float(np.average(np.abs(stated - found), weights=counts))
+def calibration_error(confidence: Array, hits: Array, weights: Array) -> float:
+    stated, found, totals = reliability(confidence, hits, weights)
+    return float(np.average(np.abs(stated - found), weights=totals))
 
 
-def mean_when_kept(doubt: Array, scores: Array, cutoffs: Array) -> Array:
+def mean_when_kept(doubt: Array, scores: Array, weights: Array, cutoffs: Array) -> Array:
     """The mean score of the pixels whose doubt is at most each cutoff; NaN if there are none."""
     order = np.argsort(doubt, kind="stable")
-    kept = np.searchsorted(doubt[order], cutoffs, side="right")
-    totals = np.concatenate([[np.nan], np.cumsum(scores[order])])
-    return totals[kept] / np.maximum(kept, 1)
+    means = np.cumsum((scores * weights)[order]) / np.cumsum(weights[order])
+    return np.append(np.nan, means)[np.searchsorted(doubt[order], cutoffs, side="right")]
 
 
 def gaussian_nll(errors: Array, deviations: Array) -> float:
@@ -114,3 +127,10 @@ def fair_shares(available: Array, total: int) -> Array:
     for done, index in enumerate(np.argsort(available, kind="stable")):
         shares[index] = min(available[index], (total - shares.sum()) // (len(available) - done))
     return shares
+
+
+def proportional_shares(available: Array, total: int) -> Array:
+    """Split a total in proportion, once each has a tenth of an even share or all that it has."""
+    least = np.minimum(available, max(1, total // (10 * len(available))))
+    rate = (total - least.sum()) / available.sum() if total < available.sum() else 1.0
+    return np.maximum(least, (rate * available).astype(int))

@@ -74,9 +74,9 @@ def test_the_trusted_map_keeps_what_is_confident_and_not_novel(least, town, tmp_
         files.read(tmp_path / "t.tif"), files.read(town["CATEGORY"]) * kept
     )
     assert outcome["TRUSTED_SHARE"] == kept.sum() / 2879 < 1
-    rows = uq_core.areas(tmp_path / "t.tif", whereabouts=uq_core.Whereabouts(town.inputs.rasters))[
-        "TABLE"
-    ].records()
+    log, sources = Log(), uq_core.Whereabouts(town.inputs.rasters)
+    rows = uq_core.areas(tmp_path / "t.tif", None, sources, log.runtime)["TABLE"].records()
+    assert "only the trusted part" in log.warnings[0]
     assert sum(row["pixels"] for row in rows) == kept.sum()
 
 
@@ -235,9 +235,9 @@ def test_the_stratified_samples_weights_add_up_to_each_category(town):
 
 def test_the_areas_of_an_edited_map_are_refused(own_town):
     dataset = files.gdal.Open(own_town["CATEGORY"], files.gdal.GA_Update)
-    dataset.GetRasterBand(1).WriteArray(np.full((5, 5), 3), 10, 20)
+    dataset.GetRasterBand(1).WriteArray(np.full((1, 2), 3), 10, 20)
     del dataset
-    with pytest.raises(PixelUQError, match="has been edited"):
+    with pytest.raises(PixelUQError, match="has been edited in 2 pixels"):
         uq_core.areas(own_town["CATEGORY"])
 
 

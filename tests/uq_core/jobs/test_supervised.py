@@ -217,7 +217,10 @@ def test_codes_and_fill_as_people_type_them():
         attributes.class_codes(["10", "NA", "20", 20.0])[0], [10, np.nan, 20, 20]
     )
     assert attributes.class_codes(["011", "11", "none"])[1] == {1: "011", 2: "11", 3: "none"}
-    np.testing.assert_array_equal(attributes.numbers([5, -9999, 20], "h"), [5, np.nan, 20])
+    assert attributes.class_codes(["forest", "NULL"])[1] == {1: "forest"}
+    for fill in (-9999, 9999):
+        np.testing.assert_array_equal(attributes.numbers([5, fill, 20], "h"), [5, np.nan, 20])
+    assert attributes.numbers([500, 9999, 8000], "h")[1] == 9999
 
 
 def test_renaming_classes_keeps_their_codes(town, tmp_path):
@@ -227,3 +230,31 @@ def test_renaming_classes_keeps_their_codes(town, tmp_path):
         tmp_path / "c.tif", {}, "100=wet, 200=dry, 300=dry", None, sources
     )
     assert (outcome.model.legend.codes, outcome.model.legend.names) == ((100, 200), ("wet", "dry"))
+
+
+def test_a_thinned_map_gives_unbiased_areas_and_its_own_accuracy(tmp_path):
+    """One class in ten, two deviations from the other: the best map is 93.0% right."""
+    random = np.random.default_rng(0)
+    rare = random.random((200, 200)) < 0.1
+    paths = {"PROBABILITIES": tmp_path / "p.tif", "REPORT": tmp_path / "r.html"}
+    uq_core.supervised_classify(
+        files.write(tmp_path / "a.tif", 2 * rare + random.normal(size=rare.shape)),
+        files.write(tmp_path / "l.tif", np.uint8(1 + rare)),
+        paths,
+        Learning(sample_size=4000),
+    )
+    assert files.read(paths["PROBABILITIES"])[1].mean() == pytest.approx(0.1, abs=0.015)
+    accuracy = re.search(r"<b>([\d.]+)%</b> overall", paths["REPORT"].read_text("utf-8"))[1]
+    assert float(accuracy) == pytest.approx(93, abs=1.5)
+
+
+def test_a_thinned_raster_of_patches_is_held_out_by_whole_fields(town, tmp_path):
+    rows, columns = np.indices(town.classes.shape)
+    labels = np.uint8(town.classes + 1) * ((rows % 16 < 10) & (abs(columns % 20 - 12) < 6))
+    path, report = files.write(tmp_path / "l.tif", labels, nodata=0), tmp_path / "r.html"
+    outputs = {"REPORT": report, "CATEGORY": tmp_path / "c.tif"}
+    uq_core.supervised_classify(town.photo, path, outputs, Learning(sample_size=600))
+    assert "600 pixels in 9 fields" in report.read_text("utf-8")
+    sources = Whereabouts([town.photo])
+    named = uq_core.name_classes(outputs["CATEGORY"], {}, (), path, sources)
+    assert "HELD_OUT_AGREEMENT" not in named.values

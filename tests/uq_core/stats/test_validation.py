@@ -4,6 +4,7 @@ from scipy.stats import norm
 from sklearn import metrics
 
 from uq_core.stats import resampling, validation
+from uq_core.stats.groups import fields
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -21,17 +22,25 @@ def test_folds_keep_groups_whole_and_every_class_in_training(seed):
 def test_scores_agree_with_independent_ones():
     random = np.random.default_rng(0)
     truth, chosen = random.integers(4, size=(2, 300))
-    np.testing.assert_array_equal(
-        validation.confusion_matrix(truth, chosen, 4), metrics.confusion_matrix(truth, chosen)
+    weights = random.uniform(1, 9, 300)
+    np.testing.assert_allclose(
+        validation.confusion_matrix(truth, chosen, weights, 4),
+        metrics.confusion_matrix(truth, chosen, sample_weight=weights),
+    )
+    np.testing.assert_allclose(
+        validation.mean_when_kept(truth, chosen, weights, np.array([-1, 1])),
+        [np.nan, np.average(chosen[truth <= 1], weights=weights[truth <= 1])],
     )
     errors, deviations = random.normal(size=300), random.uniform(0.5, 2, 300)
     assert validation.gaussian_nll(errors, deviations) == pytest.approx(
         -norm.logpdf(errors, 0, deviations).mean()
     )
-    confidence = random.uniform(0.4, 1, 100_000)
-    assert validation.calibration_error(confidence, random.random(100_000) < confidence) < 0.01
+    confidence, ones = random.uniform(0.4, 1, 100_000), np.ones(100_000)
+    assert (
+        validation.calibration_error(confidence, random.random(100_000) < confidence, ones) < 0.01
+    )
     assert validation.calibration_error(
-        confidence, random.random(100_000) < confidence - 0.2
+        confidence, random.random(100_000) < confidence - 0.2, ones
     ) == pytest.approx(0.2, abs=0.01)
 
 
@@ -59,3 +68,30 @@ def test_block_resampling_draws_whole_blocks():
     times = np.bincount(drawn.astype(int), minlength=200).reshape(10, 20)
     assert (times == times[:, :1]).all()
     assert times.max() > 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_proportional_shares_keep_the_ratios_and_no_class_is_lost(seed):
+    available = np.append(np.random.default_rng(seed).integers(20_000, 90_000, 5), 30)
+    shares = validation.proportional_shares(available, 5000)
+    assert 4400 < shares.sum() <= 5000
+    assert shares[-1] == 30
+    np.testing.assert_allclose(shares[:5] / shares[0], available[:5] / available[0], rtol=0.01)
+
+
+@pytest.mark.parametrize("weight", [1, 1.03, 2, 30])
+def test_thinning_neither_splits_nor_joins_fields(weight):
+    rows, columns = np.nonzero(np.random.default_rng(0).random((400, 400)) < 1 / weight)
+    inside = (rows % 100 < 60) & (columns % 100 < 60)
+    rows, columns = rows[inside], columns[inside]
+    truth = rows // 100 * 4 + columns // 100
+    found = fields(rows, columns, truth // 8, np.full(len(rows), weight))
+    assert metrics.adjusted_rand_score(truth, found) > 0.99
+
+
+def test_stray_pixels_do_not_name_a_large_category_but_do_a_small_one():
+    categories = np.repeat([0, 1, 2, 3], [1000, 500, 4, 4])
+    probabilities, classes = np.eye(4)[:, categories], 1 * (categories == 1)
+    scene = np.array([0.5, 0.295, 0.2, 0.005])
+    named = validation.name_categories(probabilities, classes, np.ones(1508), 2, scene)
+    assert named.tolist() == [0, 1, -1, 0]

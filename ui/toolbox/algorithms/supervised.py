@@ -44,7 +44,7 @@ def _learning() -> Iterator[Any]:
         define.number(
             "SAMPLE_SIZE",
             "Most training pixels",
-            "Beyond this, large classes are thinned and small ones kept whole.",
+            "Beyond this, large classes are thinned.",
             defaults.sample_size,
             LIMITS["sample_size"],
         ),

@@ -32,39 +32,45 @@ def validation_sections(
         f"{len(np.unique(known.groups[tested])):,} {known.group_noun}. Training areas are seldom a "
         "random sample, so the map as a whole may do worse."
     )
-    truth = known.targets[tested]
+    truth, weights = known.targets[tested], known.weights[tested]
+    if weights.max() > 1:
+        method += " They are a sample, weighted to stand for all the labelled pixels."
     if known.legend:
-        return [page.section(_TITLE, method, *_classes(known.legend, truth, found, survey))]
-    return [page.section(_TITLE, method, *_values(truth, found, survey))]
+        return [
+            page.section(_TITLE, method, *_classes(known.legend, truth, weights, found, survey))
+        ]
+    return [page.section(_TITLE, method, *_values(truth, weights, found, survey))]
 
 
 def _chart(png: bytes, caption: str) -> page.Html:
     return page.figure(page.image(png, caption), caption)
 
 
-def _classes(legend: Legend, truth: Array, found: dict[str, Array], survey: Survey) -> list[str]:
+def _classes(
+    legend: Legend, truth: Array, weights: Array, found: dict[str, Array], survey: Survey
+) -> list[str]:
     hits, confidence = found["category"] == truth, found["confidence"]
-    given = found["probabilities"][truth, np.arange(len(truth))]
-    matrix = validation.confusion_matrix(truth, found["category"], len(legend.codes))
+    losses = -np.log(np.maximum(found["probabilities"][truth, np.arange(len(truth))], 1e-12))
+    matrix = validation.confusion_matrix(truth, found["category"], weights, len(legend.codes))
     names = page.swatches(legend)
 
-    def share(part: int, whole: int) -> str:
+    def share(part: float, whole: float) -> str:
         return f"{part / whole:.1%}" if whole else "–"
 
     rows = [
         (
             name,
-            *(f"{count:,}" for count in row),
+            *(f"{count:,.0f}" for count in row),
             share(row[index], row.sum()),
             share(row[index], column),
         )
         for index, (name, row, column) in enumerate(zip(names, matrix, matrix.sum(axis=0)))
     ]
     untested = [name for name, row in zip(legend.names, matrix) if not row.any()]
-    stated, right, _ = validation.reliability(confidence, hits)
+    stated, right, _ = validation.reliability(confidence, hits, weights)
     cutoffs = np.nanquantile(-survey.maps["confidence"], _SHARES_KEPT)
     cutoffs[-1] = 0
-    accuracy = validation.mean_when_kept(-confidence, hits, cutoffs)
+    accuracy = validation.mean_when_kept(-confidence, hits, weights, cutoffs)
     charts = [
         _chart(
             line_chart(stated, {"": right}, ("confidence", "accuracy"), "xy", diagonal=True),
@@ -77,9 +83,9 @@ def _classes(legend: Legend, truth: Array, found: dict[str, Array], survey: Surv
     ]
     return [
         page.cards(
-            (f"{hits.mean():.1%}", "overall accuracy"),
-            (f"{validation.calibration_error(confidence, hits):.3f}", "calibration error"),
-            (f"{-np.log(np.maximum(given, 1e-12)).mean():.3f}", "NLL, in nats"),
+            (f"{np.average(hits, weights=weights):.1%}", "overall accuracy"),
+            (f"{validation.calibration_error(confidence, hits, weights):.3f}", "calibration error"),
+            (f"{np.average(losses, weights=weights):.3f}", "NLL, in nats"),
         ),
         "The confusion matrix, in pixels:",
         page.table(("True ↓ Mapped →", *names, "Producer's accuracy", "User's accuracy"), rows),
@@ -90,14 +96,14 @@ def _classes(legend: Legend, truth: Array, found: dict[str, Array], survey: Surv
     ]
 
 
-def _values(truth: Array, found: dict[str, Array], survey: Survey) -> list[str]:
+def _values(truth: Array, weights: Array, found: dict[str, Array], survey: Survey) -> list[str]:
     from scipy.special import ndtri
 
     errors, deviations = found["mean"] - truth, found["std"]
     covered = (np.abs(errors / deviations) <= ndtri(0.5 + _COVERAGES[:, None] / 2)).mean(axis=1)
     cutoffs = np.nanquantile(survey.maps["std"], _SHARES_KEPT)
     cutoffs[-1] = np.inf
-    kept = np.sqrt(validation.mean_when_kept(deviations, np.square(errors), cutoffs))
+    kept = np.sqrt(validation.mean_when_kept(deviations, np.square(errors), weights, cutoffs))
     few = slice(None, None, 1 + len(truth) // _MOST_DOTS)
     charts = [
         _chart(

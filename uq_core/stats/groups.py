@@ -1,0 +1,63 @@
+"""Groups labelled pixels of a raster, so that near copies can be held out together."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Array
+from .resampling import square_blocks
+
+_BLOCKS_ACROSS = 8
+_HULL_PIXELS = 2000
+# With this share of a field's cells empty, the rest still touch.
+_EMPTY_CELLS = 0.1
+
+
+def hull_area(places: Sequence[Array], width: int) -> float:
+    """The area, in pixels, of the convex hull of some samples of pixel numbers."""
+    from scipy.spatial import ConvexHull
+
+    few = np.concatenate([one[:: 1 + len(one) // _HULL_PIXELS] for one in places])
+    corners = np.stack(np.divmod(few, width), axis=1)[:, None] + [(0, 0), (0, 1), (1, 0), (1, 1)]
+    return float(ConvexHull(corners.reshape(-1, 2)).volume)
+
+
+def blocks(rows: Array, columns: Array) -> Array:
+    box = (np.ptp(rows) + 1) * (np.ptp(columns) + 1)
+    return square_blocks(rows, columns, max(1, round(np.sqrt(box) / _BLOCKS_ACROSS)))
+
+
+def fields(rows: Array, columns: Array, classes: Array, weights: Array) -> Array:
+    """Connected patches of one class, whose sampled pixels each stand for `weights` pixels.
+
+    A thinned class is joined on cells large enough to bridge the gaps. That may join two fields
+    that nearly touch, which is safer than splitting one.
+    """
+    groups, count = np.empty(len(rows), int), 0
+    for label in np.unique(classes):
+        own = classes == label
+        missed = 1 - 1 / weights[own].max()
+        side = math.ceil(math.sqrt(math.log(_EMPTY_CELLS) / math.log(missed))) if missed else 1
+        groups[own] = count + _connected(rows[own] // side, columns[own] // side)
+        count = groups[own].max() + 1
+    return groups
+
+
+def _connected(rows: Array, columns: Array) -> Array:
+    from scipy.sparse import coo_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    # One spare column, so that a row's end is no neighbour of the next row's start.
+    width = columns.max() + 2
+    cells, members = np.unique(rows * width + columns, return_inverse=True)
+    edges = []
+    for step in (1, width - 1, width, width + 1):
+        other = np.minimum(np.searchsorted(cells, cells + step), len(cells) - 1)
+        touching = np.flatnonzero(cells[other] == cells + step)
+        edges.append(np.stack([touching, other[touching]]))
+    first, second = np.hstack(edges)
+    graph = coo_matrix((np.ones(len(first)), (first, second)), (len(cells),) * 2)
+    return connected_components(graph, directed=False)[1][members]
