@@ -13,7 +13,7 @@ from .resampling import square_blocks
 _BLOCKS_ACROSS = 8
 _HULL_PIXELS = 2000
 # With this share of a field's cells empty, the rest still touch.
-_EMPTY_CELLS = 0.1
+_EMPTY_CELLS = 0.3
 
 
 def hull_area(places: Sequence[Array], width: int) -> float:

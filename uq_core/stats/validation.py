@@ -47,9 +47,11 @@ def name_categories(
     a speck of each class, and far fewer than its size would give.
     """
     support = class_support(probabilities, classes, weights, count)
-    seen = np.bincount(probabilities.argmax(axis=0), minlength=len(probabilities)) > 0
+    is_likeliest = probabilities.argmax(axis=0) == np.arange(len(probabilities))[:, None]
+    seen = is_likeliest.any(axis=1)
     if scene is not None:
-        most = (support / np.maximum(support.sum(axis=0), 1e-30)).max(axis=1)
+        held = class_support(is_likeliest, classes, weights, count)
+        most = (held / np.maximum(held.sum(axis=0), 1)).max(axis=1)
         seen &= most >= np.minimum(_STRAY_SHARE, scene / _STRAY_SHORTFALL)
     return np.where(seen, support.argmax(axis=1), -1)
 

@@ -232,7 +232,7 @@ def test_renaming_classes_keeps_their_codes(town, tmp_path):
     assert (outcome.model.legend.codes, outcome.model.legend.names) == ((100, 200), ("wet", "dry"))
 
 
-def test_a_thinned_map_gives_unbiased_areas_and_its_own_accuracy(tmp_path):
+def test_a_thinned_map_keeps_its_class_shares_and_gives_its_own_accuracy(tmp_path):
     """One class in ten, two deviations from the other: the best map is 93.0% right."""
     random = np.random.default_rng(0)
     rare = random.random((200, 200)) < 0.1
