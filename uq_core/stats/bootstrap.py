@@ -107,7 +107,7 @@ class Bootstrap:
         )
         # Enough of them, and an even number, to keep several workers busy to the end.
         count = 2 * math.ceil(len(replicates) / max(1, most) / 2)
-        count = max(count, min(8, len(replicates) // 8))
+        count = max(count, min(8, 2 * (len(replicates) // 50)))
         return np.array_split(replicates, min(count, len(replicates)))
 
     @staticmethod
