@@ -182,9 +182,9 @@ def _fit_density(
     size = min(count, _DENSITY_PIXELS)
     components = int(np.clip(size // (10 * (dimensions + 1)), 2, _DENSITY_COMPONENTS))
     settings = Settings(components, _DENSITY_REPLICATES, starts=2, seed=seed)
-    bootstrap = Bootstrap(
-        resampling.by_pixel(features, size), size, np.maximum(floor, _DENSITY_FLOOR), settings
-    )
+    floor = np.maximum(floor, _DENSITY_FLOOR)
+    # The densities are averaged, so a poorer optimum among them does no harm.
+    bootstrap = Bootstrap(resampling.by_pixel(features, size), size, floor, settings, retries=0)
     fitting, levelling = progress.split(3, 1)
     mixtures = MixtureEnsemble(
         bootstrap.fit(features[:, :: 1 + count // size], workers, fitting).moments

@@ -133,7 +133,7 @@ class RasterLabels(Labels):
     def read(self, window: Window) -> tuple[Array, Array]:
         [values] = self._placement.read(lambda own: self._stack.read(self._fill, own), 1, window)
         require(
-            self.continuous or not (values % 1 > 0).any(),
+            self.continuous or not (values > np.floor(values)).any(),
             f"“{self.name}” holds fractions, not class codes. To predict a quantity, use Regress.",
         )
         return values, np.zeros(window.shape, int)

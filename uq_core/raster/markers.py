@@ -17,6 +17,7 @@ USUAL = (-999.0, -9999.0, -32767.0, -32768.0, -99999.0)
 BRIGHT = (256.0, 9999.0, 32767.0, 65535.0, 99999.0)
 _HIGHEST_NEGATIVE, _LOWEST_POSITIVE = -99, 1e9
 _COMMON_SHARE = 0.01
+_SPREAD_VALUES = 20_000
 # How far resampling blends a marker into its neighbours.
 _BLENDED_PIXELS = 8
 
@@ -64,7 +65,7 @@ def far_from(others: Array, suspects: Sequence[float]) -> list[float]:
     others = others[~np.isin(others, suspects)]
     if not len(others):
         return [one for one in suspects if one in USUAL]
-    spread = np.ptp(np.quantile(others, [0.02, 0.98]))
+    spread = np.ptp(np.quantile(others[:: 1 + len(others) // _SPREAD_VALUES], [0.02, 0.98]))
     lowest, highest = others.min(), others.max()
 
     def least_gap(marker: float) -> float:

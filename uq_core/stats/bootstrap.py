@@ -39,6 +39,7 @@ class Bootstrap:
     size: int
     floor: Array
     settings: Settings
+    retries: int = _RETRIES
 
     def fit(self, probe: Array, workers: Workers, progress: Progress) -> em.Fits:
         """Unaligned fits, whose moments include the floor."""
@@ -62,7 +63,7 @@ class Bootstrap:
         a replicate that explains the (D, n) probe clearly worse than the median tries fresh
         starts of its own, and keeps the best.
         """
-        first, *retries = progress.split(12, *[1] * _RETRIES)
+        first, *retries = progress.split(12, *[1] * self.retries)
         sketches, scores = self._sketch(
             np.arange(self.settings.replicates), 0, probe, workers, first
         )
