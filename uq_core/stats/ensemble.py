@@ -15,6 +15,10 @@ import numpy as np
 from ..arrays import Array, spans
 from ..workers import checkpoint
 
+#: OpenBLAS's float32 product for AVX2 rounds the first and last 8 of every 320 columns its own
+#: way. With those left blank, a pixel's draws do not depend on the window that it is in.
+BLAS_MARGIN = 8
+
 _DRAWS_PER_CHUNK = 330_000
 _WIDEST_CHUNK = 8192
 

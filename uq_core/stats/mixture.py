@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Array, lazy, require_shape
 from ..errors import require
 from . import gaussian
-from .ensemble import Ensemble
+from .ensemble import BLAS_MARGIN, Ensemble
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,9 +18,7 @@ class MixtureEnsemble(Ensemble):
 
     moments: Array
 
-    # OpenBLAS's float32 product for AVX2 rounds the first and last 8 of every 320 columns its own
-    # way. With those left blank, a pixel's draws do not depend on the window that it is in.
-    margin = 8
+    margin = BLAS_MARGIN
 
     def __post_init__(self) -> None:
         require_shape("mixtures", self.moments, None, None, None)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...arrays import Array, lazy, require_shape, spans
 from ...errors import require
-from ..ensemble import Ensemble
+from ..ensemble import BLAS_MARGIN, Chunks, Ensemble
 from ..settings import MOST_CATEGORIES, MOST_FEATURES
 from .layers import forward, with_ones
 from .losses import variance_of
@@ -19,7 +19,7 @@ from .units import Units
 _MOST_LAYERS = 4
 _MOST_UNITS = 64
 _NETWORKS_AT_ONCE = 5
-_PIXELS_AT_ONCE = 256
+_PIXELS_AT_ONCE = 320
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,21 +60,14 @@ class NetworkEnsemble(Ensemble):
     def outputs(self) -> int:
         return int(self.layers[-1].shape[1])
 
-    @lazy
-    def _precise_layers(self) -> list[Array]:
-        """OpenBLAS's float32 product for AVX2 rounds a column by where it lies, which would make
-        a pixel's draws depend on the tiling. Its float64 product does not.
-        """
-        return [layer.astype(np.float64) for layer in self.layers]
-
     def draw(self, pixels: Array) -> Array:
-        inputs = with_ones(pixels.astype(np.float64))
-        draws = np.empty((self.outputs, self.size, pixels.shape[1]), np.float32)
         # The hidden units outnumber the draws, so it takes smaller blocks to stay in cache.
+        blocks = Chunks(pixels.shape[1], _PIXELS_AT_ONCE, BLAS_MARGIN)
+        inputs, teams = list(blocks.split(with_ones(pixels))), []
         for members in spans(self.size, _NETWORKS_AT_ONCE):
-            layers = [layer[members] for layer in self._precise_layers]
-            for part in spans(pixels.shape[1], _PIXELS_AT_ONCE):
-                draws[:, members, part] = forward(layers, inputs[:, part])[-1].swapaxes(0, 1)
+            layers = [layer[members] for layer in self.layers]
+            teams.append(blocks.join(forward(layers, one)[-1] for one in inputs))
+        draws = np.ascontiguousarray(np.concatenate(teams).swapaxes(0, 1))
         return draws if self.units is None else self.units.restore(draws[0], variance_of(draws[1]))
 
 
