@@ -377,7 +377,12 @@ def test_choosing_ranking_and_learning_from_the_toolbox(town):
 
 def test_a_table_does_not_wipe_a_geopackage_but_can_join_it(town, tmp_path):
     path = files.translate(tmp_path / "image.gpkg", town.photo, format="GPKG")
-    refused = {"image.gpkg": "holds other layers", "a.shp": "no geometry", "image": "no format"}
+    refused = {
+        "image.gpkg": "holds other layers",
+        "a.shp": "no geometry",
+        "image": "no format",
+        "a.json": "no format",
+    }
     for table, message in refused.items():
         with pytest.raises(QgsProcessingException, match=message):
             run("areas", RESULT=town["KL"], TABLE=str(tmp_path / table))

@@ -71,8 +71,8 @@ def _layer_in_file(source: str) -> tuple[str, str]:
 def _require_nothing_lost(given: Arguments, name: str, path: Path) -> None:
     """QGIS replaces a whole GeoPackage, and writes a shapefile without shapes as something else."""
     require(
-        QgsVectorFileWriter.driverForExtension(path.suffix),
-        f"“{path.name}” names no format that {name} can have. End it with .gpkg, .xlsx or .csv.",
+        path.suffix[1:].lower() in QgsVectorFileWriter.supportedFormatExtensions(),
+        _no_format(name, path),
     )
     held = QgsProviderRegistry.instance().querySublayers(str(path)) if path.exists() else []
     require(
@@ -112,12 +112,17 @@ def _write_file(given: Arguments, name: str, table: Table) -> str:
             staging.write_text(target.with_suffix(".csvt"), kinds + "\n")
         else:
             with staging.named_draft(target) as draft:
-                _write_sink(given, name, table, {name: str(draft)})
+                written = _write_sink(given, name, table, {name: str(draft)})
+                require(Path(written).name == draft.name, _no_format(name, target))
                 # Some formats are written only on closing, and QGIS ignores a failure then.
                 count = sum(1 for _ in QgsVectorLayer(str(draft)).getFeatures())
                 require(count == len(table.rows), _unwritten(name))
         staging.commit()
     return path
+
+
+def _no_format(name: str, path: Path) -> str:
+    return f"“{path.name}” names no format that {name} can have. End it with .gpkg, .xlsx or .csv."
 
 
 def _unwritten(name: str) -> str:

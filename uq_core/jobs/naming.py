@@ -18,6 +18,7 @@ from ..raster.inputs import RasterLike, Shapes
 from ..raster.labels import Labels
 from ..staging import Destinations
 from ..stats import validation
+from ..stats.groups import NEVER_HELD_OUT
 from ..stats.mixture import MixtureEnsemble
 from ..stats.predictor import Predictor
 from ..styles import Legend
@@ -145,13 +146,15 @@ def _from_reference(
         for name, row, label in zip(own, support, named)
         if label >= 0
     )
-    progress.info(f"The vote for each name, in labelled pixels: {'; '.join(votes)}.")
+    progress.info(
+        f"The vote for each name, in labelled pixels weighted by probability: {'; '.join(votes)}."
+    )
     hits = validation.merged_choice(probabilities, named) == truth
     scores = {"AGREEMENT": float(np.average(hits, weights=weights))}
     text = f"The named map agrees with {scores['AGREEMENT']:.1%} of the labelled pixels"
-    folds = validation.deal_folds(known.groups, truth, 0)
+    folds = validation.folds_of(known.groups, truth, 0)
     # A supervised model may have been trained on these very pixels.
-    if not scene.model.is_supervised and (tested := folds != validation.ALWAYS_TRAINING).any():
+    if not scene.model.is_supervised and (tested := folds != NEVER_HELD_OUT).any():
         hits = validation.held_out_hits(probabilities, truth, weights, folds, shares)
         scores["HELD_OUT_AGREEMENT"] = float(np.average(hits[tested], weights=weights[tested]))
         text += f"; with whole {known.group_noun} held out, {scores['HELD_OUT_AGREEMENT']:.1%}"

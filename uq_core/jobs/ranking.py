@@ -17,6 +17,7 @@ from ..progress import Progress
 from ..raster.inputs import Inputs, RasterLike, Shapes
 from ..staging import Destinations
 from ..stats import validation
+from ..stats.groups import NEVER_HELD_OUT
 from ..stats.novelty import fit_novelty
 from ..stats.predictor import Predictor, features_by_source
 from ..stats.settings import RANKING, Settings
@@ -31,6 +32,8 @@ from .runner import measuring, run_pixels
 from .tally import percent
 from .training import Training, most_features, prepare
 
+# The interval resamples the labels, not the fit, which moves agreement too.
+_LEAST_GAIN = 0.01
 _MEASURED_PIXELS = 50_000
 _SHUFFLE_STREAM = 5
 _CHANGE = ("changed", "confident", "mean_kl")
@@ -104,11 +107,11 @@ class _Trial:
         self.training, self.known, self.settings, self.workers = training, known, settings, workers
         self._folds = np.empty(0)
         if self.known:
-            self._folds = validation.deal_folds(
+            self._folds = validation.folds_of(
                 self.known.groups, self.known.targets, self.settings.seed
             )
             require(
-                (self._folds != validation.ALWAYS_TRAINING).any(),
+                (self._folds != NEVER_HELD_OUT).any(),
                 "The reference has too few features to hold any out. Give several for each class.",
             )
         image = training.of_sources(0)
@@ -164,7 +167,7 @@ class _Trial:
         return {name: float(value) for name, value in scores.items()}
 
     def _worth(self, known: Labelled, found: dict[str, Array]) -> dict[str, float]:
-        tested = self._folds != validation.ALWAYS_TRAINING
+        tested = self._folds != NEVER_HELD_OUT
         after, before = (
             validation.held_out_hits(one, known.targets, known.weights, self._folds)[tested].astype(
                 float
@@ -194,7 +197,7 @@ def _finding(row: dict[str, Any]) -> str:
     )
     if "gain" not in row:
         return text
-    if row["gain_low"] > max(0, row["shuffled_gain"]):
+    if row["gain_low"] > max(0, row["shuffled_gain"]) + _LEAST_GAIN:
         verdict = "That is a real gain."
     else:
         verdict = "That is a loss." if row["gain_high"] < 0 else "That does not show a real gain."

@@ -196,7 +196,7 @@ def _held_out(
     predictor: Predictor, known: Labelled, learning: Learning, workers: Workers, progress: Progress
 ) -> tuple[Array, dict[str, Array]]:
     """The pixels that can be held out, and their measures from models that never saw them."""
-    folds = validation.deal_folds(
+    folds = validation.folds_of(
         known.groups, known.targets if known.legend else None, learning.seed
     )
     measures = ("category", "confidence", "probabilities") if known.legend else ("mean", "std")

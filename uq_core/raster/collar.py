@@ -77,6 +77,11 @@ def well_above_zero(values: Array) -> bool:
     return bool(len(steps) and lowest >= max(0.1 * typical, 8 * steps.min()))
 
 
+def magnitudes(glimpses: list[Array]) -> list[Array]:
+    """One band each, which is 0 where all are."""
+    return [np.abs(one).sum(axis=0, keepdims=True) for one in glimpses]
+
+
 def zeros_lie_outside(glimpses: list[Array], band: int, beside_collar: bool = False) -> bool:
     """Fill surrounds the data; the ground lies between trees and buildings."""
     enclosed, zeros, area = enclosed_zeros(glimpses, band, beside_collar)

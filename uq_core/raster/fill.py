@@ -10,12 +10,14 @@ import numpy as np
 from ..arrays import Array
 from ..progress import Progress
 from .bright_collar import bright_border
-from .collar import well_above_zero, zero_borders, zeros_lie_outside
+from .collar import magnitudes, well_above_zero, zero_borders, zeros_lie_outside
 from .fill_doubts import fill_doubts
 from .inputs import Fill, Range
 from .markers import finite_values, flat_corners, marker_ranges
 from .sources import Part, Stack, stacks_of
 from .windows import working_windows
+
+_LARGEST_COLLAR = 0.5
 
 
 class Found(NamedTuple):
@@ -84,10 +86,11 @@ def _zero_fill(
         return Fill(), False
     # Two bands, or an added source of real numbers, are as likely heights as a picture.
     may_be_heights = count == 2 or (count > 2 and is_added and not is_unsigned)
-    if in_all and may_be_heights:
-        magnitudes = [np.abs(one).sum(axis=0, keepdims=True) for one in glimpses]
-        if not zeros_lie_outside(magnitudes, 0):
-            return Fill(), True
+    if in_all and may_be_heights and not zeros_lie_outside(magnitudes(glimpses), 0):
+        return Fill(), True
+    # Around a few buildings the ground lies outside the data, as a collar does, but is larger.
+    if is_added and not has_siblings and np.mean(_values(glimpses, 0) == 0) > _LARGEST_COLLAR:
+        return Fill(), well_above_zero(_values(glimpses, 0)) and zeros_lie_outside(glimpses, 0)
     has_collar = in_all and count > 1
     zero_bands = tuple(
         place

@@ -1,4 +1,4 @@
-"""Warns of what a fill rule keeps, though it may be a collar."""
+"""Warns of what a fill rule keeps though it may be fill, or drops though it may be data."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..arrays import Array
-from .collar import FEWEST_LEVELS, zeros_lie_outside
+from .collar import FEWEST_LEVELS, enclosed_zeros, magnitudes, zeros_lie_outside
 from .inputs import Fill
-from .markers import finite_values
+from .markers import finite_values, is_common
 from .sources import Stack
 
-_NOTABLE_SHARE = 0.01
+_NOTABLE_GAPS = 0.01
 
 
 def fill_doubts(
@@ -30,6 +30,13 @@ def fill_doubts(
             f"Compression has frayed the collar of “{file.label}”, and the fringe is kept. Remove "
             "it with Raster ▸ Analysis ▸ Near Black and its alpha band, or draw a MASK."
         )
+    if fill.all_zero and len(stack.places) > 1:
+        enclosed, _, area = enclosed_zeros(magnitudes(glimpses), 0)
+        if enclosed > _NOTABLE_GAPS * area:
+            yield (
+                f"“{file.label}” is 0 in every band within the scene too, and that is left out as "
+                "gaps. If it is shadow, water or the ground, turn DETECT_FILL off."
+            )
     if not doubtful and not any(corners):
         return
     kept = [stack.without_fill(fill, one.copy()) for one in glimpses]
@@ -39,8 +46,8 @@ def fill_doubts(
         images = [one[index] for one in kept]
         values = finite_values(images)
         for value in [*doubtful, *flat]:
-            share = np.count_nonzero(values == value) / max(1, len(values))
-            if share >= _NOTABLE_SHARE and (value in doubtful or _surrounds(images, value)):
+            if is_common(values, value) and (value in doubtful or _surrounds(images, value)):
+                share = np.mean(values == value)
                 yield (
                     f"About {share:.0%} of “{file.label}” is exactly {value:.10g}, also along its "
                     "border. That is kept, as it may be ground, water or cloud. If it is fill, "

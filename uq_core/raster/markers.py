@@ -13,10 +13,10 @@ from .sources import Stack
 from .windows import Window
 
 USUAL = (-999.0, -9999.0, -32767.0, -32768.0, -99999.0)
-#: These may be saturation too, so they are markers only in a corner.
+#: These may be hot pixels too, so they are markers only where they are many.
 BRIGHT = (256.0, 9999.0, 32767.0, 65535.0, 99999.0)
 _HIGHEST_NEGATIVE, _LOWEST_POSITIVE = -99, 1e9
-_COMMON_SHARE = 0.01
+_COMMON_SHARE, _FEWEST_COMMON = 0.01, 16
 _SPREAD_VALUES = 20_000
 # How far resampling blends a marker into its neighbours.
 _BLENDED_PIXELS = 8
@@ -40,11 +40,14 @@ def marker_ranges(images: list[Array], corners: Sequence[float], is_signed: bool
     """The ranges that are fill in one band, given glimpses of it and its flat corners."""
     values = finite_values(images)
     extremes = (values.min(), values.max()) if len(values) else ()
-    common = [float(one) for one in extremes if np.mean(values == one) >= _COMMON_SHARE]
+    common = [float(one) for one in extremes if is_common(values, one)]
     suspects = [
         *USUAL * is_signed,
-        *(one for one in corners if one in BRIGHT),
-        *(one for one in (*corners, *common) if not _HIGHEST_NEGATIVE < one < _LOWEST_POSITIVE),
+        *(
+            one
+            for one in (*corners, *common)
+            if one in BRIGHT or not _HIGHEST_NEGATIVE < one < _LOWEST_POSITIVE
+        ),
     ]
     others = values[~np.isin(values, suspects)]
     if len(others) == len(values) or not len(others):
@@ -74,6 +77,12 @@ def far_from(others: Array, suspects: Sequence[float]) -> list[float]:
         return float(max(abs(marker) / 2, spread))
 
     return [one for one in suspects if max(lowest - one, one - highest) > least_gap(one)]
+
+
+def is_common(values: Array, value: float) -> bool:
+    return bool(
+        np.count_nonzero(values == value) >= max(_FEWEST_COMMON, _COMMON_SHARE * len(values))
+    )
 
 
 def finite_values(images: list[Array]) -> Array:

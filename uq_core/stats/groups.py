@@ -1,4 +1,4 @@
-"""Groups labelled pixels of a raster, so that near copies can be held out together."""
+"""Groups labelled pixels and deals them into folds, so that near copies are held out together."""
 
 from __future__ import annotations
 
@@ -10,10 +10,36 @@ import numpy as np
 from ..arrays import Array
 from .resampling import square_blocks
 
+#: The fold of pixels that are never held out.
+NEVER_HELD_OUT = -1
+
+_MOST_HELD_OUT = 0.9
 _BLOCKS_ACROSS = 8
 _HULL_PIXELS = 2000
-# With this share of a field's cells empty, the rest still touch.
-_EMPTY_CELLS = 0.3
+# With these shares of a field empty, the rest still touches. Its edge cuts cells, but not pixels.
+_EMPTY_PIXELS, _EMPTY_CELLS = 0.3, 0.1
+
+
+def deal_folds(groups: Array, strata: Array, folds: int, stream: np.random.Generator) -> Array:
+    """(n,) the fold in which each pixel is held out, the same throughout a group.
+
+    Each class's groups are dealt round the folds. Where a fold would take nearly all of a class,
+    as with one polygon or one that dwarfs the rest, too little is left to learn it from: those
+    groups are NEVER_HELD_OUT.
+    """
+    _, groups = np.unique(groups, return_inverse=True)
+    count = groups.max() + 1
+    rarity = np.bincount(strata).argsort(kind="stable").argsort()
+    rarest = np.full(count, len(rarity))
+    np.minimum.at(rarest, groups, rarity[strata])
+    dealt = np.empty(count, np.int8)
+    dealt[np.lexsort((stream.random(count), rarest))] = np.arange(count) % folds
+    for stratum in np.unique(strata):
+        own = groups[strata == stratum]
+        for fold in range(folds):
+            if np.mean(dealt[own] == fold) > _MOST_HELD_OUT:
+                dealt[own[dealt[own] == fold]] = NEVER_HELD_OUT
+    return dealt[groups]
 
 
 def hull_area(places: Sequence[Array], width: int) -> float:
@@ -40,7 +66,7 @@ def fields(rows: Array, columns: Array, classes: Array, weights: Array) -> Array
     for label in np.unique(classes):
         own = classes == label
         missed = 1 - 1 / weights[own].max()
-        side = math.ceil(math.sqrt(math.log(_EMPTY_CELLS) / math.log(missed))) if missed else 1
+        side = math.ceil(math.sqrt(math.log(_EMPTY_CELLS, missed))) if missed > _EMPTY_PIXELS else 1
         groups[own] = count + _connected(rows[own] // side, columns[own] // side)
         count = groups[own].max() + 1
     return groups

@@ -7,10 +7,9 @@ import math
 import numpy as np
 
 from ..arrays import Array, random_stream
+from .groups import deal_folds
 
 FOLDS = 3
-#: The fold of pixels that are never held out.
-ALWAYS_TRAINING = -1
 
 _FOLD_STREAM, _INTERVAL_STREAM = 11, 12
 _RESAMPLES = 1000
@@ -19,18 +18,9 @@ _RELIABILITY_BINS = 10
 _STRAY_SHARE, _STRAY_SHORTFALL = 0.01, 10
 
 
-def deal_folds(groups: Array, classes: Array | None, seed: int) -> Array:
-    """Each pixel's fold. A class that lies in one group alone cannot be held out and learnt."""
-    _, first, members = np.unique(groups, return_index=True, return_inverse=True)
-    strata = np.zeros(len(first), int) if classes is None else classes[first]
-    order = np.lexsort((random_stream(seed, _FOLD_STREAM).random(len(first)), strata))
-    folds = np.empty(len(first), int)
-    folds[order] = np.arange(len(first)) % FOLDS
-    for label in () if classes is None else np.unique(classes):
-        homes = np.unique(members[classes == label])
-        if len(homes) == 1:
-            folds[homes] = ALWAYS_TRAINING
-    return folds[members] if len(first) > 1 else np.full(len(groups), ALWAYS_TRAINING)
+def folds_of(groups: Array, classes: Array | None, seed: int) -> Array:
+    strata = np.zeros(len(groups), int) if classes is None else classes
+    return deal_folds(groups, strata, FOLDS, random_stream(seed, _FOLD_STREAM))
 
 
 def class_support(probabilities: Array, classes: Array, weights: Array, count: int) -> Array:

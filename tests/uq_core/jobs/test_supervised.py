@@ -258,3 +258,17 @@ def test_a_thinned_raster_of_patches_is_held_out_by_whole_fields(town, tmp_path)
     sources = Whereabouts([town.photo])
     named = uq_core.name_classes(outputs["CATEGORY"], {}, (), path, sources)
     assert "HELD_OUT_AGREEMENT" not in named.values
+
+
+@pytest.mark.parametrize("width", [20, 12], ids=["wall to wall", "training areas"])
+def test_a_polygon_that_dwarfs_its_class_spoils_neither_confidence_nor_score(width, town, tmp_path):
+    specks = [files.box(22, row, 1.6, 1.6) for row in (0.2, 2.2)]
+    others = [files.box(left, row, width, 12) for left in (0, 40) for row in (0, 12, 24, 36)]
+    names = ["grass"] * 3 + ["water"] * 4 + ["roof"] * 4
+    training = files.shapes([files.box(20, 4, width, 44), *specks, *others], names)
+    report = tmp_path / "r.html"
+    image = Inputs(town.photo, [town.height])
+    assert (
+        uq_core.supervised_classify(image, training, {"REPORT": report})["CONFIDENT_SHARE"] > 0.95
+    )
+    assert float(re.search(r"<b>([\d.]+)%</b> overall", report.read_text("utf-8"))[1]) > 97

@@ -65,3 +65,21 @@ def test_a_collar_in_some_bands_or_frayed_by_jpeg_is_named(tmp_path):
         files.translate(tmp_path / "j.tif", black, creationOptions=["COMPRESS=JPEG"]), tmp_path, log
     )
     assert "frayed the collar of “j.tif”" in log.warnings[1]
+
+
+def test_ground_around_one_building_is_data_in_whole_centimetres_too(tmp_path):
+    house = (abs(ROWS - 30) < 9) & (abs(COLUMNS - 30) < 9)
+    assert not left_out_by(np.uint16(house * (700 + 100 * HEIGHT)), tmp_path).any()
+
+
+def test_a_void_of_32767_within_a_terrain_model_is_fill(tmp_path):
+    void = (abs(ROWS - 30) < 4) & (abs(COLUMNS - 30) < 4)
+    terrain = np.int16(np.where(void, 32767, 500 + 20 * HEIGHT))
+    np.testing.assert_array_equal(left_out_by(terrain, tmp_path), void)
+
+
+def test_black_within_a_collared_photo_is_left_out_with_a_warning(tmp_path):
+    black, log = WEDGE | ((ROWS % 12 == 6) & (COLUMNS % 12 > 6)), Log()
+    found = quick(files.write(tmp_path / "a.tif", PHOTO * ~black), tmp_path, log)["CATEGORY"]
+    np.testing.assert_array_equal(found == 0, black)
+    assert "within the scene too" in log.warnings[0]

@@ -4,7 +4,7 @@ from scipy.stats import norm
 from sklearn import metrics
 
 from uq_core.stats import resampling, validation
-from uq_core.stats.groups import fields
+from uq_core.stats.groups import NEVER_HELD_OUT, fields
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -12,9 +12,9 @@ def test_folds_keep_groups_whole_and_every_class_in_training(seed):
     random = np.random.default_rng(seed)
     groups = random.integers(14, size=400)
     classes = np.append(random.integers(3, size=13), 3)[groups]
-    folds = validation.deal_folds(groups, classes, seed)
+    folds = validation.folds_of(groups, classes, seed)
     assert all(len(set(folds[groups == group])) == 1 for group in range(14))
-    assert (folds[classes == 3] == validation.ALWAYS_TRAINING).all()
+    assert (folds[classes == 3] == NEVER_HELD_OUT).all()
     for fold in range(validation.FOLDS):
         assert set(classes[folds != fold]) == set(classes)
 

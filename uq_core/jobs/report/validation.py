@@ -89,7 +89,7 @@ def _classes(
         ),
         "The confusion matrix, in pixels:",
         page.table(("True ↓ Mapped →", *names, "Producer's accuracy", "User's accuracy"), rows),
-        f"Not validated, as each lies in one place only: {', '.join(untested)}."
+        f"Not validated, as each lies nearly all in one place: {', '.join(untested)}."
         if untested
         else "",
         page.gallery(charts, wide=True),

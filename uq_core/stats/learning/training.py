@@ -13,11 +13,11 @@ import numpy as np
 
 from ...arrays import Array
 from ...workers import checkpoint
+from ..groups import NEVER_HELD_OUT, deal_folds
 from .calibration import Calibration, calibrate_scores, calibrate_variance
 from .examples import Examples
 from .layers import forward
 from .objectives import Objective
-from .sampling import NEVER_HELD_OUT, deal_folds
 
 FOLDS = 5
 
@@ -61,7 +61,7 @@ class Team:
         self._inputs = examples.inputs
         self._targets = examples.standard_targets
         self._weights = examples.weights
-        self._folds = deal_folds(examples, FOLDS, stream)
+        self._folds = deal_folds(examples.groups, examples.strata, FOLDS, stream)
         self._judged = _in_proportion(self._weights, _JUDGED_PIXELS, stream)
         self._parameters = objective.start(networks, stream)
         self._velocity, self._power = np.zeros((2, *self._parameters.shape), np.float32)

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
+from uq_core.stats.groups import NEVER_HELD_OUT, deal_folds
 from uq_core.stats.learning.calibration import calibrate_scores, calibrate_variance
 from uq_core.stats.learning.examples import Examples
 from uq_core.stats.learning.losses import variance_of
-from uq_core.stats.learning.sampling import NEVER_HELD_OUT, deal_folds, spread_subset
+from uq_core.stats.learning.sampling import spread_subset
 
 
 def labelled(classes, groups, count):
@@ -17,7 +18,7 @@ def test_folds_keep_groups_whole_and_every_class_in_training(seed):
     count = rng.integers(2, 200)
     classes = rng.choice(6, count, p=rng.dirichlet(np.full(6, 0.3)))
     groups = 1000 * rng.integers(-2, rng.integers(-1, 20), count) + classes * (seed % 2)
-    folds = deal_folds(labelled(classes, groups, 6), 5, rng)
+    folds = deal_folds(groups, classes, 5, rng)
     for group in set(groups):
         assert len(set(folds[groups == group])) == 1
     for fold in range(5):
@@ -27,7 +28,7 @@ def test_folds_keep_groups_whole_and_every_class_in_training(seed):
 def test_each_class_is_dealt_evenly_and_a_lone_polygon_is_never_held_out():
     groups = np.repeat(np.arange(16), 3)
     classes = np.searchsorted([10, 15], groups, side="right")
-    folds = deal_folds(labelled(classes, groups, 3), 5, np.random.default_rng(0))
+    folds = deal_folds(groups, classes, 5, np.random.default_rng(0))
     assert np.bincount(folds[classes == 0]).tolist() == [6] * 5
     assert np.bincount(folds[classes == 1]).tolist() == [3] * 5
     assert (folds[classes == 2] == NEVER_HELD_OUT).all()
