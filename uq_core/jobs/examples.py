@@ -15,7 +15,7 @@ from ..progress import Progress
 from ..raster.labels import FeatureLabels, Labels, RasterLabels
 from ..raster.pool import Reservoir, lottery
 from ..raster.scene import Scene
-from ..stats.groups import blocks, fields, hull_area
+from ..stats.groups import blocks, fields, hull_area, in_dominant_groups
 from ..stats.predictor import transform
 from ..stats.scaling import Scaling
 from ..stats.settings import MOST_CATEGORIES
@@ -88,13 +88,15 @@ def read_labelled(
     targets = values if labels.continuous else classes.astype(int)
     legend = None if labels.continuous else _legend(codes, labels)
     _report(labels, legend, sizes.tolist(), len(targets), progress)
+    down, across = np.divmod(places.astype(int), scene.bounds.width)
     groups, noun = owners.astype(int), "features"
-    if isinstance(labels, RasterLabels):
-        down, across = np.divmod(places.astype(int), scene.bounds.width)
-        if is_map or labels.continuous:
-            groups, noun = blocks(down, across), "blocks"
-        else:
-            groups, noun = fields(down, across, targets, weights), "fields"
+    if isinstance(labels, RasterLabels) and (is_map or labels.continuous):
+        groups, noun = blocks(down, across), "blocks"
+    elif isinstance(labels, RasterLabels):
+        groups, noun = fields(down, across, targets, weights), "fields"
+    if legend and (cut := in_dominant_groups(groups, targets, weights, is_map)).any():
+        groups = np.where(cut, groups.max() + 1 + blocks(down, across), groups)
+        noun += " (the largest in blocks)" * (noun != "blocks")
     return Labelled(np.array(features, np.float32), targets, weights, groups, noun, legend)
 
 

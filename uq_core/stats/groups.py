@@ -42,6 +42,19 @@ def deal_folds(groups: Array, strata: Array, folds: int, stream: np.random.Gener
     return dealt[groups]
 
 
+def in_dominant_groups(groups: Array, classes: Array, weights: Array, is_map: bool) -> Array:
+    """(n,) the pixels of groups that are too large both to hold out and to leave untested.
+
+    Such as a sea or a background: a score without it would be the other classes' alone.
+    """
+    _, first, members = np.unique(groups, return_index=True, return_inverse=True)
+    sizes, class_sizes = np.bincount(members, weights), np.bincount(classes, weights)
+    # With a polygon or so to each class, no honest score is to be had.
+    has_others = len(sizes) > 2 * len(class_sizes)
+    is_its_class = sizes > _MOST_HELD_OUT * class_sizes[classes[first]]
+    return (has_others & is_its_class & (is_map | (sizes > sizes.sum() / 2)))[members]
+
+
 def hull_area(places: Sequence[Array], width: int) -> float:
     """The area, in pixels, of the convex hull of some samples of pixel numbers."""
     from scipy.spatial import ConvexHull

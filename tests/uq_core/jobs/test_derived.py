@@ -249,3 +249,17 @@ def test_apply_keeps_the_dark_pixels_of_a_tile_without_fill(town, tmp_path):
     assert uq_core.apply(model, files.write(tmp_path / "b.tif", dark), {})["VALID_PIXELS"] == 2880
     cut = files.translate(tmp_path / "cut.tif", tmp_path / "a.tif", srcWin=[1, 10, 30, 5])
     assert uq_core.apply(model, cut, {})["VALID_PIXELS"] == 28 * 5
+
+
+def test_a_background_polygon_counts_in_the_held_out_agreement(tmp_path):
+    """The background is always right; half of the small patches look like it."""
+    rows, columns = np.indices((60, 60))
+    corners = [(column, row) for column in (5, 25, 45) for row in (5, 25, 45)]
+    patches = (abs(rows % 20 - 7.5) < 3) & (abs(columns % 20 - 7.5) < 3)
+    image = 9 * (patches & (rows % 2 == 0)) + np.random.default_rng(0).normal(size=(2, 60, 60))
+    quick(files.write(tmp_path / "a.tif", image), tmp_path, settings=Settings(2, 4))
+    boxes = [files.box(column, row, 6, 6) for column, row in corners]
+    rings = [wkt[wkt.index("((") + 1 : -1] for wkt in (files.box(0, 0, 60, 60), *boxes)]
+    reference = files.shapes([f"POLYGON({','.join(rings)})", *boxes], ["land"] + ["house"] * 9)
+    outcome = uq_core.name_classes(tmp_path / "out_category.tif", {}, (), reference)
+    assert outcome["HELD_OUT_AGREEMENT"] == pytest.approx(1 - 9 * 18 / 3600, abs=0.002)
