@@ -60,6 +60,12 @@ class NetworkEnsemble(Ensemble):
     def outputs(self) -> int:
         return int(self.layers[-1].shape[1])
 
+    @property
+    def chunk_width(self) -> int:
+        """Whole blocks, as `draw` pays for a full one however few pixels it holds."""
+        per_block = _PIXELS_AT_ONCE - 2 * BLAS_MARGIN
+        return per_block * max(1, super().chunk_width // per_block)
+
     def draw(self, pixels: Array) -> Array:
         # The hidden units outnumber the draws, so it takes smaller blocks to stay in cache.
         blocks = Chunks(pixels.shape[1], _PIXELS_AT_ONCE, BLAS_MARGIN)
@@ -101,6 +107,10 @@ class DropoutEnsemble(Ensemble):
     @property
     def outputs(self) -> int:
         return self.network.outputs
+
+    @property
+    def chunk_width(self) -> int:
+        return self._passes.chunk_width
 
     @lazy
     def _passes(self) -> NetworkEnsemble:
