@@ -96,7 +96,8 @@ def read_labelled(
         groups, noun = fields(down, across, targets, weights), "fields"
     if legend and (cut := in_dominant_groups(groups, targets, weights, is_map)).any():
         groups = np.where(cut, groups.max() + 1 + blocks(down, across), groups)
-        noun += " (the largest in blocks)" * (noun != "blocks")
+        if noun != "blocks":
+            noun += " (the largest in blocks)"
     return Labelled(np.array(features, np.float32), targets, weights, groups, noun, legend)
 
 

@@ -79,7 +79,7 @@ def _zero_fill(
     """The rule for zeros, and whether all-zero pixels on the border are taken for the ground."""
     count, is_unsigned = len(stack.places), all(file.is_unsigned(one) for file, one in stack.bands)
     # A lone band of signed or real numbers may well be a height, where 0 is the ground.
-    if count == 1 and not has_siblings and not is_unsigned:
+    if not has_siblings and not is_unsigned:
         return Fill(), False
     in_all, in_each = zero_borders(stack, progress)
     if not in_each.any():
