@@ -12,7 +12,7 @@ from .ui.toolbox.provider import Provider
 from .uq_core.errors import PixelUQError, require_package
 
 if TYPE_CHECKING:
-    from .ui.inspector.inspector import Inspector
+    from .ui.dock.pixel.inspector import Inspector
 
 _MENU = "&PixelUQ"
 
@@ -82,7 +82,7 @@ class Plugin:
                 self._iface.messageBar().pushWarning("PixelUQ", str(error))
                 return
             # Only now: matplotlib takes half a second to import.
-            from .ui.inspector.inspector import Inspector
+            from .ui.dock.pixel.inspector import Inspector
 
             classify, inspect = self._actions
             self.inspector = Inspector(self._iface, inspect, classify)

@@ -11,12 +11,12 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 from uq_core import Inputs, Runtime, Settings
-from uq_core.jobs.fitting import fit_ensemble
-from uq_core.jobs.runner import measuring, run_pixels
-from uq_core.jobs.training import Training, prepare
-from uq_core.progress import Progress
+from uq_core.fitting.mixtures import fit_ensemble
+from uq_core.fitting.pool import ScaledPool, prepare
+from uq_core.mapping.runner import run_pixels
 from uq_core.raster.scene import open_scene
-from uq_core.stats.em import MAX_STEPS, TOLERANCE
+from uq_core.runtime.progress import Progress
+from uq_core.stats.mixtures.em import MAX_STEPS, TOLERANCE
 from uq_core.stats.novelty import fit_novelty
 from uq_core.stats.predictor import Predictor
 
@@ -25,7 +25,7 @@ from .measure import data, print_table, timed
 BASELINE_REPLICATES = 30
 
 
-def training_of(inputs: Inputs) -> Training:
+def training_of(inputs: Inputs) -> ScaledPool:
     with Runtime().start() as (workers, progress), open_scene(inputs, Progress()) as scene:
         return prepare(scene, scene.sources, 8, 0, workers, progress)
 
@@ -70,9 +70,7 @@ def compare(name: str, inputs: Inputs) -> list[list[str]]:
     predictor = Predictor(training.scalings, ensemble, fit_novelty(ensemble, features))
     # Ten scenes' worth, so that the threads have many tasks. Each task's pixels are distinct.
     many = np.tile(features, 10)
-    job = partial(
-        run_pixels, many, predictor, measuring(predictor, ("category", "entropy", "std", "kl"))
-    )
+    job = partial(run_pixels, predictor, ("category", "entropy", "std", "kl"), many)
     (predict, _), (predict_on_two, _) = (
         timed(partial(on_threads, count, job), 3) for count in (1, 2)
     )

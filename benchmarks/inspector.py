@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from osgeo import gdal
 
+import harness
 import uq_core
-from scripts import harness
 
 from .measure import print_table, sentinel_scene, timed
 
@@ -47,7 +47,7 @@ def in_desktop() -> None:
     from qgis.PyQt.QtWidgets import QApplication
     from qgis.utils import plugin_times
 
-    from scripts import desktop
+    from harness import desktop
 
     def click(inspector: Any, point: Any) -> None:
         inspector.click(point)

@@ -18,11 +18,12 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 from uq_core.arrays import Array
+from uq_core.fitting.methods import draw_count, fit_learner
+from uq_core.parameters.learning import Learning, Method
+from uq_core.runtime.workers import Runtime
 from uq_core.stats.draws import Voters, entropy
-from uq_core.stats.learning.fit import Examples, fit_learner
-from uq_core.stats.learning.settings import METHODS, Learning
+from uq_core.stats.learning.examples import Examples
 from uq_core.stats.scaling import fit_scaling
-from uq_core.workers import Runtime
 
 DATA = Path(__file__).resolve().parents[2] / "shared/data/labelled"
 SCENES = {
@@ -107,7 +108,7 @@ def learner(method: int, scene: Scene, training: Array, seed: int) -> Array:
         int(scene.classes.max()) + 1,
     )
     with Runtime().start() as (workers, progress):
-        ensemble = fit_learner(examples, learning, learning.draw_count(False), workers, progress)
+        ensemble = fit_learner(examples, learning, draw_count(learning, False), workers, progress)
         return Voters(ensemble).spread(scene.features[:, ~training]).mean
 
 
@@ -141,7 +142,7 @@ def main() -> None:
         return
     gdal.UseExceptions()
     classifiers: dict[str, Classifier] = {"Random forest": forest}
-    classifiers.update({name: partial(learner, method) for method, name in enumerate(METHODS)})
+    classifiers.update({method.label: partial(learner, method) for method in Method})
     scenes = {name: read_scene(name) for name in SCENES}
 
     print("| Scene | Method | Accuracy (range) | NLL | Calibration error | Seconds a fold |")

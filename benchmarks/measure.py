@@ -16,7 +16,7 @@ import numpy as np
 from osgeo import gdal
 from threadpoolctl import threadpool_info
 
-from scripts import harness
+import harness
 
 gdal.UseExceptions()
 

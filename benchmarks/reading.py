@@ -9,8 +9,8 @@ from pathlib import Path
 from osgeo import gdal
 
 from uq_core import Inputs
-from uq_core.progress import Progress
 from uq_core.raster.scene import open_scene
+from uq_core.runtime.progress import Progress
 
 from .measure import print_table, sentinel_scene, timed
 

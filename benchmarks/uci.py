@@ -11,22 +11,23 @@ from pathlib import Path
 import numpy as np
 
 from uq_core.arrays import Array
+from uq_core.fitting.methods import draw_count, fit_learner
+from uq_core.parameters.learning import Learning, Method
+from uq_core.runtime.workers import Runtime
 from uq_core.stats.ensemble import all_draws
-from uq_core.stats.learning.fit import Examples, fit_learner
-from uq_core.stats.learning.settings import DEEP_ENSEMBLE, MC_DROPOUT, METHODS, Learning
+from uq_core.stats.learning.examples import Examples
 from uq_core.stats.scaling import fit_scaling
-from uq_core.workers import Runtime
 
 DATA = Path(__file__).resolve().parents[2] / "shared/data/uci"
 SETS = ("concrete", "energy", "yacht")
 #: RMSE and NLL, from Lakshminarayanan et al. 2017.
 PUBLISHED = {
-    ("concrete", DEEP_ENSEMBLE): "6.03 ± 0.58, 3.06 ± 0.18",
-    ("concrete", MC_DROPOUT): "5.23 ± 0.53, 3.04 ± 0.09",
-    ("energy", DEEP_ENSEMBLE): "2.09 ± 0.29, 1.38 ± 0.22",
-    ("energy", MC_DROPOUT): "1.66 ± 0.19, 1.99 ± 0.09",
-    ("yacht", DEEP_ENSEMBLE): "1.58 ± 0.48, 1.18 ± 0.21",
-    ("yacht", MC_DROPOUT): "1.11 ± 0.38, 1.55 ± 0.12",
+    ("concrete", Method.DEEP_ENSEMBLE): "6.03 ± 0.58, 3.06 ± 0.18",
+    ("concrete", Method.MC_DROPOUT): "5.23 ± 0.53, 3.04 ± 0.09",
+    ("energy", Method.DEEP_ENSEMBLE): "2.09 ± 0.29, 1.38 ± 0.22",
+    ("energy", Method.MC_DROPOUT): "1.66 ± 0.19, 1.99 ± 0.09",
+    ("yacht", Method.DEEP_ENSEMBLE): "1.58 ± 0.48, 1.18 ± 0.21",
+    ("yacht", Method.MC_DROPOUT): "1.11 ± 0.38, 1.55 ± 0.12",
 }
 
 
@@ -54,7 +55,7 @@ def predict(table: Array, test: Array, learning: Learning) -> tuple[Array, Array
     scaling = fit_scaling(inputs, tuple(range(len(inputs))), learning.components)
     examples = Examples(scaling.transform(inputs), targets, twins(inputs), None)
     with Runtime().start() as (workers, progress):
-        ensemble = fit_learner(examples, learning, learning.draw_count(False), workers, progress)
+        ensemble = fit_learner(examples, learning, draw_count(learning, False), workers, progress)
         draws = all_draws(ensemble, scaling.transform(table[:-1, test]))
     means, variances = draws.astype(np.float64)
     return means.mean(axis=0) - table[-1, test], means.var(axis=0) + variances.mean(axis=0)
@@ -78,7 +79,7 @@ def result_row(name: str, method: int) -> str:
     rmse, nll, coverage, new_rmse, new_nll = np.mean(results, axis=0)
     rmse_error, nll_error = np.std(results, axis=0, ddof=1)[:2] / np.sqrt(len(tests))
     return (
-        f"| {name} | {METHODS[method]} | {rmse:.2f} ± {rmse_error:.2f} | {nll:.2f} ± "
+        f"| {name} | {Method(method).label} | {rmse:.2f} ± {rmse_error:.2f} | {nll:.2f} ± "
         f"{nll_error:.2f} | {PUBLISHED.get((name, method), '')} | {coverage:.2f} | "
         f"{new_rmse:.2f}, {new_nll:.2f} | {seconds:.1f} |"
     )
@@ -100,7 +101,7 @@ def main() -> None:
         "RMSE, NLL without repeats | Seconds a split |\n|---|---|---|---|---|---|---|---|"
     )
     for name in SETS:
-        for method in range(len(METHODS)):
+        for method in Method:
             print(result_row(name, method), flush=True)
 
 

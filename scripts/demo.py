@@ -8,8 +8,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from .harness import ROOT, start_headless
-from .synthetic import CLASSES, write_place
+from harness import ROOT, start_headless
+from harness.synthetic import CLASSES, write_place
 
 _LAYERS = ("CATEGORY", "ENTROPY", "STD", "KL", "BASE_CATEGORY")
 

@@ -21,7 +21,7 @@ from qgis.core import (
 from qgis.core import QgsProcessingModelChildParameterSource as Source
 from qgis.PyQt.QtCore import QPointF
 
-from .harness import ROOT, start_headless
+from harness import ROOT, start_headless
 
 # Expressions repeat the defaults, which qgis_process does not pass on to them.
 given, made = Source.fromModelParameter, Source.fromChildOutput

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from .harness import ROOT, start_headless
+from harness import ROOT, start_headless
 
 PAGE = ROOT / "docs" / "parameters.md"
 _INTRODUCTION = """\

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from . import harness
+import harness
+from harness.synthetic import TREE, make_place
+
 from .demo import run_demo, save_picture
-from .synthetic import TREE, make_place
 
 PICTURES = harness.ROOT / "docs" / "images"
 
@@ -22,7 +23,7 @@ def in_desktop() -> None:
     from qgis.PyQt.QtWidgets import QToolBar
     from qgis.utils import iface
 
-    from . import desktop
+    from harness import desktop
 
     layers = run_demo(Path(os.environ["FOLDER"]))
     save_picture(layers, PICTURES / "layers.png")

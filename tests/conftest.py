@@ -6,7 +6,7 @@ import pytest
 from support import DATA, ROOT
 from support.scenes import Town
 
-from scripts import harness
+import harness
 
 
 @pytest.fixture(scope="session")

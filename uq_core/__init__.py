@@ -6,44 +6,85 @@ Names are imported on first use, so that QGIS starts no slower and the array API
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+# A function that is not listed is in the module of `jobs` with its name.
 _HOMES = {
     "BootstrapGaussianMixture": "estimator",
     "Cancelled": "errors",
-    "Feedback": "progress",
+    "Feedback": "runtime.progress",
     "Inputs": "raster.inputs",
-    "Learning": "stats.learning.settings",
+    "Learning": "parameters.learning",
     "PixelUQError": "errors",
     "Raster": "raster.inputs",
-    "Runtime": "workers",
-    "Settings": "stats.settings",
+    "Runtime": "runtime.workers",
+    "Settings": "parameters.mixtures",
     "Shapes": "raster.inputs",
-    "Whereabouts": "jobs.result",
-    "apply": "jobs.apply",
-    "areas": "jobs.areas",
-    "choose_categories": "jobs.choose",
-    "classify": "jobs.classify",
-    "classify_arrays": "jobs.in_memory",
-    "inspect": "jobs.inspection",
-    "load_model": "model",
-    "name_classes": "jobs.naming",
-    "overlay": "jobs.overlay",
-    "rank_sources": "jobs.ranking",
-    "read_shapes": "raster.shapes",
-    "regress": "jobs.supervised",
-    "review_points": "jobs.review",
-    "source_effect": "jobs.derived",
-    "supervised_classify": "jobs.supervised",
-    "trusted_map": "jobs.derived",
+    "Whereabouts": "results.sources",
+    "read_shapes": "raster.reference.shapes",
 }
 
+__all__ = [
+    "BootstrapGaussianMixture",
+    "Cancelled",
+    "Feedback",
+    "Inputs",
+    "Learning",
+    "PixelUQError",
+    "Raster",
+    "Runtime",
+    "Settings",
+    "Shapes",
+    "Whereabouts",
+    "apply",
+    "areas",
+    "choose_categories",
+    "classify",
+    "classify_arrays",
+    "inspect",
+    "load_model",
+    "name_classes",
+    "overlay",
+    "rank_sources",
+    "read_shapes",
+    "regress",
+    "review_points",
+    "source_effect",
+    "supervised_classify",
+    "trusted_map",
+]
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+if TYPE_CHECKING:
+    from .errors import Cancelled, PixelUQError
+    from .estimator import BootstrapGaussianMixture
+    from .jobs.apply import apply
+    from .jobs.areas import areas
+    from .jobs.choose_categories import choose_categories
+    from .jobs.classify import classify
+    from .jobs.classify_arrays import classify_arrays
+    from .jobs.inspect import inspect
+    from .jobs.load_model import load_model
+    from .jobs.name_classes import name_classes
+    from .jobs.overlay import overlay
+    from .jobs.rank_sources import rank_sources
+    from .jobs.regress import regress
+    from .jobs.review_points import review_points
+    from .jobs.source_effect import source_effect
+    from .jobs.supervised_classify import supervised_classify
+    from .jobs.trusted_map import trusted_map
+    from .parameters.learning import Learning
+    from .parameters.mixtures import Settings
+    from .raster.inputs import Inputs, Raster, Shapes
+    from .raster.reference.shapes import read_shapes
+    from .results.sources import Whereabouts
+    from .runtime.progress import Feedback
+    from .runtime.workers import Runtime
+else:
 
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f".{_HOMES.get(name, f'jobs.{name}')}", __name__), name)
 
-def __dir__() -> list[str]:
-    return sorted(_HOMES)
+    def __dir__() -> list[str]:
+        return __all__

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -46,3 +46,8 @@ def spans(length: int, step: int) -> list[slice]:
 def random_stream(seed: int, *purpose: int) -> np.random.Generator:
     """A generator of its own for each purpose, so that no result depends on the order of work."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=purpose))
+
+
+def joined(parts: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
+    """Named (..., n) arrays, end to end."""
+    return {name: np.concatenate([part[name] for part in parts], -1) for name in parts[0]}

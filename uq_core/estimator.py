@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 
 from .arrays import Array
 from .errors import PixelUQError, needing_sklearn
-from .jobs.fitting import fit_predictor
-from .jobs.training import most_features, prepare
+from .fitting.mixtures import fit_predictor, require_affordable
+from .fitting.pool import most_features, prepare
+from .parameters.mixtures import Settings
 from .raster.memory import ArrayScene
-from .stats.settings import Settings
-from .stats.summary import measure
-from .workers import Runtime
+from .runtime.workers import Runtime
+from .stats.measures import measure
 
 with needing_sklearn("The estimator"):
     from sklearn.base import BaseEstimator, DensityMixin
@@ -30,12 +30,12 @@ class BootstrapGaussianMixture(DensityMixin, BaseEstimator):
 
     def __init__(
         self,
-        n_categories: int = 5,
+        n_categories: int = Settings.categories,
         *,
-        n_replicates: int = 200,
-        sample_size: int = 10_000,
-        n_starts: int = 4,
-        n_principal_components: int = 8,
+        n_replicates: int = Settings.replicates,
+        sample_size: int = Settings.sample_size,
+        n_starts: int = Settings.starts,
+        n_principal_components: int = Settings.components,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -63,17 +63,17 @@ class BootstrapGaussianMixture(DensityMixin, BaseEstimator):
             )
             values = self._validated(X, reset=True, ensure_min_samples=self.n_categories)
             scene = ArrayScene([values[:, None]])
-            settings.require_affordable(most_features(scene.sources, settings.components))
+            require_affordable(settings, most_features(scene.sources, settings.components))
             threads = None if self.n_jobs == -1 else self.n_jobs or 1
             with Runtime(workers=threads).start() as (workers, progress):
-                training = prepare(
+                pool = prepare(
                     scene, scene.sources, settings.components, settings.seed, workers, progress
                 )
-                self.predictor_ = fit_predictor(training, settings, workers, progress)
+                self.predictor_ = fit_predictor(pool, settings, workers, progress)
         except PixelUQError as error:
             raise ValueError(str(error)) from None
         # The algorithms refuse this. An estimator must fit what scikit-learn's own would.
-        if values.shape[1] < self.n_categories * (len(training.features) + 1):
+        if values.shape[1] < self.n_categories * (len(pool.features) + 1):
             warnings.warn(
                 "With so few samples, the fits look more certain than they are.", stacklevel=2
             )

@@ -12,7 +12,7 @@ from support import ROOT, files
 from support.scenes import town_arrays
 from support.toolbox import run, scratch_layer
 
-from scripts import harness
+import harness
 from scripts.reference import PAGE, reference
 
 

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from support import ROOT, files
 
-from scripts import harness
+import harness
 from scripts.make_zip import make_zip
 
 

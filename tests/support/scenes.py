@@ -7,7 +7,7 @@ import numpy as np
 
 import uq_core
 from support import files
-from uq_core.jobs.outputs import CLASSIFICATION, names
+from uq_core.mapping.outputs import CLASSIFICATION, names
 
 QUICK = uq_core.Settings(categories=3, replicates=6, sample_size=1500)
 CLASSES = ("water", "grass", "roof")

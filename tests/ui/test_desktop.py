@@ -2,7 +2,7 @@
 
 import pytest
 
-from scripts import harness
+import harness
 
 
 @pytest.mark.skipif(not harness.has_desktop(), reason="needs xvfb-run and xdotool")

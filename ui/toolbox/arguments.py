@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Union, cast
 
 from qgis.core import (
     NULL,
@@ -18,10 +17,12 @@ from qgis.core import (
 
 from ... import uq_core
 from ...uq_core.errors import PixelUQError, require
+from ...uq_core.parameters import Parameter, parameters_of
 from ...uq_core.raster.inputs import Inputs, Raster, Shapes, value_ranges
-from . import layers
+from .. import layers
 
 Options = TypeVar("Options")
+Value = TypeVar("Value")
 
 
 class Arguments:
@@ -83,16 +84,22 @@ class Arguments:
             {"enum": "Enum", "boolean": "Boolean"}.get(definition.type(), "String"), name
         )
 
+    def get(self, parameter: Parameter[Value]) -> Value:
+        return parameter.checked(self.value(parameter.name))
+
     def options(self, kind: type[Options]) -> Options:
         """A settings dataclass, from the parameters that are its fields' names in capitals."""
-        given = {
-            field.name: self.value(field.name.upper())
-            for field in fields(kind)  # type: ignore[arg-type]
-            if self.algorithm.parameterDefinition(field.name.upper())
-        }
+        given = self._fields(kind)
         if "noise" in given:
             given["noise"] = [low for low, _ in value_ranges(given["noise"], "NOISE")]
         return kind(**given)
+
+    def _fields(self, kind: type) -> dict[str, Any]:
+        return {
+            name: self.value(parameter.name)
+            for name, parameter in parameters_of(kind).items()
+            if self.algorithm.parameterDefinition(parameter.name)
+        }
 
     def bands(self, name: str) -> list[int]:
         """QGIS would read "1,2,3" as band 0."""
@@ -134,13 +141,19 @@ class Arguments:
         return layers.to_shapes(source, self.value(field) if field else "", path)
 
     def labels(self, vector: str, raster: str, required: bool = False) -> Shapes | Raster | None:
-        count = self.has(vector) + self.has(raster)
-        require(required <= count <= 1, f"Give either {vector} with FIELD, or {raster}.")
+        chosen = [name for name in (vector, raster) if self.has(name)]
+        require(
+            len(chosen) == 1 or not (chosen or required),
+            f"Give either {vector} with FIELD, or {raster}.",
+        )
         require(
             self.has("FIELD") or not self.has(vector),
             f"Choose the FIELD that holds the labels of {vector}.",
         )
         return self.shapes(vector, "FIELD") or self.optional_raster(raster)
+
+    def training(self, raster: str) -> Shapes | Raster:
+        return cast(Union[Shapes, Raster], self.labels("TRAINING", raster, required=True))
 
     def inputs(self) -> Inputs:
         image, extent = self.raster("INPUT"), None
@@ -156,15 +169,12 @@ class Arguments:
             mask=self.shapes("MASK"),
             extent=extent,
             mask_raster=self.optional_raster("MASK_RASTER"),
-            mask_values=self.value("MASK_VALUES"),
-            nodata=self.value("NODATA"),
-            added_nodata=self.value("ADDED_NODATA"),
-            detect_fill=self.value("DETECT_FILL"),
+            **self._fields(Inputs),
         )
         layers.remember_sources(inputs.rasters)
         return inputs
 
-    def whereabouts(self) -> Any:
+    def whereabouts(self) -> uq_core.Whereabouts:
         located = [
             *filter(None, [self.optional_raster("INPUT")]),
             *self.rasters("MORE_BANDS"),

@@ -19,14 +19,14 @@ from qgis.PyQt.QtGui import QIcon
 
 from ... import uq_core
 from ...uq_core.errors import Cancelled, PixelUQError
-from ...uq_core.progress import Feedback
+from ...uq_core.runtime.progress import Feedback
 from ...uq_core.tables import Table
 from .. import icon, icon_path
 from . import loading, sinks
 from .arguments import Arguments
 
 if TYPE_CHECKING:
-    from ...uq_core.jobs.outputs import Outcome
+    from ...uq_core.results.outcome import Outcome
 
 #: A job with all its arguments but `runtime` and `outputs`.
 Plan = Callable[..., "Outcome"]

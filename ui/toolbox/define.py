@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 from qgis.core import (
@@ -21,6 +20,8 @@ from qgis.core import (
     QgsProcessingParameterString,
 )
 from qgis.core import QgsProcessingParameterDefinition as Definition
+
+from ...uq_core.parameters import Choice, Parameter, parameters_of
 
 _SOURCES = QgsProcessing.SourceType
 
@@ -58,21 +59,36 @@ def field(name: str, title: str, text: str, layer: str) -> Definition:
     return helped(QgsProcessingParameterField(name, title, None, layer, optional=True), text)
 
 
-def number(name: str, title: str, text: str, default: float, limits: Sequence[float]) -> Definition:
-    """Whole or not as its default is."""
-    kinds = QgsProcessingParameterNumber.Type
-    kind = kinds.Integer if isinstance(default, int) else kinds.Double
-    return helped(QgsProcessingParameterNumber(name, title, kind, default, False, *limits), text)
+def declared(parameter: Parameter[Any]) -> Definition:
+    """A number, choice, switch or typed list of the core's."""
+    name, title, default = parameter.name, parameter.label, parameter.default
+    if isinstance(default, Choice):
+        options = [option.label for option in type(default)]
+        definition = QgsProcessingParameterEnum(name, title, options, False, int(default))
+    elif isinstance(default, bool):
+        definition = QgsProcessingParameterBoolean(name, title, default)
+    elif parameter.limits:
+        kinds = QgsProcessingParameterNumber.Type
+        kind = kinds.Integer if isinstance(default, int) else kinds.Double
+        definition = QgsProcessingParameterNumber(
+            name, title, kind, default, False, *parameter.limits
+        )
+    else:
+        definition = QgsProcessingParameterString(name, title, optional=True)
+    if parameter.advanced:
+        advanced(definition)
+    return helped(definition, parameter.help)
 
 
-def choice(
-    name: str, title: str, text: str, options: Sequence[str], default: int = 0
-) -> Definition:
-    return helped(QgsProcessingParameterEnum(name, title, list(options), False, default), text)
+def each(*parameters: Parameter[Any]) -> list[Definition]:
+    return [declared(parameter) for parameter in parameters]
 
 
-def switch(name: str, title: str, text: str, default: bool) -> Definition:
-    return helped(QgsProcessingParameterBoolean(name, title, default), text)
+def settings(defaults: object, names: str = "", hidden: bool = False) -> list[Definition]:
+    """The named fields of a settings dataclass, by default all. `hidden` makes them advanced."""
+    parameters = parameters_of(defaults)
+    definitions = [declared(parameters[name]) for name in names.split() or parameters]
+    return list(advanced(*definitions)) if hidden else definitions
 
 
 def words(name: str, title: str, text: str) -> Definition:

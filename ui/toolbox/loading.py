@@ -19,11 +19,11 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QThread
 from qgis.PyQt.QtXml import QDomDocument
 
+from ..layers import file_layers
 from .arguments import Arguments
-from .layers import file_layers
 
 if TYPE_CHECKING:
-    from ...uq_core.jobs.outputs import Outcome
+    from ...uq_core.results.outcome import Outcome
 
 #: On a layer tree node: the id of the layer that it is a picture of.
 DRAWN_FROM = "pixeluq/drawn_from"

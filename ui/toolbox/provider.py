@@ -13,9 +13,10 @@ from .algorithms.classify import Classify
 from .algorithms.name_classes import NameClasses
 from .algorithms.overlay import Overlay
 from .algorithms.rank_sources import RankSources
+from .algorithms.regress import Regress
 from .algorithms.review_points import ReviewPoints
 from .algorithms.source_effect import SourceEffect
-from .algorithms.supervised import Regress, SupervisedClassify
+from .algorithms.supervised_classify import SupervisedClassify
 from .algorithms.trusted_map import TrustedMap
 
 ALGORITHMS = (

@@ -8,8 +8,8 @@ from typing import Any
 from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterExtent
 from qgis.core import QgsProcessingParameterDefinition as Definition
 
-from ...uq_core.jobs.outputs import Output
-from ...uq_core.stats.settings import LIMITS, Settings
+from ...uq_core.mapping.outputs import Output
+from ...uq_core.raster.inputs import Inputs
 from . import define
 
 _NUMBERS = {
@@ -21,23 +21,6 @@ _NUMBERS = {
     "AGREEMENT": "Share of the reference that the named map agrees with",
     "HELD_OUT_AGREEMENT": "The same, with whole features held out",
     "RECOMMENDED": "Recommended number of categories",
-}
-_SETTINGS = {
-    "categories": ("Categories", "How many kinds of pixel to tell apart (K)."),
-    "replicates": (
-        "Replicates",
-        "How many mixtures to fit, each to its own resample (S). More give smoother violins.",
-    ),
-    "sample_size": (
-        "Pixels per replicate",
-        "The spread between replicates is that of a model fitted on this many pixels.",
-    ),
-    "starts": (
-        "Starts per replicate",
-        "With fewer, the spread also measures the optimiser's luck.",
-    ),
-    "components": ("Principal components", "How many to keep of a source with more than 16 bands."),
-    "seed": ("Random seed", "The same seed gives the same result, on any number of threads."),
 }
 
 
@@ -73,32 +56,8 @@ def area() -> Iterator[Definition]:
         define.raster(
             "MASK_RASTER", "Quality layer", "A cloud or quality raster, such as Sentinel-2's SCL."
         ),
-        define.words(
-            "MASK_VALUES", "Quality values to leave out", "Values or ranges. For SCL: 3,8,9,10."
-        ),
-        define.words(
-            "NODATA",
-            "Further nodata values of the image",
-            "Stored values or ranges, such as 0,65535.",
-        ),
-        define.words(
-            "ADDED_NODATA", "Further nodata values of added sources", "Stored values or ranges."
-        ),
-        define.switch(
-            "DETECT_FILL",
-            "Detect undeclared fill",
-            "Leaves out a black or white collar, and values such as -9999 far below all others.",
-            True,
-        ),
     )
-
-
-def setting(name: str, defaults: object = Settings()) -> Definition:
-    return define.number(name.upper(), *_SETTINGS[name], getattr(defaults, name), LIMITS[name])
-
-
-def fit_settings() -> tuple[Definition, ...]:
-    return define.advanced(*map(setting, ("sample_size", "starts", "components", "seed")))
+    yield from define.settings(Inputs)
 
 
 def result() -> Definition:
@@ -152,3 +111,5 @@ def numbers(*names: str) -> Iterator[Any]:
 
 FOUR_LAYERS = ("CATEGORY", "ENTROPY", "STD", "KL")
 SUMMARY = ("VALID_PIXELS", "CONFIDENT_SHARE", "MEAN_KL")
+
+FIT_SETTINGS = "sample_size starts components seed"

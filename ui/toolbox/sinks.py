@@ -24,12 +24,12 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QMetaType, QVariant
 
 from ...uq_core.errors import require
-from ...uq_core.staging import Staging
+from ...uq_core.runtime.staging import Staging
 from ...uq_core.tables import Table
 from .arguments import Arguments
 
 if TYPE_CHECKING:
-    from ...uq_core.jobs.outputs import Outcome
+    from ...uq_core.results.outcome import Outcome
 
 _CSV_TYPES = {int: "Integer64", float: "Real", str: "String"}
 

@@ -1,1 +1,1 @@
-"""One function for each thing that a user asks for. Jobs join statistics, rasters and figures."""
+"""What users ask for: a module for each public function, named after it."""

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ..fitting.mixtures import fit_model, stages
+from ..mapping.outputs import CLASSIFICATION, names
+from ..parameters.mixtures import Settings
 from ..raster.inputs import Inputs, RasterLike, as_inputs
-from ..staging import Destinations
-from ..stats.settings import Settings
-from ..workers import Runtime
-from .fitting import fit_model, stages
-from .job import running
-from .maps import FILES, write_maps
-from .outputs import CLASSIFICATION, Outcome, names
+from ..report import map_report
+from ..results.maps import FILES, write_maps
+from ..results.outcome import Outcome
+from ..results.workspace import running
+from ..runtime.staging import Destinations
+from ..runtime.workers import Runtime
 
 
 def classify(
@@ -32,4 +34,4 @@ def classify(
         reading, fitting, mapping = stages(job.progress, scene, settings)
         model = fit_model(scene, scene.sources, settings, job.workers, reading, fitting)
         model = replace(model, settings=(*inputs.described(), *model.settings))
-        return write_maps(job, model, scene, mapping)
+        return write_maps(job, model, scene, mapping, map_report)

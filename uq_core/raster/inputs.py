@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Union
 
 from ..errors import PixelUQError, require, without_secrets
+from ..parameters import declare
 
 MOST_BANDS = 1024
 
@@ -86,10 +87,20 @@ class Inputs:
     mask: Shapes | None = None
     extent: tuple[float, float, float, float] | None = None
     mask_raster: RasterLike | None = None
-    mask_values: str | Sequence[float] = ()
-    nodata: str | Sequence[float] = ()
-    added_nodata: str | Sequence[float] = ()
-    detect_fill: bool = True
+    mask_values: str | Sequence[float] = declare(
+        (), "Quality values to leave out", "Values or ranges. For SCL: 3,8,9,10."
+    )
+    nodata: str | Sequence[float] = declare(
+        (), "Further nodata values of the image", "Stored values or ranges, such as 0,65535."
+    )
+    added_nodata: str | Sequence[float] = declare(
+        (), "Further nodata values of added sources", "Stored values or ranges."
+    )
+    detect_fill: bool = declare(
+        True,
+        "Detect undeclared fill",
+        "Leaves out a black or white collar, and values such as -9999 far below all others.",
+    )
 
     def __post_init__(self) -> None:
         for name in ("more_bands", "added"):
@@ -226,7 +237,7 @@ class Source:
 
     def zero_fill(self) -> list[str]:
         """The rule for zeros, in words for the log."""
-        bands = [f"“{self.bands[place]}”" for place in self.fill.zero_bands]
+        bands = [f"“{self.bands[position]}”" for position in self.fill.zero_bands]
         if len(bands) == len(self.bands):
             return ["the value 0 in any band" if len(bands) > 1 else "the value 0"]
         in_some = [f"the value 0 in {', '.join(bands)}"] if bands else []

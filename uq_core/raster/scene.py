@@ -11,13 +11,13 @@ from osgeo import gdal
 
 from ..arrays import Array
 from ..errors import PixelUQError, require
-from ..progress import Progress
+from ..runtime.progress import Progress
 from .files import RasterFile, in_range
-from .fill import find_fill
+from .fill.find import find_fill
 from .grid import Grid
 from .inputs import MOST_BANDS, Inputs, Raster, Source, as_raster, value_ranges
 from .placement import Placement
-from .shapes import PlacedShapes, has_polygons, rectangle
+from .reference.shapes import PlacedShapes, has_polygons, rectangle
 from .sources import Part, SourceReader, describe
 from .windows import Block, Window, working_windows
 

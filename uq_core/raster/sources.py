@@ -32,7 +32,7 @@ class Stack:
         self.grid = grid
         self.parts: list[Part] = []
         #: Each band's number within the source.
-        self.places: list[int] = []
+        self.positions: list[int] = []
 
     @property
     def bands(self) -> list[tuple[RasterFile, int]]:
@@ -58,11 +58,11 @@ class Stack:
             values[:, ~values.any(axis=0)] = np.nan
         for value in fill.bright:
             values[:, (values == value).all(axis=0)] = np.nan
-        for place, layer in zip(self.places, values):
-            if place in fill.zero_bands:
+        for position, layer in zip(self.positions, values):
+            if position in fill.zero_bands:
                 layer[layer == 0] = np.nan
             for target, low, high in fill.ranges:
-                if target == place:
+                if target == position:
                     layer[in_range(layer, low, high)] = np.nan
         return values
 
@@ -72,12 +72,16 @@ def stacks_of(parts: Sequence[Part], skipped: Sequence[int] = ()) -> list[Stack]
     stacks: dict[Grid, Stack] = {}
     start = 0
     for part in parts:
-        kept = {place: band for place, band in enumerate(part.bands, start) if place not in skipped}
+        kept = {
+            position: band
+            for position, band in enumerate(part.bands, start)
+            if position not in skipped
+        }
         start += len(part.bands)
         if kept:
             stack = stacks.setdefault(part.file.grid, Stack(part.file.grid))
             stack.parts.append(Part(part.file, tuple(kept.values()), part.alpha))
-            stack.places += kept
+            stack.positions += kept
     return list(stacks.values())
 
 
@@ -97,15 +101,23 @@ class SourceReader:
 
     def __init__(self, parts: Sequence[Part], source: Source, grid: Grid) -> None:
         self.parts, self.source = parts, source
+        self._peeked: dict[Window, Array] = {}
         self.placed = [
             (stack, Placement(stack.grid, grid, stack.parts[0].file.label))
             for stack in stacks_of(parts, source.fill.empty)
         ]
 
+    def peek(self, window: Window) -> Array:
+        """As `read`, which then need not read this window again."""
+        self._peeked = {window: self.read(window)}
+        return self._peeked[window]
+
     def read(self, window: Window) -> Array:
         """(bands, height, width) true values; NaN where missing, 0 in an empty band."""
+        if window in self._peeked:
+            return self._peeked.pop(window)
         values = np.zeros((len(self.source.bands), *window.shape))
         for stack, placement in self.placed:
             reader = partial(stack.read, self.source.fill)
-            values[stack.places] = placement.read(reader, len(stack.places), window)
+            values[stack.positions] = placement.read(reader, len(stack.positions), window)
         return values

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -30,6 +30,11 @@ class Window(NamedTuple):
 
     def moved(self, columns: int, rows: int) -> Window:
         return self._replace(column=self.column + columns, row=self.row + rows)
+
+    def grown(self, halo: int) -> Window:
+        return Window(
+            self.column - halo, self.row - halo, self.width + 2 * halo, self.height + 2 * halo
+        )
 
     def within(self, other: Window) -> Window:
         """The part that lies in the other window; of area 0 if none does."""
@@ -108,6 +113,28 @@ class Block:
             values = values.compress(valid.ravel(), axis=1)
         missing = tuple(int(np.count_nonzero(wanted & ~mask)) for mask in present)
         return cls(window, valid, values, int(np.count_nonzero(wanted)), missing)
+
+    @property
+    def count(self) -> int:
+        return int(self.values.shape[1])
+
+    def serials(self, width: int) -> Array:
+        """The valid pixels' numbers in reading order, in a grid of this width."""
+        rows, columns = self.positions()
+        return rows * width + columns
+
+    def inside(self, window: Window) -> Array | slice:
+        """Which of the valid pixels lie in a part of this block's window."""
+        if window == self.window:
+            return slice(None)
+        chosen = np.zeros(self.window.shape, bool)
+        chosen[window.slices_in(self.window)] = True
+        return np.flatnonzero(chosen[self.valid])
+
+    def cropped(self, window: Window) -> Block:
+        """A part of this block. The counts of wanted and missing pixels stay the whole's."""
+        valid = self.valid[window.slices_in(self.window)]
+        return replace(self, window=window, valid=valid, values=self.values[:, self.inside(window)])
 
     def positions(self) -> tuple[Array, Array]:
         """The valid pixels' rows and columns in the whole grid."""

@@ -6,11 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from osgeo import gdal
 
 from ..arrays import Array
-from ..styles import Legend, Picture, Style, to_rgb
+from .encoding import Encoding
 from .errors import attempt
 from .grid import Grid
 from .windows import TILE, Window
@@ -22,28 +21,21 @@ _TYPES = {"uint8": "Byte", "uint16": "UInt16", "int32": "Int32", "float32": "Flo
 _OVERVIEWS_FROM = 2048
 
 
-def storage(style: Style) -> tuple[str, float]:
-    """The type and nodata value of a raster that is shown in this style."""
-    if isinstance(style, Legend):
-        return style.storage
-    return ("uint8", 0) if isinstance(style, Picture) else ("float32", np.nan)
-
-
 class RasterWriter:
     """Takes whole tiles, row by row. Use it in a `with` block, and call `finish` at the end."""
 
     def __init__(
-        self, path: Path, label: str, grid: Grid, bands: Sequence[str], style: Style
+        self, path: Path, label: str, grid: Grid, bands: Sequence[str], encoding: Encoding
     ) -> None:
         self._path, self._grid = path, grid
         self._problem = f"“{label}” cannot be written. Check that the disk has room."
         self._dataset: gdal.Dataset = None
-        self._dtype, self._nodata = storage(style)
+        self._dtype = encoding.dtype
         longest = max(grid.width, grid.height)
         self._factors = [
             2**level for level in range(1, 9) if longest > max(_OVERVIEWS_FROM, TILE * 2**level)
         ]
-        attempt(self._problem, lambda: self._create(bands, style), opening=True)
+        attempt(self._problem, lambda: self._create(bands, encoding), opening=True)
 
     def __enter__(self) -> RasterWriter:
         return self
@@ -70,10 +62,10 @@ class RasterWriter:
 
         attempt(self._problem, close)
 
-    def _create(self, bands: Sequence[str], style: Style) -> gdal.Dataset:
+    def _create(self, bands: Sequence[str], encoding: Encoding) -> gdal.Dataset:
         options = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "BIGTIFF=IF_SAFER"]
         options += ["INTERLEAVE=BAND", "PREDICTOR=3" if self._dtype == "float32" else "PREDICTOR=1"]
-        options += ["PHOTOMETRIC=RGB", "ALPHA=YES"] if isinstance(style, Picture) else []
+        options += ["PHOTOMETRIC=RGB", "ALPHA=YES"] if encoding.is_picture else []
         size = self._grid.width, self._grid.height, len(bands)
         kind = gdal.GetDataTypeByName(_TYPES[self._dtype])
         dataset = gdal.GetDriverByName("GTiff").Create(str(self._path), *size, kind, options)
@@ -83,12 +75,12 @@ class RasterWriter:
         for number, description in enumerate(bands, 1):
             band = dataset.GetRasterBand(number)
             band.SetDescription(description)
-            if not isinstance(style, Picture):
-                band.SetNoDataValue(self._nodata)
-        if isinstance(style, Legend) and self._dtype == "uint8":
+            if not encoding.is_picture:
+                band.SetNoDataValue(encoding.nodata)
+        if encoding.colours and self._dtype == "uint8":
             table = gdal.ColorTable()
-            for code, colour in zip(style.codes, to_rgb(style.colours).tolist()):
-                table.SetColorEntry(code, tuple(colour))
+            for code, colour in encoding.colours.items():
+                table.SetColorEntry(code, colour)
             dataset.GetRasterBand(1).SetColorTable(table)
         if self._factors:
             # Left empty, and filled as windows arrive: GDAL would read the whole file back.

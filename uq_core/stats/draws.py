@@ -5,8 +5,7 @@ Shapes: K categories, S members, n pixels.
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ import numpy as np
 from ..arrays import Array
 from . import divergence
 from .ensemble import Ensemble
-from .gaussian import subtract_peak
+from .scores import subtract_peak
 
 _TINY = 1e-30
 
@@ -34,33 +33,36 @@ class Voters(NamedTuple):
     ensemble: Ensemble
     classes: tuple[int, ...] | None = None
 
-    def chunks(self, pixels: Array) -> Iterator[Array]:
-        """(K, S, chunk width) probabilities, cut as the ensemble cuts them."""
-        for scores in self.ensemble.draw_chunks(pixels):
-            subtract_peak(scores, axis=0)
-            np.exp(scores, out=scores)
-            scores /= scores.sum(axis=0)
-            yield self._merged(scores)
+    @property
+    def categories(self) -> int:
+        return self.ensemble.outputs if self.classes is None else max(self.classes) + 1
+
+    def reduce(
+        self, reduction: Callable[..., Sequence[Array]], pixels: Array, *alongside: Array
+    ) -> list[Array]:
+        """As `Ensemble.reduce`, on (K, S, n) probabilities."""
+        return self.ensemble.reduce(
+            lambda scores, *others: reduction(self._probabilities(scores), *others),
+            pixels,
+            *alongside,
+        )
 
     def probabilities(self, pixels: Array) -> Array:
         """(K, S, n): every draw. For a few pixels only."""
-        return self.ensemble.chunking(pixels.shape[1]).join(self.chunks(pixels))
+        return self.reduce(lambda draws: [draws], pixels)[0]
 
     def spread(
         self, pixels: Array, histogram: bool = False, watched: Array | None = None
     ) -> Spread:
-        """Reduce the draws chunk by chunk, while they are in cache.
+        """The histogram is of the (n,) watched categories, by default the most likely ones."""
+        members = self.ensemble.size
 
-        The histogram is of the (n,) watched categories, by default the most likely ones.
-        """
-        chunking, members = self.ensemble.chunking(pixels.shape[1]), self.ensemble.size
-        columns = np.arange(chunking.width)
-        watching = itertools.repeat(None) if watched is None else chunking.split(watched)
-        reduced = []
-        for (draws, entropies), here in zip(self._chunks_with_entropy(pixels), watching):
+        def reduction(scores: Array, here: Array | None = None) -> Spread:
+            draws, entropies = self._with_entropy(scores)
+            columns = np.arange(draws.shape[-1])
             mean = np.einsum("ksn->kn", draws) / members
             likeliest = draws[mean.argmax(axis=0), :, columns]
-            counts = np.empty((0, chunking.width))
+            counts = np.empty((0, len(columns)))
             if here is not None:
                 counts = divergence.histogram(draws[here, :, columns].T)
             elif histogram:
@@ -69,29 +71,34 @@ class Voters(NamedTuple):
             likeliest += 1 - mean.max(axis=0)[:, None]
             likeliest -= 1
             std = np.sqrt(np.einsum("ns,ns->n", likeliest, likeliest) / members)
-            reduced.append((mean, std, entropies / members, counts))
-        return Spread(*map(chunking.join, zip(*reduced)))
+            return Spread(mean, std, entropies / members, counts)
 
-    def _chunks_with_entropy(self, pixels: Array) -> Iterator[tuple[Array, Array]]:
-        """Each chunk's probabilities, and the (n,) sum of its members' entropies."""
+        return Spread(
+            *self.ensemble.reduce(reduction, pixels, *([] if watched is None else [watched]))
+        )
+
+    def _probabilities(self, scores: Array) -> Array:
+        subtract_peak(scores, axis=0)
+        np.exp(scores, out=scores)
+        scores /= scores.sum(axis=0)
+        return self._merged(scores)
+
+    def _with_entropy(self, scores: Array) -> tuple[Array, Array]:
+        """The probabilities, and the (n,) sum of the members' entropies."""
         if self.classes is not None:
-            for draws in self.chunks(pixels):
-                yield draws, entropy(draws).sum(axis=0)
-            return
-        width = self.ensemble.chunking(pixels.shape[1]).width
-        draws = np.empty((self.ensemble.outputs, self.ensemble.size, width), np.float32)
-        for scores in self.ensemble.draw_chunks(pixels):
-            subtract_peak(scores, axis=0)
-            total = np.exp(scores, out=draws).sum(axis=0)
-            draws /= total
-            # log p = score - log total, which saves a logarithm of every probability.
-            weighted = np.einsum("ksn,ksn->n", draws, scores)
-            yield draws, np.log(total, out=total).sum(axis=0) - weighted
+            draws = self._probabilities(scores)
+            return draws, entropy(draws).sum(axis=0)
+        subtract_peak(scores, axis=0)
+        draws = np.exp(scores)
+        total = draws.sum(axis=0)
+        draws /= total
+        # log p = score - log total, which saves a logarithm of every probability.
+        return draws, np.log(total, out=total).sum(axis=0) - np.einsum("ksn,ksn->n", draws, scores)
 
     def _merged(self, draws: Array) -> Array:
         if self.classes is None:
             return draws
-        merged = np.zeros((max(self.classes) + 1, *draws.shape[1:]), draws.dtype)
+        merged = np.zeros((self.categories, *draws.shape[1:]), draws.dtype)
         for category, merged_class in enumerate(self.classes):
             merged[merged_class] += draws[category]
         return merged

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, spans
-from ..workers import checkpoint
+from ..runtime.workers import checkpoint
 
 #: OpenBLAS's float32 product for AVX2 rounds the first and last 8 of every 320 columns its own
 #: way. With those left blank, a pixel's draws do not depend on the window that it is in.
@@ -83,16 +83,21 @@ class Ensemble(ABC):
         fitting = _DRAWS_PER_CHUNK // (self.size * self.outputs)
         return min(_WIDEST_CHUNK, max(48, fitting - fitting % 16))
 
-    def chunking(self, count: int) -> Chunks:
-        needed = 16 * math.ceil((max(1, count) + 2 * self.margin) / 16)
-        return Chunks(count, min(self.chunk_width, needed), self.margin)
+    def reduce(
+        self, reduction: Callable[..., Sequence[Array]], pixels: Array, *alongside: Array
+    ) -> list[Array]:
+        """Draw chunk by chunk, keep what `reduction` makes of each while it is in cache, and join.
 
-    def draw_chunks(self, pixels: Array) -> Iterator[Array]:
-        """The draws of any number of pixels, cut as `chunking` cuts them."""
-        chunks = self.chunking(pixels.shape[1]).split(pixels.astype(np.float32, copy=False))
-        return map(self.draw, chunks)
+        It is given a chunk's draws, which it may overwrite, and the same pixels of `alongside`.
+        It returns (..., n) arrays. Some of the n pixels are blanks, so it must not mix pixels.
+        """
+        needed = 16 * math.ceil((max(1, pixels.shape[1]) + 2 * self.margin) / 16)
+        chunks = Chunks(pixels.shape[1], min(self.chunk_width, needed), self.margin)
+        parts = zip(*map(chunks.split, (pixels.astype(np.float32, copy=False), *alongside)))
+        reduced = [reduction(self.draw(chunk), *others) for chunk, *others in parts]
+        return [chunks.join(one) for one in zip(*reduced)]
 
 
 def all_draws(ensemble: Ensemble, pixels: Array) -> Array:
     """(C, S, n). For a few pixels only."""
-    return ensemble.chunking(pixels.shape[1]).join(ensemble.draw_chunks(pixels))
+    return ensemble.reduce(lambda draws: [draws], pixels)[0]

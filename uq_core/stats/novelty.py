@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array, require_shape
 from ..errors import require
-from .mixture import MixtureEnsemble
+from .mixtures.ensemble import MixtureEnsemble
 
 #: A pixel is novel above this.
 NOVEL = 0.999
@@ -38,6 +38,6 @@ class Novelty:
 
 
 def fit_novelty(mixtures: MixtureEnsemble, pixels: Array) -> Novelty:
-    density = MixtureEnsemble(mixtures.moments[:_MEMBERS])
+    density = mixtures.members(slice(_MEMBERS))
     levels = np.quantile(density.log_density(pixels).astype(np.float64), np.linspace(0, 1, _LEVELS))
     return Novelty(density, np.maximum.accumulate(levels))

@@ -10,11 +10,11 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import require
+from ..parameters.limits import MOST_CATEGORIES, MOST_REPLICATES
 from .draws import Voters
 from .ensemble import Ensemble
 from .novelty import Novelty
 from .scaling import Scaling
-from .settings import MOST_CATEGORIES, MOST_REPLICATES
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class Predictor:
 
     @property
     def categories(self) -> int:
-        return self.ensemble.outputs if self.classes is None else max(self.classes) + 1
+        return self.voters.categories
 
     @property
     def voters(self) -> Voters:

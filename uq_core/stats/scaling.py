@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array, require_shape, spans
 from ..errors import require
-from ..workers import checkpoint
+from ..runtime.workers import checkpoint
 
 MOST_BANDS_UNREDUCED = 16
 

@@ -17,7 +17,7 @@ from support import files
 from support.scenes import quick
 from support.toolbox import FAST, FOUR, TEMPORARY, add_raster, run_and_load
 
-from scripts.desktop import answer_file_dialog
+from harness.desktop import answer_file_dialog
 
 
 def place(inspector):

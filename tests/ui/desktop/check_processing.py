@@ -7,7 +7,7 @@ from support import files
 from support.scenes import town_arrays
 from support.toolbox import FAST, add_raster, legend_of
 
-from scripts.desktop import answer_dialog, answer_file_dialog
+from harness.desktop import answer_dialog, answer_file_dialog
 
 
 def dialog_for(algorithm, desktop, **parameters):

@@ -11,7 +11,7 @@ def desktop(monkeypatch):
     """An empty project in a tidy window. An exception in any slot fails the check."""
     from qgis.core import QgsProject
 
-    from scripts import desktop
+    from harness import desktop
 
     errors = []
 

@@ -7,9 +7,9 @@ from support.scenes import quick, town_arrays
 
 import uq_core
 from uq_core import Inputs, PixelUQError, Settings
-from uq_core.jobs.naming import split_names
-from uq_core.jobs.outputs import SOURCE_EFFECT, names
-from uq_core.styles import palette, to_rgb
+from uq_core.mapping.outputs import SOURCE_EFFECT, names
+from uq_core.model.names import split_names
+from uq_core.model.palette import palette, to_rgb
 
 
 def at(bands, category):
@@ -172,17 +172,13 @@ def test_named_categories_of_the_amazon_are_right(data, tmp_path):
     assert np.mean(files.read(tmp_path / "c.tif")[labels > 0] == labels[labels > 0]) >= 0.985
 
 
-def test_areas_count_the_map_and_span_the_replicates_own_maps(town):
+def test_areas_count_the_map_and_its_confident_part(town):
     category, confidence = files.read(town["CATEGORY"]), files.read(town["DIAGNOSTICS"])[0]
-    predictor, hectare = town.outcome.model.predictor, 0.01 / 0.9996**2
-    values = np.float64([*town.colours, town.heights])[:, category > 0]
-    votes = predictor.voters.probabilities(predictor.transform(values)).argmax(axis=0)
+    hectare = 0.01 / 0.9996**2
     for row in uq_core.areas(town["STD"])["TABLE"].records():
         here = category == row["category"]
-        low, high = np.quantile((votes == row["category"] - 1).sum(axis=1), [0.025, 0.975])
-        expected = hectare * np.array([here.sum(), low, high, (here & (confidence >= 0.9)).sum()])
-        found = [row[f"{name}_ha"] for name in ("area", "model_low", "model_high", "confident")]
-        np.testing.assert_allclose(found, expected, rtol=1e-6)
+        expected = hectare * np.array([here.sum(), (here & (confidence >= 0.9)).sum()])
+        np.testing.assert_allclose([row["area_ha"], row["confident_ha"]], expected, rtol=1e-6)
 
 
 def test_zones_may_overlap_be_empty_and_be_in_another_crs(town):

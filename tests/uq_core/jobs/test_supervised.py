@@ -8,8 +8,8 @@ from support import Log, files
 
 import uq_core
 from uq_core import Inputs, Learning, PixelUQError, Whereabouts
-from uq_core.raster import attributes
 from uq_core.raster.inputs import Shapes
+from uq_core.raster.reference import attributes
 
 
 def learn(town, training, folder, log=None, added=(), **options):
@@ -137,11 +137,12 @@ def test_the_report_scores_polygons_that_were_held_out(tmp_path):
     )
     boxes = [files.box(8 * column, 8 * row, 8, 8) for row in range(6) for column in range(6)]
     training = files.shapes(boxes, random.choice(["a", "<b>"], 36).tolist())
-    uq_core.supervised_classify(
+    outcome = uq_core.supervised_classify(
         files.write(tmp_path / "a.tif", image), training, {"REPORT": tmp_path / "r.html"}
     )
     html = (tmp_path / "r.html").read_text("utf-8")
-    assert float(re.search(r"<b>([\d.]+)%</b> overall accuracy", html)[1]) < 75
+    assert outcome["VALIDATION"].accuracy < 0.75
+    assert f"<b>{outcome['VALIDATION'].accuracy:.1%}</b> overall accuracy" in html
     for phrase in (
         "2,304 pixels in 36 features",
         "confusion matrix",
@@ -159,7 +160,7 @@ def test_regression_from_a_raster_on_another_grid_is_calibrated(tmp_path):
     target = 1000 + 30 * x[::2, ::2] + noise * random.normal(size=noise.shape)
     target[40:] = -9999
     paths = {name: tmp_path / f"{name}.tif" for name in ("MEAN", "STD", "DIAGNOSTICS")}
-    uq_core.regress(
+    outcome = uq_core.regress(
         files.write(tmp_path / "a.tif", x[::2, ::2], (files.WEST, 20, 0, files.NORTH, 0, -20)),
         files.write(tmp_path / "t.tif", np.kron(target, np.ones((2, 2)))),
         {**paths, "REPORT": tmp_path / "r.html"},
@@ -169,16 +170,7 @@ def test_regression_from_a_raster_on_another_grid_is_calibrated(tmp_path):
     assert np.abs(std / noise - 1).mean() < 0.15
     np.testing.assert_allclose(np.hypot(aleatoric, epistemic), std, rtol=1e-5)
     assert uq_core.inspect(paths["MEAN"], 3, 50).draws[0].mean() == pytest.approx(mean[50, 3])
-    assert (
-        92
-        < float(
-            re.search(r"<b>([\d.]+)%</b> coverage", (tmp_path / "r.html").read_text("utf-8"))[1]
-        )
-        < 98
-    )
-    assert "mean" in uq_core.review_points(paths["STD"], 10, strategy=1)["OUTPUT"].columns
-    with pytest.raises(PixelUQError, match="regression, which has no classes"):
-        uq_core.areas(paths["MEAN"])
+    assert 0.92 < outcome["VALIDATION"].coverage(0.95) < 0.98
 
 
 def test_numbers_as_people_type_them():
@@ -237,15 +229,14 @@ def test_a_thinned_map_keeps_its_class_shares_and_gives_its_own_accuracy(tmp_pat
     random = np.random.default_rng(0)
     rare = random.random((200, 200)) < 0.1
     paths = {"PROBABILITIES": tmp_path / "p.tif", "REPORT": tmp_path / "r.html"}
-    uq_core.supervised_classify(
+    outcome = uq_core.supervised_classify(
         files.write(tmp_path / "a.tif", 2 * rare + random.normal(size=rare.shape)),
         files.write(tmp_path / "l.tif", np.uint8(1 + rare)),
         paths,
         Learning(sample_size=4000),
     )
     assert files.read(paths["PROBABILITIES"])[1].mean() == pytest.approx(0.1, abs=0.015)
-    accuracy = re.search(r"<b>([\d.]+)%</b> overall", paths["REPORT"].read_text("utf-8"))[1]
-    assert float(accuracy) == pytest.approx(93, abs=1.5)
+    assert outcome["VALIDATION"].accuracy == pytest.approx(0.93, abs=0.015)
 
 
 def test_a_thinned_raster_of_patches_is_held_out_by_whole_fields(town, tmp_path):
@@ -268,7 +259,6 @@ def test_a_polygon_that_dwarfs_its_class_spoils_neither_confidence_nor_score(wid
     training = files.shapes([files.box(20, 4, width, 44), *specks, *others], names)
     report = tmp_path / "r.html"
     image = Inputs(town.photo, [town.height])
-    assert (
-        uq_core.supervised_classify(image, training, {"REPORT": report})["CONFIDENT_SHARE"] > 0.95
-    )
-    assert float(re.search(r"<b>([\d.]+)%</b> overall", report.read_text("utf-8"))[1]) > 97
+    outcome = uq_core.supervised_classify(image, training, {"REPORT": report})
+    assert outcome["CONFIDENT_SHARE"] > 0.95
+    assert outcome["VALIDATION"].accuracy > 0.97

@@ -9,14 +9,14 @@ from support import files
 from support.scenes import quick, town_arrays
 
 from uq_core import Inputs, PixelUQError, inspect
-from uq_core.progress import Progress
 from uq_core.raster.geodesy import PixelAreas
 from uq_core.raster.grid import Grid
 from uq_core.raster.inputs import value_ranges
-from uq_core.raster.pool import read_pool
+from uq_core.raster.reference.shapes import rectangle
+from uq_core.raster.sampling import read_pool
 from uq_core.raster.scene import open_scene
-from uq_core.raster.shapes import rectangle
 from uq_core.raster.windows import Window
+from uq_core.runtime.progress import Progress
 
 PHOTO, HEIGHT, _ = town_arrays()
 ROWS, COLUMNS = np.indices(HEIGHT.shape)

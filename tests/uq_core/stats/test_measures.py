@@ -6,14 +6,15 @@ from scipy.special import rel_entr
 from scipy.stats import entropy, multivariate_normal, norm
 from support import blobs
 
-from uq_core.stats import divergence, gaussian
-from uq_core.stats.alignment import align
+from uq_core.stats import divergence
 from uq_core.stats.draws import Voters
-from uq_core.stats.mixture import MixtureEnsemble
+from uq_core.stats.measures import distinct_pixels, measure
+from uq_core.stats.mixtures import gaussian
+from uq_core.stats.mixtures.alignment import align
+from uq_core.stats.mixtures.ensemble import MixtureEnsemble
 from uq_core.stats.novelty import NOVEL, fit_novelty
 from uq_core.stats.predictor import Predictor
 from uq_core.stats.scaling import fit_scaling
-from uq_core.stats.summary import distinct_pixels, measure
 
 MEANS = np.array([[-1.5, 0], [0, 1], [1.5, 0], [0, -1.5]])
 

@@ -10,7 +10,7 @@ from qgis.core import QgsProcessingParameterFile
 
 from .... import uq_core
 from ....uq_core.errors import require
-from ....uq_core.jobs.outputs import CLASSIFICATION, REGRESSION
+from ....uq_core.mapping.outputs import CLASSIFICATION, REGRESSION
 from .. import define, shared
 from ..arguments import Arguments
 from ..base import MAKE, Algorithm, Plan

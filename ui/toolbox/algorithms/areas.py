@@ -16,12 +16,11 @@ class Areas(Algorithm):
     ID = "areas"
     TITLE = "Measure areas"
     GROUP = USE
-    TAGS = "hectares, zonal, statistics, interval, table"
+    TAGS = "hectares, zonal, statistics, table"
     HELP = (
         "Gives the hectares of each category, in the whole map or in each zone.",
-        "Areas are on the ellipsoid, so they are right in any CRS. The interval from model_low to "
-        "model_high holds 95% of the replicates' own maps. It is model spread, not map accuracy, "
-        "which takes reference data: see Pick points to review.",
+        "Areas are on the ellipsoid, so they are right in any CRS. They are the map's, errors "
+        "included. An estimate of the true area takes reference data: see Pick points to review.",
     )
 
     def declare(self) -> Iterator[Any]:
@@ -36,9 +35,7 @@ class Areas(Algorithm):
             "ZONES",
         )
         yield from shared.relocated()
-        yield define.table_output(
-            "TABLE", "Areas", "Each category's area, its interval, and its confident part."
-        )
+        yield define.table_output("TABLE", "Areas", "Each category's area, and its confident part.")
 
     def plan(self, given: Arguments) -> Plan:
         zones = given.shapes("ZONES", "ZONE_FIELD")

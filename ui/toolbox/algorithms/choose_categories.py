@@ -9,7 +9,7 @@ from typing import Any
 from qgis.core import QgsProcessingOutputString
 
 from .... import uq_core
-from ....uq_core.stats.settings import CHOOSING, MOST_CATEGORIES, Settings
+from ....uq_core.parameters.mixtures import CHOOSING, MAX_CATEGORIES, Settings
 from .. import define, shared
 from ..arguments import Arguments
 from ..base import MAKE, Algorithm, Plan
@@ -29,13 +29,9 @@ class ChooseCategories(Algorithm):
 
     def declare(self) -> Iterator[Any]:
         yield from shared.sources()
-        text = "Every number from 2 to this one is tried."
-        yield define.number(
-            "MAX_CATEGORIES", "Most categories to try", text, 10, (3, MOST_CATEGORIES)
-        )
+        yield define.declared(MAX_CATEGORIES)
         yield from shared.area()
-        yield from define.advanced(shared.setting("replicates", CHOOSING))
-        yield from shared.fit_settings()
+        yield from define.settings(CHOOSING, f"replicates {shared.FIT_SETTINGS}", hidden=True)
         yield define.table_output(
             "TABLE", "Evidence", "BIC, ICL and stability for each number.", optional=True
         )
@@ -47,6 +43,6 @@ class ChooseCategories(Algorithm):
         return partial(
             uq_core.choose_categories,
             given.inputs(),
-            max_categories=given.value("MAX_CATEGORIES"),
+            max_categories=given.get(MAX_CATEGORIES),
             settings=given.options(Settings),
         )

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from .... import uq_core
-from ....uq_core.jobs.outputs import CLASSIFICATION
+from ....uq_core.mapping.outputs import CLASSIFICATION
 from .. import define, shared
 from ..arguments import Arguments
 from ..base import USE, Algorithm, Plan

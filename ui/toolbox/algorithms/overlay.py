@@ -7,10 +7,11 @@ from functools import partial
 from typing import Any
 
 from .... import uq_core
+from ....uq_core.parameters.showing import MAXIMUM
+from ...layers import palette_entries
 from .. import define
 from ..arguments import Arguments
 from ..base import SEE, Algorithm, Plan
-from ..layers import palette_entries
 
 
 class Overlay(Algorithm):
@@ -31,10 +32,7 @@ class Overlay(Algorithm):
         yield define.raster(
             "UNCERTAINTY", "Uncertainty", "An entropy, standard deviation or KL raster.", False
         )
-        text = "0 takes the top of its own legend, or else its largest value."
-        yield from define.advanced(
-            define.number("MAXIMUM", "Uncertainty that is white", text, 0.0, (0, 1e18))
-        )
+        yield define.declared(MAXIMUM)
         yield define.raster_output(
             "OUTPUT", "Faded map", "Red, green, blue and alpha.", required=True
         )
@@ -46,5 +44,5 @@ class Overlay(Algorithm):
             given.raster("CATEGORY"),
             given.raster("UNCERTAINTY"),
             colours={code: entry.color.getRgb() for code, entry in entries.items()},
-            maximum=given.value("MAXIMUM") or None,
+            maximum=given.get(MAXIMUM) or None,
         )

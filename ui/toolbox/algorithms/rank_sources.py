@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from .... import uq_core
-from ....uq_core.stats.settings import RANKING, Settings
+from ....uq_core.parameters.mixtures import RANKING, Settings
 from .. import define, shared
 from ..arguments import Arguments
 from ..base import SEE, Algorithm, Plan
@@ -29,10 +29,9 @@ class RankSources(Algorithm):
     def declare(self) -> Iterator[Any]:
         yield from shared.sources()
         yield from shared.labels("REFERENCE", "REFERENCE_RASTER", "Reference")
-        yield shared.setting("categories")
+        yield from define.settings(RANKING, "categories")
         yield from shared.area()
-        yield from define.advanced(shared.setting("replicates", RANKING))
-        yield from shared.fit_settings()
+        yield from define.settings(RANKING, f"replicates {shared.FIT_SETTINGS}", hidden=True)
         yield define.table_output("TABLE", "Sources", "A row for each added source.", optional=True)
         yield shared.report("The findings in words, and each source beside its control.", on=True)
 

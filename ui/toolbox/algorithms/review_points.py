@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from .... import uq_core
-from ....uq_core.stats.settings import MOST_POINTS, STRATEGIES
+from ....uq_core.parameters.mixtures import SEED
+from ....uq_core.parameters.using import COUNT, SPACING, STRATEGY
 from .. import define, shared
 from ..arguments import Arguments
 from ..base import USE, Algorithm, Plan
@@ -28,20 +29,19 @@ class ReviewPoints(Algorithm):
 
     def declare(self) -> Iterator[Any]:
         yield shared.result()
-        yield define.number("COUNT", "Points", "How many to pick.", 50, (1, MOST_POINTS))
-        yield define.choice(
-            "STRATEGY", "Pick", "The sample takes as many points from each category.", STRATEGIES
-        )
-        text = "Between uncertain places. 0 suits it to the scene."
-        yield from define.advanced(
-            define.number("SPACING", "Least distance, in pixels", text, 0, (0, 10**6)),
-            shared.setting("seed"),
-        )
+        yield from define.each(COUNT, STRATEGY, SPACING, SEED)
         yield from shared.relocated()
         yield define.table_output(
             "OUTPUT", "Review points", "Each with its category, uncertainty and band values.", True
         )
 
     def plan(self, given: Arguments) -> Plan:
-        options = map(given.value, ("COUNT", "STRATEGY", "SPACING", "SEED"))
-        return partial(uq_core.review_points, given.raster("RESULT"), *options, given.whereabouts())
+        return partial(
+            uq_core.review_points,
+            given.raster("RESULT"),
+            count=given.get(COUNT),
+            strategy=given.get(STRATEGY),
+            spacing=given.get(SPACING),
+            seed=given.get(SEED),
+            whereabouts=given.whereabouts(),
+        )

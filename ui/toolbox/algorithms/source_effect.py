@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from .... import uq_core
-from ....uq_core.jobs.outputs import SOURCE_EFFECT
+from ....uq_core.mapping.outputs import SOURCE_EFFECT
 from .. import shared
 from ..arguments import Arguments
 from ..base import SEE, Algorithm, Plan

@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from .... import uq_core
-from ....uq_core.jobs.outputs import TRUSTED
+from ....uq_core.mapping.outputs import TRUSTED
+from ....uq_core.parameters.using import MIN_CONFIDENCE
 from .. import define, shared
 from ..arguments import Arguments
 from ..base import USE, Algorithm, Plan
@@ -27,8 +28,7 @@ class TrustedMap(Algorithm):
 
     def declare(self) -> Iterator[Any]:
         yield shared.result()
-        text = "The least probability that a pixel's category must have."
-        yield define.number("MIN_CONFIDENCE", "Least confidence", text, 0.9, (0, 1))
+        yield define.declared(MIN_CONFIDENCE)
         yield from shared.relocated()
         yield from shared.maps([TRUSTED], ["OUTPUT"], required="OUTPUT")
         yield from shared.numbers("TRUSTED_SHARE")
@@ -37,6 +37,6 @@ class TrustedMap(Algorithm):
         return partial(
             uq_core.trusted_map,
             given.raster("RESULT"),
-            min_confidence=given.value("MIN_CONFIDENCE"),
+            min_confidence=given.get(MIN_CONFIDENCE),
             whereabouts=given.whereabouts(),
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...arrays import Array, lazy, require_shape
 from ...errors import require, require_between
-from ..settings import MOST_CATEGORIES, require_feature_limit
+from ...parameters.limits import MOST_CATEGORIES, require_feature_limit
 from .layers import with_ones
 
 #: The log-probability of a class with no examples.

@@ -5,10 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from ...arrays import Array
-from .settings import COSINE, EXPONENTIAL, MATERN_3_2, MATERN_5_2, SQUARED_EXPONENTIAL
+from ...parameters.learning import Kernel
 
 #: The smoothness nu of each kernel that is a function of distance.
-SMOOTHNESS = {SQUARED_EXPONENTIAL: np.inf, EXPONENTIAL: 0.5, MATERN_3_2: 1.5, MATERN_5_2: 2.5}
+SMOOTHNESS: dict[int, float] = {
+    Kernel.SQUARED_EXPONENTIAL: np.inf,
+    Kernel.EXPONENTIAL: 0.5,
+    Kernel.MATERN_3_2: 1.5,
+    Kernel.MATERN_5_2: 2.5,
+}
 
 # Beyond this the correlation is nil, and its products would underflow, which is slow.
 _LARGEST_DECAY = 200.0
@@ -16,20 +21,20 @@ _LARGEST_DECAY = 200.0
 
 def correlation(kernel: int, first: Array, second: Array) -> Array:
     """(m, n) between (D, m) and (D, n) float64 points, measured in length scales."""
-    if kernel == COSINE:
+    if kernel == Kernel.COSINE:
         return _cosine_product(first, second)
     squares = (-2 * first.T) @ second
     squares += np.square(first).sum(axis=0)[:, None]
     squares += np.square(second).sum(axis=0)
     np.abs(squares, out=squares)
-    if kernel == SQUARED_EXPONENTIAL:
+    if kernel == Kernel.SQUARED_EXPONENTIAL:
         return _decay(squares / 2)
     squares *= 2 * SMOOTHNESS[kernel]
     distance = np.sqrt(squares)
     values = _decay(distance)
-    if kernel == MATERN_3_2:
+    if kernel == Kernel.MATERN_3_2:
         values *= 1 + distance
-    elif kernel == MATERN_5_2:
+    elif kernel == Kernel.MATERN_5_2:
         values *= 1 + distance + squares / 3
     return values
 

@@ -10,9 +10,9 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
 
 from ...arrays import Array
-from ...workers import checkpoint
+from ...parameters.learning import Kernel
+from ...runtime.workers import checkpoint
 from .kernels import SMOOTHNESS, correlation
-from .settings import COSINE, SQUARED_EXPONENTIAL
 
 _AMPLITUDES = (1e-2, 1e3)
 _LENGTHS = (1e-2, 1e3)
@@ -31,7 +31,9 @@ class CosineProduct(RBF):
 
     def __call__(self, X: Array, Y: Array | None = None, eval_gradient: bool = False) -> Any:  # noqa: N803
         points = (X / self.length_scale).T
-        values = correlation(COSINE, points, points if Y is None else (Y / self.length_scale).T)
+        values = correlation(
+            Kernel.COSINE, points, points if Y is None else (Y / self.length_scale).T
+        )
         if not eval_gradient:
             return values
         gradient = np.zeros((len(points) if self.anisotropic else 1, *values.shape))
@@ -43,8 +45,8 @@ class CosineProduct(RBF):
 
 def covariance(kernel: int, amplitude: float, lengths: Array | float, noise: float) -> Any:
     """scikit-learn's kernel for a signal of variance `amplitude` plus white noise."""
-    if kernel in (COSINE, SQUARED_EXPONENTIAL):
-        shape = (CosineProduct if kernel == COSINE else RBF)(lengths, _LENGTHS)
+    if kernel in (Kernel.COSINE, Kernel.SQUARED_EXPONENTIAL):
+        shape = (CosineProduct if kernel == Kernel.COSINE else RBF)(lengths, _LENGTHS)
     else:
         shape = Matern(lengths, _LENGTHS, SMOOTHNESS[kernel])
     return ConstantKernel(amplitude, _AMPLITUDES) * shape + WhiteKernel(noise, _NOISES)
@@ -72,7 +74,7 @@ def likeliest(
         return -value / targets.size, -gradient / targets.size
 
     firsts = [start.theta for start in starts]
-    if kernel != COSINE:  # whose likelihood has a peak for every rival frequency
+    if kernel != Kernel.COSINE:  # whose likelihood has a peak for every rival frequency
         firsts = [max(firsts, key=process.log_marginal_likelihood)]
     bounds = starts[0].bounds
     if labels:

@@ -9,8 +9,9 @@ from functools import partial
 import numpy as np
 
 from ...arrays import Array, lazy, random_stream
-from ...progress import Progress
-from ...workers import Workers
+from ...parameters.learning import Learning
+from ...runtime.progress import Progress
+from ...runtime.workers import Workers
 from ..ensemble import Ensemble
 from .calibration import Calibration
 from .examples import ABSENT_SCORE, Examples
@@ -18,7 +19,7 @@ from .layers import Widths, unpack, with_ones
 from .losses import Loss, cross_entropy, gaussian_loss
 from .networks import DropoutEnsemble, NetworkEnsemble
 from .objectives import Adversarial, Dropout, Objective, Variational
-from .training import FOLDS, Team, legs
+from .training import TEAM_SIZE, Team, legs
 from .units import Units
 from .whitening import whitening
 
@@ -50,7 +51,7 @@ class NetworkFit:
         if adversarial:
             reach = _ADVERSARIAL_SHARE_OF_RANGE * np.ptp(self._whitened.features, axis=1)
             objective = Adversarial(self._widths, self._loss, reach)
-        teams = self._train(objective, math.ceil(self.draws / FOLDS), FOLDS)
+        teams = self._train(objective, math.ceil(self.draws / TEAM_SIZE), TEAM_SIZE)
         weights = np.concatenate([team.best for team in teams])[: self.draws]
         calibrations = [team.calibration for team in teams for _ in team.best]
         ensemble = self._ensemble(weights, calibrations[: self.draws])
@@ -107,8 +108,8 @@ class NetworkFit:
 
     def _train_one_on_all(self, objective: Objective) -> tuple[Array, Calibration]:
         """One network's parameters, stopped and calibrated by team-mates that hold groups out."""
-        [team] = self._train(objective, 1, FOLDS + 1)
-        return team.best[FOLDS], team.calibration
+        [team] = self._train(objective, 1, TEAM_SIZE + 1)
+        return team.best[TEAM_SIZE], team.calibration
 
     def _ensemble(self, weights: Array, calibrations: list[Calibration]) -> NetworkEnsemble:
         """Fold the whitening and each network's calibration into (S, P) weights."""
@@ -155,3 +156,23 @@ def dropout_rate(examples: Examples) -> float:
     """
     evidence = math.sqrt(examples.count * len(np.unique(examples.groups)))
     return min(_MOST_DROPOUT, _DROPOUT_SCALE / math.sqrt(evidence))
+
+
+def fit_deep_ensemble(
+    examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
+) -> Ensemble:
+    return NetworkFit(examples, draws, learning.seed, workers, progress).deep_ensemble(
+        learning.adversarial
+    )
+
+
+def fit_mc_dropout(
+    examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
+) -> Ensemble:
+    return NetworkFit(examples, draws, learning.seed, workers, progress).mc_dropout()
+
+
+def fit_bayes_by_backprop(
+    examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
+) -> Ensemble:
+    return NetworkFit(examples, draws, learning.seed, workers, progress).bayes_by_backprop()

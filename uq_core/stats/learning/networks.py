@@ -9,11 +9,10 @@ import numpy as np
 
 from ...arrays import Array, lazy, require_shape, spans
 from ...errors import require
+from ...parameters.limits import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
 from ..ensemble import BLAS_MARGIN, Chunks, Ensemble
-from ..settings import MOST_CATEGORIES, MOST_FEATURES
 from .layers import forward, with_ones
 from .losses import variance_of
-from .settings import MOST_DRAWS
 from .units import Units
 
 _MOST_LAYERS = 4

@@ -12,11 +12,13 @@ import numpy as np
 
 from ...arrays import Array, lazy, require_shape, spans
 from ...errors import require
+from ...parameters.learning import Kernel
+from ...parameters.limits import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
 from ..ensemble import Ensemble
-from ..settings import MOST_CATEGORIES, MOST_FEATURES
 from .kernels import correlation
-from .settings import KERNELS, MOST_DRAWS, MOST_PROCESS_PIXELS
 from .units import Units
+
+MOST_PROCESS_PIXELS = 1000
 
 _ROWS_AT_ONCE = 128
 _PIXELS_AT_ONCE = 128
@@ -27,7 +29,7 @@ class ProcessEnsemble(Ensemble):
     """Draw s of a latent function is its posterior mean plus deviates[s] standard deviations.
 
     Attributes:
-        kernel: an index into KERNELS.
+        kernel: the number of a `Kernel`.
         lengths: (D,) length scales.
         inputs: (D, m) the training pixels.
         offsets: (L,) prior means.
@@ -50,7 +52,7 @@ class ProcessEnsemble(Ensemble):
     units: Optional[Units]
 
     def __post_init__(self) -> None:
-        require(0 <= self.kernel < len(KERNELS), "The kernel is unknown.")
+        require(0 <= self.kernel < len(Kernel), "The kernel is unknown.")
         require_shape("training pixels", self.inputs, None, None)
         require_shape("deviates", self.deviates, None, None)
         latents, count = len(self.deviates), self.inputs.shape[1]

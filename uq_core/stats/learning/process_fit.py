@@ -9,18 +9,17 @@ import math
 from functools import partial
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from ...arrays import Array, random_stream
 from ...errors import needing_sklearn
-from ...progress import Progress
-from ...workers import Workers, checkpoint
+from ...parameters.learning import Learning
+from ...runtime.progress import Progress
+from ...runtime.workers import Workers, checkpoint
 from .calibration import calibrate_scores
 from .examples import ABSENT_SCORE, Examples
 from .kernels import correlation
-from .process import ProcessEnsemble
+from .process import MOST_PROCESS_PIXELS, ProcessEnsemble
 from .sampling import spread_subset
-from .settings import MOST_PROCESS_PIXELS, Learning
 from .units import Units
 
 _SUBSET_STREAM, _DEVIATE_STREAM = 103, 104
@@ -64,6 +63,8 @@ def condition(
     examples: Examples, kernel: int, amplitude: float, lengths: Array, noise: float, deviates: Array
 ) -> ProcessEnsemble:
     """The posterior under given hyperparameters, which refer to standardised targets."""
+    from scipy.linalg import solve_triangular
+
     offsets, scale, targets = _latent_targets(examples)
     points, identity = examples.features / lengths[:, None], np.eye(examples.count)
     gram = correlation(kernel, points, points) + noise / amplitude * identity

@@ -12,14 +12,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Array
-from ...workers import checkpoint
-from ..groups import NEVER_HELD_OUT, deal_folds
+from ...runtime.workers import checkpoint
+from ..assessment.groups import NEVER_HELD_OUT, deal_folds
 from .calibration import Calibration, calibrate_scores, calibrate_variance
 from .examples import Examples
 from .layers import forward
 from .objectives import Objective
 
-FOLDS = 5
+TEAM_SIZE = 5
 
 _BATCH = 64
 _RATE = 0.01
@@ -61,7 +61,7 @@ class Team:
         self._inputs = examples.inputs
         self._targets = examples.standard_targets
         self._weights = examples.weights
-        self._folds = deal_folds(examples.groups, examples.strata, FOLDS, stream)
+        self._folds = deal_folds(examples.groups, examples.strata, TEAM_SIZE, stream)
         self._judged = _in_proportion(self._weights, _JUDGED_PIXELS, stream)
         self._parameters = objective.start(networks, stream)
         self._velocity, self._power = np.zeros((2, *self._parameters.shape), np.float32)
@@ -117,9 +117,9 @@ class Team:
         folds = self._folds[self._judged]
         # Examples that cannot be held out count too, or training might stop before their class
         # is learnt.
-        judges = np.where(folds == NEVER_HELD_OUT, np.arange(len(folds)) % FOLDS, folds)
+        judges = np.where(folds == NEVER_HELD_OUT, np.arange(len(folds)) % TEAM_SIZE, folds)
         outputs = np.empty((self._objective.widths[-1], len(judges)), np.float32)
-        for fold in range(FOLDS):
+        for fold in range(TEAM_SIZE):
             network = [layer[fold : fold + 1] for layer in layers]
             own = judges == fold
             outputs[:, own] = forward(network, self._inputs[:, self._judged[own]])[-1][0]

@@ -11,21 +11,22 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from uq_core.codec import Format
 from uq_core.errors import Cancelled, PixelUQError
-from uq_core.progress import Feedback
+from uq_core.fitting.methods import fit_learner
+from uq_core.parameters.learning import Learning, Method
+from uq_core.results.codec import Format
+from uq_core.results.formats.learners import LEARNER_RECORDS
+from uq_core.runtime.progress import Feedback
+from uq_core.runtime.workers import Runtime
 from uq_core.stats.draws import Voters
 from uq_core.stats.ensemble import Ensemble, all_draws
 from uq_core.stats.learning import network_fit, process_fit
-from uq_core.stats.learning.fit import Examples, fit_learner
+from uq_core.stats.learning.examples import Examples
 from uq_core.stats.learning.layers import forward, with_ones
-from uq_core.stats.learning.settings import GAUSSIAN_PROCESS, METHODS, Learning
-from uq_core.stats.learning.variants import VARIANTS
-from uq_core.workers import Runtime
 
-each_method = pytest.mark.parametrize("method", range(len(METHODS)), ids=METHODS)
+each_method = pytest.mark.parametrize("method", Method, ids=lambda one: one.label)
 each_task = pytest.mark.parametrize("classes", [3, None], ids=["classes", "regression"])
-FORMAT = Format("model", 1, Ensemble, VARIANTS)
+FORMAT = Format("model", Ensemble, LEARNER_RECORDS)
 PIXELS = np.random.default_rng(9).normal(size=(3, 2500)).astype(np.float32)
 
 
@@ -67,7 +68,7 @@ def examples_of(classes, count=90):
 
 
 def fit(examples, learning, draws=7, **runtime):
-    if learning.method == GAUSSIAN_PROCESS and not find_spec("sklearn"):
+    if learning.method == Method.GAUSSIAN_PROCESS and not find_spec("sklearn"):
         pytest.skip("The Gaussian process needs scikit-learn.")
     with Runtime(**{"workers": 1, **runtime}).start() as (workers, progress):
         return fit_learner(examples, learning, draws, workers, progress)
@@ -86,7 +87,7 @@ def test_draws_have_the_stated_shape_and_differ(method, classes):
     assert (ensemble.outputs, ensemble.size, ensemble.features) == (classes or 2, 7, 3)
     assert (draws.shape, draws.dtype) == ((classes or 2, 7, 5), np.float32)
     assert len(np.unique(draws[0], axis=0)) == 7
-    assert ensemble.holds_training_data == (method == GAUSSIAN_PROCESS)
+    assert ensemble.holds_training_data == (method == Method.GAUSSIAN_PROCESS)
 
 
 @each_method
@@ -184,7 +185,7 @@ def test_progress_rises_to_the_end_and_cancel_stops_it(method):
 
 
 @pytest.mark.parametrize(
-    ("method", "module"), [(0, "training"), (GAUSSIAN_PROCESS, "marginal_likelihood")]
+    ("method", "module"), [(0, "training"), (Method.GAUSSIAN_PROCESS, "marginal_likelihood")]
 )
 def test_cancel_is_heard_between_the_optimiser_s_steps(method, module, monkeypatch):
     heard = iter(range(3))
@@ -203,7 +204,7 @@ def test_cancel_is_heard_between_the_optimiser_s_steps(method, module, monkeypat
 def test_the_cap_of_the_gaussian_process_is_applied_and_logged(count, said, monkeypatch):
     monkeypatch.setattr(process_fit, "MOST_PROCESS_PIXELS", 50)
     listener = Listener()
-    process = fit(examples_of(3, count), Learning(GAUSSIAN_PROCESS), feedback=listener)
+    process = fit(examples_of(3, count), Learning(Method.GAUSSIAN_PROCESS), feedback=listener)
     assert process.inputs.shape == (3, 50)
     assert any("at most 50 training pixels" in line for line in listener.lines) == said
 
@@ -221,13 +222,14 @@ def test_without_scikit_learn_only_fitting_a_gaussian_process_is_refused():
 import sys
 sys.modules["sklearn"] = None
 import numpy as np
-from uq_core.stats.learning import variants
-from uq_core.stats.learning.fit import Examples, Learning, fit_learner
-from uq_core.workers import Runtime
+import uq_core.results.formats.model
+from uq_core import Learning
+from uq_core.fitting.methods import Examples, fit_learner
+from uq_core.runtime.workers import Runtime
 examples = Examples(np.eye(2, dtype="f"), np.arange(2), np.arange(2), 2)
 with Runtime().start() as running:
     print(fit_learner(examples, Learning(), 2, *running).size)
-    fit_learner(examples, Learning({GAUSSIAN_PROCESS}), 2, *running)
+    fit_learner(examples, Learning({Method.GAUSSIAN_PROCESS:d}), 2, *running)
 """
     root = Path(__file__).resolve().parents[4]
     run = subprocess.run([sys.executable, "-c", script], cwd=root, capture_output=True, text=True)

@@ -3,21 +3,22 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
+from uq_core.fitting.methods import draw_count, fit_learner
+from uq_core.parameters.learning import Learning, Method
+from uq_core.runtime.workers import Runtime
 from uq_core.stats.draws import Voters, entropy
-from uq_core.stats.learning.fit import Examples, fit_learner
-from uq_core.stats.learning.settings import GAUSSIAN_PROCESS, METHODS, Learning
-from uq_core.workers import Runtime
+from uq_core.stats.learning.examples import Examples
 
-each_method = pytest.mark.parametrize("method", range(len(METHODS)), ids=METHODS)
+each_method = pytest.mark.parametrize("method", Method, ids=lambda one: one.label)
 
 
 def fit(method, features, targets, classes=None, groups=None):
-    if method == GAUSSIAN_PROCESS and not find_spec("sklearn"):
+    if method == Method.GAUSSIAN_PROCESS and not find_spec("sklearn"):
         pytest.skip("The Gaussian process needs scikit-learn.")
     groups = np.arange(len(targets)) if groups is None else groups
     examples, learning = Examples(features, targets, groups, classes), Learning(method)
     with Runtime(workers=1).start() as (workers, progress):
-        return fit_learner(examples, learning, learning.draw_count(False), workers, progress)
+        return fit_learner(examples, learning, draw_count(learning, False), workers, progress)
 
 
 def uniform(rng, count, bands=2):
@@ -26,7 +27,7 @@ def uniform(rng, count, bands=2):
 
 def few_and_many(method):
     """Two sizes a factor of ten apart, both within the method's cap."""
-    return (100, 1000) if method == GAUSSIAN_PROCESS else (400, 4000)
+    return (100, 1000) if method == Method.GAUSSIAN_PROCESS else (400, 4000)
 
 
 @each_method
@@ -66,7 +67,7 @@ def test_more_values_shrink_the_epistemic_variance_and_leave_the_aleatoric(metho
     assert np.sqrt(np.mean((means.mean(axis=0) - truth(pixels)) ** 2)) < 0.75
 
 
-@pytest.mark.parametrize("method", range(3), ids=METHODS[:3])
+@pytest.mark.parametrize("method", list(Method)[:3], ids=lambda one: one.label)
 def test_networks_recover_noise_that_varies_with_the_input(method):
     rng = np.random.default_rng(0)
 

@@ -1,22 +1,25 @@
 import numpy as np
 import pytest
 
+from uq_core.fitting.methods import fit_learner
+from uq_core.parameters.learning import Kernel, Learning, Method
+from uq_core.runtime.workers import Runtime
 from uq_core.stats.learning import process_fit
-from uq_core.stats.learning.fit import Examples, fit_learner
+from uq_core.stats.learning.examples import Examples
 from uq_core.stats.learning.kernels import correlation
-from uq_core.stats.learning.settings import GAUSSIAN_PROCESS, KERNELS, Learning
-from uq_core.workers import Runtime
 
 reference = pytest.importorskip("sklearn.gaussian_process")
 marginal_likelihood = pytest.importorskip("uq_core.stats.learning.marginal_likelihood")
 
-each_kernel = pytest.mark.parametrize("kernel", range(len(KERNELS)), ids=KERNELS)
+each_kernel = pytest.mark.parametrize("kernel", Kernel, ids=lambda one: one.label)
 LENGTHS = np.array([0.7, 1.5, 3.0])
 
 
 def fit(examples, kernel=Learning().kernel):
     with Runtime(workers=1).start() as (workers, progress):
-        return fit_learner(examples, Learning(GAUSSIAN_PROCESS, kernel), 20, workers, progress)
+        return fit_learner(
+            examples, Learning(Method.GAUSSIAN_PROCESS, kernel), 20, workers, progress
+        )
 
 
 @each_kernel
@@ -31,7 +34,7 @@ def test_kernels_are_positive_semi_definite(kernel, bands):
 def test_the_cosine_kernel_is_a_product_over_bands():
     first, second = np.random.default_rng(0).normal(size=(2, 3, 6))
     expected = np.cos(first[:, :, None] - second[:, None]).prod(axis=0)
-    np.testing.assert_allclose(correlation(KERNELS.index("Cosine"), first, second), expected)
+    np.testing.assert_allclose(correlation(Kernel.COSINE, first, second), expected)
 
 
 @pytest.mark.parametrize("lengths", [LENGTHS, 1.3], ids=["per band", "shared"])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from uq_core.stats.groups import NEVER_HELD_OUT, deal_folds
+from uq_core.stats.assessment.groups import NEVER_HELD_OUT, deal_folds
 from uq_core.stats.learning.calibration import calibrate_scores, calibrate_variance
 from uq_core.stats.learning.examples import Examples
 from uq_core.stats.learning.losses import variance_of

@@ -1,0 +1,146 @@
+"""Models and locators may come from strangers, and must open in every later release."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from osgeo import gdal
+from support import ROOT, files
+
+import uq_core
+from uq_core import PixelUQError
+from uq_core.results.codec import digest
+from uq_core.results.formats.locator import LOCATOR_FORMAT
+from uq_core.results.formats.model import MODEL_FORMAT
+
+RELEASED = ROOT / "tests" / "released" / "format-1"
+ODD_VALUES = [
+    None,
+    -1,
+    0,
+    2**60,
+    1e308,
+    float("nan"),
+    "",
+    "../../../x",
+    "/etc/x",
+    [],
+    {},
+    [[]],
+    True,
+    "\ud800",
+]
+
+
+def text_of(town, key):
+    dataset = gdal.Open(town["CATEGORY"])
+    return dataset.GetMetadataItem(key, "PIXELUQ")
+
+
+def sealed(document):
+    return json.dumps(
+        {**document, "sha256": digest(json.dumps(document["content"], separators=(",", ":")))}
+    )
+
+
+def mutated(text, random):
+    """One value changed, removed or doubled, under a checksum that fits."""
+    document = json.loads(text)
+    owner, key = document, "content"
+    while (
+        isinstance(owner[key], (dict, list))
+        and owner[key]
+        and (owner is document or random.random() < 0.85)
+    ):
+        owner = owner[key]
+        keys = list(owner) if isinstance(owner, dict) else range(len(owner))
+        key = keys[random.integers(len(keys))]
+    action = random.random()
+    if action < 0.15:
+        del owner[key]
+    elif action < 0.4 and isinstance(owner[key], (list, str, int)):
+        owner[key] = owner[key] * 2
+    elif action < 0.6 and key == "base64":
+        place = random.integers(len(owner[key]) - 4)
+        owner[key] = owner[key][:place] + "f+9/" + owner[key][place + 4 :]
+    else:
+        owner[key] = ODD_VALUES[random.integers(len(ODD_VALUES))]
+    return sealed(document)
+
+
+def store(path, **items):
+    dataset = gdal.Open(path, gdal.GA_Update)
+    for key, text in items.items():
+        dataset.SetMetadataItem(key, text, "PIXELUQ")
+    dataset.FlushCache()
+
+
+def test_the_model_file_is_the_embedded_model_and_holds_no_path(town):
+    text = (town.folder / "model.json").read_text()
+    assert text == text_of(town, "MODEL") == MODEL_FORMAT.dumps(uq_core.load_model(town["MODEL"]))
+    assert town.folder.name not in text + text_of(town, "LOCATOR") + (
+        town.folder / "report.html"
+    ).read_text("utf-8")
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", ["mixtures", "networks", "process"])
+def test_a_fuzzed_model_is_refused_clearly_or_works(name):
+    random, refused = np.random.default_rng(0), 0
+    text = (RELEASED / f"{name}.json").read_text()
+    for _ in range(400):
+        try:
+            model = MODEL_FORMAT.loads(mutated(text, random), "m")
+        except PixelUQError as error:
+            refused += "“m”" in str(error)
+        else:
+            bands = sum(len(source.bands) for source in model.sources)
+            draws = model.predictor.ensemble.draw(model.predictor.transform(np.ones((bands, 16))))
+            assert np.isfinite(draws).all()
+    assert refused > 250
+
+
+def test_a_fuzzed_locator_is_refused_clearly_or_gives_the_right_pixel(own_town):
+    random, refused = np.random.default_rng(0), 0
+    text, path = text_of(own_town, "LOCATOR"), own_town["CATEGORY"]
+    expected = uq_core.inspect(path, 30, 30).draws
+    for _ in range(150):
+        store(path, LOCATOR=mutated(text, random))
+        try:
+            np.testing.assert_array_equal(uq_core.inspect(path, 30, 30).draws, expected)
+        except PixelUQError:
+            refused += 1
+    assert refused > 75
+
+
+@pytest.mark.parametrize(("form", "key"), [(MODEL_FORMAT, "MODEL"), (LOCATOR_FORMAT, "LOCATOR")])
+def test_damaged_truncated_oversized_and_newer_documents_are_refused(form, key, town):
+    text, random = text_of(town, key), np.random.default_rng(0)
+    for place in random.integers(200, len(text) - 10, 30):
+        for broken in (
+            text[:place],
+            text[:place] + ("A" if text[place] != "A" else "B") + text[place + 1 :],
+        ):
+            with pytest.raises(PixelUQError, match="damaged"):
+                form.loads(broken, "x")
+    with pytest.raises(PixelUQError, match="format version 2.*Update PixelUQ"):
+        form.loads(text.replace('"version":1', '"version":2'), "x")
+    with pytest.raises(PixelUQError, match="larger than the limit"):
+        form.loads(" " * 100_000_001, "x")
+    with pytest.raises(PixelUQError, match="damaged"):
+        form.loads("[" * 100_000, "x")
+
+
+@pytest.mark.parametrize("name", ["mixtures", "networks", "dropout", "backprop", "process"])
+def test_results_of_format_1_still_open_whole(name, tmp_path):
+    folder = shutil.copytree(RELEASED, tmp_path / "old")
+    stored = files.read(folder / f"{name}.tif")
+    assert uq_core.inspect(folder / f"{name}.tif", 12, 5).measures["std"] == pytest.approx(
+        stored[5, 12], abs=1e-3
+    )
+    inputs = uq_core.Inputs(
+        folder / "photo.tif", added=[folder / "height.tif"] * (name == "mixtures")
+    )
+    uq_core.apply(folder / f"{name}.json", inputs, {"STD": tmp_path / "new.tif"})
+    np.testing.assert_allclose(files.read(tmp_path / "new.tif"), stored, atol=1e-3)

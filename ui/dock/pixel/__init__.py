@@ -1,0 +1,1 @@
+"""The Pixel tab: one pixel's violins and figures."""

@@ -1,0 +1,75 @@
+"""The numbers beside the plot, as rich text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from qgis.core import QgsCoordinateReferenceSystem, QgsPointXY
+
+from ....uq_core.mapping.pixel import ClassPixel, Pixel
+from ....uq_core.report.page import Html, join, tag
+from ....uq_core.wording import short_number
+
+_CLASSIFICATION = {
+    "confidence": ("Confidence", "{:.1%}"),
+    "entropy": ("Entropy", "{:.3f}"),
+    "std": ("Std", "{:.3f}"),
+    "kl": ("KL", "{:.3f}"),
+    "novelty": ("Novelty", "{:.4f}"),
+}
+_REGRESSION = {
+    "mean": "Predicted",
+    "std": "Std",
+    "aleatoric": "Aleatoric",
+    "epistemic": "Epistemic",
+    "novelty": "Novelty",
+}
+
+
+def facts(
+    pixel: Pixel, pinned: Pixel | None, centre: QgsPointXY, crs: QgsCoordinateReferenceSystem
+) -> str:
+    columns = [_column(pixel)]
+    header = ["", "this pixel"]
+    if pixel.without is not None and pinned is None:
+        columns.append(dict(_measures(pixel, "base_")))
+        header = ["", "with", "without"]
+    if pinned is not None:
+        columns.append(_column(pinned))
+        header.append("pinned")
+    rows = [_row(header, "th")] if len(columns) > 1 else []
+    rows += [
+        _row([key[1], *(column.get(key, "") for column in columns)], "td") for key in columns[0]
+    ]
+    digits = 6 if crs.isGeographic() else 2
+    where = f"{centre.x():.{digits}f}, {centre.y():.{digits}f} {crs.authid()}"
+    place = f"column {pixel.column}, row {pixel.row}"
+    return join(
+        tag("div", where), tag("div", place), tag("table", *rows, width="100%", cellspacing="1")
+    )
+
+
+def _row(cells: list[str], kind: str) -> Html:
+    return tag(
+        "tr",
+        *(tag(kind, cell, align="right" if index else "left") for index, cell in enumerate(cells)),
+    )
+
+
+def _column(pixel: Pixel) -> dict[tuple[int, str], str]:
+    """Keyed by (band number or 0, label), as two bands may have one name."""
+    column = dict(_measures(pixel))
+    bands = pixel.model.band_names
+    return column | {key: f"{value:.6g}" for key, value in zip(enumerate(bands, 1), pixel.values)}
+
+
+def _measures(pixel: Pixel, prefix: str = "") -> Iterator[tuple[tuple[int, str], str]]:
+    if not isinstance(pixel, ClassPixel):
+        for name, label in _REGRESSION.items():
+            value = pixel.measures[name]
+            yield (0, label), f"{value:.4f}" if name == "novelty" else short_number(value)
+        return
+    yield (0, pixel.model.legend.noun.capitalize()), pixel.name(f"{prefix}category")
+    for name, (label, form) in _CLASSIFICATION.items():
+        if prefix + name in pixel.measures:
+            yield (0, label), form.format(pixel.measures[prefix + name])

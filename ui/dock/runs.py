@@ -1,0 +1,99 @@
+"""The PixelUQ results in the project, grouped by the run that made them."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field, replace
+
+from qgis.core import QgsProject, QgsRasterLayer
+
+from ...uq_core.errors import PixelUQError
+from ...uq_core.mapping.outputs import TRUSTED
+from ...uq_core.model.subject import Legend
+from ...uq_core.raster.inputs import Raster
+from ...uq_core.results.result import NotAResult, Result
+from ..layers import file_layers, palette_entries
+
+
+@dataclass
+class Run:
+    """Its layers by output name, topmost first. `problem` says why it cannot be read."""
+
+    key: str
+    layers: dict[str, QgsRasterLayer] = field(default_factory=dict)
+    results: dict[str, Result] = field(default_factory=dict)
+    layer_ids: set[str] = field(default_factory=set)
+    problem: str = ""
+
+    @property
+    def _main(self) -> str:
+        """The output to read. A trusted map has holes just where one wants to look."""
+        return min(
+            self.layers, key=lambda name: (name == TRUSTED.name, name not in ("CATEGORY", "MEAN"))
+        )
+
+    @property
+    def layer(self) -> QgsRasterLayer:
+        return self.layers[self._main]
+
+    @property
+    def result(self) -> Result:
+        if self.problem:
+            raise PixelUQError(self.problem)
+        return self.results[self._main]
+
+    def legend(self) -> Legend | None:
+        """The model's legend, with the names and colours that the map has now."""
+        legend = self.result.model.subject
+        if not isinstance(legend, Legend):
+            return None
+        entries = palette_entries(self.layer)
+        if not entries.keys() >= set(legend.codes):
+            return legend
+        # A palette that QGIS made from the file's colour table has numbers for labels.
+        labels = [entries[code].label for code in legend.codes]
+        return replace(
+            legend,
+            names=tuple(
+                name if label in ("", str(code)) else label
+                for code, name, label in zip(legend.codes, legend.names, labels)
+            ),
+            colours=tuple(entries[code].color.name() for code in legend.codes),
+        )
+
+
+class Runs:
+    """Reads each file once, and again when it changes."""
+
+    def __init__(self, project: QgsProject) -> None:
+        self._project = project
+        self._read: dict[tuple[object, ...], Result | str | None] = {}
+
+    def scan(self) -> list[Run]:
+        """In the order of the layer panel."""
+        runs: dict[str, Run] = {}
+        read, self._read = self._read, {}
+        for layer in file_layers(self._project.layerTreeRoot().layerOrder()):
+            path = layer.source()
+            if not path.lower().endswith((".tif", ".tiff")) or not os.path.isfile(path):
+                continue
+            status = os.stat(path)
+            stamp = path, layer.name(), status.st_ino, status.st_mtime_ns, status.st_size
+            found = self._read[stamp] = read[stamp] if stamp in read else _open(path, layer.name())
+            if isinstance(found, str):
+                runs[path] = Run(path, {"": layer}, {}, {layer.id()}, found)
+            elif found is not None:
+                run = runs.setdefault(found.locator.run, Run(found.locator.run))
+                run.layers.setdefault(found.locator.output, layer)
+                run.results.setdefault(found.locator.output, found)
+                run.layer_ids.add(layer.id())
+        return list(runs.values())
+
+
+def _open(path: str, name: str) -> Result | str | None:
+    try:
+        return Result(Raster(path, name))
+    except NotAResult:
+        return None
+    except PixelUQError as error:
+        return str(error)

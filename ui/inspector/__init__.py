@@ -1,1 +1,0 @@
-"""The pixel inspector: a dock, and the map tool that feeds it."""

@@ -1,0 +1,41 @@
+"""pixeluq:regress."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from .... import uq_core
+from ....uq_core.mapping.outputs import REGRESSION
+from ....uq_core.parameters.learning import Learning
+from .. import define, shared
+from ..arguments import Arguments
+from ..base import MAKE, Algorithm, Plan
+from .supervised_classify import METHODS_HELP
+
+
+class Regress(Algorithm):
+    ID = "regress"
+    TITLE = "Regress a quantity from training data"
+    GROUP = MAKE
+    TAGS = "regression, canopy height, biomass, depth, neural network, gaussian process"
+    HELP = (
+        "Learns a quantity, such as canopy height, biomass or depth, and maps it with its "
+        "standard deviation.",
+        "Give plots with a measured value, or a raster of it that covers part of the image.",
+        METHODS_HELP,
+    )
+
+    def declare(self) -> Iterator[Any]:
+        yield from shared.sources()
+        yield from shared.labels("TRAINING", "TARGET", "Training", "measured value")
+        yield from define.settings(Learning)
+        yield from shared.area()
+        yield from shared.maps(REGRESSION, ("MEAN", "STD"), required="MEAN")
+        yield from shared.model_and_report()
+        yield from shared.numbers("VALID_PIXELS")
+
+    def plan(self, given: Arguments) -> Plan:
+        training = given.training("TARGET")
+        return partial(uq_core.regress, given.inputs(), training, learning=given.options(Learning))

@@ -1,0 +1,193 @@
+"""Fits the bootstrap model: one ensemble on all sources, and one on the image alone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import require
+from ..model.model import Model
+from ..model.subject import Legend
+from ..parameters import recorded
+from ..parameters.limits import MOST_PARAMETERS, MOST_SAMPLE_TERMS, require_feature_limit
+from ..parameters.mixtures import Resampling, Settings
+from ..raster.inputs import Source
+from ..raster.windows import Readable
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers
+from ..stats.draws import Voters
+from ..stats.measures import distinct_pixels
+from ..stats.mixtures.alignment import align, best_orders, footprints, overlap
+from ..stats.mixtures.bootstrap import Bootstrap
+from ..stats.mixtures.ensemble import MixtureEnsemble
+from ..stats.mixtures.gaussian import term_count
+from ..stats.novelty import fit_novelty
+from ..stats.predictor import Predictor
+from .methods import FAMILIES, RESAMPLERS
+from .pool import ScaledPool, most_features, prepare
+
+_ALIGNMENT_PIXELS = 2000
+_MATCHING_PIXELS = 5000
+_CHECKING_PIXELS = 16_000
+_NOVELTY_PIXELS = 50_000
+
+
+def stages(
+    progress: Progress, scene: Readable, settings: Settings
+) -> tuple[Progress, Progress, Progress]:
+    """The bar split for reading, fitting and mapping, by their rough cost."""
+    area = scene.bounds.area
+    costs = np.array(
+        [
+            60 * area,
+            200 * settings.replicates * settings.categories * min(area, settings.sample_size),
+            3 * settings.replicates * settings.categories * area,
+        ]
+    )
+    reading, fitting, mapping = progress.split(*np.maximum(costs / costs.sum(), 0.04))
+    return reading, fitting, mapping
+
+
+def fit_model(
+    scene: Readable,
+    sources: Sequence[Source],
+    settings: Settings,
+    workers: Workers,
+    reading: Progress,
+    fitting: Progress,
+) -> Model:
+    require_affordable(settings, most_features(sources, settings.components))
+    FAMILIES[settings.mixture].require_available()
+    bands = sum(len(source.bands) for source in sources)
+    require(
+        settings.resampling != Resampling.NOISE or len(settings.noise) in (1, bands),
+        f"NOISE has {len(settings.noise)} values. Give one for all bands, or {bands}: one for "
+        "each band of the image and then of each added source.",
+    )
+    pool = prepare(scene, sources, settings.components, settings.seed, workers, reading)
+    require_enough_pixels(pool, settings, sources[0].name, fitting)
+    predictor = fit_predictor(pool, settings, workers, fitting)
+    legend = Legend.of_categories(predictor.categories)
+    return Model(tuple(sources), predictor, legend, "replicates", settings=recorded(settings))
+
+
+def fit_predictor(
+    pool: ScaledPool, settings: Settings, workers: Workers, progress: Progress
+) -> Predictor:
+    has_added = len(pool.scalings) > 1
+    with_all, with_image, numbering, calibrating = progress.split(20, 16 if has_added else 0, 1, 1)
+    ensemble = fit_ensemble(pool, settings, workers, with_all)
+    base = None
+    if has_added:
+        which = " without the added source"
+        base = fit_ensemble(pool.of_sources(0), settings, workers, with_image, which)
+    ensemble, base, overlaps = number_categories(pool, ensemble, base, workers, numbering)
+    if has_added:
+        listed = ", ".join(f"{share:.0%}" for share in overlaps)
+        progress.info(f"Each category in turn overlaps its match from the image alone by {listed}.")
+    kept = FAMILIES[settings.mixture].lasting(
+        np.maximum(ensemble.weights, (base or ensemble).weights)
+    )
+    if len(kept) < settings.categories:
+        ensemble, base = ensemble.relabelled(kept), base and base.relabelled(kept)
+        progress.info(
+            f"The {settings.mixture.label} kept {len(kept)} of {settings.categories} categories."
+        )
+    pixels = pool.features[:, pool.probe(_NOVELTY_PIXELS)]
+    novelty = workers.call(partial(fit_novelty, ensemble, pixels), calibrating)
+    return Predictor(pool.scalings, ensemble, novelty, base)
+
+
+def require_affordable(settings: Settings, features: int) -> None:
+    """Refuse a job whose model or working memory would pass the stated limits."""
+    require_feature_limit(features)
+    terms = term_count(features)
+    require(
+        settings.replicates * settings.categories * terms <= MOST_PARAMETERS,
+        f"The model would be too large to store: with {features} bands and {settings.categories} "
+        f"categories, REPLICATES can be at most "
+        f"{MOST_PARAMETERS // (settings.categories * terms):,}.",
+    )
+    require(
+        settings.sample_size * terms <= MOST_SAMPLE_TERMS,
+        f"With {features} bands, SAMPLE_SIZE can be at most {MOST_SAMPLE_TERMS // terms:,}.",
+    )
+
+
+def require_enough_pixels(
+    pool: ScaledPool, settings: Settings, name: str, progress: Progress
+) -> None:
+    features, available = pool.features.shape
+    count, needed = settings.categories, settings.categories * (features + 1)
+    image = pool.features[: pool.scalings[0].features]
+    distinct = distinct_pixels(image[:, :4096])[0].shape[1]
+    distinct = distinct if distinct >= count else distinct_pixels(image)[0].shape[1]
+    require(
+        distinct >= count,
+        f"“{name}” has only {distinct} distinct pixel values, fewer than the {count} categories "
+        "asked for. Lower CATEGORIES.",
+    )
+    size = min(available, settings.sample_size)
+    cause = f"“{name}” has only {size:,} valid pixels"
+    cause = cause if available <= settings.sample_size else f"SAMPLE_SIZE is only {size:,}"
+    require(
+        size >= needed,
+        f"{cause}, and {count} categories on {features} bands need at least {needed:,}. "
+        "Use more pixels or fewer categories.",
+    )
+    if size < 10 * needed:
+        progress.warn(
+            f"{cause}. With fewer than {10 * needed:,}, the fits can look more certain than they "
+            "are."
+        )
+
+
+def fit_ensemble(
+    pool: ScaledPool, settings: Settings, workers: Workers, progress: Progress, which: str = ""
+) -> MixtureEnsemble:
+    """Fitted and aligned, with its categories in no particular order."""
+    size = min(pool.features.shape[1], settings.sample_size)
+    fitting, aligning = progress.split(8, 1)
+    probe = pool.features[:, pool.probe(_CHECKING_PIXELS)]
+    resample = RESAMPLERS[settings.resampling](pool, settings, size, progress)
+    title = f"Fitting {settings.replicates:,} replicates{which}"
+    fits = Bootstrap(resample, size, pool.floor, settings, FAMILIES[settings.mixture]).fit(
+        probe, workers, fitting.begin(title)
+    )
+    tell = progress.info if fits.converged.all() else progress.warn
+    tell(
+        f"Fits converged{which}: {fits.converged.sum():,} of {settings.replicates:,}, "
+        f"on {size:,} pixels each."
+    )
+    task = partial(align, MixtureEnsemble(fits.moments), probe[:, :_ALIGNMENT_PIXELS])
+    return workers.call(task, aligning)
+
+
+def number_categories(
+    pool: ScaledPool,
+    ensemble: MixtureEnsemble,
+    base: MixtureEnsemble | None,
+    workers: Workers,
+    progress: Progress,
+) -> tuple[MixtureEnsemble, MixtureEnsemble | None, Array]:
+    """Number the categories from dark to bright, and the base's to match; give the overlaps."""
+    probe = pool.probe(_MATCHING_PIXELS)
+    pixels, brightness = pool.features[:, probe], pool.brightness(probe)
+    return workers.call(partial(_numbered, ensemble, base, pixels, brightness), progress)
+
+
+def _numbered(
+    ensemble: MixtureEnsemble, base: MixtureEnsemble | None, pixels: Array, brightness: Array
+) -> tuple[MixtureEnsemble, MixtureEnsemble | None, Array]:
+    consensus = Voters(ensemble).spread(pixels).mean
+    order = np.argsort(consensus @ brightness / consensus.sum(axis=1), kind="stable")
+    ensemble, consensus = ensemble.relabelled(order), consensus[order]
+    if base is None:
+        return ensemble, None, np.empty(0)
+    without = Voters(base).spread(pixels[: base.features]).mean
+    [order] = best_orders(footprints(consensus), footprints(without)[None])
+    overlaps = overlap(consensus.argmax(axis=0), without[order].argmax(axis=0), len(order))
+    return ensemble, base.relabelled(order), overlaps

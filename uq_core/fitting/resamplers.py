@@ -1,0 +1,44 @@
+"""Each way to vary the pixels between replicates, set up for one pool."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..errors import require
+from ..parameters.mixtures import Settings
+from ..runtime.progress import Progress
+from ..stats.mixtures import resampling
+from ..stats.mixtures.bootstrap import Resampler
+from ..stats.predictor import by_source
+from .pool import ScaledPool
+
+_DEFAULT_BLOCKS = 64
+_FEWEST_BLOCKS = 4
+
+
+def of_pixels(pool: ScaledPool, _settings: Settings, size: int, _progress: Progress) -> Resampler:
+    return resampling.by_pixel(pool.features, size)
+
+
+def of_blocks(pool: ScaledPool, settings: Settings, size: int, progress: Progress) -> Resampler:
+    sample = pool.sample
+    side = settings.block_size or max(2, round(math.sqrt(sample.valid / _DEFAULT_BLOCKS)))
+    blocks = resampling.square_blocks(sample.rows[pool.kept], sample.columns[pool.kept], side)
+    count = len(np.unique(blocks))
+    require(
+        count >= _FEWEST_BLOCKS,
+        f"Blocks of {side:,} pixels leave only {count} to draw from. Lower BLOCK_SIZE.",
+    )
+    progress.info(f"Resampling {count:,} blocks of {side:,} × {side:,} pixels.")
+    return resampling.by_block(pool.features, size, blocks)
+
+
+def of_noise(pool: ScaledPool, settings: Settings, size: int, _progress: Progress) -> Resampler:
+    from scipy.linalg import block_diag
+
+    counts = [scaling.bands for scaling in pool.scalings]
+    deviations = by_source(counts, np.resize(np.array(settings.noise), sum(counts)))
+    matrices = [one.noise_matrix(part) for one, part in zip(pool.scalings, deviations)]
+    return resampling.by_noise(pool.features[:, pool.probe(size)], block_diag(*matrices))

@@ -1,0 +1,114 @@
+"""Tries a source beside a control: itself, with its pixels shuffled."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, random_stream
+from ..errors import require
+from ..mapping.runner import run_pixels
+from ..parameters.mixtures import Settings
+from ..parameters.using import CONFIDENT
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers
+from ..stats.assessment import validation
+from ..stats.assessment.groups import NEVER_HELD_OUT
+from ..stats.novelty import fit_novelty
+from ..stats.predictor import Predictor, features_by_source
+from .labelled import Labelled
+from .mixtures import fit_ensemble, number_categories
+from .pool import ScaledPool
+
+MEASURED_PIXELS = 50_000
+_SHUFFLE_STREAM = 5
+_CHANGE = ("changed", "confident", "mean_kl")
+_WORTH = ("agreement", "gain", "gain_low", "gain_high")
+
+
+class Trial:
+    """The image alone, against which each source is tried."""
+
+    def __init__(
+        self,
+        pool: ScaledPool,
+        known: Labelled | None,
+        settings: Settings,
+        workers: Workers,
+        progress: Progress,
+    ) -> None:
+        self.pool, self.known, self.settings, self.workers = pool, known, settings, workers
+        self._folds = np.empty(0)
+        if self.known:
+            self._folds = validation.folds_of(
+                self.known.groups, self.known.targets, self.settings.seed
+            )
+            require(
+                (self._folds != NEVER_HELD_OUT).any(),
+                "The reference has too few features to hold any out. Give several for each class.",
+            )
+        image = pool.of_sources(0)
+        self._base = fit_ensemble(image, settings, workers, progress, " of the image alone")
+
+    def weigh(self, index: int, name: str, progress: Progress) -> dict[str, Any]:
+        pair = self.pool.of_sources(0, index)
+        labelled = None
+        if self.known:
+            parts = features_by_source(self.pool.scalings, self.known.features)
+            labelled = np.concatenate([parts[0], parts[index]])
+        real, control = progress.split(1, 1)
+        found = self._try(pair, labelled, f" with “{name}”", real)
+
+        stream, split = random_stream(self.settings.seed, _SHUFFLE_STREAM), self._base.features
+        shuffled = pair.features.copy()
+        shuffled[split:] = stream.permutation(shuffled[split:].T).T
+        if labelled is not None:
+            labelled[split:] = shuffled[
+                split:, stream.integers(shuffled.shape[1], size=labelled.shape[1])
+            ]
+        chance = self._try(
+            replace(pair, features=shuffled), labelled, f" with “{name}” shuffled", control
+        )
+        kept = [name for name in (*_CHANGE, *_WORTH) if name in chance]
+        return {**found, **{f"shuffled_{name}": chance[name] for name in kept}}
+
+    def _try(
+        self, pair: ScaledPool, labelled: Array | None, which: str, progress: Progress
+    ) -> dict[str, float]:
+        workers = self.workers
+        fitting, numbering, mapping, scoring = progress.split(8, 0.5, 2, 1)
+        ensemble = fit_ensemble(pair, self.settings, workers, fitting, which)
+        ensemble, base, _ = number_categories(pair, ensemble, self._base, workers, numbering)
+        pixels = pair.features[:, pair.probe(MEASURED_PIXELS)]
+        novelty = workers.call(partial(fit_novelty, ensemble, pixels[:, :1000]), numbering)
+        predictor = Predictor(pair.scalings, ensemble, novelty, base)
+        needed = ("category", "base_category", "confidence", "base_confidence", "kl")
+        found = run_pixels(predictor, needed, pixels, workers, mapping)
+        scores = {
+            "changed": np.mean(found["category"] != found["base_category"]),
+            "confident": np.mean(found["confidence"] >= CONFIDENT),
+            "confident_without": np.mean(found["base_confidence"] >= CONFIDENT),
+            "mean_kl": found["kl"].mean(),
+        }
+        if self.known and labelled is not None:
+            both = ("probabilities", "base_probabilities")
+            scores |= self._worth(
+                self.known, run_pixels(predictor, both, labelled, workers, scoring)
+            )
+        return {name: float(value) for name, value in scores.items()}
+
+    def _worth(self, known: Labelled, found: dict[str, Array]) -> dict[str, float]:
+        tested = self._folds != NEVER_HELD_OUT
+        after, before = (
+            validation.held_out_hits(one, known.targets, known.weights, self._folds)[tested].astype(
+                float
+            )
+            for one in (found["probabilities"], found["base_probabilities"])
+        )
+        weights, groups = known.weights[tested], known.groups[tested]
+        gain = validation.mean_with_interval(after - before, weights, groups, self.settings.seed)
+        agreement = float(np.average(after, weights=weights))
+        return {**dict(zip(_WORTH, (agreement, *gain))), "agreement_without": agreement - gain[0]}

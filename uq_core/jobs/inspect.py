@@ -1,0 +1,53 @@
+"""Recomputes the draws behind one pixel of a result."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import PixelUQError, require
+from ..mapping.pixel import Pixel, pixel_of
+from ..raster.inputs import RasterLike, as_raster
+from ..raster.windows import Window
+from ..results.result import Result
+from ..results.sources import ResultScene, ResultSource, SourceLost, Whereabouts, open_sources
+from ..stats.measures import measure
+
+
+def inspect(
+    result: Result | RasterLike, column: int, row: int, whereabouts: Whereabouts = Whereabouts()
+) -> Pixel:
+    """The pixel at a column and row, counted from 0.
+
+    Files are opened anew each time, so that none stays locked and no change goes unseen. For
+    many pixels, pass one `Result`, which keeps its model.
+    """
+    result = result if isinstance(result, Result) else Result(as_raster(result))
+    here = Window(column, row, 1, 1)
+    require(here.within(result.grid.bounds).area, f"That place is outside “{result.label}”.")
+    with open_sources(result, whereabouts, near=here) as scene:
+        stored = scene.file.read(range(1, scene.file.count + 1), here).ravel()
+        if np.isnan(stored[0]):
+            raise PixelUQError(
+                f"“{result.label}” has no data here: the pixel was masked or nodata in a source."
+            )
+        block, features = ResultSource(scene).features_of(here)
+        _require_as_stored(scene, features, stored)
+    return replace(
+        pixel_of(scene.model, column, row, features), values=tuple(block.values[:, 0].tolist())
+    )
+
+
+def _require_as_stored(scene: ResultScene, features: Array, stored: Array) -> None:
+    model, output = scene.model, scene.result.output
+    recomputed = output.values(model, measure(model.predictor, output.measures, features))[
+        0
+    ].ravel()
+    tolerance = output.tolerance * model.subject.scale
+    if recomputed.shape != stored.shape or np.abs(recomputed - stored).max() > tolerance:
+        raise SourceLost(
+            f"“{scene.result.label}” does not hold what its sources give at this pixel: one of "
+            "them has changed. Locate the original, or run the algorithm again."
+        )

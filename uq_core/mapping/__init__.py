@@ -1,0 +1,1 @@
+"""From a model to measures: window by window, or for one pixel."""

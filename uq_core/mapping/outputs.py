@@ -1,0 +1,305 @@
+"""Every raster that a model can give: its name, bands, measures, style and help."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from ..arrays import Array
+from ..model.styles import CIVIDIS, DIVERGING, MAGMA, VIRIDIS, Ramp, Style
+from ..model.subject import Legend, Quantity, Subject
+from ..stats.divergence import CEILING
+
+if TYPE_CHECKING:  # QGIS imports this module as it starts
+    from ..model.model import Model
+
+
+# KL jumps when rounding moves a draw to the next bin.
+_KL_TOLERANCE = 0.25
+
+
+class Role(Enum):
+    """What a raster is to the tools that take one."""
+
+    MAP = "the map"
+    TRUSTED_MAP = "the map, less its doubtful pixels"
+    MAP_WITHOUT_ADDED = "the map from the image alone"
+    UNCERTAINTY = "one band that is high where the map is doubtful"
+    EVIDENCE = "anything else"
+
+
+@dataclass(frozen=True)
+class Output:
+    """One raster.
+
+    Attributes:
+        label: names the parameter.
+        title: names the layer; {noun} is "category", "class" or the quantity.
+        measures: the attributes of `Summary` that make its bands.
+        subject: the kind of model that it is of.
+        added: whether it needs a model with an added source, or one without; None for either.
+        per_category: whether its one measure has a band for each category.
+        tolerance: how far another machine's rounding may move a value.
+    """
+
+    name: str
+    label: str
+    title: str
+    help: str
+    measures: tuple[str, ...]
+    style: Callable[[Model], Style]
+    role: Role = Role.EVIDENCE
+    subject: type[Subject] = Legend
+    added: bool | None = None
+    per_category: bool = False
+    tolerance: float = 0.02
+
+    def applies(self, model: Model) -> bool:
+        return isinstance(model.subject, self.subject) and self.added in (None, model.has_added)
+
+    def titled(self, model: Model, capital: bool = True) -> str:
+        title = self.title.format(
+            noun=model.subject.noun, added=model.added_names, members=model.members
+        )
+        return title[:1].upper() + title[1:] if capital else title
+
+    def bands(self, model: Model) -> tuple[str, ...]:
+        if self.per_category:
+            return model.legend.names
+        return self.measures if len(self.measures) > 1 else (self.titled(model),)
+
+    def values(self, model: Model, measures: Mapping[str, Array]) -> tuple[Array, float]:
+        """(bands, n) as they are stored, and the value that stands for nodata."""
+        values = np.vstack([measures[name] for name in self.measures])
+        style = self.style(model)
+        if isinstance(style, Legend):
+            values = np.array(style.codes, style.encoding.dtype)[values]
+        return values, style.encoding.nodata
+
+
+def _legend(model: Model) -> Style:
+    return model.legend
+
+
+def _nats(colours: tuple[str, ...]) -> Callable[[Model], Style]:
+    """From 0 to the entropy of an even split among the categories."""
+    return lambda model: Ramp(colours, 0, math.log(max(2, len(model.legend.codes))), "nats")
+
+
+def _value_ramp(model: Model) -> Style:
+    quantity = cast(Quantity, model.subject)
+    return Ramp(VIRIDIS, quantity.low, quantity.high)
+
+
+def _deviation_ramp(model: Model) -> Style:
+    """Up to the doubt of one who knows the training values and has not seen the image."""
+    return Ramp(MAGMA, 0, cast(Quantity, model.subject).deviation)
+
+
+def _fixed(ramp: Ramp) -> Callable[[Model], Style]:
+    return lambda _model: ramp
+
+
+_STD = _fixed(Ramp(VIRIDIS, 0, 0.5))
+_PROBABILITY = _fixed(Ramp(VIRIDIS, 0, 1))
+_CHANGE = _fixed(Ramp(CIVIDIS, 0, CEILING, "nats"))
+_KL_HELP = (
+    "With an added source, how far it moved the replicates' probabilities, from 0 (not at all) "
+    "to 7 nats. That is change, not improvement. Without one, how far the replicates disagree."
+)
+
+CLASSIFICATION = (
+    Output(
+        "CATEGORY",
+        "Category",
+        "{noun}",
+        "The most likely category of each pixel, from all sources together.",
+        ("category",),
+        _legend,
+        Role.MAP,
+    ),
+    Output(
+        "ENTROPY",
+        "Entropy",
+        "entropy",
+        "How mixed a pixel is: 0 when one category has all the probability, ln K when all K "
+        "are equally likely.",
+        ("entropy",),
+        _nats(MAGMA),
+        Role.UNCERTAINTY,
+    ),
+    Output(
+        "STD",
+        "Standard deviation",
+        "standard deviation",
+        "How much the probability of the pixel's category varies between replicates: 0 when "
+        "they agree, 0.5 when half say yes and half say no.",
+        ("std",),
+        _STD,
+        Role.UNCERTAINTY,
+    ),
+    Output(
+        "KL",
+        "KL divergence",
+        "KL: change from {added}",
+        _KL_HELP,
+        ("kl",),
+        _CHANGE,
+        Role.UNCERTAINTY,
+        added=True,
+        tolerance=_KL_TOLERANCE,
+    ),
+    Output(
+        "KL",
+        "KL divergence",
+        "KL: disagreement of {members}",
+        _KL_HELP,
+        ("kl",),
+        _nats(CIVIDIS),
+        Role.UNCERTAINTY,
+        added=False,
+    ),
+    Output(
+        "PROBABILITIES",
+        "Probabilities",
+        "probabilities",
+        "One band for each category: its mean probability.",
+        ("probabilities",),
+        _PROBABILITY,
+        per_category=True,
+    ),
+    Output(
+        "DIAGNOSTICS",
+        "Diagnostics",
+        "diagnostics",
+        "Four bands: confidence (the largest probability), the aleatoric and epistemic parts of "
+        "the entropy, and novelty (how unlike the fitted pixels this one is).",
+        ("confidence", "aleatoric", "epistemic", "novelty"),
+        _PROBABILITY,
+    ),
+    Output(
+        "BASE_CATEGORY",
+        "Category without the added source",
+        "{noun} without {added}",
+        "The map from the image alone, in matching colours. Needs an added source.",
+        ("base_category",),
+        _legend,
+        Role.MAP_WITHOUT_ADDED,
+        added=True,
+    ),
+)
+
+SOURCE_EFFECT = (
+    Output(
+        "BASE_ENTROPY",
+        "Entropy without the added source",
+        "entropy without {added}",
+        "Entropy from the image alone.",
+        ("base_entropy",),
+        _nats(MAGMA),
+        Role.UNCERTAINTY,
+        added=True,
+    ),
+    Output(
+        "BASE_STD",
+        "Standard deviation without the added source",
+        "standard deviation without {added}",
+        "Standard deviation from the image alone.",
+        ("base_std",),
+        _STD,
+        Role.UNCERTAINTY,
+        added=True,
+    ),
+    Output(
+        "BASE_PROBABILITIES",
+        "Probabilities without the added source",
+        "probabilities without {added}",
+        "One band for each category: its mean probability from the image alone.",
+        ("base_probabilities",),
+        _PROBABILITY,
+        added=True,
+        per_category=True,
+    ),
+    Output(
+        "PROBABILITY_CHANGE",
+        "Probability change",
+        "probability change from {added}",
+        "One band for each category: its probability with the added source, minus without.",
+        ("probability_change",),
+        _fixed(Ramp(DIVERGING, -1, 1)),
+        added=True,
+        per_category=True,
+    ),
+    Output(
+        "KL_BY_CATEGORY",
+        "KL by category",
+        "KL by {noun}: change from {added}",
+        "One band for each category: how far the added source moved the replicates' "
+        "probabilities of it, in nats.",
+        ("kl_by_category",),
+        _CHANGE,
+        added=True,
+        tolerance=_KL_TOLERANCE,
+        per_category=True,
+    ),
+)
+
+REGRESSION = (
+    Output(
+        "MEAN",
+        "Predicted value",
+        "predicted {noun}",
+        "The predicted value.",
+        ("mean",),
+        _value_ramp,
+        Role.MAP,
+        Quantity,
+    ),
+    Output(
+        "STD",
+        "Standard deviation",
+        "standard deviation of {noun}",
+        "The whole predictive standard deviation, in the target's unit: scatter and the model's "
+        "own doubt together.",
+        ("std",),
+        _deviation_ramp,
+        Role.UNCERTAINTY,
+        subject=Quantity,
+    ),
+    Output(
+        "DIAGNOSTICS",
+        "Diagnostics",
+        "diagnostics of {noun}",
+        "Three bands: the aleatoric and epistemic standard deviations, whose squares add up to "
+        "STD's, and novelty (how unlike the training pixels this one is).",
+        ("aleatoric", "epistemic", "novelty"),
+        _deviation_ramp,
+        subject=Quantity,
+    ),
+)
+
+TRUSTED = Output(
+    "OUTPUT",
+    "Trusted map",
+    "trusted {noun}",
+    "The category where the pixel is confident and not novel; nodata elsewhere.",
+    ("category",),
+    _legend,
+    Role.TRUSTED_MAP,
+)
+
+ALL = (*CLASSIFICATION, *SOURCE_EFFECT, *REGRESSION, TRUSTED)
+
+
+def names(outputs: tuple[Output, ...]) -> list[str]:
+    return list(dict.fromkeys(output.name for output in outputs))
+
+
+def outputs_of(model: Model) -> dict[str, Output]:
+    """The rasters that this model can give, by name."""
+    return {output.name: output for output in ALL if output.applies(model)}

@@ -1,0 +1,140 @@
+"""One pixel's draws, and what they mean in plain words."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from ..model.model import Model
+from ..model.subject import Legend, Quantity, Subject
+from ..parameters.using import CONFIDENT
+from ..stats.measures import measure
+from ..stats.novelty import NOVEL
+from ..tables import Table
+from ..wording import short_number
+
+#: From this standard deviation up, the members disagree.
+UNSTABLE = 0.15
+#: From this KL up, an added source has changed a pixel even if its category stays.
+CHANGED = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Pixel(ABC):
+    """All that a model says of one pixel.
+
+    Attributes:
+        draws: (K, S) probabilities or, in regression, (2, S) means and variances.
+        without: the same from the image alone, if there is an added source.
+        measures: as the rasters hold them, but categories count from 0.
+        values: each band's, if known.
+        restyled: names and colours that stand in for the model's own.
+    """
+
+    model: Model
+    column: int
+    row: int
+    draws: Array
+    without: Array | None
+    measures: dict[str, float]
+    values: tuple[float, ...] = ()
+    restyled: Legend | None = None
+
+    @abstractmethod
+    def verdict(self) -> str:
+        """One sentence, whose first words name the case."""
+
+    @property
+    def subject(self) -> Subject:
+        return self.restyled or self.model.subject
+
+    def table(self) -> Table:
+        """One row for each draw."""
+        names = list(self.subject.draw_names)
+        draws = self.draws
+        if self.without is not None:
+            names += [f"{name} without {self.model.added_names}" for name in names]
+            draws = np.concatenate([draws, self.without])
+        # Two classes may have been given one label.
+        names = [
+            name if names.count(name) == 1 and name != "draw" else f"{name} [{number}]"
+            for number, name in enumerate(names, 1)
+        ]
+        rows = [(index, *row) for index, row in enumerate(draws.T.tolist(), 1)]
+        return Table({"draw": int, **dict.fromkeys(names, float)}, rows)
+
+    def _fitted(self) -> str:
+        return "the training pixels" if self.model.is_supervised else "the rest of the scene"
+
+
+class ClassPixel(Pixel):
+    @property
+    def legend(self) -> Legend:
+        return self.subject.as_legend()
+
+    def name(self, measure: str = "category") -> str:
+        return self.legend.names[int(self.measures[measure])]
+
+    def verdict(self) -> str:
+        return f"{self._state()}{self._change()}."
+
+    def _state(self) -> str:
+        members, name = self.model.members, self.name()
+        confidence = f"{self.measures['confidence']:.0%}"
+        if self.measures["novelty"] > NOVEL:
+            return f"Unlike {self._fitted()}: “{name}” is only the nearest {self.legend.noun}"
+        if self.measures["std"] >= UNSTABLE:
+            low, high = np.quantile(self.draws[int(self.measures["category"])], [0.01, 0.99])
+            return f"Unstable: the {members} disagree, giving “{name}” from {low:.0%} to {high:.0%}"
+        if self.measures["confidence"] < CONFIDENT:
+            means = self.draws.mean(axis=1)
+            means[int(self.measures["category"])] = -1
+            return (
+                f"Steadily mixed: the {members} agree on only {confidence} for “{name}”, and next "
+                f"{means.max():.0%} for “{self.legend.names[means.argmax()]}”"
+            )
+        return f"Settled: the {members} agree on “{name}” ({confidence})"
+
+    def _change(self) -> str:
+        if self.without is None:
+            return ""
+        changed = f"; changed by “{self.model.added_names}”, without which"
+        if self.measures["base_category"] != self.measures["category"]:
+            before = f"{self.measures['base_confidence']:.0%}"
+            return f"{changed} it was “{self.name('base_category')}” ({before})"
+        if self.measures["kl"] >= CHANGED:
+            return f"{changed} that probability was {self.measures['base_confidence']:.0%}"
+        return ""
+
+
+class QuantityPixel(Pixel):
+    def verdict(self) -> str:
+        value = " ± ".join(short_number(self.measures[name]) for name in ("mean", "std"))
+        if self.measures["novelty"] > NOVEL:
+            return f"Unlike {self._fitted()}: {value} is an extrapolation."
+        if self.measures["epistemic"] > self.measures["aleatoric"]:
+            return (
+                f"Unstable: {value}, mostly because the {self.model.members} disagree, which more "
+                "training data like this pixel would mend."
+            )
+        return f"Steady: {value}, mostly scatter that these bands cannot explain."
+
+
+def pixel_of(model: Model, column: int, row: int, features: Array) -> Pixel:
+    """From its (D, 1) features, through the code that makes the rasters."""
+    predictor = model.predictor
+    found = measure(
+        predictor,
+        [*model.pixel_measures, "draws", *(["base_draws"] if model.has_added else [])],
+        features,
+    )
+    draws, without = found.pop("draws")[..., 0], found.pop("base_draws", None)
+    measures = {name: value.item() for name, value in found.items()}
+    kind = _KINDS[type(model.subject)]
+    return kind(model, column, row, draws, None if without is None else without[..., 0], measures)
+
+
+_KINDS: dict[type[Subject], type[Pixel]] = {Legend: ClassPixel, Quantity: QuantityPixel}

@@ -1,0 +1,1 @@
+"""A fitted model, what it maps, and how that is coloured."""

@@ -1,0 +1,79 @@
+"""A fitted model: all that is needed to map a scene again. It holds no paths."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import require
+from ..raster.inputs import MOST_BANDS, Source
+from ..stats.predictor import Predictor
+from .subject import Legend, Subject
+
+_WITHOUT_ADDED = ("base_category", "base_confidence", "base_entropy", "base_std")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A fitted method, and what it was fitted on.
+
+    Attributes:
+        sources: the image, then each added source.
+        members: what the ensemble consists of, in the plural, such as "replicates".
+        is_supervised: whether it learnt from labels, and not from the whole scene.
+        settings: (parameter, value) of the run, as text.
+    """
+
+    sources: tuple[Source, ...]
+    predictor: Predictor
+    subject: Subject
+    members: str
+    is_supervised: bool = False
+    settings: tuple[tuple[str, str], ...] = ()
+
+    def __post_init__(self) -> None:
+        counts = [len(source.bands) for source in self.sources]
+        require(
+            counts == [scaling.bands for scaling in self.predictor.scalings]
+            and 0 < sum(counts) <= MOST_BANDS,
+            "The scaling does not fit the sources.",
+        )
+        require(
+            (self.subject.continuous, len(self.subject.draw_names))
+            == (self.predictor.continuous, self.predictor.categories),
+            "The legend does not fit.",
+        )
+        self._require_finite_draws()
+
+    @property
+    def legend(self) -> Legend:
+        return self.subject.as_legend()
+
+    @property
+    def pixel_measures(self) -> tuple[str, ...]:
+        """The measures that have one value for each pixel, and are worth telling."""
+        return self.subject.measures + (_WITHOUT_ADDED if self.has_added else ())
+
+    @property
+    def band_names(self) -> list[str]:
+        return [band for source in self.sources for band in source.bands]
+
+    @property
+    def has_added(self) -> bool:
+        """Whether the model can tell what the added sources changed."""
+        return self.predictor.base is not None
+
+    @property
+    def added_names(self) -> str:
+        return ", ".join(source.name for source in self.sources[1:])
+
+    def _require_finite_draws(self) -> None:
+        """Finite parameters can still overflow. The fences are the farthest a pixel can lie."""
+        predictor = self.predictor
+        bands = sum(scaling.bands for scaling in predictor.scalings)
+        features = predictor.transform(np.tile([-np.inf, np.inf], (bands, 1)))
+        ensembles = [predictor.ensemble, predictor.novelty.density, predictor.base]
+        for ensemble in filter(None, ensembles):
+            draws = ensemble.draw(features[: ensemble.features])
+            require((np.abs(draws) < 1e36).all(), "Its draws are not finite.")

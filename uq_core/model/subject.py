@@ -1,0 +1,147 @@
+"""What a model maps: classes, or a quantity. Ask it, rather than which of the two it is."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import PixelUQError, require
+from ..raster.encoding import Encoding
+from .palette import palette, to_rgb
+
+_LARGEST_CODE = 2**31 - 2
+_VALUE_STRATA = 5
+
+
+class Subject(ABC):
+    #: Whether draws are means and variances, and not probabilities.
+    continuous: ClassVar[bool]
+    #: The measures that have one value for each pixel, and are worth telling.
+    measures: ClassVar[tuple[str, ...]]
+    #: The measure that is the map, and the one that says how doubtful a pixel is.
+    answer: ClassVar[str]
+    doubt: ClassVar[str]
+
+    @property
+    def scale(self) -> float:
+        """The size of its measures."""
+        return 1.0
+
+    @property
+    @abstractmethod
+    def noun(self) -> str:
+        """What to call a pixel's value."""
+
+    @property
+    @abstractmethod
+    def draw_names(self) -> tuple[str, ...]:
+        """What each number of a draw is."""
+
+    @abstractmethod
+    def as_legend(self) -> Legend:
+        """For a tool that needs classes."""
+
+    @abstractmethod
+    def strata(self, answers: Array) -> Array:
+        """Pixels sorted into a few kinds, counted from 0."""
+
+
+@dataclass(frozen=True)
+class Quantity(Subject):
+    """A continuous target: its name, and the range and deviation of its training values."""
+
+    continuous = True
+    measures = ("mean", "std", "aleatoric", "epistemic", "novelty")
+    answer, doubt = "mean", "std"
+
+    name: str
+    low: float
+    high: float
+    deviation: float
+
+    def __post_init__(self) -> None:
+        require(
+            -1e18 < self.low < self.high < 1e18 and 0 < self.deviation < 1e18,
+            f"The values of “{self.name}” must vary, and lie within ±1e18.",
+        )
+
+    @property
+    def scale(self) -> float:
+        return self.deviation
+
+    @property
+    def noun(self) -> str:
+        return self.name
+
+    @property
+    def draw_names(self) -> tuple[str, ...]:
+        return "mean", "variance"
+
+    def as_legend(self) -> Legend:
+        raise PixelUQError("This is a regression, which has no classes. Give a classification.")
+
+    def strata(self, answers: Array) -> Array:
+        return np.digitize(answers, np.linspace(self.low, self.high, _VALUE_STRATA + 1)[1:-1])
+
+
+@dataclass(frozen=True)
+class Legend(Subject):
+    """Each category's value in the raster, its name and its colour.
+
+    `named` tells classes, which are named things, from categories, which are clusters.
+    """
+
+    continuous = False
+    measures = ("category", "confidence", "entropy", "std", "kl", "novelty")
+    answer, doubt = "category", "entropy"
+
+    codes: tuple[int, ...]
+    names: tuple[str, ...]
+    colours: tuple[str, ...]
+    named: bool = False
+
+    def __post_init__(self) -> None:
+        require(
+            len(set(self.codes)) == len(self.codes) == len(self.names) == len(self.colours) > 0
+            and all(re.fullmatch("#[0-9a-f]{6}", colour) for colour in self.colours),
+            "The legend is not valid.",
+        )
+        require(
+            max(map(abs, self.codes)) <= _LARGEST_CODE,
+            f"Class codes must lie within ±{_LARGEST_CODE:,}.",
+        )
+
+    @classmethod
+    def of_categories(cls, count: int) -> Legend:
+        codes = tuple(range(1, count + 1))
+        return cls(codes, tuple(f"Category {code}" for code in codes), palette(count))
+
+    @property
+    def noun(self) -> str:
+        return "class" if self.named else "category"
+
+    @property
+    def draw_names(self) -> tuple[str, ...]:
+        return self.names
+
+    def as_legend(self) -> Legend:
+        return self
+
+    def strata(self, answers: Array) -> Array:
+        return answers.astype(int)
+
+    @property
+    def encoding(self) -> Encoding:
+        """The smallest type that holds the codes, and a nodata value that is none of them."""
+        colours = dict(zip(self.codes, map(tuple, to_rgb(self.colours).tolist())))
+        for dtype in ("uint8", "uint16"):
+            top = int(np.iinfo(dtype).max)
+            free = [value for value in (0, top) if value not in self.codes]
+            if free and min(self.codes) >= 0 and max(self.codes) <= top:
+                return Encoding(dtype, free[0], colours)
+        return Encoding("int32", _LARGEST_CODE + 1, colours)

@@ -1,0 +1,93 @@
+"""A parameter is declared once, for Python, the toolbox and the manual alike."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields, replace
+from enum import IntEnum
+from numbers import Integral
+from typing import Any, Generic, TypeVar, cast
+
+from ..errors import require, require_between
+
+Value = TypeVar("Value")
+
+
+class Choice(IntEnum):
+    """A member is written `NAME = number, "label"`. Scripts and models hold the numbers."""
+
+    label: str
+
+    def __new__(cls, number: int, label: str = "") -> Choice:
+        member = int.__new__(cls, number)
+        member._value_, member.label = number, label
+        return member
+
+
+@dataclass(frozen=True)
+class Parameter(Generic[Value]):
+    """A number, choice, switch or typed list, as the type of its default says."""
+
+    name: str
+    default: Value
+    label: str
+    help: str
+    limits: tuple[float, float] | None = None
+    advanced: bool = False
+
+    def checked(self, value: Any) -> Value:
+        """The value, if it is of the right kind and within the limits."""
+        kind: Any = type(self.default)
+        limits = (0, len(kind) - 1) if issubclass(kind, Choice) else self.limits
+        if limits is None:
+            return cast(Value, value)
+        require(
+            isinstance(value, Integral) or kind is float, f"{self.name} must be a whole number."
+        )
+        require_between(self.name, value, *limits)
+        return cast(Value, kind(value))
+
+
+def declare(
+    default: Value,
+    label: str,
+    help: str,
+    limits: tuple[float, float] | None = None,
+    advanced: bool = True,
+) -> Value:
+    """A field of a dataclass that is the parameter with its name in capitals."""
+    return like(Parameter("", default, label, help, limits, advanced))
+
+
+def like(parameter: Parameter[Value], **changes: Any) -> Value:
+    """The same for a parameter that is declared elsewhere."""
+    parameter = replace(parameter, **changes)
+    return field(default=parameter.default, metadata={"parameter": parameter})
+
+
+def parameters_of(settings: Any) -> dict[str, Parameter[Any]]:
+    """By field name. An instance's own values stand for the defaults."""
+    return {
+        one.name: replace(
+            one.metadata["parameter"], name=one.name.upper(), default=getattr(settings, one.name)
+        )
+        for one in fields(settings)
+        if "parameter" in one.metadata
+    }
+
+
+def check_fields(settings: object) -> None:
+    """For the `__post_init__` of a frozen dataclass."""
+    for name, parameter in parameters_of(type(settings)).items():
+        object.__setattr__(settings, name, parameter.checked(getattr(settings, name)))
+
+
+def recorded(settings: Any) -> tuple[tuple[str, str], ...]:
+    """A settings dataclass as (parameter, value), to repeat the run."""
+    texts = {one.name: _as_text(one.default) for one in parameters_of(settings).values()}
+    return tuple((name, text) for name, text in texts.items() if text)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, tuple):
+        return ", ".join(map(str, value))
+    return str(int(value) if isinstance(value, Choice) else value)

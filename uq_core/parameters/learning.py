@@ -1,0 +1,62 @@
+"""The settings of a supervised fit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Integral
+
+from ..errors import require
+from . import Choice, check_fields, declare, like
+from .limits import MOST_DRAWS
+from .mixtures import COMPONENTS, SAMPLE_SIZE, SEED
+
+
+class Method(Choice):
+    DEEP_ENSEMBLE = 0, "Deep ensemble"
+    MC_DROPOUT = 1, "MC dropout"
+    BAYES_BY_BACKPROP = 2, "Bayes by backprop"
+    GAUSSIAN_PROCESS = 3, "Gaussian process"
+
+
+class Kernel(Choice):
+    SQUARED_EXPONENTIAL = 0, "Squared exponential"
+    EXPONENTIAL = 1, "Exponential"
+    MATERN_3_2 = 2, "Matérn 3/2"
+    MATERN_5_2 = 3, "Matérn 5/2"
+    COSINE = 4, "Cosine"
+
+
+@dataclass(frozen=True)
+class Learning:
+    """Each field is the parameter of the supervised algorithms with that name in capitals."""
+
+    method: Method = declare(
+        Method.DEEP_ENSEMBLE,
+        "Method",
+        "The Gaussian process needs scikit-learn, and suits small training sets.",
+        advanced=False,
+    )
+    kernel: Kernel = declare(Kernel.MATERN_3_2, "Kernel", "For the Gaussian process.")
+    draws: int = declare(
+        0,
+        "Networks or draws",
+        "0 takes 5 networks, or 50 draws of another method. KL of an added source takes at least "
+        "20.",
+        (0, MOST_DRAWS),
+    )
+    adversarial: bool = declare(
+        False, "Train on adversarial examples", "For the deep ensemble: smooths its predictions."
+    )
+    sample_size: int = like(
+        SAMPLE_SIZE, label="Most training pixels", help="Beyond this, large classes are thinned."
+    )
+    components: int = like(COMPONENTS, default=32)
+    seed: int = like(SEED)
+
+    def __post_init__(self) -> None:
+        require(
+            not isinstance(self.draws, Integral) or self.draws in (0, *range(2, MOST_DRAWS + 1)),
+            f"DRAWS must be between 2 and {MOST_DRAWS}, or 0 for the method's default, "
+            f"not {self.draws}.",
+        )
+        check_fields(self)

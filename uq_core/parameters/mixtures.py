@@ -1,0 +1,123 @@
+"""The settings of a bootstrap fit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import require
+from . import Choice, Parameter, check_fields, declare, like
+from .limits import MOST_CATEGORIES, MOST_REPLICATES
+
+SEED = Parameter(
+    "SEED",
+    0,
+    "Random seed",
+    "The same seed gives the same result, on any number of threads.",
+    (0, 2**31 - 1),
+    advanced=True,
+)
+COMPONENTS = Parameter(
+    "COMPONENTS",
+    8,
+    "Principal components",
+    "How many to keep of a source with more than 16 bands.",
+    (1, 32),
+    advanced=True,
+)
+SAMPLE_SIZE = Parameter(
+    "SAMPLE_SIZE",
+    10_000,
+    "Pixels per replicate",
+    "The spread between replicates is that of a model fitted on this many pixels.",
+    (10, 1_000_000),
+    advanced=True,
+)
+MAX_CATEGORIES = Parameter(
+    "MAX_CATEGORIES",
+    10,
+    "Most categories to try",
+    "Every number from 2 to this one is tried.",
+    (3, MOST_CATEGORIES),
+)
+
+
+class Resampling(Choice):
+    PIXELS = 0, "Pixels"
+    BLOCKS = 1, "Spatial blocks"
+    NOISE = 2, "Measurement noise"
+
+
+class Mixture(Choice):
+    GAUSSIAN = 0, "Gaussian"
+    DIRICHLET = 1, "Dirichlet process"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each field is the parameter of `pixeluq:classify` with that name in capitals."""
+
+    categories: int = declare(
+        5,
+        "Categories",
+        "How many kinds of pixel to tell apart (K).",
+        (2, MOST_CATEGORIES),
+        advanced=False,
+    )
+    replicates: int = declare(
+        200,
+        "Replicates",
+        "How many mixtures to fit, each to its own resample (S). More give smoother violins.",
+        (2, MOST_REPLICATES),
+        advanced=False,
+    )
+    sample_size: int = like(SAMPLE_SIZE)
+    starts: int = declare(
+        4,
+        "Starts per replicate",
+        "With fewer, the spread also measures the optimiser's luck.",
+        (1, 50),
+    )
+    components: int = like(COMPONENTS)
+    seed: int = like(SEED)
+    resampling: Resampling = declare(
+        Resampling.PIXELS,
+        "Resampling",
+        "What varies between replicates. Blocks allow for neighbours being alike, and give a wider "
+        "spread.",
+    )
+    block_size: int = declare(
+        0,
+        "Side of a spatial block, in pixels",
+        "Make it larger than a typical patch. 0 gives about 64 blocks.",
+        (0, 1_000_000),
+    )
+    noise: Sequence[float] = declare(
+        (),
+        "Measurement noise of each band",
+        "Standard deviations in the bands' own units, the image's first and then the added "
+        "sources', such as 2,2,2,0.15. One value serves for all.",
+    )
+    mixture: Mixture = declare(
+        Mixture.GAUSSIAN,
+        "Mixture",
+        "A Dirichlet process takes Categories as an upper bound. It needs scikit-learn, and is "
+        "much slower.",
+    )
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+        object.__setattr__(self, "noise", tuple(map(float, np.atleast_1d(self.noise))))
+        require(
+            self.resampling != Resampling.NOISE
+            or (any(self.noise) and all(0 <= value < np.inf for value in self.noise)),
+            "Resampling by measurement noise needs NOISE: each band's standard deviation, "
+            "in the band's own unit, none negative and not all 0.",
+        )
+
+
+# Jobs that fit many ensembles take fewer replicates of each.
+CHOOSING = Settings(replicates=30)
+RANKING = Settings(replicates=100)

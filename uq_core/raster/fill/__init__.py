@@ -1,0 +1,1 @@
+"""Fill that a file does not declare."""

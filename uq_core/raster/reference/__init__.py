@@ -1,0 +1,1 @@
+"""What is known on the ground: shapes and labels."""

@@ -1,0 +1,96 @@
+"""The reports that help to choose: a number of categories, or a sensor."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..stats.mixtures.selection import Evidence, Recommendation
+from ..tables import Table
+from ..wording import percent
+from . import page
+from .figures.charts import line_chart
+
+#: (parameter, value).
+Used = Sequence[tuple[str, str]]
+
+
+def categories_page(
+    name: str, evidence: Sequence[Evidence], choice: Recommendation, settings: Used
+) -> str:
+    counts, _, bic, icl, steadiness = zip(*evidence)
+    charts = [
+        (
+            line_chart(
+                counts,
+                {"BIC": bic, "ICL": icl},
+                ("categories", "lower is better"),
+                chosen=choice.categories,
+            ),
+            "BIC weighs fit against size. ICL also counts overlap between categories against it.",
+        ),
+        (
+            line_chart(
+                counts, {"": steadiness}, ("categories", "stability"), chosen=choice.categories
+            ),
+            "Stability is the mean overlap of each replicate's categories with the consensus.",
+        ),
+    ]
+    rows = [
+        (one.categories, f"{one.bic:,.0f}", f"{one.icl:,.0f}", f"{one.stability:.2f}")
+        for one in evidence
+    ]
+    return page.page(
+        f"How many categories: {name}",
+        page.section(
+            "Recommendation",
+            page.cards(
+                (str(choice.categories), "categories"), (choice.clarity, "is the evidence for that")
+            ),
+            choice.reason,
+            "If you will name the categories, take a few more: those of one name are merged.",
+        ),
+        page.section(
+            "Evidence",
+            page.gallery(
+                [page.figure(page.image(png, text), text) for png, text in charts], wide=True
+            ),
+            page.table(("Categories", "BIC", "ICL", "Stability"), rows),
+        ),
+        page.settings_section(settings),
+    )
+
+
+def sources_page(name: str, table: Table, findings: Sequence[str], settings: Used) -> str:
+    records = table.records()
+    ranked = "gain" in table.columns
+    header = ["Source", "Map changed", "Confident", "Mean KL"]
+    header += ["Held-out agreement", "Gain in points (95% interval)"] if ranked else []
+    alone = [f"{name} alone", "–", percent(records[0]["confident_without"]), "–"]
+    rows = [alone + ([f"{records[0]['agreement_without']:.1%}", "–"] if ranked else [])]
+    for record in records:
+        rows.append([page.tag("b", "+ ", record["source"]), *_cells(record, "")])
+        rows.append(["\u2003the same, shuffled", *_cells(record, "shuffled_")])
+    return page.page(
+        f"What each source adds: {name}",
+        page.section("Findings", *findings),
+        page.section(
+            "Each source beside its control",
+            "The control is the same source with its pixels shuffled: the same values, in the "
+            "wrong places. It shows roughly what noise alone changes; another seed gives another "
+            "figure.",
+            page.table(header, rows),
+        ),
+        page.settings_section(settings),
+    )
+
+
+def _cells(record: dict[str, Any], prefix: str) -> list[str]:
+    cells = [percent(record[f"{prefix}changed"]), percent(record[f"{prefix}confident"])]
+    cells.append(f"{record[f'{prefix}mean_kl']:.2f}")
+    if "gain" in record:
+        gain, low, high = (
+            100 * record[prefix + name] for name in ("gain", "gain_low", "gain_high")
+        )
+        cells += [f"{record[f'{prefix}agreement']:.1%}", f"{gain:+.1f} ({low:+.1f} to {high:+.1f})"]
+    return cells

@@ -1,0 +1,86 @@
+"""The report of a run that made maps: findings first, then the evidence, then the settings."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..mapping.findings import ClassFindings, Findings
+from ..parameters.using import CONFIDENT
+from ..stats.assessment.scores import Scores
+from ..stats.novelty import MUCH_NOVELTY
+from ..wording import percent, short_number
+from . import categories, maps, page, pixels
+from .held_out import validation_section
+
+_LIMITS = (
+    "None of these measures says that a pixel is right. They say how firmly the model holds its "
+    "answer, and a model can be firm and wrong. Only reference data can tell accuracy."
+)
+
+
+class _Body(NamedTuple):
+    facts: list[tuple[str, str]]
+    meaning: str
+    sections: list[page.Html]
+
+
+def compose(findings: Findings, scores: Scores | None) -> str:
+    survey = findings.survey
+    model = survey.model
+    body = _classes(findings) if isinstance(findings, ClassFindings) else _quantity(findings)
+    return page.page(
+        f"PixelUQ report: {model.sources[0].name}",
+        _summary(findings, body),
+        *([validation_section(scores, survey)] if scores else []),
+        *body.sections,
+        page.settings_section(model.settings),
+        page.section("What this cannot tell", _LIMITS),
+    )
+
+
+def _quantity(findings: Findings) -> _Body:
+    survey, tally = findings.survey, findings.tally
+    facts = [
+        (short_number(tally.mean("mean")), f"mean predicted {survey.model.subject.noun}"),
+        (f"± {short_number(tally.mean('std'))}", "mean standard deviation of a pixel"),
+    ]
+    meaning = "The standard deviation covers both scatter in the data and the model's own doubt."
+    scene = page.section("The scene", page.gallery(maps.photos(survey)))
+    return _Body(facts, meaning, [scene, *maps.regression(survey), pixels.telling_pixels(findings)])
+
+
+def _classes(findings: ClassFindings) -> _Body:
+    survey, tally, model = findings.survey, findings.tally, findings.survey.model
+    with_added = f" with {model.added_names}" if model.has_added else ""
+    facts = [(percent(tally.confident_share), f"of the area is confident{with_added}")]
+    meaning = (
+        f"A pixel is confident when its {model.legend.noun} has a probability of {CONFIDENT} "
+        f"or more, averaged over {model.predictor.ensemble.size:,} {model.members}."
+    )
+    sections = [maps.scene_and_map(survey), *maps.classification(survey)]
+    if findings.effect:
+        facts += [
+            (percent(tally.mean("base_confident")), f"is confident without {model.added_names}"),
+            (percent(tally.changed_share), f"of the map changed {model.legend.noun}"),
+        ]
+        meaning += " A change is not in itself a gain: noise changes a map too."
+        sections.append(maps.source_effect(survey, tally, findings.effect))
+    return _Body(
+        facts, meaning, [*sections, pixels.telling_pixels(findings), *categories.tables(findings)]
+    )
+
+
+def _summary(findings: Findings, body: _Body) -> str:
+    survey, tally = findings.survey, findings.tally
+    facts, meaning = list(body.facts), body.meaning
+    if survey.model.is_supervised or tally.mean("novel") >= MUCH_NOVELTY:
+        facts.append((percent(tally.mean("novel")), "is unlike the pixels that were fitted"))
+    if tally.mean("novel") >= MUCH_NOVELTY:
+        meaning += " Where a pixel is unlike the fitted ones, even a confident answer is guesswork."
+    thinned = f", and maps show one in {survey.step} each way" if survey.step > 1 else ""
+    counted = f"Numbers cover all {tally.valid:,} valid pixels{thinned}."
+    if left_out := findings.area - tally.valid:
+        counted += f" Masks and nodata leave out {percent(left_out / findings.area)}."
+    return page.section(
+        "Findings", page.cards(*facts), f"{meaning} {counted}", *tally.caveats(), *findings.notes
+    )

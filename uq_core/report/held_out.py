@@ -1,0 +1,120 @@
+"""How a supervised model did on labelled pixels that it had not seen."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..mapping.survey import Survey
+from ..stats.assessment.scores import ClassScores, QuantityScores, Scores
+from ..stats.assessment.validation import FOLDS
+from ..wording import short_number
+from . import page
+from .figures.charts import line_chart
+
+_TITLE = "Validation"
+_SHARES_KEPT = np.linspace(0.1, 1, 19)
+_COVERAGES = np.array([0.1, 0.3, 0.5, 0.68, 0.8, 0.9, 0.95, 0.99])
+_MOST_DOTS = 3000
+
+
+def validation_section(scores: Scores, survey: Survey) -> page.Html:
+    noun = scores.group_noun
+    method = (
+        f"The model was trained again {FOLDS} times, each time with whole {noun} held out, and "
+        f"scored on those: {len(scores.truth):,} pixels in {scores.groups:,} {noun}. Training "
+        "areas are seldom a random sample, so the map as a whole may do worse."
+    )
+    if scores.weights.max(initial=1) > 1:
+        method += " They are a sample, weighted to stand for all the labelled pixels."
+    if isinstance(scores, ClassScores):
+        return page.section(_TITLE, method, *_classes(scores, survey))
+    if isinstance(scores, QuantityScores):
+        return page.section(_TITLE, method, *_values(scores, survey))
+    return page.section(_TITLE, f"There are too few separate {noun} to hold any out.")
+
+
+def _chart(png: bytes, caption: str) -> page.Html:
+    return page.figure(page.image(png, caption), caption)
+
+
+def _classes(scores: ClassScores, survey: Survey) -> list[str]:
+    legend, matrix = survey.model.legend, scores.matrix
+    names = page.swatches(legend)
+
+    def share(part: float, whole: float) -> str:
+        return f"{part / whole:.1%}" if whole else "–"
+
+    rows = [
+        (
+            name,
+            *(f"{count:,.0f}" for count in row),
+            share(row[index], row.sum()),
+            share(row[index], column),
+        )
+        for index, (name, row, column) in enumerate(zip(names, matrix, matrix.sum(axis=0)))
+    ]
+    untested = [name for name, row in zip(legend.names, matrix) if not row.any()]
+    stated, right = scores.reliability
+    accuracy = scores.accuracy_when_kept(_SHARES_KEPT, survey.maps["confidence"])
+    charts = [
+        _chart(
+            line_chart(stated, {"": right}, ("confidence", "accuracy"), "xy", diagonal=True),
+            "Reliability: on the dashed line, confidence means what it says.",
+        ),
+        _chart(
+            line_chart(_SHARES_KEPT, {"": accuracy}, ("share of the map kept", "accuracy"), "xy"),
+            "Accuracy when only the most confident part of the map is kept.",
+        ),
+    ]
+    return [
+        page.cards(
+            (f"{scores.accuracy:.1%}", "overall accuracy"),
+            (f"{scores.calibration_error:.3f}", "calibration error"),
+            (f"{scores.nll:.3f}", "NLL, in nats"),
+        ),
+        "The confusion matrix, in pixels:",
+        page.table(("True ↓ Mapped →", *names, "Producer's accuracy", "User's accuracy"), rows),
+        f"Not validated, as each lies nearly all in one place: {', '.join(untested)}."
+        if untested
+        else "",
+        page.gallery(charts, wide=True),
+    ]
+
+
+def _values(scores: QuantityScores, survey: Survey) -> list[str]:
+    truth, covered = scores.truth, list(map(scores.coverage, _COVERAGES))
+    kept = scores.rmse_when_kept(_SHARES_KEPT, survey.maps["std"])
+    few = slice(None, None, 1 + len(truth) // _MOST_DOTS)
+    charts = [
+        _chart(
+            line_chart(
+                truth[few],
+                {"": scores.mean[few]},
+                ("measured", "predicted"),
+                diagonal=True,
+                scatter=True,
+            ),
+            "Held-out predictions against the measurements.",
+        ),
+        _chart(
+            line_chart(
+                _COVERAGES, {"": covered}, ("interval", "measurements inside"), "xy", diagonal=True
+            ),
+            "Interval coverage: on the dashed line, STD means what it says.",
+        ),
+        _chart(
+            line_chart(_SHARES_KEPT, {"": kept}, ("share of the map kept", "RMSE"), "x"),
+            "The error when only the part with the lowest STD is kept.",
+        ),
+    ]
+    return [
+        page.cards(
+            (
+                short_number(scores.rmse),
+                f"RMSE; a constant would give {short_number(scores.rmse_of_a_constant)}",
+            ),
+            (f"{scores.nll:.2f}", "NLL, in nats"),
+            (f"{scores.coverage():.1%}", "coverage of the 95% interval"),
+        ),
+        page.gallery(charts, wide=True),
+    ]

@@ -1,0 +1,131 @@
+"""The report's maps, in the colours and ranges of the layers."""
+
+from __future__ import annotations
+
+from typing import cast
+
+from ..arrays import Array
+from ..mapping.findings import Effect
+from ..mapping.outputs import outputs_of
+from ..mapping.survey import Survey
+from ..mapping.tally import Tally
+from ..model.styles import Ramp
+from . import page
+from .figures.maps import category_picture, photo_picture, ramp_picture, to_png
+from .page import Html
+
+
+def _tile(picture: Array, caption: str, ramp: Ramp | None = None) -> Html:
+    key = page.ramp_key(ramp) if ramp else ""
+    return page.figure(page.framed_map(to_png(picture), caption), key, caption)
+
+
+def _ramp(survey: Survey, output: str) -> Ramp:
+    return cast(Ramp, outputs_of(survey.model)[output].style(survey.model))
+
+
+def _ramp_tile(survey: Survey, output: str, values: Array, caption: str) -> Html:
+    ramp = _ramp(survey, output)
+    return _tile(ramp_picture(ramp, values), caption, ramp)
+
+
+def _views(survey: Survey) -> list[tuple[str, str]]:
+    """The prefix of the measures, and words for them: without the added source, then with."""
+    added = survey.model.added_names
+    return (
+        [("base_", f" without {added}"), ("", f" with {added}")]
+        if survey.model.has_added
+        else [("", "")]
+    )
+
+
+def photos(survey: Survey) -> list[Html]:
+    names = survey.model.band_names
+    return [
+        _tile(photo_picture(photo), ", ".join(names[band] for band in bands))
+        for photo, bands in zip(survey.photos, survey.pictured)
+        if bands
+    ]
+
+
+def scene_and_map(survey: Survey) -> Html:
+    model, tiles = survey.model, photos(survey)
+    noun = model.legend.noun
+    for prefix, words in _views(survey):
+        picture = category_picture(model.legend, survey.maps[f"{prefix}category"])
+        tiles.append(_tile(picture, f"Most likely {noun}{words}"))
+    return page.section("The scene and its map", page.gallery(tiles), page.legend_key(model.legend))
+
+
+def classification(survey: Survey) -> list[Html]:
+    model = survey.model
+    sections = []
+    for output, measured, title, text in (
+        (
+            "ENTROPY",
+            "entropy",
+            "Entropy",
+            f"How mixed a pixel is: high where more than one {model.legend.noun} fits.",
+        ),
+        (
+            "STD",
+            "std",
+            "Standard deviation",
+            f"How far the {model.members} disagree on the chosen {model.legend.noun}'s "
+            "probability.",
+        ),
+    ):
+        alone, faded = [], []
+        for prefix, words in _views(survey):
+            values = survey.maps[prefix + measured]
+            alone.append(_ramp_tile(survey, output, values, title + words))
+            doubt = values / _ramp(survey, output).high
+            picture = category_picture(model.legend, survey.maps[f"{prefix}category"], doubt)
+            faded.append(_tile(picture, f"The map{words}, whiter as {title.lower()} rises"))
+        if output == "STD" and not model.has_added:
+            faded.append(
+                _ramp_tile(survey, "KL", survey.maps["kl"], f"KL: disagreement of {model.members}")
+            )
+        sections.append(
+            page.section(title, text, page.gallery(alone + faded), page.legend_key(model.legend))
+        )
+    return sections
+
+
+def regression(survey: Survey) -> list[Html]:
+    tiles = [
+        _ramp_tile(survey, output, survey.maps[measure], caption)
+        for output, measure, caption in (
+            ("MEAN", "mean", "Predicted value"),
+            ("STD", "std", "Standard deviation, whole"),
+            ("STD", "aleatoric", "Aleatoric part: scatter that the bands cannot explain"),
+            ("STD", "epistemic", "Epistemic part: what more training data would remove"),
+        )
+    ]
+    return [page.section("The prediction and its uncertainty", page.gallery(tiles))]
+
+
+def source_effect(survey: Survey, tally: Tally, effect: Effect) -> Html:
+    """The whole scene's KL, and a closer look at the category that gained and lost the most."""
+    model, added = survey.model, survey.model.added_names
+    category, before, after, kl = effect
+    name = model.legend.names[category]
+    scene = [
+        _ramp_tile(survey, "KL", survey.maps["kl"], f"KL for each pixel's own {model.legend.noun}")
+    ]
+    closer = [
+        _ramp_tile(survey, "PROBABILITIES", before, f"Probability of {name} without {added}"),
+        _ramp_tile(survey, "PROBABILITIES", after, f"Probability of {name} with {added}"),
+        _ramp_tile(
+            survey, "PROBABILITY_CHANGE", after - before, "The difference: with minus without"
+        ),
+        _ramp_tile(survey, "KL", kl, f"KL for {name}"),
+    ]
+    return page.section(
+        f"What {added} changed",
+        f"KL is how far the {model.members}' probabilities moved, in level or in spread. It "
+        f"averages {tally.mean('kl'):.2f} nats; 0 is no change.",
+        page.gallery(scene),
+        f"{name} gained and lost the most pixels:",
+        page.gallery(closer),
+    )

@@ -1,0 +1,33 @@
+"""A few telling pixels: where they lie, and their draws."""
+
+from __future__ import annotations
+
+from matplotlib.figure import Figure
+
+from ..mapping.findings import Findings
+from . import page
+from .figures.canvas import rendered
+from .figures.maps import photo_picture, to_png
+from .figures.pixel import plot_pixel
+from .figures.violins import MOST_ROWS
+
+
+def telling_pixels(findings: Findings) -> page.Html:
+    survey = findings.survey
+    height, width = survey.shape
+    pins: list[tuple[str, float, float]] = []
+    figures = []
+    for letter, ((row, column), pixel) in zip("ABCDE", findings.telling.items()):
+        figure = Figure((3.8, min(12, max(3, 0.42 * min(len(pixel.draws), MOST_ROWS) + 1))))
+        plot_pixel(figure, pixel)
+        pins.append((letter, (column + 0.5) / width, (row + 0.5) / height))
+        picture = page.image(rendered(figure), f"The draws at pixel {letter}")
+        place = f" (column {pixel.column}, row {pixel.row}) "
+        figures.append(page.figure(picture, page.tag("b", letter), place, pixel.verdict()))
+    where = page.framed_map(to_png(photo_picture(survey.photos[0])), "Where the pixels lie", pins)
+    return page.section(
+        "Telling pixels",
+        "The draws behind the maps, at the clearest example of each case that the scene has. "
+        "In QGIS, the inspector shows the same for any pixel.",
+        page.gallery([page.figure(where, "Where they lie"), *figures], wide=True),
+    )

@@ -1,0 +1,19 @@
+"""How a model stores the supervised ensembles."""
+
+from __future__ import annotations
+
+from ...stats.learning.networks import DropoutEnsemble, NetworkEnsemble
+from ...stats.learning.process import ProcessEnsemble
+from ...stats.learning.units import Units
+from ..codec import Record
+
+LEARNER_RECORDS = (
+    Record(NetworkEnsemble, "layers units", "networks"),
+    Record(DropoutEnsemble, "network masks", "dropout"),
+    Record(
+        ProcessEnsemble,
+        "kernel lengths inputs offsets coefficients whitener deviates units",
+        "gaussian-process",
+    ),
+    Record(Units, "centre spread noise"),
+)

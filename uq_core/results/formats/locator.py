@@ -1,0 +1,16 @@
+"""The LOCATOR document."""
+
+from __future__ import annotations
+
+from ..codec import Format, Record
+from ..fingerprint import Fingerprint
+from ..locator import Locator
+from .links import LINK_RECORDS
+from .upgrades import LOCATOR_UPGRADES
+
+_RECORDS = (
+    Record(Locator, "run output sources fingerprint model_digest"),
+    Record(Fingerprint, "cell sums"),
+    *LINK_RECORDS,
+)
+LOCATOR_FORMAT = Format("locator", Locator, _RECORDS, LOCATOR_UPGRADES)

@@ -1,0 +1,14 @@
+"""How a model stores its band scaling, its mixtures and its density."""
+
+from __future__ import annotations
+
+from ...stats.mixtures.ensemble import MixtureEnsemble
+from ...stats.novelty import Novelty
+from ...stats.scaling import Scaling
+from ..codec import Record
+
+MIXTURE_RECORDS = (
+    Record(Scaling, "bands used low high mean deviation projection floor"),
+    Record(MixtureEnsemble, "moments", "mixtures"),
+    Record(Novelty, "density levels"),
+)

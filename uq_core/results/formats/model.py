@@ -1,0 +1,38 @@
+"""The MODEL document."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from ...errors import PixelUQError
+from ...model.model import Model
+from ...model.subject import Legend, Quantity
+from ...stats.predictor import Predictor
+from ..codec import MOST_CHARACTERS, Format, Record
+from .learners import LEARNER_RECORDS
+from .mixtures import MIXTURE_RECORDS
+from .sources import SOURCE_RECORDS
+from .upgrades import MODEL_UPGRADES
+
+_RECORDS = (
+    Record(Model, "sources predictor subject members is_supervised settings"),
+    Record(Predictor, "scalings ensemble novelty base classes continuous"),
+    Record(Legend, "codes names colours named", "legend"),
+    Record(Quantity, "name low high deviation", "quantity"),
+    *SOURCE_RECORDS,
+    *MIXTURE_RECORDS,
+    *LEARNER_RECORDS,
+)
+MODEL_FORMAT = Format("model", Model, _RECORDS, MODEL_UPGRADES)
+
+
+def read_model_text(path: str | os.PathLike[str]) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            # One byte past the limit is enough for the format to refuse it.
+            return file.read(min(os.fstat(file.fileno()).st_size, MOST_CHARACTERS + 1))
+    except OSError as error:
+        raise PixelUQError(
+            f"The model file “{Path(path).name}” cannot be read: {error.strerror}."
+        ) from None

@@ -1,0 +1,30 @@
+"""What a result raster knows besides its model: what it is, and where it came from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..errors import require
+from .fingerprint import Fingerprint
+from .links import Link
+
+
+@dataclass(frozen=True, eq=False)
+class Locator:
+    """Stored in each result raster, beside the model.
+
+    Attributes:
+        run: the same for all rasters of one model on one scene.
+        output: which output this raster is, such as ENTROPY.
+        sources: the files of each source.
+        model_digest: the SHA-256 of the model's text.
+    """
+
+    run: str
+    output: str
+    sources: tuple[tuple[Link, ...], ...]
+    fingerprint: Fingerprint
+    model_digest: str
+
+    def __post_init__(self) -> None:
+        require(self.sources and all(self.sources), "A source has no files.")

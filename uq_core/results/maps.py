@@ -1,0 +1,70 @@
+"""Maps a scene with a model, and writes every output that the job was asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ..errors import require
+from ..mapping.findings import Findings, findings_of
+from ..mapping.outputs import outputs_of
+from ..mapping.runner import run_windows
+from ..mapping.source import ModelSource
+from ..mapping.survey import Survey
+from ..mapping.tally import tally_of
+from ..model.model import Model
+from ..raster.scene import Scene
+from ..runtime.progress import Progress
+from .outcome import Outcome
+from .sources import ResultScene, ResultSource
+from .workspace import Job
+from .writer import ResultWriter
+
+FILES = ("MODEL", "REPORT")
+
+
+def write_maps(
+    job: Job,
+    model: Model,
+    scene: Scene,
+    progress: Progress,
+    report: Callable[[Findings], str],
+    novelty: bool = False,
+) -> Outcome:
+    """Args:
+    report: renders the REPORT, if one is wanted.
+    novelty: whether to count the novel pixels.
+    """
+    targets, offered = job.staging.targets, outputs_of(model)
+    for name in sorted(targets.keys() - offered.keys() - set(FILES)):
+        progress.info(f"{name} is skipped: it does not apply to this model.")
+    outputs = [offered[name] for name in targets if name in offered]
+    survey = Survey(model, scene.bounds, scene.grid.is_south_up) if "REPORT" in targets else None
+    tally = tally_of(model, novelty or survey is not None)
+    needed = [*tally.measures, *(name for output in outputs for name in output.measures)]
+    needed += survey.measures if survey else ()
+    mapping, reporting, finishing = progress.split(30, 8 if survey else 0, 1)
+
+    source = (
+        ResultSource(scene, model.predictor)
+        if isinstance(scene, ResultScene)
+        else ModelSource(scene, model.predictor)
+    )
+    with ResultWriter(model, scene, outputs, job.staging) as writer:
+        for mapped in run_windows(source, needed, job.workers, mapping.begin("Mapping")):
+            writer.add(mapped)
+            tally.add(mapped.measures)
+            if survey:
+                survey.add(mapped)
+        names = ", ".join(f"“{one.name}”" for one in model.sources)
+        require(tally.valid, f"No valid pixel is left of {names} in the area to analyse.")
+        if survey:
+            reporting = reporting.begin("Reporting")
+            findings = findings_of(
+                survey, tally, scene.bounds.area, scene.fill_notes, job.workers, reporting
+            )
+            job.staging.write_text(targets["REPORT"], report(findings))
+        layers = writer.finish(finishing)
+    for line in (*tally.findings(), *tally.caveats()):
+        progress.info(line)
+    finishing.advance(1)
+    return Outcome({**job.staging.commit(), **tally.numbers()}, model, layers)

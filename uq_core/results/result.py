@@ -1,0 +1,71 @@
+"""A result raster, opened again: its model, and the pixels that it was made from."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from ..arrays import lazy
+from ..errors import PixelUQError, require
+from ..mapping.outputs import Output, outputs_of
+from ..model.model import Model
+from ..raster.files import RasterFile
+from ..raster.inputs import Overrides, Raster
+from ..raster.writer import DOMAIN
+from ..runtime.staging import MODEL_SIDECAR
+from .codec import digest
+from .formats.locator import LOCATOR_FORMAT
+from .formats.model import MODEL_FORMAT, read_model_text
+
+
+class NotAResult(PixelUQError):
+    """The raster carries no model."""
+
+
+class Result:
+    """Holds no file open."""
+
+    def __init__(self, raster: Raster) -> None:
+        self.raster = replace(raster, overrides=Overrides())
+        self.label = raster.label
+        file = RasterFile(self.raster)
+        self.grid = file.grid
+        self._metadata = file.dataset.GetMetadata(DOMAIN) or {}
+        file.close()
+        if "LOCATOR" not in self._metadata:
+            raise NotAResult(
+                f"“{self.label}” is not a PixelUQ result, or is a copy that lost its model "
+                "(Save As, Translate and Warp drop it). Choose a raster that PixelUQ wrote."
+            )
+        self.locator = LOCATOR_FORMAT.loads(self._metadata["LOCATOR"], self.label)
+        require(
+            self.locator.fingerprint.fits(self.grid.bounds, len(self.locator.sources)),
+            f"“{self.label}” has been cut or resampled since PixelUQ wrote it. Use the original.",
+        )
+
+    @lazy
+    def model(self) -> Model:
+        text = self._metadata.get("MODEL") or self._model_beside()
+        model = MODEL_FORMAT.loads(text, self.label)
+        bands = [sum(len(link.bands) for link in links) for links in self.locator.sources]
+        require(
+            digest(text) == self.locator.model_digest
+            and bands == [len(source.bands) for source in model.sources],
+            f"The model found for “{self.label}” is not the one that made it. Run it again.",
+        )
+        return model
+
+    @property
+    def output(self) -> Output:
+        """Which of its model's rasters this is."""
+        offered = outputs_of(self.model)
+        require(self.locator.output in offered, f"“{self.label}” is no output of its own model.")
+        return offered[self.locator.output]
+
+    def _model_beside(self) -> bytes:
+        path = Path(self.raster.path + MODEL_SIDECAR)
+        require(
+            path.is_file(),
+            f"“{self.label}” needs its model file “{path.name}” beside it. Copy both together.",
+        )
+        return read_model_text(path)

@@ -1,0 +1,69 @@
+"""What every job on files begins with: staged outputs, workers, and inputs that close again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from ..errors import require_package
+from ..mapping.outputs import Role
+from ..raster.inputs import Inputs, RasterLike, Shapes, as_raster
+from ..raster.reference.labels import Labels, open_labels
+from ..raster.scene import Arrange, Scene, open_scene
+from ..runtime.progress import Progress
+from ..runtime.staging import Destinations, Staging
+from ..runtime.workers import Runtime, Workers
+from .result import Result
+from .sources import ResultSource, Whereabouts, open_sources
+
+
+@dataclass(frozen=True)
+class Job:
+    """Opening an input through the job keeps every output from replacing it."""
+
+    staging: Staging
+    workers: Workers
+    progress: Progress
+    _closing: ExitStack
+
+    def open_scene(self, inputs: Inputs, arrange: Arrange | None = None) -> Scene:
+        scene = self._closing.enter_context(open_scene(inputs, self.progress, arrange))
+        self.staging.protect([*scene.file_paths, inputs.mask.path if inputs.mask else ""])
+        return scene
+
+    def open_result(self, raster: RasterLike, whereabouts: Whereabouts) -> ResultSource:
+        scene = self._closing.enter_context(open_sources(Result(as_raster(raster)), whereabouts))
+        self.staging.protect(scene.file_paths)
+        if scene.result.output.role is Role.MAP_WITHOUT_ADDED:
+            self.progress.warn(
+                f"“{scene.result.label}” stands for its whole run, so this uses the map with the "
+                "added source. For the map without it, classify without ADDED."
+            )
+        if scene.result.output.role is Role.TRUSTED_MAP:
+            self.progress.warn(
+                f"“{scene.result.label}” is only the trusted part of a map, so every figure here "
+                "leaves out the doubtful rest. For the whole, choose the map itself."
+            )
+        return ResultSource(scene)
+
+    def open_labels(
+        self, source: Shapes | RasterLike, scene: Scene, continuous: bool = False
+    ) -> Labels:
+        source = source if isinstance(source, Shapes) else as_raster(source)
+        labels = open_labels(source, scene, continuous)
+        self.staging.protect([source.path])
+        return labels
+
+
+@contextmanager
+def running(
+    runtime: Runtime, outputs: Destinations, rasters: Iterable[str] = (), others: Iterable[str] = ()
+) -> Iterator[Job]:
+    """Outputs that cannot be written are refused here, before any computing."""
+    require_package("scipy", "PixelUQ")
+    if outputs.get("REPORT"):
+        require_package("matplotlib", "REPORT")
+    with ExitStack() as closing:
+        staging = closing.enter_context(Staging(outputs, rasters, others))
+        yield Job(staging, *closing.enter_context(runtime.start()), closing)

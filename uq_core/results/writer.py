@@ -1,0 +1,94 @@
+"""Writes a model's rasters for a scene, each with its style, its model and its locator."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from ..mapping.outputs import Output
+from ..mapping.runner import Mapped
+from ..model.model import Model
+from ..model.qml import QML_SIGNATURE, to_qml
+from ..model.styles import Style
+from ..raster.scene import Scene
+from ..raster.writer import RasterWriter
+from ..runtime.progress import Progress
+from ..runtime.staging import MODEL_SIDECAR, Staging
+from ..stats.predictor import features_by_source
+from .codec import digest
+from .fingerprint import Fingerprint
+from .formats.locator import LOCATOR_FORMAT
+from .formats.model import MODEL_FORMAT
+from .links import Link
+from .locator import Locator
+from .outcome import Layer
+
+
+class ResultWriter(ExitStack):
+    """Rasters that carry their model and can find their sources again."""
+
+    def __init__(self, model: Model, scene: Scene, outputs: list[Output], staging: Staging) -> None:
+        super().__init__()
+        self._model, self._scene, self._staging = model, scene, staging
+        self._fingerprint = Fingerprint.blank(scene.bounds, len(model.sources))
+        self._writers: list[tuple[Output, RasterWriter]] = []
+        with ExitStack() as opened:
+            for output in outputs:
+                target = staging.targets[output.name]
+                bands, style = output.bands(model), output.style(model)
+                writer = RasterWriter(
+                    staging.draft(target), target.name, scene.grid, bands, style.encoding
+                )
+                self._writers.append((output, opened.enter_context(writer)))
+            self.push(opened.pop_all())
+
+    def add(self, mapped: Mapped) -> None:
+        block, features, measures, _ = mapped
+        for source, part in enumerate(features_by_source(self._model.predictor.scalings, features)):
+            self._fingerprint.record(source, block, part)
+        for output, writer in self._writers:
+            writer.write(block.window, block.image(*output.values(self._model, measures)))
+
+    def finish(self, progress: Progress, run: str = "") -> dict[str, Layer]:
+        """`run` makes the rasters part of an earlier run."""
+        model, staging = self._model, self._staging
+        text = MODEL_FORMAT.dumps(model)
+        if "MODEL" in staging.targets:
+            staging.write_text(staging.targets["MODEL"], text)
+        embed = not model.predictor.ensemble.holds_training_data
+        if not embed:
+            progress.warn(
+                "This model holds its training data, so it is kept out of the rasters: each has "
+                f"it in a “{MODEL_SIDECAR}” file beside it. Share that only if you may share the "
+                "data."
+            )
+        model_digest = digest(text)
+        run = run or digest(model_digest.encode() + self._fingerprint.sums.tobytes())[:16]
+        layers = {}
+        for done, (output, writer) in enumerate(self._writers):
+            progress.advance(done / len(self._writers))
+            target = staging.targets[output.name]
+            links = tuple(
+                tuple(Link.to(part, target.parent) for part in reader.parts)
+                for reader in self._scene.readers
+            )
+            locator = Locator(run, output.name, links, self._fingerprint, model_digest)
+            metadata = {"LOCATOR": LOCATOR_FORMAT.dumps(locator)}
+            writer.finish(metadata | {"MODEL": text} if embed else metadata)
+            if not embed:
+                staging.write_text(target, text, MODEL_SIDECAR)
+            qml = stage_style(staging, target, output.style(model), progress)
+            layers[output.name] = Layer(f"{output.titled(model)} · {model.sources[0].name}", qml)
+        return layers
+
+
+def stage_style(staging: Staging, raster: Path, style: Style, progress: Progress) -> str:
+    """Put the style beside the raster, where QGIS looks for it on opening the file."""
+    qml, target = to_qml(style), raster.with_suffix(".qml")
+    is_foreign = target.is_file() and QML_SIGNATURE.encode() not in target.read_bytes()
+    # With no earlier result here it styles something else, such as scene.jp2 beside scene.tif.
+    if is_foreign and not raster.exists():
+        progress.warn(f"“{target.name}” is another layer's style, and is left as it is.")
+    else:
+        staging.write_text(target, qml)
+    return qml

@@ -1,0 +1,1 @@
+"""Where a job runs, who hears of it, and how its files land."""

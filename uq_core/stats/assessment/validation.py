@@ -1,0 +1,128 @@
+"""Scores on labelled pixels. Neighbours are near copies, so whole groups are held out."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...arrays import Array, random_stream
+from .groups import deal_folds
+
+FOLDS = 3
+
+_FOLD_STREAM, _INTERVAL_STREAM = 11, 12
+_RESAMPLES = 1000
+_MOST_RESAMPLED_GROUPS = 5000
+_RELIABILITY_BINS = 10
+_STRAY_SHARE, _STRAY_SHORTFALL = 0.01, 10
+
+
+def folds_of(groups: Array, classes: Array | None, seed: int) -> Array:
+    strata = np.zeros(len(groups), int) if classes is None else classes
+    return deal_folds(groups, strata, FOLDS, random_stream(seed, _FOLD_STREAM))
+
+
+def class_support(probabilities: Array, classes: Array, weights: Array, count: int) -> Array:
+    """(K, classes): how much of each class's labelled area falls to each category."""
+    return np.stack([np.bincount(classes, weights * row, count) for row in probabilities])
+
+
+def name_categories(
+    probabilities: Array, classes: Array, weights: Array, count: int, scene: Array | None = None
+) -> Array:
+    """(K,) each category's commonest class; -1 if it is the likeliest at no labelled pixel.
+
+    Given the categories' (K,) shares of the `scene`, also -1 if its labelled pixels are strays:
+    a speck of each class, and far fewer than its size would give.
+    """
+    support = class_support(probabilities, classes, weights, count)
+    is_likeliest = probabilities.argmax(axis=0) == np.arange(len(probabilities))[:, None]
+    seen = is_likeliest.any(axis=1)
+    if scene is not None:
+        held = class_support(is_likeliest, classes, weights, count)
+        most = (held / np.maximum(held.sum(axis=0), 1)).max(axis=1)
+        seen &= most >= np.minimum(_STRAY_SHARE, scene / _STRAY_SHORTFALL)
+    return np.where(seen, support.argmax(axis=1), -1)
+
+
+def merged_choice(probabilities: Array, named: Array) -> Array:
+    """(n,) the likeliest class once categories of one name are merged; below 0 if unnamed."""
+    owners = np.where(named < 0, -1 - np.arange(len(named)), named)
+    labels = np.unique(owners)
+    return labels[((labels[:, None] == owners) @ probabilities).argmax(axis=0)]
+
+
+def held_out_hits(
+    probabilities: Array, classes: Array, weights: Array, folds: Array, scene: Array | None = None
+) -> Array:
+    """Whether each held-out pixel is right when the other folds name the categories."""
+    hits = np.zeros(len(classes), bool)
+    for fold in range(FOLDS):
+        test, train = folds == fold, folds != fold
+        if test.any():
+            named = name_categories(
+                probabilities[:, train], classes[train], weights[train], classes.max() + 1, scene
+            )
+            hits[test] = merged_choice(probabilities[:, test], named) == classes[test]
+    return hits
+
+
+def mean_with_interval(values: Array, weights: Array, groups: Array, seed: int) -> Array:
+    """A weighted mean and its 95% interval, from resampling whole groups."""
+    members = np.unique(groups, return_inverse=True)[1] % _MOST_RESAMPLED_GROUPS
+    totals, sizes = np.bincount(members, values * weights), np.bincount(members, weights)
+    drawn = random_stream(seed, _INTERVAL_STREAM).integers(
+        len(sizes), size=(_RESAMPLES, len(sizes))
+    )
+    means = totals[drawn].sum(axis=1) / sizes[drawn].sum(axis=1)
+    return np.array([totals.sum() / sizes.sum(), *np.quantile(means, [0.025, 0.975])])
+
+
+def confusion_matrix(truth: Array, chosen: Array, weights: Array | None, count: int) -> Array:
+    """Rows are the truth."""
+    cells = truth.astype(np.intp) * count + chosen
+    return np.bincount(cells, weights, count**2).reshape(count, count)
+
+
+def reliability(confidence: Array, hits: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """Mean confidence, accuracy and weight of each occupied tenth of confidence."""
+    bins = np.minimum((confidence * _RELIABILITY_BINS).astype(int), _RELIABILITY_BINS - 1)
+    totals = np.bincount(bins, weights)
+    used = totals > 0
+    stated, found = (
+        np.bincount(bins, one * weights)[used] / totals[used] for one in (confidence, hits)
+    )
+    return stated, found, totals[used]
+
+
+def calibration_error(confidence: Array, hits: Array, weights: Array) -> float:
+    stated, found, totals = reliability(confidence, hits, weights)
+    return float(np.average(np.abs(stated - found), weights=totals))
+
+
+def mean_when_kept(doubt: Array, scores: Array, weights: Array, cutoffs: Array) -> Array:
+    """The mean score of the pixels whose doubt is at most each cutoff; NaN if there are none."""
+    order = np.argsort(doubt, kind="stable")
+    means = np.cumsum((scores * weights)[order]) / np.cumsum(weights[order])
+    return np.append(np.nan, means)[np.searchsorted(doubt[order], cutoffs, side="right")]
+
+
+def gaussian_nll(errors: Array, deviations: Array) -> float:
+    terms = np.log(deviations) + 0.5 * np.square(errors / deviations)
+    return float(terms.mean() + 0.5 * math.log(2 * math.pi))
+
+
+def fair_shares(available: Array, total: int) -> Array:
+    """Split a total as evenly as what each has available allows."""
+    shares = np.zeros(len(available), int)
+    for done, index in enumerate(np.argsort(available, kind="stable")):
+        shares[index] = min(available[index], (total - shares.sum()) // (len(available) - done))
+    return shares
+
+
+def proportional_shares(available: Array, total: int) -> Array:
+    """Split a total in proportion, once each has a tenth of an even share or all that it has."""
+    least = np.minimum(available, max(1, total // (10 * len(available))))
+    rate = (total - least.sum()) / available.sum() if total < available.sum() else 1.0
+    return np.maximum(least, (rate * available).astype(int))

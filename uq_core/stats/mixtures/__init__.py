@@ -1,0 +1,1 @@
+"""Ensembles of mixtures: resampling, EM and alignment."""

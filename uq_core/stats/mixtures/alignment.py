@@ -1,0 +1,93 @@
+"""Gives a category the same number in every replicate.
+
+EM numbers its components arbitrarily. Averaged as they come, every pixel looks undecided.
+
+Shapes: K categories, S replicates, n probe pixels. An *order* lists, for each aligned category,
+the replicate's own number for it.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...arrays import Array, spans
+from ...runtime.workers import checkpoint
+from ..draws import Voters
+from .ensemble import MixtureEnsemble
+
+_CONSENSUS_REPLICATES = 200
+_CONSENSUS_STARTS = 12
+_MOST_ROUNDS = 20
+
+
+def align(mixtures: MixtureEnsemble, probe: Array) -> MixtureEnsemble:
+    """Relabel every replicate to overlap a consensus as far as it can on the (D, n) probe."""
+    consensus = None
+    orders = []
+    for part in spans(mixtures.size, _CONSENSUS_REPLICATES):
+        memberships = Voters(mixtures.members(part)).probabilities(probe)
+        memberships = footprints(memberships.swapaxes(0, 1))
+        if consensus is None:
+            consensus = sharpest_consensus(memberships)
+        orders.append(best_orders(consensus, memberships))
+    return mixtures.relabelled(np.concatenate(orders))
+
+
+def footprints(memberships: Array) -> Array:
+    """(..., n) memberships scaled to unit length, so that their overlap is a cosine.
+
+    Unscaled, the largest categories decide every match, and rival consensuses come so close
+    that the seed picks between them.
+    """
+    # Products of the faintest memberships would be denormal numbers, which are slow.
+    scaled = np.maximum(memberships, 1e-9, order="C")
+    scaled /= np.sqrt(1 + np.einsum("...n,...n->...", scaled, scaled))[..., None]
+    return scaled
+
+
+def best_orders(consensus: Array, memberships: Array) -> Array:
+    """(S, K) orders that best overlap (S, K, n) memberships with the (K, n) consensus."""
+    from scipy.optimize import linear_sum_assignment
+
+    checkpoint()
+    flat = memberships.reshape(-1, memberships.shape[-1])
+    overlaps = (flat @ consensus.T).reshape(len(memberships), -1, len(consensus)).swapaxes(1, 2)
+    return np.array([linear_sum_assignment(overlap, maximize=True)[1] for overlap in overlaps])
+
+
+def sharpest_consensus(memberships: Array) -> Array:
+    """(K, n) mean of aligned memberships. It has local optima, so several starts compete."""
+    candidates = (_refine(start, memberships) for start in memberships[:_CONSENSUS_STARTS])
+    return max(candidates, key=lambda consensus: np.square(consensus).sum(dtype=np.float64))
+
+
+def _refine(consensus: Array, memberships: Array) -> Array:
+    replicates, categories, count = memberships.shape
+    share = np.eye(categories, dtype=memberships.dtype) / replicates
+    previous = None
+    for _ in range(_MOST_ROUNDS):
+        orders = best_orders(consensus, memberships)
+        if previous is not None and np.array_equal(orders, previous):
+            break
+        # The mean of the aligned memberships, as one product.
+        consensus = share[orders.T].reshape(categories, -1) @ memberships.reshape(-1, count)
+        previous = orders
+    return consensus
+
+
+def overlap(first: Array, second: Array, categories: int) -> Array:
+    """(K,) for each category, the share of the pixels in it on either map that are on both."""
+    first, second = (labels.ravel() for labels in np.broadcast_arrays(first, second))
+    both = np.bincount(first[first == second], minlength=categories)
+    either = np.bincount(first, minlength=categories) + np.bincount(second, minlength=categories)
+    return both / np.maximum(either - both, 1)
+
+
+def stability(voters: Voters, probe: Array) -> Array:
+    """(K,) each category's overlap between the members' own maps and the consensus map."""
+
+    def choices(draws: Array) -> list[Array]:
+        return [draws.argmax(axis=0).astype(np.int16), draws.mean(axis=1).argmax(axis=0)]
+
+    votes, consensus = voters.reduce(choices, probe)
+    return overlap(votes, consensus, voters.categories)

@@ -1,0 +1,51 @@
+"""Ways to draw one replicate's pixels from the pool."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...arrays import Array
+from .bootstrap import Resampler
+
+
+def by_pixel(features: Array, size: int) -> Resampler:
+    """The ordinary bootstrap: independent pixels, with replacement."""
+    rows = np.ascontiguousarray(features.T)
+    return lambda stream: rows.take(stream.integers(len(rows), size=size), axis=0).T
+
+
+def by_block(features: Array, size: int, blocks: Array) -> Resampler:
+    """Whole blocks with replacement, as neighbouring pixels are no independent evidence.
+
+    `blocks` names each pixel's block. Pixels are then taken from the drawn blocks without
+    replacement, or the two kinds of variation would add up.
+    """
+    rows = np.ascontiguousarray(features.T[np.argsort(blocks, kind="stable")])
+    lengths = np.unique(blocks, return_counts=True)[1]
+    ends = lengths.cumsum()
+
+    def resample(stream: np.random.Generator) -> Array:
+        drawn = stream.integers(len(lengths), size=len(lengths))
+        drawn_ends = lengths[drawn].cumsum()
+        total = drawn_ends[-1]
+        places = np.resize(stream.choice(total, min(size, total), replace=False), size)
+        which = np.searchsorted(drawn_ends, places, side="right")
+        return rows.take(ends[drawn[which]] - (drawn_ends[which] - places), axis=0).T
+
+    return resample
+
+
+def by_noise(sample: Array, noise: Array) -> Resampler:
+    """The same (D, N) pixels each time, measured anew with (D, bands) noise."""
+
+    def resample(stream: np.random.Generator) -> Array:
+        errors = noise @ stream.standard_normal((noise.shape[1], sample.shape[1]))
+        return (stream.permutation(sample.T).T + errors).astype(np.float32)
+
+    return resample
+
+
+def square_blocks(rows: Array, columns: Array, side: int) -> Array:
+    """The number of each pixel's square."""
+    rows, columns = (rows - rows.min()) // side, (columns - columns.min()) // side
+    return rows * (columns.max() + 1) + columns

@@ -1,0 +1,19 @@
+"""Numbers as the log, the dock and the reports write them."""
+
+from __future__ import annotations
+
+import math
+
+
+def percent(share: float) -> str:
+    """Whole per cents, but never rounded to none or all."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.995 <= share < 1:
+        return f"{math.floor(share * 1000) / 10}%"
+    return f"{share:.1%}" if 0 < share < 0.01 else f"{share:.0%}"
+
+
+def short_number(value: float) -> str:
+    """Three significant digits, and no exponent for everyday sizes."""
+    return f"{value:.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
