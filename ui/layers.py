@@ -19,7 +19,8 @@ from qgis.core import (
 )
 
 from ..uq_core.errors import require
-from ..uq_core.raster.inputs import Overrides, Raster, Shapes
+from ..uq_core.raster.given import Overrides, Raster
+from ..uq_core.raster.reference.given import Shapes
 
 _FAR = 1e38
 # A temporary result lies too far from its sources for a relative path, and they may be no layers.

@@ -16,10 +16,10 @@ _HOMES = {
     "Inputs": "raster.inputs",
     "Learning": "parameters.learning",
     "PixelUQError": "errors",
-    "Raster": "raster.inputs",
+    "Raster": "raster.given",
     "Runtime": "runtime.workers",
     "Settings": "parameters.mixtures",
-    "Shapes": "raster.inputs",
+    "Shapes": "raster.reference.given",
     "Whereabouts": "results.sources",
     "read_shapes": "raster.reference.shapes",
 }
@@ -74,7 +74,9 @@ if TYPE_CHECKING:
     from .jobs.trusted_map import trusted_map
     from .parameters.learning import Learning
     from .parameters.mixtures import Settings
-    from .raster.inputs import Inputs, Raster, Shapes
+    from .raster.given import Raster
+    from .raster.inputs import Inputs
+    from .raster.reference.given import Shapes
     from .raster.reference.shapes import read_shapes
     from .results.sources import Whereabouts
     from .runtime.progress import Feedback

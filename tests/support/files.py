@@ -3,7 +3,7 @@
 import numpy as np
 from osgeo import gdal, gdal_array, ogr, osr
 
-from uq_core.raster.inputs import Shapes
+from uq_core.raster.reference.given import Shapes
 
 WEST, NORTH, PIXEL, EPSG = 500_000.0, 5_000_000.0, 10.0, 32631
 TRANSFORM = (WEST, PIXEL, 0, NORTH, 0, -PIXEL)

@@ -18,7 +18,10 @@ from qgis.core import (
 from ... import uq_core
 from ...uq_core.errors import PixelUQError, require
 from ...uq_core.parameters import Parameter, parameters_of
-from ...uq_core.raster.inputs import Inputs, Raster, Shapes, value_ranges
+from ...uq_core.parameters.lists import value_ranges
+from ...uq_core.raster.given import Raster
+from ...uq_core.raster.inputs import Inputs
+from ...uq_core.raster.reference.given import Shapes
 from .. import layers
 
 Options = TypeVar("Options")

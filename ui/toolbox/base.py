@@ -24,6 +24,7 @@ from ...uq_core.tables import Table
 from .. import icon, icon_path
 from . import loading, sinks
 from .arguments import Arguments
+from .replacing import reload_replaced
 
 if TYPE_CHECKING:
     from ...uq_core.results.outcome import Outcome
@@ -150,7 +151,7 @@ class Algorithm(QgsProcessingAlgorithm):
         return {name: value for name, value in results.items() if self.outputDefinition(name)}
 
     def postProcessAlgorithm(self, context: QgsProcessingContext, _feedback: Any) -> dict[str, Any]:
-        loading.reload_replaced(context.project(), self._layers)
+        reload_replaced(context.project(), self._layers)
         return {}
 
 

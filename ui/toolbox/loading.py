@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import os
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qgis.core import (
-    QgsDataProvider,
     QgsMapLayer,
     QgsProcessingContext,
     QgsProcessingLayerPostProcessorInterface,
     QgsProcessingUtils,
     QgsProject,
 )
-from qgis.PyQt.QtCore import QThread
 from qgis.PyQt.QtXml import QDomDocument
 
-from ..layers import file_layers
 from .arguments import Arguments
 
 if TYPE_CHECKING:
@@ -93,22 +89,3 @@ def forget(context: QgsProcessingContext, paths: Iterable[str]) -> None:
         context.setLayersToLoadOnCompletion(
             {path: details for path, details in pending.items() if path not in unwritten}
         )
-
-
-def reload_replaced(project: QgsProject | None, styles: Mapping[str, str]) -> None:
-    """Layers of a file that was just replaced would go on showing the old one."""
-    if project is None or project.thread() != QThread.currentThread():
-        return
-    by_file = {os.path.realpath(path): qml for path, qml in styles.items()}
-    for layer in file_layers(project.mapLayers().values()):
-        if qml := by_file.get(os.path.realpath(layer.source())):
-            layer.reload()
-            layer.setDataSource(
-                layer.source(), layer.name(), "gdal", QgsDataProvider.ProviderOptions()
-            )
-            apply_style(layer, qml)
-            for node in project.layerTreeRoot().findLayers():
-                if node.customProperty(DRAWN_FROM) == layer.id():
-                    node.setItemVisibilityChecked(False)
-                    node.setName(f"{node.name()} (outdated)")
-                    node.removeCustomProperty(DRAWN_FROM)

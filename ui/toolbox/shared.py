@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterExtent
+from qgis.core import QgsProcessingOutputNumber
 from qgis.core import QgsProcessingParameterDefinition as Definition
 
 from ...uq_core.mapping.outputs import Output
-from ...uq_core.raster.inputs import Inputs
+from ...uq_core.parameters.showing import TITLE
 from . import define
 
 _NUMBERS = {
@@ -22,42 +22,6 @@ _NUMBERS = {
     "HELD_OUT_AGREEMENT": "The same, with whole features held out",
     "RECOMMENDED": "Recommended number of categories",
 }
-
-
-def sources() -> Iterator[Definition]:
-    yield define.raster("INPUT", "Image", "The results lie on its grid.", optional=False)
-    yield define.rasters(
-        "MORE_BANDS",
-        "More bands of the image",
-        "Further files of the same image, one or more bands each.",
-    )
-    yield define.rasters(
-        "ADDED",
-        "Added sources (such as lidar height)",
-        "Other sensors, on any grid or CRS. Give SAR in dB.",
-    )
-
-
-def area() -> Iterator[Definition]:
-    yield define.features(
-        "MASK", "Only within polygons", "Pixels whose centres lie outside are left out.", True
-    )
-    yield define.helped(
-        QgsProcessingParameterExtent("EXTENT", "Only within an extent", optional=True),
-        "A rectangle to analyse.",
-    )
-    yield from define.advanced(
-        define.bands("BANDS", "Bands of the image to use", "By default all but an alpha band."),
-        define.bands(
-            "ADDED_BANDS",
-            "Bands of the image that are an added source",
-            "For a stack such as red, green, blue, height.",
-        ),
-        define.raster(
-            "MASK_RASTER", "Quality layer", "A cloud or quality raster, such as Sentinel-2's SCL."
-        ),
-    )
-    yield from define.settings(Inputs)
 
 
 def result() -> Definition:
@@ -95,14 +59,15 @@ def maps(
         )
 
 
-def report(text: str, on: bool = False) -> Definition:
-    return define.file_output("REPORT", "Report", text, "HTML files (*.html)", on)
+def report(text: str, on: bool = False) -> Iterator[Definition]:
+    yield define.declared(TITLE)
+    yield define.file_output("REPORT", "Report", text, "HTML files (*.html)", on)
 
 
 def model_and_report() -> Iterator[Definition]:
     text = "The fitted model alone, to apply to other scenes. Any of the rasters serves too."
     yield define.file_output("MODEL", "Model", text, "PixelUQ models (*.json)")
-    yield report("One self-contained web page with the findings, maps and settings.")
+    yield from report("One self-contained web page with the findings, maps and settings.")
 
 
 def numbers(*names: str) -> Iterator[Any]:

@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Array, random_stream
-from ..errors import PixelUQError, require
 from ..raster.inputs import Source
 from ..raster.sampling import MOST_PIXELS, Pool, read_pool
 from ..raster.windows import Readable
@@ -18,6 +17,7 @@ from ..runtime.workers import Workers
 from ..stats.predictor import by_source, features_by_source, transform
 from ..stats.scaling import MOST_BANDS_UNREDUCED, Scaling, fit_scaling, redundant_bands
 from ..wording import percent
+from .coverage import report_coverage, useful_bands
 
 _PROBE_STREAM = 2
 _FEW_CLIPPED = 0.001
@@ -76,7 +76,7 @@ def prepare(
         progress.info(f"Masked: {percent(masked / scene.bounds.area)} ({masked:,} pixels).")
     report_coverage(sources, pool.valid, pool.wanted, pool.missing, progress)
     redundant = workers.call(partial(redundant_bands, pool.values), sifting)
-    used = _useful_bands(sources, redundant, progress)
+    used = useful_bands(sources, redundant, progress)
     band_counts = [len(source.bands) for source in sources]
     task = partial(_scale, pool.values, band_counts, used, components)
     scalings, kept, features = workers.call(task, scaling)
@@ -87,53 +87,6 @@ def prepare(
                 "components (COMPONENTS sets how many)."
             )
     return ScaledPool(scalings, pool, kept, features, seed)
-
-
-def report_coverage(
-    sources: Sequence[Source], valid: int, wanted: int, missing: Sequence[int], progress: Progress
-) -> None:
-    """Log the pixels used and what each source removed. Refuse if none is left."""
-    require(wanted, f"The masks leave no pixel of “{sources[0].name}” to analyse.")
-    removed = [(source.name, count) for source, count in zip(sources, missing) if count]
-    for name, count in removed:
-        require(count < wanted, f"“{name}” has no valid pixel in the area to analyse.")
-    if not valid:
-        names = " and ".join(f"“{name}”" for name, _ in removed)
-        raise PixelUQError(
-            f"{names} have no valid pixel in common. If they are tiles of one sensor, join them "
-            "first with Raster ▸ Miscellaneous ▸ Build Virtual Raster."
-        )
-    causes = "".join(
-        f" Nodata in “{name}”: {percent(count / wanted)} ({count:,})." for name, count in removed
-    )
-    progress.info(f"Pixels used: {valid:,} of {wanted:,}.{causes}")
-
-
-def _useful_bands(
-    sources: Sequence[Source], redundant: dict[int, int | None], progress: Progress
-) -> list[tuple[int, ...]]:
-    names = [band for source in sources for band in source.bands]
-    used, start = [], 0
-    for source in sources:
-        positions = range(len(source.bands))
-        used.append(tuple(position for position in positions if start + position not in redundant))
-        for position in sorted(set(positions) - set(used[-1])):
-            original = redundant[start + position]
-            cause = "is empty" if position in source.fill.empty else "is constant"
-            cause = cause if original is None else f"repeats “{names[original]}”"
-            progress.warn(f"“{source.bands[position]}” {cause}, and is left out.")
-        start += len(positions)
-    require(
-        used[0],
-        f"All valid pixels of “{sources[0].name}” are the same, so there is nothing to classify.",
-    )
-    added = ", ".join(f"“{source.name}”" for source in sources[1:])
-    require(
-        len(sources) == 1 or any(used[1:]),
-        f"{added} adds no band: each is constant or repeats one of the image's. "
-        "Choose another added source, or none.",
-    )
-    return used
 
 
 def _scale(

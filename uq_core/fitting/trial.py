@@ -12,7 +12,6 @@ from ..arrays import Array, random_stream
 from ..errors import require
 from ..mapping.runner import run_pixels
 from ..parameters.mixtures import Settings
-from ..parameters.using import CONFIDENT
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment import validation
@@ -85,12 +84,12 @@ class Trial:
         pixels = pair.features[:, pair.probe(MEASURED_PIXELS)]
         novelty = workers.call(partial(fit_novelty, ensemble, pixels[:, :1000]), numbering)
         predictor = Predictor(pair.scalings, ensemble, novelty, base)
-        needed = ("category", "base_category", "confidence", "base_confidence", "kl")
+        needed = ("category", "base_category", "confident", "base_confident", "kl")
         found = run_pixels(predictor, needed, pixels, workers, mapping)
         scores = {
             "changed": np.mean(found["category"] != found["base_category"]),
-            "confident": np.mean(found["confidence"] >= CONFIDENT),
-            "confident_without": np.mean(found["base_confidence"] >= CONFIDENT),
+            "confident": np.mean(found["confident"]),
+            "confident_without": np.mean(found["base_confident"]),
             "mean_kl": found["kl"].mean(),
         }
         if self.known and labelled is not None:

@@ -9,7 +9,8 @@ from functools import partial
 from ..fitting.bands import match_sources, with_both_fills
 from ..mapping.outputs import CLASSIFICATION, REGRESSION, names
 from ..model.model import Model
-from ..raster.inputs import Inputs, Raster, RasterLike, as_inputs, as_raster
+from ..raster.given import Raster, RasterLike, as_raster
+from ..raster.inputs import Inputs, as_inputs
 from ..raster.sources import SourceReader
 from ..report import map_report
 from ..results.maps import FILES, write_maps
@@ -31,6 +32,9 @@ def apply(
     inputs: Inputs | RasterLike,
     outputs: Destinations,
     runtime: Runtime = Runtime(),
+    *,
+    title: str = "",
+    exact: bool = False,
 ) -> Outcome:
     """Write those outputs of `classify` or `regress` that fit the model, and NOVEL_SHARE.
 
@@ -57,7 +61,9 @@ def apply(
         ]
         settings = (*inputs.described(), *_fit_settings(model))
         model = replace(model, sources=scene.sources, settings=settings)
-        outcome = write_maps(job, model, scene, job.progress, map_report, novelty=True)
+        outcome = write_maps(
+            job, model, scene, job.progress, partial(map_report, title=title), exact, novelty=True
+        )
         _report_novelty(outcome["NOVEL_SHARE"], outcome["VALID_PIXELS"], model, job.progress)
         return outcome
 

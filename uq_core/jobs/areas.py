@@ -5,8 +5,8 @@ from __future__ import annotations
 from ..errors import require
 from ..mapping.areas import AreaTotals
 from ..mapping.runner import run_windows
-from ..parameters.using import CONFIDENT
-from ..raster.inputs import RasterLike, Shapes
+from ..raster.given import RasterLike
+from ..raster.reference.given import Shapes
 from ..results.outcome import Outcome
 from ..results.sources import Whereabouts
 from ..results.workspace import running
@@ -33,13 +33,13 @@ def areas(
             job.progress.warn(f"“{label}” has no CRS, so areas are in pixels.")
         windows, edited = list(filter(totals.needs, source.windows())), 0
         needed, progress = (
-            ("category", "confidence", "probabilities"),
+            ("category", "confident", "probabilities"),
             job.progress.begin("Measuring"),
         )
         for block, _, measures, _ in run_windows(
             source, needed, job.workers, progress, windows=windows
         ):
-            totals.add(block, measures["category"], measures["confidence"] >= CONFIDENT)
+            totals.add(block, measures["category"], measures["confident"])
             edited += scene.count_edits(block, measures["probabilities"])
         require(totals.pixels.any(), f"No valid pixel of “{label}” lies in the zones.")
         require(

@@ -9,7 +9,8 @@ from ..fitting.mixtures import fit_ensemble, require_affordable, require_enough_
 from ..fitting.pool import most_features, prepare
 from ..parameters import recorded
 from ..parameters.mixtures import CHOOSING, MAX_CATEGORIES, Settings
-from ..raster.inputs import Inputs, RasterLike, as_inputs
+from ..raster.given import RasterLike
+from ..raster.inputs import Inputs, as_inputs
 from ..results.outcome import Outcome
 from ..results.workspace import running
 from ..runtime.staging import Destinations
@@ -24,6 +25,8 @@ def choose_categories(
     max_categories: int = MAX_CATEGORIES.default,
     settings: Settings = CHOOSING,
     runtime: Runtime = Runtime(),
+    *,
+    title: str = "",
 ) -> Outcome:
     """RECOMMENDED, CLARITY and TABLE, for 2 to `max_categories`; REPORT if it has a path."""
     max_categories = MAX_CATEGORIES.checked(max_categories)
@@ -61,7 +64,7 @@ def choose_categories(
 
             used = [pair for pair in recorded(settings) if pair[0] != "CATEGORIES"]
             used = [*inputs.described(), ("MAX_CATEGORIES", str(max_categories)), *used]
-            page = categories_page(scene.sources[0].name, evidence, choice, used)
+            page = categories_page(scene.sources[0].name, evidence, choice, used, title)
             job.staging.write_text(job.staging.targets["REPORT"], page)
         job.progress.advance(1)
         values = {"RECOMMENDED": choice.categories, "CLARITY": choice.clarity, "TABLE": table}

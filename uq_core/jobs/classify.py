@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from ..fitting.mixtures import fit_model, stages
 from ..mapping.outputs import CLASSIFICATION, names
 from ..parameters.mixtures import Settings
-from ..raster.inputs import Inputs, RasterLike, as_inputs
+from ..raster.given import RasterLike
+from ..raster.inputs import Inputs, as_inputs
 from ..report import map_report
 from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome
@@ -21,6 +23,8 @@ def classify(
     outputs: Destinations,
     settings: Settings = Settings(),
     runtime: Runtime = Runtime(),
+    *,
+    title: str = "",
 ) -> Outcome:
     """Fit Gaussian mixtures to bootstrap resamples of a scene, and map their agreement.
 
@@ -34,4 +38,6 @@ def classify(
         reading, fitting, mapping = stages(job.progress, scene, settings)
         model = fit_model(scene, scene.sources, settings, job.workers, reading, fitting)
         model = replace(model, settings=(*inputs.described(), *model.settings))
-        return write_maps(job, model, scene, mapping, map_report)
+        return write_maps(
+            job, model, scene, mapping, partial(map_report, title=title), settings.exact
+        )

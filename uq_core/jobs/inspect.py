@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..mapping.pixel import Pixel, pixel_of
-from ..raster.inputs import RasterLike, as_raster
+from ..raster.given import RasterLike, as_raster
 from ..raster.windows import Window
 from ..results.result import Result
 from ..results.sources import ResultScene, ResultSource, SourceLost, Whereabouts, open_sources

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from ..errors import require
 from ..fitting.naming import names_from_reference
 from ..mapping.outputs import CLASSIFICATION, names
 from ..model.names import in_legend_order, merged, split_names
-from ..raster.inputs import RasterLike, Shapes
+from ..raster.given import RasterLike
+from ..raster.reference.given import Shapes
 from ..report import map_report
 from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome
@@ -25,6 +27,9 @@ def name_classes(
     reference: Shapes | RasterLike | None = None,
     whereabouts: Whereabouts = Whereabouts(),
     runtime: Runtime = Runtime(),
+    *,
+    title: str = "",
+    exact: bool = False,
 ) -> Outcome:
     """Write the outputs of `classify` by class. Give either names or a reference.
 
@@ -56,5 +61,12 @@ def name_classes(
         job.progress.info(
             "; ".join(f"{old} → {new}" for old, new in zip(legend.names, given)) + "."
         )
-        outcome = write_maps(job, merged(model, given, codes), scene, mapping, map_report)
+        outcome = write_maps(
+            job,
+            merged(model, given, codes),
+            scene,
+            mapping,
+            partial(map_report, title=title),
+            exact,
+        )
         return outcome.including(scores)

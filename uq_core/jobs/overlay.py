@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import require
 from ..model.styles import Picture, fade_to_white
-from ..raster.inputs import RasterLike, as_raster
+from ..raster.given import RasterLike, as_raster
 from ..raster.scene import Scene
 from ..raster.windows import working_windows
 from ..raster.writer import RasterWriter

@@ -14,7 +14,9 @@ from ..fitting.pool import most_features, prepare
 from ..fitting.trial import MEASURED_PIXELS, Trial
 from ..parameters import recorded
 from ..parameters.mixtures import RANKING, Settings
-from ..raster.inputs import Inputs, RasterLike, Shapes
+from ..raster.given import RasterLike
+from ..raster.inputs import Inputs
+from ..raster.reference.given import Shapes
 from ..report.ranking import ranking_finding
 from ..results.outcome import Outcome
 from ..results.workspace import running
@@ -29,6 +31,8 @@ def rank_sources(
     reference: Shapes | RasterLike | None = None,
     settings: Settings = RANKING,
     runtime: Runtime = Runtime(),
+    *,
+    title: str = "",
 ) -> Outcome:
     """TABLE: a row for each added source, ranked if there is a reference; REPORT if wanted."""
     require(inputs.added or inputs.added_bands, "Give at least one ADDED source to weigh.")
@@ -70,7 +74,7 @@ def rank_sources(
 
             used = [*inputs.described(), *recorded(settings)]
             used += labels.described("REFERENCE", "REFERENCE_RASTER") if labels else []
-            page = sources_page(image.name, table, findings, used)
+            page = sources_page(image.name, table, findings, used, title)
             job.staging.write_text(job.staging.targets["REPORT"], page)
         job.progress.advance(1)
         return Outcome({**job.staging.commit(), "TABLE": table})

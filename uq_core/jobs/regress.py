@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from ..model.subject import Quantity
 from ..parameters.learning import Learning
-from ..raster.inputs import Inputs, RasterLike, Shapes, as_inputs
+from ..raster.given import RasterLike
+from ..raster.inputs import Inputs, as_inputs
+from ..raster.reference.given import Shapes
 from ..results.outcome import Outcome
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
@@ -17,6 +19,8 @@ def regress(
     outputs: Destinations,
     learning: Learning = Learning(),
     runtime: Runtime = Runtime(),
+    *,
+    title: str = "",
 ) -> Outcome:
     """MEAN, STD and DIAGNOSTICS of a quantity, learnt from features or a raster of it."""
-    return learn_and_map(as_inputs(inputs), training, outputs, learning, runtime, Quantity)
+    return learn_and_map(as_inputs(inputs), training, outputs, learning, runtime, title, Quantity)

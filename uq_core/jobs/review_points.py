@@ -10,7 +10,7 @@ from ..mapping.runner import run_windows
 from ..parameters.mixtures import SEED
 from ..parameters.using import CONFIDENT, COUNT, SPACING, STRATEGY, Strategy
 from ..raster.geodesy import PixelAreas
-from ..raster.inputs import RasterLike
+from ..raster.given import RasterLike
 from ..results.outcome import Outcome
 from ..results.sources import Whereabouts
 from ..results.workspace import running

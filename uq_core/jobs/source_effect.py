@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..errors import require
 from ..mapping.outputs import SOURCE_EFFECT, names
-from ..raster.inputs import RasterLike
+from ..raster.given import RasterLike
 from ..report import map_report
 from ..results.maps import write_maps
 from ..results.outcome import Outcome
@@ -19,6 +19,8 @@ def source_effect(
     outputs: Destinations,
     whereabouts: Whereabouts = Whereabouts(),
     runtime: Runtime = Runtime(),
+    *,
+    exact: bool = False,
 ) -> Outcome:
     """The maps without the added source, and what it changed for each category."""
     with running(runtime, outputs, names(SOURCE_EFFECT)) as job:
@@ -27,4 +29,4 @@ def source_effect(
             scene.model.has_added,
             f"“{scene.result.label}” has no added source to compare. Classify with ADDED first.",
         )
-        return write_maps(job, scene.model, scene, job.progress, map_report)
+        return write_maps(job, scene.model, scene, job.progress, map_report, exact)

@@ -9,7 +9,10 @@ from ..fitting.supervised import learn
 from ..mapping.outputs import CLASSIFICATION, REGRESSION, names
 from ..model.subject import Legend, Quantity, Subject
 from ..parameters.learning import Learning
-from ..raster.inputs import Inputs, RasterLike, Shapes, as_inputs
+from ..raster.given import RasterLike
+from ..raster.inputs import Inputs, as_inputs
+from ..raster.reference.given import Shapes
+from ..raster.reference.marks import marks_of
 from ..report import map_report
 from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome
@@ -26,9 +29,11 @@ def supervised_classify(
     outputs: Destinations,
     learning: Learning = Learning(),
     runtime: Runtime = Runtime(),
+    *,
+    title: str = "",
 ) -> Outcome:
     """The outputs of `classify`, learnt from labelled features or a class raster."""
-    return learn_and_map(as_inputs(inputs), training, outputs, learning, runtime, Legend)
+    return learn_and_map(as_inputs(inputs), training, outputs, learning, runtime, title, Legend)
 
 
 def learn_and_map(
@@ -37,6 +42,7 @@ def learn_and_map(
     outputs: Destinations,
     learning: Learning,
     runtime: Runtime,
+    title: str,
     subject: type[Subject],
 ) -> Outcome:
     """With a REPORT, VALIDATION holds the scores on held-out labels."""
@@ -49,6 +55,17 @@ def learn_and_map(
             scene, labels, learning, "REPORT" in job.staging.targets, job.workers, fitting
         )
         described = (*inputs.described(), *labels.described("TRAINING", raster_parameter))
-        model = replace(model, settings=(*described, *model.settings))
-        outcome = write_maps(job, model, scene, mapping, partial(map_report, scores=scores))
+        model = replace(
+            model,
+            settings=(*described, *model.settings),
+            label_marks=marks_of(training, scene.grid),
+        )
+        outcome = write_maps(
+            job,
+            model,
+            scene,
+            mapping,
+            partial(map_report, scores=scores, title=title),
+            learning.exact,
+        )
         return outcome.including({"VALIDATION": scores} if scores else {})

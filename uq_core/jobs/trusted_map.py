@@ -8,7 +8,7 @@ from ..errors import require
 from ..mapping.outputs import TRUSTED
 from ..mapping.runner import Mapped, run_windows
 from ..parameters.using import MIN_CONFIDENCE
-from ..raster.inputs import RasterLike
+from ..raster.given import RasterLike
 from ..results.outcome import Outcome
 from ..results.sources import Whereabouts
 from ..results.workspace import running

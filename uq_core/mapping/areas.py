@@ -10,7 +10,7 @@ from ..arrays import Array
 from ..model.subject import Legend
 from ..raster.geodesy import PixelAreas
 from ..raster.grid import Grid
-from ..raster.inputs import Shapes
+from ..raster.reference.given import Shapes
 from ..raster.reference.shapes import PlacedShapes
 from ..raster.windows import Block, Window
 from ..tables import Table

@@ -14,7 +14,6 @@ from ..model.subject import Legend, Quantity, Subject
 from ..parameters.using import CONFIDENT
 from ..stats.assessment.validation import confusion_matrix
 from ..stats.divergence import FEWEST_DRAWS
-from ..stats.novelty import NOVEL
 from ..wording import percent, short_number
 from .source import Measures
 
@@ -27,21 +26,21 @@ class Tally(ABC):
 
     def __init__(self, model: Model, measures: list[str], novelty: bool) -> None:
         self._model = model
-        self.measures = [*measures, "novelty"] if novelty else measures
+        self.measures = [*measures, "novel"] if novelty else measures
         self.valid = 0
         self._totals: dict[str, float] = defaultdict(float)
 
     def add(self, measures: Measures) -> None:
         self.valid += len(measures[self.measures[0]])
-        if "novelty" in self.measures:
-            self._total(novel=measures["novelty"] > NOVEL)
+        if "novel" in self.measures:
+            self._total(novel=measures["novel"])
 
     def mean(self, name: str) -> float:
         """Of "mean", "std" or "kl"; or the share that is "novel" or "base_confident"."""
         return self._totals[name] / max(1, self.valid)
 
     def numbers(self) -> dict[str, float]:
-        novel = {"NOVEL_SHARE": self.mean("novel")} if "novelty" in self.measures else {}
+        novel = {"NOVEL_SHARE": self.mean("novel")} if "novel" in self.measures else {}
         return {"VALID_PIXELS": self.valid, **novel}
 
     @abstractmethod
@@ -73,8 +72,8 @@ class QuantityTally(Tally):
 
 class ClassTally(Tally):
     def __init__(self, model: Model, novelty: bool) -> None:
-        without = ["base_category", "base_confidence"] if model.has_added else []
-        super().__init__(model, ["category", "confidence", "kl", *without], novelty)
+        without = ["base_category", "base_confident"] if model.has_added else []
+        super().__init__(model, ["category", "confident", "kl", *without], novelty)
         #: Pixels by category without the added source (rows) and with it (columns).
         self.transitions = np.zeros((model.predictor.categories,) * 2, np.int64)
         self.confident = np.zeros(len(self.transitions), np.int64)
@@ -83,11 +82,11 @@ class ClassTally(Tally):
         super().add(measures)
         self._total(kl=measures["kl"])
         if self._model.has_added:
-            self._total(base_confident=measures["base_confidence"] >= CONFIDENT)
+            self._total(base_confident=measures["base_confident"])
         count, category = len(self.confident), measures["category"]
         before = measures.get("base_category", category)
         self.transitions += confusion_matrix(before, category, None, count)
-        self.confident += np.bincount(category[measures["confidence"] >= CONFIDENT], None, count)
+        self.confident += np.bincount(category[measures["confident"]], None, count)
 
     @property
     def confident_share(self) -> float:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..arrays import Array
 from ..errors import require
 from ..raster.inputs import MOST_BANDS, Source
 from ..stats.predictor import Predictor
@@ -23,6 +24,7 @@ class Model:
         members: what the ensemble consists of, in the plural, such as "replicates".
         is_supervised: whether it learnt from labels, and not from the whole scene.
         settings: (parameter, value) of the run, as text.
+        label_marks: hashes of the features that trained or named it, which cannot also test it.
     """
 
     sources: tuple[Source, ...]
@@ -31,6 +33,7 @@ class Model:
     members: str
     is_supervised: bool = False
     settings: tuple[tuple[str, str], ...] = ()
+    label_marks: Array | None = None
 
     def __post_init__(self) -> None:
         counts = [len(source.bands) for source in self.sources]

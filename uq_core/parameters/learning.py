@@ -8,6 +8,7 @@ from numbers import Integral
 from ..errors import require
 from . import Choice, check_fields, declare, like
 from .limits import MOST_DRAWS
+from .mapping import EXACT, LABELLED_NEIGHBOURS, LabelledNeighbours
 from .mixtures import COMPONENTS, SAMPLE_SIZE, SEED
 
 
@@ -52,6 +53,8 @@ class Learning:
     )
     components: int = like(COMPONENTS, default=32)
     seed: int = like(SEED)
+    neighbours: LabelledNeighbours = like(LABELLED_NEIGHBOURS)
+    exact: bool = like(EXACT)
 
     def __post_init__(self) -> None:
         require(

@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import require
 from . import Choice, Parameter, check_fields, declare, like
 from .limits import MOST_CATEGORIES, MOST_REPLICATES
+from .mapping import EXACT, NEIGHBOURS, Neighbours
 
 SEED = Parameter(
     "SEED",
@@ -106,6 +107,8 @@ class Settings:
         "A Dirichlet process takes Categories as an upper bound. It needs scikit-learn, and is "
         "much slower.",
     )
+    neighbours: Neighbours = like(NEIGHBOURS)
+    exact: bool = like(EXACT)
 
     def __post_init__(self) -> None:
         check_fields(self)

@@ -12,3 +12,7 @@ MAXIMUM = Parameter(
     (0, 1e18),
     advanced=True,
 )
+
+TITLE = Parameter(
+    "TITLE", "", "Title of the report", "By default it is named after the image.", advanced=True
+)

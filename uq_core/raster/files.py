@@ -12,8 +12,8 @@ from osgeo import gdal
 from ..arrays import Array, lazy
 from ..errors import PixelUQError, require, without_secrets
 from .errors import attempt
+from .given import Raster
 from .grid import Grid
-from .inputs import Raster
 from .windows import TILE, Window
 from .writer import DOMAIN
 

@@ -3,72 +3,16 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Union
 
-from ..errors import PixelUQError, require, without_secrets
+from ..errors import require
 from ..parameters import declare
+from ..parameters.lists import as_list, value_ranges
+from .given import Raster, RasterLike, as_raster
+from .reference.given import Shapes
 
 MOST_BANDS = 1024
-
-Range = tuple[float, float]
-
-
-@dataclass(frozen=True)
-class Overrides:
-    """What a QGIS layer's properties say and its file does not.
-
-    Attributes:
-        crs: WKT that replaces the file's, if not empty.
-        nodata_ranges: (band, lowest, highest) of further nodata, in true units.
-        ignore_nodata: bands whose declared nodata value is data after all.
-    """
-
-    crs: str = ""
-    nodata_ranges: tuple[tuple[int, float, float], ...] = ()
-    ignore_nodata: tuple[int, ...] = ()
-
-
-@dataclass(frozen=True)
-class Raster:
-    """Anything that GDAL opens. `options` are its open options, as NAME=VALUE."""
-
-    path: str
-    name: str = ""
-    options: tuple[str, ...] = ()
-    overrides: Overrides = field(default_factory=Overrides)
-    layer_id: str = ""
-
-    @property
-    def label(self) -> str:
-        """How messages and results refer to it: no folder, no credential."""
-        name = without_secrets(self.name or self.path)
-        is_path = not self.name or re.match(r"/|[A-Za-z]:\\|\\\\|\w+://", name)
-        return re.split(r"[/\\]", name)[-1] if is_path else name
-
-
-RasterLike = Union[Raster, str, "os.PathLike[str]"]
-
-
-def as_raster(raster: RasterLike) -> Raster:
-    return raster if isinstance(raster, Raster) else Raster(os.fspath(raster))
-
-
-@dataclass(frozen=True)
-class Shapes:
-    """Vector features: WKB geometries, their CRS (empty for the image's) and one value each.
-
-    `field` names the values. `path` is their file, if any, which no output may replace.
-    """
-
-    geometries: tuple[bytes, ...]
-    crs: str = ""
-    values: tuple[object, ...] = ()
-    name: str = "polygons"
-    field: str = ""
-    path: str = ""
 
 
 @dataclass(frozen=True)
@@ -144,7 +88,7 @@ class Inputs:
         values["MASK"] = [Raster("", self.mask.name).label] if self.mask else []
         for name in ("bands", "added_bands", "extent", "mask_values", "nodata", "added_nodata"):
             value = getattr(self, name)
-            values[name.upper()] = [value] if isinstance(value, str) else _listed(value)
+            values[name.upper()] = [value] if isinstance(value, str) else as_list(value)
         values["DETECT_FILL"] = [self.detect_fill]
         texts = ((name, ", ".join(map(str, items))) for name, items in values.items())
         return tuple((name, text) for name, text in texts if text)
@@ -152,32 +96,6 @@ class Inputs:
 
 def as_inputs(inputs: Inputs | RasterLike) -> Inputs:
     return inputs if isinstance(inputs, Inputs) else Inputs(inputs)
-
-
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_RANGE = re.compile(rf"({_NUMBER})(?:-({_NUMBER}))?")
-
-
-def value_ranges(values: str | float | Sequence[float], parameter: str) -> tuple[Range, ...]:
-    """Read "3, 8-10" as ((3, 3), (8, 10))."""
-    text = values if isinstance(values, str) else " ".join(map(str, _listed(values)))
-    ranges = []
-    for item in re.findall(r"[^\s,;]+", re.sub(r"\s+-\s+|\s*–\s*", "-", text.replace("−", "-"))):
-        if item.lower() == "nan":  # always nodata
-            continue
-        match = _RANGE.fullmatch(item)
-        if not match:
-            raise PixelUQError(
-                f"{parameter} must be numbers or ranges separated by commas, such as 3,8-10. "
-                f"“{item}” is neither."
-            )
-        low, high = sorted((float(match[1]), float(match[2] or match[1])))
-        ranges.append((low, high))
-    return tuple(ranges)
-
-
-def _listed(values: float | Sequence[float] | None) -> Sequence[float]:
-    return [] if values is None else [values] if isinstance(values, (int, float)) else values
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,13 @@ from osgeo import gdal
 
 from ..arrays import Array
 from ..errors import PixelUQError, require
+from ..parameters.lists import value_ranges
 from ..runtime.progress import Progress
 from .files import RasterFile, in_range
 from .fill.find import find_fill
+from .given import Raster, as_raster
 from .grid import Grid
-from .inputs import MOST_BANDS, Inputs, Raster, Source, as_raster, value_ranges
+from .inputs import MOST_BANDS, Inputs, Source
 from .placement import Placement
 from .reference.shapes import PlacedShapes, has_polygons, rectangle
 from .sources import Part, SourceReader, describe

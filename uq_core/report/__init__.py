@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from ..stats.assessment.scores import Scores
 
 
-def map_report(findings: Findings, scores: Scores | None = None) -> str:
+def map_report(findings: Findings, scores: Scores | None = None, title: str = "") -> str:
     from .compose import compose  # matplotlib is slow to import, and optional
 
-    return compose(findings, scores)
+    return compose(findings, scores, title)

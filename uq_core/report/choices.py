@@ -16,7 +16,7 @@ Used = Sequence[tuple[str, str]]
 
 
 def categories_page(
-    name: str, evidence: Sequence[Evidence], choice: Recommendation, settings: Used
+    name: str, evidence: Sequence[Evidence], choice: Recommendation, settings: Used, title: str
 ) -> str:
     counts, _, bic, icl, steadiness = zip(*evidence)
     charts = [
@@ -41,7 +41,7 @@ def categories_page(
         for one in evidence
     ]
     return page.page(
-        f"How many categories: {name}",
+        title or f"How many categories: {name}",
         page.section(
             "Recommendation",
             page.cards(
@@ -61,7 +61,9 @@ def categories_page(
     )
 
 
-def sources_page(name: str, table: Table, findings: Sequence[str], settings: Used) -> str:
+def sources_page(
+    name: str, table: Table, findings: Sequence[str], settings: Used, title: str
+) -> str:
     records = table.records()
     ranked = "gain" in table.columns
     header = ["Source", "Map changed", "Confident", "Mean KL"]
@@ -72,7 +74,7 @@ def sources_page(name: str, table: Table, findings: Sequence[str], settings: Use
         rows.append([page.tag("b", "+ ", record["source"]), *_cells(record, "")])
         rows.append(["\u2003the same, shuffled", *_cells(record, "shuffled_")])
     return page.page(
-        f"What each source adds: {name}",
+        title or f"What each source adds: {name}",
         page.section("Findings", *findings),
         page.section(
             "Each source beside its control",

@@ -24,12 +24,12 @@ class _Body(NamedTuple):
     sections: list[page.Html]
 
 
-def compose(findings: Findings, scores: Scores | None) -> str:
+def compose(findings: Findings, scores: Scores | None, title: str) -> str:
     survey = findings.survey
     model = survey.model
     body = _classes(findings) if isinstance(findings, ClassFindings) else _quantity(findings)
     return page.page(
-        f"PixelUQ report: {model.sources[0].name}",
+        title or f"PixelUQ report: {model.sources[0].name}",
         _summary(findings, body),
         *([validation_section(scores, survey)] if scores else []),
         *body.sections,

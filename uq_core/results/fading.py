@@ -13,7 +13,7 @@ from ..mapping.outputs import Output, Role
 from ..model.palette import to_rgb
 from ..model.styles import Ramp, Style
 from ..model.subject import Legend
-from ..raster.inputs import Raster
+from ..raster.given import Raster
 from ..raster.scene import Mask
 from ..raster.windows import Window
 from ..runtime.progress import Progress

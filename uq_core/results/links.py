@@ -18,7 +18,8 @@ from osgeo import gdal
 
 from ..errors import PixelUQError, require
 from ..raster.errors import attempt
-from ..raster.inputs import MOST_BANDS, Overrides, Raster
+from ..raster.given import Overrides, Raster
+from ..raster.inputs import MOST_BANDS
 from ..raster.sources import Part
 from .codec import digest
 

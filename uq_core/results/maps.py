@@ -28,6 +28,7 @@ def write_maps(
     scene: Scene,
     progress: Progress,
     report: Callable[[Findings], str],
+    exact: bool,
     novelty: bool = False,
 ) -> Outcome:
     """Args:

@@ -14,7 +14,7 @@ from ..arrays import Array
 from ..errors import PixelUQError
 from ..mapping.outputs import Role
 from ..mapping.source import ModelSource
-from ..raster.inputs import Raster, RasterLike, as_raster
+from ..raster.given import Raster, RasterLike, as_raster
 from ..raster.scene import Scene
 from ..raster.sources import Part, SourceReader
 from ..raster.windows import Block, Window

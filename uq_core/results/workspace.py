@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 from ..errors import require_package
 from ..mapping.outputs import Role
-from ..raster.inputs import Inputs, RasterLike, Shapes, as_raster
+from ..raster.given import RasterLike, as_raster
+from ..raster.inputs import Inputs
+from ..raster.reference.given import Shapes
 from ..raster.reference.labels import Labels, open_labels
 from ..raster.scene import Arrange, Scene, open_scene
 from ..runtime.progress import Progress

@@ -77,6 +77,10 @@ class Ensemble(ABC):
         For categories, log-probabilities up to a constant; in regression, a mean and a variance.
         """
 
+    @abstractmethod
+    def members(self, chosen: slice | Array) -> Ensemble:
+        """An ensemble of some of these members."""
+
     @property
     def chunk_width(self) -> int:
         """How many pixels' draws fit the processor's cache."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, lazy, spans
+from ..parameters.using import CONFIDENT
 from . import divergence
 from .draws import Spread, entropy
 from .ensemble import all_draws
@@ -16,7 +17,7 @@ from .predictor import Predictor
 _HISTOGRAMS_AT_ONCE = 16_384
 _COMPARISONS = (
     *("base_probabilities", "base_category", "base_confidence", "base_entropy", "base_std"),
-    *("base_draws", "probability_change", "kl_by_category"),
+    *("base_confident", "base_draws", "probability_change", "kl_by_category"),
 )
 
 
@@ -59,6 +60,15 @@ class Summary:
     def confidence(self) -> Array:
         return self.probabilities.max(axis=0)
 
+    @property
+    def confident(self) -> Array:
+        """Never where the pixel is novel: its probability is only that of the nearest category."""
+        return (self.confidence >= CONFIDENT) & ~self.novel
+
+    @property
+    def base_confident(self) -> Array:
+        return (self.base_confidence >= CONFIDENT) & ~self.novel
+
     @lazy
     def entropy(self) -> Array:
         return entropy(self.probabilities)
@@ -78,6 +88,10 @@ class Summary:
     @property
     def novelty(self) -> Array:
         return self._predictor.novelty(self._features)
+
+    @lazy
+    def novel(self) -> Array:
+        return self._predictor.novelty.is_novel(self._features)
 
     @property
     def kl(self) -> Array:
@@ -173,6 +187,10 @@ class RegressionSummary:
     @property
     def novelty(self) -> Array:
         return self._predictor.novelty(self._features)
+
+    @lazy
+    def novel(self) -> Array:
+        return self._predictor.novelty.is_novel(self._features)
 
 
 def category_effect(predictor: Predictor, category: int, features: Array) -> dict[str, Array]:

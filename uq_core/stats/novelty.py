@@ -36,6 +36,10 @@ class Novelty:
         shares = np.linspace(1, 0, len(self.levels))
         return np.interp(self.density.log_density(pixels), self.levels, shares)
 
+    def is_novel(self, pixels: Array) -> Array:
+        """(n,) whether the novelty is above NOVEL."""
+        return self(pixels) > NOVEL
+
 
 def fit_novelty(mixtures: MixtureEnsemble, pixels: Array) -> Novelty:
     density = mixtures.members(slice(_MEMBERS))

@@ -10,6 +10,7 @@ from uq_core import Inputs, PixelUQError, Settings
 from uq_core.mapping.outputs import SOURCE_EFFECT, names
 from uq_core.model.names import split_names
 from uq_core.model.palette import palette, to_rgb
+from uq_core.stats.novelty import NOVEL
 
 
 def at(bands, category):
@@ -173,11 +174,16 @@ def test_named_categories_of_the_amazon_are_right(data, tmp_path):
 
 
 def test_areas_count_the_map_and_its_confident_part(town):
-    category, confidence = files.read(town["CATEGORY"]), files.read(town["DIAGNOSTICS"])[0]
+    category, (confidence, *_, novelty) = (
+        files.read(town["CATEGORY"]),
+        files.read(town["DIAGNOSTICS"]),
+    )
     hectare = 0.01 / 0.9996**2
     for row in uq_core.areas(town["STD"])["TABLE"].records():
         here = category == row["category"]
-        expected = hectare * np.array([here.sum(), (here & (confidence >= 0.9)).sum()])
+        expected = hectare * np.array(
+            [here.sum(), (here & (confidence >= 0.9) & (novelty <= NOVEL)).sum()]
+        )
         np.testing.assert_allclose([row["area_ha"], row["confident_ha"]], expected, rtol=1e-6)
 
 

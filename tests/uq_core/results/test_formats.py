@@ -124,8 +124,8 @@ def test_damaged_truncated_oversized_and_newer_documents_are_refused(form, key, 
         ):
             with pytest.raises(PixelUQError, match="damaged"):
                 form.loads(broken, "x")
-    with pytest.raises(PixelUQError, match="format version 2.*Update PixelUQ"):
-        form.loads(text.replace('"version":1', '"version":2'), "x")
+    with pytest.raises(PixelUQError, match="format version 99.*Update PixelUQ"):
+        form.loads(text.replace(f'"version":{form.version}', '"version":99'), "x")
     with pytest.raises(PixelUQError, match="larger than the limit"):
         form.loads(" " * 100_000_001, "x")
     with pytest.raises(PixelUQError, match="damaged"):

@@ -15,7 +15,7 @@ from qgis.PyQt.QtWidgets import QAction, QFileDialog
 from ....uq_core.errors import PixelUQError
 from ....uq_core.jobs.inspect import inspect
 from ....uq_core.mapping.pixel import Pixel
-from ....uq_core.raster.inputs import Raster
+from ....uq_core.raster.given import Raster
 from ....uq_core.results.sources import SourceLost, Whereabouts
 from ...layers import rasters_at_hand, remember_sources
 from ..dock import Dock

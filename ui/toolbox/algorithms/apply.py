@@ -11,7 +11,9 @@ from qgis.core import QgsProcessingParameterFile
 from .... import uq_core
 from ....uq_core.errors import require
 from ....uq_core.mapping.outputs import CLASSIFICATION, REGRESSION
-from .. import define, shared
+from ....uq_core.parameters.mapping import EXACT
+from ....uq_core.parameters.showing import TITLE
+from .. import define, scene, shared
 from ..arguments import Arguments
 from ..base import MAKE, Algorithm, Plan
 
@@ -39,13 +41,22 @@ class Apply(Algorithm):
             fileFilter="PixelUQ models (*.json);;All files (*.*)",
         )
         yield define.helped(model, "The MODEL output of a run.")
-        yield from shared.sources()
-        yield from shared.area()
+        yield from scene.sources()
+        yield from scene.area()
+        yield define.declared(EXACT)
         yield from shared.maps((*CLASSIFICATION, *REGRESSION), (*shared.FOUR_LAYERS, "MEAN"))
-        yield shared.report("One self-contained web page with the findings, maps and settings.")
+        yield from shared.report(
+            "One self-contained web page with the findings, maps and settings."
+        )
         yield from shared.numbers(*shared.SUMMARY, "NOVEL_SHARE")
 
     def plan(self, given: Arguments) -> Plan:
         require(given.has("RESULT") != given.has("MODEL"), "Give either RESULT or MODEL.")
         model = given.optional_raster("RESULT") or given.value("MODEL")
-        return partial(uq_core.apply, model, given.inputs())
+        return partial(
+            uq_core.apply,
+            model,
+            given.inputs(),
+            title=given.get(TITLE),
+            exact=given.get(EXACT),
+        )

@@ -10,7 +10,8 @@ from qgis.core import QgsProcessingOutputString
 
 from .... import uq_core
 from ....uq_core.parameters.mixtures import CHOOSING, MAX_CATEGORIES, Settings
-from .. import define, shared
+from ....uq_core.parameters.showing import TITLE
+from .. import define, scene, shared
 from ..arguments import Arguments
 from ..base import MAKE, Algorithm, Plan
 
@@ -28,14 +29,14 @@ class ChooseCategories(Algorithm):
     )
 
     def declare(self) -> Iterator[Any]:
-        yield from shared.sources()
+        yield from scene.sources()
         yield define.declared(MAX_CATEGORIES)
-        yield from shared.area()
+        yield from scene.area()
         yield from define.settings(CHOOSING, f"replicates {shared.FIT_SETTINGS}", hidden=True)
         yield define.table_output(
             "TABLE", "Evidence", "BIC, ICL and stability for each number.", optional=True
         )
-        yield shared.report("The same as charts, with the recommendation.", on=True)
+        yield from shared.report("The same as charts, with the recommendation.", on=True)
         yield from shared.numbers("RECOMMENDED")
         yield QgsProcessingOutputString("CLARITY", "How clear that is: clear, fair or weak")
 
@@ -45,4 +46,5 @@ class ChooseCategories(Algorithm):
             given.inputs(),
             max_categories=given.get(MAX_CATEGORIES),
             settings=given.options(Settings),
+            title=given.get(TITLE),
         )

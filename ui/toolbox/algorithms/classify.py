@@ -9,7 +9,8 @@ from typing import Any
 from .... import uq_core
 from ....uq_core.mapping.outputs import CLASSIFICATION
 from ....uq_core.parameters.mixtures import Settings
-from .. import define, shared
+from ....uq_core.parameters.showing import TITLE
+from .. import define, scene, shared
 from ..arguments import Arguments
 from ..base import MAKE, Algorithm, Plan
 
@@ -30,12 +31,17 @@ class Classify(Algorithm):
     )
 
     def declare(self) -> Iterator[Any]:
-        yield from shared.sources()
+        yield from scene.sources()
         yield from define.settings(Settings)
-        yield from shared.area()
+        yield from scene.area()
         yield from shared.maps(CLASSIFICATION, shared.FOUR_LAYERS, required="CATEGORY")
         yield from shared.model_and_report()
         yield from shared.numbers(*shared.SUMMARY)
 
     def plan(self, given: Arguments) -> Plan:
-        return partial(uq_core.classify, given.inputs(), settings=given.options(Settings))
+        return partial(
+            uq_core.classify,
+            given.inputs(),
+            settings=given.options(Settings),
+            title=given.get(TITLE),
+        )

@@ -8,6 +8,8 @@ from typing import Any
 
 from .... import uq_core
 from ....uq_core.mapping.outputs import CLASSIFICATION
+from ....uq_core.parameters.mapping import EXACT
+from ....uq_core.parameters.showing import TITLE
 from .. import define, shared
 from ..arguments import Arguments
 from ..base import USE, Algorithm, Plan
@@ -36,6 +38,7 @@ class NameClasses(Algorithm):
         )
         yield from shared.labels("REFERENCE", "REFERENCE_RASTER", "Or reference")
         yield from shared.relocated()
+        yield define.declared(EXACT)
         yield from shared.maps(CLASSIFICATION, shared.FOUR_LAYERS, required="CATEGORY")
         yield from shared.model_and_report()
         yield from shared.numbers(*shared.SUMMARY, "AGREEMENT", "HELD_OUT_AGREEMENT")
@@ -47,4 +50,6 @@ class NameClasses(Algorithm):
             class_names=given.value("NAMES"),
             reference=given.labels("REFERENCE", "REFERENCE_RASTER"),
             whereabouts=given.whereabouts(),
+            title=given.get(TITLE),
+            exact=given.get(EXACT),
         )

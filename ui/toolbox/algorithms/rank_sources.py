@@ -8,7 +8,8 @@ from typing import Any
 
 from .... import uq_core
 from ....uq_core.parameters.mixtures import RANKING, Settings
-from .. import define, shared
+from ....uq_core.parameters.showing import TITLE
+from .. import define, scene, shared
 from ..arguments import Arguments
 from ..base import SEE, Algorithm, Plan
 
@@ -27,13 +28,15 @@ class RankSources(Algorithm):
     )
 
     def declare(self) -> Iterator[Any]:
-        yield from shared.sources()
+        yield from scene.sources()
         yield from shared.labels("REFERENCE", "REFERENCE_RASTER", "Reference")
         yield from define.settings(RANKING, "categories")
-        yield from shared.area()
+        yield from scene.area()
         yield from define.settings(RANKING, f"replicates {shared.FIT_SETTINGS}", hidden=True)
         yield define.table_output("TABLE", "Sources", "A row for each added source.", optional=True)
-        yield shared.report("The findings in words, and each source beside its control.", on=True)
+        yield from shared.report(
+            "The findings in words, and each source beside its control.", on=True
+        )
 
     def plan(self, given: Arguments) -> Plan:
         return partial(
@@ -41,4 +44,5 @@ class RankSources(Algorithm):
             given.inputs(),
             reference=given.labels("REFERENCE", "REFERENCE_RASTER"),
             settings=given.options(Settings),
+            title=given.get(TITLE),
         )

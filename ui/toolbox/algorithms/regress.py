@@ -9,7 +9,8 @@ from typing import Any
 from .... import uq_core
 from ....uq_core.mapping.outputs import REGRESSION
 from ....uq_core.parameters.learning import Learning
-from .. import define, shared
+from ....uq_core.parameters.showing import TITLE
+from .. import define, scene, shared
 from ..arguments import Arguments
 from ..base import MAKE, Algorithm, Plan
 from .supervised_classify import METHODS_HELP
@@ -28,14 +29,20 @@ class Regress(Algorithm):
     )
 
     def declare(self) -> Iterator[Any]:
-        yield from shared.sources()
+        yield from scene.sources()
         yield from shared.labels("TRAINING", "TARGET", "Training", "measured value")
         yield from define.settings(Learning)
-        yield from shared.area()
+        yield from scene.area()
         yield from shared.maps(REGRESSION, ("MEAN", "STD"), required="MEAN")
         yield from shared.model_and_report()
         yield from shared.numbers("VALID_PIXELS")
 
     def plan(self, given: Arguments) -> Plan:
         training = given.training("TARGET")
-        return partial(uq_core.regress, given.inputs(), training, learning=given.options(Learning))
+        return partial(
+            uq_core.regress,
+            given.inputs(),
+            training,
+            learning=given.options(Learning),
+            title=given.get(TITLE),
+        )

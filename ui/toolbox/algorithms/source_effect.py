@@ -8,7 +8,8 @@ from typing import Any
 
 from .... import uq_core
 from ....uq_core.mapping.outputs import SOURCE_EFFECT
-from .. import shared
+from ....uq_core.parameters.mapping import EXACT
+from .. import define, shared
 from ..arguments import Arguments
 from ..base import SEE, Algorithm, Plan
 
@@ -30,9 +31,13 @@ class SourceEffect(Algorithm):
         yield shared.result()
         yield from shared.relocated()
         on = ("BASE_ENTROPY", "BASE_STD", "PROBABILITY_CHANGE", "KL_BY_CATEGORY")
+        yield define.declared(EXACT)
         yield from shared.maps(SOURCE_EFFECT, on)
 
     def plan(self, given: Arguments) -> Plan:
         return partial(
-            uq_core.source_effect, given.raster("RESULT"), whereabouts=given.whereabouts()
+            uq_core.source_effect,
+            given.raster("RESULT"),
+            whereabouts=given.whereabouts(),
+            exact=given.get(EXACT),
         )

@@ -9,7 +9,8 @@ from typing import Any
 from .... import uq_core
 from ....uq_core.mapping.outputs import CLASSIFICATION
 from ....uq_core.parameters.learning import Learning
-from .. import define, shared
+from ....uq_core.parameters.showing import TITLE
+from .. import define, scene, shared
 from ..arguments import Arguments
 from ..base import MAKE, Algorithm, Plan
 
@@ -34,10 +35,10 @@ class SupervisedClassify(Algorithm):
     )
 
     def declare(self) -> Iterator[Any]:
-        yield from shared.sources()
+        yield from scene.sources()
         yield from shared.labels("TRAINING", "TRAINING_RASTER", "Training")
         yield from define.settings(Learning)
-        yield from shared.area()
+        yield from scene.area()
         yield from shared.maps(CLASSIFICATION, shared.FOUR_LAYERS, required="CATEGORY")
         yield from shared.model_and_report()
         yield from shared.numbers(*shared.SUMMARY)
@@ -49,4 +50,5 @@ class SupervisedClassify(Algorithm):
             given.inputs(),
             training,
             learning=given.options(Learning),
+            title=given.get(TITLE),
         )

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array
+from ...parameters.lists import Range
 from ...runtime.progress import Progress
-from ..inputs import Fill, Range
+from ..inputs import Fill
 from ..sources import Part, Stack, stacks_of
 from ..windows import working_windows
 from .bright_collar import bright_border

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...arrays import Array
-from ..inputs import Range
+from ...parameters.lists import Range
 from ..sources import Stack
 from ..windows import Window
 from .collar import border_run

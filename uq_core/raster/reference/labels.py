@@ -11,12 +11,13 @@ from ...arrays import Array
 from ...errors import require
 from ...runtime.progress import Progress
 from ..fill.find import find_fill
-from ..inputs import Raster, Shapes
+from ..given import Raster
 from ..placement import Placement
 from ..scene import Scene
 from ..sources import Part, stacks_of
 from ..windows import Window
 from . import attributes
+from .given import Shapes
 from .shapes import PlacedShapes, single_parts
 
 

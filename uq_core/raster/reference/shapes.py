@@ -13,9 +13,10 @@ from osgeo import gdal, ogr, osr
 from ...arrays import Array
 from ...errors import PixelUQError, require
 from ..errors import attempt
+from ..given import Raster
 from ..grid import Grid, moved, needs_reprojection, spatial_reference
-from ..inputs import Raster, Shapes
 from ..windows import Window
+from .given import Shapes
 
 _SPECK_PIXELS = 1.5
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...raster.inputs import Overrides
+from ...raster.given import Overrides
 from ..codec import Record
 from ..links import Link
 

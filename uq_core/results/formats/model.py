@@ -16,7 +16,7 @@ from .sources import SOURCE_RECORDS
 from .upgrades import MODEL_UPGRADES
 
 _RECORDS = (
-    Record(Model, "sources predictor subject members is_supervised settings"),
+    Record(Model, "sources predictor subject members is_supervised settings label_marks"),
     Record(Predictor, "scalings ensemble novelty base classes continuous"),
     Record(Legend, "codes names colours named", "legend"),
     Record(Quantity, "name low high deviation", "quantity"),

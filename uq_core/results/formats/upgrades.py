@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..codec import Upgrade
 
-MODEL_UPGRADES: dict[int, Upgrade] = {}
-LOCATOR_UPGRADES: dict[int, Upgrade] = {}
+
+def _with_defaults(content: Any) -> Any:
+    """For a version that only adds keys."""
+    return content
+
+
+MODEL_UPGRADES: dict[int, Upgrade] = {1: _with_defaults}
+LOCATOR_UPGRADES: dict[int, Upgrade] = {1: _with_defaults}

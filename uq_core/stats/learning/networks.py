@@ -65,6 +65,9 @@ class NetworkEnsemble(Ensemble):
         per_block = _PIXELS_AT_ONCE - 2 * BLAS_MARGIN
         return per_block * max(1, super().chunk_width // per_block)
 
+    def members(self, chosen: slice | Array) -> NetworkEnsemble:
+        return replace(self, layers=tuple(layer[chosen] for layer in self.layers))
+
     def draw(self, pixels: Array) -> Array:
         # The hidden units outnumber the draws, so it takes smaller blocks to stay in cache.
         blocks = Chunks(pixels.shape[1], _PIXELS_AT_ONCE, BLAS_MARGIN)
@@ -118,6 +121,9 @@ class DropoutEnsemble(Ensemble):
         for layer, mask in zip(layers[1:], self.masks):
             layer[:, :, :-1] *= mask[:, None]
         return replace(self.network, layers=tuple(layers))
+
+    def members(self, chosen: slice | Array) -> DropoutEnsemble:
+        return replace(self, masks=tuple(mask[chosen] for mask in self.masks))
 
     def draw(self, pixels: Array) -> Array:
         return self._passes.draw(pixels)

@@ -5,7 +5,7 @@ Shapes: D features, m training pixels, L latent functions (K, or 1 in regression
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Optional
 
 import numpy as np
@@ -92,6 +92,9 @@ class ProcessEnsemble(Ensemble):
         square = np.zeros((count, count))
         square[np.tril_indices(count)] = self.whitener
         return [square[rows, : rows.stop].copy() for rows in spans(count, _ROWS_AT_ONCE)]
+
+    def members(self, chosen: slice | Array) -> ProcessEnsemble:
+        return replace(self, deviates=self.deviates[:, chosen])
 
     def posterior(self, pixels: Array) -> tuple[Array, Array]:
         """The (L, n) latent means, and the (n,) share of the prior variance that is left."""

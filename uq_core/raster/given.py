@@ -1,0 +1,50 @@
+"""A raster as a caller gives it: plain values, not yet opened."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Union
+
+from ..errors import without_secrets
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What a QGIS layer's properties say and its file does not.
+
+    Attributes:
+        crs: WKT that replaces the file's, if not empty.
+        nodata_ranges: (band, lowest, highest) of further nodata, in true units.
+        ignore_nodata: bands whose declared nodata value is data after all.
+    """
+
+    crs: str = ""
+    nodata_ranges: tuple[tuple[int, float, float], ...] = ()
+    ignore_nodata: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Raster:
+    """Anything that GDAL opens. `options` are its open options, as NAME=VALUE."""
+
+    path: str
+    name: str = ""
+    options: tuple[str, ...] = ()
+    overrides: Overrides = field(default_factory=Overrides)
+    layer_id: str = ""
+
+    @property
+    def label(self) -> str:
+        """How messages and results refer to it: no folder, no credential."""
+        name = without_secrets(self.name or self.path)
+        is_path = not self.name or re.match(r"/|[A-Za-z]:\\|\\\\|\w+://", name)
+        return re.split(r"[/\\]", name)[-1] if is_path else name
+
+
+RasterLike = Union[Raster, str, "os.PathLike[str]"]
+
+
+def as_raster(raster: RasterLike) -> Raster:
+    return raster if isinstance(raster, Raster) else Raster(os.fspath(raster))
