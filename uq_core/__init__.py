@@ -20,7 +20,7 @@ _HOMES = {
     "Runtime": "runtime.workers",
     "Settings": "parameters.mixtures",
     "Shapes": "raster.reference.given",
-    "Whereabouts": "results.sources",
+    "Whereabouts": "results.finding",
     "read_shapes": "raster.reference.shapes",
 }
 
@@ -78,7 +78,7 @@ if TYPE_CHECKING:
     from .raster.inputs import Inputs
     from .raster.reference.given import Shapes
     from .raster.reference.shapes import read_shapes
-    from .results.sources import Whereabouts
+    from .results.finding import Whereabouts
     from .runtime.progress import Feedback
     from .runtime.workers import Runtime
 else:

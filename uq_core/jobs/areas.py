@@ -7,8 +7,8 @@ from ..mapping.areas import AreaTotals
 from ..mapping.runner import run_windows
 from ..raster.given import RasterLike
 from ..raster.reference.given import Shapes
+from ..results.finding import Whereabouts
 from ..results.outcome import Outcome
-from ..results.sources import Whereabouts
 from ..results.workspace import running
 from ..runtime.workers import Runtime
 

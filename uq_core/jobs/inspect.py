@@ -11,8 +11,9 @@ from ..errors import PixelUQError, require
 from ..mapping.pixel import Pixel, pixel_of
 from ..raster.given import RasterLike, as_raster
 from ..raster.windows import Window
+from ..results.finding import Whereabouts, open_sources
 from ..results.result import Result
-from ..results.sources import ResultScene, ResultSource, SourceLost, Whereabouts, open_sources
+from ..results.sources import ResultScene, ResultSource, SourceLost
 from ..stats.measures import measure
 
 

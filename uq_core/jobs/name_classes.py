@@ -12,9 +12,9 @@ from ..model.names import in_legend_order, merged, split_names
 from ..raster.given import RasterLike
 from ..raster.reference.given import Shapes
 from ..report import map_report
+from ..results.finding import Whereabouts
 from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome
-from ..results.sources import Whereabouts
 from ..results.workspace import running
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime

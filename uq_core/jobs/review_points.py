@@ -11,8 +11,8 @@ from ..parameters.mixtures import SEED
 from ..parameters.using import CONFIDENT, COUNT, SPACING, STRATEGY, Strategy
 from ..raster.geodesy import PixelAreas
 from ..raster.given import RasterLike
+from ..results.finding import Whereabouts
 from ..results.outcome import Outcome
-from ..results.sources import Whereabouts
 from ..results.workspace import running
 from ..runtime.workers import Runtime
 

@@ -6,9 +6,9 @@ from ..errors import require
 from ..mapping.outputs import SOURCE_EFFECT, names
 from ..raster.given import RasterLike
 from ..report import map_report
+from ..results.finding import Whereabouts
 from ..results.maps import write_maps
 from ..results.outcome import Outcome
-from ..results.sources import Whereabouts
 from ..results.workspace import running
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime

@@ -9,8 +9,8 @@ from ..mapping.outputs import TRUSTED
 from ..mapping.runner import Mapped, run_windows
 from ..parameters.using import MIN_CONFIDENCE
 from ..raster.given import RasterLike
+from ..results.finding import Whereabouts
 from ..results.outcome import Outcome
-from ..results.sources import Whereabouts
 from ..results.workspace import running
 from ..results.writer import ResultWriter
 from ..runtime.staging import Destinations

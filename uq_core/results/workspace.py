@@ -16,8 +16,9 @@ from ..raster.scene import Arrange, Scene, open_scene
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations, Staging
 from ..runtime.workers import Runtime, Workers
+from .finding import Whereabouts, open_sources
 from .result import Result
-from .sources import ResultSource, Whereabouts, open_sources
+from .sources import ResultSource
 
 
 @dataclass(frozen=True)

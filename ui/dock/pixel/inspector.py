@@ -16,7 +16,8 @@ from ....uq_core.errors import PixelUQError
 from ....uq_core.jobs.inspect import inspect
 from ....uq_core.mapping.pixel import Pixel
 from ....uq_core.raster.given import Raster
-from ....uq_core.results.sources import SourceLost, Whereabouts
+from ....uq_core.results.finding import Whereabouts
+from ....uq_core.results.sources import SourceLost
 from ...layers import rasters_at_hand, remember_sources
 from ..dock import Dock
 from ..places import Places
