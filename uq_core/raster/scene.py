@@ -44,6 +44,8 @@ class Scene:
         self.masks: list[Mask] = []
         #: What was guessed about undeclared fill, in sentences.
         self.fill_notes: list[str] = []
+        #: What it was opened from, unless that was a result.
+        self.inputs: Inputs | None = None
         self._files: dict[Raster, RasterFile] = {}
         self._cache_limit: int | None = None
 
@@ -74,6 +76,19 @@ class Scene:
     def file_paths(self) -> list[str]:
         """Every file that is read, such as a VRT's tiles too."""
         return [path for file in self._files.values() for path in file.paths()]
+
+    def uncropped(self) -> Scene:
+        """The same sources on the image's whole grid, without MASK and EXTENT.
+
+        It shares this scene's files, and is closed with it.
+        """
+        if self.inputs is None or (self.inputs.mask is None and not self.inputs.extent):
+            return self
+        whole = Scene()
+        whole._files, whole.fill_notes = self._files, self.fill_notes
+        _set_area(whole, replace(self.inputs, mask=None, extent=None))
+        whole.readers = [SourceReader(one.parts, one.source, whole.grid) for one in self.readers]
+        return whole
 
     def windows(self) -> list[Window]:
         bands = sum(len(source.bands) for source in self.sources)
@@ -162,6 +177,7 @@ def _too_many_bands(label: str) -> str:
 def _set_area(scene: Scene, inputs: Inputs) -> None:
     """The image's grid, cut down to the mask and the extent."""
     image = scene.open(as_raster(inputs.image))
+    scene.inputs = inputs
     areas = [inputs.mask] if inputs.mask is not None else []
     areas += [rectangle(*inputs.extent)] if inputs.extent else []
     window = image.grid.bounds
