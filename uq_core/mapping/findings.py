@@ -18,7 +18,7 @@ from ..stats.mixtures.alignment import stability
 from ..stats.novelty import NOVEL
 from .pixel import UNSTABLE, Pixel
 from .runner import run_tasks
-from .source import tasks_of
+from .source import MeasureSource, tasks_of
 from .survey import Survey
 from .tally import ClassTally, Tally
 
@@ -59,11 +59,12 @@ class ClassFindings(Findings):
 def findings_of(
     survey: Survey,
     tally: Tally,
-    area: int,
+    source: MeasureSource,
     notes: Sequence[str],
     workers: Workers,
     progress: Progress,
 ) -> Findings:
+    area = source.bounds.area
     if not isinstance(tally, ClassTally):
         return Findings(survey, tally, area, notes, _telling(survey, _quantity_cases(survey)))
     predictor, features = survey.model.predictor, survey.features[:, survey.valid]

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..model.model import Model
-from ..raster.windows import Window
+from ..raster.grid import Grid
 from .pixel import Pixel, pixel_of
 from .runner import Mapped
 
@@ -19,8 +19,8 @@ _LONGEST_SIDE = 400
 class Survey:
     """Every nth pixel's features and measures, and each category's band totals over all pixels."""
 
-    def __init__(self, model: Model, bounds: Window, south_up: bool) -> None:
-        self._south_up = south_up
+    def __init__(self, model: Model, grid: Grid) -> None:
+        self.grid, self._south_up, bounds = grid, grid.is_south_up, grid.bounds
         self.model, self.measures = model, model.pixel_measures
         self.step = math.ceil(max(bounds.shape) / _LONGEST_SIDE)
         self.shape = math.ceil(bounds.height / self.step), math.ceil(bounds.width / self.step)

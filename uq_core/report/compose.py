@@ -24,14 +24,14 @@ class _Body(NamedTuple):
     sections: list[page.Html]
 
 
-def compose(findings: Findings, scores: Scores | None, title: str) -> str:
+def compose(findings: Findings, scores: Scores | None, title: str, labels: str) -> str:
     survey = findings.survey
     model = survey.model
     body = _classes(findings) if isinstance(findings, ClassFindings) else _quantity(findings)
     return page.page(
         title or f"PixelUQ report: {model.sources[0].name}",
         _summary(findings, body),
-        *([validation_section(scores, survey)] if scores else []),
+        *([validation_section(scores, survey, labels)] if scores else []),
         *body.sections,
         page.settings_section(model.settings),
         page.section("What this cannot tell", _LIMITS),

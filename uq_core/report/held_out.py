@@ -17,12 +17,12 @@ _COVERAGES = np.array([0.1, 0.3, 0.5, 0.68, 0.8, 0.9, 0.95, 0.99])
 _MOST_DOTS = 3000
 
 
-def validation_section(scores: Scores, survey: Survey) -> page.Html:
+def validation_section(scores: Scores, survey: Survey, labels: str) -> page.Html:
     noun = scores.group_noun
     method = (
         f"The model was trained again {FOLDS} times, each time with whole {noun} held out, and "
-        f"scored on those: {len(scores.truth):,} pixels in {scores.groups:,} {noun}. Training "
-        "areas are seldom a random sample, so the map as a whole may do worse."
+        f"scored on those: {len(scores.truth):,} pixels in {scores.groups:,} {noun}. The "
+        f"{labels} labels are seldom a random sample, so the map as a whole may do worse."
     )
     if scores.weights.max(initial=1) > 1:
         method += " They are a sample, weighted to stand for all the labelled pixels."

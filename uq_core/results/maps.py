@@ -39,7 +39,7 @@ def write_maps(
     for name in sorted(targets.keys() - offered.keys() - set(FILES)):
         progress.info(f"{name} is skipped: it does not apply to this model.")
     outputs = [offered[name] for name in targets if name in offered]
-    survey = Survey(model, scene.bounds, scene.grid.is_south_up) if "REPORT" in targets else None
+    survey = Survey(model, scene.grid) if "REPORT" in targets else None
     tally = tally_of(model, novelty or survey is not None)
     needed = [*tally.measures, *(name for output in outputs for name in output.measures)]
     needed += survey.measures if survey else ()
@@ -60,9 +60,7 @@ def write_maps(
         require(tally.valid, f"No valid pixel is left of {names} in the area to analyse.")
         if survey:
             reporting = reporting.begin("Reporting")
-            findings = findings_of(
-                survey, tally, scene.bounds.area, scene.fill_notes, job.workers, reporting
-            )
+            findings = findings_of(survey, tally, source, scene.fill_notes, job.workers, reporting)
             job.staging.write_text(targets["REPORT"], report(findings))
         layers = writer.finish(finishing)
     for line in (*tally.findings(), *tally.caveats()):
