@@ -99,7 +99,7 @@ class BootstrapGaussianMixture(DensityMixin, BaseEstimator):
     def score_samples(self, X: ArrayLike) -> Array:
         """(samples,) the log-density of the scaled features, averaged over the replicates."""
         features = self._features(X)
-        return self.predictor_.novelty.density.log_density(features).astype(np.float64)
+        return self.predictor_.novelties[0][1].density.log_density(features).astype(np.float64)
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         return float(self.score_samples(X).mean())

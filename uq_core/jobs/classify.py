@@ -16,6 +16,7 @@ from ..results.outcome import Outcome
 from ..results.workspace import running
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
+from ..stats.neighbours import LEANINGS
 
 
 def classify(
@@ -37,7 +38,8 @@ def classify(
         scene = job.open_scene(inputs)
         reading, fitting, mapping = stages(job.progress, scene, settings)
         model = fit_model(scene, scene.sources, settings, job.workers, reading, fitting)
-        model = replace(model, settings=(*inputs.described(), *model.settings))
+        predictor = replace(model.predictor, leaning=LEANINGS[settings.neighbours])
+        model = replace(model, predictor=predictor, settings=(*inputs.described(), *model.settings))
         return write_maps(
             job, model, scene, mapping, partial(map_report, title=title), settings.exact
         )

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..arrays import Array
 from ..errors import PixelUQError, require
-from ..mapping.pixel import Pixel, pixel_of
+from ..mapping.pixel import Pixel, measured_pixel, measures_of_a_pixel
+from ..mapping.source import Measures
 from ..raster.given import RasterLike, as_raster
 from ..raster.windows import Window
 from ..results.finding import Whereabouts, open_sources
 from ..results.result import Result
 from ..results.sources import ResultScene, ResultSource, SourceLost
-from ..stats.measures import measure
+from ..stats.neighbours import REACH
 
 
 def inspect(
@@ -28,24 +27,24 @@ def inspect(
     result = result if isinstance(result, Result) else Result(as_raster(result))
     here = Window(column, row, 1, 1)
     require(here.within(result.grid.bounds).area, f"That place is outside “{result.label}”.")
-    with open_sources(result, whereabouts, near=here) as scene:
+    around = here.grown(REACH if result.model.predictor.leaning else 0).within(result.grid.bounds)
+    with open_sources(result, whereabouts, near=around) as scene:
         stored = scene.file.read(range(1, scene.file.count + 1), here).ravel()
         if np.isnan(stored[0]):
             raise PixelUQError(
                 f"“{result.label}” has no data here: the pixel was masked or nodata in a source."
             )
-        block, features = ResultSource(scene).features_of(here)
-        _require_as_stored(scene, features, stored)
-    return replace(
-        pixel_of(scene.model, column, row, features), values=tuple(block.values[:, 0].tolist())
-    )
+        model = scene.model
+        needed = [*measures_of_a_pixel(model), *result.output.measures]
+        block, _, [task] = ResultSource(scene).read(here, needed)
+        found = task()
+        _require_as_stored(scene, found, stored)
+    return measured_pixel(model, column, row, found, block)
 
 
-def _require_as_stored(scene: ResultScene, features: Array, stored: Array) -> None:
+def _require_as_stored(scene: ResultScene, found: Measures, stored: Array) -> None:
     model, output = scene.model, scene.result.output
-    recomputed = output.values(model, measure(model.predictor, output.measures, features))[
-        0
-    ].ravel()
+    recomputed = output.values(model, found)[0].ravel()
     tolerance = output.tolerance * model.subject.scale
     if recomputed.shape != stored.shape or np.abs(recomputed - stored).max() > tolerance:
         raise SourceLost(

@@ -11,10 +11,12 @@ from ..arrays import Array
 from ..model.model import Model
 from ..model.subject import Legend, Quantity, Subject
 from ..parameters.using import CONFIDENT
+from ..raster.windows import Block, Window
 from ..stats.measures import measure
 from ..stats.novelty import NOVEL
 from ..tables import Table
 from ..wording import short_number
+from .source import Measures, MeasureSource
 
 #: From this standard deviation up, the members disagree.
 UNSTABLE = 0.15
@@ -79,12 +81,12 @@ class ClassPixel(Pixel):
         return self.legend.names[int(self.measures[measure])]
 
     def verdict(self) -> str:
-        return f"{self._state()}{self._change()}."
+        return f"{self._state()}{self._leaning()}{self._change()}."
 
     def _state(self) -> str:
         members, name = self.model.members, self.name()
         confidence = f"{self.measures['confidence']:.0%}"
-        if self.measures["novelty"] > NOVEL:
+        if self.measures.get("novelty", 0) > NOVEL:
             return f"Unlike {self._fitted()}: “{name}” is only the nearest {self.legend.noun}"
         if self.measures["std"] >= UNSTABLE:
             low, high = np.quantile(self.draws[int(self.measures["category"])], [0.01, 0.99])
@@ -97,6 +99,14 @@ class ClassPixel(Pixel):
                 f"{means.max():.0%} for “{self.legend.names[means.argmax()]}”"
             )
         return f"Settled: the {members} agree on “{name}” ({confidence})"
+
+    def _leaning(self) -> str:
+        if (
+            self.measures.get("own_category", self.measures["category"])
+            == self.measures["category"]
+        ):
+            return ""
+        return f"; its neighbours changed it from “{self.name('own_category')}”"
 
     def _change(self) -> str:
         if self.without is None:
@@ -123,18 +133,34 @@ class QuantityPixel(Pixel):
         return f"Steady: {value}, mostly scatter that these bands cannot explain."
 
 
-def pixel_of(model: Model, column: int, row: int, features: Array) -> Pixel:
-    """From its (D, 1) features, through the code that makes the rasters."""
-    predictor = model.predictor
-    found = measure(
-        predictor,
-        [*model.pixel_measures, "draws", *(["base_draws"] if model.has_added else [])],
-        features,
-    )
-    draws, without = found.pop("draws")[..., 0], found.pop("base_draws", None)
-    measures = {name: value.item() for name, value in found.items()}
+def pixel_at(model: Model, source: MeasureSource, column: int, row: int) -> Pixel:
+    """A valid pixel of the model's source, through the code that makes the rasters."""
+    block, _, [task] = source.read(Window(column, row, 1, 1), measures_of_a_pixel(model))
+    return measured_pixel(model, column, row, task(), block)
+
+
+def measures_of_a_pixel(model: Model) -> list[str]:
+    own = ["own_category"] if model.predictor.leaning else []
+    return [*model.pixel_measures, *own, "draws", *(["base_draws"] if model.has_added else [])]
+
+
+def measured_pixel(
+    model: Model, column: int, row: int, found: Measures, block: Block | None
+) -> Pixel:
+    """From at least `measures_of_a_pixel`, and a block of that one pixel."""
+    draws = {name: found[name][..., 0] for name in ("draws", "base_draws") if name in found}
+    measures = {
+        name: found[name].item() for name in measures_of_a_pixel(model) if name not in draws
+    }
+    values = tuple(block.values[:, 0].tolist()) if block else ()
     kind = _KINDS[type(model.subject)]
-    return kind(model, column, row, draws, None if without is None else without[..., 0], measures)
+    return kind(model, column, row, draws["draws"], draws.get("base_draws"), measures, values)
+
+
+def pixel_of(model: Model, column: int, row: int, features: Array) -> Pixel:
+    return measured_pixel(
+        model, column, row, measure(model.predictor, measures_of_a_pixel(model), features), None
+    )
 
 
 _KINDS: dict[type[Subject], type[Pixel]] = {Legend: ClassPixel, Quantity: QuantityPixel}

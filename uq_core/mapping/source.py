@@ -7,9 +7,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from ..arrays import Array, spans
 from ..raster.windows import Block, Readable, Window
 from ..stats.measures import is_offered, measure
+from ..stats.neighbours import REACH, Patch, with_reach
 from ..stats.predictor import Predictor
 
 #: Named (..., n) arrays.
@@ -20,6 +23,7 @@ Task = Callable[[], Measures]
 # About a tenth of a second: long beside the cost of handing it out, short beside a window.
 _DRAWS_PER_TASK = 30_000_000
 _MOST_PIXELS_PER_TASK = 65_536
+_ROWS_PER_TASK = 64
 
 
 class Reading(NamedTuple):
@@ -60,16 +64,38 @@ class ModelSource:
         return is_offered(self.predictor, measure)
 
     def read(self, window: Window, names: Sequence[str]) -> Reading:
-        block, features = self.features_of(window)
+        work = partial(measure, self.predictor, names)
+        if self.predictor.leaning is None:
+            block, features = self.features_of(window)
+            return Reading(block, features, tasks_of(work, self.predictor, features))
+        block, features, patch = self.patch_of(window)
+        rows = spans(window.height, _ROWS_PER_TASK)
         return Reading(
             block,
             features,
-            tasks_of(partial(measure, self.predictor, names), self.predictor, features),
+            [partial(work, patch.crop(with_reach(one), slice(None))) for one in rows],
         )
 
     def features_of(self, window: Window) -> tuple[Block, Array]:
         block = self._scene.read(window)
         return block, self.predictor.transform(block.values)
+
+    def patch_of(self, window: Window) -> tuple[Block, Array, Patch]:
+        """The same, and the window with all that its pixels look at. Past the bounds is nodata."""
+        around = window.grown(REACH)
+        block, features = self.features_of(around.within(self.bounds))
+        rows, columns = block.window.slices_in(around)
+        patch = Patch(
+            np.zeros((len(features), *around.shape), np.float32),
+            *np.zeros((2, *around.shape), bool),
+        )
+        patch.features[:, rows, columns], patch.valid[rows, columns] = (
+            block.image(features, 0),
+            block.valid,
+        )
+        inner = window.slices_in(around)
+        patch.wanted[inner] = patch.valid[inner]
+        return block.cropped(window), features[:, block.inside(window)], patch
 
 
 def tasks_of(
@@ -77,6 +103,7 @@ def tasks_of(
 ) -> list[Task]:
     """Even shares of the pixels; one empty share if there are none."""
     pixels = max(1, features.shape[1])
-    draws = predictor.ensemble.size * predictor.ensemble.outputs * (2 if predictor.base else 1)
-    count = math.ceil(pixels / min(_MOST_PIXELS_PER_TASK, _DRAWS_PER_TASK / draws))
+    count = math.ceil(
+        pixels / min(_MOST_PIXELS_PER_TASK, _DRAWS_PER_TASK / predictor.draws_per_pixel)
+    )
     return [partial(work, features[:, part]) for part in spans(pixels, math.ceil(pixels / count))]

@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import require
 from ..raster.inputs import MOST_BANDS, Source
+from ..stats.measures import is_offered
 from ..stats.predictor import Predictor
 from .subject import Legend, Subject
 
@@ -56,7 +57,11 @@ class Model:
     @property
     def pixel_measures(self) -> tuple[str, ...]:
         """The measures that have one value for each pixel, and are worth telling."""
-        return self.subject.measures + (_WITHOUT_ADDED if self.has_added else ())
+        return tuple(
+            name
+            for name in (*self.subject.measures, *_WITHOUT_ADDED)
+            if is_offered(self.predictor, name)
+        )
 
     @property
     def band_names(self) -> list[str]:
@@ -69,14 +74,19 @@ class Model:
 
     @property
     def added_names(self) -> str:
-        return ", ".join(source.name for source in self.sources[1:])
+        return ", ".join(source.name for source in self.sources[self.predictor.base_sources :])
 
     def _require_finite_draws(self) -> None:
         """Finite parameters can still overflow. The fences are the farthest a pixel can lie."""
         predictor = self.predictor
         bands = sum(scaling.bands for scaling in predictor.scalings)
         features = predictor.transform(np.tile([-np.inf, np.inf], (bands, 1)))
-        ensembles = [predictor.ensemble, predictor.novelty.density, predictor.base]
-        for ensemble in filter(None, ensembles):
-            draws = ensemble.draw(features[: ensemble.features])
+        ensembles = [
+            (slice(one.features), one) for one in (predictor.ensemble, predictor.base) if one
+        ]
+        for part, ensemble in [
+            *ensembles,
+            *((part, one.density) for part, one in predictor.novelties),
+        ]:
+            draws = ensemble.draw(features[part])
             require((np.abs(draws) < 1e36).all(), "Its draws are not finite.")

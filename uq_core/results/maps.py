@@ -8,14 +8,14 @@ from ..errors import require
 from ..mapping.findings import Findings, findings_of
 from ..mapping.outputs import outputs_of
 from ..mapping.runner import run_windows
-from ..mapping.source import ModelSource
+from ..mapping.shortcut import with_shortcut
 from ..mapping.survey import Survey
 from ..mapping.tally import tally_of
 from ..model.model import Model
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from .outcome import Outcome
-from .sources import ResultScene, ResultSource
+from .sources import source_of
 from .workspace import Job
 from .writer import ResultWriter
 
@@ -35,6 +35,8 @@ def write_maps(
     report: renders the REPORT, if one is wanted.
     novelty: whether to count the novel pixels.
     """
+    probing, progress = progress.split(1, 20)
+    model = with_shortcut(model, source_of(scene, model.predictor), exact, job.workers, probing)
     targets, offered = job.staging.targets, outputs_of(model)
     for name in sorted(targets.keys() - offered.keys() - set(FILES)):
         progress.info(f"{name} is skipped: it does not apply to this model.")
@@ -45,11 +47,7 @@ def write_maps(
     needed += survey.measures if survey else ()
     mapping, reporting, finishing = progress.split(30, 8 if survey else 0, 1)
 
-    source = (
-        ResultSource(scene, model.predictor)
-        if isinstance(scene, ResultScene)
-        else ModelSource(scene, model.predictor)
-    )
+    source = source_of(scene, model.predictor)
     with ResultWriter(model, scene, outputs, job.staging) as writer:
         for mapped in run_windows(source, needed, job.workers, mapping.begin("Mapping")):
             writer.add(mapped)

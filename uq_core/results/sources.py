@@ -81,3 +81,12 @@ class ResultSource(ModelSource):
             if not fingerprint.matches(index, block, own):
                 raise self.scene.changed(index)
         return block.cropped(window), features[:, block.inside(window)]
+
+
+def source_of(scene: Scene, predictor: Predictor) -> ModelSource:
+    """Checked as it is read, if the scene is a result's."""
+    return (
+        ResultSource(scene, predictor)
+        if isinstance(scene, ResultScene)
+        else ModelSource(scene, predictor)
+    )

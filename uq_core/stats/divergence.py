@@ -28,20 +28,28 @@ def _smoothing() -> Array:
     return (1 - _UNIFORM_SHARE) * kernel / kernel.sum(axis=0) + _UNIFORM_SHARE / BINS
 
 
-_SMOOTHING = _smoothing()
+#: Column b is the density of one draw that falls in bin b.
+SMOOTHING = _smoothing().astype(np.float32)
 
 
-def histogram(draws: Array) -> Array:
-    """(S, n) probabilities -> (BINS, n) shares."""
-    members, count = draws.shape
+def bins_of(draws: Array) -> Array:
     # A hair under BINS, so that a probability of 1 falls in the last bin.
-    cells = (draws * np.float32(BINS - 1e-4)).astype(np.int32)
-    cells += np.arange(0, count * BINS, BINS, dtype=np.int32)
-    counts = np.bincount(cells.ravel("K"), minlength=count * BINS)
-    return counts.reshape(count, BINS).T / members
+    return (draws * np.float32(BINS - 1e-3)).astype(np.intp)
+
+
+def density(draws: Array, shares: Array) -> Array:
+    """(S, n) probabilities with (S,) weights -> (BINS, n) smoothed shares."""
+    count = draws.shape[1]
+    cells = bins_of(draws)
+    cells += np.arange(0, count * BINS, BINS)
+    weights = np.repeat(shares.astype(np.float64), count)
+    histogram = np.bincount(cells.ravel(), weights, count * BINS).reshape(count, BINS)
+    # In float64, whose rounding does not survive the way back to float32.
+    return (SMOOTHING.astype(np.float64) @ histogram.T).astype(np.float32)
 
 
 def kl_divergence(with_added: Array, without: Array) -> Array:
-    """KL(with || without) in nats, of two (BINS, n) histograms."""
-    after, before = _SMOOTHING @ with_added, _SMOOTHING @ without
-    return np.maximum(np.einsum("bn,bn->n", after, np.log(after / before)), 0)
+    """KL(with || without) in nats, of two (BINS, n) densities."""
+    terms = np.log(with_added / without)
+    terms *= with_added
+    return np.maximum(terms.sum(axis=0), 0)

@@ -1,107 +1,197 @@
-"""From an ensemble's scores to probabilities, and their reduction over the members.
+"""From an ensemble's scores to each draw's probabilities, and their reduction over the members.
 
 Shapes: K categories, S members, n pixels.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Union, cast
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, spans
 from . import divergence
-from .ensemble import Ensemble
+from .ensemble import Ensemble, chunk_width
+from .neighbours import Leaning, Patch
 from .scores import subtract_peak
+
+#: (D, n) features or, for voters that lean on neighbours, a patch whose wanted pixels are meant.
+Pixels = Union[Array, Patch]
+Reduction = Callable[..., Sequence[Array]]
 
 _TINY = 1e-30
 
 
 class Spread(NamedTuple):
-    """All that is kept of the draws of n pixels."""
+    """All that is kept of the draws of n pixels. What was not asked for has no rows."""
 
     mean: Array  # (K, n)
+    category: Array  # (n,), the most likely
     std: Array  # (n,), of the most likely category's probability
     aleatoric: Array  # (n,), the mean of the members' entropies
-    histogram: Array  # (bins, n) of the watched category's probability; empty if not wanted
+    density: Array  # (bins, n) of the watched category's probability
 
 
 class Voters(NamedTuple):
-    """An ensemble read as probabilities. `classes` merges its categories within each draw."""
+    """An ensemble read as probabilities, with the steps that each draw passes through.
+
+    Attributes:
+        classes: merges the categories.
+        leaning: then brings in the neighbours.
+        weights: (S,) of the members, if not equal.
+    """
 
     ensemble: Ensemble
     classes: tuple[int, ...] | None = None
+    leaning: Leaning | None = None
+    weights: Array | None = None
 
     @property
     def categories(self) -> int:
         return self.ensemble.outputs if self.classes is None else max(self.classes) + 1
 
-    def reduce(
-        self, reduction: Callable[..., Sequence[Array]], pixels: Array, *alongside: Array
-    ) -> list[Array]:
-        """As `Ensemble.reduce`, on (K, S, n) probabilities."""
-        return self.ensemble.reduce(
-            lambda scores, *others: reduction(self._probabilities(scores), *others),
-            pixels,
-            *alongside,
+    @property
+    def shares(self) -> Array:
+        """(S,) float32 weights, equal or not."""
+        size = self.ensemble.size
+        return (
+            np.full(size, 1 / size, np.float32)
+            if self.weights is None
+            else self.weights.astype(np.float32)
         )
 
-    def probabilities(self, pixels: Array) -> Array:
+    def reduce(self, reduction: Reduction, pixels: Pixels, *alongside: Array) -> list[Array]:
+        """As `Ensemble.reduce`, on (K, S, n) probabilities. Loose pixels have no neighbours."""
+        return self._reduce_scores(
+            lambda scores, *others: reduction(softmax(scores), *others), pixels, *alongside
+        )
+
+    def probabilities(self, pixels: Pixels) -> Array:
         """(K, S, n): every draw. For a few pixels only."""
         return self.reduce(lambda draws: [draws], pixels)[0]
 
     def spread(
-        self, pixels: Array, histogram: bool = False, watched: Array | None = None
+        self,
+        pixels: Pixels,
+        density: bool = False,
+        watched: Array | None = None,
+        aleatoric: bool = True,
     ) -> Spread:
-        """The histogram is of the (n,) watched categories, by default the most likely ones."""
-        members = self.ensemble.size
-
-        def reduction(scores: Array, here: Array | None = None) -> Spread:
-            draws, entropies = self._with_entropy(scores)
-            columns = np.arange(draws.shape[-1])
-            mean = np.einsum("ksn->kn", draws) / members
-            likeliest = draws[mean.argmax(axis=0), :, columns]
-            counts = np.empty((0, len(columns)))
-            if here is not None:
-                counts = divergence.histogram(draws[here, :, columns].T)
-            elif histogram:
-                counts = divergence.histogram(likeliest.T)
-            # Adding 1 rounds away values whose squares would be denormal, and slow.
-            likeliest += 1 - mean.max(axis=0)[:, None]
-            likeliest -= 1
-            std = np.sqrt(np.einsum("ns,ns->n", likeliest, likeliest) / members)
-            return Spread(mean, std, entropies / members, counts)
-
+        """The density is of the (n,) watched categories, by default the most likely ones."""
+        reduction = partial(_spread, self.shares, density, aleatoric)
         return Spread(
-            *self.ensemble.reduce(reduction, pixels, *([] if watched is None else [watched]))
+            *self._reduce_scores(reduction, pixels, *([] if watched is None else [watched]))
         )
 
-    def _probabilities(self, scores: Array) -> Array:
+    def _reduce_scores(
+        self, reduction: Reduction, pixels: Pixels, *alongside: Array
+    ) -> list[Array]:
+        if isinstance(pixels, Patch):
+            return self._reduce_patch(reduction, pixels, *alongside)
+        return self.ensemble.reduce(
+            lambda scores, *others: reduction(self._merged(scores), *others), pixels, *alongside
+        )
+
+    def _reduce_patch(self, reduction: Reduction, patch: Patch, *alongside: Array) -> list[Array]:
+        numbers = patch.wanted.cumsum().reshape(patch.wanted.shape) - 1
+        order, parts = [], []
+        for rows, columns in patch.tiles(self.categories * self.ensemble.size):
+            tile = patch.crop(rows, columns)
+            if tile.wanted.any():
+                order.append(numbers[rows, columns][tile.wanted])
+                parts.append(
+                    self._reduce_tile(reduction, tile, *(one[..., order[-1]] for one in alongside))
+                )
+        if not parts:
+            return self._reduce_scores(reduction, patch.features[:, patch.wanted], *alongside)
+        back = np.argsort(np.concatenate(order), kind="stable")
+        return [np.concatenate(one, axis=-1).take(back, axis=-1) for one in zip(*parts)]
+
+    def _reduce_tile(self, reduction: Reduction, tile: Patch, *alongside: Array) -> list[Array]:
+        features = np.where(tile.valid, tile.features, 0).reshape(len(tile.features), -1)
+        draws = np.ascontiguousarray(self.probabilities(features))
+        scores = (
+            cast(Leaning, self.leaning)
+            .scores(draws.reshape(-1, tile.valid.size), tile.valid)
+            .reshape(draws.shape)
+        )
+        wanted = np.flatnonzero(tile.wanted)
+        # Cheaper than picking the wanted pixels out. numpy rounds a ragged end its own way.
+        first, length = wanted[0], 16 * math.ceil((wanted[-1] + 1 - wanted[0]) / 16)
+        wanted -= first
+        columns = [scores[..., first : first + length]]
+        for values in alongside:
+            columns.append(np.zeros((*values.shape[:-1], length), values.dtype))
+            columns[-1][..., wanted] = values
+        width = chunk_width(self.categories * self.ensemble.size)
+        reduced = [
+            reduction(*(np.ascontiguousarray(one[..., part]) for one in columns))
+            for part in spans(length, width)
+        ]
+        return [np.concatenate(one, axis=-1).take(wanted, axis=-1) for one in zip(*reduced)]
+
+    def _merged(self, scores: Array) -> Array:
+        if self.classes is None:
+            return scores
         subtract_peak(scores, axis=0)
         np.exp(scores, out=scores)
-        scores /= scores.sum(axis=0)
-        return self._merged(scores)
-
-    def _with_entropy(self, scores: Array) -> tuple[Array, Array]:
-        """The probabilities, and the (n,) sum of the members' entropies."""
-        if self.classes is not None:
-            draws = self._probabilities(scores)
-            return draws, entropy(draws).sum(axis=0)
-        subtract_peak(scores, axis=0)
-        draws = np.exp(scores)
-        total = draws.sum(axis=0)
-        draws /= total
-        # log p = score - log total, which saves a logarithm of every probability.
-        return draws, np.log(total, out=total).sum(axis=0) - np.einsum("ksn,ksn->n", draws, scores)
-
-    def _merged(self, draws: Array) -> Array:
-        if self.classes is None:
-            return draws
-        merged = np.zeros((self.categories, *draws.shape[1:]), draws.dtype)
+        merged = np.zeros((self.categories, *scores.shape[1:]), scores.dtype)
         for category, merged_class in enumerate(self.classes):
-            merged[merged_class] += draws[category]
-        return merged
+            merged[merged_class] += scores[category]
+        return np.log(merged, out=merged)
+
+
+def _spread(
+    shares: Array,
+    with_density: bool,
+    with_entropy: bool,
+    scores: Array,
+    watched: Array | None = None,
+) -> Spread:
+    subtract_peak(scores, axis=0)
+    odds = np.exp(scores, out=None if with_entropy else scores)
+    total = odds.sum(axis=0)
+    # Only what has been summed over the categories is divided by the total.
+    scale = np.reciprocal(total)
+    mean = np.einsum("ksn,sn->kn", odds, scale * shares[:, None])
+    category, confidence = likeliest(mean)
+
+    def draws_of(chosen: Array) -> Array:
+        is_chosen = (chosen == np.arange(len(mean), dtype=np.int16)[:, None]).astype(np.float32)
+        draws = np.einsum("ksn,kn->sn", odds, is_chosen)
+        draws *= scale
+        return draws
+
+    draws, aleatoric = draws_of(category), np.empty((0, len(category)), np.float32)
+    density = aleatoric
+    if with_density or watched is not None:
+        density = divergence.density(draws if watched is None else draws_of(watched), shares)
+    if with_entropy:
+        # log p = score - log total, which saves a logarithm of every probability.
+        entropies = np.log(total, out=total)
+        entropies -= np.einsum("ksn,ksn->sn", odds, scores) * scale
+        aleatoric = np.einsum("sn,s->n", entropies, shares)
+    draws -= confidence
+    std = np.sqrt(np.einsum("sn,s->n", np.square(draws, out=draws), shares))
+    return Spread(mean, category, std, aleatoric, density)
+
+
+def likeliest(probabilities: Array) -> tuple[Array, Array]:
+    """Of (K, n), the first most likely category and its probability. argmax is far slower."""
+    count, largest = len(probabilities), probabilities.max(axis=0)
+    ranks = np.arange(count, 0, -1, dtype=np.int16)[:, None]
+    return np.int16(count) - ((probabilities == largest) * ranks).max(axis=0), largest
+
+
+def softmax(scores: Array) -> Array:
+    """Over the first axis, in place."""
+    subtract_peak(scores, axis=0)
+    np.exp(scores, out=scores)
+    scores /= scores.sum(axis=0)
+    return scores
 
 
 def entropy(probabilities: Array) -> Array:

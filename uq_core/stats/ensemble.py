@@ -18,8 +18,9 @@ from ..runtime.workers import checkpoint
 #: OpenBLAS's float32 product for AVX2 rounds the first and last 8 of every 320 columns its own
 #: way. With those left blank, a pixel's draws do not depend on the window that it is in.
 BLAS_MARGIN = 8
+_BLAS_BLOCK = 320
 
-_DRAWS_PER_CHUNK = 330_000
+_DRAWS_PER_CHUNK = 200_000
 _WIDEST_CHUNK = 8192
 
 
@@ -29,6 +30,21 @@ class Chunks(NamedTuple):
     pixels: int
     width: int
     margin: int
+
+    def pad(self, values: Array) -> Array:
+        """(..., pixels) -> all the chunks, end to end; at least one."""
+        inner, rows = self.width - 2 * self.margin, values.shape[:-1]
+        whole, rest = divmod(self.pixels, inner)
+        padded = np.zeros((*rows, max(1, math.ceil(self.pixels / inner)), self.width), values.dtype)
+        held = padded[..., self.margin : self.margin + inner]
+        held[..., :whole, :] = values[..., : whole * inner].reshape(*rows, whole, inner)
+        held[..., -1, :rest] = values[..., whole * inner :]
+        return padded.reshape(*rows, padded.shape[-2] * self.width)
+
+    def unpad(self, padded: Array) -> Array:
+        rows, count = padded.shape[:-1], padded.shape[-1] // self.width
+        held = padded.reshape(*rows, count, self.width)[..., self.margin : self.width - self.margin]
+        return held.reshape(*rows, count * held.shape[-1])[..., : self.pixels]
 
     def split(self, values: Array) -> Iterator[Array]:
         """(..., pixels) -> (..., width) each; at least one."""
@@ -84,8 +100,7 @@ class Ensemble(ABC):
     @property
     def chunk_width(self) -> int:
         """How many pixels' draws fit the processor's cache."""
-        fitting = _DRAWS_PER_CHUNK // (self.size * self.outputs)
-        return min(_WIDEST_CHUNK, max(48, fitting - fitting % 16))
+        return chunk_width(self.size * self.outputs)
 
     def reduce(
         self, reduction: Callable[..., Sequence[Array]], pixels: Array, *alongside: Array
@@ -95,11 +110,24 @@ class Ensemble(ABC):
         It is given a chunk's draws, which it may overwrite, and the same pixels of `alongside`.
         It returns (..., n) arrays. Some of the n pixels are blanks, so it must not mix pixels.
         """
-        needed = 16 * math.ceil((max(1, pixels.shape[1]) + 2 * self.margin) / 16)
-        chunks = Chunks(pixels.shape[1], min(self.chunk_width, needed), self.margin)
-        parts = zip(*map(chunks.split, (pixels.astype(np.float32, copy=False), *alongside)))
-        reduced = [reduction(self.draw(chunk), *others) for chunk, *others in parts]
-        return [chunks.join(one) for one in zip(*reduced)]
+        count, width = pixels.shape[1], self.chunk_width
+        # Several blocks to a chunk, as each call of numpy holds the interpreter's lock.
+        block = min(_BLAS_BLOCK, width) if self.margin else width
+        blocks = Chunks(
+            count, min(block, 16 * math.ceil((max(1, count) + 2 * self.margin) / 16)), self.margin
+        )
+        padded = [blocks.pad(one) for one in (pixels.astype(np.float32, copy=False), *alongside)]
+        reduced = []
+        for part in spans(padded[0].shape[-1], width - width % blocks.width):
+            checkpoint()
+            chunk, *others = (one[..., part] for one in padded)
+            reduced.append(reduction(self.draw(chunk), *others))
+        return [blocks.unpad(np.concatenate(one, axis=-1)) for one in zip(*reduced)]
+
+
+def chunk_width(draws_per_pixel: int) -> int:
+    fitting = _DRAWS_PER_CHUNK // draws_per_pixel
+    return min(_WIDEST_CHUNK, max(96, fitting - fitting % 16))
 
 
 def all_draws(ensemble: Ensemble, pixels: Array) -> Array:

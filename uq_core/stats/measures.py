@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,64 +11,98 @@ import numpy as np
 from ..arrays import Array, lazy, spans
 from ..parameters.using import CONFIDENT
 from . import divergence
-from .draws import Spread, entropy
+from .draws import Pixels, Spread, Voters, entropy
 from .ensemble import all_draws
+from .neighbours import Patch
+from .novelty import Novelty
 from .predictor import Predictor
 
-_HISTOGRAMS_AT_ONCE = 16_384
+_DENSITIES_AT_ONCE = 262_144
 _COMPARISONS = (
-    *("base_probabilities", "base_category", "base_confidence", "base_entropy", "base_std"),
-    *("base_confident", "base_draws", "probability_change", "kl_by_category"),
+    *("base_probabilities", "base_category", "base_confidence", "base_confident", "base_entropy"),
+    *("base_std", "base_draws", "probability_change", "kl_by_category"),
 )
+# Sorting out repeated pixels costs as much as this many draws each.
+_DRAWS_PER_SORT = 60
+_GLANCE = 4096
 
 
-class Summary:
-    """The measures of (D, n) features. Each is (n,) or (K, n); categories count from 0."""
+class _Measures:
+    """Each measure is (n,) or (K, n). `names` are those that will be asked for."""
 
-    def __init__(self, predictor: Predictor, features: Array) -> None:
-        self._predictor = predictor
-        self._features = features
+    def __init__(self, predictor: Predictor, pixels: Pixels, names: Collection[str]) -> None:
+        self._predictor, self._pixels, self._names = predictor, pixels, set(names)
+
+    @lazy
+    def _features(self) -> Array:
+        pixels = self._pixels
+        return pixels.features[:, pixels.wanted] if isinstance(pixels, Patch) else pixels
+
+    @property
+    def novelty(self) -> Array:
+        return self._highest_of_sensors(lambda novelty, features: novelty(features), np.float32)
+
+    @lazy
+    def novel(self) -> Array:
+        return self._highest_of_sensors(lambda novelty, features: novelty.is_novel(features), bool)
+
+    def _highest_of_sensors(self, judge: Callable[[Novelty, Array], Array], kind: type) -> Array:
+        highest: Array = np.zeros(self._features.shape[1], kind)
+        for part, novelty in self._predictor.novelties:
+            features = self._features[part]
+            present = np.isfinite(features[0]) if self._predictor.sensors else slice(None)
+            highest[present] = np.maximum(highest[present], judge(novelty, features[:, present]))
+        return highest
+
+
+class Summary(_Measures):
+    """The measures of a classification. Categories count from 0."""
 
     @lazy
     def _spread(self) -> Spread:
-        return self._predictor.voters.spread(self._features, self._predictor.base is not None)
+        compares = self._predictor.base is not None and "kl" in self._names
+        splits = self._names & (
+            {"aleatoric", "epistemic"} if compares else {"aleatoric", "epistemic", "kl"}
+        )
+        return self._predictor.mapped_voters.spread(self._pixels, compares, aleatoric=bool(splits))
 
     @lazy
     def _base_spread(self) -> Spread:
-        features = self._predictor.base_features(self._features)
-        return self._predictor.base_voters.spread(features, watched=self.category)
+        watched = self.category if "kl" in self._names else None
+        return self._predictor.mapped_base_voters.spread(
+            self._base_pixels, watched=watched, aleatoric=False
+        )
+
+    @property
+    def _base_pixels(self) -> Pixels:
+        return self._predictor.base_features(self._pixels)
 
     @property
     def draws(self) -> Array:
-        """(K, S, n). For a few pixels only."""
-        return self._predictor.voters.probabilities(self._features)
-
-    @property
-    def base_draws(self) -> Array:
-        return self._predictor.base_voters.probabilities(
-            self._predictor.base_features(self._features)
-        )
+        """(K, S, n), of every member. For a few pixels only."""
+        return self._predictor.voters.probabilities(self._pixels)
 
     @property
     def probabilities(self) -> Array:
         return self._spread.mean
 
-    @lazy
+    @property
     def category(self) -> Array:
-        return self.probabilities.argmax(axis=0).astype(np.int16)
+        return self._spread.category
 
     @property
+    def own_category(self) -> Array:
+        """What the pixel would be without its neighbours."""
+        return self._predictor.mapped_voters.spread(self._features, aleatoric=False).category
+
+    @lazy
     def confidence(self) -> Array:
-        return self.probabilities.max(axis=0)
+        return np.minimum(self.probabilities.max(axis=0), 1)
 
     @property
     def confident(self) -> Array:
         """Never where the pixel is novel: its probability is only that of the nearest category."""
         return (self.confidence >= CONFIDENT) & ~self.novel
-
-    @property
-    def base_confident(self) -> Array:
-        return (self.base_confidence >= CONFIDENT) & ~self.novel
 
     @lazy
     def entropy(self) -> Array:
@@ -79,26 +114,22 @@ class Summary:
 
     @property
     def aleatoric(self) -> Array:
-        return np.minimum(self._spread.aleatoric, self.entropy)
+        return np.clip(self._spread.aleatoric, 0, self.entropy)
 
     @property
     def epistemic(self) -> Array:
         return self.entropy - self.aleatoric
 
     @property
-    def novelty(self) -> Array:
-        return self._predictor.novelty(self._features)
-
-    @lazy
-    def novel(self) -> Array:
-        return self._predictor.novelty.is_novel(self._features)
-
-    @property
     def kl(self) -> Array:
         """What the added sources changed or, without any, how far the members disagree."""
         if self._predictor.base is None:
             return self.epistemic
-        return divergence.kl_divergence(self._spread.histogram, self._base_spread.histogram)
+        return divergence.kl_divergence(self._spread.density, self._base_spread.density)
+
+    @property
+    def base_draws(self) -> Array:
+        return self._predictor.base_voters.probabilities(self._base_pixels)
 
     @property
     def base_probabilities(self) -> Array:
@@ -106,11 +137,15 @@ class Summary:
 
     @property
     def base_category(self) -> Array:
-        return self.base_probabilities.argmax(axis=0).astype(np.int16)
+        return self._base_spread.category
 
     @property
     def base_confidence(self) -> Array:
-        return self.base_probabilities.max(axis=0)
+        return np.minimum(self.base_probabilities.max(axis=0), 1)
+
+    @property
+    def base_confident(self) -> Array:
+        return (self.base_confidence >= CONFIDENT) & ~self.novel
 
     @property
     def base_entropy(self) -> Array:
@@ -127,19 +162,24 @@ class Summary:
     @property
     def kl_by_category(self) -> Array:
         predictor = self._predictor
+        at_once = max(1, _DENSITIES_AT_ONCE // max(1, self._features.shape[1]))
 
-        def histograms(draws: Array) -> list[Array]:
-            return [divergence.histogram(one) for one in draws]
+        def densities(voters: Voters, pixels: Pixels, part: slice) -> list[Array]:
+            return voters.reduce(
+                lambda draws: [divergence.density(one, voters.shares) for one in draws[part]],
+                pixels,
+            )
 
-        parts = []
-        for part in spans(
-            max(1, self._features.shape[1]), _HISTOGRAMS_AT_ONCE // predictor.categories
-        ):
-            features = self._features[:, part]
-            after = predictor.voters.reduce(histograms, features)
-            before = predictor.base_voters.reduce(histograms, predictor.base_features(features))
-            parts.append(list(map(divergence.kl_divergence, after, before)))
-        return np.concatenate(parts, axis=-1)
+        return np.stack(
+            [
+                divergence.kl_divergence(after, before)
+                for part in spans(predictor.categories, at_once)
+                for after, before in zip(
+                    densities(predictor.mapped_voters, self._pixels, part),
+                    densities(predictor.mapped_base_voters, self._base_pixels, part),
+                )
+            ]
+        )
 
 
 class _Moments(NamedTuple):
@@ -148,24 +188,25 @@ class _Moments(NamedTuple):
     disagreement: Array  # the variance of the means
 
 
-class RegressionSummary:
+class RegressionSummary(_Measures):
     """The measures of a regression. The standard deviations are in the target's unit."""
-
-    def __init__(self, predictor: Predictor, features: Array) -> None:
-        self._predictor = predictor
-        self._features = features
 
     @lazy
     def _moments(self) -> _Moments:
+        voters = self._predictor.mapped_voters
+        shares = voters.shares.astype(np.float64)
+        average = partial(np.einsum, "s,sn->n", shares / shares.sum())
+
         def reduction(draws: Array) -> list[Array]:
             means, variances = draws.astype(np.float64)
-            return [means.mean(axis=0), variances.mean(axis=0), means.var(axis=0)]
+            mean = average(means)
+            return [mean, average(variances), average(np.square(means - mean))]
 
-        return _Moments(*self._predictor.ensemble.reduce(reduction, self._features))
+        return _Moments(*voters.ensemble.reduce(reduction, self._features))
 
     @property
     def draws(self) -> Array:
-        """(2, S, n) means and variances. For a few pixels only."""
+        """(2, S, n) means and variances, of every member. For a few pixels only."""
         return all_draws(self._predictor.ensemble, self._features)
 
     @property
@@ -184,33 +225,52 @@ class RegressionSummary:
     def std(self) -> Array:
         return np.sqrt(self._moments.noise + self._moments.disagreement)
 
-    @property
-    def novelty(self) -> Array:
-        return self._predictor.novelty(self._features)
 
-    @lazy
-    def novel(self) -> Array:
-        return self._predictor.novelty.is_novel(self._features)
-
-
-def category_effect(predictor: Predictor, category: int, features: Array) -> dict[str, Array]:
+def category_effect(predictor: Predictor, category: int, pixels: Pixels) -> dict[str, Array]:
     """One category's probability without and with the added sources, and the KL between."""
-    watched = np.full(features.shape[1], category)
-    after = predictor.voters.spread(features, watched=watched)
-    before = predictor.base_voters.spread(predictor.base_features(features), watched=watched)
-    kl = divergence.kl_divergence(after.histogram, before.histogram)
+    count = int(pixels.wanted.sum()) if isinstance(pixels, Patch) else pixels.shape[1]
+    watched = np.full(count, category)
+    after = predictor.mapped_voters.spread(pixels, watched=watched, aleatoric=False)
+    before = predictor.mapped_base_voters.spread(
+        predictor.base_features(pixels), watched=watched, aleatoric=False
+    )
+    kl = divergence.kl_divergence(after.density, before.density)
     return {"without": before.mean[category], "with": after.mean[category], "kl": kl}
 
 
-def measure(predictor: Predictor, names: Iterable[str], features: Array) -> dict[str, Array]:
-    """The named measures of (D, n) features, computed once for each distinct pixel."""
-    distinct, inverse = distinct_pixels(features)
-    summary = _summary_type(predictor)(predictor, distinct)
+def measure(predictor: Predictor, names: Collection[str], pixels: Pixels) -> dict[str, Array]:
+    """The named measures. A pixel's do not depend on the others that are measured with it."""
+    repeats: Array | slice = slice(None)
+    if not isinstance(pixels, Patch) and _repeats_pay(pixels, predictor.draws_per_pixel):
+        pixels, repeats = distinct_pixels(pixels)
+    summary = _summary_type(predictor)(predictor, pixels, names)
     measures = {name: getattr(summary, name) for name in names}
     return {
-        name: (values.astype(np.float32) if values.dtype.kind == "f" else values)[..., inverse]
+        name: (values.astype(np.float32, copy=False) if values.dtype.kind == "f" else values)[
+            ..., repeats
+        ]
         for name, values in measures.items()
     }
+
+
+def is_offered(predictor: Predictor, name: str) -> bool:
+    """Whether `measure` can give this of the predictor."""
+    if name in _COMPARISONS:
+        return predictor.base is not None
+    if name == "novelty":
+        return bool(predictor.novelties)
+    return hasattr(_summary_type(predictor), name)
+
+
+def _summary_type(predictor: Predictor) -> type[_Measures]:
+    return RegressionSummary if predictor.continuous else Summary
+
+
+def _repeats_pay(features: Array, draws: int) -> bool:
+    """Judged by the first few pixels; among all, repeats are a few times as common."""
+    glance = features[:, :_GLANCE]
+    repeated = 1 - distinct_pixels(glance)[0].shape[1] / max(1, glance.shape[1])
+    return bool(3 * repeated * draws > _DRAWS_PER_SORT)
 
 
 def distinct_pixels(features: Array) -> tuple[Array, Array]:
@@ -229,13 +289,3 @@ def distinct_pixels(features: Array) -> tuple[Array, Array]:
     inverse = np.empty(len(order), np.intp)
     inverse[order] = np.cumsum(is_new) - 1
     return ordered.compress(is_new, axis=1), inverse
-
-
-def is_offered(predictor: Predictor, name: str) -> bool:
-    """Whether `measure` can give this of the predictor."""
-    compares = name in _COMPARISONS
-    return hasattr(_summary_type(predictor), name) and (predictor.base is not None or not compares)
-
-
-def _summary_type(predictor: Predictor) -> type[Summary | RegressionSummary]:
-    return RegressionSummary if predictor.continuous else Summary

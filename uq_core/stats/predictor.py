@@ -4,17 +4,51 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Optional
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, lazy, require_shape
 from ..errors import require
 from ..parameters.limits import MOST_CATEGORIES, MOST_REPLICATES
-from .draws import Voters
+from .draws import Pixels, Voters
 from .ensemble import Ensemble
+from .neighbours import Leaning, Patch
 from .novelty import Novelty
 from .scaling import Scaling
+
+
+@dataclass(frozen=True, eq=False)
+class StandIns:
+    """A few members of an ensemble, and the weights with which they stand for all."""
+
+    members: Array
+    weights: Array
+
+    def __post_init__(self) -> None:
+        require_shape("stand-ins", self.members, None)
+        require_shape("weights", self.weights, len(self.members))
+        require(
+            self.members.dtype.kind == "i"
+            and min(self.members.min(), self.weights.min()) >= 0
+            and abs(self.weights.sum() - 1) < 1e-6,
+            "The stand-ins are not valid.",
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Shortcut:
+    """The stand-ins with which one scene was mapped: the ensemble's, and any base's."""
+
+    ensemble: StandIns
+    base: StandIns | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Sensor:
+    """Consecutive sources that were fitted together, and may be missing where others are not."""
+
+    sources: int
+    novelty: Novelty | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,44 +58,60 @@ class Predictor:
     Attributes:
         scalings: one per source, the image first.
         ensemble: fitted on all sources.
-        base: fitted on the image alone, with matching categories; None without an added source.
+        novelty: None for imported probabilities, and in late fusion, where each sensor has its own.
+        base: without the added sources, with matching categories; None if there are none.
         classes: the class that each category is merged into, if any are.
         continuous: whether the draws are means and variances, and not categories' scores.
+        leaning: how far a pixel leans on its neighbours, if at all.
+        stand_ins: None if every member is mapped.
+        sensors: empty but in late fusion.
     """
 
     scalings: tuple[Scaling, ...]
     ensemble: Ensemble
-    novelty: Novelty
-    base: Optional[Ensemble] = None
-    classes: Optional[tuple[int, ...]] = None
+    novelty: Novelty | None
+    base: Ensemble | None = None
+    classes: tuple[int, ...] | None = None
     continuous: bool = False
+    leaning: Leaning | None = None
+    stand_ins: Shortcut | None = None
+    sensors: tuple[Sensor, ...] = ()
 
     def __post_init__(self) -> None:
-        features = sum(scaling.features for scaling in self.scalings)
+        ensemble, counts = self.ensemble, [sensor.sources for sensor in self.sensors]
         require(
-            features == self.ensemble.features == self.novelty.density.features,
+            sum(scaling.features for scaling in self.scalings) == ensemble.features
+            and (not counts or (min(counts) > 0 and sum(counts) == len(self.scalings)))
+            and all(one.density.features == part.stop - part.start for part, one in self.novelties),
             "The ensemble does not fit the bands.",
         )
         require(
-            self.ensemble.outputs <= MOST_CATEGORIES and self.ensemble.size <= MOST_REPLICATES,
+            ensemble.outputs <= MOST_CATEGORIES and ensemble.size <= MOST_REPLICATES,
             "The ensemble is larger than the limits.",
         )
         require(
             not self.continuous
-            or (self.ensemble.outputs, self.base, self.classes) == (2, None, None),
+            or (ensemble.outputs, self.base, self.classes, self.leaning) == (2, None, None, None),
             "The ensemble is no regression.",
         )
         if self.base is not None:
+            features = sum(one.features for one in self.scalings[: self.base_sources])
             require(
                 (self.base.features, self.base.outputs, self.base.size)
-                == (self.scalings[0].features, self.ensemble.outputs, self.ensemble.size),
+                == (features, ensemble.outputs, ensemble.size),
                 "The two ensembles do not fit each other.",
             )
         if self.classes is not None:
             require(
-                len(self.classes) == self.ensemble.outputs
+                len(self.classes) == ensemble.outputs
                 and set(self.classes) == set(range(len(set(self.classes)))),
                 "The classes do not fit the categories.",
+            )
+        if self.stand_ins is not None:
+            chosen = filter(None, (self.stand_ins.ensemble, self.stand_ins.base))
+            require(
+                all(one.members.max() < ensemble.size for one in chosen),
+                "The stand-ins are not of the ensemble.",
             )
 
     @property
@@ -69,18 +119,62 @@ class Predictor:
         return self.voters.categories
 
     @property
+    def base_sources(self) -> int:
+        """How many of the sources are not added ones."""
+        return self.sensors[0].sources if self.sensors else 1
+
+    @property
+    def novelties(self) -> list[tuple[slice, Novelty]]:
+        """Each density, and the features that it is of."""
+        sensors = self.sensors or (Sensor(len(self.scalings), self.novelty),)
+        found, sources, start = [], 0, 0
+        for sensor in sensors:
+            sources += sensor.sources
+            stop = sum(scaling.features for scaling in self.scalings[:sources])
+            found += [(slice(start, stop), sensor.novelty)] if sensor.novelty else []
+            start = stop
+        return found
+
+    @property
     def voters(self) -> Voters:
-        return Voters(self.ensemble, self.classes)
+        """Every member."""
+        return Voters(self.ensemble, self.classes, self.leaning)
 
     @property
     def base_voters(self) -> Voters:
-        return Voters(self.base or self.ensemble, self.classes)
+        return Voters(self.base or self.ensemble, self.classes, self.leaning)
+
+    @lazy
+    def mapped_voters(self) -> Voters:
+        """Those that the measures come from: the stand-ins, if there are any."""
+        return _standing_in(self.voters, self.stand_ins.ensemble if self.stand_ins else None)
+
+    @lazy
+    def mapped_base_voters(self) -> Voters:
+        return _standing_in(self.base_voters, self.stand_ins.base if self.stand_ins else None)
+
+    @property
+    def draws_per_pixel(self) -> int:
+        """How many numbers mapping a pixel takes."""
+        mapped = [self.mapped_voters, *([self.mapped_base_voters] if self.base else [])]
+        return sum(voters.ensemble.size * voters.ensemble.outputs for voters in mapped)
 
     def transform(self, values: Array) -> Array:
         return transform(self.scalings, values)
 
-    def base_features(self, features: Array) -> Array:
-        return features[: self.base_voters.ensemble.features]
+    def base_features(self, pixels: Pixels) -> Pixels:
+        count = self.base_voters.ensemble.features
+        if isinstance(pixels, Patch):
+            return pixels._replace(features=pixels.features[:count])
+        return pixels[:count]
+
+
+def _standing_in(voters: Voters, stand_ins: StandIns | None) -> Voters:
+    if stand_ins is None:
+        return voters
+    return voters._replace(
+        ensemble=voters.ensemble.members(stand_ins.members), weights=stand_ins.weights
+    )
 
 
 def by_source(band_counts: Sequence[int], values: Array) -> list[Array]:
@@ -96,4 +190,5 @@ def features_by_source(scalings: Sequence[Scaling], features: Array) -> list[Arr
 def transform(scalings: Sequence[Scaling], values: Array) -> Array:
     """(all bands, n) values -> (D, n) features."""
     parts = by_source([scaling.bands for scaling in scalings], values)
-    return np.concatenate([scaling.transform(part) for scaling, part in zip(scalings, parts)])
+    features = [scaling.transform(part) for scaling, part in zip(scalings, parts)]
+    return features[0] if len(features) == 1 else np.concatenate(features)

@@ -88,7 +88,10 @@ def test_distinct_pixels_lose_nothing(seed):
 
 def kl(first, second):
     return divergence.kl_divergence(
-        *(divergence.histogram(np.float32(one)[:, None]) for one in (first, second))
+        *(
+            divergence.density(np.float32(one)[:, None], np.full(len(one), 1 / len(one)))
+            for one in (first, second)
+        )
     ).item()
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from ...errors import PixelUQError
 from ...model.model import Model
 from ...model.subject import Legend, Quantity
-from ...stats.predictor import Predictor
+from ...stats.neighbours import Leaning
+from ...stats.predictor import Predictor, Sensor, Shortcut, StandIns
 from ..codec import MOST_CHARACTERS, Format, Record
 from .learners import LEARNER_RECORDS
 from .mixtures import MIXTURE_RECORDS
@@ -17,7 +18,13 @@ from .upgrades import MODEL_UPGRADES
 
 _RECORDS = (
     Record(Model, "sources predictor subject members is_supervised settings label_marks"),
-    Record(Predictor, "scalings ensemble novelty base classes continuous"),
+    Record(
+        Predictor, "scalings ensemble novelty base classes continuous leaning stand_ins sensors"
+    ),
+    Record(Leaning, "own near wide"),
+    Record(Shortcut, "ensemble base"),
+    Record(StandIns, "members weights"),
+    Record(Sensor, "sources novelty"),
     Record(Legend, "codes names colours named", "legend"),
     Record(Quantity, "name low high deviation", "quantity"),
     *SOURCE_RECORDS,

@@ -1,0 +1,40 @@
+"""The pixels around labelled ones, by which neighbours are chosen and scored."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..arrays import Array, joined
+from ..mapping.source import ModelSource
+from ..raster.windows import TILE, Window
+from ..runtime.progress import Progress
+from ..stats.neighbours import Leaning
+
+
+def read_squares(
+    source: ModelSource, rows: Array, columns: Array, progress: Progress
+) -> dict[str, Array]:
+    """The `Patch.squares` around these valid pixels, in their order."""
+    tiles = rows // TILE * math.ceil(source.bounds.width / TILE) + columns // TILE
+    order = np.argsort(tiles, kind="stable")
+    batches = np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1)
+    parts = []
+    for done, own in enumerate(batches):
+        progress.advance(done / len(batches))
+        top, left = int(rows[own].min()), int(columns[own].min())
+        box = Window(left, top, int(columns[own].max()) + 1 - left, int(rows[own].max()) + 1 - top)
+        parts.append(source.patch_of(box)[2].squares(rows[own] - top, columns[own] - left))
+    return {name: values[..., np.argsort(order)] for name, values in joined(parts).items()}
+
+
+def describe_leaning(leaning: Leaning | None) -> str:
+    """For the log."""
+    if leaning is None:
+        return "Neighbours: none."
+    total = leaning.own + leaning.near + leaning.wide
+    return (
+        f"Neighbours: a pixel counts for {leaning.own / total:.0%}, the 3 × 3 around it for "
+        f"{leaning.near / total:.0%} and the 9 × 9 for {leaning.wide / total:.0%}."
+    )

@@ -1,0 +1,118 @@
+"""Maps a large scene with a few weighted members, chosen and checked on a probe of it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ..arrays import Array, joined, random_stream, spans
+from ..model.model import Model
+from ..raster.sampling import Reservoir, lottery
+from ..raster.windows import TILE, Window
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers
+from ..stats.draws import Pixels
+from ..stats.neighbours import REACH, Patch
+from ..stats.stand_ins import Probe, find_shortcut, sizes_to_try
+from .source import Measures, ModelSource
+
+# Below this, choosing the stand-ins takes as long as they save.
+_FEWEST_PIXELS = 100_000
+_TILES = 96
+_CHOOSING_PIXELS, _CHECKING_PIXELS = 4000, 8000
+_RARE_SHARE = 0.1
+_DRAWS_AT_ONCE = 4_000_000
+# With neighbours, pixels are probed in squares, which share their surroundings.
+_SPOT_SIDE = 4
+_PROBE_STREAM = 6
+
+
+def with_shortcut(
+    model: Model, source: ModelSource, exact: bool, workers: Workers, progress: Progress
+) -> Model:
+    """The model as this scene will be mapped. The log says with how many members."""
+    predictor, size, shortcut = model.predictor, model.predictor.ensemble.size, None
+    if not exact and sizes_to_try(size) and source.bounds.area >= _FEWEST_PIXELS:
+        reading, choosing = progress.split(1, 2)
+        if probe := _read_probe(source, reading):
+            shortcut = workers.call(
+                partial(find_shortcut, predictor, probe, model.subject.scale), choosing
+            )
+    if shortcut:
+        counts = " and ".join(
+            str(len(one.members)) for one in (shortcut.ensemble, shortcut.base) if one
+        )
+        progress.info(
+            f"Mapping with {counts} weighted {model.members} of {size:,}"
+            f"{', with and without the added source' if shortcut.base else ''}. On a check they "
+            "gave the maps of all; EXACT maps with every one."
+        )
+    else:
+        progress.info(f"Mapping with all {size:,} {model.members}.")
+    return replace(model, predictor=replace(predictor, stand_ins=shortcut))
+
+
+def _read_probe(source: ModelSource, progress: Progress) -> Probe | None:
+    """From tiles picked at random, whatever the files' layout. None if few pixels are valid."""
+    predictor, tiles = source.predictor, source.bounds.tiles(TILE, TILE)
+    order = random_stream(0, _PROBE_STREAM).permutation(len(tiles))
+    side = _SPOT_SIDE if predictor.leaning else 1
+    choosing, checking = _CHOOSING_PIXELS // side**2, _CHECKING_PIXELS // side**2
+    common, rare, valid = Reservoir(choosing + checking, 0), [], 0
+    oddest = math.ceil(_RARE_SHARE * choosing / min(_TILES, len(tiles)))
+    for batch in spans(len(tiles), _TILES):
+        # In reading order, so that a striped file is decoded once.
+        for done, index in enumerate(np.sort(order[batch]).tolist()):
+            progress.advance(done / min(_TILES, len(tiles)))
+            serials, pixels, oddness = _spots_of(source, tiles[index], side)
+            common.offer(serials, **pixels)
+            if len(serials) > oddest:
+                rare.append(_some(pixels, np.argpartition(-oddness, oddest)[:oddest]))
+            valid += len(serials) * side**2
+        if valid >= _TILES * TILE**2 / 2:
+            break
+    if valid < _FEWEST_PIXELS:
+        return None
+    kept = common.contents()
+    shuffled = np.argsort(lottery(kept.pop("serials"), 1))
+    to_choose, to_check = (
+        joined([_some(kept, shuffled[:choosing]), *rare]),
+        _some(kept, shuffled[choosing:]),
+    )
+    at_once = max(1, _DRAWS_AT_ONCE // (side**2 * predictor.ensemble.size * predictor.categories))
+    parts = [
+        _as_pixels(_some(to_choose, part))
+        for part in spans(to_choose["features"].shape[-1], at_once)
+    ]
+    sizes = to_check["wanted"].sum(axis=(0, 1)) if predictor.leaning else 1
+    return Probe(parts, _as_pixels(to_check), np.repeat(np.arange(len(shuffled) - choosing), sizes))
+
+
+def _spots_of(source: ModelSource, tile: Window, side: int) -> tuple[Array, Measures, Array]:
+    """A tile's spots: their serials, their pixels as named (..., spots) arrays, how odd each is."""
+    if source.predictor.leaning is None:
+        block, features = source.features_of(tile)
+        return block.serials(source.bounds.width), {"features": features}, _oddness(features)
+    _, _, patch = source.patch_of(tile)
+    height, width = (length - length % side for length in tile.shape)
+    rows, columns = (
+        side * one for one in np.nonzero(patch.wanted[REACH:, REACH:][:height:side, :width:side])
+    )
+    serials = (rows + tile.row) * source.bounds.width + columns + tile.column
+    oddness = _oddness(patch.features[:, rows + REACH, columns + REACH])
+    return serials, patch.squares(rows, columns, side), oddness
+
+
+def _some(spots: Measures, chosen: Array | slice) -> Measures:
+    return {name: values[..., chosen] for name, values in spots.items()}
+
+
+def _oddness(features: Array) -> Array:
+    return np.nan_to_num(np.einsum("dn,dn->n", features, features))
+
+
+def _as_pixels(spots: Measures) -> Pixels:
+    return Patch.of_squares(spots) if "wanted" in spots else spots["features"]

@@ -1,0 +1,87 @@
+"""Chooses how far pixels lean on their neighbours, from labelled pixels that were held out.
+
+Shapes: K classes, S members, n labelled pixels.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..arrays import Array, spans
+from ..runtime.workers import checkpoint
+from .draws import Voters, softmax
+from .neighbours import LEANINGS, NEAR, WIDE, Leaning, Patch, log_terms
+
+_MEMBERS = 8
+_PIXELS_AT_ONCE = 200
+# The weights' sum sharpens or softens every probability.
+_TOTALS = (0.3, 3.0)
+_TOTALS_OF_AREAS = (0.3, 1.3)
+# One wrong label must not soften the whole map.
+_LABEL_ERRORS = 0.002
+# In none does the 9 × 9 outvote a road two pixels wide whose own evidence is clear.
+_SHAPES = (
+    Leaning(0.6, 0.4, 0.0),
+    NEAR,
+    Leaning(0.5, 0.25, 0.25),
+    Leaning(0.25, 0.5, 0.25),
+    Leaning(0.5, 0.0, 0.5),
+    WIDE,
+)
+
+
+def held_out_terms(voters: Voters, squares: Mapping[str, Array]) -> Array:
+    """(3, K, S, n) for a few members, from the `Patch.squares` around n pixels."""
+    few = Voters(
+        voters.ensemble.members(np.arange(min(_MEMBERS, voters.ensemble.size))), voters.classes
+    )
+    parts = []
+    for part in spans(squares["valid"].shape[-1], _PIXELS_AT_ONCE):
+        patch = Patch.of_squares({name: values[..., part] for name, values in squares.items()})
+        features = np.where(patch.valid, patch.features, 0).reshape(len(patch.features), -1)
+        parts.append(log_terms(few.probabilities(features), patch))
+    return np.concatenate(parts, axis=-1)
+
+
+def leaned(terms: Array, leaning: Leaning) -> Array:
+    """(K, n) mean probabilities."""
+    weights = np.array([leaning.own, leaning.near, leaning.wide], np.float32)
+    return softmax(np.einsum("tksn,t->ksn", terms, weights)).mean(axis=1)
+
+
+def fit_leaning(
+    terms: Array, truth: Array, weights: Array, choice: int, has_edges: bool
+) -> Leaning | None:
+    """The NEIGHBOURS choice, with the sharpness that suits the labels.
+
+    Args:
+        has_edges: whether the labels are a random sample or a map. Drawn areas lie inside their
+            patches, so they would ask for endless smoothing, and for all to be sure.
+    """
+    if choice < len(LEANINGS):
+        shapes = [LEANINGS[choice]]
+    else:
+        shapes = [None, *_SHAPES] if has_edges else [None, WIDE]
+
+    def loss(leaning: Leaning) -> float:
+        checkpoint()
+        of_truth = leaned(terms, leaning)[truth, np.arange(len(truth))]
+        return float(np.average(-np.log(of_truth + _LABEL_ERRORS), weights=weights))
+
+    def fitted(shape: Leaning | None) -> tuple[float, Leaning | None]:
+        from scipy.optimize import minimize_scalar
+
+        if shape is None:
+            return loss(Leaning(1, 0, 0)), None
+        bounds = _TOTALS if has_edges else _TOTALS_OF_AREAS
+        best = minimize_scalar(
+            lambda total: loss(shape.times(total)),
+            bounds=bounds,
+            method="bounded",
+            options={"xatol": 0.03},
+        )
+        return float(best.fun), shape.times(float(best.x))
+
+    return min(map(fitted, shapes), key=lambda found: found[0])[1]

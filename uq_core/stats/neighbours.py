@@ -1,0 +1,175 @@
+"""Lets each pixel lean on those around it, within one draw.
+
+A pixel's score becomes a weighted sum of three logarithms: of its own probability, and of that
+probability summed over the 3 × 3 and the 9 × 9 pixels around it. The sums stop at nodata. They are
+made of shifted additions in a fixed order, so no window or tile leaves a seam.
+
+Shapes: D features, P planes (one category of one member each), an image of H × W pixels.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, spans
+from ..errors import require
+from ..runtime.workers import checkpoint
+
+#: How far a pixel looks.
+REACH = 4
+
+# Mixtures give probabilities such as 1e-20, which no neighbours could outweigh. So a pixel's own
+# evidence is taken to be wrong this often, in favour of the 3 × 3 around it.
+_SLIP = 0.01
+_VALUES_AT_ONCE = 100_000
+_VALUES_PER_TILE = 5_000_000
+_NARROWEST_TILE = 16
+
+
+class Patch(NamedTuple):
+    """Pixels in their places. Those wanted are valid, and at least REACH from the edge."""
+
+    features: Array  # (D, H, W); finite or not where it is not valid
+    valid: Array  # (H, W)
+    wanted: Array  # (H, W)
+
+    def crop(self, rows: slice, columns: slice) -> Patch:
+        """These rows and columns, of which only those with all their neighbours stay wanted."""
+        wanted = np.zeros_like(self.wanted[rows, columns])
+        inner = slice(REACH, -REACH), slice(REACH, -REACH)
+        wanted[inner] = self.wanted[rows, columns][inner]
+        return Patch(self.features[:, rows, columns], self.valid[rows, columns], wanted)
+
+    @classmethod
+    def of_squares(cls, squares: Mapping[str, Array]) -> Patch:
+        """The squares one below the other."""
+        parts = (np.moveaxis(squares[name], -1, -3) for name in cls._fields)
+        return cls(
+            *(
+                one.reshape(*one.shape[:-3], one.shape[-3] * one.shape[-2], one.shape[-1])
+                for one in parts
+            )
+        )
+
+    def squares(self, rows: Array, columns: Array, side: int = 1) -> dict[str, Array]:
+        """By field, (..., H, W, n) squares with these inner pixels at their top left."""
+        steps = np.arange(side + 2 * REACH)
+        down, across = rows + steps[:, None, None], columns + steps[:, None]
+        inner = (steps >= REACH) & (steps < REACH + side)
+        wanted = self.wanted[down, across] & (inner & inner[:, None])[..., None]
+        return {
+            "features": self.features[:, down, across],
+            "valid": self.valid[down, across],
+            "wanted": wanted,
+        }
+
+    def tiles(self, planes: int) -> Iterator[tuple[slice, slice]]:
+        """Overlapping parts, each small enough to hold this many planes of."""
+        height, width = (side - 2 * REACH for side in self.valid.shape)
+        area = max(_NARROWEST_TILE**2, _VALUES_PER_TILE // planes)
+        rows = _even_spans(height, max(math.isqrt(area), area // width))
+        for down in rows:
+            for across in _even_spans(width, area // rows[0].stop):
+                yield with_reach(down), with_reach(across)
+
+
+def with_reach(span: slice) -> slice:
+    """From a span of a patch's inner pixels to the span of the patch that they look at."""
+    return slice(span.start, span.stop + 2 * REACH)
+
+
+def _even_spans(length: int, longest: int) -> list[slice]:
+    return spans(length, math.ceil(length / math.ceil(length / longest)))
+
+
+@dataclass(frozen=True)
+class Leaning:
+    """The weights of the three logarithms. If they add up to 1, a uniform area stays as it is."""
+
+    own: float
+    near: float
+    wide: float
+
+    def __post_init__(self) -> None:
+        require(
+            all(0 <= weight <= 10 for weight in (self.own, self.near, self.wide)),
+            "The neighbours' weights are out of range.",
+        )
+
+    def times(self, factor: float) -> Leaning:
+        return Leaning(factor * self.own, factor * self.near, factor * self.wide)
+
+    def scores(self, probabilities: Array, valid: Array) -> Array:
+        """Turn the (P, H × W) probabilities of an (H, W) image into scores, in place."""
+        sums = _Sums(valid)
+        for part in spans(len(probabilities), max(1, _VALUES_AT_ONCE // valid.size)):
+            checkpoint()
+            own = probabilities[part]
+            near = sums.near(own)
+            wide = sums.wide(near) if self.wide else None
+            own += np.float32(_SLIP / 9) * near
+            sums.weighted_log(own, self.own)
+            own += sums.weighted_log(near, self.near)
+            if wide is not None:
+                own += sums.weighted_log(wide, self.wide)
+        return probabilities
+
+
+def log_terms(draws: Array, patch: Patch) -> Array:
+    """(3, K, S, wanted pixels): the three logarithms, from (K, S, H × W) probabilities."""
+    planes, wanted = draws.reshape(-1, patch.valid.size), np.flatnonzero(patch.wanted)
+    terms = [
+        Leaning(*unit).scores(planes.copy(), patch.valid)[:, wanted] for unit in np.eye(3).tolist()
+    ]
+    return np.reshape(terms, (3, *draws.shape[:2], len(wanted)))
+
+
+NEAR = Leaning(0.25, 0.75, 0.0)
+WIDE = Leaning(0.2, 0.3, 0.5)
+#: By the number of the NEIGHBOURS choice.
+LEANINGS = (None, NEAR, WIDE)
+
+
+class _Sums:
+    """Sums over flattened planes. Within REACH of the image's edge they are meaningless."""
+
+    def __init__(self, valid: Array) -> None:
+        self._width = valid.shape[1]
+        # Multiplying by 1 changes no bit, so a tile without gaps may skip the masks.
+        self._valid = None if valid.all() else valid.ravel().astype(np.float32)
+
+    def near(self, planes: Array) -> Array:
+        if self._valid is not None:
+            planes *= self._valid
+        return self._of_three(self._of_three(planes, 1, 1), self._width, 1)
+
+    def wide(self, near: Array) -> Array:
+        return self._of_three(self._of_three(near, 1, 3), self._width, 3)
+
+    def weighted_log(self, planes: Array, weight: float) -> Array:
+        """In place."""
+        if self._valid is not None:
+            planes += 1 - self._valid
+        np.log(planes, out=planes)
+        planes *= np.float32(weight)
+        return planes
+
+    def _of_three(self, planes: Array, stride: int, steps: int) -> Array:
+        """Each pixel, plus those so many steps before and after it with no gap on the way."""
+        shift, total = stride * steps, np.empty_like(planes)
+        before, after = planes[:, :-shift], planes[:, shift:]
+        if self._valid is not None:
+            end = len(self._valid) - shift
+            clear = np.prod(
+                [self._valid[start : end + start] for start in range(0, shift + 1, stride)], axis=0
+            )
+            before, after = before * clear, after * clear
+        total[:, :shift] = planes[:, :shift]
+        np.add(planes[:, shift:], before, out=total[:, shift:])
+        total[:, :-shift] += after
+        return total
