@@ -2,76 +2,80 @@
 
 from __future__ import annotations
 
-import math
-from typing import Any
-
 import numpy as np
 
 from ..arrays import Array
 from ..model.model import Model
+from ..raster.geodesy import PixelAreas
 from ..raster.grid import Grid
-from .pixel import Pixel, pixel_of
 from .runner import Mapped
+from .sketch import Lattice, Sketch
 
 _LONGEST_SIDE = 400
+_MOST_PROFILED_BANDS = 24
 
 
 class Survey:
-    """Every nth pixel's features and measures, and each category's band totals over all pixels."""
+    """Every nth pixel's measures, and totals over all pixels by class. A quantity is one class.
+
+    Attributes:
+        maps, features, photos: pictures on the lattice, NaN where there is no data.
+        pictured: for each source, the bands of its photo, counted through all sources.
+        area, confident_area: (classes,) in `unit`.
+    """
 
     def __init__(self, model: Model, grid: Grid) -> None:
-        self.grid, self._south_up, bounds = grid, grid.is_south_up, grid.bounds
-        self.model, self.measures = model, model.pixel_measures
-        self.step = math.ceil(max(bounds.shape) / _LONGEST_SIDE)
-        self.shape = math.ceil(bounds.height / self.step), math.ceil(bounds.width / self.step)
-        self.maps = {name: np.full(self.shape, np.nan, np.float32) for name in self.measures}
-        self.features = np.full(
-            (model.predictor.ensemble.features, *self.shape), np.nan, np.float32
-        )
-        #: For each source, the bands that picture it, counted through all sources.
+        self.model, self.sketch = model, Sketch(grid)
+        self.lattice, self._sizes = Lattice(grid, _LONGEST_SIDE), PixelAreas(grid)
+        self.unit, continuous = self._sizes.unit, model.subject.continuous
+        self.measures = model.pixel_measures + (() if continuous else ("confident",))
+        self.maps = {name: self.lattice.blank() for name in model.pixel_measures}
+        self.features = self.lattice.blank(model.predictor.ensemble.features)
         self.pictured: list[list[int]] = []
-        start = 0
+        bands = 0
         for source, scaling in zip(model.sources, model.predictor.scalings):
-            self.pictured.append([start + band for band in _telling_bands(scaling.used)])
-            start += len(source.bands)
-        self.photos = [np.full((len(bands), *self.shape), np.nan) for bands in self.pictured]
-        self.band_totals = np.zeros((start, model.predictor.categories))
-        self._found_any = False
+            self.pictured.append([bands + band for band in _telling_bands(scaling.used)])
+            bands += len(source.bands)
+        self.photos = [self.lattice.blank(len(shown)) for shown in self.pictured]
+        classes = 1 if continuous else model.predictor.categories
+        self.area, self.confident_area = np.zeros((2, classes))
+        self.profiled = np.unique(np.linspace(0, bands - 1, _MOST_PROFILED_BANDS).round()).astype(int)
+        self._band_totals, self._band_counts = np.zeros((2, len(self.profiled), classes))
 
     def add(self, mapped: Mapped) -> None:
-        block, features, measures, _ = mapped
-        rows, columns = block.positions()
-        chosen = np.flatnonzero((rows % self.step == 0) & (columns % self.step == 0))
-        if not len(chosen) and not self._found_any:
-            chosen = np.arange(len(rows))[:1]  # a sparse scene may miss the lattice altogether
-        self._found_any |= bool(len(chosen))
-        place = self._turned(rows[chosen] // self.step), columns[chosen] // self.step
+        block, measures = mapped.block, mapped.measures
+        self.sketch.add(block, measures[self.model.subject.answer])
+        chosen, rows, columns = self.lattice.pick(block)
         for name, image in self.maps.items():
-            image[place] = measures[name][chosen]
-        self.features[(slice(None), *place)] = features[:, chosen]
+            image[rows, columns] = measures[name][chosen]
+        self.features[:, rows, columns] = mapped.features[:, chosen]
         for photo, bands in zip(self.photos, self.pictured):
-            photo[(slice(None), *place)] = block.values[:, chosen][bands]
-        if "category" in measures:
-            for totals, band in zip(self.band_totals, block.values):
-                totals += np.bincount(measures["category"], band, len(totals))
+            photo[:, rows, columns] = block.values[np.ix_(bands, chosen)]
+        sizes = self._sizes.of_window(block.window)[block.valid]
+        if self.model.subject.continuous:
+            self.area += sizes.sum()
+        else:
+            self._add_classes(measures["category"].astype(np.intp), mapped, sizes)
+
+    def _add_classes(self, classes: Array, mapped: Mapped, sizes: Array) -> None:
+        count, confident = len(self.area), mapped.measures["confident"]
+        self.area += np.bincount(classes, sizes, count)
+        self.confident_area += np.bincount(classes[confident], sizes[confident], count)
+        pixels = np.bincount(classes, None, count)
+        for row, band in enumerate(self.profiled):
+            values = mapped.block.values[band]
+            gaps = np.isnan(values)  # of fused sources, one may lack a pixel
+            self._band_totals[row] += np.bincount(classes, np.where(gaps, 0, values), count)
+            self._band_counts[row] += pixels - np.bincount(classes[gaps], None, count)
 
     @property
     def valid(self) -> Array:
-        return np.isfinite(self.maps["std"])
+        return np.isfinite(self.maps[self.model.subject.answer])
 
-    def image(self, values: Array) -> Array:
-        """(valid pixels,) back in their places."""
-        image = np.full(self.shape, np.nan)
-        image[self.valid] = values
-        return image
-
-    def pixel(self, row: int, column: int) -> Pixel:
-        features = self.features[:, row, column, None]
-        return pixel_of(self.model, column * self.step, self._turned(row) * self.step, features)
-
-    def _turned(self, rows: Any) -> Any:
-        """Between the grid's rows and the pictures', which have north up."""
-        return self.shape[0] - 1 - rows if self._south_up else rows
+    @property
+    def band_means(self) -> Array:
+        """(profiled bands, classes); NaN where a class has no pixel."""
+        return self._band_totals / np.where(self._band_counts, self._band_counts, np.nan)
 
 
 def _telling_bands(used: tuple[int, ...]) -> list[int]:

@@ -2,47 +2,37 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..mapping.findings import ClassFindings
-from ..wording import percent, short_number
+from ..wording import short_number
 from . import page
-
-_MOST_BANDS = 24
 
 
 def tables(findings: ClassFindings) -> list[page.Html]:
     survey, tally, model = findings.survey, findings.tally, findings.survey.model
     names, noun = page.swatches(model.legend), model.legend.noun
-    counts = tally.transitions.sum(axis=0)
-    overview = [
-        (
-            name,
-            percent(count / tally.valid),
-            f"{count:,}",
-            percent(sure / max(1, count)),
-            f"{steady:.2f}",
+    pixels = [f"{count:,}" for count in tally.transitions.sum(axis=0)]
+    overview: dict[str, Sequence[str]] = {noun.capitalize(): names, "Pixels": pixels}
+    stability = ""
+    if findings.stability is not None:
+        overview["Stability"] = [f"{steady:.2f}" for steady in findings.stability]
+        stability = (
+            f"Stability is the overlap of a {noun} on this map with the same {noun} on the maps of "
+            f"the single {model.members}, on a sample of pixels: 1 if they all draw it alike."
         )
-        for name, count, sure, steady in zip(names, counts, tally.confident, findings.stability)
-    ]
-    bands = model.band_names
-    shown = np.unique(np.linspace(0, len(bands) - 1, _MOST_BANDS).round().astype(int))
+    bands, shown = model.band_names, survey.profiled
     means = [
-        (
-            bands[band],
-            *(
-                short_number(total / n) if n else "–"
-                for total, n in zip(survey.band_totals[band], counts)
-            ),
-        )
-        for band in shown
+        (bands[band], *("–" if np.isnan(mean) else short_number(mean) for mean in row))
+        for band, row in zip(shown, survey.band_means)
     ]
     sections = [
         page.section(
             f"Each {noun}",
-            f"Stability is the overlap of a {noun} on this map with the same {noun} on the maps of "
-            f"the single {model.members}, on a sample of pixels: 1 if they all draw it alike.",
-            page.table((noun.capitalize(), "Share", "Pixels", "Confident", "Stability"), overview),
+            stability,
+            page.table(list(overview), zip(*overview.values())),
             "Mean band values"
             + (f" ({len(shown)} of {len(bands)} bands):" if len(shown) < len(bands) else ":"),
             page.table(("Band", *names), means),

@@ -1,4 +1,4 @@
-"""The report of a run that made maps: findings first, then the evidence, then the settings."""
+"""The report of a run that made maps: a page for a client, then the evidence and settings."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from ..stats.assessment.scores import Scores
 from ..stats.novelty import MUCH_NOVELTY
 from ..wording import percent, short_number
 from . import categories, maps, page, pixels
+from .client import client_sheet
 from .held_out import validation_section
 
 _LIMITS = (
@@ -29,7 +30,8 @@ def compose(findings: Findings, scores: Scores | None, title: str, labels: str) 
     model = survey.model
     body = _classes(findings) if isinstance(findings, ClassFindings) else _quantity(findings)
     return page.page(
-        title or f"PixelUQ report: {model.sources[0].name}",
+        title or f"Map of {model.sources[0].name}",
+        client_sheet(findings, scores, labels),
         _summary(findings, body),
         *([validation_section(scores, survey, labels)] if scores else []),
         *body.sections,
@@ -52,18 +54,22 @@ def _quantity(findings: Findings) -> _Body:
 def _classes(findings: ClassFindings) -> _Body:
     survey, tally, model = findings.survey, findings.tally, findings.survey.model
     with_added = f" with {model.added_names}" if model.has_added else ""
-    facts = [(percent(tally.confident_share), f"of the area is confident{with_added}")]
+    facts = [(percent(tally.confident_share), f"of the pixels are confident{with_added}")]
+    size = model.predictor.ensemble.size
+    averaged = f", averaged over {size:,} {model.members}" if size > 1 else ""
+    familiar = ", and it is like the pixels that were fitted" if "novelty" in survey.maps else ""
     meaning = (
         f"A pixel is confident when its {model.legend.noun} has a probability of {CONFIDENT} "
-        f"or more, averaged over {model.predictor.ensemble.size:,} {model.members}."
+        f"or more{averaged}{familiar}."
     )
     sections = [maps.scene_and_map(survey), *maps.classification(survey)]
-    if findings.effect:
+    if model.has_added:
         facts += [
-            (percent(tally.mean("base_confident")), f"is confident without {model.added_names}"),
+            (percent(tally.mean("base_confident")), f"are confident without {model.added_names}"),
             (percent(tally.changed_share), f"of the map changed {model.legend.noun}"),
         ]
         meaning += " A change is not in itself a gain: noise changes a map too."
+    if findings.effect:
         sections.append(maps.source_effect(survey, tally, findings.effect))
     return _Body(
         facts, meaning, [*sections, pixels.telling_pixels(findings), *categories.tables(findings)]
@@ -72,15 +78,10 @@ def _classes(findings: ClassFindings) -> _Body:
 
 def _summary(findings: Findings, body: _Body) -> str:
     survey, tally = findings.survey, findings.tally
-    facts, meaning = list(body.facts), body.meaning
+    facts = list(body.facts)
     if survey.model.is_supervised or tally.mean("novel") >= MUCH_NOVELTY:
         facts.append((percent(tally.mean("novel")), "is unlike the pixels that were fitted"))
-    if tally.mean("novel") >= MUCH_NOVELTY:
-        meaning += " Where a pixel is unlike the fitted ones, even a confident answer is guesswork."
-    thinned = f", and maps show one in {survey.step} each way" if survey.step > 1 else ""
+    step = survey.lattice.step
+    thinned = f", and the small maps show one in {step} each way" if step > 1 else ""
     counted = f"Numbers cover all {tally.valid:,} valid pixels{thinned}."
-    if left_out := findings.area - tally.valid:
-        counted += f" Masks and nodata leave out {percent(left_out / findings.area)}."
-    return page.section(
-        "Findings", page.cards(*facts), f"{meaning} {counted}", *tally.caveats(), *findings.notes
-    )
+    return page.section("Findings", page.cards(*facts), f"{body.meaning} {counted}", *tally.caveats())

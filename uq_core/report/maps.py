@@ -15,9 +15,11 @@ from .figures.maps import category_picture, photo_picture, ramp_picture, to_png
 from .page import Html
 
 
-def _tile(picture: Array, caption: str, ramp: Ramp | None = None) -> Html:
+def _tile(survey: Survey, picture: Array, caption: str, ramp: Ramp | None = None) -> Html:
+    """The picture may be of the whole scene or of a part, in pixels of the same shape."""
+    aspect = survey.sketch.pixel_aspect * picture.shape[1] / picture.shape[0]
     key = page.ramp_key(ramp) if ramp else ""
-    return page.figure(page.framed_map(to_png(picture), caption), key, caption)
+    return page.figure(page.framed_map(to_png(picture), caption, aspect), key, caption)
 
 
 def _ramp(survey: Survey, output: str) -> Ramp:
@@ -26,7 +28,7 @@ def _ramp(survey: Survey, output: str) -> Ramp:
 
 def _ramp_tile(survey: Survey, output: str, values: Array, caption: str) -> Html:
     ramp = _ramp(survey, output)
-    return _tile(ramp_picture(ramp, values), caption, ramp)
+    return _tile(survey, ramp_picture(ramp, values), caption, ramp)
 
 
 def _views(survey: Survey) -> list[tuple[str, str]]:
@@ -42,7 +44,7 @@ def _views(survey: Survey) -> list[tuple[str, str]]:
 def photos(survey: Survey) -> list[Html]:
     names = survey.model.band_names
     return [
-        _tile(photo_picture(photo), ", ".join(names[band] for band in bands))
+        _tile(survey, photo_picture(photo), ", ".join(names[band] for band in bands))
         for photo, bands in zip(survey.photos, survey.pictured)
         if bands
     ]
@@ -53,43 +55,39 @@ def scene_and_map(survey: Survey) -> Html:
     noun = model.legend.noun
     for prefix, words in _views(survey):
         picture = category_picture(model.legend, survey.maps[f"{prefix}category"])
-        tiles.append(_tile(picture, f"Most likely {noun}{words}"))
+        tiles.append(_tile(survey, picture, f"Most likely {noun}{words}"))
     return page.section("The scene and its map", page.gallery(tiles), page.legend_key(model.legend))
 
 
 def classification(survey: Survey) -> list[Html]:
-    model = survey.model
-    sections = []
-    for output, measured, title, text in (
-        (
-            "ENTROPY",
-            "entropy",
-            "Entropy",
-            f"How mixed a pixel is: high where more than one {model.legend.noun} fits.",
-        ),
-        (
-            "STD",
-            "std",
-            "Standard deviation",
-            f"How far the {model.members} disagree on the chosen {model.legend.noun}'s "
-            "probability.",
-        ),
-    ):
-        alone, faded = [], []
-        for prefix, words in _views(survey):
-            values = survey.maps[prefix + measured]
-            alone.append(_ramp_tile(survey, output, values, title + words))
-            doubt = values / _ramp(survey, output).high
-            picture = category_picture(model.legend, survey.maps[f"{prefix}category"], doubt)
-            faded.append(_tile(picture, f"The map{words}, whiter as {title.lower()} rises"))
-        if output == "STD" and not model.has_added:
-            faded.append(
-                _ramp_tile(survey, "KL", survey.maps["kl"], f"KL: disagreement of {model.members}")
-            )
-        sections.append(
-            page.section(title, text, page.gallery(alone + faded), page.legend_key(model.legend))
-        )
-    return sections
+    model, noun = survey.model, survey.model.legend.noun
+    key = page.legend_key(model.legend)
+    entropy = page.section(
+        "Entropy",
+        f"How mixed a pixel is: high where more than one {noun} fits.",
+        page.gallery(_doubt_tiles(survey, "ENTROPY", "entropy", "Entropy")),
+        key,
+    )
+    if model.predictor.ensemble.size == 1:
+        return [entropy]
+    tiles = _doubt_tiles(survey, "STD", "std", "Standard deviation")
+    if not model.has_added:
+        caption = f"KL: disagreement of {model.members}"
+        tiles.append(_ramp_tile(survey, "KL", survey.maps["kl"], caption))
+    text = f"How far the {model.members} disagree on the chosen {noun}'s probability."
+    return [entropy, page.section("Standard deviation", text, page.gallery(tiles), key)]
+
+
+def _doubt_tiles(survey: Survey, output: str, measure: str, title: str) -> list[Html]:
+    """The measure itself, and the map faded by it."""
+    alone, faded = [], []
+    for prefix, words in _views(survey):
+        values, classes = survey.maps[prefix + measure], survey.maps[f"{prefix}category"]
+        alone.append(_ramp_tile(survey, output, values, title + words))
+        doubt = values / _ramp(survey, output).high
+        picture = category_picture(survey.model.legend, classes, doubt)
+        faded.append(_tile(survey, picture, f"The map{words}, whiter as {title.lower()} rises"))
+    return alone + faded
 
 
 def regression(survey: Survey) -> list[Html]:
@@ -108,7 +106,7 @@ def regression(survey: Survey) -> list[Html]:
 def source_effect(survey: Survey, tally: Tally, effect: Effect) -> Html:
     """The whole scene's KL, and a closer look at the category that gained and lost the most."""
     model, added = survey.model, survey.model.added_names
-    category, before, after, kl = effect
+    category, window, before, after, kl = effect
     name = model.legend.names[category]
     scene = [
         _ramp_tile(survey, "KL", survey.maps["kl"], f"KL for each pixel's own {model.legend.noun}")
@@ -126,6 +124,7 @@ def source_effect(survey: Survey, tally: Tally, effect: Effect) -> Html:
         f"KL is how far the {model.members}' probabilities moved, in level or in spread. It "
         f"averages {tally.mean('kl'):.2f} nats; 0 is no change.",
         page.gallery(scene),
-        f"{name} gained and lost the most pixels:",
+        f"{name} gained and lost the most pixels. This is a closer look at where it did, "
+        f"{window.width} × {window.height} pixels from column {window.column} and row {window.row}:",
         page.gallery(closer),
     )

@@ -14,7 +14,7 @@ from .figures.violins import MOST_ROWS
 
 def telling_pixels(findings: Findings) -> page.Html:
     survey = findings.survey
-    height, width = survey.shape
+    height, width = survey.lattice.shape
     pins: list[tuple[str, float, float]] = []
     figures = []
     for letter, ((row, column), pixel) in zip("ABCDE", findings.telling.items()):
@@ -24,7 +24,8 @@ def telling_pixels(findings: Findings) -> page.Html:
         picture = page.image(rendered(figure), f"The draws at pixel {letter}")
         place = f" (column {pixel.column}, row {pixel.row}) "
         figures.append(page.figure(picture, page.tag("b", letter), place, pixel.verdict()))
-    where = page.framed_map(to_png(photo_picture(survey.photos[0])), "Where the pixels lie", pins)
+    photo = to_png(photo_picture(survey.photos[0]))
+    where = page.framed_map(photo, "Where the pixels lie", survey.sketch.aspect, pins)
     return page.section(
         "Telling pixels",
         "The draws behind the maps, at the clearest example of each case that the scene has. "

@@ -1,0 +1,122 @@
+"""A map report's first page, in a client's words: the map, its areas, its accuracy and its gaps."""
+
+from __future__ import annotations
+
+from ..mapping.findings import ClassFindings, Findings
+from ..mapping.outputs import outputs_of
+from ..mapping.survey import Survey
+from ..parameters.using import CONFIDENT
+from ..stats.assessment.scores import ClassScores, QuantityScores, Scores
+from ..stats.novelty import MUCH_NOVELTY
+from ..wording import percent, short_number
+from . import page
+from .page import Html
+from .sheet import UNIT_NAMES, amounts, sheet
+
+_HOW_TO_MEASURE = "A random sample of checked points would measure it."
+
+
+def client_sheet(findings: Findings, scores: Scores | None, labels: str) -> Html:
+    """`labels` is what the scores' labels are called."""
+    survey, model = findings.survey, findings.survey.model
+    is_scored = isinstance(scores, (ClassScores, QuantityScores))
+    if isinstance(findings, ClassFindings):
+        # Without labels to check it, a high probability shows only that the members agree.
+        only_agree = not is_scored and model.predictor.ensemble.size > 1
+        areas = _areas(survey, f"{model.members.capitalize()} agree" if only_agree else "Confident")
+        output, sureness = "CATEGORY", _sureness(survey, only_agree)
+    else:
+        output, areas, sureness = "MEAN", _quantity(findings), ""
+    style = outputs_of(model)[output].style(model)
+    accuracy = page.section(
+        "Accuracy", *_accuracy(scores, labels), sureness, _unfamiliar(findings)
+    )
+    names = ", ".join(source.name for source in model.sources)
+    return sheet(survey.sketch, style, areas, accuracy, _left_out(findings), image=names)
+
+
+def _areas(survey: Survey, sure_heading: str) -> Html:
+    legend, whole = survey.model.legend, survey.area.sum()
+    area, sure = [*survey.area, whole], [*survey.confident_area, survey.confident_area.sum()]
+    *rows, total = (
+        (name, amount, percent(own / (whole or 1)), percent(part / own) if own else "–")
+        for name, amount, own, part in zip(
+            [*page.swatches(legend), "Total"], amounts(area, survey.unit), area, sure
+        )
+    )
+    header = legend.noun.capitalize(), UNIT_NAMES[survey.unit].capitalize(), "Share", sure_heading
+    unnamed = "" if legend.named else "Categories are groups of similar pixels, not yet named. "
+    counted = (
+        "Areas are as mapped, with no correction for errors."
+        if survey.unit == "ha"
+        else "The raster has no known scale, so areas are in pixels."
+    )
+    return page.section(
+        f"Area by {legend.noun}",
+        page.table(header, rows, total=total),
+        page.small(unnamed + counted),
+    )
+
+
+def _quantity(findings: Findings) -> Html:
+    survey, tally = findings.survey, findings.tally
+    [area] = amounts(survey.area, survey.unit)
+    return page.section(
+        "The prediction",
+        page.lead(
+            short_number(tally.mean("mean")),
+            f"is the mean of “{survey.model.subject.noun}” over {area} {UNIT_NAMES[survey.unit]}.",
+        ),
+        f"The model puts its own doubt of a pixel at ± {short_number(tally.mean('std'))}, on "
+        "average.",
+    )
+
+
+def _accuracy(scores: Scores | None, labels: str) -> list[str]:
+    if isinstance(scores, ClassScores):
+        figure = page.lead(f"{scores.accuracy:.1%}", "of the checked pixels were mapped right.")
+    elif isinstance(scores, QuantityScores):
+        figure = page.lead(
+            f"± {short_number(scores.rmse)}",
+            "is the typical error (root mean square) at the checked pixels.",
+        )
+    else:
+        cause = (
+            f"The {labels} labels lie in too few separate places to set any aside."
+            if scores
+            else "This map has not been checked against labels."
+        )
+        return [page.tag("p", page.tag("b", "Not measured."), f" {cause} {_HOW_TO_MEASURE}")]
+    source = (
+        f"Source: {scores.groups:,} {scores.group_noun} of the {labels} labels, each checked by a "
+        "model that had not seen it. Unless they lie at random, the whole map may do worse."
+    )
+    return [figure, page.small(source)]
+
+
+def _sureness(survey: Survey, only_agree: bool) -> str:
+    model, share = survey.model, percent(survey.confident_area.sum() / (survey.area.sum() or 1))
+    level = f"a probability of {CONFIDENT:.0%} or more"
+    if not only_agree:
+        return f"On {share} of the area the map is confident: its {model.legend.noun} has {level}."
+    return (
+        f"The {model.predictor.ensemble.size:,} {model.members} behind the map agree on {share} of "
+        f"the area, giving one {model.legend.noun} {level}. They can agree and still be wrong."
+    )
+
+
+def _unfamiliar(findings: Findings) -> str:
+    novel = findings.tally.mean("novel")
+    if novel < MUCH_NOVELTY:
+        return ""
+    return (
+        f"Of the pixels, {percent(novel)} are unlike those that the model learnt from. There the "
+        "map is guesswork, and never counts as confident."
+    )
+
+
+def _left_out(findings: Findings) -> Html:
+    share = findings.left_out
+    masked = [f"Masks and nodata leave out {percent(share)} of the pixels."] if share else []
+    lines = [*masked, *findings.notes] or ["Nothing: every pixel is mapped."]
+    return page.section("What was left out", *lines)
