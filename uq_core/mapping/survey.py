@@ -39,7 +39,9 @@ class Survey:
         self.photos = [self.lattice.blank(len(shown)) for shown in self.pictured]
         classes = 1 if continuous else model.predictor.categories
         self.area, self.confident_area = np.zeros((2, classes))
-        self.profiled = np.unique(np.linspace(0, bands - 1, _MOST_PROFILED_BANDS).round()).astype(int)
+        self.profiled = np.unique(np.linspace(0, bands - 1, _MOST_PROFILED_BANDS).round()).astype(
+            int
+        )
         self._band_totals, self._band_counts = np.zeros((2, len(self.profiled), classes))
 
     def add(self, mapped: Mapped) -> None:
@@ -50,7 +52,7 @@ class Survey:
             image[rows, columns] = measures[name][chosen]
         self.features[:, rows, columns] = mapped.features[:, chosen]
         for photo, bands in zip(self.photos, self.pictured):
-            photo[:, rows, columns] = block.values[np.ix_(bands, chosen)]
+            photo[:, rows, columns] = block.values[bands][:, chosen]
         sizes = self._sizes.of_window(block.window)[block.valid]
         if self.model.subject.continuous:
             self.area += sizes.sum()

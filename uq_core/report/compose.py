@@ -84,4 +84,6 @@ def _summary(findings: Findings, body: _Body) -> str:
     step = survey.lattice.step
     thinned = f", and the small maps show one in {step} each way" if step > 1 else ""
     counted = f"Numbers cover all {tally.valid:,} valid pixels{thinned}."
-    return page.section("Findings", page.cards(*facts), f"{body.meaning} {counted}", *tally.caveats())
+    return page.section(
+        "Findings", page.cards(*facts), f"{body.meaning} {counted}", *tally.caveats()
+    )

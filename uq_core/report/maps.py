@@ -124,7 +124,7 @@ def source_effect(survey: Survey, tally: Tally, effect: Effect) -> Html:
         f"KL is how far the {model.members}' probabilities moved, in level or in spread. It "
         f"averages {tally.mean('kl'):.2f} nats; 0 is no change.",
         page.gallery(scene),
-        f"{name} gained and lost the most pixels. This is a closer look at where it did, "
-        f"{window.width} × {window.height} pixels from column {window.column} and row {window.row}:",
+        f"{name} gained and lost the most pixels. This is a closer look at where it did: "
+        f"{window.width} × {window.height} pixels from column {window.column}, row {window.row}.",
         page.gallery(closer),
     )

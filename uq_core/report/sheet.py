@@ -93,14 +93,18 @@ def _pixel_size(ground: Ground) -> str:
     unit = _UNITS.get(ground.pixel_unit.lower(), f" {ground.pixel_unit or 'map units'}")
     own = _sides(ground.pixel, unit, 4)
     # A Web Mercator metre is no metre on the ground.
-    is_true = unit == " m" and math.isclose(ground.pixel[0], (ground.metres or (0,))[0], rel_tol=0.01)
+    is_true = unit == " m" and math.isclose(
+        ground.pixel[0], (ground.metres or (0,))[0], rel_tol=0.01
+    )
     if is_true or not ground.metres:
         return own
     return f"{own} (about {_sides(ground.metres, ' m', 3)} on the ground)"
 
 
 def _sides(sides: tuple[float, float], unit: str, digits: int) -> str:
-    width, height = (f"{float(f'{side:.{digits}g}'):,.10f}".rstrip("0").rstrip(".") for side in sides)
+    width, height = (
+        f"{float(f'{side:.{digits}g}'):,.10f}".rstrip("0").rstrip(".") for side in sides
+    )
     return width + unit if width == height else f"{width} × {height}{unit}"
 
 
@@ -116,7 +120,9 @@ def _scale_bar(sketch: Sketch) -> Html:
         label = f"{short_number(length / 1000)} km" if length >= 1000 else f"{length:g} m"
     if ground.metres and not ground.is_uniform:
         label += " at the middle"
-    return page.join(tag("i", class_="bar", style=f"width:{length / width:.2%}"), tag("span", label))
+    return page.join(
+        tag("i", class_="bar", style=f"width:{length / width:.2%}"), tag("span", label)
+    )
 
 
 def _north_arrow(ground: Ground) -> Html:

@@ -22,7 +22,8 @@ border-bottom:2px solid #1f2328;font-size:.92rem}dd{margin:0}dt{font-size:.75rem
 .bar{flex:none;box-sizing:border-box;height:.45rem;border:1px solid #1f2328;
 background:linear-gradient(90deg,#1f2328 50%,#fff 50%)}
 .north{margin-left:auto;display:flex;align-items:center;gap:.3em;font-weight:600}
-.arrow{width:.8rem;height:1.3rem;background:#1f2328;clip-path:polygon(50% 0,100% 100%,50% 75%,0 100%)}
+.arrow{width:.8rem;height:1.3rem;background:#1f2328;
+clip-path:polygon(50% 0,100% 100%,50% 75%,0 100%)}
 
 .cards,.figures{display:grid;gap:1rem;margin:1rem 0}
 .cards{grid-template-columns:repeat(auto-fit,minmax(10.5rem,1fr))}

@@ -77,10 +77,10 @@ def test_a_large_result_has_overviews_and_no_seams(tmp_path):
         np.testing.assert_array_equal(overview, result["ENTROPY"][::step, ::step])
 
 
-def test_the_report_is_self_contained_and_opens_with_the_findings(town):
+def test_the_report_is_self_contained_and_has_every_section(town):
     html = (town.folder / "report.html").read_text("utf-8")
     titles = re.findall("<h2>(.*?)</h2>", html)
-    assert titles[0] == "Findings"
+    assert titles[:4] == ["Area by category", "Accuracy", "What was left out", "Findings"]
     assert {
         "Entropy",
         "Telling pixels",
@@ -90,7 +90,7 @@ def test_the_report_is_self_contained_and_opens_with_the_findings(town):
     } <= set(titles)
     changed = np.sum(files.read(town["CATEGORY"]) != files.read(town["BASE_CATEGORY"])) / 2879
     assert f"<b>{changed:.0%}</b> of the map changed" in html
-    assert f"<b>{town.outcome['CONFIDENT_SHARE']:.0%}</b> of the area is confident" in html
+    assert f"<b>{town.outcome['CONFIDENT_SHARE']:.0%}</b> of the pixels are confident" in html
     assert f"<td>{town.colours[0][files.read(town['CATEGORY']) == 3].mean():.0f}</td>" in html
     assert "<td>REPLICATES</td><td>40</td>" in html
     assert not re.search(r'improve|<script|(src|href)="(?!data:)', html)
@@ -98,7 +98,7 @@ def test_the_report_is_self_contained_and_opens_with_the_findings(town):
 
 def test_the_report_does_not_grow_with_the_scene_and_keeps_names_as_text(tmp_path):
     sizes = []
-    for side in (400, 1200):
+    for side in (800, 1600):
         image = files.write(
             tmp_path / "a.tif", town_arrays(shape=(side, side))[0], names=["<i>$x$</i>"]
         )
@@ -145,7 +145,7 @@ def test_the_suburb_depends_on_neither_seed_nor_unit(change, suburb, tmp_path):
 
 
 def test_the_report_has_north_up(town, tmp_path):
-    maps = []
+    photos = []
     for image, transform in (
         (town.colours, files.TRANSFORM),
         (town.colours[:, ::-1], (0, 10, 0, 0, 0, 10)),
@@ -155,8 +155,9 @@ def test_the_report_has_north_up(town, tmp_path):
             {"REPORT": tmp_path / "r.html"},
             QUICK,
         )
-        maps.append(re.search('<img src="(.*?)"', (tmp_path / "r.html").read_text("utf-8"))[1])
-    assert maps[0] == maps[1]
+        html = (tmp_path / "r.html").read_text("utf-8")
+        photos.append(re.search('The scene and its map.*?<img src="(.*?)"', html)[1])
+    assert photos[0] == photos[1]
 
 
 def test_the_report_says_what_was_left_out_as_fill(town, tmp_path):
