@@ -13,7 +13,7 @@ from ..model.model import Model
 from ..model.subject import Legend
 from ..parameters import recorded
 from ..parameters.limits import MOST_PARAMETERS, MOST_SAMPLE_TERMS, require_feature_limit
-from ..parameters.mixtures import Resampling, Settings
+from ..parameters.mixtures import Settings
 from ..raster.inputs import Source
 from ..raster.windows import Readable
 from ..runtime.progress import Progress
@@ -60,13 +60,7 @@ def fit_model(
     fitting: Progress,
 ) -> Model:
     require_affordable(settings, most_features(sources, settings.components))
-    FAMILIES[settings.mixture].require_available()
-    bands = sum(len(source.bands) for source in sources)
-    require(
-        settings.resampling != Resampling.NOISE or len(settings.noise) in (1, bands),
-        f"NOISE has {len(settings.noise)} values. Give one for all bands, or {bands}: one for "
-        "each band of the image and then of each added source.",
-    )
+    require_usable(settings, sources)
     pool = prepare(scene, sources, settings.components, settings.seed, workers, reading)
     require_enough_pixels(pool, settings, sources[0].name, fitting)
     predictor = fit_predictor(pool, settings, workers, fitting)
@@ -99,6 +93,17 @@ def fit_predictor(
     pixels = pool.features[:, pool.probe(_NOVELTY_PIXELS)]
     novelty = workers.call(partial(fit_novelty, ensemble, pixels), calibrating)
     return Predictor(pool.scalings, ensemble, novelty, base)
+
+
+def require_usable(settings: Settings, sources: Sequence[Source]) -> None:
+    """Refuse, before any reading, settings that this machine or these sources cannot serve."""
+    FAMILIES[settings.mixture].require_available()
+    bands = sum(len(source.bands) for source in sources)
+    require(
+        len(settings.noise) in (0, 1, bands),
+        f"NOISE has {len(settings.noise)} values. Give one for all bands, or {bands}: one for "
+        "each band of the image and then of each added source.",
+    )
 
 
 def require_affordable(settings: Settings, features: int) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,24 +15,33 @@ from ..raster.sampling import MOST_PIXELS, Pool, read_pool
 from ..raster.windows import Readable
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
+from ..stats.outliers import strays
 from ..stats.predictor import by_source, features_by_source, transform
-from ..stats.scaling import MOST_BANDS_UNREDUCED, Scaling, fit_scaling, redundant_bands
+from ..stats.scaling import MOST_BANDS_UNREDUCED, Scaling, reduced, redundant_bands, scale_bands
 from ..wording import percent
 from .coverage import report_coverage, useful_bands
 
 _PROBE_STREAM = 2
-_FEW_CLIPPED = 0.001
+_MOST_LISTED = 8
+
+
+class Origin(NamedTuple):
+    """Where in the sample a source's features come from."""
+
+    bands: slice
+    pixels: Array
 
 
 @dataclass(frozen=True, eq=False)
 class ScaledPool:
-    """The pool's pixels as features, less any rare extreme ones."""
+    """The pool's pixels as features, less any stray extreme ones."""
 
     scalings: tuple[Scaling, ...]
     sample: Pool
     kept: Array  # which of the sample's pixels
     features: Array  # (D, n)
     seed: int
+    origins: tuple[Origin, ...]
 
     def probe(self, count: int) -> Array:
         """The numbers of a fixed random few of the pixels."""
@@ -47,11 +57,30 @@ class ScaledPool:
         parts = features_by_source(self.scalings, self.features)
         scalings = tuple(self.scalings[index] for index in indices)
         features = np.concatenate([parts[index] for index in indices])
-        return replace(self, scalings=scalings, features=features)
+        origins = tuple(self.origins[index] for index in indices)
+        return replace(self, scalings=scalings, features=features, origins=origins)
+
+    def shuffled(self, stream: np.random.Generator) -> ScaledPool:
+        """The same image, beside added sources whose pixels have changed places."""
+        order, split = stream.permutation(len(self.kept)), self.scalings[0].features
+        features = np.concatenate([self.features[:split], self.features[split:, order]])
+        added = (Origin(bands, pixels[order]) for bands, pixels in self.origins[1:])
+        return replace(self, features=features, origins=(self.origins[0], *added))
+
+    def values(self, chosen: Array) -> Array:
+        """(bands, n) as they were read."""
+        read = self.sample.values
+        return np.concatenate([read[bands, pixels[chosen]] for bands, pixels in self.origins])
+
+    def of_bands(self, given: Sequence[float]) -> Array:
+        """These sources' part of one value for each band that was read, or of one for all."""
+        each = np.broadcast_to(given, len(self.sample.values))
+        return np.concatenate([each[origin.bands] for origin in self.origins])
 
     def brightness(self, pixels: Array) -> Array:
         """The mean of the image's standardised bands at these pixels."""
-        return self.scalings[0].standardise(self.sample.values[:, self.kept[pixels]]).mean(axis=0)
+        image = self.scalings[0]
+        return image.standardise(self.values(pixels)[: image.bands]).mean(axis=0)
 
 
 def most_features(sources: Sequence[Source], components: int) -> int:
@@ -78,25 +107,43 @@ def prepare(
     redundant = workers.call(partial(redundant_bands, pool.values), sifting)
     used = useful_bands(sources, redundant, progress)
     band_counts = [len(source.bands) for source in sources]
-    task = partial(_scale, pool.values, band_counts, used, components)
+    task = partial(_scale, pool, band_counts, used, components)
     scalings, kept, features = workers.call(task, scaling)
     for source, one in zip(sources, scalings):
-        if one.projection is not None:
-            progress.info(
-                f"“{source.name}”: {len(one.used)} bands reduced to {one.features} principal "
-                "components (COMPONENTS sets how many)."
-            )
-    return ScaledPool(scalings, pool, kept, features, seed)
+        _report_scaling(source, one, progress)
+    if left_out := len(pool.rows) - len(kept):
+        progress.info(
+            f"Left out of the fit, but mapped: {left_out:,} stray pixels with extreme values."
+        )
+    ends = np.cumsum([0, *band_counts])
+    origins = tuple(Origin(slice(start, stop), kept) for start, stop in zip(ends, ends[1:]))
+    return ScaledPool(scalings, pool, kept, features, seed, origins)
+
+
+def _report_scaling(source: Source, scaling: Scaling, progress: Progress) -> None:
+    if scaling.logarithms:
+        listed = ", ".join(source.bands[band] for band, _ in scaling.logarithms[:_MOST_LISTED])
+        more = " and others" if len(scaling.logarithms) > _MOST_LISTED else ""
+        progress.info(
+            f"“{source.name}” looks like radar backscatter in linear power, and is fitted as a "
+            f"logarithm, as if it were in dB: {listed}{more}."
+        )
+    if scaling.projection is not None:
+        progress.info(
+            f"“{source.name}”: {len(scaling.used)} bands reduced to {scaling.features} principal "
+            "components (COMPONENTS sets how many)."
+        )
 
 
 def _scale(
-    values: Array, band_counts: list[int], used: list[tuple[int, ...]], components: int
+    pool: Pool, band_counts: list[int], used: list[tuple[int, ...]], components: int
 ) -> tuple[tuple[Scaling, ...], Array, Array]:
-    parts = by_source(band_counts, values)
-    scalings = tuple(fit_scaling(part, bands, components) for part, bands in zip(parts, used))
-    clipped = np.logical_or.reduce([one.clipped(part) for one, part in zip(scalings, parts)])
-    features = transform(scalings, values)
-    # A few hot pixels would take a category for themselves. Many are a real part of the scene.
-    if not 0 < clipped.mean() < _FEW_CLIPPED:
-        return scalings, np.arange(len(clipped)), features
-    return scalings, np.flatnonzero(~clipped), features.compress(~clipped, axis=1)
+    parts = by_source(band_counts, pool.values)
+    whole = [scale_bands(part, bands) for part, bands in zip(parts, used)]
+    excess = np.max([one.excess(part) for one, part in zip(whole, parts)], axis=0)
+    kept = np.flatnonzero(~strays(excess, pool.rows, pool.columns, pool.valid))
+    values = pool.values if len(kept) == len(excess) else pool.values.take(kept, axis=1)
+    scalings = tuple(
+        reduced(one, part, components) for one, part in zip(whole, by_source(band_counts, values))
+    )
+    return scalings, kept, transform(scalings, values)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ..parameters.mixtures import Settings
 from ..runtime.progress import Progress
 from ..stats.mixtures import resampling
 from ..stats.mixtures.bootstrap import Resampler
-from ..stats.predictor import by_source
+from ..stats.predictor import transform
 from .pool import ScaledPool
 
 _DEFAULT_BLOCKS = 64
@@ -36,9 +37,5 @@ def of_blocks(pool: ScaledPool, settings: Settings, size: int, progress: Progres
 
 
 def of_noise(pool: ScaledPool, settings: Settings, size: int, _progress: Progress) -> Resampler:
-    from scipy.linalg import block_diag
-
-    counts = [scaling.bands for scaling in pool.scalings]
-    deviations = by_source(counts, np.resize(np.array(settings.noise), sum(counts)))
-    matrices = [one.noise_matrix(part) for one, part in zip(pool.scalings, deviations)]
-    return resampling.by_noise(pool.features[:, pool.probe(size)], block_diag(*matrices))
+    values, deviations = pool.values(pool.probe(size)), pool.of_bands(settings.noise)
+    return resampling.by_noise(values, deviations, partial(transform, pool.scalings))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -62,15 +61,11 @@ class Trial:
         found = self._try(pair, labelled, f" with “{name}”", real)
 
         stream, split = random_stream(self.settings.seed, _SHUFFLE_STREAM), self._base.features
-        shuffled = pair.features.copy()
-        shuffled[split:] = stream.permutation(shuffled[split:].T).T
+        shuffled = pair.shuffled(stream)
         if labelled is not None:
-            labelled[split:] = shuffled[
-                split:, stream.integers(shuffled.shape[1], size=labelled.shape[1])
-            ]
-        chance = self._try(
-            replace(pair, features=shuffled), labelled, f" with “{name}” shuffled", control
-        )
+            anywhere = stream.integers(len(shuffled.kept), size=labelled.shape[1])
+            labelled[split:] = shuffled.features[split:, anywhere]
+        chance = self._try(shuffled, labelled, f" with “{name}” shuffled", control)
         kept = [name for name in (*_CHANGE, *_WORTH) if name in chance]
         return {**found, **{f"shuffled_{name}": chance[name] for name in kept}}
 

@@ -5,7 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from ..fitting.mixtures import fit_ensemble, require_affordable, require_enough_pixels
+from ..fitting.mixtures import (
+    fit_ensemble,
+    require_affordable,
+    require_enough_pixels,
+    require_usable,
+)
 from ..fitting.pool import most_features, prepare
 from ..parameters import recorded
 from ..parameters.mixtures import CHOOSING, MAX_CATEGORIES, Settings
@@ -34,6 +39,7 @@ def choose_categories(
     with running(runtime, outputs or {}, others=["REPORT"]) as job:
         scene = job.open_scene(inputs)
         require_affordable(settings, most_features(scene.sources, settings.components))
+        require_usable(settings, scene.sources)
         counts = range(2, max_categories + 1)
         reading, *steps = job.progress.split(4, *counts)
         pool = prepare(

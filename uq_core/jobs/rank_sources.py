@@ -9,7 +9,7 @@ from typing import Any
 
 from ..errors import require
 from ..fitting.labelled import read_labelled
-from ..fitting.mixtures import require_affordable, require_enough_pixels
+from ..fitting.mixtures import require_affordable, require_enough_pixels, require_usable
 from ..fitting.pool import most_features, prepare
 from ..fitting.trial import MEASURED_PIXELS, Trial
 from ..parameters import recorded
@@ -43,6 +43,7 @@ def rank_sources(
         require_affordable(
             settings, max(most_features([image, one], settings.components) for one in added)
         )
+        require_usable(settings, scene.sources)
         reading, labelling, alone, *steps = job.progress.split(1, 0.5, 2, *[5] * len(added))
         pool = prepare(
             scene, scene.sources, settings.components, settings.seed, job.workers, reading

@@ -119,6 +119,15 @@ class Settings:
             "Resampling by measurement noise needs NOISE: each band's standard deviation, "
             "in the band's own unit, none negative and not all 0.",
         )
+        for name, given, resampling in (
+            ("NOISE", self.noise, Resampling.NOISE),
+            ("BLOCK_SIZE", self.block_size, Resampling.BLOCKS),
+        ):
+            require(
+                not given or self.resampling == resampling,
+                f"{name} has no effect unless RESAMPLING is {resampling.label} "
+                f"({resampling.value}). Choose that, or leave {name} out.",
+            )
 
 
 # Jobs that fit many ensembles take fewer replicates of each.

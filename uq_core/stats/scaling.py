@@ -2,32 +2,40 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Optional
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Optional
 
 import numpy as np
 
 from ..arrays import Array, require_shape, spans
 from ..errors import require
 from ..runtime.workers import checkpoint
+from .radar import is_linear_power
 
 MOST_BANDS_UNREDUCED = 16
 
 _VARIANCE_FLOOR = 1e-4
 _FENCE_WIDTHS = 3
+_TAIL = 4.0
 _SAME_BAND_TOLERANCE = 1e-5
+# In spans of the fences. Nothing further out is a measurement.
+_FURTHEST = 1e4
+_VALUES_AT_ONCE = 65_536
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Clips the useful bands at far fences, standardises them, and reduces them if many.
+    """Standardises the useful bands, compresses what is beyond far fences, and reduces many bands.
 
     Attributes:
         bands: how many the source has.
         used: (U,) those that are neither constant nor copies.
-        low, high, mean, deviation: (U,) in the bands' own units.
+        low, high, mean, deviation: (U,) in the bands' own units, or those of their logarithm.
         projection: (D, U) onto principal components, or None to keep the bands.
         floor: (D,) the least variance of a feature within a category.
+        tail: how far beyond a fence, in spans of the fences, distances count half. 0 clips them.
+        logarithms: the bands that are taken as logarithms, each with the positive value that
+            stands in for those at or below 0.
     """
 
     bands: int
@@ -38,6 +46,8 @@ class Scaling:
     deviation: Array
     projection: Optional[Array]
     floor: Array
+    tail: float = 0.0
+    logarithms: tuple[tuple[int, float], ...] = ()
 
     def __post_init__(self) -> None:
         count = len(self.used)
@@ -49,39 +59,73 @@ class Scaling:
             require_shape("principal components", self.projection, None, count)
         features = count if self.projection is None else len(self.projection)
         require_shape("variance floors", self.floor, features)
+        require(0 <= self.tail <= _FURTHEST, "The fences have no such tail.")
+        require(
+            all(band in self.used and 0 < least < np.inf for band, least in self.logarithms),
+            "A band has no logarithm.",
+        )
 
     @property
     def features(self) -> int:
         return len(self.floor)
 
     def standardise(self, values: Array) -> Array:
-        """(bands, n) values -> (U, n)."""
-        standard = values[list(self.used)].astype(np.float64, copy=False)
-        np.maximum(standard, self.low[:, None], out=standard)
-        np.minimum(standard, self.high[:, None], out=standard)
+        """(bands, n) values -> (U, n) float64. NaN stays NaN."""
+        standard = self._levels(values)
+        # Most bands of most blocks have nothing beyond their fences.
+        lowest = np.fmin.reduce(standard, axis=1, initial=np.inf)
+        highest = np.fmax.reduce(standard, axis=1, initial=-np.inf)
+        for row in np.flatnonzero((lowest < self.low) | (highest > self.high)):
+            _compress(standard[row], self.low[row], self.high[row], self.tail)
         standard -= self.mean[:, None]
         standard /= self.deviation[:, None]
         return standard
 
     def transform(self, values: Array) -> Array:
-        """(bands, n) values -> (D, n) float32 features."""
+        """(bands, n) values of any type -> (D, n) float32 features, each pixel by itself."""
         features = np.empty((self.features, values.shape[1]), np.float32)
-        for part in spans(values.shape[1], 16384):
+        for part in self._parts(values):
             standard = self.standardise(values[:, part])
             features[:, part] = standard if self.projection is None else self.projection @ standard
         return features
 
-    def noise_matrix(self, deviations: Array) -> Array:
-        """(D, U): turns unit normals into the features' share of (bands,) independent noise."""
-        standard = np.diag(deviations[list(self.used)] / self.deviation)
-        return standard if self.projection is None else self.projection @ standard
+    def excess(self, values: Array) -> Array:
+        """(n,) how far a pixel is beyond the fences, in their spans, in its most extreme band."""
+        low, high, excess = self.low[:, None], self.high[:, None], np.empty(values.shape[1])
+        for part in self._parts(values):
+            levels = self._levels(values[:, part])
+            beyond = np.abs(levels - np.minimum(np.maximum(levels, low), high))
+            np.minimum(beyond, _FURTHEST * (high - low), out=beyond)
+            excess[part] = (beyond / (high - low)).max(axis=0, initial=0)
+        return excess
 
-    def clipped(self, values: Array) -> Array:
-        """(n,) whether a pixel lies beyond a fence in any band."""
-        beyond = np.zeros(values.shape[1], bool)
-        for band, low, high in zip(self.used, self.low, self.high):
-            beyond |= (values[band] < low) | (values[band] > high)
-        return beyond
+    def _parts(self, values: Array) -> list[slice]:
+        """Of a size that stays in the processor's cache."""
+        return spans(values.shape[1], max(1024, _VALUES_AT_ONCE // self.bands))
+
+    def _levels(self, values: Array) -> Array:
+        """A (U, n) float64 copy of the used bands, some as logarithms."""
+        used = values if self.used == tuple(range(self.bands)) else values[list(self.used)]
+        levels = used.astype(np.float64, order="C")
+        for band, least in self.logarithms:
+            row = levels[self.used.index(band)]
+            row[:] = _logarithm(row, least)
+        return levels
+
+
+def _logarithm(power: Array, least: float) -> Array:
+    return np.log(np.where(power <= 0, least, power))
+
+
+def _compress(band: Array, low: float, high: float, tail: float) -> None:
+    """Draw in what is beyond the fences, in place. Its order is kept, and so is a rare cover."""
+    beyond = np.flatnonzero((band < low) | (band > high))
+    fence = np.clip(band[beyond], low, high)
+    if tail:
+        span, excess = high - low, band[beyond] - fence
+        distance = np.minimum(np.abs(excess), _FURTHEST * span) / (tail * span)
+        fence += np.copysign(tail * span * np.log1p(distance), excess)
+    band[beyond] = fence
 
 
 def redundant_bands(values: Array) -> dict[int, int | None]:
@@ -121,24 +165,47 @@ def _same(first: Array, second: Array) -> bool:
 
 
 def fit_scaling(values: Array, used: tuple[int, ...], components: int) -> Scaling:
-    """Learn the scaling of the used bands of (bands, n) values."""
-    scales = np.array([_band_scale(values[band]) for band in used]).reshape(-1, 5)
-    low, high, mean, deviation, step = scales.T
+    """Learn the scaling of the used bands of (bands, n) values, all of which count."""
+    return reduced(scale_bands(values, used), values, components)
+
+
+class _Scale(NamedTuple):
+    low: float
+    high: float
+    mean: float
+    deviation: float
+    step: float  # the smallest between two values
+    least: float | None  # stands in for values at or below 0, if the band is a logarithm
+
+
+def scale_bands(values: Array, used: tuple[int, ...]) -> Scaling:
+    """The scaling that keeps every used band of (bands, n) values."""
+    scales = [_band_scale(values[band]) for band in used]
+    low, high, mean, deviation, step = np.array([one[:5] for one in scales]).reshape(-1, 5).T
     # Rounding to whole steps adds step^2 / 12; a narrower category would fit the rounding.
-    rounding = np.square(step / deviation) / 12
-    floor = np.maximum(_VARIANCE_FLOOR, rounding)
-    scaling = Scaling(len(values), used, low, high, mean, deviation, None, floor)
-    if len(used) <= MOST_BANDS_UNREDUCED:
+    floor = np.maximum(_VARIANCE_FLOOR, np.square(step / deviation) / 12)
+    logarithms = tuple((band, one.least) for band, one in zip(used, scales) if one.least)
+    return Scaling(len(values), used, low, high, mean, deviation, None, floor, _TAIL, logarithms)
+
+
+def reduced(scaling: Scaling, values: Array, components: int) -> Scaling:
+    """If it has many bands, the same scaling onto the principal components of these values."""
+    if len(scaling.used) <= MOST_BANDS_UNREDUCED:
         return scaling
     projection, variances = _principal_components(scaling, values, components)
+    rounding = np.where(scaling.floor > _VARIANCE_FLOOR, scaling.floor, 0)
     floor = np.maximum(_VARIANCE_FLOOR * variances, np.square(projection) @ rounding)
-    return Scaling(len(values), used, low, high, mean, deviation, projection, floor)
+    return replace(scaling, projection=projection, floor=floor)
 
 
-def _band_scale(band: Array) -> tuple[float, float, float, float, float]:
-    """A band's fences, its mean and deviation within them, and its smallest step."""
+def _band_scale(band: Array) -> _Scale:
+    """The mean and deviation are those within the fences, so that no outlier flattens the rest."""
     checkpoint()
-    ordered = np.sort(band)
+    ordered, least = np.sort(band).astype(np.float64, copy=False), None
+    if is_linear_power(ordered):
+        # Among the darkest, so that those at or below 0 form no category apart.
+        least = float(ordered[2 * np.count_nonzero(ordered <= 0)])
+        ordered = np.sort(_logarithm(ordered, least))
     low, high = (ordered[round(share * (len(ordered) - 1))] for share in (0.02, 0.98))
     if low == high:
         reach = np.median(np.abs(ordered[ordered != low] - low))
@@ -146,7 +213,7 @@ def _band_scale(band: Array) -> tuple[float, float, float, float, float]:
     low, high = low - _FENCE_WIDTHS * (high - low), high + _FENCE_WIDTHS * (high - low)
     within = np.minimum(np.maximum(ordered, low), high)
     steps = np.diff(within)
-    return low, high, within.mean(), within.std(), steps[steps > 0].min()
+    return _Scale(low, high, within.mean(), within.std(), steps[steps > 0].min(), least)
 
 
 def _principal_components(scaling: Scaling, values: Array, count: int) -> tuple[Array, Array]:

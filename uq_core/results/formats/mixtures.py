@@ -8,7 +8,7 @@ from ...stats.scaling import Scaling
 from ..codec import Record
 
 MIXTURE_RECORDS = (
-    Record(Scaling, "bands used low high mean deviation projection floor"),
+    Record(Scaling, "bands used low high mean deviation projection floor tail logarithms"),
     Record(MixtureEnsemble, "moments", "mixtures"),
     Record(Novelty, "density levels"),
 )

@@ -77,6 +77,38 @@ class MixtureEnsemble(Ensemble):
 
         return self.reduce(reduction, pixels)[0]
 
+    def least_log_density(self, pixels: Array) -> Array:
+        """(n,) a cheap lower bound of `log_density`, but for rounding."""
+        bound = np.empty(pixels.shape[1], np.float32)
+        for part in spans(len(bound), _PIXELS_AT_ONCE * 4):
+            terms = gaussian.quadratic_terms(pixels[:, part].astype(np.float32, copy=False))
+            np.max(self._bounding_coefficients @ terms, axis=0, out=bound[part])
+        return bound
+
+    @lazy
+    def _bounding_coefficients(self) -> Array:
+        """Each category's mean score (Jensen's inequality), and the first member's share.
+
+        The mean is close where the members agree, and the share serves where they do not.
+        """
+        first = self._coefficients[:, 0].copy()
+        first[:, 0] -= np.log(self.size)
+        return np.concatenate([self._coefficients.mean(axis=1), first])
+
+    def generate(self, count: int, stream: np.random.Generator) -> Array:
+        """(D, count) pixels from the members' mean density."""
+        weights, means, covariances = gaussian.from_moments(
+            self.moments.reshape(-1, self.moments.shape[2])
+        )
+        variances, axes = np.linalg.eigh(covariances)
+        roots = axes * np.sqrt(np.abs(variances))[:, None]
+        counts = stream.multinomial(count, weights / weights.sum())
+        parts = [
+            mean[:, None] + root @ stream.standard_normal((self.features, share))
+            for mean, root, share in zip(means, roots, counts)
+        ]
+        return np.concatenate(parts, axis=1).astype(np.float32)
+
     def log_likelihoods(self, pixels: Array) -> Array:
         """(S,) each member's mean log-density over the pixels."""
         total = np.zeros(self.size)

@@ -17,6 +17,8 @@ import numpy as np
 from ...arrays import Array
 
 _LEAST_WEIGHT = 1e-30
+# Beyond this mean square of a feature, float32 would lose a constant floor in rounding.
+_FAR = 100.0
 
 
 def term_count(features: int) -> int:
@@ -67,10 +69,11 @@ def from_moments(moments: Array) -> tuple[Array, Array, Array]:
 
 
 def with_floor(moments: Array, floor: Array) -> Array:
-    """The same components with the (D,) floor added to their variances."""
+    """The same components with the (D,) floor added to their variances, more if far out."""
     floored = moments.copy()
     floored[..., 0] = np.maximum(floored[..., 0], _LEAST_WEIGHT)
-    floored[..., _layout(len(floor))[2].diagonal()[1:]] += floored[..., :1] * floor
+    squares = _layout(len(floor))[2].diagonal()[1:]
+    floored[..., squares] += np.maximum(floored[..., :1], floored[..., squares] / _FAR) * floor
     return floored
 
 

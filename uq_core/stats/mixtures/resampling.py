@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ...arrays import Array
@@ -35,12 +37,12 @@ def by_block(features: Array, size: int, blocks: Array) -> Resampler:
     return resample
 
 
-def by_noise(sample: Array, noise: Array) -> Resampler:
-    """The same (D, N) pixels each time, measured anew with (D, bands) noise."""
+def by_noise(values: Array, deviations: Array, transform: Callable[[Array], Array]) -> Resampler:
+    """The same (bands, N) values each time, measured anew with (bands,) noise."""
 
     def resample(stream: np.random.Generator) -> Array:
-        errors = noise @ stream.standard_normal((noise.shape[1], sample.shape[1]))
-        return (stream.permutation(sample.T).T + errors).astype(np.float32)
+        errors = deviations[:, None] * stream.standard_normal(values.shape)
+        return transform(stream.permutation(values.T).T + errors)
 
     return resample
 
