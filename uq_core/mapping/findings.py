@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..model.model import Model
 from ..parameters.using import CONFIDENT
 from ..raster.windows import Window
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.mixtures.alignment import stability
 from ..stats.novelty import NOVEL
-from .pixel import UNSTABLE, Pixel, pixel_of
+from .pixel import UNSTABLE, Pixel, pixel_at
 from .runner import run_windows
 from .source import MeasureSource
 from .survey import Survey
@@ -158,7 +157,3 @@ def _share_around(mask: Array, side: int) -> Array:
 def _best(eligible: Array, score: Array) -> tuple[int, int]:
     """A row and a column."""
     return divmod(int(np.where(eligible, score, -np.inf).argmax()), eligible.shape[1])
-
-
-def pixel_at(model: Model, source: MeasureSource, column: int, row: int) -> Pixel:
-    return pixel_of(model, column, row, source.read(Window(column, row, 1, 1), ()).features)
