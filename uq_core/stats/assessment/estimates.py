@@ -1,0 +1,116 @@
+"""Accuracy and area from a stratified sample whose strata need not be the map's classes.
+
+The estimates and standard errors are those of Stehman (2014), and so of Olofsson et al. (2014)
+where the strata are the classes. The textbook interval of 1.96 standard errors has no width where
+a sample shows no error, so each end here also allows for a label that might have gone that way.
+
+Shapes: n points, K classes.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+
+Z_95 = 1.96
+# How many labels might have gone the other way.
+_UNSEEN_LABELS = 1.0
+
+
+class Estimate(NamedTuple):
+    """A share, its standard error and its 95% interval. NaN where no point bears on it."""
+
+    value: float = math.nan
+    standard_error: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Each point's stratum, counted from 0, and the area that it stands for."""
+
+    strata: Array
+    weights: Array
+
+    def variance(self, values: Array) -> float:
+        """Of the weighted total of (n,) values."""
+        sizes = np.bincount(self.strata)[self.strata]
+        totals, areas = (np.bincount(self.strata, one) for one in (self.weights * values, self.weights))
+        deviations = self.weights * (values - totals[self.strata] / areas[self.strata])
+        return float(np.sum(deviations**2 * sizes / np.maximum(sizes - 1, 1)))
+
+
+class _Ratio(NamedTuple):
+    """Which points count in a share's numerator, and which in its denominator."""
+
+    part: Array
+    whole: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """`matrix` is (K, K) shares of the area and `counts` its points: mapped by true class."""
+
+    matrix: Array
+    counts: Array
+    overall: Estimate
+    shares: list[Estimate]
+    users: list[Estimate]
+    producers: list[Estimate]
+
+
+def assessment_of(design: Design, mapped: Array, truth: Array, classes: int) -> Assessment:
+    """From each point's class on the map and on the ground. Off the map, `mapped` is negative."""
+    on_map, right = mapped >= 0, mapped == truth
+    shares, users, producers = [], [], []
+    for one in range(classes):
+        said, seen = mapped == one, on_map & (truth == one)
+        unseen = on_map & ~seen
+        shares.append(_estimate(design, _Ratio(seen, on_map), _Ratio(unseen, on_map)))
+        users.append(_estimate(design, _Ratio(said & seen, said), _Ratio(said & unseen, said)))
+        producers.append(_estimate(design, _Ratio(said & seen, seen), _Ratio(said & unseen, unseen)))
+    cells, weights = (mapped * classes + truth)[on_map], design.weights[on_map]
+    return Assessment(
+        np.bincount(cells, weights / weights.sum(), classes**2).reshape(classes, classes),
+        np.bincount(cells, None, classes**2).reshape(classes, classes),
+        _estimate(design, _Ratio(on_map & right, on_map), _Ratio(on_map & ~right, on_map)),
+        shares,
+        users,
+        producers,
+    )
+
+
+def _estimate(design: Design, found: _Ratio, otherwise: _Ratio) -> Estimate:
+    """`otherwise` says where each point would count if its label had gone the other way."""
+    weights = design.weights
+    parts, wholes = (np.where(counted, weights, 0) for counted in found)
+    part, whole = parts.sum(), wholes.sum()
+    if not whole:
+        return Estimate()
+    value = part / whole
+    residuals = np.where(found.part, 1, 0) - np.where(found.whole, value, 0)
+    variance = design.variance(residuals) / whole**2
+    other_parts = part - parts + np.where(otherwise.part, weights, 0)
+    other_wholes = whole - wholes + np.where(otherwise.whole, weights, 0)
+    moves = np.divide(other_parts, other_wholes, np.full(len(weights), value), where=other_wholes > 0) - value
+    low, high = (_reach(variance, sign * moves, weights) for sign in (-1, 1))
+    return Estimate(value, math.sqrt(variance), max(0, value - low), min(1, value + high))
+
+
+def _reach(variance: float, moves: Array, weights: Array) -> float:
+    """How far the interval goes one way, given how far each point's other label would move it."""
+    movable = moves > 1e-12
+    shift, spread = (
+        np.average(moves[movable] ** power, weights=weights[movable]) if movable.any() else 0
+        for power in (1, 2)
+    )
+    return float(_SHIFT * shift + Z_95 * math.sqrt(variance + _UNSEEN_LABELS * spread))
+
+
+_SHIFT = 0.5

@@ -1,0 +1,129 @@
+"""Cuts a map into strata by class and doubt, and shares a sample's points among them.
+
+Shapes: K classes, L levels of doubt, H strata.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Array
+from ...parameters.using import CONFIDENT
+from .estimates import Z_95
+from .validation import fair_shares
+
+#: Levels run from the most doubtful. Each has √2 times less doubt than the one before.
+LEVELS = 40
+#: The first level whose pixels are confident.
+FIRST_CONFIDENT = 7
+
+_CUTS = (0.2, 0.5)
+# Of the map, to be cut at all; and of its class, to be a stratum.
+_LEAST_CLASS_SHARE = 0.05
+_LEAST_STRATUM_SHARE = 0.04
+# Even the surest part of a map has errors, and the few points there weigh much.
+_LEAST_VARIANCE = 0.01
+_FEWEST_POINTS = 5
+# A rare class needs points for its own accuracy: this much of an even share.
+_LEAST_EVEN_SHARE = 0.2
+
+
+def doubt_levels(confidence: Array, confident: Array) -> Array:
+    """(n,) levels. A novel pixel, which is never confident, lies just below the confident ones."""
+    doubt = np.maximum(1 - confidence, np.float32(1e-9)) / np.float32(1 - CONFIDENT)
+    levels = (FIRST_CONFIDENT - 2 * np.log2(doubt)).astype(np.int8)
+    return np.where(
+        confident, levels.clip(FIRST_CONFIDENT, LEVELS - 1), levels.clip(0, FIRST_CONFIDENT - 1)
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Attributes:
+    strata: (K, L) the stratum of each class and level; -1 for a class that the map lacks.
+    classes, pixels, area, points: (H,) of each stratum.
+    """
+
+    strata: Array
+    classes: Array
+    pixels: Array
+    area: Array
+    points: Array
+
+
+def even_plan(pixels: Array, area: Array, count: int) -> Plan:
+    """As many points for each class, from the (K, L) pixels and area."""
+    strata = _strata(pixels, np.zeros(len(pixels), bool))
+    sizes = _totals(strata, pixels).astype(np.int64)
+    return Plan(strata, _classes(strata), sizes, _totals(strata, area), fair_shares(sizes, count))
+
+
+def efficient_plan(pixels: Array, area: Array, count: int) -> Plan:
+    """Most points where they narrow the intervals most. With one level, that is by area alone."""
+    large = area.sum(axis=1) > _LEAST_CLASS_SHARE * area.sum()
+    strata = _strata(pixels, large)
+    if count < 2 * _FEWEST_POINTS * (strata.max() + 1):
+        strata = _strata(pixels, np.zeros_like(large))
+    classes, sizes, areas = _classes(strata), _totals(strata, pixels), _totals(strata, area)
+    sizes = sizes.astype(np.int64)
+    variances = _totals(strata, pixels * _impurities(pixels.shape[1])) / sizes
+    parts = np.bincount(classes)
+    least = np.maximum(_FEWEST_POINTS, _LEAST_EVEN_SHARE * count / np.count_nonzero(parts) / parts[classes])
+    least = fair_shares(np.minimum(least.astype(int), sizes), count)
+    claims = np.maximum(areas, 1e-12) * np.sqrt(variances + _LEAST_VARIANCE)
+    return Plan(strata, classes, sizes, areas, _in_proportion(claims, least, sizes, count))
+
+
+def expected_margin(plan: Plan, accuracy: float) -> float:
+    """Half the 95% interval of the overall accuracy, if every stratum is this accurate."""
+    shares = plan.area / plan.area.sum()
+    return Z_95 * math.sqrt(accuracy * (1 - accuracy) * np.sum(shares**2 / plan.points))
+
+
+def _impurities(levels: int) -> Array:
+    """(L,) the chance that two draws of a pixel's class differ, if its doubt is one rival's."""
+    doubt = (1 - CONFIDENT) * 2 ** ((FIRST_CONFIDENT - 0.5 - np.arange(levels)) / 2)
+    doubt = np.minimum(doubt, 1)
+    return 1 - (1 - doubt) ** 2 - doubt * np.minimum(doubt, 1 - doubt)
+
+
+def _strata(pixels: Array, cut: Array) -> Array:
+    strata, count = np.full(pixels.shape, -1), 0
+    for one in np.flatnonzero(pixels.any(axis=1)):
+        starts = _starts(pixels[one]) if cut[one] else []
+        strata[one] = count + np.searchsorted(starts, np.arange(pixels.shape[1]), "right")
+        count += len(starts) + 1
+    return strata
+
+
+def _starts(pixels: Array) -> list[int]:
+    """The levels at which a class's second and third strata begin."""
+    before = (np.cumsum(pixels) - pixels) / pixels.sum()
+    starts, last = [], 0.0
+    for cut in _CUTS:
+        possible = np.flatnonzero(np.minimum(before - last, 1 - before) >= _LEAST_STRATUM_SHARE)
+        if len(possible):
+            starts.append(int(possible[np.abs(before[possible] - cut).argmin()]))
+            last = before[starts[-1]]
+    return starts
+
+
+def _classes(strata: Array) -> Array:
+    classes = np.zeros(strata.max() + 1, int)
+    classes[strata[strata >= 0]] = np.nonzero(strata >= 0)[0]
+    return classes
+
+
+def _totals(strata: Array, amounts: Array) -> Array:
+    return np.bincount(strata[strata >= 0], amounts[strata >= 0])
+
+
+def _in_proportion(claims: Array, least: Array, most: Array, total: int) -> Array:
+    """Whole shares within their limits: each further point goes to the strongest claim."""
+    shares = least.copy()
+    for _ in range(min(total, most.sum()) - least.sum()):
+        shares[np.argmax(np.where(shares < most, claims / (shares + 0.5), -1))] += 1
+    return shares
