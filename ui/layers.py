@@ -6,28 +6,37 @@ import math
 import re
 from collections import deque
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from qgis.core import (
     NULL,
+    QgsCategorizedSymbolRenderer,
     QgsFeatureRequest,
     QgsMapLayer,
     QgsPalettedRasterRenderer,
     QgsProcessingFeatureSource,
     QgsProviderRegistry,
     QgsRasterLayer,
+    QgsVectorLayer,
 )
+from qgis.PyQt.QtCore import QDate, QDateTime
 
 from ..uq_core.errors import require
-from ..uq_core.raster.given import Overrides, Raster
+from ..uq_core.raster.given import LegendEntry, Overrides, Raster
 from ..uq_core.raster.reference.given import Shapes
 
 _FAR = 1e38
+_MOST_LISTED = 20
 # A temporary result lies too far from its sources for a relative path, and they may be no layers.
 _recent_sources: deque[Raster] = deque(maxlen=500)
 
 
 def to_raster(layer: QgsRasterLayer) -> Raster:
+    return replace(_source_of(layer), legend=raster_legend(layer))
+
+
+def _source_of(layer: QgsRasterLayer) -> Raster:
     require(
         layer.providerType() == "gdal",
         f"“{Raster('', layer.name()).label}” is a web or virtual layer, not a raster file. "
@@ -72,26 +81,78 @@ def remember_sources(rasters: Iterable[Raster]) -> None:
 
 def rasters_at_hand(layers: Iterable[QgsMapLayer]) -> list[Raster]:
     """These layers, then the sources of recent runs."""
-    return [*map(to_raster, file_layers(layers)), *_recent_sources]
+    return [*map(_source_of, file_layers(layers)), *_recent_sources]
 
 
-def to_shapes(source: QgsProcessingFeatureSource, field: str = "", path: str = "") -> Shapes:
-    name = Raster("", source.sourceName()).label
-    index = source.fields().lookupField(field)
-    require(not field or index >= 0, f"“{name}” has no field “{field}”.")
+def to_shapes(
+    source: QgsProcessingFeatureSource,
+    field: str = "",
+    path: str = "",
+    legend: tuple[LegendEntry, ...] = (),
+) -> Shapes:
+    from ..uq_core.raster.reference.tables import with_points
+
+    name, fields = Raster("", source.sourceName()).label, source.fields()
+    index = fields.lookupField(field)
+    require(
+        not field or index >= 0,
+        f"“{name}” has no field “{field}”. It has {', '.join(fields.names()[:_MOST_LISTED])}.",
+    )
     # GDAL rasterises a self-touching polygon well enough.
     unchecked = QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
-    geometries, values = [], []
+    geometries, values, rows = [], [], []
     for feature in source.getFeatures(QgsFeatureRequest(), unchecked):
-        geometries.append(bytes(feature.geometry().asWkb()))
+        geometry = feature.geometry()
+        geometries.append(bytes(geometry.asWkb()))
         values += [_plain(feature[index])] if field else []
-    return Shapes(tuple(geometries), source.sourceCrs().toWkt(), tuple(values), name, field, path)
+        if geometry.isNull() or not geometry.constGet().dimension():
+            rows.append([_plain(value) for value in feature.attributes()])
+    columns = tuple(zip(fields.names(), zip(*rows))) if len(rows) == len(geometries) else ()
+    crs = source.sourceCrs().toWkt()
+    return with_points(
+        Shapes(tuple(geometries), crs, tuple(values), name, field, path, legend, columns)
+    )
 
 
 def _plain(value: Any) -> object:
+    if isinstance(value, (str, int, float)):
+        return value
     if value is None or value == NULL:
         return None
-    return value.toString("yyyy-MM-dd") if hasattr(value, "toString") else value
+    return value.toString("yyyy-MM-dd") if isinstance(value, (QDate, QDateTime)) else str(value)
+
+
+def raster_legend(layer: QgsRasterLayer) -> tuple[LegendEntry, ...]:
+    return tuple(
+        LegendEntry(value, entry.label, entry.color.name())
+        for value, entry in palette_entries(layer).items()
+    )
+
+
+def field_legend(layer: QgsVectorLayer, field: str) -> tuple[LegendEntry, ...]:
+    """The field's value map, which a domain becomes too; then the layer's categories on it."""
+    index = layer.fields().lookupField(field)
+    if index < 0:
+        return ()
+    widget = layer.editorWidgetSetup(index)
+    pairs = (widget.config().get("map") if widget.type() == "ValueMap" else None) or []
+    entries = [
+        LegendEntry(_plain(value), name)
+        for pair in (pairs if isinstance(pairs, list) else [pairs])
+        for name, value in pair.items()
+    ]
+    renderer = layer.renderer()
+    if (
+        isinstance(renderer, QgsCategorizedSymbolRenderer)
+        and layer.fields().lookupField(renderer.classAttribute().strip('"')) == index
+    ):
+        for category in renderer.categories():
+            colour = category.symbol().color().name() if category.symbol() else ""
+            if isinstance(value := category.value(), list):
+                entries += [LegendEntry(_plain(one), colour=colour) for one in value]
+            else:
+                entries.append(LegendEntry(_plain(value), category.label(), colour))
+    return tuple(entries)
 
 
 def palette_entries(layer: QgsRasterLayer | None) -> dict[int, Any]:
@@ -99,7 +160,7 @@ def palette_entries(layer: QgsRasterLayer | None) -> dict[int, Any]:
     renderer = layer.renderer() if layer is not None else None
     is_paletted = isinstance(renderer, QgsPalettedRasterRenderer)
     return (
-        {int(entry.value): entry for entry in renderer.classes()}
+        {int(one.value): one for one in renderer.classes() if float(one.value).is_integer()}
         if renderer and is_paletted
         else {}
     )

@@ -21,7 +21,7 @@ _HOMES = {
     "Settings": "parameters.mixtures",
     "Shapes": "raster.reference.given",
     "Whereabouts": "results.finding",
-    "read_shapes": "raster.reference.shapes",
+    "read_shapes": "raster.reference.vector_files",
 }
 
 __all__ = [
@@ -77,7 +77,7 @@ if TYPE_CHECKING:
     from .raster.given import Raster
     from .raster.inputs import Inputs
     from .raster.reference.given import Shapes
-    from .raster.reference.shapes import read_shapes
+    from .raster.reference.vector_files import read_shapes
     from .results.finding import Whereabouts
     from .runtime.progress import Feedback
     from .runtime.workers import Runtime

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import re
+from dataclasses import replace
 from typing import Any, TypeVar, Union, cast
 
 from qgis.core import (
     NULL,
+    QgsFields,
+    QgsMapLayer,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingOutputLayerDefinition,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameters,
     QgsProperty,
     QgsProviderRegistry,
     QgsRasterLayer,
@@ -23,6 +29,8 @@ from ...uq_core.raster.given import Raster
 from ...uq_core.raster.inputs import Inputs
 from ...uq_core.raster.reference.given import Shapes
 from .. import layers
+
+_REFERENCE = "reference"
 
 Options = TypeVar("Options")
 Value = TypeVar("Value")
@@ -115,7 +123,13 @@ class Arguments:
 
     def raster(self, name: str) -> Raster:
         layer = self.layer(name)
-        return Raster(str(self.raw(name))) if layer is None else layers.to_raster(layer)
+        if layer is None:
+            return Raster(str(self.raw(name)))
+        raster = layers.to_raster(layer)
+        if self._is_named_file(self.raw(name), layer) and os.path.isfile(layer.styleURI()):
+            styled = QgsRasterLayer(layer.source(), layer.name(), layer.providerType())
+            raster = replace(raster, legend=layers.raster_legend(styled))
+        return raster
 
     def optional_raster(self, name: str) -> Raster | None:
         return self.raster(name) if self.has(name) else None
@@ -130,18 +144,47 @@ class Arguments:
         return found
 
     def shapes(self, name: str, field: str = "") -> Shapes | None:
+        """`field` is the parameter that names the field."""
         if not self.has(name):
             return None
-        source, layer = self._as("Source", name), self._as("VectorLayer", name)
+        return self._shapes(name, self.values[name], self.value(field) if field else "")
+
+    def more_shapes(self, name: str, field: str = "FIELD") -> list[Shapes]:
+        """Each layer of a list. Review points hold their labels in `reference`."""
+        items = self.raw(name) or []
+        return [
+            self._shapes(name, item, self.value(field), may_be_review=True)
+            for item in (items if isinstance(items, list) else [items])
+        ]
+
+    def _shapes(self, name: str, value: Any, field: str, may_be_review: bool = False) -> Shapes:
+        one = QgsProcessingParameterFeatureSource(name), {name: value}, self.context
+        source = QgsProcessingParameters.parameterAsSource(*one)
         require(source is not None, f"{name} cannot be opened as a vector layer.")
-        path = ""
-        if layer is not None:
-            parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-            if path := parts.get("path", ""):
-                self.vector_sources.append(
-                    layer.source() if layer.providerType() == "ogr" else path
-                )
-        return layers.to_shapes(source, self.value(field) if field else "", path)
+        if may_be_review:
+            field = _label_field(source.fields(), field)
+            require(field, f"Choose the FIELD that holds the labels of {name}.")
+        layer = QgsProcessingParameters.parameterAsVectorLayer(*one)
+        if layer is None:
+            return layers.to_shapes(source, field)
+        parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+        is_ogr = layer.providerType() == "ogr"
+        if path := parts.get("path", ""):
+            self.vector_sources.append(layer.source() if is_ogr else path)
+        if self._is_named_file(value, layer):
+            # QGIS would take a container's first layer, and a table's first row for its header.
+            is_whole_file = is_ogr and "|" not in layer.source()
+            if is_whole_file and (
+                len(layer.dataProvider().subLayers()) > 1 or not layer.isSpatial()
+            ):
+                return uq_core.read_shapes(path, field)
+            layer.loadDefaultStyle()
+        return layers.to_shapes(source, field, path, layers.field_legend(layer, field))
+
+    def _is_named_file(self, value: Any, layer: QgsMapLayer) -> bool:
+        """Whether Processing opened it just now, without its saved style."""
+        is_ours = self.context.temporaryLayerStore().mapLayer(layer.id()) is not None
+        return is_ours and isinstance(value, str) and value != layer.id()
 
     def labels(self, vector: str, raster: str, required: bool = False) -> Shapes | Raster | None:
         chosen = [name for name in (vector, raster) if self.has(name)]
@@ -217,6 +260,16 @@ class Arguments:
             except PixelUQError as error:
                 return f"{name}: {error}"
         return ""
+
+
+def _label_field(fields: QgsFields, chosen: str) -> str:
+    """In review points, a field called `name` or `category` is the map's own answer."""
+
+    def has(name: str) -> bool:
+        return bool(fields.lookupField(name) >= 0)
+
+    is_review = has("point") and has("category")
+    return _REFERENCE if has(_REFERENCE) and (is_review or not has(chosen)) else chosen
 
 
 def _is_blank(value: Any) -> bool:

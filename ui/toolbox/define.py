@@ -55,6 +55,11 @@ def features(name: str, title: str, text: str, polygons_only: bool = False) -> D
     return helped(QgsProcessingParameterFeatureSource(name, title, [kind], optional=True), text)
 
 
+def feature_layers(name: str, title: str, text: str) -> Definition:
+    kind = _SOURCES.TypeVectorAnyGeometry
+    return helped(QgsProcessingParameterMultipleLayers(name, title, kind, optional=True), text)
+
+
 def field(name: str, title: str, text: str, layer: str) -> Definition:
     return helped(QgsProcessingParameterField(name, title, None, layer, optional=True), text)
 

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from typing import cast
 
 import numpy as np
 
 from ..arrays import Array, joined
 from ..errors import require
-from ..model.palette import palette
+from ..model.palette import colours_for
 from ..model.subject import Legend
 from ..parameters.limits import MOST_CATEGORIES
-from ..raster.reference.labels import FeatureLabels, Labels, RasterLabels
-from ..raster.sampling import Reservoir
+from ..raster.reference.classes import Classes
+from ..raster.reference.labels import Labels, RasterLabels
+from ..raster.reference.sampling import FairSample
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..stats.assessment.groups import blocks, fields, hull_area, in_dominant_groups
@@ -25,6 +26,17 @@ from ..stats.scaling import Scaling
 
 # Labels that fill more of their convex hull than this are a map, not a set of fields.
 _WALL_TO_WALL = 0.75
+# One huge polygon fills a hull too. In a map, the other shapes fill this much of what it leaves.
+_AROUND_THE_LARGEST = 0.25
+_MOST_LISTED = 20
+
+
+class Layout(Enum):
+    """How the labels lie, and so whether a class's share of them is its share of the scene."""
+
+    MAP = "wall to wall"
+    POINTS = "points that may be a simple random sample"
+    DRAWN = "areas or points that someone chose"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +49,8 @@ class Labelled:
         weights: (n,) how many labelled pixels each stands for.
         groups: (n,) what is held out together; `group_noun` says what they are.
         legend: None for measured values.
+        rows, columns: (n,) on the scene's grid.
+        left_out: sentences on the labels that gave no pixel.
     """
 
     features: Array
@@ -45,11 +59,56 @@ class Labelled:
     groups: Array
     group_noun: str
     legend: Legend | None
+    rows: Array
+    columns: Array
+    layout: Layout
+    left_out: tuple[str, ...] = ()
 
     @property
     def classes(self) -> Legend:
         """The legend, for callers that asked for classes."""
         return cast(Legend, self.legend)
+
+
+class _Gathered:
+    """For each class two samples, since the layout is known only once all labels are read."""
+
+    def __init__(self, labels: Labels, scalings: Sequence[Scaling], most: int, seed: int) -> None:
+        self._labels, self._scalings, self._most, self._seed = labels, scalings, most, seed
+        self.counts: dict[int, int] = {}
+        self.owner_counts = np.zeros(labels.last_owner + 1, np.int64)
+        self.by_layer: dict[int, FairSample] = {}
+        self.by_owner: dict[int, FairSample] = {}
+
+    def add(self, serials: Array, values: Array, owners: Array, bands: Array) -> None:
+        labels = self._labels
+        self.owner_counts += np.bincount(owners, minlength=len(self.owner_counts))
+        codes = np.zeros(len(values), int) if labels.continuous else values.astype(np.int64)
+        strata = labels.layer_of(owners), owners
+        for code in np.unique(codes).tolist():
+            own = np.flatnonzero(codes == code)
+            for sample, stratum in zip(self._samples_of(code), strata):
+                new = own[sample.candidates(serials[own], stratum[own])]
+                sample.add(
+                    serials[new],
+                    stratum[new],
+                    values=values[new],
+                    owners=owners[new],
+                    features=transform(self._scalings, bands[:, new]),
+                )
+            self.counts[code] += len(own)
+
+    def _samples_of(self, code: int) -> tuple[FairSample, FairSample]:
+        if code not in self.counts:
+            require(
+                len(self.counts) < MOST_CATEGORIES,
+                f"“{self._labels.subject}” has more than {MOST_CATEGORIES} classes. Choose a field "
+                "of classes or, to predict a quantity, use Regress.",
+            )
+            self.counts[code] = 0
+            self.by_layer[code] = FairSample(self._most, len(self._labels.layers), self._seed)
+            self.by_owner[code] = FairSample(self._most, len(self.owner_counts), self._seed)
+        return self.by_layer[code], self.by_owner[code]
 
 
 def read_labelled(
@@ -60,58 +119,55 @@ def read_labelled(
     seed: int,
     progress: Progress,
 ) -> Labelled:
-    """At most `most` pixels, with large classes thinned."""
-    samples, counts, used = _gather(scene, labels, scalings, most, seed, progress)
-    left_out = list(labels.left_out(used))
-    if left_out:
-        progress.warn(f"Left out of “{labels.name}”: {'; '.join(left_out)}.")
+    """At most `most` pixels, with large classes and large polygons thinned."""
+    gathered = _Gathered(labels, scalings, most, seed)
+    for pixels in labelled_pixels(scene, labels, progress):
+        gathered.add(*pixels)
+    codes = sorted(gathered.counts)
+    left_out = [*labels.left_out(np.flatnonzero(gathered.owner_counts)), *_lost(labels, codes)]
+    for sentence in left_out:
+        progress.warn(sentence)
     require(
-        counts,
+        codes,
         f"“{labels.name}” labels no valid pixel of “{scene.sources[0].name}”. "
         "Check that it covers the same place, and that its CRS is right.",
     )
-    labels.require_unambiguous(counts)
-    codes = sorted(counts)
-    sizes = np.array([counts[code] for code in codes])
-    spread = [samples[code].contents()["serials"] for code in codes]
-    is_map = sizes.sum() > _WALL_TO_WALL * hull_area(spread, scene.bounds.width)
+    labels.require_unambiguous(gathered.counts)
+    sizes = np.array([gathered.counts[code] for code in codes])
+    layout = _layout(gathered, labels, most, scene.bounds.width)
     # On a map a class's size says how likely it is. Of training areas it says what was drawn.
-    shares = (proportional_shares if is_map else fair_shares)(sizes, max(most, len(codes)))
+    split, samples = (
+        (proportional_shares, gathered.by_layer)
+        if layout is Layout.MAP
+        else (fair_shares, gathered.by_owner)
+    )
+    shares = split(sizes, max(most, len(codes)))
     kept = joined([samples[code].contents(share) for code, share in zip(codes, shares)])
-    kept |= {
-        "classes": np.repeat(np.arange(len(codes)), shares),
-        "weights": np.repeat(sizes / shares, shares),
-    }
+    kept["classes"] = np.repeat(np.arange(len(codes)), shares)
     order = np.argsort(kept["serials"])
     kept = {name: values[..., order] for name, values in kept.items()}
-    targets, weights = kept["values" if labels.continuous else "classes"], kept["weights"]
-    legend = None if labels.continuous else _legend(codes, labels)
-    _report(labels, legend, sizes.tolist(), len(targets), progress)
-    down, across = np.divmod(kept["serials"], scene.bounds.width)
-    groups, noun = kept["owners"], "features"
-    if isinstance(labels, RasterLabels) and (is_map or labels.continuous):
-        groups, noun = blocks(down, across), "blocks"
-    elif isinstance(labels, RasterLabels):
-        groups, noun = fields(down, across, targets, weights), "fields"
-    if legend and (cut := in_dominant_groups(groups, targets, weights, is_map)).any():
-        groups = np.where(cut, groups.max() + 1 + blocks(down, across), groups)
-        if noun != "blocks":
-            noun += " (the largest in blocks)"
-    return Labelled(np.ascontiguousarray(kept["features"]), targets, weights, groups, noun, legend)
+    kept["rows"], kept["columns"] = np.divmod(kept["serials"], scene.bounds.width)
+    legend = None if labels.continuous else legend_of(codes, labels.classes)
+    _report(legend, sizes.tolist(), len(order), progress)
+    groups, noun = _groups(kept, labels, layout)
+    return Labelled(
+        np.ascontiguousarray(kept["features"]),
+        kept["values" if labels.continuous else "classes"],
+        kept["weights"],
+        groups,
+        noun,
+        legend,
+        kept["rows"],
+        kept["columns"],
+        layout,
+        tuple(left_out),
+    )
 
 
-def _gather(
-    scene: Scene,
-    labels: Labels,
-    scalings: Sequence[Scaling],
-    most: int,
-    seed: int,
-    progress: Progress,
-) -> tuple[dict[int, Reservoir], Counter[int], set[int]]:
-    """For each class a sample and a count; and the numbers of the shapes that were used."""
-    samples: dict[int, Reservoir] = {}
-    counts: Counter[int] = Counter()
-    used: set[int] = set()
+def labelled_pixels(
+    scene: Scene, labels: Labels, progress: Progress
+) -> Iterator[tuple[Array, Array, Array, Array]]:
+    """Window by window, the valid ones' serials, labels, owners and (bands, n) values."""
     windows = scene.windows()
     for done, window in enumerate(windows):
         progress.advance(done / len(windows))
@@ -119,53 +175,73 @@ def _gather(
         if np.isnan(values).all():
             continue
         block = scene.read(window)
-        known = np.isfinite(values[block.valid])
-        values, owners = values[block.valid][known], owners[block.valid][known]
-        serials = block.serials(scene.bounds.width)[known]
-        features = transform(scalings, block.values[:, known])
-        codes = np.zeros(len(values), int) if labels.continuous else values.astype(np.int64)
-        used.update(np.unique(owners).tolist())
-        for code in np.unique(codes).tolist():
-            if code not in samples:
-                samples[code] = Reservoir(most, seed)
-            require(
-                len(samples) <= MOST_CATEGORIES,
-                f"“{labels.subject}” has more than {MOST_CATEGORIES} classes. Choose a field of "
-                "classes or, to predict a quantity, use Regress.",
-            )
-            own = codes == code
-            samples[code].offer(
-                serials[own], values=values[own], owners=owners[own], features=features[:, own]
-            )
-            counts[code] += int(np.count_nonzero(own))
-    return samples, counts, used
+        values, owners = values[block.valid], owners[block.valid]
+        known = np.isfinite(values)
+        serials = block.serials(scene.bounds.width)
+        yield serials[known], values[known], owners[known], block.values[:, known]
 
 
-def _legend(codes: list[int], labels: Labels) -> Legend:
-    names = tuple(labels.names.get(code, f"Class {code}") for code in codes)
-    names = (
-        names
-        if len(set(names)) == len(names)
-        else tuple(f"{n} ({c})" for n, c in zip(names, codes))
+def _layout(gathered: _Gathered, labels: Labels, most: int, width: int) -> Layout:
+    """The first layer decides whether it is a map."""
+    first = labels.layers[0]
+    sizes = gathered.owner_counts[: first.last_owner + 1]
+    samples = [sample.contents(most) for sample in gathered.by_layer.values()]
+    spread = [np.sort(one["serials"][one["strata"] == 0]) for one in samples]
+    if sizes.any():
+        hull, largest = hull_area(spread, width), sizes[1:].max(initial=0)
+        rest_is_filled = sizes.sum() - largest >= _AROUND_THE_LARGEST * (hull - largest)
+        if sizes.sum() > _WALL_TO_WALL * hull and rest_is_filled:
+            return Layout.MAP
+    return Layout.POINTS if labels.may_be_sample else Layout.DRAWN
+
+
+def _groups(kept: dict[str, Array], labels: Labels, layout: Layout) -> tuple[Array, str]:
+    """A shape is a group. A raster's pixels are grouped by where they lie."""
+    rows, columns, classes, weights = (
+        kept[key] for key in ("rows", "columns", "classes", "weights")
     )
-    own = tuple(labels.colours.get(code, "") for code in codes)
-    colours = own if len(set(own) - {""}) == len(own) else palette(len(codes))
+    groups, nouns = kept["owners"].copy(), []
+    for index, layer in enumerate(labels.layers):
+        own = labels.layer_of(kept["owners"]) == index
+        if not own.any():
+            continue
+        if not isinstance(layer, RasterLabels):
+            nouns.append("features")
+        elif layout is Layout.MAP or labels.continuous:
+            groups[own] = groups.max() + 1 + blocks(rows[own], columns[own])
+            nouns.append("blocks")
+        else:
+            patches = fields(rows[own], columns[own], classes[own], weights[own])
+            groups[own] = groups.max() + 1 + patches
+            nouns.append("fields")
+    noun = " and ".join(dict.fromkeys(nouns))
+    cut = in_dominant_groups(groups, classes, weights, layout is Layout.MAP)
+    if cut.any() and not labels.continuous:
+        groups = np.where(cut, groups.max() + 1 + blocks(rows, columns), groups)
+        if "blocks" not in nouns:
+            noun += " (the largest in blocks)"
+    return groups, noun
+
+
+def legend_of(codes: Sequence[int], classes: Classes) -> Legend:
+    names = tuple(map(classes.name_of, codes))
+    names = tuple(
+        name if names.count(name) == 1 else f"{name} ({code})" for name, code in zip(names, codes)
+    )
+    colours = colours_for(names, [classes.colours.get(code, "") for code in codes])
     return Legend(tuple(codes), names, colours, named=True)
 
 
-def _report(
-    labels: Labels, legend: Legend | None, counts: list[int], used: int, progress: Progress
-) -> None:
+def _lost(labels: Labels, found: list[int]) -> Iterator[str]:
+    """A raster may name classes that it does not hold, so only features can lose one."""
+    if found and not (labels.continuous or isinstance(labels, RasterLabels)):
+        lost = [labels.classes.name_of(code) for code in labels.codes() if code not in found]
+        if lost:
+            yield f"Classes left out, with no usable pixel: {', '.join(lost[:_MOST_LISTED])}."
+
+
+def _report(legend: Legend | None, counts: list[int], used: int, progress: Progress) -> None:
     text = f"Labelled pixels: {sum(counts):,}"
     if legend:
         text += f" ({', '.join(f'{name}: {count:,}' for name, count in zip(legend.names, counts))})"
     progress.info(text + (f"; a sample of {used:,} is used." if used < sum(counts) else "."))
-    numbered = [name for name in labels.names.values() if name.isdecimal()]
-    if isinstance(labels, FeatureLabels) and len(numbered) > len(labels.names) / 2:
-        progress.warn(
-            f"Not all of “{labels.subject}” is plain numbers, so its values serve as names and the "
-            "classes are numbered afresh. Check it for a typing error."
-        )
-    lost = [name for name in labels.names.values() if legend and name not in legend.names]
-    if lost and not isinstance(labels, RasterLabels):
-        progress.warn(f"Classes left out, with no usable pixel: {', '.join(lost[:20])}.")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..errors import require
 from ..raster.reference.attributes import same_names
 from .model import Model
+from .palette import colours_for
 from .subject import Legend
 
 _NUMBERED = re.compile(r"(-?\d+)\s*[=:]\s*(.*)", re.DOTALL)
@@ -45,16 +46,25 @@ def in_legend_order(typed: list[str], legend: Legend) -> list[str]:
     return [new or old for new, old in zip(same_names(typed), legend.names)]
 
 
-def merged(model: Model, given: Sequence[str], codes: dict[str, int]) -> Model:
-    """The model with its categories renamed. A class takes its first category's colour."""
+def merged(
+    model: Model,
+    given: Sequence[str],
+    codes: dict[str, int],
+    colours: Mapping[str, str] | None = None,
+) -> Model:
+    """The model with its categories renamed.
+
+    A class takes the colour given for its name, else keeps that name's, else gets a usual one.
+    """
     distinct = list(dict.fromkeys(given))
     free = iter(range(max(codes.values(), default=0) + 1, 2**31))
     numbered = {name: codes[name] if name in codes else next(free) for name in distinct}
     distinct.sort(key=numbered.__getitem__)
+    own = {**dict(zip(model.legend.names, model.legend.colours)), **(colours or {})}
     legend = Legend(
         tuple(numbered[name] for name in distinct),
         tuple(distinct),
-        tuple(model.legend.colours[given.index(name)] for name in distinct),
+        colours_for(distinct, [own.get(name, "") for name in distinct]),
         named=True,
     )
     earlier = model.predictor.classes or range(len(given))

@@ -26,14 +26,27 @@ class Overrides:
 
 
 @dataclass(frozen=True)
+class LegendEntry:
+    """What a layer calls one of its values, and its colour as "#rrggbb". Either may be empty."""
+
+    value: object
+    name: str = ""
+    colour: str = ""
+
+
+@dataclass(frozen=True)
 class Raster:
-    """Anything that GDAL opens. `options` are its open options, as NAME=VALUE."""
+    """Anything that GDAL opens. `options` are its open options, as NAME=VALUE.
+
+    `legend` is how its layer shows its classes now. That overrules what the file declares.
+    """
 
     path: str
     name: str = ""
     options: tuple[str, ...] = ()
     overrides: Overrides = field(default_factory=Overrides)
     layer_id: str = ""
+    legend: tuple[LegendEntry, ...] = field(default=(), repr=False)
 
     @property
     def label(self) -> str:

@@ -4,12 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ..given import LegendEntry, Raster
+
 
 @dataclass(frozen=True)
 class Shapes:
     """Vector features: WKB geometries, their CRS (empty for the image's) and one value each.
 
-    `field` names the values. `path` is their file, if any, which no output may replace.
+    Attributes:
+        field: what the values are called.
+        path: their file, if any, which no output may replace.
+        legend: the names and colours that the layer gives to values.
+        columns: (name, one value for each feature) of every field. Only points and tables carry
+            them, since only those can be a sample with a design.
     """
 
     geometries: tuple[bytes, ...]
@@ -18,3 +25,15 @@ class Shapes:
     name: str = "polygons"
     field: str = ""
     path: str = ""
+    legend: tuple[LegendEntry, ...] = ()
+    columns: tuple[tuple[str, tuple[object, ...]], ...] = ()
+
+    @property
+    def label(self) -> str:
+        """How messages and results refer to it: no folder, no credential."""
+        return Raster("", self.name).label
+
+    def column(self, name: str) -> tuple[object, ...] | None:
+        """The values of a field, in whatever case its name is written; None if there is none."""
+        wanted = name.casefold()
+        return next((held for own, held in self.columns if own.strip().casefold() == wanted), None)

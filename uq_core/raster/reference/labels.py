@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -17,30 +18,50 @@ from ..scene import Scene
 from ..sources import Part, stacks_of
 from ..windows import Window
 from . import attributes
+from .classes import Classes, field_classes
+from .declared import declared_classes
 from .given import Shapes
 from .shapes import PlacedShapes, single_parts
 
+_MOST_LISTED = 10
+
 
 class Labels(ABC):
-    """Class codes or, if `continuous`, measured values."""
+    """Class codes or, if `continuous`, measured values.
+
+    A pixel's *owner* is the number, from 1, of the shape that labels it. A raster has none: 0.
+    """
 
     name: str
     subject: str
     continuous: bool
-    #: What the source itself says of some codes.
-    names: dict[int, str]
-    colours: dict[int, str]
+    classes: Classes
+    last_owner = 0
+    #: Whether they are points that may have been drawn at random, with equal chances.
+    may_be_sample = False
 
     @abstractmethod
     def read(self, window: Window) -> tuple[Array, Array]:
-        """(height, width) values, NaN where there is none, and each one's feature from 1, or 0."""
+        """(height, width) values, NaN where there is none; and owners."""
+
+    @abstractmethod
+    def codes(self) -> list[int]:
+        """The classes that it holds."""
+
+    @property
+    def layers(self) -> Sequence[Labels]:
+        return [self]
+
+    def layer_of(self, owners: Array) -> Array:
+        """Places in `layers`."""
+        return np.zeros(len(owners), int)
 
     def described(self, _vector: str, raster: str) -> list[tuple[str, str]]:
         """(parameter, value), given the names of the parameters for either kind of label."""
         return [(raster, self.name)]
 
-    def left_out(self, used_features: set[int]) -> Iterator[str]:
-        """What gave no example, in words, once all windows are read."""
+    def left_out(self, used_owners: Array) -> Iterator[str]:
+        """What gave no example, in sentences, once all windows are read."""
         yield from ()
 
     def require_unambiguous(self, counts: dict[int, int]) -> None:
@@ -50,31 +71,38 @@ class Labels(ABC):
 
 class FeatureLabels(Labels):
     def __init__(self, shapes: Shapes, scene: Scene, continuous: bool) -> None:
-        self.name, self.continuous = Raster("", shapes.name).label, continuous
-        self.subject, self.names, self.colours = shapes.field or self.name, {}, {}
+        self.name, self.continuous = shapes.label, continuous
+        self.subject, self.classes = shapes.field or self.name, Classes()
         require(shapes.geometries, f"“{self.name}” has no features.")
         require(
             any(shapes.geometries),
-            f"“{self.name}” is a table with no geometry. If it holds coordinates, load it with "
-            "Layer ▸ Add Layer ▸ Add Delimited Text Layer, and choose its X and Y fields.",
+            f"“{self.name}” is a table with no geometry. If it holds coordinates, call their "
+            "columns x and y (in the image's CRS) or lon and lat.",
         )
         require(
             len(shapes.values) == len(shapes.geometries),
             f"Choose the FIELD of “{self.name}” that holds its labels.",
         )
+        self._slips: Counter[str] = Counter()
         if continuous:
             self._values = attributes.numbers(shapes.values, self.subject)
         else:
-            self._values, self.names = attributes.class_codes(shapes.values)
+            self._values, self.classes, self._slips = field_classes(shapes)
         require(
             np.isfinite(self._values).any(),
-            f"“{self.subject}” is empty in every feature of “{self.name}”. Choose another FIELD.",
+            f"“{self.subject}” is empty in every feature of “{self.name}”. Label some, or choose "
+            "another FIELD.",
         )
         # Parts apart, so that a layer dissolved by class still has polygons to hold out.
-        parts, self._owners = single_parts(shapes)
+        parts, self._features = single_parts(shapes)
         self._placed = PlacedShapes(parts, scene.grid)
+        self.last_owner = len(self._features)
+        # Review points are picked for their doubt, or by strata.
+        self.may_be_sample = self._placed.are_points and not any(
+            map(shapes.column, ("design", "stratum"))
+        )
         self._placed.shrink_specks()
-        self._part_values = np.append(np.nan, self._values[self._owners])
+        self._part_values = np.append(np.nan, self._values[self._features])
         self._contested = 0
 
     def read(self, window: Window) -> tuple[Array, Array]:
@@ -94,15 +122,21 @@ class FeatureLabels(Labels):
         self._contested += int(np.count_nonzero(contested))
         return np.where(contested, np.nan, values), highest
 
-    def left_out(self, used_features: set[int]) -> Iterator[str]:
-        labelled = int(np.isfinite(self._values).sum())
-        used = len({self._owners[part - 1] for part in used_features})
+    def codes(self) -> list[int]:
+        return np.unique(self._values[np.isfinite(self._values)]).astype(int).tolist()
+
+    def left_out(self, used_owners: Array) -> Iterator[str]:
+        labelled, slips = int(np.isfinite(self._values).sum()), sum(self._slips.values())
+        used = len(np.unique(self._features[used_owners - 1]))
+        listed = ", ".join(f"“{text}”" for text, _ in self._slips.most_common(_MOST_LISTED))
         causes = {
-            f"features with no value in “{self.subject}”": len(self._values) - labelled,
+            f"features with no value in “{self.subject}”": len(self._values) - labelled - slips,
+            f"features labelled {listed}, which looks like a slip": slips,
             "features with no geometry, off the image, on nodata or under others": labelled - used,
             "pixels where features of different classes overlap": self._contested,
         }
-        return (f"{cause} ({count:,})" for cause, count in causes.items() if count)
+        if found := [f"{cause} ({count:,})" for cause, count in causes.items() if count]:
+            yield f"Left out of “{self.name}”: {'; '.join(found)}."
 
     def described(self, vector: str, _raster: str) -> list[tuple[str, str]]:
         return [(vector, self.name), ("FIELD", self.subject)]
@@ -111,8 +145,9 @@ class FeatureLabels(Labels):
 class RasterLabels(Labels):
     """Classes come by nearest neighbour; measured values are resampled like any band."""
 
-    def __init__(self, raster: Raster, scene: Scene, continuous: bool) -> None:
+    def __init__(self, raster: Raster, scene: Scene, continuous: bool, progress: Progress) -> None:
         self._file = file = scene.open(raster)
+        self._scene = scene
         self.name, self.continuous = file.label, continuous
         self.subject = file.description(1) or file.label
         require(
@@ -122,14 +157,10 @@ class RasterLabels(Labels):
         self._placement = Placement(file.grid, scene.grid, file.label, categorical=not continuous)
         parts = [Part(file, (1,), file.alpha_bands)]
         [self._stack] = stacks_of(parts)
-        self._fill = find_fill(parts, (), continuous, Progress()).fill
-        band = file.dataset.GetRasterBand(1)
-        self.names = {code: name for code, name in enumerate(band.GetCategoryNames() or ()) if name}
-        table = band.GetColorTable()
-        self.colours = {
-            code: f"#{bytes(table.GetColorEntry(code)[:3]).hex()}"
-            for code in range(table.GetCount() if table else 0)
-        }
+        self._fill = find_fill(parts, (), continuous and scene.inputs.detect_fill, progress).fill
+        declared = declared_classes(file)
+        self.classes = Classes(declared.names, declared.colours)
+        self._unlabelled = [] if continuous else list(declared.unlabelled)
 
     def read(self, window: Window) -> tuple[Array, Array]:
         [values] = self._placement.read(lambda own: self._stack.read(self._fill, own), 1, window)
@@ -137,16 +168,26 @@ class RasterLabels(Labels):
             self.continuous or not (values > np.floor(values)).any(),
             f"“{self.name}” holds fractions, not class codes. To predict a quantity, use Regress.",
         )
+        values = np.where(np.isin(values, self._unlabelled), np.nan, values.astype(float))
         return values, np.zeros(window.shape, int)
+
+    def codes(self) -> list[int]:
+        found: set[int] = set()
+        for window in self._scene.windows():
+            values, _ = self.read(window)
+            found.update(np.unique(values[np.isfinite(values)]).astype(int).tolist())
+        return sorted(found)
 
     def require_unambiguous(self, counts: dict[int, int]) -> None:
         declares_nodata = (
             self._file.dataset.GetRasterBand(1).GetNoDataValue() is not None
             or self._file.raster.overrides.nodata_ranges
         )
+        # A background is a class in some data sets, and the unlabelled rest in others.
+        zero_is_named = self.classes.names.get(0, "background").casefold() != "background"
         require(
             declares_nodata
-            or 0 in self.names
+            or zero_is_named
             or len(counts) < 3
             or max(counts, key=counts.__getitem__),
             f"The commonest value of “{self.name}” is 0, which may be a class or mean unlabelled. "
@@ -155,7 +196,12 @@ class RasterLabels(Labels):
         )
 
 
-def open_labels(labels: Shapes | Raster, scene: Scene, continuous: bool = False) -> Labels:
+def open_labels(
+    labels: Shapes | Raster,
+    scene: Scene,
+    continuous: bool = False,
+    progress: Progress | None = None,
+) -> Labels:
     if isinstance(labels, Shapes):
         return FeatureLabels(labels, scene, continuous)
-    return RasterLabels(labels, scene, continuous)
+    return RasterLabels(labels, scene, continuous, progress or Progress())

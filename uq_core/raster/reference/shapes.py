@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -11,33 +10,13 @@ import numpy as np
 from osgeo import gdal, ogr, osr
 
 from ...arrays import Array
-from ...errors import PixelUQError, require
+from ...errors import PixelUQError
 from ..errors import attempt
-from ..given import Raster
 from ..grid import Grid, moved, needs_reprojection, spatial_reference
 from ..windows import Window
 from .given import Shapes
 
 _SPECK_PIXELS = 1.5
-
-
-def read_shapes(path: str | os.PathLike[str], field: str = "", layer: str | int = 0) -> Shapes:
-    """The features of a vector file, with the values of one field."""
-    label = Raster(os.fspath(path)).label
-    problem = f"“{label}” cannot be opened as a vector layer."
-    dataset = attempt(problem, lambda: gdal.OpenEx(os.fspath(path), gdal.OF_VECTOR), opening=True)
-    table = attempt(problem, lambda: dataset.GetLayer(layer), opening=True)
-    require(
-        not field or table.FindFieldIndex(field, True) >= 0, f"“{label}” has no field “{field}”."
-    )
-    geometries, values = [], []
-    for feature in table:
-        geometry = feature.GetGeometryRef()
-        geometries.append(bytes(geometry.ExportToIsoWkb()) if geometry else b"")
-        values += [feature.GetField(field)] if field else []
-    reference = table.GetSpatialRef()
-    crs = reference.ExportToWkt() if reference else ""
-    return Shapes(tuple(geometries), crs, tuple(values), label, field, os.fspath(path))
 
 
 def rectangle(xmin: float, ymin: float, xmax: float, ymax: float) -> Shapes:
@@ -77,6 +56,10 @@ class PlacedShapes:
         self._low, self._high = pixels.min(axis=1), pixels.max(axis=1)
         #: The pixels whose centres the shapes may hold.
         self.bounds = Window.around(np.round(pixels.reshape(-1, 2))).within(grid.bounds)
+
+    @property
+    def are_points(self) -> bool:
+        return all(one is None or one.GetDimension() == 0 for one in self._geometries)
 
     def near(self, window: Window) -> Array:
         """The numbers of the shapes whose boxes touch the window."""
