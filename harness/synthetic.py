@@ -1,4 +1,9 @@
-"""A made-up riverside street, where colour cannot tell roof from road or tree from lawn."""
+"""A made-up riverside street, with a reason for each layer.
+
+Colour cannot tell roof from road or tree from lawn, which the height settles (KL). A crop that is
+half ripe fits both crop and lawn (entropy). A ploughed field has no category of its own, and some
+replicates put it with the crops, others with the pavement (standard deviation).
+"""
 
 from __future__ import annotations
 
@@ -9,13 +14,14 @@ import numpy as np
 from osgeo import gdal, osr
 from scipy.ndimage import gaussian_filter
 
-CLASSES = ("water", "shadow", "grass", "tree", "pavement", "roof")
-WATER, SHADOW, GRASS, TREE, PAVEMENT, ROOF = range(6)
+CLASSES = ("water", "shadow", "grass", "tree", "pavement", "roof", "crop")
+WATER, SHADOW, GRASS, TREE, PAVEMENT, ROOF, CROP = range(7)
 TRANSFORM = (500_000.0, 0.5, 0.0, 5_000_000.0, 0.0, -0.5)
 EPSG = 32631
 
 _GREEN, _GREY = (84, 128, 62), (166, 160, 152)
-_COLOURS = np.array([(48, 92, 132), (34, 40, 48), _GREEN, _GREEN, _GREY, _GREY], float)
+_STRAW, _EARTH = (150, 148, 74), (149, 122, 103)
+_COLOURS = np.array([(48, 92, 132), (34, 40, 48), _GREEN, _GREEN, _GREY, _GREY, _STRAW], float)
 _SHAPE = 240, 360
 
 
@@ -38,6 +44,9 @@ def make_place(seed: int = 0) -> Place:
     classes[np.abs(rows - river) < 17] = WATER
     classes[(np.abs(rows - 74) < 7) | (np.abs(columns - 236) < 7)] = PAVEMENT
     classes[88:136, 243:300] = PAVEMENT
+    classes[(classes == GRASS) & (rows > 84) & (rows < river - 24) & (columns > 243)] = CROP
+    classes[(rows > river + 22) & (columns < 228)] = CROP
+    classes[(rows > 130) & (rows < river - 22) & (columns < 100)] = CROP
     houses = [(top, left) for top in (26, 94) for left in range(12, 200, 44)]
     for top, left in [*houses, (26, 256), (26, 308), (92, 300)]:
         top += random.integers(-3, 4)
@@ -61,15 +70,17 @@ def make_place(seed: int = 0) -> Place:
         shaded[step:, step:] |= height[:-step, :-step] > 1.5 * step
     classes[shaded & (height == 0)] = SHADOW
     photo = np.moveaxis(_COLOURS[classes], -1, 0)
-    # Worn lawn and muddy shallows: pixels that really are in between.
+    # Pixels that really are in between.
     worn = (classes == GRASS) * np.clip(0.9 * (texture(8) - 1), 0, 0.85)
     shallow = (classes == WATER) * np.clip(
         np.abs(rows - river) / 7 - 1.6 + 0.3 * texture(6), 0, 0.8
     )
-    photo += worn * (np.reshape(_GREY, (3, 1, 1)) - photo)
-    photo += shallow * (np.reshape(_GREEN, (3, 1, 1)) - photo)
+    unripe = (classes == CROP) * np.clip((columns - 90) / 80 + 0.08 * texture(9), 0, 0.5)
+    ploughed = (classes == CROP) & (columns > 243)
+    for share, colour in ((unripe, _GREEN), (ploughed, _EARTH), (worn, _GREY), (shallow, _GREEN)):
+        photo += share * (np.reshape(colour, (3, 1, 1)) - photo)
     photo *= light * (1 + 0.04 * texture(1) + 0.03 * texture(9))
-    photo = gaussian_filter(photo, (0, 0.45, 0.45)) + random.normal(0, 5, photo.shape)
+    photo = gaussian_filter(photo, (0, 0.45, 0.45)) + random.normal(0, 8, photo.shape)
     height += (classes == GRASS) * np.maximum(0, 1.2 * (texture(7) - 0.9))  # rough meadow
     height += random.normal(0, np.where(classes == TREE, 1.2, 0.35))
     return Place(photo.clip(1, 255).round().astype(np.uint8), height.astype(np.float32), classes)

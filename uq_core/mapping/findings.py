@@ -15,7 +15,6 @@ from ..raster.windows import Window
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.mixtures.alignment import stability
-from ..stats.novelty import NOVEL
 from .pixel import UNSTABLE, Pixel, pixel_at
 from .runner import run_windows
 from .source import MeasureSource
@@ -130,16 +129,14 @@ def _class_cases(survey: Survey) -> list[_Case]:
 
 def _familiar(survey: Survey) -> Array:
     """Imported probabilities have no novelty."""
-    return survey.maps["novelty"] <= NOVEL if "novelty" in survey.maps else survey.valid
+    return survey.maps["novel"] == 0 if "novel" in survey.maps else survey.valid
 
 
 def _telling(
     survey: Survey, source: MeasureSource, cases: list[_Case]
 ) -> dict[tuple[int, int], Pixel]:
-    if (novelty := survey.maps.get("novelty")) is not None:
-        cases = [*cases, (novelty > NOVEL, novelty)]
-    chosen = {}
-    for eligible, score in cases:
+    novel, chosen = survey.valid & ~_familiar(survey), {}
+    for eligible, score in (*cases, (novel, np.zeros(novel.shape))):
         if eligible.any():
             # Among equals, one in the middle of a patch of its kind.
             score = np.nan_to_num(score) / (np.ptp(score[eligible]) or 1)

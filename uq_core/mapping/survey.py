@@ -28,8 +28,10 @@ class Survey:
         self.model, self.sketch = model, Sketch(grid)
         self.lattice, self._sizes = Lattice(grid, _LONGEST_SIDE), PixelAreas(grid)
         self.unit, continuous = self._sizes.unit, model.subject.continuous
-        self.measures = model.pixel_measures + (() if continuous else ("confident",))
-        self.maps = {name: self.lattice.blank() for name in model.pixel_measures}
+        # Whether a pixel is novel costs a twentieth of how novel it is.
+        shown = ["novel" if name == "novelty" else name for name in model.pixel_measures]
+        self.measures = shown if continuous else [*shown, "confident"]
+        self.maps = {name: self.lattice.blank() for name in shown}
         self.features = self.lattice.blank(model.predictor.ensemble.features)
         self.pictured: list[list[int]] = []
         bands = 0

@@ -12,7 +12,12 @@ from ..raster.encoding import Encoding
 from .palette import to_rgb
 from .subject import Legend
 
-MAGMA = tuple("#000004 #1d1147 #51127c #832681 #b73779 #e75263 #fc8961 #fec488 #fcfdbf".split())
+# Magma at each share's power of 0.6. Even a tie of two categories in eight has only a third of the
+# greatest entropy, and on the plain ramp a map's real doubts are all but black.
+MAGMA = tuple(
+    "#000004 #36106b #5f187f #7e2482 #9b2e7f #b5367a #cd4071 #e04c67 #ef5d5e #f8745c #fc8a62 "
+    "#fe9f6d #feb47b #fec88c #fdda9c #fcecae #fcfdbf".split()
+)
 VIRIDIS = tuple("#440154 #472d7b #3b528b #2c728e #21918c #28ae80 #5ec962 #addc30 #fde725".split())
 CIVIDIS = tuple("#00224e #1a386f #434e6c #61656f #7d7c78 #9b9476 #bcae6c #dec958 #fee838".split())
 DIVERGING = tuple("#2d004b #5f3a91 #9990bf #cfcfe5 #f7f7f6 #fed59f #ee9b39 #bd6109 #7f3b08".split())

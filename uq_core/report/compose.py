@@ -57,7 +57,7 @@ def _classes(findings: ClassFindings) -> _Body:
     facts = [(percent(tally.confident_share), f"of the pixels are confident{with_added}")]
     size = model.predictor.ensemble.size
     averaged = f", averaged over {size:,} {model.members}" if size > 1 else ""
-    familiar = ", and it is like the pixels that were fitted" if "novelty" in survey.maps else ""
+    familiar = ", and it is like the pixels that were fitted" if "novel" in survey.maps else ""
     meaning = (
         f"A pixel is confident when its {model.legend.noun} has a probability of {CONFIDENT} "
         f"or more{averaged}{familiar}."
