@@ -72,7 +72,9 @@ def printed_map(sketch: Sketch, style: Style) -> Html:
             f"{abs(ground.rotation):.0f}° to the {side} of the top.",
             class_="small",
         )
-    return tag("figure", frame, key, rotated, class_="main")
+    # In print, the map makes room for a row of a table for each class.
+    classes = len(style.codes) if isinstance(style, Legend) else 0
+    return tag("figure", frame, key, rotated, class_="main", style=f"--classes:{classes}")
 
 
 def amounts(areas: Iterable[float], unit: str) -> list[str]:

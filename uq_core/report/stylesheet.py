@@ -54,8 +54,10 @@ th:first-child,td:first-child{padding-left:1px}td:first-child{white-space:nowrap
 th,td{padding:.2rem}}
 @page{size:A4;margin:15mm}
 @media print{:root{font-size:13px;--map-height:70mm}body{margin:0;padding:1px;max-width:none}
-.columns{display:block}.main{--map-height:125mm;margin-bottom:1rem}
-.columns>div{columns:2;column-gap:2rem}.sheet{break-after:page}
+.columns{display:block}.sheet{break-after:page;display:flow-root}
+.main{--map-height:clamp(75mm,185mm - var(--classes)*8mm,135mm);margin-bottom:1rem}
+.sheet section{display:flow-root}.sheet th+th{width:1%}.sheet td{padding-block:.15rem}
+.sheet section:first-child{float:left;width:54%;margin-right:2rem;break-inside:auto}
 .figures{grid-template-columns:repeat(auto-fit,minmax(12rem,1fr))}
 .wide{grid-template-columns:repeat(3,1fr)}
 section,figure,tr,.cards{break-inside:avoid}h2{break-after:avoid;margin-top:1.6rem}
