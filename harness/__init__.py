@@ -50,7 +50,7 @@ def make_profile(folder: Path, plugin: Path = ROOT) -> Path:
 def start_headless(folder: Path) -> Any:
     """QGIS in this process, with Processing and the plugin. Keep what it returns alive."""
     sys.path.insert(0, str(make_profile(folder)))
-    os.environ.update(QT_QPA_PLATFORM="offscreen", QGIS_CUSTOM_CONFIG_PATH=str(folder))
+    os.environ.update(process_environment(folder))
     from qgis.analysis import QgsNativeAlgorithms
     from qgis.core import QgsApplication
 
@@ -74,8 +74,14 @@ def process_command() -> str:
 
 
 def process_environment(folder: Path) -> dict[str, str]:
+    """Sources are remembered beside the profile, unless the caller has chosen a place."""
     make_profile(folder)
-    return {**os.environ, "QT_QPA_PLATFORM": "offscreen", "QGIS_CUSTOM_CONFIG_PATH": str(folder)}
+    return {
+        "PIXELUQ_STATE": str(folder / "state"),
+        **os.environ,
+        "QT_QPA_PLATFORM": "offscreen",
+        "QGIS_CUSTOM_CONFIG_PATH": str(folder),
+    }
 
 
 def qgis_process(
@@ -94,7 +100,8 @@ def run_desktop(
     folder: Path, function: str, variables: Mapping[str, str] | None = None, timeout: int = 300
 ) -> tuple[int, str]:
     """Call "module:function" in the desktop, on a virtual screen. Gives its status and output."""
-    make_profile(folder)
+    environment = {**process_environment(folder), "QT_QPA_PLATFORM": "xcb", **(variables or {})}
+    del environment["QGIS_CUSTOM_CONFIG_PATH"]
     module, name = function.split(":")
     log, script = folder / "desktop.log", folder / "start.py"
     script.write_text(f"""
@@ -115,8 +122,6 @@ def _pixeluq_main():
 QTimer.singleShot(0, _pixeluq_main)
 """)
     log.write_text("")
-    environment = {**os.environ, "QT_QPA_PLATFORM": "xcb", **(variables or {})}
-    environment.pop("QGIS_CUSTOM_CONFIG_PATH", None)
     screen = ["xvfb-run", "-a", "-s", "-screen 0 2800x1800x24", "timeout", str(timeout)]
     qgis = [
         "qgis",

@@ -1,12 +1,27 @@
+import os
 import shutil
 import subprocess
 import sys
+import uuid
 
 import pytest
 from support import DATA, ROOT
 from support.scenes import Town
 
 import harness
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _keep_out_of_the_users_state(tmp_path_factory):
+    os.environ["PIXELUQ_STATE"] = str(tmp_path_factory.mktemp("state"))
+
+
+@pytest.fixture(autouse=True)
+def state(tmp_path_factory, monkeypatch):
+    """Where sources are remembered: each test starts as a user who has never run anything."""
+    folder = tmp_path_factory.getbasetemp() / "states" / uuid.uuid4().hex
+    monkeypatch.setenv("PIXELUQ_STATE", str(folder))
+    return folder
 
 
 @pytest.fixture(scope="session")

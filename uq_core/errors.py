@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-import importlib.util
+import importlib
 import numbers
+import os
 import re
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 
 
 class PixelUQError(Exception):
@@ -19,7 +22,9 @@ class Cancelled(Exception):
 
 _SECRETS = (
     (re.compile(r"(?<=://)[^/\s]*@"), ""),
-    (re.compile(r"\?(?=\S*=)[^\s'\"`]*"), ""),
+    # A query: whatever follows the ? of a URL or of a file's name, and any ?name=value.
+    (re.compile(r"(://[^\s?]*|\.[A-Za-z]\w*)\?[^\s'\"`”]+"), r"\1"),
+    (re.compile(r"\?(?=\S*=)[^\s'\"`”]*"), ""),
     (
         re.compile(
             r"(?i)\b(\w*(?:password|passwd|pwd|token|secret|key|sig|signature|authcfg|user(?:name)?))"
@@ -52,21 +57,40 @@ def require_between(name: str, value: float, lowest: float, highest: float) -> N
 
 
 @contextmanager
-def needing_sklearn(feature: str) -> Iterator[None]:
-    """Wrap an import of scikit-learn, which QGIS for Windows does not ship."""
+def needing(package: str, feature: str) -> Iterator[None]:
+    """Wrap an import of a package that some installers of QGIS leave out."""
     try:
         yield
     except ImportError:
         raise PixelUQError(
-            f"{feature} needs scikit-learn. Install it for QGIS's Python (on Windows, in the "
-            "OSGeo4W Shell: python -m pip install scikit-learn) and restart QGIS."
+            f"{feature} needs the Python package {package}. {_how_to_install(package)}. "
+            "Then restart QGIS."
         ) from None
 
 
+def needing_sklearn(feature: str) -> AbstractContextManager[None]:
+    return needing("scikit-learn", feature)
+
+
 def require_package(name: str, feature: str) -> None:
-    """Before the work. QGIS from a Linux distribution comes without scipy and matplotlib."""
-    require(
-        importlib.util.find_spec(name),
-        f"{feature} needs the Python package {name}. Install it for QGIS's Python (on Debian or "
-        f"Ubuntu: sudo apt install python3-{name}) and restart QGIS.",
+    """Before the work, so that none is lost for want of it."""
+    with needing(name, feature):
+        importlib.import_module(name)
+
+
+def _how_to_install(package: str) -> str:
+    if Path(sys.prefix, "conda-meta").is_dir():
+        return f"In this conda environment, run: conda install -c conda-forge {package}"
+    if sys.prefix != sys.base_prefix:
+        return f"In this virtual environment, run: python -m pip install {package}"
+    if "FLATPAK_ID" in os.environ:
+        return f"Run: flatpak run --command=pip3 org.qgis.qgis install --user {package}"
+    debian = package.replace("scikit-learn", "sklearn")
+    return {
+        "win32": f"In the OSGeo4W Shell (in the Start menu), run: python -m pip install {package}",
+        # Some macOS bundles have no pip.
+        "darwin": "Install the current QGIS from qgis.org, whose macOS bundle includes it",
+    }.get(
+        sys.platform,
+        f"Install it as you did QGIS. On Debian or Ubuntu: sudo apt install python3-{debian}",
     )

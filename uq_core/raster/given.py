@@ -6,8 +6,12 @@ import os
 import re
 from dataclasses import dataclass, field
 from typing import Union
+from urllib.parse import unquote
 
 from ..errors import without_secrets
+
+# Also behind a driver's prefix, as in NETCDF:"C:/data/sea.nc":depth.
+_ABSOLUTE = re.compile(r'(?:\w\w+:"?)*(?:/|[A-Za-z]:[/\\]|\\\\)')
 
 
 @dataclass(frozen=True)
@@ -51,9 +55,18 @@ class Raster:
     @property
     def label(self) -> str:
         """How messages and results refer to it: no folder, no credential."""
-        name = without_secrets(self.name or self.path)
-        is_path = not self.name or re.match(r"/|[A-Za-z]:\\|\\\\|\w+://", name)
-        return re.split(r"[/\\]", name)[-1] if is_path else name
+        is_named = self.name and not _repeats_a_secret(self.name, self.path)
+        name = without_secrets(self.name if is_named else self.path)
+        is_path = not is_named or _ABSOLUTE.match(name)
+        return re.split(r"[/\\]", name.rstrip("/\\"))[-1] if is_path else name
+
+
+def _repeats_a_secret(name: str, path: str) -> bool:
+    """QGIS names a layer after what follows the last slash, which may be half a signature."""
+    if without_secrets(path) == path:
+        return False
+    word = max(re.split(r"[\W_]+", name), key=len)
+    return word.casefold() in f"{path} {unquote(path)}".casefold()
 
 
 RasterLike = Union[Raster, str, "os.PathLike[str]"]

@@ -43,6 +43,12 @@ class Staging:
         self.targets = {
             name: Path(os.path.abspath(path)) for name, path in destinations.items() if path
         }
+        # QGIS knows an output by its own spelling of the path, which on Windows is not Python's.
+        self._spellings = {
+            name: os.fspath(path) if os.path.isabs(path) else os.path.abspath(path)
+            for name, path in destinations.items()
+            if path
+        }
         self._folders: dict[Path, Path] = {}
         self._drafts: dict[Path, Path] = {}
         self._outdated: set[Path] = set()
@@ -132,7 +138,7 @@ class Staging:
                     os.fsync(file.fileno())
         written = {target for _, target in moves}
         _move_all(moves)
-        return {name: str(target) for name, target in self.targets.items() if target in written}
+        return {name: self._spellings[name] for name in self.targets if self.targets[name] in written}
 
 
 @contextmanager

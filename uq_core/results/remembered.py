@@ -1,0 +1,98 @@
+"""Where each run's sources lay, kept on this user's machine because a result must not tell.
+
+A run has a small file of its own, so programs that run side by side need no lock. It is a
+convenience: whatever goes wrong here, the job goes on.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import secrets
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ..errors import without_secrets
+from ..raster.given import Raster
+from ..raster.sources import SourceReader
+from .codec import digest
+from .links import split_path
+
+#: The GDAL names of each source's files, as one run found them.
+Paths = list[list[str]]
+
+MOST_RUNS = 2000
+MOST_BYTES = 8 * 2**20
+# The same job on a copy of its sources is the same run.
+_MOST_COPIES = 4
+
+# Sources that need a credential are never written down, and so last as long as this process.
+_unwritten: deque[tuple[str, list[list[Raster]]]] = deque(maxlen=100)
+
+
+def remember(run: str, readers: Sequence[SourceReader]) -> None:
+    rasters = [[part.file.raster for part in reader.parts] for reader in readers]
+    paths = [[_lasting_name(raster) for raster in source] for source in rasters]
+    if not all(map(all, paths)) and (run, rasters) not in _unwritten:
+        _unwritten.appendleft((run, rasters))
+    with suppress(OSError, RuntimeError):  # no room, no permission, no home folder
+        file = _file_of(run)
+        earlier = _read(file)
+        if paths in earlier:
+            file.touch()
+        elif any(map(any, paths)):
+            _write(file, [paths, *earlier][:_MOST_COPIES])
+            _drop_least_used(file.parent)
+
+
+def recall(run: str, source: int) -> list[list[Raster]]:
+    """The sets of files that have served as this source, latest first. Some may be gone."""
+    found = [rasters[source : source + 1] for key, rasters in _unwritten if key == run]
+    with suppress(RuntimeError):
+        found += [
+            [[Raster(path) for path in paths] for paths in copy[source : source + 1]]
+            for copy in _read(_file_of(run))
+        ]
+    return [rasters for one in found for rasters in one]
+
+
+def _lasting_name(raster: Raster) -> str:
+    """A name that opens from any folder, or nothing if it would hold a credential."""
+    if local := "".join(split_path(raster.path)):
+        return local
+    return raster.path if without_secrets(raster.path) == raster.path else ""
+
+
+def _file_of(run: str) -> Path:
+    variables = os.environ
+    base = variables.get("XDG_STATE_HOME") or variables.get("LOCALAPPDATA")
+    folder = variables.get("PIXELUQ_STATE") or Path(base or Path.home() / ".local/state", "pixeluq")
+    return Path(folder, "sources", f"{digest(run)[:32]}.json")
+
+
+def _read(file: Path) -> list[Paths]:
+    try:
+        return [
+            [[str(path) for path in paths] for paths in copy]
+            for copy in json.loads(file.read_bytes())
+        ]
+    except (OSError, ValueError, TypeError):
+        return []
+
+
+def _write(file: Path, copies: list[Paths]) -> None:
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = file.with_suffix(f".{secrets.token_hex(4)}")
+    draft.write_text(json.dumps(copies), encoding="ascii")
+    draft.replace(file)
+
+
+def _drop_least_used(folder: Path) -> None:
+    entries = sorted(os.scandir(folder), key=lambda entry: -entry.stat().st_mtime_ns)
+    size = 0
+    for count, entry in enumerate(entries, 1):
+        size += entry.stat().st_size
+        if count > MOST_RUNS or size > MOST_BYTES:
+            os.remove(entry)
