@@ -7,11 +7,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ..errors import Cancelled
+from .blas import single_threaded_blas
 from .progress import Feedback, Progress
 
 Item = TypeVar("Item")
@@ -47,7 +48,7 @@ class Runtime:
     def start(self) -> Iterator[tuple[Workers, Progress]]:
         count = max(1, self.workers or _cores())
         with ExitStack() as stack:
-            blas_is_held = stack.enter_context(_single_threaded_blas.held())
+            blas_is_held = stack.enter_context(single_threaded_blas.held())
             executor = self.executor or stack.enter_context(_own_threads(count))
             alone = None if blas_is_held or self.executor else stack.enter_context(_own_threads(1))
             yield Workers(executor, count, alone), Progress(self.feedback or Feedback())
@@ -122,36 +123,3 @@ def _own_threads(count: int) -> Iterator[Executor]:
             yield pool
         finally:
             stop.set()
-
-
-class _BlasLimit:
-    """Holds BLAS to one thread from the first running job's start to the last one's end.
-
-    The limit is process-wide, so overlapping jobs that each restored what they found would
-    leave it at one. It takes threadpoolctl, which QGIS for Windows does not ship.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._jobs = 0
-        self._limits: Any = None
-
-    @contextmanager
-    def held(self) -> Iterator[bool]:
-        with self._lock, suppress(ImportError):
-            self._jobs += 1
-            if self._jobs == 1:
-                from threadpoolctl import threadpool_limits
-
-                self._limits = threadpool_limits(1, user_api="blas")
-        try:
-            yield self._limits is not None
-        finally:
-            with self._lock:
-                self._jobs -= 1
-                if self._jobs == 0 and self._limits is not None:
-                    self._limits.restore_original_limits()
-                    self._limits = None
-
-
-_single_threaded_blas = _BlasLimit()

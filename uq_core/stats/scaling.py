@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Array, require_shape, spans
 from ..errors import require
 from ..runtime.workers import checkpoint
+from .products import product
 from .radar import is_linear_power
 
 MOST_BANDS_UNREDUCED = 16
@@ -86,7 +87,9 @@ class Scaling:
         features = np.empty((self.features, values.shape[1]), np.float32)
         for part in self._parts(values):
             standard = self.standardise(values[:, part])
-            features[:, part] = standard if self.projection is None else self.projection @ standard
+            if self.projection is not None:
+                standard = product(self.projection, standard)
+            features[:, part] = standard
         return features
 
     def excess(self, values: Array) -> Array:
@@ -222,7 +225,7 @@ def _principal_components(scaling: Scaling, values: Array, count: int) -> tuple[
     for part in spans(values.shape[1], 4096):
         checkpoint()
         standard = scaling.standardise(values[:, part])
-        covariance += standard @ standard.T / values.shape[1]
+        covariance += product(standard, standard.T) / values.shape[1]
     variances, axes = np.linalg.eigh(covariance)
     count = min(count, int((variances > 1e-10 * variances[-1]).sum()))
     variances, axes = variances[::-1][:count], axes.T[::-1][:count]

@@ -9,6 +9,7 @@ import numpy as np
 from ...arrays import Array, lazy, require_shape, spans
 from ...errors import require
 from ..ensemble import BLAS_MARGIN, Ensemble
+from ..products import product
 from ..scores import log_total, subtract_peak
 from . import gaussian
 
@@ -41,10 +42,6 @@ class MixtureEnsemble(Ensemble):
     def outputs(self) -> int:
         return int(self.moments.shape[1])
 
-    @property
-    def chunk_width(self) -> int:
-        return min(super().chunk_width, 320)
-
     @lazy
     def _coefficients(self) -> Array:
         coefficients, _ = gaussian.log_density_coefficients(self.moments)
@@ -53,7 +50,7 @@ class MixtureEnsemble(Ensemble):
 
     def draw(self, pixels: Array) -> Array:
         rows = self._coefficients.reshape(self.outputs * self.size, -1)
-        return (rows @ gaussian.quadratic_terms(pixels)).reshape(self.outputs, self.size, -1)
+        return product(rows, gaussian.quadratic_terms(pixels)).reshape(self.outputs, self.size, -1)
 
     def members(self, chosen: slice | Array) -> MixtureEnsemble:
         return MixtureEnsemble(self.moments[chosen])
@@ -82,7 +79,7 @@ class MixtureEnsemble(Ensemble):
         bound = np.empty(pixels.shape[1], np.float32)
         for part in spans(len(bound), _PIXELS_AT_ONCE * 4):
             terms = gaussian.quadratic_terms(pixels[:, part].astype(np.float32, copy=False))
-            np.max(self._bounding_coefficients @ terms, axis=0, out=bound[part])
+            np.max(product(self._bounding_coefficients, terms), axis=0, out=bound[part])
         return bound
 
     @lazy
