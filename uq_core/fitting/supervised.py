@@ -1,35 +1,52 @@
-"""Fits a model to labelled pixels, and scores it on those that it is kept from seeing."""
+"""Fits a model to labelled pixels."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, joined
+from ..arrays import Array
 from ..errors import needing_sklearn, require
-from ..mapping.runner import run_pixels
 from ..model.model import Model
 from ..model.subject import Quantity
 from ..parameters import recorded
 from ..parameters.learning import Learning
 from ..parameters.limits import require_feature_limit
+from ..parameters.mapping import LABELLED_NEIGHBOURS
 from ..raster.reference.labels import Labels
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..stats.assessment import validation
-from ..stats.assessment.scores import ClassScores, QuantityScores, Scores
+from ..stats.assessment.scores import Scores
+from ..stats.ensemble import Ensemble
+from ..stats.learning.blend_fit import blended
 from ..stats.learning.examples import Examples
+from ..stats.learning.learnt import Learnt
 from ..stats.predictor import Predictor
 from .density import fit_density
+from .held_out import describe_accuracy, judge_classes, judge_quantity
 from .labelled import Labelled, read_labelled
 from .methods import LEARNERS, draw_count, fit_learner
 from .pool import ScaledPool, most_features, prepare
+from .surroundings import describe_leaning
 
 _FEWEST_EXAMPLES = 10
 _THIN_CLASS = 10
 _SCALING_PIXELS = 200_000
+
+
+class Trained(NamedTuple):
+    """Attributes:
+    scores: on held-out labels; None for a quantity, unless they were asked for.
+    left_out: sentences on the labels that were not used.
+    """
+
+    model: Model
+    scores: Scores | None
+    left_out: tuple[str, ...]
 
 
 def learn(
@@ -39,32 +56,48 @@ def learn(
     scored: bool,
     workers: Workers,
     progress: Progress,
-) -> tuple[Model, Scores | None]:
+) -> Trained:
+    """Args:
+    labels: on `scene.uncropped()`, since those outside the area to map teach too.
+    scored: whether a quantity is worth the further fits that scoring it takes.
+    """
     learner = LEARNERS[learning.method]
     if learner.needs_sklearn:
         with needing_sklearn(f"The {learning.method.label}"):
             import sklearn  # noqa: F401 - refuse before any reading
     require_feature_limit(most_features(scene.sources, learning.components))
-    size = scene.bounds.area / 1e6
-    reading, labelling, fitting, validating = progress.split(
-        0.1 + size / 3, 0.1 + size / 10, 2, 4 if scored else 0
+    size, whole = scene.bounds.area / 1e6, scene.uncropped()
+    reading, labelling, fitting, judging = progress.split(
+        0.1 + size / 3, 0.1 + size / 10, 2, 4 if scored and labels.continuous else 0.3
     )
-    # Scaled on the whole scene, so that what the training lacks is not clipped onto it.
+    # Scaled on all that is to be mapped, so that what the training lacks is not squeezed onto it.
     pool = prepare(
         scene, scene.sources, learning.components, learning.seed, workers, reading, _SCALING_PIXELS
     )
     labelling = labelling.begin("Reading the labels")
     known = read_labelled(
-        scene, labels, pool.scalings, learning.sample_size, learning.seed, labelling
+        whole, labels, pool.scalings, learning.sample_size, learning.seed, labelling
     )
     _require_learnable(known, labels.name, progress)
+    fit = _Fit(pool, known, learning, workers)
+    predictor, learnt = fit.predictor(fitting)
+    settings, scores = recorded(learning), None
+    if known.legend:
+        judging = judging.begin("Scoring the labels that were held out")
+        leaning, scores = judge_classes(whole, predictor, learnt, known, learning, workers, judging)
+        predictor = replace(predictor, leaning=leaning)
+        progress.info(describe_leaning(leaning))
+        progress.info(describe_accuracy(scores, known.layout))
+    else:
+        settings = tuple(one for one in settings if one[0] != LABELLED_NEIGHBOURS.name)
+        if scored:
+            scores = judge_quantity(predictor, known, fit.again, learning.seed, workers, judging)
     subject = known.legend or Quantity(
         labels.subject,
         *map(float, (known.targets.min(), known.targets.max(), known.targets.std())),
     )
-    predictor = _fit(pool, known, learning, workers, fitting)
-    model = Model(scene.sources, predictor, subject, learner.members, True, recorded(learning))
-    return model, _held_out(predictor, known, learning, workers, validating) if scored else None
+    model = Model(scene.sources, predictor, subject, learner.members, True, settings)
+    return Trained(model, scores, known.left_out)
 
 
 def _require_learnable(known: Labelled, name: str, progress: Progress) -> None:
@@ -88,59 +121,42 @@ def _require_learnable(known: Labelled, name: str, progress: Progress) -> None:
         progress.info(f"Their values run from {known.targets.min():g} to {known.targets.max():g}.")
 
 
-def _examples(
-    known: Labelled, pixels: Array | slice = slice(None), features: int | None = None
-) -> Examples:
-    classes = len(known.legend.codes) if known.legend else None
-    return Examples(
-        known.features[:features, pixels], known.targets[pixels], known.groups[pixels], classes
-    )
+class _Fit:
+    def __init__(
+        self, pool: ScaledPool, known: Labelled, learning: Learning, workers: Workers
+    ) -> None:
+        self._pool, self._learning, self._workers = pool, learning, workers
+        classes = len(known.legend.codes) if known.legend else None
+        self._examples = Examples(known.features, known.targets, known.groups, classes)
+        self._compared = len(pool.scalings) > 1 and classes is not None
+        self._draws = draw_count(learning, self._compared)
 
+    def predictor(self, progress: Progress) -> tuple[Predictor, Learnt]:
+        """And what was learnt from all sources."""
+        pool, examples, learning = self._pool, self._examples, self._learning
+        with_all, with_image, densities = progress.split(8, 8 if self._compared else 0, 1)
+        title = f"Training on {examples.count:,} pixels"
+        learnt, base = self._learn(examples, with_all.begin(title)), None
+        if self._compared:
+            alone = replace(examples, features=examples.features[: pool.scalings[0].features])
+            stage = with_image.begin(f"{title} without the added source")
+            base = self._learn(alone, stage).ensemble
+        progress.info(f"The ensemble has {self._draws} {LEARNERS[learning.method].members}.")
+        novelty = fit_density(
+            examples.features, pool.floor, learning.seed, self._workers, densities
+        )
+        continuous = examples.classes is None
+        return Predictor(pool.scalings, learnt.ensemble, novelty, base, None, continuous), learnt
 
-def _fit(
-    pool: ScaledPool, known: Labelled, learning: Learning, workers: Workers, progress: Progress
-) -> Predictor:
-    compared = len(pool.scalings) > 1 and known.legend is not None
-    draws, members = draw_count(learning, compared), LEARNERS[learning.method].members
-    with_all, with_image, calibrating = progress.split(8, 8 if compared else 0, 1)
-    title = f"Training on {len(known.targets):,} pixels"
-    ensemble = fit_learner(_examples(known), learning, draws, workers, with_all.begin(title))
-    base = None
-    if compared:
-        alone = _examples(known, features=pool.scalings[0].features)
-        stage = with_image.begin(f"{title} without the added source")
-        base = fit_learner(alone, learning, draws, workers, stage)
-    progress.info(f"The ensemble has {draws} {members}.")
-    novelty = fit_density(known.features, pool.floor, learning.seed, workers, calibrating)
-    return Predictor(pool.scalings, ensemble, novelty, base, continuous=known.legend is None)
+    def again(self, pixels: Array, progress: Progress) -> Ensemble:
+        """From only some of the labelled pixels."""
+        return self._learn(self._examples.subset(pixels), progress).ensemble
 
-
-def _held_out(
-    predictor: Predictor, known: Labelled, learning: Learning, workers: Workers, progress: Progress
-) -> Scores:
-    """Of the pixels that can be held out, by models that never saw them."""
-    folds = validation.folds_of(
-        known.groups, known.targets if known.legend else None, learning.seed
-    )
-    kind, measures = (
-        (ClassScores, ["probabilities"]) if known.legend else (QuantityScores, ["mean", "std"])
-    )
-    tested, found = [], []
-    for fold, step in enumerate(progress.split(*[1] * validation.FOLDS)):
-        test, train = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        if len(test) and len(train) >= _FEWEST_EXAMPLES // 2 and np.ptp(known.targets[train]):
-            fitting, scoring = step.split(9, 1)
-            fitting = fitting.begin(f"Validating, fold {fold + 1} of {validation.FOLDS}")
-            ensemble = fit_learner(
-                _examples(known, train), learning, predictor.ensemble.size, workers, fitting
-            )
-            trial = replace(predictor, ensemble=ensemble, base=None)
-            tested.append(test)
-            found.append(run_pixels(trial, measures, known.features[:, test], workers, scoring))
-    if not tested:
-        return Scores(known.group_noun, 0, np.empty(0), np.empty(0))
-    pixels = np.concatenate(tested)
-    groups = len(np.unique(known.groups[pixels]))
-    return kind(
-        known.group_noun, groups, known.targets[pixels], known.weights[pixels], **joined(found)
-    )
+    def _learn(self, examples: Examples, progress: Progress) -> Learnt:
+        training, blending = progress.split(20, 1)
+        learnt = fit_learner(examples, self._learning, self._draws, self._workers, training)
+        if examples.classes is None:
+            return learnt
+        floor = self._pool.floor[: len(examples.features)]
+        blend = partial(blended, learnt, examples, floor, self._learning.seed)
+        return self._workers.call(blend, blending)

@@ -22,5 +22,8 @@ def regress(
     *,
     title: str = "",
 ) -> Outcome:
-    """MEAN, STD and DIAGNOSTICS of a quantity, learnt from features or a raster of it."""
-    return learn_and_map(as_inputs(inputs), training, outputs, learning, runtime, title, Quantity)
+    """MEAN, STD and DIAGNOSTICS of a quantity, learnt from features or a raster of it.
+
+    With a REPORT, VALIDATION holds the scores on held-out labels. Neighbours play no part.
+    """
+    return learn_and_map(as_inputs(inputs), [training], outputs, learning, runtime, title, Quantity)

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
+from ..arrays import Array
 from ..fitting.supervised import learn
 from ..mapping.outputs import CLASSIFICATION, REGRESSION, names
 from ..model.subject import Legend, Quantity, Subject
 from ..parameters.learning import Learning
 from ..raster.given import RasterLike
+from ..raster.grid import Grid
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.reference.given import Shapes
+from ..raster.reference.joined import joined_labels
 from ..raster.reference.marks import marks_of
 from ..report import map_report
 from ..results.maps import FILES, write_maps
@@ -19,6 +25,7 @@ from ..results.outcome import Outcome
 from ..results.workspace import running
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
+from ..stats.assessment.scores import ClassScores
 
 _BY_SUBJECT = {Legend: (CLASSIFICATION, "TRAINING_RASTER"), Quantity: (REGRESSION, "TARGET")}
 
@@ -30,42 +37,58 @@ def supervised_classify(
     learning: Learning = Learning(),
     runtime: Runtime = Runtime(),
     *,
+    more_training: Sequence[Shapes | RasterLike] | Shapes | RasterLike = (),
     title: str = "",
 ) -> Outcome:
-    """The outputs of `classify`, learnt from labelled features or a class raster."""
-    return learn_and_map(as_inputs(inputs), training, outputs, learning, runtime, title, Legend)
+    """The outputs of `classify`, learnt from labelled features or a class raster.
+
+    HELD_OUT_ACCURACY is the accuracy on labels that were held out, if any can be, and VALIDATION
+    has the other scores. Where layers overlap, `more_training` corrects `training`.
+    """
+    more = more_training if isinstance(more_training, (list, tuple)) else [more_training]
+    return learn_and_map(
+        as_inputs(inputs), [training, *more], outputs, learning, runtime, title, Legend
+    )
 
 
 def learn_and_map(
     inputs: Inputs,
-    training: Shapes | RasterLike,
+    layers: Sequence[Shapes | RasterLike],
     outputs: Destinations,
     learning: Learning,
     runtime: Runtime,
     title: str,
     subject: type[Subject],
 ) -> Outcome:
-    """With a REPORT, VALIDATION holds the scores on held-out labels."""
     offered, raster_parameter = _BY_SUBJECT[subject]
     with running(runtime, outputs, names(offered), FILES) as job:
         scene = job.open_scene(inputs)
-        labels = job.open_labels(training, scene, subject.continuous)
+        whole = scene.uncropped()
+        labels = joined_labels([job.open_labels(one, whole, subject.continuous) for one in layers])
         fitting, mapping = job.progress.split(3, 0.2 + scene.bounds.area / 2e6)
-        model, scores = learn(
+        model, scores, left_out = learn(
             scene, labels, learning, "REPORT" in job.staging.targets, job.workers, fitting
         )
         described = (*inputs.described(), *labels.described("TRAINING", raster_parameter))
         model = replace(
             model,
             settings=(*described, *model.settings),
-            label_marks=marks_of(training, scene.grid),
+            label_marks=_marks(layers, scene.grid),
         )
         outcome = write_maps(
             job,
             model,
             scene,
             mapping,
-            partial(map_report, scores=scores, title=title),
+            partial(map_report, scores=scores, title=title, notes=left_out),
             learning.exact,
         )
+        if isinstance(scores, ClassScores):
+            outcome = outcome.including({"HELD_OUT_ACCURACY": scores.accuracy})
         return outcome.including({"VALIDATION": scores} if scores else {})
+
+
+def _marks(layers: Sequence[Shapes | RasterLike], grid: Grid) -> Array | None:
+    marks = [marks_of(layer, grid) for layer in layers]
+    of_features = [one for one in marks if one is not None]
+    return np.concatenate(of_features) if of_features else None

@@ -27,6 +27,9 @@ class Kernel(Choice):
     COSINE = 4, "Cosine"
 
 
+_OF_ONE_METHOD = {"kernel": Method.GAUSSIAN_PROCESS, "adversarial": Method.DEEP_ENSEMBLE}
+
+
 @dataclass(frozen=True)
 class Learning:
     """Each field is the parameter of the supervised algorithms with that name in capitals."""
@@ -37,7 +40,7 @@ class Learning:
         "The Gaussian process needs scikit-learn, and suits small training sets.",
         advanced=False,
     )
-    kernel: Kernel = declare(Kernel.MATERN_3_2, "Kernel", "For the Gaussian process.")
+    kernel: Kernel = declare(Kernel.MATERN_3_2, "Kernel", "Only for the Gaussian process.")
     draws: int = declare(
         0,
         "Networks or draws",
@@ -46,7 +49,9 @@ class Learning:
         (0, MOST_DRAWS),
     )
     adversarial: bool = declare(
-        False, "Train on adversarial examples", "For the deep ensemble: smooths its predictions."
+        False,
+        "Train on adversarial examples",
+        "Only for the deep ensemble: smooths its predictions.",
     )
     sample_size: int = like(
         SAMPLE_SIZE, label="Most training pixels", help="Beyond this, large classes are thinned."
@@ -63,3 +68,9 @@ class Learning:
             f"not {self.draws}.",
         )
         check_fields(self)
+        for name, method in _OF_ONE_METHOD.items():
+            require(
+                self.method is method or getattr(self, name) == getattr(Learning, name),
+                f"{name.upper()} has an effect only with METHOD {method:d}, {method.label}. "
+                f"Choose that method, or leave {name.upper()} at its default.",
+            )

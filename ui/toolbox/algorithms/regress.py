@@ -13,7 +13,8 @@ from ....uq_core.parameters.showing import TITLE
 from .. import define, scene, shared
 from ..arguments import Arguments
 from ..base import MAKE, Algorithm, Plan
-from .supervised_classify import METHODS_HELP
+
+_SETTINGS = "method kernel draws adversarial sample_size components seed exact"
 
 
 class Regress(Algorithm):
@@ -25,13 +26,14 @@ class Regress(Algorithm):
         "Learns a quantity, such as canopy height, biomass or depth, and maps it with its "
         "standard deviation.",
         "Give plots with a measured value, or a raster of it that covers part of the image.",
-        METHODS_HELP,
+        "The default, a deep ensemble, needs no tuning. Ask for the report to see how the model "
+        "does on whole plots held out.",
     )
 
     def declare(self) -> Iterator[Any]:
         yield from scene.sources()
         yield from shared.labels("TRAINING", "TARGET", "Training", "measured value")
-        yield from define.settings(Learning)
+        yield from define.settings(Learning, _SETTINGS)
         yield from scene.area()
         yield from shared.maps(REGRESSION, ("MEAN", "STD"), required="MEAN")
         yield from shared.model_and_report()

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from qgis.core import QgsProcessingOutputNumber
+
 from .... import uq_core
 from ....uq_core.mapping.outputs import CLASSIFICATION
 from ....uq_core.parameters.learning import Learning
@@ -13,11 +15,6 @@ from ....uq_core.parameters.showing import TITLE
 from .. import define, scene, shared
 from ..arguments import Arguments
 from ..base import MAKE, Algorithm, Plan
-
-METHODS_HELP = (
-    "The default, a deep ensemble, needs no tuning. Ask for the report to see how the model does "
-    "on whole polygons held out."
-)
 
 
 class SupervisedClassify(Algorithm):
@@ -31,17 +28,25 @@ class SupervisedClassify(Algorithm):
         "Whole-number class codes keep their values; text gets numbers, and names in the legend. "
         "A pixel of a class that you did not label still gets one of yours: Keep the trusted part "
         "drops such pixels.",
-        METHODS_HELP,
+        "The default, a deep ensemble, needs no tuning. The log gives the accuracy on whole "
+        "polygons held out, and the report gives it class by class.",
     )
 
     def declare(self) -> Iterator[Any]:
         yield from scene.sources()
         yield from shared.labels("TRAINING", "TRAINING_RASTER", "Training")
+        yield define.feature_layers(
+            "MORE_TRAINING",
+            "More training layers",
+            "With the same field, or review points that you have labelled. Where layers overlap, "
+            "the later one counts.",
+        )
         yield from define.settings(Learning)
         yield from scene.area()
         yield from shared.maps(CLASSIFICATION, shared.FOUR_LAYERS, required="CATEGORY")
         yield from shared.model_and_report()
         yield from shared.numbers(*shared.SUMMARY)
+        yield QgsProcessingOutputNumber("HELD_OUT_ACCURACY", "Accuracy on held-out labels, 0 to 1")
 
     def plan(self, given: Arguments) -> Plan:
         training = given.training("TRAINING_RASTER")
@@ -50,5 +55,6 @@ class SupervisedClassify(Algorithm):
             given.inputs(),
             training,
             learning=given.options(Learning),
+            more_training=given.more_shapes("MORE_TRAINING"),
             title=given.get(TITLE),
         )

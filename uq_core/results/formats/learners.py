@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from ...stats.learning.blend import Blend
+from ...stats.learning.discriminants import Discriminants
 from ...stats.learning.networks import DropoutEnsemble, NetworkEnsemble
 from ...stats.learning.process import ProcessEnsemble
 from ...stats.learning.units import Units
@@ -15,5 +17,7 @@ LEARNER_RECORDS = (
         "kernel lengths inputs offsets coefficients whitener deviates units",
         "gaussian-process",
     ),
+    Record(Blend, "learner discriminants gain share sharpness", "blend"),
+    Record(Discriminants, "whiteners shifts offsets power", "discriminants"),
     Record(Units, "centre spread noise"),
 )

@@ -27,7 +27,13 @@ class Scores:
 
 @dataclass(frozen=True, eq=False)
 class ClassScores(Scores):
-    probabilities: Array  # (K, n)
+    """Attributes:
+    probabilities: (K, n).
+    from_own_folds: whether the same pixels also stopped and calibrated the fit.
+    """
+
+    probabilities: Array
+    from_own_folds: bool = False
 
     @lazy
     def _hits(self) -> Array:

@@ -65,6 +65,16 @@ class Examples:
         """(n,) each example's class; in regression all are of one."""
         return np.zeros(self.count, np.intp) if self.classes is None else self.targets.astype(int)
 
+    @lazy
+    def group_numbers(self) -> Array:
+        """(n,) the groups, numbered from 0."""
+        return np.unique(self.groups, return_inverse=True)[1]
+
+    def subset(self, chosen: Array) -> Examples:
+        return Examples(
+            self.features[:, chosen], self.targets[chosen], self.groups[chosen], self.classes
+        )
+
     @property
     def absent(self) -> Array:
         """(K,) whether a class has no examples."""

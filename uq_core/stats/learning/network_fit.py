@@ -16,6 +16,7 @@ from ..ensemble import Ensemble
 from .calibration import Calibration
 from .examples import ABSENT_SCORE, Examples
 from .layers import Widths, unpack, with_ones
+from .learnt import Learnt
 from .losses import Loss, cross_entropy, gaussian_loss
 from .networks import DropoutEnsemble, NetworkEnsemble
 from .objectives import Adversarial, Dropout, Objective, Variational
@@ -27,6 +28,7 @@ _TEAM_STREAM, _DRAW_STREAM = 101, 102
 _HIDDEN = (48, 48)
 _CLASS_STEPS, _REGRESSION_STEPS = 1500, 2500
 _USUAL_PIXELS, _USUAL_CLASSES = 10_000, 16
+_FEWEST_CLASS_STEPS = 500
 _ADVERSARIAL_SHARE_OF_RANGE = 0.01
 _DROPOUT_SCALE = 0.8
 _MOST_DROPOUT = 0.25
@@ -46,7 +48,7 @@ class NetworkFit:
     workers: Workers
     progress: Progress
 
-    def deep_ensemble(self, adversarial: bool) -> NetworkEnsemble:
+    def deep_ensemble(self, adversarial: bool) -> Learnt:
         objective = Objective(self._widths, self._loss)
         if adversarial:
             reach = _ADVERSARIAL_SHARE_OF_RANGE * np.ptp(self._whitened.features, axis=1)
@@ -55,24 +57,26 @@ class NetworkFit:
         weights = np.concatenate([team.best for team in teams])[: self.draws]
         calibrations = [team.calibration for team in teams for _ in team.best]
         ensemble = self._ensemble(weights, calibrations[: self.draws])
-        return self._without_spread(ensemble, ensemble)
+        return self._learnt(self._without_spread(ensemble, ensemble), teams[0])
 
-    def mc_dropout(self) -> DropoutEnsemble:
+    def mc_dropout(self) -> Learnt:
         objective = Dropout(self._widths, self._loss, dropout_rate(self.examples))
         self.progress.info(f"MC dropout drops {objective.rate:.1%} of the hidden units.")
-        parameters, calibration = self._train_one_on_all(objective)
+        team = self._train_one_on_all(objective)
         masks = objective.masks(self.draws, random_stream(self.seed, _DRAW_STREAM))
-        network = self._ensemble(parameters[None], [calibration])
+        network = self._ensemble(team.best[TEAM_SIZE:], [team.calibration])
         ensemble = DropoutEnsemble(network, tuple(mask.T.copy() for mask in masks))
-        return replace(ensemble, network=self._without_spread(network, ensemble))
+        ensemble = replace(ensemble, network=self._without_spread(network, ensemble))
+        return self._learnt(ensemble, team)
 
-    def bayes_by_backprop(self) -> NetworkEnsemble:
+    def bayes_by_backprop(self) -> Learnt:
         evidence = max(self.examples.count, _LEAST_VARIATIONAL_EVIDENCE)
         objective = Variational(self._widths, self._loss, evidence)
-        parameters, calibration = self._train_one_on_all(objective)
-        weights = objective.sample(parameters, self.draws, random_stream(self.seed, _DRAW_STREAM))
-        ensemble = self._ensemble(weights, [calibration] * self.draws)
-        return self._without_spread(ensemble, ensemble)
+        team = self._train_one_on_all(objective)
+        stream = random_stream(self.seed, _DRAW_STREAM)
+        weights = objective.sample(team.best[TEAM_SIZE], self.draws, stream)
+        ensemble = self._ensemble(weights, [team.calibration] * self.draws)
+        return self._learnt(self._without_spread(ensemble, ensemble), team)
 
     @property
     def _widths(self) -> Widths:
@@ -106,10 +110,17 @@ class NetworkFit:
             teams = list(self.workers.map(partial(Team.run, leg=leg), teams, stretch, count))
         return teams
 
-    def _train_one_on_all(self, objective: Objective) -> tuple[Array, Calibration]:
-        """One network's parameters, stopped and calibrated by team-mates that hold groups out."""
-        [team] = self._train(objective, 1, TEAM_SIZE + 1)
-        return team.best[TEAM_SIZE], team.calibration
+    def _train_one_on_all(self, objective: Objective) -> Team:
+        """Its last network is stopped and calibrated by team-mates that hold groups out."""
+        return self._train(objective, 1, TEAM_SIZE + 1)[0]
+
+    def _learnt(self, ensemble: Ensemble, team: Team) -> Learnt:
+        judges: dict[int, Ensemble] = {
+            fold: self._ensemble(team.best[fold : fold + 1], [team.calibration])
+            for fold in range(TEAM_SIZE)
+            if self.examples.classes and (team.folds == fold).any()
+        }
+        return Learnt(ensemble, team.folds, judges)
 
     def _ensemble(self, weights: Array, calibrations: list[Calibration]) -> NetworkEnsemble:
         """Fold the whitening and each network's calibration into (S, P) weights."""
@@ -142,10 +153,12 @@ class NetworkFit:
 
 
 def step_count(examples: Examples) -> int:
-    """Enough for the default sample, and more where there is more to learn."""
-    steps = _REGRESSION_STEPS if examples.classes is None else _CLASS_STEPS
-    larger = max(1, examples.count / _USUAL_PIXELS, (examples.classes or 1) / _USUAL_CLASSES)
-    return round(steps * math.sqrt(larger))
+    """More where there is more to learn. A quantity takes many steps to fit even a few values."""
+    size = examples.count / _USUAL_PIXELS
+    if examples.classes is None:
+        return round(_REGRESSION_STEPS * math.sqrt(max(1, size)))
+    size *= max(1, examples.classes / _USUAL_CLASSES)
+    return max(_FEWEST_CLASS_STEPS, round(_CLASS_STEPS * math.sqrt(size)))
 
 
 def dropout_rate(examples: Examples) -> float:
@@ -160,7 +173,7 @@ def dropout_rate(examples: Examples) -> float:
 
 def fit_deep_ensemble(
     examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
-) -> Ensemble:
+) -> Learnt:
     return NetworkFit(examples, draws, learning.seed, workers, progress).deep_ensemble(
         learning.adversarial
     )
@@ -168,11 +181,11 @@ def fit_deep_ensemble(
 
 def fit_mc_dropout(
     examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
-) -> Ensemble:
+) -> Learnt:
     return NetworkFit(examples, draws, learning.seed, workers, progress).mc_dropout()
 
 
 def fit_bayes_by_backprop(
     examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
-) -> Ensemble:
+) -> Learnt:
     return NetworkFit(examples, draws, learning.seed, workers, progress).bayes_by_backprop()

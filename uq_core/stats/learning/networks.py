@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Optional
 
@@ -10,15 +11,14 @@ import numpy as np
 from ...arrays import Array, lazy, require_shape, spans
 from ...errors import require
 from ...parameters.limits import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
-from ..ensemble import BLAS_MARGIN, Chunks, Ensemble
-from .layers import forward, with_ones
+from ..ensemble import Ensemble
+from .blocks import BLOCK_PIXELS, BLOCK_WIDTH, in_blocks
 from .losses import variance_of
 from .units import Units
 
 _MOST_LAYERS = 4
 _MOST_UNITS = 64
 _NETWORKS_AT_ONCE = 5
-_PIXELS_AT_ONCE = 320
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,21 +62,13 @@ class NetworkEnsemble(Ensemble):
     @property
     def chunk_width(self) -> int:
         """Whole blocks, as `draw` pays for a full one however few pixels it holds."""
-        per_block = _PIXELS_AT_ONCE - 2 * BLAS_MARGIN
-        return per_block * max(1, super().chunk_width // per_block)
+        return BLOCK_PIXELS * max(1, super().chunk_width // BLOCK_PIXELS)
 
     def members(self, chosen: slice | Array) -> NetworkEnsemble:
         return replace(self, layers=tuple(layer[chosen] for layer in self.layers))
 
     def draw(self, pixels: Array) -> Array:
-        # The hidden units outnumber the draws, so it takes smaller blocks to stay in cache.
-        blocks = Chunks(pixels.shape[1], _PIXELS_AT_ONCE, BLAS_MARGIN)
-        inputs, teams = list(blocks.split(with_ones(pixels))), []
-        for members in spans(self.size, _NETWORKS_AT_ONCE):
-            layers = [layer[members] for layer in self.layers]
-            teams.append(blocks.join(forward(layers, one)[-1] for one in inputs))
-        draws = np.ascontiguousarray(np.concatenate(teams).swapaxes(0, 1))
-        return draws if self.units is None else self.units.restore(draws[0], variance_of(draws[1]))
+        return _draw((), self.layers, self.units, pixels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,18 +104,54 @@ class DropoutEnsemble(Ensemble):
 
     @property
     def chunk_width(self) -> int:
-        return self._passes.chunk_width
+        return BLOCK_PIXELS * max(1, super().chunk_width // BLOCK_PIXELS)
 
     @lazy
-    def _passes(self) -> NetworkEnsemble:
-        """Masking a unit is the same as masking the weights that read it."""
-        layers = [np.repeat(layer, self.size, axis=0) for layer in self.network.layers]
-        for layer, mask in zip(layers[1:], self.masks):
+    def _masked_layers(self) -> list[Array]:
+        """All but the first. Masking a unit is the same as masking the weights that read it."""
+        layers = [np.repeat(layer, self.size, axis=0) for layer in self.network.layers[1:]]
+        for layer, mask in zip(layers, self.masks):
             layer[:, :, :-1] *= mask[:, None]
-        return replace(self.network, layers=tuple(layers))
+        return layers
 
     def members(self, chosen: slice | Array) -> DropoutEnsemble:
         return replace(self, masks=tuple(mask[chosen] for mask in self.masks))
 
     def draw(self, pixels: Array) -> Array:
-        return self._passes.draw(pixels)
+        return _draw(self.network.layers[:1], self._masked_layers, self.network.units, pixels)
+
+
+def _draw(
+    shared: Sequence[Array], layers: Sequence[Array], units: Units | None, pixels: Array
+) -> Array:
+    """Through the layers that all S networks share, and then through each one's own."""
+    size, outputs = layers[-1].shape[:2]
+    draws = np.empty((outputs, size, pixels.shape[1]), np.float32)
+    # The hidden units outnumber the draws, so only a few networks' fit the cache.
+    teams = spans(size, _NETWORKS_AT_ONCE)
+    common = [_Hidden(layer) for layer in shared]
+    hidden = [_Hidden(layer[teams[0]]) for layer in layers[:-1]]
+    for block, held, columns in in_blocks(pixels):
+        inputs = block
+        for units_of, layer in zip(common, shared):
+            inputs = units_of(layer, inputs)
+        for team in teams:
+            signal = inputs
+            for units_of, layer in zip(hidden, layers):
+                signal = units_of(layer[team], signal)
+            draws[:, team, held] = (layers[-1][team] @ signal).swapaxes(0, 1)[..., columns]
+    return draws if units is None else units.restore(draws[0], variance_of(draws[1]))
+
+
+class _Hidden:
+    """Room for the ReLU units of one layer of a few networks, with a last row of ones."""
+
+    def __init__(self, layer: Array) -> None:
+        self._room = np.ones((len(layer), layer.shape[1] + 1, BLOCK_WIDTH), np.float32)
+        # numpy vectorises the maximum of two arrays, but not always that with a scalar.
+        self._zeros = np.zeros(self._room.shape[1:], np.float32)
+
+    def __call__(self, layer: Array, inputs: Array) -> Array:
+        room = self._room[: len(layer)]
+        np.matmul(layer, inputs, out=room[:, :-1])
+        return np.maximum(room, self._zeros, out=room)

@@ -102,7 +102,8 @@ class ProcessEnsemble(Ensemble):
         lengths = self.lengths.astype(np.float64)[:, None]
         near = correlation(self.kernel, self.inputs / lengths, pixels / lengths)
         left = np.ones(pixels.shape[1])
-        for rows in self._whitener_rows:
+        # Most of the work, and of no use to members that all lie on the mean.
+        for rows in self._whitener_rows if self.deviates.any() else ():
             explained = rows @ near[: rows.shape[1]]
             left -= np.einsum("mn,mn->n", explained, explained)
         return self.offsets[:, None] + self.coefficients @ near, np.maximum(left, 0)

@@ -15,14 +15,16 @@ from ...errors import needing_sklearn
 from ...parameters.learning import Learning
 from ...runtime.progress import Progress
 from ...runtime.workers import Workers, checkpoint
+from ..assessment.groups import deal_folds
 from .calibration import calibrate_scores
 from .examples import ABSENT_SCORE, Examples
 from .kernels import correlation
+from .learnt import FOLD_COUNT, Learnt
 from .process import MOST_PROCESS_PIXELS, ProcessEnsemble
 from .sampling import spread_subset
 from .units import Units
 
-_SUBSET_STREAM, _DEVIATE_STREAM = 103, 104
+_SUBSET_STREAM, _DEVIATE_STREAM, _FOLD_STREAM = 103, 104, 106
 _SEARCH_PIXELS = 400
 _DIRICHLET_PRIOR = 0.01
 _SHARPENINGS = np.geomspace(0.1, 2, 25)
@@ -30,7 +32,7 @@ _SHARPENINGS = np.geomspace(0.1, 2, 25)
 
 def fit_process(
     examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
-) -> ProcessEnsemble:
+) -> Learnt:
     with needing_sklearn("The Gaussian process"):
         from .marginal_likelihood import likeliest
 
@@ -42,21 +44,29 @@ def fit_process(
             f"The Gaussian process takes at most {MOST_PROCESS_PIXELS:,} training pixels. These "
             f"were picked from all over the {examples.count:,} given."
         )
-    subset = Examples(
-        examples.features[:, chosen],
-        examples.targets[chosen],
-        examples.groups[chosen],
-        examples.classes,
-    )
-    searching, solving = progress.split(4, 1)
+    subset = examples.subset(chosen)
+    searching, solving, judging = progress.split(4, 1, 1)
     _, _, targets = _latent_targets(subset)
     labels = examples.classes is not None
     inputs = subset.features[:, :_SEARCH_PIXELS].astype(np.float64)
     search = partial(likeliest, learning.kernel, inputs, targets[:, :_SEARCH_PIXELS], labels)
     amplitude, lengths, noise = workers.call(search, searching)
     deviates = _deviates(len(targets), draws, random_stream(learning.seed, _DEVIATE_STREAM))
-    solve = partial(condition, subset, learning.kernel, amplitude, lengths, noise, deviates)
-    return workers.call(solve, solving)
+    solve = partial(
+        condition, kernel=learning.kernel, amplitude=amplitude, lengths=lengths, noise=noise
+    )
+    ensemble = workers.call(partial(solve, subset, deviates=deviates), solving)
+    stream = random_stream(learning.seed, _FOLD_STREAM)
+    folds = deal_folds(examples.groups, examples.strata, FOLD_COUNT, stream)
+    others = {
+        fold: subset.subset(folds[chosen] != fold)
+        for fold in range(FOLD_COUNT)
+        if labels and (folds == fold).any() and np.count_nonzero(folds[chosen] != fold) > 1
+    }
+    mean_only = partial(solve, deviates=np.zeros((len(targets), 1)))
+    judges = list(workers.map(mean_only, others.values(), judging, len(others)))
+    judging.advance(1)
+    return Learnt(ensemble, folds, dict(zip(others, judges)))
 
 
 def condition(

@@ -17,9 +17,10 @@ from ..assessment.groups import NEVER_HELD_OUT, deal_folds
 from .calibration import Calibration, calibrate_scores, calibrate_variance
 from .examples import Examples
 from .layers import forward
+from .learnt import FOLD_COUNT
 from .objectives import Objective
 
-TEAM_SIZE = 5
+TEAM_SIZE = FOLD_COUNT
 
 _BATCH = 64
 _RATE = 0.01
@@ -51,6 +52,7 @@ class Team:
     """Attributes:
     best: the parameters with the lowest held-out loss so far, a row for each network.
     calibration: that loss, and the correction that gave it.
+    folds: (n,) which network never sees each example, or NEVER_HELD_OUT.
     """
 
     def __init__(
@@ -61,7 +63,7 @@ class Team:
         self._inputs = examples.inputs
         self._targets = examples.standard_targets
         self._weights = examples.weights
-        self._folds = deal_folds(examples.groups, examples.strata, TEAM_SIZE, stream)
+        self.folds = deal_folds(examples.groups, examples.strata, TEAM_SIZE, stream)
         self._judged = _in_proportion(self._weights, _JUDGED_PIXELS, stream)
         self._parameters = objective.start(networks, stream)
         self._velocity, self._power = np.zeros((2, *self._parameters.shape), np.float32)
@@ -71,14 +73,14 @@ class Team:
 
     @property
     def holds_out(self) -> bool:
-        return bool((self._folds != NEVER_HELD_OUT).any())
+        return bool((self.folds != NEVER_HELD_OUT).any())
 
     def run(self, leg: Leg) -> Team:
         """Train for one leg. Returns itself, as it may have been sent to another machine."""
         length = leg.end - leg.start
         picks = np.stack(
             [
-                _in_proportion(self._weights * (self._folds != fold), length * _BATCH, self._stream)
+                _in_proportion(self._weights * (self.folds != fold), length * _BATCH, self._stream)
                 for fold in range(len(self._parameters))
             ]
         ).reshape(-1, length, _BATCH)
@@ -114,7 +116,7 @@ class Team:
 
     def _judge(self, parameters: Array) -> None:
         layers = self._objective.typical_layers(parameters)
-        folds = self._folds[self._judged]
+        folds = self.folds[self._judged]
         # Examples that cannot be held out count too, or training might stop before their class
         # is learnt.
         judges = np.where(folds == NEVER_HELD_OUT, np.arange(len(folds)) % TEAM_SIZE, folds)

@@ -10,6 +10,8 @@ from ...arrays import Array
 
 _RIDGE = 0.05
 _MOST_PIXELS = 20_000
+# In deviations. A hot pixel in a polygon must not flatten the axis that it lies on.
+_FARTHEST = 15
 
 
 def whitening(features: Array) -> Array:
@@ -19,6 +21,7 @@ def whitening(features: Array) -> Array:
     differences. The ridge keeps directions that hold only noise from being blown up.
     """
     features = features[:, :: math.ceil(features.shape[1] / _MOST_PIXELS)]
+    features = np.clip(features, -_FARTHEST, _FARTHEST)
     centre = features.mean(axis=1, dtype=np.float64)
     centred = features - centre[:, None]
     variances, axes = np.linalg.eigh(centred @ centred.T / features.shape[1])

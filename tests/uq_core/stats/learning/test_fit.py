@@ -21,6 +21,7 @@ from uq_core.runtime.workers import Runtime
 from uq_core.stats.draws import Voters
 from uq_core.stats.ensemble import Ensemble, all_draws
 from uq_core.stats.learning import network_fit, process_fit
+from uq_core.stats.learning.blend_fit import blended
 from uq_core.stats.learning.examples import Examples
 from uq_core.stats.learning.layers import forward, with_ones
 
@@ -71,7 +72,10 @@ def fit(examples, learning, draws=7, **runtime):
     if learning.method == Method.GAUSSIAN_PROCESS and not find_spec("sklearn"):
         pytest.skip("The Gaussian process needs scikit-learn.")
     with Runtime(**{"workers": 1, **runtime}).start() as (workers, progress):
-        return fit_learner(examples, learning, draws, workers, progress)
+        learnt = fit_learner(examples, learning, draws, workers, progress)
+    if examples.classes:
+        learnt = blended(learnt, examples, np.full(len(examples.features), 1e-4), learning.seed)
+    return learnt.ensemble
 
 
 @cache
@@ -139,7 +143,8 @@ def test_awkward_examples_give_finite_draws(method, seed):
     features[: rng.choice([0, 1, bands])] = 0.5
     targets = rng.integers(rng.choice([1, classes or 1000]), size=count)
     groups = rng.integers(rng.choice([1, 2, count]), size=count)
-    ensemble = fit(Examples(features, targets, groups, classes), Learning(method, seed % 5))
+    learning = Learning(method, *[seed % 5] if method is Method.GAUSSIAN_PROCESS else [])
+    ensemble = fit(Examples(features, targets, groups, classes), learning)
     draws = ensemble.draw(rng.normal(0, 10, (bands, 50)).astype(np.float32))
     assert np.isfinite(draws).all()
     assert classes or (draws[1] > 0).all()
@@ -166,7 +171,7 @@ def test_adversarial_training_is_another_fit_that_still_learns(classes):
 
 
 def test_a_dropout_draw_is_the_network_under_its_mask():
-    ensemble = fitted(1, 3)
+    ensemble = fitted(1, 3).learner
     masks = [mask[4][:, None] for mask in ensemble.masks]
     expected = forward(ensemble.network.layers, with_ones(PIXELS), masks)[-1][0]
     np.testing.assert_allclose(ensemble.draw(PIXELS)[:, 4], expected, atol=1e-4)
@@ -205,7 +210,7 @@ def test_the_cap_of_the_gaussian_process_is_applied_and_logged(count, said, monk
     monkeypatch.setattr(process_fit, "MOST_PROCESS_PIXELS", 50)
     listener = Listener()
     process = fit(examples_of(3, count), Learning(Method.GAUSSIAN_PROCESS), feedback=listener)
-    assert process.inputs.shape == (3, 50)
+    assert process.learner.inputs.shape == (3, 50)
     assert any("at most 50 training pixels" in line for line in listener.lines) == said
 
 
@@ -228,7 +233,7 @@ from uq_core.fitting.methods import Examples, fit_learner
 from uq_core.runtime.workers import Runtime
 examples = Examples(np.eye(2, dtype="f"), np.arange(2), np.arange(2), 2)
 with Runtime().start() as running:
-    print(fit_learner(examples, Learning(), 2, *running).size)
+    print(fit_learner(examples, Learning(), 2, *running).ensemble.size)
     fit_learner(examples, Learning({Method.GAUSSIAN_PROCESS:d}), 2, *running)
 """
     root = Path(__file__).resolve().parents[4]

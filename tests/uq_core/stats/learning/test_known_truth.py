@@ -7,6 +7,7 @@ from uq_core.fitting.methods import draw_count, fit_learner
 from uq_core.parameters.learning import Learning, Method
 from uq_core.runtime.workers import Runtime
 from uq_core.stats.draws import Voters, entropy
+from uq_core.stats.learning.blend_fit import blended
 from uq_core.stats.learning.examples import Examples
 
 each_method = pytest.mark.parametrize("method", Method, ids=lambda one: one.label)
@@ -18,7 +19,10 @@ def fit(method, features, targets, classes=None, groups=None):
     groups = np.arange(len(targets)) if groups is None else groups
     examples, learning = Examples(features, targets, groups, classes), Learning(method)
     with Runtime(workers=1).start() as (workers, progress):
-        return fit_learner(examples, learning, draw_count(learning, False), workers, progress)
+        learnt = fit_learner(examples, learning, draw_count(learning, False), workers, progress)
+    if classes:
+        learnt = blended(learnt, examples, np.full(len(features), 1e-4), learning.seed)
+    return learnt.ensemble
 
 
 def uniform(rng, count, bands=2):

@@ -19,7 +19,7 @@ def fit(examples, kernel=Learning().kernel):
     with Runtime(workers=1).start() as (workers, progress):
         return fit_learner(
             examples, Learning(Method.GAUSSIAN_PROCESS, kernel), 20, workers, progress
-        )
+        ).ensemble
 
 
 @each_kernel

@@ -1,0 +1,139 @@
+"""Scores a supervised model on labelled pixels that the models being scored never saw."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ..arrays import Array, joined
+from ..mapping.runner import run_pixels
+from ..mapping.source import ModelSource
+from ..parameters.learning import Learning
+from ..parameters.mapping import LabelledNeighbours
+from ..raster.sampling import lottery
+from ..raster.scene import Scene
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers
+from ..stats.assessment import validation
+from ..stats.assessment.scores import ClassScores, QuantityScores, Scores
+from ..stats.draws import Voters
+from ..stats.ensemble import Ensemble
+from ..stats.leaning_fit import fit_leaning, held_out_terms, leaned
+from ..stats.learning.learnt import Learnt
+from ..stats.neighbours import LEANINGS, Leaning
+from ..stats.predictor import Predictor
+from .labelled import Labelled, Layout
+from .surroundings import read_squares
+
+_MOST_JUDGED = 3000
+_FEWEST_TO_REFIT = 5
+
+
+def judge_classes(
+    scene: Scene,
+    predictor: Predictor,
+    learnt: Learnt,
+    known: Labelled,
+    learning: Learning,
+    workers: Workers,
+    progress: Progress,
+) -> tuple[Leaning | None, Scores]:
+    """How far to lean on neighbours, and how the judges of the fit then did."""
+    choice = learning.neighbours
+    if not learnt.judges:
+        leaning = None if choice is LabelledNeighbours.CHOSEN else LEANINGS[choice]
+        return leaning, _nothing_held_out(known)
+    pixels, weights = _judged(learnt, known, learning.seed)
+    reading, judging = progress.split(1, 1)
+    source = ModelSource(scene, predictor)
+    squares = read_squares(source, known.rows[pixels], known.columns[pixels], reading)
+    truth, has_edges = known.targets[pixels], known.layout is not Layout.DRAWN
+    fit = partial(fit_leaning, truth=truth, choice=choice, has_edges=has_edges)
+    # In drawn areas a pixel's weight says only how large a polygon was drawn.
+    fit = partial(fit, weights=weights if has_edges else np.ones(len(pixels)))
+    task = partial(_lean, learnt.judges, learnt.folds[pixels], squares, fit)
+    leaning, probabilities = workers.call(task, judging)
+    groups = len(np.unique(known.groups[pixels]))
+    return leaning, ClassScores(known.group_noun, groups, truth, weights, probabilities, True)
+
+
+def _judged(learnt: Learnt, known: Labelled, seed: int) -> tuple[Array, Array]:
+    """Some held-out pixels of each class, in order of fold, and how many each stands for."""
+    held_out = np.flatnonzero(np.isin(learnt.folds, list(learnt.judges)))
+    held_out = held_out[np.argsort(lottery(held_out, seed))]
+    classes = known.targets[held_out]
+    sizes = np.bincount(classes)
+    shares = validation.proportional_shares(sizes, _MOST_JUDGED)
+    pixels = np.concatenate([held_out[classes == k][:share] for k, share in enumerate(shares)])
+    pixels = pixels[np.lexsort((pixels, learnt.folds[pixels]))]
+    thinning = sizes / np.maximum(shares, 1)
+    return pixels, known.weights[pixels] * thinning[known.targets[pixels]]
+
+
+def _lean(
+    judges: dict[int, Ensemble],
+    folds: Array,
+    squares: dict[str, Array],
+    fit: Callable[[Array], Leaning | None],
+) -> tuple[Leaning | None, Array]:
+    parts = [
+        held_out_terms(
+            Voters(judges[fold]), {name: one[..., folds == fold] for name, one in squares.items()}
+        )
+        for fold in np.unique(folds).tolist()
+    ]
+    terms = np.concatenate(parts, axis=-1)
+    leaning = fit(terms)
+    return leaning, leaned(terms, leaning or Leaning(1, 0, 0))
+
+
+def describe_accuracy(scores: Scores, layout: Layout) -> str:
+    """For the log."""
+    if not isinstance(scores, ClassScores):
+        return (
+            f"There is no held-out accuracy, as no class has enough separate {scores.group_noun}."
+        )
+    text = (
+        f"Held-out accuracy: {scores.accuracy:.1%}, on {len(scores.truth):,} pixels in "
+        f"{scores.groups:,} {scores.group_noun}. They also chose when to stop training, the "
+        "calibration and the neighbours."
+    )
+    if layout is Layout.DRAWN:
+        text += " Training areas are purer than the rest, so the whole map is likely less accurate."
+    return text
+
+
+def judge_quantity(
+    predictor: Predictor,
+    known: Labelled,
+    refit: Callable[[Array, Progress], Ensemble],
+    seed: int,
+    workers: Workers,
+    progress: Progress,
+) -> Scores:
+    """By whole fits without each fold, as a fit's own folds have set its intervals' width."""
+    folds = validation.folds_of(known.groups, None, seed)
+    tested, found = [], []
+    for fold, step in enumerate(progress.split(*[1] * validation.FOLDS)):
+        test, train = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+        if len(test) and len(train) >= _FEWEST_TO_REFIT and np.ptp(known.targets[train]):
+            fitting, scoring = step.split(9, 1)
+            fitting = fitting.begin(f"Validating, fold {fold + 1} of {validation.FOLDS}")
+            trial = replace(predictor, ensemble=refit(train, fitting))
+            tested.append(test)
+            features = known.features[:, test]
+            found.append(run_pixels(trial, ["mean", "std"], features, workers, scoring))
+    if not tested:
+        return _nothing_held_out(known)
+    pixels = np.concatenate(tested)
+    groups = len(np.unique(known.groups[pixels]))
+    return QuantityScores(
+        known.group_noun, groups, known.targets[pixels], known.weights[pixels], **joined(found)
+    )
+
+
+def _nothing_held_out(known: Labelled) -> Scores:
+    return Scores(known.group_noun, 0, np.empty(0), np.empty(0))

@@ -1,0 +1,88 @@
+"""A supervised classifier: a method's draws, averaged with discriminants and calibrated.
+
+Shapes: K classes, S members, n pixels.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...arrays import Array, require_shape
+from ...errors import require
+from ..ensemble import Ensemble
+from ..scores import subtract_peak
+from .discriminants import Discriminants
+
+MOST_GAIN = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Blend(Ensemble):
+    """Draw s is a weighted mean of the probabilities of each part's member s.
+
+    Attributes:
+        gain: multiplies the learner's scores.
+        share: the weight of the discriminants.
+        sharpness: (K,) the power to which each class's mean probability is raised.
+    """
+
+    learner: Ensemble
+    discriminants: Discriminants
+    gain: float
+    share: float
+    sharpness: Array
+
+    def __post_init__(self) -> None:
+        shapes = {
+            (one.features, one.outputs, one.size) for one in (self.learner, self.discriminants)
+        }
+        require(len(shapes) == 1, "The discriminants do not fit the learner.")
+        require_shape("classes' sharpnesses", self.sharpness, self.outputs)
+        gains = np.append(self.sharpness, self.gain)
+        require(
+            0 <= self.share <= 1 and 0 < gains.min() <= gains.max() <= MOST_GAIN,
+            "The calibration is out of range.",
+        )
+
+    @property
+    def holds_training_data(self) -> bool:  # type: ignore[override]
+        return self.learner.holds_training_data
+
+    @property
+    def size(self) -> int:
+        return self.learner.size
+
+    @property
+    def features(self) -> int:
+        return self.learner.features
+
+    @property
+    def outputs(self) -> int:
+        return self.learner.outputs
+
+    @property
+    def chunk_width(self) -> int:
+        return self.learner.chunk_width
+
+    def members(self, chosen: slice | Array) -> Blend:
+        learner, discriminants = self.learner.members(chosen), self.discriminants.members(chosen)
+        return replace(self, learner=learner, discriminants=discriminants)
+
+    def draw(self, pixels: Array) -> Array:
+        scores = self.learner.draw(pixels)
+        scores *= np.float32(self.gain)
+        mean = _probabilities(scores, 1 - self.share)
+        mean += _probabilities(self.discriminants.draw(pixels), self.share)
+        np.log(mean, out=mean)
+        mean *= self.sharpness.astype(np.float32)[:, None, None]
+        return mean
+
+
+def _probabilities(scores: Array, total: float) -> Array:
+    """In place. A pixel's add up to `total`."""
+    subtract_peak(scores, axis=0)
+    np.exp(scores, out=scores)
+    scores *= np.float32(total) / scores.sum(axis=0)
+    return scores

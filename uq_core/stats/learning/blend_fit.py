@@ -1,0 +1,166 @@
+"""Calibrates a classifier, class by class, on the groups that its judges never saw.
+
+Shapes: K classes, n held-out pixels.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array, random_stream
+from ...runtime.workers import checkpoint
+from ..ensemble import Ensemble, all_draws
+from .blend import Blend
+from .discriminants import Discriminants, fit_discriminants
+from .examples import ABSENT_SCORE, Examples
+from .learnt import Learnt
+from .losses import sigmoid
+
+_REWEIGHTING_STREAM = 105
+_MOST_PIXELS = 2500
+# One wrong label must not soften the whole map.
+_LABEL_ERRORS = 0.01
+# A judge alone errs more than the ensemble does, so its own temperature is a little too high.
+_USUAL_LEARNER_GAIN = 1.2
+# The more features, the more a density overstates its evidence.
+_USUAL_DISCRIMINANT_GAIN, _FEW_FEATURES = 0.7, 5
+# The prior's deviations. A few polygons, all predicted rightly, would ask for certainty.
+_GAIN_SPREAD, _SHARE_SPREAD, _SHARPNESS_SPREAD = 0.5, 1.0, 0.3
+_MOST_DEVIATIONS = 4
+
+
+class Setting(NamedTuple):
+    learner_gain: float
+    discriminant_gain: float
+    share: float
+    sharpness: Array  # (K,)
+
+    @classmethod
+    def at(cls, deviations: Array, features: int) -> Setting:
+        """So many of the prior's deviations from the usual, in the order of the fields."""
+        steps = deviations * _spreads(len(deviations))
+        usual = _USUAL_DISCRIMINANT_GAIN * min(1, math.sqrt(_FEW_FEATURES / features))
+        return cls(
+            _USUAL_LEARNER_GAIN * math.exp(steps[0]),
+            usual * math.exp(steps[1]),
+            float(sigmoid(steps[2])),
+            np.exp(steps[3:]),
+        )
+
+
+def _spreads(count: int) -> Array:
+    return np.array([_GAIN_SPREAD, _GAIN_SPREAD, _SHARE_SPREAD] + [_SHARPNESS_SPREAD] * (count - 3))
+
+
+class Trial(NamedTuple):
+    """What the judges made of the held-out pixels.
+
+    Attributes:
+        scores, densities: (K, n) of the learner, and of the discriminants.
+        classes: (n,) the true ones.
+        weights: (n,) adding up to the number of groups, as a group is one piece of evidence.
+    """
+
+    scores: Array
+    densities: Array
+    classes: Array
+    weights: Array
+    log_priors: Array
+    features: int
+
+    def loss(self, deviations: Array) -> tuple[float, Array]:
+        """The negative log-posterior of `Setting.at(deviations)`, and its gradient."""
+        checkpoint()
+        setting = Setting.at(deviations, self.features)
+        share, sharpness = setting.share, setting.sharpness[:, None]
+        scores = setting.learner_gain * self.scores
+        densities = setting.discriminant_gain * self.densities
+        learnt, shaped = _softmax(scores), _softmax(densities + self.log_priors[:, None])
+        mean = (1 - share) * learnt + share * shaped
+        sharpened = sharpness * np.log(mean)
+        slope, truth = _softmax(sharpened), (self.classes, np.arange(len(self.classes)))
+        of_truth = slope[truth]
+        likelihood = of_truth + _LABEL_ERRORS / len(mean)
+        slope[truth] -= 1
+        slope *= self.weights * of_truth / likelihood
+        by_mean = slope * sharpness / mean
+
+        def by_gain(probabilities: Array, gained: Array) -> float:
+            return (by_mean * probabilities * (gained - (probabilities * gained).sum(axis=0))).sum()
+
+        gradient = [
+            (1 - share) * by_gain(learnt, scores),
+            share * by_gain(shaped, densities),
+            share * (1 - share) * (by_mean * (shaped - learnt)).sum(),
+            *(slope * sharpened).sum(axis=1),
+        ]
+        value = deviations @ deviations / 2 - self.weights @ np.log(likelihood)
+        return float(value), deviations + np.array(gradient) * _spreads(len(deviations))
+
+
+def _softmax(scores: Array) -> Array:
+    odds = np.exp(np.maximum(scores - scores.max(axis=0), ABSENT_SCORE))
+    return odds / odds.sum(axis=0)
+
+
+def blended(learnt: Learnt, examples: Examples, floor: Array, seed: int) -> Learnt:
+    """The ensemble and its judges, each as a `Blend`. `floor` is the features' least variance."""
+    groups = int(examples.group_numbers.max()) + 1
+    # A Bayesian bootstrap of the groups: with few polygons, the draws disagree.
+    reweighted = random_stream(seed, _REWEIGHTING_STREAM).exponential(
+        size=(learnt.ensemble.size, groups)
+    )
+    whole = fit_discriminants(examples, np.ones(examples.count, bool), floor, reweighted)
+    judges = {
+        fold: (
+            judge,
+            fit_discriminants(examples, learnt.folds != fold, floor, np.ones((1, groups))),
+        )
+        for fold, judge in learnt.judges.items()
+    }
+    sizes = np.bincount(examples.strata, examples.weights, len(examples.absent))
+    log_priors = np.where(examples.absent, ABSENT_SCORE, np.log(np.maximum(sizes, 1) / sizes.sum()))
+    deviations = np.zeros(3 + len(sizes))
+    if judges:
+        deviations = _likeliest(_trial(judges, learnt.folds, examples, log_priors), deviations)
+    setting = Setting.at(deviations, len(examples.features))
+
+    def blend(learner: Ensemble, discriminants: Discriminants) -> Blend:
+        tempered = discriminants.tempered(setting.discriminant_gain, log_priors)
+        return Blend(learner, tempered, setting.learner_gain, setting.share, setting.sharpness)
+
+    return Learnt(
+        blend(learnt.ensemble, whole),
+        learnt.folds,
+        {fold: blend(*parts) for fold, parts in judges.items()},
+    )
+
+
+def _trial(
+    judges: dict[int, tuple[Ensemble, Discriminants]],
+    folds: Array,
+    examples: Examples,
+    log_priors: Array,
+) -> Trial:
+    stride = math.ceil(examples.count / _MOST_PIXELS)
+    held_out = [np.flatnonzero(folds == fold)[::stride] for fold in judges]
+    found = [
+        [all_draws(part, examples.features[:, own])[:, 0] for part in parts]
+        for parts, own in zip(judges.values(), held_out)
+    ]
+    scores, densities = np.concatenate(found, axis=-1).astype(np.float64)
+    pixels = np.concatenate(held_out)
+    weights = examples.weights[pixels]
+    weights *= len(np.unique(examples.groups[pixels])) / weights.sum()
+    classes, features = examples.strata[pixels], len(examples.features)
+    return Trial(scores, densities, classes, weights, log_priors, features)
+
+
+def _likeliest(trial: Trial, start: Array) -> Array:
+    from scipy.optimize import minimize
+
+    bounds = [(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)] * len(start)
+    return minimize(trial.loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5).x
