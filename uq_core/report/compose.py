@@ -14,7 +14,7 @@ from .client import client_sheet
 from .held_out import validation_section
 
 _LIMITS = (
-    "None of these measures says that a pixel is right. They say how firmly the model holds its "
+    "No measure of doubt says that a pixel is right. Each says how firmly the model holds its "
     "answer, and a model can be firm and wrong. Only reference data can tell accuracy."
 )
 
@@ -85,5 +85,5 @@ def _summary(findings: Findings, body: _Body) -> str:
     thinned = f", and the small maps show one in {step} each way" if step > 1 else ""
     counted = f"Numbers cover all {tally.valid:,} valid pixels{thinned}."
     return page.section(
-        "Findings", page.cards(*facts), f"{body.meaning} {counted}", *tally.caveats()
+        "How firm the map is", page.cards(*facts), f"{body.meaning} {counted}", *tally.caveats()
     )

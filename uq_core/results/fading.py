@@ -1,78 +1,192 @@
-"""What a faded map needs to know of its two rasters."""
+"""What a faded map needs to know of its two rasters: the colours, and which values are white."""
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Mapping
-from contextlib import suppress
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import PixelUQError
-from ..mapping.outputs import Output, Role
-from ..model.palette import to_rgb
-from ..model.styles import Ramp, Style
+from ..arrays import Array, lazy
+from ..errors import PixelUQError, require
+from ..mapping.outputs import Role
+from ..model.palette import colours_for, to_rgb
+from ..model.styles import Ramp
 from ..model.subject import Legend
+from ..parameters.showing import HighMeans
 from ..raster.given import Raster
-from ..raster.scene import Mask
-from ..raster.windows import Window
+from ..raster.placement import Placement
+from ..raster.reference.declared import declared_classes
+from ..raster.scene import Scene
+from ..raster.windows import Window, working_windows
 from ..runtime.progress import Progress
+from ..stats.novelty import NOVEL
+from .fading_scan import Scan, scan_of
 from .result import NotAResult, Result
 
 #: Red, green, blue and alpha for each code.
 Colours = Mapping[int, tuple[int, int, int, int]]
 
+# What other tools call such a band. The first that fits counts: "probability entropy" is a doubt.
+_CALLED = {
+    HighMeans.DOUBT: "uncertain|entropy|doubt|error|varia|deviation|interval|confusion|"
+    "(?<![a-z])(std|sd|kl)(ev|dev)?(?![a-z])",
+    HighMeans.CONFIDENCE: "confidence|certainty|probabilit|(?<![a-z])(conf|proba?)(?![a-z])",
+}
+# A confidence runs to one of these, or else to its largest value.
+_FULL_CONFIDENCES = (1, 100, 255, 1000, 10_000)
+# Novelty is a rank, so ordinary pixels have every value below this.
+_ORDINARY_NOVELTY = 0.99
 
-def _as_written(raster: Raster) -> tuple[Output, Style, str] | None:
-    """A result's kind, style and title; None for any other raster."""
-    with suppress(NotAResult):
-        result = Result(raster)
+
+class Fade(NamedTuple):
+    """The value that keeps its full colour, and the one that is white. Either may be higher."""
+
+    title: str
+    full: float
+    white: float
+
+    def doubt(self, values: Array) -> Array:
+        return (values - self.full) / (self.white - self.full)
+
+
+class Pair:
+    """A class raster, and one band that says how sure each pixel is, on the former's grid."""
+
+    def __init__(
+        self, scene: Scene, classes: Raster, measure: Raster, band: int | None, progress: Progress
+    ) -> None:
+        self._scene, self._progress = scene, progress
+        self._classes, self._measure = scene.open(classes), scene.open(measure)
+        self._map_result, self._result = _result_of(classes), _result_of(measure)
+        scene.grid = self._classes.grid
+        self.windows = working_windows(scene.bounds, 2)
+        self.codes_in = scene.categorical(classes)
+        label, count = measure.label, self._measure.count
+        self._placement = Placement(self._measure.grid, scene.grid, label, categorical=True)
+        self._bands = [self._measure.description(number) for number in range(1, count + 1)]
+        require(
+            band or count == 1 or self._result,
+            f"“{label}” has {count} bands. Say in BAND which is its uncertainty or confidence.",
+        )
+        self._band = band or 1
+        require(1 <= self._band <= count, f"“{label}” has no band {band}: its last is {count}.")
+        self._name = self._bands[self._band - 1]
+
+    def values_in(self, window: Window) -> Array:
+        values = self._read(self._band, window)
+        if self._result and self._name == "confidence" and "novelty" in self._bands:
+            novel = self._read(self._bands.index("novelty") + 1, window) > NOVEL
+            values = np.where(novel, 0, values)  # a novel pixel is never confident
+        return values
+
+    def colours(self) -> Colours:
+        """The classes' own, from their layer, file or model; else by their names."""
+        declared, result = declared_classes(self._classes), self._map_result
+        legend = result.output.style(result.model) if result else None
+        if isinstance(legend, Legend):
+            own = {
+                code: declared.colours.get(code, colour)
+                for code, colour in zip(legend.codes, legend.colours)
+            }
+        else:
+            require(
+                not result and self._classes.count <= 2 and self._scan.codes,
+                f"“{self._classes.label}” has no category colours, and its values are no class "
+                "codes. Choose a class raster as CATEGORY.",
+            )
+            codes = [code for code in self._scan.codes if code not in declared.unlabelled]
+            names = [declared.names.get(code, "") for code in codes]
+            given = [declared.colours.get(code, "") for code in codes]
+            # Classes that were given one colour keep it.
+            own = {
+                code: colour or chosen
+                for code, colour, chosen in zip(codes, given, colours_for(names, given))
+            }
+        rgb = to_rgb(list(own.values())).tolist()
+        return {code: (red, green, blue, 255) for code, (red, green, blue) in zip(own, rgb)}
+
+    def fade(self, high_means: HighMeans, white: float | None) -> Fade:
+        """`white` overrules the value that would be."""
+        fade = self._own_fade(self._result) if self._result else None
+        if not fade or high_means not in (HighMeans.FOUND, _high_means_of(fade)):
+            fade = self._foreign_fade(high_means or self._told())
+        require(
+            white is None or (white - fade.full) * (fade.white - fade.full) > 0,
+            f"MAXIMUM is the value that is white, and of “{self._measure.label}” {fade.full:g} is "
+            f"full colour. Give a {'higher' if fade.white > fade.full else 'lower'} value.",
+        )
+        return fade._replace(white=white or fade.white)
+
+    def _own_fade(self, result: Result) -> Fade:
         output, model = result.output, result.model
-        return (
-            output,
-            output.style(model),
-            f"{output.titled(model, capital=False)} · {model.sources[0].name}",
-        )
-    return None
+        style, image = output.style(model), model.sources[0].name
+        if output.role is Role.UNCERTAINTY and isinstance(style, Ramp):
+            return Fade(f"{output.titled(model, capital=False)} · {image}", 0, style.high)
+        if output.name != "DIAGNOSTICS" or not isinstance(style, Ramp):
+            raise PixelUQError(
+                f"“{result.label}” is no uncertainty. Choose an entropy, standard deviation, KL "
+                "or diagnostics raster."
+            )
+        classes = max(2, len(model.subject.draw_names))
+        ends = {"confidence": (1, 1 / classes), "novelty": (_ORDINARY_NOVELTY, NOVEL)}
+        part = 0, style.high if model.subject.continuous else math.log(classes)
+        return Fade(f"{self._name} · {image}", *ends.get(self._name, part))
+
+    def _foreign_fade(self, high_means: HighMeans) -> Fade:
+        label, scan = self._measure.label, self._scan
+        if high_means is HighMeans.DOUBT:
+            full = min(0, scan.lowest)
+            return Fade(label, full, scan.highest if scan.highest > full else full + 1)
+        full = next((top for top in _FULL_CONFIDENCES if scan.highest <= top * 1.001), scan.highest)
+        return Fade(label, full, full / max(2, len(scan.codes)))
+
+    def _told(self) -> HighMeans:
+        """A file's name is the weakest evidence, as it may speak of anything."""
+        label = self._measure.label
+        told = _called(self._name) or self._scan.high_means or _called(label)
+        if not told:
+            self._progress.warn(
+                f"“{label}” is taken as an uncertainty. If its high values are the sure ones, say "
+                "so in HIGH_MEANS."
+            )
+        return told or HighMeans.DOUBT
+
+    @lazy
+    def _scan(self) -> Scan:
+        return scan_of(self._scanned())
+
+    def _scanned(self) -> Iterator[tuple[Array, Array]]:
+        for done, window in enumerate(self.windows, 1):
+            yield self.codes_in(window), self.values_in(window)
+            self._scene.release_cache()
+            self._progress.advance(done / len(self.windows))
+
+    def _read(self, band: int, window: Window) -> Array:
+        return self._placement.read(lambda native: self._measure.read([band], native), 1, window)[0]
 
 
-def own_colours(category: Raster) -> Colours:
-    written = _as_written(category)
-    if not written or not isinstance(legend := written[1], Legend):
-        raise PixelUQError(
-            f"“{category.label}” has no category colours. Choose a category raster, or style "
-            "the layer as Paletted/Unique values."
-        )
-    rgb = to_rgb(legend.colours).tolist()
-    return {code: (red, green, blue, 255) for code, (red, green, blue) in zip(legend.codes, rgb)}
+def _called(name: str) -> HighMeans:
+    fitting = (one for one, words in _CALLED.items() if re.search(words, name, re.IGNORECASE))
+    return next(fitting, HighMeans.FOUND)
 
 
-def uncertainty_scale(uncertainty: Raster) -> tuple[str, float]:
-    """What to call the uncertainty, and the top of its legend; 0 if it has none."""
-    written = _as_written(uncertainty)
-    if not written:
-        return uncertainty.label, 0
-    output, style, title = written
-    if not isinstance(style, Ramp) or output.role is not Role.UNCERTAINTY:
-        raise PixelUQError(
-            f"“{uncertainty.label}” is no uncertainty. Choose an entropy, standard deviation or "
-            "KL raster."
-        )
-    return title, style.high
+def _high_means_of(fade: Fade) -> HighMeans:
+    return HighMeans.DOUBT if fade.white > fade.full else HighMeans.CONFIDENCE
 
 
-def largest_value(read: Mask, windows: list[Window], progress: Progress) -> float:
-    largest = 0.0
-    for done, window in enumerate(windows, 1):
-        largest = max(largest, float(np.nan_to_num(read(window)).max()))
-        progress.advance(done / len(windows))
-    return largest or 1.0
+def _result_of(raster: Raster) -> Result | None:
+    try:
+        return Result(raster)
+    except NotAResult:
+        return None
 
 
 def source_paths(raster: Raster) -> list[str]:
     """The files that a result was made from, if they lie where it remembers them."""
-    try:
-        links = [link for source in Result(raster).locator.sources for link in source]
-    except NotAResult:
-        return []
+    result = _result_of(raster)
+    links = [link for source in result.locator.sources for link in source] if result else []
     return [os.path.join(os.path.dirname(raster.path), link.path) for link in links if link.path]

@@ -1,0 +1,165 @@
+"""The report's first page, against areas and lengths that are known in closed form."""
+
+import datetime
+import html
+import math
+import re
+
+import numpy as np
+import pytest
+from support import files
+from support.scenes import QUICK
+
+import uq_core
+from uq_core.mapping.sketch import Lattice, Sketch
+from uq_core.model.subject import Legend
+from uq_core.raster.grid import Grid
+from uq_core.raster.windows import Block
+from uq_core.report.sheet import amounts, sheet
+
+FOOT = 1200 / 3937
+# A ten-thousandth of a degree at 60° north, in metres.
+EAST, NORTH = 5.5800, 11.1412
+
+
+def first_page(path):
+    """Its words, with a bar between the cells of a table."""
+    page = re.search('<h1>.*?(?=<section><h2>How firm)', path.read_text("utf-8"), re.DOTALL)[0]
+    return html.unescape(re.sub("<.*?>", "", page.replace("</td>", "|")))
+
+
+def grid_of(transform, epsg, width=60, height=48):
+    return Grid(width, height, transform, files.crs(epsg).ExportToWkt() if epsg else "")
+
+
+def turned(degrees, mirrored=False):
+    """Of pixels of 10 m, with the raster's top facing this bearing."""
+    cos, sin = 10 * math.cos(math.radians(degrees)), 10 * math.sin(math.radians(degrees))
+    down = -1 if mirrored else 1
+    return files.WEST, cos, -sin * down, files.NORTH, -sin, -cos * down
+
+
+def sketched(grid, values):
+    sketch = Sketch(grid)
+    for window in grid.bounds.tiles(500, 300):
+        part = values[window.slices_in(grid.bounds)]
+        block = Block.of(window, np.isfinite(part), [part[None]])
+        sketch.add(block, block.values[0])
+    return sketch
+
+
+def sheet_of(grid):
+    return sheet(sketched(grid, np.zeros(grid.bounds.shape)), Legend.of_categories(1))
+
+
+@pytest.mark.parametrize(
+    ("transform", "epsg", "pixel_area"),
+    [
+        ((10, 1e-4, 0, 60.0024, 0, -1e-4), 4326, EAST * NORTH / 1e4),
+        ((984_250, 30, 0, 200_000, 0, -30), 2263, (30 * FOOT) ** 2 / 1e4),
+        (None, None, 1),
+    ],
+)
+def test_areas_are_true_in_degrees_and_feet_and_pixels_without_a_crs(
+    transform, epsg, pixel_area, town, tmp_path
+):
+    image = files.write(tmp_path / "a.tif", town.colours, transform, epsg)
+    uq_core.classify(image, {"REPORT": tmp_path / "r.html", "CATEGORY": tmp_path / "c.tif"}, QUICK)
+    text = first_page(tmp_path / "r.html")
+    areas = re.findall(r"(?:Category \d|Total)\|([\d.,]+)\|", text)
+    counts = [*np.bincount(files.read(tmp_path / "c.tif").ravel())[1:], 2880]
+    np.testing.assert_allclose(
+        [float(area.replace(",", "")) for area in areas], np.multiply(counts, pixel_area), rtol=1e-3
+    )
+    assert ("Hectares" in text) == bool(epsg)
+
+
+@pytest.mark.parametrize(
+    ("transform", "epsg", "size", "width", "aspect"),
+    [
+        (files.TRANSFORM, files.EPSG, "10 m<", 600, 1.25),
+        (turned(30), files.EPSG, "10 m<", 600, 1.25),
+        ((10, 1e-4, 0, 60, 0, -1e-4), 4326, "0.0001° (about 5.58 × 11.1 m", 60 * EAST, 0.626),
+        ((984_250, 30, 0, 200_000, 0, -30), 2263, "30 US ft (about 9.14 m", 1800 * FOOT, 1.25),
+        ((0, 10, 0, 8_399_738, 0, -10), 3857, "10 m (about 5.01 × 5 m", 300.8, 1.252),
+    ],
+)
+def test_the_scale_bar_and_the_proportions_are_those_on_the_ground(
+    transform, epsg, size, width, aspect
+):
+    page = sheet_of(grid_of(transform, epsg))
+    share, metres = re.search(r'"bar" style="width:([\d.]+)%"></i><span>(\d+) m<', page).groups()
+    assert float(metres) / float(share) * 100 == pytest.approx(width, rel=2e-3)
+    assert float(re.search(r"aspect-ratio:([\d.]+)", page)[1]) == pytest.approx(aspect, rel=2e-3)
+    assert f"<dd>{size}" in page and f"(EPSG:{epsg})" in page
+
+
+def test_a_map_claims_no_scale_or_north_that_it_lacks():
+    unplaced = sheet_of(grid_of(None, None))
+    assert "10 px" in unplaced and "arrow" not in unplaced
+    assert "arrow" not in sheet_of(grid_of((-30_000, 1000, 0, 24_000, 0, -1000), 3031))
+    assert "km at the middle" in sheet_of(grid_of((-180, 1, 0, 90, 0, -1), 4326, 360, 180))
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("degrees", [0, 30, -75, 150, 180, 260])
+def test_a_rotated_raster_is_never_mirrored_and_its_arrow_points_north(degrees, mirrored):
+    grid = grid_of(turned(degrees, mirrored), files.EPSG)
+    centres = np.stack(np.meshgrid(np.arange(60), np.arange(48)), -1).reshape(-1, 2)
+    east, north = (grid.to_map(centres) - (files.WEST, files.NORTH)).T.reshape(2, 48, 60)
+
+    def bearing(values):
+        down, right = (one.mean() for one in np.gradient(sketched(grid, values).picture))
+        return math.degrees(math.atan2(right, -down))
+
+    page = sheet_of(grid)
+    assert (bearing(east) - bearing(north)) % 360 == pytest.approx(90, abs=0.01)
+    assert abs(bearing(north)) <= 90
+    assert float(re.search(r"rotate\((.*?)deg", page)[1]) == pytest.approx(bearing(north), abs=0.5)
+    assert ("is rotated" in page) == bool(degrees % 180)
+
+
+def test_a_thinned_picture_has_no_seams_and_leads_back_to_its_pixels():
+    grid = grid_of(files.TRANSFORM, files.EPSG, 2000, 700)
+    values = np.random.default_rng(0).random((700, 2000), np.float32)
+    values[values < 0.3] = np.nan
+    np.testing.assert_array_equal(sketched(grid, values).picture, values[::3, ::3])
+    lone, lattice = np.zeros((700, 2000), bool), Lattice(grid, 400)
+    lone[301, 1204] = True
+    _, [row], [column] = lattice.pick(Block.of(grid.bounds, lone, [lone[None] * 1.0]))
+    assert lattice.on_grid(row, column) == (1204, 301)
+
+
+def test_a_small_area_is_never_rounded_to_none():
+    assert amounts([12345.6, 0.2, 0], "ha") == ["12,346", "under 1", "0"]
+    assert amounts([0.02, 0.00013], "ha") == ["0.02000", "0.00013"]
+
+
+def test_without_labels_the_page_says_only_that_the_replicates_agree(town):
+    text = first_page(town.folder / "report.html")
+    assert f"replicates agree on {town.outcome['CONFIDENT_SHARE']:.0%} of the area" in text
+    assert "Not measured" in text and str(datetime.date.today().year) in text
+    assert not re.search(r"nats|NLL|KL|[Cc]onfident|right|accurate", text)
+
+
+def test_with_labels_it_gives_the_accuracy_its_source_and_a_dropped_class(town, tmp_path):
+    boxes = [files.box(20 * kind + 7, row, 10, 9) for kind in range(3) for row in (2, 18, 34)]
+    names = [*np.repeat(["water", "grass", "roof"], 3).tolist(), "orchard"]
+    training = files.shapes([*boxes, files.box(500, 500, 5, 5)], names)
+    outcome = uq_core.supervised_classify(
+        town.inputs, training, {"REPORT": tmp_path / "r.html"}, title="Smith & <Sons>"
+    )
+    text = first_page(tmp_path / "r.html")
+    assert text.startswith("Smith & <Sons>")
+    assert f"{outcome['VALIDATION'].accuracy:.1%} of the checked pixels were mapped right" in text
+    assert "of the training labels" in text
+    assert "orchard" in text.partition("What was left out")[2]
+    assert not re.search("nats|NLL|calibration", text)
+
+
+def test_a_scene_unlike_the_fitted_one_is_nowhere_confident(town, tmp_path):
+    inputs = uq_core.Inputs(town.photo, added=files.write(tmp_path / "h.tif", town.heights + 300))
+    uq_core.apply(town["CATEGORY"], inputs, {"REPORT": tmp_path / "r.html"})
+    text = first_page(tmp_path / "r.html")
+    assert re.search(r"Total\|[\d.]+\|100%\|0%\|", text)
+    assert "100% are unlike those that the model learnt from" in text
