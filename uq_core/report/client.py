@@ -98,9 +98,9 @@ def _sureness(survey: Survey, only_agree: bool) -> str:
     if not only_agree:
         return f"On {share} of the area the map is confident: its {model.legend.noun} has {level}."
     return (
-        f"The map pools {model.predictor.ensemble.size:,} versions of itself. These {model.members} "
-        f"agree on {share} of the area, where they give one {model.legend.noun} {level}. They can "
-        "agree and still be wrong."
+        f"The map pools {model.predictor.ensemble.size:,} versions of itself. These "
+        f"{model.members} agree on {share} of the area, where they give one {model.legend.noun} "
+        f"{level}. They can agree and still be wrong."
     )
 
 

@@ -80,7 +80,12 @@ def test_a_large_result_has_overviews_and_no_seams(tmp_path):
 def test_the_report_is_self_contained_and_has_every_section(town):
     html = (town.folder / "report.html").read_text("utf-8")
     titles = re.findall("<h2>(.*?)</h2>", html)
-    assert titles[:4] == ["Area by category", "Accuracy", "What was left out", "How firm the map is"]
+    assert titles[:4] == [
+        "Area by category",
+        "Accuracy",
+        "What was left out",
+        "How firm the map is",
+    ]
     assert {
         "Entropy",
         "Telling pixels",

@@ -9,7 +9,7 @@ import uq_core
 from uq_core import PixelUQError
 from uq_core.model.palette import colours_for, to_rgb
 
-BLACK = {code: (0, 0, 0, 255) for code in range(60)}
+BLACK = dict.fromkeys(range(60), (0, 0, 0, 255))
 
 
 def faded(tmp_path, category, uncertainty, **options):

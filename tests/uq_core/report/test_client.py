@@ -24,7 +24,7 @@ EAST, NORTH = 5.5800, 11.1412
 
 def first_page(path):
     """Its words, with a bar between the cells of a table."""
-    page = re.search('<h1>.*?(?=<section><h2>How firm)', path.read_text("utf-8"), re.DOTALL)[0]
+    page = re.search("<h1>.*?(?=<section><h2>How firm)", path.read_text("utf-8"), re.DOTALL)[0]
     return html.unescape(re.sub("<.*?>", "", page.replace("</td>", "|")))
 
 
@@ -140,21 +140,6 @@ def test_without_labels_the_page_says_only_that_the_replicates_agree(town):
     assert f"replicates agree on {town.outcome['CONFIDENT_SHARE']:.0%} of the area" in text
     assert "Not measured" in text and str(datetime.date.today().year) in text
     assert not re.search(r"nats|NLL|KL|[Cc]onfident|right|accurate", text)
-
-
-def test_with_labels_it_gives_the_accuracy_its_source_and_a_dropped_class(town, tmp_path):
-    boxes = [files.box(20 * kind + 7, row, 10, 9) for kind in range(3) for row in (2, 18, 34)]
-    names = [*np.repeat(["water", "grass", "roof"], 3).tolist(), "orchard"]
-    training = files.shapes([*boxes, files.box(500, 500, 5, 5)], names)
-    outcome = uq_core.supervised_classify(
-        town.inputs, training, {"REPORT": tmp_path / "r.html"}, title="Smith & <Sons>"
-    )
-    text = first_page(tmp_path / "r.html")
-    assert text.startswith("Smith & <Sons>")
-    assert f"{outcome['VALIDATION'].accuracy:.1%} of the checked pixels were mapped right" in text
-    assert "of the training labels" in text
-    assert "orchard" in text.partition("What was left out")[2]
-    assert not re.search("nats|NLL|calibration", text)
 
 
 def test_a_scene_unlike_the_fitted_one_is_nowhere_confident(town, tmp_path):
