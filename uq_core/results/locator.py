@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..errors import require
+from ..mapping.census import Census
 from .fingerprint import Fingerprint
 from .links import Link
 
@@ -18,6 +19,8 @@ class Locator:
         output: which output this raster is, such as ENTROPY.
         sources: the files of each source.
         model_digest: the SHA-256 of the model's text.
+        checksum: of a class map's codes as they were written, which tells an edit.
+        census: of the run's map, or of this one if it is a class map. Format 1 has neither.
     """
 
     run: str
@@ -25,6 +28,8 @@ class Locator:
     sources: tuple[tuple[Link, ...], ...]
     fingerprint: Fingerprint
     model_digest: str
+    checksum: str = ""
+    census: Census | None = None
 
     def __post_init__(self) -> None:
         require(self.sources and all(self.sources), "A source has no files.")

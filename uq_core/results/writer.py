@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import ExitStack
 from pathlib import Path
 
+from ..mapping.census import Checksum, MapCounter, is_class_map
 from ..mapping.outputs import Output
 from ..mapping.runner import Mapped
 from ..model.model import Model
@@ -32,6 +33,10 @@ class ResultWriter(ExitStack):
         self._model, self._scene, self._staging = model, scene, staging
         self._fingerprint = Fingerprint.blank(scene.bounds, len(model.sources))
         self._writers: list[tuple[Output, RasterWriter]] = []
+        self._checksums = {one.name: Checksum() for one in outputs if is_class_map(one)}
+        self._counter = MapCounter(model, scene.grid, outputs)
+        #: What `add` needs besides the outputs' own measures.
+        self.measures = self._counter.measures
         with ExitStack() as opened:
             for output in outputs:
                 target = staging.targets[output.name]
@@ -46,11 +51,15 @@ class ResultWriter(ExitStack):
         block, features, measures, _ = mapped
         for source, part in enumerate(features_by_source(self._model.predictor.scalings, features)):
             self._fingerprint.record(source, block, part)
+        self._counter.add(block, measures)
         for output, writer in self._writers:
-            writer.write(block.window, block.image(*output.values(self._model, measures)))
+            values, nodata = output.values(self._model, measures)
+            writer.write(block.window, block.image(values, nodata))
+            if output.name in self._checksums:
+                self._checksums[output.name].add(block, values[0])
 
-    def finish(self, progress: Progress, run: str = "") -> dict[str, Layer]:
-        """`run` makes the rasters part of an earlier run."""
+    def finish(self, progress: Progress, run: str = "", part_of: str = "") -> dict[str, Layer]:
+        """`run` makes the rasters part of an earlier run; `part_of` files them as that output."""
         model, staging = self._model, self._staging
         text = MODEL_FORMAT.dumps(model)
         if "MODEL" in staging.targets:
@@ -72,7 +81,15 @@ class ResultWriter(ExitStack):
                 tuple(Link.to(part, target.parent) for part in reader.parts)
                 for reader in self._scene.readers
             )
-            locator = Locator(run, output.name, links, self._fingerprint, model_digest)
+            locator = Locator(
+                run,
+                part_of or output.name,
+                links,
+                self._fingerprint,
+                model_digest,
+                str(self._checksums.get(output.name, "")),
+                self._counter.census_of(output),
+            )
             metadata = {"LOCATOR": LOCATOR_FORMAT.dumps(locator)}
             writer.finish(metadata | {"MODEL": text} if embed else metadata)
             if not embed:

@@ -18,8 +18,8 @@ import numpy as np
 from ...arrays import Array
 
 Z_95 = 1.96
-# How many labels might have gone the other way.
-_UNSEEN_LABELS = 1.0
+# A smaller move is rounding.
+_LEAST_MOVE = 1e-12
 
 
 class Estimate(NamedTuple):
@@ -98,19 +98,19 @@ def _estimate(design: Design, found: _Ratio, otherwise: _Ratio) -> Estimate:
     variance = design.variance(residuals) / whole**2
     other_parts = part - parts + np.where(otherwise.part, weights, 0)
     other_wholes = whole - wholes + np.where(otherwise.whole, weights, 0)
-    moves = np.divide(other_parts, other_wholes, np.full(len(weights), value), where=other_wholes > 0) - value
-    low, high = (_reach(variance, sign * moves, weights) for sign in (-1, 1))
-    return Estimate(value, math.sqrt(variance), max(0, value - low), min(1, value + high))
+    defined = other_wholes > _LEAST_MOVE * whole
+    moves = other_parts[defined] / other_wholes[defined] - value
+    low, high = value - margin(variance, -moves), value + margin(variance, moves)
+    return Estimate(float(value), math.sqrt(variance), max(0.0, float(low)), min(1.0, float(high)))
 
 
-def _reach(variance: float, moves: Array, weights: Array) -> float:
-    """How far the interval goes one way, given how far each point's other label would move it."""
-    movable = moves > 1e-12
-    shift, spread = (
-        np.average(moves[movable] ** power, weights=weights[movable]) if movable.any() else 0
-        for power in (1, 2)
-    )
-    return float(_SHIFT * shift + Z_95 * math.sqrt(variance + _UNSEEN_LABELS * spread))
+def margin(variance: float, moves: Array) -> float:
+    """How far a 95% interval reaches one way, given how far each other label would move it so.
 
-
-_SHIFT = 0.5
+    One label more adds to the variance, and half a label to the reach, as a continuity correction
+    does. Which label it is goes by chance, in proportion to the area that it stands for.
+    """
+    moves = moves[moves > _LEAST_MOVE]
+    total = moves.sum() or 1
+    step, squared_step = np.sum(moves**2) / total, np.sum(moves**3) / total
+    return float(step / 2 + Z_95 * math.sqrt(variance + squared_step))

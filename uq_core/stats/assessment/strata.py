@@ -5,14 +5,13 @@ Shapes: K classes, L levels of doubt, H strata.
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...arrays import Array
 from ...parameters.using import CONFIDENT
-from .estimates import Z_95
+from .estimates import margin
 from .validation import fair_shares
 
 #: Levels run from the most doubtful. Each has √2 times less doubt than the one before.
@@ -20,12 +19,14 @@ LEVELS = 40
 #: The first level whose pixels are confident.
 FIRST_CONFIDENT = 7
 
-_CUTS = (0.2, 0.5)
+# Shares of a class, from its most doubtful pixels on. A small sample affords fewer cuts.
+_CUTS = ((0.1, 0.25, 0.5), (0.25,), ())
+_POINTS_PER_STRATUM = 15
 # Of the map, to be cut at all; and of its class, to be a stratum.
 _LEAST_CLASS_SHARE = 0.05
 _LEAST_STRATUM_SHARE = 0.04
 # Even the surest part of a map has errors, and the few points there weigh much.
-_LEAST_VARIANCE = 0.01
+_LEAST_VARIANCE = 0.02
 _FEWEST_POINTS = 5
 # A rare class needs points for its own accuracy: this much of an even share.
 _LEAST_EVEN_SHARE = 0.2
@@ -42,9 +43,11 @@ def doubt_levels(confidence: Array, confident: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Attributes:
-    strata: (K, L) the stratum of each class and level; -1 for a class that the map lacks.
-    classes, pixels, area, points: (H,) of each stratum.
+    """A sample's design.
+
+    Attributes:
+        strata: (K, L) the stratum of each class and level; -1 for a class that the map lacks.
+        classes, pixels, area, points: (H,) of each stratum.
     """
 
     strata: Array
@@ -56,20 +59,23 @@ class Plan:
 
 def even_plan(pixels: Array, area: Array, count: int) -> Plan:
     """As many points for each class, from the (K, L) pixels and area."""
-    strata = _strata(pixels, np.zeros(len(pixels), bool))
+    strata = _strata(pixels, area, ())
     sizes = _totals(strata, pixels).astype(np.int64)
     return Plan(strata, _classes(strata), sizes, _totals(strata, area), fair_shares(sizes, count))
 
 
 def efficient_plan(pixels: Array, area: Array, count: int) -> Plan:
     """Most points where they narrow the intervals most. With one level, that is by area alone."""
-    large = area.sum(axis=1) > _LEAST_CLASS_SHARE * area.sum()
-    strata = _strata(pixels, large)
-    if count < 2 * _FEWEST_POINTS * (strata.max() + 1):
-        strata = _strata(pixels, np.zeros_like(large))
+    for cuts in _CUTS:
+        strata = _strata(pixels, area, cuts)
+        if count >= _POINTS_PER_STRATUM * (strata.max() + 1):
+            break
     classes, sizes, areas = _classes(strata), _totals(strata, pixels), _totals(strata, area)
     sizes = sizes.astype(np.int64)
-    variances = _totals(strata, pixels * _impurities(pixels.shape[1])) / sizes
+    doubts = _doubts(pixels.shape[1])
+    # The chance that two draws of a pixel's class differ, if its doubt goes to few rivals.
+    impurities = 1 - (1 - doubts) ** 2 - doubts * np.minimum(doubts, 1 - doubts)
+    variances = _totals(strata, pixels * impurities) / sizes
     parts = np.bincount(classes)
     least = np.maximum(_FEWEST_POINTS, _LEAST_EVEN_SHARE * count / np.count_nonzero(parts) / parts[classes])
     least = fair_shares(np.minimum(least.astype(int), sizes), count)
@@ -77,33 +83,38 @@ def efficient_plan(pixels: Array, area: Array, count: int) -> Plan:
     return Plan(strata, classes, sizes, areas, _in_proportion(claims, least, sizes, count))
 
 
-def expected_margin(plan: Plan, accuracy: float) -> float:
-    """Half the 95% interval of the overall accuracy, if every stratum is this accurate."""
-    shares = plan.area / plan.area.sum()
-    return Z_95 * math.sqrt(accuracy * (1 - accuracy) * np.sum(shares**2 / plan.points))
+def stated_accuracies(plan: Plan, pixels: Array) -> Array:
+    """(H,) how often each stratum is right if the probabilities are, from the (K, L) pixels."""
+    return 1 - _totals(plan.strata, pixels * _doubts(pixels.shape[1])) / plan.pixels
 
 
-def _impurities(levels: int) -> Array:
-    """(L,) the chance that two draws of a pixel's class differ, if its doubt is one rival's."""
-    doubt = (1 - CONFIDENT) * 2 ** ((FIRST_CONFIDENT - 0.5 - np.arange(levels)) / 2)
-    doubt = np.minimum(doubt, 1)
-    return 1 - (1 - doubt) ** 2 - doubt * np.minimum(doubt, 1 - doubt)
+def expected_margin(plan: Plan, accuracies: Array | float) -> float:
+    """The reach of the overall accuracy's 95% interval, if the strata are this accurate."""
+    weights = plan.area / plan.area.sum() / plan.points
+    variance = np.sum(weights**2 * plan.points * accuracies * (1 - accuracies))
+    return margin(variance, np.repeat(weights, plan.points))
 
 
-def _strata(pixels: Array, cut: Array) -> Array:
+def _doubts(levels: int) -> Array:
+    """(L,) one less the confidence, in the middle of each level."""
+    return (1 - CONFIDENT) * 2 ** ((FIRST_CONFIDENT - 0.5 - np.arange(levels)) / 2)
+
+
+def _strata(pixels: Array, area: Array, cuts: tuple[float, ...]) -> Array:
+    is_large = area.sum(axis=1) > _LEAST_CLASS_SHARE * area.sum()
     strata, count = np.full(pixels.shape, -1), 0
     for one in np.flatnonzero(pixels.any(axis=1)):
-        starts = _starts(pixels[one]) if cut[one] else []
+        starts = _starts(pixels[one], cuts) if is_large[one] else []
         strata[one] = count + np.searchsorted(starts, np.arange(pixels.shape[1]), "right")
         count += len(starts) + 1
     return strata
 
 
-def _starts(pixels: Array) -> list[int]:
-    """The levels at which a class's second and third strata begin."""
+def _starts(pixels: Array, cuts: tuple[float, ...]) -> list[int]:
+    """The levels at which a class's further strata begin."""
     before = (np.cumsum(pixels) - pixels) / pixels.sum()
     starts, last = [], 0.0
-    for cut in _CUTS:
+    for cut in cuts:
         possible = np.flatnonzero(np.minimum(before - last, 1 - before) >= _LEAST_STRATUM_SHARE)
         if len(possible):
             starts.append(int(possible[np.abs(before[possible] - cut).argmin()]))

@@ -1,0 +1,75 @@
+"""A map's accuracy and its classes' true areas, from a labelled random sample."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..mapping.assessed import Assessed
+from ..mapping.sketch import Sketch
+from ..raster.given import RasterLike
+from ..raster.reference.sample_fields import REFERENCE
+from ..report.assessment import assessment_report, findings
+from ..results.finding import Whereabouts
+from ..results.outcome import Outcome
+from ..results.sample import SampleLike, read_sample
+from ..results.used_map import UsedMap
+from ..results.workspace import running
+from ..runtime.staging import Destinations
+from ..runtime.workers import Runtime
+from ..stats.assessment.estimates import assessment_of
+
+
+def assess(
+    map: RasterLike,  # noqa: A002 - the twin of the parameter MAP
+    sample: SampleLike,
+    outputs: Destinations | None = None,
+    strata: RasterLike | None = None,
+    runtime: Runtime = Runtime(),
+    *,
+    field: str = REFERENCE,
+    title: str = "",
+    whereabouts: Whereabouts = Whereabouts(),
+) -> Outcome:
+    """TABLE and MATRIX, OVERALL_ACCURACY with its _LOW and _HIGH, and a REPORT if it has a path.
+
+    Args:
+        map: any class raster.
+        sample: random points, each labelled with the name or the code of its class.
+        strata: the raster that a sample made elsewhere was drawn from, if that was not the map.
+        field: holds the labels, unless `sample` was read with a field.
+    """
+    with running(runtime, outputs or {}, (), ["REPORT"]) as job:
+        report = job.staging.targets.get("REPORT")
+        counting, placing, drawing = job.progress.split(2, 1, 2 if report else 0)
+        with UsedMap(job, map, whereabouts, counting) as used:
+            points = read_sample(job, used, sample, field, strata, placing)
+            count = len(points.legend.codes)
+            area = used.census(placing, by_doubt=False).area.sum(axis=1)
+            assessed = Assessed(
+                points.legend,
+                np.bincount(points.of_map, area, count),
+                used.areas.unit,
+                assessment_of(points.design, points.mapped, points.truth, count),
+            )
+            if report:
+                sketch = Sketch(used.grid)
+                for block, _, measures, _ in used.answers(drawing.begin("Reporting")):
+                    sketch.add(block, points.of_map[measures["category"]])
+                page = assessment_report(assessed, points, sketch, used.label, title)
+                job.staging.write_text(report, page)
+        for note in points.notes:
+            job.progress.warn(note)
+        for line in findings(assessed, points):
+            job.progress.info(line)
+        drawing.advance(1)
+        overall = assessed.assessment.overall
+        return Outcome(
+            {
+                **job.staging.commit(),
+                "TABLE": assessed.table(),
+                "MATRIX": assessed.matrix(),
+                "OVERALL_ACCURACY": overall.value,
+                "OVERALL_ACCURACY_LOW": overall.low,
+                "OVERALL_ACCURACY_HIGH": overall.high,
+            }
+        )

@@ -1,0 +1,117 @@
+"""A sample's labels as classes of a map: by name, or else by code."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import require
+from ..model.palette import colours_for
+from ..model.subject import Legend
+from ..raster.reference import sample_fields
+from ..raster.reference.attributes import name_key, tidy, whole_number
+from ..raster.reference.classes import field_classes
+from ..raster.reference.given import Shapes
+from .stored import MOST_CLASSES
+
+_MOST_LISTED = 6
+# Sieving or editing a map changes fewer of its points than another tool's codes would.
+_SAME_CODES_FROM = 0.7
+
+
+class Matched(NamedTuple):
+    """Attributes:
+    legend: the map's classes, those of one name as one, and those that only the labels have.
+    of_map: for each of the map's own classes, its place in that legend.
+    truth: each point's place in it, or -1 without a label.
+    slips: the labels that were taken for none, and how often each stands.
+    """
+
+    legend: Legend
+    of_map: Array
+    truth: Array
+    slips: Counter[str]
+
+
+def matched(sample: Shapes, own: Legend, names: dict[int, str], mapped: Array, label: str) -> Matched:
+    """`names` are those that the map declares, and `mapped` each point's place in its legend."""
+    names = names or _names_from_points(sample, own, mapped)
+    names = {code: f"Class {code}" for code in own.codes} | names
+    # Codes that the map holds come first, so that they stand for a name that several have.
+    by_name: dict[str, int] = {}
+    for code in (*own.codes, *sorted(names)):
+        by_name.setdefault(name_key(names[code]), code)
+    codes, new_names, slips = _codes_of(sample, names, by_name)
+    names |= new_names
+    merged = {code: by_name.get(name_key(name), code) for code, name in names.items()}
+    labelled = {merged[code] for code in codes if code is not None}
+    require(
+        labelled,
+        f"“{sample.field}” is empty in every point of “{sample.label}”. Label the points with the "
+        "name or the code of their class, or choose another FIELD.",
+    )
+    kept = sorted(labelled | {merged[code] for code in own.codes})
+    require(
+        not labelled <= new_names.keys() and len(kept) <= MOST_CLASSES,
+        f"The labels of “{sample.label}” ({_listed(sorted(labelled), names)}) are not the classes "
+        f"of “{label}” ({_listed(own.codes, names)}). Label with its codes, or give its classes "
+        "those names under Layer Properties ▸ Symbology.",
+    )
+    colours = dict(zip(own.codes, own.colours))
+    kept_names = tuple(names[code] for code in kept)
+    kept_colours = colours_for(kept_names, [colours.get(code, "") for code in kept])
+    places = {code: kept.index(one) for code, one in merged.items() if one in kept}
+    return Matched(
+        Legend(tuple(kept), kept_names, kept_colours, named=True),
+        np.array([places[code] for code in own.codes]),
+        np.array([-1 if code is None else places[code] for code in codes]),
+        slips,
+    )
+
+
+def _codes_of(
+    sample: Shapes, names: dict[int, str], by_name: dict[str, int]
+) -> tuple[list[int | None], dict[int, str], Counter[str]]:
+    """Each point's code or None, the names of the codes that are new, and the slips."""
+    numbers, classes, slips = field_classes(sample)
+    caseless = {name.casefold(): code for name, code in reversed(by_name.items())}
+
+    def named(text: str) -> int | None:
+        return by_name.get(name_key(text), caseless.get(text.casefold()))
+
+    codes: list[int | None] = []
+    new_names: dict[int, str] = {}
+    numbered = [int(one) for one in numbers if np.isfinite(one) and one not in classes.texts]
+    first_free = max([0, *names, *numbered]) + 1
+    given: dict[int, int] = {}
+    for value, number in zip(sample.values, numbers):
+        code = named(tidy(value))
+        if code is not None:
+            slips.pop(tidy(value), None)
+        elif np.isfinite(number):
+            own = int(number)
+            code = named(classes.names.get(own, ""))
+            if code is None:
+                code = given.setdefault(own, first_free + len(given)) if own in classes.texts else own
+            if code not in names:
+                new_names[code] = classes.name_of(own)
+        codes.append(code)
+    return codes, new_names, slips
+
+
+def _names_from_points(sample: Shapes, own: Legend, mapped: Array) -> dict[int, str]:
+    """A sieve or a mosaic drops a map's names, but review points picked before it have them."""
+    codes = [whole_number(tidy(one)) for one in sample.column(sample_fields.CATEGORY) or ()]
+    same = [code == own.codes[place] for code, place in zip(codes, mapped) if place >= 0]
+    if not same or np.mean(same) < _SAME_CODES_FROM:
+        return {}
+    names = map(tidy, sample.column(sample_fields.NAME) or ())
+    return {code: name for code, name in zip(codes, names) if code is not None and name}
+
+
+def _listed(codes: list[int] | tuple[int, ...], names: dict[int, str]) -> str:
+    listed = ", ".join(names[code] for code in codes[:_MOST_LISTED])
+    return listed + (", …" if len(codes) > _MOST_LISTED else "")
