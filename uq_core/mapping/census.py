@@ -82,7 +82,7 @@ def sizes_of(areas: PixelAreas, block: Block) -> Array:
 
 
 class MapCounter:
-    """Takes the census of each map that some outputs stand for. `add` needs `measures`."""
+    """Takes the census of each map that some outputs stand for. Without `measures`, none."""
 
     def __init__(self, model: Model, grid: Grid, outputs: Sequence[Output]) -> None:
         counted = [] if model.subject.continuous else map(self._counted_by, outputs)
@@ -91,6 +91,9 @@ class MapCounter:
         self.measures = [name for names in self._censuses for name in names]
 
     def add(self, block: Block, measures: Measures) -> None:
+        self._censuses = {
+            names: census for names, census in self._censuses.items() if measures.keys() >= {*names}
+        }
         if not self._censuses or not block.count:
             return
         sizes = sizes_of(self._areas, block)
