@@ -86,7 +86,12 @@ else:
     def __getattr__(name: str) -> Any:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f".{_HOMES.get(name, f'jobs.{name}')}", __name__), name)
+        found = getattr(import_module(f".{_HOMES.get(name, f'jobs.{name}')}", __name__), name)
+        if not isinstance(found, type):
+            found = import_module(".parameters.kinds", __name__).checked(found)
+            # Where pickle will look for it.
+            found.__module__ = __name__
+        return globals().setdefault(name, found)
 
     def __dir__() -> list[str]:
         return __all__

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import inspect
 from pathlib import Path
 
 import uq_core
@@ -12,4 +13,5 @@ def test_every_public_name_is_typed_and_comes_from_where_its_type_does():
     tree = ast.parse(Path(uq_core.__file__).read_text("utf-8"))
     imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and node.level]
     typed = {alias.name: f"uq_core.{node.module}" for node in imports for alias in node.names}
-    assert typed == {name: getattr(uq_core, name).__module__ for name in uq_core.__all__}
+    found = {name: inspect.unwrap(getattr(uq_core, name)).__module__ for name in uq_core.__all__}
+    assert typed == found

@@ -24,13 +24,12 @@ from qgis.core import (
 from ... import uq_core
 from ...uq_core.errors import PixelUQError, require
 from ...uq_core.parameters import Parameter, parameters_of
-from ...uq_core.parameters.lists import value_ranges
+from ...uq_core.parameters.lists import amounts, whole_numbers
 from ...uq_core.raster.given import Raster
 from ...uq_core.raster.inputs import Inputs
 from ...uq_core.raster.reference.given import Shapes
+from ...uq_core.raster.reference.sample_fields import CATEGORY, POINT, REFERENCE
 from .. import layers
-
-_REFERENCE = "reference"
 
 Options = TypeVar("Options")
 Value = TypeVar("Value")
@@ -102,7 +101,7 @@ class Arguments:
         """A settings dataclass, from the parameters that are its fields' names in capitals."""
         given = self._fields(kind)
         if "noise" in given:
-            given["noise"] = [low for low, _ in value_ranges(given["noise"], "NOISE")]
+            given["noise"] = amounts(given["noise"], "NOISE")
         return kind(**given)
 
     def _fields(self, kind: type) -> dict[str, Any]:
@@ -114,9 +113,7 @@ class Arguments:
 
     def bands(self, name: str) -> list[int]:
         """QGIS would read "1,2,3" as band 0."""
-        ranges = value_ranges(self.value(name), name)
-        require(all(high < 2**16 for _, high in ranges), f"{name} names a band that no raster has.")
-        return [band for low, high in ranges for band in range(int(low), int(high) + 1)]
+        return whole_numbers(self.value(name), name)
 
     def layer(self, name: str) -> QgsRasterLayer | None:
         return self._as("RasterLayer", name) if self.has(name) else None
@@ -268,8 +265,8 @@ def _label_field(fields: QgsFields, chosen: str) -> str:
     def has(name: str) -> bool:
         return bool(fields.lookupField(name) >= 0)
 
-    is_review = has("point") and has("category")
-    return _REFERENCE if has(_REFERENCE) and (is_review or not has(chosen)) else chosen
+    is_review = has(POINT) and has(CATEGORY)
+    return REFERENCE if has(REFERENCE) and (is_review or not has(chosen)) else chosen
 
 
 def _is_blank(value: Any) -> bool:

@@ -50,8 +50,12 @@ def bands(name: str, title: str, text: str) -> Definition:
     return helped(QgsProcessingParameterBand(name, title, None, "INPUT", True, True), text)
 
 
-def features(name: str, title: str, text: str, polygons_only: bool = False) -> Definition:
+def features(
+    name: str, title: str, text: str, polygons_only: bool = False, tables: bool = False
+) -> Definition:
+    """With `tables`, a layer may have columns of coordinates instead of a geometry."""
     kind = _SOURCES.TypeVectorPolygon if polygons_only else _SOURCES.TypeVectorAnyGeometry
+    kind = _SOURCES.TypeVector if tables else kind
     return helped(QgsProcessingParameterFeatureSource(name, title, [kind], optional=True), text)
 
 

@@ -40,7 +40,7 @@ def relocated() -> tuple[Definition, ...]:
 
 
 def labels(vector: str, raster: str, title: str, kind: str = "class") -> Iterator[Definition]:
-    yield define.features(vector, f"{title} polygons or points", "In any CRS.")
+    yield define.features(vector, f"{title} polygons or points", "In any CRS.", tables=True)
     yield define.field(
         "FIELD", f"Field with the {kind}", "Features where it is empty are left out.", vector
     )

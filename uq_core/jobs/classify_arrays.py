@@ -27,6 +27,8 @@ def classify_arrays(
     settings: Settings = Settings(),
     runtime: Runtime = Runtime(),
     outputs: Sequence[str] = ("CATEGORY", "ENTROPY", "STD", "KL"),
+    *,
+    band_axis: int | None = None,
 ) -> Outcome:
     """As `classify`, for arrays of shape (bands, height, width) or (height, width).
 
@@ -34,11 +36,12 @@ def classify_arrays(
         image: NaN or masked is nodata.
         added: one added source of the same height and width, or a list of them.
         outputs: the names of the arrays wanted.
+        band_axis: -1 for (height, width, bands). A shape that may be either is refused without it.
     """
     others: list[Any] = (
         [] if added is None else list(added) if isinstance(added, (list, tuple)) else [added]
     )
-    scene = ArrayScene([image, *others])
+    scene = ArrayScene([image, *others], band_axis)
     for name in outputs:
         require(name in names((*CLASSIFICATION, *SOURCE_EFFECT)), f"There is no output {name}.")
     with runtime.start() as (workers, progress):

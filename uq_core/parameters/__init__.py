@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Any, Generic, TypeVar, cast
 
 from ..errors import require, require_between
+from .kinds import check_types
 
 Value = TypeVar("Value")
 
@@ -79,6 +80,7 @@ def check_fields(settings: object) -> None:
     """For the `__post_init__` of a frozen dataclass."""
     for name, parameter in parameters_of(type(settings)).items():
         object.__setattr__(settings, name, parameter.checked(getattr(settings, name)))
+    check_types(settings)
 
 
 def recorded(settings: Any) -> tuple[tuple[str, str], ...]:

@@ -7,29 +7,39 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import require
+from ..arrays import Array
+from ..errors import PixelUQError, require
 from .inputs import MOST_BANDS, Source
 from .windows import Block, Window, working_windows
+
+# A first axis up to this long is bands, unless the last is shorter still.
+_FEW_BANDS = 32
+_SHAPES = "Give each source as real numbers of shape (bands, height, width) or (height, width)."
 
 
 class ArrayScene:
     """Sources of shape (bands, height, width) or (height, width). NaN or masked is nodata."""
 
-    def __init__(self, sources: Sequence[ArrayLike]) -> None:
-        arrays = [np.ma.asarray(source) for source in sources]
-        require(
-            all(
-                array.ndim in (2, 3) and array.size and array.dtype.kind in "biuf"
-                for array in arrays
-            ),
-            "Give each source as real numbers of shape (bands, height, width) or (height, width).",
-        )
-        self._sources = [array.reshape(-1, *array.shape[-2:]) for array in arrays]
+    def __init__(self, sources: Sequence[ArrayLike], band_axis: int | None = None) -> None:
+        arrays = [_as_array(source) for source in sources]
+        require(band_axis in (None, 0, 2, -1), f"band_axis must be 0 or -1, not {band_axis}.")
+        # A source of one band shows which axes are the height and width.
+        if band_axis is None and all(array.ndim == 3 for array in arrays):
+            require(
+                any(_has_bands_first(*array.shape) for array in arrays),
+                f"An array of shape {arrays[0].shape} may have its bands on the last axis. Say "
+                "band_axis=-1 if it is (height, width, bands), or band_axis=0 if it is (bands, "
+                "height, width).",
+            )
+        self._sources = [
+            np.moveaxis(array, band_axis or 0, 0) if array.ndim == 3 else array[None]
+            for array in arrays
+        ]
         shapes = [source.shape[1:] for source in self._sources]
         require(
             len(set(shapes)) == 1,
             f"The sources must have one height and width, not {', '.join(map(str, shapes))}. "
-            "Bands go on the first axis.",
+            "Bands go on the first axis, or on the last with band_axis=-1.",
         )
         require(
             sum(map(len, self._sources)) <= MOST_BANDS,
@@ -52,3 +62,16 @@ class ArrayScene:
             for source in self._sources
         ]
         return Block.of(window, np.ones(window.shape, bool), sources)
+
+
+def _as_array(source: ArrayLike) -> Array:
+    try:
+        array = np.ma.asarray(source)
+    except ValueError:  # Rows of unequal length.
+        raise PixelUQError(_SHAPES) from None
+    require(array.ndim in (2, 3) and array.size and array.dtype.kind in "biuf", _SHAPES)
+    return array
+
+
+def _has_bands_first(first: int, middle: int, last: int) -> bool:
+    return first <= min(last, _FEW_BANDS) or middle == last or last > MOST_BANDS

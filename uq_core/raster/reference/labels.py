@@ -21,6 +21,7 @@ from . import attributes
 from .classes import Classes, field_classes
 from .declared import declared_classes
 from .given import Shapes
+from .sample_fields import DESIGN, STRATUM
 from .shapes import PlacedShapes, single_parts
 
 _MOST_LISTED = 10
@@ -99,7 +100,7 @@ class FeatureLabels(Labels):
         self.last_owner = len(self._features)
         # Review points are picked for their doubt, or by strata.
         self.may_be_sample = self._placed.are_points and not any(
-            map(shapes.column, ("design", "stratum"))
+            map(shapes.column, (DESIGN, STRATUM))
         )
         self._placed.shrink_specks()
         self._part_values = np.append(np.nan, self._values[self._features])
