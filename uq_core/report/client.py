@@ -10,6 +10,7 @@ from ..stats.assessment.scores import ClassScores, QuantityScores, Scores
 from ..stats.novelty import MUCH_NOVELTY
 from ..wording import percent, short_number
 from . import page
+from .held_out import unchecked_classes
 from .page import Html
 from .sheet import UNIT_NAMES, amounts, sheet
 
@@ -28,7 +29,7 @@ def client_sheet(findings: Findings, scores: Scores | None, labels: str) -> Html
     else:
         output, areas, sureness = "MEAN", _quantity(findings), ""
     style = outputs_of(model)[output].style(model)
-    accuracy = page.section("Accuracy", *_accuracy(scores, labels), sureness, _unfamiliar(findings))
+    accuracy = page.section("Accuracy", *_accuracy(scores, labels, survey), sureness, _unfamiliar(findings))
     names = ", ".join(source.name for source in model.sources)
     return sheet(survey.sketch, style, areas, accuracy, _left_out(findings), image=names)
 
@@ -70,9 +71,11 @@ def _quantity(findings: Findings) -> Html:
     )
 
 
-def _accuracy(scores: Scores | None, labels: str) -> list[str]:
+def _accuracy(scores: Scores | None, labels: str, survey: Survey) -> list[str]:
+    unchecked = []
     if isinstance(scores, ClassScores):
         figure = page.lead(f"{scores.accuracy:.1%}", "of the checked pixels were mapped right.")
+        unchecked = unchecked_classes(scores, survey)
     elif isinstance(scores, QuantityScores):
         figure = page.lead(
             f"± {short_number(scores.rmse)}",
@@ -89,6 +92,8 @@ def _accuracy(scores: Scores | None, labels: str) -> list[str]:
         f"Source: {scores.groups:,} {scores.group_noun} of the {labels} labels, each checked by a "
         "model that had not seen it. Unless they lie at random, the whole map may do worse."
     )
+    if unchecked:
+        source += f" It does not cover {', '.join(unchecked)}."
     return [figure, page.small(source)]
 
 

@@ -29,14 +29,14 @@ def compose(findings: Findings, scores: Scores | None, title: str, labels: str) 
     survey = findings.survey
     model = survey.model
     body = _classes(findings) if isinstance(findings, ClassFindings) else _quantity(findings)
+    mapped = model.subject.noun if model.subject.continuous else model.sources[0].name
     return page.page(
-        title or f"Map of {model.sources[0].name}",
+        title or f"Map of {mapped}",
         client_sheet(findings, scores, labels),
         _summary(findings, body),
         *([validation_section(scores, survey, labels)] if scores else []),
         *body.sections,
         page.settings_section(model.settings),
-        page.section("What this cannot tell", _LIMITS),
     )
 
 
@@ -80,10 +80,10 @@ def _summary(findings: Findings, body: _Body) -> str:
     survey, tally = findings.survey, findings.tally
     facts = list(body.facts)
     if survey.model.is_supervised or tally.mean("novel") >= MUCH_NOVELTY:
-        facts.append((percent(tally.mean("novel")), "is unlike the pixels that were fitted"))
+        facts.append((percent(tally.mean("novel")), "are unlike the pixels that were fitted"))
     step = survey.lattice.step
     thinned = f", and the small maps show one in {step} each way" if step > 1 else ""
     counted = f"Numbers cover all {tally.valid:,} valid pixels{thinned}."
     return page.section(
-        "How firm the map is", page.cards(*facts), f"{body.meaning} {counted}", *tally.caveats()
+        "How firm the map is", page.cards(*facts), f"{body.meaning} {counted}", *tally.caveats(), _LIMITS
     )

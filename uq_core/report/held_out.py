@@ -1,4 +1,4 @@
-"""How a supervised model did on labelled pixels that it had not seen."""
+"""How a model did on labelled pixels that it had not seen."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from ..mapping.survey import Survey
 from ..stats.assessment.scores import ClassScores, QuantityScores, Scores
-from ..stats.assessment.validation import FOLDS
 from ..wording import short_number
 from . import page
 from .figures.charts import line_chart
@@ -20,17 +19,22 @@ _MOST_DOTS = 3000
 def validation_section(scores: Scores, survey: Survey, labels: str) -> page.Html:
     noun = scores.group_noun
     method = (
-        f"The model was trained again {FOLDS} times, each time with whole {noun} held out, and "
-        f"scored on those: {len(scores.truth):,} pixels in {scores.groups:,} {noun}. The "
-        f"{labels} labels are seldom a random sample, so the map as a whole may do worse."
+        f"The {labels} labels were split into parts of whole {noun}, and each part was scored by a "
+        f"model made without it: {len(scores.truth):,} pixels in {scores.groups:,} {noun}."
     )
     if scores.weights.max(initial=1) > 1:
         method += " They are a sample, weighted to stand for all the labelled pixels."
     if isinstance(scores, ClassScores):
+        if scores.from_own_folds:
+            method += " The same labels also tuned the model, which flatters it a little."
         return page.section(_TITLE, method, *_classes(scores, survey))
     if isinstance(scores, QuantityScores):
         return page.section(_TITLE, method, *_values(scores, survey))
     return page.section(_TITLE, f"There are too few separate {noun} to hold any out.")
+
+
+def unchecked_classes(scores: ClassScores, survey: Survey) -> list[str]:
+    return [name for name, row in zip(survey.model.legend.names, scores.matrix) if not row.any()]
 
 
 def _chart(png: bytes, caption: str) -> page.Html:
@@ -53,7 +57,7 @@ def _classes(scores: ClassScores, survey: Survey) -> list[str]:
         )
         for index, (name, row, column) in enumerate(zip(names, matrix, matrix.sum(axis=0)))
     ]
-    untested = [name for name, row in zip(legend.names, matrix) if not row.any()]
+    untested = unchecked_classes(scores, survey)
     stated, right = scores.reliability
     accuracy = scores.accuracy_when_kept(_SHARES_KEPT, survey.maps["confidence"])
     charts = [

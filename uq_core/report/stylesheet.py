@@ -21,7 +21,7 @@ border-bottom:2px solid #1f2328;font-size:.92rem}dd{margin:0}dt{font-size:.75rem
 .margin{display:flex;align-items:center;gap:.5em;margin:.4rem 0;font-size:.82rem;white-space:nowrap}
 .bar{flex:none;box-sizing:border-box;height:.45rem;border:1px solid #1f2328;
 background:linear-gradient(90deg,#1f2328 50%,#fff 50%)}
-.north{margin-left:auto;display:flex;align-items:center;gap:.3em;font-weight:600}
+.north{margin-left:auto;display:flex;align-items:center;gap:.5em;font-weight:600}
 .arrow{width:.8rem;height:1.3rem;background:#1f2328;
 clip-path:polygon(50% 0,100% 100%,50% 75%,0 100%)}
 
@@ -55,7 +55,7 @@ th,td{padding:.2rem}}
 @page{size:A4;margin:15mm}
 @media print{:root{font-size:13px;--map-height:70mm}body{margin:0;padding:1px;max-width:none}
 .columns{display:block}.sheet{break-after:page;display:flow-root}
-.main{--map-height:clamp(75mm,185mm - var(--classes)*8mm,135mm);margin-bottom:1rem}
+.main{--map-height:clamp(75mm,180mm - var(--classes)*8mm,122mm);margin-bottom:1rem}
 .sheet section{display:flow-root}.sheet th+th{width:1%}.sheet td{padding-block:.15rem}
 .sheet section:first-child{float:left;width:54%;margin-right:2rem;break-inside:auto}
 .figures{grid-template-columns:repeat(auto-fit,minmax(12rem,1fr))}

@@ -1,12 +1,15 @@
 """The report's first page, against areas and lengths that are known in closed form."""
 
+import base64
 import datetime
 import html
+import io
 import math
 import re
 
 import numpy as np
 import pytest
+from PIL import Image
 from support import files
 from support.scenes import QUICK
 
@@ -130,6 +133,14 @@ def test_a_thinned_picture_has_no_seams_and_leads_back_to_its_pixels():
     assert lattice.on_grid(row, column) == (1204, 301)
 
 
+def test_the_map_has_exactly_the_colours_of_its_legend():
+    legend = Legend((1, 2), ("oak", "ash"), ("#208040", "#218142"))
+    page = sheet(sketched(grid_of(None, None, 3, 1), np.array([[1, np.nan, 0]])), legend)
+    png = base64.b64decode(re.search('base64,(.*?)"', page)[1])
+    [[ash, gap, oak]] = np.array(Image.open(io.BytesIO(png)).convert("RGBA")).tolist()
+    assert (oak, ash, gap[3]) == ([32, 128, 64, 255], [33, 129, 66, 255], 0)
+
+
 def test_a_small_area_is_never_rounded_to_none():
     assert amounts([12345.6, 0.2, 0], "ha") == ["12,346", "under 1", "0"]
     assert amounts([0.02, 0.00013], "ha") == ["0.02000", "0.00013"]
@@ -140,6 +151,21 @@ def test_without_labels_the_page_says_only_that_the_replicates_agree(town):
     assert f"replicates agree on {town.outcome['CONFIDENT_SHARE']:.0%} of the area" in text
     assert "Not measured" in text and str(datetime.date.today().year) in text
     assert not re.search(r"nats|NLL|KL|[Cc]onfident|right|accurate", text)
+
+
+def test_with_labels_it_gives_the_accuracy_its_source_and_a_dropped_class(town, tmp_path):
+    boxes = [files.box(20 * kind + 7, row, 10, 9) for kind in range(3) for row in (2, 18, 34)]
+    names = [*np.repeat(["water", "grass", "roof"], 3).tolist(), "orchard"]
+    training = files.shapes([*boxes, files.box(500, 500, 5, 5)], names)
+    outcome = uq_core.supervised_classify(
+        town.photo, training, {"REPORT": tmp_path / "r.html"}, uq_core.Learning(sample_size=300), title="Smith & <Sons>"
+    )
+    text = first_page(tmp_path / "r.html")
+    assert text.startswith("Smith & <Sons>")
+    assert f"{outcome['VALIDATION'].accuracy:.1%} of the checked pixels were mapped right" in text
+    assert "of the training labels" in text
+    assert "orchard" in text.partition("What was left out")[2]
+    assert not re.search("nats|NLL|calibration", text)
 
 
 def test_a_scene_unlike_the_fitted_one_is_nowhere_confident(town, tmp_path):

@@ -41,6 +41,15 @@ def _with_alpha(colours: Array, values: Array) -> Array:
 
 def to_png(picture: Array) -> bytes:
     """With a palette, which takes a third of the room. Pillow comes with matplotlib."""
-    buffer = io.BytesIO()
-    Image.fromarray(picture).quantize(255).save(buffer, "png")
+    buffer, image = io.BytesIO(), Image.fromarray(picture)
+    if found := image.getcolors():
+        # Quantizing would merge two classes of nearly one colour.
+        packed = np.sort(np.array([colour for _, colour in found], np.uint8).view(np.uint32)[:, 0])
+        colours = packed.view(np.uint8).reshape(-1, 4)
+        places = np.searchsorted(packed, np.ascontiguousarray(picture).view(np.uint32)[..., 0])
+        image = Image.fromarray(places.astype(np.uint8))
+        image.putpalette(colours[:, :3].tobytes())
+        image.save(buffer, "png", transparency=colours[:, 3].tobytes())
+    else:
+        image.quantize(255).save(buffer, "png")
     return buffer.getvalue()
