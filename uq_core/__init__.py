@@ -38,6 +38,7 @@ __all__ = [
     "Whereabouts",
     "apply",
     "areas",
+    "assess",
     "choose_categories",
     "classify",
     "classify_arrays",
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from .estimator import BootstrapGaussianMixture
     from .jobs.apply import apply
     from .jobs.areas import areas
+    from .jobs.assess import assess
     from .jobs.choose_categories import choose_categories
     from .jobs.classify import classify
     from .jobs.classify_arrays import classify_arrays
