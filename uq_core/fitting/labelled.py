@@ -16,7 +16,7 @@ from ..model.subject import Legend
 from ..parameters.limits import MOST_CATEGORIES
 from ..raster.reference.classes import Classes
 from ..raster.reference.labels import Labels, RasterLabels
-from ..raster.reference.sampling import FairSample
+from ..raster.reference.sampling import FairSample, labelled_pixels
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..stats.assessment.groups import blocks, fields, hull_area, in_dominant_groups
@@ -87,7 +87,7 @@ class _Gathered:
         strata = labels.layer_of(owners), owners
         for code in np.unique(codes).tolist():
             own = np.flatnonzero(codes == code)
-            for sample, stratum in zip(self._samples_of(code), strata):
+            for sample, stratum in dict(zip(self._samples_of(code), strata)).items():
                 new = own[sample.candidates(serials[own], stratum[own])]
                 sample.add(
                     serials[new],
@@ -106,8 +106,10 @@ class _Gathered:
                 "of classes or, to predict a quantity, use Regress.",
             )
             self.counts[code] = 0
-            self.by_layer[code] = FairSample(self._most, len(self._labels.layers), self._seed)
-            self.by_owner[code] = FairSample(self._most, len(self.owner_counts), self._seed)
+            # One sample serves for both where each layer is a single owner, as a raster is.
+            layers, owners = len(self._labels.layers), len(self.owner_counts)
+            samples = {size: FairSample(self._most, size, self._seed) for size in {layers, owners}}
+            self.by_layer[code], self.by_owner[code] = samples[layers], samples[owners]
         return self.by_layer[code], self.by_owner[code]
 
 
@@ -162,23 +164,6 @@ def read_labelled(
         layout,
         tuple(left_out),
     )
-
-
-def labelled_pixels(
-    scene: Scene, labels: Labels, progress: Progress
-) -> Iterator[tuple[Array, Array, Array, Array]]:
-    """Window by window, the valid ones' serials, labels, owners and (bands, n) values."""
-    windows = scene.windows()
-    for done, window in enumerate(windows):
-        progress.advance(done / len(windows))
-        values, owners = labels.read(window)
-        if np.isnan(values).all():
-            continue
-        block = scene.read(window)
-        values, owners = values[block.valid], owners[block.valid]
-        known = np.isfinite(values)
-        serials = block.serials(scene.bounds.width)
-        yield serials[known], values[known], owners[known], block.values[:, known]
 
 
 def _layout(gathered: _Gathered, labels: Labels, most: int, width: int) -> Layout:

@@ -9,7 +9,7 @@ import numpy as np
 from ...arrays import Array
 from ..windows import Window
 from .classes import Matching
-from .labels import Labels
+from .labels import Found, Labels
 
 
 def joined_labels(layers: Sequence[Labels]) -> Labels:
@@ -36,15 +36,15 @@ class _JoinedLabels(Labels):
             ]
             self.classes = matching.classes
 
-    def read(self, window: Window) -> tuple[Array, Array]:
-        values, owners = self._layers[0].read(window)
-        for index, layer in enumerate(self._layers[1:], 1):
-            own_values, own_owners = layer.read(window)
-            known = np.isfinite(own_values)
-            found = own_values[known]
-            values[known] = found if self.continuous else self._recoded(found, index)
-            owners[known] = own_owners[known] + self._first_owners[index]
-        return values, owners
+    def read(self, window: Window) -> Found:
+        parts = []
+        for index, layer in enumerate(self._layers):
+            places, values, owners = layer.read(window)
+            values = values if self.continuous else self._recoded(values, index)
+            parts.append((places, values, owners + self._first_owners[index]))
+        places, values, owners = map(np.concatenate, zip(*reversed(parts)))
+        places, latest = np.unique(places, return_index=True)
+        return Found(places, values[latest].astype(float), owners[latest])
 
     def _recoded(self, codes: Array, layer: int) -> Array:
         own, common = np.array(sorted(self._common[layer].items())).reshape(-1, 2).T

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,14 @@ from .shapes import PlacedShapes, single_parts
 _MOST_LISTED = 10
 
 
+class Found(NamedTuple):
+    """The labelled pixels of a window: their (n,) numbers in it, row by row; labels; and owners."""
+
+    places: Array
+    values: Array
+    owners: Array
+
+
 class Labels(ABC):
     """Class codes or, if `continuous`, measured values.
 
@@ -42,8 +51,7 @@ class Labels(ABC):
     may_be_sample = False
 
     @abstractmethod
-    def read(self, window: Window) -> tuple[Array, Array]:
-        """(height, width) values, NaN where there is none; and owners."""
+    def read(self, window: Window) -> Found: ...
 
     @abstractmethod
     def codes(self) -> list[int]:
@@ -106,22 +114,36 @@ class FeatureLabels(Labels):
         self._part_values = np.append(np.nan, self._values[self._features])
         self._contested = 0
 
-    def read(self, window: Window) -> tuple[Array, Array]:
+    def read(self, window: Window) -> Found:
         near = self._placed.near(window)
         near = near[np.isfinite(self._part_values[near + 1])]
-        if not len(near):
-            return np.full(window.shape, np.nan), np.zeros(window.shape, int)
+        box = self._placed.around(near).within(window)
+        if not box.area:
+            return Found(np.empty(0, int), np.empty(0), np.empty(0, int))
         near = near[np.argsort(self._part_values[near + 1], kind="stable")]
-        highest = self._placed.burn(window, zip(near, near + 1)).astype(int)
+        highest = self._placed.burn(box, zip(near, near + 1)).ravel()
+        inside = np.flatnonzero(highest > 0)
+        owners = highest[inside].astype(int)
+        values = self._agreed(box, near, inside, self._part_values[owners])
+        rows, columns = np.divmod(inside, box.width)
+        places = (rows + box.row - window.row) * window.width + columns + box.column - window.column
+        known = np.isfinite(values)
+        return Found(places[known], values[known], owners[known])
+
+    def _agreed(self, box: Window, near: Array, inside: Array, highest: Array) -> Array:
+        """Where shapes overlap, measurements are averaged, and classes that differ give NaN."""
+
+        def burnt(shapes: Array, values: Array, add: bool = False) -> Array:
+            return self._placed.burn(box, zip(shapes, values), add).ravel()[inside]
+
+        values = self._part_values[near + 1]
+        if not np.ptp(values) or self._placed.lie_apart(near):
+            return highest
         if self.continuous:
-            total = self._placed.burn(window, zip(near, self._part_values[near + 1]), add=True)
-            count = self._placed.burn(window, zip(near, np.ones(len(near))), add=True)
-            return total / np.where(count > 0, count, np.nan), highest
-        lowest = self._placed.burn(window, zip(near[::-1], near[::-1] + 1)).astype(int)
-        values = self._part_values[highest]
-        contested = values > self._part_values[lowest]
+            return burnt(near, values, add=True) / burnt(near, np.ones(len(near)), add=True)
+        contested = highest > burnt(near[::-1], values[::-1])
         self._contested += int(np.count_nonzero(contested))
-        return np.where(contested, np.nan, values), highest
+        return np.where(contested, np.nan, highest)
 
     def codes(self) -> list[int]:
         return np.unique(self._values[np.isfinite(self._values)]).astype(int).tolist()
@@ -163,21 +185,18 @@ class RasterLabels(Labels):
         self.classes = Classes(declared.names, declared.colours)
         self._unlabelled = [] if continuous else list(declared.unlabelled)
 
-    def read(self, window: Window) -> tuple[Array, Array]:
+    def read(self, window: Window) -> Found:
         [values] = self._placement.read(lambda own: self._stack.read(self._fill, own), 1, window)
         require(
             self.continuous or not (values > np.floor(values)).any(),
             f"“{self.name}” holds fractions, not class codes. To predict a quantity, use Regress.",
         )
-        values = np.where(np.isin(values, self._unlabelled), np.nan, values.astype(float))
-        return values, np.zeros(window.shape, int)
+        places = np.flatnonzero(np.isfinite(values) & ~np.isin(values, self._unlabelled))
+        return Found(places, values.ravel()[places].astype(float), np.zeros(len(places), int))
 
     def codes(self) -> list[int]:
-        found: set[int] = set()
-        for window in self._scene.windows():
-            values, _ = self.read(window)
-            found.update(np.unique(values[np.isfinite(values)]).astype(int).tolist())
-        return sorted(found)
+        found = [np.unique(self.read(window).values) for window in self._scene.windows()]
+        return np.unique(np.concatenate(found)).astype(int).tolist()
 
     def require_unambiguous(self, counts: dict[int, int]) -> None:
         declares_nodata = (

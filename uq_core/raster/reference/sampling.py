@@ -1,11 +1,51 @@
-"""A sample of labelled pixels in which a huge polygon leaves room for the small ones."""
+"""Labelled pixels, and a sample of them in which a huge polygon leaves room for the small ones."""
 
 from __future__ import annotations
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from ...arrays import Array, joined
+from ...runtime.progress import Progress
 from ..sampling import lottery
+from ..scene import Scene
+from ..windows import TILE, Block, Window
+from .labels import Labels
+
+
+def labelled_pixels(
+    scene: Scene, labels: Labels, progress: Progress
+) -> Iterator[tuple[Array, Array, Array, Array]]:
+    """Window by window, the valid ones' serials, labels, owners and (bands, n) values."""
+    windows = scene.windows()
+    for done, window in enumerate(windows):
+        progress.advance(done / len(windows))
+        found = labels.read(window)
+        rows, columns = np.divmod(found.places, window.width)
+        rows, columns = rows + window.row, columns + window.column
+        # Only around the labels of each tile: the image may be large, and far away.
+        tiles = rows // TILE + columns // TILE
+        kept, bands = [], []
+        for tile in np.flatnonzero(np.bincount(tiles)):
+            own = np.flatnonzero(tiles == tile)
+            block, places = _around(scene, rows[own], columns[own])
+            is_valid = block.valid.ravel()[places]
+            if block.count < block.window.area:
+                places = np.searchsorted(np.flatnonzero(block.valid), places)
+            kept.append(own[is_valid])
+            bands.append(block.values[:, places[is_valid]])
+        if kept:
+            own = np.concatenate(kept)
+            serials = rows[own] * scene.bounds.width + columns[own]
+            yield serials, found.values[own], found.owners[own], np.concatenate(bands, axis=1)
+
+
+def _around(scene: Scene, rows: Array, columns: Array) -> tuple[Block, Array]:
+    """The smallest block that holds these pixels, and their numbers in its window."""
+    top, left = int(rows.min()), int(columns.min())
+    box = Window(left, top, int(columns.max()) + 1 - left, int(rows.max()) + 1 - top)
+    return scene.read(box), (rows - top) * box.width + columns - left
 
 
 class FairSample:

@@ -3,50 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from osgeo import gdal, ogr, osr
+from osgeo import gdal, ogr
 
 from ...arrays import Array
-from ...errors import PixelUQError
 from ..errors import attempt
-from ..grid import Grid, moved, needs_reprojection, spatial_reference
+from ..grid import Grid
 from ..windows import Window
+from .geometries import box_of, in_crs_of, parsed
 from .given import Shapes
 
 _SPECK_PIXELS = 1.5
+_MOST_COMPARED = 200
 
 
 def rectangle(xmin: float, ymin: float, xmax: float, ymax: float) -> Shapes:
-    corners = [(xmin, ymin), (xmax, ymin), (xmax, ymax), (xmin, ymax), (xmin, ymin)]
-    ring = ", ".join(f"{x:.17g} {y:.17g}" for x, y in corners)
-    polygon = attempt(
-        "EXTENT is not a rectangle.", lambda: ogr.CreateGeometryFromWkt(f"POLYGON(({ring}))")
-    )
-    return Shapes((bytes(polygon.ExportToWkb()),), name="EXTENT")
+    return Shapes((bytes(box_of(xmin, ymin, xmax, ymax).ExportToWkb()),), name="EXTENT")
 
 
 class PlacedShapes:
     """Shapes in a grid's CRS. A polygon covers the pixels whose centres it holds."""
 
     def __init__(self, shapes: Shapes, grid: Grid) -> None:
-        self.name = shapes.name
+        self.name = shapes.label
         self._grid = replace(grid, crs="")
-        transformation = None
-        if needs_reprojection(shapes.crs, grid.map_crs):
-            transformation = attempt(
-                f"“{shapes.name}” cannot be converted to the image's coordinate reference system.",
-                lambda: osr.CreateCoordinateTransformation(
-                    spatial_reference(shapes.crs), spatial_reference(grid.map_crs)
-                ),
-                opening=True,
-            )
-        reach = _reach(grid, shapes.crs) if transformation else None
-        self._geometries = [_geometry(wkb, transformation, reach) for wkb in shapes.geometries]
-        if grid.runs_past_180:
-            self._geometries = [one and _also_a_turn_east(one) for one in self._geometries]
+        self._geometries = in_crs_of(grid, shapes)
         corners = np.full((len(self._geometries), 4, 2), np.nan)
         for index, geometry in enumerate(self._geometries):
             if geometry is not None:
@@ -67,8 +50,19 @@ class PlacedShapes:
         high = low + np.array([window.width, window.height])
         return np.flatnonzero(((self._high >= low - 1) & (self._low <= high + 1)).all(axis=1))
 
+    def around(self, indices: Array) -> Window:
+        return Window.around(np.concatenate([self._low[indices], self._high[indices]]), margin=1)
+
     def box(self, index: int) -> Window:
-        return Window.around(np.stack([self._low[index], self._high[index]]), margin=1)
+        return self.around(np.array([index]))
+
+    def lie_apart(self, indices: Array) -> bool:
+        """True only if it is quick to tell that no two of these share a pixel."""
+        if len(indices) > _MOST_COMPARED:
+            return False
+        low, high = self._low[indices] - 1, self._high[indices] + 1
+        touching = ((low[:, None] <= high) & (high[:, None] >= low)).all(axis=2)
+        return int(np.count_nonzero(touching)) == len(indices)
 
     def covered(self, window: Window, indices: Iterable[int] | None = None) -> Array:
         """(height, width): whether any of these shapes, by default any at all, covers a pixel."""
@@ -111,7 +105,7 @@ def single_parts(shapes: Shapes) -> tuple[Shapes, Array]:
     """Each part of a multipart feature as a shape of its own, and the feature it came from."""
     parts, owners = [], []
     for index, wkb in enumerate(shapes.geometries):
-        geometry = _geometry(wkb, None)
+        geometry = parsed(wkb)
         if geometry is not None:
             is_multi = ogr.GT_IsSubClassOf(geometry.GetGeometryType(), ogr.wkbGeometryCollection)
             count = geometry.GetGeometryCount()
@@ -122,67 +116,5 @@ def single_parts(shapes: Shapes) -> tuple[Shapes, Array]:
 
 
 def has_polygons(shapes: Shapes) -> bool:
-    geometries = (_geometry(wkb, None) for wkb in shapes.geometries)
+    geometries = (parsed(wkb) for wkb in shapes.geometries)
     return any(one is not None and one.GetDimension() == 2 for one in geometries)
-
-
-def _reach(grid: Grid, crs: str) -> ogr.Geometry | None:
-    """A box well around the grid, in another CRS."""
-    options = [f"SRC_SRS={grid.map_crs}", f"DST_SRS={crs}"]
-    problem = "The layers' coordinates cannot be converted."
-    transformer = attempt(
-        problem, lambda: gdal.Transformer(grid.canvas(), None, options), opening=True
-    )
-    points = moved(transformer, grid.bounds.lattice(17))
-    if not np.isfinite(points).all() or grid.runs_past_180:
-        return None
-    margin = np.ptp(points, axis=0)
-    return _geometry(
-        rectangle(*points.min(axis=0) - margin, *points.max(axis=0) + margin).geometries[0], None
-    )
-
-
-def _also_a_turn_east(geometry: ogr.Geometry) -> ogr.Geometry:
-    if geometry.GetEnvelope()[0] >= 0:
-        return geometry
-    options = osr.CoordinateTransformationOptions()
-    options.SetOperation("+proj=affine +xoff=360")
-    copy, both = geometry.Clone(), ogr.Geometry(ogr.wkbGeometryCollection)
-    copy.Transform(osr.CoordinateTransformation(None, None, options))
-    if geometry.GetEnvelope()[1] < 0:
-        return copy
-    both.AddGeometry(geometry)
-    both.AddGeometry(copy)
-    return both
-
-
-def _geometry(
-    wkb: bytes,
-    transformation: osr.CoordinateTransformation | None,
-    reach: ogr.Geometry | None = None,
-) -> ogr.Geometry | None:
-    """None for a feature with no geometry, or one that has no place in the image's CRS."""
-    if not wkb:
-        return None
-    problem = "A feature's geometry cannot be read."
-    geometry = attempt(problem, lambda: ogr.CreateGeometryFromWkb(wkb), opening=True)
-    geometry = geometry.GetLinearGeometry()
-    if geometry.IsEmpty():
-        return None
-    if transformation is None:
-        return geometry
-    if reach is not None and geometry.GetDimension() == 2 and geometry.GetArea() > reach.GetArea():
-        # A projection cannot hold a polygon of half the world. An invalid one stays whole.
-        with suppress(PixelUQError):
-            geometry = attempt(problem, lambda: geometry.Intersection(reach), opening=True)
-        if geometry.IsEmpty():
-            return None
-    # A long straight edge is a curve in another CRS.
-    xmin, xmax, ymin, ymax = geometry.GetEnvelope()
-    if geometry.GetDimension() and xmax - xmin + ymax - ymin > 0:
-        geometry.Segmentize((xmax - xmin + ymax - ymin) / 64)
-    try:
-        attempt(problem, lambda: geometry.Transform(transformation))
-    except PixelUQError:
-        return None
-    return geometry
