@@ -1,27 +1,27 @@
-"""What QGIS loads: the Processing provider and, in the desktop, two actions."""
+"""What QGIS loads: the Processing provider and, in the desktop, a menu and two buttons."""
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from qgis.core import QgsApplication
+from qgis.core import QgsApplication, QgsProject
 from qgis.PyQt import sip
 
 from .ui import icon
-from .ui.toolbox.provider import Provider
-from .uq_core.errors import PixelUQError, require_package
+from .ui.toolbox.faded_legend import install_legends, remove_legends
+from .ui.toolbox.provider import ALGORITHMS, Provider
 
 if TYPE_CHECKING:
-    from .ui.dock.pixel.inspector import Inspector
-
-_MENU = "&PixelUQ"
+    from .ui.dock.inspector import Inspector
 
 
 class Plugin:
     def __init__(self, iface: Any) -> None:
         self._iface = iface
         self._provider: Provider | None = None
-        self._actions: list[Any] = []
+        self._menu: Any = None
+        self._buttons: list[Any] = []
         self._dialogs: list[Any] = []
         self.inspector: Inspector | None = None
 
@@ -29,23 +29,34 @@ class Plugin:
         if self._provider is None:
             self._provider = Provider()
             QgsApplication.processingRegistry().addProvider(self._provider)
+            QgsProject.instance().layersAdded.connect(install_legends)
+            install_legends(QgsProject.instance().mapLayers().values())
 
     def initGui(self) -> None:
-        from qgis.PyQt.QtWidgets import QAction
+        from qgis.PyQt.QtWidgets import QAction, QMenu
 
         self.initProcessing()
-        window = self._iface.mainWindow()
-        classify = QAction(icon("pixeluq"), "Classify with Uncertainty…", window)
+        self._menu = menu = QMenu("&PixelUQ", self._iface.mainWindow())
+        menu.setIcon(icon("pixeluq"))
+        classify = QAction(icon("pixeluq"), "Classify with Uncertainty…", menu)
         classify.setObjectName("PixelUQClassify")
-        classify.triggered.connect(self._open_classify)
-        inspect = QAction(icon("inspect"), "Inspect Pixel Uncertainty", window)
+        classify.triggered.connect(partial(self._open_dialog, "classify", {}))
+        inspect = QAction(icon("inspect"), "Inspect Pixel Uncertainty", menu)
         inspect.setObjectName("PixelUQInspect")
         inspect.setCheckable(True)
         inspect.triggered.connect(self._open_inspector)
-        self._actions = [classify, inspect]
-        for action in self._actions:
+        self._buttons = [classify, inspect]
+        for action in self._buttons:
             self._iface.addToolBarIcon(action)
-            self._iface.addPluginToRasterMenu(_MENU, action)
+        menu.addAction(inspect)
+        group = ""
+        for algorithm in ALGORITHMS:
+            if group != algorithm.GROUP:
+                group = algorithm.GROUP
+                menu.addSection(group)
+            entry = menu.addAction(f"{algorithm.TITLE}…")
+            entry.triggered.connect(partial(self._open_dialog, algorithm.ID, {}))
+        self._iface.rasterMenu().addMenu(menu)
 
     def unload(self) -> None:
         if self.inspector is not None:
@@ -53,37 +64,27 @@ class Plugin:
         while self._dialogs:
             if not sip.isdeleted(dialog := self._dialogs.pop()):
                 dialog.close()
-        for action in self._actions:
+        for action in self._buttons:
             self._iface.removeToolBarIcon(action)
-            self._iface.removePluginRasterMenu(_MENU, action)
-            action.setParent(None)
-        if self._actions:
-            from qgis.PyQt.QtWidgets import QMenu
-
-            # QGIS takes the emptied submenu off the menu, but keeps it.
-            for menu in self._iface.mainWindow().findChildren(QMenu, _MENU.lstrip("&")):
-                menu.setParent(None)
+        if self._menu is not None:
+            sip.delete(self._menu)
         if self._provider is not None:
+            QgsProject.instance().layersAdded.disconnect(install_legends)
+            remove_legends(QgsProject.instance().mapLayers().values())
             QgsApplication.processingRegistry().removeProvider(self._provider)
-        self._provider, self._actions, self.inspector = None, [], None
+        self._provider, self._menu, self._buttons, self.inspector = None, None, [], None
 
-    def _open_classify(self) -> None:
+    def _open_dialog(self, algorithm: str, parameters: dict[str, Any], *_checked: bool) -> None:
         import processing
 
         # Not modal, so that the map can be inspected between runs.
-        self._dialogs.append(processing.createAlgorithmDialog("pixeluq:classify"))
+        self._dialogs.append(processing.createAlgorithmDialog(f"pixeluq:{algorithm}", parameters))
         self._dialogs[-1].show()
 
     def _open_inspector(self) -> None:
         if self.inspector is None:
-            try:
-                require_package("matplotlib", "The inspector")
-            except PixelUQError as error:
-                self._iface.messageBar().pushWarning("PixelUQ", str(error))
-                return
-            # Only now: matplotlib takes half a second to import.
-            from .ui.dock.pixel.inspector import Inspector
+            # Only now, to spare QGIS's start-up.
+            from .ui.dock.inspector import Inspector
 
-            classify, inspect = self._actions
-            self.inspector = Inspector(self._iface, inspect, classify)
+            self.inspector = Inspector(self._iface, self._buttons[1], self._open_dialog)
         self.inspector.activate()

@@ -70,8 +70,8 @@ def in_desktop() -> None:
             times.append(
                 1000 * timed(partial(click, inspector, desktop.pixel_centre(layer, *place)))[0]
             )
-            if inspector.pixel is None:
-                raise RuntimeError(inspector.dock.message.text())
+            if inspector.pixel.shown is None:
+                raise RuntimeError(inspector.panel.pixel.message.text())
         rows.append(
             (
                 f"{side} × {side}",

@@ -62,6 +62,27 @@ def open_inspector() -> Any:
     return wait_for(lambda: plugins["pixeluq"].inspector)
 
 
+def open_tab(title: str) -> Any:
+    """By a click on it. Gives the inspector."""
+    inspector = plugins["pixeluq"].inspector
+    if inspector is None or not inspector.dock.isVisible():
+        inspector = open_inspector()
+    bar = inspector.panel.tabs.tabBar()
+    index = [bar.tabText(one) for one in range(bar.count())].index(title)
+    click(bar, bar.tabRect(index).center())
+    return inspector
+
+
+def type_text(text: str) -> None:
+    """A line break presses Enter."""
+    xdotool("type", "--delay", 25, text.replace("\n", "\r"))
+
+
+def wait_for_tasks() -> None:
+    wait_for(lambda: not plugins["pixeluq"].inspector.panel.progress.isVisible(), 120)
+    pause()
+
+
 def zoom_to(layer: Any, scale: float = 1.2) -> None:
     pause()
     canvas = iface.mapCanvas()

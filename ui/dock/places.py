@@ -51,8 +51,16 @@ class Places:
     def on_canvas(self, column: float, row: float) -> QgsPointXY:
         return self._settings.layerToMapCoordinates(self._layer, self.in_layer(column, row))
 
+    def centre(self, place: Place) -> QgsPointXY:
+        return self.on_canvas(place[0] + 0.5, place[1] + 0.5)
+
     def corners(self, place: Place) -> list[QgsPointXY]:
         return [self.on_canvas(place[0] + right, place[1] + down) for right, down in _CORNERS]
+
+    def screen_size(self, place: Place) -> float:
+        """The length of a pixel's side on the screen."""
+        corners = self.corners(place)
+        return float(corners[0].distance(corners[1]) / self._settings.mapUnitsPerPixel())
 
     def beside(self, place: Place, right: int, down: int) -> Place:
         """The neighbour that lies that way on the screen, however the raster is turned."""
@@ -62,3 +70,12 @@ class Places:
             return float(spot.x() * right + spot.y() * down)
 
         return max(((place[0] + x, place[1] + y) for x, y in _NEIGHBOURS), key=reach)
+
+
+def look_at(canvas: QgsMapCanvas, places: Places, place: Place, least: float) -> None:
+    """Centre on a pixel, and zoom in if it takes fewer than `least` points of the screen."""
+    size = places.screen_size(place)
+    canvas.setCenter(places.centre(place))
+    if 0 < size < least:
+        canvas.zoomByFactor(size / least)
+    canvas.refresh()

@@ -13,6 +13,8 @@ from ...uq_core.model.subject import Legend
 from ...uq_core.raster.given import Raster
 from ...uq_core.results.result import NotAResult, Result
 from ..layers import file_layers, palette_entries
+from ..toolbox.groups import group_of, run_number
+from ..toolbox.recipes import Recipe
 
 
 @dataclass
@@ -20,6 +22,7 @@ class Run:
     """Its layers by output name, topmost first. `problem` says why it cannot be read."""
 
     key: str
+    group_name: str = ""
     layers: dict[str, QgsRasterLayer] = field(default_factory=dict)
     results: dict[str, Result] = field(default_factory=dict)
     layer_ids: set[str] = field(default_factory=set)
@@ -35,6 +38,14 @@ class Run:
     @property
     def layer(self) -> QgsRasterLayer:
         return self.layers[self._main]
+
+    @property
+    def name(self) -> str:
+        return self.group_name or self.layer.name()
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe.of_layer(self.layer)
 
     @property
     def result(self) -> Result:
@@ -73,7 +84,8 @@ class Runs:
         """In the order of the layer panel."""
         runs: dict[str, Run] = {}
         read, self._read = self._read, {}
-        for layer in file_layers(self._project.layerTreeRoot().layerOrder()):
+        root = self._project.layerTreeRoot()
+        for layer in file_layers(root.layerOrder()):
             path = layer.source()
             if not path.lower().endswith((".tif", ".tiff")) or not os.path.isfile(path):
                 continue
@@ -81,9 +93,12 @@ class Runs:
             stamp = path, layer.name(), status.st_ino, status.st_mtime_ns, status.st_size
             found = self._read[stamp] = read[stamp] if stamp in read else _open(path, layer.name())
             if isinstance(found, str):
-                runs[path] = Run(path, {"": layer}, {}, {layer.id()}, found)
+                runs[path] = Run(path, "", {"": layer}, {}, {layer.id()}, found)
             elif found is not None:
-                run = runs.setdefault(found.locator.run, Run(found.locator.run))
+                # Two runs with the same settings make the same files, and only groups part them.
+                group = group_of(root, layer.id())
+                key = f"{found.locator.run} {run_number(group)}"
+                run = runs.setdefault(key, Run(key, "" if group is None else group.name()))
                 run.layers.setdefault(found.locator.output, layer)
                 run.results.setdefault(found.locator.output, found)
                 run.layer_ids.add(layer.id())

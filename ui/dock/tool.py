@@ -55,19 +55,22 @@ class PixelTool(QgsMapTool):
 class Mark:
     """A pixel's outline, and a ring that finds it when zoomed out; light on dark, for any map."""
 
-    def __init__(self, canvas: QgsMapCanvas, corners: list[QgsPointXY], colour: str) -> None:
+    def __init__(
+        self, canvas: QgsMapCanvas, corners: list[QgsPointXY], colour: str, ring_size: int = 22
+    ) -> None:
         self._canvas = canvas
         outline = QgsRubberBand(canvas, QgsWkbTypes.GeometryType.PolygonGeometry)
         outline.setToGeometry(QgsGeometry.fromPolygonXY([corners]), None)
         outline.setStrokeColor(QColor(colour))
         outline.setSecondaryStrokeColor(QColor("black"))
+        outline.setWidth(2)
         outline.setFillColor(QColor(0, 0, 0, 0))
         self._items = [outline]
         for ink, width in (("black", 5), (colour, 2)):
             ring = QgsVertexMarker(canvas)
             ring.setCenter(corners[0] + (corners[2] - corners[0]) / 2)
             ring.setIconType(QgsVertexMarker.IconType.ICON_CIRCLE)
-            ring.setIconSize(22)
+            ring.setIconSize(ring_size)
             ring.setPenWidth(width)
             ring.setColor(QColor(ink))
             self._items.append(ring)

@@ -1,52 +1,106 @@
-"""Results arrive in the project named and styled."""
+"""Results arrive in the project named, styled and grouped by run."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import qgis.utils
 from qgis.core import (
+    QgsLayerTree,
+    QgsLayerTreeGroup,
     QgsMapLayer,
     QgsProcessingContext,
     QgsProcessingLayerPostProcessorInterface,
     QgsProcessingUtils,
-    QgsProject,
+    QgsRasterLayer,
+    QgsSettings,
 )
 from qgis.PyQt.QtXml import QDomDocument
 
+from ...uq_core.mapping.outputs import ALL, Role
+from ...uq_core.model.subject import Legend
+from . import groups
 from .arguments import Arguments
+from .faded_legend import give_legend
+from .recipes import Recipe
 
 if TYPE_CHECKING:
+    from ...uq_core.model.model import Model
     from ...uq_core.results.outcome import Outcome
 
 #: On a layer tree node: the id of the layer that it is a picture of.
 DRAWN_FROM = "pixeluq/drawn_from"
 
+_MAPS = {output.name for output in ALL if output.role is Role.MAP}
+_RESULTS_GROUP_SETTING = "Processing/Configuration/RESULTS_GROUP_NAME"
+
+
+@dataclass
+class _Arrival:
+    """The rasters of one run of an algorithm, which QGIS loads one by one and in any order.
+
+    Attributes:
+        title: of their group. Without one they join the run that they were made from.
+        loaded: the ids of those that have arrived, by their order.
+    """
+
+    title: str
+    recipe: Recipe
+    loaded: dict[int, str] = field(default_factory=dict)
+
+    def receive(self, layer: QgsRasterLayer, order: int, context: QgsProcessingContext) -> None:
+        if self.title:
+            self.recipe.store(layer)
+        origin = self._origin(context)
+        is_picture = self.recipe.algorithm == "overlay"
+        if is_picture:
+            give_legend(layer, origin)
+        root = layer.project().layerTreeRoot() if layer.project() is not None else None
+        if root is None or (node := root.findLayer(layer.id())) is None:
+            return
+        if is_picture and origin is not None:
+            node.setCustomProperty(DRAWN_FROM, origin.id())
+        if (group := self._group(root, node.parent(), origin)) is None:
+            return
+        groups.move_node(node, group, sum(other < order for other in self.loaded))
+        self.loaded[order] = layer.id()
+        first = self.loaded[min(self.loaded)]
+        groups.show_alone(group, first)
+        if qgis.utils.iface is not None:
+            qgis.utils.iface.setActiveLayer(layer.project().mapLayer(first))
+
+    def _origin(self, context: QgsProcessingContext) -> QgsRasterLayer | None:
+        source = self.recipe.inputs.get("RESULT") or self.recipe.inputs.get("CATEGORY")
+        if self.title or not source:
+            return None
+        return QgsProcessingUtils.mapLayerFromString(source, context)
+
+    def _group(
+        self, root: QgsLayerTree, landed_in: QgsLayerTreeGroup, origin: QgsRasterLayer | None
+    ) -> QgsLayerTreeGroup | None:
+        if self.loaded:
+            return groups.group_of(root, self.loaded[min(self.loaded)])
+        if not self.title:
+            return groups.group_of(root, origin.id()) if origin is not None else None
+        is_chosen = landed_in.name() == QgsSettings().value(_RESULTS_GROUP_SETTING, "", str)
+        return groups.add_group(root, landed_in if is_chosen else root, self.title)
+
 
 class _Styler(QgsProcessingLayerPostProcessorInterface):
     """Processing does not read the style file beside a result."""
 
-    def __init__(self, qml: str, order: int, loaded: dict[int, str] | None) -> None:
-        """`loaded` is shared by one run's layers, where QGIS does not order them itself."""
+    def __init__(self, qml: str, order: int, arrival: _Arrival) -> None:
         super().__init__()
-        self._qml, self._order, self._loaded = qml, order, loaded
+        self._qml, self._order, self._arrival = qml, order, arrival
 
-    def postProcessLayer(self, layer: QgsMapLayer, _context: Any, _feedback: Any) -> None:
+    def postProcessLayer(self, layer: QgsMapLayer, context: Any, _feedback: Any) -> None:
         apply_style(layer, self._qml)
-        if self._loaded is not None:
-            above = [order for order in self._loaded if order < self._order]
-            self._loaded[self._order] = layer.id()
-            if above:
-                _move_below(layer.id(), self._loaded[max(above)])
-
-
-def _move_below(layer_id: str, other_id: str) -> None:
-    node, other = map(QgsProject.instance().layerTreeRoot().findLayer, (layer_id, other_id))
-    if node is not None and other is not None:
-        other.parent().insertChildNode(other.parent().children().index(other) + 1, node.clone())
-        node.parent().removeChildNode(node)
+        if isinstance(layer, QgsRasterLayer):
+            self._arrival.receive(layer, self._order, context)
 
 
 # Once Python drops a post-processor, QGIS silently loads the layer in grey.
@@ -54,31 +108,59 @@ _waiting: deque[_Styler] = deque(maxlen=10_000)
 
 
 def apply_style(layer: QgsMapLayer, qml: str) -> None:
+    """A vector layer's style also says which of its fields show."""
     document = QDomDocument()
     document.setContent(qml)
-    layer.importNamedStyle(document, QgsMapLayer.StyleCategory.Symbology)
+    kinds = QgsMapLayer.StyleCategory
+    wanted = kinds.Symbology
+    if not isinstance(layer, QgsRasterLayer):
+        wanted |= kinds.LayerConfiguration | kinds.Fields | kinds.Forms | kinds.AttributeTable
+    layer.importNamedStyle(document, wanted)
     layer.triggerRepaint()
 
 
-def present(given: Arguments, outcome: Outcome) -> dict[str, str]:
-    """Arrange names and styles for the rasters that will be loaded. Gives each path's style."""
-    loaded: dict[int, str] = {}
-    for order, (name, layer) in enumerate(outcome.layers.items()):
-        if not given.context.willLoadLayerOnCompletion(given.paths[name]):
+def is_temporary(path: str) -> bool:
+    return Path(QgsProcessingUtils.tempFolder()) in Path(path).parents
+
+
+def present(
+    given: Arguments, outcome: Outcome, written: Mapping[str, Any] | None = None
+) -> dict[str, str]:
+    """Arrange for the layers that will be loaded. Gives the style of each raster's path.
+
+    `written` has the destinations of the tables.
+    """
+    destinations = {**(written or {}), **given.paths}
+    files = {
+        name: outcome[name]
+        for name in given.paths
+        if name in outcome.values and name not in outcome.layers
+    }
+    title = _title(outcome.model) if outcome.model and _MAPS & outcome.layers.keys() else ""
+    arrival = _Arrival(title, Recipe.of_run(given, files))
+    # The map comes first, in whatever order the outputs were named.
+    for order, name in enumerate(sorted(outcome.layers, key=lambda name: name not in _MAPS)):
+        layer, destination = outcome.layers[name], destinations.get(name, "")
+        if not given.context.willLoadLayerOnCompletion(destination):
             continue
-        details = given.context.layerToLoadOnCompletionDetails(given.paths[name])
-        can_sort = hasattr(details, "layerSortKey")  # QGIS 3.32
-        _waiting.append(_Styler(layer.qml, order, None if can_sort else loaded))
+        details = given.context.layerToLoadOnCompletionDetails(destination)
+        _waiting.append(_Styler(layer.qml, order, arrival))
         details.setPostProcessor(_waiting[-1])
         # A name that a script or a model's author chose stays.
         if not getattr(given.values[name], "destinationName", ""):
-            path = Path(outcome[name])
-            is_temporary = Path(QgsProcessingUtils.tempFolder()) in path.parents
-            details.name = layer.title if is_temporary else f"{layer.title} ({path.stem})"
+            is_file = Path(destination).is_file() and not is_temporary(destination)
+            details.name = f"{layer.title} ({Path(destination).stem})" if is_file else layer.title
             details.forceName = True
-        if can_sort:
-            details.layerSortKey = len(outcome.layers) - order
-    return {outcome[name]: layer.qml for name, layer in outcome.layers.items()}
+    return {outcome[name]: one.qml for name, one in outcome.layers.items() if name in given.paths}
+
+
+def _title(model: Model) -> str:
+    """Such as "photo + height, 5 categories"."""
+    mapped = model.subject.noun
+    if isinstance(legend := model.subject, Legend):
+        plural = "classes" if legend.named else "categories"
+        mapped = f"{len(legend.codes)} {legend.noun if len(legend.codes) == 1 else plural}"
+    return f"{' + '.join(source.name for source in model.sources)}, {mapped}"
 
 
 def forget(context: QgsProcessingContext, paths: Iterable[str]) -> None:

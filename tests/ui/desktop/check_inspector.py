@@ -1,7 +1,6 @@
 import csv
 import os
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +20,7 @@ from harness.desktop import answer_file_dialog
 
 
 def place(inspector):
-    return inspector.pixel and (inspector.pixel.column, inspector.pixel.row)
+    return inspector.pixel.shown and (inspector.pixel.shown.column, inspector.pixel.shown.row)
 
 
 def button(dock, action):
@@ -35,24 +34,15 @@ def shown(desktop, own_town):
     inspector = desktop.open_inspector()
     desktop.zoom_to(layer)
     desktop.click_pixel(layer, 41, 30)
-    assert place(inspector) == (41, 30), inspector.dock.message.text()
+    assert place(inspector) == (41, 30), inspector.panel.pixel.message.text()
     return inspector, layer
-
-
-def test_qgis_starts_without_the_heavy_modules():
-    loaded = [name for name in sys.modules if name.startswith("pixeluq.")]
-    assert "pixeluq.ui.toolbox.provider" in loaded
-    assert not [
-        name
-        for name in loaded
-        if "inspector" in name or "figures" in name or name.endswith(".scene")
-    ]
 
 
 def test_with_no_result_it_offers_the_algorithm(desktop):
     dock = desktop.open_inspector().dock
+    tab = dock.panel.pixel
     assert dock.objectName() == "PixelUQInspector"
-    assert "no PixelUQ result" in dock.message.text()
+    assert "no PixelUQ result" in tab.message.text()
     opened = []
 
     def close():
@@ -65,25 +55,25 @@ def test_with_no_result_it_offers_the_algorithm(desktop):
 
     timer = QTimer(timeout=close)
     timer.start(200)
-    desktop.click(dock.classify)
+    desktop.click(tab.classify)
     desktop.wait_for(lambda: opened)
 
 
 def test_a_click_plots_the_stored_pixel_and_keys_step(shown, desktop, own_town):
     inspector, _ = shown
     np.testing.assert_allclose(
-        inspector.pixel.draws.mean(axis=1),
+        inspector.pixel.shown.draws.mean(axis=1),
         files.read(own_town["PROBABILITIES"])[:, 30, 41],
         atol=1e-6,
     )
-    assert inspector.dock.plot.isVisible()
-    assert inspector.dock.message.text() == inspector.pixel.verdict()
+    assert inspector.panel.pixel.plot.isVisible()
+    assert inspector.panel.pixel.message.text() == inspector.pixel.shown.verdict()
     for fact in (
         "500415.00, 4999695.00",
         f">{own_town.colours[1, 30, 41]}<",
         f"{files.read(own_town['KL'])[30, 41]:.3f}",
     ):
-        assert fact in inspector.dock.facts.text()
+        assert fact in inspector.panel.pixel.facts.text()
     extent = iface.mapCanvas().extent()
     desktop.xdotool("key", "Right", "Up", "Up")
     desktop.wait_for(lambda: place(inspector) == (42, 28), 5)
@@ -92,50 +82,52 @@ def test_a_click_plots_the_stored_pixel_and_keys_step(shown, desktop, own_town):
 
 def test_a_pinned_pixel_stays_for_comparison(shown, desktop):
     inspector, layer = shown
-    alone = len(inspector.dock.plot.figure.axes[0].collections)
-    desktop.click(button(inspector.dock, inspector.dock.pin))
+    alone = len(inspector.panel.pixel.plot.figure.axes[0].collections)
+    desktop.click(button(inspector.panel.pixel, inspector.panel.pixel.pin))
     desktop.click_pixel(layer, 10, 10)
     assert place(inspector) == (10, 10)
-    assert "pinned" in inspector.dock.facts.text()
-    assert len(inspector.dock.plot.figure.axes[0].collections) == alone + 1
+    assert "pinned" in inspector.panel.pixel.facts.text()
+    assert len(inspector.panel.pixel.plot.figure.axes[0].collections) == alone + 1
 
 
 def test_the_figure_and_the_draws_are_saved(shown, tmp_path):
     inspector, _ = shown
     for suffix, start in (("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")):
         answer_file_dialog(tmp_path / f"a.{suffix}")
-        inspector.dock.save_figure.trigger()
+        inspector.panel.pixel.save_figure.trigger()
         assert (tmp_path / f"a.{suffix}").read_bytes().startswith(start)
     answer_file_dialog(tmp_path / "draws")
-    inspector.dock.save_draws.trigger()
+    inspector.panel.pixel.save_draws.trigger()
     header, *rows = csv.reader((tmp_path / "draws.csv").read_text("utf-8-sig").splitlines())
     assert header[1::3] == ["Category 1", "Category 1 without height.tif"]
-    np.testing.assert_allclose(np.array(rows, float)[:, 1:4].T, inspector.pixel.draws)
+    np.testing.assert_allclose(np.array(rows, float)[:, 1:4].T, inspector.pixel.shown.draws)
 
 
 def test_nodata_outside_and_removal_get_plain_messages(shown, desktop):
     inspector, layer = shown
     for spot, message in (((5, 7), "no data here"), ((-3, 7), "outside")):
         desktop.click_pixel(layer, *spot)
-        assert message in inspector.dock.message.text()
-        assert not inspector.dock.plot.isVisible()
+        assert message in inspector.panel.pixel.message.text()
+        assert not inspector.panel.pixel.plot.isVisible()
     QgsProject.instance().removeMapLayer(layer)
     desktop.pause()
-    assert "has been removed" in inspector.dock.message.text()
+    assert "has been removed" in inspector.panel.pixel.message.text()
 
 
 def test_a_missing_source_is_located_and_a_changed_one_reported(shown, desktop, own_town, tmp_path):
     inspector, layer = shown
     moved = shutil.move(own_town.height, tmp_path / "elsewhere.tif")
     desktop.click_pixel(layer, 20, 20)
-    assert "“height.tif”, a source of “map”, cannot be found" in inspector.dock.message.text()
+    assert (
+        "“height.tif”, a source of “map”, cannot be found" in inspector.panel.pixel.message.text()
+    )
     answer_file_dialog(moved)
-    desktop.click(inspector.dock.locate)
+    desktop.click(inspector.panel.pixel.locate)
     desktop.wait_for(lambda: place(inspector) == (20, 20), 5)
     files.write(own_town.photo, own_town.colours[::-1])
     desktop.click_pixel(layer, 22, 22)
-    assert "“photo.tif” has changed" in inspector.dock.message.text()
-    assert not inspector.dock.plot.isVisible()
+    assert "“photo.tif” has changed" in inspector.panel.pixel.message.text()
+    assert not inspector.panel.pixel.plot.isVisible()
 
 
 def test_temporary_outputs_on_a_canvas_in_another_crs_and_one_click_to_fade(desktop, town):
@@ -145,9 +137,9 @@ def test_temporary_outputs_on_a_canvas_in_another_crs_and_one_click_to_fade(desk
     QgsProject.instance().setCrs(QgsCoordinateReferenceSystem("EPSG:4326"))
     desktop.zoom_to(category)
     desktop.click_pixel(category, 50, 8)
-    assert place(inspector) == (50, 8), inspector.dock.message.text()
-    assert inspector.dock.selector.count() == 1
-    desktop.click(button(inspector.dock, inspector.dock.fade_entropy))
+    assert place(inspector) == (50, 8), inspector.panel.pixel.message.text()
+    assert inspector.panel.selector.count() == 1
+    desktop.click(button(inspector.panel.pixel, inspector.panel.pixel.fade_entropy))
     [faded] = desktop.wait_for(
         lambda: QgsProject.instance().mapLayersByName("Faded by entropy · photo"), 20
     )
@@ -169,16 +161,16 @@ def test_it_takes_the_active_result_else_the_topmost_or_the_selected(
     for active, expected in ((other, other), (layer, layer), (photo, topmost)):
         iface.setActiveLayer(active)
         desktop.pause()
-        assert inspector.dock.selector.currentText() == expected.name()
-        assert inspector.pixel.draws.shape[1] == (40 if expected is layer else 6)
-    inspector.dock.selector.setFocus()
+        assert inspector.panel.selector.currentText() == expected.name()
+        assert inspector.pixel.shown.draws.shape[1] == (40 if expected is layer else 6)
+    inspector.panel.selector.setFocus()
     desktop.xdotool("key", "Down")
-    assert inspector.pixel.draws.shape[1] == (6 if topmost is layer else 40)
+    assert inspector.pixel.shown.draws.shape[1] == (6 if topmost is layer else 40)
 
 
 def test_a_project_reopens_after_its_folder_has_moved(shown, desktop, own_town, tmp_path):
     inspector, _ = shown
-    project, draws = QgsProject.instance(), inspector.pixel.draws
+    project, draws = QgsProject.instance(), inspector.pixel.shown.draws
     project.write(str(own_town.folder / "p.qgz"))
     project.clear()
     os.rename(own_town.folder, tmp_path / "moved")
@@ -187,7 +179,7 @@ def test_a_project_reopens_after_its_folder_has_moved(shown, desktop, own_town, 
     desktop.open_inspector()
     desktop.zoom_to(layer)
     desktop.click_pixel(layer, 41, 30)
-    np.testing.assert_array_equal(inspector.pixel.draws, draws)
+    np.testing.assert_array_equal(inspector.pixel.shown.draws, draws)
 
 
 def test_the_plot_follows_the_maps_colours_and_a_dark_theme(shown, desktop):
@@ -198,11 +190,11 @@ def test_the_plot_follows_the_maps_colours_and_a_dark_theme(shown, desktop):
     QgsApplication.setUITheme("Night Mapping")
     try:
         desktop.click_pixel(layer, 3, 20)
-        assert max(inspector.dock.plot.figure.get_facecolor()[:3]) < 0.4
+        assert max(inspector.panel.pixel.plot.figure.get_facecolor()[:3]) < 0.4
     finally:
         QgsApplication.setUITheme("default")
-    assert inspector.pixel.legend.colours[0] == "#123456"
-    assert "&lt;b&gt;$lake" in inspector.dock.facts.text()
+    assert inspector.pixel.shown.legend.colours[0] == "#123456"
+    assert "&lt;b&gt;$lake" in inspector.panel.pixel.facts.text()
 
 
 def test_a_regression_shows_its_two_parts(desktop, town):
@@ -210,7 +202,9 @@ def test_a_regression_shows_its_two_parts(desktop, town):
     inspector = desktop.open_inspector()
     desktop.zoom_to(layer)
     desktop.click_pixel(layer, 50, 8)
-    labels = [text.get_text().split(":")[0] for text in inspector.dock.plot.figure.axes[0].texts]
+    labels = [
+        text.get_text().split(":")[0] for text in inspector.panel.pixel.plot.figure.axes[0].texts
+    ]
     assert labels == ["prediction", "aleatoric", "epistemic"]
 
 

@@ -122,5 +122,5 @@ def test_batch_mode_with_autofill_blank_cells_and_a_bad_row(desktop, tmp_path):
     inspector = desktop.open_inspector()
     desktop.zoom_to(layers[0])
     desktop.click_pixel(layers[0], 5, 5)
-    assert inspector.dock.selector.count() == 2
-    assert inspector.pixel is not None
+    assert inspector.panel.selector.count() == 2
+    assert inspector.pixel.shown is not None

@@ -10,6 +10,7 @@ import pytest
 def desktop(monkeypatch):
     """An empty project in a tidy window. An exception in any slot fails the check."""
     from qgis.core import QgsProject
+    from qgis.utils import plugins
 
     from harness import desktop
 
@@ -22,6 +23,8 @@ def desktop(monkeypatch):
     monkeypatch.setattr(sys, "excepthook", note)
     desktop.arrange_window()
     yield desktop
+    if (inspector := plugins["pixeluq"].inspector) is not None:
+        inspector.dock.close()
     QgsProject.instance().clear()
     desktop.pause()
     if errors:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
-
-from qgis.core import QgsCoordinateReferenceSystem, QgsPointXY
 
 from ....uq_core.mapping.pixel import ClassPixel, Pixel
 from ....uq_core.report.page import Html, join, tag
@@ -26,9 +25,7 @@ _REGRESSION = {
 }
 
 
-def facts(
-    pixel: Pixel, pinned: Pixel | None, centre: QgsPointXY, crs: QgsCoordinateReferenceSystem
-) -> str:
+def facts(pixel: Pixel, pinned: Pixel | None, where: str) -> str:
     columns = [_column(pixel)]
     header = ["", "this pixel"]
     if pixel.without is not None and pinned is None:
@@ -41,8 +38,6 @@ def facts(
     rows += [
         _row([key[1], *(column.get(key, "") for column in columns)], "td") for key in columns[0]
     ]
-    digits = 6 if crs.isGeographic() else 2
-    where = f"{centre.x():.{digits}f}, {centre.y():.{digits}f} {crs.authid()}"
     place = f"column {pixel.column}, row {pixel.row}"
     return join(
         tag("div", where), tag("div", place), tag("table", *rows, width="100%", cellspacing="1")
@@ -60,14 +55,17 @@ def _column(pixel: Pixel) -> dict[tuple[int, str], str]:
     """Keyed by (band number or 0, label), as two bands may have one name."""
     column = dict(_measures(pixel))
     bands = pixel.model.band_names
-    return column | {key: f"{value:.6g}" for key, value in zip(enumerate(bands, 1), pixel.values)}
+    return column | {
+        key: "no data" if math.isnan(value) else f"{value:.6g}"
+        for key, value in zip(enumerate(bands, 1), pixel.values)
+    }
 
 
 def _measures(pixel: Pixel, prefix: str = "") -> Iterator[tuple[tuple[int, str], str]]:
     if not isinstance(pixel, ClassPixel):
         for name, label in _REGRESSION.items():
-            value = pixel.measures[name]
-            yield (0, label), f"{value:.4f}" if name == "novelty" else short_number(value)
+            if (value := pixel.measures.get(name)) is not None:
+                yield (0, label), f"{value:.4f}" if name == "novelty" else short_number(value)
         return
     yield (0, pixel.model.legend.noun.capitalize()), pixel.name(f"{prefix}category")
     for name, (label, form) in _CLASSIFICATION.items():

@@ -1,0 +1,158 @@
+"""The Label tab."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from qgis.core import QgsCoordinateReferenceSystem, QgsProject
+from qgis.utils import iface
+from support.scenes import CLASSES
+from support.toolbox import TEMPORARY, add_raster, legend_of, run_and_load, scratch_layer
+
+
+def on_disk(layer):
+    """As another program would read it, after a crash."""
+    with closing(sqlite3.connect(layer.source())) as file:
+        [[table]] = file.execute("select table_name from gpkg_contents")
+        return [label for [label] in file.execute(f'select reference from "{table}" order by fid')]
+
+
+def truth_at_centre(layer):
+    """The town's class under the middle of the canvas, counted from 0."""
+    canvas = iface.mapCanvas()
+    x = canvas.mapSettings().mapToLayerCoordinates(layer, canvas.center()).x()
+    return int(3 * (x - layer.extent().xMinimum()) / layer.extent().width())
+
+
+def pick(desktop, button, count):
+    inspector = desktop.open_tab("Label")
+    tab = inspector.panel.labelling
+    tab.count.setValue(count)
+    desktop.click(getattr(tab, button))
+    desktop.wait_for(lambda: inspector.labelling.points)
+    desktop.wait_for_tasks()
+    return tab, inspector.labelling
+
+
+@pytest.fixture
+def named(desktop, own_town):
+    add_raster(own_town.photo, "photo")
+    QgsProject.instance().write(str(own_town.folder / "p.qgz"))
+    [layer] = run_and_load(
+        "nameclasses",
+        RESULT=own_town["CATEGORY"],
+        NAMES=", ".join(CLASSES),
+        CATEGORY=str(own_town.folder / "named.tif"),
+    ).values()
+    return layer
+
+
+def test_a_sample_is_labelled_blind_with_one_key_each_and_assessed(named, desktop):
+    QgsProject.instance().setCrs(QgsCoordinateReferenceSystem("EPSG:3857"))
+    tab, work = pick(desktop, "sample", 18)
+    assert [layer.name() for layer in iface.mapCanvas().layers()] == ["photo"]
+    assert not any(name in tab.question.text() + tab.note.text() for name in CLASSES)
+    truths = []
+    while work.index is not None:
+        truths.append(truth_at_centre(named))
+        desktop.xdotool("key", truths[-1] + 1)
+        desktop.wait_for(lambda: work.points.done == len(truths), 5)
+        assert on_disk(work.points.layer)[: len(truths)] == [CLASSES[one] for one in truths]
+    assert tab.progress.text() == f"{len(truths)} of {len(truths)} labelled"
+    desktop.wait_for(lambda: named in iface.mapCanvas().layers(), 5)
+    desktop.click(tab.finish)
+    desktop.wait_for(tab.findings.isVisible)
+    # Each stripe is 20 by 48 pixels of 100 m², and the map has the water right.
+    assert '>water</td><td align="right">9.59<' in tab.findings.text()
+    assert tab.report.isVisible()
+
+
+def test_skip_back_a_new_class_and_resuming_with_the_project(named, desktop, own_town):
+    tab, work = pick(desktop, "sample", 18)
+    desktop.xdotool("key", "1", "space", "plus")
+    desktop.type_text("R&D 2\n")
+    desktop.click(iface.mapCanvas().viewport())
+    desktop.xdotool("key", "4", "2", "Left")
+    desktop.wait_for(lambda: work.index == 4 and tab.buttons[1].isChecked(), 5)
+    desktop.click(tab.buttons[2])
+    labels = on_disk(work.points.layer)
+    assert labels[:6] == ["water", None, "R&D 2", "R&D 2", "roof", None]
+    project = QgsProject.instance()
+    project.write()
+    project.clear()
+    desktop.pause()
+    project.read(str(own_town.folder / "p.qgz"))
+    desktop.wait_for(lambda: work.points and work.index == 1, 5)
+    assert [button.text().split(maxsplit=1)[1] for button in tab.buttons] == [*CLASSES, "R&&D 2"]
+    desktop.open_tab("Pixel")
+    desktop.wait_for(lambda: len(iface.mapCanvas().layers()) == 3, 5)
+
+
+def test_labels_join_an_open_edit_session_and_never_end_it(named, desktop):
+    tab, work = pick(desktop, "sample", 18)
+    desktop.xdotool("key", "1")
+    layer = work.points.layer
+    layer.startEditing()
+    last = work.points.all[-1].feature_id
+    layer.changeAttributeValue(last, layer.fields().lookupField("reference"), "by the user")
+    desktop.xdotool("key", "2")
+    desktop.wait_for(lambda: work.points.done == 3, 5)
+    assert layer.isEditable()
+    assert "when you save" in tab.storage.text()
+    assert set(on_disk(layer)) == {"water", None}
+    layer.undoStack().undo()
+    desktop.wait_for(lambda: work.points.done == 2, 5)
+    layer.undoStack().redo()
+    layer.commitChanges()
+    assert set(on_disk(layer)) == {"water", "grass", "by the user", None}
+    QgsProject.instance().removeMapLayer(layer)
+    desktop.wait_for(tab.sample.isVisible, 5)
+    desktop.wait_for(lambda: named in iface.mapCanvas().layers(), 5)
+
+
+def test_uncertain_places_train_a_reopened_and_renamed_run_again(desktop, own_town, tmp_path):
+    from pixeluq.ui.toolbox.recipes import Recipe
+
+    project = QgsProject.instance()
+    training = scratch_layer(own_town.training())
+    [layer] = run_and_load(
+        "supervisedclassify",
+        INPUT=add_raster(own_town.photo, "photo"),
+        ADDED=[own_town.height],
+        TRAINING=training,
+        FIELD="label",
+        SEED=5,
+        CATEGORY=TEMPORARY,
+    ).values()
+    project.write(str(tmp_path / "p.qgz"))
+    reopened = QgsProject()
+    reopened.read(str(tmp_path / "p.qgz"))
+    assert Recipe.of_layer(reopened.mapLayer(layer.id())) == Recipe.of_layer(layer)
+    names = [label for _, label, _ in legend_of(layer)]
+    desktop.click(desktop.open_tab("Categories").panel.categories.cards[names.index("roof")].name)
+    desktop.type_text("house\n")
+    tab, work = pick(desktop, "uncertain", 4)
+    while work.index is not None:
+        desktop.click(tab.buttons[names.index(CLASSES[truth_at_centre(layer)])])
+    assert tab.finish.text() == "Train Again with These"
+    desktop.click(tab.finish)
+    desktop.wait_for(lambda: len(project.layerTreeRoot().findGroups()) == 2, 90)
+    desktop.wait_for_tasks()
+    again = iface.activeLayer()
+    assert again in iface.mapCanvas().layers()
+    assert legend_of(again) == legend_of(layer)
+    assert Recipe.of_layer(again).inputs == {
+        **Recipe.of_layer(layer).inputs,
+        "MORE_TRAINING": [work.points.layer_id],
+    }
+
+
+def test_uncertain_places_name_an_unsupervised_run(desktop, own_town):
+    layer = add_raster(own_town["CATEGORY"], "map")
+    tab, work = pick(desktop, "uncertain", 9)
+    assert [one.name() for one in iface.mapCanvas().layers()] == ["photo.tif"]
+    while work.index is not None:
+        desktop.type_text("+" + ("lake", "land", "land")[truth_at_centre(layer)] + "\n")
+    desktop.click(tab.finish)
+    desktop.wait_for(QgsProject.instance().layerTreeRoot().findGroups)
+    assert {label for _, label, _ in legend_of(iface.activeLayer())} == {"lake", "land"}

@@ -1,0 +1,1 @@
+"""The Categories tab: what each category is, and its name and colour."""

@@ -1,0 +1,120 @@
+"""One category in the tab: its colour, name and share, typical places, and band profile."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.PyQt.QtCore import QRectF, QSize, Qt, pyqtSignal
+from qgis.PyQt.QtGui import QColor, QImage, QPainter
+from qgis.PyQt.QtWidgets import QAbstractButton, QLabel, QLineEdit, QToolButton, QWidget
+
+from ..widgets import column, row, swatch
+from .profile import Profile
+
+_CHIP_LINES = 3.3
+_PROFILE_CHIPS = 2
+_FEWEST_CHIPS = 2
+_TICK = 0.08
+
+
+class Chip(QAbstractButton):
+    """A picture of a place, with ticks that point at its middle pixel."""
+
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        self.image = QImage()
+        self.setFixedSize(side, side)
+        self.setToolTip("A typical place. Click to go there.")
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+    def set_image(self, image: QImage) -> None:
+        self.image = image
+        self.update()
+
+    def paintEvent(self, _event: Any) -> None:
+        painter, side = QPainter(self), self.width()
+        painter.fillRect(self.rect(), QColor(128, 128, 128, 60))
+        painter.drawImage(QRectF(self.rect()), self.image)
+        painter.translate(side / 2, side / 2)
+        for _ in range(0 if self.image.isNull() else 4):
+            tick = QRectF(_TICK * side, -0.5, _TICK * side, 1)
+            painter.fillRect(tick.adjusted(-1, -1, 1, 1), QColor(0, 0, 0, 110))
+            painter.fillRect(tick, QColor("white"))
+            painter.rotate(90)
+        painter.end()
+
+
+class _Name(QLineEdit):
+    """On arrival the whole name is selected, so that typing replaces "Category 3"."""
+
+    _is_arriving = False
+
+    def focusInEvent(self, event: Any) -> None:
+        super().focusInEvent(event)
+        self._is_arriving = event.reason() == Qt.FocusReason.MouseFocusReason
+
+    def mousePressEvent(self, event: Any) -> None:
+        super().mousePressEvent(event)
+        if self._is_arriving:
+            self.selectAll()
+        self._is_arriving = False
+
+
+class Card(QWidget):
+    #: Which of its typical places was clicked.
+    place_clicked = pyqtSignal(int)
+
+    def __init__(self, most_places: int) -> None:
+        super().__init__()
+        self.colour = QToolButton()
+        self.colour.setToolTip("Choose its colour")
+        self.colour.setAutoRaise(True)
+        self.colour.setIconSize(QSize(*[self.fontMetrics().height()] * 2))
+        self.name = _Name()
+        self.name.setToolTip("Type its name. Categories of one name become one class.")
+        self.share = QLabel()
+        self.share.setToolTip("Its share of the map")
+        self.share.setMinimumWidth(self.fontMetrics().horizontalAdvance("100%"))
+        self.share.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.only = QToolButton()
+        self.only.setText("Only")
+        self.only.setToolTip("Show only this on the map")
+        self.only.setCheckable(True)
+        for button in (self.colour, self.only):
+            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._side = round(_CHIP_LINES * self.fontMetrics().height())
+        self.chips = [Chip(self._side) for _ in range(most_places)]
+        for number, chip in enumerate(self.chips):
+            chip.clicked.connect(lambda _checked, at=number: self.place_clicked.emit(at))
+        self.profile = Profile()
+        self._places = 0
+        # Placed by hand: in a layout, the chips would keep the dock from narrowing.
+        self._strip = QWidget()
+        self._strip.setFixedHeight(self._side)
+        self.profile.setParent(self._strip)
+        for chip in self.chips:
+            chip.setParent(self._strip)
+        heading = row(self.colour, self.name, self.share, self.only, stretched=1)
+        column(self, heading, self._strip, margin=0).setSpacing(3)
+
+    def set_colour(self, colour: str) -> None:
+        self.colour.setIcon(swatch(colour))
+        self.profile.set_colour(colour)
+
+    def set_places(self, count: int) -> None:
+        self._places = count
+        for chip in self.chips:
+            chip.set_image(QImage())
+        self._arrange()
+
+    def resizeEvent(self, _event: Any) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        pitch = self._side + 3
+        room = min(len(self.chips), max(_FEWEST_CHIPS, self.width() // pitch - _PROFILE_CHIPS))
+        for number, chip in enumerate(self.chips):
+            chip.move(number * pitch, 0)
+            chip.setVisible(number < min(room, self._places))
+        self.profile.setGeometry(room * pitch, 0, self.width() - room * pitch, self._side)

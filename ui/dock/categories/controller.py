@@ -1,0 +1,215 @@
+"""Shows the current run's categories. Their names and colours live in the map layer's style."""
+
+from __future__ import annotations
+
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+from qgis.core import (
+    QgsPointXY,
+    QgsRasterLayer,
+    QgsRectangle,
+)
+from qgis.gui import QgsMapCanvas
+
+from ....uq_core.errors import PixelUQError
+from ....uq_core.model.subject import Legend
+from ....uq_core.results.portraits import SURROUNDINGS, Portraits, portraits_of
+from ....uq_core.results.result import Result
+from ....uq_core.results.sources import SourceLost
+from .. import hiding
+from ..current import CurrentRun
+from ..places import Places, look_at
+from ..runs import Run
+from ..styling import restyle, show_every_class
+from ..tasks import Tasks, like_run
+from ..tool import Mark
+from ..watch import Watch
+from .chips import ChipPainter
+from .profile import Profiles
+from .tab import CategoriesTab
+
+_NO_RESULT = "There is no PixelUQ result in this project yet."
+_NO_MAP = "This run has no map of categories in the project."
+_PIXEL_POINTS = 4
+
+
+class CategoriesController:
+    def __init__(
+        self, tab: CategoriesTab, canvas: QgsMapCanvas, current: CurrentRun, tasks: Tasks
+    ) -> None:
+        self._tab, self._canvas, self._current, self._tasks = tab, canvas, current, tasks
+        self._painter = ChipPainter(tab)
+        self._map_style = Watch(current.touch, "rendererChanged")
+        self._image_style = Watch(self._restyle_chips, "rendererChanged", "styleChanged")
+        #: What the portraits are of, whether they have come or not.
+        self._described: Result | None = None
+        self.portraits: Portraits | None = None
+        self._lost: SourceLost | None = None
+        self._pictured_id = self._chosen_id = ""
+        self._unlisted_image: QgsRasterLayer | None = None
+        #: The layer on which one category shows alone, and that category's index.
+        self._alone_on, self._alone = "", -1
+        self._mark: Mark | None = None
+        tab.edited.connect(self._edit)
+        tab.isolated.connect(self._isolate)
+        tab.place_clicked.connect(self._go_to)
+        tab.applied.connect(self._apply)
+        tab.imagery.activated.connect(self._choose_imagery)
+        tab.locate.clicked.connect(lambda: current.locate(self._lost.name if self._lost else ""))
+
+    def refresh(self) -> None:
+        run = self._current.run
+        if run is None or run.layer.id() != self._alone_on:
+            self._show_all()
+        try:
+            legend = run.legend() if run else None
+        except PixelUQError as error:
+            self._show_nothing(str(error))
+            return
+        if run is None or legend is None or "CATEGORY" not in run.layers:
+            self._show_nothing(_NO_MAP if run else _NO_RESULT)
+            return
+        self._map_style.follow(run.layer)
+        self._tab.show_legend(legend, run.result.model.legend, self._alone)
+        if run.result is not self._described or self._lost:
+            self._describe(run)
+        elif self.portraits:
+            self._draw_chips(run, self.portraits)
+
+    def leave(self) -> None:
+        self._show_all()
+        self._unmark()
+        self._map_style.follow(None)
+        self._forget()
+
+    def select_at(self, point: QgsPointXY) -> None:
+        """Go to the name of the category that lies there."""
+        if (run := self._run()) is not None:
+            spot = self._canvas.mapSettings().mapToLayerCoordinates(run.layer, point)
+            code, _ = run.layer.dataProvider().sample(spot, 1)
+            with suppress(ValueError):
+                self._tab.select(run.result.model.legend.codes.index(code))
+
+    def _run(self) -> Run | None:
+        """The run on show, if it is still there."""
+        run = self._current.update()
+        return run if run and not run.problem and run.result is self._described else None
+
+    def _show_nothing(self, reason: str) -> None:
+        self._forget()
+        self._tab.show_message(reason)
+
+    def _forget(self) -> None:
+        self._painter.stop()
+        self._image_style.follow(None)
+        self._described = self.portraits = self._lost = self._unlisted_image = None
+        self._pictured_id = ""
+
+    def _describe(self, run: Run) -> None:
+        self._forget()
+        self._unmark()
+        self._described = run.result
+        self._tab.show_problem("")
+        self._tab.show_portraits((), (), None)
+        work = partial(portraits_of, run.result, self._current.whereabouts(run))
+        self._tasks.call(work, partial(self._show_portraits, run.result))
+
+    def _show_portraits(self, result: Result, reading: Future[Portraits]) -> None:
+        if result is not self._described or (run := self._run()) is None:
+            return
+        try:
+            self.portraits = portraits = reading.result()
+        except PixelUQError as error:
+            self._lost = error if isinstance(error, SourceLost) else None
+            self._tab.show_problem(str(error), can_locate=self._lost is not None)
+            return
+        each = portraits.by_code.values()
+        bands = [source.bands for source in result.model.sources]
+        profiles = Profiles(bands, np.array([one.quartiles for one in each]))
+        self._tab.show_portraits(
+            [one.share for one in each], [len(one.places) for one in each], profiles
+        )
+        self._draw_chips(run, portraits)
+
+    def _imagery(self, portraits: Portraits) -> list[QgsRasterLayer]:
+        """The run's own image first, even if it is not in the project."""
+        own = self._current.layer_of(portraits.image)
+        if own is None:
+            if self._unlisted_image is None:
+                self._unlisted_image = QgsRasterLayer(portraits.image.path, portraits.image.label)
+            own = self._unlisted_image
+        return [own, *(layer for layer in self._current.imagery() if layer is not own)]
+
+    def _draw_chips(self, run: Run, portraits: Portraits) -> None:
+        layers = self._imagery(portraits)
+        layer = min(layers, key=lambda one: one.id() != self._chosen_id)
+        self._tab.imagery.offer([one.name() for one in layers], layers.index(layer))
+        if layer.id() == self._pictured_id:
+            return
+        self._pictured_id = layer.id()
+        self._image_style.follow(layer)
+        places = Places(self._canvas, run.layer, run.result.grid)
+        chips = []
+        for card, portrait in zip(self._tab.cards, portraits.by_code.values()):
+            for chip, (column, row) in zip(card.chips, portrait.places):
+                centre = places.in_layer(column + 0.5, row + 0.5)
+                side = SURROUNDINGS * centre.distance(places.in_layer(column + 1.5, row + 0.5))
+                chips.append((chip, QgsRectangle.fromCenterAndSize(centre, side, side)))
+        self._painter.paint(layer, run.layer.crs(), chips)
+
+    def _restyle_chips(self) -> None:
+        self._pictured_id = ""
+        self._current.touch()
+
+    def _choose_imagery(self, index: int) -> None:
+        if self._run() and self.portraits:
+            self._chosen_id = "".join(one.id() for one in self._imagery(self.portraits)[index:][:1])
+            self.refresh()
+
+    def _edit(self, legend: Legend) -> None:
+        if (run := self._run()) is not None:
+            restyle(run.layer, legend, self._alone)
+            self.refresh()
+
+    def _isolate(self, index: int) -> None:
+        self._show_all()
+        if (run := self._run()) is not None and (legend := run.legend()) and index >= 0:
+            self._alone_on, self._alone = run.layer.id(), index
+            restyle(run.layer, legend, index)
+            hiding.hide(self._current.result_ids() - {run.layer.id()})
+            hiding.reveal(run.layer.id())
+        self.refresh()
+
+    def _show_all(self) -> None:
+        if self._alone_on:
+            show_every_class(self._current.project.mapLayer(self._alone_on))
+            self._alone_on, self._alone = "", -1
+            hiding.restore()
+
+    def _go_to(self, category: int, number: int) -> None:
+        if (run := self._run()) is not None and self.portraits:
+            place = list(self.portraits.by_code.values())[category].places[number]
+            places = Places(self._canvas, run.layer, run.result.grid)
+            look_at(self._canvas, places, place, _PIXEL_POINTS)
+            self._unmark()
+            self._mark = Mark(self._canvas, places.corners(place), "white")
+
+    def _unmark(self) -> None:
+        if self._mark is not None:
+            self._mark.remove()
+        self._mark = None
+
+    def _apply(self) -> None:
+        if (run := self._run()) is None or (legend := run.legend()) is None:
+            return
+        if legend == run.result.model.legend:
+            self._tasks.warn("Type a name for at least one category, then press Apply.")
+            return
+        self._show_all()
+        names = [f"{code}={name}" for code, name in zip(legend.codes, legend.names)]
+        parameters: dict[str, Any] = {"RESULT": run.layer.id(), "NAMES": names, **like_run(run)}
+        self._tasks.run("Naming", "nameclasses", parameters, self._current.succeeding(run))

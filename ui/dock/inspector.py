@@ -1,0 +1,146 @@
+"""Joins the dock, the map tool and the project. Only the tab in view is at work."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol
+
+from qgis.core import QgsPointXY
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QObject, QUrl
+from qgis.PyQt.QtGui import QDesktopServices
+from qgis.PyQt.QtWidgets import QAction, QFileDialog
+
+from . import hiding, keeping
+from .categories.controller import CategoriesController
+from .current import CurrentRun
+from .dock import Dock
+from .labelling.controller import LabelController
+from .pixel.controller import PixelController
+from .tasks import Tasks
+from .tool import ArrowKeys, PixelTool
+
+
+class Controller(Protocol):
+    def refresh(self) -> None:
+        """Show the current run, which is up to date."""
+
+    def leave(self) -> None:
+        """Take away what it has put on the map."""
+
+
+class Inspector(QObject):
+    def __init__(
+        self, iface: Any, action: QAction, open_dialog: Callable[[str, dict[str, Any]], None]
+    ) -> None:
+        super().__init__()
+        self._iface, self._canvas, self._action = iface, iface.mapCanvas(), action
+        self.dock = Dock(iface)
+        self.panel = panel = self.dock.panel
+        self.current = current = CurrentRun(iface, self)
+        self._tasks = tasks = Tasks(iface, panel, self)
+        keys = ArrowKeys(self)
+        panel.pixel.plot.installEventFilter(keys)
+        self.tool = PixelTool(self._canvas, keys)
+        self.tool.setAction(action)
+        self.pixel = PixelController(panel.pixel, self._canvas, current, tasks)
+        self.categories = CategoriesController(panel.categories, self._canvas, current, tasks)
+        self.labelling = LabelController(panel.labelling, self._canvas, current, tasks, open_dialog)
+        self._at_work: Controller | None = None
+        self._is_in_view = True
+
+        current.changed.connect(self.refresh)
+        keys.pressed.connect(self._step)
+        self.tool.clicked.connect(self.click)
+        self.dock.visibilityChanged.connect(self._set_in_view)
+        self.dock.closed.connect(self._drop_tool)
+        panel.tabs.currentChanged.connect(self._change_tab)
+        panel.selector.activated.connect(current.choose)
+        panel.keep.clicked.connect(self._keep)
+        panel.report.clicked.connect(self._open_report)
+        panel.pixel.classify.clicked.connect(lambda: open_dialog("classify", {}))
+
+    def activate(self) -> None:
+        self._is_in_view = True
+        self.dock.setUserVisible(True)
+        self.panel.tabs.setCurrentWidget(self.panel.pixel)
+        self._change_tab()
+
+    def dispose(self) -> None:
+        self._tasks.stop()
+        self._set_in_view(False)
+        self._drop_tool()
+        self.dock.blockSignals(True)
+        self._iface.removeDockWidget(self.dock)
+        for owned in (self.tool, self, self.dock):
+            sip.delete(owned)
+
+    def refresh(self) -> None:
+        controllers: list[Controller] = [self.pixel, self.categories, self.labelling]
+        wanted = controllers[self.panel.tabs.currentIndex()] if self._is_in_view else None
+        if wanted is not self._at_work:
+            if self._at_work is not None:
+                self._at_work.leave()
+            hiding.restore()
+        self._at_work = wanted
+        if wanted is None:
+            return
+        run, runs = self.current.update(), self.current.runs
+        self.panel.selector.offer([one.name for one in runs], runs.index(run) if run else -1)
+        self.panel.keep.setVisible(run is not None and keeping.needs_keeping(run))
+        self.panel.report.setVisible(os.path.isfile(self._report()))
+        wanted.refresh()
+
+    def click(self, point: QgsPointXY) -> None:
+        self.pixel.mark(point)
+        if self._at_work is self.categories:
+            self.categories.select_at(point)
+            return
+        self._is_in_view = True
+        self.dock.raise_()
+        self.refresh()
+
+    def _step(self, right: int, down: int) -> None:
+        if self._at_work is self.pixel:
+            self.pixel.step(right, down)
+
+    def _set_in_view(self, is_in_view: bool) -> None:
+        if is_in_view != self._is_in_view:
+            self._is_in_view = is_in_view
+            self.refresh()
+
+    def _change_tab(self) -> None:
+        if self.panel.tabs.currentWidget() is not self.panel.labelling:
+            self._canvas.setMapTool(self.tool)
+            self._action.setChecked(True)
+        elif self._canvas.mapTool() is self.tool:
+            self._iface.actionPan().trigger()
+        self.refresh()
+
+    def _drop_tool(self) -> None:
+        self._canvas.unsetMapTool(self.tool)
+
+    def _report(self) -> str:
+        path = self.current.run.recipe.files.get("REPORT", "") if self.current.run else ""
+        # A project may come from a stranger, and name a program.
+        return path if path.lower().endswith((".html", ".htm")) else ""
+
+    def _open_report(self) -> None:
+        self.current.update()
+        QDesktopServices.openUrl(QUrl.fromLocalFile(self._report()))
+
+    def _keep(self) -> None:
+        folder = QFileDialog.getExistingDirectory(
+            self.dock, "Keep This Run in a Folder", self.current.project.homePath()
+        )
+        if folder and (run := self.current.update()):
+            self.panel.keep.setEnabled(False)
+            self.panel.show_task("Keeping", can_cancel=False)
+            keeping.keep(run, Path(folder), self.current.whereabouts(run), self._tasks, self._kept)
+
+    def _kept(self) -> None:
+        self.panel.keep.setEnabled(True)
+        self.panel.show_task("")
+        self.refresh()

@@ -1,0 +1,1 @@
+"""The Label tab: one key for each review point."""

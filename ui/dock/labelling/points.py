@@ -1,0 +1,147 @@
+"""A layer of review points: their labels, and the saving of each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    NULL,
+    QgsApplication,
+    QgsProject,
+    QgsProviderRegistry,
+    QgsReferencedPointXY,
+    QgsVectorDataProvider,
+    QgsVectorLayer,
+    QgsWkbTypes,
+)
+
+from ....uq_core.errors import require
+from ....uq_core.raster.reference import sample_fields as fields
+from ....uq_core.results.keeping import free_path
+from ..keeping import is_scratch, save_as_file
+
+#: On the layer: the classes that the user added, in the order of their keys.
+_ADDED = "pixeluq/classes"
+
+
+@dataclass
+class Point:
+    """`answer` is what the map said there."""
+
+    feature_id: int
+    place: QgsReferencedPointXY
+    label: str
+    answer: str
+
+
+def point_layers(project: QgsProject) -> list[QgsVectorLayer]:
+    """Those with a text field for the label, from the top down."""
+    return [
+        layer
+        for layer in project.layerTreeRoot().layerOrder()
+        if isinstance(layer, QgsVectorLayer)
+        and layer.geometryType() == QgsWkbTypes.GeometryType.PointGeometry
+        and (index := layer.fields().lookupField(fields.REFERENCE)) >= 0
+        and not layer.fields().at(index).isNumeric()
+    ]
+
+
+class Points:
+    """As the layer is now, with any unsaved edits, in the order in which to label them."""
+
+    def __init__(self, layer: QgsVectorLayer) -> None:
+        self.layer, self.layer_id = layer, layer.id()
+        self.all: list[Point] = []
+        self.is_random = False
+        self.read()
+
+    def read(self) -> None:
+        columns, crs = self.layer.fields(), self.layer.crs()
+
+        def value(feature: Any, name: str) -> Any:
+            index = columns.lookupField(name)
+            return None if index < 0 or feature[index] == NULL else feature[index]
+
+        def text(feature: Any, name: str) -> str:
+            return str(value(feature, name) or "").strip()
+
+        features = [one for one in self.layer.getFeatures() if not one.geometry().isEmpty()]
+        self.all = [
+            Point(
+                one.id(),
+                QgsReferencedPointXY(one.geometry().centroid().asPoint(), crs),
+                text(one, fields.REFERENCE),
+                text(one, fields.NAME),
+            )
+            for one in features
+        ]
+        # Points from elsewhere do not say, and are more likely a sample.
+        self.is_random = all(text(one, fields.DESIGN) != fields.UNCERTAIN for one in features)
+
+    @property
+    def done(self) -> int:
+        return sum(1 for point in self.all if point.label)
+
+    def next_unlabelled(self, after: int = -1) -> int | None:
+        """Those that were skipped come round again."""
+        order = [*range(after + 1, len(self.all)), *range(min(after + 1, len(self.all)))]
+        return next((index for index in order if not self.all[index].label), None)
+
+    def added_classes(self) -> list[str]:
+        stored = self.layer.customProperty(_ADDED) or []
+        return [*stored, *sorted({point.label for point in self.all} - {"", *stored})]
+
+    def add_class(self, name: str) -> None:
+        self.layer.setCustomProperty(_ADDED, [*self.added_classes(), name])
+
+    def write(self, index: int, label: str) -> None:
+        """To the disk, or as one step of the user's edit session if there is one."""
+        layer = self.layer
+        if not layer.isEditable() and self._needs_a_file():
+            save_as_file(layer, free_path(_home(), layer.name(), ".gpkg"))
+            self.read()
+        point, column = self.all[index], layer.fields().lookupField(fields.REFERENCE)
+        longest = layer.fields().at(column).length()
+        require(
+            not 0 < longest < len(label.encode()),
+            f"“{label}” is too long for the field “{fields.REFERENCE}”. Choose a shorter name.",
+        )
+        if layer.isEditable():
+            layer.beginEditCommand("Label a point")
+            is_written = layer.changeAttributeValue(point.feature_id, column, label or NULL)
+            layer.endEditCommand()
+        else:
+            change = {point.feature_id: {column: label or NULL}}
+            is_written = layer.dataProvider().changeAttributeValues(change)
+        require(
+            is_written,
+            f"The label cannot be saved in “{layer.name()}”. Check that no other program has the "
+            "file open, and that the disk has room.",
+        )
+        point.label = label
+
+    def storage(self) -> str:
+        """Where the labels go, in a sentence."""
+        layer = self.layer
+        if layer.isEditable():
+            return "This layer is being edited, so labels are saved when you save its edits."
+        if self._needs_a_file():
+            return f"The first label moves these points to a file in {_breakable(_home())}."
+        parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+        return f"Each label is saved at once in {_breakable(parts.get('path') or layer.name())}."
+
+    def _needs_a_file(self) -> bool:
+        can_change = QgsVectorDataProvider.Capability.ChangeAttributeValues
+        return is_scratch(self.layer) or not self.layer.dataProvider().capabilities() & can_change
+
+
+def _home() -> Path:
+    """Beside the project, or in the user's QGIS profile until it has been saved."""
+    profile = Path(QgsApplication.qgisSettingsDirPath(), "pixeluq", "labels")
+    return Path(QgsProject.instance().homePath() or profile)
+
+
+def _breakable(path: object) -> str:
+    return str(path).replace("/", "/\u200b").replace("\\", "\\\u200b")

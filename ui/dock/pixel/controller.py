@@ -1,0 +1,147 @@
+"""Shows the marked pixel of the current run."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from qgis.core import QgsPointXY, QgsReferencedPointXY
+from qgis.gui import QgsMapCanvas
+
+from ....uq_core.errors import PixelUQError, require_package
+from ....uq_core.jobs.inspect import inspect
+from ....uq_core.mapping.pixel import Pixel
+from ....uq_core.results.sources import SourceLost
+from ...toolbox.loading import DRAWN_FROM
+from ..current import CurrentRun
+from ..places import Places
+from ..runs import Run
+from ..tasks import Tasks, new_layer
+from ..tool import Mark
+from . import exports
+from .tab import PixelTab
+
+_NO_RESULT = "There is no PixelUQ result in this project yet. Make one, then click the map."
+_REMOVED = "The layer that you were inspecting has been removed."
+_HINT = "Click a pixel on the map. Arrow keys then step to its neighbours."
+
+
+class PixelController:
+    def __init__(
+        self, tab: PixelTab, canvas: QgsMapCanvas, current: CurrentRun, tasks: Tasks
+    ) -> None:
+        self._tab, self._canvas, self._current, self._tasks = tab, canvas, current, tasks
+        self._run_key, self._layer_ids = "", set[str]()
+        self._point: QgsReferencedPointXY | None = None
+        self.shown: Pixel | None = None
+        self._pinned: Pixel | None = None
+        self._marks: list[Mark] = []
+        self._lost = ""
+        tab.pin.triggered.connect(self._pin)
+        tab.locate.clicked.connect(lambda: current.locate(self._lost))
+        tab.fade_entropy.triggered.connect(lambda: self._fade("ENTROPY"))
+        tab.fade_std.triggered.connect(lambda: self._fade("STD"))
+        tab.save_figure.triggered.connect(lambda: self._save(exports.FIGURE_FIRST))
+        tab.save_draws.triggered.connect(lambda: self._save(exports.TABLE_FIRST))
+
+    def refresh(self) -> None:
+        """Show the marked place in the current run, or say why not."""
+        self.leave()
+        self.shown = None
+        tab, run = self._tab, self._current.run
+        removed = self._layer_ids and not self._layer_ids & self._current.result_ids()
+        if removed:
+            self._point = None
+        if run is None or run.key != self._run_key:
+            self._pinned = None
+            tab.pin.setChecked(False)
+        self._run_key, self._layer_ids = (run.key, run.layer_ids) if run else ("", set())
+        loaded = run.layers.keys() if run else set()
+        tab.fade_entropy.setEnabled(loaded >= {"CATEGORY", "ENTROPY"})
+        tab.fade_std.setEnabled(loaded >= {"CATEGORY", "STD"})
+        preamble = f"{_REMOVED} " if removed else ""
+        try:
+            require_package("scipy", "PixelUQ")
+            tab.plot.prepare()
+            if run is None:
+                tab.show_message(preamble + _NO_RESULT, tab.classify)
+            elif self._point is None:
+                tab.show_message(run.problem or preamble + _HINT)
+            else:
+                self._inspect(run)
+        except SourceLost as error:
+            self._lost = error.name
+            tab.show_message(str(error), tab.locate)
+        except PixelUQError as error:
+            tab.show_message(str(error))
+
+    def leave(self) -> None:
+        while self._marks:
+            self._marks.pop().remove()
+
+    def mark(self, point: QgsPointXY) -> None:
+        self._point = QgsReferencedPointXY(point, self._canvas.mapSettings().destinationCrs())
+        self._layer_ids = set()
+
+    def step(self, right: int, down: int) -> None:
+        run = self._current.update()
+        if run is not None and not run.problem and self._point is not None:
+            places = Places(self._canvas, run.layer, run.result.grid)
+            place = places.beside(places.under(self._point), right, down)
+            if places.contains(place):
+                self.mark(places.centre(place))
+                self.refresh()
+
+    def _inspect(self, run: Run) -> None:
+        places = Places(self._canvas, run.layer, run.result.grid)
+        place = places.under(self._point)
+        if self._pinned:
+            corners = places.corners((self._pinned.column, self._pinned.row))
+            self._marks.append(Mark(self._canvas, corners, "#ff3030"))
+        if places.contains(place):
+            self._marks.append(Mark(self._canvas, places.corners(place), "white"))
+        pixel = inspect(run.result, *place, self._current.whereabouts(run))
+        self.shown = replace(pixel, restyled=run.legend())
+        centre, crs = places.in_layer(place[0] + 0.5, place[1] + 0.5), run.layer.crs()
+        digits = 6 if crs.isGeographic() else 2
+        where = f"{centre.x():.{digits}f}, {centre.y():.{digits}f} {crs.authid()}"
+        self._tab.show_pixel(self.shown, self._pinned, where)
+
+    def _pin(self, pinning: bool) -> None:
+        self._pinned = self.shown if pinning else None
+        self._current.changed.emit()
+
+    def _fade(self, output: str) -> None:
+        """In place of an earlier picture of the same."""
+        if (run := self._current.update()) is None:
+            return
+        project, category = self._current.project, run.layers["CATEGORY"].id()
+
+        def drop_earlier(_results: Any) -> None:
+            nodes = project.layerTreeRoot().findLayers()
+            pictures = [node for node in nodes if node.customProperty(DRAWN_FROM) == category]
+            names = {node.name() for node in pictures if node.layerId() not in before}
+            project.removeMapLayers(
+                [
+                    one.layerId()
+                    for one in pictures
+                    if one.layerId() in before and one.name() in names
+                ]
+            )
+
+        before = set(project.mapLayers())
+        inputs = {"CATEGORY": category, "UNCERTAINTY": run.layers[output].id()}
+        self._tasks.run("Fading", "overlay", {**inputs, "OUTPUT": new_layer()}, drop_earlier)
+
+    def _save(self, filters: str) -> None:
+        if (pixel := self.shown) is None:
+            return
+
+        def content(kind: str) -> bytes:
+            is_table = kind == "csv"
+            return pixel.table().to_csv().encode() if is_table else self._tab.plot.exported(kind)
+
+        try:
+            exports.save(self._tab, f"pixel_{pixel.column}_{pixel.row}", filters, content)
+        except PixelUQError as error:
+            self._tasks.warn(str(error))

@@ -1,0 +1,81 @@
+"""The Pixel tab's widgets."""
+
+from __future__ import annotations
+
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import QAction, QMenu, QPushButton, QToolButton, QWidget
+
+from ....uq_core.mapping.pixel import Pixel
+from ..widgets import column, label, row, scrolling
+from .facts import facts
+from .plot import Plot
+
+
+class PixelTab(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.pin = QAction("Pin", self)
+        self.pin.setCheckable(True)
+        self.pin.setToolTip("Keep this pixel, to compare others with it")
+        self.fade_entropy = QAction("Fade by Entropy", self)
+        self.fade_entropy.setIconText("Fade")
+        self.fade_entropy.setToolTip(
+            "Add the map fading to white with its entropy. Needs both as layers."
+        )
+        self.fade_std = QAction("Fade by Standard Deviation", self)
+        self.save_figure = QAction("Save Figure (PNG, SVG, PDF)…", self)
+        self.save_figure.setIconText("Save")
+        self.save_draws = QAction("Save Draws (CSV)…", self)
+        self.message = label()
+        self.classify = QPushButton("Classify with Uncertainty…")
+        self.locate = QPushButton("Locate…")
+        self.plot = Plot(self.message)
+        self.facts = label(text_format=Qt.TextFormat.RichText)
+
+        buttons = row(
+            _button(self.pin),
+            _button(self.fade_entropy, self.fade_std),
+            _button(self.save_figure, self.save_draws),
+            stretched=-1,
+        )
+        buttons.addStretch()
+        body = QWidget()
+        layout = column(body, buttons, self.message, self.classify, self.locate)
+        layout.addWidget(self.plot, 100)
+        layout.addWidget(self.facts)
+        layout.addStretch(1)
+        column(self, scrolling(body), margin=0)
+
+    def show_message(self, text: str, offer: QPushButton | None = None) -> None:
+        self._show(text, offer, has_pixel=False)
+        self.facts.clear()
+
+    def show_pixel(self, pixel: Pixel, pinned: Pixel | None, where: str) -> None:
+        self.plot.show_pixel(pixel, pinned)
+        self._show(pixel.verdict(), None, has_pixel=True)
+        self.facts.setText(facts(pixel, pinned, where))
+
+    def _show(self, text: str, offer: QPushButton | None, has_pixel: bool) -> None:
+        self.message.setText(text)
+        # Room for the longest sentence, so that the plot holds still from pixel to pixel.
+        lines = 4 if has_pixel else 0
+        self.message.setMinimumHeight(lines * self.message.fontMetrics().lineSpacing())
+        for button in (self.classify, self.locate):
+            button.setVisible(button is offer)
+        self.plot.setVisible(has_pixel)
+        self.save_figure.setEnabled(has_pixel)
+        self.save_draws.setEnabled(has_pixel)
+        self.pin.setEnabled(has_pixel or self.pin.isChecked())
+
+
+def _button(*actions: QAction) -> QToolButton:
+    """One click does the first action; an arrow offers them all."""
+    button = QToolButton()
+    button.setDefaultAction(actions[0])
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    if len(actions) > 1:
+        menu = QMenu(button)
+        menu.addActions(actions)
+        button.setMenu(menu)
+        button.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
+    return button

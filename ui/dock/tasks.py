@@ -1,0 +1,126 @@
+"""Work that the dock does in the background."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingAlgRunnerTask,
+    QgsProcessingFeedback,
+    QgsProcessingOutputLayerDefinition,
+    QgsProject,
+)
+from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal
+
+from ...uq_core.mapping.outputs import CLASSIFICATION, names
+from .panel import Panel
+from .runs import Run
+
+Results = dict[str, Any]
+TEMPORARY = "TEMPORARY_OUTPUT"
+
+
+def new_layer() -> QgsProcessingOutputLayerDefinition:
+    """A temporary output that is loaded into the project."""
+    return QgsProcessingOutputLayerDefinition(TEMPORARY, QgsProject.instance())
+
+
+def like_run(run: Run) -> dict[str, Any]:
+    """The outputs for a run that takes this one's place: the same layers, and a report if any."""
+    layers = {"CATEGORY", *run.layers} & set(names(CLASSIFICATION))
+    report = {"REPORT": TEMPORARY} if "REPORT" in run.recipe.files else {}
+    return {**{name: new_layer() for name in layers}, **report}
+
+
+class _Complaints(QgsProcessingFeedback):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[str] = []
+
+    def reportError(self, error: str, _fatal: bool = False) -> None:
+        self.lines.append(error)
+
+    def pushWarning(self, warning: str) -> None:
+        self.lines.append(warning)
+
+
+class Tasks(QObject):
+    """Runs one algorithm at a time, and functions of the core that touch no layer."""
+
+    _finished = pyqtSignal(object, object)
+
+    def __init__(self, iface: Any, panel: Panel, parent: QObject) -> None:
+        super().__init__(parent)
+        self._iface, self._panel = iface, panel
+        self._task: Any = None
+        self._threads = ThreadPoolExecutor(2)
+        self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        panel.cancel.clicked.connect(self._cancel)
+
+    def warn(self, text: str) -> None:
+        self._iface.messageBar().pushWarning("PixelUQ", html.escape(text))
+
+    def tell(self, text: str) -> None:
+        self._iface.messageBar().pushSuccess("PixelUQ", html.escape(text))
+
+    def call(self, work: Callable[[], Any], done: Callable[[Future[Any]], None]) -> None:
+        """`done` is called on this thread."""
+        self._threads.submit(work).add_done_callback(lambda one: self._finished.emit(done, one))
+
+    def run(
+        self,
+        title: str,
+        name: str,
+        parameters: dict[str, Any],
+        done: Callable[[Results], None] = lambda _results: None,
+    ) -> None:
+        """As the toolbox would. `done` is called once its layers have loaded."""
+        from processing.gui.Postprocessing import handleAlgorithmResults
+        from processing.tools.dataobjects import createContext
+
+        if self._task is not None:
+            self.warn("Another task is still running. Wait for it, or cancel it.")
+            return
+        algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"pixeluq:{name}")
+        feedback = _Complaints()
+        context = createContext(feedback)
+        is_acceptable, refusal = algorithm.checkParameterValues(parameters, context)
+        if not is_acceptable:
+            self.warn(refusal)
+            return
+
+        def finish(succeeded: bool, results: Results) -> None:
+            self._task = None
+            self._panel.show_task("")
+            if succeeded and results and not feedback.isCanceled():
+                handleAlgorithmResults(algorithm, context, feedback)
+                done(results)
+            if feedback.lines:
+                self.warn(" ".join(feedback.lines))
+
+        self._task = QgsProcessingAlgRunnerTask(algorithm, parameters, context, feedback)
+        self._task.executed.connect(finish)
+        self._task.progressChanged.connect(self._show_progress)
+        self._panel.show_task(title)
+        QgsApplication.taskManager().addTask(self._task)
+
+    def stop(self) -> None:
+        if self._task is not None:
+            self._task.cancel()
+            self._task.waitForFinished()
+        self._threads.shutdown(cancel_futures=True)
+
+    def _cancel(self) -> None:
+        if self._task is not None:
+            self._task.cancel()
+
+    def _show_progress(self, percent: float) -> None:
+        self._panel.progress.setValue(int(percent))
+
+    def _deliver(self, done: Callable[[Future[Any]], None], future: Future[Any]) -> None:
+        if not future.cancelled():
+            done(future)

@@ -1,0 +1,91 @@
+"""Small widgets that the tabs share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from qgis.PyQt.QtCore import QRectF, Qt
+from qgis.PyQt.QtGui import QColor, QIcon, QPainter, QPixmap
+from qgis.PyQt.QtWidgets import (
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QScrollArea,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+_SWATCH_PIXELS = 64
+
+
+def label(text: str = "", text_format: Qt.TextFormat = Qt.TextFormat.PlainText) -> QLabel:
+    """It wraps, and never widens the dock."""
+    made = QLabel(text)
+    made.setTextFormat(text_format)
+    made.setWordWrap(True)
+    made.setMinimumWidth(1)
+    made.setAlignment(Qt.AlignmentFlag.AlignTop)
+    made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return made
+
+
+class Selector(QComboBox):
+    """A list to choose from, which never widens the dock."""
+
+    def __init__(self, tip: str) -> None:
+        super().__init__()
+        self.setToolTip(tip)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def offer(self, names: Sequence[str], current: int) -> None:
+        if list(names) != [self.itemText(row) for row in range(self.count())]:
+            self.clear()
+            self.addItems(list(names))
+        self.setCurrentIndex(current)
+        self.setEnabled(bool(names))
+
+
+def row(*widgets: QWidget, stretched: int = 0) -> QHBoxLayout:
+    layout = QHBoxLayout()
+    layout.setSpacing(4)
+    for index, widget in enumerate(widgets):
+        layout.addWidget(widget, 1 if index == stretched else 0)
+    return layout
+
+
+def column(parent: QWidget, *parts: QWidget | QLayout, margin: int = 6) -> QVBoxLayout:
+    layout = QVBoxLayout(parent)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    for part in parts:
+        if isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part)
+    return layout
+
+
+def scrolling(body: QWidget) -> QScrollArea:
+    area = QScrollArea()
+    area.setWidget(body)
+    area.setWidgetResizable(True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    return area
+
+
+def swatch(colour: str) -> QIcon:
+    """An outline alone for no colour."""
+    pixmap = QPixmap(_SWATCH_PIXELS, _SWATCH_PIXELS)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    painter = QPainter(pixmap)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(QColor("gray"))
+    if colour:
+        painter.setBrush(QColor(colour))
+    painter.drawRoundedRect(QRectF(pixmap.rect()).adjusted(2, 2, -2, -2), 8, 8)
+    painter.end()
+    return QIcon(pixmap)

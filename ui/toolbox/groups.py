@@ -1,0 +1,65 @@
+"""A run's group in the layer panel."""
+
+from __future__ import annotations
+
+from qgis.core import QgsLayerTree, QgsLayerTreeGroup, QgsLayerTreeNode, QgsVectorLayer
+
+#: On a group: the number of the run that it holds, counted within the project.
+_NUMBER = "pixeluq/run"
+
+
+def run_number(node: QgsLayerTreeNode | None) -> int:
+    """0 for any node but a run's group."""
+    return int(node.customProperty(_NUMBER, 0)) if node is not None else 0
+
+
+def run_groups(root: QgsLayerTreeGroup) -> list[QgsLayerTreeGroup]:
+    return [
+        group
+        for child in root.findGroups()
+        for group in ([child] if run_number(child) else run_groups(child))
+    ]
+
+
+def group_of(root: QgsLayerTree, layer_id: str) -> QgsLayerTreeGroup | None:
+    """The group of the run that a layer is in."""
+    node = root.findLayer(layer_id)
+    while node is not None and not run_number(node):
+        node = node.parent()
+    return node
+
+
+def add_group(root: QgsLayerTree, parent: QgsLayerTreeGroup, title: str) -> QgsLayerTreeGroup:
+    """Above earlier runs, which fold up, but below points and polygons, which it would cover."""
+    earlier = run_groups(root)
+    for group in earlier:
+        group.setExpanded(False)
+    number = max(map(run_number, earlier), default=0) + 1
+    children = parent.children()
+    place = next((at for at, node in enumerate(children) if not _is_vector(node)), len(children))
+    group = parent.insertGroup(place, f"Run {number}: {title}")
+    group.setCustomProperty(_NUMBER, number)
+    return group
+
+
+def move_node(node: QgsLayerTreeNode, group: QgsLayerTreeGroup, place: int) -> QgsLayerTreeNode:
+    """Gives the node that stands for it now. A run's group that it leaves empty goes."""
+    moved, parent = node.clone(), node.parent()
+    group.insertChildNode(place, moved)
+    parent.removeChildNode(node)
+    if run_number(parent) and not parent.children():
+        parent.parent().removeChildNode(parent)
+    return moved
+
+
+def show_alone(group: QgsLayerTreeGroup, layer_id: str) -> None:
+    for node in group.findLayers():
+        if not _is_vector(node):
+            node.setItemVisibilityChecked(node.layerId() == layer_id)
+            node.setExpanded(node.layerId() == layer_id)
+    group.setItemVisibilityChecked(True)
+    group.setExpanded(True)
+
+
+def _is_vector(node: QgsLayerTreeNode) -> bool:
+    return QgsLayerTree.isLayer(node) and isinstance(node.layer(), QgsVectorLayer)

@@ -1,0 +1,138 @@
+"""Copies a run's files into a folder, so that they still find their sources from there."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from osgeo import gdal
+
+from ..raster.errors import attempt
+from ..raster.given import Raster
+from ..raster.sources import Part
+from ..raster.writer import DOMAIN
+from ..runtime.staging import MODEL_SIDECAR, Staging, writing
+from .finding import Whereabouts, open_sources
+from .formats.locator import LOCATOR_FORMAT
+from .links import Link, split_path
+from .result import NotAResult, Result
+from .sources import SourceLost
+
+_SIDECARS = (MODEL_SIDECAR, ".aux.xml", ".ovr")
+_COPY_OPTIONS = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "BIGTIFF=IF_SAFER"]
+_LONGEST_STEM = 60
+
+
+def keep_run(
+    files: Mapping[str, str],
+    folder: Path,
+    whereabouts: Whereabouts = Whereabouts(),
+    is_temporary: Callable[[str], bool] = lambda _path: False,
+) -> dict[str, str]:
+    """Copy results and any other files, all or none, and replace nothing. Gives the new paths.
+
+    Args:
+        files: what to call each file, without a suffix, by its path.
+        is_temporary: tells the sources that will not last, which are copied too.
+    """
+    results = {}
+    for path in filter(_is_geotiff, files):
+        with suppress(NotAResult):
+            results[path] = Result(Raster(path))
+    targets: dict[str, Path] = {}
+    for path, name in files.items():
+        targets[path] = free_path(folder, name, Path(path).suffix, targets.values())
+    with Staging({}, ()) as staging:
+        mover = _SourceMover(staging, folder, targets, is_temporary)
+        links = {path: mover.links(one, whereabouts) for path, one in results.items()}
+        for path in files:
+            _copy(Path(path), targets[path], staging)
+            if path in results:
+                locator = replace(results[path].locator, sources=links[path])
+                _set_locator(staging.draft(targets[path]), LOCATOR_FORMAT.dumps(locator))
+        staging.commit()
+    return {path: str(target) for path, target in targets.items()}
+
+
+def free_path(folder: Path, name: str, suffix: str, taken: Iterable[Path] = ()) -> Path:
+    """A file name that any system takes, and that neither a file nor its style has yet."""
+    stem = re.sub(r"\W+", "_", name).strip("_").lower()[:_LONGEST_STEM] or "pixeluq"
+    stems = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+    used = {path.stem for path in taken}
+    return next(
+        folder / f"{one}{suffix}"
+        for one in stems
+        if one not in used
+        and not any(os.path.lexists(folder / f"{one}{end}") for end in (suffix, ".qml"))
+    )
+
+
+class _SourceMover:
+    """Links to a run's sources from the new folder. Temporary sources are copied into it."""
+
+    def __init__(
+        self,
+        staging: Staging,
+        folder: Path,
+        targets: dict[str, Path],
+        is_temporary: Callable[[str], bool],
+    ) -> None:
+        self._staging, self._folder, self._targets = staging, folder, targets
+        self._is_temporary = is_temporary
+
+    def links(self, result: Result, whereabouts: Whereabouts) -> tuple[tuple[Link, ...], ...]:
+        try:
+            with open_sources(result, whereabouts) as scene:
+                return tuple(tuple(map(self._link, reader.parts)) for reader in scene.readers)
+        except SourceLost:  # the maps are still worth keeping
+            return result.locator.sources
+
+    def _link(self, part: Part) -> Link:
+        raster, link = part.file.raster, Link.to(part, self._folder)
+        _, file, _ = split_path(raster.path)
+        if not (file and self._is_temporary(file)):
+            return link
+        if raster.path not in self._targets:
+            target = free_path(self._folder, raster.label, ".tif", self._targets.values())
+            self._targets[raster.path] = target
+            # Not byte for byte, as it may be a VRT of other temporary files.
+            copy, draft = gdal.GetDriverByName("GTiff").CreateCopy, self._staging.draft(target)
+            attempt(
+                f"“{target.name}” cannot be written. Check that the disk has room.",
+                lambda: copy(str(draft), part.file.dataset, options=_COPY_OPTIONS),
+                opening=True,
+            )
+        target = self._targets[raster.path]
+        return replace(link, name=target.name, path=target.name, before="", after="", options=())
+
+
+def _is_geotiff(path: str) -> bool:
+    return path.lower().endswith((".tif", ".tiff"))
+
+
+def _copy(file: Path, target: Path, staging: Staging) -> None:
+    draft = staging.draft(target)
+    with writing(target):
+        shutil.copyfile(file, draft)
+        for end in _SIDECARS:
+            if os.path.isfile(f"{file}{end}"):
+                shutil.copyfile(f"{file}{end}", f"{draft}{end}")
+        if file.with_suffix(".qml").is_file():
+            shutil.copyfile(file.with_suffix(".qml"), staging.draft(target.with_suffix(".qml")))
+
+
+def _set_locator(draft: Path, text: str) -> None:
+    def update() -> None:
+        dataset = gdal.Open(str(draft), gdal.GA_Update)
+        dataset.SetMetadataItem("LOCATOR", text, DOMAIN)
+        dataset = None
+        if gdal.Open(str(draft)).GetMetadataItem("LOCATOR", DOMAIN) != text:
+            raise RuntimeError("the file is incomplete")
+
+    attempt("The copy cannot be written. Check that the disk has room.", update)
