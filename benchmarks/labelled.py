@@ -1,169 +1,195 @@
-"""The supervised methods beside a random forest, with whole polygons held out.
+"""The supervised methods beside scikit-learn's random forest, on real labelled scenes.
 
-Run as `python -m benchmarks.labelled`.
+Run as `python -m benchmarks.labelled`. Name some of `dense`, `methods` and `polygons` for a part.
 """
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from osgeo import gdal
-from scipy import ndimage
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.metrics import roc_auc_score
 
+import uq_core
 from uq_core.arrays import Array
-from uq_core.fitting.methods import draw_count, fit_learner
 from uq_core.parameters.learning import Learning, Method
-from uq_core.runtime.workers import Runtime
-from uq_core.stats.draws import Voters, entropy
-from uq_core.stats.learning.examples import Examples
-from uq_core.stats.scaling import fit_scaling
+from uq_core.parameters.mapping import LabelledNeighbours
+from uq_core.raster.reference.given import Shapes
+from uq_core.raster.reference.labels import open_labels
+from uq_core.raster.scene import open_scene
+from uq_core.runtime.progress import Progress
 
-DATA = Path(__file__).resolve().parents[2] / "shared/data/labelled"
-SCENES = {
-    "amazon_landsat5": "*_B?.TIF",
-    "amazon_sentinel2": "sen2_stack.tif",
-    "indian_pines": "aviris_200band.tif",
-}
-WATER = 3
-FOLDS = 3
+from .measure import data, print_table
+from .scenes import LabelledScene, labelled_scenes, map_scores, patches, random_points
+
+#: The defaults were chosen on these.
+TUNED_ON = ("flair_town", "flair_lake", "slovenia", "indian_pines")
+LABELS = {"Five 7 x 7 patches a class": patches, "300 random points": random_points}
 SEEDS = range(5)
-BINS = 15
-# A forest gives some true classes a probability of exactly 0.
-LEAST_PROBABILITY = 1e-3
+SEEDS_OF_METHODS = range(2)
+DRAWN = {"amazon_landsat5": "*_B?.TIF", "amazon_sentinel2": "sen2_stack.tif"}
+FOLDS = 3
 
 
-class Scene(NamedTuple):
-    """The labelled pixels of a scene."""
+class Mapped(NamedTuple):
+    """Each pixel's class and its probability, and the accuracy that the job itself gave."""
 
-    bands: Array
-    features: Array
-    classes: Array
-    polygons: Array
-
-
-#: (scene, which pixels train, seed) -> (K, other pixels) probabilities
-Classifier = Callable[[Scene, Array, int], Array]
+    chosen: Array
+    confidence: Array
+    held_out_accuracy: float = np.nan
 
 
-def read_scene(name: str, components: int = Learning().components) -> Scene:
-    folder = DATA / name
-    labels = gdal.Open(str(folder / "labels.tif")).ReadAsArray()
-    files = sorted(folder.glob(SCENES[name]))
-    stacks = [gdal.Open(str(file)).ReadAsArray().reshape(-1, labels.size) for file in files]
-    bands = np.concatenate(stacks).astype(np.float64)
-    scaling = fit_scaling(bands, tuple(range(len(bands))), components)
-    polygons = _polygons(folder) if (folder / "training.gpkg").exists() else _fields(labels)
-    known = labels.ravel() > 0
-    classes = labels.ravel()[known].astype(int) - 1
-    return Scene(
-        bands[:, known], scaling.transform(bands[:, known]), classes, polygons.ravel()[known]
-    )
+Classifier = Callable[[uq_core.Inputs, Shapes, int], Mapped]
 
 
-def _polygons(folder: Path) -> Array:
-    canvas = gdal.Translate("", str(folder / "labels.tif"), format="MEM", outputType=gdal.GDT_Int32)
-    vectors = gdal.OpenEx(str(folder / "training.gpkg"))
-    canvas.GetRasterBand(1).Fill(0)
-    query = f'SELECT *, fid + 0 AS polygon FROM "{vectors.GetLayer().GetName()}"'
-    gdal.Rasterize(canvas, vectors, SQLStatement=query, attribute="polygon")
-    return canvas.ReadAsArray()
+def ours(learning: Learning, inputs: uq_core.Inputs, training: Shapes, seed: int) -> Mapped:
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, "probabilities.tif"))
+        outcome = uq_core.supervised_classify(
+            inputs, training, {"PROBABILITIES": path}, replace(learning, seed=seed)
+        )
+        probabilities = gdal.Open(path).ReadAsArray()
+    chosen = np.array(outcome.model.legend.codes)[probabilities.argmax(axis=0)]
+    accuracy = outcome.values.get("HELD_OUT_ACCURACY", np.nan)
+    return Mapped(chosen, probabilities.max(axis=0), accuracy)
 
 
-def _fields(labels: Array) -> Array:
-    fields = np.zeros(labels.shape, int)
-    for label in np.unique(labels[labels > 0]):
-        parts, _ = ndimage.label(labels == label)
-        fields[parts > 0] = parts[parts > 0] + fields.max()
-    return fields
+def forest(inputs: uq_core.Inputs, training: Shapes, seed: int) -> Mapped:
+    """At its defaults, on the same bands and pixels."""
+    with open_scene(inputs, Progress()) as scene:
+        block = scene.read(scene.bounds)
+    labels = burnt(inputs, training)[block.valid]
+    trees = RandomForestClassifier(random_state=seed)
+    trees.fit(block.values[:, labels > 0].T, labels[labels > 0])
+    probabilities = trees.predict_proba(block.values.T)
+    mapped = Mapped(np.zeros(block.valid.shape, int), np.full(block.valid.shape, np.nan))
+    mapped.chosen[block.valid] = trees.classes_[probabilities.argmax(axis=1)]
+    mapped.confidence[block.valid] = probabilities.max(axis=1)
+    return mapped
 
 
-def polygon_folds(scene: Scene, seed: int) -> Array:
-    """(n,) each pixel's fold. Every class's polygons are shuffled and dealt round the folds."""
-    _, first, polygon = np.unique(scene.polygons, return_index=True, return_inverse=True)
-    order = np.lexsort((np.random.default_rng(seed).random(len(first)), scene.classes[first]))
-    return (order.argsort() % FOLDS)[polygon]
+def burnt(inputs: uq_core.Inputs, shapes: Shapes) -> Array:
+    """The shapes' class codes on the image's grid, and 0 elsewhere."""
+    with open_scene(inputs, Progress()) as scene:
+        return np.nan_to_num(open_labels(shapes, scene).read(scene.bounds)[0]).astype(int)
 
 
-def forest(scene: Scene, training: Array, seed: int) -> Array:
-    model = RandomForestClassifier(200, n_jobs=-1, random_state=seed)
-    model.fit(scene.bands[:, training].T, scene.classes[training])
-    probabilities = np.zeros((scene.classes.max() + 1, np.count_nonzero(~training)))
-    probabilities[model.classes_] = model.predict_proba(scene.bands[:, ~training].T).T
-    return probabilities
+def scores_of(
+    classifier: Classifier,
+    scene: LabelledScene,
+    labels: Callable[[LabelledScene, int], Shapes],
+    seeds: Sequence[int],
+) -> Array:
+    """The `MapScores` and the held-out accuracy, each a mean over the seeds."""
+    maps = (classifier(scene.inputs, labels(scene, seed), seed) for seed in seeds)
+    return np.nanmean([(*map_scores(scene.truth, *one[:2]), one[2]) for one in maps], axis=0)
 
 
-def learner(method: int, scene: Scene, training: Array, seed: int) -> Array:
-    learning = Learning(method, seed=seed)
-    examples = Examples(
-        scene.features[:, training],
-        scene.classes[training],
-        scene.polygons[training],
-        int(scene.classes.max()) + 1,
-    )
-    with Runtime().start() as (workers, progress):
-        ensemble = fit_learner(examples, learning, draw_count(learning, False), workers, progress)
-        return Voters(ensemble).spread(scene.features[:, ~training]).mean
+def _cells(values: Sequence[float]) -> list[str]:
+    return [f"{value:.3f}" for value in values]
 
 
-def cross_validate(classifier: Classifier, scene: Scene, seed: int) -> tuple[float, float, float]:
-    """Accuracy, NLL and expected calibration error over all held-out pixels."""
-    folds = polygon_folds(scene, seed)
-    probabilities = np.empty((scene.classes.max() + 1, len(folds)))
-    for fold in range(FOLDS):
-        probabilities[:, folds == fold] = classifier(scene, folds != fold, seed)
-    right = probabilities.argmax(axis=0) == scene.classes
-    of_truth = probabilities[scene.classes, np.arange(len(folds))]
-    confidence = probabilities.max(axis=0)
-    gaps = np.bincount(np.minimum(confidence * BINS, BINS - 1).astype(int), confidence - right)
-    nll = -np.log(np.maximum(of_truth, LEAST_PROBABILITY)).mean()
-    return right.mean(), nll, np.abs(gaps).sum() / len(folds)
+def dense() -> None:
+    """The default method, scene by scene."""
+    scenes, default = list(labelled_scenes()), partial(ours, Learning())
+    is_tuned = np.array([scene.name in TUNED_ON for scene in scenes])
+    for title, labels in LABELS.items():
+        table = np.array(
+            [
+                [
+                    *scores_of(forest, one, labels, SEEDS)[:2],
+                    *scores_of(default, one, labels, SEEDS),
+                ]
+                for one in scenes
+            ]
+        )
+        rows = [(scene.name, *_cells(row)) for scene, row in zip(scenes, table)]
+        rows.append(("Mean", *_cells(table.mean(axis=0))))
+        rows.append(("Mean of those not tuned on", *_cells(table[~is_tuned].mean(axis=0))))
+        of_ours = (
+            "Accuracy",
+            "Calibration error",
+            "Wrong at 0.9",
+            "Area at 0.9",
+            "Held-out accuracy",
+        )
+        print_table((title, "Forest's accuracy", "Forest's calibration error", *of_ours), rows)
 
 
-def water_auroc(classifier: Classifier, scene: Scene, seed: int) -> float:
-    """How well entropy tells water, never trained on, from held-out polygons of known classes."""
-    folds, water = polygon_folds(scene, seed), scene.classes == WATER
-    scores = []
-    for fold in range(FOLDS):
-        training = (folds != fold) & ~water
-        scores.append(roc_auc_score(water[~training], entropy(classifier(scene, training, seed))))
-    return float(np.mean(scores))
-
-
-def main() -> None:
-    if not DATA.is_dir():
-        print("Skipped: the labelled scenes are not in shared/data/labelled beside the repository.")
-        return
-    gdal.UseExceptions()
+def methods() -> None:
+    """Every method, as a mean over the scenes."""
     classifiers: dict[str, Classifier] = {"Random forest": forest}
-    classifiers.update({method.label: partial(learner, method) for method in Method})
-    scenes = {name: read_scene(name) for name in SCENES}
-
-    print("| Scene | Method | Accuracy (range) | NLL | Calibration error | Seconds a fold |")
-    print("|---|---|---|---|---|---|")
-    for name, scene in scenes.items():
-        for method, classifier in classifiers.items():
-            started = time.perf_counter()
-            scores = np.array([cross_validate(classifier, scene, seed) for seed in SEEDS])
-            seconds = (time.perf_counter() - started) / (FOLDS * len(SEEDS))
-            accuracy, nll, error = scores.mean(axis=0)
-            print(
-                f"| {name} | {method} | {accuracy:.3f} ({scores[:, 0].min():.3f} to "
-                f"{scores[:, 0].max():.3f}) | {nll:.3f} | {error:.3f} | {seconds:.1f} |",
-                flush=True,
+    classifiers.update({method.label: partial(ours, Learning(method)) for method in Method})
+    alone = Learning(neighbours=LabelledNeighbours.NONE)
+    classifiers["Deep ensemble without neighbours"] = partial(ours, alone)
+    scenes = list(labelled_scenes())
+    for title, labels in LABELS.items():
+        tables = {
+            name: np.array([scores_of(one, scene, labels, SEEDS_OF_METHODS) for scene in scenes])
+            for name, one in classifiers.items()
+        }
+        of_forest = tables["Random forest"][:, 0]
+        rows = [
+            (
+                name,
+                *_cells(np.nanmean(table[:, :4], axis=0)),
+                f"{min(table[:, 0] - of_forest):+.3f}",
             )
+            for name, table in tables.items()
+        ]
+        measures = "Accuracy", "Calibration error", "Wrong at 0.9", "Area at 0.9"
+        print_table((title, *measures, "Least lead over the forest"), rows)
 
-    print("\n| Method | AUROC of entropy for unseen water (range) |\n|---|---|")
-    for method, classifier in classifiers.items():
-        aurocs = [water_auroc(classifier, scenes["amazon_sentinel2"], seed) for seed in SEEDS]
-        print(f"| {method} | {np.mean(aurocs):.2f} ({min(aurocs):.2f} to {max(aurocs):.2f}) |")
+
+def polygons() -> None:
+    """Polygons that an analyst drew, each scored by a whole job that never saw it."""
+    rows = []
+    for name, pattern in DRAWN.items():
+        folder = Path(data(f"labelled/{name}"))
+        image, *more = sorted(folder.glob(pattern))
+        inputs, shapes = (
+            uq_core.Inputs(image, more),
+            uq_core.read_shapes(folder / "training.gpkg", "class"),
+        )
+        codes = np.unique(shapes.values, return_inverse=True)[1] + 1
+        shapes = Shapes(shapes.geometries, shapes.crs, tuple(codes.tolist()))
+        for title, classifier in (
+            ("Random forest", forest),
+            ("PixelUQ", partial(ours, Learning())),
+        ):
+            scores = [cross_validated(classifier, inputs, shapes, seed) for seed in SEEDS]
+            rows.append((name, title, *_cells(np.mean(scores, axis=0))))
+    print_table(("Scene", "Method", "Accuracy", "Calibration error", "Held-out accuracy"), rows)
+
+
+def cross_validated(
+    classifier: Classifier, inputs: uq_core.Inputs, shapes: Shapes, seed: int
+) -> tuple[float, float, float]:
+    """Each class's polygons are shuffled and dealt round the folds."""
+    order = np.lexsort((np.random.default_rng(seed).random(len(shapes.values)), shapes.values))
+    folds, tested, claims = order.argsort() % FOLDS, [], []
+    for fold in range(FOLDS):
+        mapped = classifier(inputs, _some(shapes, folds != fold), seed)
+        tested.append((burnt(inputs, _some(shapes, folds == fold)), *mapped[:2]))
+        claims.append(mapped.held_out_accuracy)
+    scores = map_scores(*map(np.stack, zip(*tested)))
+    return scores.accuracy, scores.calibration_error, float(np.mean(claims))
+
+
+def _some(shapes: Shapes, kept: Array) -> Shapes:
+    geometries, values = zip(*compress(zip(shapes.geometries, shapes.values), kept))
+    return replace(shapes, geometries=geometries, values=values)
 
 
 if __name__ == "__main__":
-    main()
+    for part in (dense, methods, polygons):
+        if part.__name__ in (sys.argv[1:] or [part.__name__]):
+            part()

@@ -1,8 +1,9 @@
-"""The default supervised job, files to files, beside a random forest on arrays in memory."""
+"""The supervised job, files to files: beside a random forest in memory, and method by method."""
 
 from __future__ import annotations
 
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,10 @@ from osgeo import gdal
 from sklearn.ensemble import RandomForestClassifier
 
 import uq_core
+from uq_core.parameters.learning import Method
 
 from .measure import data, print_table, qgis_process, timed
+from .scenes import labelled_scene, patch_pixels
 
 
 def write(path: Path, array: Any, nodata: int | None = None) -> str:
@@ -55,6 +58,39 @@ def forest(image: Any, labels: Any) -> None:
     trees.predict_proba(image.reshape(len(image), -1).T)
 
 
+def town(folder: Path, repeats: int = 2) -> tuple[str, str]:
+    """A scene whose classes overlap, repeated with noise, and five patches of each class."""
+    real = labelled_scene("flair_town")
+    image = np.tile(
+        gdal.Open(real.inputs.image).ReadAsArray().astype(np.uint16), (repeats, repeats)
+    )
+    image = 8 * image + np.random.default_rng(0).integers(8, size=image.shape, dtype=np.uint16)
+    labels = np.zeros_like(image[:1])
+    for code, rows, columns in patch_pixels(real, 0):
+        labels[0, rows, columns] = code
+    return write(folder / "town.tif", image), write(folder / "patches.tif", labels, 0)
+
+
+def method_times(folder: Path, outputs: dict[str, Path]) -> None:
+    """Processor seconds on one worker. Mapping includes the choice of the stand-ins."""
+    scenes = {"Amazon, 10,000 pixels": scene(folder, 1000, [1, 2, 3, 7])[:2]}
+    scenes["Town, 30 patches"] = town(folder)
+    runtime, model, rows = uq_core.Runtime(workers=1), folder / "model.json", []
+    for name, (image, training) in scenes.items():
+        for method in list(Method)[:3]:
+            started = time.process_time()
+            uq_core.supervised_classify(
+                image, training, {**outputs, "MODEL": model}, uq_core.Learning(method), runtime
+            )
+            between = time.process_time()
+            predictor = uq_core.apply(model, image, outputs, runtime=runtime).model.predictor
+            seconds = between - started, time.process_time() - between
+            mapped = predictor.mapped_voters.ensemble.size
+            draws = f"{mapped} of {predictor.ensemble.size}"
+            rows.append((name, method.label, draws, *(f"{one:.1f} s" for one in seconds)))
+    print_table(("A megapixel of 4 bands", "Method", "Draws mapped", "Whole job", "Mapping"), rows)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, rows = Path(name), []
@@ -72,6 +108,7 @@ def main() -> None:
                 )
             )
         print_table(("A megapixel, 10,000 training pixels", "PixelUQ", "Forest of 200 trees"), rows)
+        method_times(folder, outputs)
         for side in (1200, 3800):
             path, training, _, _ = scene(folder, side, [1, 2, 3, 7])
             parameters = (

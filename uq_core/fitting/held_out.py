@@ -29,6 +29,9 @@ from .labelled import Labelled, Layout
 from .surroundings import read_squares
 
 _MOST_JUDGED = 3000
+_ALONE = Leaning(1, 0, 0)
+# Where the true class is this likely on average, neighbours could only blur the edges.
+_SETTLED = 0.99
 _FEWEST_TO_REFIT = 5
 
 
@@ -47,16 +50,17 @@ def judge_classes(
         leaning = None if choice is LabelledNeighbours.CHOSEN else LEANINGS[choice]
         return leaning, _nothing_held_out(known)
     pixels, weights = _judged(learnt, known, learning.seed)
-    reading, judging = progress.split(1, 1)
+    reading, judging, choosing = progress.split(2, 2, 1)
     source = ModelSource(scene, predictor)
     squares = read_squares(source, known.rows[pixels], known.columns[pixels], reading)
     truth, has_edges = known.targets[pixels], known.layout is not Layout.DRAWN
-    fit = partial(fit_leaning, truth=truth, choice=choice, has_edges=has_edges)
+    terms = workers.call(partial(_terms, learnt.judges, learnt.folds[pixels], squares), judging)
     # In drawn areas a pixel's weight says only how large a polygon was drawn.
-    fit = partial(fit, weights=weights if has_edges else np.ones(len(pixels)))
-    task = partial(_lean, learnt.judges, learnt.folds[pixels], squares, fit)
-    leaning, probabilities = workers.call(task, judging)
+    evidence = weights if has_edges else np.ones(len(pixels))
     groups = len(np.unique(known.groups[pixels]))
+    evidence = evidence * (groups / evidence.sum())
+    leaning = workers.call(partial(_leaning, terms, truth, evidence, choice, has_edges), choosing)
+    probabilities = leaned(terms, leaning or _ALONE)
     return leaning, ClassScores(known.group_noun, groups, truth, weights, probabilities, True)
 
 
@@ -73,21 +77,23 @@ def _judged(learnt: Learnt, known: Labelled, seed: int) -> tuple[Array, Array]:
     return pixels, known.weights[pixels] * thinning[known.targets[pixels]]
 
 
-def _lean(
-    judges: dict[int, Ensemble],
-    folds: Array,
-    squares: dict[str, Array],
-    fit: Callable[[Array], Leaning | None],
-) -> tuple[Leaning | None, Array]:
+def _terms(judges: dict[int, Ensemble], folds: Array, squares: dict[str, Array]) -> Array:
     parts = [
         held_out_terms(
             Voters(judges[fold]), {name: one[..., folds == fold] for name, one in squares.items()}
         )
         for fold in np.unique(folds).tolist()
     ]
-    terms = np.concatenate(parts, axis=-1)
-    leaning = fit(terms)
-    return leaning, leaned(terms, leaning or Leaning(1, 0, 0))
+    return np.concatenate(parts, axis=-1)
+
+
+def _leaning(
+    terms: Array, truth: Array, weights: Array, choice: LabelledNeighbours, has_edges: bool
+) -> Leaning | None:
+    of_truth = leaned(terms, _ALONE)[truth, np.arange(len(truth))]
+    if choice is LabelledNeighbours.CHOSEN and np.average(of_truth, weights=weights) > _SETTLED:
+        return None
+    return fit_leaning(terms, truth, weights, choice, has_edges)
 
 
 def describe_accuracy(scores: Scores, layout: Layout) -> str:

@@ -262,3 +262,50 @@ def test_a_polygon_that_dwarfs_its_class_spoils_neither_confidence_nor_score(wid
     outcome = uq_core.supervised_classify(image, training, {"REPORT": report})
     assert outcome["CONFIDENT_SHARE"] > 0.95
     assert outcome["VALIDATION"].accuracy > 0.97
+
+
+def test_further_layers_teach_as_one_layer_would_and_are_all_marked(town, tmp_path):
+    whole = town.training()
+    first, second = (
+        Shapes(whole.geometries[part], whole.crs, whole.values[part])
+        for part in (slice(5), slice(5, None))
+    )
+    together = learn(town, whole, tmp_path)
+    expected = files.read(tmp_path / "s.tif")
+    image, outputs = Inputs(town.photo, [town.height]), {"STD": tmp_path / "s.tif"}
+    for more in (second, [second]):
+        apart = uq_core.supervised_classify(image, first, outputs, more_training=more)
+        assert sorted(apart.model.legend.names) == list(together.model.legend.names)
+        assert sorted(apart.model.label_marks) == sorted(together.model.label_marks)
+        assert apart["VALIDATION"].groups == 9
+        assert np.nanmean(np.abs(files.read(tmp_path / "s.tif") - expected)) < 0.01
+
+
+@pytest.mark.parametrize("columns", [(0, 60), (0, 6), (53, 60)], ids=["all", "water", "roof"])
+def test_training_outside_the_extent_teaches(columns, town, tmp_path):
+    left, right = (files.WEST + 10 * column for column in columns)
+    extent = left, files.NORTH - 480, right, files.NORTH - 440
+    outcome = uq_core.supervised_classify(
+        Inputs(town.photo, [town.height], extent=extent),
+        town.training((1, 2, 3)),
+        {"CATEGORY": tmp_path / "c.tif"},
+    )
+    assert np.mean(files.read(tmp_path / "c.tif") == town.classes[44:, slice(*columns)] + 1) > 0.97
+    assert outcome["VALIDATION"].groups == 9
+    assert outcome["HELD_OUT_ACCURACY"] > 0.97
+
+
+def test_a_regression_keeps_its_bare_ground_and_takes_no_neighbours(tmp_path):
+    random = np.random.default_rng(0)
+    rows, columns = np.indices((40, 40))
+    height = np.where(columns < 15, 0, 800 + 40 * rows + random.normal(0, 50, rows.shape))
+    image = np.stack([900 - height / 5, 2400 + height / 3]) + random.normal(0, 15, (2, 40, 40))
+    outcome = uq_core.regress(
+        files.write(tmp_path / "a.tif", image),
+        files.write(tmp_path / "t.tif", height.astype(np.uint16)),
+        {"MEAN": tmp_path / "m.tif"},
+        Learning(neighbours=2),
+    )
+    assert np.abs(files.read(tmp_path / "m.tif")[:, :15]).mean() < 20
+    assert outcome.model.predictor.leaning is None
+    assert "NEIGHBOURS" not in dict(outcome.model.settings)

@@ -32,3 +32,14 @@ def test_chosen_draws_are_raised_only_for_a_comparison(method):
     assert draw_count(Learning(method, draws=3), False) == 3
     assert draw_count(Learning(method, draws=3), True) == 20
     assert draw_count(Learning(method, draws=70), True) == 70
+
+
+@pytest.mark.parametrize(
+    ("change", "own"), [({"kernel": 0}, Method.GAUSSIAN_PROCESS), ({"adversarial": True}, 0)]
+)
+def test_a_setting_that_would_have_no_effect_is_refused(change, own):
+    [name] = change
+    assert getattr(Learning(own, **change), name) == change[name]
+    for other in set(Method) - {own}:
+        with pytest.raises(PixelUQError, match=f"{name.upper()} has an effect only with METHOD"):
+            Learning(other, **change)

@@ -19,6 +19,7 @@ from ...errors import require
 from ...parameters.limits import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
 from ...runtime.workers import checkpoint
 from ..ensemble import Ensemble
+from ..products import product
 from .blocks import in_blocks
 from .examples import Examples
 
@@ -89,7 +90,7 @@ class Discriminants(Ensemble):
     def draw(self, pixels: Array) -> Array:
         scores = np.empty((self.outputs, self.size, pixels.shape[1]), np.float32)
         for block, held, columns in in_blocks(pixels):
-            terms = (self._rows @ block).reshape(self.outputs, self.features + self.size, -1)
+            terms = product(self._rows, block).reshape(self.outputs, self.features + self.size, -1)
             whitened, linear = terms[:, : self.features], terms[:, self.features :]
             squares = np.einsum("kdn,kdn->kn", whitened, whitened)
             np.add(linear[..., columns], squares[:, None, columns], out=scores[..., held])
@@ -121,6 +122,8 @@ def fit_discriminants(examples: Examples, kept: Array, floor: Array, draws: Arra
     between = np.cov([shape.centre for shape in shapes], rowvar=False, bias=True)
     least = _RIDGE * (pooled + between) + np.diag(floor)
     borrowed = _POOLED_PIXELS_PER_FEATURE * (dimensions + 2)
+    # One step of EM moves a Student-t centre only part of the way, by a known share.
+    to_convergence = 1 + 2 / (DEGREES_OF_FREEDOM + dimensions)
     whiteners, shifts = [], []
     for own, (centre, scatter, shares) in zip(members, shapes):
         scatter = (len(own) * scatter + borrowed * pooled) / (len(own) + borrowed) + least
@@ -128,7 +131,7 @@ def fit_discriminants(examples: Examples, kept: Array, floor: Array, draws: Arra
         whitener = solve_triangular(root, np.eye(dimensions), lower=True)
         whiteners.append(np.column_stack([whitener, -whitener @ centre]))
         centres = [features[:, own] @ _shares(shares * one[groups[own]]) for one in draws]
-        shifts.append((np.array(centres) - centre) @ whitener.T)
+        shifts.append(to_convergence * (np.array(centres) - centre) @ whitener.T)
     return Discriminants(
         np.array(whiteners, np.float32),
         np.array(shifts, np.float32),
@@ -155,7 +158,7 @@ def fit_student(features: Array, weights: Array, floor: Array) -> Student:
         shares = _shares(weights * trust)
         centre = features @ shares
         centred = features - centre[:, None]
-        scatter = (centred * shares) @ centred.T
-        squares = (centred * (np.linalg.inv(scatter + np.diag(floor)) @ centred)).sum(axis=0)
+        scatter = product(centred * shares, centred.T)
+        squares = (centred * product(np.linalg.inv(scatter + np.diag(floor)), centred)).sum(axis=0)
         trust = 1 / (DEGREES_OF_FREEDOM + squares)
     return Student(centre, scatter, shares)

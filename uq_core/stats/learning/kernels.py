@@ -6,6 +6,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...parameters.learning import Kernel
+from ..products import product
 
 #: The smoothness nu of each kernel that is a function of distance.
 SMOOTHNESS: dict[int, float] = {
@@ -23,7 +24,7 @@ def correlation(kernel: int, first: Array, second: Array) -> Array:
     """(m, n) between (D, m) and (D, n) float64 points, measured in length scales."""
     if kernel == Kernel.COSINE:
         return _cosine_product(first, second)
-    squares = (-2 * first.T) @ second
+    squares = product(-2 * first.T, second)
     squares += np.square(first).sum(axis=0)[:, None]
     squares += np.square(second).sum(axis=0)
     np.abs(squares, out=squares)
@@ -48,5 +49,6 @@ def _cosine_product(first: Array, second: Array) -> Array:
     """A product over the bands: the cosine of a distance is no valid kernel above one band."""
     values = np.ones((first.shape[1], second.shape[1]))
     for one, other in zip(first, second):
-        values *= np.stack([np.cos(one), np.sin(one)]).T @ np.stack([np.cos(other), np.sin(other)])
+        waves = np.stack([np.cos(one), np.sin(one)]), np.stack([np.cos(other), np.sin(other)])
+        values *= product(waves[0].T, waves[1])
     return values

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...arrays import Array
+from ..products import product
 
 #: The number of features, of units in each hidden layer, and of outputs.
 Widths = tuple[int, ...]
@@ -47,14 +48,14 @@ def forward(
     signals = [inputs]
     for depth, layer in enumerate(layers[:-1]):
         hidden = np.empty((len(layer), layer.shape[1] + 1, inputs.shape[-1]), inputs.dtype)
-        np.matmul(layer, signals[-1], out=hidden[:, :-1])
+        product(layer, signals[-1], out=hidden[:, :-1])
         hidden[:, -1] = 1
         # numpy vectorises the maximum of two arrays, but not always that with a scalar.
         np.maximum(hidden, np.zeros(hidden.shape[1:], hidden.dtype), out=hidden)
         if masks is not None:
             hidden[:, :-1] *= masks[depth]
         signals.append(hidden)
-    return [*signals, layers[-1] @ signals[-1]]
+    return [*signals, product(layers[-1], signals[-1])]
 
 
 def backward(
@@ -69,9 +70,9 @@ def backward(
     Returns the slope at the first layer's outputs.
     """
     for depth in reversed(range(len(layers))):
-        np.matmul(slope, signals[depth].swapaxes(-1, -2), out=gradients[depth])
+        product(slope, signals[depth].swapaxes(-1, -2), out=gradients[depth])
         if depth:
-            slope = layers[depth][:, :, :-1].swapaxes(1, 2) @ slope
+            slope = product(layers[depth][:, :, :-1].swapaxes(1, 2), slope)
             slope *= signals[depth][:, :-1] > 0
             if masks is not None:
                 slope *= masks[depth - 1]

@@ -13,6 +13,7 @@ from ...parameters.learning import Learning
 from ...runtime.progress import Progress
 from ...runtime.workers import Workers
 from ..ensemble import Ensemble
+from ..products import product
 from .calibration import Calibration
 from .examples import ABSENT_SCORE, Examples
 from .layers import Widths, unpack, with_ones
@@ -92,7 +93,9 @@ class NetworkFit:
 
     @lazy
     def _whitened(self) -> Examples:
-        features = self._whitening[:-1].astype(np.float32) @ with_ones(self.examples.features)
+        features = product(
+            self._whitening[:-1].astype(np.float32), with_ones(self.examples.features)
+        )
         return replace(self.examples, features=features)
 
     def _train(self, objective: Objective, count: int, networks: int) -> list[Team]:

@@ -12,6 +12,7 @@ from ...arrays import Array, lazy, require_shape, spans
 from ...errors import require
 from ...parameters.limits import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
 from ..ensemble import Ensemble
+from ..products import product
 from .blocks import BLOCK_PIXELS, BLOCK_WIDTH, in_blocks
 from .losses import variance_of
 from .units import Units
@@ -139,7 +140,7 @@ def _draw(
             signal = inputs
             for units_of, layer in zip(hidden, layers):
                 signal = units_of(layer[team], signal)
-            draws[:, team, held] = (layers[-1][team] @ signal).swapaxes(0, 1)[..., columns]
+            draws[:, team, held] = product(layers[-1][team], signal).swapaxes(0, 1)[..., columns]
     return draws if units is None else units.restore(draws[0], variance_of(draws[1]))
 
 
@@ -153,5 +154,5 @@ class _Hidden:
 
     def __call__(self, layer: Array, inputs: Array) -> Array:
         room = self._room[: len(layer)]
-        np.matmul(layer, inputs, out=room[:, :-1])
+        product(layer, inputs, out=room[:, :-1])
         return np.maximum(room, self._zeros, out=room)

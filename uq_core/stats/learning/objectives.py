@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Array, lazy
+from ..products import product
 from .layers import Widths, backward, fan_ins, forward, unpack
 from .losses import Loss, sigmoid, softplus
 
@@ -72,7 +73,7 @@ class Adversarial(Objective):
         self, parameters: Array, inputs: Array, targets: Array, stream: np.random.Generator
     ) -> tuple[Array, Array]:
         value, gradient, slope = self._backpropagate(parameters, inputs, targets)
-        input_slope = unpack(parameters, self.widths)[0][:, :, :-1].swapaxes(1, 2) @ slope
+        input_slope = product(unpack(parameters, self.widths)[0][:, :, :-1].swapaxes(1, 2), slope)
         moved = inputs.copy()
         moved[:, :-1] += self.reach[:, None] * np.sign(input_slope)
         moved_value, moved_gradient, _ = self._backpropagate(parameters, moved, targets)

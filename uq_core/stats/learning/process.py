@@ -15,6 +15,7 @@ from ...errors import require
 from ...parameters.learning import Kernel
 from ...parameters.limits import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
 from ..ensemble import Ensemble
+from ..products import product
 from .kernels import correlation
 from .units import Units
 
@@ -104,9 +105,9 @@ class ProcessEnsemble(Ensemble):
         left = np.ones(pixels.shape[1])
         # Most of the work, and of no use to members that all lie on the mean.
         for rows in self._whitener_rows if self.deviates.any() else ():
-            explained = rows @ near[: rows.shape[1]]
+            explained = product(rows, near[: rows.shape[1]])
             left -= np.einsum("mn,mn->n", explained, explained)
-        return self.offsets[:, None] + self.coefficients @ near, np.maximum(left, 0)
+        return self.offsets[:, None] + product(self.coefficients, near), np.maximum(left, 0)
 
     def draw(self, pixels: Array) -> Array:
         means, left = self.posterior(pixels)

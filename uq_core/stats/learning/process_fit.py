@@ -16,6 +16,7 @@ from ...parameters.learning import Learning
 from ...runtime.progress import Progress
 from ...runtime.workers import Workers, checkpoint
 from ..assessment.groups import deal_folds
+from ..products import product
 from .calibration import calibrate_scores
 from .examples import ABSENT_SCORE, Examples
 from .kernels import correlation
@@ -80,7 +81,7 @@ def condition(
     gram = correlation(kernel, points, points) + noise / amplitude * identity
     whitener = solve_triangular(np.linalg.cholesky(gram), identity, lower=True)
     checkpoint()
-    precision = whitener.T @ whitener
+    precision = product(whitener.T, whitener)
     coefficients = targets @ precision
     units = None
     if examples.classes is None:

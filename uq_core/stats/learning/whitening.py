@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from ...arrays import Array
+from ..products import product
 
 _RIDGE = 0.05
 _MOST_PIXELS = 20_000
@@ -24,7 +25,7 @@ def whitening(features: Array) -> Array:
     features = np.clip(features, -_FARTHEST, _FARTHEST)
     centre = features.mean(axis=1, dtype=np.float64)
     centred = features - centre[:, None]
-    variances, axes = np.linalg.eigh(centred @ centred.T / features.shape[1])
+    variances, axes = np.linalg.eigh(product(centred, centred.T) / features.shape[1])
     typical = max(variances.mean(), 1e-6)
     gains = 1 / np.sqrt(variances + _RIDGE * typical)
     affine = np.eye(len(features) + 1)
