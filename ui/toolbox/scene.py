@@ -21,7 +21,7 @@ def sources() -> Iterator[Definition]:
     yield define.rasters(
         "ADDED",
         "Added sources (such as lidar height)",
-        "Other sensors, on any grid or CRS. Give SAR in dB.",
+        "Other sensors, on any grid or CRS.",
     )
 
 
@@ -34,14 +34,20 @@ def area() -> Iterator[Definition]:
         "A rectangle to analyse.",
     )
     yield from define.advanced(
-        define.bands("BANDS", "Bands of the image to use", "By default all but an alpha band."),
+        define.bands(
+            "BANDS",
+            "Bands of the image to use",
+            "By default all but an alpha band, and those that the file lists as bad.",
+        ),
         define.bands(
             "ADDED_BANDS",
             "Bands of the image that are an added source",
             "For a stack such as red, green, blue, height.",
         ),
         define.raster(
-            "MASK_RASTER", "Quality layer", "A cloud or quality raster, such as Sentinel-2's SCL."
+            "MASK_RASTER",
+            "Quality layer",
+            "A cloud or quality raster, such as Sentinel-2's SCL or Landsat's QA_PIXEL.",
         ),
     )
     yield from define.settings(Inputs)

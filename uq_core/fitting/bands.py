@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ..errors import require
 from ..model.model import Model
 from ..raster.fill.find import dark_bands
-from ..raster.inputs import Source
+from ..raster.fill.markers import MARKERS
+from ..raster.inputs import Fill, Source
+from ..raster.scene import Scene
 from ..raster.sources import Part, SourceReader, describe
 from ..runtime.progress import Progress
 from ..stats.scaling import Scaling
+
+_MOST_LISTED = 12
 
 
 def match_sources(model: Model, progress: Progress, sources: list[list[Part]]) -> list[list[Part]]:
@@ -22,18 +30,28 @@ def match_sources(model: Model, progress: Progress, sources: list[list[Part]]) -
         f"The number of added sources is {len(sources) - 1}, and the model was fitted with "
         f"{wanted}{listed}. Give the same kinds of source, in the same order.",
     )
+    old, new = model.sources[1:], [describe(parts) for parts in sources[1:]]
+    order = band_order(
+        *([one.descriptions[0] for one in added] for added in (old, new)),
+        *([one.name for one in added] for added in (old, new)),
+    )
+    if order != sorted(order):
+        progress.info("The added sources were reordered to match the model's, by their names.")
+    sources = [sources[0], *(sources[1 + position] for position in order)]
     return [_match_bands(parts, fitted, progress) for parts, fitted in zip(sources, model.sources)]
 
 
 def _match_bands(parts: list[Part], fitted: Source, progress: Progress) -> list[Part]:
+    parts = _as_many_as(parts, fitted)
     given = describe(parts)
     require(
         len(given.bands) == len(fitted.bands),
         f"The number of bands is {len(given.bands)} in “{given.name}”, and the model was fitted on "
-        f"{len(fitted.bands)} ({', '.join(fitted.bands[:12])}). Choose the same bands with BANDS "
-        "or MORE_BANDS.",
+        f"{len(fitted.bands)} ({', '.join(fitted.bands[:_MOST_LISTED])}). Choose the same bands "
+        "with BANDS or MORE_BANDS.",
     )
-    order = band_order(fitted.descriptions, given.descriptions)
+    files = (fitted.files, given.files) if fitted.files else (fitted.bands, given.bands)
+    order = band_order(fitted.descriptions, given.descriptions, *files * (len(parts) > 1))
     pairs = [
         (given.descriptions[position], name) for position, name in zip(order, fitted.descriptions)
     ]
@@ -43,36 +61,96 @@ def _match_bands(parts: list[Part], fitted: Source, progress: Progress) -> list[
         if new and old and new.casefold() != old.casefold()
     ]
     if unlike:
-        progress.warn(f"Matched by position, though named otherwise: {', '.join(unlike[:8])}.")
+        progress.warn(f"Matched, though named otherwise: {', '.join(unlike[:_MOST_LISTED])}.")
     if order == sorted(order):
         return parts
-    progress.info(f"“{given.name}”: bands reordered to match the model's, by their descriptions.")
-    singly = [replace(part, bands=(band,)) for part in parts for band in part.bands]
+    progress.info(f"“{given.name}”: bands reordered to match the model's, by their names.")
+    singly = [replace(part, bands=(band,), set_aside=()) for part in parts for band in part.bands]
     return [singly[position] for position in order]
 
 
-def band_order(fitted: Sequence[str], given: Sequence[str]) -> list[int]:
-    """For each fitted band, the given one of the same description, else the next one left."""
+def _as_many_as(parts: list[Part], fitted: Source) -> list[Part]:
+    """The bands that the model was fitted on, whichever of them the files advise against."""
+    whole = [
+        replace(part, bands=tuple(sorted(part.bands + part.set_aside)), set_aside=())
+        if part.set_aside
+        else part
+        for part in parts
+    ]
+    offered = Counter(name.casefold() for name in describe(whole).descriptions)
+    wanted = {name.casefold() for name in fitted.descriptions if name}
+    if len(wanted) == len(fitted.bands) and all(offered[name] == 1 for name in wanted):
+        chosen = [
+            [band for band in part.bands if part.file.description(band).casefold() in wanted]
+            for part in whole
+        ]
+        return [replace(part, bands=tuple(bands)) for part, bands in zip(whole, chosen) if bands]
+    return whole if sum(offered.values()) == len(fitted.bands) else parts
+
+
+def band_order(
+    fitted: Sequence[str],
+    given: Sequence[str],
+    fitted_files: Sequence[str] = (),
+    given_files: Sequence[str] = (),
+) -> list[int]:
+    """For each fitted band, the given one with its description, else its file, else the next."""
     old, new = ([name.casefold() for name in names] for names in (fitted, given))
     matched = {
         position: new.index(name)
         for position, name in enumerate(old)
         if name and old.count(name) == new.count(name) == 1
     }
-    left = iter(sorted(set(range(len(new))) - set(matched.values())))
-    return [
-        matched[position] if position in matched else next(left) for position in range(len(old))
+    left = sorted(set(range(len(new))) - set(matched.values()))
+    unmatched = [position for position in range(len(old)) if position not in matched]
+    if fitted_files:
+        old_keys, new_keys = _telling_parts(fitted_files), _telling_parts(given_files)
+        by_key = {new_keys[position]: position for position in left}
+        # All or none: Landsat 8's B2, B3 and B4 are not Landsat 5's B1, B2 and B3 in another order.
+        if all(old_keys[position] in by_key for position in unmatched):
+            left = [by_key[old_keys[position]] for position in unmatched]
+    matched.update(zip(unmatched, left))
+    return [matched[position] for position in range(len(old))]
+
+
+def _telling_parts(files: Sequence[str]) -> list[Hashable]:
+    """For each band, what tells its file's name from the others, and its place in that file."""
+    names = [re.sub(r"(?<!\d)0+(?=\d)|\.[a-z]\w{1,3}$", "", name.casefold()) for name in files]
+    start = len(os.path.commonprefix(names))  # noqa: RUF071 - of text
+    end = len(os.path.commonprefix([name[start:][::-1] for name in names]))  # noqa: RUF071
+    names = [name[start : len(name) - end] for name in names]
+    return [(name, names[:position].count(name)) for position, name in enumerate(names)]
+
+
+def read_as_fitted(scene: Scene, model: Model, progress: Progress) -> None:
+    """Give a scene's readers the rules of the model too."""
+    tell = partial(scene.note_fill, progress)
+    scene.readers = [
+        SourceReader(
+            reader.parts,
+            with_both_fills(reader, fitted, scaling, progress, scene.detects_fill),
+            scene.grid,
+            tell,
+        )
+        for reader, fitted, scaling in zip(scene.readers, model.sources, model.predictor.scalings)
     ]
 
 
 def with_both_fills(
-    reader: SourceReader, fitted: Source, scaling: Scaling, progress: Progress
+    reader: SourceReader, fitted: Source, scaling: Scaling, progress: Progress, detect: bool = True
 ) -> Source:
     """A cut-out may lack the border that gives its fill away; a new tile may have its own."""
-    source = reader.source
-    dark = dark_bands(reader.parts, progress) if fitted.fill.zero_bands else set()
+    source, old = reader.source, fitted.fill
     lacking = [source.bands[position] for position in source.fill.empty if position in scaling.used]
     require(not lacking, f"“{', '.join(lacking)}” is empty, and the model needs it.")
-    zero_bands = tuple(position for position in fitted.fill.zero_bands if position not in dark)
-    fill = replace(fitted.fill, zero_bands=zero_bands) | source.fill
-    return replace(source, fill=fill)
+    if detect:
+        dark = dark_bands(reader.parts, progress) if old.zero_bands else set()
+        zero_bands = tuple(position for position in old.zero_bands if position not in dark)
+        carried = replace(old, zero_bands=zero_bands, valid=())
+    else:
+        # Format 1, which names no files, keeps what was typed among what was guessed.
+        typed = () if fitted.files else old.ranges
+        typed = tuple(one for one in typed if not any(one[1] <= low <= one[2] for low in MARKERS))
+        carried = Fill(typed, empty=old.empty, typed=old.typed)
+    offsets = source.offsets if fitted.offsets else ()
+    return replace(source, fill=carried | source.fill, offsets=offsets)

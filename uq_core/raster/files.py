@@ -3,23 +3,40 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from osgeo import gdal
 
 from ..arrays import Array, lazy
 from ..errors import PixelUQError, require, without_secrets
+from ..parameters.lists import Range
+from .declared import HUGE, holds_classes, readable
 from .errors import attempt
 from .given import Raster
 from .grid import Grid
+from .opening import open_dataset, require_one_page
 from .windows import TILE, Window
 from .writer import DOMAIN
 
-_MOST_PIXELS = 10**11
-# Programs write 1e30 or the float32 extremes as fill, variously rounded. No sensor measures them.
-_HUGE = 1e29
+_EXACT_IN_FLOAT32 = ("Byte", "SignedByte", "Int8", "UInt16", "Int16", "Float16", "Float32")
+_REMOTE = re.compile(r"/vsi(?:curl|s3|gs|az|adls|oss|swift|webhdfs|hdfs)|\b(?:https?|ftp)://")
+_MINIATURE_VALUES, _MINIATURE_PIECES, _PIECE_SIDE = 4_000_000, 5, 128
+
+
+class _Band(NamedTuple):
+    """What reading a band needs, asked of GDAL once."""
+
+    type: str
+    nodata: list[Range]
+    #: The band whose mask it has, or 0.
+    masked_by: int
+    scale: float
+    offset: float
 
 
 class RasterFile:
@@ -28,16 +45,19 @@ class RasterFile:
     def __init__(self, raster: Raster) -> None:
         self.raster = raster
         self.label = raster.label
-        problem = f"“{self.label}” cannot be opened as a raster."
-        self.dataset = attempt(problem, lambda: _open(raster), opening=True)
+        self.dataset = open_dataset(raster)
+        self._bands: dict[int, _Band] = {}
         try:
-            self._require_readable()
             self.grid: Grid = attempt(
-                problem, lambda: Grid.of(self.dataset, raster.overrides.crs), opening=True
+                f"“{self.label}” cannot be opened as a raster.",
+                lambda: Grid.of(self.dataset, raster.overrides.crs),
+                opening=True,
             )
         except PixelUQError:
             self.close()
             raise
+        #: The part that is looked at to judge the whole.
+        self.focus = self.grid.bounds
 
     def close(self) -> None:
         self.dataset = None
@@ -47,24 +67,31 @@ class RasterFile:
         return int(self.dataset.RasterCount)
 
     def description(self, band: int) -> str:
-        return without_secrets(self.dataset.GetRasterBand(band).GetDescription().strip())
+        return without_secrets(readable(self.dataset.GetRasterBand(band).GetDescription()).strip())
 
     def is_unsigned(self, band: int) -> bool:
-        return self._type(band).startswith(("Byte", "UInt"))
+        return self._band(band).type.startswith(("Byte", "UInt"))
+
+    def bits(self, band: int) -> int:
+        return int(gdal.GetDataTypeSize(self.dataset.GetRasterBand(band).DataType))
 
     def is_lossy(self) -> bool:
         compression = self.dataset.GetMetadataItem("COMPRESSION", "IMAGE_STRUCTURE") or ""
         return "JPEG" in compression.split()
 
+    def is_remote(self) -> bool:
+        is_virtual = self.dataset.GetDriver().ShortName == "VRT"
+        return any(map(_REMOTE.search, [self.raster.path, *(self._listed() if is_virtual else ())]))
+
     def paths(self) -> set[str]:
         """Every file that it reads. A VRT lists its own sources, but not theirs."""
         found: set[str] = set()
-        waiting = list(self.dataset.GetFileList() or ())
+        waiting = self._listed()
         while waiting:
             path = os.path.realpath(waiting.pop())
             if path not in found and path.lower().endswith(".vrt") and os.path.isfile(path):
                 with suppress(PixelUQError):
-                    waiting += RasterFile(Raster(path)).dataset.GetFileList() or ()
+                    waiting += RasterFile(Raster(path))._listed()
             found.add(path)
         return found
 
@@ -74,21 +101,39 @@ class RasterFile:
         is_virtual = self.dataset.GetDriver().ShortName == "VRT"
         return bool(is_virtual or (height > TILE and width < self.grid.width))
 
-    def require_measurements(self, bands: Sequence[int]) -> None:
-        """Refuse bands whose numbers are not amounts of anything."""
+    def require_bands(self, bands: Sequence[int]) -> None:
         for band in bands:
             require(
                 1 <= band <= self.count,
                 f"“{self.label}” has no band {band}: its bands are 1 to {self.count}.",
             )
+
+    def require_image(self, bands: Sequence[int]) -> None:
+        """What a new run asks of its sources. One that a result was made from may be less."""
+        self.require_bands(bands)
+        require_one_page(self.raster, self.dataset)
+        for band in () if self._is_result() else bands:
+            what = f"Band {band} of “{self.label}”" if self.count > 1 else f"“{self.label}”"
             require(
-                not self._type(band).startswith("C"),
+                not holds_classes(self.dataset.GetRasterBand(band)),
+                f"{what} is a class raster: it has category names or an attribute table, so its "
+                "numbers are codes, not amounts. Leave it out, or make a band of 0 and 1 for each "
+                "class that matters with Raster ▸ Raster Calculator.",
+            )
+        self.require_measurements(bands)
+
+    def require_measurements(self, bands: Sequence[int]) -> None:
+        """Refuse bands whose numbers are not amounts of anything."""
+        self.require_bands(bands)
+        for band in bands:
+            require(
+                not self._band(band).type.startswith("C"),
                 f"“{self.label}” holds complex numbers. Make an amplitude or dB raster first: "
                 "Raster ▸ Conversion ▸ Translate, on its “log10 of amplitude” derived subdataset.",
             )
             is_paletted = self._has_colour_palette(band)
             require(
-                not (is_paletted and DOMAIN in (self.dataset.GetMetadataDomainList() or ())),
+                not (is_paletted and self._is_result()),
                 f"“{self.label}” is a category map, not an image. Choose the image itself.",
             )
             require(
@@ -103,21 +148,25 @@ class RasterFile:
         found = []
         for band in range(2, self.count + 1):
             if self.dataset.GetRasterBand(band).GetColorInterpretation() == gdal.GCI_AlphaBand:
-                glimpses = self.grid.bounds.glimpses(self.count)
-                values = np.concatenate([self.stored([band], one).ravel() for one in glimpses])
+                values = self.stored_miniature(band)
                 shown = values[values != 0]
                 if not len(shown) or np.mean(shown == shown.max()) >= 0.5:
                     found.append(band)
         return tuple(found)
 
+    def stored_miniature(self, band: int) -> Array:
+        return miniature(lambda window: self.stored([band], window), self.focus, self.count)[0]
+
     def stored(self, bands: Sequence[int], window: Window) -> Array:
-        """(bands, height, width) float64, exactly as stored."""
-        data = self._read(
-            self.dataset, window, buf_type=gdal.GDT_Float64, band_list=list(map(int, bands))
-        )
-        values = np.frombuffer(data).reshape(len(bands), *window.shape).copy()
-        for layer, band in zip(values, bands):
-            if self._type(band) == "SignedByte":
+        """(bands, height, width) exactly as stored: float32 if that holds them, else float64."""
+        types = [self._band(band).type for band in bands]
+        is_small = all(name in _EXACT_IN_FLOAT32 for name in types)
+        kind, dtype = (gdal.GDT_Float32, "f4") if is_small else (gdal.GDT_Float64, "f8")
+        data = self._read(self.dataset, window, buf_type=kind, band_list=list(map(int, bands)))
+        values = np.require(np.frombuffer(data, dtype), requirements="W")
+        values = values.reshape(len(bands), *window.shape)
+        for layer, name in zip(values, types):
+            if name == "SignedByte":
                 layer[layer > 127] -= 256
         return values
 
@@ -125,31 +174,29 @@ class RasterFile:
         """Stored values, NaN where nodata, masked, transparent or not finite."""
         values = self.stored(bands, window)
         masks: dict[int, Array] = {}
-        for layer, band in zip(values, bands):
-            handle = self.dataset.GetRasterBand(band)
-            if self._type(band).startswith("Float"):
-                layer[~(np.abs(layer) < _HUGE)] = np.nan
-            nodata = handle.GetNoDataValue()
-            if nodata is not None and band not in self.raster.overrides.ignore_nodata:
-                layer[in_range(layer, nodata, nodata)] = np.nan
+        for layer, number in zip(values, bands):
+            band = self._band(number)
+            blank(layer, band.nodata)
             for target, low, high in self.raster.overrides.nodata_ranges:
-                if target == band:
-                    layer[in_range(self.true_values(band, layer), low, high)] = np.nan
-            flags = handle.GetMaskFlags()
-            if not flags & (gdal.GMF_ALL_VALID | gdal.GMF_ALPHA) and flags != gdal.GMF_NODATA:
-                key = 0 if flags & gdal.GMF_PER_DATASET else band
-                if key not in masks:
-                    mask = self._read(handle.GetMaskBand(), window, buf_type=gdal.GDT_Byte)
-                    masks[key] = np.frombuffer(mask, np.uint8).reshape(window.shape) == 0
-                layer[masks[key]] = np.nan
-        if alpha:
-            values[:, (self.stored(alpha, window) == 0).any(axis=0)] = np.nan
+                if target == number:
+                    layer[in_range(self.true_values(number, layer), low, high)] = np.nan
+            if owner := band.masked_by:
+                if owner not in masks:
+                    mask_band = self.dataset.GetRasterBand(owner).GetMaskBand()
+                    mask = self._read(mask_band, window, buf_type=gdal.GDT_Byte)
+                    masks[owner] = np.frombuffer(mask, np.uint8).reshape(window.shape) == 0
+                np.copyto(layer, np.nan, where=masks[owner])
+        if alpha and (hidden := (self.stored(alpha, window) == 0).any(axis=0)).any():
+            np.copyto(values, np.nan, where=hidden)
         return values
 
+    def is_scaled(self, band: int) -> bool:
+        return (self._band(band).scale, self._band(band).offset) != (1, 0)
+
     def true_values(self, band: int, stored: Array) -> Array:
-        handle = self.dataset.GetRasterBand(band)
-        scale, offset = handle.GetScale() or 1.0, handle.GetOffset() or 0.0
-        return stored if (scale, offset) == (1, 0) else stored * scale + offset
+        if not self.is_scaled(band):
+            return stored
+        return np.asarray(stored, np.float64) * self._band(band).scale + self._band(band).offset
 
     def release_cache(self) -> None:
         self.dataset.FlushCache()
@@ -161,12 +208,31 @@ class RasterFile:
         require(data is not None, problem)
         return data
 
-    def _type(self, band: int) -> str:
-        handle = self.dataset.GetRasterBand(band)
-        name = str(gdal.GetDataTypeName(handle.DataType))
-        # Before GDAL 3.7, Int8 is Byte with a tag.
-        tags = handle.GetMetadata("IMAGE_STRUCTURE") or {}
-        return "SignedByte" if name == "Byte" and tags.get("PIXELTYPE") == "SIGNEDBYTE" else name
+    def _band(self, number: int) -> _Band:
+        if number not in self._bands:
+            handle = self.dataset.GetRasterBand(int(number))
+            name = str(gdal.GetDataTypeName(handle.DataType))
+            # Before GDAL 3.7, Int8 is Byte with a tag.
+            tags = handle.GetMetadata("IMAGE_STRUCTURE") or {}
+            name = (
+                "SignedByte" if name == "Byte" and tags.get("PIXELTYPE") == "SIGNEDBYTE" else name
+            )
+            nodata = [(-np.inf, -HUGE), (HUGE, np.inf)] if name.startswith("Float") else []
+            value = handle.GetNoDataValue()
+            if value is not None and number not in self.raster.overrides.ignore_nodata:
+                nodata += [(value, value)] if abs(value) < HUGE else []
+            flags, masked_by = handle.GetMaskFlags(), 0
+            if not flags & (gdal.GMF_ALL_VALID | gdal.GMF_ALPHA) and flags != gdal.GMF_NODATA:
+                masked_by = 1 if flags & gdal.GMF_PER_DATASET else int(number)
+            scale, offset = handle.GetScale() or 1.0, handle.GetOffset() or 0.0
+            self._bands[number] = _Band(name, nodata, masked_by, scale, offset)
+        return self._bands[number]
+
+    def _listed(self) -> list[str]:
+        return [os.fsdecode(path) for path in self.dataset.GetFileList() or ()]
+
+    def _is_result(self) -> bool:
+        return DOMAIN in (self.dataset.GetMetadataDomainList() or ())
 
     def _has_colour_palette(self, band: int) -> bool:
         """A grey ramp, which BMP and some scanners attach to plain grey images, is no palette."""
@@ -174,40 +240,56 @@ class RasterFile:
         entries = range(table.GetCount() if table else 0)
         return any(table.GetColorEntry(entry)[:3] != (entry,) * 3 for entry in entries)
 
-    def _require_readable(self) -> None:
-        dataset = self.dataset
-        if not dataset.RasterCount:
-            names = [name.rsplit(":", 1)[-1] for name, _ in dataset.GetSubDatasets()]
-            listed = without_secrets(", ".join(names[:20])) or "none that GDAL can read"
-            raise PixelUQError(
-                f"“{self.label}” is a container of rasters ({listed}). "
-                "Add the one that you want as a layer, and choose that."
-            )
-        require(
-            dataset.RasterXSize * dataset.RasterYSize <= _MOST_PIXELS,
-            f"“{self.label}” has more than {_MOST_PIXELS:,} pixels. Clip it first.",
-        )
-        if dataset.GetDriver().ShortName == "ENVI" and os.path.isfile(self.raster.path):
-            # GDAL reads the missing end of an ENVI file as zeros.
-            header = dataset.GetMetadata("ENVI")
-            bits = gdal.GetDataTypeSize(dataset.GetRasterBand(1).DataType)
-            size = dataset.RasterXSize * dataset.RasterYSize * dataset.RasterCount * bits // 8
-            require(
-                header.get("file_compression", "0") != "0"
-                or os.path.getsize(self.raster.path) >= size + int(header.get("header_offset", 0)),
-                f"“{self.label}” is truncated: it is shorter than its header says.",
-            )
+
+def miniature(read: Callable[[Window], Array], area: Window, bands: int) -> Array:
+    """A small area whole; else pieces from its corners, sides and middle, pushed together."""
+    side = min(_PIECE_SIDE, int((_MINIATURE_VALUES / bands) ** 0.5 / _MINIATURE_PIECES))
+
+    def pieces(start: int, length: int) -> list[tuple[int, int]]:
+        if length <= _MINIATURE_PIECES * side:
+            return [(start, length)]
+        return [
+            (start + int(one), side) for one in np.linspace(0, length - side, _MINIATURE_PIECES)
+        ]
+
+    columns = pieces(area.column, area.width)
+    return np.block(
+        [
+            [read(Window(column, row, width, height)) for column, width in columns]
+            for row, height in pieces(area.row, area.height)
+        ]
+    )
 
 
-def _open(raster: Raster) -> gdal.Dataset | None:
-    flags = gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR
-    return gdal.OpenEx(raster.path, flags, open_options=list(raster.options))
+def blank(layer: Array, ranges: Sequence[Range]) -> list[Range]:
+    """Make the values in these ranges NaN, in place. Returns the ranges that were met."""
+    if not ranges:
+        return []
+    # Two quick passes rule out most ranges.
+    lowest, highest = float(np.fmin.reduce(layer, None)), float(np.fmax.reduce(layer, None))
+    met = []
+    for low, high in ranges:
+        wide_low, wide_high = _widened(low, high)
+        if wide_high >= lowest and wide_low <= highest:
+            inside = in_range(layer, low, high)
+            if inside.any():
+                np.copyto(layer, np.nan, where=inside)
+                met.append((low, high))
+    return met
 
 
 def in_range(values: Array, low: float, high: float) -> Array:
     """Whether values lie in a range that was written in decimal but may be stored as float32."""
+    wide_low, wide_high = _widened(low, high)
     with np.errstate(over="ignore"):
-        rounded_low, rounded_high = float(np.float32(low)), float(np.float32(high))
-    if low == high:
-        return values == low if rounded_low == low else (values == low) | (values == rounded_low)
-    return (values >= min(low, rounded_low)) & (values <= max(high, rounded_high))
+        if wide_low == wide_high:
+            return values == low
+        if low == high:
+            return (values == wide_low) | (values == wide_high)
+        return (values >= wide_low) & (values <= wide_high)
+
+
+@lru_cache(maxsize=1024)
+def _widened(low: float, high: float) -> Range:
+    with np.errstate(over="ignore"):
+        return min(low, float(np.float32(low))), max(high, float(np.float32(high)))

@@ -8,6 +8,7 @@ import numpy as np
 from osgeo import gdal, osr
 
 from ..arrays import Array
+from .declared import readable
 from .errors import attempt
 from .windows import Window
 
@@ -57,11 +58,13 @@ class Grid:
 
     @property
     def runs_past_180(self) -> bool:
-        """Whether its longitudes count on east of the date line, as climate grids' do."""
+        """Whether its longitudes count on beyond the date line, as climate grids' do."""
         if not (self.transform and self.crs):
             return False
-        east = self.to_map(self.bounds.lattice(2))[:, 0].max()
-        return bool(181 < east < 361 and spatial_reference(self.crs).IsGeographic())
+        furthest = np.abs(self.to_map(self.bounds.lattice(2))[:, 0]).max()
+        # A grid of the whole world may begin half a pixel early.
+        limit = 180 + 0.6 * min(1.0, abs(self.transform[1]))
+        return bool(limit < furthest < 361 and spatial_reference(self.crs).IsGeographic())
 
     def wrapping(self) -> Grid:
         """With a CRS that brings any longitude to this grid's side of the Earth."""
@@ -150,7 +153,7 @@ def _transform_points(
 
 
 def _wkt(reference: osr.SpatialReference | None) -> str:
-    return str(reference.ExportToWkt(["FORMAT=WKT2_2018"])) if reference else ""
+    return readable(reference.ExportToWkt(["FORMAT=WKT2_2018"])) if reference else ""
 
 
 def spatial_reference(crs: str) -> osr.SpatialReference:

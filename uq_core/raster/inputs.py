@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ..arrays import lazy
 from ..errors import require
-from ..parameters import declare
-from ..parameters.lists import as_list, value_ranges
+from ..parameters import declare, parameters_of
+from ..parameters.kinds import check_types
+from ..parameters.lists import Range, as_list, value_ranges, whole_numbers
 from .given import Raster, RasterLike, as_raster
 from .reference.given import Shapes
 
 MOST_BANDS = 1024
+_MOST_BITS = 53  # as many as a float64 holds
 
 
 @dataclass(frozen=True)
@@ -43,31 +45,48 @@ class Inputs:
     detect_fill: bool = declare(
         True,
         "Detect undeclared fill",
-        "Leaves out a black or white collar, and values such as -9999 far below all others.",
+        "Leaves out a black or white collar, holes of 0 in every band, and markers such as -9999.",
+    )
+    mask_bits: str | Sequence[int] = declare(
+        (), "Quality bits to leave out", "Bit numbers, from 0. For Landsat's QA_PIXEL: 1,3,4."
+    )
+    mask_band: int = declare(
+        0,
+        "Band of the quality layer",
+        "0 takes its only band, or the one described as a quality band, such as SCL.",
+        (0, 65535),
     )
 
     def __post_init__(self) -> None:
-        for name in ("more_bands", "added"):
-            if isinstance(getattr(self, name), (Raster, str, os.PathLike)):
-                object.__setattr__(self, name, (getattr(self, name),))
-        require(
-            self.mask is None or isinstance(self.mask, Shapes),
-            "Give the mask as read_shapes(path).",
-        )
+        check_types(self)
         box = self.extent or (0, 0, 0, 0)
         require(
-            not isinstance(box, str) and len(box) == 4 and box[0] <= box[2] and box[1] <= box[3],
+            box[0] <= box[2] and box[1] <= box[3],
             "Give the extent as the numbers (xmin, ymin, xmax, ymax).",
         )
+        parameters_of(Inputs)["mask_band"].checked(self.mask_band)
         has_values = bool(value_ranges(self.mask_values, "MASK_VALUES"))
         require(
-            has_values or self.mask_raster is None,
-            "MASK_RASTER needs MASK_VALUES: the values to leave out, such as 3,8,9,10.",
+            self.masked_bits or has_values or self.mask_raster is None,
+            "MASK_RASTER needs MASK_VALUES or MASK_BITS: the values to leave out, such as "
+            "3,8,9,10 for SCL, or the bits, such as 1,3,4 for QA_PIXEL.",
         )
+        given = {"VALUES": has_values, "BITS": self.masked_bits, "BAND": self.mask_band}
+        for name, value in given.items():
+            require(
+                self.mask_raster is not None or not value,
+                f"MASK_{name} needs MASK_RASTER: the quality layer that it speaks of.",
+            )
+
+    @property
+    def masked_bits(self) -> list[int]:
+        bits = sorted(set(whole_numbers(self.mask_bits, "MASK_BITS")))
         require(
-            self.mask_raster is not None or not has_values,
-            "MASK_VALUES needs MASK_RASTER: the quality layer that holds those values.",
+            max(bits, default=0) < _MOST_BITS,
+            "MASK_BITS must be bit numbers, counted from 0, such as 1,3,4. Give whole values, "
+            "such as 22280, as MASK_VALUES.",
         )
+        return bits
 
     @property
     def rasters(self) -> list[Raster]:
@@ -86,9 +105,10 @@ class Inputs:
             name: [as_raster(raster).label for raster in given] for name, given in rasters.items()
         }
         values["MASK"] = [Raster("", self.mask.name).label] if self.mask else []
-        for name in ("bands", "added_bands", "extent", "mask_values", "nodata", "added_nodata"):
+        for name in "bands added_bands extent mask_values mask_bits nodata added_nodata".split():
             value = getattr(self, name)
             values[name.upper()] = [value] if isinstance(value, str) else as_list(value)
+        values["MASK_BAND"] = [self.mask_band] if self.mask_band else []
         values["DETECT_FILL"] = [self.detect_fill]
         texts = ((name, ", ".join(map(str, items))) for name, items in values.items())
         return tuple((name, text) for name, text in texts if text)
@@ -100,21 +120,27 @@ def as_inputs(inputs: Inputs | RasterLike) -> Inputs:
 
 @dataclass(frozen=True)
 class Fill:
-    """A source's rule for fill that its files do not declare, on the stored values.
+    """What is nodata in a source besides its files' nodata, on the stored values.
+
+    Bands count from 0 through the source.
 
     Attributes:
-        ranges: (band, lowest, highest) that are nodata; bands count from 0 through the source.
-        all_zero: whether a pixel that is 0 in every band is nodata.
-        zero_bands: bands in which any 0 is nodata.
+        ranges: (band, lowest, highest) that are undeclared fill.
+        all_zero: whether a pixel that is 0 in every band is fill.
+        zero_bands: bands in which any 0 is fill.
         empty: bands with no value at all, which are not read.
-        bright: values, such as white, that are nodata where every band has them.
+        shared: other values, such as white, that are fill where every band has them.
+        typed: (lowest, highest) that the user gave, for all bands. Format 1 has them in `ranges`.
+        valid: (band, lowest, highest) of the valid ranges that the files declare.
     """
 
     ranges: tuple[tuple[int, float, float], ...] = ()
     all_zero: bool = False
     zero_bands: tuple[int, ...] = ()
     empty: tuple[int, ...] = ()
-    bright: tuple[float, ...] = ()
+    shared: tuple[float, ...] = ()
+    typed: tuple[tuple[float, float], ...] = ()
+    valid: tuple[tuple[int, float, float], ...] = ()
 
     def __or__(self, other: Fill) -> Fill:
         """Fill by either rule."""
@@ -123,8 +149,22 @@ class Fill:
             self.all_zero or other.all_zero,
             tuple(sorted({*self.zero_bands, *other.zero_bands})),
             tuple(sorted({*self.empty, *other.empty})),
-            tuple(sorted({*self.bright, *other.bright})),
+            tuple(sorted({*self.shared, *other.shared})),
+            tuple(dict.fromkeys(self.typed + other.typed)),
+            tuple(dict.fromkeys(self.valid + other.valid)),
         )
+
+    @lazy
+    def band_ranges(self) -> dict[int, list[Range]]:
+        """`ranges` and `zero_bands`, by band."""
+        found: dict[int, list[Range]] = {band: [(0, 0)] for band in self.zero_bands}
+        for band, low, high in self.ranges:
+            found.setdefault(band, []).append((low, high))
+        return found
+
+    @lazy
+    def valid_ranges(self) -> dict[int, Range]:
+        return {band: (low, high) for band, low, high in self.valid}
 
 
 @dataclass(frozen=True)
@@ -134,29 +174,24 @@ class Source:
     Attributes:
         bands: what to call each.
         descriptions: each one's description in its file, or empty.
+        files: what each one's file is called. Arrays and format 1 have none.
+        offsets: what each one's product says to add to its counts. Arrays and format 1 have none,
+            and take any file's counts as they are.
     """
 
     name: str
     bands: tuple[str, ...]
     descriptions: tuple[str, ...]
     fill: Fill = field(default_factory=Fill)
+    files: tuple[str, ...] = ()
+    offsets: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         count = len(self.bands)
-        named = [
-            *self.fill.empty,
-            *self.fill.zero_bands,
-            *(band for band, _, _ in self.fill.ranges),
-        ]
+        named = [*self.fill.empty, *self.fill.band_ranges, *self.fill.valid_ranges]
         require(
-            count == len(self.descriptions) and all(0 <= band < count for band in named),
+            count == len(self.descriptions)
+            and {len(self.files), len(self.offsets)} <= {0, count}
+            and all(0 <= band < count for band in named),
             "A source's bands do not add up.",
         )
-
-    def zero_fill(self) -> list[str]:
-        """The rule for zeros, in words for the log."""
-        bands = [f"“{self.bands[position]}”" for position in self.fill.zero_bands]
-        if len(bands) == len(self.bands):
-            return ["the value 0 in any band" if len(bands) > 1 else "the value 0"]
-        in_some = [f"the value 0 in {', '.join(bands)}"] if bands else []
-        return ["pixels that are 0 in every band"] * self.fill.all_zero + in_some

@@ -19,6 +19,8 @@ Reader = Callable[[Window], Array]
 
 _ALIGNED_WITHIN = 1e-3  # of a pixel
 _MOST_NATIVE_VALUES = 8_000_000
+# A rim of nodata around the raster makes its edge behave as any other gap does.
+_RIM = 3
 
 
 class Placement:
@@ -30,7 +32,7 @@ class Placement:
     def __init__(self, native: Grid, target: Grid, label: str, categorical: bool = False) -> None:
         self._native, self._target, self._label = native, target, label
         self._offset: tuple[int, int] | None = (0, 0)
-        self._method, self._wraps = "near", False
+        self._method, self._may_wrap = "near", True
         #: Whether the two were joined on their equal sizes alone.
         self.by_size = False
         if native == target:
@@ -39,9 +41,10 @@ class Placement:
             self._join_by_size()
             return
         if native.crs and target.crs and (native.runs_past_180 or target.runs_past_180):
-            self._native, self._wraps = native.wrapping(), True
+            self._native = native.wrapping()
         elif not needs_reprojection(native.crs, target.crs):
             self._native, self._target = replace(native, crs=""), replace(target, crs="")
+            self._may_wrap = False
         self._transformer = attempt(
             f"“{label}” cannot be converted to the image's coordinate reference system.",
             lambda: gdal.Transformer(self._target.canvas(), self._native.canvas(), []),
@@ -71,11 +74,7 @@ class Placement:
         """(bands, height, width) on the target grid; NaN where the raster has nothing."""
         if self._offset is not None:
             return self._padded(reader, bands, window.moved(*self._offset))
-        needed = Window.around(moved(self._transformer, window.lattice(9)), margin=3)
-        if self._wraps and needed.width > self._native.width / 2:  # on both sides of the seam
-            needed = needed._replace(column=-3, width=self._native.width + 6)
-        # A rim of nodata around the raster makes its edge behave as any other gap does.
-        needed = needed.within(Window(-3, -3, self._native.width + 6, self._native.height + 6))
+        needed = self._needed(window)
         if not needed.within(self._native.bounds).area:
             return np.full((bands, *window.shape), np.nan)
         if needed.area * bands <= _MOST_NATIVE_VALUES or window.area == 1:
@@ -85,6 +84,18 @@ class Placement:
             rows, columns = part.slices_in(window)
             values[:, rows, columns] = self.read(reader, bands, part)
         return values
+
+    def footprint(self, window: Window) -> Window:
+        """The part of the raster that reading this window takes."""
+        needed = self._needed(window) if self._offset is None else window.moved(*self._offset)
+        return needed.within(self._native.bounds)
+
+    def _needed(self, window: Window) -> Window:
+        needed = Window.around(moved(self._transformer, window.lattice(9)), margin=_RIM)
+        whole = self._native.bounds.grown(_RIM)
+        if self._may_wrap and needed.width > self._native.width / 2:  # both sides of the date line
+            needed = needed._replace(column=whole.column, width=whole.width)
+        return needed.within(whole)
 
     def _join_by_size(self) -> None:
         native, target = self._native, self._target
@@ -108,20 +119,22 @@ class Placement:
         inside = window.within(self._native.bounds)
         if inside == window:
             return reader(window)
-        values = np.full((bands, *window.shape), np.nan)
-        if inside.area:
-            rows, columns = inside.slices_in(window)
-            values[:, rows, columns] = reader(inside)
+        if not inside.area:
+            return np.full((bands, *window.shape), np.nan)
+        found = reader(inside)
+        values = np.full((bands, *window.shape), np.nan, np.result_type(found.dtype, np.float32))
+        rows, columns = inside.slices_in(window)
+        values[:, rows, columns] = found
         return values
 
     def _warp(self, values: Array, needed: Window, window: Window) -> Array:
         values[:, np.isnan(values).any(axis=0)] = np.nan
         source = self._native.crop(needed).canvas(len(values))
-        source.WriteRaster(0, 0, needed.width, needed.height, values.tobytes())
+        source.WriteRaster(0, 0, needed.width, needed.height, values.astype(float).tobytes())
         warped = self._target.crop(window).canvas(len(values))
         # The default approximations depend on the window, and the inspector reads small ones.
         options = ["INIT_DEST=NO_DATA", "UNIFIED_SRC_NODATA=YES", "XSCALE=1", "YSCALE=1"]
-        options += [f"SOURCE_EXTRA={needed.width}"] if self._wraps else []
+        options += [f"SOURCE_EXTRA={needed.width}"] if self._may_wrap else []
         attempt(
             f"“{self._label}” cannot be brought to the image's grid.",
             lambda: gdal.Warp(

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, spans
 from ..runtime.progress import Progress
 from .windows import Readable
 
 MOST_PIXELS = 1_000_000
 _MOST_VALUES = 16_000_000
+_CACHED_SERIALS = 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Pool:
         valid: pixels that every source has.
         wanted: pixels in the area to analyse.
         missing: how many of the wanted each source lacks.
+        gaps: how many of the wanted each band lacks.
     """
 
     values: Array
@@ -35,15 +37,19 @@ class Pool:
     valid: int
     wanted: int
     missing: tuple[int, ...]
+    gaps: tuple[int, ...] = ()
 
 
 def lottery(serials: Array, seed: int) -> Array:
     """A random-looking number for each serial (SplitMix64), whatever the order of reading."""
     mixed = serials.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed ^= mixed >> np.uint64(shift)
-        mixed *= np.uint64(factor)
-    return mixed ^ (mixed >> np.uint64(31))
+    for span in spans(len(mixed), _CACHED_SERIALS):
+        part = mixed[span]
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            part ^= part >> np.uint64(shift)
+            part *= np.uint64(factor)
+        part ^= part >> np.uint64(31)
+    return mixed
 
 
 class Reservoir:
@@ -100,15 +106,18 @@ def read_pool(
     """One pass over the scene. The sample depends on the seed, not on the files' layout."""
     bounds = scene.bounds
     reservoir = Reservoir(min(most, _MOST_VALUES // bands, bounds.area), seed)
+    # The first offer sets the type, and a block may be float32.
+    reservoir.offer(np.empty(0, np.int64), values=np.empty((bands, 0)))
     counts: Array = np.zeros(1, np.int64)
+    gaps = np.zeros(bands, np.int64)
     windows = scene.windows()
     for done, window in enumerate(windows, 1):
         block = scene.read(window)
         reservoir.offer(block.serials(bounds.width), values=block.values)
         counts = counts + np.array([block.count, block.wanted, *block.missing], np.int64)
+        gaps += block.gaps
         progress.advance(done / len(windows))
     kept = reservoir.contents()
     valid, wanted, *missing = counts.tolist()
-    return Pool(
-        kept["values"], *np.divmod(kept["serials"], bounds.width), valid, wanted, tuple(missing)
-    )
+    rows, columns = np.divmod(kept["serials"], bounds.width)
+    return Pool(kept["values"], rows, columns, valid, wanted, tuple(missing), tuple(gaps.tolist()))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,14 +12,16 @@ from osgeo import gdal
 
 from ..arrays import Array
 from ..errors import PixelUQError, require
-from ..parameters.lists import value_ranges
+from ..parameters.lists import Range, value_ranges
 from ..runtime.progress import Progress
-from .files import RasterFile, in_range
-from .fill.find import find_fill
+from .declared import bands_set_aside
+from .files import RasterFile
+from .fill.find import Purpose, find_fill
 from .given import Raster, as_raster
 from .grid import Grid
 from .inputs import MOST_BANDS, Inputs, Source
 from .placement import Placement
+from .quality import QualityMask
 from .reference.shapes import PlacedShapes, has_polygons, rectangle
 from .sources import Part, SourceReader, describe
 from .windows import Block, Window, working_windows
@@ -62,7 +65,28 @@ class Scene:
     def open(self, raster: Raster) -> RasterFile:
         if raster not in self._files:
             self._files[raster] = RasterFile(raster)
+            self._focus(self._files[raster])
         return self._files[raster]
+
+    def _focus(self, file: RasterFile) -> None:
+        """Of a remote raster, only the area to analyse is worth fetching to judge it by."""
+        if self._is_cropped and file.is_remote():
+            needed = Placement(file.grid, self.grid, file.label).footprint(self.bounds)
+            file.focus = needed if needed.area else file.focus
+
+    @property
+    def _is_cropped(self) -> bool:
+        return bool(self.inputs and (self.inputs.mask is not None or self.inputs.extent))
+
+    @property
+    def detects_fill(self) -> bool:
+        return self.inputs is None or self.inputs.detect_fill
+
+    def note_fill(self, progress: Progress, text: str) -> None:
+        """For the log and the report."""
+        if text not in self.fill_notes:
+            self.fill_notes.append(text)
+            progress.warn(text)
 
     @property
     def bounds(self) -> Window:
@@ -82,11 +106,12 @@ class Scene:
 
         It shares this scene's files, and is closed with it.
         """
-        if self.inputs is None or (self.inputs.mask is None and not self.inputs.extent):
+        if self.inputs is None or not self._is_cropped:
             return self
         whole = Scene()
         whole._files, whole.fill_notes = self._files, self.fill_notes
         _set_area(whole, replace(self.inputs, mask=None, extent=None))
+        _set_quality(whole, self.inputs)
         whole.readers = [SourceReader(one.parts, one.source, whole.grid) for one in self.readers]
         return whole
 
@@ -123,25 +148,29 @@ class Scene:
             file.release_cache()
         self._cache_limit = None
 
-    def categorical(self, raster: Raster, declared_nodata: bool = True) -> Mask:
-        """A reader of a raster's first band on this grid, by nearest neighbour."""
+    def categorical(self, raster: Raster, declared_nodata: bool = True, band: int = 1) -> Mask:
+        """A reader of one band's stored values on this grid, by nearest neighbour."""
         file = self.open(raster)
         placement = Placement(file.grid, self.grid, file.label, categorical=True)
         read = file.read if declared_nodata else file.stored
-        return lambda window: placement.read(lambda native: read([1], native), 1, window)[0]
+        return lambda window: placement.read(lambda native: read([band], native), 1, window)[0]
 
 
 def open_scene(inputs: Inputs, progress: Progress, arrange: Arrange | None = None) -> Scene:
     """Open the inputs and settle how to read them."""
     scene = Scene()
     try:
+        _set_area(scene, inputs)
         sources = _choose_bands(scene, inputs)
         sources = arrange(sources) if arrange else sources
-        _set_area(scene, inputs)
         for index, parts in enumerate(sources):
-            parameter = "ADDED_NODATA" if index else "NODATA"
+            purpose, parameter = (
+                (Purpose.ADDED, "ADDED_NODATA") if index else (Purpose.IMAGE, "NODATA")
+            )
             given = value_ranges(inputs.added_nodata if index else inputs.nodata, parameter)
-            scene.readers.append(_reader(scene, parts, given, inputs.detect_fill, progress))
+            scene.readers.append(read_source(scene, parts, progress, purpose, given))
+        if quality := _set_quality(scene, inputs):
+            quality.log_share(scene.windows(), progress)
         scene.release_cache()
     except BaseException:
         scene.close()
@@ -149,15 +178,55 @@ def open_scene(inputs: Inputs, progress: Progress, arrange: Arrange | None = Non
     return scene
 
 
+def read_source(
+    scene: Scene,
+    parts: Sequence[Part],
+    progress: Progress,
+    purpose: Purpose = Purpose.TARGET,
+    given: Sequence[Range] = (),
+) -> SourceReader:
+    """Bands of any kind on the scene's grid, less their fill. The log is told what that takes."""
+    # Placing first refuses a layer of somewhere else before any of it is read.
+    source = SourceReader(parts, describe(parts), scene.grid).source
+    if purpose is Purpose.ADDED and parts[0].file is scene.readers[0].parts[0].file:
+        source = replace(source, name=", ".join(source.bands))
+    fill, doubts = find_fill(parts, given, scene.detects_fill, progress, purpose)
+    if len(fill.empty) == len(source.bands):
+        raise PixelUQError(f"“{source.name}” has no valid pixel: all of it is nodata.")
+    for doubt in doubts:
+        scene.note_fill(progress, doubt)
+    tell = partial(scene.note_fill, progress)
+    reader = SourceReader(parts, replace(source, fill=fill), scene.grid, tell)
+    for part in parts:
+        _log_set_aside(part, progress)
+    for stack, placement in reader.placed:
+        label = ", ".join(dict.fromkeys(f"“{part.file.label}”" for part in stack.parts))
+        if placement.by_size:
+            progress.warn(f"{label}: no common georeferencing, so joined pixel for pixel.")
+        elif placement.resampling:
+            progress.info(f"{label}: brought to the image's grid ({placement.resampling}).")
+    return reader
+
+
+def _log_set_aside(part: Part, progress: Progress) -> None:
+    if part.set_aside:
+        reason = bands_set_aside(part.file.dataset)[part.set_aside[0]]
+        numbers = ", ".join(map(str, part.set_aside))
+        progress.info(f"“{part.file.label}”: left out the bands that {reason} ({numbers}).")
+
+
 def _choose_bands(scene: Scene, inputs: Inputs) -> list[list[Part]]:
     def part(raster: Raster, chosen: Sequence[int] = (), less: Sequence[int] = ()) -> Part:
         file = scene.open(raster)
-        bands = [band for band in chosen or range(1, file.count + 1) if band not in less]
+        bands = [int(band) for band in chosen or range(1, file.count + 1) if band not in less]
         require(len(bands) <= MOST_BANDS, _too_many_bands(file.label))
-        file.require_measurements(bands)
-        bands = [int(band) for band in bands if band not in file.alpha_bands]
+        unwanted = {} if chosen else bands_set_aside(file.dataset)
+        aside = tuple(band for band in bands if band in unwanted)
+        bands = [band for band in bands if band not in unwanted]
+        file.require_image(bands)
+        bands = [band for band in bands if band not in file.alpha_bands]
         require(bands, f"No band of “{file.label}” is left to use. Check BANDS and ADDED_BANDS.")
-        return Part(file, tuple(bands), file.alpha_bands)
+        return Part(file, tuple(bands), file.alpha_bands, aside)
 
     image = as_raster(inputs.image)
     sources = [[part(image, inputs.bands, inputs.added_bands)]]
@@ -177,7 +246,6 @@ def _too_many_bands(label: str) -> str:
 def _set_area(scene: Scene, inputs: Inputs) -> None:
     """The image's grid, cut down to the mask and the extent."""
     image = scene.open(as_raster(inputs.image))
-    scene.inputs = inputs
     areas = [inputs.mask] if inputs.mask is not None else []
     areas += [rectangle(*inputs.extent)] if inputs.extent else []
     window = image.grid.bounds
@@ -191,44 +259,14 @@ def _set_area(scene: Scene, inputs: Inputs) -> None:
         )
     # Without a geotransform a cut-out could not be laid on its source again.
     scene.grid = image.grid.crop(window) if image.grid.transform else image.grid
+    scene.inputs = inputs
+    scene._focus(image)
     scene.masks += [PlacedShapes(shapes, scene.grid).covered for shapes in areas]
-    if inputs.mask_raster is not None:
-        quality = scene.categorical(as_raster(inputs.mask_raster), declared_nodata=False)
-        ranges = value_ranges(inputs.mask_values, "MASK_VALUES")
-
-        def is_clear(window: Window) -> Array:
-            flags = quality(window)
-            return ~np.logical_or.reduce([in_range(flags, low, high) for low, high in ranges])
-
-        scene.masks.append(is_clear)
 
 
-def _reader(
-    scene: Scene,
-    parts: list[Part],
-    given: Sequence[tuple[float, float]],
-    detect: bool,
-    progress: Progress,
-) -> SourceReader:
-    # Placing first refuses a layer of somewhere else before any of it is read.
-    source = SourceReader(parts, describe(parts), scene.grid).source
-    if scene.readers and parts[0].file is scene.readers[0].parts[0].file:
-        source = replace(source, name=", ".join(source.bands))
-    fill, seen, doubts = find_fill(parts, given, detect, progress, is_added=bool(scene.readers))
-    if len(fill.empty) == len(source.bands):
-        raise PixelUQError(f"“{source.name}” has no valid pixel: all of it is nodata.")
-    source = replace(source, fill=fill)
-    if seen := source.zero_fill() + seen:
-        scene.fill_notes.append(f"“{source.name}”: treated as undeclared fill: {'; '.join(seen)}.")
-        progress.info(f"{scene.fill_notes[-1]} If that is data, turn DETECT_FILL off.")
-    for doubt in doubts:
-        scene.fill_notes.append(doubt)
-        progress.warn(doubt)
-    reader = SourceReader(parts, source, scene.grid)
-    for stack, placement in reader.placed:
-        label = ", ".join(f"“{part.file.label}”" for part in stack.parts)
-        if placement.by_size:
-            progress.warn(f"{label}: no common georeferencing, so joined pixel for pixel.")
-        elif placement.resampling:
-            progress.info(f"{label}: brought to the image's grid ({placement.resampling}).")
-    return reader
+def _set_quality(scene: Scene, inputs: Inputs) -> QualityMask | None:
+    if inputs.mask_raster is None:
+        return None
+    quality = QualityMask(scene.open(as_raster(inputs.mask_raster)), inputs, scene.grid)
+    scene.masks.append(quality)
+    return quality

@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from ..arrays import Array
-from .files import RasterFile, in_range
+from ..arrays import Array, lazy
+from ..runtime.progress import Progress
+from .declared import product_offset, valid_range
+from .files import RasterFile, blank, in_range, miniature
 from .grid import Grid
 from .inputs import Fill, Source
 from .placement import Placement
 from .windows import Window
 
+# A copy that was rescaled may keep its original's valid range, which then holds next to nothing.
+_LEAST_IN_RANGE = 0.01
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """Some bands of one file, and those of its bands that are transparency."""
+    """Some bands of one file, those that are transparency, and those that it advises against."""
 
     file: RasterFile
     bands: tuple[int, ...]
     alpha: tuple[int, ...]
+    set_aside: tuple[int, ...] = ()
 
 
 class Stack:
@@ -33,38 +39,80 @@ class Stack:
         self.parts: list[Part] = []
         #: Each band's number within the source.
         self.positions: list[int] = []
+        #: The undeclared fill that has been met, in words.
+        self.met: dict[str, None] = {}
 
-    @property
+    @lazy
     def bands(self) -> list[tuple[RasterFile, int]]:
         return [(part.file, band) for part in self.parts for band in part.bands]
+
+    @property
+    def focus(self) -> Window:
+        return self.parts[0].file.focus
+
+    @lazy
+    def is_photo(self) -> bool:
+        """Whether it is an 8-bit picture, in which black and white are colours."""
+        is_colour = any(part.file.count - len(part.alpha) in (3, 4) for part in self.parts)
+        return is_colour and all(file.bits(band) == 8 for file, band in self.bands)
 
     def stored(self, window: Window) -> Array:
         reads = [part.file.read(part.bands, window, part.alpha) for part in self.parts]
         return reads[0] if len(reads) == 1 else np.concatenate(reads)
 
+    def miniature(self, progress: Progress) -> Array:
+        def read(window: Window) -> Array:
+            progress.advance(0)
+            # Each row of pieces would otherwise keep whole strips of the file in GDAL's cache.
+            if window.column == self.focus.column and window.row != self.focus.row:
+                self.release_cache()
+            return self.stored(window)
+
+        return miniature(read, self.focus, len(self.positions))
+
+    def declared_ranges(self, stored: Array) -> Fill:
+        """The valid ranges that the files declare, if they fit these values of theirs."""
+        valid = []
+        for position, (file, band), values in zip(self.positions, self.bands, stored):
+            if limits := valid_range(file.dataset, band):
+                present = np.count_nonzero(np.nan_to_num(values))
+                if in_range(values, *limits).sum() >= _LEAST_IN_RANGE * present:
+                    valid.append((position, *limits))
+        return Fill(valid=tuple(valid))
+
     def release_cache(self) -> None:
         for part in self.parts:
             part.file.release_cache()
 
-    def read(self, fill: Fill, window: Window) -> Array:
-        values = self.without_fill(fill, self.stored(window))
-        for index, (file, band) in enumerate(self.bands):
-            values[index] = file.true_values(band, values[index])
+    def read(self, fill: Fill, window: Window, offsets: Sequence[float] = ()) -> Array:
+        """True values. `offsets` are the whole source's."""
+        values = self.stored(window)
+        self.remove(fill, values)
+        if any(file.is_scaled(band) for file, band in self.bands):
+            values = values.astype(np.float64, copy=False)
+        for layer, position, (file, band) in zip(values, self.positions, self.bands):
+            if offsets and offsets[position]:
+                layer += offsets[position]
+            if file.is_scaled(band):
+                layer[:] = file.true_values(band, layer)
         return values
 
-    def without_fill(self, fill: Fill, values: Array) -> Array:
+    def remove(self, fill: Fill, values: Array) -> None:
         """Make the fill among stored values NaN, in place."""
-        if fill.all_zero and len(values) > 1:
-            values[:, ~values.any(axis=0)] = np.nan
-        for value in fill.bright:
-            values[:, (values == value).all(axis=0)] = np.nan
+        shared = (0.0,) * (fill.all_zero and len(values) > 1) + fill.shared
+        for value in shared:
+            same = values[0] == value
+            if same.any() and (same := (values == value).all(axis=0)).any():
+                np.copyto(values, np.nan, where=same)
+                if not any(low <= value <= high for low, high in fill.typed):
+                    self.met[f"pixels that are {value:.9g} in every band"] = None
         for position, layer in zip(self.positions, values):
-            if position in fill.zero_bands:
-                layer[layer == 0] = np.nan
-            for target, low, high in fill.ranges:
-                if target == position:
-                    layer[in_range(layer, low, high)] = np.nan
-        return values
+            blank(layer, fill.typed)
+            if limits := fill.valid_ranges.get(position):
+                np.copyto(layer, np.nan, where=~in_range(layer, *limits))
+            for low, high in blank(layer, fill.band_ranges.get(position, ())):
+                words = f"the value {low:.9g}" if low == high else f"values below {high:.9g}"
+                self.met[words] = None
 
 
 def stacks_of(parts: Sequence[Part], skipped: Sequence[int] = ()) -> list[Stack]:
@@ -80,28 +128,41 @@ def stacks_of(parts: Sequence[Part], skipped: Sequence[int] = ()) -> list[Stack]
         start += len(part.bands)
         if kept:
             stack = stacks.setdefault(part.file.grid, Stack(part.file.grid))
-            stack.parts.append(Part(part.file, tuple(kept.values()), part.alpha))
+            stack.parts.append(replace(part, bands=tuple(kept.values())))
             stack.positions += kept
     return list(stacks.values())
 
 
 def describe(parts: Sequence[Part]) -> Source:
     """Name the bands as an analyst would: by description, else by file and number."""
-    names, descriptions = [], []
-    for part in parts:
-        for band in part.bands:
-            label, description = part.file.label, part.file.description(band)
-            names.append(description or (f"{label} band {band}" if part.file.count > 1 else label))
-            descriptions.append(description)
-    return Source(parts[0].file.label, tuple(names), tuple(descriptions))
+    bands = [(part.file, band) for part in parts for band in part.bands]
+    descriptions = tuple(file.description(band) for file, band in bands)
+    names = tuple(
+        description or (f"{file.label} band {band}" if file.count > 1 else file.label)
+        for description, (file, band) in zip(descriptions, bands)
+    )
+    return Source(
+        parts[0].file.label,
+        names,
+        descriptions,
+        files=tuple(file.label for file, _ in bands),
+        offsets=tuple(product_offset(file.dataset.GetRasterBand(band)) for file, band in bands),
+    )
 
 
 class SourceReader:
-    """A source on the grid of the run."""
+    """A source on the grid of the run. `tell` is told of undeclared fill when that is first met."""
 
-    def __init__(self, parts: Sequence[Part], source: Source, grid: Grid) -> None:
-        self.parts, self.source = parts, source
+    def __init__(
+        self,
+        parts: Sequence[Part],
+        source: Source,
+        grid: Grid,
+        tell: Callable[[str], None] | None = None,
+    ) -> None:
+        self.parts, self.source, self._tell = parts, source, tell
         self._peeked: dict[Window, Array] = {}
+        self._told: set[str] = set()
         self.placed = [
             (stack, Placement(stack.grid, grid, stack.parts[0].file.label))
             for stack in stacks_of(parts, source.fill.empty)
@@ -116,8 +177,31 @@ class SourceReader:
         """(bands, height, width) true values; NaN where missing, 0 in an empty band."""
         if window in self._peeked:
             return self._peeked.pop(window)
-        values = np.zeros((len(self.source.bands), *window.shape))
-        for stack, placement in self.placed:
-            reader = partial(stack.read, self.source.fill)
-            values[stack.positions] = placement.read(reader, len(stack.positions), window)
+        reads = [
+            placement.read(
+                partial(stack.read, self.source.fill, offsets=self.source.offsets),
+                len(stack.positions),
+                window,
+            )
+            for stack, placement in self.placed
+        ]
+        self._tell_of_fill()
+        if reads and len(reads[0]) == len(self.source.bands):
+            return reads[0]
+        shape = len(self.source.bands), *window.shape
+        values = np.zeros(shape, np.result_type(np.float32, *(one.dtype for one in reads)))
+        for (stack, _), read in zip(self.placed, reads):
+            values[stack.positions] = read
         return values
+
+    def _tell_of_fill(self) -> None:
+        met = dict.fromkeys(words for stack, _ in self.placed for words in stack.met)
+        if self._tell and (new := [words for words in met if words not in self._told]):
+            self._told.update(new)
+            text = f"“{self.source.name}”: left out as undeclared fill: {'; '.join(new)}."
+            if any(part.file.is_lossy() for part in self.parts):
+                text += (
+                    " Compression has frayed its edge. To remove the fringe too, run Raster ▸ "
+                    "Analysis ▸ Near Black, and add an alpha band."
+                )
+            self._tell(f"{text} If that is data, turn DETECT_FILL off.")

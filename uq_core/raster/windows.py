@@ -11,7 +11,7 @@ from ..arrays import Array
 
 TILE = 256
 
-_GLIMPSE_VALUES = 4_000_000
+_MOST_LENGTHENED = 16
 
 
 class Window(NamedTuple):
@@ -56,20 +56,6 @@ class Window(NamedTuple):
             for column in range(self.column, self.column + self.width, width)
         ]
 
-    def glimpses(self, bands: int) -> list[Window]:
-        """This window if it is small, else a few small ones spread over it."""
-        if self.area * bands <= _GLIMPSE_VALUES:
-            return [self]
-        side = min(TILE, int((_GLIMPSE_VALUES / 16 / bands) ** 0.5))
-        middles = [(2 * step + 1) / 8 for step in range(4)]
-        return [
-            Window(int(x * self.width), int(y * self.height), side, side)
-            .moved(self.column - side // 2, self.row - side // 2)
-            .within(self)
-            for y in middles
-            for x in middles
-        ]
-
     @classmethod
     def around(cls, points: Array, margin: int = 0) -> Window:
         """The smallest window that holds (n, 2) pixel coordinates, widened by a margin."""
@@ -92,9 +78,10 @@ class Block:
 
     Attributes:
         valid: (height, width).
-        values: (bands, valid pixels), row by row, in true units.
+        values: (bands, valid pixels), row by row, in true units; float32 where that is exact.
         wanted: how many of the window's pixels lie in the area to analyse.
         missing: how many of those each source lacks.
+        gaps: (bands,) how many of those each band lacks, or 0 if none lacks any.
     """
 
     window: Window
@@ -102,17 +89,29 @@ class Block:
     values: Array
     wanted: int = 0
     missing: tuple[int, ...] = ()
+    gaps: Array | int = 0
 
     @classmethod
     def of(cls, window: Window, wanted: Array, sources: list[Array]) -> Block:
         """From each source's (bands, height, width) values, NaN where it has none."""
-        present = [np.isfinite(source).all(axis=0) for source in sources]
-        valid = np.logical_and.reduce([wanted, *present])
-        values = np.concatenate(sources).reshape(-1, window.area)
+        valid, count = wanted, int(np.count_nonzero(wanted))
+        missing, gaps = [], []
+        for source in sources:
+            present = np.isfinite(source)
+            if present.all():
+                missing.append(0)
+                gaps += [0] * len(source)
+                continue
+            present &= wanted
+            gaps += [count - np.count_nonzero(band) for band in present]
+            in_all = present.all(axis=0)
+            missing.append(count - int(np.count_nonzero(in_all)))
+            valid = valid & in_all
+        values = sources[0] if len(sources) == 1 else np.concatenate(sources)
+        values = values.reshape(-1, window.area)
         if not valid.all():
-            values = values.compress(valid.ravel(), axis=1)
-        missing = tuple(int(np.count_nonzero(wanted & ~mask)) for mask in present)
-        return cls(window, valid, values, int(np.count_nonzero(wanted)), missing)
+            values = values.take(np.flatnonzero(valid), axis=1)
+        return cls(window, valid, values, count, tuple(missing), np.array(gaps))
 
     @property
     def count(self) -> int:
@@ -120,8 +119,10 @@ class Block:
 
     def serials(self, width: int) -> Array:
         """The valid pixels' numbers in reading order, in a grid of this width."""
-        rows, columns = self.positions()
-        return rows * width + columns
+        column, row, across, down = self.window
+        starts = np.arange(row, row + down, dtype=np.int64) * width
+        serials = starts[:, None] + np.arange(column, column + across)
+        return serials.ravel() if self.count == serials.size else serials[self.valid]
 
     def inside(self, window: Window) -> Array | slice:
         """Which of the valid pixels lie in a part of this block's window."""
@@ -164,4 +165,8 @@ class Readable(Protocol):
 def working_windows(bounds: Window, bands: int, tall: bool = False) -> list[Window]:
     """Whole output tiles, as many to a window as keep its values to a few tens of megabytes."""
     length = TILE * max(1, min(4, 64 // bands))
+    # A window costs much the same however thin, so those of a narrow strip are longer.
+    if (breadth := min(bounds.shape)) < TILE and bounds.area:
+        length *= min(_MOST_LENGTHENED, TILE // breadth)
+        tall = bounds.height > bounds.width
     return bounds.tiles(TILE, length) if tall else bounds.tiles(length, TILE)

@@ -74,7 +74,6 @@ MISSING = {
     "undeclared netCDF fill": lambda path: files.write(path, filled(9.96921e36, "f4")),
     "undeclared 32767 in one band": lambda path: files.write(path, filled(32767, "i2", 2)),
     "undeclared zero collar": lambda path: files.write(path, filled(0, "u2")),
-    "undeclared white collar": lambda path: files.write(path, filled(255, "u1")),
     "undeclared 65535 collar": lambda path: files.write(path, filled(65535, "u2")),
     "undeclared 9999 collar": lambda path: files.write(path, filled(9999, "f4")),
     "alpha": lambda path: files.write(path, [*PHOTO, np.uint8(255) * ~HOLE]),

@@ -1,8 +1,14 @@
-"""Finds fill that a source's files do not declare. Left in, it would become a category."""
+"""Finds fill that a source's files do not declare. Left in, it would become a category.
+
+Losing real ground is the worse error, so there are few rules, and all judge one miniature of each
+grid: markers, a value that all bands share, a collar, and the ragged zeros beside such fill.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
@@ -13,19 +19,31 @@ from ...runtime.progress import Progress
 from ..inputs import Fill
 from ..sources import Part, Stack, stacks_of
 from ..windows import working_windows
-from .bright_collar import bright_border
-from .collar import magnitudes, well_above_zero, zero_borders, zeros_lie_outside
-from .doubts import fill_doubts
-from .markers import finite_values, flat_corners, marker_ranges
+from .markers import marker_ranges
+from .patch import FEWEST_PIXELS, Patch, around, borders, enclosed, thinned
 
-_LARGEST_COLLAR = 0.5
+_GAP = 0.15
+# In a stack of heights the ground is 0 in all, and the lowest trees stand a little above it.
+_GAP_AMONG_HEIGHTS, _MOST_HOLES_AMONG_HEIGHTS = 0.4, 0.3
+_MOST_INSIDE = 0.02
+_BLACK, _WHITES = 0.0, (255.0, 256.0, 65535.0)
+# Landsat's counts begin above this. No height does, even in centimetres.
+_LOWEST_COUNT = 4000
+_RAGGED_PIXELS, _MOST_RAGGED = 8, 0.05
+
+
+class Purpose(Enum):
+    """What a source is for, with the way to declare its fill."""
+
+    IMAGE = "give NODATA={}"
+    ADDED = "give ADDED_NODATA={}"
+    TARGET = "make {} its nodata in Layer Properties ▸ Transparency (NODATA is for the image)"
 
 
 class Found(NamedTuple):
-    """A fill rule, and for the log: the values that it met, and what may be fill besides."""
+    """A fill rule, and warnings of what it keeps though that may be fill."""
 
     fill: Fill
-    seen: list[str]
     doubts: list[str]
 
 
@@ -34,78 +52,142 @@ def find_fill(
     given: Sequence[Range],
     detect: bool,
     progress: Progress,
-    is_added: bool = False,
+    purpose: Purpose = Purpose.TARGET,
 ) -> Found:
-    band_count = sum(len(part.bands) for part in parts)
-    empty = tuple(
-        position
-        for stack in stacks_of(parts)
-        for position in _empty_positions(stack, given, progress)
-    )
-    ranges = tuple((position, low, high) for position in range(band_count) for low, high in given)
-    fill, seen, doubts = Fill(ranges, empty=empty), [], []
-    for stack in stacks_of(parts, empty) if detect else ():
-        glimpses, corners = _glimpses(stack, progress), flat_corners(stack)
-        markers, met = _marker_fill(stack, glimpses, corners)
-        zeros, is_ground = _zero_fill(stack, glimpses, band_count > 1, is_added, progress)
-        border = bright_border(stack, glimpses, progress)
-        bright = Fill(bright=(border.value,)) if border and border.is_fill else Fill()
-        fill = fill | markers | zeros | bright
-        seen += met or [f"pixels that are {value:g} in every band" for value in bright.bright]
-        doubtful = [0.0] * is_ground + ([border.value] if border else [])
-        if any(low < high for _, low, high in markers.ranges):
-            doubts.append(
-                f"“{stack.parts[0].file.label}” was resampled with its fill undeclared, and some "
-                "blended pixels may remain. To be rid of them, set its nodata value and resample "
-                "the original again."
+    """Without `detect`, only what is given or declared is fill."""
+    fill, miniatures = Fill(typed=tuple(given)), {}
+    for stack in stacks_of(parts):
+        miniature = stack.miniature(progress)
+        fill |= stack.declared_ranges(miniature)
+        stack.remove(fill, miniature)
+        if detect and not stack.is_photo:
+            fill |= _markers(stack, miniature)
+            stack.remove(fill, miniature)
+        empty = _empty_positions(stack, fill, miniature, progress)
+        fill |= Fill(empty=empty)
+        miniatures[stack.grid] = miniature[[one not in empty for one in stack.positions]]
+    stacks = {stack: miniatures[stack.grid] for stack in stacks_of(parts, fill.empty) if detect}
+    shared = {stack: _shared(stack, one, purpose, len(stacks)) for stack, one in stacks.items()}
+    doubts: list[str] = []
+    for stack, miniature in stacks.items():
+        # A band alone on its grid shares a value only if the other grids have it too.
+        patches = [
+            patch
+            for patch in shared[stack]
+            if len(miniature) > 1
+            or all(
+                patch.value in [one.value for one in own if one.count] for own in shared.values()
             )
-        doubts += fill_doubts(stack, fill, glimpses, corners, doubtful, is_added)
-    return Found(fill, list(dict.fromkeys(seen)), doubts)
+        ]
+        fill |= _rule(stack, miniature, patches, purpose)
+        stack.remove(fill, miniature)
+        doubts += _doubts(stack, miniature, purpose)
+    return Found(fill, doubts)
 
 
-def _marker_fill(
-    stack: Stack, glimpses: list[Array], corners: list[list[float]]
-) -> tuple[Fill, list[str]]:
-    ranges, met = [], []
-    for index, (position, (file, band)) in enumerate(zip(stack.positions, stack.bands)):
-        images = [one[index] for one in glimpses]
-        for low, high in marker_ranges(images, corners[index], not file.is_unsigned(band)):
-            ranges.append((position, low, high))
-            if low in corners[index] or any(low in image for image in images):
-                met.append(f"the value {low:.10g}")
-    return Fill(tuple(ranges)), met
-
-
-def _zero_fill(
-    stack: Stack, glimpses: list[Array], has_siblings: bool, is_added: bool, progress: Progress
-) -> tuple[Fill, bool]:
-    """The rule for zeros, and whether all-zero pixels on the border are taken for the ground."""
-    count, is_unsigned = (
-        len(stack.positions),
-        all(file.is_unsigned(one) for file, one in stack.bands),
+def _markers(stack: Stack, miniature: Array) -> Fill:
+    return Fill(
+        tuple(
+            (position, low, high)
+            for position, (file, band), values in zip(stack.positions, stack.bands, miniature)
+            for low, high in marker_ranges(values, not file.is_unsigned(band))
+        )
     )
-    # A lone band of signed or real numbers may well be a height, where 0 is the ground.
-    if not has_siblings and not is_unsigned:
-        return Fill(), False
-    in_all, in_each = zero_borders(stack, progress)
-    if not in_each.any():
-        return Fill(), False
-    # Two bands, or an added source of real numbers, are as likely heights as a picture.
-    may_be_heights = count == 2 or (count > 2 and is_added and not is_unsigned)
-    if in_all and may_be_heights and not zeros_lie_outside(magnitudes(glimpses), 0):
-        return Fill(), True
-    # Around a few buildings the ground lies outside the data, as a collar does, but is larger.
-    if is_added and not has_siblings and np.mean(_values(glimpses, 0) == 0) > _LARGEST_COLLAR:
-        return Fill(), well_above_zero(_values(glimpses, 0)) and zeros_lie_outside(glimpses, 0)
-    has_collar = in_all and count > 1
-    zero_bands = tuple(
+
+
+def _shared(stack: Stack, miniature: Array, purpose: Purpose, grids: int) -> list[Patch]:
+    """The values that are fill where every band has them."""
+    # Heights are never left in a sensor's own geometry.
+    is_picture = stack.is_photo or stack.grid.affine is None
+    if len(miniature) == grids == 1 and not (is_picture and purpose is Purpose.IMAGE):
+        return []
+    may_be_heights = purpose is not Purpose.IMAGE or len(miniature) <= 2
+
+    def is_set_apart(patch: Patch) -> bool:
+        if patch.value == 0 and may_be_heights:
+            return patch.gap > _GAP_AMONG_HEIGHTS and patch.inside < _MOST_HOLES_AMONG_HEIGHTS
+        return patch.gap > _GAP and (patch.value == 0 or _is_extreme(patch))
+
+    def is_fill(patch: Patch) -> bool:
+        if patch.value not in (_BLACK, *_WHITES):
+            return is_set_apart(patch)
+        if is_picture and patch.value == _BLACK:
+            return patch.lines_the_border
+        return (not stack.is_photo and is_set_apart(patch)) or _surrounds(patch)
+
+    same = miniature[0][(miniature == miniature[0]).all(axis=0)]
+    values, counts = np.unique(same, return_counts=True)
+    common = [float(values[one]) for one in np.argsort(-counts)[:3] if counts[one] >= FEWEST_PIXELS]
+    # Black counts though the miniature shows none, since a hole is easily missed.
+    return list(filter(is_fill, (Patch(miniature, value) for value in {_BLACK, *common})))
+
+
+def _is_extreme(patch: Patch) -> bool:
+    """Whether the data lie on one side of it, as they do not of a flat grey cover."""
+    above = np.mean((patch.bands > patch.value)[:, patch.data])
+    return bool(min(above, 1 - above) < _MOST_INSIDE)
+
+
+def _surrounds(patch: Patch) -> bool:
+    return patch.lines_the_border and patch.inside <= _MOST_INSIDE and patch.is_sharp
+
+
+def _rule(stack: Stack, miniature: Array, patches: list[Patch], purpose: Purpose) -> Fill:
+    black = next((patch for patch in patches if patch.value == _BLACK), None)
+    beside = around(black.flat, _RAGGED_PIXELS) if black and black.count else None
+    zero_bands = [
         position
-        for index, (position, (file, band)) in enumerate(zip(stack.positions, stack.bands))
-        if (in_all or (in_each[index] and file.is_unsigned(band)))
-        and well_above_zero(_values(glimpses, index))
-        and zeros_lie_outside(glimpses, index, has_collar)
+        for position, (file, band), values in zip(stack.positions, stack.bands, miniature)
+        if (black and len(miniature) == 1)
+        or (beside is not None and _is_ragged(values, beside))
+        or (purpose is not Purpose.TARGET and file.is_unsigned(band) and _borders_counts(values))
+    ]
+    rule = Fill(all_zero=black is not None, zero_bands=tuple(zero_bands))
+    return replace(rule, shared=tuple(patch.value for patch in patches if patch is not black))
+
+
+def _is_ragged(band: Array, beside: Array) -> bool:
+    """Whether a band's zeros are fill beside the others', and not dark pixels or the ground."""
+    patch = Patch(band[None], 0)
+    stray, area = patch.flat & ~beside, np.count_nonzero(patch.data)
+    if stray.any() and (
+        stray.sum() > _MOST_RAGGED * area
+        or (stray & enclosed(patch.data)).sum() > _MOST_INSIDE / 2 * area
+    ):
+        return False
+    return patch.gap > _GAP
+
+
+def _borders_counts(band: Array) -> bool:
+    """Whether 0 is a marker: at the border of counts that begin thousands above it."""
+    if not (band == 0).any() or not len(counts := thinned(band[band > 0])):
+        return False
+    return bool(np.quantile(counts, 0.001) > _LOWEST_COUNT) and _surrounds(Patch(band[None], 0))
+
+
+def _doubts(stack: Stack, miniature: Array, purpose: Purpose) -> Iterator[str]:
+    """Of a flat value that is kept around the data, or of black holes in them."""
+    valid = np.asarray(np.isfinite(miniature).all(axis=0))
+    for (file, _), band in zip(stack.bands, miniature) if valid.any() else ():
+        values, counts = np.unique(np.concatenate(borders(band, valid)), return_counts=True)
+        if counts.max() >= FEWEST_PIXELS and counts.max() > counts.sum() / 20:
+            patch = Patch(np.where(valid, band, np.nan)[None], values[counts.argmax()] + 0.0)
+            if _surrounds(patch):
+                yield _doubt(file.label, patch, "around its data", purpose)
+                return
+    for value in (_BLACK, _WHITES[0]) if len(miniature) > 1 else ():
+        patch = Patch(miniature, value)
+        is_many = patch.count > _MOST_INSIDE * valid.sum()
+        if is_many and (value == _BLACK or patch.lines_the_border) and patch.is_sharp:
+            yield _doubt(stack.parts[0].file.label, patch, "in every band", purpose)
+
+
+def _doubt(label: str, patch: Patch, where: str, purpose: Purpose) -> str:
+    value = f"{patch.value:.9g}"
+    return (
+        f"About {patch.count / patch.valid.sum():.0%} of “{label}” is exactly {value}, {where}. "
+        f"That is kept, as it may be ground or water. If it is fill, {purpose.value.format(value)}."
     )
-    return Fill(all_zero=has_collar, zero_bands=zero_bands), False
 
 
 def dark_bands(parts: Sequence[Part], progress: Progress) -> set[int]:
@@ -113,33 +195,20 @@ def dark_bands(parts: Sequence[Part], progress: Progress) -> set[int]:
     return {
         position
         for stack in stacks_of(parts)
-        for glimpses in [_glimpses(stack, progress)]
-        for index, position in enumerate(stack.positions)
-        if not well_above_zero(_values(glimpses, index))
+        for position, band in zip(stack.positions, stack.miniature(progress))
+        if Patch(band[None], 0).gap <= _GAP
     }
 
 
-def _values(glimpses: list[Array], band: int) -> Array:
-    return finite_values([one[band] for one in glimpses])
-
-
-def _glimpses(stack: Stack, progress: Progress) -> list[Array]:
-    glimpses = []
-    for window in stack.grid.bounds.glimpses(len(stack.positions)):
-        progress.advance(0)
-        glimpses.append(stack.stored(window))
-    return glimpses
-
-
-def _empty_positions(stack: Stack, given: Sequence[Range], progress: Progress) -> list[int]:
-    """Bands with no value anywhere. Most show one at the first glimpse."""
-    fill = Fill(tuple((position, low, high) for position in stack.positions for low, high in given))
-    bounds, count = stack.grid.bounds, len(stack.positions)
-    empty = np.ones(count, bool)
-    for window in (*bounds.glimpses(count), *working_windows(bounds, count)):
+def _empty_positions(
+    stack: Stack, fill: Fill, miniature: Array, progress: Progress
+) -> tuple[int, ...]:
+    """Bands with no value anywhere. Most show one in the miniature."""
+    empty = np.asarray(np.isnan(miniature).all(axis=(1, 2)))
+    for window in working_windows(stack.focus, len(empty)) if empty.any() else ():
         progress.advance(0)
         empty &= np.isnan(stack.read(fill, window)).all(axis=(1, 2))
+        stack.release_cache()
         if not empty.any():
             break
-        stack.release_cache()
-    return [position for position, is_empty in zip(stack.positions, empty) if is_empty]
+    return tuple(position for position, is_empty in zip(stack.positions, empty) if is_empty)

@@ -1,0 +1,80 @@
+"""What a file's metadata says of its bands."""
+
+from __future__ import annotations
+
+import re
+
+from osgeo import gdal
+
+from ..parameters.lists import Range
+
+#: Programs write 1e30 or the float32 extremes as fill, variously rounded. No sensor measures them.
+HUGE = 1e29
+
+_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_OFFSET_TAGS = ("BOA_ADD_OFFSET", "RADIO_ADD_OFFSET")
+# ArcGIS gives any integer raster a table of counts. A quantity has more rows than this.
+_MOST_UNNAMED_CLASSES = 32
+
+
+def readable(text: str | bytes) -> str:
+    """GDAL hands over text that is not UTF-8 as bytes, or with surrogates."""
+    raw = text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
+    return raw.decode(errors="replace")
+
+
+def bands_set_aside(dataset: gdal.Dataset) -> dict[int, str]:
+    """The bands that are not to be used unless asked for, each with the reason."""
+    bands = range(1, dataset.RasterCount + 1)
+    flags = _numbers(dataset, "bbl", "ENVI")
+    if len(flags) == len(bands):
+        aside = {band: "its header lists as bad" for band in bands if not flags[band - 1]}
+    else:
+        # A Sentinel-2 product has maps of haze, vapour, cloud and snow among its bands.
+        handles = {band: dataset.GetRasterBand(band) for band in bands}
+        aside = {
+            band: "are not reflectance"
+            for band, handle in handles.items()
+            if handle.GetMetadataItem("BANDNAME") and not _numbers(handle, "WAVELENGTH")
+        }
+    return aside if len(aside) < len(bands) else {}
+
+
+def valid_range(dataset: gdal.Dataset, band: int) -> Range | None:
+    """Of the stored values, as netCDF, HDF and Sentinel-2 products give it."""
+    handle = dataset.GetRasterBand(band)
+    for owner in (handle, dataset):
+        both = _numbers(owner, "valid_range")
+        low, high = _numbers(owner, "valid_min"), _numbers(owner, "valid_max")
+        if len(both) == 2:
+            return min(both), max(both)
+        if low or high:
+            return min(low, default=-HUGE), max(high, default=HUGE)
+    is_counts = handle.DataType == gdal.GDT_UInt16 and _numbers(handle, "WAVELENGTH")
+    return (1, HUGE) if is_counts and _numbers(dataset, "SPECIAL_VALUE_NODATA") == [0] else None
+
+
+def product_offset(handle: gdal.Band) -> float:
+    """What a product says to add to its stored counts, unless the band's own offset does that."""
+    offsets = [one for tag in _OFFSET_TAGS for one in _numbers(handle, tag)]
+    # A copy in another type has been rescaled, and may have kept the tag.
+    is_counts = handle.DataType == gdal.GDT_UInt16 and not handle.GetOffset()
+    return offsets[0] if offsets and is_counts else 0.0
+
+
+def holds_classes(handle: gdal.Band) -> bool:
+    """Whether it has category names or an attribute table, and not merely a histogram."""
+    if any(handle.GetCategoryNames() or ()):
+        return True
+    table = handle.GetDefaultRAT()
+    columns = range(table.GetColumnCount() if table else 0)
+    if not columns or any(table.GetUsageOfCol(one) == gdal.GFU_Min for one in columns):
+        return False
+    has_names = any(table.GetTypeOfCol(one) == gdal.GFT_String for one in columns)
+    is_histogram = table.GetLinearBinning()[0]
+    return has_names or (not is_histogram and 0 < table.GetRowCount() <= _MOST_UNNAMED_CLASSES)
+
+
+def _numbers(owner: gdal.Dataset | gdal.Band, tag: str, domain: str = "") -> list[float]:
+    text = readable(owner.GetMetadataItem(tag, domain) or "")
+    return [float(number) for number in _NUMBER.findall(text)]

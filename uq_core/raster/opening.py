@@ -1,0 +1,91 @@
+"""Opens a raster, or says why that cannot be done."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+
+from osgeo import gdal
+
+from ..errors import PixelUQError, require, without_secrets
+from .declared import readable
+from .errors import attempt
+from .given import Raster
+
+_MOST_PIXELS = 10**11
+_MOST_LISTED = 20
+_ARCHIVE = re.compile(r"(?:/vsi(?:zip|tar)/)?(.*\.(zip|tar))/?", re.IGNORECASE)
+_RASTER_FILE = re.compile(r".*\.(?:tiff?|jp2|img|vrt|asc|bil|nc)", re.IGNORECASE)
+
+
+def open_dataset(raster: Raster) -> gdal.Dataset:
+    flags = gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR
+    try:
+        dataset = attempt(
+            f"“{raster.label}” cannot be opened as a raster.",
+            lambda: gdal.OpenEx(raster.path, flags, open_options=list(raster.options)),
+            opening=True,
+        )
+    except PixelUQError:
+        if names := _archived_rasters(raster.path):
+            raise _container(raster, names) from None
+        raise
+    try:
+        _require_readable(raster, dataset)
+    except PixelUQError:
+        dataset = None  # or the traceback would hold the file open
+        raise
+    return dataset
+
+
+def require_one_page(raster: Raster, dataset: gdal.Dataset) -> None:
+    """GDAL opens the first page of a TIFF that has several, and would leave out the others."""
+    if dataset.GetDriver().ShortName == "GTiff" and os.path.isfile(raster.path):
+        size = f"({dataset.RasterXSize}P x {dataset.RasterYSize}L"
+        pages = [text.split(" (")[0] for _, text in dataset.GetSubDatasets() if size in text]
+        if len(pages) > 1:
+            raise _container(raster, pages)
+
+
+def _require_readable(raster: Raster, dataset: gdal.Dataset) -> None:
+    count, pixels = dataset.RasterCount, dataset.RasterXSize * dataset.RasterYSize
+    names = [] if count else [readable(name) for name, _ in dataset.GetSubDatasets()]
+    lacking = _lacks_its_end(raster, dataset) if count else False
+    del dataset
+    if not count:
+        common = os.path.commonprefix(names)  # noqa: RUF071 - of text
+        raise _container(raster, [name[common.rfind(":") + 1 :] for name in names])
+    require(
+        pixels <= _MOST_PIXELS,
+        f"“{raster.label}” has more than {_MOST_PIXELS:,} pixels. Clip it first.",
+    )
+    require(not lacking, f"“{raster.label}” is truncated: it is shorter than its header says.")
+
+
+def _lacks_its_end(raster: Raster, dataset: gdal.Dataset) -> bool:
+    """GDAL reads the missing end of an ENVI file as zeros."""
+    if dataset.GetDriver().ShortName != "ENVI" or not os.path.isfile(raster.path):
+        return False
+    header = dataset.GetMetadata("ENVI")
+    bits = gdal.GetDataTypeSize(dataset.GetRasterBand(1).DataType)
+    size = dataset.RasterXSize * dataset.RasterYSize * dataset.RasterCount * bits // 8
+    is_plain = header.get("file_compression", "0") == "0"
+    return is_plain and os.path.getsize(raster.path) < size + int(header.get("header_offset", 0))
+
+
+def _archived_rasters(path: str) -> list[str]:
+    archive = _ARCHIVE.fullmatch(path)
+    if not archive or not os.path.isfile(archive[1]):
+        return []
+    names = gdal.ReadDirRecursive(f"/vsi{archive[2].lower()}/{archive[1]}") or ()
+    return list(filter(_RASTER_FILE.fullmatch, map(readable, names)))
+
+
+def _container(raster: Raster, names: Sequence[str]) -> PixelUQError:
+    listed = without_secrets(", ".join(names[:_MOST_LISTED])) or "none that GDAL can read"
+    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return PixelUQError(
+        f"“{raster.label}” is a container of rasters ({listed}{more}). "
+        "Add the one that you want as a layer, and choose that."
+    )
