@@ -25,6 +25,10 @@ class _Legend(QgsMapLayerLegend):
         return rows
 
 
+# Once Python drops a legend, QGIS shows it empty.
+_in_use: list[_Legend] = []
+
+
 def give_legend(faded: QgsRasterLayer, category: QgsRasterLayer | None) -> None:
     """The classes as the category map has them now, and what white means."""
     classes = palette_entries(category).values()
@@ -40,9 +44,8 @@ def install_legends(layers: Iterable[QgsMapLayer]) -> None:
     """A project stores the entries, but not the object that shows them."""
     for layer in layers:
         if layer.customProperty(_ENTRIES):
-            layer.setLegend(legend := _Legend())
-            # Else its Python half would go with this passing wrapper of the layer.
-            sip.transferto(legend, None)
+            _in_use[:] = [*(one for one in _in_use if not sip.isdeleted(one)), _Legend()]
+            layer.setLegend(_in_use[-1])
 
 
 def remove_legends(layers: Iterable[QgsMapLayer]) -> None:

@@ -210,6 +210,7 @@ class CategoriesController:
             self._tasks.warn("Type a name for at least one category, then press Apply.")
             return
         self._show_all()
-        names = [f"{code}={name}" for code, name in zip(legend.codes, legend.names)]
+        escaped = (name.replace('"', '""') for name in legend.names)
+        names = [f'{code}="{name}"' for code, name in zip(legend.codes, escaped)]
         parameters: dict[str, Any] = {"RESULT": run.layer.id(), "NAMES": names, **like_run(run)}
         self._tasks.run("Naming", "nameclasses", parameters, self._current.succeeding(run))
