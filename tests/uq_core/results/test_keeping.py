@@ -8,7 +8,9 @@ from support import ROOT, files
 from support.scenes import quick
 
 import uq_core
+from uq_core.raster.given import Raster
 from uq_core.results.keeping import keep_run
+from uq_core.results.result import Result
 
 
 @pytest.fixture
@@ -50,7 +52,7 @@ def test_a_temporary_source_comes_along_even_as_a_vrt_of_others(own_town, tmp_pa
 def test_a_model_beside_a_released_result_comes_along(tmp_path):
     released = shutil.copytree(ROOT / "tests/released/format-1", tmp_path / "released")
     [kept] = keep_run({str(released / "process.tif"): "p"}, tmp_path / "kept").values()
-    assert uq_core.load_model(kept).is_supervised
+    assert Result(Raster(kept)).model.is_supervised
 
 
 def test_nothing_is_replaced_and_a_lost_source_does_not_stop_it(own_town, tmp_path):
