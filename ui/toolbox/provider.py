@@ -8,6 +8,7 @@ from qgis.PyQt.QtGui import QIcon
 from .. import icon, icon_path
 from .algorithms.apply import Apply
 from .algorithms.areas import Areas
+from .algorithms.assess import Assess
 from .algorithms.choose_categories import ChooseCategories
 from .algorithms.classify import Classify
 from .algorithms.name_classes import NameClasses
@@ -19,9 +20,10 @@ from .algorithms.source_effect import SourceEffect
 from .algorithms.supervised_classify import SupervisedClassify
 from .algorithms.trusted_map import TrustedMap
 
+#: In the order of the work, which the Raster menu follows.
 ALGORITHMS = (
-    Classify,
     ChooseCategories,
+    Classify,
     SupervisedClassify,
     Regress,
     Apply,
@@ -29,9 +31,10 @@ ALGORITHMS = (
     SourceEffect,
     RankSources,
     NameClasses,
-    TrustedMap,
     Areas,
     ReviewPoints,
+    Assess,
+    TrustedMap,
 )
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from ..errors import require
 from ..mapping.areas import AreaTotals
-from ..mapping.runner import run_windows
 from ..raster.given import RasterLike
 from ..raster.reference.given import Shapes
 from ..results.finding import Whereabouts
 from ..results.outcome import Outcome
+from ..results.used_map import UsedMap
 from ..results.workspace import running
+from ..runtime.progress import Progress
 from ..runtime.workers import Runtime
 
 _MOST_ZONES = 1_000_000
@@ -20,32 +21,35 @@ def areas(
     zones: Shapes | None = None,
     whereabouts: Whereabouts = Whereabouts(),
     runtime: Runtime = Runtime(),
+    *,
+    exact: bool = False,
 ) -> Outcome:
-    """TABLE: a row for each category, in each zone. A zone is named by its value, or its number."""
+    """TABLE: a row for each class of any class raster, in each zone, which its value names."""
     require(zones is None or isinstance(zones, Shapes), "Give the zones as read_shapes(path).")
     count = len(zones.geometries) if zones else 1
     require(0 < count <= _MOST_ZONES, f"ZONES has {count:,} features; give 1 to {_MOST_ZONES:,}.")
     with running(runtime, {}) as job:
-        source = job.open_result(result, whereabouts)
-        scene, label = source.scene, source.result.label
-        totals = AreaTotals(source.model.legend, scene.grid, zones)
+        counting, measuring = job.progress.split(1, 3)
+        with UsedMap(job, result, whereabouts, counting, exact) as used:
+            totals = used.with_doubt_if_found(lambda: _totals(used, zones, measuring))
         if totals.unit == "px":
-            job.progress.warn(f"“{label}” has no CRS, so areas are in pixels.")
-        windows, edited = list(filter(totals.needs, source.windows())), 0
-        needed, progress = (
-            ("category", "confident", "probabilities"),
-            job.progress.begin("Measuring"),
-        )
-        for block, _, measures, _ in run_windows(
-            source, needed, job.workers, progress, windows=windows
-        ):
-            totals.add(block, measures["category"], measures["confident"])
-            edited += scene.count_edits(block, measures["probabilities"])
-        require(totals.pixels.any(), f"No valid pixel of “{label}” lies in the zones.")
-        require(
-            not edited,
-            f"“{label}” has been edited in {edited:,} pixels, so its model's areas are not its "
-            "own. Measure it with QGIS's Raster layer unique values report.",
-        )
+            job.progress.warn(f"“{used.label}” has no CRS, so areas are in pixels.")
+        require(totals.pixels.any(), f"No valid pixel of “{used.label}” lies in the zones.")
         job.progress.info(f"Total: {totals.area.sum():,.4f} {totals.unit}.")
-        return Outcome({"TABLE": totals.table()}, source.model)
+        measuring.advance(1)
+        return Outcome({"TABLE": totals.table()}, used.model)
+
+
+def _totals(used: UsedMap, zones: Shapes | None, progress: Progress) -> AreaTotals:
+    totals = AreaTotals(used.legend, used.grid, zones)
+    if zones is None:
+        totals.add_whole(used.census(progress, by_doubt=True))
+        return totals
+    windows, progress = totals.windows(used.windows()), progress.begin("Measuring")
+    if used.knows_doubt:
+        mapped = used.measured(("category", "confident"), progress, windows=windows)
+    else:
+        mapped = used.answers(progress, windows)
+    for block, _, measures, _ in mapped:
+        totals.add(block, measures["category"], measures.get("confident"))
+    return totals

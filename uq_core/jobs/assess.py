@@ -20,7 +20,7 @@ from ..stats.assessment.estimates import assessment_of
 
 
 def assess(
-    map: RasterLike,  # noqa: A002 - the twin of the parameter MAP
+    map: RasterLike,
     sample: SampleLike,
     outputs: Destinations | None = None,
     strata: RasterLike | None = None,

@@ -4,17 +4,24 @@ from __future__ import annotations
 
 from ..arrays import Array
 from ..errors import require
-from ..mapping.picking import most_uncertain, stratified
-from ..mapping.points import point_table
-from ..mapping.runner import run_windows
+from ..mapping.picking import MARGIN, most_uncertain
+from ..mapping.points import design_columns, measure_columns, point_table
+from ..model.point_style import point_style
 from ..parameters.mixtures import SEED
-from ..parameters.using import CONFIDENT, COUNT, SPACING, STRATEGY, Strategy
-from ..raster.geodesy import PixelAreas
+from ..parameters.using import COUNT, SPACING, STRATEGY, Strategy
 from ..raster.given import RasterLike
+from ..raster.reference import sample_fields as fields
+from ..report.assessment import expected_interval
+from ..results.at_points import Found, described_at
+from ..results.drawing import draw_sample
 from ..results.finding import Whereabouts
-from ..results.outcome import Outcome
+from ..results.outcome import Layer, Outcome
+from ..results.used_map import UsedMap
 from ..results.workspace import running
+from ..runtime.progress import Progress
 from ..runtime.workers import Runtime
+
+_TITLES = {fields.RANDOM: "Sample to label", fields.UNCERTAIN: "Uncertain places"}
 
 
 def review_points(
@@ -25,41 +32,60 @@ def review_points(
     seed: int = SEED.default,
     whereabouts: Whereabouts = Whereabouts(),
     runtime: Runtime = Runtime(),
+    *,
+    exact: bool = False,
 ) -> Outcome:
-    """OUTPUT: a table of points, each with its measures and band values.
+    """OUTPUT: a table of points, each with an empty `reference`, its measures and band values.
 
     Args:
+        result: a raster of a run or, for a random sample, any class raster.
         spacing: the least distance between uncertain places, in pixels; 0 suits it to the scene.
     """
-    count, strategy, spacing = (
-        COUNT.checked(count),
-        STRATEGY.checked(strategy),
-        SPACING.checked(spacing),
-    )
+    count, strategy = COUNT.checked(count), STRATEGY.checked(strategy)
+    spacing, seed = SPACING.checked(spacing), SEED.checked(seed)
     with running(runtime, {}) as job:
-        source = job.open_result(result, whereabouts)
-        scene, model = source.scene, source.model
-        searching, describing = job.progress.split(9, 1)
-        needed = model.subject.answer, model.subject.doubt
-        windows = run_windows(source, needed, job.workers, searching.begin("Searching"))
-        extra: dict[str, Array] = {}
-        if strategy == Strategy.STRATIFIED:
-            pixels, strata, weights = stratified(model, windows, scene.bounds, count, seed)
-            extra = {"stratum": strata + 1, "weight": weights}
-            if (areas := PixelAreas(scene.grid)).unit == "ha":
-                extra["weight_ha"] = weights * areas.at(pixels)
-        else:
-            pixels = most_uncertain(model, windows, scene.bounds, count, spacing)
-        require(
-            len(pixels), f"“{scene.result.label}” has no valid pixel that is away from its edges."
-        )
+        counting, picking = job.progress.split(1, 5)
+        with UsedMap(job, result, whereabouts, counting, exact) as used:
+            if strategy == Strategy.MOST_UNCERTAIN:
+                design, sizes = fields.UNCERTAIN, {}
+                pixels, found = _uncertain_places(used, count, spacing, picking)
+            else:
+                by_doubt = strategy == Strategy.FOR_ASSESSMENT
+                pixels, strata, found, plan, census = used.with_doubt_if_found(
+                    lambda: draw_sample(used, count, by_doubt, seed, picking)
+                )
+                design, sizes = fields.RANDOM, design_columns(plan, strata, used.areas, pixels)
+                if not used.subject.continuous:
+                    job.progress.info(expected_interval(plan, census, used.areas.unit))
         if len(pixels) < count:
             job.progress.warn(f"There is room for only {len(pixels):,} of the {count:,} points.")
-        table = point_table(model, source, scene.grid, pixels, extra, job.workers, describing)
-        confident = sum(row.get("confidence", 0) >= CONFIDENT for row in table.records())
-        if confident and strategy == Strategy.MOST_UNCERTAIN:
-            job.progress.info(
-                f"{confident:,} of the points are confident: the map has too few doubtful patches "
-                "in some category, as edges do not count. The most doubtful come first."
-            )
-        return Outcome({"OUTPUT": table}, model)
+        model = used.model
+        legend = model.legend if model and not model.subject.continuous else None
+        told = measure_columns(used.subject, found.measures, legend) | sizes
+        table = point_table(used.grid, pixels, design, told, found.values)
+        style = point_style(table.columns, told if design == fields.RANDOM else ())
+        picking.advance(1)
+        layer = Layer(f"{_TITLES[design]} · {used.label}", style)
+        return Outcome({"OUTPUT": table}, model, {"OUTPUT": layer})
+
+
+def _uncertain_places(
+    used: UsedMap, count: int, spacing: float, progress: Progress
+) -> tuple[Array, Found]:
+    require(
+        used.knows_doubt,
+        f"“{used.label}” is a plain class map, which does not say where it is uncertain. Choose a "
+        "raster that PixelUQ wrote, or set STRATEGY to a random sample.",
+    )
+    searching, spreading, describing = progress.split(8, 1, 1)
+    subject = used.subject
+    windows = used.measured((subject.answer, subject.doubt), searching.begin("Searching"), MARGIN)
+    pixels = most_uncertain(subject, windows, used.grid.bounds, count, spacing, spreading)
+    require(len(pixels), f"“{used.label}” has no valid pixel that is away from its edges.")
+    found = described_at(used, pixels, describing)
+    if not subject.continuous and (confident := found.measures["confident"].sum()):
+        progress.info(
+            f"{confident:,} of the points are confident: the map has too few doubtful patches "
+            "in some category, as edges do not count. The most doubtful come first."
+        )
+    return pixels, found

@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
-from ..errors import require
-from ..mapping.outputs import TRUSTED
-from ..mapping.runner import Mapped, run_windows
-from ..parameters.using import MIN_CONFIDENCE
-from ..raster.given import RasterLike
+from ..errors import PixelUQError, require
+from ..mapping.census import measure_of, sizes_of
+from ..mapping.outputs import TRUSTED, Role
+from ..mapping.trusting import Trusting
+from ..parameters.using import MIN_ACCURACY, MIN_CONFIDENCE
+from ..raster.given import RasterLike, as_raster
+from ..raster.reference.sample_fields import REFERENCE
+from ..results.at_points import measures_at
 from ..results.finding import Whereabouts
 from ..results.outcome import Outcome
+from ..results.result import Result
+from ..results.sample import Sample, SampleLike, read_sample
+from ..results.used_map import UsedMap, part_of
 from ..results.workspace import running
 from ..results.writer import ResultWriter
+from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
-from ..stats.novelty import NOVEL
-from ..wording import percent
+from ..stats.assessment.promise import promise_of
+
+_MEASURES = ("category", "confidence", "confident", "novel")
 
 
 def trusted_map(
@@ -25,41 +34,74 @@ def trusted_map(
     min_confidence: float = MIN_CONFIDENCE.default,
     whereabouts: Whereabouts = Whereabouts(),
     runtime: Runtime = Runtime(),
+    *,
+    sample: SampleLike | None = None,
+    field: str = REFERENCE,
+    min_accuracy: float = MIN_ACCURACY.default,
+    exact: bool = False,
 ) -> Outcome:
-    """OUTPUT: the categories where the pixel is confident and not novel, else nodata."""
-    min_confidence = MIN_CONFIDENCE.checked(min_confidence)
+    """OUTPUT: the classes where the pixel is confident and not novel, else nodata.
+
+    Args:
+        sample: labelled random points, as for `assess`. With them the THRESHOLD of confidence is
+            the lowest at which the kept part is `min_accuracy` right, with 95% confidence.
+    """
+    threshold, min_accuracy = (
+        MIN_CONFIDENCE.checked(min_confidence),
+        MIN_ACCURACY.checked(min_accuracy),
+    )
     require(outputs.get(TRUSTED.name), "Give a path for OUTPUT.")
     with running(runtime, outputs, [TRUSTED.name]) as job:
-        source = job.open_result(result, whereabouts)
-        scene, noun = source.scene, source.model.legend.noun
-        needed = ("category", "confidence", "novelty")
-        mapping, finishing = job.progress.split(30, 1)
-        valid = doubtful = kept = 0
-        with ResultWriter(scene.model, scene, [TRUSTED], job.staging) as writer:
-            windows = run_windows(source, needed, job.workers, mapping.begin("Mapping"))
-            for block, features, measures, core in windows:
-                confident = measures["confidence"] >= min_confidence
-                trusted = confident & (measures["novelty"] <= NOVEL)
-                part = replace(
-                    block, valid=block.image(trusted, 0), values=block.values[:, trusted]
-                )
-                writer.add(
-                    Mapped(
-                        part,
-                        features[:, trusted],
-                        {"category": measures["category"][trusted]},
-                        core,
-                    )
-                )
-                valid += len(trusted)
-                doubtful += int((~confident).sum())
-                kept += int(trusted.sum())
-            layers = writer.finish(finishing, scene.result.locator.run)
-        require(valid, f"“{scene.result.label}” has no valid pixel.")
-        job.progress.info(
-            f"Kept {percent(kept / valid)} of the area. Dropped: {percent(doubtful / valid)} whose "
-            f"{noun} has a probability below {min_confidence:g}, and another "
-            f"{percent((valid - doubtful - kept) / valid)} unlike the pixels that were fitted."
+        given = Result(as_raster(result)).output
+        checking, choosing, mapping, finishing = job.progress.split(
+            3, 0 if sample is None else 3, 30, 1
         )
+        with UsedMap(job, result, whereabouts, checking, exact) as used:
+            used.require_unedited(checking)
+            if sample is not None:
+                points = read_sample(job, used, sample, field, None, choosing)
+                threshold = _promised_threshold(used, points, min_accuracy, choosing)
+            source, trusting = used.source, Trusting(used.legend, threshold)
+            model = replace(source.model, predictor=source.predictor, subject=used.legend)
+            output, filed_as = TRUSTED, ""
+            if given.role is Role.MAP_WITHOUT_ADDED:
+                output = replace(given, name=TRUSTED.name, title=f"trusted {given.title}")
+                filed_as = given.name
+            with ResultWriter(model, source.scene, [output], job.staging) as writer:
+                for mapped in used.measured(_MEASURES, mapping.begin("Mapping")):
+                    kept = trusting.add(mapped.measures, sizes_of(used.areas, mapped.block))
+                    measures = {
+                        measure_of(given, name): mapped.measures[name] for name in _MEASURES[:3]
+                    }
+                    writer.add(part_of(mapped._replace(measures=measures), kept))
+                layers = writer.finish(finishing, source.result.locator.run, filed_as)
+        for line in trusting.findings():
+            job.progress.info(line)
         finishing.advance(1)
-        return Outcome({**job.staging.commit(), "TRUSTED_SHARE": kept / valid}, scene.model, layers)
+        numbers = {"TRUSTED_SHARE": trusting.kept_share, "THRESHOLD": threshold}
+        return Outcome({**job.staging.commit(), **numbers}, model, layers)
+
+
+def _promised_threshold(
+    used: UsedMap, points: Sample, accuracy: float, progress: Progress
+) -> float:
+    on_map = points.mapped >= 0
+    found = measures_at(used, points.pixels[on_map], ("confidence", "novel"), progress).measures
+    right, familiar = (points.mapped == points.truth)[on_map], ~found["novel"]
+    weights = points.design.weights[on_map]
+    promise = promise_of(
+        found["confidence"][familiar], right[familiar], weights[familiar], accuracy
+    )
+    for note in points.notes:
+        progress.warn(note)
+    if promise.threshold is None:
+        raise PixelUQError(
+            f"The {len(right):,} labelled points of “{points.name}” cannot promise that any part of "
+            f"“{used.label}” is {accuracy:.1%} right. Lower MIN_ACCURACY to "
+            f"{math.floor(100 * promise.most) / 100:g}, or label more points."
+        )
+    progress.info(
+        f"With 95% confidence, the kept part is at least {accuracy:.1%} right. The sample, which "
+        f"chose it and so flatters it a little, puts it at {promise.accuracy:.1%}."
+    )
+    return promise.threshold

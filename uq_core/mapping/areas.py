@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -14,10 +15,14 @@ from ..raster.reference.given import Shapes
 from ..raster.reference.shapes import PlacedShapes
 from ..raster.windows import Block, Window
 from ..tables import Table
+from .census import Census, sizes_of
 
 
 class AreaTotals:
-    """`pixels`, `area` and `confident` are (zones, classes). Zones may overlap."""
+    """`pixels`, `area` and `confident` are (zones, classes). Zones may overlap.
+
+    `confident` is NaN for a map whose confidence is not known.
+    """
 
     def __init__(self, legend: Legend, grid: Grid, zones: Shapes | None) -> None:
         self._legend, self._zones, self._areas = legend, zones, PixelAreas(grid)
@@ -27,18 +32,35 @@ class AreaTotals:
         self.pixels = np.zeros(shape, np.int64)
         self.area, self.confident = np.zeros(shape), np.zeros(shape)
 
-    def needs(self, window: Window) -> bool:
-        return self._placed is None or len(self._placed.near(window)) > 0
+    def windows(self, windows: Iterable[Window]) -> list[Window]:
+        """The parts of these that the zones reach."""
+        placed = self._placed
+        if placed is None:
+            return list(windows)
+        parts = []
+        for window in windows:
+            boxes = [placed.box(zone) for zone in placed.near(window).tolist()]
+            corners = [(box.column, box.row) for box in boxes]
+            corners += [(box.column + box.width, box.row + box.height) for box in boxes]
+            parts.append(Window.around(np.reshape(corners, (-1, 2))).within(window))
+        return [part for part in parts if part.area]
 
-    def add(self, block: Block, classes: Array, confident: Array) -> None:
+    def add(self, block: Block, classes: Array, confident: Array | None) -> None:
         """The valid pixels' (n,) positions in the legend, and whether each is confident."""
-        sizes, count = self._areas.of_window(block.window)[block.valid], len(self._legend.codes)
+        sizes, count = sizes_of(self._areas, block), len(self._legend.codes)
         for zone, own in self._members(block):
             self.pixels[zone] += np.bincount(classes[own], None, count)
             self.area[zone] += np.bincount(classes[own], sizes[own], count)
-            self.confident[zone] += np.bincount(
-                classes[own], np.where(confident[own], sizes[own], 0), count
-            )
+            if confident is not None:
+                sure = np.where(confident[own], sizes[own], 0)
+                self.confident[zone] += np.bincount(classes[own], sure, count)
+        if confident is None and not np.isnan(self.confident[0, 0]):
+            self.confident[:] = np.nan
+
+    def add_whole(self, census: Census) -> None:
+        """Instead of `add`, where there are no zones."""
+        self.pixels[0], self.area[0] = census.pixels.sum(axis=1), census.area.sum(axis=1)
+        self.confident[0] = census.confident_area if census.knows_doubt else np.nan
 
     def table(self) -> Table:
         zones, legend = self._zones, self._legend
@@ -53,9 +75,7 @@ class AreaTotals:
             zone = [str(index + 1 if value is None else value)] if zones else []
             amounts = zip(area / (area.sum() or 1), area, confident)
             for code, name, count, amount in zip(legend.codes, legend.names, pixels, amounts):
-                rows.append(
-                    (*zone, code, name, int(count), *(float(f"{one:.9g}") for one in amount))
-                )
+                rows.append((*zone, code, name, int(count), *map(cell, amount)))
         return Table(columns, rows)
 
     def _members(self, block: Block) -> Iterator[tuple[int, Array | slice]]:
@@ -69,3 +89,8 @@ class AreaTotals:
             if box.area:
                 inside = numbers[box.slices_in(block.window)][self._placed.covered(box, [zone])]
                 yield zone, inside[inside >= 0]
+
+
+def cell(value: float) -> float | None:
+    """A number for a table, without the noise of its last digits."""
+    return None if math.isnan(value) else float(f"{value:.9g}")

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 from ..arrays import Array
 from ..model.subject import Legend
 from ..stats.assessment.estimates import Assessment, Estimate
 from ..tables import Table
+from .areas import cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +27,18 @@ class Assessed:
 
     def table(self) -> Table:
         found, legend = self.assessment, self.legend
-        areas = [f"{name}_{self.unit}" for name in ("mapped", "estimated", "standard_error", "low", "high")]
+        areas = [
+            f"{name}_{self.unit}"
+            for name in ("mapped", "estimated", "standard_error", "low", "high")
+        ]
         accuracies = [
-            f"{whose}_accuracy{end}" for whose in ("users", "producers") for end in ("", "_low", "_high")
+            f"{whose}_accuracy{end}"
+            for whose in ("users", "producers")
+            for end in ("", "_low", "_high")
         ]
         columns = {"category": int, "name": str, **dict.fromkeys(areas + accuracies, float)}
         rows = [
-            (code, name, *map(_cell, (mapped, *area, *_with_ends(users), *_with_ends(producers))))
+            (code, name, *map(cell, (mapped, *area, *_with_ends(users), *_with_ends(producers))))
             for code, name, mapped, area, users, producers in zip(
                 legend.codes, legend.names, self.mapped, self.areas, found.users, found.producers
             )
@@ -45,7 +50,7 @@ class Assessed:
         legend = self.legend
         truths = [f"ref_{code}".replace("-", "minus") for code in legend.codes]
         rows = [
-            (code, name, *map(_cell, shares))
+            (code, name, *map(cell, shares))
             for code, name, shares in zip(legend.codes, legend.names, self.assessment.matrix)
         ]
         return Table({"category": int, "name": str, **dict.fromkeys(truths, float)}, rows)
@@ -53,7 +58,3 @@ class Assessed:
 
 def _with_ends(estimate: Estimate) -> tuple[float, float, float]:
     return estimate.value, estimate.low, estimate.high
-
-
-def _cell(value: float) -> float | None:
-    return None if math.isnan(value) else float(f"{value:.9g}")

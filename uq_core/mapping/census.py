@@ -71,8 +71,8 @@ class Census:
     def add(self, classes: Array, levels: Array | int, sizes: Array) -> None:
         """Some pixels' (n,) places in the legend, levels and areas."""
         cells = classes.astype(np.intp) * self.pixels.shape[1] + levels
-        self.pixels.flat += np.bincount(cells, None, self.pixels.size)
-        self.area.flat += np.bincount(cells, sizes, self.area.size)
+        for totals, amounts in ((self.pixels, None), (self.area, sizes)):
+            totals += np.bincount(cells, amounts, totals.size).reshape(totals.shape)
 
 
 def sizes_of(areas: PixelAreas, block: Block) -> Array:

@@ -36,21 +36,28 @@ class Strata(NamedTuple):
     hectares: float | None = None
 
 
-def own_strata(sample: Shapes) -> Strata | None:
+def own_strata(sample: Shapes, map_pixels: int) -> Strata | None:
     """Those that review points carry. The first release's have only weights, which add up to it."""
     labels = [tidy(one) for one in sample.column(fields.STRATUM) or ()]
-    wanted = fields.STRATUM_HECTARES, fields.STRATUM_PIXELS, fields.WEIGHT_HECTARES, fields.WEIGHT_PIXELS
+    wanted = (
+        fields.STRATUM_HECTARES,
+        fields.STRATUM_PIXELS,
+        fields.WEIGHT_HECTARES,
+        fields.WEIGHT_PIXELS,
+    )
     field = next((name for name in wanted if sample.column(name)), None)
     if not any(labels) or field is None:
         return None
     amounts = as_numbers(sample.column(field) or (), field)
     # A point that was added by hand has no stratum.
     drawn = np.array([bool(one) for one in labels]) & (amounts > 0)
+    if field == fields.WEIGHT_PIXELS and amounts[drawn].sum() < map_pixels / 2:
+        return None  # Another tool's weight, which counts no pixels.
     require(drawn.any(), f"“{field}” of “{sample.label}” holds no size of a stratum.")
     numbers, inverse = np.unique(np.array(labels)[drawn], return_inverse=True)
     sizes = np.bincount(inverse, amounts[drawn])
     if field in (fields.STRATUM_HECTARES, fields.STRATUM_PIXELS):
-        sizes /= np.bincount(inverse)
+        sizes = sizes / np.bincount(inverse)
         require(
             np.allclose(amounts[drawn], sizes[inverse], 1e-3),
             f"Points of one stratum of “{sample.label}” give it different sizes, so they come from "
@@ -87,23 +94,25 @@ def design_of(
     A point off the map counts without a label, as it tells how much of its stratum is mapped.
     `sizes` are the areas of the points' pixels, since pixels were drawn, and not hectares.
     """
-    drawn, count = strata.of_points >= 0, len(strata.sizes)
+    drawn, count = (strata.of_points >= 0) & (sizes > 0), len(strata.sizes)
 
     def total(chosen: Array, amounts: Array | None = None) -> Array:
         chosen = chosen & drawn
-        return np.bincount(strata.of_points[chosen], None if amounts is None else amounts[chosen], count)
+        return np.bincount(
+            strata.of_points[chosen], None if amounts is None else amounts[chosen], count
+        )
 
     useful, whole = on_map & labelled, total(drawn, sizes)
     mapped_share = np.divide(total(on_map, sizes), whole, np.ones(count), where=whole > 0)
     mapped = strata.sizes * mapped_share
-    thin = (total(useful) < _FEWEST_LABELS) & (mapped > 0)
-    # Where the map's edge leaves a stratum one point, the others still tell its variance.
-    thin &= (total(useful) == 0) | (total(useful) + total(~on_map) < _FEWEST_LABELS)
+    # Where the map's edge leaves a stratum one point, those beyond still tell its variance.
+    is_complete = (total(useful) == total(on_map)) & (total(drawn) >= _FEWEST_LABELS)
+    thin = (total(useful) < _FEWEST_LABELS) & (mapped > 0) & ~is_complete
     require(
         mapped[thin].sum() < _NEGLIGIBLE_SHARE * mapped.sum(),
         _too_thin(sample, strata, thin, total(useful), on_map & ~labelled),
     )
-    counted = drawn & (useful | ~on_map) & (sizes > 0)
+    counted = drawn & (useful | ~on_map)
     own = strata.of_points[counted]
     scale = np.divide(mapped, total(useful, sizes), np.zeros(count), where=total(useful, sizes) > 0)
     weights = sizes[counted] * np.where(on_map[counted], scale[own], strata.sizes[own] / whole[own])

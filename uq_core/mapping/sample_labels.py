@@ -36,7 +36,9 @@ class Matched(NamedTuple):
     slips: Counter[str]
 
 
-def matched(sample: Shapes, own: Legend, names: dict[int, str], mapped: Array, label: str) -> Matched:
+def matched(
+    sample: Shapes, own: Legend, names: dict[int, str], mapped: Array, label: str
+) -> Matched:
     """`names` are those that the map declares, and `mapped` each point's place in its legend."""
     names = names or _names_from_points(sample, own, mapped)
     names = {code: f"Class {code}" for code in own.codes} | names
@@ -95,7 +97,9 @@ def _codes_of(
             own = int(number)
             code = named(classes.names.get(own, ""))
             if code is None:
-                code = given.setdefault(own, first_free + len(given)) if own in classes.texts else own
+                code = (
+                    given.setdefault(own, first_free + len(given)) if own in classes.texts else own
+                )
             if code not in names:
                 new_names[code] = classes.name_of(own)
         codes.append(code)

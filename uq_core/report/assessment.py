@@ -7,13 +7,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..arrays import Array
 from ..mapping.assessed import Assessed
+from ..mapping.census import Census
 from ..mapping.sketch import Sketch
 from ..results.sample import Sample
 from ..stats.assessment.estimates import Estimate
+from ..stats.assessment.strata import Plan, expected_margin, stated_accuracies
+from ..wording import percent, short_number
 from . import page
 from .page import Html
 
+_SUPPOSED_ACCURACIES = (0.9, 0.75)
 _METHOD = (
     "The estimates and standard errors are the stratified estimators of Stehman (2014), Int. J. "
     "Remote Sens. 35: 4923. Where the strata are the map's classes, they are those of Olofsson et "
@@ -24,6 +29,24 @@ _METHOD = (
     "The intervals allow for chance in sampling, and take the labels to be right. Points that "
     "were left unlabelled are taken to be like the others of their stratum.",
 )
+
+
+def expected_interval(plan: Plan, census: Census, unit: str) -> str:
+    """What a sample will give once it is labelled, for the log."""
+    total = plan.area.sum()
+    cases: dict[str, Array | float] = {f"{one:.0%} right": one for one in _SUPPOSED_ACCURACIES}
+    if census.knows_doubt:
+        stated = stated_accuracies(plan, census.pixels)
+        cases = {
+            f"as right as its probabilities say ({percent(stated @ plan.area / total)})": stated
+        } | cases
+    reaches = {case: expected_margin(plan, accuracies) for case, accuracies in cases.items()}
+    listed = "; ".join(f"± {reach:.1%} if the map is {case}" for case, reach in reaches.items())
+    return (
+        f"With all {plan.points.sum():,} points labelled, in {len(plan.points)} strata, expect a 95% "
+        f"interval for the overall accuracy of about {listed}. A large class's area will be about as "
+        f"close, as a share of the whole {short_number(total)} {unit}. To halve that takes four times the points."
+    )
 
 
 def findings(assessed: Assessed, sample: Sample) -> Iterator[str]:
@@ -52,8 +75,12 @@ def assessment_report(
     ranges = [f"{start} to {end}" for start, end in zip(low, high)]
     areas = page.section(
         f"Area by class, in {UNIT_NAMES[assessed.unit]}",
-        page.table(("Class", "Estimated", "95% interval", "Mapped"), zip(names, value, ranges, mapped)),
-        page.small("The estimate corrects the map's own count for the errors that the sample shows."),
+        page.table(
+            ("Class", "Estimated", "95% interval", "Mapped"), zip(names, value, ranges, mapped)
+        ),
+        page.small(
+            "The estimate corrects the map's own count for the errors that the sample shows."
+        ),
     )
     accuracy = page.section(
         "Accuracy",
@@ -75,7 +102,12 @@ def assessment_report(
         page.section(
             "Standard errors",
             page.table(
-                ("Class", f"Area, in {UNIT_NAMES[assessed.unit]}", "User's accuracy", "Producer's accuracy"),
+                (
+                    "Class",
+                    f"Area, in {UNIT_NAMES[assessed.unit]}",
+                    "User's accuracy",
+                    "Producer's accuracy",
+                ),
                 zip(names, error, map(_error, found.users), map(_error, found.producers)),
             ),
             f"That of the overall accuracy is {_error(found.overall)}.",
@@ -88,7 +120,9 @@ def _by_class(assessed: Assessed) -> Html:
     found = assessed.assessment
     rows = [
         (name, _share(users.value), _range(users), _share(producers.value), _range(producers))
-        for name, users, producers in zip(page.swatches(assessed.legend), found.users, found.producers)
+        for name, users, producers in zip(
+            page.swatches(assessed.legend), found.users, found.producers
+        )
     ]
     return page.section(
         "Accuracy by class",
@@ -102,7 +136,7 @@ def _matrices(assessed: Assessed) -> Html:
     found, names = assessed.assessment, page.swatches(assessed.legend)
     header = "Map \\ ground", *assessed.legend.names, "Total"
 
-    def table(cells: np.ndarray, form: str) -> Html:
+    def table(cells: Array, form: str) -> Html:
         *rows, total = (
             (name, *(format(one, form) for one in (*row, row.sum())))
             for name, row in zip([*names, "Total"], [*cells, cells.sum(axis=0)])

@@ -30,15 +30,27 @@ class Found(NamedTuple):
     measures: Measures
     values: Array
 
+    def only(self, chosen: Array) -> Found:
+        """Some of those on the map, in this order."""
+        measures = {name: one[..., chosen] for name, one in self.measures.items()}
+        return Found(np.ones(len(chosen), bool), measures, self.values[:, chosen])
+
 
 def answers_at(used: UsedMap, pixels: Array, progress: Progress) -> Found:
     """The map alone, at (n, 2) columns and rows within its bounds."""
     if used.stored is None:
         return measures_at(used, pixels, [used.subject.answer], progress)
     groups = _groups(pixels, _READ_PER_WINDOW)
-    return _gathered(pixels, groups, used.answers(progress, list(groups)))._replace(
-        values=np.empty((0, 0))
-    )
+    found = _gathered(pixels, groups, used.answers(progress, list(groups)))
+    return found._replace(values=found.values[:0])
+
+
+def described_at(used: UsedMap, pixels: Array, progress: Progress) -> Found:
+    """All that is known of the pixels."""
+    if not used.knows_doubt:
+        return answers_at(used, pixels, progress)
+    names = used.source.model.pixel_measures + (() if used.subject.continuous else ("confident",))
+    return measures_at(used, pixels, names, progress)
 
 
 def measures_at(used: UsedMap, pixels: Array, names: Sequence[str], progress: Progress) -> Found:
@@ -85,7 +97,8 @@ def _groups(pixels: Array, window_cost: int) -> dict[Window, list[int]]:
             groups[box] = numbers
         else:
             for number in numbers:
-                groups.setdefault(Window(*pixels[number].tolist(), 1, 1), []).append(number)
+                column, row = pixels[number].tolist()
+                groups.setdefault(Window(column, row, 1, 1), []).append(number)
     return groups
 
 

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Union
 
 import numpy as np
 
 from ..arrays import Array
-from ..errors import require
+from ..errors import PixelUQError, require
+from ..mapping.census import sizes_of
 from ..mapping.sample_design import Strata, design_of, own_strata, require_same_strata
 from ..mapping.sample_labels import Matched, matched
 from ..model.subject import Legend
 from ..raster.given import RasterLike
+from ..raster.placement import Placement
 from ..raster.reference import sample_fields as fields
 from ..raster.reference.attributes import tidy
 from ..raster.reference.given import Shapes
@@ -72,25 +74,25 @@ def read_sample(
     strata_raster: RasterLike | None,
     progress: Progress,
 ) -> Sample:
-    shapes = _as_shapes(given, field)
+    legend, shapes = used.legend, _as_shapes(given, field)
     job.staging.protect([shapes.path])
     pixels, sides = middles_of(shapes, used.grid)
     _require_a_fair_test(shapes, sides, used)
     placing, counting = progress.split(1, 0 if strata_raster is None else 4)
     classes = _classes_at(used, shapes, pixels, sides, placing.begin("Placing the points"))
-    labels = matched(shapes, used.legend, used.names, classes, used.label)
-    area = used.census(placing, by_doubt=False).area.sum(axis=1)
-    sizes = used.areas.at(pixels)
+    labels = matched(shapes, legend, used.names, classes, used.label)
+    census = used.census(placing, by_doubt=False)
+    area, on_map, labelled = census.area.sum(axis=1), classes >= 0, labels.truth >= 0
     if strata_raster is not None:
-        with UsedMap(job, strata_raster, Whereabouts(), counting) as other:
-            there, _ = middles_of(shapes, other.grid)
-            found = _classes_at(other, shapes, there, sides, counting)
-            strata = _classes_as_strata(other, found, counting)
-            sizes = other.areas.at(there)
-    elif (own := own_strata(shapes)) is not None:
+        with UsedMap(job, strata_raster, Whereabouts(), placing) as other:
+            found = _classes_at(other, shapes, *middles_of(shapes, other.grid), placing)
+            strata = _strata(
+                other, np.where(on_map, found, -1), _areas_on(used, other, counting), used
+            )
+    elif (own := own_strata(shapes, int(census.pixels.sum()))) is not None:
         strata = own
     else:
-        strata = _classes_as_strata(used, classes, placing)
+        strata = _strata(used, classes, area, used)
         require_same_strata(shapes, strata)
     if strata.hectares is not None and used.areas.unit == "ha":
         require(
@@ -99,8 +101,8 @@ def read_sample(
             f"{area.sum():,.6g} ha, so it is no sample of this map. Use every stratum's points, "
             "clip the map to the sampled ground, or draw a sample from the whole map.",
         )
-    on_map, labelled = classes >= 0, labels.truth >= 0
-    counted, design, thin = design_of(shapes, strata, np.where(sides > 0, sizes, 0), on_map, labelled)
+    sizes = np.where(sides > 0, used.areas.at(pixels), 0)
+    counted, design, thin = design_of(shapes, strata, sizes, on_map, labelled)
     notes = _notes(labels, on_map, strata, area)
     if thin:
         notes.append(f"Too few labels, but on under 0.1% of the map: {', '.join(thin)}.")
@@ -131,7 +133,7 @@ def _as_shapes(given: SampleLike, field: str) -> Shapes:
         f"“{given.label}” must have 1 to {MOST_POINTS:,} points. A table needs columns x and y.",
     )
     if not given.values:
-        given = Shapes(**vars(given) | {"values": given.column(field) or (), "field": field})
+        given = replace(given, values=given.column(field) or (), field=field)
     require(
         len(given.values) == len(given.geometries),
         f"“{given.label}” has no field “{field}”. Choose the FIELD that holds its labels.",
@@ -140,7 +142,7 @@ def _as_shapes(given: SampleLike, field: str) -> Shapes:
 
 
 def _require_a_fair_test(shapes: Shapes, sides: Array, used: UsedMap) -> None:
-    seen = count_seen(shapes, used.grid, used.result.model.label_marks if used.result else None)
+    seen = count_seen(shapes, used.grid, used.model.label_marks if used.model else None)
     require(
         not seen,
         f"{seen:,} labels of “{shapes.label}” trained or named “{used.label}”, so they cannot also "
@@ -166,9 +168,9 @@ def _classes_at(
 ) -> Array:
     """(n,) places in the map's legend, or -1."""
     bounds = used.grid.width, used.grid.height
-    inside = np.flatnonzero(((pixels >= 0) & (pixels < bounds)).all(axis=1) & (sides > 0))
     classes = np.full(len(pixels), -1)
-    if len(inside) and used.legend:
+    inside = np.flatnonzero(((pixels >= 0) & (pixels < bounds)).all(axis=1) & (sides > 0))
+    if len(inside):
         found = answers_at(used, pixels[inside], progress)
         classes[inside[found.on_map]] = found.measures["category"]
     require(
@@ -179,15 +181,29 @@ def _classes_at(
     return classes
 
 
-def _classes_as_strata(used: UsedMap, classes: Array, progress: Progress) -> Strata:
-    area = used.census(progress, by_doubt=False).area.sum(axis=1)
+def _strata(raster: UsedMap, classes: Array, area: Array, used: UsedMap) -> Strata:
+    """A raster's classes as strata, given the area of each on the map that is used."""
     return Strata(
         classes,
         area,
-        [f"“{name}”" for name in used.legend.names],
-        f"the classes of “{used.label}”",
+        [f"“{name}”" for name in raster.legend.names],
+        f"the classes of “{raster.label}”",
         float(area.sum()) if used.areas.unit == "ha" else None,
     )
+
+
+def _areas_on(used: UsedMap, other: UsedMap, progress: Progress) -> Array:
+    """How much of the map each class of another raster covers."""
+    stored = other.stored
+    if stored is None:
+        raise PixelUQError(f"“{other.label}” is no class map. Give STRATA as one.")
+    placement = Placement(other.grid, used.grid, other.label, categorical=True)
+    area = np.zeros(len(other.legend.codes))
+    for block, *_ in used.answers(progress.begin("Measuring the strata")):
+        [image] = placement.read(lambda own: stored.image(own)[None].astype(float), 1, block.window)
+        classes, sizes = image[block.valid], sizes_of(used.areas, block)
+        area += np.bincount(classes[classes >= 0].astype(int), sizes[classes >= 0], len(area))
+    return area
 
 
 def _notes(labels: Matched, on_map: Array, strata: Strata, area: Array) -> list[str]:
@@ -195,8 +211,11 @@ def _notes(labels: Matched, on_map: Array, strata: Strata, area: Array) -> list[
     slips = ", ".join(f"“{text}”" for text in list(labels.slips)[:5])
     causes = {
         "Points off the map or on its nodata": ~on_map,
-        "Points with no label" + (f", or a slip such as {slips}" if slips else ""): on_map & ~labelled,
-        "Points in no stratum, such as those added by hand": on_map & labelled & (strata.of_points < 0),
+        "Points with no label" + (f", or a slip such as {slips}" if slips else ""): on_map
+        & ~labelled,
+        "Points in no stratum, such as those added by hand": on_map
+        & labelled
+        & (strata.of_points < 0),
     }
     notes = [f"{cause}: {points.sum():,}." for cause, points in causes.items() if points.any()]
     count = len(labels.legend.codes)

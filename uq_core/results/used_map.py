@@ -15,6 +15,7 @@ from ..mapping.census import COUNTED, Census, is_class_map, measure_of, sizes_of
 from ..mapping.outputs import Role
 from ..mapping.runner import Mapped, run_windows
 from ..mapping.stored import ClassRaster, NoClassMap, StoredSource
+from ..model.model import Model
 from ..model.palette import colours_for
 from ..model.subject import Legend, Subject
 from ..raster.files import RasterFile
@@ -127,6 +128,13 @@ class UsedMap(ExitStack):
     def legend(self) -> Legend:
         return self.subject.as_legend()
 
+    @property
+    def model(self) -> Model | None:
+        return self.result.model if self.result else None
+
+    def windows(self) -> list[Window]:
+        return (self.source if self.knows_doubt else self.stored or self.source).windows()
+
     @lazy
     def source(self) -> ResultSource:
         """The model on its sources, which are looked for only now."""
@@ -142,7 +150,7 @@ class UsedMap(ExitStack):
             return self._remembered
         if self._totals and not by_doubt:
             return self._totals
-        count = self.subject.strata_count
+        count = strata_count(self.subject)
         census = Census.blank(count) if by_doubt else Census.blank(count, 1)
         names = COUNTED if by_doubt else [self.subject.answer]
         for block, _, measures, _ in self.measured(names, progress.begin("Measuring")):
@@ -151,7 +159,9 @@ class UsedMap(ExitStack):
             census.add(classes, levels, sizes_of(self.areas, block))
         return census
 
-    def answers(self, progress: Progress, windows: Sequence[Window] | None = None) -> Iterator[Mapped]:
+    def answers(
+        self, progress: Progress, windows: Sequence[Window] | None = None
+    ) -> Iterator[Mapped]:
         """The map alone, which takes no model if it is stored."""
         names = [self.subject.answer]
         if self.stored is None:
@@ -222,11 +232,20 @@ class UsedMap(ExitStack):
         )
 
 
+def strata_count(subject: Subject) -> int:
+    """Its classes, or the ranges that a quantity is cut into."""
+    if subject.continuous:
+        return int(subject.strata(np.array([np.inf]))[0]) + 1
+    return len(subject.as_legend().codes)
+
+
 def part_of(mapped: Mapped, kept: Array) -> Mapped:
     """With only these of its (n,) valid pixels."""
     block, features, measures, core = mapped
     block = replace(block, valid=block.image(kept, False), values=block.values[:, kept])
-    return Mapped(block, features[:, kept], {name: one[..., kept] for name, one in measures.items()}, core)
+    return Mapped(
+        block, features[:, kept], {name: one[..., kept] for name, one in measures.items()}, core
+    )
 
 
 def require_unedited(job: Job, raster: RasterLike, whereabouts: Whereabouts) -> None:

@@ -23,6 +23,7 @@ from .formats.model import MODEL_FORMAT
 from .links import Link
 from .locator import Locator
 from .outcome import Layer
+from .remembered import remember
 
 
 class ResultWriter(ExitStack):
@@ -73,6 +74,7 @@ class ResultWriter(ExitStack):
             )
         model_digest = digest(text)
         run = run or digest(model_digest.encode() + self._fingerprint.sums.tobytes())[:16]
+        remember(run, self._scene.readers)
         layers = {}
         for done, (output, writer) in enumerate(self._writers):
             progress.advance(done / len(self._writers))

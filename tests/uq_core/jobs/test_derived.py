@@ -62,8 +62,6 @@ def test_the_overlay_fades_to_white(name, top, town, tmp_path):
 def test_the_overlay_refuses_swapped_layers(town, tmp_path):
     with pytest.raises(PixelUQError, match="no category colours"):
         uq_core.overlay(town["STD"], town["CATEGORY"], {"OUTPUT": tmp_path / "o.tif"})
-    with pytest.raises(PixelUQError, match="is no uncertainty"):
-        uq_core.overlay(town["CATEGORY"], town["DIAGNOSTICS"], {"OUTPUT": tmp_path / "o.tif"})
 
 
 @pytest.mark.parametrize("least", [0.5, 0.99])
@@ -74,7 +72,8 @@ def test_the_trusted_map_keeps_what_is_confident_and_not_novel(least, town, tmp_
     np.testing.assert_array_equal(
         files.read(tmp_path / "t.tif"), files.read(town["CATEGORY"]) * kept
     )
-    assert outcome["TRUSTED_SHARE"] == kept.sum() / 2879 < 1
+    assert outcome["TRUSTED_SHARE"] == pytest.approx(kept.sum() / 2879)
+    assert kept.sum() < 2879
     log, sources = Log(), uq_core.Whereabouts(town.inputs.rasters)
     rows = uq_core.areas(tmp_path / "t.tif", None, sources, log.runtime)["TABLE"].records()
     assert "only the trusted part" in log.warnings[0]
@@ -233,14 +232,6 @@ def test_the_stratified_samples_weights_add_up_to_each_category(town):
     np.testing.assert_allclose(
         np.bincount(category[pixels_of(first)], weights)[1:], np.bincount(category.ravel())[1:]
     )
-
-
-def test_the_areas_of_an_edited_map_are_refused(own_town):
-    dataset = files.gdal.Open(own_town["CATEGORY"], files.gdal.GA_Update)
-    dataset.GetRasterBand(1).WriteArray(np.full((1, 2), 3), 10, 20)
-    del dataset
-    with pytest.raises(PixelUQError, match="has been edited in 2 pixels"):
-        uq_core.areas(own_town["CATEGORY"])
 
 
 def test_apply_keeps_the_dark_pixels_of_a_tile_without_fill(town, tmp_path):

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from .... import uq_core
+from ....uq_core.parameters.mapping import EXACT
 from .. import define, shared
 from ..arguments import Arguments
 from ..base import USE, Algorithm, Plan
@@ -18,13 +19,15 @@ class Areas(Algorithm):
     GROUP = USE
     TAGS = "hectares, zonal, statistics, table"
     HELP = (
-        "Gives the hectares of each category, in the whole map or in each zone.",
+        "Gives the hectares of each class of any class raster, in the whole map or in each zone.",
         "Areas are on the ellipsoid, so they are right in any CRS. They are the map's, errors "
-        "included. An estimate of the true area takes reference data: see Pick points to review.",
+        "included. For the true areas, with intervals, see Assess accuracy and areas.",
     )
 
     def declare(self) -> Iterator[Any]:
-        yield shared.result()
+        yield define.raster(
+            "RESULT", "Map", "Any class raster, or any raster of a PixelUQ run.", optional=False
+        )
         yield define.features(
             "ZONES", "Zones", "Each polygon gets rows of its own. They may overlap.", True
         )
@@ -34,9 +37,16 @@ class Areas(Algorithm):
             "By default they are numbered from 1.",
             "ZONES",
         )
+        yield define.declared(EXACT)
         yield from shared.relocated()
         yield define.table_output("TABLE", "Areas", "Each category's area, and its confident part.")
 
     def plan(self, given: Arguments) -> Plan:
         zones = given.shapes("ZONES", "ZONE_FIELD")
-        return partial(uq_core.areas, given.raster("RESULT"), zones, given.whereabouts())
+        return partial(
+            uq_core.areas,
+            given.raster("RESULT"),
+            zones,
+            given.whereabouts(),
+            exact=given.get(EXACT),
+        )

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from .... import uq_core
+from ....uq_core.parameters.mapping import EXACT
 from ....uq_core.parameters.mixtures import SEED
 from ....uq_core.parameters.using import COUNT, SPACING, STRATEGY
 from .. import define, shared
@@ -24,12 +25,18 @@ class ReviewPoints(Algorithm):
         "assessment.",
         "Uncertain places are spaced apart, spread over the categories, and lie in patches, not on "
         "edges. They show where the map is weak, but say nothing of its accuracy. For that take "
-        "the stratified sample, and weigh each point by its weight: the pixels that it stands for.",
+        "the sample for accuracy and areas, write each point's class in its field “reference”, and "
+        "run Assess accuracy and areas. The log says what interval to expect.",
     )
 
     def declare(self) -> Iterator[Any]:
-        yield shared.result()
-        yield from define.each(COUNT, STRATEGY, SPACING, SEED)
+        yield define.raster(
+            "RESULT",
+            "Map",
+            "Any raster of a PixelUQ run or, for a sample, any class raster.",
+            optional=False,
+        )
+        yield from define.each(COUNT, STRATEGY, SPACING, SEED, EXACT)
         yield from shared.relocated()
         yield define.table_output(
             "OUTPUT", "Review points", "Each with its category, uncertainty and band values.", True
@@ -44,4 +51,5 @@ class ReviewPoints(Algorithm):
             spacing=given.get(SPACING),
             seed=given.get(SEED),
             whereabouts=given.whereabouts(),
+            exact=given.get(EXACT),
         )

@@ -41,7 +41,9 @@ class Design:
     def variance(self, values: Array) -> float:
         """Of the weighted total of (n,) values."""
         sizes = np.bincount(self.strata)[self.strata]
-        totals, areas = (np.bincount(self.strata, one) for one in (self.weights * values, self.weights))
+        totals, areas = (
+            np.bincount(self.strata, one) for one in (self.weights * values, self.weights)
+        )
         deviations = self.weights * (values - totals[self.strata] / areas[self.strata])
         return float(np.sum(deviations**2 * sizes / np.maximum(sizes - 1, 1)))
 
@@ -74,7 +76,9 @@ def assessment_of(design: Design, mapped: Array, truth: Array, classes: int) -> 
         unseen = on_map & ~seen
         shares.append(_estimate(design, _Ratio(seen, on_map), _Ratio(unseen, on_map)))
         users.append(_estimate(design, _Ratio(said & seen, said), _Ratio(said & unseen, said)))
-        producers.append(_estimate(design, _Ratio(said & seen, seen), _Ratio(said & unseen, unseen)))
+        producers.append(
+            _estimate(design, _Ratio(said & seen, seen), _Ratio(said & unseen, unseen))
+        )
     cells, weights = (mapped * classes + truth)[on_map], design.weights[on_map]
     return Assessment(
         np.bincount(cells, weights / weights.sum(), classes**2).reshape(classes, classes),

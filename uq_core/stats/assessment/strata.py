@@ -77,7 +77,9 @@ def efficient_plan(pixels: Array, area: Array, count: int) -> Plan:
     impurities = 1 - (1 - doubts) ** 2 - doubts * np.minimum(doubts, 1 - doubts)
     variances = _totals(strata, pixels * impurities) / sizes
     parts = np.bincount(classes)
-    least = np.maximum(_FEWEST_POINTS, _LEAST_EVEN_SHARE * count / np.count_nonzero(parts) / parts[classes])
+    least = np.maximum(
+        _FEWEST_POINTS, _LEAST_EVEN_SHARE * count / np.count_nonzero(parts) / parts[classes]
+    )
     least = fair_shares(np.minimum(least.astype(int), sizes), count)
     claims = np.maximum(areas, 1e-12) * np.sqrt(variances + _LEAST_VARIANCE)
     return Plan(strata, classes, sizes, areas, _in_proportion(claims, least, sizes, count))

@@ -1,0 +1,35 @@
+"""The parameters of a labelled sample."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from qgis.core import (
+    QgsProcessing,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+)
+from qgis.core import QgsProcessingParameterDefinition as Definition
+
+from ...uq_core.raster.reference.given import Shapes
+from ...uq_core.raster.reference.sample_fields import REFERENCE
+from . import define
+from .arguments import Arguments
+
+
+def parameters(text: str, optional: bool) -> Iterator[Definition]:
+    kinds = [QgsProcessing.SourceType.TypeVector]
+    yield define.helped(
+        QgsProcessingParameterFeatureSource("SAMPLE", "Labelled sample", kinds, optional=optional),
+        f"{text} A spreadsheet needs columns x and y.",
+    )
+    yield define.helped(
+        QgsProcessingParameterField(
+            "FIELD", "Field with the class", REFERENCE, "SAMPLE", optional=True
+        ),
+        "Its name or its code. Points where it is empty are left out.",
+    )
+
+
+def shapes(given: Arguments) -> Shapes | None:
+    return given.shapes("SAMPLE", "FIELD")
