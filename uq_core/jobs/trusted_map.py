@@ -96,8 +96,8 @@ def _promised_threshold(
         progress.warn(note)
     if promise.threshold is None:
         raise PixelUQError(
-            f"The {len(right):,} labelled points of “{points.name}” cannot promise that any part of "
-            f"“{used.label}” is {accuracy:.1%} right. Lower MIN_ACCURACY to "
+            f"The {len(right):,} labelled points of “{points.name}” cannot promise that any part "
+            f"of “{used.label}” is {accuracy:.1%} right. Lower MIN_ACCURACY to "
             f"{math.floor(100 * promise.most) / 100:g}, or label more points."
         )
     progress.info(

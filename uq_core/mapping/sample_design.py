@@ -55,7 +55,7 @@ def own_strata(sample: Shapes, map_pixels: int) -> Strata | None:
         return None  # Another tool's weight, which counts no pixels.
     require(drawn.any(), f"“{field}” of “{sample.label}” holds no size of a stratum.")
     numbers, inverse = np.unique(np.array(labels)[drawn], return_inverse=True)
-    sizes = np.bincount(inverse, amounts[drawn])
+    sizes: Array = np.bincount(inverse, amounts[drawn])
     if field in (fields.STRATUM_HECTARES, fields.STRATUM_PIXELS):
         sizes = sizes / np.bincount(inverse)
         require(

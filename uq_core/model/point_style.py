@@ -8,6 +8,7 @@ from ..raster.reference.sample_fields import POINT, REFERENCE
 from .qml import QML_SIGNATURE
 
 _IS_WAITING = f"coalesce(trim(&quot;{REFERENCE}&quot;), '') = ''"
+_BLACK = "0,0,0,255"
 # The filter, the label and the ring's colour.
 _RULES = ((_IS_WAITING, "To label", "255,221,0,255"), ("ELSE", "Labelled", "0,200,255,255"))
 
@@ -19,7 +20,7 @@ def point_style(columns: Iterable[str], hidden: Collection[str]) -> str:
         for number, (condition, label, _) in enumerate(_RULES)
     )
     symbols = "".join(
-        f'<symbol type="marker" name="{number}">{_ring("0,0,0,255", 0.9)}{_ring(colour, 0.5)}</symbol>'
+        f'<symbol type="marker" name="{number}">{_ring(_BLACK, 0.9)}{_ring(colour, 0.5)}</symbol>'
         for number, (_, _, colour) in enumerate(_RULES)
     )
     widgets = "".join(

@@ -43,9 +43,10 @@ def expected_interval(plan: Plan, census: Census, unit: str) -> str:
     reaches = {case: expected_margin(plan, accuracies) for case, accuracies in cases.items()}
     listed = "; ".join(f"± {reach:.1%} if the map is {case}" for case, reach in reaches.items())
     return (
-        f"With all {plan.points.sum():,} points labelled, in {len(plan.points)} strata, expect a 95% "
-        f"interval for the overall accuracy of about {listed}. A large class's area will be about as "
-        f"close, as a share of the whole {short_number(total)} {unit}. To halve that takes four times the points."
+        f"With all {plan.points.sum():,} points labelled, in {len(plan.points)} strata, expect a "
+        f"95% interval for the overall accuracy of about {listed}. A large class's area will be "
+        f"about as close, as a share of the whole {short_number(total)} {unit}. To halve that "
+        "takes four times the points."
     )
 
 

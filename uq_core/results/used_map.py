@@ -78,7 +78,7 @@ class UsedMap(ExitStack):
             self.push(opened.pop_all())
         if self.result and self.result.output.role is Role.TRUSTED_MAP:
             progress.warn(
-                f"“{self.label}” is only the trusted part of a map, and so is all that is said here."
+                f"“{self.label}” is only the trusted part of a map, so these figures omit the rest."
             )
 
     def _find_result(self) -> tuple[Result | None, str]:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from support import Log, files
+from support.samples import pixels_of
 from support.scenes import quick, town_arrays
 
 import uq_core
@@ -196,11 +197,6 @@ def test_zones_may_overlap_be_empty_and_be_in_another_crs(town):
     ]
     assert [row["pixels"] for row in table.records()] == np.ravel(expected).tolist()
     assert table.to_csv().splitlines()[1].startswith("'=1+1,1,Category 1,")
-
-
-def pixels_of(table):
-    x, y = np.transpose(table.points)
-    return ((files.NORTH - y) // 10).astype(int), ((x - files.WEST) // 10).astype(int)
 
 
 def test_review_points_are_uncertain_spaced_spread_and_inland(town, tmp_path):

@@ -49,7 +49,7 @@ class Assess(Algorithm):
             define.raster(
                 "STRATA",
                 "Strata",
-                "For a sample made elsewhere: the raster that it was stratified by, if not the map.",
+                "For a sample made elsewhere: the raster that stratified it, if not the map.",
             )
         )
         yield define.table_output(
