@@ -25,7 +25,6 @@ def areas(
     exact: bool = False,
 ) -> Outcome:
     """TABLE: a row for each class of any class raster, in each zone, which its value names."""
-    require(zones is None or isinstance(zones, Shapes), "Give the zones as read_shapes(path).")
     count = len(zones.geometries) if zones else 1
     require(0 < count <= _MOST_ZONES, f"ZONES has {count:,} features; give 1 to {_MOST_ZONES:,}.")
     with running(runtime, {}) as job:

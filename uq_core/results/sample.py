@@ -127,7 +127,6 @@ def _as_shapes(given: SampleLike, field: str) -> Shapes:
         given = Shapes(points, given.crs, (), "the sample", columns=columns)
     if isinstance(given, (str, os.PathLike)):
         given = read_shapes(given, field)
-    require(isinstance(given, Shapes), "Give the sample as a path, or as read_shapes(path, field).")
     require(
         any(given.geometries) and len(given.geometries) <= MOST_POINTS,
         f"“{given.label}” must have 1 to {MOST_POINTS:,} points. A table needs columns x and y.",

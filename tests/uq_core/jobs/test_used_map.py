@@ -23,7 +23,9 @@ def counts(table):
 
 
 def counted(codes, nodata=0):
-    return dict(zip(*(one.tolist() for one in np.unique(codes[codes != nodata], return_counts=True))))
+    return dict(
+        zip(*(one.tolist() for one in np.unique(codes[codes != nodata], return_counts=True)))
+    )
 
 
 @pytest.mark.parametrize("name", ["CATEGORY", "BASE_CATEGORY"])
@@ -91,7 +93,12 @@ def test_the_trusted_part_of_the_map_without_the_added_source(town, tmp_path):
 
 @pytest.mark.parametrize(
     ("kind", "codes", "nodata"),
-    [("u1", [0, 7, 200], 255), ("i2", [-5, 0, 311], -9999), ("f4", [1, 2, 3], -1), ("i4", [3, 10**5, 10**9], 0)],
+    [
+        ("u1", [0, 7, 200], 255),
+        ("i2", [-5, 0, 311], -9999),
+        ("f4", [1, 2, 3], -1),
+        ("i4", [3, 10**5, 10**9], 0),
+    ],
 )
 def test_a_mosaic_of_another_tools_tiles(kind, codes, nodata, tmp_path):
     image = np.random.default_rng(0).choice([*codes, nodata], (300, 40)).astype(kind)
@@ -136,7 +143,12 @@ def blurred(tmp_path_factory):
     folder, stream = tmp_path_factory.mktemp("blurred"), np.random.default_rng(0)
     truth = np.tile(np.repeat([0, 1], [140, 160]), (520, 1))
     image = (2.4 * truth + stream.normal(size=(2, 520, 300))).astype("f4")
-    found = quick(files.write(folder / "a.tif", image), folder, settings=Settings(2, 4), outputs=("CATEGORY", "DIAGNOSTICS"))
+    found = quick(
+        files.write(folder / "a.tif", image),
+        folder,
+        settings=Settings(2, 4),
+        outputs=("CATEGORY", "DIAGNOSTICS"),
+    )
     return folder, found, truth + 1
 
 
@@ -151,11 +163,15 @@ def test_a_sample_by_doubt_runs_the_model_at_few_pixels_and_weighs_them_right(bl
 
     monkeypatch.setattr(ResultSource, "read", counting)
     log = Log()
-    sample = uq_core.review_points(folder / "out_category.tif", 400, 2, runtime=log.runtime)["OUTPUT"]
+    sample = uq_core.review_points(folder / "out_category.tif", 400, 2, runtime=log.runtime)[
+        "OUTPUT"
+    ]
     assert 400 < sum(mapped) < 4000
     assert "expect a 95% interval" in log.text
     confidence = found["DIAGNOSTICS"][0]
-    np.testing.assert_allclose(column(sample, "confidence"), confidence[pixels_of(sample)], atol=1e-4)
+    np.testing.assert_allclose(
+        column(sample, "confidence"), confidence[pixels_of(sample)], atol=1e-4
+    )
     assert len(set(sample.points)) == 400
     assert np.mean(column(sample, "confidence")) < confidence.mean() - 0.02
     weighted = np.average(column(sample, "confidence"), weights=column(sample, "weight"))
@@ -163,14 +179,18 @@ def test_a_sample_by_doubt_runs_the_model_at_few_pixels_and_weighs_them_right(bl
     sizes = np.bincount(column(sample, "category"), column(sample, "weight"))
     np.testing.assert_allclose(sizes, np.bincount(found["CATEGORY"].ravel()))
     assert abs(np.corrcoef(column(sample, "point"), column(sample, "stratum"))[0, 1]) < 0.15
-    assert uq_core.review_points(folder / "out_diagnostics.tif", 400, 2)["OUTPUT"].rows == sample.rows
+    assert (
+        uq_core.review_points(folder / "out_diagnostics.tif", 400, 2)["OUTPUT"].rows == sample.rows
+    )
 
 
 def test_a_sample_chooses_the_threshold_of_the_trusted_map(blurred, tmp_path):
     folder, found, truth = blurred
     path, outputs, log = folder / "out_category.tif", {"OUTPUT": tmp_path / "t.tif"}, Log()
     sample = labelled(uq_core.review_points(path, 1000, 2)["OUTPUT"], truth)
-    outcome = uq_core.trusted_map(path, outputs, runtime=log.runtime, sample=sample, min_accuracy=0.97)
+    outcome = uq_core.trusted_map(
+        path, outputs, runtime=log.runtime, sample=sample, min_accuracy=0.97
+    )
     kept = files.read(tmp_path / "t.tif")
     assert np.mean(found["CATEGORY"] == truth) < 0.97 <= np.mean((kept == truth)[kept > 0])
     assert outcome["TRUSTED_SHARE"] == pytest.approx(np.mean(kept > 0), abs=1e-4)
@@ -185,7 +205,9 @@ def test_a_doubtful_patch_is_found_on_a_windows_seam_too(shift, tmp_path):
     image = np.zeros((2, 512, 60), "f4")
     image[:, :, 30:], image[:, 254:258, 5:25] = 12, 6
     image += np.random.default_rng(0).normal(size=image.shape) * np.where(image == 6, 0.02, 1)
-    quick(files.write(tmp_path / "a.tif", np.roll(image, shift, 1)), tmp_path, settings=Settings(2, 6))
+    quick(
+        files.write(tmp_path / "a.tif", np.roll(image, shift, 1)), tmp_path, settings=Settings(2, 6)
+    )
     rows, columns = pixels_of(uq_core.review_points(tmp_path / "out_entropy.tif", 3)["OUTPUT"])
     assert rows[0] - shift in (255, 256)
     assert 6 <= columns[0] < 24
@@ -195,7 +217,9 @@ def test_many_uncertain_places_keep_their_distance_and_hear_cancel(blurred):
     from scipy.spatial import cKDTree
 
     log = Log()
-    table = uq_core.review_points(blurred[0] / "out_category.tif", 3000, runtime=log.runtime)["OUTPUT"]
+    table = uq_core.review_points(blurred[0] / "out_category.tif", 3000, runtime=log.runtime)[
+        "OUTPUT"
+    ]
     places = np.column_stack(pixels_of(table))
     assert len(places) == 3000
     assert cKDTree(places).query(places, 2)[0][:, 1].min() >= np.sqrt(520 * 300 / 3000) / 3

@@ -63,7 +63,9 @@ def test_intervals_hold_the_truth_for_rare_classes_and_accurate_maps(errors):
     for _ in range(600):
         truth = np.concatenate([stream.choice(3, 100, p=row) for row in rows])
         found = assessment_of(stratified(mapped, shares), mapped, truth, 3)
-        _, _, low, high = np.transpose([found.overall, *found.shares, *found.users, *found.producers])
+        _, _, low, high = np.transpose(
+            [found.overall, *found.shares, *found.users, *found.producers]
+        )
         held.append((low <= truths) & (truths <= high))
     assert np.mean(held, axis=0).min() >= 0.93
 
@@ -118,7 +120,9 @@ def test_the_promise_holds_however_little_confidence_tells(slope):
     broken, kept = [], []
     for _ in range(500):
         doubt = stream.random(400)
-        promise = promise_of(1 - doubt, stream.random(400) < best - slope * doubt, np.ones(400), 0.9)
+        promise = promise_of(
+            1 - doubt, stream.random(400) < best - slope * doubt, np.ones(400), 0.9
+        )
         kept.append(0 if promise.threshold is None else 1 - promise.threshold)
         broken.append(kept[-1] > 0 and best - slope * kept[-1] / 2 < 0.9)
     assert np.mean(broken) <= 0.05
