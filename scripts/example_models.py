@@ -145,9 +145,58 @@ def measure_or_review() -> None:
     builder.save("measure_or_review")
 
 
+def sieve_and_assess() -> None:
+    builder = Builder(
+        "Sieve and assess",
+        "Gives a class map a minimum mapping unit, and estimates its accuracy and true areas. "
+        "Without a labelled sample it picks one instead: label that, and run the model again.",
+        QgsProcessingParameterRasterLayer("MAP", "Class map"),
+        QgsProcessingParameterNumber(
+            "UNIT",
+            "Minimum mapping unit, in pixels",
+            QgsProcessingParameterNumber.Type.Integer,
+            9,
+            False,
+            1,
+        ),
+        QgsProcessingParameterFeatureSource(
+            "SAMPLE", "Labelled sample", [QgsProcessing.SourceType.TypeVector], optional=True
+        ),
+    )
+    conditions = [
+        {"name": "labelled", "expression": "@SAMPLE IS NOT NULL"},
+        {"name": "no sample", "expression": "@SAMPLE IS NULL"},
+    ]
+    builder.step("branch", "native:condition").setConfiguration({"conditions": conditions})
+    builder.step(
+        "sample",
+        "pixeluq:reviewpoints",
+        {"OUTPUT": "points"},
+        RESULT=given("MAP"),
+        COUNT=300,
+        STRATEGY=2,
+    ).setDependencies([QgsProcessingModelChildDependency("branch", "no sample")])
+    builder.step(
+        "sieve",
+        "gdal:sieve",
+        {"OUTPUT": "sieved"},
+        INPUT=given("MAP"),
+        THRESHOLD=Source.fromExpression("coalesce(@UNIT, 9)"),
+    )
+    builder.step(
+        "assess",
+        "pixeluq:assess",
+        {"TABLE": "areas", "MATRIX": "matrix", "REPORT": "report"},
+        MAP=made("sieve", "OUTPUT"),
+        SAMPLE=given("SAMPLE"),
+    ).setDependencies([QgsProcessingModelChildDependency("branch", "labelled")])
+    builder.save("sieve_and_assess")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as profile:
         alive = start_headless(Path(profile))
         uncertain_areas()
         measure_or_review()
+        sieve_and_assess()
     os._exit(0)

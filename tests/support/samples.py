@@ -44,3 +44,13 @@ def edit(path, codes, column, row):
 
 def column(table, name):
     return [record[name] for record in table.records()]
+
+
+def label_layer(layer, truth):
+    """Fill `reference` in a QGIS layer of points, from a (height, width) array."""
+    layer.startEditing()
+    for point in layer.getFeatures():
+        place = (files.NORTH - point["y"]) // files.PIXEL, (point["x"] - files.WEST) // files.PIXEL
+        point["reference"] = str(truth[tuple(map(int, place))])
+        layer.updateFeature(point)
+    assert layer.commitChanges()

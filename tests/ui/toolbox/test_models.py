@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
-from qgis.core import QgsApplication, QgsProcessingModelAlgorithm
+from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsVectorLayer
 from support import ROOT, files
+from support.samples import label_layer
+from support.scenes import CLASSES
 from support.toolbox import TEMPORARY, Log, legend_of, run, run_and_load, scratch_layer
 
 import harness
@@ -48,6 +50,27 @@ def test_a_model_branches_on_the_confident_share(enough, taken, skipped, town):
     )
     assert results[outputs[taken]].featureCount() >= 5
     assert outputs[skipped] not in results
+
+
+def test_a_model_samples_and_then_sieves_and_assesses(town, tmp_path):
+    named, truth = str(tmp_path / "named.tif"), np.array(CLASSES)[town.classes]
+    run("nameclasses", RESULT=town["CATEGORY"], NAMES=",".join(CLASSES), CATEGORY=named)
+    model, outputs = example("sieve_and_assess")
+    targets = dict.fromkeys(outputs.values(), TEMPORARY)
+    first = run(model, MAP=named, **targets | {outputs["points"]: str(tmp_path / "points.gpkg")})
+    assert outputs["areas"] not in first
+    label_layer(QgsVectorLayer(first[outputs["points"]]), truth)
+    second = run(model, MAP=named, SAMPLE=first[outputs["points"]], **targets)
+    assert outputs["points"] not in second
+    rows, sieved = (
+        list(second[outputs["areas"]].getFeatures()),
+        files.read(second[outputs["sieved"]]),
+    )
+    assert [row["name"] for row in rows] == list(CLASSES)
+    assert (sieved != files.read(named)).any()
+    for row in rows:
+        assert row["mapped_ha"] == pytest.approx(np.sum(sieved == row["category"]) / 100, rel=1e-3)
+        assert row["low_ha"] < 9.6 < row["high_ha"]
 
 
 def test_qgis_process_runs_the_main_job_and_reports_mistakes(town, tmp_path):

@@ -98,7 +98,7 @@ def test_classes_of_one_name_are_one(stripes):
 
 
 def test_what_does_not_fit_is_counted(stripes, tmp_path):
-    path, codes, truth, sample = stripes
+    _, codes, truth, sample = stripes
     clipped = files.write(tmp_path / "m.tif", codes * (np.arange(80)[:, None] >= 20), nodata=0)
     on_map = np.flatnonzero(pixels_of(sample)[0] >= 20)
     labels = truth[pixels_of(sample)].astype(object)

@@ -1,21 +1,21 @@
 """The raster that is given is the map that is measured, sampled and trusted."""
 
 import os
-import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import ROOT, Log, files
+from support import Log, files
 from support.samples import column, edit, labelled, pixels_of
 from support.scenes import quick
 
 import uq_core
-from uq_core import PixelUQError, Settings
+from uq_core import PixelUQError, Raster, Settings
 from uq_core.mapping.census import Checksum
 from uq_core.raster.windows import Block, Window
+from uq_core.results.formats.locator import LOCATOR_FORMAT
+from uq_core.results.result import Result
 from uq_core.results.sources import ResultSource
-
-HECTARE = 0.01 / 0.9996**2
 
 
 def counts(table):
@@ -69,16 +69,20 @@ def test_the_trusted_map_refuses_one_edited_pixel(codes, own_town, tmp_path):
         uq_core.trusted_map(own_town["CATEGORY"], {"OUTPUT": tmp_path / "t.tif"})
 
 
-def test_a_result_of_the_first_release_tells_its_edits_by_its_model(tmp_path):
-    path = shutil.copytree(ROOT / "tests/released/format-1", tmp_path / "old") / "mixtures.tif"
-    assert uq_core.trusted_map(path, {"OUTPUT": tmp_path / "t.tif"})["TRUSTED_SHARE"] > 0.5
-    kept = files.read(tmp_path / "t.tif")
+def test_a_result_without_a_census_as_in_format_1_is_measured_by_its_model(own_town, tmp_path):
+    path, outputs = own_town["CATEGORY"], {"OUTPUT": tmp_path / "t.tif"}
     confident = column(uq_core.areas(path)["TABLE"], "confident_ha")
-    assert sum(confident) == pytest.approx(np.count_nonzero(kept) * HECTARE, rel=1e-4)
-    row, place = np.argwhere(kept == 1)[0].tolist()
-    edit(path, [[2]], place, row)
+    sample = uq_core.review_points(path, 200, 2)["OUTPUT"]
+    locator = replace(Result(Raster(path)).locator, checksum="", census=None)
+    dataset = files.gdal.Open(path, files.gdal.GA_Update)
+    dataset.SetMetadataItem("LOCATOR", LOCATOR_FORMAT.dumps(locator), "PIXELUQ")
+    del dataset
+    assert column(uq_core.areas(path)["TABLE"], "confident_ha") == pytest.approx(confident)
+    assert uq_core.review_points(path, 200, 2)["OUTPUT"].points == sample.points
+    assert uq_core.trusted_map(path, outputs)["TRUSTED_SHARE"] > 0.5
+    edit(path, [[3]], 8, 20)
     with pytest.raises(PixelUQError, match="would lose the edits"):
-        uq_core.trusted_map(path, {"OUTPUT": tmp_path / "t.tif"})
+        uq_core.trusted_map(path, outputs)
 
 
 def test_the_trusted_part_of_the_map_without_the_added_source(town, tmp_path):

@@ -130,7 +130,7 @@ def test_the_promise_holds_however_little_confidence_tells(slope):
 
 
 def test_the_promise_keeps_most_of_what_could_be_kept():
-    """Of pixels that are all right up to a doubt of 0.7, and then half, seven in eight could stay."""
+    """All pixels are right up to a doubt of 0.7, and half beyond: seven in eight could stay."""
     stream, kept = np.random.default_rng(0), []
     for doubt in stream.random((50, 500)):
         right = (doubt < 0.7) | (stream.random(500) < 0.5)
