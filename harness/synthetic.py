@@ -86,6 +86,12 @@ def make_place(seed: int = 0) -> Place:
     return Place(photo.clip(1, 255).round().astype(np.uint8), height.astype(np.float32), classes)
 
 
+def pixel_under(x: float, y: float) -> tuple[int, int]:
+    """The row and the column."""
+    column, row = gdal.ApplyGeoTransform(gdal.InvGeoTransform(TRANSFORM), x, y)
+    return int(row), int(column)
+
+
 def write_place(folder: Path) -> tuple[Path, Path]:
     """The paths of the photo and the height."""
     place = make_place()
