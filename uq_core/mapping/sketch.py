@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Array, lazy
 from ..raster.grid import Grid
 from ..raster.ground import Ground, flips_of, ground_of
-from ..raster.windows import Block
+from ..raster.windows import Block, Window
 
 # About 130 dots to the inch across an A4 page.
 _PRINTED_SIDE = 900
@@ -54,6 +54,13 @@ class Lattice:
     def upright(self, image: Array) -> Array:
         """Any (height, width) part of the grid, turned like the picture."""
         return image[:: -1 if self._flips.rows else 1, :: -1 if self._flips.columns else 1]
+
+    def outline(self, window: Window) -> tuple[float, float, float, float]:
+        """A window's left, top, width and height, as shares of the picture's."""
+        height, width = (side * self.step for side in self.shape)
+        left = width - window.column - window.width if self._flips.columns else window.column
+        top = height - window.row - window.height if self._flips.rows else window.row
+        return left / width, top / height, window.width / width, window.height / height
 
     def _turned(self, rows: Any, columns: Any) -> tuple[Any, Any]:
         height, width = self.shape

@@ -105,5 +105,5 @@ def _bearing(steps: Array, direction: tuple[float, ...]) -> float:
 
 def _common_north(bearings: list[float]) -> float | None:
     middle = bearings[len(bearings) // 2]
-    turns = (np.array(bearings) - middle + 180) % 360 - 180
-    return middle if np.abs(turns).max() <= _MOST_TURN_OF_NORTH / 2 else None
+    turns = [abs((bearing - middle + 180) % 360 - 180) for bearing in bearings]
+    return middle if all(turn <= _MOST_TURN_OF_NORTH / 2 for turn in turns) else None

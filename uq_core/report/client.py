@@ -29,7 +29,9 @@ def client_sheet(findings: Findings, scores: Scores | None, labels: str) -> Html
     else:
         output, areas, sureness = "MEAN", _quantity(findings), ""
     style = outputs_of(model)[output].style(model)
-    accuracy = page.section("Accuracy", *_accuracy(scores, labels, survey), sureness, _unfamiliar(findings))
+    accuracy = page.section(
+        "Accuracy", *_accuracy(scores, labels, survey), sureness, _unfamiliar(findings)
+    )
     names = ", ".join(source.name for source in model.sources)
     return sheet(survey.sketch, style, areas, accuracy, _left_out(findings), image=names)
 

@@ -85,5 +85,9 @@ def _summary(findings: Findings, body: _Body) -> str:
     thinned = f", and the small maps show one in {step} each way" if step > 1 else ""
     counted = f"Numbers cover all {tally.valid:,} valid pixels{thinned}."
     return page.section(
-        "How firm the map is", page.cards(*facts), f"{body.meaning} {counted}", *tally.caveats(), _LIMITS
+        "How firm the map is",
+        page.cards(*facts),
+        f"{body.meaning} {counted}",
+        *tally.caveats(),
+        _LIMITS,
     )

@@ -15,20 +15,22 @@ from .figures.maps import category_picture, photo_picture, ramp_picture, to_png
 from .page import Html
 
 
-def _tile(survey: Survey, picture: Array, caption: str, ramp: Ramp | None = None) -> Html:
+def _tile(
+    survey: Survey, picture: Array, caption: str, ramp: Ramp | None = None, *marks: Html
+) -> Html:
     """The picture may be of the whole scene or of a part, in pixels of the same shape."""
     aspect = survey.sketch.pixel_aspect * picture.shape[1] / picture.shape[0]
     key = page.ramp_key(ramp) if ramp else ""
-    return page.figure(page.framed_map(to_png(picture), caption, aspect), key, caption)
+    return page.figure(page.framed_map(to_png(picture), caption, aspect, *marks), key, caption)
 
 
 def _ramp(survey: Survey, output: str) -> Ramp:
     return cast(Ramp, outputs_of(survey.model)[output].style(survey.model))
 
 
-def _ramp_tile(survey: Survey, output: str, values: Array, caption: str) -> Html:
+def _ramp_tile(survey: Survey, output: str, values: Array, caption: str, *marks: Html) -> Html:
     ramp = _ramp(survey, output)
-    return _tile(survey, ramp_picture(ramp, values), caption, ramp)
+    return _tile(survey, ramp_picture(ramp, values), caption, ramp, *marks)
 
 
 def _views(survey: Survey) -> list[tuple[str, str]]:
@@ -108,9 +110,9 @@ def source_effect(survey: Survey, tally: Tally, effect: Effect) -> Html:
     model, added = survey.model, survey.model.added_names
     category, window, before, after, kl = effect
     name = model.legend.names[category]
-    scene = [
-        _ramp_tile(survey, "KL", survey.maps["kl"], f"KL for each pixel's own {model.legend.noun}")
-    ]
+    caption = f"KL for each pixel's own {model.legend.noun}"
+    box = page.outline(*survey.lattice.outline(window))
+    scene = [_ramp_tile(survey, "KL", survey.maps["kl"], caption, box)]
     closer = [
         _ramp_tile(survey, "PROBABILITIES", before, f"Probability of {name} without {added}"),
         _ramp_tile(survey, "PROBABILITIES", after, f"Probability of {name} with {added}"),
@@ -124,7 +126,6 @@ def source_effect(survey: Survey, tally: Tally, effect: Effect) -> Html:
         f"KL is how far the {model.members}' probabilities moved, in level or in spread. It "
         f"averages {tally.mean('kl'):.2f} nats; 0 is no change.",
         page.gallery(scene),
-        f"{name} gained and lost the most pixels. This is a closer look at where it did: "
-        f"{window.width} × {window.height} pixels from column {window.column}, row {window.row}.",
+        f"{name} gained and lost the most pixels. This is a closer look, within the red outline:",
         page.gallery(closer),
     )

@@ -93,15 +93,21 @@ def gallery(figures: Iterable[Html], wide: bool = False) -> Html:
     return tag("div", *figures, class_="figures wide" if wide else "figures")
 
 
-def framed_map(
-    png: bytes, description: str, aspect: float, pins: Sequence[tuple[str, float, float]] = ()
-) -> Html:
-    """`aspect` is width over height. A pin is a label, and how far right and down, from 0 to 1."""
+def framed_map(png: bytes, description: str, aspect: float, *marks: Html) -> Html:
+    """`aspect` is its width over its height, and `marks` are pins and outlines."""
     shape = f"aspect-ratio:{aspect:.4f};max-width:calc(var(--map-height)*{aspect:.4f})"
-    marks = [
-        tag("span", text, class_="pin", style=f"left:{x:.1%};top:{y:.1%}") for text, x, y in pins
-    ]
     return tag("div", image(png, description), *marks, class_="map", style=shape)
+
+
+def pin(text: str, left: float, top: float) -> Html:
+    """In shares of a map's width and height."""
+    return tag("span", text, class_="pin", style=f"left:{left:.1%};top:{top:.1%}")
+
+
+def outline(left: float, top: float, width: float, height: float) -> Html:
+    """In shares of a map's width and height."""
+    box = f"left:{left:.1%};top:{top:.1%};width:{width:.1%};height:{height:.1%}"
+    return tag("span", class_="outline", style=box)
 
 
 def swatches(legend: Legend) -> list[Html]:

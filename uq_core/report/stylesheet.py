@@ -36,6 +36,7 @@ min-width:3px;min-height:3px}
 .map img{position:absolute;height:100%;image-rendering:pixelated}
 .pin{position:absolute;transform:translate(-50%,-50%);background:#fff;border:2px solid #000;
 border-radius:50%;width:1.2rem;line-height:1.2rem;text-align:center;font-size:.8rem;font-weight:700}
+.outline{position:absolute;outline:2px solid #e5372b;box-shadow:inset 0 0 0 1px #fff}
 .swatch{display:inline-block;width:.85em;height:.85em;margin-right:.45em;outline:1px solid #0003}
 .key>span{display:inline-block;margin-right:1em}.ramp{height:.55rem;outline:1px solid #0003}
 .ends{display:flex;justify-content:space-between;font-size:.8rem}

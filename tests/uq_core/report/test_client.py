@@ -17,7 +17,7 @@ import uq_core
 from uq_core.mapping.sketch import Lattice, Sketch
 from uq_core.model.subject import Legend
 from uq_core.raster.grid import Grid
-from uq_core.raster.windows import Block
+from uq_core.raster.windows import Block, Window
 from uq_core.report.sheet import amounts, sheet
 
 FOOT = 1200 / 3937
@@ -133,6 +133,17 @@ def test_a_thinned_picture_has_no_seams_and_leads_back_to_its_pixels():
     assert lattice.on_grid(row, column) == (1204, 301)
 
 
+@pytest.mark.parametrize("transform", [turned(0), turned(180), turned(0, mirrored=True)])
+def test_a_closer_look_is_outlined_where_it_lies_and_turned_like_the_map(transform):
+    grid, window = grid_of(transform, files.EPSG), Window(5, 10, 20, 8)
+    values, lattice = np.arange(48 * 60.0).reshape(48, 60), Lattice(grid, 400)
+    box = Window(*np.rint(np.multiply(lattice.outline(window), (60, 48, 60, 48))).astype(int))
+    np.testing.assert_array_equal(
+        sketched(grid, values).picture[box.slices_in(grid.bounds)],
+        lattice.upright(values[window.slices_in(grid.bounds)]),
+    )
+
+
 def test_the_map_has_exactly_the_colours_of_its_legend():
     legend = Legend((1, 2), ("oak", "ash"), ("#208040", "#218142"))
     page = sheet(sketched(grid_of(None, None, 3, 1), np.array([[1, np.nan, 0]])), legend)
@@ -158,7 +169,11 @@ def test_with_labels_it_gives_the_accuracy_its_source_and_a_dropped_class(town, 
     names = [*np.repeat(["water", "grass", "roof"], 3).tolist(), "orchard"]
     training = files.shapes([*boxes, files.box(500, 500, 5, 5)], names)
     outcome = uq_core.supervised_classify(
-        town.photo, training, {"REPORT": tmp_path / "r.html"}, uq_core.Learning(sample_size=300), title="Smith & <Sons>"
+        town.photo,
+        training,
+        {"REPORT": tmp_path / "r.html"},
+        uq_core.Learning(sample_size=300),
+        title="Smith & <Sons>",
     )
     text = first_page(tmp_path / "r.html")
     assert text.startswith("Smith & <Sons>")

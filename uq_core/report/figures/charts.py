@@ -23,7 +23,7 @@ def line_chart(
 ) -> bytes:
     """A PNG. `percent` names the axes that hold shares; `chosen` marks one of whole-number x."""
     theme = Theme(points=10)
-    figure = Figure((4.4, 3.2))
+    figure = Figure((4.4, 3.2), constrained_layout=True)
     axes = figure.subplots()
     quiet_axes(axes, theme)
     axes.grid(alpha=0.2)
@@ -47,5 +47,4 @@ def line_chart(
     axes.set_ylabel(plain(labels[1], 32), **theme.text())
     if len(lines) > 1:
         axes.legend(frameon=False)
-    figure.tight_layout(pad=0.4)
     return rendered(figure)
