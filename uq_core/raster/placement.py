@@ -18,6 +18,7 @@ from .windows import Window
 Reader = Callable[[Window], Array]
 
 _ALIGNED_WITHIN = 1e-3  # of a pixel
+_TIE = 1e-7  # a centre on the line between two pixels takes the second
 _MOST_NATIVE_VALUES = 8_000_000
 # A rim of nodata around the raster makes its edge behave as any other gap does.
 _RIM = 3
@@ -32,7 +33,7 @@ class Placement:
     def __init__(self, native: Grid, target: Grid, label: str, categorical: bool = False) -> None:
         self._native, self._target, self._label = native, target, label
         self._offset: tuple[int, int] | None = (0, 0)
-        self._method, self._may_wrap = "near", True
+        self._method, self._may_wrap, self._is_upright = "near", True, False
         #: Whether the two were joined on their equal sizes alone.
         self.by_size = False
         if native == target:
@@ -45,6 +46,9 @@ class Placement:
         elif not needs_reprojection(native.crs, target.crs):
             self._native, self._target = replace(native, crs=""), replace(target, crs="")
             self._may_wrap = False
+            self._is_upright = not any(
+                transform[2] or transform[4] for transform in (native.transform, target.transform)
+            )
         self._transformer = attempt(
             f"“{label}” cannot be converted to the image's coordinate reference system.",
             lambda: gdal.Transformer(self._target.canvas(), self._native.canvas(), []),
@@ -75,10 +79,11 @@ class Placement:
         if self._offset is not None:
             return self._padded(reader, bands, window.moved(*self._offset))
         needed = self._needed(window)
-        if not needed.within(self._native.bounds).area:
+        inside = needed.within(self._native.bounds)
+        if not inside.area:
             return np.full((bands, *window.shape), np.nan)
         if needed.area * bands <= _MOST_NATIVE_VALUES or window.area == 1:
-            return self._warp(self._padded(reader, bands, needed), needed, window)
+            return self._resample(reader(inside), inside, needed, window)
         values = np.empty((bands, *window.shape))
         for part in window.tiles((window.width + 1) // 2, (window.height + 1) // 2):
             rows, columns = part.slices_in(window)
@@ -127,8 +132,24 @@ class Placement:
         values[:, rows, columns] = found
         return values
 
+    def _resample(self, values: Array, inside: Window, needed: Window, window: Window) -> Array:
+        """`values` are those of the needed window that lie inside the raster."""
+        if self._is_upright and self._method != "average" and not np.isnan(values).any():
+            first, last = moved(self._transformer, window.lattice(2)[[0, -1]]) - inside[:2]
+            columns, rows = (
+                start + (stop - start) * (np.arange(count) + 0.5) / count
+                for start, stop, count in zip(first, last, window[2:])
+            )
+            if _lie_within(columns, inside.width) and _lie_within(rows, inside.height):
+                stretch = _nearest if self._method == "near" else _linear
+                return stretch(stretch(values, columns, 2), rows, 1)
+        return self._warp(self._padded(lambda _: values, len(values), needed), needed, window)
+
     def _warp(self, values: Array, needed: Window, window: Window) -> Array:
-        values[:, np.isnan(values).any(axis=0)] = np.nan
+        gaps = np.isnan(values).any(axis=0)
+        if gaps.all():
+            return np.full((len(values), *window.shape), np.nan)
+        np.copyto(values, np.nan, where=gaps)
         source = self._native.crop(needed).canvas(len(values))
         source.WriteRaster(0, 0, needed.width, needed.height, values.astype(float).tobytes())
         warped = self._target.crop(window).canvas(len(values))
@@ -149,3 +170,25 @@ class Placement:
             opening=True,
         )
         return np.frombuffer(warped.ReadRaster()).reshape(len(values), *window.shape).copy()
+
+
+# Where there is no gap and the axes agree, these give what GDAL's warper does, and far sooner.
+
+
+def _lie_within(centres: Array, length: int) -> bool:
+    return bool(centres.min() > 2 * _TIE and centres.max() < length - 2 * _TIE)
+
+
+def _nearest(values: Array, centres: Array, axis: int) -> Array:
+    return values.take((centres + _TIE).astype(int), axis)
+
+
+def _linear(values: Array, centres: Array, axis: int) -> Array:
+    before, fraction = np.divmod(np.maximum(centres - 0.5, 0), 1)
+    values = values.astype(np.float64, copy=False)
+    low = values.take(before.astype(int), axis)
+    result = values.take(before.astype(int) + 1, axis, mode="clip")
+    result -= low
+    result *= fraction if axis == 2 else fraction[:, None]
+    result += low
+    return result

@@ -15,7 +15,7 @@ from ..errors import PixelUQError, require
 from ..parameters.lists import Range, value_ranges
 from ..runtime.progress import Progress
 from .declared import bands_set_aside
-from .files import RasterFile
+from .files import CACHE_BYTES, RasterFile
 from .fill.find import Purpose, find_fill
 from .given import Raster, as_raster
 from .grid import Grid
@@ -31,8 +31,6 @@ Mask = Callable[[Window], Array]
 
 #: Vets each source's bands, and may reorder them.
 Arrange = Callable[[list[list[Part]]], list[list[Part]]]
-
-_CACHE_BYTES = 32 * 2**20
 
 AnyScene = TypeVar("AnyScene", bound="Scene")
 
@@ -139,7 +137,7 @@ class Scene:
         """
         used = gdal.GetCacheUsed()
         if self._cache_limit is None:
-            self._cache_limit = used + max(_CACHE_BYTES, (used - before) // 2)
+            self._cache_limit = used + max(CACHE_BYTES, (used - before) // 2)
         elif used > self._cache_limit and used > before:
             self.release_cache()
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from osgeo import gdal
 
 from ..arrays import Array, lazy
 from ..runtime.progress import Progress
 from .declared import product_offset, valid_range
-from .files import RasterFile, blank, in_range, miniature
+from .files import CACHE_BYTES, RasterFile, blank, in_range, miniature
 from .grid import Grid
 from .inputs import Fill, Source
 from .placement import Placement
@@ -61,10 +62,12 @@ class Stack:
         return reads[0] if len(reads) == 1 else np.concatenate(reads)
 
     def miniature(self, progress: Progress) -> Array:
+        limit = gdal.GetCacheUsed() + CACHE_BYTES
+
         def read(window: Window) -> Array:
             progress.advance(0)
-            # Each row of pieces would otherwise keep whole strips of the file in GDAL's cache.
-            if window.column == self.focus.column and window.row != self.focus.row:
+            # Between rows only, since the pieces of a row share the strips of a striped file.
+            if window.column == self.focus.column and gdal.GetCacheUsed() > limit:
                 self.release_cache()
             return self.stored(window)
 

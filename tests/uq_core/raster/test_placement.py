@@ -11,6 +11,7 @@ from support.scenes import quick, town_arrays
 from uq_core import Inputs, PixelUQError, inspect
 from uq_core.parameters.lists import value_ranges
 from uq_core.raster.geodesy import PixelAreas
+from uq_core.raster.given import Raster
 from uq_core.raster.grid import Grid
 from uq_core.raster.reference.shapes import rectangle
 from uq_core.raster.sampling import read_pool
@@ -233,3 +234,53 @@ def test_a_mask_of_the_whole_world_masks_nothing_and_a_line_is_no_mask(photo, tm
             Inputs(photo, mask=files.shapes(["LINESTRING(500000 5000000, 500500 4999600)"])),
             tmp_path,
         )
+
+
+@pytest.mark.parametrize("method", ["bilinear", "near"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_coarser_source_arrives_as_gdal_warps_it(seed, method, photo, tmp_path):
+    random = np.random.default_rng(seed)
+    across, down = random.uniform(11, 40, 2)
+    values = random.normal(size=(2, 80, 80)).astype("f4")
+    margin = 160 * (seed // 2)
+    rows = (files.NORTH - 480 - margin, 0, down) if seed % 2 else (files.NORTH + margin, 0, -down)
+    coarse = files.write(tmp_path / "c.tif", values, (files.WEST - margin, across, 0, *rows))
+    expected = files.write(tmp_path / "e.tif", np.zeros((2, *HEIGHT.shape)))
+    gdal.Warp(gdal.Open(expected, gdal.GA_Update), coarse, resampleAlg=method)
+    with open_scene(Inputs(photo, added=coarse), Progress()) as scene:
+        reader = scene.categorical(Raster(coarse)) if method == "near" else scene.readers[1].read
+        found = reader(scene.bounds).reshape(-1, *HEIGHT.shape)
+    np.testing.assert_allclose(found, files.read(expected)[: len(found)], atol=1e-6)
+
+
+def around_the_world(west, width, pixel):
+    """A raster whose value is the longitude east of 170°, and its geotransform."""
+    longitudes = west + pixel * (np.arange(round(width / pixel)) + 0.5)
+    return np.tile((longitudes - 170) % 360, (round(4 / pixel), 1)), (west, pixel, 0, 2, 0, -pixel)
+
+
+@pytest.mark.parametrize(("west", "width"), [(-180, 360), (0, 360), (178, 4), (-182, 4)])
+@pytest.mark.parametrize(
+    ("epsg", "transform"),
+    [
+        (4326, (179.7, 0.01, 0, 0.3, 0, -0.01)),
+        (4326, (-180.3, 0.01, 0, 0.3, 0, -0.01)),
+        (32660, (800_000, 1000, 0, 60_000, 0, -1000)),
+    ],
+    ids=["past 180", "past -180", "UTM"],
+)
+def test_sources_and_quality_layers_meet_a_scene_across_the_date_line(
+    epsg, transform, west, width, tmp_path
+):
+    image = files.write(tmp_path / "a.tif", PHOTO, transform, epsg)
+    other = files.write(tmp_path / "b.tif", *around_the_world(west, width, 0.02), 4326)
+    centres = np.column_stack([COLUMNS.ravel(), ROWS.ravel()]) + 0.5
+    points = transform[::3] + centres * transform[1::4]
+    to_degrees = osr.CoordinateTransformation(files.crs(epsg), files.crs(4326))
+    expected = ((np.array(to_degrees.TransformPoints(points.tolist()))[:, 0] - 170) % 360).reshape(
+        HEIGHT.shape
+    )
+    assert expected.min() < 10 < expected.max()
+    np.testing.assert_allclose(placed(image, other), expected, atol=0.011)
+    masked = files.read_scene(Inputs(image, mask_raster=other, mask_values="10-20"))[0].valid
+    np.testing.assert_array_equal(masked, expected < 10)
