@@ -39,7 +39,7 @@ def to_raster(layer: QgsRasterLayer) -> Raster:
 def _source_of(layer: QgsRasterLayer) -> Raster:
     require(
         layer.providerType() == "gdal",
-        f"“{Raster('', layer.name()).label}” is a web or virtual layer, not a raster file. "
+        f"“{Raster(layer.source(), layer.name()).label}” is a web or virtual layer, not a raster file. "
         "Export it first: right-click it, then Export ▸ Save As.",
     )
     provider = layer.dataProvider()
@@ -88,11 +88,13 @@ def to_shapes(
     source: QgsProcessingFeatureSource,
     field: str = "",
     path: str = "",
-    legend: tuple[LegendEntry, ...] = (),
+    layer: QgsVectorLayer | None = None,
 ) -> Shapes:
+    """`layer` is the source's, if it has one."""
     from ..uq_core.raster.reference.tables import with_points
 
-    name, fields = Raster("", source.sourceName()).label, source.fields()
+    name = Raster("" if layer is None else layer.source(), source.sourceName()).label
+    fields, legend = source.fields(), () if layer is None else field_legend(layer, field)
     index = fields.lookupField(field)
     require(
         not field or index >= 0,

@@ -176,7 +176,7 @@ class Arguments:
             ):
                 return uq_core.read_shapes(path, field)
             layer.loadDefaultStyle()
-        return layers.to_shapes(source, field, path, layers.field_legend(layer, field))
+        return layers.to_shapes(source, field, path, layer)
 
     def _is_named_file(self, value: Any, layer: QgsMapLayer) -> bool:
         """Whether Processing opened it just now, without its saved style."""

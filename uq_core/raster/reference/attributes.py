@@ -16,9 +16,9 @@ from ...errors import PixelUQError, require
 from ...parameters.limits import MOST_CATEGORIES
 from ..fill.markers import USUAL, far_from
 
-_NO_NUMBER = re.compile(r"|na|#?n/a|nan|<?null>?|none|[-–—?]+", re.IGNORECASE)
+_NO_NUMBER = re.compile(r"|na|#?n/a|nan|<?null>?|none|#[a-z/0]+[!?]|[-–—?]+", re.IGNORECASE)
 # Among names, case matters: "None" may be a grade of damage, and "Na" a map symbol.
-_NO_NAME = re.compile(r"|NULL|<Null>|#?N/A|n/a|nan|[-–—?]+")
+_NO_NAME = re.compile(r"|NULL|<Null>|#?N/A|n/a|nan|#[A-Z/0]+[!?]|[-–—?]+")
 _WHOLE = re.compile(r"[-+]?\d{1,10}(?:\.0*)?")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _GROUPED_BY_COMMAS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
@@ -29,7 +29,12 @@ _SHORTEST_CASELESS = 4
 # A label that stands once is taken for a slip only beside labels that stand this often.
 _ESTABLISHED = 3
 _SHORTEST_MISSPELT = 5
-_UNREADABLE = "\N{REPLACEMENT CHARACTER}"
+_INVISIBLE = dict.fromkeys(map(ord, "\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}\N{SOFT HYPHEN}"))
+UNREADABLE = "\N{REPLACEMENT CHARACTER}"
+ENCODING = (
+    "Choose the encoding under Layer Properties ▸ Source ▸ Data source encoding, name it in a "
+    ".cpg file beside a shapefile, or save a table as CSV UTF-8."
+)
 
 
 def tidy(value: object) -> str:
@@ -38,11 +43,13 @@ def tidy(value: object) -> str:
         return ""
     # GDAL hands over such text as bytes, or with the bytes escaped.
     raw = value if isinstance(value, bytes) else str(value).encode(errors="surrogateescape")
-    return " ".join(unicodedata.normalize("NFC", raw.decode(errors="replace")).split())
+    text = raw.decode(errors="replace").translate(_INVISIBLE)
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def name_key(name: str) -> str:
     """The same for two tidy spellings of one name."""
+    name = unicodedata.normalize("NFKC", name).rstrip(".,;")
     return name.casefold() if len(name) >= _SHORTEST_CASELESS else name
 
 
@@ -121,15 +128,13 @@ def _common_start(first: str, second: str) -> int:
 
 def require_legible(values: Sequence[object], field: str, layer: str) -> None:
     """Refuse names that a wrong encoding may have made equal."""
-    damaged = [value for value in set(map(str, values)) if _UNREADABLE in tidy(value)]
+    damaged = [value for value in set(map(str, values)) if UNREADABLE in tidy(value)]
     texts = {tidy(value).casefold() for value in damaged}
     require(
         len({" ".join(value.casefold().split()) for value in damaged}) <= len(texts)
         # QGIS has replaced the bytes already, so all that can be asked is that letters are left.
-        and all(text.count(_UNREADABLE) <= sum(map(str.isalpha, text)) for text in texts),
-        f"The names in “{field}” of “{layer}” are not UTF-8, and cannot be told apart. Choose "
-        "their encoding under Layer Properties ▸ Source ▸ Data source encoding, or name it in a "
-        ".cpg file beside a shapefile.",
+        and all(text.count(UNREADABLE) <= sum(map(str.isalpha, text)) for text in texts),
+        f"The names in “{field}” of “{layer}” are not UTF-8, and cannot be told apart. {ENCODING}",
     )
 
 
@@ -143,7 +148,8 @@ def numbers(values: Sequence[object], field: str) -> Array:
 
 def as_numbers(values: Sequence[object], field: str) -> Array:
     """NaN where empty. A comma is a decimal mark or marks thousands, as the whole field shows."""
-    texts = [_GAP_IN_DIGITS.sub("", tidy(value)).replace("−", "-") for value in values]
+    texts = [unicodedata.normalize("NFKC", tidy(value)).replace("−", "-") for value in values]
+    texts = [_GAP_IN_DIGITS.sub("", text) for text in texts]
     with_comma = [text for text in texts if "," in text]
     comma_groups = all(map(_GROUPED_BY_COMMAS.fullmatch, with_comma))
     if with_comma:
@@ -163,5 +169,5 @@ def _number(text: str, field: str, comma_groups: bool) -> float:
         return float(plain.replace(",", "" if comma_groups else "."))
     except ValueError:
         raise PixelUQError(
-            f"“{field}” holds “{text}”, which is not a number. Choose a field of numbers."
+            f"“{field}” holds “{text}”, which is not a number. Mend it, or choose another field."
         ) from None

@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ...arrays import Array
 from ...errors import require
-from .attributes import class_codes, name_key, require_legible, same_names, tidy, whole_number
+from .attributes import (
+    ENCODING,
+    UNREADABLE,
+    class_codes,
+    name_key,
+    require_legible,
+    same_names,
+    tidy,
+    whole_number,
+)
 from .given import Shapes
 
 
@@ -72,6 +82,8 @@ class Matching:
             elif code not in own.texts:
                 self._require_same_meaning(own, code, layer)
                 matched[code] = code
+            else:
+                _require_intact(own.texts[code], known, layer)
         self._require_common_terms(own, codes, matched, layer)
         self._codes |= set(matched.values())
         for code in codes:
@@ -109,3 +121,11 @@ class Matching:
             f"The labels of “{layer}” ({theirs}) match none of the earlier ones ({ours}). Use "
             "codes in all layers or names in all, or name the codes in their layer's legend.",
         )
+
+
+def _require_intact(name: str, known: Iterable[str], layer: str) -> None:
+    """A name that lost a letter to its encoding would pass for a new class."""
+    require(
+        UNREADABLE not in name or all(map(str.isascii, known)),
+        f"“{name}” in “{layer}” is not UTF-8, so it cannot be matched with a class. {ENCODING}",
+    )

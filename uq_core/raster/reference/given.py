@@ -34,6 +34,9 @@ class Shapes:
         return Raster("", self.name).label
 
     def column(self, name: str) -> tuple[object, ...] | None:
-        """The values of a field, in whatever case its name is written; None if there is none."""
-        wanted = name.casefold()
-        return next((held for own, held in self.columns if own.strip().casefold() == wanted), None)
+        """The values of a field, whatever its name's case and spaces; None if there is none."""
+        return next((held for own, held in self.columns if _plain(own) == _plain(name)), None)
+
+
+def _plain(name: str) -> str:
+    return "_".join(name.casefold().split())

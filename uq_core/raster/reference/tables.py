@@ -3,19 +3,43 @@
 from __future__ import annotations
 
 import math
+import os
+import re
 import struct
 from dataclasses import replace
+from itertools import islice
 
 from osgeo import osr
 
-from .attributes import as_numbers
+from .attributes import as_numbers, tidy
 from .given import Shapes
 
+MOST_TITLE_ROWS = 20
+
+_TEXT_TABLES = (".csv", ".tsv", ".txt")
 _IN_THE_IMAGE_CRS = (("x", "y"), ("easting", "northing"), ("point_x", "point_y"))
 _IN_DEGREES = tuple(
     (east, north) for east in ("lon", "long", "lng", "longitude") for north in ("lat", "latitude")
 )
 _LITTLE_ENDIAN, _WKB_POINT = 1, 1
+
+
+def from_its_header(path: str, field: str) -> str:
+    """What GDAL should open: of a text table, the part from the line that names the field."""
+    if not (
+        path.lower().endswith(_TEXT_TABLES) and os.path.isfile(path) and os.access(path, os.R_OK)
+    ):
+        return path
+    start = 0
+    with open(path, "rb") as file:
+        for line in islice(file, MOST_TITLE_ROWS):
+            cells = [
+                tidy(cell).strip('" \ufeff').casefold() for cell in re.split(rb"[,;\t|]", line)
+            ]
+            if field and len(cells) > 1 and field.casefold() in cells:
+                return f"CSV:/vsisubfile/{start},{path}" if start else f"CSV:{path}"
+            start += len(line)
+    return f"CSV:{path}"
 
 
 def with_points(shapes: Shapes) -> Shapes:

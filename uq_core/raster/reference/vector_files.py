@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from osgeo import gdal, ogr
@@ -13,10 +14,11 @@ from ..errors import attempt
 from ..given import LegendEntry, Raster
 from .attributes import tidy
 from .given import Shapes
-from .tables import with_points
+from .tables import MOST_TITLE_ROWS, from_its_header, with_points
 
 # Their layers are folders of one document, not separate data sets.
 _WITH_FOLDERS = ("KML", "LIBKML")
+_WORKBOOKS = ("XLSX", "XLS", "ODS")
 _MOST_LISTED = 20
 
 
@@ -31,96 +33,107 @@ def read_shapes(
     """
     file, _, named = os.fspath(path).partition("|layername=")
     label = Raster(file).label
-    problem = f"“{label}” cannot be opened as a vector layer."
-    dataset = attempt(problem, lambda: gdal.OpenEx(file, gdal.OF_VECTOR), opening=True)
-    tables = _chosen_layers(dataset, label, field, named or layer)
-    geometries: list[bytes] = []
-    rows: list[dict[str, Any]] = []
-    for table in tables:
-        found = attempt(f"“{label}” cannot be read to its end.", lambda: [*_features(table, field)])  # noqa: B023
-        geometries += [wkb for wkb, _ in found]
-        rows += [row for _, row in found]
-    names = dict.fromkeys(name for table in tables for name in _field_names(table))
-    own = _matching(field, list(names)) or ""
-    carried = [name for name in names if all(name in row for row in rows)]
-    reference = tables[0].GetSpatialRef()
+    dataset = attempt(
+        f"“{label}” cannot be opened as a vector layer.",
+        lambda: gdal.OpenEx(from_its_header(file, field), gdal.OF_VECTOR),
+        opening=True,
+    )
+    layers = _chosen_layers(dataset, label, field, named or layer)
+    found = attempt(
+        f"“{label}” cannot be read to its end.",
+        lambda: [feature for one in layers for feature in one.features()],
+    )
+    geometries, values, rows = zip(*found) if found else ((), (), ())
+    names = dict.fromkeys(name for one in layers for name in one.fields)
+    reference = layers[0].table.GetSpatialRef()
     shapes = Shapes(
-        tuple(geometries),
+        geometries,
         reference.ExportToWkt() if reference else "",
-        tuple(row.get(own) for row in rows) if field else (),
+        values if field else (),
         label,
         field,
         file,
-        _domain(dataset, tables[0], own),
-        tuple((name, tuple(row[name] for row in rows)) for name in carried),
+        layers[0].domain(),
+        tuple((name, tuple(row.get(name) for row in rows)) for name in names if all(rows)),
     )
     return with_points(shapes)
 
 
+class _Layer:
+    def __init__(self, dataset: gdal.Dataset, index: int, field: str) -> None:
+        self._dataset, self.table = dataset, dataset.GetLayer(index)
+        self.index, self.name = index, tidy(self.table.GetName())
+        self.fields = [tidy(one.GetName()) for one in self.table.schema]
+        #: The place of the chosen field, if it has that.
+        self.chosen, self._first_row = _place_of(field, self.fields), 0
+        if field and self.chosen is None and dataset.GetDriver().ShortName in _WORKBOOKS:
+            self._find_header(field)
+
+    def _find_header(self, field: str) -> None:
+        """GDAL takes it for data below a title, or above a row that is all text."""
+        for number, feature in enumerate(islice(self.table, MOST_TITLE_ROWS), 1):
+            cells = [tidy(feature.GetField(index)) for index in range(len(self.fields))]
+            if (chosen := _place_of(field, cells)) is not None:
+                self.fields, self.chosen, self._first_row = cells, chosen, number
+                return
+
+    def features(self) -> Iterator[tuple[bytes, Any, dict[str, Any]]]:
+        """Each one's WKB, its value and, if it is a point or a row, all its values."""
+        self.table.ResetReading()
+        for feature in islice(self.table, self._first_row, None):
+            geometry = feature.GetGeometryRef()
+            carried = () if geometry and geometry.GetDimension() else enumerate(self.fields)
+            yield (
+                bytes(geometry.ExportToIsoWkb()) if geometry else b"",
+                None if self.chosen is None else _cell(feature, self.chosen),
+                {name: _cell(feature, index) for index, name in carried},
+            )
+
+    def domain(self) -> tuple[LegendEntry, ...]:
+        """The names that a GeoPackage or a geodatabase gives to the field's codes."""
+        name = "" if self.chosen is None else self.table.schema[self.chosen].GetDomainName()
+        domain = self._dataset.GetFieldDomain(name) if name else None
+        if domain is None or domain.GetDomainType() != ogr.OFDT_CODED:
+            return ()
+        named = domain.GetEnumeration().items()
+        return tuple(LegendEntry(code, tidy(text)) for code, text in named)
+
+
 def _chosen_layers(
-    dataset: gdal.Dataset, label: str, field: str, layer: str | int | None
-) -> list[ogr.Layer]:
-    tables = [dataset.GetLayer(index) for index in range(dataset.GetLayerCount())]
-    require(tables, f"“{label}” holds no layer.")
-    if layer is not None:
-        names = [tidy(table.GetName()) for table in tables]
-        tables = [table for index, table in enumerate(tables) if layer in (index, names[index])][:1]
-        require(tables, f"“{label}” has no layer “{layer}”. It has {_listed(names)}.")
-    with_field = [table for table in tables if not field or _matching(field, _field_names(table))]
-    fields = [name for table in tables for name in _field_names(table)]
-    require(with_field, f"“{label}” has no field “{field}”. It has {_listed(fields)}.")
-    if len(with_field) == 1:
-        return with_field
-    filled = [table for table in with_field if table.GetFeatureCount()] or with_field[:1]
+    dataset: gdal.Dataset, label: str, field: str, wanted: str | int | None
+) -> list[_Layer]:
+    layers = [_Layer(dataset, index, field) for index in range(dataset.GetLayerCount())]
+    require(layers, f"“{label}” holds no layer.")
+    if wanted is not None:
+        names = [one.name for one in layers]
+        layers = [one for one in layers if wanted in (one.index, one.name)][:1]
+        require(layers, f"“{label}” has no layer “{wanted}”. It has {_listed(names)}.")
+    fields = [name for one in layers for name in one.fields]
+    layers = [one for one in layers if not field or one.chosen is not None]
+    require(layers, f"“{label}” has no field “{field}”. It has {_listed(fields)}.")
+    if len(layers) == 1:
+        return layers
+    layers = [one for one in layers if one.table.GetFeatureCount()] or layers[:1]
     # A GeoPackage keeps its styles in a table.
-    spatial = [table for table in filled if table.GetGeomType() != ogr.wkbNone] or filled
-    names = [tidy(table.GetName()) for table in spatial]
+    layers = [one for one in layers if one.table.GetGeomType() != ogr.wkbNone] or layers
     require(
-        len(spatial) == 1 or dataset.GetDriver().ShortName in _WITH_FOLDERS,
-        f"“{label}” holds several layers: {_listed(names)}. Choose one, as in "
-        f"“{label}|layername={names[0]}”.",
+        len(layers) == 1 or dataset.GetDriver().ShortName in _WITH_FOLDERS,
+        f"“{label}” holds several layers: {_listed([one.name for one in layers])}. Choose one, as "
+        f"in “{label}|layername={layers[0].name}”.",
     )
-    return spatial
+    return layers
 
 
-def _features(table: ogr.Layer, field: str) -> Iterator[tuple[bytes, dict[str, Any]]]:
-    """Each one's WKB, and its values: all of them for a point or a row, else only the field's."""
-    every = {name: index for index, name in enumerate(_field_names(table))}
-    own = {name: every[name] for name in filter(None, [_matching(field, list(every))])}
-    table.ResetReading()
-    for feature in table:
-        geometry = feature.GetGeometryRef()
-        wanted = own if geometry and geometry.GetDimension() else every
-        yield (
-            bytes(geometry.ExportToIsoWkb()) if geometry else b"",
-            {name: _hashable(feature.GetField(index)) for name, index in wanted.items()},
-        )
-
-
-def _hashable(value: Any) -> Any:
+def _cell(feature: ogr.Feature, index: int) -> Any:
+    value = feature.GetField(index)
     return tuple(value) if isinstance(value, list) else value
 
 
-def _field_names(table: ogr.Layer) -> list[str]:
-    return [tidy(field.GetName()) for field in table.schema]
-
-
-def _matching(field: str, names: Sequence[str]) -> str | None:
+def _place_of(field: str, names: list[str]) -> int | None:
     """As it is written, else in another case."""
     alike = [name for name in names if field and name.casefold() == tidy(field).casefold()]
-    return field if field in alike else next(iter(alike), None)
+    return names.index(field if field in alike else alike[0]) if alike else None
 
 
 def _listed(names: Sequence[str]) -> str:
-    distinct = [f"“{name}”" for name in dict.fromkeys(names)]
-    return ", ".join(distinct[:_MOST_LISTED]) or "none"
-
-
-def _domain(dataset: gdal.Dataset, table: ogr.Layer, field: str) -> tuple[LegendEntry, ...]:
-    """The names that a GeoPackage or a geodatabase gives to a field's codes."""
-    names = _field_names(table)
-    name = table.schema[names.index(field)].GetDomainName() if field in names else ""
-    domain = dataset.GetFieldDomain(name) if name else None
-    if domain is None or domain.GetDomainType() != ogr.OFDT_CODED:
-        return ()
-    return tuple(LegendEntry(code, tidy(text)) for code, text in domain.GetEnumeration().items())
+    return ", ".join([f"“{name}”" for name in dict.fromkeys(names)][:_MOST_LISTED]) or "none"

@@ -1,0 +1,53 @@
+"""Writes vector files with OGR, and reads labels as the jobs do."""
+
+import numpy as np
+from osgeo import ogr
+
+from support import Log, files
+from uq_core import Inputs, Shapes
+from uq_core.fitting.labelled import read_labelled
+from uq_core.fitting.pool import prepare
+from uq_core.raster.given import as_raster
+from uq_core.raster.reference.joined import joined_labels
+from uq_core.raster.reference.labels import open_labels
+from uq_core.raster.scene import open_scene
+
+_DRIVERS = {".gpkg": "GPKG", ".shp": "ESRI Shapefile", ".kml": "KML", ".xlsx": "XLSX"}
+
+
+def write_layers(path, layers, field="label", options=(), domain=None):
+    """`layers` gives the Shapes for each layer's name."""
+    store = ogr.GetDriverByName(_DRIVERS[path.suffix]).CreateDataSource(str(path))
+    if domain:
+        store.AddFieldDomain(ogr.CreateCodedFieldDomain("d", "", ogr.OFTInteger, 0, domain))
+    for name, shapes in layers.items():
+        layer = store.CreateLayer(name, files.crs(), ogr.wkbUnknown, list(options))
+        is_text = isinstance(shapes.values[0], str)
+        definition = ogr.FieldDefn(field, ogr.OFTString if is_text else ogr.OFTInteger)
+        if domain:
+            definition.SetDomainName("d")
+        if layer.FindFieldIndex(field, True) < 0:
+            layer.CreateField(definition)
+        for wkb, value in zip(shapes.geometries, shapes.values):
+            feature = ogr.Feature(layer.GetLayerDefn())
+            feature.SetGeometry(ogr.CreateGeometryFromWkb(wkb))
+            feature.SetField(field, value)
+            layer.CreateFeature(feature)
+    return str(path)
+
+
+def labelled(image, *sources, most=10_000, log=None, continuous=False):
+    with (log or Log()).runtime.start() as (workers, progress):
+        inputs = image if isinstance(image, Inputs) else Inputs(image)
+        with open_scene(inputs, progress) as scene:
+            given = [one if isinstance(one, Shapes) else as_raster(one) for one in sources]
+            labels = joined_labels([open_labels(one, scene, continuous, progress) for one in given])
+            scalings = prepare(scene, scene.sources, 8, 0, workers, progress).scalings
+            return read_labelled(scene, labels, scalings, most, 0, progress)
+
+
+def as_image(known, shape=(48, 60)):
+    """Each sampled pixel's code; 0 elsewhere."""
+    image = np.zeros(shape, int)
+    image[known.rows, known.columns] = np.array(known.legend.codes)[known.targets]
+    return image
