@@ -39,8 +39,8 @@ def to_raster(layer: QgsRasterLayer) -> Raster:
 def _source_of(layer: QgsRasterLayer) -> Raster:
     require(
         layer.providerType() == "gdal",
-        f"“{Raster(layer.source(), layer.name()).label}” is a web or virtual layer, not a raster file. "
-        "Export it first: right-click it, then Export ▸ Save As.",
+        f"“{Raster(layer.source(), layer.name()).label}” is a web or virtual layer, not a raster "
+        "file. Export it first: right-click it, then Export ▸ Save As.",
     )
     provider = layer.dataProvider()
     source = provider.dataSourceUri(True)

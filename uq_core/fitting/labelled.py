@@ -26,7 +26,7 @@ from ..stats.scaling import Scaling
 
 # Labels that fill more of their convex hull than this are a map, not a set of fields.
 _WALL_TO_WALL = 0.75
-# One huge polygon fills a hull too. In a map, the other shapes fill this much of what it leaves.
+# One huge polygon fills a hull too. In a map, the other shapes fill this much of what it lacks.
 _AROUND_THE_LARGEST = 0.25
 _MOST_LISTED = 20
 
@@ -167,17 +167,26 @@ def read_labelled(
 
 
 def _layout(gathered: _Gathered, labels: Labels, most: int, width: int) -> Layout:
-    """The first layer decides whether it is a map."""
-    first = labels.layers[0]
-    sizes = gathered.owner_counts[: first.last_owner + 1]
-    samples = [sample.contents(most) for sample in gathered.by_layer.values()]
-    spread = [np.sort(one["serials"][one["strata"] == 0]) for one in samples]
-    if sizes.any():
-        hull, largest = hull_area(spread, width), sizes[1:].max(initial=0)
-        rest_is_filled = sizes.sum() - largest >= _AROUND_THE_LARGEST * (hull - largest)
-        if sizes.sum() > _WALL_TO_WALL * hull and rest_is_filled:
-            return Layout.MAP
+    if _is_map(gathered, labels.layers[0].last_owner, most, width):
+        return Layout.MAP
     return Layout.POINTS if labels.may_be_sample else Layout.DRAWN
+
+
+def _is_map(gathered: _Gathered, last_owner: int, most: int, width: int) -> bool:
+    """Judged by the first layer, whose owners run from 0 to `last_owner`."""
+    sizes = gathered.owner_counts[: last_owner + 1]
+    if not sizes.any():
+        return False
+    samples = [sample.contents(most) for sample in gathered.by_layer.values()]
+    inner, outer = [], []
+    for sample in samples:
+        in_largest = sample["owners"] == sizes.argmax()
+        inner.append(np.sort(sample["serials"][in_largest]))
+        outer.append(np.sort(sample["serials"][~in_largest & (sample["owners"] <= last_owner)]))
+    hull = hull_area(inner + outer, width)
+    beyond = hull - hull_area(inner, width) if any(map(len, inner)) else hull
+    rest = sizes.sum() - sizes.max()
+    return bool(sizes.sum() > _WALL_TO_WALL * hull and rest >= _AROUND_THE_LARGEST * beyond)
 
 
 def _groups(kept: dict[str, Array], labels: Labels, layout: Layout) -> tuple[Array, str]:

@@ -18,7 +18,7 @@ from support import files
 from support.toolbox import TEMPORARY, add_raster, legend_of, run, scratch_layer
 from support.vectors import write_layers
 
-pytestmark = pytest.mark.usefixtures("qgis")
+pytestmark = pytest.mark.usefixtures("project")
 
 
 def trained_legend(town, **parameters):
