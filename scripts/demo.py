@@ -1,4 +1,7 @@
-"""make demo: the main job through QGIS, on a synthetic scene or on $INPUT and $ADDED."""
+"""make demo: the main job through QGIS, on a synthetic scene or on $INPUT and $ADDED.
+
+The synthetic scene's truth is known, so there it goes on to a named and assessed map.
+"""
 
 from __future__ import annotations
 
@@ -9,29 +12,26 @@ from pathlib import Path
 from typing import Any
 
 from harness import ROOT, start_headless
-from harness.synthetic import CLASSES, write_place
+from harness.synthetic import CLASSES, make_place, pixel_under, write_place
+
+from .demo_picture import save_picture
 
 _LAYERS = ("CATEGORY", "ENTROPY", "STD", "KL", "BASE_CATEGORY")
+#: Of reviewpoints' STRATEGY.
+_STRATIFIED, _FOR_ACCURACY = 1, 2
+_POINTS = 300
+_TITLE = "Land cover of a synthetic street"
 
 
 def run_demo(
     folder: Path, image: str = "", added: str = "", categories: str = ""
 ) -> dict[str, Any]:
-    """Fill the current project, and give its layers by parameter name."""
-    import processing
-    from qgis.core import QgsProcessingFeedback, QgsProject, QgsRasterLayer
-
-    class Printed(QgsProcessingFeedback):
-        def pushInfo(self, text: str) -> None:  # noqa: N802
-            if not text.startswith("Results: "):
-                print(text)
-
-        pushWarning = pushInfo  # noqa: N815
-
-        def reportError(self, _text: str, _fatal: bool = False) -> None:  # noqa: N802
-            """It is raised too."""
+    """Classify into the current project, and give its layers by parameter name."""
+    from qgis.core import QgsProject, QgsRasterLayer
 
     folder.mkdir(exist_ok=True)
+    # The synthetic scene's report is that of its named map.
+    report = {"REPORT": str(folder / "report.html")} if image else {}
     if not image:
         image, added = map(str, write_place(folder))
         categories = categories or str(len(CLASSES))
@@ -42,46 +42,89 @@ def run_demo(
     project = QgsProject.instance()
     project.addMapLayers([layer for layer in layers.values() if layer.isValid()])
     outputs = {name: str(folder / f"{name.lower()}.tif") for name in _LAYERS[: 5 if added else 4]}
-    settings = {"CATEGORIES": categories or 5, "REPORT": str(folder / "report.html")}
-    results = processing.run("pixeluq:classify", sources | outputs | settings, feedback=Printed())
+    results = _run("classify", **sources, **outputs, **report, CATEGORIES=categories or 5)
     for name in reversed(outputs):
         layer = layers[name] = QgsRasterLayer(results[name])
         layer.setName(layer.dataProvider().generateBandName(1).split(": ", 1)[-1])
-        project.addMapLayer(layer, False)
-        project.layerTreeRoot().insertLayer(0, layer).setItemVisibilityChecked(name == "CATEGORY")
+        _add(layer, is_shown=name == "CATEGORY")
     project.setCrs(layers["INPUT"].crs())
     return layers
 
 
-def save_picture(layers: dict[str, Any], path: Path) -> None:
-    """Each layer as QGIS draws it: the inputs above, the four results below."""
-    import numpy as np
-    from matplotlib.figure import Figure
-    from qgis.core import QgsMapRendererSequentialJob, QgsMapSettings
-    from qgis.PyQt.QtCore import QSize
-    from qgis.PyQt.QtGui import QImage
+def name_and_assess(folder: Path, categories: Any) -> Any:
+    """Name the synthetic scene's categories from one sample, and test the map on another."""
+    from qgis.core import QgsProject, QgsRasterLayer
 
-    extent = layers["INPUT"].extent()
-    aspect = min(2, max(0.4, extent.height() / extent.width()))
-    figure = Figure((12, 6 * aspect + 0.7), layout="constrained")
-    for place, name in enumerate(("INPUT", "ADDED", "BASE_CATEGORY", "", *_LAYERS[:4]), 1):
-        if name not in layers:
-            continue
-        settings = QgsMapSettings()
-        settings.setLayers([layers[name]])
-        settings.setDestinationCrs(layers["INPUT"].crs())
-        settings.setOutputSize(QSize(720, round(720 * aspect)))
-        settings.setExtent(extent)
-        job = QgsMapRendererSequentialJob(settings)
-        job.start()
-        job.waitForFinished()
-        image = job.renderedImage().convertToFormat(QImage.Format.Format_RGBA8888)
-        pixels = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8)
-        axes = figure.add_subplot(2, 4, place)
-        axes.imshow(pixels.reshape(image.height(), image.width(), 4))
-        axes.set_title(layers[name].name()[:42], fontsize=10, parse_math=False)
-        axes.set_axis_off()
-    figure.savefig(path, dpi=110)
+    reference = _labelled_points(folder / "reference.gpkg", categories, _STRATIFIED, seed=1)
+    named = _run(
+        "nameclasses",
+        RESULT=categories,
+        REFERENCE=reference,
+        FIELD="reference",
+        CATEGORY=str(folder / "classes.tif"),
+        REPORT=str(folder / "report.html"),
+        TITLE=_TITLE,
+    )
+    classes = QgsRasterLayer(named["CATEGORY"], "Classes")
+    sample = _labelled_points(folder / "sample.gpkg", classes, _FOR_ACCURACY, seed=2)
+    assessed = _run(
+        "assess",
+        MAP=classes,
+        SAMPLE=sample,
+        FIELD="reference",
+        TABLE=str(folder / "areas.csv"),
+        REPORT=str(folder / "assessment.html"),
+        TITLE=f"{_TITLE}: accuracy and areas",
+    )
+    classes.setName(f"Classes, assessed as {assessed['OVERALL_ACCURACY']:.0%} right")
+    QgsProject.instance().layerTreeRoot().findLayer(categories).setItemVisibilityChecked(False)
+    for layer in (classes, reference, sample):
+        _add(layer, is_shown=layer is classes)
+    return classes
+
+
+def _labelled_points(path: Path, result: Any, strategy: int, seed: int) -> Any:
+    """The truth stands in for the analyst, who would label them in the dock."""
+    from qgis.core import QgsVectorLayer
+
+    options = {"STRATEGY": strategy, "COUNT": _POINTS, "SEED": seed, "OUTPUT": str(path)}
+    picked = _run("reviewpoints", RESULT=result, **options)["OUTPUT"]
+    points = QgsVectorLayer(picked, f"{path.stem}, model-labelled from the synthetic truth")
+    truth, field = make_place().classes, points.fields().indexOf("reference")
+    points.dataProvider().changeAttributeValues(
+        {
+            point.id(): {field: CLASSES[truth[pixel_under(point["x"], point["y"])]]}
+            for point in points.getFeatures()
+        }
+    )
+    return points
+
+
+def _run(algorithm: str, **parameters: Any) -> dict[str, Any]:
+    import processing
+    from qgis.core import QgsProcessingFeedback
+
+    class Printed(QgsProcessingFeedback):
+        def pushInfo(self, text: str) -> None:  # noqa: N802
+            if not text.startswith("Results: "):
+                print(f"  {text}")
+
+        pushWarning = pushInfo  # noqa: N815
+
+        def reportError(self, _text: str, _fatal: bool = False) -> None:  # noqa: N802
+            """It is raised too."""
+
+    print(f"pixeluq:{algorithm}")
+    return dict(processing.run(f"pixeluq:{algorithm}", parameters, feedback=Printed()))
+
+
+def _add(layer: Any, is_shown: bool) -> None:
+    from qgis.core import QgsProject
+
+    QgsProject.instance().addMapLayer(layer, False)
+    node = QgsProject.instance().layerTreeRoot().insertLayer(0, layer)
+    node.setItemVisibilityChecked(is_shown)
+    node.setExpanded(is_shown)
 
 
 def main() -> int:
@@ -96,6 +139,8 @@ def main() -> int:
 
     try:
         layers = run_demo(folder, image, added, categories)
+        if not image:
+            layers["CLASSES"] = name_and_assess(folder, layers["CATEGORY"])
     except QgsProcessingException as error:
         print(error, file=sys.stderr)
         return 1
@@ -103,8 +148,11 @@ def main() -> int:
     project, first = QgsProject.instance(), layers["INPUT"]
     project.viewSettings().setDefaultViewExtent(QgsReferencedRectangle(first.extent(), first.crs()))
     project.write(str(folder / "demo.qgz"))
-    scene = "" if image else "The scene is synthetic. "
-    print(f"\n{scene}In demo/: layers.png, report.html, the rasters, and demo.qgz to open in QGIS.")
+    project.clear()  # closes the GeoPackages, whose journals would otherwise stay beside them
+    print("\nIn demo/: layers.png, report.html, the rasters, and demo.qgz to open in QGIS.")
+    if not image:
+        print("The scene is synthetic, and its points are model-labelled from its known truth.")
+        print("assessment.html has the accuracy of its named map, and the corrected areas.")
     return 0
 
 

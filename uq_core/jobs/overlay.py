@@ -45,7 +45,7 @@ def overlay(
     high_means = HIGH_MEANS.checked(high_means)
     with running(runtime, outputs, ["OUTPUT"]) as job, Scene() as scene:
         scanning, mapping = job.progress.split(1, 3)
-        pair = Pair(scene, category, uncertainty, band, scanning)
+        pair = Pair(job, scene, (category, uncertainty), band, scanning)
         job.staging.protect([*scene.file_paths, *source_paths(category)])
         colours, windows = colours or pair.colours(), pair.windows
         codes = np.array(sorted(colours))

@@ -13,19 +13,20 @@ import numpy as np
 from ..arrays import Array, lazy
 from ..errors import PixelUQError, require
 from ..mapping.outputs import Role
-from ..model.palette import colours_for, to_rgb
+from ..model.palette import to_rgb
 from ..model.styles import Ramp
 from ..model.subject import Legend
 from ..parameters.showing import HighMeans
 from ..raster.given import Raster
-from ..raster.placement import Placement
-from ..raster.reference.declared import declared_classes
 from ..raster.scene import Scene
 from ..raster.windows import Window, working_windows
 from ..runtime.progress import Progress
 from ..stats.novelty import NOVEL
 from .fading_scan import Scan, scan_of
+from .finding import Whereabouts
 from .result import NotAResult, Result
+from .used_map import UsedMap, is_class_map
+from .workspace import Job
 
 #: Red, green, blue and alpha for each code.
 Colours = Mapping[int, tuple[int, int, int, int]]
@@ -57,57 +58,51 @@ class Pair:
     """A class raster, and one band that says how sure each pixel is, on the former's grid."""
 
     def __init__(
-        self, scene: Scene, classes: Raster, measure: Raster, band: int | None, progress: Progress
+        self,
+        job: Job,
+        scene: Scene,
+        rasters: tuple[Raster, Raster],
+        band: int | None,
+        progress: Progress,
     ) -> None:
-        self._scene, self._progress = scene, progress
-        self._classes, self._measure = scene.open(classes), scene.open(measure)
-        self._map_result, self._result = _result_of(classes), _result_of(measure)
-        scene.grid = self._classes.grid
+        self._job, self._scene, (self._classes, measure) = job, scene, rasters
+        self._counting, self._scanning = progress.split(1, 2)
+        self._measure, self._result = scene.open(measure), _result_of(measure)
+        scene.grid = scene.open(self._classes).grid
         self.windows = working_windows(scene.bounds, 2)
-        self.codes_in = scene.categorical(classes)
         label, count = measure.label, self._measure.count
-        self._placement = Placement(self._measure.grid, scene.grid, label, categorical=True)
-        self._bands = [self._measure.description(number) for number in range(1, count + 1)]
         require(
             band or count == 1 or self._result,
             f"“{label}” has {count} bands. Say in BAND which is its uncertainty or confidence.",
         )
-        self._band = band or 1
-        require(1 <= self._band <= count, f"“{label}” has no band {band}: its last is {count}.")
-        self._name = self._bands[self._band - 1]
+        band = band or 1
+        require(1 <= band <= count, f"“{label}” has no band {band}: its last is {count}.")
+        names = [self._measure.description(number) for number in range(1, count + 1)]
+        self._name = names[band - 1]
+        self.codes_in = scene.categorical(self._classes)
+        self._values_in, self._novelty_in = scene.categorical(measure, band=band), None
+        if self._result and self._name == "confidence" and "novelty" in names:
+            self._novelty_in = scene.categorical(measure, band=names.index("novelty") + 1)
 
     def values_in(self, window: Window) -> Array:
-        values = self._read(self._band, window)
-        if self._result and self._name == "confidence" and "novelty" in self._bands:
-            novel = self._read(self._bands.index("novelty") + 1, window) > NOVEL
-            values = np.where(novel, 0, values)  # a novel pixel is never confident
-        return values
+        """A novel pixel has no confidence."""
+        values = self._values_in(window)
+        return np.where(self._novelty_in(window) > NOVEL, 0, values) if self._novelty_in else values
 
     def colours(self) -> Colours:
         """The classes' own, from their layer, file or model; else by their names."""
-        declared, result = declared_classes(self._classes), self._map_result
-        legend = result.output.style(result.model) if result else None
-        if isinstance(legend, Legend):
-            own = {
-                code: declared.colours.get(code, colour)
-                for code, colour in zip(legend.codes, legend.colours)
-            }
-        else:
-            require(
-                not result and self._classes.count <= 2 and self._scan.codes,
-                f"“{self._classes.label}” has no category colours, and its values are no class "
-                "codes. Choose a class raster as CATEGORY.",
-            )
-            codes = [code for code in self._scan.codes if code not in declared.unlabelled]
-            names = [declared.names.get(code, "") for code in codes]
-            given = [declared.colours.get(code, "") for code in codes]
-            # Classes that were given one colour keep it.
-            own = {
-                code: colour or chosen
-                for code, colour, chosen in zip(codes, given, colours_for(names, given))
-            }
-        rgb = to_rgb(list(own.values())).tolist()
-        return {code: (red, green, blue, 255) for code, (red, green, blue) in zip(own, rgb)}
+        codes, rgb = self._legend.codes, to_rgb(self._legend.colours).tolist()
+        return {code: (red, green, blue, 255) for code, (red, green, blue) in zip(codes, rgb)}
+
+    @lazy
+    def _legend(self) -> Legend:
+        result = _result_of(self._classes)
+        require(
+            not result or is_class_map(result.output),
+            f"“{self._classes.label}” has no category colours. Choose a class raster as CATEGORY.",
+        )
+        with UsedMap(self._job, self._classes, Whereabouts(), self._counting) as used:
+            return used.legend
 
     def fade(self, high_means: HighMeans, white: float | None) -> Fade:
         """`white` overrules the value that would be."""
@@ -142,14 +137,14 @@ class Pair:
             full = min(0, scan.lowest)
             return Fade(label, full, scan.highest if scan.highest > full else full + 1)
         full = next((top for top in _FULL_CONFIDENCES if scan.highest <= top * 1.001), scan.highest)
-        return Fade(label, full, full / max(2, len(scan.codes)))
+        return Fade(label, full, full / max(2, len(self._legend.codes)))
 
     def _told(self) -> HighMeans:
         """A file's name is the weakest evidence, as it may speak of anything."""
         label = self._measure.label
         told = _called(self._name) or self._scan.high_means or _called(label)
         if not told:
-            self._progress.warn(
+            self._scanning.warn(
                 f"“{label}” is taken as an uncertainty. If its high values are the sure ones, say "
                 "so in HIGH_MEANS."
             )
@@ -163,10 +158,7 @@ class Pair:
         for done, window in enumerate(self.windows, 1):
             yield self.codes_in(window), self.values_in(window)
             self._scene.release_cache()
-            self._progress.advance(done / len(self.windows))
-
-    def _read(self, band: int, window: Window) -> Array:
-        return self._placement.read(lambda native: self._measure.read([band], native), 1, window)[0]
+            self._scanning.advance(done / len(self.windows))
 
 
 def _called(name: str) -> HighMeans:

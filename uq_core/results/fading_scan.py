@@ -1,4 +1,4 @@
-"""What one pass tells of another tool's class map and of its measure of doubt."""
+"""What one pass tells of another tool's uncertainty or confidence."""
 
 from __future__ import annotations
 
@@ -11,20 +11,15 @@ import numpy as np
 from ..arrays import Array
 from ..parameters.showing import HighMeans
 
-_MOST_CODES = 1000
 # How far the mean along the edges must lie from the mean of all, in standard deviations of the
 # values and in standard errors of that mean.
 _CLEAR_SHIFT, _BEYOND_CHANCE = 0.15, 4
 
 
 class Scan(NamedTuple):
-    """Attributes:
-    codes: those that the map holds; none if its values are no codes.
-    high_means: by the values along the edges of the classes, where any classifier is less sure;
-        FOUND if they do not tell.
-    """
+    """`high_means` goes by the values along the edges of the classes, where any classifier is
+    less sure. It is FOUND if they do not tell."""
 
-    codes: list[int]
     lowest: float
     highest: float
     high_means: HighMeans
@@ -32,23 +27,14 @@ class Scan(NamedTuple):
 
 def scan_of(windows: Iterable[tuple[Array, Array]]) -> Scan:
     """From each window's (height, width) codes and values, NaN where there is none."""
-    codes, lowest, highest = np.empty(0), math.inf, -math.inf
+    lowest, highest = math.inf, -math.inf
     everywhere, on_edges = _Sums(), _Sums()
     for classes, values in windows:
-        mapped = np.isfinite(classes)
-        if len(codes) <= _MOST_CODES:
-            codes = np.union1d(codes, np.unique(classes[mapped]))
-        known = mapped & np.isfinite(values)
+        known = np.isfinite(classes) & np.isfinite(values)
         everywhere.add(found := values[known])
         on_edges.add(values[known & _edges(classes)])
         lowest, highest = found.min(initial=lowest), found.max(initial=highest)
-    are_codes = len(codes) <= _MOST_CODES and (codes == np.rint(codes)).all()
-    return Scan(
-        codes.astype(int).tolist() if are_codes else [],
-        float(lowest),
-        float(highest),
-        _high_means(everywhere, on_edges),
-    )
+    return Scan(float(lowest), float(highest), _high_means(everywhere, on_edges))
 
 
 class _Sums:

@@ -123,9 +123,9 @@ def test_what_cannot_be_faded_is_refused_with_its_cause(town, foreign, tmp_path)
     for category, uncertainty, band, cause in (
         (foreign[0], cube, None, "has 4 bands. Say in BAND"),
         (foreign[0], cube, 5, "has no band 5"),
-        (values, values, None, "no class codes"),
-        (town.photo, town["STD"], None, "no class codes"),
-        (town["STD"], town["CATEGORY"], None, "no class codes"),
+        (values, values, None, "not class codes"),
+        (town.photo, town["STD"], None, "3 bands, so it is no class map"),
+        (town["STD"], town["CATEGORY"], None, "no category colours"),
         (town["CATEGORY"], town["PROBABILITIES"], None, "is no uncertainty"),
     ):
         with pytest.raises(PixelUQError, match=cause):
