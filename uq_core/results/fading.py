@@ -12,6 +12,7 @@ import numpy as np
 
 from ..arrays import Array, lazy
 from ..errors import PixelUQError, require
+from ..mapping.census import is_class_map
 from ..mapping.outputs import Role
 from ..model.palette import to_rgb
 from ..model.styles import Ramp
@@ -25,7 +26,7 @@ from ..stats.novelty import NOVEL
 from .fading_scan import Scan, scan_of
 from .finding import Whereabouts
 from .result import NotAResult, Result
-from .used_map import UsedMap, is_class_map
+from .used_map import UsedMap
 from .workspace import Job
 
 #: Red, green, blue and alpha for each code.
