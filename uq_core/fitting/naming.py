@@ -1,71 +1,208 @@
-"""Names a model's categories from labelled pixels."""
+"""Names a model's categories from labelled pixels, and fuses sensors that were classified apart."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
-from ..arrays import Array
-from ..mapping.runner import run_pixels
-from ..model.model import Model
-from ..raster.reference.labels import Labels
-from ..raster.scene import Scene
-from ..runtime.progress import Progress
-from ..runtime.workers import Workers
-from ..stats.assessment import validation
-from ..stats.assessment.groups import NEVER_HELD_OUT
+from ..arrays import Array, random_stream, spans
+from ..mapping.source import Measures
+from ..runtime.workers import checkpoint
+from ..stats.assessment.groups import deal_folds
+from ..stats.assessment.scores import ClassScores, Scores
+from ..stats.draws import Voters, softmax
+from ..stats.ensemble import Ensemble
+from ..stats.leaning_fit import STRAY, fit_leaning, held_out_terms, leaned, misfit
 from ..stats.mixtures.ensemble import MixtureEnsemble
-from ..stats.predictor import Predictor
-from .labelled import read_labelled
+from ..stats.named import LEAST_POWER, NamedEnsemble, Witness, fused
+from ..stats.neighbours import ALONE, LEANINGS, NEAR, Leaning
+from ..stats.predictor import by_source
+from ..stats.sharing import Seen, tables_of_areas, tables_of_sample
+from .labelled import Labelled, Layout
 
-_MOST_LABELLED = 50_000
+#: How many labelled pixels are read.
+MOST_LABELLED = 5000
+
+_FOLDS = 5
+_JUDGED_PIXELS = 1500
+_JUDGING_MEMBERS = 8
+_DRAWS_AT_ONCE = 8_000_000
+_FOLD_STREAM, _WEIGHT_STREAM = 21, 22
+_SHARPNESS = (0.5, 2.5)
 
 
-def names_from_reference(
-    model: Model, scene: Scene, labels: Labels, workers: Workers, progress: Progress
-) -> tuple[list[str], dict[str, int], dict[str, float]]:
-    """Each category's name, each class's code, and the agreement reached."""
-    predictor, own = model.predictor, model.legend.names
-    reading, measuring_progress = progress.split(1, 1)
-    known = read_labelled(scene, labels, predictor.scalings, _MOST_LABELLED, 0, reading)
-    classes, truth, weights = known.classes, known.targets, known.weights
-    probabilities = run_pixels(
-        predictor, ["probabilities"], known.features, workers, measuring_progress
-    )["probabilities"]
-    shares = _scene_shares(predictor)
-    named = validation.name_categories(probabilities, truth, weights, len(classes.codes), shares)
-    support = validation.class_support(probabilities, truth, weights, len(classes.codes))
-    votes = (
-        f"{name}: {row[label] / row.sum():.0%} of {row.sum():,.0f}"
-        for name, row, label in zip(own, support, named)
-        if label >= 0
+class Naming(NamedTuple):
+    """Attributes:
+    agreement: the share of the labelled pixels that the named map agrees with.
+    scores: on labels that were held out.
+    """
+
+    ensemble: NamedEnsemble
+    leaning: Leaning | None
+    agreement: float
+    scores: Scores
+
+
+def unnamed(ensemble: Ensemble) -> list[Ensemble]:
+    """Each sensor's own ensemble, without any earlier naming."""
+    return (
+        [one.ensemble for one in ensemble.witnesses]
+        if isinstance(ensemble, NamedEnsemble)
+        else [ensemble]
     )
-    progress.info(
-        f"The vote for each name, in labelled pixels weighted by probability: {'; '.join(votes)}."
-    )
-    hits = validation.merged_choice(probabilities, named) == truth
-    scores = {"AGREEMENT": float(np.average(hits, weights=weights))}
-    text = f"The named map agrees with {scores['AGREEMENT']:.1%} of the labelled pixels"
-    folds = validation.folds_of(known.groups, truth, 0)
-    # A supervised model may have been trained on these very pixels.
-    if not model.is_supervised and (tested := folds != NEVER_HELD_OUT).any():
-        hits = validation.held_out_hits(probabilities, truth, weights, folds, shares)
-        scores["HELD_OUT_AGREEMENT"] = float(np.average(hits[tested], weights=weights[tested]))
-        text += f"; with whole {known.group_noun} held out, {scores['HELD_OUT_AGREEMENT']:.1%}"
-    progress.info(text + ".")
-    if unnamed := [name for name, label in zip(own, named) if label < 0]:
-        progress.warn(
-            f"Left unnamed, with no reference or only stray pixels of it: {', '.join(unnamed)}. "
-            "Label some of each, or type the names."
+
+
+def judged_pixels(known: Labelled) -> Array:
+    """Those few whose surroundings are read."""
+    count = len(known.targets)
+    return np.sort(random_stream(0, _FOLD_STREAM).permutation(count)[:_JUDGED_PIXELS])
+
+
+def fit_naming(
+    ensembles: Sequence[Ensemble], known: Labelled, squares: Measures, neighbours: int
+) -> Naming:
+    """Args:
+    ensembles: one for each sensor, all of one size. Their features lie end to end.
+    squares: the surroundings of the `judged_pixels`.
+    """
+    judged, everything = judged_pixels(known), np.ones(len(known.targets), bool)
+    folds = deal_folds(known.groups, known.targets, _FOLDS, random_stream(0, _FOLD_STREAM))
+    whole = shared(ensembles, known, everything)
+    few = [one.members(slice(_JUDGING_MEMBERS)) for one in ensembles]
+    # For each fold, which of the judged pixels it holds, and a naming that never saw them.
+    trials = [
+        (own, shared(few, known, folds != fold))
+        for fold in range(_FOLDS)
+        if len(own := np.flatnonzero(folds[judged] == fold))
+    ]
+    leaning = LEANINGS[neighbours] if neighbours < len(LEANINGS) else NEAR
+    scores = Scores(known.group_noun, 0, np.empty(0), np.empty(0))
+    if trials:
+        tested = judged[np.concatenate([own for own, _ in trials])]
+        truth, weights = known.targets[tested], _worth(known, whole.prior)[tested]
+        powers, sharpness = _fit_powers(
+            [(known.features[:, judged[own]], one) for own, one in trials], truth, weights
         )
-    if lost := [name for label, name in enumerate(classes.names) if label not in named]:
-        progress.warn(f"No category is mainly {', '.join(lost)}. More CATEGORIES may find one.")
-    given = [name if label < 0 else classes.names[label] for name, label in zip(own, named)]
-    return given, dict(zip(classes.names, classes.codes)), scores
+        whole = _with_powers(whole, powers, sharpness)
+        terms = np.concatenate(
+            [
+                held_out_terms(
+                    Voters(_with_powers(one, powers, sharpness)),
+                    {name: values[..., own] for name, values in squares.items()},
+                )
+                for own, one in trials
+            ],
+            axis=-1,
+        )
+        leaning = fit_leaning(terms, truth, weights, neighbours, known.layout is not Layout.DRAWN)
+        groups = len(np.unique(known.groups[tested]))
+        scores = ClassScores(
+            known.group_noun, groups, truth, known.weights[tested], leaned(terms, leaning or ALONE)
+        )
+    chosen = leaned(held_out_terms(Voters(whole), squares), leaning or ALONE).argmax(axis=0)
+    agreement = float(np.average(chosen == known.targets[judged], weights=known.weights[judged]))
+    return Naming(whole, leaning, agreement, scores)
 
 
-def _scene_shares(predictor: Predictor) -> Array | None:
+def shared(ensembles: Sequence[Ensemble], known: Labelled, used: Array) -> NamedEnsemble:
+    """Each sensor's tables, from those of the used pixels that it has. Every power is 1."""
+    parts = by_source([*(one.features for one in ensembles), 0], known.features)
+    witnesses, priors = [], []
+    for ensemble, features in zip(ensembles, parts):
+        tables, prior = _tables(
+            ensemble, known, np.flatnonzero(used & np.isfinite(features[0])), features
+        )
+        witnesses.append(Witness(ensemble, tables.astype(np.float32)))
+        priors.append(prior)
+    return NamedEnsemble(tuple(witnesses), np.mean(priors, axis=0))
+
+
+def _tables(
+    ensemble: Ensemble, known: Labelled, used: Array, features: Array
+) -> tuple[Array, Array]:
+    count, labels = len(known.classes.codes), _labels(known)[used]
+    groups = np.unique(known.groups, return_inverse=True)[1]
+    at_once = max(1, _DRAWS_AT_ONCE // (ensemble.outputs * max(1, len(used))))
+    found = []
+    for part in spans(ensemble.size, at_once):
+        # The same for every sensor and fold, as if each member had labels of its own.
+        streams = [
+            random_stream(0, _WEIGHT_STREAM, member) for member in range(part.start, part.stop)
+        ]
+        luck = np.array(
+            [stream.exponential(size=groups.max() + 1)[groups[used]] for stream in streams]
+        )
+        chances = np.array([stream.random((count, ensemble.outputs)) for stream in streams])
+        probabilities = Voters(ensemble.members(part)).probabilities(features[:, used])
+        seen = Seen(probabilities, known.targets[used], (luck * labels).astype(np.float32))
+        if known.layout is Layout.DRAWN:
+            found.append(tables_of_areas(seen, count, chances, _scene_shares(ensemble)))
+        else:
+            found.append(tables_of_sample(seen, count, chances))
+    tables, priors = zip(*found)
+    return np.concatenate(tables), np.average(priors, axis=0, weights=list(map(len, tables)))
+
+
+def _labels(known: Labelled) -> Array:
+    """(n,) how many independent labels each pixel is. A drawn area is one, whatever its size."""
+    if known.layout is not Layout.DRAWN:
+        return known.weights / known.weights.mean()
+    groups = np.unique(known.groups, return_inverse=True)[1]
+    return 1 / np.bincount(groups)[groups]
+
+
+def _worth(known: Labelled, prior: Array) -> Array:
+    """(n,) the same, with the classes brought to their shares of the scene."""
+    labels = _labels(known)
+    if known.layout is not Layout.DRAWN:
+        return labels
+    drawn = np.bincount(known.targets, labels) / labels.sum()
+    return labels * (prior / drawn)[known.targets]
+
+
+def _scene_shares(ensemble: Ensemble) -> Array:
     """How much of the fitted scene each category takes. Only mixtures know."""
-    if not isinstance(predictor.ensemble, MixtureEnsemble):
-        return None
-    weights = predictor.ensemble.weights
-    return np.bincount(predictor.classes or range(len(weights)), weights)
+    shares = (
+        ensemble.weights if isinstance(ensemble, MixtureEnsemble) else np.ones(ensemble.outputs)
+    )
+    return shares / shares.sum()
+
+
+def _fit_powers(
+    trials: Sequence[tuple[Array, NamedEnsemble]], truth: Array, weights: Array
+) -> tuple[Array, float]:
+    """The sensors' powers and the sharpness, by each fold's pixels and a naming without them."""
+    from scipy.optimize import minimize
+
+    found = [(named.evidence(features), named.prior) for features, named in trials]
+    sensors = len(trials[0][1].witnesses)
+    usual = np.array([*[(1 + 1 / sensors) / 2] * sensors, 1.0])
+
+    def loss(values: Array) -> float:
+        checkpoint()
+        scores = [
+            fused(
+                [one.astype(np.float64) for one in evidence],
+                present,
+                prior,
+                values[:-1],
+                values[-1],
+            )
+            for (evidence, present), prior in found
+        ]
+        probabilities = softmax(np.concatenate(scores, axis=-1)).mean(axis=1)
+        return misfit(probabilities, truth, weights) + np.square((values - usual) / STRAY).sum() / 2
+
+    bounds = [*[(LEAST_POWER, 1)] * sensors, _SHARPNESS]
+    best = minimize(
+        loss, usual, method="L-BFGS-B", bounds=bounds, options={"eps": 1e-3, "ftol": 1e-4}
+    ).x
+    return best[:-1], float(best[-1])
+
+
+def _with_powers(named: NamedEnsemble, powers: Array, sharpness: float) -> NamedEnsemble:
+    witnesses = (replace(one, power=power) for one, power in zip(named.witnesses, powers.tolist()))
+    return NamedEnsemble(tuple(witnesses), named.prior, sharpness)

@@ -7,14 +7,14 @@ import math
 import numpy as np
 
 from ..arrays import Array, joined
-from ..mapping.source import ModelSource
+from ..mapping.source import FeatureReader
 from ..raster.windows import TILE, Window
 from ..runtime.progress import Progress
 from ..stats.neighbours import Leaning
 
 
 def read_squares(
-    source: ModelSource, rows: Array, columns: Array, progress: Progress
+    source: FeatureReader, rows: Array, columns: Array, progress: Progress
 ) -> dict[str, Array]:
     """The `Patch.squares` around these valid pixels, in their order."""
     tiles = rows // TILE * math.ceil(source.bounds.width / TILE) + columns // TILE

@@ -9,12 +9,14 @@ from functools import partial
 from ..fitting.bands import match_sources, with_both_fills
 from ..mapping.outputs import CLASSIFICATION, REGRESSION, names
 from ..model.model import Model
+from ..raster.gaps import SensorScene
 from ..raster.given import Raster, RasterLike, as_raster
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.sources import SourceReader
 from ..report import map_report
 from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome
+from ..results.restyled import current_legend
 from ..results.result import Result
 from ..results.workspace import running
 from ..runtime.progress import Progress
@@ -49,7 +51,7 @@ def apply(
                 (".tif", ".tiff")
             )
             raster = as_raster(model)
-            model = Result(raster).model if is_raster else load_model(raster.path)
+            model = _model_of(raster) if is_raster else load_model(raster.path)
         scene = job.open_scene(inputs, partial(match_sources, model, job.progress))
         scene.readers = [
             SourceReader(
@@ -60,12 +62,21 @@ def apply(
             )
         ]
         settings = (*inputs.described(), *_fit_settings(model))
-        model = replace(model, sources=scene.sources, settings=settings)
+        model = replace(model, sources=scene.sources, settings=settings, coverage=())
+        if sensors := model.predictor.sensors:
+            scene = SensorScene.sharing(scene, [sensor.sources for sensor in sensors])
         outcome = write_maps(
             job, model, scene, job.progress, partial(map_report, title=title), exact, novelty=True
         )
         _report_novelty(outcome["NOVEL_SHARE"], outcome["VALID_PIXELS"], model, job.progress)
         return outcome
+
+
+def _model_of(raster: Raster) -> Model:
+    result = Result(raster)
+    if result.model.subject.continuous:
+        return result.model
+    return replace(result.model, subject=current_legend(result, raster))
 
 
 def _fit_settings(model: Model) -> list[tuple[str, str]]:

@@ -1,23 +1,40 @@
-"""Turns categories into named classes. Those of one name are merged within each draw."""
+"""Turns categories into named classes, by typed names or from a reference."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
+from ..arrays import Array
 from ..errors import require
-from ..fitting.naming import names_from_reference
+from ..fitting.named_model import name_from_reference
 from ..mapping.outputs import CLASSIFICATION, names
+from ..model.model import Model
 from ..model.names import in_legend_order, merged, split_names
+from ..model.subject import Legend
+from ..parameters.mapping import LABELLED_NEIGHBOURS, LabelledNeighbours
+from ..raster.gaps import SensorScene
 from ..raster.given import RasterLike
+from ..raster.inputs import Inputs
 from ..raster.reference.given import Shapes
+from ..raster.reference.marks import marks_of
+from ..raster.scene import Scene
 from ..report import map_report
 from ..results.finding import Whereabouts
+from ..results.fusing import fill_with_sensors
 from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome
+from ..results.restyled import current_legend
+from ..results.used_map import require_unedited
 from ..results.workspace import running
+from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
+from ..stats.assessment.scores import ClassScores
+from ..stats.neighbours import LEANINGS
 
 
 def name_classes(
@@ -28,6 +45,8 @@ def name_classes(
     whereabouts: Whereabouts = Whereabouts(),
     runtime: Runtime = Runtime(),
     *,
+    more_results: Sequence[RasterLike] = (),
+    neighbours: int = LABELLED_NEIGHBOURS.default,
     title: str = "",
     exact: bool = False,
 ) -> Outcome:
@@ -36,37 +55,69 @@ def name_classes(
     Args:
         class_names: one for each category in order, or some as "3=water".
         reference: labelled features or a class raster; gives AGREEMENT and HELD_OUT_AGREEMENT.
+        more_results: of other sensors or dates, which the reference fuses with this one.
     """
-    require(
-        not isinstance(class_names, dict), 'Give the names as a list, or as "1=water, 2=forest".'
-    )
     typed = split_names(class_names) if isinstance(class_names, str) else list(class_names)
+    neighbours = LABELLED_NEIGHBOURS.checked(neighbours)
+    rasters = Inputs(result, added=more_results).rasters
     require(
         any(typed) != (reference is not None),
         "Give either NAMES or a reference (REFERENCE with FIELD, or REFERENCE_RASTER).",
     )
-    with running(runtime, outputs, names(CLASSIFICATION), FILES) as job:
-        scene = job.open_result(result, whereabouts).scene
-        model, legend = scene.model, scene.model.legend
-        naming, mapping = job.progress.split(0 if reference is None else 1, 4)
-        codes: dict[str, int] = {}
-        scores: dict[str, float] = {}
+    require(
+        reference is not None or len(rasters) == 1,
+        "MORE_RESULTS needs a reference, which tells how far to believe each result. Give "
+        "REFERENCE with FIELD, or REFERENCE_RASTER, in place of NAMES.",
+    )
+    with running(runtime, outputs, names(CLASSIFICATION), FILES) as job, SensorScene() as fused:
+        for raster in rasters:
+            require_unedited(job, raster, whereabouts)
+        results = [job.open_result(raster, whereabouts).scene for raster in rasters]
+        # This also refuses a regression.
+        legends = [current_legend(one.result, raster) for one, raster in zip(results, rasters)]
+        report, scene = partial(map_report, title=title), results[0]
         if reference is None:
-            given = in_legend_order(typed, legend)
-            # Classes' codes mean something to their owner; categories' do not.
-            codes = {name: legend.codes[given.index(name)] for name in given if legend.named}
-        else:
-            labels = job.open_labels(reference, scene)
-            given, codes, scores = names_from_reference(model, scene, labels, job.workers, naming)
-        job.progress.info(
-            "; ".join(f"{old} → {new}" for old, new in zip(legend.names, given)) + "."
+            model = _by_names(scene.model, legends[0], typed, neighbours, job.progress)
+            return write_maps(job, model, scene, job.progress, report, exact)
+
+        if len(results) > 1:
+            fill_with_sensors(fused, results)
+        sources: Scene = fused if len(results) > 1 else scene
+        naming, mapping = job.progress.split(1, 4)
+        models, labels = [one.model for one in results], job.open_labels(reference, sources)
+        model, agreement, scores, notes = name_from_reference(
+            models, sources, labels, neighbours, job.workers, naming
         )
-        outcome = write_maps(
-            job,
-            merged(model, given, codes),
-            scene,
-            mapping,
-            partial(map_report, title=title),
-            exact,
-        )
-        return outcome.including(scores)
+        model = replace(model, label_marks=_all_marks(scene.model, marks_of(reference, scene.grid)))
+        values = {"AGREEMENT": agreement}
+        # A supervised model may have been trained on these very pixels.
+        if isinstance(scores, ClassScores) and not any(one.is_supervised for one in models):
+            values["HELD_OUT_AGREEMENT"] = scores.accuracy
+            report = partial(report, scores=scores, labels="reference")
+        return write_maps(
+            job, model, sources, mapping, partial(report, notes=notes), exact
+        ).including(values)
+
+
+def _by_names(
+    model: Model, legend: Legend, typed: list[str], neighbours: int, progress: Progress
+) -> Model:
+    given = in_legend_order(typed, legend)
+    progress.info("; ".join(f"{old} → {new}" for old, new in zip(legend.names, given)) + ".")
+    # Classes' codes mean something to their owner; categories' do not.
+    codes = {name: legend.codes[given.index(name)] for name in given if legend.named}
+    # A colour that the user has set outlasts the new name.
+    colours = {
+        name: now
+        for name, now, before in reversed(list(zip(given, legend.colours, model.legend.colours)))
+        if now != before
+    }
+    model = merged(model, given, codes, colours)
+    if neighbours == LabelledNeighbours.CHOSEN:
+        return model
+    return replace(model, predictor=replace(model.predictor, leaning=LEANINGS[neighbours]))
+
+
+def _all_marks(model: Model, marks: Array | None) -> Array | None:
+    known = [one for one in (model.label_marks, marks) if one is not None]
+    return np.concatenate(known) if known else None

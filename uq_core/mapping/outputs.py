@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import TYPE_CHECKING, cast
 
@@ -14,11 +14,14 @@ from ..arrays import Array
 from ..model.styles import CIVIDIS, DIVERGING, MAGMA, VIRIDIS, Ramp, Style
 from ..model.subject import Legend, Quantity, Subject
 from ..stats.divergence import CEILING
+from ..stats.measures import is_offered
 
 if TYPE_CHECKING:  # QGIS imports this module as it starts
     from ..model.model import Model
 
 
+#: Stored values are multiples of 2^-14, or 0.00006; in a regression, of that share of the value.
+PRECISION_BITS = 14
 # KL jumps when rounding moves a draw to the next bin.
 _KL_TOLERANCE = 0.25
 
@@ -78,8 +81,23 @@ class Output:
         values = np.vstack([measures[name] for name in self.measures])
         style = self.style(model)
         if isinstance(style, Legend):
-            values = np.array(style.codes, style.encoding.dtype)[values]
+            values = np.array(style.codes, style.encoding.dtype).take(values)
+        else:
+            values = _rounded(values, relative=model.subject.continuous)
         return values, style.encoding.nodata
+
+
+def _rounded(values: Array, relative: bool) -> Array:
+    """To PRECISION_BITS, in place. The bits below are noise, which takes half a file's room."""
+    if relative:
+        bits, dropped = values.view(np.uint32), 23 - PRECISION_BITS
+        bits += np.uint32(1 << dropped - 1)
+        bits &= np.uint32(2**32 - (1 << dropped))
+    else:
+        values *= np.float32(2**PRECISION_BITS)
+        np.rint(values, out=values)
+        values /= np.float32(2**PRECISION_BITS)
+    return values
 
 
 def _legend(model: Model) -> Style:
@@ -301,5 +319,10 @@ def names(outputs: tuple[Output, ...]) -> list[str]:
 
 
 def outputs_of(model: Model) -> dict[str, Output]:
-    """The rasters that this model can give, by name."""
-    return {output.name: output for output in ALL if output.applies(model)}
+    """The rasters that this model can give, by name, each with the bands that it can give."""
+    offered = {}
+    for output in ALL:
+        measures = tuple(name for name in output.measures if is_offered(model.predictor, name))
+        if measures and output.applies(model):
+            offered[output.name] = replace(output, measures=measures)
+    return offered

@@ -12,7 +12,6 @@ from ..model.model import Model
 from ..model.subject import Legend, Quantity, Subject
 from ..parameters.using import CONFIDENT
 from ..raster.windows import Block, Window
-from ..stats.measures import measure
 from ..stats.novelty import NOVEL
 from ..tables import Table
 from ..wording import short_number
@@ -88,6 +87,9 @@ class ClassPixel(Pixel):
         confidence = f"{self.measures['confidence']:.0%}"
         if self.measures.get("novelty", 0) > NOVEL:
             return f"Unlike {self._fitted()}: “{name}” is only the nearest {self.legend.noun}"
+        if "std" not in self.measures:
+            case = "Sure" if self.measures["confidence"] >= CONFIDENT else "Mixed"
+            return f"{case}: the imported probability of “{name}” is {confidence}"
         if self.measures["std"] >= UNSTABLE:
             low, high = np.quantile(self.draws[int(self.measures["category"])], [0.01, 0.99])
             return f"Unstable: the {members} disagree, giving “{name}” from {low:.0%} to {high:.0%}"
@@ -144,23 +146,15 @@ def measures_of_a_pixel(model: Model) -> list[str]:
     return [*model.pixel_measures, *own, "draws", *(["base_draws"] if model.has_added else [])]
 
 
-def measured_pixel(
-    model: Model, column: int, row: int, found: Measures, block: Block | None
-) -> Pixel:
+def measured_pixel(model: Model, column: int, row: int, found: Measures, block: Block) -> Pixel:
     """From at least `measures_of_a_pixel`, and a block of that one pixel."""
     draws = {name: found[name][..., 0] for name in ("draws", "base_draws") if name in found}
     measures = {
         name: found[name].item() for name in measures_of_a_pixel(model) if name not in draws
     }
-    values = tuple(block.values[:, 0].tolist()) if block else ()
+    values = tuple(block.values[:, 0].tolist())
     kind = _KINDS[type(model.subject)]
     return kind(model, column, row, draws["draws"], draws.get("base_draws"), measures, values)
-
-
-def pixel_of(model: Model, column: int, row: int, features: Array) -> Pixel:
-    return measured_pixel(
-        model, column, row, measure(model.predictor, measures_of_a_pixel(model), features), None
-    )
 
 
 _KINDS: dict[type[Subject], type[Pixel]] = {Legend: ClassPixel, Quantity: QuantityPixel}

@@ -13,7 +13,8 @@ from ..arrays import Array, spans
 from ..raster.windows import Block, Readable, Window
 from ..stats.measures import is_offered, measure
 from ..stats.neighbours import REACH, Patch, with_reach
-from ..stats.predictor import Predictor
+from ..stats.predictor import Predictor, transform
+from ..stats.scaling import Scaling
 
 #: Named (..., n) arrays.
 Measures = dict[str, Array]
@@ -47,15 +48,44 @@ class MeasureSource(Protocol):
         """On the calling thread. Any window within the bounds will do."""
 
 
-class ModelSource:
-    """A model on a scene. Only pixels go to the workers, so they need neither GDAL nor files."""
+class FeatureReader:
+    """A scene's pixels as a model takes them."""
 
-    def __init__(self, scene: Readable, predictor: Predictor) -> None:
-        self._scene, self.predictor = scene, predictor
+    def __init__(self, scene: Readable, scalings: Sequence[Scaling]) -> None:
+        self._scene, self._scalings = scene, scalings
 
     @property
     def bounds(self) -> Window:
         return self._scene.bounds
+
+    def features_of(self, window: Window) -> tuple[Block, Array]:
+        block = self._scene.read(window)
+        return block, transform(self._scalings, block.values)
+
+    def patch_of(self, window: Window) -> tuple[Block, Array, Patch]:
+        """The same, and the window with all that its pixels look at. Past the bounds is nodata."""
+        around = window.grown(REACH)
+        block, features = self.features_of(around.within(self.bounds))
+        rows, columns = block.window.slices_in(around)
+        patch = Patch(
+            np.zeros((len(features), *around.shape), np.float32),
+            *np.zeros((2, *around.shape), bool),
+        )
+        patch.features[:, rows, columns], patch.valid[rows, columns] = (
+            block.image(features, 0),
+            block.valid,
+        )
+        inner = window.slices_in(around)
+        patch.wanted[inner] = patch.valid[inner]
+        return block.cropped(window), features[:, block.inside(window)], patch
+
+
+class ModelSource(FeatureReader):
+    """A model on a scene. Only pixels go to the workers, so they need neither GDAL nor files."""
+
+    def __init__(self, scene: Readable, predictor: Predictor) -> None:
+        super().__init__(scene, predictor.scalings)
+        self.predictor = predictor
 
     def windows(self) -> list[Window]:
         return self._scene.windows()
@@ -75,27 +105,6 @@ class ModelSource:
             features,
             [partial(work, patch.crop(with_reach(one), slice(None))) for one in rows],
         )
-
-    def features_of(self, window: Window) -> tuple[Block, Array]:
-        block = self._scene.read(window)
-        return block, self.predictor.transform(block.values)
-
-    def patch_of(self, window: Window) -> tuple[Block, Array, Patch]:
-        """The same, and the window with all that its pixels look at. Past the bounds is nodata."""
-        around = window.grown(REACH)
-        block, features = self.features_of(around.within(self.bounds))
-        rows, columns = block.window.slices_in(around)
-        patch = Patch(
-            np.zeros((len(features), *around.shape), np.float32),
-            *np.zeros((2, *around.shape), bool),
-        )
-        patch.features[:, rows, columns], patch.valid[rows, columns] = (
-            block.image(features, 0),
-            block.valid,
-        )
-        inner = window.slices_in(around)
-        patch.wanted[inner] = patch.valid[inner]
-        return block.cropped(window), features[:, block.inside(window)], patch
 
 
 def tasks_of(

@@ -109,7 +109,7 @@ class ClassTally(Tally):
             return
         kept = self.transitions.diagonal()
         unmatched = ~rare & (kept < _WEAK_MATCH * (counts + self.transitions.sum(axis=1) - kept))
-        if unmatched.any() and not model.is_supervised:
+        if unmatched.any() and not model.saw_labels:
             yield (
                 f"The image alone has no real counterpart of {', '.join(names[unmatched])}: there, "
                 "“without” means the nearest match, and nearly all counts as changed."
@@ -120,7 +120,8 @@ class ClassTally(Tally):
     def findings(self) -> Iterator[str]:
         model = self._model
         share = percent(self.confident_share)
-        confident = f"Confident (probability {CONFIDENT} or more): {share} of the area"
+        agreeing = "" if model.saw_labels else f"the {model.members} agree on a "
+        confident = f"Confident ({agreeing}probability of {CONFIDENT} or more): {share} of the area"
         kl = f"mean {self.mean('kl'):.2f} nats"
         if model.has_added:
             added = f"“{model.added_names}”"
@@ -131,7 +132,10 @@ class ClassTally(Tally):
             )
         else:
             yield f"{confident}."
-            yield f"With no added source, KL shows how far the {model.members} disagree ({kl})."
+            if model.predictor.ensemble.size > 1:
+                yield f"With no added source, KL shows how far the {model.members} disagree ({kl})."
+        if not model.saw_labels:
+            yield "That is agreement, not accuracy, which only labels can tell."
 
 
 def tally_of(model: Model, novelty: bool = False) -> Tally:

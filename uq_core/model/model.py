@@ -8,8 +8,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import require
+from ..raster.coverage import Coverage
 from ..raster.inputs import MOST_BANDS, Source
 from ..stats.measures import is_offered
+from ..stats.named import NamedEnsemble
 from ..stats.predictor import Predictor
 from .subject import Legend, Subject
 
@@ -26,6 +28,7 @@ class Model:
         is_supervised: whether it learnt from labels, and not from the whole scene.
         settings: (parameter, value) of the run, as text.
         label_marks: hashes of the features that trained or named it, which cannot also test it.
+        coverage: in late fusion, where on the mapped scene each sensor had pixels.
     """
 
     sources: tuple[Source, ...]
@@ -35,6 +38,7 @@ class Model:
     is_supervised: bool = False
     settings: tuple[tuple[str, str], ...] = ()
     label_marks: Array | None = None
+    coverage: tuple[Coverage, ...] = ()
 
     def __post_init__(self) -> None:
         counts = [len(source.bands) for source in self.sources]
@@ -48,7 +52,13 @@ class Model:
             == (self.predictor.continuous, self.predictor.categories),
             "The legend does not fit.",
         )
+        require(len(self.coverage) in (0, len(self.predictor.sensors)), "A sensor has no coverage.")
         self._require_finite_draws()
+
+    @property
+    def saw_labels(self) -> bool:
+        """Without any, its probabilities say how far its members agree, and nothing of accuracy."""
+        return self.is_supervised or isinstance(self.predictor.ensemble, NamedEnsemble)
 
     @property
     def legend(self) -> Legend:

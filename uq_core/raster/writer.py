@@ -9,9 +9,11 @@ from typing import Any
 from osgeo import gdal
 
 from ..arrays import Array
+from ..runtime.staging import writing
 from .encoding import Encoding
 from .errors import attempt
 from .grid import Grid
+from .long_metadata import what_gdal_can_write, write_the_rest
 from .windows import TILE, Window
 
 #: The metadata domain of the model and the locator. In the default one they would slow QGIS.
@@ -52,9 +54,11 @@ class RasterWriter:
 
     def finish(self, metadata: Mapping[str, str] | None = None) -> None:
         def close() -> None:
-            self._dataset.SetMetadata(dict(metadata or {}), DOMAIN)
+            self._dataset.SetMetadata(what_gdal_can_write(metadata or {}), DOMAIN)
             self._dataset.FlushCache()
             self._dataset = None
+            with writing(self._path):
+                write_the_rest(self._path, DOMAIN, metadata or {})
             # Errors while closing do not always surface, so prove that the file reads back.
             written = gdal.Open(str(self._path))
             if not written or (written.GetMetadata(DOMAIN) or {}) != (metadata or {}):

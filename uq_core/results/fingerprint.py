@@ -75,6 +75,8 @@ class Fingerprint:
         )
 
     def _sums(self, block: Block, features: Array) -> Array:
+        if np.isnan(features.sum()):  # a sensor's gap in late fusion
+            features = np.nan_to_num(features)
         # Weights that differ between bands and places, so that swaps and shifts show too.
         image = block.image(np.sqrt(np.arange(len(features)) + 1.0) @ features, 0)
         for axis in (1, 0):

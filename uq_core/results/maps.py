@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import cast
 
 from ..errors import require
 from ..mapping.findings import Findings, findings_of
@@ -12,6 +14,7 @@ from ..mapping.shortcut import with_shortcut
 from ..mapping.survey import Survey
 from ..mapping.tally import tally_of
 from ..model.model import Model
+from ..raster.gaps import SensorScene
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from .outcome import Outcome
@@ -35,7 +38,10 @@ def write_maps(
     report: renders the REPORT, if one is wanted.
     novelty: whether to count the novel pixels.
     """
-    probing, progress = progress.split(1, 20)
+    is_uncovered = bool(model.predictor.sensors and not model.coverage)
+    covering, probing, progress = progress.split(4 if is_uncovered else 0, 1, 20)
+    if is_uncovered:
+        model = replace(model, coverage=cast(SensorScene, scene).coverage(covering))
     model = with_shortcut(model, source_of(scene, model.predictor), exact, job.workers, probing)
     targets, offered = job.staging.targets, outputs_of(model)
     for name in sorted(targets.keys() - offered.keys() - set(FILES)):
@@ -49,6 +55,7 @@ def write_maps(
 
     source = source_of(scene, model.predictor)
     with ResultWriter(model, scene, outputs, job.staging) as writer:
+        needed += writer.measures
         for mapped in run_windows(source, needed, job.workers, mapping.begin("Mapping")):
             writer.add(mapped)
             tally.add(mapped.measures)

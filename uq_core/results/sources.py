@@ -6,16 +6,13 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import PixelUQError
-from ..mapping.outputs import Role
 from ..mapping.source import ModelSource
+from ..raster.gaps import SensorScene
 from ..raster.scene import Scene
 from ..raster.sources import SourceReader
 from ..raster.windows import Block, Window
 from ..stats.predictor import Predictor, features_by_source
 from .result import Result
-
-# Another machine may round probabilities this close the other way.
-_TIE = 0.02
 
 
 class SourceLost(PixelUQError):
@@ -26,7 +23,7 @@ class SourceLost(PixelUQError):
         self.name = name
 
 
-class ResultScene(Scene):
+class ResultScene(SensorScene):
     """A result's sources, valid where the result is."""
 
     def __init__(self, result: Result) -> None:
@@ -34,25 +31,22 @@ class ResultScene(Scene):
         self.result, self.model, self.grid = result, result.model, result.grid
         self.file = self.open(result.raster)
         self.masks.append(lambda window: np.isfinite(self.file.read([1], window)[0]))
+        self.sensors = [
+            (sensor.sources, [coverage.read])
+            for sensor, coverage in zip(self.model.predictor.sensors, self.model.coverage)
+        ]
 
     def reads_as_before(self, index: int, reader: SourceReader, cells: list[Window]) -> bool:
         for cell in cells:
             window = cell.within(self.bounds)
-            block = Block.of(window, self.masks[0](window), [reader.peek(window)])
+            wanted = np.logical_and.reduce([mask(window) for mask in self.masks_of(index)])
+            block = Block.of(window, wanted, [reader.peek(window)])
             features = self.model.predictor.scalings[index].transform(block.values)
             if any(block.missing) or not self.result.locator.fingerprint.matches(
                 index, block, features
             ):
                 return False
         return True
-
-    def count_edits(self, block: Block, probabilities: Array) -> int:
-        """In how many of a block's pixels a stored map is not the likeliest category."""
-        if self.result.output.role not in (Role.MAP, Role.TRUSTED_MAP):
-            return 0
-        stored = self.file.read([1], block.window)[0][block.valid]
-        of_stored = np.where(stored == np.array(self.model.legend.codes)[:, None], probabilities, 0)
-        return int(np.count_nonzero(of_stored.sum(axis=0) < probabilities.max(axis=0) - _TIE))
 
     def changed(self, index: int) -> SourceLost:
         name = self.model.sources[index].name

@@ -9,6 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Array
+from .products import product
 
 BINS = 32
 #: No divergence reaches this, in nats.
@@ -45,7 +46,7 @@ def density(draws: Array, shares: Array) -> Array:
     weights = np.repeat(shares.astype(np.float64), count)
     histogram = np.bincount(cells.ravel(), weights, count * BINS).reshape(count, BINS)
     # In float64, whose rounding does not survive the way back to float32.
-    return (SMOOTHING.astype(np.float64) @ histogram.T).astype(np.float32)
+    return product(SMOOTHING.astype(np.float64), histogram.T).astype(np.float32)
 
 
 def kl_divergence(with_added: Array, without: Array) -> Array:

@@ -12,17 +12,18 @@ import numpy as np
 from ..arrays import Array, spans
 from ..runtime.workers import checkpoint
 from .draws import Voters, softmax
-from .neighbours import LEANINGS, NEAR, WIDE, Leaning, Patch, log_terms
+from .neighbours import ALONE, LEANINGS, NEAR, WIDE, Leaning, Patch, log_terms
+
+#: How far, a priori, a fitted exponent strays from its usual value.
+STRAY = 0.3
 
 _MEMBERS = 8
 _PIXELS_AT_ONCE = 200
 # The weights' sum sharpens or softens every probability.
 _TOTALS = (0.3, 3.0)
-_TOTALS_OF_AREAS = (0.3, 1.3)
-# One wrong label must not soften the whole map.
-_LABEL_ERRORS = 0.002
+_TOTALS_OF_AREAS = (0.3, 1.6)
 # In none does the 9 × 9 outvote a road two pixels wide whose own evidence is clear.
-_SHAPES = (
+SHAPES = (
     Leaning(0.6, 0.4, 0.0),
     NEAR,
     Leaning(0.5, 0.25, 0.25),
@@ -51,33 +52,43 @@ def leaned(terms: Array, leaning: Leaning) -> Array:
     return softmax(np.einsum("tksn,t->ksn", terms, weights)).mean(axis=1)
 
 
+def misfit(probabilities: Array, truth: Array, weights: Array) -> float:
+    """Of (K, n) probabilities, summed over the labels: the Brier score, on the scale of nats.
+
+    The logarithmic score would be led by how unlikely the losing classes are, which no user sees.
+    """
+    of_truth = probabilities[truth, np.arange(len(truth))]
+    return float(2 * weights @ (np.square(probabilities).sum(axis=0) - 2 * of_truth + 1))
+
+
 def fit_leaning(
-    terms: Array, truth: Array, weights: Array, choice: int, has_edges: bool
+    terms: Array, truth: Array, weights: Array, choice: int, has_edges: bool, usual_total: float = 1
 ) -> Leaning | None:
     """The NEIGHBOURS choice, with the sharpness that suits the labels.
 
     Args:
+        weights: (n,) how many independent labels each pixel is.
         has_edges: whether the labels are a random sample or a map. Drawn areas lie inside their
             patches, so they would ask for endless smoothing, and for all to be sure.
+        usual_total: of the weights, from which it takes labels to move it.
     """
     if choice < len(LEANINGS):
         shapes = [LEANINGS[choice]]
     else:
-        shapes = [None, *_SHAPES] if has_edges else [None, WIDE]
+        shapes = [None, *SHAPES] if has_edges else [None, WIDE]
 
     def loss(leaning: Leaning) -> float:
         checkpoint()
-        of_truth = leaned(terms, leaning)[truth, np.arange(len(truth))]
-        return float(np.average(-np.log(of_truth + _LABEL_ERRORS), weights=weights))
+        return misfit(leaned(terms, leaning), truth, weights)
 
     def fitted(shape: Leaning | None) -> tuple[float, Leaning | None]:
         from scipy.optimize import minimize_scalar
 
         if shape is None:
-            return loss(Leaning(1, 0, 0)), None
+            return loss(ALONE), None
         bounds = _TOTALS if has_edges else _TOTALS_OF_AREAS
         best = minimize_scalar(
-            lambda total: loss(shape.times(total)),
+            lambda total: loss(shape.times(total)) + ((total - usual_total) / STRAY) ** 2 / 2,
             bounds=bounds,
             method="bounded",
             options={"xatol": 0.03},

@@ -22,6 +22,7 @@ _COMPARISONS = (
     *("base_probabilities", "base_category", "base_confidence", "base_confident", "base_entropy"),
     *("base_std", "base_draws", "probability_change", "kl_by_category"),
 )
+_OF_SPREAD = ("std", "kl", "aleatoric", "epistemic")
 # Sorting out repeated pixels costs as much as this many draws each.
 _DRAWS_PER_SORT = 60
 _GLANCE = 4096
@@ -257,6 +258,8 @@ def is_offered(predictor: Predictor, name: str) -> bool:
     """Whether `measure` can give this of the predictor."""
     if name in _COMPARISONS:
         return predictor.base is not None
+    if name in _OF_SPREAD and predictor.ensemble.size == 1:
+        return False
     if name == "novelty":
         return bool(predictor.novelties)
     return hasattr(_summary_type(predictor), name)

@@ -129,6 +129,7 @@ def log_terms(draws: Array, patch: Patch) -> Array:
     return np.reshape(terms, (3, *draws.shape[:2], len(wanted)))
 
 
+ALONE = Leaning(1.0, 0.0, 0.0)
 NEAR = Leaning(0.25, 0.75, 0.0)
 WIDE = Leaning(0.2, 0.3, 0.5)
 #: By the number of the NEIGHBOURS choice.

@@ -21,6 +21,7 @@ from . import divergence
 from .draws import Pixels, entropy
 from .measures import measure
 from .predictor import Predictor, Shortcut, StandIns
+from .products import product
 
 #: The mean error that a measure may have. A category's is the share of the pixels that differ.
 CLASS_TOLERANCES = {"category": 0.005, "entropy": 0.005, "std": 0.003, "kl": 0.05}
@@ -87,7 +88,7 @@ def _grams(predictor: Predictor, pixels: Pixels, scale: float) -> list[Array]:
     for description in descriptions:
         rows = np.concatenate(description, axis=1)
         rows = (rows - rows.mean(axis=0))[:_MOST_CANDIDATES].astype(np.float64)
-        grams.append(rows @ rows.T)
+        grams.append(product(rows, rows.T))
     return grams
 
 

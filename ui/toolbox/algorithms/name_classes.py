@@ -8,7 +8,7 @@ from typing import Any
 
 from .... import uq_core
 from ....uq_core.mapping.outputs import CLASSIFICATION
-from ....uq_core.parameters.mapping import EXACT
+from ....uq_core.parameters.mapping import EXACT, LABELLED_NEIGHBOURS
 from ....uq_core.parameters.showing import TITLE
 from .. import define, shared
 from ..arguments import Arguments
@@ -19,13 +19,15 @@ class NameClasses(Algorithm):
     ID = "nameclasses"
     TITLE = "Name the categories"
     GROUP = USE
-    TAGS = "label, merge, reclassify, legend, reference"
+    TAGS = "label, merge, reclassify, legend, reference, fusion, neighbours"
     HELP = (
         "Turns categories into named classes, by names that you type or from a few labelled "
         "places.",
-        "Categories of one name become one class in every replicate, so doubt between two kinds "
-        "of forest is no longer doubt about forest. With a reference, each category takes the "
-        "class that covers most of it, and the log gives the agreement.",
+        "Typed names merge the categories of one name in every replicate, so doubt between two "
+        "kinds of forest is no longer doubt about forest.",
+        "With a reference, each category is shared among the classes that were found in it, so "
+        "that the probabilities are those of the classes. Random points serve best. A reference "
+        "also fuses the results of other sensors or dates.",
     )
 
     def declare(self) -> Iterator[Any]:
@@ -37,6 +39,13 @@ class NameClasses(Algorithm):
             "4=forest.",
         )
         yield from shared.labels("REFERENCE", "REFERENCE_RASTER", "Or reference")
+        yield define.rasters(
+            "MORE_RESULTS",
+            "Results of other sensors or dates",
+            "On any grid. They are fused by class, and where one has a gap the others answer. "
+            "Needs a reference.",
+        )
+        yield define.declared(LABELLED_NEIGHBOURS)
         yield from shared.relocated()
         yield define.declared(EXACT)
         yield from shared.maps(CLASSIFICATION, shared.FOUR_LAYERS, required="CATEGORY")
@@ -50,6 +59,8 @@ class NameClasses(Algorithm):
             class_names=given.value("NAMES"),
             reference=given.labels("REFERENCE", "REFERENCE_RASTER"),
             whereabouts=given.whereabouts(),
+            more_results=given.rasters("MORE_RESULTS"),
+            neighbours=given.get(LABELLED_NEIGHBOURS),
             title=given.get(TITLE),
             exact=given.get(EXACT),
         )

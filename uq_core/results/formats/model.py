@@ -8,6 +8,9 @@ from pathlib import Path
 from ...errors import PixelUQError
 from ...model.model import Model
 from ...model.subject import Legend, Quantity
+from ...raster.coverage import Coverage
+from ...stats.imported import ImportedEnsemble
+from ...stats.named import NamedEnsemble, Witness
 from ...stats.neighbours import Leaning
 from ...stats.predictor import Predictor, Sensor, Shortcut, StandIns
 from ..codec import MOST_CHARACTERS, Format, Record
@@ -17,11 +20,15 @@ from .sources import SOURCE_RECORDS
 from .upgrades import MODEL_UPGRADES
 
 _RECORDS = (
-    Record(Model, "sources predictor subject members is_supervised settings label_marks"),
+    Record(Model, "sources predictor subject members is_supervised settings label_marks coverage"),
+    Record(Coverage, "width height tiles"),
+    Record(ImportedEnsemble, "classes rasters chosen", "imported"),
     Record(
         Predictor, "scalings ensemble novelty base classes continuous leaning stand_ins sensors"
     ),
     Record(Leaning, "own near wide"),
+    Record(NamedEnsemble, "witnesses prior sharpness", "named"),
+    Record(Witness, "ensemble tables power"),
     Record(Shortcut, "ensemble base"),
     Record(StandIns, "members weights"),
     Record(Sensor, "sources novelty"),

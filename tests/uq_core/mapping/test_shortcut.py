@@ -1,0 +1,96 @@
+"""A few weighted members give the maps of all, or all are used."""
+
+from __future__ import annotations
+
+import numpy as np
+import pytest
+from support import Log, files
+from support.scenes import town_arrays
+
+import uq_core
+from uq_core import Inputs, Runtime, Settings
+from uq_core.stats.imported import ImportedEnsemble
+from uq_core.stats.predictor import Predictor
+from uq_core.stats.scaling import Scaling
+from uq_core.stats.stand_ins import Probe, find_shortcut
+
+LAYERS = ("CATEGORY", "ENTROPY", "STD", "KL")
+
+
+def mapped(model, inputs, folder, stem, runtime=Runtime(), **options):
+    paths = {name: folder / f"{stem}_{name}.tif" for name in LAYERS}
+    outcome = uq_core.apply(model, inputs, paths, runtime, **options)
+    return outcome.model.predictor.stand_ins, {
+        name: files.read(path).astype(float) for name, path in paths.items()
+    }
+
+
+def assert_within_tolerance(found, exact):
+    assert np.mean(found["CATEGORY"] == exact["CATEGORY"]) >= 0.995
+    for name, tolerance in (("ENTROPY", 0.005), ("STD", 0.003), ("KL", 0.05)):
+        assert np.nanmean(np.abs(found[name] - exact[name])) <= tolerance
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("large")
+    photo, height, _ = town_arrays(shape=(300, 420))
+    inputs = Inputs(
+        files.write(folder / "p.tif", photo), added=[files.write(folder / "h.tif", height)]
+    )
+    return inputs, uq_core.classify(inputs, {}, Settings(4, 100, 500)).model
+
+
+def test_stand_ins_give_the_exact_maps_within_the_tolerance(large, tmp_path):
+    inputs, model = large
+    log = Log()
+    stand_ins, found = mapped(model, inputs, tmp_path, "few", log.runtime)
+    none, exact = mapped(model, inputs, tmp_path, "all", log.runtime, exact=True)
+    assert none is None and len(stand_ins.ensemble.members) <= 50
+    assert_within_tolerance(found, exact)
+    assert f"Mapping with {len(stand_ins.ensemble.members)} and" in log.text
+    assert "Mapping with all 100 replicates" in log.text
+
+    pixel = uq_core.inspect(tmp_path / "few_STD.tif", 200, 290)
+    assert pixel.draws.shape == pixel.without.shape == (4, 100)
+    assert pixel.measures["kl"] == pytest.approx(found["KL"][290, 200], abs=1e-4)
+
+
+def test_the_choice_depends_on_neither_threads_nor_the_files_layout(large, tmp_path):
+    inputs, model = large
+    tall = files.translate(tmp_path / "p.vrt", inputs.image, format="VRT")
+    _, first = mapped(model, inputs, tmp_path, "a", Runtime(workers=1))
+    _, second = mapped(model, Inputs(tall, added=inputs.added), tmp_path, "b", Runtime(workers=3))
+    np.testing.assert_equal(first, second)
+
+
+def test_a_small_scene_takes_every_member(town):
+    assert town.outcome.model.predictor.stand_ins is None
+
+
+def test_members_that_share_nothing_cannot_be_stood_in_for():
+    members, random = 40, np.random.default_rng(0)
+    zeros, count = np.zeros(3 * members), 3 * members
+    scaling = Scaling(count, tuple(range(count)), zeros, zeros + 1, zeros, zeros + 1, None, zeros)
+    predictor = Predictor((scaling,), ImportedEnsemble(3, members, tuple(range(members))), None)
+    choosing, checking = np.float32(random.random((2, count, 1000)))
+    assert find_shortcut(predictor, Probe([choosing], checking, np.arange(1000)), 1) is None
+
+    # Three kinds of member, unequally common: three stand-ins with those weights are exact.
+    kinds = np.repeat([0, 1, 2], [24, 12, 4])
+    choosing, checking = (
+        one.reshape(members, 3, -1)[kinds].reshape(count, -1) for one in (choosing, checking)
+    )
+    found = find_shortcut(predictor, Probe([choosing], checking, np.arange(1000)), 1).ensemble
+    np.testing.assert_allclose(
+        np.bincount(kinds[found.members], found.weights), [0.6, 0.3, 0.1], atol=1e-3
+    )
+
+
+def test_on_a_real_scene_with_neighbours_the_tolerance_holds(data, tmp_path):
+    bands = [data / f"scenes/sentinel2_l2a_bands/B0{number}.tif" for number in (2, 3, 4, 8)]
+    inputs = Inputs(bands[0], bands[1:])
+    model = uq_core.classify(inputs, {}, Settings(3, 40, neighbours=1)).model
+    stand_ins, found = mapped(model, inputs, tmp_path, "few")
+    assert stand_ins is not None
+    assert_within_tolerance(found, mapped(model, inputs, tmp_path, "all", exact=True)[1])

@@ -1,0 +1,132 @@
+"""A model whose categories are shared among the classes of a reference."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import require
+from ..mapping.source import FeatureReader
+from ..model.model import Model
+from ..raster.reference.labels import Labels
+from ..raster.scene import Scene
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers
+from ..stats.assessment.scores import ClassScores, Scores
+from ..stats.ensemble import Ensemble
+from ..stats.predictor import Predictor, Sensor
+from ..wording import percent
+from .labelled import Labelled, read_labelled
+from .naming import MOST_LABELLED, Naming, fit_naming, judged_pixels, shared, unnamed
+from .surroundings import describe_leaning, read_squares
+
+# A class has a category to itself, or nearly, from this share of one up.
+_MAINLY = 0.5
+_LISTED_SHARE = 0.1
+
+
+class NamedModel(NamedTuple):
+    model: Model
+    agreement: float
+    scores: Scores
+    notes: tuple[str, ...]
+
+
+def name_from_reference(
+    models: Sequence[Model],
+    scene: Scene,
+    labels: Labels,
+    neighbours: int,
+    workers: Workers,
+    progress: Progress,
+) -> NamedModel:
+    """The scene holds the sources of all the models, which are fused if there are several."""
+    first, (reading, surrounding, fitting) = models[0], progress.split(1, 1, 2)
+    scalings = tuple(scaling for model in models for scaling in model.predictor.scalings)
+    known = read_labelled(
+        scene, labels, scalings, MOST_LABELLED, 0, reading.begin("Reading the labels")
+    )
+    require(
+        len(known.classes.codes) > 1,
+        f"“{labels.name}” has only one class on the map, “{known.classes.names[0]}”. Label at "
+        "least two, or type NAMES.",
+    )
+    size = first.predictor.ensemble.size
+    ensembles = [
+        one.members(np.arange(size) % one.size)
+        for model in models
+        for one in unnamed(model.predictor.ensemble)
+    ]
+    sensors = [
+        sensor
+        for predictor in (model.predictor for model in models)
+        for sensor in predictor.sensors or [Sensor(len(predictor.scalings), predictor.novelty)]
+    ]
+    judged = judged_pixels(known)
+    squares = read_squares(
+        FeatureReader(scene, scalings), known.rows[judged], known.columns[judged], surrounding
+    )
+    naming = workers.call(
+        partial(fit_naming, ensembles, known, squares, neighbours), fitting.begin("Naming")
+    )
+    if len(sensors) > 1:
+        predictor = Predictor(scalings, naming.ensemble, None, sensors=tuple(sensors))
+        without: Ensemble | None = ensembles[0]
+    else:
+        predictor = Predictor(scalings, naming.ensemble, first.predictor.novelty)
+        without = first.predictor.base and unnamed(first.predictor.base)[0]
+    if without:
+        task = partial(shared, [without], known, np.ones(len(known.targets), bool))
+        base = replace(workers.call(task, fitting), sharpness=naming.ensemble.sharpness)
+        predictor = replace(predictor, base=base)
+    described = [
+        *labels.described("REFERENCE", "REFERENCE_RASTER"),
+        *(
+            [("MORE_RESULTS", ", ".join(one.sources[0].name for one in models[1:]))]
+            if models[1:]
+            else []
+        ),
+    ]
+    model = replace(
+        first,
+        sources=scene.sources,
+        predictor=replace(predictor, leaning=naming.leaning),
+        subject=known.classes,
+        settings=(*first.settings, *described),
+        coverage=(),
+    )
+    _tell(model, naming, known, progress)
+    return NamedModel(model, naming.agreement, naming.scores, known.left_out)
+
+
+def _tell(model: Model, naming: Naming, known: Labelled, progress: Progress) -> None:
+    classes, witnesses = np.array(known.classes.names), naming.ensemble.witnesses
+    starts = np.cumsum([0, *(sensor.sources for sensor in model.predictor.sensors[:-1])])
+    tables = [one.tables.mean(axis=0) for one in witnesses]
+    for witness, start, table in zip(witnesses, starts, tables):
+        shares = (
+            f"{number}: "
+            + ", ".join(
+                f"{percent(column[one])} {classes[one]}"
+                for one in np.argsort(-column)
+                if column[one] >= min(_LISTED_SHARE, column.max())
+            )
+            for number, column in enumerate(table.T, 1)
+        )
+        weight = f", which counts for {witness.power:.2f}" if len(witnesses) > 1 else ""
+        progress.info(
+            f"The categories of “{model.sources[start].name}”{weight}. {'; '.join(shares)}."
+        )
+    progress.info(describe_leaning(naming.leaning))
+    text = f"The named map agrees with {naming.agreement:.1%} of the labelled pixels"
+    if isinstance(naming.scores, ClassScores) and not model.is_supervised:
+        text += f"; with whole {known.group_noun} held out, {naming.scores.accuracy:.1%}"
+    progress.info(f"{text}.")
+    if len(lost := classes[np.hstack(tables).max(axis=1) < _MAINLY]):
+        progress.warn(
+            f"No category is mainly {', '.join(lost)}. More CATEGORIES or labels may find one."
+        )

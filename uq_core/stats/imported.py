@@ -1,0 +1,50 @@
+"""Another classifier's probabilities, as an ensemble."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import require
+from .ensemble import Ensemble
+
+# Integer rasters round small probabilities to 0, which no neighbours could outweigh.
+_LEAST_PROBABILITY = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class ImportedEnsemble(Ensemble):
+    """The features are the bands of several rasters, and each chosen raster is a member."""
+
+    classes: int
+    rasters: int
+    chosen: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        require(
+            self.classes > 1
+            and self.chosen
+            and all(0 <= one < self.rasters for one in self.chosen),
+            "The imported rasters do not add up.",
+        )
+
+    @property
+    def size(self) -> int:
+        return len(self.chosen)
+
+    @property
+    def features(self) -> int:
+        return self.classes * self.rasters
+
+    @property
+    def outputs(self) -> int:
+        return self.classes
+
+    def members(self, chosen: slice | Array) -> ImportedEnsemble:
+        return replace(self, chosen=tuple(np.array(self.chosen)[chosen].tolist()))
+
+    def draw(self, pixels: Array) -> Array:
+        draws = pixels.reshape(self.rasters, self.classes, -1)[list(self.chosen)].swapaxes(0, 1)
+        return np.log(np.maximum(draws, np.float32(_LEAST_PROBABILITY), order="C"))
