@@ -78,7 +78,7 @@ def test_several_rasters_are_an_ensemble_whose_bands_are_matched_by_name(tmp_pat
 def test_it_works_with_the_other_tools(tmp_path):
     [true] = draws()
     path = files.write(tmp_path / "p.tif", np.float32(true))
-    outcome, found = imported(path, tmp_path, names="land, land, water, ice")
+    outcome, _ = imported(path, tmp_path, names="land, land, water, ice")
     assert outcome.model.legend.names == ("land", "water", "ice")
     assert "imported probability of" in uq_core.inspect(outcome["CATEGORY"], 3, 3).verdict()
     kept = uq_core.trusted_map(outcome["CATEGORY"], {"OUTPUT": tmp_path / "t.tif"})["TRUSTED_SHARE"]

@@ -45,7 +45,7 @@ def named(result, folder, reference, layers=("CATEGORY", "PROBABILITIES", "STD")
 
 @pytest.fixture(scope="module")
 def stripes(tmp_path_factory):
-    """Three clear categories. The first is class 1, the last class 2, and the middle 70% class 1."""
+    """Three clear categories, of which 100%, 70% and none is class 1."""
     folder, random = tmp_path_factory.mktemp("stripes"), np.random.default_rng(0)
     stripe = COLUMNS // 30
     truth = 1 + (random.random(stripe.shape) >= np.array([1, 0.7, 0])[stripe])

@@ -38,7 +38,7 @@ def large(tmp_path_factory):
     inputs = Inputs(
         files.write(folder / "p.tif", photo), added=[files.write(folder / "h.tif", height)]
     )
-    return inputs, uq_core.classify(inputs, {}, Settings(4, 100, 500)).model
+    return inputs, uq_core.classify(inputs, {}, Settings(3, 100, 1500)).model
 
 
 def test_stand_ins_give_the_exact_maps_within_the_tolerance(large, tmp_path):
@@ -52,7 +52,7 @@ def test_stand_ins_give_the_exact_maps_within_the_tolerance(large, tmp_path):
     assert "Mapping with all 100 replicates" in log.text
 
     pixel = uq_core.inspect(tmp_path / "few_STD.tif", 200, 290)
-    assert pixel.draws.shape == pixel.without.shape == (4, 100)
+    assert pixel.draws.shape == pixel.without.shape == (3, 100)
     assert pixel.measures["kl"] == pytest.approx(found["KL"][290, 200], abs=1e-4)
 
 
