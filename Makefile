@@ -24,3 +24,4 @@ lint:
 docs:
 	@$(QGIS) --desktop python3 -m scripts.reference
 	@$(QGIS) --desktop python3 -m scripts.screenshot
+	@$(MAKE) demo && cp demo/layers.png docs/images/

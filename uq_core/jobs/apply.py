@@ -6,13 +6,12 @@ import os
 from dataclasses import replace
 from functools import partial
 
-from ..fitting.bands import match_sources, with_both_fills
+from ..fitting.bands import match_sources, read_as_fitted
 from ..mapping.outputs import CLASSIFICATION, REGRESSION, names
 from ..model.model import Model
 from ..raster.gaps import SensorScene
 from ..raster.given import Raster, RasterLike, as_raster
 from ..raster.inputs import Inputs, as_inputs
-from ..raster.sources import SourceReader
 from ..report import map_report
 from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome
@@ -53,14 +52,7 @@ def apply(
             raster = as_raster(model)
             model = _model_of(raster) if is_raster else load_model(raster.path)
         scene = job.open_scene(inputs, partial(match_sources, model, job.progress))
-        scene.readers = [
-            SourceReader(
-                reader.parts, with_both_fills(reader, fitted, scaling, job.progress), scene.grid
-            )
-            for reader, fitted, scaling in zip(
-                scene.readers, model.sources, model.predictor.scalings
-            )
-        ]
+        read_as_fitted(scene, model, job.progress)
         settings = (*inputs.described(), *_fit_settings(model))
         model = replace(model, sources=scene.sources, settings=settings, coverage=())
         if sensors := model.predictor.sensors:
