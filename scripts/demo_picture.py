@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ _SHOWN = {
     "KL": "bright where the probabilities differ",
     "CLASSES": "named from labelled points",
 }
-_COLUMNS = 4
+_ROWS = 2
 #: In inches.
 _TILE, _TITLE, _GAP, _KEY = 3.0, 0.45, 0.08, 0.3
 
@@ -29,12 +30,12 @@ def save_picture(layers: dict[str, Any], path: Path) -> None:
 
     extent, shown = layers["INPUT"].extent(), [name for name in _SHOWN if name in layers]
     aspect = min(2, max(0.4, extent.height() / extent.width()))
-    rows = -(-len(shown) // _COLUMNS)
+    columns = math.ceil(len(shown) / _ROWS)
     across, down = _TILE + _GAP, _TILE * aspect + _TITLE + _GAP
-    width, height = _COLUMNS * across + _GAP, rows * down + (_KEY if "CLASSES" in layers else 0)
+    width, height = columns * across + _GAP, _ROWS * down + (_KEY if "CLASSES" in layers else 0)
     figure = Figure((width, height))
     for place, name in enumerate(shown):
-        row, column = divmod(place, _COLUMNS)
+        row, column = divmod(place, columns)
         left, bottom = _GAP + column * across, height - (row + 1) * down + _GAP
         axes = figure.add_axes(
             (left / width, bottom / height, _TILE / width, _TILE * aspect / height)
