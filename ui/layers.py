@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -28,8 +27,6 @@ from ..uq_core.raster.reference.given import Shapes
 
 _FAR = 1e38
 _MOST_LISTED = 20
-# A temporary result lies too far from its sources for a relative path, and they may be no layers.
-_recent_sources: deque[Raster] = deque(maxlen=500)
 
 
 def to_raster(layer: QgsRasterLayer) -> Raster:
@@ -75,13 +72,8 @@ def file_layers(layers: Iterable[QgsMapLayer]) -> list[QgsRasterLayer]:
     ]
 
 
-def remember_sources(rasters: Iterable[Raster]) -> None:
-    _recent_sources.extendleft(raster for raster in list(rasters) if raster not in _recent_sources)
-
-
 def rasters_at_hand(layers: Iterable[QgsMapLayer]) -> list[Raster]:
-    """These layers, then the sources of recent runs."""
-    return [*map(_source_of, file_layers(layers)), *_recent_sources]
+    return [_source_of(layer) for layer in file_layers(layers)]
 
 
 def to_shapes(

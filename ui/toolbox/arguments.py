@@ -193,6 +193,10 @@ class Arguments:
             self.has("FIELD") or not self.has(vector),
             f"Choose the FIELD that holds the labels of {vector}.",
         )
+        require(
+            not self.has("FIELD") or self.has(vector) or self.has(f"MORE_{vector}"),
+            f"FIELD has no effect without {vector}. Choose that layer, or leave FIELD out.",
+        )
         return self.shapes(vector, "FIELD") or self.optional_raster(raster)
 
     def training(self, raster: str) -> Shapes | Raster:
@@ -203,7 +207,7 @@ class Arguments:
         if self.has("EXTENT") and (layer := self.layer("INPUT")) is not None:
             box = self._as("Extent", "EXTENT", layer.crs())
             extent = box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum()
-        inputs = Inputs(
+        return Inputs(
             image,
             self.rasters("MORE_BANDS"),
             self.rasters("ADDED"),
@@ -214,8 +218,6 @@ class Arguments:
             mask_raster=self.optional_raster("MASK_RASTER"),
             **self._fields(Inputs),
         )
-        layers.remember_sources(inputs.rasters)
-        return inputs
 
     def whereabouts(self) -> uq_core.Whereabouts:
         located = [
@@ -223,7 +225,6 @@ class Arguments:
             *self.rasters("MORE_BANDS"),
             *self.rasters("ADDED"),
         ]
-        layers.remember_sources(located)
         project = self.context.project()
         loaded = project.mapLayers().values() if project is not None else ()
         return uq_core.Whereabouts(located, layers.rasters_at_hand(loaded))

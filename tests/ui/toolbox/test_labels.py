@@ -98,3 +98,8 @@ def test_review_points_in_a_table_teach_their_reference_and_not_the_maps_answer(
     for more in (str(tmp_path / "p.csv"), QgsVectorLayer(str(tmp_path / "p.csv"), "points")):
         legend = trained_legend(town, TRAINING=path, FIELD="name", MORE_TRAINING=[more])
         assert [name for _, name, _ in legend] == ["grass", "roof", "water", "reed"]
+
+
+def test_a_field_without_its_layer_is_refused(town):
+    with pytest.raises(QgsProcessingException, match="FIELD has no effect without TRAINING"):
+        trained_legend(town, TRAINING_RASTER=town.height, FIELD="label")

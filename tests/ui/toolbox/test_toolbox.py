@@ -281,9 +281,6 @@ def test_a_temporary_result_leads_on_to_every_other_algorithm(town):
 
 
 def test_moved_sources_can_be_given(own_town, tmp_path):
-    from pixeluq.ui import layers
-
-    layers._recent_sources.clear()
     moved = shutil.move(own_town.height, tmp_path / "other name.tif")
     with pytest.raises(QgsProcessingException, match="“height.tif”.*cannot be found"):
         run("areas", RESULT=own_town["KL"], TABLE=TEMPORARY)

@@ -83,7 +83,7 @@ class Matching:
                 self._require_same_meaning(own, code, layer)
                 matched[code] = code
             else:
-                _require_intact(own.texts[code], known, layer)
+                require_intact(own.texts[code], known, layer)
         self._require_common_terms(own, codes, matched, layer)
         self._codes |= set(matched.values())
         for code in codes:
@@ -123,7 +123,7 @@ class Matching:
         )
 
 
-def _require_intact(name: str, known: Iterable[str], layer: str) -> None:
+def require_intact(name: str, known: Iterable[str], layer: str) -> None:
     """A name that lost a letter to its encoding would pass for a new class."""
     require(
         UNREADABLE not in name or all(map(str.isascii, known)),

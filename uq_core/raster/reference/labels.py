@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from osgeo import gdal
 
 from ...arrays import Array
-from ...errors import require
+from ...errors import PixelUQError, require
 from ...runtime.progress import Progress
-from ..fill.find import find_fill
+from ..files import RasterFile
 from ..given import Raster
+from ..inputs import Fill
 from ..placement import Placement
-from ..scene import Scene
+from ..scene import Scene, read_source
 from ..sources import Part, stacks_of
 from ..windows import Window
 from . import attributes
@@ -169,7 +173,7 @@ class RasterLabels(Labels):
     """Classes come by nearest neighbour; measured values are resampled like any band."""
 
     def __init__(self, raster: Raster, scene: Scene, continuous: bool, progress: Progress) -> None:
-        self._file = file = scene.open(raster)
+        self._file = file = _open(raster, scene)
         self._scene = scene
         self.name, self.continuous = file.label, continuous
         self.subject = file.description(1) or file.label
@@ -177,16 +181,22 @@ class RasterLabels(Labels):
             file.count - len(file.alpha_bands) == 1,
             f"“{self.name}” has {file.count} bands. Give a raster with one band of labels.",
         )
-        self._placement = Placement(file.grid, scene.grid, file.label, categorical=not continuous)
         parts = [Part(file, (1,), file.alpha_bands)]
-        [self._stack] = stacks_of(parts)
-        self._fill = find_fill(parts, (), continuous and scene.inputs.detect_fill, progress).fill
-        declared = declared_classes(file)
-        self.classes = Classes(declared.names, declared.colours)
-        self._unlabelled = [] if continuous else list(declared.unlabelled)
+        self._read: Callable[[Window], Array]
+        if continuous:
+            file.require_image([1])
+            self.classes, self._unlabelled = Classes(), []
+            self._read = read_source(scene, parts, progress).read
+        else:
+            declared = declared_classes(file)
+            self.classes = Classes(declared.names, declared.colours)
+            self._unlabelled = list(declared.unlabelled)
+            [stack] = stacks_of(parts)
+            placement = Placement(file.grid, scene.grid, file.label, categorical=True)
+            self._read = partial(placement.read, partial(stack.read, Fill()), 1)
 
     def read(self, window: Window) -> Found:
-        [values] = self._placement.read(lambda own: self._stack.read(self._fill, own), 1, window)
+        [values] = self._read(window)
         require(
             self.continuous or not (values > np.floor(values)).any(),
             f"“{self.name}” holds fractions, not class codes. To predict a quantity, use Regress.",
@@ -214,6 +224,20 @@ class RasterLabels(Labels):
             "Give it the nodata value 0 if that means unlabelled, or any unused value if it is a "
             "class: under Layer Properties ▸ Transparency, or with gdal_translate -a_nodata.",
         )
+
+
+def _open(raster: Raster, scene: Scene) -> RasterFile:
+    try:
+        return scene.open(raster)
+    except PixelUQError:
+        require(
+            not (
+                os.path.isfile(raster.path) and gdal.IdentifyDriverEx(raster.path, gdal.OF_VECTOR)
+            ),
+            f"“{raster.label}” is no raster of labels. Give a vector file with its field: in "
+            "Python, as read_shapes(path, field).",
+        )
+        raise
 
 
 def open_labels(

@@ -46,6 +46,11 @@ def test_the_layers_of_a_geopackage_must_be_told_apart(town, tmp_path):
         read_shapes(path, "cover")
 
 
+def test_a_bare_path_to_a_vector_file_is_explained(town, tmp_path):
+    with pytest.raises(PixelUQError, match=r"read_shapes\(path, field\)"):
+        labelled(town.photo, write_layers(tmp_path / "v.gpkg", {"v": town.training()}))
+
+
 def test_a_domain_names_the_codes(town, tmp_path):
     domain = {"10": "lake", "20": "lawn", "30": "house"}
     path = write_layers(tmp_path / "v.gpkg", {"a": town.training((10, 20, 30))}, domain=domain)
