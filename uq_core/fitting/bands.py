@@ -11,8 +11,9 @@ from functools import partial
 
 from ..errors import require
 from ..model.model import Model
-from ..raster.fill.find import dark_bands
+from ..raster.fill.find import GAP
 from ..raster.fill.markers import MARKERS
+from ..raster.fill.patch import Patch
 from ..raster.inputs import Fill, Source
 from ..raster.scene import Scene
 from ..raster.sources import Part, SourceReader, describe
@@ -144,7 +145,7 @@ def with_both_fills(
     lacking = [source.bands[position] for position in source.fill.empty if position in scaling.used]
     require(not lacking, f"“{', '.join(lacking)}” is empty, and the model needs it.")
     if detect:
-        dark = dark_bands(reader.parts, progress) if old.zero_bands else set()
+        dark = _dark_bands(reader, progress) if old.zero_bands else set()
         zero_bands = tuple(position for position in old.zero_bands if position not in dark)
         carried = replace(old, zero_bands=zero_bands, valid=())
     else:
@@ -154,3 +155,13 @@ def with_both_fills(
         carried = Fill(typed, empty=old.empty, typed=old.typed)
     offsets = source.offsets if fitted.offsets else ()
     return replace(source, fill=carried | source.fill, offsets=offsets)
+
+
+def _dark_bands(reader: SourceReader, progress: Progress) -> set[int]:
+    """The places of the bands whose values reach down to 0, so that 0 may be data."""
+    return {
+        position
+        for stack, _ in reader.placed
+        for position, band in zip(stack.positions, stack.miniature(progress))
+        if Patch(band[None], 0).gap <= GAP
+    }

@@ -13,6 +13,7 @@ from typing import Any
 from osgeo import gdal
 
 from ..errors import PixelUQError, without_secrets
+from .declared import readable
 
 # libjpeg pads a damaged file with grey, and GDAL only warns.
 _FATAL_WARNING = re.compile("Premature end|Corrupt JPEG", re.IGNORECASE)
@@ -26,15 +27,18 @@ def attempt(problem: str, action: Callable[[], Any], *, opening: bool = False) -
     failures: list[str] = []
 
     def note(level: int, _code: int, message: str) -> None:
-        if level >= gdal.CE_Failure or _FATAL_WARNING.search(message):
-            failures.append(message)
+        if level >= gdal.CE_Failure or _FATAL_WARNING.search(readable(message)):
+            failures.append(readable(message))
 
     outcome, raised = None, False
     gdal.PushErrorHandler(note)
     try:
         outcome = action()
-    except RuntimeError as error:
-        failures.append(str(error))
+    except (RuntimeError, SystemError, UnicodeDecodeError) as error:
+        # The last two are how the bindings fail on a message that is not UTF-8.
+        cause = error.__cause__ or error
+        is_raw = isinstance(cause, UnicodeDecodeError)
+        failures.append(readable(cause.args[1] if is_raw else str(error)))
         raised = True
     finally:
         gdal.PopErrorHandler()

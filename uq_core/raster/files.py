@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,9 @@ from .declared import HUGE, holds_classes, readable
 from .errors import attempt
 from .given import Raster
 from .grid import Grid
+from .miniature import miniature
 from .opening import open_dataset, require_one_page
+from .ranges import blank, in_range
 from .windows import TILE, Window
 from .writer import DOMAIN
 
@@ -28,7 +29,6 @@ CACHE_BYTES = 32 * 2**20
 
 _EXACT_IN_FLOAT32 = ("Byte", "SignedByte", "Int8", "UInt16", "Int16", "Float16", "Float32")
 _REMOTE = re.compile(r"/vsi(?:curl|s3|gs|az|adls|oss|swift|webhdfs|hdfs)|\b(?:https?|ftp)://")
-_MINIATURE_VALUES, _MINIATURE_PIECES, _PIECE_SIDE = 4_000_000, 5, 128
 
 
 class _Band(NamedTuple):
@@ -242,57 +242,3 @@ class RasterFile:
         table = self.dataset.GetRasterBand(band).GetColorTable()
         entries = range(table.GetCount() if table else 0)
         return any(table.GetColorEntry(entry)[:3] != (entry,) * 3 for entry in entries)
-
-
-def miniature(read: Callable[[Window], Array], area: Window, bands: int) -> Array:
-    """A small area whole; else pieces from its corners, sides and middle, pushed together."""
-    side = min(_PIECE_SIDE, int((_MINIATURE_VALUES / bands) ** 0.5 / _MINIATURE_PIECES))
-
-    def pieces(start: int, length: int) -> list[tuple[int, int]]:
-        if length <= _MINIATURE_PIECES * side:
-            return [(start, length)]
-        return [
-            (start + int(one), side) for one in np.linspace(0, length - side, _MINIATURE_PIECES)
-        ]
-
-    columns = pieces(area.column, area.width)
-    return np.block(
-        [
-            [read(Window(column, row, width, height)) for column, width in columns]
-            for row, height in pieces(area.row, area.height)
-        ]
-    )
-
-
-def blank(layer: Array, ranges: Sequence[Range]) -> list[Range]:
-    """Make the values in these ranges NaN, in place. Returns the ranges that were met."""
-    if not ranges:
-        return []
-    # Two quick passes rule out most ranges.
-    lowest, highest = float(np.fmin.reduce(layer, None)), float(np.fmax.reduce(layer, None))
-    met = []
-    for low, high in ranges:
-        wide_low, wide_high = _widened(low, high)
-        if wide_high >= lowest and wide_low <= highest:
-            inside = in_range(layer, low, high)
-            if inside.any():
-                np.copyto(layer, np.nan, where=inside)
-                met.append((low, high))
-    return met
-
-
-def in_range(values: Array, low: float, high: float) -> Array:
-    """Whether values lie in a range that was written in decimal but may be stored as float32."""
-    wide_low, wide_high = _widened(low, high)
-    with np.errstate(over="ignore"):
-        if wide_low == wide_high:
-            return values == low
-        if low == high:
-            return (values == wide_low) | (values == wide_high)
-        return (values >= wide_low) & (values <= wide_high)
-
-
-@lru_cache(maxsize=1024)
-def _widened(low: float, high: float) -> Range:
-    with np.errstate(over="ignore"):
-        return min(low, float(np.float32(low))), max(high, float(np.float32(high)))

@@ -20,6 +20,10 @@ _RASTER_FILE = re.compile(r".*\.(?:tiff?|jp2|img|vrt|asc|bil|nc)", re.IGNORECASE
 
 
 def open_dataset(raster: Raster) -> gdal.Dataset:
+    require(
+        readable(raster.path) == raster.path,
+        f"The path of “{readable(raster.label)}” is not UTF-8, and QGIS cannot keep it. Rename it.",
+    )
     flags = gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR
     try:
         dataset = attempt(

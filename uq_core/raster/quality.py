@@ -12,10 +12,11 @@ from ..errors import require
 from ..parameters.lists import Range, value_ranges
 from ..runtime.progress import Progress
 from ..wording import percent
-from .files import RasterFile, in_range
+from .files import RasterFile
 from .grid import Grid
 from .inputs import Inputs
 from .placement import Placement
+from .ranges import in_range
 from .windows import Window
 
 _QUALITY_BAND = re.compile(

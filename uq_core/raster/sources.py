@@ -12,11 +12,13 @@ from osgeo import gdal
 from ..arrays import Array, lazy
 from ..runtime.progress import Progress
 from .declared import product_offset, valid_range
-from .files import CACHE_BYTES, RasterFile, blank, in_range, miniature
+from .files import CACHE_BYTES, RasterFile
 from .grid import Grid
 from .inputs import Fill, Source
+from .miniature import miniature
 from .placement import Placement
-from .windows import Window
+from .ranges import blank, in_range
+from .windows import Window, working_windows
 
 # A copy that was rescaled may keep its original's valid range, which then holds next to nothing.
 _LEAST_IN_RANGE = 0.01
@@ -82,6 +84,17 @@ class Stack:
                 if in_range(values, *limits).sum() >= _LEAST_IN_RANGE * present:
                     valid.append((position, *limits))
         return Fill(valid=tuple(valid))
+
+    def empty_positions(self, fill: Fill, seen: Array, progress: Progress) -> tuple[int, ...]:
+        """Bands with no value anywhere. Most show one among the values already seen."""
+        empty = np.asarray(np.isnan(seen).all(axis=(1, 2)))
+        for window in working_windows(self.focus, len(empty)):
+            if not empty.any():
+                break
+            progress.advance(0)
+            empty &= np.isnan(self.read(fill, window)).all(axis=(1, 2))
+            self.release_cache()
+        return tuple(position for position, is_empty in zip(self.positions, empty) if is_empty)
 
     def release_cache(self) -> None:
         for part in self.parts:

@@ -153,3 +153,10 @@ def test_text_that_is_not_utf8_is_replaced_and_the_result_opens(tmp_path):
     outputs = {"CATEGORY": tmp_path / "c.tif", "REPORT": tmp_path / "r.html"}
     assert classify(path, outputs, Settings(3, 2)).model.sources[0].bands[0] == "H\ufffdhe"
     assert inspect(tmp_path / "c.tif", 9, 2).values == tuple(PHOTO[:, 2, 9])
+
+
+def test_a_reason_that_is_not_utf8_is_still_given(tmp_path):
+    mosaic = Path(files.translate(tmp_path / "m.vrt", files.write(tmp_path / "a.tif", PHOTO)))
+    mosaic.write_bytes(mosaic.read_bytes().replace(b"a.tif", "Höhe.tif".encode("latin-1")))
+    with pytest.raises(PixelUQError, match="“m.vrt” cannot be"):
+        files.read_scene(mosaic)

@@ -6,8 +6,8 @@ grid: markers, a value that all bands share, a collar, and the ragged zeros besi
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from enum import Enum
 from typing import NamedTuple
 
@@ -18,11 +18,11 @@ from ...parameters.lists import Range
 from ...runtime.progress import Progress
 from ..inputs import Fill
 from ..sources import Part, Stack, stacks_of
-from ..windows import working_windows
 from .markers import marker_ranges
 from .patch import FEWEST_PIXELS, Patch, around, borders, enclosed, thinned
 
-_GAP = 0.15
+#: How near the data may come to a value that is set apart, as a share of their usual distance.
+GAP = 0.15
 # In a stack of heights the ground is 0 in all, and the lowest trees stand a little above it.
 _GAP_AMONG_HEIGHTS, _MOST_HOLES_AMONG_HEIGHTS = 0.4, 0.3
 _MOST_INSIDE = 0.02
@@ -63,21 +63,17 @@ def find_fill(
         if detect and not stack.is_photo:
             fill |= _markers(stack, miniature)
             stack.remove(fill, miniature)
-        empty = _empty_positions(stack, fill, miniature, progress)
+        empty = stack.empty_positions(fill, miniature, progress)
         fill |= Fill(empty=empty)
         miniatures[stack.grid] = miniature[[one not in empty for one in stack.positions]]
     stacks = {stack: miniatures[stack.grid] for stack in stacks_of(parts, fill.empty) if detect}
     shared = {stack: _shared(stack, one, purpose, len(stacks)) for stack, one in stacks.items()}
+    seen = Counter(patch.value for own in shared.values() for patch in own if patch.count)
     doubts: list[str] = []
     for stack, miniature in stacks.items():
         # A band alone on its grid shares a value only if the other grids have it too.
         patches = [
-            patch
-            for patch in shared[stack]
-            if len(miniature) > 1
-            or all(
-                patch.value in [one.value for one in own if one.count] for own in shared.values()
-            )
+            one for one in shared[stack] if len(miniature) > 1 or seen[one.value] == len(stacks)
         ]
         fill |= _rule(stack, miniature, patches, purpose)
         stack.remove(fill, miniature)
@@ -106,18 +102,16 @@ def _shared(stack: Stack, miniature: Array, purpose: Purpose, grids: int) -> lis
     def is_set_apart(patch: Patch) -> bool:
         if patch.value == 0 and may_be_heights:
             return patch.gap > _GAP_AMONG_HEIGHTS and patch.inside < _MOST_HOLES_AMONG_HEIGHTS
-        return patch.gap > _GAP and (patch.value == 0 or _is_extreme(patch))
+        return patch.gap > GAP and (patch.value == 0 or _is_extreme(patch))
 
     def is_fill(patch: Patch) -> bool:
         if patch.value not in (_BLACK, *_WHITES):
             return is_set_apart(patch)
         if is_picture and patch.value == _BLACK:
-            return patch.lines_the_border
+            return patch.lines_the_border or (patch.crosses() and is_set_apart(patch))
         return (not stack.is_photo and is_set_apart(patch)) or _surrounds(patch)
 
-    same = miniature[0][(miniature == miniature[0]).all(axis=0)]
-    values, counts = np.unique(same, return_counts=True)
-    common = [float(values[one]) for one in np.argsort(-counts)[:3] if counts[one] >= FEWEST_PIXELS]
+    common = _commonest(miniature[0][(miniature == miniature[0]).all(axis=0)])
     # Black counts though the miniature shows none, since a hole is easily missed.
     return list(filter(is_fill, (Patch(miniature, value) for value in {_BLACK, *common})))
 
@@ -142,8 +136,8 @@ def _rule(stack: Stack, miniature: Array, patches: list[Patch], purpose: Purpose
         or (beside is not None and _is_ragged(values, beside))
         or (purpose is not Purpose.TARGET and file.is_unsigned(band) and _borders_counts(values))
     ]
-    rule = Fill(all_zero=black is not None, zero_bands=tuple(zero_bands))
-    return replace(rule, shared=tuple(patch.value for patch in patches if patch is not black))
+    others = tuple(patch.value for patch in patches if patch is not black)
+    return Fill(all_zero=black is not None, zero_bands=tuple(zero_bands), shared=others)
 
 
 def _is_ragged(band: Array, beside: Array) -> bool:
@@ -155,7 +149,7 @@ def _is_ragged(band: Array, beside: Array) -> bool:
         or (stray & enclosed(patch.data)).sum() > _MOST_INSIDE / 2 * area
     ):
         return False
-    return patch.gap > _GAP
+    return patch.gap > GAP
 
 
 def _borders_counts(band: Array) -> bool:
@@ -168,47 +162,23 @@ def _borders_counts(band: Array) -> bool:
 def _doubts(stack: Stack, miniature: Array, purpose: Purpose) -> Iterator[str]:
     """Of a flat value that is kept around the data, or of black holes in them."""
     valid = np.asarray(np.isfinite(miniature).all(axis=0))
-    for (file, _), band in zip(stack.bands, miniature) if valid.any() else ():
-        values, counts = np.unique(np.concatenate(borders(band, valid)), return_counts=True)
-        if counts.max() >= FEWEST_PIXELS and counts.max() > counts.sum() / 20:
-            patch = Patch(np.where(valid, band, np.nan)[None], values[counts.argmax()] + 0.0)
-            if _surrounds(patch):
-                yield _doubt(file.label, patch, "around its data", purpose)
-                return
-    for value in (_BLACK, _WHITES[0]) if len(miniature) > 1 else ():
-        patch = Patch(miniature, value)
-        is_many = patch.count > _MOST_INSIDE * valid.sum()
-        if is_many and (value == _BLACK or patch.lines_the_border) and patch.is_sharp:
-            yield _doubt(stack.parts[0].file.label, patch, "in every band", purpose)
+    black = Patch(miniature, _BLACK)
+    has_holes = len(miniature) > 1 and black.count > _MOST_INSIDE * valid.sum() and black.is_sharp
+    kept = [(stack.parts[0].file, black)] if has_holes else []
+    for (file, _), band in zip(stack.bands, miniature):
+        for value in _commonest(np.concatenate(borders(band, valid)))[:1]:
+            patch = Patch(np.where(valid, band, np.nan)[None], value)
+            kept += [(file, patch)] if not kept and _surrounds(patch) else []
+    for file, patch in kept:
+        text = f"{patch.value:.9g}"
+        yield (
+            f"About {patch.count / valid.sum():.0%} of “{file.label}” is exactly {text}. That is "
+            f"kept, as it may be ground. If it is fill, {purpose.value.format(text)}."
+        )
 
 
-def _doubt(label: str, patch: Patch, where: str, purpose: Purpose) -> str:
-    value = f"{patch.value:.9g}"
-    return (
-        f"About {patch.count / patch.valid.sum():.0%} of “{label}” is exactly {value}, {where}. "
-        f"That is kept, as it may be ground or water. If it is fill, {purpose.value.format(value)}."
-    )
-
-
-def dark_bands(parts: Sequence[Part], progress: Progress) -> set[int]:
-    """The places of the bands whose values reach down to 0, so that 0 may be data."""
-    return {
-        position
-        for stack in stacks_of(parts)
-        for position, band in zip(stack.positions, stack.miniature(progress))
-        if Patch(band[None], 0).gap <= _GAP
-    }
-
-
-def _empty_positions(
-    stack: Stack, fill: Fill, miniature: Array, progress: Progress
-) -> tuple[int, ...]:
-    """Bands with no value anywhere. Most show one in the miniature."""
-    empty = np.asarray(np.isnan(miniature).all(axis=(1, 2)))
-    for window in working_windows(stack.focus, len(empty)) if empty.any() else ():
-        progress.advance(0)
-        empty &= np.isnan(stack.read(fill, window)).all(axis=(1, 2))
-        stack.release_cache()
-        if not empty.any():
-            break
-    return tuple(position for position, is_empty in zip(stack.positions, empty) if is_empty)
+def _commonest(values: Array) -> list[float]:
+    found, counts = np.unique(values, return_counts=True)
+    return [
+        float(found[one]) + 0 for one in np.argsort(-counts)[:3] if counts[one] >= FEWEST_PIXELS
+    ]

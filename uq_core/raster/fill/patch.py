@@ -61,6 +61,13 @@ class Patch:
         is_a_side = any(len(side) >= FEWEST_PIXELS and side.all() for side in sides)
         return bool(self.count and (is_a_side or np.concatenate(sides).mean() >= least))
 
+    def crosses(self) -> bool:
+        """Whether it runs from one side to the other, as a scanner's stripe does."""
+        from scipy.ndimage import label
+
+        pieces = label(self.flat, np.ones((3, 3)))[0]
+        return any(np.intersect1d(one[0], one[-1]).any() for one in (pieces, pieces.T))
+
     def _cuts_a_corner(self) -> bool:
         """Whether it is a wedge, as beside a tilted scene, and not a box."""
         for flat in (self.flat, self.flat[::-1], self.flat[:, ::-1], self.flat[::-1, ::-1]):

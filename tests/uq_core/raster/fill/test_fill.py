@@ -12,7 +12,7 @@ from uq_core import Inputs, Settings, apply, classify
 from uq_core.raster.given import Raster
 from uq_core.raster.inputs import Fill
 from uq_core.raster.scene import open_scene, read_source
-from uq_core.raster.sources import Part
+from uq_core.raster.sources import Part, SourceReader
 from uq_core.runtime.progress import Progress
 
 PHOTO, HEIGHT, CLASSES = town_arrays()
@@ -59,6 +59,7 @@ FILL = {
     "zero hole": (put(0, HOLE, COUNTS), HOLE),
     "zero stripes": (put(0, STRIPES, COUNTS), STRIPES),
     "zero stripes in six bytes": (put(0, STRIPES, np.vstack([PHOTO, PHOTO // 2])), STRIPES),
+    "black stripes across a photo": (put(0, ROWS % 20 == 9, PHOTO), ROWS % 20 == 9),
     "one zero pixel": (put(0, (ROWS == 9) & (COLUMNS == 9), COUNTS), (ROWS == 9) & (COLUMNS == 9)),
     "zero hole in decibels": (put(0, HOLE, np.float32([NOISE - 9, HEIGHT / 4 - 20])), HOLE),
     "zero collar of linear power": (put(0, WEDGE, np.float32([NOISE**2, NOISE**3 / 5])), WEDGE),
@@ -202,3 +203,15 @@ def test_apply_keeps_the_models_rules_for_a_cut_out_unless_detection_is_off(tmp_
     old = replace(model, sources=(replace(model.sources[0], fill=rule, files=(), offsets=()),))
     assert apply(old, cut, {})["VALID_PIXELS"] == typed_only - HOLE.sum()
     assert apply(old, replace(cut, detect_fill=False), {})["VALID_PIXELS"] == typed_only
+
+
+def test_a_stored_rule_removes_what_it_says(tmp_path):
+    stored = np.random.default_rng(0).choice([0, 1, 2, 3, 255], (3, 48, 60)).astype("u1")
+    rule = Fill(((1, 2, 3),), all_zero=True, zero_bands=(2,), shared=(255,))
+    with open_scene(as_image(stored, tmp_path, detect_fill=False), Progress()) as scene:
+        [own] = scene.readers
+        values = SourceReader(own.parts, replace(own.source, fill=rule), scene.grid).read(
+            scene.bounds
+        )
+    expected = np.isin(stored[1], (2, 3)) | (stored[2] == 0) | (stored == 255).all(axis=0)
+    np.testing.assert_array_equal(np.isnan(values).any(axis=0), expected)
