@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array, require_shape
 from ..errors import require
-from ..model.model import Model
+from ..model.subject import Subject
 from ..raster.geodesy import PixelAreas
 from ..raster.grid import Grid
 from ..raster.sampling import lottery
@@ -26,8 +26,6 @@ _WITHOUT_ADDED = {
     "entropy": "base_entropy",
     "std": "base_std",
 }
-#: What a census counts by.
-COUNTED = ("category", "confidence", "confident")
 
 
 def is_class_map(output: Output) -> bool:
@@ -36,7 +34,11 @@ def is_class_map(output: Output) -> bool:
 
 def measure_of(output: Output, name: str) -> str:
     """The model's measure that is `name` for the map that this raster stands for."""
-    return _WITHOUT_ADDED.get(name, name) if output.role is Role.MAP_WITHOUT_ADDED else name
+    return _WITHOUT_ADDED.get(name, name) if _is_without_added(output) else name
+
+
+def _is_without_added(output: Output) -> bool:
+    return output.role is Role.MAP_WITHOUT_ADDED
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +58,6 @@ class Census:
             "The census is not valid.",
         )
 
-    @classmethod
-    def blank(cls, classes: int, levels: int = LEVELS) -> Census:
-        return cls(np.zeros((classes, levels), np.int64), np.zeros((classes, levels)))
-
     @property
     def knows_doubt(self) -> bool:
         return self.pixels.shape[1] == LEVELS
@@ -68,12 +66,6 @@ class Census:
     def confident_area(self) -> Array:
         return self.area[:, FIRST_CONFIDENT:].sum(axis=1)
 
-    def add(self, classes: Array, levels: Array | int, sizes: Array) -> None:
-        """Some pixels' (n,) places in the legend, levels and areas."""
-        cells = classes.astype(np.intp) * self.pixels.shape[1] + levels
-        for totals, amounts in ((self.pixels, None), (self.area, sizes)):
-            totals += np.bincount(cells, amounts, totals.size).reshape(totals.shape)
-
 
 def sizes_of(areas: PixelAreas, block: Block) -> Array:
     """(n,) the area of each valid pixel."""
@@ -81,32 +73,50 @@ def sizes_of(areas: PixelAreas, block: Block) -> Array:
     return sizes.ravel() if block.count == block.window.area else sizes[block.valid]
 
 
-class MapCounter:
-    """Takes the census of each map that some outputs stand for. Without `measures`, none."""
+def strata_count(subject: Subject) -> int:
+    """Its classes, or the ranges that a quantity is cut into."""
+    if subject.continuous:
+        return int(subject.strata(np.array([np.inf]))[0]) + 1
+    return len(subject.as_legend().codes)
 
-    def __init__(self, model: Model, grid: Grid, outputs: Sequence[Output]) -> None:
-        counted = [] if model.subject.continuous else map(self._counted_by, outputs)
-        self._censuses = {names: Census.blank(len(model.legend.codes)) for names in counted}
+
+class Counting:
+    """Takes a census as the windows pass. `add` needs `measures`."""
+
+    def __init__(self, subject: Subject, by_doubt: bool) -> None:
+        self._subject, by_doubt = subject, by_doubt and not subject.continuous
+        self.measures = (
+            (subject.answer, "confidence", "confident") if by_doubt else (subject.answer,)
+        )
+        shape = strata_count(subject), LEVELS if by_doubt else 1
+        self.census = Census(np.zeros(shape, np.int64), np.zeros(shape))
+
+    def add(self, measures: Measures, sizes: Array) -> None:
+        cells = self._subject.strata(measures[self._subject.answer])
+        if self.census.knows_doubt:
+            cells = cells * LEVELS + doubt_levels(measures["confidence"], measures["confident"])
+        for totals, amounts in ((self.census.pixels, None), (self.census.area, sizes)):
+            totals += np.bincount(cells, amounts, totals.size).reshape(totals.shape)
+
+
+class MapCounter:
+    """Takes the census of each map that some outputs stand for. `add` needs `measures`."""
+
+    def __init__(self, subject: Subject, grid: Grid, outputs: Sequence[Output]) -> None:
         self._areas = PixelAreas(grid)
-        self.measures = [name for names in self._censuses for name in names]
+        self._maps = {_is_without_added(one): (one, Counting(subject, True)) for one in outputs}
+        self.measures = [
+            measure_of(output, name) for output, one in self._maps.values() for name in one.measures
+        ]
 
     def add(self, block: Block, measures: Measures) -> None:
-        self._censuses = {
-            names: census for names, census in self._censuses.items() if measures.keys() >= {*names}
-        }
-        if not self._censuses or not block.count:
-            return
-        sizes = sizes_of(self._areas, block)
-        for (category, confidence, confident), census in self._censuses.items():
-            levels = doubt_levels(measures[confidence], measures[confident])
-            census.add(measures[category], levels, sizes)
+        if self._maps and block.count:
+            sizes = sizes_of(self._areas, block)
+            for output, one in self._maps.values():
+                one.add({name: measures[measure_of(output, name)] for name in one.measures}, sizes)
 
-    def census_of(self, output: Output) -> Census | None:
-        return self._censuses.get(self._counted_by(output))
-
-    @staticmethod
-    def _counted_by(output: Output) -> tuple[str, ...]:
-        return tuple(measure_of(output, name) for name in COUNTED)
+    def census_of(self, output: Output) -> Census:
+        return self._maps[_is_without_added(output)][1].census
 
 
 class Checksum:

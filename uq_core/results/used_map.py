@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Array, lazy
 from ..errors import PixelUQError, require
-from ..mapping.census import COUNTED, Census, is_class_map, measure_of, sizes_of
+from ..mapping.census import Census, Counting, is_class_map, measure_of, sizes_of, strata_count
 from ..mapping.outputs import Role
 from ..mapping.runner import Mapped, run_windows
 from ..mapping.stored import ClassRaster, NoClassMap, StoredSource
@@ -23,7 +23,6 @@ from ..raster.geodesy import PixelAreas
 from ..raster.given import RasterLike, as_raster
 from ..raster.windows import Window
 from ..runtime.progress import Progress
-from ..stats.assessment.strata import doubt_levels
 from .finding import Whereabouts
 from .result import Result
 from .sources import ResultSource, SourceLost
@@ -95,9 +94,9 @@ class UsedMap(ExitStack):
         self.names: dict[int, str] = {}
         if isinstance(legend := self.subject, Legend):
             self.names = dict(zip(legend.codes, legend.names))
-            census = result.locator.census
-            if census and len(census.pixels) == len(legend.codes) and self.grid == result.grid:
-                self._totals = self._remembered = census
+        census = result.locator.census
+        if census and len(census.area) == strata_count(self.subject) and self.grid == result.grid:
+            self._remembered = census
 
     def _use_classes(self, raster: ClassRaster, progress: Progress) -> None:
         own = self.result.model.legend if self.result else None
@@ -146,18 +145,15 @@ class UsedMap(ExitStack):
     def census(self, progress: Progress, by_doubt: bool) -> Census:
         """By doubt, if that is asked for and known. It runs the model only if it must."""
         by_doubt = by_doubt and self.knows_doubt and not self.subject.continuous
-        if self._remembered and not (by_doubt and self._exact):
+        if self._remembered and not self._exact:
             return self._remembered
         if self._totals and not by_doubt:
             return self._totals
-        count = strata_count(self.subject)
-        census = Census.blank(count) if by_doubt else Census.blank(count, 1)
-        names = COUNTED if by_doubt else [self.subject.answer]
-        for block, _, measures, _ in self.measured(names, progress.begin("Measuring")):
-            levels = doubt_levels(measures["confidence"], measures["confident"]) if by_doubt else 0
-            classes = self.subject.strata(measures[self.subject.answer])
-            census.add(classes, levels, sizes_of(self.areas, block))
-        return census
+        counting = Counting(self.subject, by_doubt)
+        for block, _, measures, _ in self.measured(counting.measures, progress.begin("Measuring")):
+            counting.add(measures, sizes_of(self.areas, block))
+        self._totals = self._totals or counting.census
+        return counting.census
 
     def answers(
         self, progress: Progress, windows: Sequence[Window] | None = None
@@ -230,13 +226,6 @@ class UsedMap(ExitStack):
             f"“{self.label}” has been edited since PixelUQ wrote it, and this tool would lose the "
             "edits. Give another raster of its run, such as the entropy, and edit what comes out.",
         )
-
-
-def strata_count(subject: Subject) -> int:
-    """Its classes, or the ranges that a quantity is cut into."""
-    if subject.continuous:
-        return int(subject.strata(np.array([np.inf]))[0]) + 1
-    return len(subject.as_legend().codes)
 
 
 def part_of(mapped: Mapped, kept: Array) -> Mapped:

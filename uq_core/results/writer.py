@@ -35,7 +35,7 @@ class ResultWriter(ExitStack):
         self._fingerprint = Fingerprint.blank(scene.bounds, len(model.sources))
         self._writers: list[tuple[Output, RasterWriter]] = []
         self._checksums = {one.name: Checksum() for one in outputs if is_class_map(one)}
-        self._counter = MapCounter(model, scene.grid, outputs)
+        self._counter = MapCounter(model.subject, scene.grid, outputs)
         #: What `add` needs besides the outputs' own measures.
         self.measures = self._counter.measures
         with ExitStack() as opened:
