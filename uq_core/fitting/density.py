@@ -13,7 +13,7 @@ from ..runtime.workers import Workers
 from ..stats.mixtures import resampling
 from ..stats.mixtures.bootstrap import Bootstrap
 from ..stats.mixtures.ensemble import MixtureEnsemble
-from ..stats.mixtures.family import GaussianFamily
+from ..stats.mixtures.family import Likeliest
 from ..stats.novelty import Novelty, fit_novelty
 
 _DENSITY_COMPONENTS = 8
@@ -34,7 +34,7 @@ def fit_density(
     floor = np.maximum(floor, _DENSITY_FLOOR)
     # The densities are averaged, so a poorer optimum among them does no harm.
     bootstrap = Bootstrap(
-        resampling.by_pixel(features, size), size, floor, settings, GaussianFamily(), retries=0
+        resampling.by_pixel(features, size), size, floor, settings, Likeliest(), retries=0
     )
     fitting, levelling = progress.split(3, 1)
     mixtures = MixtureEnsemble(

@@ -2,32 +2,49 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from ..errors import require_between
 from ..parameters.learning import Learning, Method
 from ..parameters.limits import MOST_DRAWS
-from ..parameters.mixtures import Mixture, Resampling
+from ..parameters.mixtures import Mixture, Resampling, Settings
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.divergence import FEWEST_DRAWS
-from ..stats.ensemble import Ensemble
 from ..stats.learning.examples import Examples
+from ..stats.learning.learnt import Learnt
 from ..stats.learning.network_fit import fit_bayes_by_backprop, fit_deep_ensemble, fit_mc_dropout
 from ..stats.learning.process_fit import fit_process
+from ..stats.mixtures.bootstrap import Resampler
 from ..stats.mixtures.dirichlet import DirichletFamily
-from ..stats.mixtures.family import Family, GaussianFamily
+from ..stats.mixtures.family import Family, Likeliest
+from ..stats.mixtures.forms import Student
+from ..stats.mixtures.posterior import Posterior
 from . import resamplers
+from .pool import ScaledPool
+
+_STUDENT_FREEDOM = 4.0
 
 FAMILIES: dict[Mixture, Family] = {
-    Mixture.GAUSSIAN: GaussianFamily(),
+    Mixture.GAUSSIAN: Likeliest(),
     Mixture.DIRICHLET: DirichletFamily(),
+    Mixture.STUDENT: Likeliest(Student(_STUDENT_FREEDOM)),
 }
 
-RESAMPLERS = {
-    Resampling.PIXELS: resamplers.of_pixels,
-    Resampling.BLOCKS: resamplers.of_blocks,
-    Resampling.NOISE: resamplers.of_noise,
+
+class Variation(NamedTuple):
+    """How replicates come to differ: by their pixels, or by how the family is fitted to them."""
+
+    resampler: Callable[[ScaledPool, Settings, int, Progress], Resampler]
+    fitted: Callable[[Family], Family] = lambda family: family
+
+
+VARIATIONS = {
+    Resampling.PIXELS: Variation(resamplers.of_pixels),
+    Resampling.BLOCKS: Variation(resamplers.of_blocks),
+    Resampling.NOISE: Variation(resamplers.of_noise),
+    Resampling.POSTERIOR: Variation(resamplers.of_one_sample, lambda one: Posterior(one.form)),
 }
 
 
@@ -39,7 +56,7 @@ class Fit(Protocol):
         draws: int,
         workers: Workers,
         progress: Progress,
-    ) -> Ensemble:
+    ) -> Learnt:
         """An ensemble of `draws` members, whatever the number of workers."""
 
 
@@ -66,6 +83,6 @@ def draw_count(learning: Learning, compared: bool) -> int:
 
 def fit_learner(
     examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
-) -> Ensemble:
+) -> Learnt:
     require_between("DRAWS", draws, 2, MOST_DRAWS)
     return LEARNERS[learning.method].fit(examples, learning, draws, workers, progress)

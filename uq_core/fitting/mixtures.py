@@ -24,9 +24,9 @@ from ..stats.mixtures.alignment import align, best_orders, footprints, overlap
 from ..stats.mixtures.bootstrap import Bootstrap
 from ..stats.mixtures.ensemble import MixtureEnsemble
 from ..stats.mixtures.gaussian import term_count
-from ..stats.novelty import fit_novelty
+from ..stats.novelty import Novelty, as_gaussians, fit_novelty
 from ..stats.predictor import Predictor
-from .methods import FAMILIES, RESAMPLERS
+from .methods import FAMILIES, VARIATIONS
 from .pool import ScaledPool, most_features, prepare
 
 _ALIGNMENT_PIXELS = 2000
@@ -90,9 +90,19 @@ def fit_predictor(
         progress.info(
             f"The {settings.mixture.label} kept {len(kept)} of {settings.categories} categories."
         )
-    pixels = pool.features[:, pool.probe(_NOVELTY_PIXELS)]
-    novelty = workers.call(partial(fit_novelty, ensemble, pixels), calibrating)
+    novelty = novelty_of(pool, ensemble, workers, calibrating)
     return Predictor(pool.scalings, ensemble, novelty, base)
+
+
+def novelty_of(
+    pool: ScaledPool, ensemble: MixtureEnsemble, workers: Workers, progress: Progress
+) -> Novelty:
+    pixels = pool.features[:, pool.probe(_NOVELTY_PIXELS)]
+    return workers.call(partial(_novelty, ensemble, pixels, pool.floor), progress)
+
+
+def _novelty(ensemble: MixtureEnsemble, pixels: Array, floor: Array) -> Novelty:
+    return fit_novelty(as_gaussians(ensemble, pixels, floor), pixels)
 
 
 def require_usable(settings: Settings, sources: Sequence[Source]) -> None:
@@ -157,9 +167,11 @@ def fit_ensemble(
     size = min(pool.features.shape[1], settings.sample_size)
     fitting, aligning = progress.split(8, 1)
     probe = pool.features[:, pool.probe(_CHECKING_PIXELS)]
-    resample = RESAMPLERS[settings.resampling](pool, settings, size, progress)
+    variation = VARIATIONS[settings.resampling]
+    resample = variation.resampler(pool, settings, size, progress)
+    family = variation.fitted(FAMILIES[settings.mixture])
     title = f"Fitting {settings.replicates:,} replicates{which}"
-    fits = Bootstrap(resample, size, pool.floor, settings, FAMILIES[settings.mixture]).fit(
+    fits = Bootstrap(resample, size, pool.floor, settings, family).fit(
         probe, workers, fitting.begin(title)
     )
     tell = progress.info if fits.converged.all() else progress.warn
@@ -167,7 +179,9 @@ def fit_ensemble(
         f"Fits converged{which}: {fits.converged.sum():,} of {settings.replicates:,}, "
         f"on {size:,} pixels each."
     )
-    task = partial(align, MixtureEnsemble(fits.moments), probe[:, :_ALIGNMENT_PIXELS])
+    task = partial(
+        align, MixtureEnsemble(fits.moments, family.form.freedom), probe[:, :_ALIGNMENT_PIXELS]
+    )
     return workers.call(task, aligning)
 
 

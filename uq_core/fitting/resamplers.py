@@ -36,6 +36,12 @@ def of_blocks(pool: ScaledPool, settings: Settings, size: int, progress: Progres
     return resampling.by_block(pool.features, size, blocks)
 
 
+def of_one_sample(
+    pool: ScaledPool, _settings: Settings, size: int, _progress: Progress
+) -> Resampler:
+    return resampling.by_order(pool.features[:, pool.probe(size)])
+
+
 def of_noise(pool: ScaledPool, settings: Settings, size: int, _progress: Progress) -> Resampler:
     values, deviations = pool.values(pool.probe(size)), pool.of_bands(settings.noise)
     return resampling.by_noise(values, deviations, partial(transform, pool.scalings))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,9 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment import validation
 from ..stats.assessment.groups import NEVER_HELD_OUT
-from ..stats.novelty import fit_novelty
 from ..stats.predictor import Predictor, features_by_source
 from .labelled import Labelled
-from .mixtures import fit_ensemble, number_categories
+from .mixtures import fit_ensemble, novelty_of, number_categories
 from .pool import ScaledPool
 
 MEASURED_PIXELS = 50_000
@@ -77,7 +75,7 @@ class Trial:
         ensemble = fit_ensemble(pair, self.settings, workers, fitting, which)
         ensemble, base, _ = number_categories(pair, ensemble, self._base, workers, numbering)
         pixels = pair.features[:, pair.probe(MEASURED_PIXELS)]
-        novelty = workers.call(partial(fit_novelty, ensemble, pixels[:, :1000]), numbering)
+        novelty = novelty_of(pair, ensemble, workers, numbering)
         predictor = Predictor(pair.scalings, ensemble, novelty, base)
         needed = ("category", "base_category", "confident", "base_confident", "kl")
         found = run_pixels(predictor, needed, pixels, workers, mapping)

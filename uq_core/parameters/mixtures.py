@@ -49,11 +49,13 @@ class Resampling(Choice):
     PIXELS = 0, "Pixels"
     BLOCKS = 1, "Spatial blocks"
     NOISE = 2, "Measurement noise"
+    POSTERIOR = 3, "Posterior (MCMC)"
 
 
 class Mixture(Choice):
     GAUSSIAN = 0, "Gaussian"
     DIRICHLET = 1, "Dirichlet process"
+    STUDENT = 2, "Student-t"
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Settings:
         Resampling.PIXELS,
         "Resampling",
         "What varies between replicates. Blocks allow for neighbours being alike, and give a wider "
-        "spread.",
+        "spread. The posterior is the Bayesian answer for one fixed sample, and takes longer.",
     )
     block_size: int = declare(
         0,
@@ -104,8 +106,8 @@ class Settings:
     mixture: Mixture = declare(
         Mixture.GAUSSIAN,
         "Mixture",
-        "A Dirichlet process takes Categories as an upper bound. It needs scikit-learn, and is "
-        "much slower.",
+        "Student-t categories have long tails, so that odd pixels bend them less. A Dirichlet "
+        "process takes Categories as an upper bound; it needs scikit-learn, and is much slower.",
     )
     neighbours: Neighbours = like(NEIGHBOURS)
     exact: bool = like(EXACT)
@@ -118,6 +120,11 @@ class Settings:
             or (any(self.noise) and all(0 <= value < np.inf for value in self.noise)),
             "Resampling by measurement noise needs NOISE: each band's standard deviation, "
             "in the band's own unit, none negative and not all 0.",
+        )
+        require(
+            (self.mixture, self.resampling) != (Mixture.DIRICHLET, Resampling.POSTERIOR),
+            "The Dirichlet process is fitted by a variational method, which has no chain to run. "
+            "Choose another MIXTURE or another RESAMPLING.",
         )
         for name, given, resampling in (
             ("NOISE", self.noise, Resampling.NOISE),

@@ -158,6 +158,7 @@ def redundant_bands(values: Array) -> dict[int, int | None]:
 
 
 def _unit_range(row: Array) -> Array:
+    row = row.astype(np.float64, copy=False)
     return (row - row.min()) / (row.max() - row.min())
 
 

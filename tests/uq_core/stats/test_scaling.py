@@ -58,7 +58,7 @@ def test_features_depend_on_neither_batch_nor_type_and_gaps_stay_gaps(bands):
         np.testing.assert_array_equal(scaling.transform(values[:, part]), whole[:, part])
 
 
-@pytest.mark.parametrize("bands", [4])
+@pytest.mark.parametrize("bands", [4, 12, 24])
 def test_three_rare_covers_in_the_sea_each_get_a_category(bands):
     random = np.random.default_rng(0)
     covers = np.zeros((200, 200), int)

@@ -9,6 +9,6 @@ from ..codec import Record
 
 MIXTURE_RECORDS = (
     Record(Scaling, "bands used low high mean deviation projection floor tail logarithms"),
-    Record(MixtureEnsemble, "moments", "mixtures"),
+    Record(MixtureEnsemble, "moments freedom", "mixtures"),
     Record(Novelty, "density levels"),
 )

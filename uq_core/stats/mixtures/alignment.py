@@ -13,9 +13,12 @@ import numpy as np
 from ...arrays import Array, spans
 from ...runtime.workers import checkpoint
 from ..draws import Voters
+from ..products import product
 from .ensemble import MixtureEnsemble
 
 _CONSENSUS_REPLICATES = 200
+# The work grows with these times the number of categories.
+_CONSENSUS_COMPONENTS = 3000
 _CONSENSUS_STARTS = 12
 _MOST_ROUNDS = 20
 
@@ -24,7 +27,8 @@ def align(mixtures: MixtureEnsemble, probe: Array) -> MixtureEnsemble:
     """Relabel every replicate to overlap a consensus as far as it can on the (D, n) probe."""
     consensus = None
     orders = []
-    for part in spans(mixtures.size, _CONSENSUS_REPLICATES):
+    at_once = min(_CONSENSUS_REPLICATES, _CONSENSUS_COMPONENTS // mixtures.outputs)
+    for part in spans(mixtures.size, at_once):
         memberships = Voters(mixtures.members(part)).probabilities(probe)
         memberships = footprints(memberships.swapaxes(0, 1))
         if consensus is None:
@@ -51,8 +55,8 @@ def best_orders(consensus: Array, memberships: Array) -> Array:
 
     checkpoint()
     flat = memberships.reshape(-1, memberships.shape[-1])
-    overlaps = (flat @ consensus.T).reshape(len(memberships), -1, len(consensus)).swapaxes(1, 2)
-    return np.array([linear_sum_assignment(overlap, maximize=True)[1] for overlap in overlaps])
+    overlaps = product(flat, consensus.T).reshape(len(memberships), -1, len(consensus))
+    return np.array([linear_sum_assignment(one.T, maximize=True)[1] for one in overlaps])
 
 
 def sharpest_consensus(memberships: Array) -> Array:
@@ -70,7 +74,7 @@ def _refine(consensus: Array, memberships: Array) -> Array:
         if previous is not None and np.array_equal(orders, previous):
             break
         # The mean of the aligned memberships, as one product.
-        consensus = share[orders.T].reshape(categories, -1) @ memberships.reshape(-1, count)
+        consensus = product(share[orders.T].reshape(categories, -1), memberships.reshape(-1, count))
         previous = orders
     return consensus
 

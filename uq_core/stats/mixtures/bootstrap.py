@@ -1,4 +1,4 @@
-"""Fits one Gaussian mixture to each of S resamples."""
+"""Fits one mixture to each of S resamples."""
 
 from __future__ import annotations
 
@@ -17,19 +17,23 @@ from ...runtime.workers import Workers
 from . import em, gaussian
 from .ensemble import MixtureEnsemble
 from .family import Family
-from .starts import best_starts
+from .forms import Form
+from .starts import Strata, best_starts
 
 #: Draws one replicate's (D, N) pixels, in random order.
 Resampler = Callable[[np.random.Generator], Array]
 
 _REPLICATE_STREAM = 1
+_FINISHING_STREAM = 12
 _LARGEST_BATCH = 200
-_PIXELS_PER_BATCH = 200_000
-_TERMS_PER_BATCH = 3_000_000
+_PIXELS_PER_BATCH = 400_000
+_TERMS_PER_BATCH = 6_000_000
 _FEWEST_SKETCH_PIXELS = 2500
 _RETRIES = 4
 # In nats a pixel: 50 nats on 10,000 pixels, so no rival of nearly equal likelihood.
 _STRAY_GAP = 0.005
+# Sketches of few parameters vary less, so that a narrower gap tells: this many deviations.
+_STRAY_DEVIATIONS = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +52,23 @@ class Bootstrap:
         sketching, finishing = progress.split(1, self.family.cost)
         sketches = self._sound_sketches(probe, workers, sketching)
         batches = (
-            (np.stack([self.resample(stream) for stream in self._streams(part)]), sketches[part])
+            (
+                np.stack([self.resample(stream) for stream in self._streams(part)]),
+                sketches[part],
+                random_stream(self.settings.seed, _FINISHING_STREAM, int(part[0])),
+            )
             for part in self._batches(np.arange(len(sketches)), self.size * self.family.cost)
         )
         task = partial(_finish, self.family, self.floor)
         return em.Fits(*self._gather(task, batches, len(sketches), workers, finishing))
+
+    @property
+    def _parameters(self) -> int:
+        return self.settings.categories * gaussian.term_count(len(self.floor))
+
+    @property
+    def _sketch_size(self) -> int:
+        return min(self.size, max(_FEWEST_SKETCH_PIXELS, 3 * self._parameters))
 
     def _sound_sketches(self, probe: Array, workers: Workers, progress: Progress) -> Array:
         """(S, K, F) rough fits, each to part of its replicate's pixels.
@@ -66,7 +82,8 @@ class Bootstrap:
         sketches, scores = self._sketch(
             np.arange(self.settings.replicates), 0, probe, workers, first
         )
-        fence = np.median(scores) - _STRAY_GAP
+        deviation = math.sqrt(self._parameters / 2) / self._sketch_size
+        fence = np.median(scores) - min(_STRAY_GAP, _STRAY_DEVIATIONS * deviation)
         for attempt, retry in enumerate(retries, 1):
             strays = np.flatnonzero(scores < fence)
             if not len(strays):
@@ -79,20 +96,20 @@ class Bootstrap:
     def _sketch(
         self, replicates: Array, attempt: int, probe: Array, workers: Workers, progress: Progress
     ) -> list[Array]:
-        settings = self.settings
-        parameters = settings.categories * gaussian.term_count(len(self.floor))
-        count = min(self.size, max(_FEWEST_SKETCH_PIXELS, 3 * parameters))
+        settings, count = self.settings, self._sketch_size
         # Another attempt looks at other pixels, as these may have misled it.
-        part = (np.arange(count) + attempt * self.size // (_RETRIES + 1)) % self.size
+        shift = attempt * self.size // (_RETRIES + 1)
         shape = attempt + 1, settings.starts, settings.categories
 
         def batches() -> Iterator[tuple[Array, Array]]:
-            for batch in self._batches(replicates, count * max(1, settings.starts // 4)):
+            # A whole sample is held too, though only as pixels, not terms.
+            held = max(count * max(1, settings.starts // 4), self.size // 4)
+            for batch in self._batches(replicates, held):
                 streams = self._streams(batch)
-                pixels = np.stack([self.resample(stream)[:, part] for stream in streams])
+                pixels = np.stack([np.roll(self.resample(one), shift, axis=1) for one in streams])
                 yield pixels, np.stack([stream.random(shape)[attempt] for stream in streams])
 
-        task = partial(_sketch, self.floor, probe)
+        task = partial(_sketch, self.family.form, self.floor, count, probe)
         return self._gather(task, batches(), len(replicates), workers, progress)
 
     def _streams(self, replicates: Array) -> list[np.random.Generator]:
@@ -113,7 +130,7 @@ class Bootstrap:
     @staticmethod
     def _gather(
         task: Any,
-        batches: Iterator[tuple[Array, Array]],
+        batches: Iterator[tuple[Any, ...]],
         total: int,
         workers: Workers,
         progress: Progress,
@@ -122,12 +139,19 @@ class Bootstrap:
         return [np.concatenate(field) for field in zip(*outcomes)]
 
 
-def _sketch(floor: Array, probe: Array, batch: tuple[Array, Array]) -> tuple[Array, Array]:
-    """Rough fits, and their mean log-likelihoods on the probe."""
+def _sketch(
+    form: Form, floor: Array, count: int, probe: Array, batch: tuple[Array, Array]
+) -> tuple[Array, Array]:
+    """Rough fits to `count` pixels of each sample, and their mean log-likelihoods on the probe."""
     pixels, chances = batch
-    moments = em.approach(pixels, best_starts(pixels, chances, floor), floor)
-    return moments, MixtureEnsemble(em.proper(moments, floor)).log_likelihoods(probe)
+    strata = Strata.of(pixels)
+    moments = em.sketch(*strata.few(count), best_starts(strata, chances, floor, form), floor, form)
+    mixtures = MixtureEnsemble(gaussian.proper(moments, floor)[0], form.freedom)
+    return moments, mixtures.log_likelihoods(probe)
 
 
-def _finish(family: Family, floor: Array, batch: tuple[Array, Array]) -> em.Fits:
-    return family.finish(*batch, floor)
+def _finish(
+    family: Family, floor: Array, batch: tuple[Array, Array, np.random.Generator]
+) -> em.Fits:
+    pixels, sketches, stream = batch
+    return family.finish(pixels, sketches, floor, stream)

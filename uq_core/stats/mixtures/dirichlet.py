@@ -12,6 +12,7 @@ from ...runtime.workers import checkpoint
 from ..draws import Voters
 from . import em, gaussian
 from .ensemble import MixtureEnsemble
+from .forms import GAUSSIAN
 
 #: A category lighter than this has faded.
 LEAST_WEIGHT = 0.005
@@ -22,13 +23,16 @@ _TOLERANCE = em.TOLERANCE / 10
 
 
 class DirichletFamily:
+    form = GAUSSIAN
     cost = 100
 
     def require_available(self) -> None:
         variational_mixture()
 
-    def finish(self, pixels: Array, sketches: Array, floor: Array) -> em.Fits:
-        return fit(pixels, em.proper(sketches, floor), floor)
+    def finish(
+        self, pixels: Array, sketches: Array, floor: Array, stream: np.random.Generator
+    ) -> em.Fits:
+        return fit(pixels, gaussian.proper(sketches, floor)[0], floor)
 
     def lasting(self, weights: Array) -> Array:
         return np.flatnonzero(weights >= min(LEAST_WEIGHT, np.sort(weights)[-2]))

@@ -1,97 +1,38 @@
-"""Expectation-maximisation for a batch of Gaussian mixtures, each on pixels of its own.
+"""Runs a batch of mixtures to convergence, by EM with quasi-Newton steps.
 
-Shapes: B samples of N pixels, T mixtures per sample, K components, D features, F terms.
+The change that an EM step makes to the coefficients is the likelihood's gradient with respect to
+the moments, and its change to the moments is that gradient preconditioned. L-BFGS builds on both
+(after Jamshidian and Jennrich 1997). Their product says how much is left to gain, and rounding can
+only inflate it, whereas a float32 likelihood may stand still by chance.
+
+Shapes: B samples of N pixels, K components, D features, F terms.
 """
 
 from __future__ import annotations
 
-import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from ...arrays import Array, spans
-from ...runtime.workers import checkpoint
-from ..scores import subtract_peak
+from ...arrays import Array
 from . import gaussian
+from .forms import GAUSSIAN, Form
+from .samples import Samples
 
 TOLERANCE = 1e-5
 MAX_STEPS = 1000
 
-# On a dozen bands, float32 rounding moves the likelihood by about this much.
-_FLOAT32_TOLERANCE = 1e-4
-_SLOWEST = 0.9
-
-# BLAS multiplies blocks this small in cache.
-_BLOCK_PIXELS = 1024
-# Scores per numpy call: enough that threads seldom wait for the GIL, few enough to stay in cache.
-_SCORES_PER_CALL = 330_000
-
-
-class Samples:
-    """The quadratic terms of (B, D, N) pixels, laid out for EM steps."""
-
-    def __init__(self, pixels: Array, floor: Array, dtype: DTypeLike) -> None:
-        batch, features, self.size = pixels.shape
-        blocks = math.ceil(self.size / _BLOCK_PIXELS)
-        width = 16 * math.ceil(self.size / blocks / 16)
-        padded = np.zeros((batch, features, blocks * width), dtype)
-        padded[..., : self.size] = pixels
-        self.terms = gaussian.quadratic_terms(
-            padded.reshape(batch, features, blocks, width).swapaxes(1, 2)
-        )
-        # Padding pixels have no term at all, so that they add nothing to any moment.
-        self.terms[:, :, 0] = (np.arange(blocks * width) < self.size).reshape(blocks, width)
-        self.floor = floor
-
-    def keep(self, wanted: Array) -> Array:
-        """Drop the other samples, moving as few as possible. Returns the new order."""
-        order = np.arange(np.count_nonzero(wanted))
-        holes = np.flatnonzero(~wanted[: len(order)])
-        order[holes] = len(order) + np.flatnonzero(wanted[len(order) :])
-        for hole in holes:
-            self.terms[hole] = self.terms[order[hole]]
-        self.terms = self.terms[: len(order)]
-        return order
-
-    def moments(self, memberships: Array, part: slice = slice(None)) -> Array:
-        """The M-step: (B, T, K, padded N) memberships -> (B, T, K, F)."""
-        per_block = self._in_blocks(memberships) @ self.terms[part].swapaxes(2, 3)
-        total = per_block.sum(axis=1, dtype=np.float64) / self.size
-        return total.reshape(*memberships.shape[:3], -1)
-
-    def step(self, moments: Array) -> tuple[Array, Array]:
-        """One EM step: the new (B, T, K, F) moments, and the old ones' mean log-likelihood."""
-        batch, tries, components, _ = moments.shape
-        coefficients = self._coefficients(moments).reshape(batch, 1, tries * components, -1)
-        shape = (tries, components, self.terms.shape[1] * self.terms.shape[3])
-        group = min(batch, max(1, _SCORES_PER_CALL // math.prod(shape)))
-        buffer = np.empty((group, *shape), self.terms.dtype)
-        updated, likelihood = np.empty(moments.shape), np.empty((batch, tries))
-        for part in spans(batch, group):
-            checkpoint()
-            scores = buffer[: part.stop - part.start]
-            np.matmul(coefficients[part], self.terms[part], out=self._in_blocks(scores))
-            peak = subtract_peak(scores, axis=2)
-            np.exp(scores, out=scores)
-            total = scores.sum(axis=2, keepdims=True)
-            scores /= total
-            updated[part] = self.moments(scores, part)
-            peak += np.log(total, out=total)
-            likelihood[part] = peak[:, :, 0, : self.size].sum(axis=-1)
-        return updated, likelihood / self.size
-
-    def _in_blocks(self, scores: Array) -> Array:
-        _, blocks, _, width = self.terms.shape
-        return scores.reshape(len(scores), -1, blocks, width).swapaxes(1, 2)
-
-    def _coefficients(self, moments: Array) -> Array:
-        floored = gaussian.with_floor(moments, self.floor)
-        coefficients, sound = gaussian.log_density_coefficients(floored)
-        if not sound.all():
-            coefficients, _ = gaussian.log_density_coefficients(proper(moments, self.floor))
-        return np.ascontiguousarray(coefficients, self.terms.dtype)
+_SKETCH_TOLERANCE = 5e-4
+_SKETCH_STEPS = 60
+_FLOAT32_STEPS = 200
+_REMEMBERED = 4
+# No step is taken to be worth more than this many of EM's.
+_MOST_SPEED_UP = 50
+# How far a component may leap, as twice its Kullback-Leibler divergence.
+_LONGEST_LEAP = 0.3
+_SHARES_OF_A_LEAP = (1.0, 0.25)
+# Whatever the secants say, this many times an EM step's gain is taken to be still to come.
+_LEAST_TO_COME = 3
 
 
 class Fits(NamedTuple):
@@ -100,85 +41,144 @@ class Fits(NamedTuple):
     converged: Array  # (B,)
 
 
-def fit(pixels: Array, start: Array, floor: Array, tolerance: float = TOLERANCE) -> Fits:
-    """Run (B, K, F) starts to convergence on (B, D, N) pixels.
+def fit(
+    pixels: Array,
+    start: Array,
+    floor: Array,
+    tolerance: float = TOLERANCE,
+    form: Form = GAUSSIAN,
+    counts: Array | None = None,
+) -> Fits:
+    """Run (B, K, F) starts to convergence on (B, D, N) pixels, which may have (B, N) counts.
 
-    float32 covers most of the way at half the cost, but its noise can pass for convergence, so
-    float64 always has the last word.
+    float32 costs half as much. Those fits go on in float64 whose rounding keeps them restless.
     """
-    near = approach(pixels, start, floor)
-    return converge(Samples(pixels, floor, np.float64), near, tolerance, MAX_STEPS)
-
-
-def approach(pixels: Array, start: Array, floor: Array) -> Array:
-    """(B, K, F) moments as near to convergence as float32 can tell."""
-    samples = Samples(pixels, floor, np.float32)
-    return converge(samples, start, _FLOAT32_TOLERANCE, MAX_STEPS // 10).moments
-
-
-def proper(moments: Array, floor: Array) -> Array:
-    """With the floor, which float32 rounding can outweigh in a collapsed, far-off component.
-
-    Such a component loses its correlations.
-    """
-    floored = gaussian.with_floor(moments, floor)
-    broken = ~gaussian.log_density_coefficients(floored)[1]
-    weights, means, covariances = gaussian.from_moments(moments[broken])
-    variances = np.abs(np.einsum("...ii->...i", covariances)) + floor
-    floored[broken] = gaussian.to_moments(weights, means, variances[..., None] * np.eye(len(floor)))
-    return floored
-
-
-def converge(samples: Samples, start: Array, tolerance: float, max_steps: int) -> Fits:
-    """EM until less than the tolerance is left to gain. Uses up the samples.
-
-    Every third step starts from a point extrapolated along the two before it (SQUAREM; Varadhan
-    and Roland 2008), and is discarded if that point is less likely.
-    """
-    fits = Fits(start.copy(), np.empty(len(start)), np.zeros(len(start), bool))
-    active = np.arange(len(start))
-    first = start[:, None]
-    reach = np.full(len(start), 4.0)
-    for _ in range(max(1, max_steps // 3)):
-        second, before = samples.step(first)
-        third, likelihood = samples.step(second)
-        gain = np.abs(likelihood - before)[:, 0]
-        if samples.terms.dtype == np.float64:
-            # Where steps shrink slowly, much is still to come, and would pass for sampling spread.
-            ratio = _length(third - second) / (_length(second - first) + 1e-300)
-            gain /= 1 - np.minimum(ratio, _SLOWEST)
-        settled = gain < tolerance
-        fits.moments[active] = third[:, 0]
-        fits.log_likelihood[active] = likelihood[:, 0]
-        fits.converged[active] = settled
-        if settled.all():
-            break
-        order = samples.keep(~settled)
-        active, reach, likelihood = active[order], reach[order], likelihood[order]
-        third = third[order]
-        leap, length = _extrapolate(first[order], second[order], third, reach, samples.floor)
-        landed, leap_likelihood = samples.step(leap)
-        gained = (leap_likelihood >= likelihood)[:, 0]
-        first = np.where(gained[:, None, None, None], landed, third)
-        reach = np.where(gained, np.maximum(reach, 2 * length), np.maximum(2, length / 2))
+    counts = np.ones(pixels.shape[::2]) if counts is None else counts
+    quick = Samples(pixels, floor, np.float32, form, counts)
+    fits = converge(quick, start, tolerance, _FLOAT32_STEPS)
+    del quick
+    if (left := ~fits.converged).any():
+        exact = Samples(pixels[left], floor, np.float64, form, counts[left])
+        for field, further in zip(fits, converge(exact, fits.moments[left], tolerance, MAX_STEPS)):
+            field[left] = further
     return fits
 
 
-def _extrapolate(
-    first: Array, second: Array, third: Array, reach: Array, floor: Array
-) -> tuple[Array, Array]:
-    """Where three successive iterates are heading, and the step length taken (1 is the third)."""
-    change = second - first
-    bend = third - second - change
-    ratio = _length(change) / (_length(bend) + 1e-300)
-    length = np.minimum(np.maximum(np.sqrt(ratio), 1), reach)
-    step = length[:, None, None, None]
-    leap = first + 2 * step * change + step**2 * bend
-    _, sound = gaussian.log_density_coefficients(gaussian.with_floor(leap, floor / 2))
-    usable = (sound & (leap[..., 0] > 0)).all(axis=(1, 2))
-    return np.where(usable[:, None, None, None], leap, third), np.where(usable, length, 1.0)
+def sketch(pixels: Array, counts: Array, start: Array, floor: Array, form: Form) -> Array:
+    """(B, K, F) moments, near enough to an optimum to tell which it is."""
+    samples = Samples(pixels, floor, np.float32, form, counts)
+    return converge(samples, start, _SKETCH_TOLERANCE, _SKETCH_STEPS).moments
 
 
-def _length(moments: Array) -> Array:
-    """(B,) squared."""
-    return np.square(moments).sum(axis=(1, 2, 3))
+class _Point(NamedTuple):
+    """(B, K, F) each, but for the likelihood."""
+
+    floored: Array
+    coefficients: Array
+    likelihood: Array
+    updated: Array  # by one EM step, without the floor
+    step: Array  # what that does to the floored moments
+    gradient: Array  # and to the coefficients
+
+
+class _Secant(NamedTuple):
+    """A move, and the fall in the gradient and in the EM step over it, by its curvature."""
+
+    move: Array
+    gradient_fall: Array
+    step_fall: Array
+    curvature: Array
+
+
+_Batch = TypeVar("_Batch", _Point, _Secant)
+
+
+def converge(samples: Samples, start: Array, tolerance: float, max_steps: int) -> Fits:
+    """Step until less than the tolerance is left to gain. Uses up the samples."""
+    fits = Fits(start.copy(), np.empty(len(start)), np.zeros(len(start), bool))
+    active = np.arange(len(start))
+    here = _visit(samples, *gaussian.proper(start, samples.floor))
+    secants: list[_Secant] = []
+    for steps in range(1, max_steps + 1):
+        direction = _direction(here, secants)
+        to_come = np.maximum(
+            _dot(here.gradient, direction), _LEAST_TO_COME * np.abs(_dot(here.gradient, here.step))
+        )
+        settled = to_come.ravel() < (tolerance if secants else 0)
+        fits.moments[active], fits.log_likelihood[active] = here.updated, here.likelihood
+        fits.converged[active] = settled
+        if settled.all() or steps == max_steps:
+            break
+        if settled.any():
+            order = samples.keep(~settled)
+            active, direction, here = active[order], direction[order], _taken(here, order)
+            secants = [_taken(one, order) for one in secants]
+        there = _visit(samples, *_leap(here, direction))
+        secants = [*secants[1 - _REMEMBERED :], _secant(here, there)]
+        # The gain by the trapezoid rule. Unlike the likelihood's, it allows for the floor.
+        lost = _dot(here.gradient + there.gradient, secants[-1].move).ravel() < 0
+        for new, old in zip(there, here):
+            new[lost] = old[lost]
+        here = there
+    return fits
+
+
+def _visit(samples: Samples, floored: Array, coefficients: Array) -> _Point:
+    updated, likelihood = (
+        one[:, 0] for one in samples.step_from(floored[:, None], coefficients[:, None])
+    )
+    then, its_coefficients = gaussian.proper(updated, samples.floor)
+    gradient = its_coefficients - coefficients
+    return _Point(floored, coefficients, likelihood, updated, then - floored, gradient)
+
+
+def _direction(here: _Point, secants: list[_Secant]) -> Array:
+    """L-BFGS's two loops, with the EM step in place of a first guess at the inverse Hessian."""
+    gradient, direction, shares = here.gradient.copy(), here.step.copy(), []
+    for one in reversed(secants):
+        shares.append(_dot(one.move, gradient) / one.curvature)
+        gradient -= shares[-1] * one.gradient_fall
+        direction -= shares[-1] * one.step_fall
+    for one, share in zip(secants, reversed(shares)):
+        direction += (share - _dot(one.gradient_fall, direction) / one.curvature) * one.move
+    return np.where(_dot(here.gradient, direction) > 0, direction, here.step)
+
+
+def _leap(here: _Point, direction: Array) -> tuple[Array, Array]:
+    """New moments and coefficients. A component that would go too far stays nearer to EM's step."""
+    plain, its_coefficients = here.floored + here.step, here.coefficients + here.gradient
+    beyond = direction - here.step
+    floored, coefficients = plain.copy(), its_coefficients.copy()
+    waiting = np.nonzero(np.ones(plain.shape[:2], bool))
+    for share in _SHARES_OF_A_LEAP:
+        leap = share * beyond[waiting]
+        landed = plain[waiting] + leap
+        found, sound = gaussian.log_density_coefficients(landed)
+        with np.errstate(invalid="ignore"):
+            length = np.einsum("cf,cf->c", leap, found - its_coefficients[waiting])
+            near = sound & (length < _LONGEST_LEAP * landed[:, 0])
+        arrived = tuple(index[near] for index in waiting)
+        floored[arrived], coefficients[arrived] = landed[near], found[near]
+        if near.all():
+            break
+        waiting = tuple(index[~near] for index in waiting)
+    return floored, coefficients
+
+
+def _secant(here: _Point, there: _Point) -> _Secant:
+    """Damped where the likelihood is flat or curves upwards, so that the next step still climbs."""
+    move, turn = there.floored - here.floored, there.coefficients - here.coefficients
+    gradient_fall, step_fall = here.gradient - there.gradient, here.step - there.step
+    length, measured = np.abs(_dot(move, turn)) + 1e-100, _dot(move, gradient_fall)
+    curvature = np.maximum(np.abs(measured), length / _MOST_SPEED_UP)
+    damping = (curvature - measured) / length
+    return _Secant(move, gradient_fall + damping * turn, step_fall + damping * move, curvature)
+
+
+def _dot(first: Array, second: Array) -> Array:
+    """(B, 1, 1)."""
+    return np.einsum("bkf,bkf->b", first, second)[:, None, None]
+
+
+def _taken(batch: _Batch, order: Array) -> _Batch:
+    return type(batch)(*(field[order] for field in batch))

@@ -1,8 +1,9 @@
-"""An ensemble of Gaussian mixtures."""
+"""An ensemble of mixtures."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Optional
 
 import numpy as np
 
@@ -12,15 +13,21 @@ from ..ensemble import BLAS_MARGIN, Ensemble
 from ..products import product
 from ..scores import log_total, subtract_peak
 from . import gaussian
+from .forms import Form, form_of
 
 _PIXELS_AT_ONCE = 2048
+_MOST_FREEDOM = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class MixtureEnsemble(Ensemble):
-    """S mixtures of K components, as (S, K, F) moments with the variance floor included."""
+    """S mixtures of K components, as (S, K, F) moments with the variance floor included.
+
+    The components are Gaussian or, if they have degrees of freedom, Student's t.
+    """
 
     moments: Array
+    freedom: Optional[float] = None
 
     margin = BLAS_MARGIN
 
@@ -28,7 +35,11 @@ class MixtureEnsemble(Ensemble):
         require_shape("mixtures", self.moments, None, None, None)
         terms = self.moments.shape[2]
         require(terms >= 3 and terms == gaussian.term_count(self.features), "Not a mixture.")
-        require(np.isfinite(self._coefficients).all(), "A covariance is not positive definite.")
+        require(self.freedom is None or 1 <= self.freedom <= _MOST_FREEDOM, "Not a t distribution.")
+        require(
+            all(np.isfinite(one).all() for one in self._rows),
+            "A covariance is not positive definite.",
+        )
 
     @property
     def size(self) -> int:
@@ -42,22 +53,29 @@ class MixtureEnsemble(Ensemble):
     def outputs(self) -> int:
         return int(self.moments.shape[1])
 
+    @property
+    def form(self) -> Form:
+        return form_of(self.freedom)
+
     @lazy
-    def _coefficients(self) -> Array:
+    def _rows(self) -> tuple[Array, ...]:
+        """(K, S, F) rows and (K, S, 1) offsets."""
         coefficients, _ = gaussian.log_density_coefficients(self.moments)
-        with np.errstate(over="ignore"):
-            return np.ascontiguousarray(coefficients.swapaxes(0, 1), np.float32)
+        with np.errstate(all="ignore"):
+            both = self.form.rows(self.moments, coefficients)
+            return tuple(np.ascontiguousarray(one.swapaxes(0, 1), np.float32) for one in both)
 
     def draw(self, pixels: Array) -> Array:
-        rows = self._coefficients.reshape(self.outputs * self.size, -1)
-        return product(rows, gaussian.quadratic_terms(pixels)).reshape(self.outputs, self.size, -1)
+        rows, offsets = self._rows
+        products = product(rows.reshape(-1, rows.shape[2]), gaussian.quadratic_terms(pixels))
+        return self.form.scores(products.reshape(*rows.shape[:2], -1), offsets, self.features)
 
     def members(self, chosen: slice | Array) -> MixtureEnsemble:
-        return MixtureEnsemble(self.moments[chosen])
+        return replace(self, moments=self.moments[chosen])
 
     def relabelled(self, orders: Array) -> MixtureEnsemble:
         """Component k of member s becomes its former orders[s, k]; one (K,) order serves all."""
-        return MixtureEnsemble(self.moments[np.arange(self.size)[:, None], orders])
+        return replace(self, moments=self.moments[np.arange(self.size)[:, None], orders])
 
     @property
     def weights(self) -> Array:
@@ -73,38 +91,6 @@ class MixtureEnsemble(Ensemble):
             return [peak + np.log(np.exp(scores, out=scores).sum(axis=0) / self.size)]
 
         return self.reduce(reduction, pixels)[0]
-
-    def least_log_density(self, pixels: Array) -> Array:
-        """(n,) a cheap lower bound of `log_density`, but for rounding."""
-        bound = np.empty(pixels.shape[1], np.float32)
-        for part in spans(len(bound), _PIXELS_AT_ONCE * 4):
-            terms = gaussian.quadratic_terms(pixels[:, part].astype(np.float32, copy=False))
-            np.max(product(self._bounding_coefficients, terms), axis=0, out=bound[part])
-        return bound
-
-    @lazy
-    def _bounding_coefficients(self) -> Array:
-        """Each category's mean score (Jensen's inequality), and the first member's share.
-
-        The mean is close where the members agree, and the share serves where they do not.
-        """
-        first = self._coefficients[:, 0].copy()
-        first[:, 0] -= np.log(self.size)
-        return np.concatenate([self._coefficients.mean(axis=1), first])
-
-    def generate(self, count: int, stream: np.random.Generator) -> Array:
-        """(D, count) pixels from the members' mean density."""
-        weights, means, covariances = gaussian.from_moments(
-            self.moments.reshape(-1, self.moments.shape[2])
-        )
-        variances, axes = np.linalg.eigh(covariances)
-        roots = axes * np.sqrt(np.abs(variances))[:, None]
-        counts = stream.multinomial(count, weights / weights.sum())
-        parts = [
-            mean[:, None] + root @ stream.standard_normal((self.features, share))
-            for mean, root, share in zip(means, roots, counts)
-        ]
-        return np.concatenate(parts, axis=1).astype(np.float32)
 
     def log_likelihoods(self, pixels: Array) -> Array:
         """(S,) each member's mean log-density over the pixels."""

@@ -2,39 +2,71 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from ...arrays import Array
+from ..measures import distinct_pixels
 from . import em, gaussian
+from .forms import GAUSSIAN, Form
 
 
 class Family(Protocol):
-    """Every family starts from rough Gaussian fits. It must pickle."""
+    """Every family starts from rough fits by EM. It must pickle."""
 
-    #: How many times as long as the sketches the fits take.
-    cost: int
+    @property
+    def form(self) -> Form:
+        """That of its components."""
+
+    @property
+    def cost(self) -> int:
+        """How many times as long as the sketches the fits take."""
 
     def require_available(self) -> None:
         """Refuse, before any reading, if a package is missing."""
 
-    def finish(self, pixels: Array, sketches: Array, floor: Array) -> em.Fits:
-        """Run (B, K, F) sketches to convergence on (B, D, N) pixels, and add the floor."""
+    def finish(
+        self, pixels: Array, sketches: Array, floor: Array, stream: np.random.Generator
+    ) -> em.Fits:
+        """Carry (B, K, F) sketches to their end on (B, D, N) pixels, and add the floor."""
 
     def lasting(self, weights: Array) -> Array:
         """The categories to keep, given their (K,) weights."""
 
 
-class GaussianFamily:
-    cost = 1
+@dataclass(frozen=True)
+class Likeliest:
+    """Each replicate is a maximum of its pixels' likelihood."""
+
+    form: Form = GAUSSIAN
+    cost: int = 1
 
     def require_available(self) -> None:
         pass
 
-    def finish(self, pixels: Array, sketches: Array, floor: Array) -> em.Fits:
-        fits = em.fit(pixels, sketches, floor)
-        return fits._replace(moments=gaussian.with_floor(fits.moments, floor))
+    def finish(
+        self, pixels: Array, sketches: Array, floor: Array, stream: np.random.Generator
+    ) -> em.Fits:
+        distinct, counts = _counted(pixels)
+        fits = em.fit(distinct, sketches, floor, form=self.form, counts=counts)
+        return fits._replace(moments=gaussian.proper(fits.moments, floor)[0])
 
     def lasting(self, weights: Array) -> Array:
         return np.arange(len(weights))
+
+
+def _counted(pixels: Array) -> tuple[Array, Array]:
+    """Each sample's distinct pixels and their counts, filled up with counts of 0.
+
+    Over a third of a small scene's resample are repeats.
+    """
+    distinct, counts = np.zeros(pixels.shape, pixels.dtype), np.zeros(pixels.shape[::2], np.float32)
+    most = 0
+    for index, sample in enumerate(pixels):
+        found, places = distinct_pixels(sample)
+        count = found.shape[1]
+        distinct[index, :, :count], counts[index, :count] = found, np.bincount(places)
+        most = max(most, count)
+    return distinct[..., :most], counts[:, :most]

@@ -38,10 +38,10 @@ def _layout(features: int) -> tuple[Array, Array, Array]:
     return rows, columns, term_of_cell
 
 
-def quadratic_terms(pixels: Array) -> Array:
+def quadratic_terms(pixels: Array, out: Array | None = None) -> Array:
     """(..., D, n) pixels -> (..., F, n) terms of the same type."""
     *batch, features, count = pixels.shape
-    terms = np.empty((*batch, term_count(features), count), pixels.dtype)
+    terms = np.empty((*batch, term_count(features), count), pixels.dtype) if out is None else out
     terms[..., 0, :] = 1
     terms[..., 1 : features + 1, :] = pixels
     start = features + 1
@@ -68,6 +68,12 @@ def from_moments(moments: Array) -> tuple[Array, Array, Array]:
     return weights, means, matrix[..., 1:, 1:] - means[..., :, None] * means[..., None, :]
 
 
+def square_roots(covariances: Array) -> Array:
+    """(..., D, D) R with R R' the covariance, even if rounding has left that indefinite."""
+    variances, axes = np.linalg.eigh(covariances)
+    return axes * np.sqrt(np.abs(variances))[..., None, :]
+
+
 def with_floor(moments: Array, floor: Array) -> Array:
     """The same components with the (D,) floor added to their variances, more if far out."""
     floored = moments.copy()
@@ -75,6 +81,22 @@ def with_floor(moments: Array, floor: Array) -> Array:
     squares = _layout(len(floor))[2].diagonal()[1:]
     floored[..., squares] += np.maximum(floored[..., :1], floored[..., squares] / _FAR) * floor
     return floored
+
+
+def proper(moments: Array, floor: Array) -> tuple[Array, Array]:
+    """The moments with the floor, and their coefficients.
+
+    float32 rounding can outweigh the floor in a collapsed component, which then loses its
+    correlations.
+    """
+    floored = with_floor(moments, floor)
+    coefficients, sound = log_density_coefficients(floored)
+    if not sound.all():
+        weights, means, covariances = from_moments(moments[~sound])
+        variances = np.abs(np.einsum("...ii->...i", covariances)) + floor
+        floored[~sound] = to_moments(weights, means, variances[..., None] * np.eye(len(floor)))
+        coefficients[~sound], _ = log_density_coefficients(floored[~sound])
+    return floored, coefficients
 
 
 def log_density_coefficients(moments: Array) -> tuple[Array, Array]:
@@ -102,5 +124,7 @@ def log_density_coefficients(moments: Array) -> tuple[Array, Array]:
         coefficients[0] += np.log(flat[0]) + 0.5 * (
             1 - features * math.log(2 * math.pi) - np.log(pivots).sum(axis=0)
         )
-    proper = np.isfinite(coefficients).all(axis=0)
-    return coefficients.T.reshape(moments.shape), proper.reshape(moments.shape[:-1])
+    sound = np.isfinite(coefficients).all(axis=0)
+    return np.ascontiguousarray(coefficients.T).reshape(moments.shape), sound.reshape(
+        moments.shape[:-1]
+    )

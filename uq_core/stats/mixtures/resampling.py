@@ -37,6 +37,12 @@ def by_block(features: Array, size: int, blocks: Array) -> Resampler:
     return resample
 
 
+def by_order(sample: Array) -> Resampler:
+    """The same (D, N) pixels each time, in another order."""
+    rows = np.ascontiguousarray(sample.T)
+    return lambda stream: rows.take(stream.permutation(len(rows)), axis=0).T
+
+
 def by_noise(values: Array, deviations: Array, transform: Callable[[Array], Array]) -> Resampler:
     """The same (bands, N) values each time, measured anew with (bands,) noise."""
 

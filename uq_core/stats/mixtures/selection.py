@@ -41,9 +41,10 @@ def weigh(ensemble: MixtureEnsemble, sample: Array, floor: Array) -> Evidence:
     """The criteria of the best mixture on a (D, n) sample, and the ensemble's stability."""
     count, categories = sample.shape[1], ensemble.outputs
     likeliest = np.argsort(-ensemble.log_likelihoods(sample))[:_REFINED_REPLICATES]
-    fits = em.fit(np.stack([sample] * len(likeliest)), ensemble.moments[likeliest], floor)
+    copies = np.stack([sample] * len(likeliest))
+    fits = em.fit(copies, ensemble.moments[likeliest], floor, form=ensemble.form)
     best = fits.log_likelihood.argmax()
-    mixture = MixtureEnsemble(gaussian.with_floor(fits.moments[[best]], floor))
+    mixture = MixtureEnsemble(gaussian.proper(fits.moments[[best]], floor)[0], ensemble.freedom)
     likelihood = float(fits.log_likelihood[best])
     parameters = categories * gaussian.term_count(len(floor)) - 1
     bic = parameters * math.log(count) - 2 * count * likelihood

@@ -5,7 +5,8 @@ from sklearn.mixture import GaussianMixture
 from support import blobs
 
 from uq_core.stats.mixtures import em, gaussian
-from uq_core.stats.mixtures.starts import best_starts
+from uq_core.stats.mixtures.samples import Samples
+from uq_core.stats.mixtures.starts import Strata, best_starts
 
 FLOOR = 1e-4
 
@@ -56,7 +57,7 @@ def test_steps_are_scikit_learns_from_the_same_start(seed):
     random = np.random.default_rng(seed)
     pixels, _ = blobs(random, random.normal(0, 1.5, (4, 2 + seed)), 1237)
     start = random_start(random, pixels, 4)
-    samples = em.Samples(pixels[None], np.full(len(pixels), FLOOR), np.float64)
+    samples = Samples(pixels[None], np.full(len(pixels), FLOOR), np.float64)
     moments = gaussian.to_moments(*start)[None, None]
     for _ in range(12):
         moments, likelihood = samples.step(moments)
@@ -84,7 +85,7 @@ def test_a_batch_converges_to_where_scikit_learn_does():
 def test_the_likelihood_never_falls(seed):
     random = np.random.default_rng(seed)
     pixels = random.standard_t(3, (3, 800))
-    samples = em.Samples(pixels[None], np.full(3, 1e-12), np.float64)
+    samples = Samples(pixels[None], np.full(3, 1e-12), np.float64)
     moments, history = gaussian.to_moments(*random_start(random, pixels, 3))[None, None], []
     for _ in range(25):
         moments, likelihood = samples.step(moments)
@@ -97,11 +98,34 @@ def test_saturated_pixels_do_not_pass_for_convergence():
     pixels, _ = blobs(random, random.normal(0, 0.6, (4, 12)), 4000, 0.6)
     pixels[:, :20] = 14
     pixels, floor = random.permutation(pixels.T).T[None].astype(np.float32), np.full(12, FLOOR)
-    fits = em.fit(pixels, best_starts(pixels, random.random((1, 4, 5)), floor), floor)
-    samples = em.Samples(pixels, floor, np.float64)
+    fits = em.fit(pixels, best_starts(Strata.of(pixels), random.random((1, 4, 5)), floor), floor)
+    samples = Samples(pixels, floor, np.float64)
     once, before = samples.step(fits.moments[:, None])
     assert fits.converged.all()
     assert abs(samples.step(once)[1] - before) < 2 * em.TOLERANCE
+
+
+def test_a_counted_pixel_is_a_repeated_one():
+    random = np.random.default_rng(0)
+    pixels, counts = blobs(random, [(0, 0), (3, 1)], 700)[0], random.integers(4, size=700)
+    start, floor = gaussian.to_moments(*random_start(random, pixels, 2)), np.full(2, FLOOR)
+    counted = Samples(pixels[None], floor, np.float64, counts=counts[None])
+    repeated = Samples(pixels.repeat(counts, axis=1)[None], floor, np.float64)
+    for ours, expected in zip(counted.step(start[None, None]), repeated.step(start[None, None])):
+        np.testing.assert_allclose(ours, expected, atol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_little_is_left_to_gain_where_categories_overlap_and_em_is_slow(seed):
+    random = np.random.default_rng(seed)
+    means = np.array([[0, 0], [2, 0], [1, 2]], float)
+    pixels, start = blobs(random, means, 3000)[0], (np.full(3, 1 / 3), means, [np.eye(2)] * 3)
+    start = tuple(map(np.array, start))
+    fits = em.fit(pixels[None], gaussian.to_moments(*start)[None], np.full(2, FLOOR))
+    hasty, patient = (sklearn_fit(pixels, start, max_iter=400, tol=tol) for tol in (1e-5, 1e-7))
+    assert fits.log_likelihood[0] > hasty.lower_bound_
+    assert fits.log_likelihood[0] > patient.lower_bound_ - 3e-4
 
 
 def test_a_fit_that_runs_out_of_steps_says_so():
@@ -109,5 +133,5 @@ def test_a_fit_that_runs_out_of_steps_says_so():
     pixels = random.standard_normal((2, 500))
     start = gaussian.to_moments(*random_start(random, pixels, 4))[None]
     assert not em.converge(
-        em.Samples(pixels[None], np.full(2, FLOOR), np.float64), start, 1e-12, 6
+        Samples(pixels[None], np.full(2, FLOOR), np.float64), start, 1e-12, 6
     ).converged.any()

@@ -167,6 +167,7 @@ def test_too_few_pixels_are_refused_and_few_are_warned_of():
         ({"resampling": Resampling.NOISE}, "needs NOISE"),
         ({"resampling": Resampling.NOISE, "noise": (1, 2)}, "NOISE has 2 values"),
         ({"resampling": Resampling.BLOCKS, "block_size": 500}, "Lower BLOCK_SIZE"),
+        ({"mixture": Mixture.DIRICHLET, "resampling": Resampling.POSTERIOR}, "no chain to run"),
         ({"noise": (1,)}, "NOISE has no effect unless RESAMPLING is Measurement noise"),
         ({"block_size": 5}, "BLOCK_SIZE has no effect unless RESAMPLING is Spatial blocks"),
     ],
