@@ -13,6 +13,7 @@ HUGE = 1e29
 
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _OFFSET_TAGS = ("BOA_ADD_OFFSET", "RADIO_ADD_OFFSET")
+_LISTED_OFFSET = re.compile(rf"<(?:{'|'.join(_OFFSET_TAGS)}) [^>]*>({_NUMBER.pattern})<")
 # ArcGIS gives any integer raster a table of counts. A quantity has more rows than this.
 _MOST_UNNAMED_CLASSES = 32
 
@@ -54,9 +55,14 @@ def valid_range(dataset: gdal.Dataset, band: int) -> Range | None:
     return (1, HUGE) if is_counts and _numbers(dataset, "SPECIAL_VALUE_NODATA") == [0] else None
 
 
-def product_offset(handle: gdal.Band) -> float:
+def product_offset(dataset: gdal.Dataset, band: int) -> float:
     """What a product says to add to its stored counts, unless the band's own offset does that."""
+    handle = dataset.GetRasterBand(band)
     offsets = [one for tag in _OFFSET_TAGS for one in _numbers(handle, tag)]
+    if not offsets and _numbers(handle, "WAVELENGTH"):
+        # GDAL 3.6 shows them only in the product's own document. They are the same for all bands.
+        document = "".join(map(readable, dataset.GetMetadata_List("xml:SENTINEL2") or ()))
+        offsets = [float(one) for one in _LISTED_OFFSET.findall(document)]
     # A copy in another type has been rescaled, and may have kept the tag.
     is_counts = handle.DataType == gdal.GDT_UInt16 and not handle.GetOffset()
     return offsets[0] if offsets and is_counts else 0.0

@@ -162,7 +162,7 @@ def describe(parts: Sequence[Part]) -> Source:
         names,
         descriptions,
         files=tuple(file.label for file, _ in bands),
-        offsets=tuple(product_offset(file.dataset.GetRasterBand(band)) for file, band in bands),
+        offsets=tuple(product_offset(file.dataset, band) for file, band in bands),
     )
 
 

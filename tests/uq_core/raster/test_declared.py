@@ -33,9 +33,9 @@ def test_a_product_gives_its_reflectance_bands_less_their_offset(products):
     names = [name.split(",")[0] for name in source.bands]
     assert names == "B4 B3 B2 B8 B5 B6 B7 B8A B11 B12".split()
     np.testing.assert_array_equal(block.values[:4], BANDS[:, 12:].reshape(4, -1))
-    block, [source] = files.read_scene(Inputs(fine, bands=[1, 5], detect_fill=False))
+    block, [source] = files.read_scene(Inputs(fine, detect_fill=False))
     np.testing.assert_array_equal(block.valid, BANDS[0] > 0)
-    assert source.offsets == (-1000, 0)
+    assert files.read_scene(Inputs(coarse, bands=[1, 7]))[1][0].offsets == (-1000, 0)
 
 
 def test_one_model_gives_one_map_of_products_with_and_without_an_offset(products, tmp_path):
@@ -45,14 +45,16 @@ def test_one_model_gives_one_map_of_products_with_and_without_an_offset(products
 
 
 def test_a_model_that_knew_no_offset_reads_counts_as_they_are(products, tmp_path, monkeypatch):
-    """Format 1 took all six bands, and no offset."""
+    """Format 1 took all bands, and no offset."""
     layer, describe = products[1][1], sources.describe
     with monkeypatch.context() as patch:
         patch.setattr(
             "uq_core.raster.scene.describe",
             lambda parts: replace(describe(parts), files=(), offsets=()),
         )
-        fitted = quick(Inputs(layer, bands=range(1, 7)), tmp_path)["CATEGORY"]
+        fitted = quick(Inputs(layer, bands=range(1, gdal.Open(layer).RasterCount + 1)), tmp_path)[
+            "CATEGORY"
+        ]
     result = tmp_path / "out_category.tif"
     assert inspect(result, 9, 2, Whereabouts([layer])).values[0] == BANDS[0, 2, 9] + 1000
     apply(result, layer, {"CATEGORY": tmp_path / "again.tif"})
