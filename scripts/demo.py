@@ -135,8 +135,10 @@ def main() -> int:
     if added and not image:
         print("ADDED needs INPUT: make demo INPUT=image.tif ADDED=height.tif", file=sys.stderr)
         return 2
-    from qgis.core import QgsProcessingException, QgsProject, QgsReferencedRectangle
+    from qgis.core import QgsProcessingException, QgsProject, QgsReferencedRectangle, QgsSettings
 
+    # The labels would be left in a journal beside their GeoPackage.
+    QgsSettings().setValue("qgis/walForSqlite3", False)
     try:
         layers = run_demo(folder, image, added, categories)
         if not image:
@@ -148,7 +150,6 @@ def main() -> int:
     project, first = QgsProject.instance(), layers["INPUT"]
     project.viewSettings().setDefaultViewExtent(QgsReferencedRectangle(first.extent(), first.crs()))
     project.write(str(folder / "demo.qgz"))
-    project.clear()  # closes the GeoPackages, whose journals would otherwise stay beside them
     print("\nIn demo/: layers.png, report.html, the rasters, and demo.qgz to open in QGIS.")
     if not image:
         print("The scene is synthetic, and its points are model-labelled from its known truth.")

@@ -23,7 +23,7 @@ from .tally import ClassTally, Tally
 
 _STABILITY_PIXELS = 5000
 # The closer look measures every category's KL, so its cost is held to this many of them.
-_CLOSER_VALUES = 120_000
+_CLOSER_VALUES = 60_000
 _CLOSER_MEASURES = ("base_probabilities", "probabilities", "kl_by_category")
 
 #: Which of the survey's pixels are of a case, and how clearly.

@@ -189,3 +189,30 @@ def test_a_scene_unlike_the_fitted_one_is_nowhere_confident(town, tmp_path):
     text = first_page(tmp_path / "r.html")
     assert re.search(r"Total\|[\d.]+\|100%\|0%\|", text)
     assert "100% are unlike those that the model learnt from" in text
+
+
+def test_a_single_imported_draw_claims_neither_agreement_nor_novelty(tmp_path):
+    probabilities = np.random.default_rng(0).dirichlet([0.3] * 3, (20, 25)).T.astype(np.float32)
+    uq_core.import_probabilities(
+        files.write(tmp_path / "p.tif", probabilities), {"REPORT": tmp_path / "r.html"}
+    )
+    sure = np.mean(probabilities.max(axis=0) >= 0.9)
+    assert f"On {sure:.0%} of the area the map is confident" in first_page(tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert not re.search("agree on [0-9]|unlike|Standard deviation|Stability", page)
+
+
+def test_a_fused_source_with_a_gap_has_band_means_where_it_has_values(town, tmp_path):
+    heights = np.where(np.arange(48)[:, None] < 24, town.heights, np.nan)
+    for name, image in (("a", town.photo), ("b", files.write(tmp_path / "h.tif", heights))):
+        uq_core.classify(image, {"CATEGORY": tmp_path / f"{name}.tif"}, QUICK)
+    outputs = {"REPORT": tmp_path / "r.html", "CATEGORY": tmp_path / "c.tif"}
+    uq_core.name_classes(
+        tmp_path / "a.tif", outputs, reference=town.training(), more_results=[tmp_path / "b.tif"]
+    )
+    classes = files.read(tmp_path / "c.tif")
+    means = re.search("<td>h.tif</td>(.*?)</tr>", (tmp_path / "r.html").read_text("utf-8"))[1]
+    assert [float(mean) for mean in re.findall("<td>(.*?)</td>", means)] == pytest.approx(
+        [np.nanmean(heights[classes == code]) for code in (1, 2, 3)], rel=0.01
+    )
+    assert "of the reference labels" in first_page(tmp_path / "r.html")
