@@ -79,7 +79,9 @@ def _classes(findings: ClassFindings) -> _Body:
 def _summary(findings: Findings, body: _Body) -> str:
     survey, tally = findings.survey, findings.tally
     facts = list(body.facts)
-    if "novel" in survey.maps and (survey.model.is_supervised or tally.mean("novel") >= MUCH_NOVELTY):
+    if "novel" in survey.maps and (
+        survey.model.is_supervised or tally.mean("novel") >= MUCH_NOVELTY
+    ):
         facts.append((percent(tally.mean("novel")), "are unlike the pixels that were fitted"))
     step = survey.lattice.step
     thinned = f", and the small maps show one in {step} each way" if step > 1 else ""
