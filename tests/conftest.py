@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import uuid
+from contextlib import ExitStack
 
 import pytest
 from support import DATA, ROOT
@@ -59,11 +60,22 @@ def own_town(town, tmp_path):
 
 
 @pytest.fixture
-def secret_url(town, monkeypatch):
-    """The town's photo on a server of our own, behind the password and token "hunter2"."""
+def serve(monkeypatch):
+    """Puts a file at a path on a server of our own, and gives its GDAL name."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    path = "/photo.tif?token=hunter2"
-    command = [sys.executable, ROOT / "tests/support/server.py", town.photo, path]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
-        yield f"/vsicurl/http://ann:hunter2@127.0.0.1:{int(server.stdout.readline())}{path}"
-        server.kill()
+    with ExitStack() as servers:
+
+        def start(file, path):
+            command = [sys.executable, ROOT / "tests/support/server.py", file, path]
+            server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+            servers.enter_context(server)
+            servers.callback(server.kill)
+            return f"/vsicurl/http://127.0.0.1:{int(server.stdout.readline())}{path}"
+
+        yield start
+
+
+@pytest.fixture
+def secret_url(town, serve):
+    """The town's photo, behind the password and token "hunter2"."""
+    return serve(town.photo, "/photo.tif?token=hunter2").replace("//1", "//ann:hunter2@1")

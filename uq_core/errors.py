@@ -22,6 +22,8 @@ class Cancelled(Exception):
 
 _SECRETS = (
     (re.compile(r"(?<=://)[^/\s]*@"), ""),
+    # GDAL begins a complaint with what follows the last slash, which may be half a signature.
+    (re.compile(r"^(?:[^\s/]*[%=&][^\s/]*|[^\s/.]+(?=: TIFF|, band \d+: ))(?::|, band \d+:) "), ""),
     # A query: whatever follows the ? of a URL or of a file's name, and any ?name=value.
     (re.compile(r"(://[^\s?]*|\.[A-Za-z]\w*)\?[^\s'\"`”]+"), r"\1"),
     (re.compile(r"\?(?=\S*=)[^\s'\"`”]*"), ""),

@@ -13,18 +13,20 @@ from qgis.core import (
     QgsProcessingException,
     QgsProcessingFeedback,
     QgsProcessingOutputDefinition,
+    QgsProject,
     QgsSettings,
 )
 from qgis.PyQt.QtGui import QIcon
 
 from ... import uq_core
-from ...uq_core.errors import Cancelled, PixelUQError
+from ...uq_core.errors import Cancelled, PixelUQError, without_secrets
 from ...uq_core.runtime.progress import Feedback
 from ...uq_core.tables import Table
 from .. import icon, icon_path
 from . import loading, sinks
 from .arguments import Arguments
-from .replacing import reload_replaced
+from .destinations import require_writable
+from .replacing import LoadedLayers, reload_replaced
 
 if TYPE_CHECKING:
     from ...uq_core.results.outcome import Outcome
@@ -100,7 +102,7 @@ class Algorithm(QgsProcessingAlgorithm):
         given = Arguments(self, parameters, context)
         acceptable, message = super().checkParameterValues(given.values, context)
         if not acceptable:
-            message = given.explain_refusal() or message
+            message = given.explain_refusal() or without_secrets(message)
         return acceptable, message
 
     def prepareAlgorithm(
@@ -108,11 +110,12 @@ class Algorithm(QgsProcessingAlgorithm):
     ) -> bool:
         """On the main thread: layers become plain values here, and the job never touches them."""
         self._layers: dict[str, str] = {}
+        self._tables: dict[str, str] = {}
         given = Arguments(self, parameters, context)
         self._plan: Plan | PixelUQError
         try:
             self._plan = self.plan(given)
-            sinks.require_writable(given)
+            self._vector_sources = given.vector_sources
         except PixelUQError as error:
             # Raised from here, it would reach scripts as "There were errors".
             self._plan = error
@@ -126,18 +129,23 @@ class Algorithm(QgsProcessingAlgorithm):
         try:
             if isinstance(self._plan, PixelUQError):
                 raise self._plan
-            runtime = uq_core.Runtime(_Log(feedback or QgsProcessingFeedback()), _threads(context))
+            host = _Host(feedback or QgsProcessingFeedback(), context.project())
             # Only now: a background run has its own context, and loads only what was named in it.
             files = {"outputs": given.paths} if given.resolve_outputs() else {}
-            outcome = self._plan(runtime=runtime, **files)
+            require_writable(given, self._vector_sources, host)
+            outcome = self._plan(runtime=uq_core.Runtime(host, _threads(context)), **files)
             results = {
                 name: value
                 for name, value in outcome.values.items()
                 if not isinstance(value, Table)
             }
-            results |= sinks.write_tables(given, outcome)
-            self._layers = loading.present(given, outcome)
+            self._tables = sinks.write_tables(given, outcome, host)
+            results |= self._tables
+            self._layers = loading.present(given, outcome, results)
         except Cancelled:
+            # QGIS takes a run that returns for a success, and a shell script would go on.
+            if QgsApplication.platform() == "qgis_process":
+                raise QgsProcessingException("Cancelled. Nothing was written.") from None
             return {}
         except PixelUQError as error:
             raise QgsProcessingException(str(error)) from None
@@ -151,7 +159,7 @@ class Algorithm(QgsProcessingAlgorithm):
         return {name: value for name, value in results.items() if self.outputDefinition(name)}
 
     def postProcessAlgorithm(self, context: QgsProcessingContext, _feedback: Any) -> dict[str, Any]:
-        reload_replaced(context.project(), self._layers)
+        reload_replaced(context.project(), self._layers, self._tables.values())
         return {}
 
 
@@ -163,8 +171,11 @@ def _threads(context: QgsProcessingContext) -> int | None:
     return min((limit for limit in limits if limit > 0), default=None)
 
 
-class _Log(Feedback):
-    def __init__(self, feedback: QgsProcessingFeedback) -> None:
+class _Host(Feedback, LoadedLayers):
+    """QGIS, as a job sees it."""
+
+    def __init__(self, feedback: QgsProcessingFeedback, project: QgsProject | None) -> None:
+        LoadedLayers.__init__(self, project)
         self._feedback = feedback
         self._percent = 0.0
 

@@ -1,32 +1,22 @@
-"""A job's tables, written where QGIS wants them: a scratch layer, a file or a database."""
+"""A job's tables, written where QGIS wants them: a scratch layer, a file or a database.
+
+QGIS deletes an earlier file or layer before it writes, so it is given a draft to write instead.
+"""
 
 from __future__ import annotations
 
-import os
-import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from qgis.core import (
-    Qgis,
-    QgsCoordinateReferenceSystem,
-    QgsDataSourceUri,
-    QgsFeature,
-    QgsField,
-    QgsFields,
-    QgsGeometry,
-    QgsPointXY,
-    QgsProviderRegistry,
-    QgsVectorFileWriter,
-    QgsVectorLayer,
-    QgsWkbTypes,
-)
-from qgis.PyQt.QtCore import QMetaType, QVariant
+from qgis.core import QgsDataSourceUri, QgsProcessingOutputLayerDefinition, QgsProperty
 
-from ...uq_core.errors import require
-from ...uq_core.runtime.staging import Staging
+from ...uq_core.runtime.locks import FileHolder
+from ...uq_core.runtime.staging import Staging, scratch_beside
 from ...uq_core.tables import Table
+from . import geopackage
 from .arguments import Arguments
+from .destinations import destinations_of
+from .features import write_checked, write_features
 
 if TYPE_CHECKING:
     from ...uq_core.results.outcome import Outcome
@@ -34,125 +24,65 @@ if TYPE_CHECKING:
 _CSV_TYPES = {int: "Integer64", float: "Real", str: "String"}
 
 
-def _sink_names(given: Arguments) -> list[str]:
-    definitions = given.algorithm.destinationParameterDefinitions()
-    return [one.name() for one in definitions if one.type() == "sink" and given.has(one.name())]
-
-
-def _replaces_a_file(given: Arguments, name: str) -> bool:
-    appends = getattr(given.values[name], "useRemapping", lambda: False)()
-    return not appends and not re.match(r"\w\w+:|TEMPORARY_OUTPUT$", str(given.raw(name)))
-
-
-def require_writable(given: Arguments) -> None:
-    """Before the work, as for any other output."""
-    for name in _sink_names(given):
-        destination = str(given.raw(name))
-        if destination.startswith("ogr:"):
-            uri = QgsDataSourceUri(destination[len("ogr:") :])
-            layers_read = [_layer_in_file(source) for source in given.vector_sources]
-            require(
-                (os.path.realpath(uri.database()), uri.table().casefold()) not in layers_read,
-                f"{name} would overwrite “{uri.table()}”, which is an input. Choose another name.",
-            )
-        elif _replaces_a_file(given, name):
-            with Staging({name: destination}, (), [name]) as staging:
-                staging.protect(_layer_in_file(source)[0] for source in given.vector_sources)
-            _require_nothing_lost(given, name, Path(destination))
-
-
-def _layer_in_file(source: str) -> tuple[str, str]:
-    registry = QgsProviderRegistry.instance()
-    parts = registry.decodeUri("ogr", source)
-    held = [layer.name() for layer in registry.querySublayers(parts["path"])] or [""]
-    return os.path.realpath(parts["path"]), (parts.get("layerName") or held[0]).casefold()
-
-
-def _require_nothing_lost(given: Arguments, name: str, path: Path) -> None:
-    """QGIS replaces a whole GeoPackage, and writes a shapefile without shapes as something else."""
-    require(
-        path.suffix[1:].lower() in QgsVectorFileWriter.supportedFormatExtensions(),
-        _no_format(name, path),
-    )
-    held = QgsProviderRegistry.instance().querySublayers(str(path)) if path.exists() else []
-    require(
-        path.suffix.lower() not in (".gpkg", ".sqlite")
-        or all(
-            (one.providerKey(), one.name().lower()) == ("ogr", path.stem.lower()) for one in held
-        ),
-        f"“{path.name}” holds other layers, which {name} would replace. Choose another file, or "
-        "Save to GeoPackage, which adds a layer.",
-    )
-    require(
-        path.suffix.lower() != ".shp" or given.algorithm.parameterDefinition(name).hasGeometry(),
-        f"{name} has no geometry, so it cannot be a shapefile. Choose .gpkg, .xlsx or .csv.",
-    )
-
-
-def write_tables(given: Arguments, outcome: Outcome) -> dict[str, str]:
-    written = {}
-    for name in _sink_names(given):
-        table = outcome[name]
-        if _replaces_a_file(given, name):
-            written[name] = _write_file(given, name, table)
-        else:
-            written[name] = _write_sink(given, name, table, given.values)
-    return written
-
-
-def _write_file(given: Arguments, name: str, table: Table) -> str:
-    """Through a draft, as QGIS deletes the earlier file before it writes."""
-    path = given.algorithm.parameterAsOutputLayer(given.values, name, given.context)
-    with Staging({name: path}, (), [name]) as staging:
-        target = staging.targets[name]
-        if target.suffix.lower() == ".csv":
-            # Not by QGIS, which would let a spreadsheet read a class name as a formula.
-            staging.write_text(target, table.to_csv())
-            kinds = ",".join(_CSV_TYPES[kind] for kind in table.columns.values())
-            staging.write_text(target.with_suffix(".csvt"), kinds + "\n")
-        else:
-            with staging.named_draft(target) as draft:
-                written = _write_sink(given, name, table, {name: str(draft)})
-                require(Path(written).name == draft.name, _no_format(name, target))
-                # Some formats are written only on closing, and QGIS ignores a failure then.
-                count = sum(1 for _ in QgsVectorLayer(str(draft)).getFeatures())
-                require(count == len(table.rows), _unwritten(name))
+def write_tables(given: Arguments, outcome: Outcome, holder: FileHolder) -> dict[str, str]:
+    """Gives each table's source. Whole files appear together, after the rest has been written."""
+    destinations = [one for one in destinations_of(given) if one.name in outcome.values]
+    files = {one.name: one.file for one in destinations if one.file and not one.layer}
+    sources = {}
+    with Staging(files, (), files, holder) as staging:
+        for name in files:
+            _draft_file(given, name, outcome[name], staging)
+        for one in destinations:
+            table = outcome[one.name]
+            if one.file is None:
+                sources[one.name] = write_features(given, one.name, table, given.values[one.name])
+            elif one.layer:
+                _write_layer(given, one.name, table, one.file, one.layer)
+                sources[one.name] = _announce(
+                    given, one.name, f"{one.file.as_posix()}|layername={one.layer}"
+                )
         staging.commit()
-    return path
+    for name, file in files.items():
+        sources[name] = _announce(given, name, file.as_posix())
+    return sources
 
 
-def _no_format(name: str, path: Path) -> str:
-    return f"“{path.name}” names no format that {name} can have. End it with .gpkg, .xlsx or .csv."
-
-
-def _unwritten(name: str) -> str:
-    return f"{name} cannot be written. Check that the disk has room, or choose another format."
-
-
-def _write_sink(given: Arguments, name: str, table: Table, values: dict[str, Any]) -> str:
-    fields = QgsFields()
-    for column, kind in table.columns.items():
-        fields.append(_field(column, kind))
-    shape = QgsWkbTypes.Type.NoGeometry if table.points is None else QgsWkbTypes.Type.Point
-    crs = QgsCoordinateReferenceSystem.fromWkt(table.crs)
-    sink, destination = given.algorithm.parameterAsSink(
-        values, name, given.context, fields, shape, crs
-    )
-    features = [QgsFeature(fields) for _ in table.rows]
-    for feature, row in zip(features, table.rows):
-        feature.setAttributes(list(row))
-    for feature, point in zip(features, table.points or ()):
-        feature.setGeometry(QgsGeometry.fromPointXY(QgsPointXY(*point)))
-    require(
-        sink is not None and sink.addFeatures(features) and sink.flushBuffer(),
-        _unwritten(name),
-    )
-    return destination
-
-
-def _field(name: str, kind: type) -> QgsField:
-    if Qgis.QGIS_VERSION_INT >= 33800:
-        types = QMetaType.Type.LongLong, QMetaType.Type.Double, QMetaType.Type.QString
+def _draft_file(given: Arguments, name: str, table: Table, staging: Staging) -> None:
+    target = staging.targets[name]
+    if target.suffix.lower() == ".csv":
+        # Not by QGIS, which would let a spreadsheet read a class name as a formula.
+        staging.write_text(target, table.to_csv())
+        kinds = ",".join(_CSV_TYPES[kind] for kind in table.columns.values())
+        staging.write_text(target.with_suffix(".csvt"), kinds + "\n")
     else:
-        types = QVariant.Type.LongLong, QVariant.Type.Double, QVariant.Type.String
-    return QgsField(name, types[(int, float, str).index(kind)])
+        with staging.named_draft(target) as draft:
+            write_checked(given, name, table, str(draft))
+
+
+def _write_layer(given: Arguments, name: str, table: Table, file: Path, layer: str) -> None:
+    def write(database: Path) -> None:
+        uri = QgsDataSourceUri(str(given.raw(name))[len("ogr:") :])
+        uri.setDatabase(database.as_posix())
+        write_checked(given, name, table, f"ogr:{uri.uri()}")
+
+    if not file.exists():
+        with Staging({name: file}, (), [name]) as staging:
+            with staging.named_draft(file) as draft:
+                write(draft)
+            staging.commit()
+    elif file.suffix.lower() == ".gpkg":
+        with scratch_beside(file) as folder:
+            write(folder / file.name)
+            geopackage.replace_layer(file, layer, folder / file.name)
+    else:
+        write(file)
+
+
+def _announce(given: Arguments, name: str, source: str) -> str:
+    """Have QGIS load the layer, if it was to load this output."""
+    value = given.values[name]
+    if not isinstance(value, QgsProcessingOutputLayerDefinition):
+        return source
+    value = QgsProcessingOutputLayerDefinition(value)
+    value.sink = QgsProperty.fromValue(source)
+    return given.algorithm.parameterAsOutputLayer({name: value}, name, given.context)

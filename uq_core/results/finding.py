@@ -4,26 +4,30 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import PixelUQError
 from ..raster.given import Raster, RasterLike, as_raster
-from ..raster.scene import Scene
+from ..raster.names import split_path
 from ..raster.sources import Part, SourceReader
 from ..raster.windows import Window
-from .links import Link, split_path
+from .links import Link, layer_key
+from .remembered import recall, remember
 from .result import Result
 from .sources import ResultScene, SourceLost
 
 _MOST_COMBINATIONS = 64
+_MOST_STRANGERS = 16
 _PROBED_CELLS = 3
 
 
 @dataclass(frozen=True)
 class Whereabouts:
-    """Where to look for a result's sources, besides the relative paths that it holds.
+    """Where to look for a result's sources, besides its relative paths and where they last lay.
 
     Attributes:
         located: rasters that the user says are its sources, under any name.
@@ -42,73 +46,129 @@ def open_sources(
     cells = (
         [fingerprint.cells_around(near)] if near else fingerprint.occupied_cells(0, _PROBED_CELLS)
     )
+    search = _Search(scene, whereabouts, cells)
     try:
         for index in range(len(result.locator.sources)):
-            scene.readers.append(_find_source(scene, index, whereabouts, cells))
+            scene.readers.append(search.find(index))
     except BaseException:
         scene.close()
         raise
+    remember(result.locator.run, scene.readers)
     return scene
 
 
-def _find_source(
-    scene: ResultScene, index: int, whereabouts: Whereabouts, cells: list[Window]
-) -> SourceReader:
-    """The first combination of files that still holds the values that the run saw."""
-    result = scene.result
-    links = result.locator.sources[index]
-    folder = Path(os.path.abspath(result.raster.path)).parent
-    located = [as_raster(raster) for raster in whereabouts.located]
-    named = [
-        list(_parts(scene, link, _namesakes(link, folder, located, whereabouts.layers)))
-        for link in links
-    ]
-    # Band files under new names are most likely given in their old order.
-    strangers = [
-        list(_parts(scene, link, map(link.read_as_before, located[start:] + located[:start])))
-        for start, link in enumerate(links)
-    ]
-    choices = [own + others for own, others in zip(named, strangers)]
-    combinations = itertools.chain(zip(*strangers), zip(*named), itertools.product(*choices))
-    for parts in itertools.islice(combinations, _MOST_COMBINATIONS + len(located)):
-        try:
-            reader = SourceReader(parts, scene.model.sources[index], scene.grid)
-            if scene.reads_as_before(index, reader, cells):
-                return reader
-        except PixelUQError:
-            continue
-    for link, own in zip(links, named):
-        if not own:
-            tried = ", and no file given holds the same values" if located else ""
-            raise SourceLost(
-                f"“{link.name}”, a source of “{result.label}”, cannot be found{tried}. "
-                "Add it to the project, or say where it is.",
-                link.name,
-            )
-    raise scene.changed(index)
+class _Shelf:
+    """Rasters, looked up by what a link knows of one."""
+
+    def __init__(self, rasters: Iterable[Raster]) -> None:
+        self._by_layer: dict[str, list[Raster]] = defaultdict(list)
+        self._by_name: dict[tuple[str, str], list[Raster]] = defaultdict(list)
+        self.folders: set[Path] = set()
+        for raster in rasters:
+            _, file, after = split_path(raster.path)
+            self._by_layer[layer_key(raster)] += [raster] if raster.layer_id else []
+            self._by_name[Path(file).name if file else raster.label, after].append(raster)
+            self.folders |= {Path(file).parent} if file else set()
+
+    def namesakes(self, link: Link) -> Iterator[Raster]:
+        rasters = self._by_layer[link.layer] + self._by_name[link.name, link.after]
+        return map(link.read_as_before, rasters)
 
 
-def _namesakes(
-    link: Link, folder: Path, located: Sequence[Raster], layers: Sequence[Raster]
-) -> Iterator[Raster]:
-    yield from link.candidates(folder, [*located, *layers])
-    # Whoever locates one band file has located its siblings.
-    for raster in located:
-        _, file, _ = split_path(raster.path)
-        if file:
-            yield from link.candidates(Path(file).parent, ())
+class _Search:
+    """Tries sets of files, likeliest first, until one holds the values that the run saw.
 
+    A file is opened only when its turn comes, so the usual search opens each source once.
+    """
 
-def _parts(scene: Scene, link: Link, rasters: Iterator[Raster]) -> Iterator[Part]:
-    """Those rasters that open and have the link's bands, each file once."""
-    seen = set()
-    for raster in rasters:
-        if raster.path in seen:
-            continue
-        seen.add(raster.path)
-        try:
-            file = scene.open(raster)
-            file.require_measurements(link.bands)
-        except PixelUQError:
-            continue
-        yield Part(file, link.bands, tuple(band for band in link.alpha if band <= file.count))
+    def __init__(self, scene: ResultScene, whereabouts: Whereabouts, cells: list[Window]) -> None:
+        self._scene, self._cells, self._result = scene, cells, scene.result
+        self._folder = Path(os.path.abspath(scene.result.raster.path)).parent
+        self._located = [as_raster(raster) for raster in whereabouts.located]
+        self._located_shelf, self._layers = _Shelf(self._located), _Shelf(whereabouts.layers)
+
+    def find(self, index: int) -> SourceReader:
+        scene, links = self._scene, self._result.locator.sources[index]
+        tried = set()
+        for parts in self._combinations(index, links):
+            files = tuple(part.file for part in parts)
+            if len(parts) == len(links) and files not in tried:
+                tried.add(files)
+                with suppress(PixelUQError):
+                    reader = SourceReader(parts, scene.model.sources[index], scene.grid)
+                    if scene.reads_as_before(index, reader, self._cells):
+                        return reader
+        for link, known in zip(links, self._known_parts(index, links)):
+            if not known:
+                given = ", and no file given holds the same values" if self._located else ""
+                raise SourceLost(
+                    f"“{link.name}”, a source of “{self._result.label}”, cannot be found{given}. "
+                    "Add it to the project, or say where it is.",
+                    link.name,
+                )
+        raise scene.changed(index)
+
+    def _combinations(self, index: int, links: Sequence[Link]) -> Iterator[Sequence[Part]]:
+        """A part for each link, or too few where a file will not serve."""
+        located = self._located
+        for rasters in zip(*map(self._located_shelf.namesakes, links)):
+            yield self._in_order(links, rasters)
+        # Files under new names are most likely given in their old order.
+        usual_start = sum(map(len, self._result.locator.sources[:index]))
+        starts = range(len(located) - len(links) + 1)
+        for start in sorted(starts, key=lambda start: abs(start - usual_start)):
+            yield self._in_order(links, located[start:])
+        yield from zip(*(self._parts(link, self._namesakes(link)) for link in links))
+        for earlier in recall(self._result.locator, index):
+            yield self._in_order(links, earlier)
+        # Some here and some there: the known files, and the located ones that have no namesake.
+        known = self._known_parts(index, links)
+        claimed = {one.path for link in links for one in self._located_shelf.namesakes(link)}
+        strangers = [raster for raster in located if raster.path not in claimed]
+        choices = [
+            own + list(self._parts(link, map(link.read_as_before, strangers[:_MOST_STRANGERS])))
+            for link, own in zip(links, known)
+        ]
+        distinct = (
+            parts
+            for parts in itertools.islice(itertools.product(*choices), _MOST_COMBINATIONS**2)
+            if len({(part.file, part.bands) for part in parts}) == len(parts)
+        )
+        yield from itertools.islice(distinct, _MOST_COMBINATIONS)
+
+    def _namesakes(self, link: Link) -> Iterator[Raster]:
+        yield from self._located_shelf.namesakes(link)
+        yield from self._layers.namesakes(link)
+        yield from link.near(self._folder)
+        # Whoever locates one band file has located its siblings.
+        for folder in sorted(self._located_shelf.folders)[:_MOST_STRANGERS]:
+            yield from link.near(folder)
+
+    def _known_parts(self, index: int, links: Sequence[Link]) -> list[list[Part]]:
+        """For each link, the files that have its name or have served for it."""
+        copies = recall(self._result.locator, index)
+        return [
+            list(self._parts(link, [*self._namesakes(link), *map(link.read_as_before, earlier)]))
+            for link, *earlier in zip(links, *copies)
+        ]
+
+    def _in_order(self, links: Sequence[Link], rasters: Sequence[Raster]) -> list[Part]:
+        return [
+            part
+            for link, raster in zip(links, rasters)
+            for part in self._parts(link, [link.read_as_before(raster)])
+        ]
+
+    def _parts(self, link: Link, rasters: Iterable[Raster]) -> Iterator[Part]:
+        """Those rasters that open and have the link's bands, each file once."""
+        seen = set()
+        for raster in rasters:
+            if raster.path in seen:
+                continue
+            seen.add(raster.path)
+            try:
+                file = self._scene.open(raster)
+                file.require_measurements(link.bands)
+            except PixelUQError:
+                continue
+            yield Part(file, link.bands, tuple(band for band in link.alpha if band <= file.count))

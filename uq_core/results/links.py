@@ -1,7 +1,7 @@
 """How a result points back at the files that it was made from.
 
 A result may come from a stranger and go to one. So a link tells nothing of its maker's accounts
-or folders, and following one never leaves this machine.
+or folders, and following one never leaves this machine, or the share that the result is on.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 import html
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,15 +20,15 @@ from ..errors import PixelUQError, require
 from ..raster.errors import attempt
 from ..raster.given import Overrides, Raster
 from ..raster.inputs import MOST_BANDS
+from ..raster.names import WRAPPER, split_path, unwrap
 from ..raster.sources import Part
 from .codec import digest
 
 _MOST_CLIMBS = 2
-_WRAPPER = re.compile(
-    r"(?:NETCDF|HDF5|HDF4_SDS:\w+|HDF4_EOS:\w+|GPKG|GTIFF_DIR:\d+|NITF_IM:\d+|SENTINEL2_\w+):\"?"
-    r"|/vsi(?:zip|tar|gzip)/|",
-    re.IGNORECASE,
-)
+_DEEPEST_VRT = 4
+_END_OF_FILE = '[":]'
+# The server and share of a UNC path.
+_SHARE = re.compile(r"//(?:[?.]/unc/)?[^/]*/?[^/]*")
 _PLAIN_OPTION = re.compile(
     r"(?:OVERVIEW_LEVEL|GEOREF_SOURCES|TABLE|ZOOM_LEVEL|BAND_COUNT|DATATYPE|HONOUR_VALID_RANGE"
     r"|ASSUME_LONGLAT|IGNORE_XY_AXIS_NAME_CHECKS)=[\w ,.-]*",
@@ -37,7 +37,7 @@ _PLAIN_OPTION = re.compile(
 # Formats that hold their own pixels. Others, such as a WMS description, may name a server.
 _SELF_CONTAINED = re.compile(
     r"GTiff|COG|JP2\w+|HFA|ENVI|EHdr|AAIGrid|GPKG|netCDF|HDF\w+|PNG|JPEG|BMP|GIF|WEBP|NITF|SAGA"
-    r"|SENTINEL2|RST|RRASTER|GRIB|XYZ|USGSDEM|DTED|SRTMHGT|GS\w+G|ECW|MrSID|PCRaster"
+    r"|SENTINEL2|SAFE|RST|RRASTER|GRIB|XYZ|USGSDEM|DTED|SRTMHGT|GS\w+G|ECW|MrSID|PCRaster"
 )
 _VRT_REFERENCE = re.compile(
     r"<(?:Source(?:Filename|Dataset)|\w*DatasetFilename\w*|DEMPath)\b([^>]*)>([^<]*)<", re.I
@@ -45,7 +45,7 @@ _VRT_REFERENCE = re.compile(
 # Parts of a VRT that can name further files or run code in ways that are not followed here.
 _VRT_OPAQUE = re.compile(
     r"<OpenOptions|GeoLocTransformer|RPCTransformer|PixelFunctionCode|ProcessedDataset|<!\[CDATA"
-    r"|Source(?:Filename|Dataset)\s*=|/vsi(?!zip|tar|gzip)",
+    r"|Source(?:Filename|Dataset)\s*=|/vsi(?!zip|tar|gzip|7z|rar)",
     re.IGNORECASE,
 )
 
@@ -76,7 +76,7 @@ class Link:
             self.bands
             and all(1 <= band <= 2**16 for band in (*self.bands, *self.alpha))
             and len(self.bands) + len(self.alpha) <= 2 * MOST_BANDS
-            and _WRAPPER.fullmatch(self.before)
+            and WRAPPER.fullmatch(self.before)
             and (self.before or not self.after)
             and all(map(_PLAIN_OPTION.fullmatch, self.options))
             and "\0" not in self.name + self.path + self.after
@@ -97,21 +97,14 @@ class Link:
             before,
             after,
             tuple(filter(_PLAIN_OPTION.fullmatch, raster.options)),
-            digest(raster.layer_id)[:16] if raster.layer_id else "",
+            layer_key(raster),
         )
 
-    def candidates(self, folder: Path, layers: Sequence[Raster]) -> Iterator[Raster]:
-        """Rasters that may be this one, likeliest first."""
-        for layer in layers:
-            if self.layer and digest(layer.layer_id)[:16] == self.layer:
-                yield self.read_as_before(layer)
-        for layer in layers:
-            _, file, after = split_path(layer.path)
-            if (Path(file).name if file else layer.label, after) == (self.name, self.after):
-                yield self.read_as_before(layer)
+    def near(self, folder: Path) -> Iterator[Raster]:
+        """What lies at this link's path from a folder, or in it under this name."""
         for path in dict.fromkeys([self.path, self.name if is_near(self.name) else ""]):
             raster = self.in_file(os.path.join(folder, path))
-            if path and stays_local(raster.path):
+            if path and stays_local(raster.path, _share_of(str(folder))):
                 yield raster
 
     def in_file(self, path: str) -> Raster:
@@ -125,16 +118,8 @@ class Link:
         return replace(raster, overrides=replace(self.overrides, crs=crs))
 
 
-def split_path(path: str) -> tuple[str, str, str]:
-    """The local file within a GDAL name and the text around it; all empty if there is none."""
-    wrapper = _WRAPPER.match(path)
-    before = wrapper[0] if wrapper else ""
-    rest = path[len(before) :]
-    ends = [match.start() for match in re.finditer(r'[":/]', rest)] if before else []
-    for end in [len(rest), *reversed(ends)]:
-        if os.path.isfile(rest[:end]):
-            return before, os.path.abspath(rest[:end]), rest[end:]
-    return "", "", ""
+def layer_key(raster: Raster) -> str:
+    return digest(raster.layer_id)[:16] if raster.layer_id else ""
 
 
 def is_near(path: str) -> bool:
@@ -152,17 +137,26 @@ def _relative(file: Path, folder: Path) -> str:
     return ""
 
 
-def stays_local(path: str, depth: int = 0) -> bool:
-    """Whether opening this GDAL name reads files on this machine and nothing else."""
-    wrapper = _WRAPPER.match(path)
-    if depth > 4 or re.match(r"[/\\]{2}|/vsi", path[wrapper.end() if wrapper else 0 :]):
+def _share_of(path: str) -> str:
+    share = _SHARE.match(path.replace("\\", "/").lower())
+    return share[0] if share else ""
+
+
+def stays_local(path: str, share: str = "", depth: int = 0) -> bool:
+    """Whether opening this GDAL name reads only files on this machine or on that share.
+
+    Merely asking another server for a file would have Windows send it the user's login.
+    """
+    rest = unwrap(path)[1]
+    if depth > _DEEPEST_VRT or rest.startswith("/vsi") or _share_of(rest) not in ("", share):
         return False
     before, file, after = split_path(path)
     if not file or "/vsi" in after:
         return False
+    _, is_archived, archive = before.partition("/vsi")
+    dataset = f"/vsi{archive}{file}{re.split(_END_OF_FILE, after)[0]}" if is_archived else file
     try:
-        whole = path if before.startswith("/vsi") else file
-        driver = attempt("", lambda: gdal.IdentifyDriver(whole), opening=True).ShortName
+        driver = attempt("", lambda: gdal.IdentifyDriver(dataset), opening=True).ShortName
         if driver != "VRT" or before:
             return bool(_SELF_CONTAINED.fullmatch(driver))
         text = Path(file).read_text(encoding="utf-8")
@@ -172,12 +166,13 @@ def stays_local(path: str, depth: int = 0) -> bool:
         _beside(file, html.unescape(name).strip(), "1" in attributes)
         for attributes, name in _VRT_REFERENCE.findall(text)
     }
-    return not _VRT_OPAQUE.search(text) and all(stays_local(name, depth + 1) for name in named)
+    return not _VRT_OPAQUE.search(text) and all(
+        stays_local(name, share, depth + 1) for name in named
+    )
 
 
 def _beside(vrt: str, name: str, relative: bool) -> str:
-    wrapper = _WRAPPER.match(name)
-    start = wrapper.end() if wrapper else 0
-    if not relative or "://" in name[start : start + 12]:
+    before, rest = unwrap(name)
+    if not relative or "://" in rest[:12]:
         return name
-    return name[:start] + os.path.join(os.path.dirname(vrt), name[start:])
+    return before + os.path.join(os.path.dirname(vrt), rest)

@@ -16,9 +16,10 @@ from pathlib import Path
 
 from ..errors import without_secrets
 from ..raster.given import Raster
+from ..raster.names import split_path
 from ..raster.sources import SourceReader
 from .codec import digest
-from .links import split_path
+from .locator import Locator
 
 #: The GDAL names of each source's files, as one run found them.
 Paths = list[list[str]]
@@ -47,15 +48,17 @@ def remember(run: str, readers: Sequence[SourceReader]) -> None:
             _drop_least_used(file.parent)
 
 
-def recall(run: str, source: int) -> list[list[Raster]]:
+def recall(locator: Locator, source: int) -> list[list[Raster]]:
     """The sets of files that have served as this source, latest first. Some may be gone."""
-    found = [rasters[source : source + 1] for key, rasters in _unwritten if key == run]
-    with suppress(RuntimeError):
+    links = locator.sources[source]
+    found: list[list[Raster]] = []
+    with suppress(RuntimeError, IndexError):  # no home folder; a damaged entry
+        found += [rasters[source] for run, rasters in list(_unwritten) if run == locator.run]
         found += [
-            [[Raster(path) for path in paths] for paths in copy[source : source + 1]]
-            for copy in _read(_file_of(run))
+            [Raster(path, link.name, link.options) for link, path in zip(links, copy[source])]
+            for copy in _read(_file_of(locator.run))
         ]
-    return [rasters for one in found for rasters in one]
+    return [rasters for rasters in found if len(rasters) == len(links)]
 
 
 def _lasting_name(raster: Raster) -> str:

@@ -10,9 +10,11 @@ from ..errors import require_package
 from ..mapping.outputs import Role
 from ..raster.given import RasterLike, as_raster
 from ..raster.inputs import Inputs
+from ..raster.names import files_behind
 from ..raster.reference.given import Shapes
 from ..raster.reference.labels import Labels, open_labels
 from ..raster.scene import Arrange, Scene, open_scene
+from ..runtime.locks import FileHolder
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations, Staging
 from ..runtime.workers import Runtime, Workers
@@ -54,8 +56,8 @@ class Job:
         self, source: Shapes | RasterLike, scene: Scene, continuous: bool = False
     ) -> Labels:
         source = source if isinstance(source, Shapes) else as_raster(source)
-        labels = open_labels(source, scene, continuous)
-        self.staging.protect([source.path])
+        labels = open_labels(source, scene, continuous, self.progress)
+        self.staging.protect([source.path, *scene.file_paths])
         return labels
 
 
@@ -68,5 +70,6 @@ def running(
     if outputs.get("REPORT"):
         require_package("matplotlib", "REPORT")
     with ExitStack() as closing:
-        staging = closing.enter_context(Staging(outputs, rasters, others))
+        holder = runtime.feedback if isinstance(runtime.feedback, FileHolder) else None
+        staging = closing.enter_context(Staging(outputs, rasters, others, holder, files_behind))
         yield Job(staging, *closing.enter_context(runtime.start()), closing)

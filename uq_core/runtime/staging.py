@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import os
+import re
+import secrets
 import shutil
-import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Union
 
 from ..errors import PixelUQError, require
+from .locks import FileHolder, Patience, waiting_for_locks
 
 Destinations = Mapping[str, Union[str, "os.PathLike[str]", None]]
 
 _FOLDER_PREFIX, _FOLDER_SUFFIX = ".pixeluq-", ".partial"
 _ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
+# A virus scanner or a sync client lets go soon. Before the work, there is less to lose.
+_LOCK_SECONDS_BEFORE, _LOCK_SECONDS_AFTER = 3.0, 15.0
 #: Ends the name of a model that must not travel inside its raster.
 MODEL_SIDECAR = ".model.json"
 _GEOTIFF = (".tif", ".tiff")
@@ -35,10 +40,17 @@ class Staging:
         destinations: output name -> path. An empty path skips the output.
         rasters: the names of the outputs that are GeoTIFFs.
         others: the names of the other outputs that the job offers.
+        holder: is asked to let go of a target that cannot be replaced.
+        behind: gives all the files that are read along with those that are protected.
     """
 
     def __init__(
-        self, destinations: Destinations, rasters: Iterable[str], others: Iterable[str] = ()
+        self,
+        destinations: Destinations,
+        rasters: Iterable[str],
+        others: Iterable[str] = (),
+        holder: FileHolder | None = None,
+        behind: Callable[[Iterable[str]], Iterable[str]] = list,
     ) -> None:
         self.targets = {
             name: Path(os.path.abspath(path)) for name, path in destinations.items() if path
@@ -49,6 +61,9 @@ class Staging:
             for name, path in destinations.items()
             if path
         }
+        self._holder, self._behind = holder or FileHolder(), behind
+        self._protected: list[str] = []
+        self._read: set[str] = set()
         self._folders: dict[Path, Path] = {}
         self._drafts: dict[Path, Path] = {}
         self._outdated: set[Path] = set()
@@ -66,6 +81,10 @@ class Staging:
             require(
                 name in rasters or target.suffix.lower() not in _GEOTIFF,
                 f"{name} is not a raster: do not end “{target.name}” with {target.suffix}.",
+            )
+            require(
+                not re.match(r"[/\\]vsi\w+[/\\]|\w\w+://", os.fspath(destinations[name] or "")),
+                f"{name} must be a file on a disk.",
             )
             other = seen.setdefault(_identity(target), name)
             require(other == name, f"{other} and {name} both name “{target.name}”. Rename one.")
@@ -85,35 +104,55 @@ class Staging:
 
     def protect(self, paths: Iterable[str | os.PathLike[str]]) -> None:
         """Refuse to replace any of these files, which the job reads."""
-        read = {_identity(Path(path)) for path in paths if path}
+        self._protected += [os.fspath(path) for path in paths if path]
         for name, target in self.targets.items():
+            self._require_unread(name, target)
+
+    def _require_unread(self, name: str, target: Path) -> None:
+        # Inputs are followed only now, as most runs replace nothing.
+        if os.path.exists(target):
+            self._read.update(_identity(Path(path)) for path in self._behind(self._protected))
+            self._protected = []
             require(
-                _identity(target) not in read,
+                _identity(target) not in self._read,
                 f"{name} would overwrite “{target.name}”, which is an input. Choose another name.",
             )
 
     def draft(self, target: Path) -> Path:
         """Where to write what will become the target."""
         if target not in self._drafts:
+            self._require_unread("An output", target)
             with writing(target):
-                _require_replaceable(target)
+                self._require_replaceable(target)
                 if target.parent not in self._folders:
                     self._folders[target.parent] = _make_folder(target.parent)
             self._drafts[target] = self._folders[target.parent] / f"{len(self._drafts)}.partial"
         return self._drafts[target]
 
+    def _require_replaceable(self, target: Path) -> None:
+        _require_writable_file(target)
+        if target.exists():
+            # Fails on Windows while a program holds the file: better now than after the work.
+            with self._waiting(_LOCK_SECONDS_BEFORE) as patiently:
+                patiently(lambda: os.rename(target, target))
+
+    def _waiting(self, seconds: float) -> AbstractContextManager[Patience]:
+        return waiting_for_locks(self._holder, list(self.targets.values()), seconds)
+
     @contextmanager
     def named_draft(self, target: Path) -> Iterator[Path]:
         """A draft under the target's own name, for a writer that goes by it and adds files."""
+        folder = self.draft(target).with_suffix(".files")
         with writing(target):
-            folder = Path(tempfile.mkdtemp(dir=self.draft(target).parent))
+            folder.mkdir()
         yield folder / target.name
         if target.suffix.lower() == ".shp":
             for extra in map(target.with_suffix, _SHAPEFILE_EXTRAS):
                 self.draft(extra)
                 self._outdated.add(extra)
-        for file in folder.iterdir():
-            file.rename(self.draft(target.with_name(file.name)))
+        with writing(target), self._waiting(_LOCK_SECONDS_AFTER) as patiently:
+            for file in list(folder.iterdir()):
+                patiently(partial(os.replace, file, self.draft(target.with_name(file.name))))
 
     def write_text(self, target: Path, text: str, sidecar: str = "") -> None:
         self.write_bytes(target, text.encode(errors="replace"), sidecar)
@@ -133,12 +172,16 @@ class Staging:
                 ]
             elif target in self._outdated:
                 moves.append((draft, target))
-            if draft.is_file():
-                with writing(target), open(draft, "r+b") as file:
-                    os.fsync(file.fileno())
         written = {target for _, target in moves}
-        _move_all(moves)
-        return {name: self._spellings[name] for name in self.targets if self.targets[name] in written}
+        with self._waiting(_LOCK_SECONDS_AFTER) as patiently:
+            for draft, target in moves:
+                if draft.is_file():
+                    with writing(target):
+                        patiently(partial(_flush, draft))
+            _move_all(moves, patiently)
+        return {
+            name: self._spellings[name] for name in self.targets if self.targets[name] in written
+        }
 
 
 @contextmanager
@@ -147,10 +190,33 @@ def writing(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        way_out = (
+            "Close it in any program that has it open, or choose a folder that you may write in."
+            if isinstance(error, PermissionError)
+            else "Check that the disk has room, or choose another place."
+        )
         raise PixelUQError(
             f"“{target.name}” cannot be written in “{target.parent}”: {error.strerror or error}. "
-            "Choose another place, or close the file and make room there."
+            + way_out
         ) from None
+
+
+@contextmanager
+def scratch_beside(file: Path) -> Iterator[Path]:
+    """A folder for a job that changes a file in place. Refuses a file that it could not change."""
+    with writing(file):
+        _require_writable_file(file)
+        folder = _make_folder(file.parent)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _require_writable_file(target: Path) -> None:
+    if target.exists():
+        require(target.is_file(), f"“{target}” is a folder or a device, not a file.")
+        require(os.access(target, os.W_OK), f"“{target}” is read-only. Choose another name.")
 
 
 def _identity(path: Path) -> str:
@@ -161,47 +227,53 @@ def _identity(path: Path) -> str:
     return os.path.normcase(os.path.realpath(path))
 
 
-def _require_replaceable(target: Path) -> None:
-    require(not str(target).startswith("/vsi"), f"“{target.name}” must be a file on a disk.")
-    if target.exists():
-        require(target.is_file(), f"“{target}” is a folder or a device, not a file.")
-        require(os.access(target, os.W_OK), f"“{target}” is read-only. Choose another name.")
-        # Fails on Windows while a program holds the file: better now than after the work.
-        os.rename(target, target)
-
-
 def _make_folder(parent: Path) -> Path:
     parent.mkdir(parents=True, exist_ok=True)
     for left_by_crash in parent.glob(f"{_FOLDER_PREFIX}*{_FOLDER_SUFFIX}"):
         with suppress(OSError):
             if time.time() - left_by_crash.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
                 shutil.rmtree(left_by_crash)
-    return Path(tempfile.mkdtemp(_FOLDER_SUFFIX, _FOLDER_PREFIX, parent))
+    # Not by mkdtemp: on Windows its folders, and files moved out of them, are their owner's alone,
+    # and it tries for ever where it may not write.
+    folder = parent / f"{_FOLDER_PREFIX}{secrets.token_hex(4)}{_FOLDER_SUFFIX}"
+    folder.mkdir()
+    return folder
 
 
-def _move_all(moves: list[tuple[Path, Path]]) -> None:
+def _flush(draft: Path) -> None:
+    with open(draft, "r+b") as file:
+        os.fsync(file.fileno())
+
+
+def _move_all(moves: list[tuple[Path, Path]], patiently: Patience) -> None:
     """Each target becomes its draft, or goes if it has none. A failure restores them all."""
     undo: list[tuple[Path, Path]] = []
     try:
         for draft, target in moves:
             earlier = Path(f"{draft}.earlier")
             with writing(target):
-                if target.exists():
-                    try:
-                        # A second link keeps the earlier file in place until the new one lands.
-                        os.link(target, earlier)
-                    except OSError:
-                        os.replace(target, earlier)
+                patiently(partial(_keep, target, earlier))
                 undo.append((earlier, target))
-                if draft.exists():
-                    os.replace(draft, target)
-                else:
-                    target.unlink(missing_ok=True)
+                patiently(partial(_become, target, draft))
     except BaseException:
         for earlier, target in reversed(undo):
-            with suppress(OSError):
-                if earlier.exists():
-                    os.replace(earlier, target)
-                else:
-                    target.unlink()
+            if _identity(earlier) != _identity(target):
+                with suppress(OSError):
+                    patiently(partial(_become, target, earlier))
         raise
+
+
+def _keep(target: Path, earlier: Path) -> None:
+    if target.exists():
+        try:
+            # A second link keeps the earlier file in place until the new one lands.
+            os.link(target, earlier)
+        except OSError:
+            os.replace(target, earlier)
+
+
+def _become(target: Path, draft: Path) -> None:
+    if draft.exists():
+        os.replace(draft, target)
+    else:
+        target.unlink(missing_ok=True)

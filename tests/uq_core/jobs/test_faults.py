@@ -150,6 +150,7 @@ def test_a_failure_while_moving_in_restores_every_earlier_file(own_town):
         pytest.raises(PixelUQError, match="held by another program"),
     ):
         patch.setattr(os, "replace", failing)
+        patch.setattr("uq_core.runtime.staging._LOCK_SECONDS_AFTER", 0.1)
         rerun(own_town)
     assert files.contents(own_town.folder) == before
 
