@@ -1,4 +1,5 @@
 import re
+from html import escape
 
 import numpy as np
 import pytest
@@ -33,9 +34,11 @@ def test_rasters_are_tiled_compressed_described_and_share_their_nodata(town):
 
 
 def test_the_numbers_are_those_of_the_rasters(town):
-    confidence = files.read(town["DIAGNOSTICS"])[0]
+    confidence, _, _, novelty = files.read(town["DIAGNOSTICS"])
     assert town.outcome["VALID_PIXELS"] == 2879
-    assert town.outcome["CONFIDENT_SHARE"] == (confidence >= 0.9).sum() / 2879
+    assert (
+        town.outcome["CONFIDENT_SHARE"] == ((confidence >= 0.9) & (novelty <= 0.999)).sum() / 2879
+    )
     assert town.outcome["MEAN_KL"] == pytest.approx(np.nanmean(files.read(town["KL"])))
 
 
@@ -56,11 +59,13 @@ def test_the_bar_moves_through_every_stage_and_the_log_is_short(town, tmp_path):
         "Fitting",
         "Mapping…",
     ]
-    assert len(log.lines) == 6
+    assert len(log.lines) == 8
     for phrase in (
         "Pixels used: 2,879 of 2,880",
         "Fits converged: 100 of 100",
+        "Mapping with all 100 replicates",
         "Confident",
+        "agreement, not accuracy",
         "changed the category",
     ):
         assert phrase in log.text
@@ -167,7 +172,9 @@ def test_the_report_has_north_up(town, tmp_path):
 
 def test_the_report_says_what_was_left_out_as_fill(town, tmp_path):
     path = files.write(tmp_path / "a.tif", town.colours * (np.arange(60) >= 15))
-    uq_core.classify(path, {"REPORT": tmp_path / "r.html"}, uq_core.Settings(3, 4))
+    log = Log()
+    uq_core.classify(path, {"REPORT": tmp_path / "r.html"}, uq_core.Settings(3, 4), log.runtime)
     html = (tmp_path / "r.html").read_text("utf-8")
     assert "nodata leave out 25%" in html
-    assert "“a.tif”: treated as undeclared fill" in html
+    [note] = [warning for warning in log.warnings if "fill" in warning]
+    assert "“a.tif”" in note and escape(note) in html.partition("What was left out")[2]

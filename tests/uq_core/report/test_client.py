@@ -14,6 +14,7 @@ from support import files
 from support.scenes import QUICK
 
 import uq_core
+from uq_core.jobs.import_probabilities import import_probabilities
 from uq_core.mapping.sketch import Lattice, Sketch
 from uq_core.model.subject import Legend
 from uq_core.raster.grid import Grid
@@ -193,7 +194,7 @@ def test_a_scene_unlike_the_fitted_one_is_nowhere_confident(town, tmp_path):
 
 def test_a_single_imported_draw_claims_neither_agreement_nor_novelty(tmp_path):
     probabilities = np.random.default_rng(0).dirichlet([0.3] * 3, (20, 25)).T.astype(np.float32)
-    uq_core.import_probabilities(
+    import_probabilities(
         files.write(tmp_path / "p.tif", probabilities), {"REPORT": tmp_path / "r.html"}
     )
     sure = np.mean(probabilities.max(axis=0) >= 0.9)
