@@ -42,6 +42,7 @@ __all__ = [
     "choose_categories",
     "classify",
     "classify_arrays",
+    "import_probabilities",
     "inspect",
     "load_model",
     "name_classes",
@@ -64,6 +65,7 @@ if TYPE_CHECKING:
     from .jobs.choose_categories import choose_categories
     from .jobs.classify import classify
     from .jobs.classify_arrays import classify_arrays
+    from .jobs.import_probabilities import import_probabilities
     from .jobs.inspect import inspect
     from .jobs.load_model import load_model
     from .jobs.name_classes import name_classes

@@ -1,7 +1,7 @@
 """Writes vector files with OGR, and reads labels as the jobs do."""
 
 import numpy as np
-from osgeo import ogr
+from osgeo import gdal, ogr
 
 from support import Log, files
 from uq_core import Inputs, Shapes
@@ -17,7 +17,7 @@ _DRIVERS = {".gpkg": "GPKG", ".shp": "ESRI Shapefile", ".kml": "KML", ".xlsx": "
 
 def write_layers(path, layers, field="label", options=(), domain=None):
     """`layers` gives the Shapes for each layer's name."""
-    store = ogr.GetDriverByName(_DRIVERS[path.suffix]).CreateDataSource(str(path))
+    store = gdal.GetDriverByName(_DRIVERS[path.suffix]).Create(str(path), 0, 0, 0, gdal.GDT_Unknown)
     if domain:
         store.AddFieldDomain(ogr.CreateCodedFieldDomain("d", "", ogr.OFTInteger, 0, domain))
     for name, shapes in layers.items():

@@ -174,7 +174,7 @@ class Arguments:
             if is_whole_file and (
                 len(layer.dataProvider().subLayers()) > 1 or not layer.isSpatial()
             ):
-                return uq_core.read_shapes(path, field)
+                return uq_core.read_shapes(layer.source(), field)
             layer.loadDefaultStyle()
         return layers.to_shapes(source, field, path, layer)
 

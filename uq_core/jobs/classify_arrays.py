@@ -13,6 +13,7 @@ from ..errors import require
 from ..fitting.mixtures import fit_model, stages
 from ..mapping.outputs import CLASSIFICATION, SOURCE_EFFECT, names, outputs_of
 from ..mapping.runner import run_windows
+from ..mapping.shortcut import with_shortcut
 from ..mapping.source import ModelSource
 from ..mapping.tally import tally_of
 from ..parameters.mixtures import Settings
@@ -47,6 +48,9 @@ def classify_arrays(
     with runtime.start() as (workers, progress):
         reading, fitting, mapping = stages(progress, scene, settings)
         model = fit_model(scene, scene.sources, settings, workers, reading, fitting)
+        probing, mapping = mapping.split(1, 20)
+        source = ModelSource(scene, model.predictor)
+        model = with_shortcut(model, source, settings.exact, workers, probing)
         wanted = [output for output in outputs_of(model).values() if output.name in outputs]
         tally = tally_of(model)
         needed = [*tally.measures, *(name for output in wanted for name in output.measures)]

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...arrays import Array
 from ..windows import Window
+from .base import Found, Labels
 from .classes import Matching
-from .labels import Found, Labels
 
 
 def joined_labels(layers: Sequence[Labels]) -> Labels:

@@ -1,13 +1,10 @@
-"""What is known on the ground, from features or from a raster, window by window."""
+"""Opens labels of either kind, and reads those of a raster."""
 
 from __future__ import annotations
 
 import os
-from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from osgeo import gdal
@@ -22,151 +19,13 @@ from ..placement import Placement
 from ..scene import Scene, read_source
 from ..sources import Part, stacks_of
 from ..windows import Window
-from . import attributes
-from .classes import Classes, field_classes
+from .base import Found, Labels
+from .classes import Classes
 from .declared import declared_classes
+from .features import FeatureLabels
 from .given import Shapes
-from .sample_fields import DESIGN, STRATUM
-from .shapes import PlacedShapes, single_parts
 
-_MOST_LISTED = 10
-
-
-class Found(NamedTuple):
-    """The labelled pixels of a window: their (n,) numbers in it, row by row; labels; and owners."""
-
-    places: Array
-    values: Array
-    owners: Array
-
-
-class Labels(ABC):
-    """Class codes or, if `continuous`, measured values.
-
-    A pixel's *owner* is the number, from 1, of the shape that labels it. A raster has none: 0.
-    """
-
-    name: str
-    subject: str
-    continuous: bool
-    classes: Classes
-    last_owner = 0
-    #: Whether they are points that may have been drawn at random, with equal chances.
-    may_be_sample = False
-
-    @abstractmethod
-    def read(self, window: Window) -> Found: ...
-
-    @abstractmethod
-    def codes(self) -> list[int]:
-        """The classes that it holds."""
-
-    @property
-    def layers(self) -> Sequence[Labels]:
-        return [self]
-
-    def layer_of(self, owners: Array) -> Array:
-        """Places in `layers`."""
-        return np.zeros(len(owners), int)
-
-    def described(self, _vector: str, raster: str) -> list[tuple[str, str]]:
-        """(parameter, value), given the names of the parameters for either kind of label."""
-        return [(raster, self.name)]
-
-    def left_out(self, used_owners: Array) -> Iterator[str]:
-        """What gave no example, in sentences, once all windows are read."""
-        yield from ()
-
-    def require_unambiguous(self, counts: dict[int, int]) -> None:
-        """Vet the pixel counts of the codes that were found."""
-        return
-
-
-class FeatureLabels(Labels):
-    def __init__(self, shapes: Shapes, scene: Scene, continuous: bool) -> None:
-        self.name, self.continuous = shapes.label, continuous
-        self.subject, self.classes = shapes.field or self.name, Classes()
-        require(shapes.geometries, f"“{self.name}” has no features.")
-        require(
-            any(shapes.geometries),
-            f"“{self.name}” is a table with no geometry. If it holds coordinates, call their "
-            "columns x and y (in the image's CRS) or lon and lat.",
-        )
-        require(
-            len(shapes.values) == len(shapes.geometries),
-            f"Choose the FIELD of “{self.name}” that holds its labels.",
-        )
-        self._slips: Counter[str] = Counter()
-        if continuous:
-            self._values = attributes.numbers(shapes.values, self.subject)
-        else:
-            self._values, self.classes, self._slips = field_classes(shapes)
-        require(
-            np.isfinite(self._values).any(),
-            f"“{self.subject}” is empty in every feature of “{self.name}”. Label some, or choose "
-            "another FIELD.",
-        )
-        # Parts apart, so that a layer dissolved by class still has polygons to hold out.
-        parts, self._features = single_parts(shapes)
-        self._placed = PlacedShapes(parts, scene.grid)
-        self.last_owner = len(self._features)
-        # Review points are picked for their doubt, or by strata.
-        self.may_be_sample = self._placed.are_points and not any(
-            map(shapes.column, (DESIGN, STRATUM))
-        )
-        self._placed.shrink_specks()
-        self._part_values = np.append(np.nan, self._values[self._features])
-        self._contested = 0
-
-    def read(self, window: Window) -> Found:
-        near = self._placed.near(window)
-        near = near[np.isfinite(self._part_values[near + 1])]
-        box = self._placed.around(near).within(window)
-        if not box.area:
-            return Found(np.empty(0, int), np.empty(0), np.empty(0, int))
-        near = near[np.argsort(self._part_values[near + 1], kind="stable")]
-        highest = self._placed.burn(box, zip(near, near + 1)).ravel()
-        inside = np.flatnonzero(highest > 0)
-        owners = highest[inside].astype(int)
-        values = self._agreed(box, near, inside, self._part_values[owners])
-        rows, columns = np.divmod(inside, box.width)
-        places = (rows + box.row - window.row) * window.width + columns + box.column - window.column
-        known = np.isfinite(values)
-        return Found(places[known], values[known], owners[known])
-
-    def _agreed(self, box: Window, near: Array, inside: Array, highest: Array) -> Array:
-        """Where shapes overlap, measurements are averaged, and classes that differ give NaN."""
-
-        def burnt(shapes: Array, values: Array, add: bool = False) -> Array:
-            return self._placed.burn(box, zip(shapes, values), add).ravel()[inside]
-
-        values = self._part_values[near + 1]
-        if not np.ptp(values) or self._placed.lie_apart(near):
-            return highest
-        if self.continuous:
-            return burnt(near, values, add=True) / burnt(near, np.ones(len(near)), add=True)
-        contested = highest > burnt(near[::-1], values[::-1])
-        self._contested += int(np.count_nonzero(contested))
-        return np.where(contested, np.nan, highest)
-
-    def codes(self) -> list[int]:
-        return np.unique(self._values[np.isfinite(self._values)]).astype(int).tolist()
-
-    def left_out(self, used_owners: Array) -> Iterator[str]:
-        labelled, slips = int(np.isfinite(self._values).sum()), sum(self._slips.values())
-        used = len(np.unique(self._features[used_owners - 1]))
-        listed = ", ".join(f"“{text}”" for text, _ in self._slips.most_common(_MOST_LISTED))
-        causes = {
-            f"features with no value in “{self.subject}”": len(self._values) - labelled - slips,
-            f"features labelled {listed}, which looks like a slip": slips,
-            "features with no geometry, off the image, on nodata or under others": labelled - used,
-            "pixels where features of different classes overlap": self._contested,
-        }
-        if found := [f"{cause} ({count:,})" for cause, count in causes.items() if count]:
-            yield f"Left out of “{self.name}”: {'; '.join(found)}."
-
-    def described(self, vector: str, _raster: str) -> list[tuple[str, str]]:
-        return [(vector, self.name), ("FIELD", self.subject)]
+__all__ = ["FeatureLabels", "Labels", "RasterLabels", "open_labels"]
 
 
 class RasterLabels(Labels):

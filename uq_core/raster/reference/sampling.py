@@ -11,7 +11,7 @@ from ...runtime.progress import Progress
 from ..sampling import lottery
 from ..scene import Scene
 from ..windows import TILE, Block, Window
-from .labels import Labels
+from .base import Labels
 
 
 def labelled_pixels(

@@ -59,9 +59,14 @@ def test_a_domain_names_the_codes(town, tmp_path):
 
 
 def test_a_shapefile_that_lost_its_code_page_is_refused(town, tmp_path):
-    training = {"v": town.training(("вода", "поле", "лес"))}
-    path = write_layers(tmp_path / "v.shp", training, options=["ENCODING=CP1251"])
-    assert labelled(town.photo, read_shapes(path, "label")).legend.names == ("вода", "лес", "поле")
+    names = ("вода", "поле", "лес")
+    path = write_layers(tmp_path / "v.shp", {"v": town.training(names)}, options=["ENCODING=UTF-8"])
+    table = (tmp_path / "v.dbf").read_bytes()
+    for name in names:
+        table = table.replace(name.encode(), name.encode("cp1251").ljust(len(name.encode())))
+    (tmp_path / "v.dbf").write_bytes(table)
+    (tmp_path / "v.cpg").write_text("1251")
+    assert labelled(town.photo, read_shapes(path, "label")).legend.names == tuple(sorted(names))
     (tmp_path / "v.cpg").unlink()
     with pytest.raises(PixelUQError, match="cannot be told apart.*encoding"):
         labelled(town.photo, read_shapes(path, "label"))
