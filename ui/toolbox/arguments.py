@@ -9,15 +9,10 @@ from typing import Any, TypeVar, Union, cast
 
 from qgis.core import (
     NULL,
-    QgsFields,
-    QgsMapLayer,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingOutputLayerDefinition,
-    QgsProcessingParameterFeatureSource,
-    QgsProcessingParameters,
     QgsProperty,
-    QgsProviderRegistry,
     QgsRasterLayer,
 )
 
@@ -28,8 +23,8 @@ from ...uq_core.parameters.lists import amounts, whole_numbers
 from ...uq_core.raster.given import Raster
 from ...uq_core.raster.inputs import Inputs
 from ...uq_core.raster.reference.given import Shapes
-from ...uq_core.raster.reference.sample_fields import CATEGORY, POINT, REFERENCE
 from .. import layers
+from .vectors import GivenVector, is_named_file
 
 Options = TypeVar("Options")
 Value = TypeVar("Value")
@@ -123,7 +118,7 @@ class Arguments:
         if layer is None:
             return Raster(str(self.raw(name)))
         raster = layers.to_raster(layer)
-        if self._is_named_file(self.raw(name), layer) and os.path.isfile(layer.styleURI()):
+        if is_named_file(self.raw(name), layer, self.context) and os.path.isfile(layer.styleURI()):
             styled = QgsRasterLayer(layer.source(), layer.name(), layer.providerType())
             raster = replace(raster, legend=layers.raster_legend(styled))
         return raster
@@ -155,33 +150,9 @@ class Arguments:
         ]
 
     def _shapes(self, name: str, value: Any, field: str, may_be_review: bool = False) -> Shapes:
-        one = QgsProcessingParameterFeatureSource(name), {name: value}, self.context
-        source = QgsProcessingParameters.parameterAsSource(*one)
-        require(source is not None, f"{name} cannot be opened as a vector layer.")
-        if may_be_review:
-            field = _label_field(source.fields(), field)
-            require(field, f"Choose the FIELD that holds the labels of {name}.")
-        layer = QgsProcessingParameters.parameterAsVectorLayer(*one)
-        if layer is None:
-            return layers.to_shapes(source, field)
-        parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-        is_ogr = layer.providerType() == "ogr"
-        if path := parts.get("path", ""):
-            self.vector_sources.append(layer.source() if is_ogr else path)
-        if self._is_named_file(value, layer):
-            # QGIS would take a container's first layer, and a table's first row for its header.
-            is_whole_file = is_ogr and "|" not in layer.source()
-            if is_whole_file and (
-                len(layer.dataProvider().subLayers()) > 1 or not layer.isSpatial()
-            ):
-                return uq_core.read_shapes(layer.source(), field)
-            layer.loadDefaultStyle()
-        return layers.to_shapes(source, field, path, layer)
-
-    def _is_named_file(self, value: Any, layer: QgsMapLayer) -> bool:
-        """Whether Processing opened it just now, without its saved style."""
-        is_ours = self.context.temporaryLayerStore().mapLayer(layer.id()) is not None
-        return is_ours and isinstance(value, str) and value != layer.id()
+        given = GivenVector(name, value, self.context)
+        self.vector_sources += given.files
+        return given.shapes(given.label_field(field) if may_be_review else field)
 
     def labels(self, vector: str, raster: str, required: bool = False) -> Shapes | Raster | None:
         chosen = [name for name in (vector, raster) if self.has(name)]
@@ -258,16 +229,6 @@ class Arguments:
             except PixelUQError as error:
                 return f"{name}: {error}"
         return ""
-
-
-def _label_field(fields: QgsFields, chosen: str) -> str:
-    """In review points, a field called `name` or `category` is the map's own answer."""
-
-    def has(name: str) -> bool:
-        return bool(fields.lookupField(name) >= 0)
-
-    is_review = has(POINT) and has(CATEGORY)
-    return REFERENCE if has(REFERENCE) and (is_review or not has(chosen)) else chosen
 
 
 def _is_blank(value: Any) -> bool:

@@ -107,3 +107,10 @@ def test_a_target_keeps_its_zeros_and_obeys_detect_fill(detect, count, town, tmp
     target = files.write(tmp_path / "t.tif", height)
     known = labelled(Inputs(town.photo, detect_fill=detect), target, continuous=True)
     assert (len(known.targets), np.count_nonzero(known.targets == 0)) == (count, 47 * 20)
+
+
+def test_a_target_is_told_what_was_taken_for_fill(town, tmp_path):
+    height, log = np.nan_to_num(town.heights), Log()
+    height[:5] = -9999
+    labelled(town.photo, files.write(tmp_path / "t.tif", height), continuous=True, log=log)
+    assert any("t.tif" in warning and "-9999" in warning for warning in log.warnings)

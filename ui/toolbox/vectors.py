@@ -1,0 +1,68 @@
+"""One vector layer that an algorithm was given: a layer, a selection, or a file's name."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.core import (
+    QgsMapLayer,
+    QgsProcessingContext,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameters,
+    QgsProviderRegistry,
+)
+
+from ... import uq_core
+from ...uq_core.errors import require
+from ...uq_core.raster.reference.given import Shapes
+from ...uq_core.raster.reference.sample_fields import CATEGORY, POINT, REFERENCE
+from .. import layers
+
+
+class GivenVector:
+    def __init__(self, parameter: str, value: Any, context: QgsProcessingContext) -> None:
+        one = QgsProcessingParameterFeatureSource(parameter), {parameter: value}, context
+        self._parameter, self._source = parameter, QgsProcessingParameters.parameterAsSource(*one)
+        require(self._source is not None, f"{parameter} cannot be opened as a vector layer.")
+        self._layer = layer = QgsProcessingParameters.parameterAsVectorLayer(*one)
+        self._is_named_file = layer is not None and is_named_file(value, layer, context)
+        self._path = ""
+        if layer is not None:
+            parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+            self._path = parts.get("path", "")
+
+    @property
+    def files(self) -> list[str]:
+        """What no output may replace: its file, with the layer's name if it has several."""
+        if not self._path:
+            return []
+        return [self._layer.source() if self._layer.providerType() == "ogr" else self._path]
+
+    def label_field(self, chosen: str) -> str:
+        """In review points, a field called `name` or `category` is the map's own answer."""
+
+        def has(name: str) -> bool:
+            return bool(self._source.fields().lookupField(name) >= 0)
+
+        is_review = has(POINT) and has(CATEGORY)
+        field = REFERENCE if has(REFERENCE) and (is_review or not has(chosen)) else chosen
+        require(field, f"Choose the FIELD that holds the labels of {self._parameter}.")
+        return field
+
+    def shapes(self, field: str) -> Shapes:
+        layer = self._layer
+        if self._is_named_file:
+            # QGIS would take a container's first layer, and a table's first row for its header.
+            is_whole_file = layer.providerType() == "ogr" and "|" not in layer.source()
+            if is_whole_file and (
+                len(layer.dataProvider().subLayers()) > 1 or not layer.isSpatial()
+            ):
+                return uq_core.read_shapes(layer.source(), field)
+            layer.loadDefaultStyle()
+        return layers.to_shapes(self._source, field, self._path, layer)
+
+
+def is_named_file(value: Any, layer: QgsMapLayer, context: QgsProcessingContext) -> bool:
+    """Whether Processing opened it just now, without its saved style."""
+    is_temporary = context.temporaryLayerStore().mapLayer(layer.id()) is not None
+    return is_temporary and isinstance(value, str) and value != layer.id()
