@@ -155,7 +155,7 @@ class Placement:
         warped = self._target.crop(window).canvas(len(values))
         # The default approximations depend on the window, and the inspector reads small ones.
         options = ["INIT_DEST=NO_DATA", "UNIFIED_SRC_NODATA=YES", "XSCALE=1", "YSCALE=1"]
-        options += [f"SOURCE_EXTRA={needed.width}"] if self._may_wrap else []
+        options += [f"SOURCE_EXTRA={needed.width}"] if needed.width > self._native.width else []
         attempt(
             f"“{self._label}” cannot be brought to the image's grid.",
             lambda: gdal.Warp(

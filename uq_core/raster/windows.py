@@ -103,7 +103,7 @@ class Block:
                 gaps += [0] * len(source)
                 continue
             present &= wanted
-            gaps += [count - np.count_nonzero(band) for band in present]
+            gaps += [count - int(np.count_nonzero(band)) for band in present]
             in_all = present.all(axis=0)
             missing.append(count - int(np.count_nonzero(in_all)))
             valid = valid & in_all

@@ -12,7 +12,7 @@ FEWEST_PIXELS = 16
 
 _SAMPLE = 20_000
 _FEWEST_STEPS = 4
-_COLLAR_SHARE = 0.24
+_COLLAR_SHARE, _LONGEST_SHADOW = 0.24, 240
 _SHARP_EDGE = 0.4
 
 
@@ -20,7 +20,7 @@ class Patch:
     def __init__(self, bands: Array, value: float) -> None:
         """`bands` are (bands, height, width), NaN where there is nothing."""
         self.bands, self.value = bands, value
-        self.valid = np.isfinite(bands).all(axis=0)
+        self.valid = np.asarray(np.isfinite(bands).all(axis=0))
         self.flat = (bands == value).all(axis=0)
         self.data = self.valid & ~self.flat
         self.count = int(np.count_nonzero(self.flat))
@@ -38,8 +38,8 @@ class Patch:
     @lazy
     def inside(self) -> float:
         """The flat pixels that have data on all four sides, as a share of them and the data."""
-        between = np.count_nonzero(self.flat & enclosed(self.data))
-        return float(between / max(1, between + np.count_nonzero(self.data)))
+        between = int(np.count_nonzero(self.flat & enclosed(self.data)))
+        return between / max(1, between + int(np.count_nonzero(self.data)))
 
     @lazy
     def is_sharp(self) -> bool:
@@ -53,13 +53,14 @@ class Patch:
     def lines_the_border(self) -> bool:
         """Whether it takes a whole side, or more of the border than a roof in a corner would."""
         sides = borders(self.flat, self.valid)
-        least = _COLLAR_SHARE
+        border = np.concatenate(sides)
+        least = _COLLAR_SHARE * len(border)
         if self.value == 0:  # the usual fill, and a rare colour
-            least /= 2
+            least = min(least / 2, _LONGEST_SHADOW)
         if self._cuts_a_corner():
             least /= 2
         is_a_side = any(len(side) >= FEWEST_PIXELS and side.all() for side in sides)
-        return bool(self.count and (is_a_side or np.concatenate(sides).mean() >= least))
+        return bool(self.count and (is_a_side or border.sum() >= least))
 
     def crosses(self) -> bool:
         """Whether it runs from one side to the other, as a scanner's stripe does."""

@@ -170,6 +170,12 @@ def test_fill_that_the_miniature_misses_is_still_left_out_and_told(tmp_path):
     assert "0 in every band; the value 65535" in log.warnings[0]
 
 
+def test_a_small_black_wedge_of_a_large_photo_is_a_collar(tmp_path):
+    photo = np.tile(PHOTO, (1, 25, 20))
+    wedge = np.add(*np.indices(photo.shape[1:])) < 200
+    np.testing.assert_array_equal(left_out(as_image(photo * ~wedge, tmp_path)), wedge)
+
+
 def test_fill_that_resampling_has_blended_is_still_found(tmp_path):
     filled = files.write(tmp_path / "f.tif", put(-9999, WEDGE, HEIGHT))
     inputs = as_added(HEIGHT, tmp_path)
