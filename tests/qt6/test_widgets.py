@@ -120,7 +120,7 @@ def test_each_key_of_the_label_tab(panel):
     tab.went_back.connect(lambda: heard.append("back"))
     panel.tabs.setCurrentWidget(tab)
     classes = {f"class {number}": "#336699" for number in range(1, 13)}
-    step = module("ui.dock.labelling.tab").Step(1, 9, "?", "", classes, "", "Assess", True, "")
+    step = module("ui.dock.labelling.tab").Step(1, 9, "?", "", classes, "", "Assess", "")
     tab.show_step(step)
     tab.take_keys()
     keys = Key.Key_2, Key.Key_0, Key.Key_B, Key.Key_C, Key.Key_Space, Key.Key_Left, Key.Key_Delete

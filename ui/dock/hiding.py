@@ -1,6 +1,6 @@
-"""Layers that the dock unticks for a while.
+"""Layers and classes that the dock hides for a while.
 
-The mark is on the layer's node, so that a project saved meanwhile can still be put right.
+What to restore is noted in the project, so that one saved meanwhile can still be put right.
 """
 
 from __future__ import annotations
@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from qgis.core import QgsProject
+
+from .styling import show_every_class
 
 _HIDDEN = "pixeluq/hidden"
 
@@ -22,6 +24,8 @@ def hide(layer_ids: Collection[str]) -> None:
 
 
 def restore() -> None:
+    for layer in QgsProject.instance().mapLayers().values():
+        show_every_class(layer)
     for node in QgsProject.instance().layerTreeRoot().findLayers():
         if node.customProperty(_HIDDEN):
             node.removeCustomProperty(_HIDDEN)

@@ -4,33 +4,41 @@ from __future__ import annotations
 
 from typing import Any
 
-from qgis.core import QgsPalettedRasterRenderer, QgsRasterLayer
+from qgis.core import QgsMapLayer, QgsPalettedRasterRenderer, QgsRasterLayer
 from qgis.PyQt.QtGui import QColor
 
 from ...uq_core.model.subject import Legend
 from ..layers import palette_entries
 
 _OPAQUE = 255
+#: On a layer while it shows one class alone: the opacity that each code had before.
+_OPACITIES = "pixeluq/opacities"
 
 
 def restyle(layer: QgsRasterLayer, legend: Legend, alone: int = -1) -> None:
     """`alone` is the index of the only class to show. Values outside the legend keep theirs."""
     entries = palette_entries(layer)
+    opacities = {code: entry.color.alpha() for code, entry in entries.items()}
+    if alone >= 0 and not layer.customProperty(_OPACITIES):
+        before = {str(code): opacities.get(code, _OPAQUE) for code in legend.codes}
+        layer.setCustomProperty(_OPACITIES, before)
     for code, name, colour in zip(legend.codes, legend.names, legend.colours):
         shown = QColor(colour)
+        shown.setAlpha(opacities.get(code, _OPAQUE))
         if alone >= 0:
             shown.setAlpha(_OPAQUE if name == legend.names[alone] else 0)
-        elif code in entries:
-            shown.setAlpha(entries[code].color.alpha())
         entries[code] = QgsPalettedRasterRenderer.Class(code, shown, name)
     _set_classes(layer, list(entries.values()))
 
 
-def show_every_class(layer: QgsRasterLayer | None) -> None:
-    if entries := list(palette_entries(layer).values()):
-        for entry in entries:
-            entry.color = QColor(entry.color.name())
-        _set_classes(layer, entries)
+def show_every_class(layer: QgsMapLayer) -> None:
+    if opacities := layer.customProperty(_OPACITIES):
+        layer.removeCustomProperty(_OPACITIES)
+        entries = palette_entries(layer)
+        for code, entry in entries.items():
+            entry.color.setAlpha(int(opacities.get(str(code), entry.color.alpha())))
+        if entries:
+            _set_classes(layer, list(entries.values()))
 
 
 def _set_classes(layer: QgsRasterLayer, classes: list[Any]) -> None:

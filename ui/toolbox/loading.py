@@ -53,9 +53,7 @@ class _Arrival:
     loaded: dict[int, str] = field(default_factory=dict)
 
     def receive(self, layer: QgsRasterLayer, order: int, context: QgsProcessingContext) -> None:
-        if self.title:
-            self.recipe.store(layer)
-        origin = self._origin(context)
+        origin = None if self.title else self.recipe.origin(context)
         is_picture = self.recipe.algorithm == "overlay"
         if is_picture:
             give_legend(layer, origin)
@@ -72,12 +70,6 @@ class _Arrival:
         groups.show_alone(group, first)
         if qgis.utils.iface is not None:
             qgis.utils.iface.setActiveLayer(layer.project().mapLayer(first))
-
-    def _origin(self, context: QgsProcessingContext) -> QgsRasterLayer | None:
-        source = self.recipe.inputs.get("RESULT") or self.recipe.inputs.get("CATEGORY")
-        if self.title or not source:
-            return None
-        return QgsProcessingUtils.mapLayerFromString(source, context)
 
     def _group(
         self, root: QgsLayerTree, landed_in: QgsLayerTreeGroup, origin: QgsRasterLayer | None
@@ -99,6 +91,7 @@ class _Styler(QgsProcessingLayerPostProcessorInterface):
 
     def postProcessLayer(self, layer: QgsMapLayer, context: Any, _feedback: Any) -> None:
         apply_style(layer, self._qml)
+        self._arrival.recipe.store(layer)
         if isinstance(layer, QgsRasterLayer):
             self._arrival.receive(layer, self._order, context)
 

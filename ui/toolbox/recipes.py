@@ -7,8 +7,11 @@ from typing import Any
 
 from qgis.core import (
     QgsMapLayer,
+    QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
+    QgsProcessingUtils,
     QgsProperty,
+    QgsRasterLayer,
     QgsRectangle,
     QgsReferencedRectangle,
 )
@@ -47,6 +50,12 @@ class Recipe:
         return cls(
             stored.get("algorithm") or "", stored.get("inputs") or {}, stored.get("files") or {}
         )
+
+    def origin(self, context: QgsProcessingContext, may_open: bool = True) -> QgsRasterLayer | None:
+        """The map that a derived layer was made from."""
+        source = self.inputs.get("RESULT") or self.inputs.get("CATEGORY")
+        layer = QgsProcessingUtils.mapLayerFromString(source, context, may_open) if source else None
+        return layer if isinstance(layer, QgsRasterLayer) else None
 
     def store(self, layer: QgsMapLayer) -> None:
         layer.setCustomProperty(_PROPERTY, vars(self))

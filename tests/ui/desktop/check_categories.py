@@ -58,6 +58,9 @@ def test_typed_names_and_a_picked_colour_make_a_merged_run(opened, desktop):
 
 def test_only_shows_one_category_until_the_tab_is_left(opened, desktop):
     tab, layer, _ = opened
+    classes = layer.renderer().classes()
+    classes[2].color.setAlpha(90)
+    layer.setRenderer(type(layer.renderer())(layer.dataProvider(), 1, classes))
     layer.renderer().setOpacity(0.7)
     desktop.zoom_to(layer)
     desktop.click(tab.cards[1].only)
@@ -65,7 +68,7 @@ def test_only_shows_one_category_until_the_tab_is_left(opened, desktop):
     desktop.click_pixel(layer, 3, 20)
     assert tab.cards[0].name.hasFocus()
     desktop.open_tab("Pixel")
-    assert [entry.color.alpha() for entry in layer.renderer().classes()] == [255] * 3
+    assert [entry.color.alpha() for entry in layer.renderer().classes()] == [255, 255, 90]
     assert layer.renderer().opacity() == 0.7
 
 

@@ -4,8 +4,10 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from qgis.core import QgsCoordinateReferenceSystem, QgsProject
+from qgis.core import QgsCoordinateReferenceSystem, QgsPalettedRasterRenderer, QgsProject
+from qgis.PyQt.QtGui import QColor
 from qgis.utils import iface
+from support import files
 from support.scenes import CLASSES
 from support.toolbox import TEMPORARY, add_raster, legend_of, run_and_load, scratch_layer
 
@@ -156,3 +158,18 @@ def test_uncertain_places_name_an_unsupervised_run(desktop, own_town):
     desktop.click(tab.finish)
     desktop.wait_for(QgsProject.instance().layerTreeRoot().findGroups)
     assert {label for _, label, _ in legend_of(iface.activeLayer())} == {"lake", "land"}
+
+
+def test_another_tools_map_is_hidden_and_lends_its_classes(desktop, own_town):
+    path = files.write(own_town.folder / "other.tif", own_town.classes.astype("u1") + 1)
+    add_raster(own_town.photo, "photo")
+    other = add_raster(path, "other")
+    classes = [
+        QgsPalettedRasterRenderer.Class(code, QColor("red"), f"c{code}") for code in (1, 2, 3)
+    ]
+    other.setRenderer(QgsPalettedRasterRenderer(other.dataProvider(), 1, classes))
+    run_and_load("reviewpoints", RESULT=other, STRATEGY=2, COUNT=18, OUTPUT=TEMPORARY)
+    inspector = desktop.open_tab("Label")
+    assert [layer.name() for layer in iface.mapCanvas().layers()] == ["photo"]
+    desktop.xdotool("key", "3")
+    assert on_disk(inspector.labelling.points.layer)[:2] == ["c3", None]

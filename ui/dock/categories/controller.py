@@ -24,7 +24,7 @@ from .. import hiding
 from ..current import CurrentRun
 from ..places import Places, look_at
 from ..runs import Run
-from ..styling import restyle, show_every_class
+from ..styling import restyle
 from ..tasks import Tasks, like_run
 from ..tool import Mark
 from ..watch import Watch
@@ -186,7 +186,6 @@ class CategoriesController:
 
     def _show_all(self) -> None:
         if self._alone_on:
-            show_every_class(self._current.project.mapLayer(self._alone_on))
             self._alone_on, self._alone = "", -1
             hiding.restore()
 

@@ -3,51 +3,87 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from qgis.PyQt.QtCore import QUrl
+from qgis.PyQt.QtGui import QDesktopServices
+
 from ....uq_core.raster.reference.sample_fields import REFERENCE
+from ...toolbox import groups
+from ...toolbox.recipes import Recipe
+from ..current import CurrentRun
 from ..runs import Run
-from ..tasks import TEMPORARY, like_run, new_layer
+from ..tasks import TEMPORARY, Results, Tasks, like_run, new_layer
+from .findings import findings
+from .maps import LabelledMap
 from .points import Points
+from .tab import LabelTab
+
+_TRAINING = "supervisedclassify"
 
 
-@dataclass(frozen=True)
-class Finish:
-    """Attributes:
-    title: of the button.
-    doing: of the task.
-    parameters: from the run and the id of the points' layer.
-    """
+class Finisher:
+    def __init__(
+        self,
+        tab: LabelTab,
+        current: CurrentRun,
+        tasks: Tasks,
+        open_dialog: Callable[[str, dict[str, Any]], None],
+    ) -> None:
+        self._tab, self._current, self._tasks, self._open_dialog = tab, current, tasks, open_dialog
+        self._report = ""
+        tab.report.clicked.connect(self._open_report)
 
-    title: str
-    doing: str
-    algorithm: str
-    parameters: Callable[[Run, str], dict[str, Any]]
+    def offer(self, points: Points, mapped: LabelledMap | None) -> tuple[str, Callable[[], None]]:
+        """The button's title, and what it does."""
+        if points.is_random:
+            return "Assess the Map", partial(self._assess, points.layer_id, mapped)
+        run = mapped.run if mapped else None
+        if run is None or run.result.model.is_supervised:
+            return "Train Again with These", partial(self._train, points.layer_id, run)
+        return "Name the Categories from These", partial(self._name, points.layer_id, run)
 
+    def _assess(self, points_id: str, mapped: LabelledMap | None) -> None:
+        sample = {"SAMPLE": points_id, "FIELD": REFERENCE}
+        if mapped is None:
+            self._open_dialog("assess", sample)
+            return
+        outputs = {"TABLE": new_layer(), "MATRIX": new_layer(), "REPORT": TEMPORARY}
+        parameters = {"MAP": mapped.layer.id(), **sample, **outputs}
+        self._tasks.run("Assessing", "assess", parameters, partial(self._show, mapped.layer.id()))
 
-def _assessing(run: Run, points: str) -> dict[str, Any]:
-    outputs = {"TABLE": new_layer(), "MATRIX": new_layer(), "REPORT": TEMPORARY}
-    return {"MAP": run.layer.id(), "SAMPLE": points, "FIELD": REFERENCE, **outputs}
+    def _train(self, points_id: str, run: Run | None) -> None:
+        """Where the project does not know how the map was made, the user must say."""
+        if run is None or run.recipe.algorithm != _TRAINING:
+            self._open_dialog(_TRAINING, {"MORE_TRAINING": [points_id]})
+            return
+        earlier = run.recipe.inputs.get("MORE_TRAINING") or []
+        more = [*(earlier if isinstance(earlier, list) else [earlier]), points_id]
+        inputs = {**run.recipe.inputs, "MORE_TRAINING": list(dict.fromkeys(more))}
+        self._tasks.run(
+            "Training", _TRAINING, inputs | like_run(run), self._current.succeeding(run)
+        )
 
+    def _name(self, points_id: str, run: Run) -> None:
+        inputs = {"RESULT": run.layer.id(), "REFERENCE": points_id, "FIELD": REFERENCE}
+        self._tasks.run(
+            "Naming", "nameclasses", inputs | like_run(run), self._current.succeeding(run)
+        )
 
-def _training(run: Run, points: str) -> dict[str, Any]:
-    inputs = run.recipe.inputs if run.recipe.algorithm == TRAIN.algorithm else {}
-    more = inputs.get("MORE_TRAINING", [])
-    more = more if isinstance(more, list) else [more]
-    return {**inputs, "MORE_TRAINING": list(dict.fromkeys([*more, points])), **like_run(run)}
+    def _show(self, map_id: str, results: Results) -> None:
+        """The tables and the report join the run, to be kept with it."""
+        project = self._current.project
+        root, table = project.layerTreeRoot(), project.mapLayer(results["TABLE"])
+        rows = [dict(zip(table.fields().names(), one.attributes())) for one in table.getFeatures()]
+        self._report = results["REPORT"]
+        self._tab.show_findings(findings(results["OVERALL_ACCURACY"], rows), has_report=True)
+        if (group := groups.group_of(root, map_id)) is not None:
+            for name in ("TABLE", "MATRIX"):
+                groups.move_node(root.findLayer(results[name]), group, -1)
+            recipe = Recipe.of_layer(layer := project.mapLayer(map_id))
+            replace(recipe, files={**recipe.files, "ASSESSMENT": self._report}).store(layer)
 
-
-def _naming(run: Run, points: str) -> dict[str, Any]:
-    return {"RESULT": run.layer.id(), "REFERENCE": points, "FIELD": REFERENCE, **like_run(run)}
-
-
-ASSESS = Finish("Assess the Map", "Assessing", "assess", _assessing)
-TRAIN = Finish("Train Again with These", "Training", "supervisedclassify", _training)
-NAME = Finish("Name the Categories from These", "Naming", "nameclasses", _naming)
-
-
-def finish_for(points: Points, run: Run | None) -> Finish:
-    if points.is_random:
-        return ASSESS
-    return TRAIN if run is not None and run.result.model.is_supervised else NAME
+    def _open_report(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(self._report))

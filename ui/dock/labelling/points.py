@@ -24,6 +24,17 @@ from ..keeping import is_scratch, save_as_file
 
 #: On the layer: the classes that the user added, in the order of their keys.
 _ADDED = "pixeluq/classes"
+#: The layer's signals after which it must be read again.
+EDITS = (
+    "editingStarted",
+    "editingStopped",
+    "afterCommitChanges",
+    "afterRollBack",
+    "attributeValueChanged",
+    "featureAdded",
+    "featureDeleted",
+    "subsetStringChanged",
+)
 
 
 @dataclass
@@ -94,7 +105,8 @@ class Points:
         return [*stored, *sorted({point.label for point in self.all} - {"", *stored})]
 
     def add_class(self, name: str) -> None:
-        self.layer.setCustomProperty(_ADDED, [*self.added_classes(), name])
+        earlier = [one for one in self.added_classes() if one != name]
+        self.layer.setCustomProperty(_ADDED, [*earlier, name])
 
     def write(self, index: int, label: str) -> None:
         """To the disk, or as one step of the user's edit session if there is one."""

@@ -43,7 +43,6 @@ class Step:
     classes: Mapping[str, str]
     given: str | None
     finish: str
-    can_finish: bool
     storage: str
 
 
@@ -69,12 +68,12 @@ class LabelTab(QWidget):
         self._scroller = scrolling(body)
         column(self, self._scroller, margin=0)
 
-    def show_start(self, can_sample: bool, can_pick: bool) -> None:
+    def show_start(self, has_map: bool) -> None:
         self._work.hide()
         self._start.show()
         self.keys.classes = 0
-        self.sample.setEnabled(can_sample)
-        self.uncertain.setEnabled(can_pick)
+        self.sample.setEnabled(has_map)
+        self.uncertain.setEnabled(has_map)
 
     def show_step(self, step: Step) -> None:
         self._start.hide()
@@ -94,7 +93,7 @@ class LabelTab(QWidget):
         self.skip.setText("Skip →" if has_point else "Go on →")
         self.skip.setEnabled(has_point or step.done < step.total)
         self.finish.setText(step.finish)
-        self.finish.setEnabled(step.can_finish)
+        self.finish.setEnabled(step.done > 0)
         self.storage.setText(step.storage)
 
     def show_findings(self, text: str, has_report: bool = False) -> None:

@@ -1,0 +1,67 @@
+"""The map that a layer of points is labelled for."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from qgis.core import QgsProcessingContext, QgsRasterLayer
+
+from ....uq_core.errors import PixelUQError
+from ....uq_core.raster.files import RasterFile
+from ....uq_core.raster.grid import Grid
+from ...layers import palette_entries, to_raster
+from ...toolbox.recipes import Recipe
+from ..current import CurrentRun
+from ..runs import Run
+from .points import Points
+
+
+@dataclass(frozen=True)
+class LabelledMap:
+    """Attributes:
+    classes: the colour of each name, as the layer is styled now.
+    run: None for a map that another tool made.
+    trained_as: for points that will train, the training data's name for each class.
+    is_unnamed: whether its categories still have only their numbers.
+    """
+
+    layer: QgsRasterLayer
+    grid: Grid
+    classes: dict[str, str]
+    run: Run | None = None
+    trained_as: dict[str, str] = field(default_factory=dict)
+    is_unnamed: bool = False
+
+
+def map_for(points: Points | None, current: CurrentRun) -> LabelledMap | None:
+    """The current run's, unless the points were picked on another tool's map."""
+    with suppress(PixelUQError):
+        if points is not None and (foreign := _foreign_map(points, current)):
+            return foreign
+        if (run := current.run) is not None and (legend := run.legend()):
+            model = run.result.model
+            will_train = points is not None and not points.is_random and model.is_supervised
+            return LabelledMap(
+                run.layer,
+                run.result.grid,
+                dict(zip(legend.names, legend.colours)),
+                run,
+                dict(zip(legend.names, model.legend.names)) if will_train else {},
+                not legend.named and legend.names == model.legend.names,
+            )
+    return None
+
+
+def _foreign_map(points: Points, current: CurrentRun) -> LabelledMap | None:
+    context = QgsProcessingContext()
+    context.setProject(current.project)
+    layer = Recipe.of_layer(points.layer).origin(context, may_open=False)
+    if layer is None or layer.id() in current.result_ids():
+        return None
+    file = RasterFile(to_raster(layer))
+    file.close()
+    entries = palette_entries(layer).items()
+    return LabelledMap(
+        layer, file.grid, {one.label or str(code): one.color.name() for code, one in entries}
+    )

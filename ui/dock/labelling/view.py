@@ -1,0 +1,74 @@
+"""The canvas while a point is labelled: the imagery alone, and the point's pixel outlined."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from qgis.core import QgsCoordinateTransform, QgsCsException, QgsRasterLayer, QgsReferencedPointXY
+from qgis.gui import QgsMapCanvas
+
+from ....uq_core.errors import PixelUQError
+from ....uq_core.results.portraits import image_of
+from .. import hiding
+from ..current import CurrentRun
+from ..places import Places, look_at
+from ..runs import Run
+from ..tool import Mark
+from .maps import LabelledMap
+
+# In points of the screen.
+_LEAST_PIXEL_SIZE = 9
+_RING_SIZE = 64
+_COLOUR = "#ffe600"
+
+
+class View:
+    def __init__(self, canvas: QgsMapCanvas, current: CurrentRun) -> None:
+        self._canvas, self._current = canvas, current
+        self._mark: Mark | None = None
+        self._shown: QgsReferencedPointXY | None = None
+
+    def show(self, point: QgsReferencedPointXY, points_id: str, mapped: LabelledMap | None) -> None:
+        """It zooms in on the first point. After that the zoom is the user's."""
+        self._unmark()
+        canvas, is_first = self._canvas, self._shown is None
+        is_new, self._shown = is_first or point != self._shown, point
+        hiding.hide({*self._current.result_ids(), points_id, mapped.layer.id() if mapped else ""})
+        if is_first and mapped and mapped.run:
+            self._require_imagery(mapped.run)
+        places = Places(canvas, mapped.layer, mapped.grid) if mapped else None
+        if places and places.contains(place := places.under(point)):
+            if is_new:
+                look_at(canvas, places, place, _LEAST_PIXEL_SIZE if is_first else 0)
+            self._mark = Mark(canvas, places.corners(place), _COLOUR, _RING_SIZE)
+            return
+        with suppress(QgsCsException):
+            crs = canvas.mapSettings().destinationCrs()
+            spot = QgsCoordinateTransform(point.crs(), crs, self._current.project).transform(point)
+            if is_new:
+                canvas.setCenter(spot)
+                canvas.refresh()
+            self._mark = Mark(canvas, [spot] * 4, _COLOUR)
+
+    def clear(self) -> None:
+        self._unmark()
+        self._shown = None
+        hiding.restore()
+
+    def _unmark(self) -> None:
+        if self._mark is not None:
+            self._mark.remove()
+        self._mark = None
+
+    def _require_imagery(self, run: Run) -> None:
+        """Show the run's image, if nothing else is left to look at."""
+        current = self._current
+        root = current.project.layerTreeRoot()
+        if any(root.findLayer(layer.id()).isVisible() for layer in current.imagery()):
+            return
+        with suppress(PixelUQError):
+            image = image_of(run.result, current.whereabouts(run))
+            if (layer := current.layer_of(image)) is None:
+                layer = current.project.addMapLayer(QgsRasterLayer(image.path, image.label), False)
+                root.addLayer(layer)
+            hiding.reveal(layer.id())
