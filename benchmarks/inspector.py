@@ -1,4 +1,7 @@
-"""From a click to a painted plot, at S = 1000; and the plugin's share of QGIS's start-up."""
+"""The dock: a click to its plot at S = 1000, the categories' pictures, a key to the next point.
+
+Also the plugin's share of QGIS's start-up.
+"""
 
 from __future__ import annotations
 
@@ -42,10 +45,40 @@ def make_results(folder: Path) -> None:
         )
 
 
+def show_categories(inspector: Any) -> None:
+    from harness import desktop
+
+    tab = inspector.panel.categories
+    inspector.panel.tabs.setCurrentWidget(tab)
+    desktop.wait_for(
+        lambda: inspector.categories.portraits and not tab.cards[-1].chips[0].image.isNull()
+    )
+
+
+def label_times(inspector: Any, canvas: Any) -> list[float]:
+    """From a key to the label saved and the next point's imagery drawn, in seconds."""
+    from qgis.PyQt.QtCore import QEventLoop
+
+    from harness import desktop
+
+    tab, drawing = inspector.panel.labelling, QEventLoop()
+    inspector.panel.tabs.setCurrentWidget(tab)
+    tab.sample.click()
+    desktop.wait_for_tasks()
+    desktop.pause(2)
+    canvas.mapCanvasRefreshed.connect(drawing.quit)
+
+    def press() -> None:
+        tab.keys.chosen.emit(0)
+        drawing.exec()
+
+    return [timed(press)[0] for _ in range(30)]
+
+
 def in_desktop() -> None:
     from qgis.core import QgsProject, QgsRasterLayer
     from qgis.PyQt.QtWidgets import QApplication
-    from qgis.utils import plugin_times
+    from qgis.utils import iface, plugin_times
 
     from harness import desktop
 
@@ -55,7 +88,7 @@ def in_desktop() -> None:
         inspector.dock.repaint()
 
     desktop.arrange_window()
-    rows = []
+    rows, tab_rows = [], []
     for side in SIDES:
         QgsProject.instance().clear()
         layer = QgsProject.instance().addMapLayer(
@@ -78,6 +111,11 @@ def in_desktop() -> None:
                 *(f"{one:.0f} ms" for one in (times[0], np.median(times), max(times[1:]))),
             )
         )
+        pictures, _ = timed(partial(show_categories, inspector))
+        keys = label_times(inspector, iface.mapCanvas())
+        seconds = pictures, np.median(keys), max(keys)
+        tab_rows.append((f"{side} × {side}", *(f"{1000 * one:.0f} ms" for one in seconds)))
+    print_table(("Scene", "Categories with pictures", "Key, median of 30", "Slowest key"), tab_rows)
     print_table(
         ("Scene, with an added source", "First click", "Median of 30", "Slowest later click"), rows
     )

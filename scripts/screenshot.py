@@ -1,4 +1,4 @@
-"""Takes the README's picture: the demo in the QGIS desktop, after a real click on a tree."""
+"""Takes the manual's pictures: the synthetic scene in the QGIS desktop, with real clicks."""
 
 from __future__ import annotations
 
@@ -6,60 +6,109 @@ import os
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import harness
-from harness.synthetic import TREE, make_place
+from harness.synthetic import CLASSES, make_place, write_place
 
 from .demo import run_demo, save_picture
 
 PICTURES = harness.ROOT / "docs" / "images"
+_POINTS, _LABELLED = 120, 37
 
 
-def in_desktop() -> None:
-    from osgeo import gdal
-    from qgis.core import QgsProject
+def _save(widget: Any, name: str) -> None:
+    from harness import desktop
+
+    desktop.xdotool("mousemove", 0, 0)
+    desktop.pause(1)
+    widget.grab().save(str(PICTURES / name))
+
+
+def _arrange(folder: Path) -> dict[str, Any]:
+    """Classify as a user would. Gives the layers by the first word of their names."""
+    import processing
+    from qgis.core import QgsProject, QgsRasterLayer
     from qgis.PyQt.QtWidgets import QToolBar
     from qgis.utils import iface
 
     from harness import desktop
 
-    layers = run_demo(Path(os.environ["FOLDER"]))
-    save_picture(layers, PICTURES / "layers.png")
-    for toolbar in iface.mainWindow().findChildren(QToolBar):
-        if toolbar.parent() is iface.mainWindow():
-            toolbar.setVisible(
-                toolbar.objectName() in ("mFileToolBar", "mMapNavToolBar", "mPluginToolBar")
-            )
-    for node in QgsProject.instance().layerTreeRoot().children():
-        node.setExpanded(node.layer() in (layers["CATEGORY"], layers["ENTROPY"]))
-    desktop.arrange_window(1420, 860)
-    desktop.open_inspector()
-    iface.setActiveLayer(layers["CATEGORY"])
-    desktop.zoom_to(layers["CATEGORY"], 0.68)
-    std, photo = (gdal.Open(layers[name].source()) for name in ("STD", "INPUT"))
-    red, green, _ = photo.ReadAsArray().astype(int)
-    # An ordinary green, as an odd one would only be "unlike the rest of the scene".
-    doubt = (
-        std.ReadAsArray()
-        * (make_place().classes == TREE)
-        * (np.abs(green - red - 44) < 4)
-        * (red < 100)
+    project, window = QgsProject.instance(), iface.mainWindow()
+    project.clear()
+    photo, height = map(QgsRasterLayer, map(str, write_place(folder)), ("photo", "height"))
+    for layer in (height, photo):
+        project.layerTreeRoot().findLayer(project.addMapLayer(layer)).setExpanded(False)
+    outputs = dict.fromkeys(("CATEGORY", "ENTROPY", "STD", "KL"), "TEMPORARY_OUTPUT")
+    inputs = {"INPUT": photo, "ADDED": [height], "CATEGORIES": len(CLASSES)}
+    processing.runAndLoadResults("pixeluq:classify", inputs | outputs)
+    project.write(str(folder / "street.qgz"))
+    for toolbar in window.findChildren(QToolBar):
+        if toolbar.parent() is window:
+            toolbar.setVisible(toolbar.objectName() in ("mMapNavToolBar", "mPluginToolBar"))
+    window.removeToolBarBreak(iface.pluginToolBar())
+    window.statusBar().hide()
+    desktop.arrange_window(1240, 790)
+    return {layer.name().split()[0]: layer for layer in project.mapLayers().values()}
+
+
+def in_desktop() -> None:
+    from osgeo import gdal
+    from qgis.utils import iface
+
+    from harness import desktop
+
+    folder, window, truth = Path(os.environ["FOLDER"]), iface.mainWindow(), make_place().classes
+    save_picture(run_demo(folder / "demo"), PICTURES / "layers.png")
+    layers = _arrange(folder)
+    mapped, std = (
+        gdal.Open(layers[name].source()).ReadAsArray() for name in ("Category", "Standard")
     )
-    row, column = np.add(np.unravel_index(doubt[40:-40, 80:-80].argmax(), (160, 200)), (40, 80))
-    desktop.click_pixel(layers["CATEGORY"], int(column), int(row))
-    desktop.pause(1)
-    iface.mainWindow().grab().save(str(PICTURES / "inspector.png"))
+
+    inspector = desktop.open_inspector()
+    desktop.zoom_to(layers["Category"], 1)
+    ploughed = np.s_[128:150, 305:350]
+    row, column = np.unravel_index(std[ploughed].argmax(), std[ploughed].shape)
+    desktop.click_pixel(layers["Category"], ploughed[1].start + column, ploughed[0].start + row)
+    _save(window, "inspector.png")
+
+    categories = desktop.open_tab("Categories").panel.categories
+    codes = range(1, len(CLASSES) + 1)
+    names = [CLASSES[np.bincount(truth[mapped == code]).argmax()] for code in codes]
+    desktop.click(categories.cards[0].name)
+    desktop.type_text("".join(f"{name}\n" for name in names))
+    _save(window, "categories.png")
+    desktop.click(categories.apply)
+    desktop.wait_for_tasks()
+
+    tab = desktop.open_tab("Label").panel.labelling
+    tab.count.setValue(_POINTS)
+    desktop.click(tab.sample)
+    desktop.wait_for_tasks()
+    extent, side = layers["photo"].extent(), layers["photo"].rasterUnitsPerPixelX()
+    for _ in range(_LABELLED):
+        centre = iface.mapCanvas().center()
+        offsets = extent.yMaximum() - centre.y(), centre.x() - extent.xMinimum()
+        tab.labelled.emit(CLASSES[truth[tuple(int(one / side) for one in offsets)]])
+    tab.storage.hide()  # it would show this machine's folders
+    _save(window, "label.png")
 
 
 def main() -> int:
+    from PIL import Image
+
     PICTURES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         status, output = harness.run_desktop(
             Path(folder), "scripts.screenshot:in_desktop", {"FOLDER": folder}
         )
     print(output)
+    for name in ("inspector.png", "categories.png", "label.png"):
+        # 256 colours make the file a third of the size.
+        picture = Image.open(PICTURES / name).convert("RGB")
+        picture.quantize(method=Image.Quantize.FASTOCTREE).save(PICTURES / name, optimize=True)
     return status
 
 

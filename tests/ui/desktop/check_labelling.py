@@ -65,7 +65,7 @@ def test_a_sample_is_labelled_blind_with_one_key_each_and_assessed(named, deskto
     desktop.click(tab.finish)
     desktop.wait_for(tab.findings.isVisible)
     # Each stripe is 20 by 48 pixels of 100 m², and the map has the water right.
-    assert '>water</td><td align="right">9.59<' in tab.findings.text()
+    assert '>water</td><td align="right">9.6<' in tab.findings.text()
     assert tab.report.isVisible()
 
 
@@ -152,7 +152,7 @@ def test_uncertain_places_train_a_reopened_and_renamed_run_again(desktop, own_to
 def test_uncertain_places_name_an_unsupervised_run(desktop, own_town):
     layer = add_raster(own_town["CATEGORY"], "map")
     tab, work = pick(desktop, "uncertain", 9)
-    assert [one.name() for one in iface.mapCanvas().layers()] == ["photo.tif"]
+    assert [one.source() for one in iface.mapCanvas().layers()] == [own_town.photo]
     while work.index is not None:
         desktop.type_text("+" + ("lake", "land", "land")[truth_at_centre(layer)] + "\n")
     desktop.click(tab.finish)

@@ -52,7 +52,7 @@ class LabelController:
         tab.skipped.connect(self._skip)
         tab.went_back.connect(self._go_back)
         tab.finish.clicked.connect(self._finish)
-        tab.sample.clicked.connect(lambda: self._pick(Strategy(2)))
+        tab.sample.clicked.connect(lambda: self._pick(Strategy.FOR_ASSESSMENT))
         tab.uncertain.clicked.connect(lambda: self._pick(Strategy.MOST_UNCERTAIN))
 
     def refresh(self) -> None:

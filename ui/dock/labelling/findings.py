@@ -9,8 +9,8 @@ from ....uq_core.report.page import Html, join, tag
 from ....uq_core.wording import percent, short_number
 
 
-def findings(accuracy: float, classes: Iterable[Mapping[str, Any]]) -> str:
-    """`classes` are the rows of the assessment's table."""
+def findings(results: Mapping[str, Any], classes: Iterable[Mapping[str, Any]]) -> str:
+    """From the algorithm's results, and the rows of its table."""
     rows = [
         _row(
             "td",
@@ -22,7 +22,9 @@ def findings(accuracy: float, classes: Iterable[Mapping[str, Any]]) -> str:
         if isinstance(one.get("estimated_ha"), float)
     ]
     table = tag("table", _row("th", "Class", "Hectares", "95% interval"), *rows, width="100%")
-    return join(tag("p", "Overall accuracy: ", tag("b", percent(accuracy))), table if rows else "")
+    value, low, high = (percent(results[f"OVERALL_ACCURACY{end}"]) for end in ("", "_LOW", "_HIGH"))
+    overall = tag("p", "Overall accuracy: ", tag("b", value), f" ({low} to {high})")
+    return join(overall, table if rows else "")
 
 
 def _hectares(value: float) -> str:

@@ -78,7 +78,7 @@ class Finisher:
         root, table = project.layerTreeRoot(), project.mapLayer(results["TABLE"])
         rows = [dict(zip(table.fields().names(), one.attributes())) for one in table.getFeatures()]
         self._report = results["REPORT"]
-        self._tab.show_findings(findings(results["OVERALL_ACCURACY"], rows), has_report=True)
+        self._tab.show_findings(findings(results, rows), has_report=True)
         if (group := groups.group_of(root, map_id)) is not None:
             for name in ("TABLE", "MATRIX"):
                 groups.move_node(root.findLayer(results[name]), group, -1)
