@@ -67,7 +67,7 @@ def in_desktop() -> None:
         gdal.Open(layers[name].source()).ReadAsArray() for name in ("Category", "Standard")
     )
 
-    inspector = desktop.open_inspector()
+    desktop.open_inspector()
     desktop.zoom_to(layers["Category"], 1)
     ploughed = np.s_[128:150, 305:350]
     row, column = np.unravel_index(std[ploughed].argmax(), std[ploughed].shape)

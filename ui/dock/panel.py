@@ -9,7 +9,7 @@ from .labelling.tab import LabelTab
 from .pixel.tab import PixelTab
 from .widgets import Selector, column, row
 
-_NARROWEST_CHARACTERS = 36
+_NARROWEST_CHARACTERS = 42
 
 
 class Panel(QWidget):

@@ -63,7 +63,6 @@ class Mark:
         outline.setToGeometry(QgsGeometry.fromPolygonXY([corners]), None)
         outline.setStrokeColor(QColor(colour))
         outline.setSecondaryStrokeColor(QColor("black"))
-        outline.setWidth(2)
         outline.setFillColor(QColor(0, 0, 0, 0))
         self._items = [outline]
         for ink, width in (("black", 5), (colour, 2)):

@@ -1,6 +1,7 @@
 import csv
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -234,3 +235,12 @@ def test_unloading_leaves_nothing_behind_and_reloading_works(shown, desktop):
     desktop.zoom_to(layer)
     desktop.click_pixel(layer, 12, 13)
     assert place(inspector) == (12, 13)
+
+
+def test_without_scipy_the_tabs_say_how_to_get_it(desktop, town, monkeypatch):
+    add_raster(town["CATEGORY"], "map")
+    monkeypatch.setitem(sys.modules, "scipy", None)
+    panel = desktop.open_inspector().panel
+    assert "scipy" in panel.pixel.message.text()
+    desktop.open_tab("Categories")
+    desktop.wait_for(lambda: "scipy" in panel.categories.message.text(), 5)

@@ -11,6 +11,8 @@ from support import files
 from support.scenes import CLASSES
 from support.toolbox import TEMPORARY, add_raster, legend_of, run_and_load, scratch_layer
 
+from harness.desktop import answer_file_dialog
+
 
 def on_disk(layer):
     """As another program would read it, after a crash."""
@@ -49,8 +51,11 @@ def named(desktop, own_town):
     return layer
 
 
-def test_a_sample_is_labelled_blind_with_one_key_each_and_assessed(named, desktop):
+def test_a_sample_is_labelled_blind_with_one_key_each_and_assessed(named, desktop, own_town):
     QgsProject.instance().setCrs(QgsCoordinateReferenceSystem("EPSG:3857"))
+    desktop.open_inspector()
+    desktop.zoom_to(named)
+    scale = iface.mapCanvas().scale()
     tab, work = pick(desktop, "sample", 18)
     assert [layer.name() for layer in iface.mapCanvas().layers()] == ["photo"]
     assert not any(name in tab.question.text() + tab.note.text() for name in CLASSES)
@@ -62,11 +67,20 @@ def test_a_sample_is_labelled_blind_with_one_key_each_and_assessed(named, deskto
         assert on_disk(work.points.layer)[: len(truths)] == [CLASSES[one] for one in truths]
     assert tab.progress.text() == f"{len(truths)} of {len(truths)} labelled"
     desktop.wait_for(lambda: named in iface.mapCanvas().layers(), 5)
+    assert iface.mapCanvas().scale() == pytest.approx(scale, rel=0.1)
     desktop.click(tab.finish)
     desktop.wait_for(tab.findings.isVisible)
     # Each stripe is 20 by 48 pixels of 100 m², and the map has the water right.
     assert '>water</td><td align="right">9.6<' in tab.findings.text()
     assert tab.report.isVisible()
+    kept = own_town.folder / "kept"
+    kept.mkdir()
+    answer_file_dialog(kept)
+    keep = desktop.open_tab("Pixel").panel.keep
+    desktop.click(keep)
+    desktop.wait_for(lambda: not keep.isVisible(), 20)
+    suffixes = sorted(path.suffix for path in kept.glob("*") if "-" not in path.suffix)
+    assert suffixes == [".gpkg", ".gpkg", ".html", ".qml", ".tif"]
 
 
 def test_skip_back_a_new_class_and_resuming_with_the_project(named, desktop, own_town):

@@ -166,7 +166,7 @@ class LabelController:
     def _show(self, points: Points) -> None:
         mapped, total = map_for(points, self._current), len(points.all)
         if self.index is None:
-            self._view.clear()
+            self._view.step_back()
             left = total - points.done
             question = f"{left:,} still to label." if left else "Every point is labelled."
             note, given = "", None

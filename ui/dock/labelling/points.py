@@ -140,9 +140,9 @@ class Points:
         if layer.isEditable():
             return "This layer is being edited, so labels are saved when you save its edits."
         if self._needs_a_file():
-            return f"The first label moves these points to a file in {_breakable(_home())}."
+            return f"The first label moves these points to a file in\n{_breakable(_home())}"
         parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-        return f"Each label is saved at once in {_breakable(parts.get('path') or layer.name())}."
+        return f"Each label is saved at once in\n{_breakable(parts.get('path') or layer.name())}"
 
     def _needs_a_file(self) -> bool:
         can_change = QgsVectorDataProvider.Capability.ChangeAttributeValues

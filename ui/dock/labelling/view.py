@@ -4,7 +4,13 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from qgis.core import QgsCoordinateTransform, QgsCsException, QgsRasterLayer, QgsReferencedPointXY
+from qgis.core import (
+    QgsCoordinateTransform,
+    QgsCsException,
+    QgsRasterLayer,
+    QgsReferencedPointXY,
+    QgsReferencedRectangle,
+)
 from qgis.gui import QgsMapCanvas
 
 from ....uq_core.errors import PixelUQError
@@ -17,7 +23,7 @@ from ..tool import Mark
 from .maps import LabelledMap
 
 # In points of the screen.
-_LEAST_PIXEL_SIZE = 9
+_LEAST_PIXEL_SIZE = 12
 _RING_SIZE = 64
 _COLOUR = "#ffe600"
 
@@ -27,6 +33,7 @@ class View:
         self._canvas, self._current = canvas, current
         self._mark: Mark | None = None
         self._shown: QgsReferencedPointXY | None = None
+        self._overview = QgsReferencedRectangle()
 
     def show(self, point: QgsReferencedPointXY, points_id: str, mapped: LabelledMap | None) -> None:
         """It zooms in on the first point. After that the zoom is the user's."""
@@ -34,6 +41,10 @@ class View:
         canvas, is_first = self._canvas, self._shown is None
         is_new, self._shown = is_first or point != self._shown, point
         hiding.hide({*self._current.result_ids(), points_id, mapped.layer.id() if mapped else ""})
+        if is_first:
+            self._overview = QgsReferencedRectangle(
+                canvas.extent(), canvas.mapSettings().destinationCrs()
+            )
         if is_first and mapped and mapped.run:
             self._require_imagery(mapped.run)
         places = Places(canvas, mapped.layer, mapped.grid) if mapped else None
@@ -49,6 +60,14 @@ class View:
                 canvas.setCenter(spot)
                 canvas.refresh()
             self._mark = Mark(canvas, [spot] * 4, _COLOUR)
+
+    def step_back(self) -> None:
+        """To the view that the user had before the first point."""
+        if self._shown is not None:
+            with suppress(QgsCsException):
+                self._canvas.setReferencedExtent(self._overview)
+            self._canvas.refresh()
+        self.clear()
 
     def clear(self) -> None:
         self._unmark()
