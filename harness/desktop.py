@@ -23,7 +23,8 @@ def wait_for(condition: Callable[[], Any], seconds: float = 40) -> Any:
     end = time.monotonic() + seconds
     while not (outcome := condition()):
         if time.monotonic() > end:
-            raise TimeoutError("the desktop did not get there")
+            said = [item.text() for item in iface.messageBar().items()]
+            raise TimeoutError(f"the desktop did not get there; its messages: {said}")
         pause(0.02)
     return outcome
 

@@ -127,7 +127,7 @@ def test_a_missing_source_is_located_and_a_changed_one_reported(shown, desktop, 
     desktop.wait_for(lambda: place(inspector) == (20, 20), 5)
     files.write(own_town.photo, own_town.colours[::-1])
     desktop.click_pixel(layer, 22, 22)
-    assert "“photo.tif” has changed" in inspector.panel.pixel.message.text()
+    desktop.wait_for(lambda: "“photo.tif” has changed" in inspector.panel.pixel.message.text(), 5)
     assert not inspector.panel.pixel.plot.isVisible()
 
 
