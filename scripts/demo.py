@@ -20,6 +20,8 @@ _LAYERS = ("CATEGORY", "ENTROPY", "STD", "KL", "BASE_CATEGORY")
 #: Of reviewpoints' STRATEGY.
 _STRATIFIED, _FOR_ACCURACY = 1, 2
 _POINTS = 300
+#: Of the synthetic scene: enough for violins, and quicker than the default.
+_REPLICATES = 60
 _TITLE = "Land cover of a synthetic street"
 
 
@@ -31,7 +33,7 @@ def run_demo(
 
     folder.mkdir(exist_ok=True)
     # The synthetic scene's report is that of its named map.
-    report = {"REPORT": str(folder / "report.html")} if image else {}
+    options = {"REPORT": str(folder / "report.html")} if image else {"REPLICATES": _REPLICATES}
     if not image:
         image, added = map(str, write_place(folder))
         categories = categories or str(len(CLASSES))
@@ -42,7 +44,7 @@ def run_demo(
     project = QgsProject.instance()
     project.addMapLayers([layer for layer in layers.values() if layer.isValid()])
     outputs = {name: str(folder / f"{name.lower()}.tif") for name in _LAYERS[: 5 if added else 4]}
-    results = _run("classify", **sources, **outputs, **report, CATEGORIES=categories or 5)
+    results = _run("classify", **sources, **outputs, **options, CATEGORIES=categories or 5)
     for name in reversed(outputs):
         layer = layers[name] = QgsRasterLayer(results[name])
         layer.setName(layer.dataProvider().generateBandName(1).split(": ", 1)[-1])
