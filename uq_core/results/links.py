@@ -159,7 +159,7 @@ def stays_local(path: str, share: str = "", depth: int = 0) -> bool:
         driver = attempt("", lambda: gdal.IdentifyDriver(dataset), opening=True).ShortName
         if driver != "VRT" or before:
             return bool(_SELF_CONTAINED.fullmatch(driver))
-        text = Path(file).read_text(encoding="utf-8")
+        text = Path(file).read_text(encoding="utf-8", errors="surrogateescape")
     except (PixelUQError, OSError, ValueError):
         return False
     named = {

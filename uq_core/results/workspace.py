@@ -7,7 +7,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from ..errors import require_package
-from ..mapping.outputs import Role
 from ..raster.given import RasterLike, as_raster
 from ..raster.inputs import Inputs
 from ..raster.names import files_behind
@@ -40,16 +39,6 @@ class Job:
     def open_result(self, raster: RasterLike, whereabouts: Whereabouts) -> ResultSource:
         scene = self._closing.enter_context(open_sources(Result(as_raster(raster)), whereabouts))
         self.staging.protect(scene.file_paths)
-        if scene.result.output.role is Role.MAP_WITHOUT_ADDED:
-            self.progress.warn(
-                f"“{scene.result.label}” stands for its whole run, so this uses the map with the "
-                "added source. For the map without it, classify without ADDED."
-            )
-        if scene.result.output.role is Role.TRUSTED_MAP:
-            self.progress.warn(
-                f"“{scene.result.label}” is only the trusted part of a map, so every figure here "
-                "leaves out the doubtful rest. For the whole, choose the map itself."
-            )
         return ResultSource(scene)
 
     def open_labels(

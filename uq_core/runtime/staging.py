@@ -236,7 +236,7 @@ def _make_folder(parent: Path) -> Path:
     # Not by mkdtemp: on Windows its folders, and files moved out of them, are their owner's alone,
     # and it tries for ever where it may not write.
     folder = parent / f"{_FOLDER_PREFIX}{secrets.token_hex(4)}{_FOLDER_SUFFIX}"
-    folder.mkdir()
+    os.mkdir(folder)
     return folder
 
 

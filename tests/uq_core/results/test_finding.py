@@ -186,3 +186,15 @@ def test_no_output_replaces_the_file_behind_a_mask(own_town):
     mask = replace(files.shapes([files.box(0, 0, 30, 30)]), path=str(view))
     with pytest.raises(PixelUQError, match="“area.json”, which is an input"):
         uq_core.classify(Inputs(own_town.photo, mask=mask), {"MODEL": polygons}, QUICK)
+
+
+@pytest.mark.parametrize("is_zipped", [True, False])
+def test_a_sentinel_product_travels_with_its_result(is_zipped, tmp_path):
+    (here := tmp_path / "here").mkdir()
+    colours = town_arrays(shape=(60, 60))[0].astype(int) * 10
+    archive, layer, _ = files.sentinel_product(here, colours[[0, 1, 2, 0]], np.full((30, 30), 4))
+    source = layer if is_zipped else layer.replace(f"/vsizip/{archive}", str(here))
+    classified(Inputs(source, bands=[1, 2, 3]), here / "out/c.tif")
+    expected = inspect(here / "out/c.tif", 1, 1).values
+    here.rename(tmp_path / "there")
+    assert inspect(tmp_path / "there/out/c.tif", 1, 1).values == expected

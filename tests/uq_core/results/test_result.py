@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,9 +14,13 @@ from support.scenes import QUICK, quick, town_arrays
 
 import uq_core
 from uq_core import Inputs, PixelUQError, Raster, Whereabouts, inspect
+from uq_core.mapping.outputs import PRECISION_BITS
 from uq_core.mapping.pixel import ClassPixel
 from uq_core.results.links import stays_local
 from uq_core.results.sources import SourceLost
+
+# Half a step of the stored values.
+ROUNDING = 2.0**-PRECISION_BITS / 2
 
 
 def test_the_draws_reproduce_every_stored_raster(town):
@@ -29,13 +34,14 @@ def test_the_draws_reproduce_every_stored_raster(town):
         pixel = inspect(town[name], column, row)
         mean = pixel.draws.mean(axis=1)
         here = {name: raster[..., row, column] for name, raster in stored.items()}
-        np.testing.assert_allclose(mean, here["PROBABILITIES"], atol=1e-6)
+        np.testing.assert_allclose(mean, here["PROBABILITIES"], atol=1e-6 + ROUNDING)
         assert (mean.argmax() + 1, pixel.without.mean(axis=1).argmax() + 1) == (
             here["CATEGORY"],
             here["BASE_CATEGORY"],
         )
         found = entropy(mean), pixel.draws[mean.argmax()].std(), pixel.measures["kl"]
-        np.testing.assert_allclose(found, (here["ENTROPY"], here["STD"], here["KL"]), atol=1e-5)
+        expected = here["ENTROPY"], here["STD"], here["KL"]
+        np.testing.assert_allclose(found, expected, atol=1e-5 + ROUNDING)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +136,7 @@ def test_a_changed_source_is_reported_even_where_the_category_would_not_change(o
     with pytest.raises(SourceLost, match="“photo.tif” has changed"):
         inspect(own_town["CATEGORY"], 2, 40)
     with pytest.raises(SourceLost, match="“photo.tif” has changed"):
-        uq_core.areas(own_town["CATEGORY"])
+        uq_core.source_effect(own_town["CATEGORY"], {"BASE_STD": own_town.folder / "again.tif"})
 
 
 def test_an_edited_result_is_reported(own_town):
@@ -192,3 +198,9 @@ def test_no_credential_reaches_a_result_log_or_report(secret_url, tmp_path):
     written = b"".join(files.contents(tmp_path).values())
     assert b"photo.tif" in written
     assert b"hunter2" not in written + (log.text + str(refusal.value)).encode()
+
+
+def test_a_vrt_that_is_not_utf8_is_followed(town, tmp_path):
+    mosaic = Path(files.translate(tmp_path / "a.vrt", town.photo, format="VRT"))
+    mosaic.write_bytes(mosaic.read_bytes().replace(b">green<", b">gr\xfcn<"))
+    assert stays_local(str(mosaic))
