@@ -25,7 +25,7 @@ from .patch import FEWEST_PIXELS, Patch, around, borders, enclosed, thinned
 GAP = 0.15
 # In a stack of heights the ground is 0 in all, and the lowest trees stand a little above it.
 _GAP_AMONG_HEIGHTS, _MOST_HOLES_AMONG_HEIGHTS = 0.4, 0.3
-_MOST_INSIDE = 0.02
+_MOST_INSIDE, _SHARP_STEP = 0.02, 0.4
 _BLACK, _WHITES = 0.0, (255.0, 256.0, 65535.0)
 # Landsat's counts begin above this. No height does, even in centimetres.
 _LOWEST_COUNT = 4000
@@ -122,8 +122,8 @@ def _is_extreme(patch: Patch) -> bool:
     return bool(min(above, 1 - above) < _MOST_INSIDE)
 
 
-def _surrounds(patch: Patch) -> bool:
-    return patch.lines_the_border and patch.inside <= _MOST_INSIDE and patch.is_sharp
+def _surrounds(patch: Patch, least_step: float = _SHARP_STEP) -> bool:
+    return patch.lines_the_border and patch.inside <= _MOST_INSIDE and patch.step > least_step
 
 
 def _rule(stack: Stack, miniature: Array, patches: list[Patch], purpose: Purpose) -> Fill:
@@ -163,12 +163,12 @@ def _doubts(stack: Stack, miniature: Array, purpose: Purpose) -> Iterator[str]:
     """Of a flat value that is kept around the data, or of black holes in them."""
     valid = np.asarray(np.isfinite(miniature).all(axis=0))
     black = Patch(miniature, _BLACK)
-    has_holes = len(miniature) > 1 and black.count > _MOST_INSIDE * valid.sum() and black.is_sharp
-    kept = [(stack.parts[0].file, black)] if has_holes else []
+    has_holes = len(miniature) > 1 and black.count > _MOST_INSIDE * valid.sum()
+    kept = [(stack.parts[0].file, black)] if has_holes and black.step > GAP else []
     for (file, _), band in zip(stack.bands, miniature):
         for value in _commonest(np.concatenate(borders(band, valid)))[:1]:
             patch = Patch(np.where(valid, band, np.nan)[None], value)
-            kept += [(file, patch)] if not kept and _surrounds(patch) else []
+            kept += [(file, patch)] if not kept and _surrounds(patch, GAP) else []
     for file, patch in kept:
         text = f"{patch.value:.9g}"
         yield (

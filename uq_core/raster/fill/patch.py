@@ -13,7 +13,6 @@ FEWEST_PIXELS = 16
 _SAMPLE = 20_000
 _FEWEST_STEPS = 4
 _COLLAR_SHARE, _LONGEST_SHADOW = 0.24, 240
-_SHARP_EDGE = 0.4
 
 
 class Patch:
@@ -42,12 +41,12 @@ class Patch:
         return between / max(1, between + int(np.count_nonzero(self.data)))
 
     @lazy
-    def is_sharp(self) -> bool:
-        """Whether it meets the data abruptly, as a shore, a shadow or a cloud does not."""
+    def step(self) -> float:
+        """As `gap`, for the data along its edge. It is small where a shore or a cloud fades."""
         edge = self._offsets_at(around(self.flat, 1) & self.data)
         if not edge.size or len(np.unique(self._offsets)) < FEWEST_LEVELS:
-            return False
-        return bool(np.median(self._distances(edge)) > _SHARP_EDGE)
+            return 0.0
+        return float(np.median(self._distances(edge)))
 
     @lazy
     def lines_the_border(self) -> bool:

@@ -126,7 +126,11 @@ def test_a_target_loses_its_markers_and_never_its_zeros(tmp_path):
     assert "10% of “a.tif” is exactly 0" in kept
 
 
-@pytest.mark.parametrize("values", [100 + HEIGHT, -15 + HEIGHT], ids=["terrain", "decibels"])
+@pytest.mark.parametrize(
+    "values",
+    [100 + HEIGHT, -15 + HEIGHT, np.where(FIELD, 500, 2000 + 900 * NOISE)],
+    ids=["terrain", "decibels", "low at its edge"],
+)
 def test_a_flat_value_around_a_lone_band_is_named_and_nodata_answers(values, tmp_path):
     log, told, inputs = Log(), Log(), as_added(values * ~WEDGE, tmp_path)
     assert not left_out(inputs, log).any()
