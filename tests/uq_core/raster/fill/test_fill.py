@@ -128,7 +128,7 @@ def test_a_target_loses_its_markers_and_never_its_zeros(tmp_path):
 
 @pytest.mark.parametrize(
     "values",
-    [100 + HEIGHT, -15 + HEIGHT, np.where(FIELD, 500, 2000 + 900 * NOISE)],
+    [100 + HEIGHT, -15 + HEIGHT, np.where(FIELD, 400, 2000) + 200 * NOISE],
     ids=["terrain", "decibels", "low at its edge"],
 )
 def test_a_flat_value_around_a_lone_band_is_named_and_nodata_answers(values, tmp_path):
