@@ -85,7 +85,7 @@ def method_times(folder: Path, outputs: dict[str, Path]) -> None:
             between = time.process_time()
             predictor = uq_core.apply(model, image, outputs, runtime=runtime).model.predictor
             seconds = between - started, time.process_time() - between
-            mapped = predictor.mapped_voters.ensemble.size
+            mapped = round(predictor.draws_per_pixel / predictor.ensemble.outputs)
             draws = f"{mapped} of {predictor.ensemble.size}"
             rows.append((name, method.label, draws, *(f"{one:.1f} s" for one in seconds)))
     print_table(("A megapixel of 4 bands", "Method", "Draws mapped", "Whole job", "Mapping"), rows)

@@ -115,7 +115,9 @@ def _by_names(
     model = merged(model, given, codes, colours)
     if neighbours == LabelledNeighbours.CHOSEN:
         return model
-    return replace(model, predictor=replace(model.predictor, leaning=LEANINGS[neighbours]))
+    return replace(
+        model, predictor=replace(model.predictor, leaning=LEANINGS[neighbours], stand_ins=None)
+    )
 
 
 def _all_marks(model: Model, marks: Array | None) -> Array | None:

@@ -16,15 +16,19 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.draws import Pixels
 from ..stats.neighbours import REACH, Patch
-from ..stats.stand_ins import Probe, find_shortcut, sizes_to_try
+from ..stats.predictor import MOST_REGIONS
+from ..stats.stand_ins import FEWEST_MEMBERS, Probe, find_shortcut
 from .source import Measures, ModelSource
 
-# Below this, choosing the stand-ins takes as long as they save.
+# Below this, choosing the stand-ins takes as long as they save. With neighbours it takes longer.
 _FEWEST_PIXELS = 100_000
+_FEWEST_LEANING_PIXELS = 250_000
+_PIXELS_PER_REGION = 25_000
 _TILES = 96
-_CHOOSING_PIXELS, _CHECKING_PIXELS = 4000, 8000
-_RARE_SHARE = 0.1
-_DRAWS_AT_ONCE = 4_000_000
+_CHOOSING_PIXELS, _CHOOSING_PER_REGION = 3000, 500
+# A larger check has a smaller margin, and so passes fewer stand-ins.
+_CHECKING_PIXELS, _SCENE_PER_CHECKED = (8000, 32_000), 60
+_RARE_SHARE = 0.05
 # With neighbours, pixels are probed in squares, which share their surroundings.
 _SPOT_SIDE = 4
 _PROBE_STREAM = 6
@@ -34,33 +38,36 @@ def with_shortcut(
     model: Model, source: ModelSource, exact: bool, workers: Workers, progress: Progress
 ) -> Model:
     """The model as this scene will be mapped. The log says with how many members."""
-    predictor, size, shortcut = model.predictor, model.predictor.ensemble.size, None
-    if not exact and sizes_to_try(size) and source.bounds.area >= _FEWEST_PIXELS:
+    predictor, size, found = model.predictor, model.predictor.ensemble.size, None
+    area = source.bounds.area
+    fewest = _FEWEST_LEANING_PIXELS if predictor.leaning else _FEWEST_PIXELS
+    if not exact and size >= FEWEST_MEMBERS and area >= fewest:
+        regions = 1 if predictor.leaning else min(MOST_REGIONS, area // _PIXELS_PER_REGION)
         reading, choosing = progress.split(1, 2)
-        if probe := _read_probe(source, reading):
-            shortcut = workers.call(
-                partial(find_shortcut, predictor, probe, model.subject.scale), choosing
-            )
-    if shortcut:
-        counts = " and ".join(
-            str(len(one.members)) for one in (shortcut.ensemble, shortcut.base) if one
-        )
+        if probe := _read_probe(
+            source, max(_CHOOSING_PIXELS, regions * _CHOOSING_PER_REGION), reading
+        ):
+            task = partial(find_shortcut, predictor, probe, model.subject.scale, regions)
+            found = workers.call(task, choosing)
+    if found:
         progress.info(
-            f"Mapping with {counts} weighted {model.members} of {size:,}"
-            f"{', with and without the added source' if shortcut.base else ''}. On a check they "
-            "gave the maps of all; EXACT maps with every one."
+            f"Mapping with about {found[1]:.0f} weighted {model.members} of {size:,} for each "
+            "pixel. On a check they gave the maps of all; EXACT maps with every one."
         )
     else:
         progress.info(f"Mapping with all {size:,} {model.members}.")
-    return replace(model, predictor=replace(predictor, stand_ins=shortcut))
+    return replace(model, predictor=replace(predictor, stand_ins=found[0] if found else None))
 
 
-def _read_probe(source: ModelSource, progress: Progress) -> Probe | None:
+def _read_probe(source: ModelSource, to_choose_by: int, progress: Progress) -> Probe | None:
     """From tiles picked at random, whatever the files' layout. None if few pixels are valid."""
     predictor, tiles = source.predictor, source.bounds.tiles(TILE, TILE)
     order = random_stream(0, _PROBE_STREAM).permutation(len(tiles))
     side = _SPOT_SIDE if predictor.leaning else 1
-    choosing, checking = _CHOOSING_PIXELS // side**2, _CHECKING_PIXELS // side**2
+    to_check_by = int(
+        np.clip(source.bounds.area // (_SCENE_PER_CHECKED * side**2), *_CHECKING_PIXELS)
+    )
+    choosing, checking = to_choose_by // side**2, to_check_by // side**2
     common, rare, valid = Reservoir(choosing + checking, 0), [], 0
     oddest = math.ceil(_RARE_SHARE * choosing / min(_TILES, len(tiles)))
     for batch in spans(len(tiles), _TILES):
@@ -82,13 +89,12 @@ def _read_probe(source: ModelSource, progress: Progress) -> Probe | None:
         joined([_some(kept, shuffled[:choosing]), *rare]),
         _some(kept, shuffled[choosing:]),
     )
-    at_once = max(1, _DRAWS_AT_ONCE // (side**2 * predictor.ensemble.size * predictor.categories))
-    parts = [
-        _as_pixels(_some(to_choose, part))
-        for part in spans(to_choose["features"].shape[-1], at_once)
-    ]
     sizes = to_check["wanted"].sum(axis=(0, 1)) if predictor.leaning else 1
-    return Probe(parts, _as_pixels(to_check), np.repeat(np.arange(len(shuffled) - choosing), sizes))
+    return Probe(
+        _as_pixels(to_choose),
+        _as_pixels(to_check),
+        np.repeat(np.arange(len(shuffled) - choosing), sizes),
+    )
 
 
 def _spots_of(source: ModelSource, tile: Window, side: int) -> tuple[Array, Measures, Array]:

@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, lazy, spans
+from ..arrays import Array, joined, lazy, spans
 from ..parameters.using import CONFIDENT
 from . import divergence
 from .draws import Pixels, Spread, Voters, entropy
 from .ensemble import all_draws
 from .neighbours import Patch
 from .novelty import Novelty
-from .predictor import Predictor
+from .predictor import Panel, Predictor
+from .regions import region_of
 
 _DENSITIES_AT_ONCE = 262_144
 _COMPARISONS = (
@@ -31,7 +32,10 @@ _GLANCE = 4096
 class _Measures:
     """Each measure is (n,) or (K, n). `names` are those that will be asked for."""
 
-    def __init__(self, predictor: Predictor, pixels: Pixels, names: Collection[str]) -> None:
+    def __init__(
+        self, predictor: Predictor, panel: Panel, pixels: Pixels, names: Collection[str]
+    ) -> None:
+        self._voters, self._base = panel
         self._predictor, self._pixels, self._names = predictor, pixels, set(names)
 
     @lazy
@@ -65,14 +69,12 @@ class Summary(_Measures):
         splits = self._names & (
             {"aleatoric", "epistemic"} if compares else {"aleatoric", "epistemic", "kl"}
         )
-        return self._predictor.mapped_voters.spread(self._pixels, compares, aleatoric=bool(splits))
+        return self._voters.spread(self._pixels, compares, aleatoric=bool(splits))
 
     @lazy
     def _base_spread(self) -> Spread:
         watched = self.category if "kl" in self._names else None
-        return self._predictor.mapped_base_voters.spread(
-            self._base_pixels, watched=watched, aleatoric=False
-        )
+        return self._base.spread(self._base_pixels, watched=watched, aleatoric=False)
 
     @property
     def _base_pixels(self) -> Pixels:
@@ -94,7 +96,7 @@ class Summary(_Measures):
     @property
     def own_category(self) -> Array:
         """What the pixel would be without its neighbours."""
-        return self._predictor.mapped_voters.spread(self._features, aleatoric=False).category
+        return self._voters.spread(self._features, aleatoric=False).category
 
     @lazy
     def confidence(self) -> Array:
@@ -176,8 +178,8 @@ class Summary(_Measures):
                 divergence.kl_divergence(after, before)
                 for part in spans(predictor.categories, at_once)
                 for after, before in zip(
-                    densities(predictor.mapped_voters, self._pixels, part),
-                    densities(predictor.mapped_base_voters, self._base_pixels, part),
+                    densities(self._voters, self._pixels, part),
+                    densities(self._base, self._base_pixels, part),
                 )
             ]
         )
@@ -194,7 +196,7 @@ class RegressionSummary(_Measures):
 
     @lazy
     def _moments(self) -> _Moments:
-        voters = self._predictor.mapped_voters
+        voters = self._voters
         shares = voters.shares.astype(np.float64)
         average = partial(np.einsum, "s,sn->n", shares / shares.sum())
 
@@ -227,31 +229,46 @@ class RegressionSummary(_Measures):
         return np.sqrt(self._moments.noise + self._moments.disagreement)
 
 
-def category_effect(predictor: Predictor, category: int, pixels: Pixels) -> dict[str, Array]:
-    """One category's probability without and with the added sources, and the KL between."""
-    count = int(pixels.wanted.sum()) if isinstance(pixels, Patch) else pixels.shape[1]
-    watched = np.full(count, category)
-    after = predictor.mapped_voters.spread(pixels, watched=watched, aleatoric=False)
-    before = predictor.mapped_base_voters.spread(
-        predictor.base_features(pixels), watched=watched, aleatoric=False
-    )
-    kl = divergence.kl_divergence(after.density, before.density)
-    return {"without": before.mean[category], "with": after.mean[category], "kl": kl}
-
-
 def measure(predictor: Predictor, names: Collection[str], pixels: Pixels) -> dict[str, Array]:
     """The named measures. A pixel's do not depend on the others that are measured with it."""
-    repeats: Array | slice = slice(None)
-    if not isinstance(pixels, Patch) and _repeats_pay(pixels, predictor.draws_per_pixel):
-        pixels, repeats = distinct_pixels(pixels)
-    summary = _summary_type(predictor)(predictor, pixels, names)
+    if isinstance(pixels, Patch):
+        return _measured(predictor, predictor.panels[0], names, pixels)
+    if _repeats_pay(pixels, predictor.draws_per_pixel):
+        distinct, repeats = distinct_pixels(pixels)
+        return _taken(_by_region(predictor, names, distinct), repeats)
+    return _by_region(predictor, names, pixels)
+
+
+def _by_region(predictor: Predictor, names: Collection[str], features: Array) -> dict[str, Array]:
+    shortcut, count = predictor.stand_ins, features.shape[1]
+    if shortcut is None or len(shortcut.centres) == 1 or not count:
+        return _measured(predictor, predictor.panels[0], names, features)
+    regions = region_of(shortcut.centres, features)
+    order = np.argsort(regions, kind="stable")
+    parts = np.split(features.take(order, axis=1), np.bincount(regions).cumsum()[:-1], axis=1)
+    found = [
+        _measured(predictor, panel, names, part)
+        for panel, part in zip(predictor.panels, parts)
+        if part.size
+    ]
+    back = np.empty(count, np.intp)
+    back[order] = np.arange(count)
+    return _taken(joined(found), back)
+
+
+def _measured(
+    predictor: Predictor, panel: Panel, names: Collection[str], pixels: Pixels
+) -> dict[str, Array]:
+    summary = _summary_type(predictor)(predictor, panel, pixels, names)
     measures = {name: getattr(summary, name) for name in names}
     return {
-        name: (values.astype(np.float32, copy=False) if values.dtype.kind == "f" else values)[
-            ..., repeats
-        ]
+        name: values.astype(np.float32, copy=False) if values.dtype.kind == "f" else values
         for name, values in measures.items()
     }
+
+
+def _taken(measures: dict[str, Array], pixels: Array) -> dict[str, Array]:
+    return {name: values.take(pixels, axis=-1) for name, values in measures.items()}
 
 
 def is_offered(predictor: Predictor, name: str) -> bool:
@@ -269,7 +286,7 @@ def _summary_type(predictor: Predictor) -> type[_Measures]:
     return RegressionSummary if predictor.continuous else Summary
 
 
-def _repeats_pay(features: Array, draws: int) -> bool:
+def _repeats_pay(features: Array, draws: float) -> bool:
     """Judged by the first few pixels; among all, repeats are a few times as common."""
     glance = features[:, :_GLANCE]
     repeated = 1 - distinct_pixels(glance)[0].shape[1] / max(1, glance.shape[1])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from .ensemble import Ensemble
 from .neighbours import Leaning, Patch
 from .novelty import Novelty
 from .scaling import Scaling
+
+MOST_REGIONS = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +40,22 @@ class StandIns:
 
 @dataclass(frozen=True, eq=False)
 class Shortcut:
-    """The stand-ins with which one scene was mapped: the ensemble's, and any base's."""
+    """The stand-ins with which one scene was mapped.
 
-    ensemble: StandIns
-    base: StandIns | None = None
+    Among similar pixels the members differ in few ways, so each region of the features has its own.
+
+    Attributes:
+        centres: (R, D) of the regions.
+        ensemble, base: each region's stand-ins; the base's are empty if there is none.
+    """
+
+    centres: Array
+    ensemble: tuple[StandIns, ...]
+    base: tuple[StandIns, ...] = ()
+
+    def __post_init__(self) -> None:
+        require_shape("regions", self.centres, len(self.ensemble), None)
+        require(len(self.ensemble) <= MOST_REGIONS, "There are too many regions.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +64,13 @@ class Sensor:
 
     sources: int
     novelty: Novelty | None
+
+
+class Panel(NamedTuple):
+    """The voters of one region, with and without the added sources."""
+
+    voters: Voters
+    base: Voters
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,10 +129,16 @@ class Predictor:
                 and set(self.classes) == set(range(len(set(self.classes)))),
                 "The classes do not fit the categories.",
             )
-        if self.stand_ins is not None:
-            chosen = filter(None, (self.stand_ins.ensemble, self.stand_ins.base))
+        if (shortcut := self.stand_ins) is not None:
+            regions, features = shortcut.centres.shape
             require(
-                all(one.members.max() < ensemble.size for one in chosen),
+                features == ensemble.features
+                and (regions == 1 or self.leaning is None)
+                and len(shortcut.base) == (regions if self.base else 0)
+                and all(
+                    one.members.max() < ensemble.size
+                    for one in (*shortcut.ensemble, *shortcut.base)
+                ),
                 "The stand-ins are not of the ensemble.",
             )
 
@@ -145,19 +173,22 @@ class Predictor:
         return Voters(self.base or self.ensemble, self.classes, self.leaning)
 
     @lazy
-    def mapped_voters(self) -> Voters:
-        """Those that the measures come from: the stand-ins, if there are any."""
-        return _standing_in(self.voters, self.stand_ins.ensemble if self.stand_ins else None)
+    def panels(self) -> list[Panel]:
+        """Those that the measures come from: each region's stand-ins, or else every member."""
+        if self.stand_ins is None:
+            return [Panel(self.voters, self.base_voters)]
+        voters = [_standing_in(self.voters, one) for one in self.stand_ins.ensemble]
+        base = [_standing_in(self.base_voters, one) for one in self.stand_ins.base]
+        return list(map(Panel, voters, base or voters))
 
     @lazy
-    def mapped_base_voters(self) -> Voters:
-        return _standing_in(self.base_voters, self.stand_ins.base if self.stand_ins else None)
-
-    @property
-    def draws_per_pixel(self) -> int:
-        """How many numbers mapping a pixel takes."""
-        mapped = [self.mapped_voters, *([self.mapped_base_voters] if self.base else [])]
-        return sum(voters.ensemble.size * voters.ensemble.outputs for voters in mapped)
+    def draws_per_pixel(self) -> float:
+        """About how many numbers mapping a pixel takes."""
+        members = [
+            one.voters.ensemble.size + (one.base.ensemble.size if self.base else 0)
+            for one in self.panels
+        ]
+        return float(np.mean(members)) * self.ensemble.outputs
 
     def transform(self, values: Array) -> Array:
         return transform(self.scalings, values)
@@ -169,9 +200,7 @@ class Predictor:
         return pixels[:count]
 
 
-def _standing_in(voters: Voters, stand_ins: StandIns | None) -> Voters:
-    if stand_ins is None:
-        return voters
+def _standing_in(voters: Voters, stand_ins: StandIns) -> Voters:
     return voters._replace(
         ensemble=voters.ensemble.members(stand_ins.members), weights=stand_ins.weights
     )

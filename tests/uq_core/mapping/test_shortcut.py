@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 import pytest
 from support import Log, files
@@ -46,9 +48,9 @@ def test_stand_ins_give_the_exact_maps_within_the_tolerance(large, tmp_path):
     log = Log()
     stand_ins, found = mapped(model, inputs, tmp_path, "few", log.runtime)
     none, exact = mapped(model, inputs, tmp_path, "all", log.runtime, exact=True)
-    assert none is None and len(stand_ins.ensemble.members) <= 50
+    assert none is None and len(stand_ins.ensemble) == len(stand_ins.base) > 1
     assert_within_tolerance(found, exact)
-    assert f"Mapping with {len(stand_ins.ensemble.members)} and" in log.text
+    assert int(re.search(r"about (\d+) weighted replicates of 100", log.text)[1]) <= 50
     assert "Mapping with all 100 replicates" in log.text
 
     pixel = uq_core.inspect(tmp_path / "few_STD.tif", 200, 290)
@@ -74,14 +76,14 @@ def test_members_that_share_nothing_cannot_be_stood_in_for():
     scaling = Scaling(count, tuple(range(count)), zeros, zeros + 1, zeros, zeros + 1, None, zeros)
     predictor = Predictor((scaling,), ImportedEnsemble(3, members, tuple(range(members))), None)
     choosing, checking = np.float32(random.random((2, count, 1000)))
-    assert find_shortcut(predictor, Probe([choosing], checking, np.arange(1000)), 1) is None
+    assert find_shortcut(predictor, Probe(choosing, checking, np.arange(1000)), 1) is None
 
     # Three kinds of member, unequally common: three stand-ins with those weights are exact.
     kinds = np.repeat([0, 1, 2], [24, 12, 4])
     choosing, checking = (
         one.reshape(members, 3, -1)[kinds].reshape(count, -1) for one in (choosing, checking)
     )
-    found = find_shortcut(predictor, Probe([choosing], checking, np.arange(1000)), 1).ensemble
+    found = find_shortcut(predictor, Probe(choosing, checking, np.arange(1000)), 1)[0].ensemble[0]
     np.testing.assert_allclose(
         np.bincount(kinds[found.members], found.weights), [0.6, 0.3, 0.1], atol=1e-3
     )

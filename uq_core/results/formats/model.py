@@ -29,7 +29,7 @@ _RECORDS = (
     Record(Leaning, "own near wide"),
     Record(NamedEnsemble, "witnesses prior sharpness", "named"),
     Record(Witness, "ensemble tables power"),
-    Record(Shortcut, "ensemble base"),
+    Record(Shortcut, "centres ensemble base"),
     Record(StandIns, "members weights"),
     Record(Sensor, "sources novelty"),
     Record(Legend, "codes names colours named", "legend"),
