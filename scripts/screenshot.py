@@ -13,8 +13,6 @@ import numpy as np
 import harness
 from harness.synthetic import CLASSES, make_place, write_place
 
-from .demo import run_demo, save_picture
-
 PICTURES = harness.ROOT / "docs" / "images"
 _POINTS, _LABELLED = 120, 37
 
@@ -37,7 +35,6 @@ def _arrange(folder: Path) -> dict[str, Any]:
     from harness import desktop
 
     project, window = QgsProject.instance(), iface.mainWindow()
-    project.clear()
     photo, height = map(QgsRasterLayer, map(str, write_place(folder)), ("photo", "height"))
     for layer in (height, photo):
         project.layerTreeRoot().findLayer(project.addMapLayer(layer)).setExpanded(False)
@@ -61,7 +58,6 @@ def in_desktop() -> None:
     from harness import desktop
 
     folder, window, truth = Path(os.environ["FOLDER"]), iface.mainWindow(), make_place().classes
-    save_picture(run_demo(folder / "demo"), PICTURES / "layers.png")
     layers = _arrange(folder)
     mapped, std = (
         gdal.Open(layers[name].source()).ReadAsArray() for name in ("Category", "Standard")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from qgis.core import QgsProject, QgsRasterLayer
 
@@ -11,8 +11,9 @@ from ...uq_core.errors import PixelUQError
 from ...uq_core.mapping.outputs import TRUSTED
 from ...uq_core.model.subject import Legend
 from ...uq_core.raster.given import Raster
+from ...uq_core.results.restyled import current_legend
 from ...uq_core.results.result import NotAResult, Result
-from ..layers import file_layers, palette_entries
+from ..layers import file_layers, to_raster
 from ..toolbox.groups import group_of, run_number
 from ..toolbox.recipes import Recipe
 
@@ -55,22 +56,8 @@ class Run:
 
     def legend(self) -> Legend | None:
         """The model's legend, with the names and colours that the map has now."""
-        legend = self.result.model.subject
-        if not isinstance(legend, Legend):
-            return None
-        entries = palette_entries(self.layer)
-        if not entries.keys() >= set(legend.codes):
-            return legend
-        # A palette that QGIS made from the file's colour table has numbers for labels.
-        labels = [entries[code].label for code in legend.codes]
-        return replace(
-            legend,
-            names=tuple(
-                name if label in ("", str(code)) else label
-                for code, name, label in zip(legend.codes, legend.names, labels)
-            ),
-            colours=tuple(entries[code].color.name() for code in legend.codes),
-        )
+        has_classes = isinstance(self.result.model.subject, Legend)
+        return current_legend(self.result, to_raster(self.layer)) if has_classes else None
 
 
 class Runs:

@@ -15,12 +15,14 @@ from osgeo import gdal
 
 from ..raster.errors import attempt
 from ..raster.given import Raster
+from ..raster.long_metadata import what_gdal_can_write, write_the_rest
+from ..raster.names import split_path
 from ..raster.sources import Part
 from ..raster.writer import DOMAIN
 from ..runtime.staging import MODEL_SIDECAR, Staging, writing
 from .finding import Whereabouts, open_sources
 from .formats.locator import LOCATOR_FORMAT
-from .links import Link, split_path
+from .links import Link
 from .result import NotAResult, Result
 from .sources import SourceLost
 
@@ -130,9 +132,12 @@ def _copy(file: Path, target: Path, staging: Staging) -> None:
 def _set_locator(draft: Path, text: str) -> None:
     def update() -> None:
         dataset = gdal.Open(str(draft), gdal.GA_Update)
-        dataset.SetMetadataItem("LOCATOR", text, DOMAIN)
+        items = {**dataset.GetMetadata(DOMAIN), "LOCATOR": text}
+        dataset.SetMetadata(what_gdal_can_write(items), DOMAIN)
         dataset = None
-        if gdal.Open(str(draft)).GetMetadataItem("LOCATOR", DOMAIN) != text:
+        with writing(draft):
+            write_the_rest(draft, DOMAIN, items)
+        if gdal.Open(str(draft)).GetMetadata(DOMAIN) != items:
             raise RuntimeError("the file is incomplete")
 
     attempt("The copy cannot be written. Check that the disk has room.", update)

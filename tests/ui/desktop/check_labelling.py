@@ -168,10 +168,10 @@ def test_uncertain_places_name_an_unsupervised_run(desktop, own_town):
     tab, work = pick(desktop, "uncertain", 9)
     assert [one.source() for one in iface.mapCanvas().layers()] == [own_town.photo]
     while work.index is not None:
-        desktop.type_text("+" + ("lake", "land", "land")[truth_at_centre(layer)] + "\n")
+        desktop.type_text("+" + CLASSES[truth_at_centre(layer)] + "\n")
     desktop.click(tab.finish)
     desktop.wait_for(QgsProject.instance().layerTreeRoot().findGroups)
-    assert {label for _, label, _ in legend_of(iface.activeLayer())} == {"lake", "land"}
+    assert {label for _, label, _ in legend_of(iface.activeLayer())} >= {"grass", "roof"}
 
 
 def test_another_tools_map_is_hidden_and_lends_its_classes(desktop, own_town):

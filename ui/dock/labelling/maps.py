@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 from qgis.core import QgsProcessingContext, QgsRasterLayer
@@ -10,6 +10,7 @@ from qgis.core import QgsProcessingContext, QgsRasterLayer
 from ....uq_core.errors import PixelUQError
 from ....uq_core.raster.files import RasterFile
 from ....uq_core.raster.grid import Grid
+from ....uq_core.raster.reference.declared import declared_classes
 from ...layers import palette_entries, to_raster
 from ...toolbox.recipes import Recipe
 from ..current import CurrentRun
@@ -59,9 +60,8 @@ def _foreign_map(points: Points, current: CurrentRun) -> LabelledMap | None:
     layer = Recipe.of_layer(points.layer).origin(context, may_open=False)
     if layer is None or layer.id() in current.result_ids():
         return None
-    file = RasterFile(to_raster(layer))
-    file.close()
-    entries = palette_entries(layer).items()
-    return LabelledMap(
-        layer, file.grid, {one.label or str(code): one.color.name() for code, one in entries}
-    )
+    with closing(RasterFile(to_raster(layer))) as file:
+        declared = declared_classes(file)
+    codes = sorted({*palette_entries(layer), *declared.names} - declared.unlabelled)
+    classes = {declared.names.get(one, str(one)): declared.colours.get(one, "") for one in codes}
+    return LabelledMap(layer, file.grid, classes)
