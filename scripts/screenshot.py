@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 import harness
-from harness.synthetic import CLASSES, make_place, write_place
+from harness.synthetic import CLASSES, TREE, make_place, write_place
 
 PICTURES = harness.ROOT / "docs" / "images"
 _POINTS, _LABELLED = 120, 37
+_MIDDLE = np.s_[40:200, 100:260]
 
 
 def _save(widget: Any, name: str) -> None:
@@ -45,9 +46,8 @@ def _arrange(folder: Path) -> dict[str, Any]:
     for toolbar in window.findChildren(QToolBar):
         if toolbar.parent() is window:
             toolbar.setVisible(toolbar.objectName() in ("mMapNavToolBar", "mPluginToolBar"))
-    window.removeToolBarBreak(iface.pluginToolBar())
     window.statusBar().hide()
-    desktop.arrange_window(1240, 790)
+    desktop.arrange_window(1240, 830)
     return {layer.name().split()[0]: layer for layer in project.mapLayers().values()}
 
 
@@ -59,15 +59,17 @@ def in_desktop() -> None:
 
     folder, window, truth = Path(os.environ["FOLDER"]), iface.mainWindow(), make_place().classes
     layers = _arrange(folder)
-    mapped, std = (
-        gdal.Open(layers[name].source()).ReadAsArray() for name in ("Category", "Standard")
+    mapped, entropy, std = (
+        gdal.Open(layers[name].source()).ReadAsArray()
+        for name in ("Category", "Entropy", "Standard")
     )
 
     desktop.open_inspector()
-    desktop.zoom_to(layers["Category"], 1)
-    ploughed = np.s_[128:150, 305:350]
-    row, column = np.unravel_index(std[ploughed].argmax(), std[ploughed].shape)
-    desktop.click_pixel(layers["Category"], ploughed[1].start + column, ploughed[0].start + row)
+    desktop.zoom_to(layers["Category"], 0.53)
+    # A tree's edge, where the replicates spread widely but not into two camps.
+    spread = np.where((truth == TREE) & (entropy > 0.6) & (std < 0.2), std, 0)[_MIDDLE]
+    row, column = np.unravel_index(spread.argmax(), spread.shape)
+    desktop.click_pixel(layers["Category"], _MIDDLE[1].start + column, _MIDDLE[0].start + row)
     _save(window, "inspector.png")
 
     categories = desktop.open_tab("Categories").panel.categories

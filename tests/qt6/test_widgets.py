@@ -8,7 +8,6 @@ import importlib.util
 import os
 import sys
 import types
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +55,9 @@ def panel(application, monkeypatch):
 
 def count_of(colour, widget):
     image = widget.grab().toImage().convertToFormat(QtGui.QImage.Format.Format_RGB32)
-    pixels = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint32)
+    pixels = np.frombuffer(
+        image.constBits().asstring(4 * image.width() * image.height()), np.uint32
+    )
     return np.count_nonzero(pixels == QtGui.QColor(colour).rgb())
 
 
@@ -65,9 +66,10 @@ def pixel(application):
     core = module("uq_core")
     values = np.random.default_rng(0).normal(np.repeat([0, 3], 20)[:, None], 1, (2, 40, 20))
     model = core.classify_arrays(values, settings=core.Settings(2, 40, sample_size=400)).model
-    features = model.predictor.transform(np.array([[1.4], [1.6]]))
-    return replace(
-        module("uq_core.mapping.pixel").pixel_of(model, 1, 2, features), values=(1, np.nan)
+    draws = np.linspace([0.3, 0.7], [0.9, 0.1], 40).T
+    measures = {"category": 0, "confidence": 0.6, "std": 0.18}
+    return module("uq_core.mapping.pixel").ClassPixel(
+        model, 1, 2, draws, None, measures, (1, np.nan)
     )
 
 

@@ -17,7 +17,7 @@ from .naming import recoloured, renamed
 from .profile import Profiles
 
 _MOST_CHIPS = 5
-_HINT = "Name each. Two of one name merge."
+_HINT = "Type names. Equal names merge."
 
 
 class CategoriesTab(QWidget):
