@@ -65,8 +65,8 @@ def needing(package: str, feature: str) -> Iterator[None]:
         yield
     except ImportError:
         raise PixelUQError(
-            f"{feature} needs the Python package {package}. {_how_to_install(package)}. "
-            "Then restart QGIS."
+            f"{feature} needs {package}. Install it for QGIS's Python, then restart QGIS. "
+            f"{_how_to_install(package)}"
         ) from None
 
 
@@ -91,8 +91,8 @@ def _how_to_install(package: str) -> str:
     return {
         "win32": f"In the OSGeo4W Shell (in the Start menu), run: python -m pip install {package}",
         # Some macOS bundles have no pip.
-        "darwin": "Install the current QGIS from qgis.org, whose macOS bundle includes it",
+        "darwin": "The current macOS bundle of QGIS, from qgis.org, includes it.",
     }.get(
         sys.platform,
-        f"Install it as you did QGIS. On Debian or Ubuntu: sudo apt install python3-{debian}",
+        f"On Debian or Ubuntu, run: sudo apt install python3-{debian}",
     )

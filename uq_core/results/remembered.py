@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import secrets
 from collections import deque
 from collections.abc import Sequence
@@ -28,6 +29,8 @@ MOST_RUNS = 2000
 MOST_BYTES = 8 * 2**20
 # The same job on a copy of its sources is the same run.
 _MOST_COPIES = 4
+# Not a database's connection or a service's XML, which hide a password in many ways.
+_ADDRESS = re.compile(r'/vsi\w+/|https?://|\w+:"')
 
 # Sources that need a credential are never written down, and so last as long as this process.
 _unwritten: deque[tuple[str, list[list[Raster]]]] = deque(maxlen=100)
@@ -65,7 +68,10 @@ def _lasting_name(raster: Raster) -> str:
     """A name that opens from any folder, or nothing if it would hold a credential."""
     if local := "".join(split_path(raster.path)):
         return local
-    return raster.path if without_secrets(raster.path) == raster.path else ""
+    if os.path.isdir(raster.path):
+        return os.path.abspath(raster.path)
+    is_public = _ADDRESS.match(raster.path) and without_secrets(raster.path) == raster.path
+    return raster.path if is_public else ""
 
 
 def _file_of(run: str) -> Path:
