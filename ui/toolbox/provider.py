@@ -11,6 +11,7 @@ from .algorithms.areas import Areas
 from .algorithms.assess import Assess
 from .algorithms.choose_categories import ChooseCategories
 from .algorithms.classify import Classify
+from .algorithms.import_probabilities import ImportProbabilities
 from .algorithms.name_classes import NameClasses
 from .algorithms.overlay import Overlay
 from .algorithms.rank_sources import RankSources
@@ -26,6 +27,7 @@ ALGORITHMS = (
     Classify,
     SupervisedClassify,
     Regress,
+    ImportProbabilities,
     Apply,
     Overlay,
     SourceEffect,

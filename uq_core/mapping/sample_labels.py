@@ -13,7 +13,7 @@ from ..model.palette import colours_for
 from ..model.subject import Legend
 from ..raster.reference import sample_fields
 from ..raster.reference.attributes import name_key, tidy, whole_number
-from ..raster.reference.classes import field_classes
+from ..raster.reference.classes import field_classes, require_intact
 from ..raster.reference.given import Shapes
 from .stored import MOST_CLASSES
 
@@ -102,6 +102,7 @@ def _codes_of(
                 )
             if code not in names:
                 new_names[code] = classes.name_of(own)
+                require_intact(new_names[code], names.values(), sample.label)
         codes.append(code)
     return codes, new_names, slips
 

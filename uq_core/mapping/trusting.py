@@ -33,11 +33,13 @@ class Trusting:
 
     def findings(self) -> Iterator[str]:
         legend, doubtful = self._legend, self._doubtful / (self._area.sum() or 1)
-        novel = max(0.0, round(1 - self.kept_share - doubtful, 12))
+        novel = max(0.0, round(1 - self.kept_share - doubtful, 10))
+        unlike = (
+            f", and another {percent(novel)} unlike the pixels that were fitted" if novel else ""
+        )
         yield (
             f"Kept {percent(self.kept_share)} of the area. Dropped: {percent(doubtful)} whose "
-            f"{legend.noun} has a probability below {self._threshold:.6g}, and another "
-            f"{percent(novel)} unlike the pixels that were fitted."
+            f"{legend.noun} has a probability below {self._threshold:.6g}{unlike}."
         )
         shares = [
             f"{name} {percent(kept / area)}"

@@ -228,3 +228,26 @@ def test_many_uncertain_places_keep_their_distance_and_hear_cancel(blurred):
     assert len(places) == 3000
     assert cKDTree(places).query(places, 2)[0][:, 1].min() >= np.sqrt(520 * 300 / 3000) / 3
     assert len(set(log.fractions)) > 30
+
+
+def imported(town, path):
+    uq_core.import_probabilities(town["PROBABILITIES"], path)
+
+
+def with_neighbours(town, path):
+    uq_core.name_classes(town["CATEGORY"], path, "a, b, c", neighbours=2)
+
+
+@pytest.mark.parametrize("make", [imported, with_neighbours])
+def test_points_agree_with_the_rasters_of_other_kinds_of_result(make, town, tmp_path):
+    paths = {name: tmp_path / f"{name}.tif" for name in ("CATEGORY", "ENTROPY")}
+    make(town, paths)
+    for strategy in range(3):
+        sample = uq_core.review_points(paths["CATEGORY"], 90, strategy)["OUTPUT"]
+        for name, path in paths.items():
+            stored = files.read(path)[pixels_of(sample)]
+            np.testing.assert_allclose(column(sample, name.lower()), stored, atol=2e-4)
+    trusted = uq_core.trusted_map(paths["CATEGORY"], {"OUTPUT": tmp_path / "t.tif"})
+    table = uq_core.areas(paths["CATEGORY"])["TABLE"]
+    confident = sum(column(table, "confident_ha")) / sum(column(table, "area_ha"))
+    assert trusted["TRUSTED_SHARE"] == pytest.approx(confident)
