@@ -6,7 +6,10 @@ import importlib
 import subprocess
 import sys
 
-NAMES = "engine jobs reading inspector cluster options supervised uci labelled tile".split()
+NAMES = (
+    "engine jobs reading inspector cluster options supervised "
+    "uci labelled trust assessment algorithms tile"
+).split()
 
 if __name__ == "__main__":
     chosen = sys.argv[1:] or NAMES

@@ -13,12 +13,18 @@ from threadpoolctl import threadpool_limits
 from uq_core import Inputs, Runtime, Settings
 from uq_core.fitting.mixtures import fit_ensemble
 from uq_core.fitting.pool import ScaledPool, prepare
-from uq_core.mapping.runner import run_pixels
+from uq_core.mapping.runner import run_windows
+from uq_core.mapping.shortcut import with_shortcut
+from uq_core.mapping.source import ModelSource
+from uq_core.model.model import Model
+from uq_core.model.subject import Legend
+from uq_core.raster.memory import ArrayScene
 from uq_core.raster.scene import open_scene
 from uq_core.runtime.progress import Progress
+from uq_core.runtime.workers import Workers
 from uq_core.stats.mixtures.em import MAX_STEPS, TOLERANCE
 from uq_core.stats.novelty import fit_novelty
-from uq_core.stats.predictor import Predictor
+from uq_core.stats.predictor import Predictor, by_source
 
 from .measure import data, print_table, timed
 
@@ -57,6 +63,24 @@ def on_threads(count: int, job: Any) -> Any:
         return job(workers, progress)
 
 
+def enlarged(training: ScaledPool) -> ArrayScene:
+    """Four megapixels drawn from the scene's, with a little noise so that none repeats."""
+    random, values = np.random.default_rng(0), training.sample.values.astype(np.float32)
+    drawn = values[:, random.integers(values.shape[1], size=(2048, 2048))]
+    drawn += (
+        0.01 * values.std(axis=1)[:, None, None] * random.standard_normal(drawn.shape, np.float32)
+    )
+    return ArrayScene(by_source([one.bands for one in training.scalings], drawn))
+
+
+def mapping(model: Model, scene: ArrayScene, workers: Workers, progress: Progress) -> None:
+    """All four layers, with the choice of stand-ins included."""
+    model = with_shortcut(model, ModelSource(scene, model.predictor), False, workers, progress)
+    names = "category", "entropy", "std", "kl"
+    for _ in run_windows(ModelSource(scene, model.predictor), names, workers, progress):
+        pass
+
+
 def compare(name: str, inputs: Inputs) -> list[list[str]]:
     training, settings = training_of(inputs), Settings()
     features, pixels = training.features, training.features.T.astype(np.float64)
@@ -68,11 +92,10 @@ def compare(name: str, inputs: Inputs) -> list[list[str]]:
         for count in (1, 2)
     )
     predictor = Predictor(training.scalings, ensemble, fit_novelty(ensemble, features))
-    # Ten scenes' worth, so that the threads have many tasks. Each task's pixels are distinct.
-    many = np.tile(features, 10)
-    job = partial(run_pixels, predictor, ("category", "entropy", "std", "kl"), many)
+    scene = enlarged(training)
+    model = Model(scene.sources, predictor, Legend.of_categories(5), "replicates")
     (predict, _), (predict_on_two, _) = (
-        timed(partial(on_threads, count, job), 3) for count in (1, 2)
+        timed(partial(on_threads, count, partial(mapping, model, scene)), 2) for count in (1, 2)
     )
     likelihoods = (
         np.mean([one.score(pixels) for one in mixtures]),
@@ -81,7 +104,7 @@ def compare(name: str, inputs: Inputs) -> list[list[str]]:
     fits = 1e3 * their_fit / len(mixtures), 1e3 * fit / ensemble.size
     predictions = (
         1e9 * their_predict / len(mixtures) / len(pixels),
-        1e9 * predict / ensemble.size / many.shape[1],
+        1e9 * predict / ensemble.size / scene.bounds.area,
     )
     return [
         [
@@ -93,7 +116,7 @@ def compare(name: str, inputs: Inputs) -> list[list[str]]:
             "{:.3f}, {:.3f}".format(*likelihoods),
         ],
         [
-            f"predict, {name}",
+            f"map, {name}",
             f"{predictions[0]:.0f} ns",
             f"{predictions[1]:.1f} ns",
             f"{predictions[0] / predictions[1]:.1f}",

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from uq_core import Inputs
 
 from .engine import BASELINE_REPLICATES, baseline_fit, baseline_predict, training_of
-from .measure import classify, data, print_table, qgis_process, sentinel_scene, timed
+from .measure import classify, data, print_table, qgis_process, timed
 
 
 def papers_job(folder: Path) -> list[str]:
@@ -54,36 +54,12 @@ def main() -> None:
             gdal.Translate(str(folder / one), data(f"pairs/suburb/{one}")).GetDescription()
             for one in ("optical.tif", "lidar_height.tif")
         )
-        small, large = (sentinel_scene(folder / f"{side}.tif", side) for side in (1098, 3472))
-        band = gdal.Translate(str(folder / "band.tif"), small, bandList=[4]).GetDescription()
-        for first, second in (
-            (
-                ("suburb, 250 × 250 × 3", photo),
-                ("the same with lidar added", photo, f"ADDED={height}"),
-            ),
-            (
-                ("1.2 Mpx × 3", small, "BANDS=1", "BANDS=2", "BANDS=3"),
-                (
-                    "the same with a band added",
-                    small,
-                    "BANDS=1",
-                    "BANDS=2",
-                    "BANDS=3",
-                    f"ADDED={band}",
-                ),
-            ),
-            (("1.2 Mpx × 4", small), ("12 Mpx × 4", large)),
+        for title, *parameters in (
+            ("suburb, 250 × 250 × 3",),
+            ("the same with lidar added", f"ADDED={height}"),
         ):
-            one, other = (classify(folder, *case[1:]) for case in (first, second))
-            rows.append([first[0], f"{one.seconds:.1f} s", f"{one.megabytes:.0f} MB", ""])
-            rows.append(
-                [
-                    second[0],
-                    f"{other.seconds:.1f} s",
-                    f"{other.megabytes:.0f} MB",
-                    f"{other.seconds / one.seconds:.1f} times as long",
-                ]
-            )
+            cost = classify(folder, photo, *parameters)
+            rows.append([title, f"{cost.seconds:.1f} s", f"{cost.megabytes:.0f} MB", ""])
         print_table(("Run", "Time", "Peak memory", ""), rows)
 
 

@@ -21,6 +21,8 @@ import harness
 gdal.UseExceptions()
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+#: Release 0.1.0.
+RELEASE = "7c54708"
 
 
 def data(name: str) -> str:
@@ -65,6 +67,16 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 class Cost(NamedTuple):
     seconds: float
     megabytes: float  # peak resident memory
+
+
+def with_release(folder: Path) -> Path:
+    """A folder whose QGIS profile has the last release as its plugin. It takes git's history."""
+    plugin = folder / "release" / "plugin"
+    plugin.mkdir(parents=True)
+    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=harness.ROOT)
+    subprocess.run(["tar", "-x", "-C", str(plugin)], input=archive, check=True)
+    harness.make_profile(plugin.parent, plugin)
+    return plugin.parent
 
 
 def qgis_process(folder: Path, *arguments: object) -> Cost:

@@ -1,24 +1,30 @@
-"""A whole Sentinel-2 tile at the defaults. Needs 3 GB of disk."""
+"""A whole Sentinel-2 tile at the defaults. Needs 5 GB of disk."""
 
 from __future__ import annotations
 
 import tempfile
 from pathlib import Path
 
-from .measure import classify, print_table, qgis_process, sentinel_scene
+from .measure import classify, print_table, sentinel_scene
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        idle = qgis_process(folder, "help", "pixeluq:classify")
-        cost = classify(folder, sentinel_scene(folder / "tile.tif", 10_980))
-        row = (
-            "10980 × 10980 × 4",
-            f"{cost.seconds:.0f} s",
-            f"{cost.megabytes - idle.megabytes:.0f} MB",
+        tile, rows = sentinel_scene(folder / "tile.tif", 10_980), []
+        for title, place in (("this version", folder), ("release 0.1.0", with_release(folder))):
+            cost = classify(place, tile)
+            size = (place / "ENTROPY.tif").stat().st_size / 10_980**2
+            rows.append((title, f"{cost.seconds:.0f} s", f"{cost.megabytes:.0f} MB", f"{size:.1f}"))
+        print_table(
+            (
+                "10980 × 10980 × 4",
+                "Time",
+                "Peak memory",
+                "Bytes a pixel of entropy, with overviews",
+            ),
+            rows,
         )
-        print_table(("Run", "Time", "Peak memory above idle"), [row])
 
 
 if __name__ == "__main__":

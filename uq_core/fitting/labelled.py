@@ -14,8 +14,9 @@ from ..errors import require
 from ..model.palette import colours_for
 from ..model.subject import Legend
 from ..parameters.limits import MOST_CATEGORIES
+from ..raster.reference.base import Labels
 from ..raster.reference.classes import Classes
-from ..raster.reference.labels import Labels, RasterLabels
+from ..raster.reference.labels import RasterLabels
 from ..raster.reference.sampling import FairSample, labelled_pixels
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
@@ -35,7 +36,7 @@ class Layout(Enum):
     """How the labels lie, and so whether a class's share of them is its share of the scene."""
 
     MAP = "wall to wall"
-    POINTS = "points that may be a simple random sample"
+    POINTS = "points that may be a random sample"
     DRAWN = "areas or points that someone chose"
 
 
@@ -155,7 +156,7 @@ def read_labelled(
     return Labelled(
         np.ascontiguousarray(kept["features"]),
         kept["values" if labels.continuous else "classes"],
-        kept["weights"],
+        kept["weights"] * labels.weights_of(kept["owners"]),
         groups,
         noun,
         legend,

@@ -41,6 +41,10 @@ def tables_of_sample(seen: Seen, count: int, chances: Array) -> tuple[Array, Arr
     prior = np.bincount(seen.classes, seen.weights.mean(axis=0), count) + 1 / count
     prior /= prior.sum()
     pseudo = _pseudo_counts(_PSEUDO_POINTS * (prior[:, None] + 1 / count) / 2, chances)
+    # Weights settle the shares within a category. How sure those are is for its count of labels.
+    mean = seen.probabilities.mean(axis=1)
+    usual = np.einsum("kn,n->k", mean, seen.weights.mean(axis=0)) / (mean.sum(axis=1) + 1e-30)
+    seen = seen._replace(weights=seen.weights / np.einsum("k,kn->n", usual, mean))
     tables = np.ones_like(pseudo)
     parts = [
         (seen.probabilities[..., own], seen.weights[:, own])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -227,3 +228,21 @@ def test_coverage_gives_back_any_window():
             *random.integers(0, 520, 2).tolist(), *random.integers(1, 400, 2).tolist()
         ).within(bounds)
         np.testing.assert_array_equal(coverage.read(window), valid[window.slices_in(bounds)])
+
+
+def test_a_stratified_sample_names_by_its_weights(stripes, tmp_path):
+    """Class 2 was sampled four times as densely, which its weights undo."""
+    result, truth = stripes
+    sample = points(truth, 4000)
+    kept = [index for index, code in enumerate(sample.values) if code == 2 or index % 4 == 0]
+    codes = tuple(sample.values[index] for index in kept)
+    columns = ("stratum", codes), ("weight", tuple(8.0 if code == 1 else 2.0 for code in codes))
+    sample = replace(
+        sample,
+        geometries=tuple(sample.geometries[one] for one in kept),
+        values=codes,
+        columns=columns,
+    )
+    outcome, found = named(result, tmp_path, sample, neighbours=0)
+    assert found["PROBABILITIES"][0, :, 30:60].mean() == pytest.approx(0.7, abs=0.04)
+    assert outcome["HELD_OUT_AGREEMENT"] == pytest.approx(0.9, abs=0.025)

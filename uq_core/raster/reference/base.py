@@ -32,7 +32,7 @@ class Labels(ABC):
     continuous: bool
     classes: Classes
     last_owner = 0
-    #: Whether they are points that may have been drawn at random, with equal chances.
+    #: Whether they are points that may have been drawn at random.
     may_be_sample = False
 
     @abstractmethod
@@ -45,6 +45,10 @@ class Labels(ABC):
     @property
     def layers(self) -> Sequence[Labels]:
         return [self]
+
+    def weights_of(self, owners: Array) -> Array:
+        """How much each counts: 1, but in a sample whose chances were unequal."""
+        return np.ones(len(owners))
 
     def layer_of(self, owners: Array) -> Array:
         """Places in `layers`."""

@@ -15,7 +15,7 @@ from . import attributes
 from .base import Found, Labels
 from .classes import Classes, field_classes
 from .given import Shapes
-from .sample_fields import DESIGN, STRATUM
+from .sample_fields import DESIGN, STRATUM, WEIGHT_PIXELS
 from .shapes import PlacedShapes, single_parts
 
 _MOST_LISTED = 10
@@ -49,13 +49,25 @@ class FeatureLabels(Labels):
         parts, self._features = single_parts(shapes)
         self._placed = PlacedShapes(parts, scene.grid)
         self.last_owner = len(self._features)
-        # Review points are picked for their doubt, or by strata.
-        self.may_be_sample = self._placed.are_points and not any(
-            map(shapes.column, (DESIGN, STRATUM))
+        # Review points are picked for their doubt, or by strata whose weights they carry.
+        weights = (
+            attributes.as_numbers(shapes.column(WEIGHT_PIXELS) or (), WEIGHT_PIXELS)
+            if shapes.column(STRATUM)
+            else np.empty(0)
+        )
+        is_weighted = bool(len(weights) and (weights > 0).all())
+        self.may_be_sample = self._placed.are_points and (
+            is_weighted or not any(map(shapes.column, (DESIGN, STRATUM)))
+        )
+        self._weights = (
+            np.append(1, weights[self._features] / weights.mean()) if is_weighted else None
         )
         self._placed.shrink_specks()
         self._part_values = np.append(np.nan, self._values[self._features])
         self._contested = 0
+
+    def weights_of(self, owners: Array) -> Array:
+        return super().weights_of(owners) if self._weights is None else self._weights[owners]
 
     def read(self, window: Window) -> Found:
         near = self._placed.near(window)
