@@ -73,6 +73,7 @@ def require_writable(given: Arguments, vector_sources: Sequence[str], holder: Fi
                 other == one.name, f"{other} and {one.name} both name “{one.layer}”. Rename one."
             )
             _require_room_for_layer(one.name, one.file, one.layer, read)
+            _try_format_beside(given, one.name, one.file)
     for other, path in given.paths.items():
         for name, file in files.items():
             require(
@@ -131,6 +132,12 @@ def _try_format(given: Arguments, name: str, staging: Staging) -> list[str]:
         return _layers_of(draft)
 
 
+def _try_format_beside(given: Arguments, name: str, file: Path) -> None:
+    """For a file that will be changed in place, and so may stay open elsewhere."""
+    with scratch_beside(file) as folder, Staging({name: folder / file.name}, (), [name]) as trial:
+        _try_format(given, name, trial)
+
+
 def _require_nothing_lost(name: str, file: Path, own_layers: Sequence[str]) -> None:
     """QGIS replaces a whole file, whatever else it holds."""
     if not file.is_file() or not file.stat().st_size:
@@ -175,5 +182,3 @@ def _require_room_for_layer(
         f"{name} cannot be saved into “{file.name}” without risk to what that holds. Choose a new "
         "file, or a layer of a GeoPackage.",
     )
-    with scratch_beside(file):
-        return

@@ -1,6 +1,5 @@
 """Tables and loaded layers are replaced without loss, and runs end as a script expects."""
 
-import os
 import resource
 import signal
 import sqlite3
@@ -226,7 +225,9 @@ def test_on_windows_a_loaded_table_is_replaced(suffix, town, tmp_path, monkeypat
     assert len(list(layer.getFeatures())) == 30
 
 
-def test_a_chain_of_processes_finds_a_far_image_and_leaks_no_signature(town, serve, tmp_path):
+def test_a_chain_of_processes_finds_a_far_image_and_leaks_no_signature(
+    town, serve, state, tmp_path
+):
     def succeeds(algorithm, *words):
         done = harness.qgis_process(tmp_path, "run", f"pixeluq:{algorithm}", "--", *words)
         assert done.returncode == 0, done.stdout + done.stderr
@@ -237,7 +238,7 @@ def test_a_chain_of_processes_finds_a_far_image_and_leaks_no_signature(town, ser
     succeeds("classify", f"INPUT={url}", *quick, f"CATEGORY={out}/u.tif", f"REPORT={out}/u.html")
     succeeds("classify", f"INPUT={town.photo}", *quick, f"CATEGORY={out}/c.tif")
     succeeds("areas", f"RESULT={out}/c.tif", f"TABLE={out}/areas.csv")
-    written = [*files.contents(out).values(), *files.contents(os.environ["PIXELUQ_STATE"]).values()]
+    written = [*files.contents(out).values(), *map(bytes, files.contents(state).values())]
     assert b"hunter2" not in b"".join(written)
     assert town.folder.name.encode() not in (out / "c.tif").read_bytes()
 
@@ -254,3 +255,9 @@ def test_a_cancelled_process_fails(town, tmp_path):
         assert b"Cancelled" in process.stderr.read()
     assert process.returncode == 1
     assert not files.contents(out)
+
+
+def test_a_layer_in_a_format_that_cannot_hold_it_is_refused_before_the_work(town, tmp_path):
+    table = in_package(tmp_path / "areas.dxf")
+    assert "no format" in refusal_before_the_work("areas", RESULT=town["KL"], TABLE=table)
+    assert not files.contents(tmp_path)
