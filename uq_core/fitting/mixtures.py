@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -24,6 +25,7 @@ from ..stats.mixtures.alignment import align, best_orders, footprints, overlap
 from ..stats.mixtures.bootstrap import Bootstrap
 from ..stats.mixtures.ensemble import MixtureEnsemble
 from ..stats.mixtures.gaussian import term_count
+from ..stats.neighbours import LEANINGS
 from ..stats.novelty import Novelty, as_gaussians, fit_novelty
 from ..stats.predictor import Predictor
 from .methods import FAMILIES, VARIATIONS
@@ -64,6 +66,7 @@ def fit_model(
     pool = prepare(scene, sources, settings.components, settings.seed, workers, reading)
     require_enough_pixels(pool, settings, sources[0].name, fitting)
     predictor = fit_predictor(pool, settings, workers, fitting)
+    predictor = replace(predictor, leaning=LEANINGS[settings.neighbours])
     legend = Legend.of_categories(predictor.categories)
     return Model(tuple(sources), predictor, legend, "replicates", settings=recorded(settings))
 

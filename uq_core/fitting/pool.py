@@ -103,7 +103,7 @@ def prepare(
     pool = read_pool(scene, bands, seed, reading.begin("Reading the pixels"), most)
     if masked := scene.bounds.area - pool.wanted:
         progress.info(f"Masked: {percent(masked / scene.bounds.area)} ({masked:,} pixels).")
-    report_coverage(sources, pool.valid, pool.wanted, pool.missing, progress)
+    report_coverage(sources, pool.valid, pool.wanted, pool.missing, progress, pool.gaps)
     redundant = workers.call(partial(redundant_bands, pool.values), sifting)
     used = useful_bands(sources, redundant, progress)
     band_counts = [len(source.bands) for source in sources]

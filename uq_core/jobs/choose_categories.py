@@ -12,8 +12,7 @@ from ..fitting.mixtures import (
     require_usable,
 )
 from ..fitting.pool import most_features, prepare
-from ..parameters import recorded
-from ..parameters.mixtures import CHOOSING, MAX_CATEGORIES, Settings
+from ..parameters.mixtures import CHOOSING, MAX_CATEGORIES, Settings, recorded_fit
 from ..raster.given import RasterLike
 from ..raster.inputs import Inputs, as_inputs
 from ..results.outcome import Outcome
@@ -68,7 +67,7 @@ def choose_categories(
         if "REPORT" in job.staging.targets:
             from ..report.choices import categories_page
 
-            used = [pair for pair in recorded(settings) if pair[0] != "CATEGORIES"]
+            used = recorded_fit(settings, "CATEGORIES")
             used = [*inputs.described(), ("MAX_CATEGORIES", str(max_categories)), *used]
             page = categories_page(scene.sources[0].name, evidence, choice, used, title)
             job.staging.write_text(job.staging.targets["REPORT"], page)

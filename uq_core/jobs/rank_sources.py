@@ -12,8 +12,7 @@ from ..fitting.labelled import read_labelled
 from ..fitting.mixtures import require_affordable, require_enough_pixels, require_usable
 from ..fitting.pool import most_features, prepare
 from ..fitting.trial import MEASURED_PIXELS, Trial
-from ..parameters import recorded
-from ..parameters.mixtures import RANKING, Settings
+from ..parameters.mixtures import RANKING, Settings, recorded_fit
 from ..raster.given import RasterLike
 from ..raster.inputs import Inputs
 from ..raster.reference.given import Shapes
@@ -73,7 +72,7 @@ def rank_sources(
         if "REPORT" in job.staging.targets:
             from ..report.choices import sources_page
 
-            used = [*inputs.described(), *recorded(settings)]
+            used = [*inputs.described(), *recorded_fit(settings)]
             used += labels.described("REFERENCE", "REFERENCE_RASTER") if labels else []
             page = sources_page(image.name, table, findings, used, title)
             job.staging.write_text(job.staging.targets["REPORT"], page)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import require
-from . import Choice, Parameter, check_fields, declare, like
+from . import Choice, Parameter, check_fields, declare, like, recorded
 from .limits import MOST_CATEGORIES, MOST_REPLICATES
 from .mapping import EXACT, NEIGHBOURS, Neighbours
 
@@ -135,6 +135,12 @@ class Settings:
                 f"{name} has no effect unless RESAMPLING is {resampling.label} "
                 f"({resampling.value}). Choose that, or leave {name} out.",
             )
+
+
+def recorded_fit(settings: Settings, *also_unused: str) -> list[tuple[str, str]]:
+    """As `recorded`, for a job that fits mixtures but maps nothing."""
+    unused = (NEIGHBOURS.name, EXACT.name, *also_unused)
+    return [(name, value) for name, value in recorded(settings) if name not in unused]
 
 
 # Jobs that fit many ensembles take fewer replicates of each.

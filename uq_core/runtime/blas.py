@@ -16,9 +16,9 @@ _GEMM_SIGNATURE = b"void (char *, char *, int *, int *, int *, "
 
 @cache
 def numpy_has_blas() -> bool:
-    # Before 1.26, numpy did not say, and every QGIS had one.
-    built_with = getattr(np.__config__, "CONFIG", {}).get("Build Dependencies", {})
-    return bool(built_with.get("blas", {}).get("found", True))
+    # Before 1.26, numpy did not say, and every QGIS had one. Since then, it omits what is false.
+    config = getattr(np.__config__, "CONFIG", None)
+    return config is None or "found" in config.get("Build Dependencies", {}).get("blas", {})
 
 
 @cache

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ _LARGEST_TILE = 500_000
 # Tiles are cut where OpenBLAS cuts its own blocks, so that nothing is rounded otherwise.
 _COLUMN_BLOCK = 320
 _ROW_BLOCK = 12
-_DEEPEST_PIXEL = 900
+_MOST_TERMS = 900
 
 
 def product(left: Array, right: Array, out: Array | None = None) -> Array:
@@ -136,10 +137,12 @@ _plan = lru_cache(maxsize=256)(_Plan)
 
 def _tile(rows: int, depth: int, columns: int) -> tuple[int, int, int]:
     """Its rows, depth and columns."""
-    # A sum that is cut rounds otherwise, so only those over many pixels are, never one pixel's.
-    narrowest, deep = min(columns, _COLUMN_BLOCK), depth
-    if depth > _DEEPEST_PIXEL:
-        deep = min(depth, _LARGEST_TILE // (narrowest * min(rows, 6 * _ROW_BLOCK)))
+    narrowest = min(columns, _COLUMN_BLOCK)
+    # A sum rounds by where it is cut. So one over a pixel's terms is cut alike in any batch.
+    area = _COLUMN_BLOCK * _ROW_BLOCK
+    if depth > _MOST_TERMS:
+        area = narrowest * min(rows, 6 * _ROW_BLOCK)
+    deep = math.ceil(depth / math.ceil(depth / (_LARGEST_TILE // area)))
     height = min(rows, max(1, _LARGEST_TILE // (deep * narrowest * _ROW_BLOCK)) * _ROW_BLOCK)
     width = max(1, _LARGEST_TILE // (deep * height * _COLUMN_BLOCK)) * _COLUMN_BLOCK
     return height, deep, width

@@ -49,17 +49,28 @@ def test_factors_that_do_not_fit_are_refused():
         scipy_product(np.ones((50, 40)), np.ones((30, 50)))
 
 
-def test_without_numpys_blas_the_map_is_the_same_and_no_batch_matters(monkeypatch):
+@pytest.mark.parametrize("bands", [6, 16])
+def test_without_numpys_blas_the_map_is_the_same_and_no_batch_matters(monkeypatch, bands):
     random = np.random.default_rng(0)
-    image = random.normal(size=(6, 50, 60)) + 4 * (np.arange(60) // 20)
-    expected = classify_arrays(image, settings=Settings(3, 60))
+    image = random.normal(size=(bands, 50, 60)) + 4 * (np.arange(60) // 20)
+    expected = classify_arrays(image, settings=Settings(3, 20))
     monkeypatch.setattr(products, "numpy_has_blas", lambda: False)
-    found = classify_arrays(image, settings=Settings(3, 60))
+    found = classify_arrays(image, settings=Settings(3, 20))
     np.testing.assert_allclose(found["STD"], expected["STD"], atol=0.005)
-    ensemble, pixels = found.model.predictor.ensemble, random.normal(size=(6, 1500))
+    ensemble, pixels = found.model.predictor.ensemble, random.normal(size=(bands, 1500))
     whole = all_draws(ensemble, pixels)
     for part in (slice(7, 8), slice(100, 190), slice(333, 1400)):
         np.testing.assert_array_equal(all_draws(ensemble, pixels[:, part]), whole[..., part])
+
+
+@pytest.mark.parametrize(
+    ("record", "expected"),
+    [({"name": "none"}, False), ({"name": "auto"}, False), ({"name": "blas", "found": True}, True)],
+)
+def test_numpys_own_record_says_whether_it_has_a_blas(monkeypatch, record, expected):
+    config = {"Build Dependencies": {"blas": record}}
+    monkeypatch.setattr(np.__config__, "CONFIG", config, raising=False)
+    assert blas.numpy_has_blas.__wrapped__() == expected
 
 
 @pytest.mark.parametrize(("has_blas", "threads"), [(True, 1), (False, 3)])

@@ -77,7 +77,7 @@ def test_faulty_pixels_leave_the_rest_alone(layout):
     pixels, labels = blobs(random, [(0, 0), (6, 1), (3, 6)], 10_000)
     image, faulty = pixels.reshape(2, 100, 100), np.zeros((100, 100), bool)
     if layout == "saturated patch":
-        faulty[:10, :10], image[:, :10, :10] = True, 65535
+        faulty[:10, :10], image[:, :10, :10] = True, 60_000
     else:
         faulty.flat[random.choice(10_000, 25, False) if layout == "scattered" else range(60)] = True
         image[:, faulty] = 1e7 * (1 + random.random((2, faulty.sum())))

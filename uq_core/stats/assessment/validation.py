@@ -15,7 +15,6 @@ _FOLD_STREAM, _INTERVAL_STREAM = 11, 12
 _RESAMPLES = 1000
 _MOST_RESAMPLED_GROUPS = 5000
 _RELIABILITY_BINS = 10
-_STRAY_SHARE, _STRAY_SHORTFALL = 0.01, 10
 
 
 def folds_of(groups: Array, classes: Array | None, seed: int) -> Array:
@@ -23,26 +22,10 @@ def folds_of(groups: Array, classes: Array | None, seed: int) -> Array:
     return deal_folds(groups, strata, FOLDS, random_stream(seed, _FOLD_STREAM))
 
 
-def class_support(probabilities: Array, classes: Array, weights: Array, count: int) -> Array:
-    """(K, classes): how much of each class's labelled area falls to each category."""
-    return np.stack([np.bincount(classes, weights * row, count) for row in probabilities])
-
-
-def name_categories(
-    probabilities: Array, classes: Array, weights: Array, count: int, scene: Array | None = None
-) -> Array:
-    """(K,) each category's commonest class; -1 if it is the likeliest at no labelled pixel.
-
-    Given the categories' (K,) shares of the `scene`, also -1 if its labelled pixels are strays:
-    a speck of each class, and far fewer than its size would give.
-    """
-    support = class_support(probabilities, classes, weights, count)
-    is_likeliest = probabilities.argmax(axis=0) == np.arange(len(probabilities))[:, None]
-    seen = is_likeliest.any(axis=1)
-    if scene is not None:
-        held = class_support(is_likeliest, classes, weights, count)
-        most = (held / np.maximum(held.sum(axis=0), 1)).max(axis=1)
-        seen &= most >= np.minimum(_STRAY_SHARE, scene / _STRAY_SHORTFALL)
+def name_categories(probabilities: Array, classes: Array, weights: Array, count: int) -> Array:
+    """(K,) each category's commonest class; -1 if it is the likeliest at no labelled pixel."""
+    support = np.stack([np.bincount(classes, weights * row, count) for row in probabilities])
+    seen = np.isin(np.arange(len(probabilities)), probabilities.argmax(axis=0))
     return np.where(seen, support.argmax(axis=1), -1)
 
 
@@ -53,16 +36,14 @@ def merged_choice(probabilities: Array, named: Array) -> Array:
     return labels[((labels[:, None] == owners) @ probabilities).argmax(axis=0)]
 
 
-def held_out_hits(
-    probabilities: Array, classes: Array, weights: Array, folds: Array, scene: Array | None = None
-) -> Array:
+def held_out_hits(probabilities: Array, classes: Array, weights: Array, folds: Array) -> Array:
     """Whether each held-out pixel is right when the other folds name the categories."""
     hits = np.zeros(len(classes), bool)
     for fold in range(FOLDS):
         test, train = folds == fold, folds != fold
         if test.any():
             named = name_categories(
-                probabilities[:, train], classes[train], weights[train], classes.max() + 1, scene
+                probabilities[:, train], classes[train], weights[train], classes.max() + 1
             )
             hits[test] = merged_choice(probabilities[:, test], named) == classes[test]
     return hits

@@ -90,9 +90,10 @@ def test_thinning_neither_splits_nor_joins_fields(weight):
     assert metrics.adjusted_rand_score(truth, found) > 0.99
 
 
-def test_stray_pixels_do_not_name_a_large_category_but_do_a_small_one():
-    categories = np.repeat([0, 1, 2, 3], [1000, 500, 4, 4])
-    probabilities, classes = np.eye(4)[:, categories], 1 * (categories == 1)
-    scene = np.array([0.5, 0.295, 0.2, 0.005])
-    named = validation.name_categories(probabilities, classes, np.ones(1508), 2, scene)
+def test_a_category_takes_its_commonest_class_and_none_without_labels():
+    categories, classes = (
+        np.repeat([0, 0, 1, 3], [9, 4, 5, 2]),
+        np.repeat([0, 1, 1, 0], [9, 4, 5, 2]),
+    )
+    named = validation.name_categories(np.eye(4)[:, categories], classes, np.ones(20), 2)
     assert named.tolist() == [0, 1, -1, 0]
