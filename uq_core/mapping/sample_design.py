@@ -54,7 +54,9 @@ def own_strata(sample: Shapes, map_pixels: int) -> Strata | None:
     if field == fields.WEIGHT_PIXELS and amounts[drawn].sum() < map_pixels / 2:
         return None  # Another tool's weight, which counts no pixels.
     require(drawn.any(), f"“{field}” of “{sample.label}” holds no size of a stratum.")
-    numbers, inverse = np.unique(np.array(labels)[drawn], return_inverse=True)
+    # Padded, so that stratum 10 comes after stratum 9.
+    padded = np.char.rjust(labels, max(map(len, labels)))
+    numbers, inverse = np.unique(padded[drawn], return_inverse=True)
     sizes: Array = np.bincount(inverse, amounts[drawn])
     if field in (fields.STRATUM_HECTARES, fields.STRATUM_PIXELS):
         sizes = sizes / np.bincount(inverse)
@@ -69,7 +71,7 @@ def own_strata(sample: Shapes, map_pixels: int) -> Strata | None:
     return Strata(
         of_points,
         sizes,
-        [f"stratum {number}" for number in numbers],
+        [f"stratum {number.strip()}" for number in numbers],
         "the strata that the points carry",
         float(sizes.sum()) if in_hectares else None,
     )

@@ -26,15 +26,17 @@ _METHOD = (
     "Each end of a 95% interval lies 1.96 standard errors out, and further by an allowance for one "
     "label that might have gone that way. Without it, a sample that shows no error would claim "
     "certainty.",
-    "The intervals allow for chance in sampling, and take the labels to be right. Points that "
-    "were left unlabelled are taken to be like the others of their stratum.",
+    "The intervals allow for chance in sampling. They take the points to lie at random within "
+    "their strata, the labels to be right, and unlabelled points to be like the others.",
 )
 
 
 def expected_interval(plan: Plan, census: Census, unit: str) -> str:
     """What a sample will give once it is labelled, for the log."""
     total = plan.area.sum()
-    cases: dict[str, Array | float] = {f"{one:.0%} right": one for one in _SUPPOSED_ACCURACIES}
+    cases: dict[str, Array | float] = {
+        f"{one:.0%} right everywhere": one for one in _SUPPOSED_ACCURACIES
+    }
     if census.knows_doubt:
         stated = stated_accuracies(plan, census.pixels)
         cases = {

@@ -145,7 +145,7 @@ def _require_a_fair_test(shapes: Shapes, sides: Array, used: UsedMap) -> None:
     require(
         not seen,
         f"{seen:,} labels of “{shapes.label}” trained or named “{used.label}”, so they cannot also "
-        f"test it. That takes a fresh random sample. {_DRAW_ANOTHER} Choose a new SEED.",
+        f"test it. That takes a fresh random sample of this map. {_DRAW_ANOTHER}",
     )
     require(
         sides.max() <= _LARGEST_PLOT,

@@ -24,7 +24,7 @@ from ..raster.given import RasterLike, as_raster
 from ..raster.windows import Window
 from ..runtime.progress import Progress
 from .finding import Whereabouts
-from .result import Result
+from .result import NotAResult, Result
 from .sources import ResultSource, SourceLost
 from .workspace import Job
 
@@ -85,6 +85,11 @@ class UsedMap(ExitStack):
         try:
             result = Result(self._raster)
             _ = result.output
+        except NotAResult:
+            return None, (
+                "It is also not a PixelUQ result, or is a copy that lost its model. Choose a "
+                "raster with one band of class codes, or one that PixelUQ wrote."
+            )
         except PixelUQError as error:
             return None, str(error)
         return result, ""

@@ -18,7 +18,7 @@ import numpy as np
 from ...arrays import Array
 
 Z_95 = 1.96
-# With it, a sample that shows no error allows for 2.7, which leave none under 7% of the time.
+# A sample without errors then allows for 2.7 of them, which would all be missed 7% of the time.
 _CONTINUITY = 0.75
 # A smaller move is rounding.
 _LEAST_MOVE = 1e-12
@@ -113,8 +113,8 @@ def _estimate(design: Design, found: _Ratio, otherwise: _Ratio) -> Estimate:
 def margin(variance: float, moves: Array) -> float:
     """How far a 95% interval reaches one way, given how far each other label would move it so.
 
-    One label more adds to the variance, and most of a label to the reach, as a continuity correction
-    does. Which label it is goes by chance, in proportion to the area that it stands for.
+    One label more adds to the variance, and most of a label to the reach, as a continuity
+    correction does. Which label it is goes by chance, in proportion to its move.
     """
     moves = moves[moves > _LEAST_MOVE]
     total = moves.sum() or 1

@@ -8,9 +8,10 @@ import numpy as np
 
 from ...arrays import Array
 
-# Of many thresholds, one may pass by luck. So the best must pass a stricter test, and the search
-# then goes down from there only until the first failure, which adds no further chances.
-_RISK_OF_BEST = 0.005
+# Of many thresholds, one may pass by luck. So the search starts from one of a few, which must pass
+# a stricter test, and goes down from there only until the first failure, which adds no chances.
+_STARTS = 10
+_RISK_OF_START = 0.0125
 _RISK_OF_NEXT = 0.04
 
 
@@ -36,15 +37,17 @@ def promise_of(confidence: Array, right: Array, weights: Array, accuracy: float)
     kept = np.cumsum(weights)[ends]
     shares = np.minimum(np.cumsum(np.where(right, weights, 0))[ends] / kept, 1)
     sizes = kept**2 / np.cumsum(weights**2)[ends]  # Kish's effective number of points
-    strict = _lower_bounds(shares, sizes, _RISK_OF_BEST)
-    best = int(strict.argmax())
-    if strict[best] < accuracy:
-        return Promise(None, float(shares[best]), float(strict[best]))
-    fails = _lower_bounds(shares[best:], sizes[best:], _RISK_OF_NEXT) < accuracy
+    starts = np.searchsorted(kept / kept[-1], np.arange(1, _STARTS + 1) / _STARTS)
+    strict = _lower_bounds(shares[starts], sizes[starts], _RISK_OF_START)
+    most = float(strict.max())
+    if most < accuracy:
+        return Promise(None, 0.0, most)
+    start = starts[strict >= accuracy].max()
+    fails = _lower_bounds(shares[start:], sizes[start:], _RISK_OF_NEXT) < accuracy
     if not fails.any():
-        return Promise(0.0, float(shares[-1]), float(strict[best]))
-    last = best + int(fails.argmax()) - 1
-    return Promise(float(confidence[ends[last]]), float(shares[last]), float(strict[best]))
+        return Promise(0.0, float(shares[-1]), most)
+    last = start + fails.argmax() - 1
+    return Promise(float(confidence[ends[last]]), float(shares[last]), most)
 
 
 def _lower_bounds(shares: Array, sizes: Array, risk: float) -> Array:
