@@ -58,7 +58,7 @@ def ours(learning: Learning, inputs: uq_core.Inputs, training: Shapes, seed: int
         )
         probabilities = gdal.Open(path).ReadAsArray()
     chosen = np.array(outcome.model.legend.codes)[probabilities.argmax(axis=0)]
-    accuracy = outcome.values.get("HELD_OUT_ACCURACY", np.nan)
+    accuracy = outcome.get("HELD_OUT_ACCURACY", np.nan)
     return Mapped(chosen, probabilities.max(axis=0), accuracy)
 
 
@@ -79,7 +79,10 @@ def forest(inputs: uq_core.Inputs, training: Shapes, seed: int) -> Mapped:
 def burnt(inputs: uq_core.Inputs, shapes: Shapes) -> Array:
     """The shapes' class codes on the image's grid, and 0 elsewhere."""
     with open_scene(inputs, Progress()) as scene:
-        return np.nan_to_num(open_labels(shapes, scene).read(scene.bounds)[0]).astype(int)
+        found = open_labels(shapes, scene).read(scene.bounds)
+    codes = np.zeros(scene.bounds.shape, int)
+    codes.flat[found.places] = found.values
+    return codes
 
 
 def scores_of(
@@ -90,7 +93,8 @@ def scores_of(
 ) -> Array:
     """The `MapScores` and the held-out accuracy, each a mean over the seeds."""
     maps = (classifier(scene.inputs, labels(scene, seed), seed) for seed in seeds)
-    return np.nanmean([(*map_scores(scene.truth, *one[:2]), one[2]) for one in maps], axis=0)
+    scores = [(*map_scores(scene.truth, *one[:2]), one.held_out_accuracy) for one in maps]
+    return np.ma.masked_invalid(scores).mean(axis=0).filled(np.nan)
 
 
 def _cells(values: Sequence[float]) -> list[str]:

@@ -30,7 +30,7 @@ from .surroundings import read_squares
 
 _MOST_JUDGED = 3000
 _ALONE = Leaning(1, 0, 0)
-# Where the true class is this likely on average, neighbours could only blur the edges.
+# Where pixels alone are right this often, neighbours would do more to blur edges than to help.
 _SETTLED = 0.99
 _FEWEST_TO_REFIT = 5
 
@@ -90,8 +90,8 @@ def _terms(judges: dict[int, Ensemble], folds: Array, squares: dict[str, Array])
 def _leaning(
     terms: Array, truth: Array, weights: Array, choice: LabelledNeighbours, has_edges: bool
 ) -> Leaning | None:
-    of_truth = leaned(terms, _ALONE)[truth, np.arange(len(truth))]
-    if choice is LabelledNeighbours.CHOSEN and np.average(of_truth, weights=weights) > _SETTLED:
+    hits = leaned(terms, _ALONE).argmax(axis=0) == truth
+    if choice is LabelledNeighbours.CHOSEN and np.average(hits, weights=weights) > _SETTLED:
         return None
     return fit_leaning(terms, truth, weights, choice, has_edges)
 

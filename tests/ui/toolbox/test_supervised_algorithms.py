@@ -1,0 +1,52 @@
+"""What is particular to the two supervised algorithms, in real QGIS."""
+
+import numpy as np
+import pytest
+from qgis.core import QgsApplication, QgsProcessingException
+from support import files
+from support.scenes import CLASSES
+from support.toolbox import TEMPORARY, Log, run, scratch_layer
+
+import uq_core
+
+pytestmark = pytest.mark.usefixtures("project")
+
+
+def test_new_points_join_old_polygons_and_the_accuracy_is_returned(town):
+    old = scratch_layer(town.training(("water", "grass", None)))
+    roofs = [files.point(column, row) for column in (45, 50, 55) for row in range(2, 46, 4)]
+    new, log = scratch_layer(files.shapes(roofs, ["roof"] * len(roofs)), "Point"), Log()
+    results = run(
+        "supervisedclassify",
+        log,
+        INPUT=town.photo,
+        MORE_BANDS=[town.height],
+        TRAINING=old,
+        FIELD="label",
+        MORE_TRAINING=[new],
+        CATEGORY=TEMPORARY,
+    )
+    legend = uq_core.load_model(results["CATEGORY"]).legend
+    codes = np.array([legend.codes[legend.names.index(name)] for name in CLASSES])
+    assert np.mean(files.read(results["CATEGORY"]) == codes[town.classes]) > 0.97
+    assert results["HELD_OUT_ACCURACY"] > 0.97
+    assert f"Held-out accuracy: {results['HELD_OUT_ACCURACY']:.1%}" in "\n".join(log.lines)
+
+
+def test_a_kernel_without_the_gaussian_process_is_refused(town):
+    training = scratch_layer(town.training())
+    with pytest.raises(QgsProcessingException, match="KERNEL has an effect only with METHOD 3"):
+        run(
+            "supervisedclassify",
+            INPUT=town.photo,
+            TRAINING=training,
+            FIELD="label",
+            KERNEL=0,
+            CATEGORY=TEMPORARY,
+        )
+
+
+def test_only_classes_have_neighbours():
+    algorithm = QgsApplication.processingRegistry().algorithmById
+    assert algorithm("pixeluq:supervisedclassify").parameterDefinition("NEIGHBOURS").defaultValue() == 3
+    assert algorithm("pixeluq:regress").parameterDefinition("NEIGHBOURS") is None
