@@ -30,11 +30,11 @@ from uq_core.runtime.progress import Progress
 from .measure import data, print_table
 from .scenes import LabelledScene, labelled_scenes, map_scores, patches, random_points
 
-#: The defaults were chosen on these.
-TUNED_ON = ("flair_town", "flair_lake", "slovenia", "indian_pines")
+#: The defaults were chosen on the other dense scenes, with other seeds.
+NOT_TUNED_ON = ("flood_spain", "salinas_a")
 LABELS = {"Five 7 x 7 patches a class": patches, "300 random points": random_points}
-SEEDS = range(5)
-SEEDS_OF_METHODS = range(2)
+SEEDS = range(100, 105)
+SEEDS_OF_METHODS = SEEDS[:2]
 DRAWN = {"amazon_landsat5": "*_B?.TIF", "amazon_sentinel2": "sen2_stack.tif"}
 FOLDS = 3
 
@@ -104,7 +104,7 @@ def _cells(values: Sequence[float]) -> list[str]:
 def dense() -> None:
     """The default method, scene by scene."""
     scenes, default = list(labelled_scenes()), partial(ours, Learning())
-    is_tuned = np.array([scene.name in TUNED_ON for scene in scenes])
+    is_tuned = np.array([scene.name not in NOT_TUNED_ON for scene in scenes])
     for title, labels in LABELS.items():
         table = np.array(
             [

@@ -25,8 +25,9 @@ def test_new_points_join_old_polygons_and_the_accuracy_is_returned(town):
         FIELD="label",
         MORE_TRAINING=[new],
         CATEGORY=TEMPORARY,
+        MODEL=TEMPORARY,
     )
-    legend = uq_core.load_model(results["CATEGORY"]).legend
+    legend = uq_core.load_model(results["MODEL"]).legend
     codes = np.array([legend.codes[legend.names.index(name)] for name in CLASSES])
     assert np.mean(files.read(results["CATEGORY"]) == codes[town.classes]) > 0.97
     assert results["HELD_OUT_ACCURACY"] > 0.97

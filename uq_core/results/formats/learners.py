@@ -18,6 +18,6 @@ LEARNER_RECORDS = (
         "gaussian-process",
     ),
     Record(Blend, "learner discriminants gain share sharpness", "blend"),
-    Record(Discriminants, "whiteners shifts offsets power", "discriminants"),
+    Record(Discriminants, "whiteners heights masses offsets gain", "discriminants"),
     Record(Units, "centre spread noise"),
 )

@@ -6,6 +6,7 @@ Shapes: K classes, n held-out pixels.
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,8 @@ from ...arrays import Array, random_stream
 from ...runtime.workers import checkpoint
 from ..ensemble import Ensemble, all_draws
 from .blend import Blend
-from .discriminants import Discriminants, fit_discriminants
+from .discriminant_fit import fit_discriminants
+from .discriminants import Discriminants
 from .examples import ABSENT_SCORE, Examples
 from .learnt import Learnt
 from .losses import sigmoid
@@ -129,7 +131,7 @@ def blended(learnt: Learnt, examples: Examples, floor: Array, seed: int) -> Lear
     setting = Setting.at(deviations, len(examples.features))
 
     def blend(learner: Ensemble, discriminants: Discriminants) -> Blend:
-        tempered = discriminants.tempered(setting.discriminant_gain, log_priors)
+        tempered = replace(discriminants, offsets=log_priors, gain=setting.discriminant_gain)
         return Blend(learner, tempered, setting.learner_gain, setting.share, setting.sharpness)
 
     return Learnt(

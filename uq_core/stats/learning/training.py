@@ -27,6 +27,8 @@ _RATE = 0.01
 _MOMENTUM, _MEMORY = 0.9, 0.99
 _LONGEST_GRADIENT = 1.0
 _JUDGED_PIXELS = 2500
+# In nats. The held-out loss of a few groups is noisy, and would stop a classifier at random.
+_LOSS_OF_A_GROUP = 0.5
 # Never above 1: a few polygons, all predicted rightly, would ask for infinite confidence.
 _SOFTENINGS = np.geomspace(1, 0.1, 12)
 
@@ -50,7 +52,7 @@ def legs(total: int) -> list[Leg]:
 
 class Team:
     """Attributes:
-    best: the parameters with the lowest held-out loss so far, a row for each network.
+    best: the latest parameters with about the lowest held-out loss, a row for each network.
     calibration: that loss, and the correction that gave it.
     folds: (n,) which network never sees each example, or NEVER_HELD_OUT.
     """
@@ -69,7 +71,9 @@ class Team:
         self._velocity, self._power = np.zeros((2, *self._parameters.shape), np.float32)
         self._pace = objective.pace
         self.best = self._parameters.copy()
-        self.calibration = Calibration(math.inf, 1.0)
+        self.calibration, self._least_loss = Calibration(math.inf, 1.0), math.inf
+        groups = examples.group_numbers.max() + 1
+        self._tolerance = 0.0 if self._regression else _LOSS_OF_A_GROUP / math.sqrt(groups)
 
     @property
     def holds_out(self) -> bool:
@@ -130,7 +134,8 @@ class Team:
             calibration = calibrate_variance(outputs, targets)
         else:
             calibration = calibrate_scores(outputs, targets, _SOFTENINGS)
-        if calibration.loss < self.calibration.loss:
+        self._least_loss = min(self._least_loss, calibration.loss)
+        if calibration.loss <= self._least_loss + self._tolerance:
             self.best, self.calibration = parameters, calibration
 
 

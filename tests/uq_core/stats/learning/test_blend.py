@@ -5,7 +5,7 @@ import pytest
 from scipy import optimize, special, stats
 
 from uq_core.errors import PixelUQError
-from uq_core.stats.learning import blend_fit, discriminants
+from uq_core.stats.learning import blend_fit, discriminant_fit
 from uq_core.stats.learning.blend import Blend
 from uq_core.stats.learning.examples import Examples
 from uq_core.stats.learning.learnt import Learnt
@@ -30,7 +30,7 @@ def student_examples(count, group_size=1):
 def fitted(examples, draws=1):
     reweighted = np.random.default_rng(2).exponential(size=(draws, examples.groups.max() + 1))
     kept = np.ones(examples.count, bool)
-    return discriminants.fit_discriminants(examples, kept, FLOOR, reweighted)
+    return discriminant_fit.fit_discriminants(examples, kept, FLOOR, reweighted)
 
 
 def linear(slope, size=1):
@@ -39,31 +39,56 @@ def linear(slope, size=1):
     return NetworkEnsemble((np.repeat(layer[None], size, axis=0),), None)
 
 
-def test_discriminants_give_the_probabilities_of_the_true_student_classes():
+def true_probabilities(pixels):
     densities = [
-        stats.multivariate_t(centre, scatter, df=4).logpdf(PIXELS.T)
+        stats.multivariate_t(centre, scatter, df=4).logpdf(pixels.T)
         for centre, scatter in zip(CENTRES, SCATTERS)
     ]
+    return special.softmax(densities, axis=0)
+
+
+def test_em_recovers_a_student_distribution():
+    examples = student_examples(40_000)
+    own = examples.features[:, examples.targets == 1].astype(float)
+    centre, scatter = discriminant_fit.fit_student(own, np.ones(20_000), FLOOR)
+    np.testing.assert_allclose(centre, CENTRES[1], atol=0.02)
+    np.testing.assert_allclose(scatter, SCATTERS[1], atol=0.03)
+
+
+def test_discriminants_come_close_to_the_true_probabilities():
     found = special.softmax(fitted(student_examples(20_000)).draw(PIXELS)[:, 0], axis=0)
-    assert np.abs(found - special.softmax(densities, axis=0)).mean() < 0.01
+    assert np.abs(found - true_probabilities(PIXELS)).mean() < 0.03
 
 
-def test_a_member_is_the_formula_around_its_own_centres():
-    ensemble = fitted(student_examples(60, 10), draws=3)
-    whitened = ensemble.whiteners @ np.vstack([PIXELS, np.ones(700)])
-    squares = np.square(whitened[:, None] - ensemble.shifts[..., None]).sum(axis=2)
-    expected = ensemble.offsets[:, None, None] - ensemble.power * np.log1p(squares)
-    np.testing.assert_allclose(ensemble.draw(PIXELS), expected, atol=1e-4)
-    np.testing.assert_allclose(ensemble.members([2]).draw(PIXELS), expected[:, 2:], atol=1e-4)
+def test_a_member_is_a_mixture_of_scipy_s_student_densities():
+    ensemble = replace(fitted(student_examples(200, 10), 3), gain=0.5, offsets=np.array([1.0, 0]))
+    maps = ensemble.whiteners.astype(float)
+    roots = np.linalg.inv(maps[..., :-1])
+    centres, scatters = -roots @ maps[..., -1:], roots @ roots.swapaxes(2, 3) / 4
+    parts = [
+        [stats.multivariate_t(c[:, 0], s, df=4).pdf(PIXELS.T) for c, s in zip(*of_class)]
+        for of_class in zip(centres, scatters)
+    ]
+    expected = special.softmax(0.5 * np.log(ensemble.masses @ parts) + [[[1]], [[0]]], axis=0)
+    for members in (slice(None), [2]):
+        found = special.softmax(ensemble.members(members).draw(PIXELS), axis=0)
+        np.testing.assert_allclose(found, expected[:, members], atol=1e-5)
 
 
-def test_members_move_a_centre_by_its_standard_error():
-    examples = student_examples(800)
-    ensemble = fitted(examples, draws=200)
-    moves = np.linalg.solve(ensemble.whiteners[0, :, :-1], ensemble.shifts[0].T)
-    # The location's Fisher information is (nu + D) / (nu + D + 2) over the scatter.
-    expected = np.sqrt(np.diag(SCATTERS[0]) * 8 / 6 / 400)
-    np.testing.assert_allclose(moves.std(axis=1), expected, rtol=0.25)
+@pytest.mark.parametrize("groups", [5, 100])
+def test_a_class_s_mass_varies_as_a_bootstrap_of_its_groups_would(groups):
+    masses = fitted(student_examples(1000, 500 // groups), draws=200).masses.sum(axis=2)
+    np.testing.assert_allclose(masses.mean(axis=1), 1, atol=0.1)
+    np.testing.assert_allclose(masses.std(axis=1), groups**-0.5, rtol=0.15)
+
+
+def test_a_class_of_two_kinds_does_not_claim_what_lies_between_them():
+    kinds = np.arange(300) // 100
+    features = (3.0 * kinds - 3 + np.random.default_rng(0).normal(0, 0.2, (2, 300))).astype("f")
+    features[:, kinds == 1] *= 4
+    ensemble = fitted(Examples(features, kinds % 2, np.arange(300) // 20, 2))
+    between = np.array([[-3, -1, 1, 3]] * 2, np.float32)
+    assert ensemble.draw(between)[:, 0].argmax(axis=0).tolist() == [0, 1, 1, 0]
 
 
 def test_a_hot_pixel_among_the_examples_changes_little():
@@ -101,12 +126,8 @@ def test_held_out_groups_mend_a_poor_learner(slope):
     examples = student_examples(2000)
     learnt = Learnt(linear(slope), examples.groups % 5, dict.fromkeys(range(5), linear(slope)))
     blend = blend_fit.blended(learnt, examples, FLOOR, 0).ensemble
-    densities = [
-        stats.multivariate_t(centre, scatter, df=4).logpdf(examples.features.T)
-        for centre, scatter in zip(CENTRES, SCATTERS)
-    ]
     found = special.softmax(blend.draw(examples.features)[:, 0], axis=0)
-    assert np.abs(found - special.softmax(densities, axis=0)).mean() < 0.025
+    assert np.abs(found - true_probabilities(examples.features)).mean() < 0.025
 
 
 @pytest.mark.parametrize(
@@ -119,7 +140,7 @@ def test_a_damaged_blend_is_refused(damage):
 
 
 @pytest.mark.parametrize(
-    "damage", [{"power": -1.0}, {"offsets": np.ones(3)}, {"whiteners": np.ones((2, 2, 2))}]
+    "damage", [{"gain": -1.0}, {"offsets": np.ones(3)}, {"whiteners": np.ones((2, 1, 2, 2))}]
 )
 def test_damaged_discriminants_are_refused(damage):
     with pytest.raises(PixelUQError):
