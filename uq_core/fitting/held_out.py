@@ -23,13 +23,14 @@ from ..stats.draws import Voters
 from ..stats.ensemble import Ensemble
 from ..stats.leaning_fit import fit_leaning, held_out_terms, leaned
 from ..stats.learning.learnt import Learnt
-from ..stats.neighbours import LEANINGS, Leaning
+from ..stats.neighbours import ALONE, LEANINGS, Leaning
 from ..stats.predictor import Predictor
 from .labelled import Labelled, Layout
 from .surroundings import read_squares
 
 _MOST_JUDGED = 3000
-_ALONE = Leaning(1, 0, 0)
+# Neighbours that agree are more evidence than one pixel.
+_USUAL_TOTAL = 1.3
 # Where pixels alone are right this often, neighbours would do more to blur edges than to help.
 _SETTLED = 0.99
 _FEWEST_TO_REFIT = 5
@@ -60,7 +61,7 @@ def judge_classes(
     groups = len(np.unique(known.groups[pixels]))
     evidence = evidence * (groups / evidence.sum())
     leaning = workers.call(partial(_leaning, terms, truth, evidence, choice, has_edges), choosing)
-    probabilities = leaned(terms, leaning or _ALONE)
+    probabilities = leaned(terms, leaning or ALONE)
     return leaning, ClassScores(known.group_noun, groups, truth, weights, probabilities, True)
 
 
@@ -90,10 +91,10 @@ def _terms(judges: dict[int, Ensemble], folds: Array, squares: dict[str, Array])
 def _leaning(
     terms: Array, truth: Array, weights: Array, choice: LabelledNeighbours, has_edges: bool
 ) -> Leaning | None:
-    hits = leaned(terms, _ALONE).argmax(axis=0) == truth
+    hits = leaned(terms, ALONE).argmax(axis=0) == truth
     if choice is LabelledNeighbours.CHOSEN and np.average(hits, weights=weights) > _SETTLED:
         return None
-    return fit_leaning(terms, truth, weights, choice, has_edges)
+    return fit_leaning(terms, truth, weights, choice, has_edges, _USUAL_TOTAL)
 
 
 def describe_accuracy(scores: Scores, layout: Layout) -> str:

@@ -49,5 +49,8 @@ def test_a_kernel_without_the_gaussian_process_is_refused(town):
 
 def test_only_classes_have_neighbours():
     algorithm = QgsApplication.processingRegistry().algorithmById
-    assert algorithm("pixeluq:supervisedclassify").parameterDefinition("NEIGHBOURS").defaultValue() == 3
+    assert (
+        algorithm("pixeluq:supervisedclassify").parameterDefinition("NEIGHBOURS").defaultValue()
+        == 3
+    )
     assert algorithm("pixeluq:regress").parameterDefinition("NEIGHBOURS") is None

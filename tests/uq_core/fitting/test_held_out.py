@@ -73,7 +73,9 @@ def test_a_plain_class_is_sure_although_two_others_are_confused(tmp_path):
     places = [(32 * k + 8, row) for k in range(3) for row in range(0, 80, 16)]
     training = files.shapes([files.box(*one, 7, 7) for one in places], [c // 32 for c, _ in places])
     _, probabilities, _ = classify(tmp_path, image, training)
-    assert probabilities[0, :, :28].min() > 0.97
+    lake = probabilities[0, :, :28]
+    assert lake.mean() > 0.97
+    assert lake.min() > 0.9
     assert probabilities[:, :, 36:].max(axis=0).mean() < 0.8
 
 

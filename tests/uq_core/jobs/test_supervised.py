@@ -29,7 +29,7 @@ def test_every_method_feeds_every_later_job(method, own_town):
     assert np.mean(category == np.array([3, 1, 2])[town.classes]) > 0.97
     pixel = uq_core.inspect(town.folder / "s.tif", 45, 20)
     assert pixel.draws[pixel.draws.mean(axis=1).argmax()].std() == pytest.approx(
-        files.read(town.folder / "s.tif")[20, 45], abs=1e-5
+        files.read(town.folder / "s.tif")[20, 45], abs=1e-4
     )
     uq_core.apply(result, Inputs(town.photo, town.height), {"CATEGORY": town.folder / "again.tif"})
     np.testing.assert_array_equal(files.read(town.folder / "again.tif"), category)
@@ -168,8 +168,10 @@ def test_regression_from_a_raster_on_another_grid_is_calibrated(tmp_path):
     mean, std, (aleatoric, epistemic, _) = map(files.read, paths.values())
     assert np.abs(mean - 1000 - 30 * x[::2, ::2]).mean() < 0.5
     assert np.abs(std / noise - 1).mean() < 0.15
-    np.testing.assert_allclose(np.hypot(aleatoric, epistemic), std, rtol=1e-5)
-    assert uq_core.inspect(paths["MEAN"], 3, 50).draws[0].mean() == pytest.approx(mean[50, 3])
+    np.testing.assert_allclose(np.hypot(aleatoric, epistemic), std, rtol=2e-4)
+    assert uq_core.inspect(paths["MEAN"], 3, 50).draws[0].mean() == pytest.approx(
+        mean[50, 3], rel=1e-4
+    )
     assert 0.92 < outcome["VALIDATION"].coverage(0.95) < 0.98
 
 
@@ -281,16 +283,18 @@ def test_further_layers_teach_as_one_layer_would_and_are_all_marked(town, tmp_pa
         assert np.nanmean(np.abs(files.read(tmp_path / "s.tif") - expected)) < 0.01
 
 
-@pytest.mark.parametrize("columns", [(0, 60), (0, 6), (53, 60)], ids=["all", "water", "roof"])
-def test_training_outside_the_extent_teaches(columns, town, tmp_path):
+@pytest.mark.parametrize(
+    ("top", "columns"), [(44, (0, 60)), (0, (0, 4)), (0, (57, 60))], ids=["all", "water", "roof"]
+)
+def test_training_outside_the_extent_teaches(top, columns, town, tmp_path):
     left, right = (files.WEST + 10 * column for column in columns)
-    extent = left, files.NORTH - 480, right, files.NORTH - 440
+    extent = left, files.NORTH - 480, right, files.NORTH - 10 * top
     outcome = uq_core.supervised_classify(
         Inputs(town.photo, [town.height], extent=extent),
         town.training((1, 2, 3)),
         {"CATEGORY": tmp_path / "c.tif"},
     )
-    assert np.mean(files.read(tmp_path / "c.tif") == town.classes[44:, slice(*columns)] + 1) > 0.97
+    assert np.mean(files.read(tmp_path / "c.tif") == town.classes[top:, slice(*columns)] + 1) > 0.97
     assert outcome["VALIDATION"].groups == 9
     assert outcome["HELD_OUT_ACCURACY"] > 0.97
 

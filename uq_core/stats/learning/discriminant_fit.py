@@ -16,10 +16,11 @@ from .discriminants import DEGREES_OF_FREEDOM, MOST_PARTS, Discriminants
 from .examples import Examples
 
 _PIXELS_PER_PART = 30
-_EM_STEPS = 6
+_EM_STEPS = 10
 # A part's scatter is drawn this far towards its class's, to reach the polygons that were not drawn.
 _SHARE_OF_CLASS = 0.25
 _LEAST_MASS = 1e-6
+_FARTHEST = 8  # in deviations from the centre of the class
 
 
 class Student(NamedTuple):
@@ -88,6 +89,9 @@ def _parts(features: Array, whole: Student) -> list[Array]:
     from scipy.cluster.vq import kmeans, vq
 
     count = int(np.clip(features.shape[1] // _PIXELS_PER_PART, 1, MOST_PARTS))
+    # A hot pixel would take a cluster for itself.
+    reach = _FARTHEST * np.sqrt(np.diag(whole.scatter))
+    features = np.clip(features.T, whole.centre - reach, whole.centre + reach).T
     along = np.argsort(np.linalg.eigh(whole.scatter)[1][:, -1] @ features, kind="stable")
     starts = np.array([np.median(features[:, one], axis=1) for one in np.array_split(along, count)])
     # Given a single number, kmeans would take it for the number of clusters.

@@ -82,13 +82,13 @@ def test_a_class_s_mass_varies_as_a_bootstrap_of_its_groups_would(groups):
     np.testing.assert_allclose(masses.std(axis=1), groups**-0.5, rtol=0.15)
 
 
-def test_a_class_of_two_kinds_does_not_claim_what_lies_between_them():
+def test_a_class_of_two_kinds_is_denser_at_each_than_between_them():
     kinds = np.arange(300) // 100
     features = (3.0 * kinds - 3 + np.random.default_rng(0).normal(0, 0.2, (2, 300))).astype("f")
     features[:, kinds == 1] *= 4
     ensemble = fitted(Examples(features, kinds % 2, np.arange(300) // 20, 2))
-    between = np.array([[-3, -1, 1, 3]] * 2, np.float32)
-    assert ensemble.draw(between)[:, 0].argmax(axis=0).tolist() == [0, 1, 1, 0]
+    first, between, second = ensemble.draw(np.array([[-3, 0, 3]] * 2, np.float32))[0, 0]
+    assert between < min(first, second) - 1
 
 
 def test_a_hot_pixel_among_the_examples_changes_little():

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -239,7 +240,7 @@ with Runtime().start() as running:
     root = Path(__file__).resolve().parents[4]
     run = subprocess.run([sys.executable, "-c", script], cwd=root, capture_output=True, text=True)
     assert run.stdout.strip() == "2"
-    assert "PixelUQError: The Gaussian process needs scikit-learn" in run.stderr
+    assert re.search("PixelUQError: The Gaussian process needs .*scikit-learn", run.stderr)
 
 
 def zeros(*shape):
