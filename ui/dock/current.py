@@ -47,6 +47,7 @@ class CurrentRun(QObject):
         ):
             signal.connect(self.touch)
         iface.currentLayerChanged.connect(self._follow_layer)
+        self.project.cleared.connect(self._forget)
 
     def touch(self, *_arguments: Any) -> None:
         self._soon.start(0)
@@ -119,6 +120,9 @@ class CurrentRun(QObject):
     def layer_of(self, raster: Raster) -> QgsRasterLayer | None:
         layers = [one for one in file_layers(self.imagery()) if to_raster(one).path == raster.path]
         return min(layers, key=lambda layer: layer.id() != raster.layer_id, default=None)
+
+    def _forget(self) -> None:
+        self._chosen, self._located = "", {}
 
     def _follow_layer(self, layer: QgsMapLayer | None) -> None:
         if layer is not None:

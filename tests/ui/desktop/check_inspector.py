@@ -203,6 +203,8 @@ def test_a_regression_shows_its_two_parts(desktop, town):
     inspector = desktop.open_inspector()
     desktop.zoom_to(layer)
     desktop.click_pixel(layer, 50, 8)
+    assert place(inspector) == (50, 8), inspector.panel.pixel.message.text()
+    inspector.panel.pixel.plot.repaint()
     labels = [
         text.get_text().split(":")[0] for text in inspector.panel.pixel.plot.figure.axes[0].texts
     ]
