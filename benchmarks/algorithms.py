@@ -1,4 +1,4 @@
-"""Every algorithm, through Python, the toolbox and qgis_process, small and at ten times the size."""
+"""The algorithms through Python, the toolbox and qgis_process, small and at ten times the size."""
 
 from __future__ import annotations
 
@@ -32,11 +32,9 @@ class Case(NamedTuple):
 def labelled(result: str, path: Path, seed: int) -> str:
     """A sample in a CSV file, model-labelled: odd categories are one class, even ones another."""
     points = uq_core.review_points(result, 300, 1, seed=seed)["OUTPUT"].records()
-    rows = (
-        f"{one['x']},{one['y']},{one['stratum']},{one['weight']},{one['stratum_px']},{1 + one['category'] % 2}"
-        for one in points
-    )
-    path.write_text("\n".join(["x,y,stratum,weight,stratum_px,reference", *rows]))
+    columns = "x", "y", "stratum", "weight", "stratum_px"
+    rows = [[*map(one.get, columns), 1 + one["category"] % 2] for one in points]
+    path.write_text("\n".join(",".join(map(str, row)) for row in [[*columns, "reference"], *rows]))
     return str(path)
 
 

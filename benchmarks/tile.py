@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 from pathlib import Path
 
-from .measure import classify, print_table, sentinel_scene
+from .measure import classify, print_table, sentinel_scene, with_release
 
 
 def main() -> None:
