@@ -1,5 +1,6 @@
 """The manual's examples run as they are written, on small made-up files."""
 
+import csv
 import re
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 from qgis.core import QgsExpression, QgsExpressionContext, QgsExpressionContextScope
 from support import ROOT, files
-from support.scenes import town_arrays
+from support.scenes import CLASSES, town_arrays
 from support.toolbox import run, scratch_layer
 
 import harness
@@ -100,13 +101,29 @@ def test_the_qgis_process_recipe(folder):
 
 
 def test_the_tutorial(folder, town):
-    exec("\n".join(blocks("tutorial.md", "python", folder)), {})
+    from osgeo import gdal
+
+    before, *after = blocks("tutorial.md", "python", folder)
+    exec(before, scope := {})
+    dataset = gdal.OpenEx(str(folder / "sample.gpkg"), gdal.OF_UPDATE)
+    for point in list(dataset.GetLayer()):
+        point["reference"] = CLASSES[int((point["x"] - files.WEST) // 200)]
+        dataset.GetLayer().SetFeature(point)
+    del dataset
+    exec("\n".join(after), scope)
+    rows = csv.DictReader((folder / "hectares.csv").read_text("utf-8-sig").splitlines())
+    assert [float(row["low_ha"]) < 9.61 < float(row["high_ha"]) for row in rows] == [True] * 3
     for name in ("named", "next_named"):
         assert (
             np.mean(files.read(folder / f"{name}.tif") == np.array([3, 1, 2])[town.classes]) > 0.95
         )
     assert "water" in (folder / "areas.csv").read_text("utf-8")
     assert "gain_low" in (folder / "sources.csv").read_text("utf-8")
+
+
+def test_the_fusion_example(folder, town):
+    exec("\n".join(blocks("classes.md", "python", folder)), {})
+    assert np.mean(files.read(folder / "fused.tif") == np.array([3, 1, 2])[town.classes]) > 0.98
 
 
 def test_the_supervised_examples(folder):

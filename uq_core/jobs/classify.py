@@ -16,7 +16,6 @@ from ..results.outcome import Outcome
 from ..results.workspace import running
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
-from ..stats.neighbours import LEANINGS
 
 
 def classify(
@@ -38,8 +37,7 @@ def classify(
         scene = job.open_scene(inputs)
         reading, fitting, mapping = stages(job.progress, scene, settings)
         model = fit_model(scene, scene.sources, settings, job.workers, reading, fitting)
-        predictor = replace(model.predictor, leaning=LEANINGS[settings.neighbours])
-        model = replace(model, predictor=predictor, settings=(*inputs.described(), *model.settings))
+        model = replace(model, settings=(*inputs.described(), *model.settings))
         return write_maps(
             job, model, scene, mapping, partial(map_report, title=title), settings.exact
         )
