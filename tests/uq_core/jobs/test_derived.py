@@ -13,6 +13,9 @@ from uq_core.model.names import split_names
 from uq_core.model.palette import palette, to_rgb
 from uq_core.stats.novelty import NOVEL
 
+# Rasters are rounded to this step.
+STEP = 2**-14
+
 
 def at(bands, category):
     return np.take_along_axis(bands, np.maximum(category, 1)[None] - 1, 0)[0]
@@ -28,7 +31,7 @@ def test_source_effect_is_consistent_with_the_run(town, tmp_path):
     np.testing.assert_allclose(
         found["BASE_PROBABILITIES"] + found["PROBABILITY_CHANGE"],
         files.read(town["PROBABILITIES"]),
-        atol=1e-6,
+        atol=STEP,
     )
     alone = uq_core.classify_arrays(
         np.where(np.isnan(town.heights), np.nan, town.colours), settings=Settings(3, 40)
@@ -205,7 +208,7 @@ def test_review_points_are_uncertain_spaced_spread_and_inland(town, tmp_path):
     rows, columns = pixels_of(table)
     records = table.records()
     np.testing.assert_allclose(
-        [one["entropy"] for one in records], result["ENTROPY"][rows, columns]
+        [one["entropy"] for one in records], result["ENTROPY"][rows, columns], atol=STEP / 2
     )
     assert [one["band_2"] for one in records] == town.colours[1, rows, columns].tolist()
     assert result["ENTROPY"][rows, columns].min() > np.quantile(result["ENTROPY"], 0.6)
