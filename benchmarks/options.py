@@ -1,9 +1,9 @@
-"""The advanced options of classify beside the default, and how well categories can be named."""
+"""The advanced options of classify beside the default, and what novelty finds."""
 
 from __future__ import annotations
 
 import tempfile
-from functools import partial
+import time
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +12,10 @@ from sklearn.metrics import normalized_mutual_info_score, roc_auc_score
 
 import uq_core
 from uq_core import Settings
+from uq_core.stats.novelty import NOVEL
 
-from .measure import data, print_table, timed
+from .measure import data, print_table
+from .scenes import labelled_scenes
 
 
 def read(path: object) -> np.ndarray:
@@ -33,9 +35,13 @@ def options(folder: Path) -> None:
         "default": Settings(),
         "spatial blocks": Settings(resampling=1),
         "measurement noise (2, 2, 2, 0.1)": Settings(resampling=2, noise=(2, 2, 2, 0.1)),
+        "posterior": Settings(resampling=3),
+        "Student-t": Settings(mixture=2),
         "Dirichlet process, at most 8, S = 20": Settings(8, 20, mixture=1),
     }.items():
-        seconds, outcome = timed(partial(uq_core.classify, inputs, paths, settings))
+        start = time.process_time()
+        outcome = uq_core.classify(inputs, paths, settings)
+        seconds = time.process_time() - start
         scores = [
             normalized_mutual_info_score(labels, read(paths[name]).ravel())
             for name in ("BASE_CATEGORY", "CATEGORY")
@@ -52,24 +58,46 @@ def options(folder: Path) -> None:
             )
         )
     print_table(
-        ("Suburb with lidar", "Categories", "Mean STD", "Confident", "NMI without, with", "Time"),
+        (
+            "Suburb with lidar",
+            "Categories",
+            "Mean STD",
+            "Confident",
+            "NMI without, with",
+            "CPU time",
+        ),
         rows,
     )
 
 
-def naming(folder: Path) -> None:
+def tails(folder: Path) -> None:
+    """Each category takes its commonest class. Does entropy find the pixels that are then wrong?"""
+    paths, rows = {name: folder / f"{name}.tif" for name in ("CATEGORY", "ENTROPY")}, []
+    for scene in labelled_scenes():
+        accuracies, aurocs, novel = [], [], []
+        for mixture in (0, 2):
+            settings = Settings(len(scene.codes) + 4, 20, mixture=mixture)
+            uq_core.classify(scene.inputs, {**paths, "DIAGNOSTICS": folder / "d.tif"}, settings)
+            category, entropy = (read(path) for path in paths.values())
+            known = (scene.truth > 0) & (category > 0)
+            counts = np.zeros((settings.categories + 1, scene.codes.max() + 1))
+            np.add.at(counts, (category[known], scene.truth[known]), 1)
+            wrong = counts.argmax(axis=1)[category[known]] != scene.truth[known]
+            accuracies.append(1 - wrong.mean())
+            aurocs.append(roc_auc_score(wrong, entropy[known]))
+            novel.append(np.mean(read(folder / "d.tif")[3][category > 0] > NOVEL))
+        scores = [f"{one:.3f}" for one in (*accuracies, *aurocs)]
+        rows.append((scene.name, *scores, f"{novel[0]:.1%}", f"{novel[1]:.1%}"))
+    columns = [
+        f"{one}, {kind}" for one in ("Right", "AUROC", "Novel") for kind in ("Gaussian", "t")
+    ]
+    print_table(("Scene", *columns), rows)
+
+
+def unseen_cover(folder: Path) -> None:
     amazon = Path(data("labelled/amazon_sentinel2"))
     whereabouts = uq_core.Whereabouts([amazon / "sen2_stack.tif"])
-    uq_core.classify(amazon / "sen2_stack.tif", {"CATEGORY": folder / "k8.tif"}, Settings(8))
     reference = uq_core.read_shapes(amazon / "training.gpkg", "class")
-    named = uq_core.name_classes(
-        folder / "k8.tif", {}, reference=reference, whereabouts=whereabouts
-    )
-    print(
-        f"Amazon, K = 8, named: {named['AGREEMENT']:.2%} right; polygons held out, "
-        f"{named['HELD_OUT_AGREEMENT']:.2%}."
-    )
-
     labels = read(amazon / "labels.tif")
     dry = uq_core.Shapes(
         reference.geometries,
@@ -88,7 +116,8 @@ def naming(folder: Path) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         options(Path(name))
-        naming(Path(name))
+        tails(Path(name))
+        unseen_cover(Path(name))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Array
-from .errors import PixelUQError, needing_sklearn
+from .errors import PixelUQError, needing_sklearn, require
 from .fitting.mixtures import fit_predictor, require_affordable
 from .fitting.pool import most_features, prepare
 from .parameters.mixtures import Settings
@@ -61,7 +61,11 @@ class BootstrapGaussianMixture(DensityMixin, BaseEstimator):
                 self.n_principal_components,
                 int(seed),
             )
-            values = self._validated(X, reset=True, ensure_min_samples=self.n_categories)
+            values = self._validated(X, reset=True)
+            require(
+                values.shape[1] >= self.n_categories,
+                f"Found {values.shape[1]} sample(s), fewer than n_categories={self.n_categories}.",
+            )
             scene = ArrayScene([values[:, None]])
             require_affordable(settings, most_features(scene.sources, settings.components))
             threads = None if self.n_jobs == -1 else self.n_jobs or 1
