@@ -53,7 +53,7 @@ class Arguments:
             return value
         if isinstance(value, list):
             return [self._with_layers(name, item) for item in value]
-        if isinstance(value, str) and re.match(r"[A-Z][A-Z0-9_]+:(?!//)", value):
+        if isinstance(value, str) and re.match(r"[A-Z][A-Z0-9_]+:(?!//)|/vsi", value):
             layer = QgsRasterLayer(value, Raster(value).label.replace('"', ""), "gdal")
             return layer if layer.isValid() else value
         return value

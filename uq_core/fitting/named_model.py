@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import require
 from ..mapping.source import FeatureReader
 from ..model.model import Model
-from ..raster.reference.labels import Labels
+from ..raster.reference.base import Labels
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
@@ -21,7 +21,7 @@ from ..stats.ensemble import Ensemble
 from ..stats.predictor import Predictor, Sensor
 from ..wording import percent
 from .labelled import Labelled, read_labelled
-from .naming import MOST_LABELLED, Naming, fit_naming, judged_pixels, shared, unnamed
+from .naming import MOST_LABELLED, Naming, fit_naming, shared, unnamed
 from .surroundings import describe_leaning, read_squares
 
 # A class has a category to itself, or nearly, from this share of one up.
@@ -66,10 +66,7 @@ def name_from_reference(
         for predictor in (model.predictor for model in models)
         for sensor in predictor.sensors or [Sensor(len(predictor.scalings), predictor.novelty)]
     ]
-    judged = judged_pixels(known)
-    squares = read_squares(
-        FeatureReader(scene, scalings), known.rows[judged], known.columns[judged], surrounding
-    )
+    squares = read_squares(FeatureReader(scene, scalings), known.rows, known.columns, surrounding)
     naming = workers.call(
         partial(fit_naming, ensembles, known, squares, neighbours), fitting.begin("Naming")
     )

@@ -27,7 +27,6 @@ from .labelled import Labelled, Layout
 MOST_LABELLED = 5000
 
 _FOLDS = 5
-_JUDGED_PIXELS = 1500
 _JUDGING_MEMBERS = 8
 _DRAWS_AT_ONCE = 8_000_000
 _FOLD_STREAM, _WEIGHT_STREAM = 21, 22
@@ -55,36 +54,30 @@ def unnamed(ensemble: Ensemble) -> list[Ensemble]:
     )
 
 
-def judged_pixels(known: Labelled) -> Array:
-    """Those few whose surroundings are read."""
-    count = len(known.targets)
-    return np.sort(random_stream(0, _FOLD_STREAM).permutation(count)[:_JUDGED_PIXELS])
-
-
 def fit_naming(
     ensembles: Sequence[Ensemble], known: Labelled, squares: Measures, neighbours: int
 ) -> Naming:
     """Args:
     ensembles: one for each sensor, all of one size. Their features lie end to end.
-    squares: the surroundings of the `judged_pixels`.
+    squares: the surroundings of the labelled pixels.
     """
-    judged, everything = judged_pixels(known), np.ones(len(known.targets), bool)
+    everything = np.ones(len(known.targets), bool)
     folds = deal_folds(known.groups, known.targets, _FOLDS, random_stream(0, _FOLD_STREAM))
     whole = shared(ensembles, known, everything)
     few = [one.members(slice(_JUDGING_MEMBERS)) for one in ensembles]
-    # For each fold, which of the judged pixels it holds, and a naming that never saw them.
+    # For each fold, the pixels that it holds, and a naming that never saw them.
     trials = [
         (own, shared(few, known, folds != fold))
         for fold in range(_FOLDS)
-        if len(own := np.flatnonzero(folds[judged] == fold))
+        if len(own := np.flatnonzero(folds == fold))
     ]
     leaning = LEANINGS[neighbours] if neighbours < len(LEANINGS) else NEAR
     scores = Scores(known.group_noun, 0, np.empty(0), np.empty(0))
     if trials:
-        tested = judged[np.concatenate([own for own, _ in trials])]
+        tested = np.concatenate([own for own, _ in trials])
         truth, weights = known.targets[tested], _worth(known, whole.prior)[tested]
         powers, sharpness = _fit_powers(
-            [(known.features[:, judged[own]], one) for own, one in trials], truth, weights
+            [(known.features[:, own], one) for own, one in trials], truth, weights
         )
         whole = _with_powers(whole, powers, sharpness)
         terms = np.concatenate(
@@ -103,7 +96,7 @@ def fit_naming(
             known.group_noun, groups, truth, known.weights[tested], leaned(terms, leaning or ALONE)
         )
     chosen = leaned(held_out_terms(Voters(whole), squares), leaning or ALONE).argmax(axis=0)
-    agreement = float(np.average(chosen == known.targets[judged], weights=known.weights[judged]))
+    agreement = float(np.average(chosen == known.targets, weights=known.weights))
     return Naming(whole, leaning, agreement, scores)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import require
 from ..fitting.named_model import name_from_reference
-from ..mapping.outputs import CLASSIFICATION, names
+from ..mapping.outputs import CLASSIFICATION, Role, names
 from ..model.model import Model
 from ..model.names import in_legend_order, merged, split_names
 from ..model.subject import Legend
@@ -73,6 +73,12 @@ def name_classes(
         for raster in rasters:
             require_unedited(job, raster, whereabouts)
         results = [job.open_result(raster, whereabouts).scene for raster in rasters]
+        for one in results:
+            require(
+                one.result.output.role is not Role.MAP_WITHOUT_ADDED,
+                f"“{one.result.label}” is the map without the added source. Give its run's main "
+                "map: BASE_CATEGORY is then named with it.",
+            )
         # This also refuses a regression.
         legends = [current_legend(one.result, raster) for one, raster in zip(results, rasters)]
         report, scene = partial(map_report, title=title), results[0]

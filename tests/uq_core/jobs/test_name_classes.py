@@ -114,6 +114,17 @@ def test_an_edited_map_and_a_single_class_are_refused(stripes, tmp_path):
         uq_core.name_classes(edited, {"CATEGORY": tmp_path / "n.tif"}, "a, b, c")
 
 
+def test_the_map_without_the_added_source_is_named_with_its_run(town, tmp_path):
+    outputs = {"BASE_CATEGORY": tmp_path / "b.tif"}
+    with pytest.raises(PixelUQError, match="the map without the added source"):
+        uq_core.name_classes(town["BASE_CATEGORY"], outputs, "a, b, b")
+    uq_core.name_classes(town["CATEGORY"], outputs, "a, b, b")
+    assert (
+        np.mean(files.read(tmp_path / "b.tif") == np.minimum(files.read(town["BASE_CATEGORY"]), 2))
+        > 0.999
+    )
+
+
 class Pair:
     """Four classes. The photo tells left from right, and a coarser height top from bottom.
 
