@@ -35,6 +35,8 @@ _ALIGNMENT_PIXELS = 2000
 _MATCHING_PIXELS = 5000
 _CHECKING_PIXELS = 16_000
 _NOVELTY_PIXELS = 50_000
+# About this many weighted replicates stand for all.
+_USUALLY_MAPPED = 40
 
 
 def stages(
@@ -42,11 +44,12 @@ def stages(
 ) -> tuple[Progress, Progress, Progress]:
     """The bar split for reading, fitting and mapping, by their rough cost."""
     area = scene.bounds.area
+    mapped = settings.replicates if settings.exact else min(settings.replicates, _USUALLY_MAPPED)
     costs = np.array(
         [
             60 * area,
-            200 * settings.replicates * settings.categories * min(area, settings.sample_size),
-            3 * settings.replicates * settings.categories * area,
+            100 * settings.replicates * settings.categories * min(area, settings.sample_size),
+            3 * mapped * settings.categories * area,
         ]
     )
     reading, fitting, mapping = progress.split(*np.maximum(costs / costs.sum(), 0.04))

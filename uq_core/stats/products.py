@@ -16,7 +16,7 @@ from ..runtime.blas import numpy_has_blas, scipy_gemm
 
 _GEMMS = {np.dtype(np.float32): "sgemm", np.dtype(np.float64): "dgemm"}
 # In multiplications. Below the first, numpy's own loop is done before BLAS is called. Above the
-# second, OpenBLAS starts threads of its own, which would fight with ours.
+# second, the OpenBLAS of such a QGIS starts threads of its own, which would fight with ours.
 _SMALLEST_TILE = 2000
 _LARGEST_TILE = 500_000
 # Tiles are cut where OpenBLAS cuts its own blocks, so that nothing is rounded otherwise.

@@ -58,9 +58,11 @@ def test_without_numpys_blas_the_map_is_the_same_and_no_batch_matters(monkeypatc
     found = classify_arrays(image, settings=Settings(3, 20))
     np.testing.assert_allclose(found["STD"], expected["STD"], atol=0.005)
     ensemble, pixels = found.model.predictor.ensemble, random.normal(size=(bands, 1500))
-    whole = all_draws(ensemble, pixels)
-    for part in (slice(7, 8), slice(100, 190), slice(333, 1400)):
-        np.testing.assert_array_equal(all_draws(ensemble, pixels[:, part]), whole[..., part])
+    # An old OpenBLAS, such as Debian 12's, starts threads for smaller tiles unless it is held.
+    with Runtime().start():
+        whole = all_draws(ensemble, pixels)
+        for part in (slice(7, 8), slice(100, 190), slice(333, 1400)):
+            np.testing.assert_array_equal(all_draws(ensemble, pixels[:, part]), whole[..., part])
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,9 @@ def test_faulty_pixels_leave_the_rest_alone(layout):
     if layout == "saturated patch":
         faulty[:10, :10], image[:, :10, :10] = True, 60_000
     else:
-        faulty.flat[random.choice(10_000, 25, False) if layout == "scattered" else range(60)] = True
+        faulty.flat[
+            random.choice(10_000, 25, False) if layout == "scattered" else np.arange(60)
+        ] = True
         image[:, faulty] = 1e7 * (1 + random.random((2, faulty.sum())))
     log, count = Log(), 4 if layout == "saturated patch" else 3
     category = classify_arrays(image, settings=Settings(count, 10), runtime=log.runtime)["CATEGORY"]

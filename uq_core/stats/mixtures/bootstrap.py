@@ -103,7 +103,7 @@ class Bootstrap:
 
         def batches() -> Iterator[tuple[Array, Array]]:
             # A whole sample is held too, though only as pixels, not terms.
-            held = max(count * max(1, settings.starts // 4), self.size // 4)
+            held = max(count * max(1, settings.starts // 4), self.size // 2)
             for batch in self._batches(replicates, held):
                 streams = self._streams(batch)
                 pixels = np.stack([np.roll(self.resample(one), shift, axis=1) for one in streams])
