@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -41,26 +41,10 @@ class Chunks(NamedTuple):
         held[..., -1, :rest] = values[..., whole * inner :]
         return padded.reshape(*rows, padded.shape[-2] * self.width)
 
-    def unpad(self, padded: Array) -> Array:
-        rows, count = padded.shape[:-1], padded.shape[-1] // self.width
-        held = padded.reshape(*rows, count, self.width)[..., self.margin : self.width - self.margin]
-        return held.reshape(*rows, count * held.shape[-1])[..., : self.pixels]
-
-    def split(self, values: Array) -> Iterator[Array]:
-        """(..., pixels) -> (..., width) each; at least one."""
-        for part in spans(max(1, self.pixels), self.width - 2 * self.margin):
-            checkpoint()
-            chunk, taken = (
-                np.zeros((*values.shape[:-1], self.width), values.dtype),
-                values[..., part],
-            )
-            chunk[..., self.margin : self.margin + taken.shape[-1]] = taken
-            yield chunk
-
-    def join(self, chunks: Iterable[Array]) -> Array:
-        """(..., width) each -> (..., pixels)."""
-        inner = [chunk[..., self.margin : self.width - self.margin] for chunk in chunks]
-        return np.concatenate(inner, axis=-1)[..., : self.pixels]
+    def inner(self, padded: Array) -> Array:
+        """(..., whole chunks end to end) -> a view (..., chunks, pixels of each)."""
+        held = padded.reshape(*padded.shape[:-1], padded.shape[-1] // self.width, self.width)
+        return held[..., self.margin : self.width - self.margin]
 
 
 class Ensemble(ABC):
@@ -117,12 +101,19 @@ class Ensemble(ABC):
             count, min(block, 16 * math.ceil((max(1, count) + 2 * self.margin) / 16)), self.margin
         )
         padded = [blocks.pad(one) for one in (pixels.astype(np.float32, copy=False), *alongside)]
-        reduced = []
-        for part in spans(padded[0].shape[-1], width - width % blocks.width):
+        step, inner = width - width % blocks.width, blocks.width - 2 * self.margin
+        kept: list[Array] = []
+        for part in spans(padded[0].shape[-1], step):
             checkpoint()
             chunk, *others = (one[..., part] for one in padded)
-            reduced.append(reduction(self.draw(chunk), *others))
-        return [blocks.unpad(np.concatenate(one, axis=-1)) for one in zip(*reduced)]
+            reduced = reduction(self.draw(chunk), *others)
+            shape = padded[0].shape[-1] // blocks.width, inner
+            kept = kept or [np.empty((*one.shape[:-1], *shape), one.dtype) for one in reduced]
+            for whole, one in zip(kept, reduced):
+                whole[..., part.start // blocks.width : part.stop // blocks.width, :] = (
+                    blocks.inner(one)
+                )
+        return [one.reshape(*one.shape[:-2], one.shape[-2] * inner)[..., :count] for one in kept]
 
 
 def chunk_width(draws_per_pixel: int) -> int:

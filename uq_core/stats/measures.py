@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, joined, lazy, spans
+from ..arrays import Array, lazy, spans
 from ..parameters.using import CONFIDENT
 from . import divergence
 from .draws import Pixels, Spread, Voters, entropy
@@ -16,7 +16,7 @@ from .ensemble import all_draws
 from .neighbours import Patch
 from .novelty import Novelty
 from .predictor import Panel, Predictor
-from .regions import region_of
+from .regions import sorted_by_region
 
 _DENSITIES_AT_ONCE = 262_144
 _COMPARISONS = (
@@ -33,10 +33,26 @@ class _Measures:
     """Each measure is (n,) or (K, n). `names` are those that will be asked for."""
 
     def __init__(
-        self, predictor: Predictor, panel: Panel, pixels: Pixels, names: Collection[str]
+        self,
+        predictor: Predictor,
+        pixels: Pixels,
+        names: Collection[str],
+        regions: Sequence[tuple[Panel, slice]],
     ) -> None:
-        self._voters, self._base = panel
         self._predictor, self._pixels, self._names = predictor, pixels, set(names)
+        self._regions = regions
+
+    def _by_region(
+        self, reduce: Callable[..., Sequence[Array]], pixels: Pixels, *alongside: Array
+    ) -> Sequence[Array]:
+        """Join what each region's panel makes of its own pixels."""
+        if isinstance(pixels, Patch) or len(self._regions) == 1:
+            return reduce(self._regions[0][0], pixels, *alongside)
+        parts = [
+            reduce(panel, *(one[..., own] for one in (pixels, *alongside)))
+            for panel, own in self._regions
+        ]
+        return [np.concatenate(one, axis=-1) for one in zip(*parts)]
 
     @lazy
     def _features(self) -> Array:
@@ -69,12 +85,21 @@ class Summary(_Measures):
         splits = self._names & (
             {"aleatoric", "epistemic"} if compares else {"aleatoric", "epistemic", "kl"}
         )
-        return self._voters.spread(self._pixels, compares, aleatoric=bool(splits))
+        return Spread(
+            *self._by_region(
+                lambda panel, own: panel.voters.spread(own, compares, aleatoric=bool(splits)),
+                self._pixels,
+            )
+        )
 
     @lazy
     def _base_spread(self) -> Spread:
-        watched = self.category if "kl" in self._names else None
-        return self._base.spread(self._base_pixels, watched=watched, aleatoric=False)
+        def spread(panel: Panel, own: Pixels, category: Array) -> Spread:
+            return panel.base.spread(
+                own, watched=category if "kl" in self._names else None, aleatoric=False
+            )
+
+        return Spread(*self._by_region(spread, self._base_pixels, self.category))
 
     @property
     def _base_pixels(self) -> Pixels:
@@ -96,7 +121,7 @@ class Summary(_Measures):
     @property
     def own_category(self) -> Array:
         """What the pixel would be without its neighbours."""
-        return self._voters.spread(self._features, aleatoric=False).category
+        return self._regions[0][0].voters.spread(self._features, aleatoric=False).category
 
     @lazy
     def confidence(self) -> Array:
@@ -164,24 +189,20 @@ class Summary(_Measures):
 
     @property
     def kl_by_category(self) -> Array:
-        predictor = self._predictor
-        at_once = max(1, _DENSITIES_AT_ONCE // max(1, self._features.shape[1]))
-
         def densities(voters: Voters, pixels: Pixels, part: slice) -> list[Array]:
             return voters.reduce(
                 lambda draws: [divergence.density(one, voters.shares) for one in draws[part]],
                 pixels,
             )
 
-        return np.stack(
-            [
-                divergence.kl_divergence(after, before)
-                for part in spans(predictor.categories, at_once)
-                for after, before in zip(
-                    densities(self._voters, self._pixels, part),
-                    densities(self._base, self._base_pixels, part),
-                )
-            ]
+        def divergences(panel: Panel, own: Pixels, part: slice) -> list[Array]:
+            before = densities(panel.base, self._predictor.base_features(own), part)
+            return list(map(divergence.kl_divergence, densities(panel.voters, own, part), before))
+
+        at_once = max(1, _DENSITIES_AT_ONCE * len(self._regions) // max(1, self._features.shape[1]))
+        parts = spans(self._predictor.categories, at_once)
+        return np.vstack(
+            [self._by_region(partial(divergences, part=one), self._pixels) for one in parts]
         )
 
 
@@ -196,16 +217,18 @@ class RegressionSummary(_Measures):
 
     @lazy
     def _moments(self) -> _Moments:
-        voters = self._voters
-        shares = voters.shares.astype(np.float64)
-        average = partial(np.einsum, "s,sn->n", shares / shares.sum())
+        def moments(panel: Panel, own: Array) -> list[Array]:
+            shares = panel.voters.shares.astype(np.float64)
+            average = partial(np.einsum, "s,sn->n", shares / shares.sum())
 
-        def reduction(draws: Array) -> list[Array]:
-            means, variances = draws.astype(np.float64)
-            mean = average(means)
-            return [mean, average(variances), average(np.square(means - mean))]
+            def reduction(draws: Array) -> list[Array]:
+                means, variances = draws.astype(np.float64)
+                mean = average(means)
+                return [mean, average(variances), average(np.square(means - mean))]
 
-        return _Moments(*voters.ensemble.reduce(reduction, self._features))
+            return panel.voters.ensemble.reduce(reduction, own)
+
+        return _Moments(*self._by_region(moments, self._features))
 
     @property
     def draws(self) -> Array:
@@ -231,44 +254,22 @@ class RegressionSummary(_Measures):
 
 def measure(predictor: Predictor, names: Collection[str], pixels: Pixels) -> dict[str, Array]:
     """The named measures. A pixel's do not depend on the others that are measured with it."""
-    if isinstance(pixels, Patch):
-        return _measured(predictor, predictor.panels[0], names, pixels)
-    if _repeats_pay(pixels, predictor.draws_per_pixel):
-        distinct, repeats = distinct_pixels(pixels)
-        return _taken(_by_region(predictor, names, distinct), repeats)
-    return _by_region(predictor, names, pixels)
-
-
-def _by_region(predictor: Predictor, names: Collection[str], features: Array) -> dict[str, Array]:
-    shortcut, count = predictor.stand_ins, features.shape[1]
-    if shortcut is None or len(shortcut.centres) == 1 or not count:
-        return _measured(predictor, predictor.panels[0], names, features)
-    regions = region_of(shortcut.centres, features)
-    order = np.argsort(regions, kind="stable")
-    parts = np.split(features.take(order, axis=1), np.bincount(regions).cumsum()[:-1], axis=1)
-    found = [
-        _measured(predictor, panel, names, part)
-        for panel, part in zip(predictor.panels, parts)
-        if part.size
-    ]
-    back = np.empty(count, np.intp)
-    back[order] = np.arange(count)
-    return _taken(joined(found), back)
-
-
-def _measured(
-    predictor: Predictor, panel: Panel, names: Collection[str], pixels: Pixels
-) -> dict[str, Array]:
-    summary = _summary_type(predictor)(predictor, panel, pixels, names)
-    measures = {name: getattr(summary, name) for name in names}
-    return {
-        name: values.astype(np.float32, copy=False) if values.dtype.kind == "f" else values
-        for name, values in measures.items()
-    }
-
-
-def _taken(measures: dict[str, Array], pixels: Array) -> dict[str, Array]:
-    return {name: values.take(pixels, axis=-1) for name, values in measures.items()}
+    places, regions = None, [(predictor.panels[0], slice(None))]
+    if not isinstance(pixels, Patch):
+        if _repeats_pay(pixels, predictor.draws_per_pixel):
+            pixels, places = distinct_pixels(pixels)
+        if predictor.stand_ins and len(predictor.panels) > 1 and pixels.shape[1]:
+            pixels, moved, parts = sorted_by_region(predictor.stand_ins.centres, pixels)
+            places = moved if places is None else moved[places]
+            regions = [
+                (panel, own) for panel, own in zip(predictor.panels, parts) if own.stop > own.start
+            ]
+    summary, measures = _summary_type(predictor)(predictor, pixels, names, regions), {}
+    for name in names:
+        values = getattr(summary, name)
+        values = values.astype(np.float32, copy=False) if values.dtype.kind == "f" else values
+        measures[name] = values if places is None else values.take(places, axis=-1)
+    return measures
 
 
 def is_offered(predictor: Predictor, name: str) -> bool:

@@ -26,9 +26,10 @@ REACH = 4
 # Mixtures give probabilities such as 1e-20, which no neighbours could outweigh. So a pixel's own
 # evidence is taken to be wrong this often, in favour of the 3 × 3 around it.
 _SLIP = 0.01
-_VALUES_AT_ONCE = 100_000
-_VALUES_PER_TILE = 5_000_000
-_NARROWEST_TILE = 16
+_VALUES_AT_ONCE = 50_000
+_VALUES_PER_TILE = 1_500_000
+_USUAL_TILE = 64 * 64
+_MOST_VALUES = 16_000_000
 
 
 class Patch(NamedTuple):
@@ -71,7 +72,8 @@ class Patch(NamedTuple):
     def tiles(self, planes: int) -> Iterator[tuple[slice, slice]]:
         """Overlapping parts, each small enough to hold this many planes of."""
         height, width = (side - 2 * REACH for side in self.valid.shape)
-        area = max(_NARROWEST_TILE**2, _VALUES_PER_TILE // planes)
+        # Small tiles stay in cache, but more of them is margin.
+        area = max(_VALUES_PER_TILE // planes, min(_USUAL_TILE, _MOST_VALUES // planes), 16)
         rows = _even_spans(height, max(math.isqrt(area), area // width))
         for down in rows:
             for across in _even_spans(width, area // rows[0].stop):
@@ -143,6 +145,8 @@ class _Sums:
         self._width = valid.shape[1]
         # Multiplying by 1 changes no bit, so a tile without gaps may skip the masks.
         self._valid = None if valid.all() else valid.ravel().astype(np.float32)
+        #: By shift, where the way is clear ahead and behind.
+        self._clear: dict[int, tuple[Array, Array]] = {}
 
     def near(self, planes: Array) -> Array:
         if self._valid is not None:
@@ -163,14 +167,17 @@ class _Sums:
     def _of_three(self, planes: Array, stride: int, steps: int) -> Array:
         """Each pixel, plus those so many steps before and after it with no gap on the way."""
         shift, total = stride * steps, np.empty_like(planes)
-        before, after = planes[:, :-shift], planes[:, shift:]
+        before = after = planes
         if self._valid is not None:
-            end = len(self._valid) - shift
-            clear = np.prod(
-                [self._valid[start : end + start] for start in range(0, shift + 1, stride)], axis=0
-            )
-            before, after = before * clear, after * clear
-        total[:, :shift] = planes[:, :shift]
-        np.add(planes[:, shift:], before, out=total[:, shift:])
-        total[:, :-shift] += after
+            if shift not in self._clear:
+                ahead = np.prod(
+                    [np.roll(self._valid, -step) for step in range(0, shift + 1, stride)], axis=0
+                )
+                self._clear[shift] = ahead, np.roll(ahead, shift)
+            before, after = (planes * clear for clear in self._clear[shift])
+        # All the planes as one line, which numpy adds fastest. Only their edges mix.
+        line = total.reshape(-1)
+        line[:shift] = planes.reshape(-1)[:shift]
+        np.add(planes.reshape(-1)[shift:], before.reshape(-1)[:-shift], out=line[shift:])
+        line[:-shift] += after.reshape(-1)[shift:]
         return total
