@@ -17,7 +17,7 @@ from ..arrays import Array, lazy, require_shape
 from ..errors import require
 from .draws import softmax
 from .ensemble import BLAS_MARGIN, Ensemble
-from .products import product
+from .products import product, steady_rows
 
 LEAST_POWER = 0.05
 
@@ -91,7 +91,8 @@ class NamedEnsemble(Ensemble):
 
     @lazy
     def _ratios(self) -> list[Array]:
-        return [(one.tables / self.prior[:, None]).astype(np.float32) for one in self.witnesses]
+        ratios = (one.tables / self.prior[:, None] for one in self.witnesses)
+        return [steady_rows(one.astype(np.float32)) for one in ratios]
 
     def evidence(self, pixels: Array) -> tuple[list[Array], Array]:
         """Each witness's (C, S, n) log-odds against the prior, and (witnesses, n) who is there."""
@@ -101,8 +102,9 @@ class NamedEnsemble(Ensemble):
             categories = softmax(
                 witness.ensemble.draw(part if here.all() else np.where(here, part, 0))
             )
-            odds = np.empty((self.outputs, *categories.shape[1:]), np.float32)
+            odds = np.empty((ratios.shape[1], *categories.shape[1:]), np.float32)
             product(ratios, categories.swapaxes(0, 1), out=odds.swapaxes(0, 1))
+            odds = odds[: self.outputs]
             found.append(np.log(odds, out=odds))
         return found, present
 

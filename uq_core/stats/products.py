@@ -32,6 +32,16 @@ def product(left: Array, right: Array, out: Array | None = None) -> Array:
     return scipy_product(left, right, out)
 
 
+def steady_rows(left: Array) -> Array:
+    """With rows of zeros added, where a column's product would else depend on its place.
+
+    OpenBLAS for AVX2 takes rows by twelves, and rounds a rest of eight or more unevenly.
+    """
+    rest = left.shape[-2] % _ROW_BLOCK
+    blank = np.zeros((*left.shape[:-2], _ROW_BLOCK - rest if rest >= 8 else 0, left.shape[-1]))
+    return np.concatenate([left, blank.astype(left.dtype)], axis=-2)
+
+
 def scipy_product(left: Array, right: Array, out: Array | None = None) -> Array:
     """The same by scipy's BLAS, in tiles that it multiplies on the calling thread."""
     dtype = np.result_type(left, right)

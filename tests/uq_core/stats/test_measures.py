@@ -1,17 +1,21 @@
 """Each measure against its definition, written out naively."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import rel_entr
 from scipy.stats import entropy, multivariate_normal, norm
 from support import blobs
 
+from uq_core.runtime.blas import single_threaded_blas
 from uq_core.stats import divergence
 from uq_core.stats.draws import Voters
 from uq_core.stats.measures import distinct_pixels, measure
 from uq_core.stats.mixtures import gaussian
 from uq_core.stats.mixtures.alignment import align
 from uq_core.stats.mixtures.ensemble import MixtureEnsemble
+from uq_core.stats.named import NamedEnsemble, Witness
 from uq_core.stats.novelty import NOVEL, fit_novelty
 from uq_core.stats.predictor import Predictor
 from uq_core.stats.scaling import fit_scaling
@@ -68,14 +72,22 @@ def test_measures_follow_their_definitions(seed, classes):
         )
 
 
-def test_a_pixel_gets_the_same_draws_alone_as_in_a_window():
-    random = np.random.default_rng(0)
-    voters, pixels = Voters(jittered(random)), random.normal(0, 1, (2, 4000)).astype(np.float32)
-    together = voters.probabilities(pixels)
-    for index in (0, 17, 1663, 3999):
-        np.testing.assert_allclose(
-            voters.probabilities(pixels[:, [index]])[..., 0], together[..., index], atol=1e-6
-        )
+@pytest.mark.parametrize("size", range(2, 14))
+def test_a_pixel_gets_the_same_draws_alone_as_in_a_window(size):
+    """However many rows the products have: of members and categories, or of classes."""
+    random = np.random.default_rng(size)
+    means, covariances = random.normal(size=(size, 5, 4)), np.tile(np.eye(4), (size, 5, 1, 1))
+    mixtures = MixtureEnsemble(gaussian.to_moments(np.full((size, 5), 0.2), means, covariances))
+    wide = replace(mixtures, moments=np.tile(mixtures.moments, (1, 3, 1)))
+    tables = random.dirichlet(np.ones(size), (size, 15)).swapaxes(1, 2)
+    named = NamedEnsemble((Witness(wide, tables),), np.full(size, 1 / size))
+    pixels = random.normal(size=(4, 2000)).astype(np.float32)
+    for voters in map(Voters, (mixtures, named)):
+        with single_threaded_blas.held():
+            together = voters.probabilities(pixels)
+            for part in (slice(0, 1), slice(17, 30), slice(333, 1000), slice(1999, 2000)):
+                alone = voters.probabilities(pixels[:, part])
+                np.testing.assert_array_equal(alone, together[..., part])
 
 
 @pytest.mark.parametrize("seed", range(4))
