@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from qgis.core import QgsMapLayer, QgsProject, QgsRasterLayer
@@ -103,10 +104,13 @@ class CurrentRun(QObject):
         return hand_over
 
     def result_ids(self) -> set[str]:
-        """The layers of every run, and the pictures drawn from them."""
+        """The layers of every run, the pictures drawn from them, and this run's probabilities."""
         nodes = self.project.layerTreeRoot().findLayers()
         pictures = {node.layerId() for node in nodes if node.customProperty(DRAWN_FROM)}
-        return pictures.union(*(run.layer_ids for run in self.runs))
+        imported = self.run.imported_files if self.run else set()
+        layers = file_layers(self.project.mapLayers().values())
+        sources = {layer.id() for layer in layers if Path(layer.source()).name in imported}
+        return pictures.union(sources, *(run.layer_ids for run in self.runs))
 
     def imagery(self) -> list[QgsRasterLayer]:
         """The project's other rasters, from the top down."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from qgis.core import QgsProject, QgsRasterLayer
@@ -13,6 +14,7 @@ from ...uq_core.model.subject import Legend
 from ...uq_core.raster.given import Raster
 from ...uq_core.results.restyled import current_legend
 from ...uq_core.results.result import NotAResult, Result
+from ...uq_core.stats.imported import ImportedEnsemble
 from ..layers import file_layers, to_raster
 from ..toolbox.groups import group_of, run_number
 from ..toolbox.recipes import Recipe
@@ -53,6 +55,14 @@ class Run:
         if self.problem:
             raise PixelUQError(self.problem)
         return self.results[self._main]
+
+    @property
+    def imported_files(self) -> set[str]:
+        """The names of its sources, if they are another tool's probabilities and no imagery."""
+        with suppress(PixelUQError):
+            if isinstance(self.result.model.predictor.ensemble, ImportedEnsemble):
+                return {link.name for links in self.result.locator.sources for link in links}
+        return set()
 
     def legend(self) -> Legend | None:
         """The model's legend, with the names and colours that the map has now."""

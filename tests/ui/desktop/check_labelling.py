@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import pytest
 from qgis.core import QgsCoordinateReferenceSystem, QgsPalettedRasterRenderer, QgsProject
 from qgis.PyQt.QtGui import QColor
@@ -187,3 +188,14 @@ def test_another_tools_map_is_hidden_and_lends_its_classes(desktop, own_town):
     assert [layer.name() for layer in iface.mapCanvas().layers()] == ["photo"]
     desktop.xdotool("key", "3")
     assert on_disk(inspector.labelling.points.layer)[:2] == ["c3", None]
+
+
+def test_imported_probabilities_are_hidden_like_a_map(desktop, own_town):
+    add_raster(own_town.photo, "photo")
+    chances = (0.1 + 0.7 * np.eye(3)[:, own_town.classes]).astype("f4")
+    source = add_raster(files.write(own_town.folder / "chances.tif", chances), "chances")
+    run_and_load("importprobabilities", INPUT=source, CATEGORY=TEMPORARY)
+    categories = desktop.open_tab("Categories").panel.categories
+    desktop.wait_for(lambda: categories.imagery.currentText() == "photo", 10)
+    pick(desktop, "sample", 18)
+    assert [layer.name() for layer in iface.mapCanvas().layers()] == ["photo"]

@@ -135,8 +135,10 @@ class CategoriesController:
         )
         self._draw_chips(run, portraits)
 
-    def _imagery(self, portraits: Portraits) -> list[QgsRasterLayer]:
+    def _imagery(self, run: Run, portraits: Portraits) -> list[QgsRasterLayer]:
         """The run's own image first, even if it is not in the project."""
+        if run.imported_files and (others := self._current.imagery()):
+            return others
         own = self._current.layer_of(portraits.image)
         if own is None:
             if self._unlisted_image is None:
@@ -145,7 +147,7 @@ class CategoriesController:
         return [own, *(layer for layer in self._current.imagery() if layer is not own)]
 
     def _draw_chips(self, run: Run, portraits: Portraits) -> None:
-        layers = self._imagery(portraits)
+        layers = self._imagery(run, portraits)
         layer = min(layers, key=lambda one: one.id() != self._chosen_id)
         self._tab.imagery.offer([one.name() for one in layers], layers.index(layer))
         if layer.id() == self._pictured_id:
@@ -166,8 +168,9 @@ class CategoriesController:
         self._current.touch()
 
     def _choose_imagery(self, index: int) -> None:
-        if self._run() and self.portraits:
-            self._chosen_id = "".join(one.id() for one in self._imagery(self.portraits)[index:][:1])
+        if (run := self._run()) is not None and self.portraits:
+            chosen = self._imagery(run, self.portraits)[index : index + 1]
+            self._chosen_id = "".join(layer.id() for layer in chosen)
             self.refresh()
 
     def _edit(self, legend: Legend) -> None:

@@ -173,7 +173,7 @@ class LabelController:
         else:
             point = points.all[self.index]
             self._view.show(point.place, points.layer_id, mapped)
-            question = f"Point {self.index + 1}: what is in the outlined pixel?"
+            question = f"Point {point.number}: what is in the outlined pixel?"
             shown = {stored: name for name, stored in mapped.trained_as.items()} if mapped else {}
             note, given = _note(points, point, mapped), shown.get(point.label, point.label)
         finish, _ = self._finisher.offer(points, mapped)

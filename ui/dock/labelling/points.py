@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,7 @@ class Point:
     """`answer` is what the map said there."""
 
     feature_id: int
+    number: str
     place: QgsReferencedPointXY
     label: str
     answer: str
@@ -82,11 +84,12 @@ class Points:
         self.all = [
             Point(
                 one.id(),
+                text(one, fields.POINT) or str(number),
                 QgsReferencedPointXY(one.geometry().centroid().asPoint(), crs),
                 text(one, fields.REFERENCE),
                 text(one, fields.NAME),
             )
-            for one in features
+            for number, one in enumerate(features, 1)
         ]
         # Points from elsewhere do not say, and are more likely a sample.
         self.is_random = all(text(one, fields.DESIGN) != fields.UNCERTAIN for one in features)
@@ -156,4 +159,4 @@ def _home() -> Path:
 
 
 def _breakable(path: object) -> str:
-    return str(path).replace("/", "/\u200b").replace("\\", "\\\u200b")
+    return re.sub(r"(?<=\w[/\\_])", "\u200b", str(path))

@@ -45,7 +45,7 @@ class View:
             self._overview = QgsReferencedRectangle(
                 canvas.extent(), canvas.mapSettings().destinationCrs()
             )
-        if is_first and mapped and mapped.run:
+        if is_first and mapped and mapped.run and not mapped.run.imported_files:
             self._require_imagery(mapped.run)
         places = Places(canvas, mapped.layer, mapped.grid) if mapped else None
         if places and places.contains(place := places.under(point)):
