@@ -20,7 +20,7 @@ from ..runtime.workers import checkpoint
 BLAS_MARGIN = 8
 _BLAS_BLOCK = 320
 
-_DRAWS_PER_CHUNK = 200_000
+_DRAWS_PER_CHUNK = 300_000
 _WIDEST_CHUNK = 8192
 
 

@@ -2,27 +2,45 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ..arrays import Array, spans
 from .products import product
 
 _STEPS = 6
-_PIXELS_AT_ONCE = 1024
+_PIXELS_AT_ONCE = 4096
+# In standard deviations. What lies further out belongs to the region at the edge.
+_FURTHEST = 4
+# Up to here, float32 holds every whole number.
+_EXACT = 2**24
+_CODES = 256
 
 
 def region_of(centres: Array, features: Array) -> Array:
-    """(n,) the nearest of the (R, D) centres to each of (D, n) features. NaN counts as 0."""
-    # In float64, so that no tie is left to rounding. The last row of each part is 1.
-    weights = np.vstack([centres.T, -0.5 * np.square(centres).sum(axis=1)])
-    regions = np.empty(features.shape[1], np.uint8)
-    for part in spans(len(regions), _PIXELS_AT_ONCE):
-        own = np.ones((len(weights), part.stop - part.start))
-        own[:-1] = features[:, part]
-        if np.isnan(own.sum()):
-            np.nan_to_num(own, copy=False)
-        regions[part] = product(own.T, weights).argmax(axis=1)
-    return regions
+    """(n,) the nearest of the (R, D) centres to each of (D, n) features. NaN counts as 0.
+
+    Both are rounded to whole steps, so that the sums are exact on any processor. The best score
+    then carries its region in its lowest byte, which is far faster than argmax.
+    """
+    steps = math.isqrt(_EXACT // (3 * len(features) * _CODES) - 1)
+    whole = _in_steps(centres, steps)
+    offsets = np.arange(len(centres)) - _CODES * np.square(whole).sum(axis=1)
+    weights = np.column_stack([2 * _CODES * whole, offsets]).astype(np.float32)
+    pixels = np.ones((len(features) + 1, features.shape[1]), np.float32)
+    pixels[:-1] = _in_steps(features, steps)
+    best = np.empty(features.shape[1], np.float32)
+    for part in spans(len(best), _PIXELS_AT_ONCE):
+        np.max(product(weights, pixels[:, part]), axis=0, out=best[part])
+    return best.astype(np.int32).astype(np.uint8)
+
+
+def _in_steps(values: Array, steps: int) -> Array:
+    scaled = values * np.float32(steps / _FURTHEST)
+    if np.isnan(scaled.sum()):
+        np.nan_to_num(scaled, copy=False)
+    return np.rint(np.clip(scaled, -steps, steps, out=scaled), out=scaled)
 
 
 def sorted_by_region(centres: Array, features: Array) -> tuple[Array, Array, list[slice]]:

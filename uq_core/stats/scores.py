@@ -15,7 +15,7 @@ def subtract_peak(scores: Array, axis: int) -> Array:
     peak = scores.max(axis=axis, keepdims=True)
     scores -= peak
     # numpy compares with an array faster than with a scalar.
-    np.maximum(scores, np.full(peak.shape, _LOWEST_EXPONENT, scores.dtype), out=scores)
+    np.maximum(scores, np.full(scores.shape[-1], _LOWEST_EXPONENT, scores.dtype), out=scores)
     return peak
 
 

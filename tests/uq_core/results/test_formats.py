@@ -14,7 +14,17 @@ from uq_core.results.codec import digest
 from uq_core.results.formats.locator import LOCATOR_FORMAT
 from uq_core.results.formats.model import MODEL_FORMAT
 
-RELEASED = ROOT / "tests" / "released" / "format-1"
+RELEASED = ROOT / "tests" / "released"
+# Each has its STD as a raster and its model as a file. These are its rasters.
+FIXTURES = {
+    "format-1/mixtures": ("photo", "height"),
+    **{f"format-1/{name}": ("photo",) for name in ("networks", "dropout", "backprop", "process")},
+    "format-2/student": ("photo", "height"),
+    "format-2/fused": ("photo", "radar"),
+    "format-2/shortcut": ("tile",),
+    "format-2/imported": ("fold1", "fold2"),
+    **{f"format-2/{name}": ("photo",) for name in ("networks", "dropout", "process", "regression")},
+}
 ODD_VALUES = [
     None,
     -1,
@@ -85,7 +95,13 @@ def test_the_model_file_is_the_embedded_model_and_holds_no_path(town):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("name", ["mixtures", "networks", "process"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"format-1/{name}" for name in ("mixtures", "networks", "process")),
+        *(f"format-2/{name}" for name in ("fused", "shortcut", "dropout", "imported")),
+    ],
+)
 def test_a_fuzzed_model_is_refused_clearly_or_works(name):
     random, refused = np.random.default_rng(0), 0
     text = (RELEASED / f"{name}.json").read_text()
@@ -132,15 +148,26 @@ def test_damaged_truncated_oversized_and_newer_documents_are_refused(form, key, 
         form.loads("[" * 100_000, "x")
 
 
-@pytest.mark.parametrize("name", ["mixtures", "networks", "dropout", "backprop", "process"])
-def test_results_of_format_1_still_open_whole(name, tmp_path):
-    folder = shutil.copytree(RELEASED, tmp_path / "old")
-    stored = files.read(folder / f"{name}.tif")
-    assert uq_core.inspect(folder / f"{name}.tif", 12, 5).measures["std"] == pytest.approx(
-        stored[5, 12], abs=1e-3
+@pytest.mark.parametrize("name", FIXTURES)
+def test_released_results_still_open_whole(name, tmp_path):
+    result = shutil.copytree(RELEASED, tmp_path / "old") / f"{name}.tif"
+    stored = files.read(result)
+    assert uq_core.inspect(result, 12, 5).measures["std"] == pytest.approx(stored[5, 12], abs=1e-3)
+    image, *others = (result.with_name(f"{one}.tif") for one in FIXTURES[name])
+    outputs = {"STD": tmp_path / "new.tif"}
+    inputs = uq_core.Inputs(image, **{"more_bands" if "imported" in name else "added": others})
+    uq_core.apply(result.with_suffix(".json"), inputs, outputs)
+    # A large scene's stand-ins are chosen anew, and another processor may choose others.
+    tolerance = 0.003 if name == "format-2/shortcut" else 1e-3
+    np.testing.assert_allclose(files.read(tmp_path / "new.tif"), stored, atol=tolerance)
+
+
+def test_a_released_map_is_known_as_unedited_and_remembers_its_confident_area(tmp_path):
+    result = shutil.copytree(RELEASED / "format-2", tmp_path / "old") / "map.tif"
+    remembered, mapped = (
+        uq_core.areas(result, exact=exact)["TABLE"].records() for exact in (False, True)
     )
-    inputs = uq_core.Inputs(
-        folder / "photo.tif", added=[folder / "height.tif"] * (name == "mixtures")
+    assert [row["confident_ha"] for row in remembered] == pytest.approx(
+        [row["confident_ha"] for row in mapped], abs=0.011
     )
-    uq_core.apply(folder / f"{name}.json", inputs, {"STD": tmp_path / "new.tif"})
-    np.testing.assert_allclose(files.read(tmp_path / "new.tif"), stored, atol=1e-3)
+    assert uq_core.trusted_map(result, {"OUTPUT": tmp_path / "t.tif"})["TRUSTED_SHARE"] > 0.5
