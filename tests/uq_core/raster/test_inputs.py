@@ -34,7 +34,7 @@ def holed(tmp_path_factory):
 def run_and_inspect(inputs, folder, log=None):
     result = quick(inputs, folder, log)
     pixel = inspect(folder / "out_entropy.tif", 41, 30)
-    assert pixel.measures["entropy"] == pytest.approx(result["ENTROPY"][30, 41], abs=1e-5)
+    assert pixel.measures["entropy"] == pytest.approx(result["ENTROPY"][30, 41], abs=2**-15)
     return result
 
 

@@ -35,7 +35,7 @@ def read_shapes(
     label = Raster(file).label
     dataset = attempt(
         f"“{label}” cannot be opened as a vector layer.",
-        lambda: gdal.OpenEx(from_its_header(file, field), gdal.OF_VECTOR),
+        lambda: _opened(from_its_header(file, field)),
         opening=True,
     )
     layers = _chosen_layers(dataset, label, field, named or layer)
@@ -57,6 +57,16 @@ def read_shapes(
         tuple((name, tuple(row.get(name) for row in rows)) for name in names if all(rows)),
     )
     return with_points(shapes)
+
+
+def _opened(path: str) -> gdal.Dataset:
+    """QGIS turns GDAL's decoding of shapefiles off for the whole process, so ask for it by name."""
+    dataset = gdal.OpenEx(path, gdal.OF_VECTOR)
+    is_single = dataset and dataset.GetLayerCount() == 1
+    declared = dataset.GetLayer(0).GetMetadata("SHAPEFILE") if is_single else {}
+    if encoding := declared.get("ENCODING_FROM_CPG") or declared.get("ENCODING_FROM_LDID"):
+        return gdal.OpenEx(path, gdal.OF_VECTOR, open_options=[f"ENCODING={encoding}"])
+    return dataset
 
 
 class _Layer:

@@ -58,7 +58,8 @@ def test_a_domain_names_the_codes(town, tmp_path):
     assert (legend.codes, legend.names) == ((10, 20, 30), ("lake", "lawn", "house"))
 
 
-def test_a_shapefile_that_lost_its_code_page_is_refused(town, tmp_path):
+def test_a_shapefile_that_lost_its_code_page_is_refused(town, tmp_path, monkeypatch):
+    monkeypatch.setenv("SHAPE_ENCODING", "")  # as QGIS sets it
     names = ("вода", "поле", "лес")
     path = write_layers(tmp_path / "v.shp", {"v": town.training(names)}, options=["ENCODING=UTF-8"])
     table = (tmp_path / "v.dbf").read_bytes()
