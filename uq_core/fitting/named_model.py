@@ -21,7 +21,7 @@ from ..stats.ensemble import Ensemble
 from ..stats.predictor import Predictor, Sensor
 from ..wording import percent
 from .labelled import Labelled, read_labelled
-from .naming import MOST_LABELLED, Naming, fit_naming, shared, unnamed
+from .naming import MOST_LABELLED, Naming, Tuning, fit_naming, shared, unnamed
 from .surroundings import describe_leaning, read_squares
 
 # A class has a category to itself, or nearly, from this share of one up.
@@ -67,8 +67,9 @@ def name_from_reference(
         for sensor in predictor.sensors or [Sensor(len(predictor.scalings), predictor.novelty)]
     ]
     squares = read_squares(FeatureReader(scene, scalings), known.rows, known.columns, surrounding)
+    floor = np.concatenate([scaling.floor for scaling in scalings])
     naming = workers.call(
-        partial(fit_naming, ensembles, known, squares, neighbours), fitting.begin("Naming")
+        partial(fit_naming, ensembles, known, floor, squares, neighbours), fitting.begin("Naming")
     )
     if len(sensors) > 1:
         predictor = Predictor(scalings, naming.ensemble, None, sensors=tuple(sensors))
@@ -77,9 +78,9 @@ def name_from_reference(
         predictor = Predictor(scalings, naming.ensemble, first.predictor.novelty)
         without = first.predictor.base and unnamed(first.predictor.base)[0]
     if without:
-        task = partial(shared, [without], known, np.ones(len(known.targets), bool))
-        base = replace(workers.call(task, fitting), sharpness=naming.ensemble.sharpness)
-        predictor = replace(predictor, base=base)
+        task = partial(shared, [without], known, floor, np.ones(len(known.targets), bool))
+        tuning = Tuning([1.0], naming.ensemble.sharpness, naming.ensemble.likeness)
+        predictor = replace(predictor, base=tuning.of(workers.call(task, fitting)))
     described = [
         *labels.described("REFERENCE", "REFERENCE_RASTER"),
         *(
@@ -118,12 +119,17 @@ def _tell(model: Model, naming: Naming, known: Labelled, progress: Progress) -> 
         progress.info(
             f"The categories of “{model.sources[start].name}”{weight}. {'; '.join(shares)}."
         )
+    if likeness := naming.ensemble.likeness:
+        progress.info(
+            "Within a category, a pixel leans to the class whose labels it resembles. That counts "
+            f"for {likeness:.0%} of the evidence."
+        )
     progress.info(describe_leaning(naming.leaning))
     text = f"The named map agrees with {naming.agreement:.1%} of the labelled pixels"
     if isinstance(naming.scores, ClassScores) and not model.is_supervised:
         text += f"; with whole {known.group_noun} held out, {naming.scores.accuracy:.1%}"
     progress.info(f"{text}.")
-    if len(lost := classes[np.hstack(tables).max(axis=1) < _MAINLY]):
+    if not likeness and len(lost := classes[np.hstack(tables).max(axis=1) < _MAINLY]):
         progress.warn(
             f"No category is mainly {', '.join(lost)}. More CATEGORIES or labels may find one."
         )

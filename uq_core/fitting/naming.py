@@ -16,8 +16,11 @@ from ..stats.assessment.scores import ClassScores, Scores
 from ..stats.draws import Voters, softmax
 from ..stats.ensemble import Ensemble
 from ..stats.leaning_fit import STRAY, fit_leaning, held_out_terms, leaned, misfit
+from ..stats.learning.discriminant_fit import fit_discriminants, usual_gain
+from ..stats.learning.discriminants import Discriminants
+from ..stats.learning.examples import Examples
 from ..stats.mixtures.ensemble import MixtureEnsemble
-from ..stats.named import LEAST_POWER, NamedEnsemble, Witness, fused
+from ..stats.named import LEAST_POWER, Evidence, NamedEnsemble, Witness
 from ..stats.neighbours import ALONE, LEANINGS, NEAR, Leaning
 from ..stats.predictor import by_source
 from ..stats.sharing import Seen, tables_of_areas, tables_of_sample
@@ -31,6 +34,10 @@ _JUDGING_MEMBERS = 8
 _DRAWS_AT_ONCE = 8_000_000
 _FOLD_STREAM, _WEIGHT_STREAM = 21, 22
 _SHARPNESS = (0.5, 2.5)
+_USUAL_LIKENESS, _MOST_LIKENESS = 0.4, 0.8
+# In nats of the held-out labels. Unless the likeness gains this much, categories alone decide.
+_PRICE_OF_LIKENESS = 2.0
+_FEWEST_FOR_LIKENESS = 10
 
 
 class Naming(NamedTuple):
@@ -45,6 +52,21 @@ class Naming(NamedTuple):
     scores: Scores
 
 
+class Tuning(NamedTuple):
+    """What the held-out labels choose."""
+
+    powers: Sequence[float]
+    sharpness: float
+    likeness: float
+
+    def of(self, named: NamedEnsemble) -> NamedEnsemble:
+        witnesses = (
+            replace(one, power=power, likeness=one.likeness if self.likeness else None)
+            for one, power in zip(named.witnesses, self.powers)
+        )
+        return NamedEnsemble(tuple(witnesses), named.prior, self.sharpness, self.likeness)
+
+
 def unnamed(ensemble: Ensemble) -> list[Ensemble]:
     """Each sensor's own ensemble, without any earlier naming."""
     return (
@@ -55,35 +77,34 @@ def unnamed(ensemble: Ensemble) -> list[Ensemble]:
 
 
 def fit_naming(
-    ensembles: Sequence[Ensemble], known: Labelled, squares: Measures, neighbours: int
+    ensembles: Sequence[Ensemble], known: Labelled, floor: Array, squares: Measures, neighbours: int
 ) -> Naming:
     """Args:
     ensembles: one for each sensor, all of one size. Their features lie end to end.
+    floor: the least variance of each feature.
     squares: the surroundings of the labelled pixels.
     """
     everything = np.ones(len(known.targets), bool)
     folds = deal_folds(known.groups, known.targets, _FOLDS, random_stream(0, _FOLD_STREAM))
-    whole = shared(ensembles, known, everything)
+    whole = shared(ensembles, known, floor, everything)
     few = [one.members(slice(_JUDGING_MEMBERS)) for one in ensembles]
     # For each fold, the pixels that it holds, and a naming that never saw them.
     trials = [
-        (own, shared(few, known, folds != fold))
+        (own, shared(few, known, floor, folds != fold))
         for fold in range(_FOLDS)
         if len(own := np.flatnonzero(folds == fold))
     ]
     leaning = LEANINGS[neighbours] if neighbours < len(LEANINGS) else NEAR
     scores = Scores(known.group_noun, 0, np.empty(0), np.empty(0))
+    tuning = Tuning((1.0,) * len(ensembles), 1.0, 0.0)
     if trials:
         tested = np.concatenate([own for own, _ in trials])
         truth, weights = known.targets[tested], _worth(known, whole.prior)[tested]
-        powers, sharpness = _fit_powers(
-            [(known.features[:, own], one) for own, one in trials], truth, weights
-        )
-        whole = _with_powers(whole, powers, sharpness)
+        tuning = _fit_tuning([(known.features[:, own], one) for own, one in trials], truth, weights)
         terms = np.concatenate(
             [
                 held_out_terms(
-                    Voters(_with_powers(one, powers, sharpness)),
+                    Voters(tuning.of(one)),
                     {name: values[..., own] for name, values in squares.items()},
                 )
                 for own, one in trials
@@ -95,22 +116,43 @@ def fit_naming(
         scores = ClassScores(
             known.group_noun, groups, truth, known.weights[tested], leaned(terms, leaning or ALONE)
         )
+    whole = tuning.of(whole)
     chosen = leaned(held_out_terms(Voters(whole), squares), leaning or ALONE).argmax(axis=0)
     agreement = float(np.average(chosen == known.targets, weights=known.weights))
     return Naming(whole, leaning, agreement, scores)
 
 
-def shared(ensembles: Sequence[Ensemble], known: Labelled, used: Array) -> NamedEnsemble:
-    """Each sensor's tables, from those of the used pixels that it has. Every power is 1."""
-    parts = by_source([*(one.features for one in ensembles), 0], known.features)
+def shared(
+    ensembles: Sequence[Ensemble], known: Labelled, floor: Array, used: Array
+) -> NamedEnsemble:
+    """Each sensor's witness, from those of the used pixels that it has, before any `Tuning`."""
+    counts = [*(one.features for one in ensembles), 0]
     witnesses, priors = [], []
-    for ensemble, features in zip(ensembles, parts):
-        tables, prior = _tables(
-            ensemble, known, np.flatnonzero(used & np.isfinite(features[0])), features
-        )
-        witnesses.append(Witness(ensemble, tables.astype(np.float32)))
+    for ensemble, features, least in zip(
+        ensembles, by_source(counts, known.features), by_source(counts, floor)
+    ):
+        own = used & np.isfinite(features[0])
+        tables, prior = _tables(ensemble, known, np.flatnonzero(own), features)
+        likeness = None
+        # Any other ensemble has learnt the classes' looks from labels already.
+        if isinstance(ensemble, MixtureEnsemble) and own.sum() >= _FEWEST_FOR_LIKENESS:
+            likeness = _likeness(known, own, features, least, prior)
+        witnesses.append(Witness(ensemble, tables.astype(np.float32), likeness=likeness))
         priors.append(prior)
     return NamedEnsemble(tuple(witnesses), np.mean(priors, axis=0))
+
+
+def _likeness(
+    known: Labelled, used: Array, features: Array, floor: Array, prior: Array
+) -> Discriminants:
+    examples = Examples(
+        features[:, used], known.targets[used], known.groups[used], len(known.classes.codes)
+    )
+    evenly = np.ones((1, examples.group_numbers.max() + 1))
+    fitted = fit_discriminants(examples, np.ones(examples.count, bool), floor, evenly)
+    gain = usual_gain(len(features))
+    # The prior is softened with the densities, or the commonest class would swallow the others.
+    return replace(fitted, offsets=(gain - 1) * np.log(prior), gain=gain)
 
 
 def _tables(
@@ -164,38 +206,36 @@ def _scene_shares(ensemble: Ensemble) -> Array:
     return shares / shares.sum()
 
 
-def _fit_powers(
+def _fit_tuning(
     trials: Sequence[tuple[Array, NamedEnsemble]], truth: Array, weights: Array
-) -> tuple[Array, float]:
-    """The sensors' powers and the sharpness, by each fold's pixels and a naming without them."""
+) -> Tuning:
+    """By each fold's pixels, and a naming without them."""
     from scipy.optimize import minimize
 
-    found = [(named.evidence(features), named.prior) for features, named in trials]
+    found = [(named, *named.evidence(features)) for features, named in trials]
     sensors = len(trials[0][1].witnesses)
-    usual = np.array([*[(1 + 1 / sensors) / 2] * sensors, 1.0])
 
-    def loss(values: Array) -> float:
+    def tuning_at(values: Array) -> Tuning:
+        *powers, sharpness, likeness = values.tolist()
+        return Tuning(powers, sharpness, likeness)
+
+    def loss(values: Array, usual: Array) -> float:
         checkpoint()
         scores = [
-            fused(
-                [one.astype(np.float64) for one in evidence],
-                present,
-                prior,
-                values[:-1],
-                values[-1],
-            )
-            for (evidence, present), prior in found
+            tuning_at(values)
+            .of(named)
+            .fused([Evidence(one.astype(np.float64), looks) for one, looks in evidence], present)
+            for named, evidence, present in found
         ]
         probabilities = softmax(np.concatenate(scores, axis=-1)).mean(axis=1)
         return misfit(probabilities, truth, weights) + np.square((values - usual) / STRAY).sum() / 2
 
-    bounds = [*[(LEAST_POWER, 1)] * sensors, _SHARPNESS]
-    best = minimize(
-        loss, usual, method="L-BFGS-B", bounds=bounds, options={"eps": 1e-3, "ftol": 1e-4}
-    ).x
-    return best[:-1], float(best[-1])
+    def fitted(likeness: float, most: float, price: float) -> tuple[float, Tuning]:
+        usual = np.array([*[(1 + 1 / sensors) / 2] * sensors, 1.0, likeness])
+        bounds = [*[(LEAST_POWER, 1)] * sensors, _SHARPNESS, (0, most)]
+        options = {"eps": 1e-3, "ftol": 1e-4}
+        best = minimize(loss, usual, (usual,), "L-BFGS-B", bounds=bounds, options=options)
+        return float(best.fun) + price, tuning_at(best.x)
 
-
-def _with_powers(named: NamedEnsemble, powers: Array, sharpness: float) -> NamedEnsemble:
-    witnesses = (replace(one, power=power) for one, power in zip(named.witnesses, powers.tolist()))
-    return NamedEnsemble(tuple(witnesses), named.prior, sharpness)
+    alone, alike = fitted(0, 0, 0), fitted(_USUAL_LIKENESS, _MOST_LIKENESS, _PRICE_OF_LIKENESS)
+    return min(alone, alike, key=lambda one: one[0])[1]

@@ -1,6 +1,7 @@
 """From categories to classes within each draw, for one sensor or several.
 
 A category is shared among the classes: P(class | x) is the sum over k of P(class | k) P(k | x).
+Where the labels show that it helps, a pixel also leans to the class whose labels it resembles.
 Sensors that were classified apart are fused by multiplying what each says beyond the prior.
 
 Shapes: C classes, K categories, S members, n pixels.
@@ -10,6 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple, Optional
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from ..arrays import Array, lazy, require_shape
 from ..errors import require
 from .draws import softmax
 from .ensemble import BLAS_MARGIN, Ensemble
+from .learning.discriminants import Discriminants
 from .products import product, steady_rows
 
 LEAST_POWER = 0.05
@@ -24,11 +27,18 @@ LEAST_POWER = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Witness:
-    """One sensor's ensemble, its (S, C, K) tables of P(class | category), and how far it counts."""
+    """What one sensor says.
+
+    Attributes:
+        tables: (S, C, K) of P(class | category).
+        power: how far it counts beside other sensors.
+        likeness: the classes' own densities, of one member that serves every draw.
+    """
 
     ensemble: Ensemble
     tables: Array
     power: float = 1.0
+    likeness: Optional[Discriminants] = None
 
     def __post_init__(self) -> None:
         require_shape("naming tables", self.tables, self.ensemble.size, None, self.ensemble.outputs)
@@ -36,6 +46,19 @@ class Witness:
             self.tables.min() > 0 and self.tables.max() <= 1 and LEAST_POWER <= self.power <= 1,
             "A naming table is out of range.",
         )
+        if (likeness := self.likeness) is not None:
+            require(
+                (likeness.outputs, likeness.size, likeness.features)
+                == (self.tables.shape[1], 1, self.ensemble.features),
+                "The classes' densities do not fit the sensor.",
+            )
+
+
+class Evidence(NamedTuple):
+    """One witness's log-odds against the prior: (C, S, n) by category, and any (C, 1, n) by looks."""
+
+    shared: Array
+    likeness: Array | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +68,13 @@ class NamedEnsemble(Ensemble):
     Attributes:
         prior: (C,) each class's share of the scene.
         sharpness: the inverse of a last temperature.
+        likeness: its weight in the evidence of a witness that has one.
     """
 
     witnesses: tuple[Witness, ...]
     prior: Array
     sharpness: float = 1.0
+    likeness: float = 0.0
 
     margin = BLAS_MARGIN
 
@@ -58,7 +83,8 @@ class NamedEnsemble(Ensemble):
         require(
             {one.tables.shape[:2] for one in self.witnesses} == {(self.size, self.outputs)}
             and self.prior.min() > 1e-9
-            and 0 < self.sharpness <= 10,
+            and 0 < self.sharpness <= 10
+            and 0 <= self.likeness <= 1,
             "The sensors do not fit each other.",
         )
 
@@ -84,7 +110,7 @@ class NamedEnsemble(Ensemble):
 
     def members(self, chosen: slice | Array) -> NamedEnsemble:
         witnesses = (
-            Witness(one.ensemble.members(chosen), one.tables[chosen], one.power)
+            replace(one, ensemble=one.ensemble.members(chosen), tables=one.tables[chosen])
             for one in self.witnesses
         )
         return replace(self, witnesses=tuple(witnesses))
@@ -94,36 +120,37 @@ class NamedEnsemble(Ensemble):
         ratios = (one.tables / self.prior[:, None] for one in self.witnesses)
         return [steady_rows(one.astype(np.float32)) for one in ratios]
 
-    def evidence(self, pixels: Array) -> tuple[list[Array], Array]:
-        """Each witness's (C, S, n) log-odds against the prior, and (witnesses, n) who is there."""
+    def evidence(self, pixels: Array) -> tuple[list[Evidence], Array]:
+        """Each witness's, and (witnesses, n) who is there."""
         parts = np.split(pixels, np.cumsum([one.ensemble.features for one in self.witnesses])[:-1])
         present, found = np.isfinite([part[0] for part in parts]), []
         for witness, ratios, part, here in zip(self.witnesses, self._ratios, parts, present):
-            categories = softmax(
-                witness.ensemble.draw(part if here.all() else np.where(here, part, 0))
-            )
+            own = part if here.all() else np.where(here, part, 0)
+            categories = softmax(witness.ensemble.draw(own))
             odds = np.empty((ratios.shape[1], *categories.shape[1:]), np.float32)
             product(ratios, categories.swapaxes(0, 1), out=odds.swapaxes(0, 1))
             odds = odds[: self.outputs]
-            found.append(np.log(odds, out=odds))
+            likeness = witness.likeness.draw(own) if witness.likeness else None
+            found.append(Evidence(np.log(odds, out=odds), likeness))
         return found, present
 
     def draw(self, pixels: Array) -> Array:
-        powers = np.array([one.power for one in self.witnesses])
-        return fused(*self.evidence(pixels), self.prior, powers, self.sharpness)
+        return self.fused(*self.evidence(pixels))
 
-
-def fused(
-    evidence: Sequence[Array], present: Array, prior: Array, powers: Array, sharpness: float
-) -> Array:
-    """(C, S, n) scores. Overwrites the evidence."""
-    powers = np.where(present, powers[:, None], 0)
-    # Those that are there count for at least one whole witness, or the prior would answer.
-    powers = (sharpness * powers / np.clip(powers.sum(axis=0), LEAST_POWER, 1)).astype(np.float32)
-    scores = evidence[0]
-    scores *= powers[0]
-    for more, power in zip(evidence[1:], powers[1:]):
-        more *= power
-        scores += more
-    scores += (sharpness * np.log(prior)).astype(np.float32)[:, None, None]
-    return scores
+    def fused(self, evidence: Sequence[Evidence], present: Array) -> Array:
+        """(C, S, n) scores. Overwrites the shared evidence."""
+        powers = np.where(present, [[one.power] for one in self.witnesses], 0)
+        # Those that are there count for at least one whole witness, or the prior would answer.
+        powers = self.sharpness * powers / np.clip(powers.sum(axis=0), LEAST_POWER, 1)
+        of_all_draws = (self.sharpness * np.log(self.prior)).astype(np.float32)[:, None, None]
+        for (shared, likeness), power in zip(evidence, powers.astype(np.float32)):
+            if likeness is None:
+                shared *= power
+            else:
+                shared *= np.float32(1 - self.likeness) * power
+                of_all_draws = of_all_draws + likeness * (np.float32(self.likeness) * power)
+        scores = evidence[0].shared
+        for more in evidence[1:]:
+            scores += more.shared
+        scores += of_all_draws
+        return scores

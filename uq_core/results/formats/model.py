@@ -27,8 +27,8 @@ _RECORDS = (
         Predictor, "scalings ensemble novelty base classes continuous leaning stand_ins sensors"
     ),
     Record(Leaning, "own near wide"),
-    Record(NamedEnsemble, "witnesses prior sharpness", "named"),
-    Record(Witness, "ensemble tables power"),
+    Record(NamedEnsemble, "witnesses prior sharpness likeness", "named"),
+    Record(Witness, "ensemble tables power likeness"),
     Record(Shortcut, "centres ensemble base"),
     Record(StandIns, "members weights"),
     Record(Sensor, "sources novelty"),

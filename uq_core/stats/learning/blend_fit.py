@@ -15,7 +15,7 @@ from ...arrays import Array, random_stream
 from ...runtime.workers import checkpoint
 from ..ensemble import Ensemble, all_draws
 from .blend import Blend
-from .discriminant_fit import fit_discriminants
+from .discriminant_fit import fit_discriminants, usual_gain
 from .discriminants import Discriminants
 from .examples import ABSENT_SCORE, Examples
 from .learnt import Learnt
@@ -27,8 +27,6 @@ _MOST_PIXELS = 2500
 _LABEL_ERRORS = 0.01
 # A judge alone errs more than the ensemble does, so its own temperature is a little too high.
 _USUAL_LEARNER_GAIN = 1.2
-# The more features, the more a density overstates its evidence.
-_USUAL_DISCRIMINANT_GAIN, _FEW_FEATURES = 0.7, 5
 # The prior's deviations. A few polygons, all predicted rightly, would ask for certainty.
 _GAIN_SPREAD, _SHARE_SPREAD, _SHARPNESS_SPREAD = 0.5, 1.0, 0.3
 _MOST_DEVIATIONS = 4
@@ -44,10 +42,9 @@ class Setting(NamedTuple):
     def at(cls, deviations: Array, features: int) -> Setting:
         """So many of the prior's deviations from the usual, in the order of the fields."""
         steps = deviations * _spreads(len(deviations))
-        usual = _USUAL_DISCRIMINANT_GAIN * min(1, math.sqrt(_FEW_FEATURES / features))
         return cls(
             _USUAL_LEARNER_GAIN * math.exp(steps[0]),
-            usual * math.exp(steps[1]),
+            usual_gain(features) * math.exp(steps[1]),
             float(sigmoid(steps[2])),
             np.exp(steps[3:]),
         )

@@ -5,6 +5,7 @@ Shapes: D features, J parts of a class, S members, n examples.
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ _EM_STEPS = 10
 _SHARE_OF_CLASS = 0.25
 _LEAST_MASS = 1e-6
 _FARTHEST = 8  # in deviations from the centre of the class
+_USUAL_GAIN, _FEW_FEATURES = 0.7, 5
 
 
 class Student(NamedTuple):
@@ -63,6 +65,11 @@ def fit_discriminants(examples: Examples, kept: Array, floor: Array, draws: Arra
         masses[k] /= weights[own].sum()
     masses = np.maximum(masses.swapaxes(1, 2), np.float32(_LEAST_MASS))
     return Discriminants(whiteners, heights, masses, np.zeros(len(classes)))
+
+
+def usual_gain(features: int) -> float:
+    """The more features, the more a density overstates its evidence."""
+    return _USUAL_GAIN * min(1, math.sqrt(_FEW_FEATURES / features))
 
 
 def fit_student(features: Array, weights: Array, floor: Array) -> Student:
