@@ -44,7 +44,9 @@ class Population(NamedTuple):
 
 
 def population(scene: LabelledScene, kind: str, folder: Path) -> Population:
-    paths = {name: folder / f"{scene.name}_{kind}_{name}.tif" for name in ("CATEGORY", "DIAGNOSTICS")}
+    paths = {
+        name: folder / f"{scene.name}_{kind}_{name}.tif" for name in ("CATEGORY", "DIAGNOSTICS")
+    }
     labels = random_points(scene, 0)
     if kind == "supervised" and not paths["CATEGORY"].exists():
         uq_core.supervised_classify(scene.inputs, labels, paths)
@@ -80,7 +82,10 @@ class Sampler:
     def variance_of_areas(self, pixels: Population) -> float:
         """Summed over the classes. It falls as one over the number of points."""
         shares = np.array(
-            [np.bincount(pixels.truth[one], None, pixels.classes) / len(one) for one in self.members]
+            [
+                np.bincount(pixels.truth[one], None, pixels.classes) / len(one)
+                for one in self.members
+            ]
         )
         return float(np.sum(self.plan.area**2 / self.plan.points @ (shares * (1 - shares))))
 
@@ -124,7 +129,9 @@ def promise(pixels: Population, sampler: Sampler, accuracy: float) -> tuple[floa
     for chosen in sampler.samples():
         familiar = ~pixels.novel[chosen]
         weights, chosen = sampler.design.weights[familiar], chosen[familiar]
-        threshold = promise_of(pixels.confidence[chosen], right[chosen], weights, accuracy).threshold
+        threshold = promise_of(
+            pixels.confidence[chosen], right[chosen], weights, accuracy
+        ).threshold
         kept.append(0 if threshold is None else np.searchsorted(doubts, -threshold, "right"))
     held = [not count or accuracies[count - 1] >= accuracy for count in kept]
     possible = np.flatnonzero(accuracies >= accuracy).max(initial=0) + 1

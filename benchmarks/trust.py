@@ -20,9 +20,9 @@ from uq_core.raster.reference.given import Shapes
 from .measure import print_table
 from .scenes import LabelledScene, MapScores, labelled_scenes, map_scores, patches, random_points
 
-SEEDS = range(3)
-#: The scenes that the defaults were chosen on.
-TUNED_ON = ("flair_town", "flair_lake", "slovenia", "indian_pines")
+SEEDS = range(10, 13)
+#: The defaults were chosen on the other scenes, with other seeds.
+NOT_TUNED_ON = ("flood_spain", "salinas_a")
 _HEADER = ("Accuracy", "Calibration error", "Wrong at 0.9", "Area at 0.9")
 
 
@@ -68,7 +68,7 @@ def main() -> None:
     found: dict[str, dict[str, list[MapScores]]] = defaultdict(dict)
     with tempfile.TemporaryDirectory() as name:
         for scene in labelled_scenes():
-            title = scene.name + (" (tuned on)" if scene.name in TUNED_ON else "")
+            title = scene.name + (" (not tuned on)" if scene.name in NOT_TUNED_ON else "")
             joint = classified(scene.inputs, scene, Path(name, "joint.tif"))
             samples = [random_points(scene, seed) for seed in SEEDS]
             found["300 points, one name each"][title] = [

@@ -55,7 +55,7 @@ class Witness:
 
 
 class Evidence(NamedTuple):
-    """One witness's log-odds against the prior: (C, S, n) by category, and any (C, 1, n) by looks."""
+    """A witness's log-odds against the prior: (C, S, n) by category, and (C, 1, n) by looks."""
 
     shared: Array
     likeness: Array | None

@@ -118,12 +118,8 @@ def _grams(predictor: Predictor, pixels: Pixels, scale: float) -> Array:
     else:
         count = pixels.shape[1]
         parts = [pixels[:, one] for one in spans(count, at_once)]
-    return (
-        np.sum(
-            [_inner_products(predictor, part, scale) for part in parts], axis=0, dtype=np.float64
-        )
-        / count
-    )
+    sums = np.array([_inner_products(predictor, part, scale) for part in parts], np.float64)
+    return sums.sum(axis=0) / count
 
 
 def _inner_products(predictor: Predictor, pixels: Pixels, scale: float) -> list[Array]:

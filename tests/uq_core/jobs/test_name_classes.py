@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from osgeo import gdal, ogr
+from scipy.special import expit
 from support import files
 
 import uq_core
@@ -67,6 +68,19 @@ def test_a_category_is_shared_among_the_classes_and_few_labels_show_as_spread(st
     )
     assert outcome["HELD_OUT_AGREEMENT"] == pytest.approx(0.9, abs=0.025)
     assert uq_core.inspect(outcome["STD"], 45, 45).draws.shape == (2, 30)
+    assert outcome.model.predictor.ensemble.witnesses[0].likeness is None
+
+
+def test_within_a_category_a_pixel_leans_to_the_class_that_it_resembles(tmp_path):
+    """Two classes lie two deviations apart in one category, and a third has the other."""
+    random = np.random.default_rng(0)
+    truth = np.where(COLUMNS < 60, random.integers(1, 3, (SIDE, SIDE)), 3)
+    image = random.normal(size=(2, SIDE, SIDE))
+    image[0] += np.array([0, -1, 1, 20])[truth]
+    _, found = named(classified(tmp_path, "image", image, 2), tmp_path, points(truth, 600))
+    error = found["PROBABILITIES"][1] - expit(2 * image[0])
+    assert np.abs(error[:, :60]).mean() < 0.06
+    assert (found["CATEGORY"][:, 60:] == 3).all()
 
 
 def test_neighbours_are_chosen_where_the_labels_bear_them_out(tmp_path):

@@ -16,6 +16,9 @@ from ..scores import subtract_peak
 from .discriminants import Discriminants
 
 MOST_GAIN = 10
+#: The learner is softened for the classes that it confuses. This part of the log-densities
+#: is mixed into its own, so that a class which is far away stays ruled out.
+VETO = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +74,12 @@ class Blend(Ensemble):
         return replace(self, learner=learner, discriminants=discriminants)
 
     def draw(self, pixels: Array) -> Array:
-        scores = self.learner.draw(pixels)
+        scores, shaped = self.learner.draw(pixels), self.discriminants.draw(pixels)
         scores *= np.float32(self.gain)
+        offsets = self.discriminants.offsets.astype(np.float32)[:, None, None]
+        scores += np.float32(VETO) * (shaped - offsets)
         mean = _probabilities(scores, 1 - self.share)
-        mean += _probabilities(self.discriminants.draw(pixels), self.share)
+        mean += _probabilities(shaped, self.share)
         np.log(mean, out=mean)
         mean *= self.sharpness.astype(np.float32)[:, None, None]
         return mean

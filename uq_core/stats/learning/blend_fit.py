@@ -14,7 +14,7 @@ import numpy as np
 from ...arrays import Array, random_stream
 from ...runtime.workers import checkpoint
 from ..ensemble import Ensemble, all_draws
-from .blend import Blend
+from .blend import VETO, Blend
 from .discriminant_fit import fit_discriminants, usual_gain
 from .discriminants import Discriminants
 from .examples import ABSENT_SCORE, Examples
@@ -25,8 +25,6 @@ _REWEIGHTING_STREAM = 105
 _MOST_PIXELS = 2500
 # One wrong label must not soften the whole map.
 _LABEL_ERRORS = 0.01
-# A judge alone errs more than the ensemble does, so its own temperature is a little too high.
-_USUAL_LEARNER_GAIN = 1.2
 # The prior's deviations. A few polygons, all predicted rightly, would ask for certainty.
 _GAIN_SPREAD, _SHARE_SPREAD, _SHARPNESS_SPREAD = 0.5, 1.0, 0.3
 _MOST_DEVIATIONS = 4
@@ -43,7 +41,7 @@ class Setting(NamedTuple):
         """So many of the prior's deviations from the usual, in the order of the fields."""
         steps = deviations * _spreads(len(deviations))
         return cls(
-            _USUAL_LEARNER_GAIN * math.exp(steps[0]),
+            (1 - VETO) * math.exp(steps[0]),
             usual_gain(features) * math.exp(steps[1]),
             float(sigmoid(steps[2])),
             np.exp(steps[3:]),
@@ -77,7 +75,8 @@ class Trial(NamedTuple):
         share, sharpness = setting.share, setting.sharpness[:, None]
         scores = setting.learner_gain * self.scores
         densities = setting.discriminant_gain * self.densities
-        learnt, shaped = _softmax(scores), _softmax(densities + self.log_priors[:, None])
+        learnt = _softmax(scores + VETO * densities)
+        shaped = _softmax(densities + self.log_priors[:, None])
         mean = (1 - share) * learnt + share * shaped
         sharpened = sharpness * np.log(mean)
         slope, truth = _softmax(sharpened), (self.classes, np.arange(len(self.classes)))
@@ -92,7 +91,7 @@ class Trial(NamedTuple):
 
         gradient = [
             (1 - share) * by_gain(learnt, scores),
-            share * by_gain(shaped, densities),
+            share * by_gain(shaped, densities) + (1 - share) * VETO * by_gain(learnt, densities),
             share * (1 - share) * (by_mean * (shaped - learnt)).sum(),
             *(slope * sharpened).sum(axis=1),
         ]

@@ -6,7 +6,7 @@ from scipy import optimize, special, stats
 
 from uq_core.errors import PixelUQError
 from uq_core.stats.learning import blend_fit, discriminant_fit
-from uq_core.stats.learning.blend import Blend
+from uq_core.stats.learning.blend import VETO, Blend
 from uq_core.stats.learning.examples import Examples
 from uq_core.stats.learning.learnt import Learnt
 from uq_core.stats.learning.networks import NetworkEnsemble
@@ -105,7 +105,7 @@ def test_a_hot_pixel_among_the_examples_changes_little():
 def test_a_blend_is_the_sharpened_mean_of_its_parts():
     shapes, sharpness = fitted(student_examples(60), draws=2), np.array([0.8, 1.3])
     blend = Blend(linear(2, size=2), shapes, 0.5, 0.3, sharpness)
-    mean = 0.7 * special.softmax(linear(1, size=2).draw(PIXELS), axis=0)
+    mean = 0.7 * special.softmax(linear(1, size=2).draw(PIXELS) + VETO * shapes.draw(PIXELS), 0)
     mean += 0.3 * special.softmax(shapes.draw(PIXELS), axis=0)
     np.testing.assert_allclose(np.exp(blend.draw(PIXELS)), mean ** sharpness[:, None, None], 1e-4)
 
