@@ -57,8 +57,8 @@ def run_windows(
         done.append(measures)
         if len(done) == len(waiting[0][0].tasks):
             reading, core = waiting.popleft()
-            yield Mapped(reading.block, reading.features, joined(done), core)
-            done = []
+            measures, done = joined(done), []
+            yield Mapped(reading.block, reading.features, measures, core)
 
 
 def run_pixels(

@@ -23,7 +23,7 @@ Task = Callable[[], Measures]
 
 # About a tenth of a second: long beside the cost of handing it out, short beside a window.
 _DRAWS_PER_TASK = 30_000_000
-_MOST_PIXELS_PER_TASK = 131_072
+_MOST_PIXELS_PER_TASK = 262_144
 _ROWS_PER_TASK = 64
 
 

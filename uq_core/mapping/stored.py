@@ -12,7 +12,7 @@ from osgeo import gdal
 
 from ..arrays import Array
 from ..errors import PixelUQError, require
-from ..raster.files import RasterFile
+from ..raster.files import CACHE_BYTES, RasterFile
 from ..raster.geodesy import PixelAreas
 from ..raster.reference.declared import declared_classes
 from ..raster.windows import Block, Window, working_windows
@@ -25,7 +25,6 @@ MOST_CLASSES = 1000
 # Codes within this span are counted and looked up in a table, which is faster than sorting.
 _TABLE_SPAN = 2**16
 _LARGEST_CODE = 2**31 - 2
-_CACHE_BYTES = 32 * 2**20
 
 
 class NoClassMap(PixelUQError):
@@ -48,7 +47,7 @@ class ClassRaster:
         if file.count - len(file.alpha_bands) != 1:
             raise NoClassMap(f"“{file.label}” has {file.count} bands, so it is no class map.")
         self.declared = declared_classes(file)
-        self._cache_limit = gdal.GetCacheUsed() + _CACHE_BYTES
+        self._cache_limit = gdal.GetCacheUsed() + CACHE_BYTES
 
     def windows(self) -> list[Window]:
         return working_windows(self.bounds, 1, self.file.is_tall())
@@ -65,7 +64,7 @@ class ClassRaster:
             raise NoClassMap(f"“{self.file.label}” holds measurements, not class codes.")
         if gdal.GetCacheUsed() > self._cache_limit:
             self.file.release_cache()
-            self._cache_limit = gdal.GetCacheUsed() + _CACHE_BYTES
+            self._cache_limit = gdal.GetCacheUsed() + CACHE_BYTES
         return Block(window, valid, codes[None])
 
     def contents(self, known: Sequence[int], progress: Progress) -> Contents:

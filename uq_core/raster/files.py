@@ -25,7 +25,7 @@ from .windows import TILE, Window
 from .writer import DOMAIN
 
 #: How much of GDAL's shared cache a run may fill.
-CACHE_BYTES = 32 * 2**20
+CACHE_BYTES = 16 * 2**20
 
 _EXACT_IN_FLOAT32 = ("Byte", "SignedByte", "Int8", "UInt16", "Int16", "Float16", "Float32")
 _REMOTE = re.compile(r"/vsi(?:curl|s3|gs|az|adls|oss|swift|webhdfs|hdfs)|\b(?:https?|ftp)://")

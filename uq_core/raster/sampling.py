@@ -75,7 +75,9 @@ class Reservoir:
             now, chosen = np.split(chosen, [self._room - self._count])
             free = slice(self._count, self._count + len(now))
             for name, values in offered.items():
-                self._held[name][..., free] = values.take(now, axis=-1)
+                held = self._held[name]
+                self._held[name] = held = held.astype(np.result_type(held, values), copy=False)
+                held[..., free] = values.take(now, axis=-1)
             self._count = free.stop
             if self._count == self._room:
                 self._prune(self._capacity)
@@ -106,8 +108,7 @@ def read_pool(
     """One pass over the scene. The sample depends on the seed, not on the files' layout."""
     bounds = scene.bounds
     reservoir = Reservoir(min(most, _MOST_VALUES // bands, bounds.area), seed)
-    # The first offer sets the type, and a block may be float32.
-    reservoir.offer(np.empty(0, np.int64), values=np.empty((bands, 0)))
+    reservoir.offer(np.empty(0, np.int64), values=np.empty((bands, 0), np.float32))
     counts: Array = np.zeros(1, np.int64)
     gaps = np.zeros(bands, np.int64)
     windows = scene.windows()

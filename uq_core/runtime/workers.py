@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 _POLL_SECONDS = 0.05
-_TASKS_PER_WORKER = 4
+_TASKS_PER_WORKER = 2
 _worker = threading.local()
 
 

@@ -196,5 +196,7 @@ def softmax(scores: Array) -> Array:
 
 def entropy(probabilities: Array) -> Array:
     """Shannon entropy in nats, over the first axis."""
-    terms = probabilities * np.log(np.maximum(probabilities, _TINY))
-    return np.maximum(-terms.sum(axis=0), 0)
+    total = np.zeros_like(probabilities[0])
+    for one in probabilities:
+        total -= one * np.log(np.maximum(one, _TINY))
+    return np.maximum(total, 0)

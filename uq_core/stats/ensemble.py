@@ -20,7 +20,8 @@ from ..runtime.workers import checkpoint
 BLAS_MARGIN = 8
 _BLAS_BLOCK = 320
 
-_DRAWS_PER_CHUNK = 300_000
+# Beyond the nearest cache, but threads lose more by waiting for each other's calls of numpy.
+_DRAWS_PER_CHUNK = 600_000
 _WIDEST_CHUNK = 8192
 
 
@@ -83,7 +84,7 @@ class Ensemble(ABC):
 
     @property
     def chunk_width(self) -> int:
-        """How many pixels' draws fit the processor's cache."""
+        """How many pixels are drawn at once."""
         return chunk_width(self.size * self.outputs)
 
     def reduce(

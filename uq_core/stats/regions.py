@@ -10,7 +10,7 @@ from ..arrays import Array, spans
 from .products import product
 
 _STEPS = 6
-_PIXELS_AT_ONCE = 4096
+_PIXELS_AT_ONCE = 8192
 # In standard deviations. What lies further out belongs to the region at the edge.
 _FURTHEST = 4
 # Up to here, float32 holds every whole number.
@@ -28,11 +28,11 @@ def region_of(centres: Array, features: Array) -> Array:
     whole = _in_steps(centres, steps)
     offsets = np.arange(len(centres)) - _CODES * np.square(whole).sum(axis=1)
     weights = np.column_stack([2 * _CODES * whole, offsets]).astype(np.float32)
-    pixels = np.ones((len(features) + 1, features.shape[1]), np.float32)
-    pixels[:-1] = _in_steps(features, steps)
     best = np.empty(features.shape[1], np.float32)
     for part in spans(len(best), _PIXELS_AT_ONCE):
-        np.max(product(weights, pixels[:, part]), axis=0, out=best[part])
+        pixels = np.ones((len(features) + 1, part.stop - part.start), np.float32)
+        pixels[:-1] = _in_steps(features[:, part], steps)
+        np.max(product(weights, pixels), axis=0, out=best[part])
     return best.astype(np.int32).astype(np.uint8)
 
 

@@ -42,7 +42,7 @@ _PRICES = np.geomspace(2, 2000, 32)
 # The probe is a sample, so its error must be within the tolerance by this many standard errors.
 _MARGIN = 2
 _LEAST_SPREAD = 0.01
-_DRAWS_AT_ONCE = 4_000_000
+_DRAWS_AT_ONCE = 1_000_000
 
 
 class Probe(NamedTuple):
