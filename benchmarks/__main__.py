@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 NAMES = (
-    "engine jobs reading inspector cluster options supervised "
+    "engine shortcut jobs reading inspector cluster options supervised "
     "uci labelled trust assessment algorithms tile"
 ).split()
 

@@ -13,6 +13,7 @@ import uq_core
 from uq_core import Inputs, Runtime, Settings
 from uq_core.stats.imported import ImportedEnsemble
 from uq_core.stats.predictor import Predictor
+from uq_core.stats.regions import region_of
 from uq_core.stats.scaling import Scaling
 from uq_core.stats.stand_ins import Probe, find_shortcut
 
@@ -64,6 +65,18 @@ def test_the_choice_depends_on_neither_threads_nor_the_files_layout(large, tmp_p
     _, first = mapped(model, inputs, tmp_path, "a", Runtime(workers=1))
     _, second = mapped(model, Inputs(tall, added=inputs.added), tmp_path, "b", Runtime(workers=3))
     np.testing.assert_equal(first, second)
+
+
+@pytest.mark.parametrize("bands", [1, 4, 64])
+def test_a_pixel_goes_to_about_the_nearest_centre_whatever_else_is_measured(bands):
+    random = np.random.default_rng(bands)
+    centres = random.uniform(-4, 4, (48, bands))
+    pixels = np.float32(random.uniform(-4, 4, (bands, 20_000)))
+    regions = region_of(centres, pixels)
+    distances = np.linalg.norm(centres[:, :, None] - pixels, axis=1)
+    excess = distances[regions, np.arange(len(regions))] - distances.min(axis=0)
+    assert excess.mean() < 0.02 * distances.min(axis=0).mean()
+    np.testing.assert_array_equal(region_of(centres, pixels[:, 8187:8200]), regions[8187:8200])
 
 
 def test_a_small_scene_takes_every_member(town):

@@ -1,0 +1,53 @@
+"""How near the weighted replicates come to all of them, on real scenes."""
+
+from __future__ import annotations
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from osgeo import gdal
+
+import uq_core
+from uq_core import Inputs
+from uq_core.arrays import Array
+from uq_core.model.model import Model
+
+from .measure import data, print_table
+from .scenes import labelled_scene
+
+
+def mapped(model: Model, inputs: Inputs, folder: Path, exact: bool) -> list[Array]:
+    paths = {name: folder / f"{name}.tif" for name in ("CATEGORY", "ENTROPY", "STD", "KL")}
+    uq_core.apply(model, inputs, paths, exact=exact)
+    return [gdal.Open(str(path)).ReadAsArray() for path in paths.values()]
+
+
+def row(title: str, inputs: Inputs, folder: Path) -> list[str]:
+    model = uq_core.classify(inputs, {}).model
+    (category, *found), (true_category, *exact) = (
+        mapped(model, inputs, folder, one) for one in (False, True)
+    )
+    return [
+        title,
+        f"{np.mean([one.voters.ensemble.size for one in model.predictor.panels]):.0f}",
+        f"{np.mean((category == true_category)[category > 0]):.2%}",
+        *(f"{np.nanmean(np.abs(ours - theirs)):.4f}" for ours, theirs in zip(found, exact)),
+    ]
+
+
+def main() -> None:
+    first, *more = (data(f"scenes/sentinel2_l2a_bands/B0{band}.tif") for band in (2, 3, 4, 8))
+    scenes = {
+        "Sentinel-2, 4 bands": Inputs(first, more),
+        "Landsat 7, 6 bands": Inputs(next(Path(data("scenes/landsat7_olinda")).glob("*.tif"))),
+        "`flair_yard`, 5 bands and height": labelled_scene("flair_yard").inputs,
+        "`flood_spain`, 13 bands and radar": labelled_scene("flood_spain").inputs,
+    }
+    header = "Scene", "Replicates of 200", "Same category", "Error of entropy", "of std", "of KL"
+    with tempfile.TemporaryDirectory() as name:
+        print_table(header, [row(title, one, Path(name)) for title, one in scenes.items()])
+
+
+if __name__ == "__main__":
+    main()
