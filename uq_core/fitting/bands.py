@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import zip_longest
 
 from ..errors import require
 from ..model.model import Model
@@ -21,6 +22,9 @@ from ..runtime.progress import Progress
 from ..stats.scaling import Scaling
 
 _MOST_LISTED = 12
+# ERDAS and ENVI call a band by its place, which says nothing of what it holds.
+_AUTOMATIC = re.compile(r"(?:layer|band)[ _]?\d+", re.IGNORECASE)
+_BAND_NUMBER = re.compile(r"(?<![a-z0-9])b0*(\d+a?)(?![a-z0-9])")
 
 
 def match_sources(model: Model, progress: Progress, sources: list[list[Part]]) -> list[list[Part]]:
@@ -52,14 +56,14 @@ def _match_bands(parts: list[Part], fitted: Source, progress: Progress) -> list[
         "with BANDS or MORE_BANDS.",
     )
     files = (fitted.files, given.files) if fitted.files else (fitted.bands, given.bands)
-    order = band_order(fitted.descriptions, given.descriptions, *files * (len(parts) > 1))
+    order = band_order(fitted.descriptions, given.descriptions, *files)
     pairs = [
         (given.descriptions[position], name) for position, name in zip(order, fitted.descriptions)
     ]
     unlike = [
         f"“{new}” for “{old}”"
         for new, old in pairs
-        if new and old and new.casefold() != old.casefold()
+        if new and old and new.casefold() != old.casefold() and not _AUTOMATIC.fullmatch(new)
     ]
     if unlike:
         progress.warn(f"Matched, though named otherwise: {', '.join(unlike[:_MOST_LISTED])}.")
@@ -95,23 +99,40 @@ def band_order(
     fitted_files: Sequence[str] = (),
     given_files: Sequence[str] = (),
 ) -> list[int]:
-    """For each fitted band, the given one with its description, else its file, else the next."""
-    old, new = ([name.casefold() for name in names] for names in (fitted, given))
-    matched = {
+    """For each fitted band, the given one of its name, or else the one in its place."""
+    old, new = (
+        ["" if _AUTOMATIC.fullmatch(name) else name.casefold() for name in names]
+        for names in (fitted, given)
+    )
+    ways = [
+        _pairs(old, new),
+        _pairs(_band_numbers(old, fitted_files), _band_numbers(new, given_files)),
+    ]
+    if len(set(given_files)) > 1:
+        ways.append(_pairs(_telling_parts(fitted_files), _telling_parts(given_files)))
+    pairs = max(ways, key=len)
+    return [pairs.get(position, position) for position in range(len(old))]
+
+
+def _pairs(old: Sequence[Hashable], new: Sequence[Hashable]) -> dict[int, int]:
+    """The places of the names that both have once. None, if the others could not stay in theirs.
+
+    Landsat 8's B2, B3 and B4 are not Landsat 5's B1, B2 and B3 in another order.
+    """
+    pairs = {
         position: new.index(name)
         for position, name in enumerate(old)
         if name and old.count(name) == new.count(name) == 1
     }
-    left = sorted(set(range(len(new))) - set(matched.values()))
-    unmatched = [position for position in range(len(old)) if position not in matched]
-    if fitted_files:
-        old_keys, new_keys = _telling_parts(fitted_files), _telling_parts(given_files)
-        by_key = {new_keys[position]: position for position in left}
-        # All or none: Landsat 8's B2, B3 and B4 are not Landsat 5's B1, B2 and B3 in another order.
-        if all(old_keys[position] in by_key for position in unmatched):
-            left = [by_key[old_keys[position]] for position in unmatched]
-    matched.update(zip(unmatched, left))
-    return [matched[position] for position in range(len(old))]
+    return pairs if pairs.keys() == set(pairs.values()) else {}
+
+
+def _band_numbers(descriptions: Sequence[str], files: Sequence[str]) -> list[str]:
+    """Such as the 8a of B8A, in each band's description or else in its file's name."""
+    return [
+        ["", *_BAND_NUMBER.findall(f"{file} {description}".casefold())][-1]
+        for description, file in zip_longest(descriptions, files, fillvalue="")
+    ]
 
 
 def _telling_parts(files: Sequence[str]) -> list[Hashable]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ..errors import require
 from ..parameters.lists import value_ranges
-from ..raster.reference.attributes import same_names
+from ..raster.reference.attributes import same_names, whole_number
 from .model import Model
 from .palette import colours_for
 from .subject import Legend
@@ -19,6 +19,7 @@ _KEY = rf"{_CODES}\s*[=:]"
 _NUMBERED = re.compile(rf"{_KEY}\s*(.*)", re.DOTALL | re.IGNORECASE)
 # As in a numbered list, or two columns pasted from a table. A name may begin like this too.
 _LISTED = re.compile(r"(\d+)(?:[.),;\t]|\s+[-–—])\s*([^\d\s].*)", re.DOTALL)
+_LISTED_IN_A_LINE = re.compile(r"\d+[.):]\s*[^\d\s]")
 _BULLET = re.compile(r"^[-*•–]\s+")
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _PLAIN_MARKS = str.maketrans("，、；“”", ',,;""')
@@ -33,6 +34,8 @@ def split_names(text: str) -> list[str]:
     # Of the same length, so that a place in it is a place in the text.
     bare = _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), text)
     delimiter = next((mark for mark in "\n\t;" if mark in bare), ",")
+    if delimiter not in bare and _LISTED_IN_A_LINE.match(bare):
+        return list(map(_unquoted, re.split(rf"\s+(?={_LISTED_IN_A_LINE.pattern})", text)))
     if _NUMBERED.match(bare):
         return _split_numbered(text, bare, delimiter)
     if delimiter == "\n":
@@ -88,6 +91,11 @@ def _by_code(names: list[str], legend: Legend) -> dict[int, str] | None:
         numbered = [match for match in map(_LISTED.fullmatch, names) if match]
         numbers = {int(match[1]) for match in numbered}
         if len(numbers) < len(names) or not numbers <= set(legend.codes):
+            leading = [whole_number(name.split()[0]) for name in names if " " in name]
+            require(
+                set(leading) != set(legend.codes) or tuple(leading) == legend.codes,
+                f"The numbers in NAMES may be those of categories, or parts of names. {_HOW}",
+            )
             return None
     pairs = [(code, match[2]) for match in numbered for code in _codes(match[1], legend)]
     by_code = dict(pairs)

@@ -11,7 +11,9 @@ from ..errors import PixelUQError, require
 Range = tuple[float, float]
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _RANGE = re.compile(rf"({_NUMBER})(?:-({_NUMBER}))?")
-_DIGITS_AND_COMMAS = re.compile(r"(?<![\d.])\d+(?:,\d+)+(?:\.\d*)?(?:[eE][-+]?\d+)?")
+_DIGITS_AND_COMMAS = re.compile(
+    r"(?<![\d.])\d+(?:(?:,\d+)+|(?: \d{3}\b)+)(?:\.\d*)?(?:[eE][-+]?\d+)?"
+)
 # A comma separates values, but these are more likely one number.
 _MAY_BE_ONE_NUMBER = re.compile(
     r"""
@@ -79,9 +81,11 @@ def _items(
     text = re.sub(r"\s*-\s+|(?<=\d)\s*(?:\.{2,3}|to)\s*", "-", text)
     for run in _DIGITS_AND_COMMAS.finditer(text):
         require(
-            not ambiguous.fullmatch(run[0]),
+            not (ambiguous if "," in run[0] else _MAY_BE_ONE_NUMBER).fullmatch(
+                run[0].replace(" ", ",")
+            ),
             f"In {parameter}, “{run[0]}” may be one number or several. Write a number with a "
-            f"decimal point and no mark for thousands, or put a space after each comma.",
+            f"decimal point and no mark for thousands, or put a comma and a space between numbers.",
         )
     return re.findall(r"[^\s,;]+", text)
 

@@ -11,6 +11,12 @@ from ..parameters.lists import Range
 #: Programs write 1e30 or the float32 extremes as fill, variously rounded. No sensor measures them.
 HUGE = 1e29
 
+#: The description of a band of flags.
+QUALITY_BAND = re.compile(
+    r"(?:SCL|QA_PIXEL|pixel_qa|BQA|QA60|QA|Fmask|quality|cloud[ _]?mask)(?![a-z0-9_])", re.I
+)
+
+_OTHER_FLAGS = re.compile(r"(?:\w+_)?QA(?:\d\d|_\w+)?|MSK_\w+", re.I)
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _OFFSET_TAGS = ("BOA_ADD_OFFSET", "RADIO_ADD_OFFSET")
 _LISTED_OFFSET = re.compile(rf"<(?:{'|'.join(_OFFSET_TAGS)}) [^>]*>({_NUMBER.pattern})<")
@@ -27,17 +33,21 @@ def readable(text: str | bytes) -> str:
 def bands_set_aside(dataset: gdal.Dataset) -> dict[int, str]:
     """The bands that are not to be used unless asked for, each with the reason."""
     bands = range(1, dataset.RasterCount + 1)
+    handles = {band: dataset.GetRasterBand(band) for band in bands}
     flags = _numbers(dataset, "bbl", "ENVI")
     if len(flags) == len(bands):
         aside = {band: "its header lists as bad" for band in bands if not flags[band - 1]}
     else:
         # A Sentinel-2 product has maps of haze, vapour, cloud and snow among its bands.
-        handles = {band: dataset.GetRasterBand(band) for band in bands}
         aside = {
             band: "are not reflectance"
             for band, handle in handles.items()
             if handle.GetMetadataItem("BANDNAME") and not _numbers(handle, "WAVELENGTH")
         }
+    for band, handle in handles.items():
+        description = readable(handle.GetDescription())
+        if QUALITY_BAND.match(description) or _OTHER_FLAGS.fullmatch(description):
+            aside.setdefault(band, "are quality flags")
     return aside if len(aside) < len(bands) else {}
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +11,7 @@ from ..errors import require
 from ..parameters.lists import Range, value_ranges
 from ..runtime.progress import Progress
 from ..wording import percent
+from .declared import QUALITY_BAND
 from .files import RasterFile
 from .grid import Grid
 from .inputs import Inputs
@@ -19,9 +19,6 @@ from .placement import Placement
 from .ranges import in_range
 from .windows import Window
 
-_QUALITY_BAND = re.compile(
-    r"(?:SCL|QA_PIXEL|pixel_qa|BQA|QA60|QA|Fmask|quality|cloud[ _]?mask)(?![a-z0-9_])", re.I
-)
 _HIGHEST_BIT = 15
 # Packed flags set a high bit even on clear ground, where a list of classes counts from about 0.
 _LOWEST_PACKED = 64
@@ -100,7 +97,7 @@ def _quality_band(file: RasterFile) -> int:
     bands = [band for band in range(1, file.count + 1) if band not in file.alpha_bands]
     if len(bands) == 1:
         return bands[0]
-    described = [band for band in bands if _QUALITY_BAND.match(file.description(band))]
+    described = [band for band in bands if QUALITY_BAND.match(file.description(band))]
     named = [
         f"{band} {file.description(band)}".split(",")[0].strip() for band in described or bands
     ]

@@ -66,7 +66,7 @@ class Reservoir:
         """Consider pixels that no other call repeats: their (n,) serials and (..., n) values."""
         offered = {"serials": serials, **attributes}
         self._held = self._held or {
-            name: np.empty((*values.shape[:-1], self._room), values.dtype)
+            name: np.zeros((*values.shape[:-1], self._room), values.dtype)
             for name, values in offered.items()
         }
         tickets = lottery(serials, self._seed)

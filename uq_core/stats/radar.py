@@ -21,15 +21,18 @@ _FEWEST_STEPS = 2**16
 _MOST_VALUES = 50_000
 
 
-def is_linear_power(ordered: Array) -> bool:
-    """Whether a band's values, in rising order, are backscatter that a logarithm evens out."""
+def is_linear_power(ordered: Array, beside_radar: bool = False) -> bool:
+    """Whether a band's values, in rising order, are backscatter that a logarithm evens out.
+
+    Beside such bands, it may be their ratio, and so of any size.
+    """
     positive = ordered[np.searchsorted(ordered, 0, side="right") :]
     if len(positive) < (1 - _MOST_NOT_POSITIVE) * len(ordered):
         return False
     cut = int(_TRIMMED * len(positive))
     usual = positive[cut : len(positive) - cut : 1 + len(positive) // _MOST_VALUES]
     dark, median = np.quantile(usual, (0.02, 0.5))
-    if usual.mean() > _HIGHEST_MEAN or median < _LEAST_DEPTH * dark:
+    if (usual.mean() > _HIGHEST_MEAN and not beside_radar) or median < _LEAST_DEPTH * dark:
         return False
     steps = np.diff(usual)
     skewness = _skewness(usual)

@@ -184,7 +184,11 @@ class _Scale(NamedTuple):
 
 def scale_bands(values: Array, used: tuple[int, ...]) -> Scaling:
     """The scaling that keeps every used band of (bands, n) values."""
-    scales = [_band_scale(values[band]) for band in used]
+    scales = [_band_scale(values[band], False) for band in used]
+    if any(one.least for one in scales):
+        scales = [
+            one if one.least else _band_scale(values[band], True) for band, one in zip(used, scales)
+        ]
     low, high, mean, deviation, step = np.array([one[:5] for one in scales]).reshape(-1, 5).T
     # Rounding to whole steps adds step^2 / 12; a narrower category would fit the rounding.
     floor = np.maximum(_VARIANCE_FLOOR, np.square(step / deviation) / 12)
@@ -202,11 +206,11 @@ def reduced(scaling: Scaling, values: Array, components: int) -> Scaling:
     return replace(scaling, projection=projection, floor=floor)
 
 
-def _band_scale(band: Array) -> _Scale:
+def _band_scale(band: Array, beside_radar: bool) -> _Scale:
     """The mean and deviation are those within the fences, so that no outlier flattens the rest."""
     checkpoint()
     ordered, least = np.sort(band).astype(np.float64, copy=False), None
-    if is_linear_power(ordered):
+    if is_linear_power(ordered, beside_radar):
         # Among the darkest, so that those at or below 0 form no category apart.
         least = float(ordered[2 * np.count_nonzero(ordered <= 0)])
         ordered = np.sort(_logarithm(ordered, least))

@@ -18,6 +18,7 @@ QUICK = Settings(3, 2)
     [
         ("L8_2020_B2.TIF L8_2020_B3.TIF L8_2020_B4.TIF", "x_B4.tif x_B2.tif x_B3.tif", [1, 2, 0]),
         ("a_B02_10m.jp2 a_B11_20m.jp2", "b_B11_20m b_B2_10m", [1, 0]),
+        ("a_B02_10m a_B03_10m a_B11_20m", "b_B03_20m b_B02_20m b_B11_20m", [1, 0, 2]),
         ("red.tif nir.tif", "NIR_2021.tif RED_2021.tif", [1, 0]),
         ("a_rgb a_rgb a_nir", "b_nir b_rgb b_rgb", [1, 2, 0]),
         ("L5_B1 L5_B2 L5_B3", "L8_B2 L8_B3 L8_B4", [0, 1, 2]),
@@ -27,6 +28,26 @@ QUICK = Settings(3, 2)
 def test_files_are_matched_by_what_tells_their_names_apart(fitted, given, order):
     blank = [""] * len(order)
     assert band_order(blank, blank, fitted.split(), given.split()) == order
+
+
+@pytest.mark.parametrize(
+    ("fitted", "given", "order"),
+    [
+        ("Layer_1 Layer_2 Layer_3", "Layer_3 Layer_2 Layer_1", [0, 1, 2]),
+        ("SR_B1 SR_B2 SR_B3", "SR_B2 SR_B3 SR_B4", [0, 1, 2]),
+        ("B02 B03 B8A", "B8A B3 B2", [2, 1, 0]),
+        ("red green blue", "green red b", [1, 0, 2]),
+    ],
+)
+def test_descriptions_reorder_only_where_they_name_the_same_bands(fitted, given, order):
+    assert band_order(fitted.split(), given.split(), ["a.tif"] * 3, ["b.tif"] * 3) == order
+
+
+def test_band_files_are_matched_with_a_described_stack():
+    assert band_order(["", ""], ["B3", "B2"], ["x_B02.jp2", "x_B03.jp2"], ["B2-B3.tif"] * 2) == [
+        1,
+        0,
+    ]
 
 
 def test_descriptions_come_before_file_names():

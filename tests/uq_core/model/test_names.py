@@ -25,6 +25,8 @@ def read(typed):
         "1 = water, 2 = forest\n3 = forest, 4 = road",
         "Category 1=water, Category 2 and 3=forest, Category 4=road",
         "1. water\n2. forest\n3. forest\n4. road",
+        "4. road 1. water 2. forest 3. forest",
+        "1: water 2: forest 3: forest 4: road",
         "1) water, 2) forest, 3) forest, 4) road",
         "4 – road\r\n1 – water\r\n2 – forest\r\n3 – forest\r\n",
         "1\twater\n2\tforest\n3\tforest\n4\troad",
@@ -77,3 +79,8 @@ def test_numbers_and_commas_within_names_stay(typed, meant):
 def test_what_is_unclear_is_refused(typed, message):
     with pytest.raises(PixelUQError, match=message):
         read(typed)
+
+
+def test_bare_numbers_out_of_order_are_refused():
+    with pytest.raises(PixelUQError, match="may be those of categories"):
+        read("4 road\n1 water\n2 forest\n3 forest")

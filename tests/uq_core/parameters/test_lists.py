@@ -37,7 +37,18 @@ def test_ranges(typed):
 
 @pytest.mark.parametrize(
     "typed",
-    ["65,535", "0, -32,768", "-9,999", "-9999,9", "100,000", "0,05", "-3,4e38", "60,000-65,535"],
+    [
+        "65,535",
+        "65 535",
+        "-9 999",
+        "0, -32,768",
+        "-9,999",
+        "-9999,9",
+        "100,000",
+        "0,05",
+        "-3,4e38",
+        "60,000-65,535",
+    ],
 )
 def test_a_comma_that_may_be_part_of_a_number_is_refused(typed):
     with pytest.raises(PixelUQError, match="In NODATA, .* may be one number or several"):

@@ -71,6 +71,8 @@ MISSING = {
     "undeclared -10000": lambda path: files.write(path, filled(-10000, "f4")),
     "undeclared -999.9 in one band": lambda path: files.write(path, filled(-999.9, "f4", 1)),
     "undeclared lowest Int32": lambda path: files.write(path, filled(-(2**31), "i4")),
+    "undeclared 1e20 in one band": lambda path: files.write(path, filled(1e20, "f4", 0)),
+    "undeclared -1e6": lambda path: files.write(path, filled(-1e6, "f4")),
     "undeclared netCDF fill": lambda path: files.write(path, filled(9.96921e36, "f4")),
     "undeclared 32767 in one band": lambda path: files.write(path, filled(32767, "i2", 2)),
     "undeclared zero collar": lambda path: files.write(path, filled(0, "u2")),
@@ -307,3 +309,9 @@ def test_fill_in_one_band_alone_and_in_gaps_across_the_scene(tmp_path):
 def test_a_widely_feathered_alpha_is_still_a_mask(holed, tmp_path):
     alpha = np.minimum(255, 15 * np.arange(1, 61)).astype("u1") * ~HOLE
     assert_same(quick(files.write(tmp_path / "a.tif", [*PHOTO, alpha]), tmp_path), holed)
+
+
+@pytest.mark.parametrize("name", ["QA_PIXEL", "SCL", "SR_QA_AEROSOL"])
+def test_a_stack_s_own_quality_band_is_not_fitted(name, clean, tmp_path):
+    stack = files.write(tmp_path / "a.tif", np.uint16([*PHOTO, 8 * HOLE]), names=[*"rgb", name])
+    assert_same(quick(stack, tmp_path), clean)

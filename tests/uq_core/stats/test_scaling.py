@@ -105,6 +105,8 @@ def test_radar_power_gives_the_map_of_its_decibels():
     random = np.random.default_rng(0)
     covers = np.where(random.random((90, 90)) < 0.03, 3, np.arange(90) // 30)
     power, log = radar(random, covers), Log()
+    with_ratio = np.stack([*power, power[0] / power[1]]).reshape(3, -1)
+    assert len(fit_scaling(with_ratio, (0, 1, 2), 8).logarithms) == 3
     expected = classify_arrays(10 * np.log10(power), settings=Settings(4, 10))["CATEGORY"]
     found = classify_arrays(power, settings=Settings(4, 10), runtime=log.runtime)["CATEGORY"]
     assert np.mean(found == expected) > 0.999

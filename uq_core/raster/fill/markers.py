@@ -15,6 +15,7 @@ MARKERS = (
     *USUAL,
     *(-99, -999.9, -3000, -9998, -9999.9, -10000, -28672, -999999, -(2**31) + 1, -(2**31)),
     *(255, 9999, 32767, 65535, 99999, 2**31 - 1, 2**32 - 1),
+    *(sign * 10.0**power for power in range(6, 29) for sign in (-1, 1)),
 )
 # A float32 band holds -999.9 only roughly.
 _STORED = sorted({*map(float, MARKERS), *np.array(MARKERS, np.float32).tolist()})

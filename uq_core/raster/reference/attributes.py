@@ -72,8 +72,10 @@ def class_codes(values: Sequence[object]) -> tuple[Array, dict[int, str]]:
     texts = same_names(values)
     counts = Counter(text for text in texts if not _NO_NAME.fullmatch(text))
     codes = {text: code for text in counts if (code := whole_number(text)) is not None}
-    # 011 beside 11 are two labels, and 11.0 beside 11 is one.
-    if len({text.split(".")[0] for text in codes}) > len(set(codes.values())):
+    # 011 beside 11 are two labels, unless it is a slip, and 11.0 beside 11 is one.
+    established = {code for text, code in codes.items() if counts[text] >= _ESTABLISHED}
+    meant = [text for text, code in codes.items() if counts[text] > 1 or code not in established]
+    if len({text.split(".")[0] for text in meant}) > len(set(codes.values())):
         codes = {}
     words = {text: count for text, count in counts.items() if text not in codes}
     slips = _slips_among_codes(words, [counts[text] for text in codes]) | _slips_among_names(words)
@@ -111,7 +113,7 @@ def _slips_among_names(words: dict[str, int]) -> set[str]:
 
 
 def _is_misspelt(text: str, name: str) -> bool:
-    """Whether a letter is added, dropped or changed, or two are swapped, inside a long word."""
+    """Whether a letter is added, dropped or changed, or two are swapped, in a long word."""
     start = _common_start(text, name)
     end = _common_start(text[start:][::-1], name[start:][::-1])
     typed, meant = text[start : len(text) - end], name[start : len(name) - end]
@@ -119,7 +121,8 @@ def _is_misspelt(text: str, name: str) -> bool:
     is_one_slip = (typed + meant).isalpha() and (is_swap or max(len(typed), len(meant)) == 1)
     # At either end, a letter or a numeral may tell two classes apart: zone A, forest II.
     is_inside = name[start - 1 : start].isalpha() and end > 0 and name[-end].isalpha()
-    return is_one_slip and is_inside and len(name) >= _SHORTEST_MISSPELT
+    is_appended = not meant and not end and name[-_SHORTEST_MISSPELT:].isalpha()
+    return is_one_slip and (is_inside or is_appended) and len(name) >= _SHORTEST_MISSPELT
 
 
 def _common_start(first: str, second: str) -> int:

@@ -79,7 +79,7 @@ class FairSample:
         kept = self._thin(min(most, self._capacity))
         weights = self._sizes[kept["strata"]] / np.bincount(kept["strata"])[kept["strata"]]
         # With more strata than places, some stand for others too.
-        return {**kept, "weights": weights * (self._sizes.sum() / weights.sum())}
+        return {**kept, "weights": weights * (self._sizes.sum() / (weights.sum() or 1))}
 
     def _thin(self, count: int) -> dict[str, Array]:
         held = joined(self._held)

@@ -22,7 +22,14 @@ def test_a_slip_among_codes_is_left_out_and_the_codes_stay(slip):
     assert (classes.names, slips) == ({}, {slip: 1})
 
 
-@pytest.mark.parametrize("slip", ["?", "NA", "n/a", "forrest", "forst", "wtaer", "forest?"])
+def test_one_code_with_a_leading_zero_is_that_code():
+    codes, classes, _ = classes_of([*CODES, f"0{CODES[0]}"])
+    assert (codes.tolist(), classes.names) == ([*map(int, CODES), int(CODES[0])], {})
+
+
+@pytest.mark.parametrize(
+    "slip", ["?", "NA", "n/a", "forrest", "forst", "wtaer", "Forests", "forest?"]
+)
 def test_a_slip_among_names_is_left_out(slip):
     codes, classes, slips = classes_of([*NAMES, slip])
     np.testing.assert_array_equal(codes, [1, 1, 1, 2, 2, 2, np.nan])
