@@ -7,8 +7,10 @@ import re
 from dataclasses import replace
 from typing import Any, TypeVar, Union, cast
 
+import numpy as np
 from qgis.core import (
     NULL,
+    QgsCoordinateReferenceSystem,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingOutputLayerDefinition,
@@ -161,14 +163,13 @@ class Arguments:
             f"Give either {vector} with FIELD, or {raster}.",
         )
         require(
-            self.has("FIELD") or not self.has(vector),
-            f"Choose the FIELD that holds the labels of {vector}.",
-        )
-        require(
             not self.has("FIELD") or self.has(vector) or self.has(f"MORE_{vector}"),
             f"FIELD has no effect without {vector}. Choose that layer, or leave FIELD out.",
         )
-        return self.shapes(vector, "FIELD") or self.optional_raster(raster)
+        if not self.has(vector):
+            return self.optional_raster(raster)
+        field = self.value("FIELD")
+        return self._shapes(vector, self.values[vector], field, may_be_review=not field)
 
     def training(self, raster: str) -> Shapes | Raster:
         return cast(Union[Shapes, Raster], self.labels("TRAINING", raster, required=True))
@@ -176,8 +177,7 @@ class Arguments:
     def inputs(self) -> Inputs:
         image, extent = self.raster("INPUT"), None
         if self.has("EXTENT") and (layer := self.layer("INPUT")) is not None:
-            box = self._as("Extent", "EXTENT", layer.crs())
-            extent = box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum()
+            extent = self._extent(layer.crs())
         return Inputs(
             image,
             self.rasters("MORE_BANDS"),
@@ -189,6 +189,17 @@ class Arguments:
             mask_raster=self.optional_raster("MASK_RASTER"),
             **self._fields(Inputs),
         )
+
+    def _extent(self, crs: QgsCoordinateReferenceSystem) -> tuple[float, float, float, float]:
+        box, own_crs = self._as("Extent", "EXTENT", crs), self._as("ExtentCrs", "EXTENT")
+        west, east = box.xMinimum(), box.xMaximum()
+        if crs.isGeographic() and own_crs.isValid() and not own_crs.isGeographic():
+            # Across the date line, QGIS's box would be the rest of the world.
+            outline = self._as("ExtentGeometry", "EXTENT", crs)
+            longitudes = np.degrees(np.unwrap(np.radians([one.x() for one in outline.vertices()])))
+            if len(longitudes) and np.isfinite(longitudes).all():
+                west, east = longitudes.min(), longitudes.max()
+        return west, box.yMinimum(), east, box.yMaximum()
 
     def whereabouts(self) -> uq_core.Whereabouts:
         located = [

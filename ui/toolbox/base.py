@@ -25,8 +25,8 @@ from ...uq_core.tables import Table
 from .. import icon, icon_path
 from . import loading, sinks
 from .arguments import Arguments
-from .destinations import require_writable
-from .replacing import LoadedLayers, reload_replaced
+from .destinations import destinations_of, require_writable
+from .replacing import LoadedLayers, reload_replaced, require_no_edits_lost
 
 if TYPE_CHECKING:
     from ...uq_core.results.outcome import Outcome
@@ -114,6 +114,7 @@ class Algorithm(QgsProcessingAlgorithm):
         given = Arguments(self, parameters, context)
         self._plan: Plan | PixelUQError
         try:
+            require_no_edits_lost(context.project(), destinations_of(given))
             self._plan = self.plan(given)
             self._vector_sources = given.vector_sources
         except PixelUQError as error:

@@ -7,9 +7,10 @@ import re
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
+from osgeo import gdal, ogr
 from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsDataSourceUri,
@@ -18,7 +19,10 @@ from qgis.core import (
 )
 
 from ...uq_core.errors import PixelUQError, require
+from ...uq_core.raster.errors import attempt
 from ...uq_core.raster.names import files_behind
+from ...uq_core.raster.reference.attributes import tidy
+from ...uq_core.raster.reference.sample_fields import REFERENCE
 from ...uq_core.runtime.locks import FileHolder
 from ...uq_core.runtime.staging import Staging, scratch_beside
 from ...uq_core.tables import Table
@@ -60,12 +64,21 @@ def _destination(given: Arguments, name: str) -> Destination:
     return Destination(name, Path(os.path.abspath(text)))
 
 
+def layer_in(given: Arguments, name: str, database: Path) -> str:
+    """The destination of this output's layer, but in another file."""
+    uri = QgsDataSourceUri(str(given.raw(name))[len("ogr:") :])
+    uri.setDatabase(database.as_posix())
+    return f"ogr:{uri.uri()}"
+
+
 def require_writable(given: Arguments, vector_sources: Sequence[str], holder: FileHolder) -> None:
     destinations = destinations_of(given)
     read = [_layer_in_file(source) for source in vector_sources]
     files = {one.name: one.file for one in destinations if one.file and not one.layer}
     layers: dict[tuple[Path, str], str] = {}
     for one in destinations:
+        if one.file and one.file.is_file():
+            _require_no_work_lost(one)
         if one.file and one.layer:
             other = layers.setdefault((one.file, one.layer.casefold()), one.name)
             other = next((name for name, file in files.items() if file == one.file), other)
@@ -97,7 +110,7 @@ def _layers_of(file: str | Path, provider: str = "ogr") -> list[str]:
     return [layer.name() for layer in found if layer.providerKey() == provider]
 
 
-def _try_format(given: Arguments, name: str, staging: Staging) -> list[str]:
+def _try_format(given: Arguments, name: str, staging: Staging, as_layer: bool = False) -> list[str]:
     """Write one row and read it back. Gives the names of the layers in such a file."""
     target = staging.targets[name]
     has_points = given.algorithm.parameterDefinition(name).hasGeometry()
@@ -120,7 +133,8 @@ def _try_format(given: Arguments, name: str, staging: Staging) -> list[str]:
     )
     with staging.named_draft(target) as draft:
         try:
-            [row] = write_checked(given, name, trial, str(draft))
+            place = layer_in(given, name, draft) if as_layer else str(draft)
+            [row] = write_checked(given, name, trial, place)
             is_whole = all(
                 row[column] in (value, str(value)) for column, value in _TRIAL_ROW.items()
             )
@@ -135,7 +149,7 @@ def _try_format(given: Arguments, name: str, staging: Staging) -> list[str]:
 def _try_format_beside(given: Arguments, name: str, file: Path) -> None:
     """For a file that will be changed in place, and so may stay open elsewhere."""
     with scratch_beside(file) as folder, Staging({name: folder / file.name}, (), [name]) as trial:
-        _try_format(given, name, trial)
+        _try_format(given, name, trial, as_layer=True)
 
 
 def _require_nothing_lost(name: str, file: Path, own_layers: Sequence[str]) -> None:
@@ -153,6 +167,36 @@ def _require_nothing_lost(name: str, file: Path, own_layers: Sequence[str]) -> N
         f"“{file.name}” holds other layers, which {name} would replace. Choose another file, or "
         "Save to GeoPackage, which adds a layer.",
     )
+
+
+def _require_no_work_lost(destination: Destination) -> None:
+    """Labels take hours, and a project's table is hidden among a GeoPackage's layers."""
+    name, file, layer = astuple(destination)
+    options = ["@LIST_ALL_TABLES=YES"]
+    try:
+        dataset = attempt(
+            "", lambda: gdal.OpenEx(str(file), gdal.OF_VECTOR, open_options=options), opening=True
+        )
+    except PixelUQError:
+        return
+    has_project = not layer and dataset.GetLayerByName("qgis_projects") is not None
+    has_labels = _holds_labels(dataset.GetLayerByName(layer) if layer else dataset.GetLayer(0))
+    del dataset  # or a traceback would hold the file open
+    require(
+        not has_project,
+        f"“{file.name}” holds a QGIS project, which {name} would replace. Choose another file, or "
+        "Save to GeoPackage, which adds a layer.",
+    )
+    require(
+        not has_labels,
+        f"“{layer or file.name}” holds labels in its field “{REFERENCE}”, which {name} would "
+        "replace. Choose another name, or delete it first.",
+    )
+
+
+def _holds_labels(table: ogr.Layer | None) -> bool:
+    index = -1 if table is None else table.GetLayerDefn().GetFieldIndex(REFERENCE)
+    return index >= 0 and any(tidy(row.GetField(index)) for row in table or ())
 
 
 def _count_sheets(workbook: Path) -> int:

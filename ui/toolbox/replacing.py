@@ -16,7 +16,9 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QObject, QThread, pyqtSignal, pyqtSlot
 
+from ...uq_core.errors import require
 from ...uq_core.runtime.locks import FileHolder
+from .destinations import Destination
 from .loading import DRAWN_FROM, apply_style
 
 
@@ -78,6 +80,22 @@ class LoadedLayers(FileHolder):
             _main_thread.asked.emit(lambda: action(project))
 
 
+def require_no_edits_lost(project: QgsProject | None, tables: Iterable[Destination]) -> None:
+    """On the project's thread."""
+    for one in tables:
+        for layer in _layers_in(project, [one.file]) if project and one.file else ():
+            require(
+                not (layer.isModified() and _is_in(layer, one.layer.casefold())),
+                f"“{layer.name()}” has unsaved edits, which {one.name} would replace. Choose "
+                "another name, or discard them first.",
+            )
+
+
+def _is_in(layer: QgsMapLayer, table: str) -> bool:
+    """Whether it shows this table of its file. No name stands for the whole file."""
+    return not table or _place_of("ogr", layer.source())[1] in ("", table)
+
+
 def reload_replaced(
     project: QgsProject | None, styles: Mapping[str, str], tables: Iterable[str] = ()
 ) -> None:
@@ -87,8 +105,7 @@ def reload_replaced(
     for table in tables:
         file, name = _place_of("ogr", table)
         for layer in _layers_in(project, [file]):
-            is_replaced = not name or _place_of("ogr", layer.source())[1] in ("", name)
-            if is_replaced and not layer.isEditable():
+            if _is_in(layer, name) and not layer.isEditable():
                 _reopen(layer)
     for path, qml in styles.items():
         for layer in _layers_in(project, [path]):

@@ -8,14 +8,14 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qgis.core import QgsDataSourceUri, QgsProcessingOutputLayerDefinition, QgsProperty
+from qgis.core import QgsProcessingOutputLayerDefinition, QgsProperty
 
 from ...uq_core.runtime.locks import FileHolder
 from ...uq_core.runtime.staging import Staging, scratch_beside
 from ...uq_core.tables import Table
 from . import geopackage
 from .arguments import Arguments
-from .destinations import destinations_of
+from .destinations import destinations_of, layer_in
 from .features import write_checked, write_features
 
 if TYPE_CHECKING:
@@ -61,9 +61,7 @@ def _draft_file(given: Arguments, name: str, table: Table, staging: Staging) -> 
 
 def _write_layer(given: Arguments, name: str, table: Table, file: Path, layer: str) -> None:
     def write(database: Path) -> None:
-        uri = QgsDataSourceUri(str(given.raw(name))[len("ogr:") :])
-        uri.setDatabase(database.as_posix())
-        write_checked(given, name, table, f"ogr:{uri.uri()}")
+        write_checked(given, name, table, layer_in(given, name, database))
 
     if not file.exists():
         with Staging({name: file}, (), [name]) as staging:

@@ -13,11 +13,12 @@ from ..raster.gaps import SensorScene
 from ..raster.given import Raster, RasterLike, as_raster
 from ..raster.inputs import Inputs, as_inputs
 from ..report import map_report
+from ..results.finding import likely_sources
 from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome
 from ..results.restyled import current_legend
 from ..results.result import Result
-from ..results.workspace import running
+from ..results.workspace import Job, running
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
@@ -50,7 +51,7 @@ def apply(
                 (".tif", ".tiff")
             )
             raster = as_raster(model)
-            model = _model_of(raster) if is_raster else load_model(raster.path)
+            model = _model_of(raster, job) if is_raster else load_model(raster.path)
         scene = job.open_scene(inputs, partial(match_sources, model, job.progress))
         read_as_fitted(scene, model, job.progress)
         settings = (*inputs.described(), *_fit_settings(model))
@@ -64,8 +65,9 @@ def apply(
         return outcome
 
 
-def _model_of(raster: Raster) -> Model:
+def _model_of(raster: Raster, job: Job) -> Model:
     result = Result(raster)
+    job.staging.protect(one.path for one in likely_sources(result))
     if result.model.subject.continuous:
         return result.model
     return replace(result.model, subject=current_legend(result, raster))

@@ -57,6 +57,14 @@ def open_sources(
     return scene
 
 
+def likely_sources(result: Result) -> Iterator[Raster]:
+    """Where its sources may lie, without opening any."""
+    folder = Path(os.path.abspath(result.raster.path)).parent
+    for index, links in enumerate(result.locator.sources):
+        yield from itertools.chain(*(link.near(folder) for link in links))
+        yield from itertools.chain(*recall(result.locator, index))
+
+
 class _Shelf:
     """Rasters, looked up by what a link knows of one."""
 

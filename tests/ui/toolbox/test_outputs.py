@@ -17,6 +17,7 @@ from qgis.core import (
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingException,
+    QgsProject,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QEventLoop
@@ -261,3 +262,49 @@ def test_a_layer_in_a_format_that_cannot_hold_it_is_refused_before_the_work(town
     table = in_package(tmp_path / "areas.dxf")
     assert "no format" in refusal_before_the_work("areas", RESULT=town["KL"], TABLE=table)
     assert not files.contents(tmp_path)
+
+
+def test_a_table_joins_an_sqlite_file(town, tmp_path):
+    path = write_layers(tmp_path / "mine.sqlite", "SQLite", ["plots"])
+    run("areas", RESULT=town["KL"], TABLE=f"ogr:dbname='{path}' table=\"areas\"")
+    with closing(sqlite3.connect(path)) as database:
+        assert database.execute("SELECT sum(pixels) FROM areas").fetchall() == [(48 * 60 - 1,)]
+        assert database.execute("SELECT count(*) FROM plots").fetchall() == [(2,)]
+
+
+def test_no_table_replaces_a_project_in_its_geopackage(town, tmp_path):
+    path = str(tmp_path / "job.gpkg")
+    run("areas", RESULT=town["KL"], TABLE=path)
+    assert QgsProject().write(f"geopackage:{path}?projectName=mine")
+    assert "QGIS project" in refusal_before_the_work("areas", RESULT=town["KL"], TABLE=path)
+
+
+@pytest.mark.parametrize("place", ["{}.gpkg", "{}.shp", in_package("{}.gpkg")])
+def test_new_points_replace_no_labels_whether_saved_or_not(place, town, tmp_path):
+    output = place.format(tmp_path / "points")
+    [layer] = points(town, 5, output, run_and_load).values()
+    layer.startEditing()
+    layer.changeAttributeValue(2, layer.fields().indexOf("reference"), "water")
+    again = {"RESULT": town["KL"], "STRATEGY": 1, "OUTPUT": output}
+    assert "unsaved edits" in refusal_before_the_work("reviewpoints", **again)
+    assert layer.commitChanges()
+    assert "holds labels" in refusal_before_the_work("reviewpoints", **again)
+    assert QgsVectorLayer(layer.source()).getFeature(2)["reference"] == "water"
+
+
+def test_apply_does_not_replace_the_image_that_its_result_was_made_from(own_town, town):
+    parameters = {"RESULT": own_town["KL"], "INPUT": town.photo, "ADDED": [town.height]}
+    before = files.contents(own_town.folder)
+    refusal_before_the_work("apply", **parameters, CATEGORY=own_town.photo)
+    assert files.contents(own_town.folder) == before
+
+
+def test_an_extent_in_metres_may_cross_the_date_line(town, tmp_path):
+    path = files.write(tmp_path / "fiji.tif", town.colours)
+    place = {"outputSRS": "EPSG:4326", "outputBounds": (179.7, -16, 180.3, -16.48)}
+    image, result = files.translate(tmp_path / "placed.tif", path, **place), tmp_path / "c.tif"
+    # From 179.8° to 180.2° east, in the Pacific's Mercator.
+    extent = "3317321,3361849,-1900000,-1700000 [EPSG:3832]"
+    outcome = run("classify", INPUT=image, EXTENT=extent, **FAST, CATEGORY=str(result))
+    assert outcome["VALID_PIXELS"] == pytest.approx(40 * 48, abs=1)
+    assert gdal.Open(str(result)).GetGeoTransform()[0] == pytest.approx(179.8, abs=0.011)
