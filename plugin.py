@@ -57,6 +57,7 @@ class Plugin:
             entry = menu.addAction(f"{algorithm.TITLE}…")
             entry.triggered.connect(partial(self._open_dialog, algorithm.ID, {}))
         self._iface.rasterMenu().addMenu(menu)
+        self._iface.projectRead.connect(_show_hidden_maps)
 
     def unload(self) -> None:
         if self.inspector is not None:
@@ -67,6 +68,7 @@ class Plugin:
         for action in self._buttons:
             self._iface.removeToolBarIcon(action)
         if self._menu is not None:
+            self._iface.projectRead.disconnect(_show_hidden_maps)
             sip.delete(self._menu)
         if self._provider is not None:
             QgsProject.instance().layersAdded.disconnect(install_legends)
@@ -88,3 +90,10 @@ class Plugin:
 
             self.inspector = Inspector(self._iface, self._buttons[1], self._open_dialog)
         self.inspector.activate()
+
+
+def _show_hidden_maps() -> None:
+    """A project may have been saved while the dock hid them."""
+    from .ui.dock import hiding
+
+    hiding.restore()

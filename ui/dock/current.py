@@ -14,7 +14,7 @@ from qgis.PyQt.QtWidgets import QFileDialog
 from ...uq_core.raster.given import Raster
 from ...uq_core.results.finding import Whereabouts
 from ..layers import file_layers, rasters_at_hand, to_raster
-from ..toolbox.groups import group_of
+from ..toolbox.groups import group_of, run_groups
 from ..toolbox.loading import DRAWN_FROM
 from .runs import Run, Runs
 from .styling import restyle
@@ -104,9 +104,12 @@ class CurrentRun(QObject):
         return hand_over
 
     def result_ids(self) -> set[str]:
-        """The layers of every run, the pictures drawn from them, and this run's probabilities."""
+        """The layers of every run, what was drawn from them, and this run's probabilities."""
         nodes = self.project.layerTreeRoot().findLayers()
         pictures = {node.layerId() for node in nodes if node.customProperty(DRAWN_FROM)}
+        groups = run_groups(self.project.layerTreeRoot())
+        grouped = {node.layer() for group in groups for node in group.findLayers()}
+        pictures |= {layer.id() for layer in file_layers(grouped)}
         imported = self.run.imported_files if self.run else set()
         layers = file_layers(self.project.mapLayers().values())
         sources = {layer.id() for layer in layers if Path(layer.source()).name in imported}

@@ -89,7 +89,7 @@ class Inspector(QObject):
             return
         run, runs = self.current.update(), self.current.runs
         self.panel.selector.offer([one.name for one in runs], runs.index(run) if run else -1)
-        self.panel.keep.setVisible(run is not None and keeping.needs_keeping(run))
+        self.panel.keep.setVisible(run is not None and keeping.needs_keeping(run, runs))
         self.panel.report.setVisible(os.path.isfile(self._report()))
         wanted.refresh()
 
@@ -123,7 +123,8 @@ class Inspector(QObject):
         self._canvas.unsetMapTool(self.tool)
 
     def _report(self) -> str:
-        path = self.current.run.recipe.files.get("REPORT", "") if self.current.run else ""
+        files = self.current.run.recipe.files if self.current.run else {}
+        path = files.get("REPORT") or files.get("ASSESSMENT", "")
         # A project may come from a stranger, and name a program.
         return path if path.lower().endswith((".html", ".htm")) else ""
 
@@ -138,7 +139,7 @@ class Inspector(QObject):
         if folder and (run := self.current.update()):
             self.panel.keep.setEnabled(False)
             self.panel.show_task("Keeping", can_cancel=False)
-            keeping.keep(run, Path(folder), self.current.whereabouts(run), self._tasks, self._kept)
+            keeping.keep(run, self.current, Path(folder), self._tasks, self._kept)
 
     def _kept(self) -> None:
         self.panel.keep.setEnabled(True)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from qgis.core import (
+    QgsApplication,
     QgsDataProvider,
     QgsMapLayer,
     QgsMapLayerStyle,
@@ -19,13 +20,13 @@ from qgis.core import (
 )
 
 from ...uq_core.errors import PixelUQError, require
-from ...uq_core.results.finding import Whereabouts
 from ...uq_core.results.keeping import free_path, keep_run
 from ...uq_core.runtime.staging import Staging
 from ..layers import file_layers, to_raster
 from ..toolbox.groups import group_of
 from ..toolbox.loading import is_temporary
 from ..toolbox.recipes import Recipe
+from .current import CurrentRun
 from .runs import Run
 from .tasks import Tasks
 
@@ -35,33 +36,38 @@ def is_scratch(layer: QgsMapLayer) -> bool:
     return layer.providerType() == "memory" or is_temporary(layer.source())
 
 
-def needs_keeping(run: Run) -> bool:
-    return any(map(is_scratch, _layers(run))) or any(map(is_temporary, run.recipe.files.values()))
+def labels_folder() -> Path:
+    """Where labelled points go while the project has never been saved."""
+    return Path(QgsApplication.qgisSettingsDirPath(), "pixeluq", "labels")
+
+
+def needs_keeping(run: Run, runs: Sequence[Run]) -> bool:
+    return any(_is_temporary(one) or _loose_vectors(one) for one in _lineage(run, runs))
 
 
 def keep(
-    run: Run, folder: Path, whereabouts: Whereabouts, tasks: Tasks, done: Callable[[], None]
+    run: Run, current: CurrentRun, folder: Path, tasks: Tasks, done: Callable[[], None]
 ) -> None:
-    """A run that is partly saved is copied whole, so that the folder holds all of it."""
-    prefix = run.name.partition(":")[0] if run.group_name else ""
-    layers = _layers(run)
-    outputs = {layer.id(): name for name, layer in run.layers.items() if name != "OUTPUT"}
-    names = {one.source(): outputs.get(one.id(), one.name()) for one in file_layers(layers)}
-    names |= {path: name for name, path in run.recipe.files.items() if is_temporary(path)}
-    files = {path: f"{prefix} {name}" for path, name in names.items() if os.path.isfile(path)}
-    tables = [one.id() for one in layers if isinstance(one, QgsVectorLayer) and is_scratch(one)]
+    """With the temporary runs that it was made from, and the labels of them all."""
+    files: dict[str, str] = {}
+    tables: dict[str, str] = {}
+    for one in _lineage(run, current.runs):
+        prefix = one.name.partition(":")[0] if one.group_name else ""
+        if _is_temporary(one):
+            files |= {path: f"{prefix} {name}" for path, name in _files(one, folder).items()}
+        tables |= {layer.id(): f"{prefix} {layer.name()}" for layer in _loose_vectors(one)}
 
     def follow(copying: Future[dict[str, str]]) -> None:
         try:
             _point_layers_at(copying.result())
             for table in filter(None, map(QgsProject.instance().mapLayer, tables)):
-                save_as_file(table, free_path(folder, f"{prefix} {table.name()}", ".gpkg"))
+                save_as_file(table, free_path(folder, tables[table.id()], ".gpkg"))
             tasks.tell(f"The run is kept in “{folder}”. Save the project to keep its layers too.")
         except PixelUQError as error:
             tasks.warn(str(error))
         done()
 
-    tasks.call(partial(keep_run, files, folder, whereabouts, is_temporary), follow)
+    tasks.call(partial(keep_run, files, folder, current.whereabouts(run), is_temporary), follow)
 
 
 def save_as_file(layer: QgsVectorLayer, path: Path) -> None:
@@ -83,6 +89,47 @@ def save_as_file(layer: QgsVectorLayer, path: Path) -> None:
         _repoint(layer, str(path), "ogr")
     finally:
         layer.setSubsetString(subset)
+
+
+def _lineage(run: Run, runs: Sequence[Run]) -> list[Run]:
+    found = [run]
+    for child in found:
+        given = {layer.id() for layer in child.recipe.layers()}
+        found += [one for one in runs if one.layer_ids & given and one not in found]
+    return found
+
+
+def _is_temporary(run: Run) -> bool:
+    return any(map(is_scratch, _layers(run))) or any(map(is_temporary, run.recipe.files.values()))
+
+
+def _files(run: Run, folder: Path) -> dict[str, str]:
+    """The name of each. A run that is partly saved is copied whole, so that the folder has all."""
+    outputs = {layer.id(): name for name, layer in run.layers.items() if name != "OUTPUT"}
+    names = {one.source(): outputs.get(one.id(), one.name()) for one in file_layers(_layers(run))}
+    names |= {path: name for name, path in run.recipe.files.items() if is_temporary(path)}
+    return {
+        path: name
+        for path, name in names.items()
+        if os.path.isfile(path) and Path(path).parent != folder
+    }
+
+
+def _loose_vectors(run: Run) -> list[QgsVectorLayer]:
+    """Its tables, what it was trained on and the points picked on it, if they have no home."""
+    vectors = [
+        layer
+        for layer in QgsProject.instance().mapLayers().values()
+        if isinstance(layer, QgsVectorLayer)
+        and (is_scratch(layer) or labels_folder() in Path(layer.source()).parents)
+    ]
+    own = {layer.id() for layer in (*_layers(run), *run.recipe.layers())}
+    return [
+        layer
+        for layer in vectors
+        if layer.id() in own
+        or any(one.id() in own for one in Recipe.of_layer(layer).layers("RESULT"))
+    ]
 
 
 def _layers(run: Run) -> list[QgsMapLayer]:

@@ -20,7 +20,7 @@ from ..toolbox.groups import group_of, run_number
 from ..toolbox.recipes import Recipe
 
 
-@dataclass
+@dataclass(eq=False)
 class Run:
     """Its layers by output name, topmost first. `problem` says why it cannot be read."""
 

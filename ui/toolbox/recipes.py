@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from qgis.core import (
@@ -10,6 +11,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingUtils,
+    QgsProject,
     QgsProperty,
     QgsRasterLayer,
     QgsRectangle,
@@ -56,6 +58,17 @@ class Recipe:
         source = self.inputs.get("RESULT") or self.inputs.get("CATEGORY")
         layer = QgsProcessingUtils.mapLayerFromString(source, context, may_open) if source else None
         return layer if isinstance(layer, QgsRasterLayer) else None
+
+    def layers(self, *names: str) -> list[QgsMapLayer]:
+        """Those of the project that these inputs name, or by default any input."""
+        context = QgsProcessingContext()
+        context.setProject(QgsProject.instance())
+        values = [self.inputs.get(name) for name in names or self.inputs]
+        items = [one for value in values for one in (value if isinstance(value, list) else [value])]
+        find = partial(
+            QgsProcessingUtils.mapLayerFromString, context=context, allowLoadingNewLayers=False
+        )
+        return [layer for one in items if isinstance(one, str) and (layer := find(one)) is not None]
 
     def store(self, layer: QgsMapLayer) -> None:
         layer.setCustomProperty(_PROPERTY, vars(self))

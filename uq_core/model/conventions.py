@@ -20,7 +20,10 @@ _COVERS = (
         "grass grassland meadow pasture lawn herbaceous rangeland prairie steppe savanna savannah "
         "turf park",
     ),
-    ("#a39a45 #c9bd7a #75702a", "shrub shrubland scrub scrubland bush heath heathland moor"),
+    (
+        "#a39a45 #c9bd7a #75702a",
+        "shrub shrubland scrub scrubland bush brush brushwood heath heathland moor",
+    ),
     (
         "#f0cf4f #e39b32 #f7ebaa #b8941f",
         "crop cropland agriculture agricultural farm farmland arable cultivated wheat corn maize "
@@ -39,7 +42,7 @@ _COVERS = (
     (
         "#c49a6c #8f6a43 #e3c9a3",
         "bare bareland barren soil dirt earth fallow clearing clearcut cleared deforested "
-        "deforestation mud mudflat",
+        "deforestation mud mudflat pervious",
     ),
     ("#ecdcab #d6b56b", "sand beach dune desert"),
     ("#a39e98 #6f6a66", "rock stone gravel scree quarry mine"),

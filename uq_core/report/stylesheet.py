@@ -16,7 +16,7 @@ border-bottom:2px solid #1f2328;font-size:.92rem}dd{margin:0}dt{font-size:.75rem
 .sheet h2{font-size:1.05rem;margin:0 0 .3rem;border:0}.sheet section{margin-bottom:1.1rem}
 .sheet section p{font-size:.92rem;margin:.3rem 0}.sheet section .small{font-size:.82rem}
 .sheet table{width:100%;margin:0}.sheet td:first-child{white-space:normal;overflow-wrap:anywhere}
-.lead{font-size:1.5rem;line-height:1.1}
+.sheet td+td{white-space:nowrap}.lead{font-size:1.5rem;line-height:1.1}
 .main{max-width:none;--map-height:32rem}.main .ramp,.main .ends{max-width:22rem}
 .margin{display:flex;align-items:center;gap:.5em;margin:.4rem 0;font-size:.82rem;white-space:nowrap}
 .bar{flex:none;box-sizing:border-box;height:.45rem;border:1px solid #1f2328;

@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from qgis.PyQt.QtGui import QColor
 from qgis.utils import iface
 from support import files
 from support.scenes import CLASSES
-from support.toolbox import TEMPORARY, add_raster, legend_of, run_and_load, scratch_layer
+from support.toolbox import FAST, TEMPORARY, add_raster, legend_of, run_and_load, scratch_layer
 
 from harness.desktop import answer_file_dialog
 
@@ -164,15 +165,40 @@ def test_uncertain_places_train_a_reopened_and_renamed_run_again(desktop, own_to
     }
 
 
-def test_uncertain_places_name_an_unsupervised_run(desktop, own_town):
+def test_a_sample_names_an_unsupervised_run(desktop, own_town):
     layer = add_raster(own_town["CATEGORY"], "map")
-    tab, work = pick(desktop, "uncertain", 9)
+    tab, work = pick(desktop, "sample", 18)
     assert [one.source() for one in iface.mapCanvas().layers()] == [own_town.photo]
     while work.index is not None:
         desktop.type_text("+" + CLASSES[truth_at_centre(layer)] + "\n")
+    assert {button.text().split()[1] for button in tab.buttons} == set(CLASSES)
     desktop.click(tab.finish)
     desktop.wait_for(QgsProject.instance().layerTreeRoot().findGroups)
-    assert {label for _, label, _ in legend_of(iface.activeLayer())} >= {"grass", "roof"}
+    assert {label for _, label, _ in legend_of(iface.activeLayer())} == set(CLASSES)
+
+
+def test_the_tutorial_s_runs_and_labels_are_all_kept(desktop, own_town, tmp_path):
+    project, kept = QgsProject.instance(), tmp_path / "kept"
+    photo = add_raster(own_town.photo, "photo")
+    [first] = run_and_load("classify", INPUT=photo, **FAST, CATEGORY=TEMPORARY).values()
+    run_and_load("nameclasses", RESULT=first, NAMES="a, b, c", CATEGORY=TEMPORARY)
+    tab, work = pick(desktop, "sample", 18)
+    while work.index is not None:
+        desktop.click(tab.buttons[truth_at_centre(photo)])
+    for _ in range(2):
+        desktop.click(tab.finish)
+        desktop.wait_for_tasks()
+    assert tab.findings.isVisible() and len(project.mapLayersByName("Error matrix")) == 1
+    kept.mkdir()
+    answer_file_dialog(kept)
+    panel = desktop.open_tab("Label").panel
+    desktop.click(panel.keep)
+    desktop.wait_for(lambda: not panel.keep.isVisible(), 20)
+    others = [one for one in project.mapLayers().values() if one is not photo]
+    assert (len(others), {Path(one.source()).parent for one in others}) == (5, {kept})
+    assert all(on_disk(work.points.layer))
+    iface.setActiveLayer(first)
+    desktop.wait_for(lambda: not tab.findings.isVisible(), 5)
 
 
 def test_another_tools_map_is_hidden_and_lends_its_classes(desktop, own_town):

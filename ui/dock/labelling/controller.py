@@ -24,8 +24,8 @@ from .view import View
 #: In the project: the id of the layer that is being labelled.
 _ENTRY = "pixeluq", "labelling"
 _NEW_POINTS = "New points…"
-_HIDDEN = "The map is hidden, so that it cannot sway you."
-_UNNAMED = "Name the categories first, so that your labels can agree with the map."
+_HIDDEN = "The runs' maps are hidden, so that they cannot sway you."
+_UNNAMED = "This map has no classes yet. Press + and type each one: these points can then name it."
 
 
 class LabelController:
@@ -109,6 +109,8 @@ class LabelController:
     def _pick(self, strategy: Strategy) -> None:
         if (run := self._current.update()) is not None:
             inputs = {"RESULT": run.layer.id(), "COUNT": self._tab.count.value()}
+            # A second sample must not be the first again.
+            inputs["SEED"] = len(point_layers(self._project))
             parameters = {**inputs, "STRATEGY": int(strategy), "OUTPUT": new_layer()}
             self._tasks.run("Picking points", "reviewpoints", parameters, self._raise_points)
 
@@ -116,6 +118,8 @@ class LabelController:
         """Out of the run's group, as they serve later runs too."""
         root = self._project.layerTreeRoot()
         if (node := root.findLayer(results["OUTPUT"])) is not None:
+            if len(self._project.mapLayersByName(node.name())) > 1:
+                node.setName(f"{node.name()} ({len(point_layers(self._project))})")
             move_node(node, root, 0)
 
     def _at_hand(self) -> Points | None:
@@ -176,6 +180,8 @@ class LabelController:
             question = f"Point {point.number}: what is in the outlined pixel?"
             shown = {stored: name for name, stored in mapped.trained_as.items()} if mapped else {}
             note, given = _note(points, point, mapped), shown.get(point.label, point.label)
+        if mapped is None or mapped.layer.id() != self._finisher.assessed_id:
+            self._tab.show_findings("")
         finish, _ = self._finisher.offer(points, mapped)
         classes = _classes(points, mapped)
         self._tab.show_step(
@@ -185,7 +191,7 @@ class LabelController:
 
 def _classes(points: Points, mapped: LabelledMap | None) -> dict[str, str]:
     """The colour of each name: the map's classes, then those that the user added."""
-    classes = dict(mapped.classes) if mapped else {}
+    classes = dict(mapped.classes) if mapped and not mapped.is_to_be_named_by(points) else {}
     for name in points.added_classes():
         if not (mapped and name in mapped.trained_as.values()):
             classes.setdefault(name, "".join(conventional_colours(name)[:1]))

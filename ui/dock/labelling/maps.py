@@ -34,6 +34,10 @@ class LabelledMap:
     trained_as: dict[str, str] = field(default_factory=dict)
     is_unnamed: bool = False
 
+    def is_to_be_named_by(self, points: Points) -> bool:
+        """Whether the points are labelled with the user's classes, and the map has none yet."""
+        return self.is_unnamed and not set(points.added_classes()) <= self.classes.keys()
+
 
 def map_for(points: Points | None, current: CurrentRun) -> LabelledMap | None:
     """The current run's, unless the points were picked on another tool's map."""

@@ -9,7 +9,6 @@ from typing import Any
 
 from qgis.core import (
     NULL,
-    QgsApplication,
     QgsProject,
     QgsProviderRegistry,
     QgsReferencedPointXY,
@@ -21,7 +20,7 @@ from qgis.core import (
 from ....uq_core.errors import require
 from ....uq_core.raster.reference import sample_fields as fields
 from ....uq_core.results.keeping import free_path
-from ..keeping import is_scratch, save_as_file
+from ..keeping import is_scratch, labels_folder, save_as_file
 
 #: On the layer: the classes that the user added, in the order of their keys.
 _ADDED = "pixeluq/classes"
@@ -136,6 +135,7 @@ class Points:
             "file open, and that the disk has room.",
         )
         point.label = label
+        layer.triggerRepaint()
 
     def storage(self) -> str:
         """Where the labels go, in a sentence."""
@@ -154,8 +154,7 @@ class Points:
 
 def _home() -> Path:
     """Beside the project, or in the user's QGIS profile until it has been saved."""
-    profile = Path(QgsApplication.qgisSettingsDirPath(), "pixeluq", "labels")
-    return Path(QgsProject.instance().homePath() or profile)
+    return Path(QgsProject.instance().homePath() or labels_folder())
 
 
 def _breakable(path: object) -> str:
