@@ -183,13 +183,18 @@ def sieve_and_assess() -> None:
         INPUT=given("MAP"),
         THRESHOLD=Source.fromExpression("coalesce(@UNIT, 9)"),
     )
+    # The sieved copy no longer knows which labels trained the map. The original does.
+    labelled = QgsProcessingModelChildDependency("branch", "labelled")
+    builder.step(
+        "check", "pixeluq:assess", MAP=given("MAP"), SAMPLE=given("SAMPLE")
+    ).setDependencies([labelled])
     builder.step(
         "assess",
         "pixeluq:assess",
         {"TABLE": "areas", "MATRIX": "matrix", "REPORT": "report"},
         MAP=made("sieve", "OUTPUT"),
         SAMPLE=given("SAMPLE"),
-    ).setDependencies([QgsProcessingModelChildDependency("branch", "labelled")])
+    ).setDependencies([labelled, QgsProcessingModelChildDependency("check")])
     builder.save("sieve_and_assess")
 
 

@@ -58,7 +58,7 @@ def imported_model(
     parts = [_in_order(file, first, described) for file in files]
     scales = [_scale(part, step) for part, step in zip(parts, progress.split(*[1] * len(parts)))]
     for file, scale in zip(files, scales):
-        progress.info(f"“{file.label}”: {file.count} classes, which add up to {scale.total:.4g}.")
+        progress.info(f"“{file.label}”: {file.count} classes, which add up to {scale.total:,.6g}.")
     totals = np.repeat([scale.total for scale in scales], first.count)
     ranges = tuple(
         (index * first.count + band, *span)

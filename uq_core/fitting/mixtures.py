@@ -87,7 +87,9 @@ def fit_predictor(
     ensemble, base, overlaps = number_categories(pool, ensemble, base, workers, numbering)
     if has_added:
         listed = ", ".join(f"{share:.0%}" for share in overlaps)
-        progress.info(f"Each category in turn overlaps its match from the image alone by {listed}.")
+        progress.info(
+            f"Overlap of each category with its match in the map of the image alone: {listed}."
+        )
     kept = FAMILIES[settings.mixture].lasting(
         np.maximum(ensemble.weights, (base or ensemble).weights)
     )

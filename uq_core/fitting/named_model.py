@@ -20,13 +20,14 @@ from ..stats.assessment.scores import ClassScores, Scores
 from ..stats.ensemble import Ensemble
 from ..stats.predictor import Predictor, Sensor
 from ..wording import percent
-from .labelled import Labelled, read_labelled
+from .labelled import Labelled, Layout, read_labelled
 from .naming import MOST_LABELLED, Naming, Tuning, fit_naming, shared, unnamed
 from .surroundings import describe_leaning, read_squares
 
 # A class has a category to itself, or nearly, from this share of one up.
 _MAINLY = 0.5
 _LISTED_SHARE = 0.1
+_FEWEST_POINTS, _FEWEST_AREAS = 100, 3
 
 
 class NamedModel(NamedTuple):
@@ -129,6 +130,12 @@ def _tell(model: Model, naming: Naming, known: Labelled, progress: Progress) -> 
     if isinstance(naming.scores, ClassScores) and not model.is_supervised:
         text += f"; with whole {known.group_noun} held out, {naming.scores.accuracy:.1%}"
     progress.info(f"{text}.")
+    groups = len(np.unique(known.groups))
+    if groups < (_FEWEST_AREAS * len(classes) if known.layout is Layout.DRAWN else _FEWEST_POINTS):
+        progress.warn(
+            f"{groups} {known.group_noun} are too few to calibrate by, so the map may be too sure. "
+            f"Label {_FEWEST_POINTS} random points or more, or several areas of each class."
+        )
     if not likeness and len(lost := classes[np.hstack(tables).max(axis=1) < _MAINLY]):
         progress.warn(
             f"No category is mainly {', '.join(lost)}. More CATEGORIES or labels may find one."

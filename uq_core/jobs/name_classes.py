@@ -20,7 +20,7 @@ from ..raster.gaps import SensorScene
 from ..raster.given import RasterLike
 from ..raster.inputs import Inputs
 from ..raster.reference.given import Shapes
-from ..raster.reference.marks import marks_of
+from ..raster.reference.marks import count_seen, marks_of
 from ..raster.scene import Scene
 from ..report import map_report
 from ..results.finding import Whereabouts
@@ -28,6 +28,7 @@ from ..results.fusing import fill_with_sensors
 from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome
 from ..results.restyled import current_legend
+from ..results.sources import ResultScene
 from ..results.used_map import require_unedited
 from ..results.workspace import running
 from ..runtime.progress import Progress
@@ -86,6 +87,8 @@ def name_classes(
             model = _by_names(scene.model, legends[0], typed, neighbours, job.progress)
             return write_maps(job, model, scene, job.progress, report, exact)
 
+        for one in results:
+            _require_unseen(reference, one)
         if len(results) > 1:
             fill_with_sensors(fused, results)
         sources: Scene = fused if len(results) > 1 else scene
@@ -94,7 +97,7 @@ def name_classes(
         model, agreement, scores, notes = name_from_reference(
             models, sources, labels, neighbours, job.workers, naming
         )
-        model = replace(model, label_marks=_all_marks(scene.model, marks_of(reference, scene.grid)))
+        model = replace(model, label_marks=_all_marks(models, marks_of(reference, scene.grid)))
         values = {"AGREEMENT": agreement}
         # A supervised model may have been trained on these very pixels.
         if isinstance(scores, ClassScores) and not any(one.is_supervised for one in models):
@@ -126,6 +129,16 @@ def _by_names(
     )
 
 
-def _all_marks(model: Model, marks: Array | None) -> Array | None:
-    known = [one for one in (model.label_marks, marks) if one is not None]
+def _require_unseen(reference: Shapes | RasterLike, scene: ResultScene) -> None:
+    """A supervised map is right on its own training, which would make it look sure everywhere."""
+    if isinstance(reference, Shapes) and scene.model.is_supervised:
+        require(
+            not count_seen(reference, scene.grid, scene.model.label_marks),
+            f"“{reference.label}” trained “{scene.result.label}”, so it cannot tell how far to "
+            "believe it. Give other labels, or train on all the sources at once with ADDED.",
+        )
+
+
+def _all_marks(models: Sequence[Model], marks: Array | None) -> Array | None:
+    known = [one for one in (*(model.label_marks for model in models), marks) if one is not None]
     return np.concatenate(known) if known else None

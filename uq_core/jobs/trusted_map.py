@@ -8,6 +8,7 @@ from dataclasses import replace
 from ..errors import PixelUQError, require
 from ..mapping.census import measure_of, sizes_of
 from ..mapping.outputs import TRUSTED, Role
+from ..mapping.runner import part_of
 from ..mapping.trusting import Trusting
 from ..parameters.using import MIN_ACCURACY, MIN_CONFIDENCE
 from ..raster.given import RasterLike, as_raster
@@ -17,7 +18,7 @@ from ..results.finding import Whereabouts
 from ..results.outcome import Outcome
 from ..results.result import Result
 from ..results.sample import Sample, SampleLike, read_sample
-from ..results.used_map import UsedMap, part_of
+from ..results.used_map import UsedMap
 from ..results.workspace import running
 from ..results.writer import ResultWriter
 from ..runtime.progress import Progress

@@ -96,9 +96,11 @@ class ClassPixel(Pixel):
         if self.measures["confidence"] < CONFIDENT:
             means = self.draws.mean(axis=1)
             means[int(self.measures["category"])] = -1
+            # The confidence is the raster's, which may come from a few of the draws.
+            second = min(means.max(), 1 - self.measures["confidence"])
             return (
                 f"Steadily mixed: the {members} agree on only {confidence} for “{name}”, and next "
-                f"{means.max():.0%} for “{self.legend.names[means.argmax()]}”"
+                f"{second:.0%} for “{self.legend.names[means.argmax()]}”"
             )
         return f"Settled: the {members} agree on “{name}” ({confidence})"
 
@@ -113,6 +115,8 @@ class ClassPixel(Pixel):
     def _change(self) -> str:
         if self.without is None:
             return ""
+        if np.isnan(self.values[:1]).any():
+            return f"; “{self.model.sources[0].name}” has no data here"
         changed = f"; changed by “{self.model.added_names}”, without which"
         if self.measures["base_category"] != self.measures["category"]:
             before = f"{self.measures['base_confidence']:.0%}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -23,6 +24,15 @@ class Mapped(NamedTuple):
     features: Array
     measures: Measures
     core: Window
+
+
+def part_of(mapped: Mapped, kept: Array) -> Mapped:
+    """With only these of its (n,) valid pixels."""
+    block, features, measures, core = mapped
+    block = replace(block, valid=block.image(kept, False), values=block.values[:, kept])
+    return Mapped(
+        block, features[:, kept], {name: one[..., kept] for name, one in measures.items()}, core
+    )
 
 
 class _Piece(NamedTuple):

@@ -18,6 +18,7 @@ _FEWEST_LABELS = 2
 # Strata with too few labels may pass if together they are less than this share of the map.
 _NEGLIGIBLE_SHARE = 0.001
 _MOST_LISTED = 5
+_SMALL_SHARE, _IMPLAUSIBLE = 0.05, 0.001
 
 
 class Strata(NamedTuple):
@@ -72,7 +73,7 @@ def own_strata(sample: Shapes, map_pixels: int) -> Strata | None:
         of_points,
         sizes,
         [f"stratum {number.strip()}" for number in numbers],
-        "the strata that the points carry",
+        "the strata in which they were drawn",
         float(sizes.sum()) if in_hectares else None,
     )
 
@@ -85,6 +86,26 @@ def require_same_strata(sample: Shapes, strata: Strata) -> None:
         len(pairs) == len({one for _, one in pairs}),
         f"The field “{fields.STRATUM}” of “{sample.label}” shows that its strata are not the map's "
         "classes. Give the raster that it was drawn from as STRATA.",
+    )
+
+
+def pooled_if_simple(strata: Strata) -> Strata:
+    """A simple random sample may miss a small class, which then joins the next smallest."""
+    from scipy.special import chdtrc
+
+    points = np.bincount(strata.of_points[strata.of_points >= 0], None, len(strata.sizes))
+    shares = strata.sizes / strata.sizes.sum()
+    thin = (points < _FEWEST_LABELS) & (shares > 0) & (shares < _SMALL_SHARE)
+    expected = points.sum() * shares
+    misfit = (np.square(points - expected) / np.maximum(expected, 1)).sum()
+    others = np.flatnonzero(points >= _FEWEST_LABELS)
+    if not (thin.any() and len(others)) or chdtrc(len(points) - 1, misfit) < _IMPLAUSIBLE:
+        return strata
+    joined = np.where(thin, others[strata.sizes[others].argmin()], np.arange(len(thin)))
+    return strata._replace(
+        of_points=np.where(strata.of_points < 0, -1, joined[strata.of_points]),
+        sizes=np.bincount(joined, strata.sizes, len(thin)),
+        source=f"{strata.source}, with the smallest taken together",
     )
 
 
@@ -134,7 +155,7 @@ def _too_thin(sample: Shapes, strata: Strata, thin: Array, labels: Array, waitin
         f"Label these points too: {', '.join(tidy(numbers[one]) for one in sorted(to_label))}."
         if is_enough
         else "Add random points there, or draw a larger sample with Pick points to review. If the "
-        "sample was stratified by another raster, give that as STRATA."
+        "sample was stratified by another raster, assess it with that as STRATA."
     )
     more = ", and so on" if len(listed) > _MOST_LISTED else ""
     return (

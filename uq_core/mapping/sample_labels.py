@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -28,24 +29,32 @@ class Matched(NamedTuple):
     of_map: for each of the map's own classes, its place in that legend.
     truth: each point's place in it, or -1 without a label.
     slips: the labels that were taken for none, and how often each stands.
+    notes: how names were found, where that was not plain.
     """
 
     legend: Legend
     of_map: Array
     truth: Array
     slips: Counter[str]
+    notes: list[str]
 
 
 def matched(
     sample: Shapes, own: Legend, names: dict[int, str], mapped: Array, label: str
 ) -> Matched:
     """`names` are those that the map declares, and `mapped` each point's place in its legend."""
-    names = names or _names_from_points(sample, own, mapped)
-    names = {code: f"Class {code}" for code in own.codes} | names
+    earlier, notes = _names_from_points(sample, own, mapped), []
+    if not names and any(name != f"Class {code}" for code, name in earlier.items()):
+        notes.append(f"“{label}” has no class names, so it takes those of the sampled map.")
+    names = {code: f"Class {code}" for code in own.codes} | (names or earlier)
     # Codes that the map holds come first, so that they stand for a name that several have.
     by_name: dict[str, int] = {}
     for code in (*own.codes, *sorted(names)):
         by_name.setdefault(name_key(names[code]), code)
+    for code, name in _renamed(sample, own, mapped, earlier):
+        if name_key(name) not in by_name:
+            by_name[name_key(name)] = code
+            notes.append(f"Labels “{name}” count as “{names[code]}”, as the map now calls it.")
     codes, new_names, slips = _codes_of(sample, names, by_name)
     names |= new_names
     merged = {code: by_name.get(name_key(name), code) for code, name in names.items()}
@@ -71,6 +80,7 @@ def matched(
         np.array([places[code] for code in own.codes]),
         np.array([-1 if code is None else places[code] for code in codes]),
         slips,
+        notes,
     )
 
 
@@ -115,6 +125,17 @@ def _names_from_points(sample: Shapes, own: Legend, mapped: Array) -> dict[int, 
         return {}
     names = map(tidy, sample.column(sample_fields.NAME) or ())
     return {code: name for code, name in zip(codes, names) if code is not None and name}
+
+
+def _renamed(
+    sample: Shapes, own: Legend, mapped: Array, earlier: dict[int, str]
+) -> Iterator[tuple[int, str]]:
+    """The earlier names whose labels still lie mostly on the class that had them."""
+    labels = np.array([name_key(tidy(value)) for value in sample.values])
+    for place, code in enumerate(own.codes):
+        under = mapped[labels == name_key(earlier[code])] if code in earlier else ()
+        if len(under) and np.mean(np.equal(under, place)) >= 0.5:
+            yield code, earlier[code]
 
 
 def _listed(codes: list[int] | tuple[int, ...], names: dict[int, str]) -> str:

@@ -52,9 +52,9 @@ def with_shortcut(
     if found:
         progress.info(
             f"Mapping with about {found[1]:.0f} weighted {model.members} of {size:,} for each "
-            "pixel. On a check they gave the maps of all; EXACT maps with every one."
+            "pixel. On a check, their mean error was within the tolerance. EXACT uses all."
         )
-    else:
+    elif size > 1:
         progress.info(f"Mapping with all {size:,} {model.members}.")
     return replace(model, predictor=replace(predictor, stand_ins=found[0] if found else None))
 

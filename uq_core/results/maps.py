@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import cast
 
+import numpy as np
+
 from ..errors import require
 from ..mapping.findings import Findings, findings_of
-from ..mapping.outputs import outputs_of
-from ..mapping.runner import run_windows
+from ..mapping.outputs import Role, outputs_of
+from ..mapping.runner import part_of, run_windows
 from ..mapping.shortcut import with_shortcut
 from ..mapping.survey import Survey
 from ..mapping.tally import tally_of
@@ -54,10 +57,19 @@ def write_maps(
     mapping, reporting, finishing = progress.split(30, 8 if survey else 0, 1)
 
     source = source_of(scene, model.predictor)
-    with ResultWriter(model, scene, outputs, job.staging) as writer:
-        needed += writer.measures
+    # In a fusion, the map from the first sensor alone has that sensor's gaps.
+    gappy = [one for one in outputs if one.role is Role.MAP_WITHOUT_ADDED and model.coverage]
+    whole = [one for one in outputs if one not in gappy]
+    with ExitStack() as stack:
+        writer, of_first = (
+            stack.enter_context(ResultWriter(model, scene, one, job.staging))
+            for one in (whole, gappy)
+        )
+        needed += [*writer.measures, *of_first.measures]
         for mapped in run_windows(source, needed, job.workers, mapping.begin("Mapping")):
             writer.add(mapped)
+            if gappy:
+                of_first.add(part_of(mapped, np.isfinite(mapped.features[0])))
             tally.add(mapped.measures)
             if survey:
                 survey.add(mapped)
@@ -68,6 +80,7 @@ def write_maps(
             findings = findings_of(survey, tally, source, scene.fill_notes, job.workers, reporting)
             job.staging.write_text(targets["REPORT"], report(findings))
         layers = writer.finish(finishing)
+        layers |= of_first.finish(finishing, writer.run) if gappy else {}
     for line in (*tally.findings(), *tally.caveats()):
         progress.info(line)
     finishing.advance(1)

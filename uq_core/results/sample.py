@@ -12,7 +12,13 @@ import numpy as np
 from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..mapping.census import sizes_of
-from ..mapping.sample_design import Strata, design_of, own_strata, require_same_strata
+from ..mapping.sample_design import (
+    Strata,
+    design_of,
+    own_strata,
+    pooled_if_simple,
+    require_same_strata,
+)
 from ..mapping.sample_labels import Matched, matched
 from ..model.subject import Legend
 from ..raster.given import RasterLike
@@ -25,6 +31,7 @@ from ..raster.reference.vector_files import read_shapes
 from ..runtime.progress import Progress
 from ..stats.assessment.estimates import Design
 from ..tables import Table
+from ..wording import percent
 from .at_points import answers_at
 from .finding import Whereabouts
 from .used_map import UsedMap
@@ -39,6 +46,8 @@ MOST_POINTS = 1_000_000
 _LARGEST_PLOT = 6
 # Resampling moves a map's outline a little.
 _MOST_UNSAMPLED_SHARE = 0.02
+# So many random points all but never keep to a box of half the map.
+_FEWEST_TO_SPREAD, _LEAST_SPREAD = 30, 0.5
 _DRAW_ANOTHER = "Draw one with Pick points to review, as a Sample for accuracy and areas."
 
 
@@ -94,6 +103,7 @@ def read_sample(
     else:
         strata = _strata(used, classes, area, used)
         require_same_strata(shapes, strata)
+        strata = pooled_if_simple(strata)
     if strata.hectares is not None and used.areas.unit == "ha":
         require(
             strata.hectares >= (1 - _MOST_UNSAMPLED_SHARE) * area.sum(),
@@ -101,9 +111,18 @@ def read_sample(
             f"{area.sum():,.6g} ha, so it is no sample of this map. Use every stratum's points, "
             "clip the map to the sampled ground, or draw a sample from the whole map.",
         )
-    sizes = np.where(sides > 0, used.areas.at(pixels), 0)
+    repeated = _repeats(shapes, labelled)
+    sizes = np.where((sides > 0) & ~repeated, used.areas.at(pixels), 0)
     counted, design, thin = design_of(shapes, strata, sizes, on_map, labelled)
-    notes = _notes(labels, on_map, strata, area)
+    notes = [*labels.notes, *_notes(labels, on_map, strata, area)]
+    spread = np.prod(np.ptp(pixels[on_map], axis=0) + 1.0) / census.pixels.sum()
+    if on_map.sum() >= _FEWEST_TO_SPREAD and spread < _LEAST_SPREAD:
+        notes.append(
+            f"The points lie within {percent(spread)} of the map, which random ones would not. The "
+            "figures hold only if the rest is like that part."
+        )
+    if repeated.any():
+        notes.append(f"Points that repeat another, and count once: {repeated.sum():,}.")
     if thin:
         notes.append(f"Too few labels, but on under 0.1% of the map: {', '.join(thin)}.")
     mapped = np.where(on_map, labels.of_map[classes], -1)
@@ -162,6 +181,12 @@ def _require_a_fair_test(shapes: Shapes, sides: Array, used: UsedMap) -> None:
     )
 
 
+def _repeats(shapes: Shapes, labelled: Array) -> Array:
+    """(n,) all but one of the points at each place, as after merging two draws of one seed."""
+    kept = {shapes.geometries[one] or one: one for one in np.argsort(labelled, kind="stable")}
+    return ~np.isin(np.arange(len(labelled)), list(kept.values()))
+
+
 def _classes_at(
     used: UsedMap, shapes: Shapes, pixels: Array, sides: Array, progress: Progress
 ) -> Array:
@@ -175,7 +200,7 @@ def _classes_at(
     require(
         classes.max() >= 0,
         f"No point of “{shapes.label}” lies on “{used.label}”. Check that it covers the same "
-        "place, and that its CRS is right.",
+        "place, and that its CRS is right. A table's x and y are read in the map's CRS.",
     )
     return classes
 

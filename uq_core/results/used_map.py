@@ -13,7 +13,7 @@ from ..arrays import Array, lazy
 from ..errors import PixelUQError, require
 from ..mapping.census import Census, Counting, is_class_map, measure_of, sizes_of, strata_count
 from ..mapping.outputs import Role
-from ..mapping.runner import Mapped, run_windows
+from ..mapping.runner import Mapped, part_of, run_windows
 from ..mapping.stored import ClassRaster, NoClassMap, StoredSource
 from ..model.model import Model
 from ..model.palette import colours_for
@@ -231,15 +231,6 @@ class UsedMap(ExitStack):
             f"“{self.label}” has been edited since PixelUQ wrote it, and this tool would lose the "
             "edits. Give another raster of its run, such as the entropy, and edit what comes out.",
         )
-
-
-def part_of(mapped: Mapped, kept: Array) -> Mapped:
-    """With only these of its (n,) valid pixels."""
-    block, features, measures, core = mapped
-    block = replace(block, valid=block.image(kept, False), values=block.values[:, kept])
-    return Mapped(
-        block, features[:, kept], {name: one[..., kept] for name, one in measures.items()}, core
-    )
 
 
 def require_unedited(job: Job, raster: RasterLike, whereabouts: Whereabouts) -> None:

@@ -36,6 +36,8 @@ class ResultWriter(ExitStack):
         self._writers: list[tuple[Output, RasterWriter]] = []
         self._checksums = {one.name: Checksum() for one in outputs if is_class_map(one)}
         self._counter = MapCounter(model.subject, scene.grid, outputs)
+        #: Set by `finish`.
+        self.run = ""
         #: What `add` needs besides the outputs' own measures.
         self.measures = self._counter.measures
         with ExitStack() as opened:
@@ -73,7 +75,9 @@ class ResultWriter(ExitStack):
                 "data."
             )
         model_digest = digest(text)
-        run = run or digest(model_digest.encode() + self._fingerprint.sums.tobytes())[:16]
+        self.run = run = (
+            run or digest(model_digest.encode() + self._fingerprint.sums.tobytes())[:16]
+        )
         remember(run, self._scene.readers)
         layers = {}
         for done, (output, writer) in enumerate(self._writers):

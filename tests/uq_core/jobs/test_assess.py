@@ -236,3 +236,38 @@ def test_a_copy_without_names_takes_them_from_the_points(town, tmp_path):
         uq_core.assess(copy, sample)["TABLE"].rows
         == uq_core.assess(tmp_path / "n.tif", sample)["TABLE"].rows
     )
+
+
+def test_points_that_were_drawn_twice_count_once(stripes):
+    path, _, truth, sample = stripes
+    once = labelled(sample, truth)
+    twice = replace(once, rows=[*sample.rows, *once.rows, *once.rows], points=[*once.points] * 3)
+    assert uq_core.assess(path, twice)["TABLE"].rows == pytest.approx(
+        uq_core.assess(path, once)["TABLE"].rows
+    )
+
+
+def test_a_simple_random_sample_may_miss_a_small_class_and_a_crowded_one_is_told(tmp_path):
+    codes = np.tile(np.repeat(np.uint8([1, 2, 3]), [60, 39, 1]), (100, 1))
+    path = files.write(tmp_path / "m.tif", codes)
+    rows, columns = np.divmod(np.random.default_rng(0).choice(9900, 200, False), 99)
+    truth = np.where(np.arange(200) % 10, codes[rows, columns], 3)
+    outcome = uq_core.assess(path, points(rows, columns, truth.tolist()))
+    assert outcome["OVERALL_ACCURACY"] == pytest.approx(0.9, abs=0.005)
+    corner = rows < 40
+    log, crowded = Log(), points(rows[corner], columns[corner], truth[corner].tolist())
+    uq_core.assess(path, crowded, runtime=log.runtime)
+    assert "which random ones would not" in log.text
+
+
+def test_labels_follow_a_class_that_was_renamed_since(stripes):
+    path, _, truth, _ = stripes
+    before = named(path, "Water", "Ice", "Rock")
+    sample = uq_core.review_points(before, 150, 2)["OUTPUT"]
+    sample = with_labels(
+        sample, [{1: "Water", 2: "Ice", 5: "Rock"}[one] for one in truth[pixels_of(sample)]]
+    )
+    expected = uq_core.assess(before, sample)["OVERALL_ACCURACY"]
+    assert (
+        uq_core.assess(named(path, "Water", "Snow", "Rock"), sample)["OVERALL_ACCURACY"] == expected
+    )

@@ -201,6 +201,25 @@ def test_fusion_knows_what_neither_sensor_does_and_either_answers_alone(pair):
         assert here.max(axis=0).mean() < 0.75
 
 
+def test_the_map_from_the_first_sensor_alone_has_its_gaps(pair):
+    gap = np.zeros((SIDE, SIDE), bool)
+    gap[pair.CLOUD] = True
+    np.testing.assert_array_equal(pair.found["BASE_CATEGORY"] == 0, gap)
+    rows = uq_core.areas(pair.outcome["BASE_CATEGORY"], exact=True)["TABLE"].records()
+    assert sum(row["pixels"] for row in rows) == np.sum(~gap)
+    assert all(row["confident_ha"] is not None for row in rows)
+    assert "“photo.tif” has no data here" in uq_core.inspect(pair.outcome["KL"], 70, 70).verdict()
+
+
+def test_a_supervised_map_is_not_named_by_its_own_training(stripes, tmp_path):
+    result, truth = stripes
+    training, path = points(truth, 60), tmp_path / "supervised.tif"
+    uq_core.supervised_classify(result.with_name("image.tif"), training, {"CATEGORY": path})
+    with pytest.raises(PixelUQError, match="trained “supervised.tif”"):
+        named(path, tmp_path, training)
+    assert named(path, tmp_path, points(truth, 300, seed=1))[0]["AGREEMENT"] > 0.8
+
+
 def test_a_fused_result_stands_without_the_results_that_it_was_made_from(pair, tmp_path):
     folder = shutil.copytree(
         pair.first.parent,

@@ -105,7 +105,7 @@ class NetworkFit:
         start = partial(Team, self._whitened, objective, networks)
         teams = list(self.workers.map(start, streams, starting, count))
         if not teams[0].holds_out:
-            self.progress.info(
+            self.progress.warn(
                 "No training area can be held out, so the networks are stopped and calibrated on "
                 "their own training pixels and may be too sure. Label more separate areas."
             )
