@@ -30,6 +30,7 @@ from .arguments import Arguments
 from .features import write_checked
 
 _DATABASES, _WORKBOOKS = (".gpkg", ".sqlite"), (".xlsx", ".ods")
+_OWN_GEOMETRIES = (ogr.wkbNone, ogr.wkbPoint, ogr.wkbUnknown)
 # More than one row takes in any format.
 _TRIAL_BYTES = 2**18
 _TRIAL_ROW = {"category": 7, "share": 0.5, "label": "forest"}
@@ -77,8 +78,6 @@ def require_writable(given: Arguments, vector_sources: Sequence[str], holder: Fi
     files = {one.name: one.file for one in destinations if one.file and not one.layer}
     layers: dict[tuple[Path, str], str] = {}
     for one in destinations:
-        if one.file and one.file.is_file():
-            _require_no_work_lost(one)
         if one.file and one.layer:
             other = layers.setdefault((one.file, one.layer.casefold()), one.name)
             other = next((name for name, file in files.items() if file == one.file), other)
@@ -97,6 +96,9 @@ def require_writable(given: Arguments, vector_sources: Sequence[str], holder: Fi
         staging.protect(file for file, _ in read)
         for name, file in staging.targets.items():
             _require_nothing_lost(name, file, _try_format(given, name, staging))
+    for one in destinations:
+        if one.file and one.file.is_file():
+            _require_no_work_lost(one)
 
 
 def _layer_in_file(source: str) -> tuple[str, str]:
@@ -170,7 +172,7 @@ def _require_nothing_lost(name: str, file: Path, own_layers: Sequence[str]) -> N
 
 
 def _require_no_work_lost(destination: Destination) -> None:
-    """Labels take hours, and a project's table is hidden among a GeoPackage's layers."""
+    """Labels and drawings take hours, and a project's table is hidden among a GeoPackage's layers."""
     name, file, layer = astuple(destination)
     options = ["@LIST_ALL_TABLES=YES"]
     try:
@@ -180,8 +182,10 @@ def _require_no_work_lost(destination: Destination) -> None:
     except PixelUQError:
         return
     has_project = not layer and dataset.GetLayerByName("qgis_projects") is not None
-    has_labels = _holds_labels(dataset.GetLayerByName(layer) if layer else dataset.GetLayer(0))
-    del dataset  # or a traceback would hold the file open
+    table = dataset.GetLayerByName(layer) if layer else dataset.GetLayer(0)
+    has_labels = _holds_labels(table)
+    has_shapes = table is not None and ogr.GT_Flatten(table.GetGeomType()) not in _OWN_GEOMETRIES
+    del table, dataset  # or a traceback would hold the file open
     require(
         not has_project,
         f"“{file.name}” holds a QGIS project, which {name} would replace. Choose another file, or "
@@ -191,6 +195,11 @@ def _require_no_work_lost(destination: Destination) -> None:
         not has_labels,
         f"“{layer or file.name}” holds labels in its field “{REFERENCE}”, which {name} would "
         "replace. Choose another name, or delete it first.",
+    )
+    require(
+        not has_shapes,
+        f"“{layer or file.name}” holds lines or polygons, which {name} would replace. Choose "
+        "another name.",
     )
 
 

@@ -308,3 +308,10 @@ def test_an_extent_in_metres_may_cross_the_date_line(town, tmp_path):
     outcome = run("classify", INPUT=image, EXTENT=extent, **FAST, CATEGORY=str(result))
     assert outcome["VALID_PIXELS"] == pytest.approx(40 * 48, abs=1)
     assert gdal.Open(str(result)).GetGeoTransform()[0] == pytest.approx(179.8, abs=0.011)
+
+
+def test_no_table_replaces_polygons_that_are_named_like_their_file(town, tmp_path):
+    drawn = write_layers(tmp_path / "drawn.gpkg", "GPKG", ["fields"])
+    path = str(tmp_path / "fields.gpkg")
+    gdal.VectorTranslate(path, drawn, geometryType="POLYGON")
+    assert "polygons" in refusal_before_the_work("areas", RESULT=town["KL"], TABLE=path)
