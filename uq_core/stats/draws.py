@@ -34,6 +34,9 @@ class Spread(NamedTuple):
     aleatoric: Array  # (n,), the mean of the members' entropies
     density: Array  # (bins, n) of the watched category's probability
 
+    def without_density(self) -> Spread:
+        return self._replace(density=np.empty((0, len(self.category)), np.float32))
+
 
 class Voters(NamedTuple):
     """An ensemble read as probabilities, with the steps that each draw passes through.

@@ -42,16 +42,11 @@ class _Measures:
         self._predictor, self._pixels, self._names = predictor, pixels, set(names)
         self._regions = regions
 
-    def _by_region(
-        self, reduce: Callable[..., Sequence[Array]], pixels: Pixels, *alongside: Array
-    ) -> Sequence[Array]:
+    def _by_region(self, reduce: Callable[..., Sequence[Array]], pixels: Pixels) -> Sequence[Array]:
         """Join what each region's panel makes of its own pixels."""
         if isinstance(pixels, Patch) or len(self._regions) == 1:
-            return reduce(self._regions[0][0], pixels, *alongside)
-        parts = [
-            reduce(panel, *(one[..., own] for one in (pixels, *alongside)))
-            for panel, own in self._regions
-        ]
+            return reduce(self._regions[0][0], pixels)
+        parts = [reduce(panel, pixels[:, own]) for panel, own in self._regions]
         return [np.concatenate(one, axis=-1) for one in zip(*parts)]
 
     @lazy
@@ -76,30 +71,55 @@ class _Measures:
         return highest
 
 
+class _Comparison(NamedTuple):
+    with_added: Spread
+    without: Spread
+    kl: Array
+
+
 class Summary(_Measures):
     """The measures of a classification. Categories count from 0."""
 
     @lazy
     def _spread(self) -> Spread:
-        compares = self._predictor.base is not None and "kl" in self._names
-        splits = self._names & (
-            {"aleatoric", "epistemic"} if compares else {"aleatoric", "epistemic", "kl"}
-        )
+        if self._compares:
+            return self._comparison.with_added
+        splits = bool(self._names & {"aleatoric", "epistemic", "kl"})
         return Spread(
             *self._by_region(
-                lambda panel, own: panel.voters.spread(own, compares, aleatoric=bool(splits)),
-                self._pixels,
+                lambda panel, own: panel.voters.spread(own, aleatoric=splits), self._pixels
             )
         )
 
     @lazy
     def _base_spread(self) -> Spread:
-        def spread(panel: Panel, own: Pixels, category: Array) -> Spread:
-            return panel.base.spread(
-                own, watched=category if "kl" in self._names else None, aleatoric=False
+        if self._compares:
+            return self._comparison.without
+        return Spread(
+            *self._by_region(
+                lambda panel, own: panel.base.spread(own, aleatoric=False), self._base_pixels
             )
+        )
 
-        return Spread(*self._by_region(spread, self._base_pixels, self.category))
+    @property
+    def _compares(self) -> bool:
+        return self._predictor.base is not None and "kl" in self._names
+
+    @lazy
+    def _comparison(self) -> _Comparison:
+        """Region by region, while the densities are in cache. They are not kept."""
+        splits = bool(self._names & {"aleatoric", "epistemic"})
+
+        def compared(panel: Panel, own: Pixels) -> list[Array]:
+            after = panel.voters.spread(own, density=True, aleatoric=splits)
+            before = panel.base.spread(
+                self._predictor.base_features(own), watched=after.category, aleatoric=False
+            )
+            kl = divergence.kl_divergence(after.density, before.density)
+            return [kl, *(part for one in (after, before) for part in one.without_density())]
+
+        kl, *parts = self._by_region(compared, self._pixels)
+        return _Comparison(Spread(*parts[: len(parts) // 2]), Spread(*parts[len(parts) // 2 :]), kl)
 
     @property
     def _base_pixels(self) -> Pixels:
@@ -153,7 +173,7 @@ class Summary(_Measures):
         """What the added sources changed or, without any, how far the members disagree."""
         if self._predictor.base is None:
             return self.epistemic
-        return divergence.kl_divergence(self._spread.density, self._base_spread.density)
+        return self._comparison.kl
 
     @property
     def base_draws(self) -> Array:

@@ -42,6 +42,8 @@ _PRICES = np.geomspace(2, 2000, 32)
 # The probe is a sample, so its error must be within the tolerance by this many standard errors.
 _MARGIN = 2
 _LEAST_SPREAD = 0.01
+# The first order is only part of the error of an added source's KL.
+_KL_WEIGHT = 3
 _DRAWS_AT_ONCE = 1_000_000
 
 
@@ -128,7 +130,7 @@ def _inner_products(predictor: Predictor, pixels: Pixels, scale: float) -> list[
     descriptions = [describe(one) for one in draws.values()]
     if predictor.base:
         for description, effect in zip(descriptions, _on_kl(*draws.values())):
-            description.append(effect / CLASS_TOLERANCES["kl"])
+            description.append(effect * (_KL_WEIGHT / CLASS_TOLERANCES["kl"]))
     grams = []
     for description in descriptions:
         rows = np.concatenate(description, axis=1)
