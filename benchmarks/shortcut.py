@@ -41,7 +41,7 @@ def main() -> None:
     scenes = {
         "Sentinel-2, 4 bands": Inputs(first, more),
         "Landsat 7, 6 bands": Inputs(next(Path(data("scenes/landsat7_olinda")).glob("*.tif"))),
-        "`flair_yard`, 5 bands and height": labelled_scene("flair_yard").inputs,
+        "`flair_yard`, 4 bands and height": labelled_scene("flair_yard").inputs,
         "`flood_spain`, 13 bands and radar": labelled_scene("flood_spain").inputs,
     }
     header = "Scene", "Replicates of 200", "Same category", "Error of entropy", "of std", "of KL"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -12,6 +13,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         tile, rows = sentinel_scene(folder / "tile.tif", 10_980), []
+        os.sync()  # or the first run would pay for writing the tile
         for title, place in (("this version", folder), ("release 0.1.0", with_release(folder))):
             cost = classify(place, tile)
             size = (place / "ENTROPY.tif").stat().st_size / 10_980**2

@@ -21,6 +21,8 @@ DOMAIN = "PIXELUQ"
 
 _TYPES = {"uint8": "Byte", "uint16": "UInt16", "int32": "Int32", "float32": "Float32"}
 _OVERVIEWS_FROM = 2048
+# The overview at half size is a fifth of the writing, and spares a screen only a moment.
+_HALF_SIZE_UP_TO = 8192
 
 
 class RasterWriter:
@@ -34,8 +36,9 @@ class RasterWriter:
         self._dataset: gdal.Dataset = None
         self._dtype = encoding.dtype
         longest = max(grid.width, grid.height)
+        levels = range(2 if longest > _HALF_SIZE_UP_TO else 1, 9)
         self._factors = [
-            2**level for level in range(1, 9) if longest > max(_OVERVIEWS_FROM, TILE * 2**level)
+            2**level for level in levels if longest > max(_OVERVIEWS_FROM, TILE * 2**level)
         ]
         attempt(self._problem, lambda: self._create(bands, encoding), opening=True)
 
