@@ -172,7 +172,7 @@ def _require_nothing_lost(name: str, file: Path, own_layers: Sequence[str]) -> N
 
 
 def _require_no_work_lost(destination: Destination) -> None:
-    """Labels and drawings take hours, and a project's table is hidden among a GeoPackage's layers."""
+    """Labels and drawings take hours, and a project is hidden among a GeoPackage's layers."""
     name, file, layer = astuple(destination)
     options = ["@LIST_ALL_TABLES=YES"]
     try:

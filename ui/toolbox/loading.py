@@ -64,7 +64,10 @@ class _Arrival:
             node.setCustomProperty(DRAWN_FROM, origin.id())
         if (group := self._group(root, node.parent(), origin)) is None:
             return
-        groups.move_node(node, group, sum(other < order for other in self.loaded))
+        # QGIS 3.22 may have put it in this very group, so count the places as they are.
+        above = [group.findLayer(one) for other, one in self.loaded.items() if other < order]
+        place = max((at + 1 for at, one in enumerate(group.children()) if one in above), default=0)
+        groups.move_node(node, group, place)
         self.loaded[order] = layer.id()
         first = self.loaded[min(self.loaded)]
         groups.show_alone(group, first)

@@ -47,9 +47,9 @@ def filled(value, dtype, bands=slice(None)):
 def with_mask(internal):
     def make(path):
         def edit(dataset):
-            gdal.SetThreadLocalConfigOption("GDAL_TIFF_INTERNAL_MASK", "YES" if internal else "NO")
+            gdal.SetConfigOption("GDAL_TIFF_INTERNAL_MASK", "YES" if internal else "NO")
             dataset.CreateMaskBand(gdal.GMF_PER_DATASET)
-            gdal.SetThreadLocalConfigOption("GDAL_TIFF_INTERNAL_MASK", None)
+            gdal.SetConfigOption("GDAL_TIFF_INTERNAL_MASK", None)
             dataset.GetRasterBand(1).GetMaskBand().WriteArray(np.uint8(255) * ~HOLE)
 
         return files.write(path, PHOTO, edit=edit)
@@ -135,10 +135,11 @@ def test_a_container_is_refused_with_its_rasters_names_and_its_variables_work(cl
 
 def test_band_files_of_mixed_types_and_footprints_equal_the_stack(clean, tmp_path):
     wider = (files.WEST - 30, 10, 0, files.NORTH + 30, 0, -10)
+    widest = "i8" if hasattr(gdal, "GDT_Int64") else "i4"
     first = files.write(tmp_path / "r.tif", PHOTO[0])
     more = [
         files.write(tmp_path / "g.tif", PHOTO[1].astype("f8")),
-        files.write(tmp_path / "b.tif", np.pad(PHOTO[2], 3, "reflect").astype("i8"), wider),
+        files.write(tmp_path / "b.tif", np.pad(PHOTO[2], 3, "reflect").astype(widest), wider),
     ]
     assert_same(run_and_inspect(Inputs(first, more), tmp_path), clean)
 

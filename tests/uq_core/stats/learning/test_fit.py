@@ -48,6 +48,8 @@ class Listener(Feedback):
     def info(self, text):
         self.lines.append(text)
 
+    warn = info
+
     def cancelled(self):
         return self.fractions[-1] >= self.cancel_at
 

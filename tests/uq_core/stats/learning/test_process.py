@@ -79,7 +79,9 @@ def test_class_latents_match_scikit_learn_on_dirichlet_labels():
     mean, std = theirs.predict(pixels.T.astype(float), return_std=True)
     draws = ours.draw(pixels).astype(float)
     np.testing.assert_allclose(draws.mean(axis=1).T, mean + latents.mean(), atol=1e-5)
-    np.testing.assert_allclose(draws.var(axis=1).T, (std**2 - 0.05) * centred.var(), rtol=1e-4)
+    # Before 1.1, scikit-learn gives one deviation for all classes.
+    variance = np.broadcast_to((std.T**2 - 0.05) * centred.var(), (3, 150))
+    np.testing.assert_allclose(draws.var(axis=1), variance, rtol=1e-4)
 
 
 def test_leaving_a_group_out_in_closed_form_equals_refitting():
