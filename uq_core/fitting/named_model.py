@@ -97,6 +97,7 @@ def name_from_reference(
         subject=known.classes,
         settings=(*first.settings, *described),
         coverage=(),
+        former_names=(),
     )
     _tell(model, naming, known, progress)
     return NamedModel(model, naming.agreement, naming.scores, known.left_out)

@@ -40,9 +40,17 @@ class Matched(NamedTuple):
 
 
 def matched(
-    sample: Shapes, own: Legend, names: dict[int, str], mapped: Array, label: str
+    sample: Shapes,
+    own: Legend,
+    names: dict[int, str],
+    mapped: Array,
+    label: str,
+    known: dict[str, int],
 ) -> Matched:
-    """`names` are those that the map declares, and `mapped` each point's place in its legend."""
+    """`names` are those that the map declares, and `mapped` each point's place in its legend.
+
+    `known` are the codes of the names that the map's model has or had.
+    """
     earlier, notes = _names_from_points(sample, own, mapped), []
     if not names and any(name != f"Class {code}" for code, name in earlier.items()):
         notes.append(f"“{label}” has no class names, so it takes those of the sampled map.")
@@ -51,7 +59,7 @@ def matched(
     by_name: dict[str, int] = {}
     for code in (*own.codes, *sorted(names)):
         by_name.setdefault(name_key(names[code]), code)
-    for code, name in _renamed(sample, own, mapped, earlier):
+    for code, name in _renamed(sample, own, mapped, earlier, known):
         if name_key(name) not in by_name:
             by_name[name_key(name)] = code
             notes.append(f"Labels “{name}” count as “{names[code]}”, as the map now calls it.")
@@ -128,14 +136,16 @@ def _names_from_points(sample: Shapes, own: Legend, mapped: Array) -> dict[int, 
 
 
 def _renamed(
-    sample: Shapes, own: Legend, mapped: Array, earlier: dict[int, str]
+    sample: Shapes, own: Legend, mapped: Array, earlier: dict[int, str], known: dict[str, int]
 ) -> Iterator[tuple[int, str]]:
-    """The earlier names whose labels still lie mostly on the class that had them."""
+    """The earlier names that labels use, unless those show that the name was a mistake."""
     labels = np.array([name_key(tidy(value)) for value in sample.values])
-    for place, code in enumerate(own.codes):
-        under = mapped[labels == name_key(earlier[code])] if code in earlier else ()
-        if len(under) and np.mean(np.equal(under, place)) >= 0.5:
-            yield code, earlier[code]
+    for name, code in ({name: code for code, name in earlier.items()} | known).items():
+        under = mapped[labels == name_key(name)]
+        if len(under) and code in own.codes:
+            was_unmapped = earlier and name not in earlier.values()
+            if was_unmapped or np.mean(under == own.codes.index(code)) >= 0.5:
+                yield code, name
 
 
 def _listed(codes: list[int] | tuple[int, ...], names: dict[int, str]) -> str:

@@ -29,6 +29,7 @@ class Model:
         settings: (parameter, value) of the run, as text.
         label_marks: hashes of the features that trained or named it, which cannot also test it.
         coverage: in late fusion, where on the mapped scene each sensor had pixels.
+        former_names: what its classes were called before they were renamed, with today's codes.
     """
 
     sources: tuple[Source, ...]
@@ -39,6 +40,7 @@ class Model:
     settings: tuple[tuple[str, str], ...] = ()
     label_marks: Array | None = None
     coverage: tuple[Coverage, ...] = ()
+    former_names: tuple[tuple[str, int], ...] = ()
 
     def __post_init__(self) -> None:
         counts = [len(source.bands) for source in self.sources]
@@ -76,6 +78,13 @@ class Model:
     @property
     def band_names(self) -> list[str]:
         return [band for source in self.sources for band in source.bands]
+
+    @property
+    def known_names(self) -> dict[str, int]:
+        """The code of each name that its classes have or had. Labels may use any of them."""
+        if not (isinstance(legend := self.subject, Legend) and legend.named):
+            return {}
+        return dict(self.former_names) | dict(zip(legend.names, legend.codes))
 
     @property
     def has_added(self) -> bool:

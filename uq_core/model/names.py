@@ -141,4 +141,10 @@ def merged(
         model.predictor, classes=tuple(distinct.index(given[one]) for one in earlier)
     )
     settings = (*model.settings, ("NAMES", "; ".join(given)))
-    return replace(model, predictor=predictor, subject=legend, settings=settings)
+    renumbered = {code: numbered[name] for code, name in zip(model.legend.codes, given)}
+    former = tuple(
+        (name, renumbered[code]) for name, code in model.known_names.items() if code in renumbered
+    )
+    return replace(
+        model, predictor=predictor, subject=legend, settings=settings, former_names=former
+    )

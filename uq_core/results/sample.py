@@ -89,7 +89,8 @@ def read_sample(
     _require_a_fair_test(shapes, sides, used)
     placing, counting = progress.split(1, 0 if strata_raster is None else 4)
     classes = _classes_at(used, shapes, pixels, sides, placing.begin("Placing the points"))
-    labels = matched(shapes, legend, used.names, classes, used.label)
+    known = used.model.known_names if used.model else {}
+    labels = matched(shapes, legend, used.names, classes, used.label, known)
     census = used.census(placing, by_doubt=False)
     area, on_map, labelled = census.area.sum(axis=1), classes >= 0, labels.truth >= 0
     if strata_raster is not None:

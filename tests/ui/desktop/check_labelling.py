@@ -175,6 +175,18 @@ def test_a_sample_names_an_unsupervised_run(desktop, own_town):
     desktop.click(tab.finish)
     desktop.wait_for(QgsProject.instance().layerTreeRoot().findGroups)
     assert {label for _, label, _ in legend_of(iface.activeLayer())} == set(CLASSES)
+    desktop.wait_for(tab.sample.isVisible, 5)
+
+
+def test_a_class_that_is_renamed_midway_keeps_one_key_and_one_spelling(named, desktop):
+    tab, work = pick(desktop, "sample", 18)
+    desktop.click(tab.buttons[0])
+    desktop.click(desktop.open_tab("Categories").panel.categories.cards[0].name)
+    desktop.type_text("lake\n")
+    desktop.open_tab("Label")
+    assert [button.text().split()[1] for button in tab.buttons] == ["lake", *CLASSES[1:]]
+    desktop.click(tab.buttons[0])
+    assert on_disk(work.points.layer)[:2] == ["water", "water"]
 
 
 def test_the_tutorial_s_runs_and_labels_are_all_kept(desktop, own_town, tmp_path):

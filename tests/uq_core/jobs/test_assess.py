@@ -271,3 +271,14 @@ def test_labels_follow_a_class_that_was_renamed_since(stripes):
     assert (
         uq_core.assess(named(path, "Water", "Snow", "Rock"), sample)["OVERALL_ACCURACY"] == expected
     )
+
+
+def test_labels_follow_classes_that_were_merged_since(town, tmp_path):
+    first, second = ({"CATEGORY": tmp_path / f"{name}.tif"} for name in "ab")
+    uq_core.name_classes(town["CATEGORY"], first, "water, grass, roof")
+    sample = uq_core.review_points(first["CATEGORY"], 60, 1)["OUTPUT"]
+    sample = with_labels(sample, column(sample, "name"))
+    uq_core.name_classes(first["CATEGORY"], second, "water, land, land")
+    outcome = uq_core.assess(second["CATEGORY"], sample)
+    assert column(outcome["TABLE"], "name") == ["water", "land"]
+    assert outcome["OVERALL_ACCURACY"] == pytest.approx(1)

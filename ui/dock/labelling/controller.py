@@ -134,7 +134,7 @@ class LabelController:
         mapped = map_for(points, self._current)
         try:
             is_new = name and name not in _classes(points, mapped)
-            points.write(self.index, mapped.trained_as.get(name, name) if mapped else name)
+            points.write(self.index, mapped.stored_as.get(name, name) if mapped else name)
         except PixelUQError as error:
             self._tasks.warn(str(error))
             self._show(points)
@@ -164,7 +164,10 @@ class LabelController:
     def _finish(self) -> None:
         if (points := self._at_hand()) is not None:
             self._go_to(points, None)
-            _, finish = self._finisher.offer(points, map_for(points, self._current))
+            mapped = map_for(points, self._current)
+            _, finish = self._finisher.offer(points, mapped)
+            # Points that name a map cannot also assess it, so the next step is a new sample.
+            self._wants_new = bool(points.is_random and mapped and mapped.is_to_be_named_by(points))
             finish()
 
     def _show(self, points: Points) -> None:
@@ -178,7 +181,7 @@ class LabelController:
             point = points.all[self.index]
             self._view.show(point.place, points.layer_id, mapped)
             question = f"Point {point.number}: what is in the outlined pixel?"
-            shown = {stored: name for name, stored in mapped.trained_as.items()} if mapped else {}
+            shown = {stored: name for name, stored in mapped.stored_as.items()} if mapped else {}
             note, given = _note(points, point, mapped), shown.get(point.label, point.label)
         if mapped is None or mapped.layer.id() != self._finisher.assessed_id:
             self._tab.show_findings("")
@@ -193,7 +196,7 @@ def _classes(points: Points, mapped: LabelledMap | None) -> dict[str, str]:
     """The colour of each name: the map's classes, then those that the user added."""
     classes = dict(mapped.classes) if mapped and not mapped.is_to_be_named_by(points) else {}
     for name in points.added_classes():
-        if not (mapped and name in mapped.trained_as.values()):
+        if not (mapped and name in mapped.stored_as.values()):
             classes.setdefault(name, "".join(conventional_colours(name)[:1]))
     return classes
 

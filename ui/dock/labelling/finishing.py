@@ -95,6 +95,8 @@ class Finisher:
         for earlier in map(project.mapLayer, self._tables.get((map_id, points_id), ())):
             if earlier is not None and is_scratch(earlier):
                 project.removeMapLayer(earlier)
+            elif earlier is not None:
+                earlier.setName(f"{earlier.name()} (outdated)")
         self._tables[map_id, points_id] = [results["TABLE"], results["MATRIX"]]
         self._tab.show_findings(findings(results, rows), has_report=True)
         if (group := groups.group_of(root, map_id)) is not None:

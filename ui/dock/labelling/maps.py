@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from qgis.core import QgsProcessingContext, QgsRasterLayer
 
 from ....uq_core.errors import PixelUQError
+from ....uq_core.model.subject import Legend
 from ....uq_core.raster.files import RasterFile
 from ....uq_core.raster.grid import Grid
 from ....uq_core.raster.reference.declared import declared_classes
@@ -23,7 +24,7 @@ class LabelledMap:
     """Attributes:
     classes: the colour of each name, as the layer is styled now.
     run: None for a map that another tool made.
-    trained_as: for points that will train, the training data's name for each class.
+    stored_as: for a renamed class, the name that the training or the labels have for it.
     is_unnamed: whether its categories still have only their numbers.
     """
 
@@ -31,7 +32,7 @@ class LabelledMap:
     grid: Grid
     classes: dict[str, str]
     run: Run | None = None
-    trained_as: dict[str, str] = field(default_factory=dict)
+    stored_as: dict[str, str] = field(default_factory=dict)
     is_unnamed: bool = False
 
     def is_to_be_named_by(self, points: Points) -> bool:
@@ -52,10 +53,23 @@ def map_for(points: Points | None, current: CurrentRun) -> LabelledMap | None:
                 run.result.grid,
                 dict(zip(legend.names, legend.colours)),
                 run,
-                dict(zip(legend.names, model.legend.names)) if will_train else {},
+                dict(zip(legend.names, model.legend.names))
+                if will_train
+                else _spellings(points, legend, model.known_names),
                 not legend.named and legend.names == model.legend.names,
             )
     return None
+
+
+def _spellings(points: Points | None, legend: Legend, known: dict[str, int]) -> dict[str, str]:
+    """So that one layer's labels call a class by one name. Merged classes stay apart."""
+    used = {point.label for point in points.all} if points else set()
+    earlier = {
+        now: [name for name in known if known[name] == code and name not in legend.names]
+        for code, now in zip(legend.codes, legend.names)
+        if now not in used
+    }
+    return {now: names[0] for now, names in earlier.items() if len(names) == 1 and names[0] in used}
 
 
 def _foreign_map(points: Points, current: CurrentRun) -> LabelledMap | None:

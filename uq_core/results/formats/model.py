@@ -20,7 +20,11 @@ from .sources import SOURCE_RECORDS
 from .upgrades import MODEL_UPGRADES
 
 _RECORDS = (
-    Record(Model, "sources predictor subject members is_supervised settings label_marks coverage"),
+    Record(
+        Model,
+        "sources predictor subject members is_supervised settings label_marks coverage "
+        "former_names",
+    ),
     Record(Coverage, "width height tiles"),
     Record(ImportedEnsemble, "classes rasters chosen", "imported"),
     Record(

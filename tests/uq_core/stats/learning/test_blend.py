@@ -39,10 +39,14 @@ def linear(slope, size=1):
     return NetworkEnsemble((np.repeat(layer[None], size, axis=0),), None)
 
 
+def student(centre, scatter):
+    pytest.importorskip("scipy", "1.6")
+    return stats.multivariate_t(centre, scatter, df=4)
+
+
 def true_probabilities(pixels):
     densities = [
-        stats.multivariate_t(centre, scatter, df=4).logpdf(pixels.T)
-        for centre, scatter in zip(CENTRES, SCATTERS)
+        student(centre, scatter).logpdf(pixels.T) for centre, scatter in zip(CENTRES, SCATTERS)
     ]
     return special.softmax(densities, axis=0)
 
@@ -66,7 +70,7 @@ def test_a_member_is_a_mixture_of_scipy_s_student_densities():
     roots = np.linalg.inv(maps[..., :-1])
     centres, scatters = -roots @ maps[..., -1:], roots @ roots.swapaxes(2, 3) / 4
     parts = [
-        [stats.multivariate_t(c[:, 0], s, df=4).pdf(PIXELS.T) for c, s in zip(*of_class)]
+        [student(c[:, 0], s).pdf(PIXELS.T) for c, s in zip(*of_class)]
         for of_class in zip(centres, scatters)
     ]
     expected = special.softmax(0.5 * np.log(ensemble.masses @ parts) + [[[1]], [[0]]], axis=0)
