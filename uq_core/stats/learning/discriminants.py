@@ -17,7 +17,7 @@ from ...arrays import Array, require_shape
 from ...errors import require
 from ...parameters.limits import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
 from ..ensemble import Ensemble
-from ..products import product
+from ..products import product, steady_rows
 from ..scores import subtract_peak
 from .blocks import in_blocks
 
@@ -90,10 +90,11 @@ class Discriminants(Ensemble):
 
     def _log_densities(self, pixels: Array) -> Array:
         """(K, J, n)."""
-        rows = self.whiteners.reshape(-1, self.features + 1)
+        rows = steady_rows(self.whiteners.reshape(-1, self.features + 1))
         squares = np.empty((self.heights.size, pixels.shape[1]), np.float32)
         for block, held, columns in in_blocks(pixels):
-            whitened = product(rows, block).reshape(len(squares), self.features, -1)
+            whitened = product(rows, block)[: len(squares) * self.features]
+            whitened = whitened.reshape(len(squares), self.features, -1)
             squares[:, held] = np.einsum("pdn,pdn->pn", whitened, whitened)[:, columns]
         squares += 1
         densities = np.log(squares, out=squares).reshape(*self.heights.shape, -1)

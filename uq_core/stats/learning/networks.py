@@ -12,7 +12,7 @@ from ...arrays import Array, lazy, require_shape, spans
 from ...errors import require
 from ...parameters.limits import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
 from ..ensemble import Ensemble
-from ..products import product
+from ..products import product, steady_rows
 from .blocks import BLOCK_PIXELS, BLOCK_WIDTH, in_blocks
 from .losses import variance_of
 from .units import Units
@@ -132,6 +132,7 @@ def _draw(
     teams = spans(size, _NETWORKS_AT_ONCE)
     common = [_Hidden(layer) for layer in shared]
     hidden = [_Hidden(layer[teams[0]]) for layer in layers[:-1]]
+    last = steady_rows(layers[-1])
     for block, held, columns in in_blocks(pixels):
         inputs = block
         for units_of, layer in zip(common, shared):
@@ -140,7 +141,9 @@ def _draw(
             signal = inputs
             for units_of, layer in zip(hidden, layers):
                 signal = units_of(layer[team], signal)
-            draws[:, team, held] = product(layers[-1][team], signal).swapaxes(0, 1)[..., columns]
+            draws[:, team, held] = product(last[team], signal).swapaxes(0, 1)[
+                : len(draws), :, columns
+            ]
     return draws if units is None else units.restore(draws[0], variance_of(draws[1]))
 
 
