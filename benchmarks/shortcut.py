@@ -11,23 +11,21 @@ from osgeo import gdal
 import uq_core
 from uq_core import Inputs
 from uq_core.arrays import Array
-from uq_core.model.model import Model
 
 from .measure import data, print_table
 from .scenes import labelled_scene
 
 
-def mapped(model: Model, inputs: Inputs, folder: Path, exact: bool) -> list[Array]:
-    paths = {name: folder / f"{name}.tif" for name in ("CATEGORY", "ENTROPY", "STD", "KL")}
-    uq_core.apply(model, inputs, paths, exact=exact)
-    return [gdal.Open(str(path)).ReadAsArray() for path in paths.values()]
-
-
 def row(title: str, inputs: Inputs, folder: Path) -> list[str]:
-    model = uq_core.classify(inputs, {}).model
-    (category, *found), (true_category, *exact) = (
-        mapped(model, inputs, folder, one) for one in (False, True)
-    )
+    paths = {name: folder / f"{name}.tif" for name in ("CATEGORY", "ENTROPY", "STD", "KL")}
+
+    def written() -> list[Array]:
+        return [gdal.Open(str(path)).ReadAsArray() for path in paths.values()]
+
+    model = uq_core.classify(inputs, paths).model
+    category, *found = written()
+    uq_core.apply(model, inputs, paths, exact=True)
+    true_category, *exact = written()
     return [
         title,
         f"{np.mean([one.voters.ensemble.size for one in model.predictor.panels]):.0f}",
@@ -40,7 +38,7 @@ def main() -> None:
     first, *more = (data(f"scenes/sentinel2_l2a_bands/B0{band}.tif") for band in (2, 3, 4, 8))
     scenes = {
         "Sentinel-2, 4 bands": Inputs(first, more),
-        "Landsat 7, 6 bands": Inputs(next(Path(data("scenes/landsat7_olinda")).glob("*.tif"))),
+        "Landsat 7, 6 bands": Inputs(data("scenes/landsat7_olinda/L7_ETMs.tif")),
         "`flair_yard`, 4 bands and height": labelled_scene("flair_yard").inputs,
         "`flood_spain`, 13 bands and radar": labelled_scene("flood_spain").inputs,
     }
