@@ -89,6 +89,8 @@ def _labelled_points(path: Path, result: Any, strategy: int, seed: int) -> Any:
     """The truth stands in for the analyst, who would label them in the dock."""
     from qgis.core import QgsVectorLayer
 
+    # An earlier demo's points hold labels, which the algorithm would refuse to replace.
+    path.unlink(missing_ok=True)
     options = {"STRATEGY": strategy, "COUNT": _POINTS, "SEED": seed, "OUTPUT": str(path)}
     picked = _run("reviewpoints", RESULT=result, **options)["OUTPUT"]
     points = QgsVectorLayer(picked, f"{path.stem}, model-labelled from the synthetic truth")
