@@ -28,10 +28,8 @@ from uq_core.raster.scene import open_scene
 from uq_core.runtime.progress import Progress
 
 from .measure import data, print_table
-from .scenes import LabelledScene, labelled_scenes, map_scores, patches, random_points
+from .scenes import NOT_TUNED_ON, LabelledScene, labelled_scenes, map_scores, patches, random_points
 
-#: The defaults were chosen on the other dense scenes, with other seeds.
-NOT_TUNED_ON = ("flood_spain", "salinas_a")
 LABELS = {"Five 7 x 7 patches a class": patches, "300 random points": random_points}
 SEEDS = range(100, 105)
 SEEDS_OF_METHODS = SEEDS[:2]

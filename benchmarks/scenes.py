@@ -29,6 +29,8 @@ _FILES = {
     "indian_pines": (["aviris_200band"], []),
 }
 NAMES = (*_FILES, "suburb")
+#: The defaults were chosen on the other scenes, with other seeds.
+NOT_TUNED_ON = ("flood_spain", "salinas_a")
 # Lidar's codes as ground, vegetation and building. Its code 1 is "unclassified".
 _LIDAR_CLASSES = np.array([0, 0, 1, 2, 2, 2, 3])
 

@@ -18,11 +18,17 @@ from uq_core.arrays import Array
 from uq_core.raster.reference.given import Shapes
 
 from .measure import print_table
-from .scenes import LabelledScene, MapScores, labelled_scenes, map_scores, patches, random_points
+from .scenes import (
+    NOT_TUNED_ON,
+    LabelledScene,
+    MapScores,
+    labelled_scenes,
+    map_scores,
+    patches,
+    random_points,
+)
 
 SEEDS = range(10, 13)
-#: The defaults were chosen on the other scenes, with other seeds.
-NOT_TUNED_ON = ("flood_spain", "salinas_a")
 _HEADER = ("Accuracy", "Calibration error", "Wrong at 0.9", "Area at 0.9")
 
 

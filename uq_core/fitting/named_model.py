@@ -18,7 +18,7 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment.scores import ClassScores, Scores
 from ..stats.ensemble import Ensemble
-from ..stats.predictor import Predictor, Sensor
+from ..stats.predictor import Predictor, Sensor, floor_of
 from ..wording import percent
 from .labelled import Labelled, Layout, read_labelled
 from .naming import MOST_LABELLED, Naming, Tuning, fit_naming, shared, unnamed
@@ -68,7 +68,7 @@ def name_from_reference(
         for sensor in predictor.sensors or [Sensor(len(predictor.scalings), predictor.novelty)]
     ]
     squares = read_squares(FeatureReader(scene, scalings), known.rows, known.columns, surrounding)
-    floor = np.concatenate([scaling.floor for scaling in scalings])
+    floor = floor_of(scalings)
     naming = workers.call(
         partial(fit_naming, ensembles, known, floor, squares, neighbours), fitting.begin("Naming")
     )

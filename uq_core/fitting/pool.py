@@ -16,7 +16,7 @@ from ..raster.windows import Readable
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.outliers import strays
-from ..stats.predictor import by_source, features_by_source, transform
+from ..stats.predictor import by_source, features_by_source, floor_of, transform
 from ..stats.scaling import MOST_BANDS_UNREDUCED, Scaling, reduced, redundant_bands, scale_bands
 from ..wording import percent
 from .coverage import report_coverage, useful_bands
@@ -50,7 +50,7 @@ class ScaledPool:
 
     @property
     def floor(self) -> Array:
-        return np.concatenate([scaling.floor for scaling in self.scalings])
+        return floor_of(self.scalings)
 
     def of_sources(self, *indices: int) -> ScaledPool:
         """The same pixels with some of the sources; the image must come first."""

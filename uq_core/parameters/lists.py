@@ -11,7 +11,7 @@ from ..errors import PixelUQError, require
 Range = tuple[float, float]
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _RANGE = re.compile(rf"({_NUMBER})(?:-({_NUMBER}))?")
-_DIGITS_AND_COMMAS = re.compile(
+_GROUPS_OF_DIGITS = re.compile(
     r"(?<![\d.])\d+(?:(?:,\d+)+|(?: \d{3}\b)+)(?:\.\d*)?(?:[eE][-+]?\d+)?"
 )
 # A comma separates values, but these are more likely one number.
@@ -79,11 +79,11 @@ def _items(
     text = re.sub(r"""[][(){}"'“”‘’]|\band\b|&""", " ", text)
     # A dash that leans on the next number alone is its sign: 0 -9999.
     text = re.sub(r"\s*-\s+|(?<=\d)\s*(?:\.{2,3}|to)\s*", "-", text)
-    for run in _DIGITS_AND_COMMAS.finditer(text):
+    for run in _GROUPS_OF_DIGITS.finditer(text):
+        # A space can mark thousands, but never decimals.
+        doubtful = ambiguous if "," in run[0] else _MAY_BE_ONE_NUMBER
         require(
-            not (ambiguous if "," in run[0] else _MAY_BE_ONE_NUMBER).fullmatch(
-                run[0].replace(" ", ",")
-            ),
+            not doubtful.fullmatch(run[0].replace(" ", ",")),
             f"In {parameter}, “{run[0]}” may be one number or several. Write a number with a "
             f"decimal point and no mark for thousands, or put a comma and a space between numbers.",
         )

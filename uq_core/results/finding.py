@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -59,9 +58,8 @@ def open_sources(
 
 def likely_sources(result: Result) -> Iterator[Raster]:
     """Where its sources may lie, without opening any."""
-    folder = Path(os.path.abspath(result.raster.path)).parent
     for index, links in enumerate(result.locator.sources):
-        yield from itertools.chain(*(link.near(folder) for link in links))
+        yield from itertools.chain(*(link.near(result.folder) for link in links))
         yield from itertools.chain(*recall(result.locator, index))
 
 
@@ -91,7 +89,7 @@ class _Search:
 
     def __init__(self, scene: ResultScene, whereabouts: Whereabouts, cells: list[Window]) -> None:
         self._scene, self._cells, self._result = scene, cells, scene.result
-        self._folder = Path(os.path.abspath(scene.result.raster.path)).parent
+        self._folder = scene.result.folder
         self._located = [as_raster(raster) for raster in whereabouts.located]
         self._located_shelf, self._layers = _Shelf(self._located), _Shelf(whereabouts.layers)
 

@@ -61,11 +61,11 @@ def write_maps(
     gappy = [one for one in outputs if one.role is Role.MAP_WITHOUT_ADDED and model.coverage]
     whole = [one for one in outputs if one not in gappy]
     with ExitStack() as stack:
-        writer, of_first = (
-            stack.enter_context(ResultWriter(model, scene, one, job.staging))
-            for one in (whole, gappy)
-        )
-        needed += [*writer.measures, *of_first.measures]
+        writer = stack.enter_context(ResultWriter(model, scene, whole, job.staging))
+        needed += writer.measures
+        if gappy:
+            of_first = stack.enter_context(ResultWriter(model, scene, gappy, job.staging))
+            needed += of_first.measures
         for mapped in run_windows(source, needed, job.workers, mapping.begin("Mapping")):
             writer.add(mapped)
             if gappy:
@@ -80,7 +80,8 @@ def write_maps(
             findings = findings_of(survey, tally, source, scene.fill_notes, job.workers, reporting)
             job.staging.write_text(targets["REPORT"], report(findings))
         layers = writer.finish(finishing)
-        layers |= of_first.finish(finishing, writer.run) if gappy else {}
+        if gappy:
+            layers |= of_first.finish(finishing, writer.run)
     for line in (*tally.findings(), *tally.caveats()):
         progress.info(line)
     finishing.advance(1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -42,6 +43,11 @@ class Result:
             self.locator.fingerprint.fits(self.grid.bounds, len(self.locator.sources)),
             f"“{self.label}” has been cut or resampled since PixelUQ wrote it. Use the original.",
         )
+
+    @property
+    def folder(self) -> Path:
+        """Where its relative paths start."""
+        return Path(os.path.abspath(self.raster.path)).parent
 
     @lazy
     def model(self) -> Model:

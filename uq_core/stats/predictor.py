@@ -216,6 +216,11 @@ def features_by_source(scalings: Sequence[Scaling], features: Array) -> list[Arr
     return by_source([scaling.features for scaling in scalings], features)
 
 
+def floor_of(scalings: Sequence[Scaling]) -> Array:
+    """(D,) the least variance of each feature."""
+    return np.concatenate([scaling.floor for scaling in scalings])
+
+
 def transform(scalings: Sequence[Scaling], values: Array) -> Array:
     """(all bands, n) values -> (D, n) features."""
     parts = by_source([scaling.bands for scaling in scalings], values)

@@ -45,9 +45,11 @@ class Finisher:
         run = mapped.run if mapped else None
         if not points.is_random:
             # Alone they would make a poor map, as they are no fair sample of any class.
-            is_known = run is not None and run.recipe.algorithm == _TRAINING
-            title = "Train Again with These" if is_known else "Add These to Training Data…"
-            return title, partial(self._train, points.layer_id, run)
+            if run is not None and run.recipe.algorithm == _TRAINING:
+                return "Train Again with These", partial(self._train, points.layer_id, run)
+            # The project does not know what else to train on, so the user must say.
+            ask = partial(self._open_dialog, _TRAINING, {"MORE_TRAINING": [points.layer_id]})
+            return "Add These to Training Data…", ask
         if mapped and run and mapped.is_to_be_named_by(points):
             return "Name the Categories from These", partial(self._name, points.layer_id, run)
         return "Assess the Map", partial(self._assess, points.layer_id, mapped)
@@ -62,11 +64,7 @@ class Finisher:
         show = partial(self._show, mapped.layer.id(), points_id)
         self._tasks.run("Assessing", "assess", parameters, show)
 
-    def _train(self, points_id: str, run: Run | None) -> None:
-        """Where the project does not know how the map was made, the user must say."""
-        if run is None or run.recipe.algorithm != _TRAINING:
-            self._open_dialog(_TRAINING, {"MORE_TRAINING": [points_id]})
-            return
+    def _train(self, points_id: str, run: Run) -> None:
         earlier = run.recipe.inputs.get("MORE_TRAINING") or []
         more = [*(earlier if isinstance(earlier, list) else [earlier]), points_id]
         inputs = {**run.recipe.inputs, "MORE_TRAINING": list(dict.fromkeys(more))}

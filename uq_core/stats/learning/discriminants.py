@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...arrays import Array, require_shape
+from ...arrays import Array, lazy, require_shape
 from ...errors import require
 from ...parameters.limits import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
 from ..ensemble import Ensemble
@@ -88,12 +88,15 @@ class Discriminants(Ensemble):
         scores += np.float32(self.gain) * peaks + self.offsets.astype(np.float32)[:, None, None]
         return scores
 
+    @lazy
+    def _rows(self) -> Array:
+        return steady_rows(self.whiteners.reshape(-1, self.features + 1))
+
     def _log_densities(self, pixels: Array) -> Array:
         """(K, J, n)."""
-        rows = steady_rows(self.whiteners.reshape(-1, self.features + 1))
         squares = np.empty((self.heights.size, pixels.shape[1]), np.float32)
         for block, held, columns in in_blocks(pixels):
-            whitened = product(rows, block)[: len(squares) * self.features]
+            whitened = product(self._rows, block)[: len(squares) * self.features]
             whitened = whitened.reshape(len(squares), self.features, -1)
             squares[:, held] = np.einsum("pdn,pdn->pn", whitened, whitened)[:, columns]
         squares += 1
