@@ -18,7 +18,7 @@ import uq_core
 from uq_core.arrays import Array
 from uq_core.parameters.using import CONFIDENT
 from uq_core.stats.assessment.estimates import Z_95, Design, assessment_of
-from uq_core.stats.assessment.promise import promise_of
+from uq_core.stats.assessment.risk_control import promise_of
 from uq_core.stats.assessment.strata import LEVELS, Plan, doubt_levels, efficient_plan, even_plan
 from uq_core.stats.novelty import NOVEL
 

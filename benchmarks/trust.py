@@ -15,7 +15,7 @@ from osgeo import gdal
 import uq_core
 from uq_core import Inputs, Settings
 from uq_core.arrays import Array
-from uq_core.raster.reference.given import Shapes
+from uq_core.raster.vector.spec import Shapes
 
 from .measure import print_table
 from .scenes import (

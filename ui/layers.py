@@ -22,8 +22,8 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QDate, QDateTime
 
 from ..uq_core.errors import require
-from ..uq_core.raster.given import LegendEntry, Overrides, Raster
-from ..uq_core.raster.reference.given import Shapes
+from ..uq_core.raster.spec import LegendEntry, Overrides, Raster
+from ..uq_core.raster.vector.spec import Shapes
 
 _FAR = 1e38
 _MOST_LISTED = 20
@@ -83,7 +83,7 @@ def to_shapes(
     layer: QgsVectorLayer | None = None,
 ) -> Shapes:
     """`layer` is the source's, if it has one."""
-    from ..uq_core.raster.reference.tables import with_points
+    from ..uq_core.labels.tables import with_points
 
     name = Raster("" if layer is None else layer.source(), source.sourceName()).label
     fields, legend = source.fields(), () if layer is None else field_legend(layer, field)

@@ -16,12 +16,12 @@ _HOMES = {
     "Inputs": "raster.inputs",
     "Learning": "parameters.learning",
     "PixelUQError": "errors",
-    "Raster": "raster.given",
+    "Raster": "raster.spec",
     "Runtime": "runtime.workers",
     "Settings": "parameters.mixtures",
-    "Shapes": "raster.reference.given",
+    "Shapes": "raster.vector.spec",
     "Whereabouts": "results.finding",
-    "read_shapes": "raster.reference.vector_files",
+    "read_shapes": "labels.vector_files",
 }
 
 __all__ = [
@@ -76,12 +76,12 @@ if TYPE_CHECKING:
     from .jobs.source_effect import source_effect
     from .jobs.supervised_classify import supervised_classify
     from .jobs.trusted_map import trusted_map
+    from .labels.vector_files import read_shapes
     from .parameters.learning import Learning
     from .parameters.mixtures import Settings
-    from .raster.given import Raster
     from .raster.inputs import Inputs
-    from .raster.reference.given import Shapes
-    from .raster.reference.vector_files import read_shapes
+    from .raster.spec import Raster
+    from .raster.vector.spec import Shapes
     from .results.finding import Whereabouts
     from .runtime.progress import Feedback
     from .runtime.workers import Runtime

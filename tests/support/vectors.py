@@ -7,10 +7,10 @@ from support import Log, files
 from uq_core import Inputs, Shapes
 from uq_core.fitting.labelled import read_labelled
 from uq_core.fitting.pool import prepare
-from uq_core.raster.given import as_raster
-from uq_core.raster.reference.joined import joined_labels
-from uq_core.raster.reference.labels import open_labels
+from uq_core.labels.joined import joined_labels
+from uq_core.labels.rasters import open_labels
 from uq_core.raster.scene import open_scene
+from uq_core.raster.spec import as_raster
 
 _DRIVERS = {".gpkg": "GPKG", ".shp": "ESRI Shapefile", ".kml": "KML", ".xlsx": "XLSX"}
 

@@ -11,7 +11,7 @@ from qgis.core import QgsMapLayer, QgsProject, QgsRasterLayer
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 from qgis.PyQt.QtWidgets import QFileDialog
 
-from ...uq_core.raster.given import Raster
+from ...uq_core.raster.spec import Raster
 from ...uq_core.results.finding import Whereabouts
 from ..layers import file_layers, rasters_at_hand, to_raster
 from ..toolbox.groups import group_of, run_groups

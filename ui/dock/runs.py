@@ -11,7 +11,7 @@ from qgis.core import QgsProject, QgsRasterLayer
 from ...uq_core.errors import PixelUQError
 from ...uq_core.mapping.outputs import TRUSTED
 from ...uq_core.model.subject import Legend
-from ...uq_core.raster.given import Raster
+from ...uq_core.raster.spec import Raster
 from ...uq_core.results.restyled import current_legend
 from ...uq_core.results.result import NotAResult, Result
 from ...uq_core.stats.imported import ImportedEnsemble

@@ -22,9 +22,9 @@ from ... import uq_core
 from ...uq_core.errors import PixelUQError, require
 from ...uq_core.parameters import Parameter, parameters_of
 from ...uq_core.parameters.lists import amounts, whole_numbers
-from ...uq_core.raster.given import Raster
 from ...uq_core.raster.inputs import Inputs
-from ...uq_core.raster.reference.given import Shapes
+from ...uq_core.raster.spec import Raster
+from ...uq_core.raster.vector.spec import Shapes
 from .. import layers
 from .vectors import GivenVector, is_named_file
 

@@ -19,10 +19,10 @@ from qgis.core import (
 )
 
 from ...uq_core.errors import PixelUQError, require
+from ...uq_core.labels.attributes import tidy
+from ...uq_core.labels.sample_fields import REFERENCE
 from ...uq_core.raster.errors import attempt
 from ...uq_core.raster.names import files_behind
-from ...uq_core.raster.reference.attributes import tidy
-from ...uq_core.raster.reference.sample_fields import REFERENCE
 from ...uq_core.runtime.locks import FileHolder
 from ...uq_core.runtime.staging import Staging, scratch_beside
 from ...uq_core.tables import Table

@@ -11,8 +11,8 @@ from qgis.core import (
 )
 from qgis.core import QgsProcessingParameterDefinition as Definition
 
-from ...uq_core.raster.reference.given import Shapes
-from ...uq_core.raster.reference.sample_fields import REFERENCE
+from ...uq_core.labels.sample_fields import REFERENCE
+from ...uq_core.raster.vector.spec import Shapes
 from . import define
 from .arguments import Arguments
 

@@ -14,8 +14,8 @@ from qgis.core import (
 
 from ... import uq_core
 from ...uq_core.errors import require
-from ...uq_core.raster.reference.given import Shapes
-from ...uq_core.raster.reference.sample_fields import CATEGORY, POINT, REFERENCE
+from ...uq_core.labels.sample_fields import CATEGORY, POINT, REFERENCE
+from ...uq_core.raster.vector.spec import Shapes
 from .. import layers
 
 

@@ -23,8 +23,8 @@ from ..stats.draws import Voters
 from ..stats.ensemble import Ensemble
 from ..stats.leaning_fit import fit_leaning, held_out_terms, leaned
 from ..stats.learning.learnt import Learnt
-from ..stats.neighbours import ALONE, LEANINGS, Leaning
 from ..stats.predictor import Predictor
+from ..stats.smoothing import ALONE, LEANINGS, Leaning
 from .labelled import Labelled, Layout
 from .surroundings import read_squares
 

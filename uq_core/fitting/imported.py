@@ -18,10 +18,10 @@ from ..model.subject import Legend
 from ..parameters.limits import MOST_CATEGORIES
 from ..parameters.lists import Range
 from ..raster.files import RasterFile
-from ..raster.given import Raster
 from ..raster.inputs import MOST_BANDS, Fill
 from ..raster.scene import Scene
 from ..raster.sources import Part, SourceReader, describe
+from ..raster.spec import Raster
 from ..raster.windows import working_windows
 from ..runtime.progress import Progress
 from ..stats.imported import ImportedEnsemble

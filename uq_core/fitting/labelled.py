@@ -11,13 +11,13 @@ import numpy as np
 
 from ..arrays import Array, joined
 from ..errors import require
+from ..labels.base import Labels
+from ..labels.classes import Classes
+from ..labels.rasters import RasterLabels
+from ..labels.sampling import FairSample, labelled_pixels
 from ..model.palette import colours_for
 from ..model.subject import Legend
 from ..parameters.limits import MOST_CATEGORIES
-from ..raster.reference.base import Labels
-from ..raster.reference.classes import Classes
-from ..raster.reference.labels import RasterLabels
-from ..raster.reference.sampling import FairSample, labelled_pixels
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..stats.assessment.groups import blocks, fields, hull_area, in_dominant_groups

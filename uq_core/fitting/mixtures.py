@@ -25,9 +25,9 @@ from ..stats.mixtures.alignment import align, best_orders, footprints, overlap
 from ..stats.mixtures.bootstrap import Bootstrap
 from ..stats.mixtures.ensemble import MixtureEnsemble
 from ..stats.mixtures.gaussian import term_count
-from ..stats.neighbours import LEANINGS
 from ..stats.novelty import Novelty, as_gaussians, fit_novelty
 from ..stats.predictor import Predictor
+from ..stats.smoothing import LEANINGS
 from .methods import FAMILIES, VARIATIONS
 from .pool import ScaledPool, most_features, prepare
 

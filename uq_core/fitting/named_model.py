@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import require
+from ..labels.base import Labels
 from ..mapping.source import FeatureReader
 from ..model.model import Model
-from ..raster.reference.base import Labels
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers

@@ -21,9 +21,9 @@ from ..stats.learning.discriminants import Discriminants
 from ..stats.learning.examples import Examples
 from ..stats.mixtures.ensemble import MixtureEnsemble
 from ..stats.named import LEAST_POWER, Evidence, NamedEnsemble, Witness
-from ..stats.neighbours import ALONE, LEANINGS, NEAR, Leaning
 from ..stats.predictor import by_source
 from ..stats.sharing import Seen, tables_of_areas, tables_of_sample
+from ..stats.smoothing import ALONE, LEANINGS, NEAR, Leaning
 from .labelled import Labelled, Layout
 
 #: How many labelled pixels are read.

@@ -19,7 +19,7 @@ from ..stats.outliers import strays
 from ..stats.predictor import by_source, features_by_source, floor_of, transform
 from ..stats.scaling import MOST_BANDS_UNREDUCED, Scaling, reduced, redundant_bands, scale_bands
 from ..wording import percent
-from .coverage import report_coverage, useful_bands
+from .input_checks import report_coverage, useful_bands
 
 _PROBE_STREAM = 2
 _MOST_LISTED = 8

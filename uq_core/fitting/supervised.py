@@ -10,13 +10,13 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import needing_sklearn, require
+from ..labels.rasters import Labels
 from ..model.model import Model
 from ..model.subject import Quantity
 from ..parameters import recorded
 from ..parameters.learning import Learning
 from ..parameters.limits import require_feature_limit
 from ..parameters.mapping import LABELLED_NEIGHBOURS
-from ..raster.reference.labels import Labels
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers

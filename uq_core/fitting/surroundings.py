@@ -10,7 +10,7 @@ from ..arrays import Array, joined
 from ..mapping.source import FeatureReader
 from ..raster.windows import TILE, Window
 from ..runtime.progress import Progress
-from ..stats.neighbours import Leaning
+from ..stats.smoothing import Leaning
 
 
 def read_squares(

@@ -10,8 +10,8 @@ from ..fitting.bands import match_sources, read_as_fitted
 from ..mapping.outputs import CLASSIFICATION, REGRESSION, names
 from ..model.model import Model
 from ..raster.gaps import SensorScene
-from ..raster.given import Raster, RasterLike, as_raster
 from ..raster.inputs import Inputs, as_inputs
+from ..raster.spec import Raster, RasterLike, as_raster
 from ..report import map_report
 from ..results.finding import likely_sources
 from ..results.maps import FILES, write_maps

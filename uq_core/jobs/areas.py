@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from ..analysis.areas import AreaTotals
 from ..errors import require
-from ..mapping.areas import AreaTotals
-from ..raster.given import RasterLike
-from ..raster.reference.given import Shapes
+from ..raster.spec import RasterLike
+from ..raster.vector.spec import Shapes
 from ..results.finding import Whereabouts
 from ..results.outcome import Outcome
 from ..results.used_map import UsedMap

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..mapping.assessed import Assessed
+from ..analysis.assessed import Assessed
+from ..analysis.sample import SampleLike, read_sample
+from ..labels.sample_fields import REFERENCE
 from ..mapping.sketch import Sketch
-from ..raster.given import RasterLike
-from ..raster.reference.sample_fields import REFERENCE
+from ..raster.spec import RasterLike
 from ..report.assessment import assessment_report, findings
 from ..results.finding import Whereabouts
 from ..results.outcome import Outcome
-from ..results.sample import SampleLike, read_sample
 from ..results.used_map import UsedMap
 from ..results.workspace import running
 from ..runtime.staging import Destinations

@@ -13,8 +13,8 @@ from ..fitting.mixtures import (
 )
 from ..fitting.pool import most_features, prepare
 from ..parameters.mixtures import CHOOSING, MAX_CATEGORIES, Settings, recorded_fit
-from ..raster.given import RasterLike
 from ..raster.inputs import Inputs, as_inputs
+from ..raster.spec import RasterLike
 from ..results.outcome import Outcome
 from ..results.workspace import running
 from ..runtime.staging import Destinations

@@ -8,8 +8,8 @@ from functools import partial
 from ..fitting.mixtures import fit_model, stages
 from ..mapping.outputs import CLASSIFICATION, names
 from ..parameters.mixtures import Settings
-from ..raster.given import RasterLike
 from ..raster.inputs import Inputs, as_inputs
+from ..raster.spec import RasterLike
 from ..report import map_report
 from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome

@@ -11,16 +11,16 @@ from ..mapping.outputs import CLASSIFICATION
 from ..mapping.outputs import names as output_names
 from ..model.names import merged, split_names
 from ..parameters.mapping import NEIGHBOURS
-from ..raster.given import RasterLike
 from ..raster.inputs import Inputs
 from ..raster.scene import Scene
+from ..raster.spec import RasterLike
 from ..report import map_report
 from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome
 from ..results.workspace import running
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
-from ..stats.neighbours import LEANINGS
+from ..stats.smoothing import LEANINGS
 
 
 def import_probabilities(

@@ -8,12 +8,12 @@ from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..mapping.pixel import Pixel, measured_pixel, measures_of_a_pixel
 from ..mapping.source import Measures
-from ..raster.given import RasterLike, as_raster
+from ..raster.spec import RasterLike, as_raster
 from ..raster.windows import Window
 from ..results.finding import Whereabouts, open_sources
 from ..results.result import Result
 from ..results.sources import ResultScene, ResultSource, SourceLost
-from ..stats.neighbours import REACH
+from ..stats.smoothing import REACH
 
 
 def inspect(

@@ -11,17 +11,17 @@ import numpy as np
 from ..arrays import Array
 from ..errors import require
 from ..fitting.named_model import name_from_reference
+from ..labels.marks import count_seen, marks_of
 from ..mapping.outputs import CLASSIFICATION, Role, names
 from ..model.model import Model
 from ..model.names import in_legend_order, merged, split_names
 from ..model.subject import Legend
 from ..parameters.mapping import LABELLED_NEIGHBOURS, LabelledNeighbours
 from ..raster.gaps import SensorScene
-from ..raster.given import RasterLike
 from ..raster.inputs import Inputs
-from ..raster.reference.given import Shapes
-from ..raster.reference.marks import count_seen, marks_of
 from ..raster.scene import Scene
+from ..raster.spec import RasterLike
+from ..raster.vector.spec import Shapes
 from ..report import map_report
 from ..results.finding import Whereabouts
 from ..results.fusing import fill_with_sensors
@@ -35,7 +35,7 @@ from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
 from ..stats.assessment.scores import ClassScores
-from ..stats.neighbours import LEANINGS
+from ..stats.smoothing import LEANINGS
 
 
 def name_classes(

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..analysis.fading import Colours, Pair, source_paths
 from ..errors import require
 from ..model.styles import Picture, fade_to_white
 from ..parameters.showing import HIGH_MEANS, HighMeans
-from ..raster.given import RasterLike, as_raster
 from ..raster.scene import Scene
+from ..raster.spec import RasterLike, as_raster
 from ..raster.writer import RasterWriter
-from ..results.fading import Colours, Pair, source_paths
 from ..results.outcome import Layer, Outcome
 from ..results.workspace import running
 from ..results.writer import stage_style

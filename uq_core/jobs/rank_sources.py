@@ -10,12 +10,12 @@ from typing import Any
 from ..errors import require
 from ..fitting.labelled import read_labelled
 from ..fitting.mixtures import require_affordable, require_enough_pixels, require_usable
+from ..fitting.permutation_test import MEASURED_PIXELS, Trial
 from ..fitting.pool import most_features, prepare
-from ..fitting.trial import MEASURED_PIXELS, Trial
 from ..parameters.mixtures import RANKING, Settings, recorded_fit
-from ..raster.given import RasterLike
 from ..raster.inputs import Inputs
-from ..raster.reference.given import Shapes
+from ..raster.spec import RasterLike
+from ..raster.vector.spec import Shapes
 from ..report.ranking import ranking_finding
 from ..results.outcome import Outcome
 from ..results.workspace import running

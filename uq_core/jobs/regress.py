@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ..model.subject import Quantity
 from ..parameters.learning import Learning
-from ..raster.given import RasterLike
 from ..raster.inputs import Inputs, as_inputs
-from ..raster.reference.given import Shapes
+from ..raster.spec import RasterLike
+from ..raster.vector.spec import Shapes
 from ..results.outcome import Outcome
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+from ..analysis.at_points import Found, described_at
+from ..analysis.picking import MARGIN, most_uncertain
+from ..analysis.points import design_columns, measure_columns, point_table
+from ..analysis.stratified_sample import draw_sample
 from ..arrays import Array
 from ..errors import require
-from ..mapping.picking import MARGIN, most_uncertain
-from ..mapping.points import design_columns, measure_columns, point_table
+from ..labels import sample_fields as fields
 from ..model.point_style import point_style
 from ..parameters.mixtures import SEED
 from ..parameters.using import COUNT, SPACING, STRATEGY, Strategy
-from ..raster.given import RasterLike
-from ..raster.reference import sample_fields as fields
+from ..raster.spec import RasterLike
 from ..report.assessment import expected_interval
-from ..results.at_points import Found, described_at
-from ..results.drawing import draw_sample
 from ..results.finding import Whereabouts
 from ..results.outcome import Layer, Outcome
 from ..results.used_map import UsedMap

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..errors import require
 from ..mapping.outputs import SOURCE_EFFECT, names
-from ..raster.given import RasterLike
+from ..raster.spec import RasterLike
 from ..report import map_report
 from ..results.finding import Whereabouts
 from ..results.maps import write_maps

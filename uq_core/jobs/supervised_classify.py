@@ -10,15 +10,15 @@ import numpy as np
 
 from ..arrays import Array
 from ..fitting.supervised import learn
+from ..labels.joined import joined_labels
+from ..labels.marks import marks_of
 from ..mapping.outputs import CLASSIFICATION, REGRESSION, names
 from ..model.subject import Legend, Quantity, Subject
 from ..parameters.learning import Learning
-from ..raster.given import RasterLike
 from ..raster.grid import Grid
 from ..raster.inputs import Inputs, as_inputs
-from ..raster.reference.given import Shapes
-from ..raster.reference.joined import joined_labels
-from ..raster.reference.marks import marks_of
+from ..raster.spec import RasterLike
+from ..raster.vector.spec import Shapes
 from ..report import map_report
 from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome

@@ -5,26 +5,26 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
+from ..analysis.at_points import measures_at
+from ..analysis.sample import Sample, SampleLike, read_sample
+from ..analysis.trusting import Trusting
 from ..errors import PixelUQError, require
+from ..labels.sample_fields import REFERENCE
 from ..mapping.census import measure_of, sizes_of
 from ..mapping.outputs import TRUSTED, Role
 from ..mapping.runner import part_of
-from ..mapping.trusting import Trusting
 from ..parameters.using import MIN_ACCURACY, MIN_CONFIDENCE
-from ..raster.given import RasterLike, as_raster
-from ..raster.reference.sample_fields import REFERENCE
-from ..results.at_points import measures_at
+from ..raster.spec import RasterLike, as_raster
 from ..results.finding import Whereabouts
 from ..results.outcome import Outcome
 from ..results.result import Result
-from ..results.sample import Sample, SampleLike, read_sample
 from ..results.used_map import UsedMap
 from ..results.workspace import running
 from ..results.writer import ResultWriter
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
-from ..stats.assessment.promise import promise_of
+from ..stats.assessment.risk_control import promise_of
 
 _MEASURES = ("category", "confidence", "confident", "novel")
 

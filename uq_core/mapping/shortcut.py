@@ -14,10 +14,10 @@ from ..raster.sampling import Reservoir, lottery
 from ..raster.windows import TILE, Window
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
+from ..stats.coreset import FEWEST_MEMBERS, Probe, find_shortcut
 from ..stats.draws import Pixels
-from ..stats.neighbours import REACH, Patch
 from ..stats.predictor import MOST_REGIONS
-from ..stats.stand_ins import FEWEST_MEMBERS, Probe, find_shortcut
+from ..stats.smoothing import REACH, Patch
 from .source import Measures, ModelSource
 
 # Below this, choosing the stand-ins takes as long as they save. With neighbours it takes longer.

@@ -12,9 +12,9 @@ import numpy as np
 from ..arrays import Array, spans
 from ..raster.windows import Block, Readable, Window
 from ..stats.measures import is_offered, measure
-from ..stats.neighbours import REACH, Patch, with_reach
 from ..stats.predictor import Predictor, transform
 from ..stats.scaling import Scaling
+from ..stats.smoothing import REACH, Patch, with_reach
 
 #: Named (..., n) arrays.
 Measures = dict[str, Array]

@@ -12,9 +12,9 @@ from osgeo import gdal
 
 from ..arrays import Array
 from ..errors import PixelUQError, require
+from ..labels.declared import declared_classes
 from ..raster.files import CACHE_BYTES, RasterFile
 from ..raster.geodesy import PixelAreas
-from ..raster.reference.declared import declared_classes
 from ..raster.windows import Block, Window, working_windows
 from ..runtime.progress import Progress
 from .census import Census, Checksum, sizes_of

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import require
-from ..raster.coverage import Coverage
 from ..raster.inputs import MOST_BANDS, Source
+from ..raster.valid_mask import Coverage
 from ..stats.measures import is_offered
 from ..stats.named import NamedEnsemble
 from ..stats.predictor import Predictor

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..errors import require
+from ..labels.attributes import same_names, whole_number
 from ..parameters.lists import value_ranges
-from ..raster.reference.attributes import same_names, whole_number
 from .model import Model
 from .palette import colours_for
 from .subject import Legend

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-from ..raster.reference.sample_fields import POINT, REFERENCE
+from ..labels.sample_fields import POINT, REFERENCE
 from .qml import QML_SIGNATURE
 
 _IS_WAITING = f"coalesce(trim(&quot;{REFERENCE}&quot;), '') = ''"

@@ -16,11 +16,11 @@ from ..errors import PixelUQError, require, without_secrets
 from ..parameters.lists import Range
 from .declared import HUGE, holds_classes, readable
 from .errors import attempt
-from .given import Raster
 from .grid import Grid
 from .miniature import miniature
 from .opening import open_dataset, require_one_page
 from .ranges import blank, in_range
+from .spec import Raster
 from .windows import TILE, Window
 from .writer import DOMAIN
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..arrays import Array, lazy
 from ..runtime.progress import Progress
-from .coverage import Coverage
 from .scene import Mask, Scene
+from .valid_mask import Coverage
 from .windows import Block, Window
 
 

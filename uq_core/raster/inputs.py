@@ -10,8 +10,8 @@ from ..errors import require
 from ..parameters import declare, parameters_of
 from ..parameters.kinds import check_types
 from ..parameters.lists import Range, as_list, value_ranges, whole_numbers
-from .given import Raster, RasterLike, as_raster
-from .reference.given import Shapes
+from .spec import Raster, RasterLike, as_raster
+from .vector.spec import Shapes
 
 MOST_BANDS = 1024
 _MOST_BITS = 53  # as many as a float64 holds

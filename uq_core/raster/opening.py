@@ -11,7 +11,7 @@ from osgeo import gdal
 from ..errors import PixelUQError, require, without_secrets
 from .declared import readable
 from .errors import attempt
-from .given import Raster
+from .spec import Raster
 
 _MOST_PIXELS = 10**11
 _MOST_LISTED = 20

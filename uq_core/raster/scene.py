@@ -17,13 +17,13 @@ from ..runtime.progress import Progress
 from .declared import bands_set_aside
 from .files import CACHE_BYTES, RasterFile
 from .fill.find import Purpose, find_fill
-from .given import Raster, as_raster
 from .grid import Grid
 from .inputs import MOST_BANDS, Inputs, Source
 from .placement import Placement
 from .quality import QualityMask
-from .reference.shapes import PlacedShapes, has_polygons, rectangle
 from .sources import Part, SourceReader, describe
+from .spec import Raster, as_raster
+from .vector.shapes import PlacedShapes, has_polygons, rectangle
 from .windows import Block, Window, working_windows
 
 #: Says which pixels of a window to analyse.

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..analysis.assessed import Assessed
+from ..analysis.sample import Sample
 from ..arrays import Array
-from ..mapping.assessed import Assessed
 from ..mapping.census import Census
 from ..mapping.sketch import Sketch
-from ..results.sample import Sample
 from ..stats.assessment.estimates import Estimate
 from ..stats.assessment.strata import Plan, expected_margin, stated_accuracies
 from ..wording import percent, short_number

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import PixelUQError
-from ..raster.given import Raster, RasterLike, as_raster
 from ..raster.names import split_path
 from ..raster.sources import Part, SourceReader
+from ..raster.spec import Raster, RasterLike, as_raster
 from ..raster.windows import Window
 from .links import Link, layer_key
 from .remembered import recall, remember

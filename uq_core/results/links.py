@@ -18,10 +18,10 @@ from osgeo import gdal
 
 from ..errors import PixelUQError, require
 from ..raster.errors import attempt
-from ..raster.given import Overrides, Raster
 from ..raster.inputs import MOST_BANDS
 from ..raster.names import WRAPPER, split_path, unwrap
 from ..raster.sources import Part
+from ..raster.spec import Overrides, Raster
 from .codec import digest
 
 _MOST_CLIMBS = 2

@@ -16,9 +16,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import without_secrets
-from ..raster.given import Raster
 from ..raster.names import split_path
 from ..raster.sources import SourceReader
+from ..raster.spec import Raster
 from .codec import digest
 from .locator import Locator
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from contextlib import closing
 from dataclasses import replace
 
+from ..labels.declared import declared_classes
 from ..model.subject import Legend
 from ..raster.files import RasterFile
-from ..raster.given import Raster
-from ..raster.reference.declared import declared_classes
+from ..raster.spec import Raster
 from .result import Result
 
 

@@ -11,7 +11,7 @@ from ..errors import PixelUQError, require
 from ..mapping.outputs import Output, outputs_of
 from ..model.model import Model
 from ..raster.files import RasterFile
-from ..raster.given import Overrides, Raster
+from ..raster.spec import Overrides, Raster
 from ..raster.writer import DOMAIN
 from ..runtime.staging import MODEL_SIDECAR
 from .codec import digest

@@ -20,7 +20,7 @@ from ..model.palette import colours_for
 from ..model.subject import Legend, Subject
 from ..raster.files import RasterFile
 from ..raster.geodesy import PixelAreas
-from ..raster.given import RasterLike, as_raster
+from ..raster.spec import RasterLike, as_raster
 from ..raster.windows import Window
 from ..runtime.progress import Progress
 from .finding import Whereabouts

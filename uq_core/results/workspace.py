@@ -7,12 +7,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from ..errors import require_package
-from ..raster.given import RasterLike, as_raster
+from ..labels.rasters import Labels, open_labels
 from ..raster.inputs import Inputs
 from ..raster.names import files_behind
-from ..raster.reference.given import Shapes
-from ..raster.reference.labels import Labels, open_labels
 from ..raster.scene import Arrange, Scene, open_scene
+from ..raster.spec import RasterLike, as_raster
+from ..raster.vector.spec import Shapes
 from ..runtime.locks import FileHolder
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations, Staging

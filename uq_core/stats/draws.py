@@ -15,8 +15,8 @@ import numpy as np
 from ..arrays import Array, spans
 from . import divergence
 from .ensemble import Ensemble, chunk_width
-from .neighbours import Leaning, Patch
 from .scores import subtract_peak
+from .smoothing import Leaning, Patch
 
 #: (D, n) features or, for voters that lean on neighbours, a patch whose wanted pixels are meant.
 Pixels = Union[Array, Patch]

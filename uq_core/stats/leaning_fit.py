@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Array, spans
 from ..runtime.workers import checkpoint
 from .draws import Voters, softmax
-from .neighbours import ALONE, LEANINGS, NEAR, WIDE, Leaning, Patch, log_terms
+from .smoothing import ALONE, LEANINGS, NEAR, WIDE, Leaning, Patch, log_terms
 
 #: How far, a priori, a fitted exponent strays from its usual value.
 STRAY = 0.3

@@ -13,10 +13,10 @@ from ..parameters.using import CONFIDENT
 from . import divergence
 from .draws import Pixels, Spread, Voters, entropy
 from .ensemble import all_draws
-from .neighbours import Patch
 from .novelty import Novelty
 from .predictor import Panel, Predictor
 from .regions import sorted_by_region
+from .smoothing import Patch
 
 _DENSITIES_AT_ONCE = 262_144
 _COMPARISONS = (

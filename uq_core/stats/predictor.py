@@ -13,9 +13,9 @@ from ..errors import require
 from ..parameters.limits import MOST_CATEGORIES, MOST_REPLICATES
 from .draws import Pixels, Voters
 from .ensemble import Ensemble
-from .neighbours import Leaning, Patch
 from .novelty import Novelty
 from .scaling import Scaling
+from .smoothing import Leaning, Patch
 
 MOST_REGIONS = 48
 

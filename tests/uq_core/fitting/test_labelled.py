@@ -9,7 +9,7 @@ from support.vectors import as_image, labelled
 
 from uq_core import Inputs
 from uq_core.fitting.labelled import Layout
-from uq_core.raster.reference.sampling import FairSample
+from uq_core.labels.sampling import FairSample
 
 
 def points(places, values, epsg=files.EPSG):

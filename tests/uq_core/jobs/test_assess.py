@@ -10,7 +10,7 @@ from support.scenes import CLASSES
 
 import uq_core
 from uq_core import PixelUQError
-from uq_core.raster.given import LegendEntry, Raster
+from uq_core.raster.spec import LegendEntry, Raster
 from uq_core.tables import Table
 
 HECTARE = 0.01 / 0.9996**2

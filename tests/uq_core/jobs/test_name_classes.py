@@ -14,7 +14,7 @@ from support import files
 
 import uq_core
 from uq_core import Inputs, PixelUQError, Settings
-from uq_core.raster.coverage import Coverage
+from uq_core.raster.valid_mask import Coverage
 from uq_core.raster.windows import Window
 
 SIDE = 90

@@ -8,8 +8,8 @@ from support import Log, files
 
 import uq_core
 from uq_core import Inputs, Learning, PixelUQError, Whereabouts
-from uq_core.raster.reference import attributes
-from uq_core.raster.reference.given import Shapes
+from uq_core.labels import attributes
+from uq_core.raster.vector.spec import Shapes
 
 
 def learn(town, training, folder, log=None, added=(), **options):

@@ -11,11 +11,11 @@ from support.scenes import town_arrays
 
 import uq_core
 from uq_core import Inputs, Runtime, Settings
+from uq_core.stats.coreset import Probe, find_shortcut
 from uq_core.stats.imported import ImportedEnsemble
 from uq_core.stats.predictor import Predictor
 from uq_core.stats.regions import region_of
 from uq_core.stats.scaling import Scaling
-from uq_core.stats.stand_ins import Probe, find_shortcut
 
 LAYERS = ("CATEGORY", "ENTROPY", "STD", "KL")
 

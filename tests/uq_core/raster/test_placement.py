@@ -11,11 +11,11 @@ from support.scenes import quick, town_arrays
 from uq_core import Inputs, PixelUQError, inspect
 from uq_core.parameters.lists import value_ranges
 from uq_core.raster.geodesy import PixelAreas
-from uq_core.raster.given import Raster
 from uq_core.raster.grid import Grid
-from uq_core.raster.reference.shapes import rectangle
 from uq_core.raster.sampling import read_pool
 from uq_core.raster.scene import open_scene
+from uq_core.raster.spec import Raster
+from uq_core.raster.vector.shapes import rectangle
 from uq_core.raster.windows import Window
 from uq_core.runtime.progress import Progress
 

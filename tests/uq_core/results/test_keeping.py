@@ -8,7 +8,7 @@ from support import ROOT, files
 from support.scenes import quick
 
 import uq_core
-from uq_core.raster.given import Raster
+from uq_core.raster.spec import Raster
 from uq_core.results.keeping import keep_run
 from uq_core.results.result import Result
 

@@ -15,9 +15,9 @@ from qgis.core import (
 )
 from qgis.gui import QgsMapCanvas
 
+from ....uq_core.analysis.class_profiles import SURROUNDINGS, Portraits, portraits_of
 from ....uq_core.errors import PixelUQError
 from ....uq_core.model.subject import Legend
-from ....uq_core.results.portraits import SURROUNDINGS, Portraits, portraits_of
 from ....uq_core.results.result import Result
 from ....uq_core.results.sources import SourceLost
 from .. import hiding

@@ -10,7 +10,7 @@ from typing import Any
 from qgis.PyQt.QtCore import QUrl
 from qgis.PyQt.QtGui import QDesktopServices
 
-from ....uq_core.raster.reference.sample_fields import REFERENCE
+from ....uq_core.labels.sample_fields import REFERENCE
 from ...toolbox import groups
 from ...toolbox.recipes import Recipe
 from ..current import CurrentRun

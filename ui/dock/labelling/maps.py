@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from qgis.core import QgsProcessingContext, QgsRasterLayer
 
 from ....uq_core.errors import PixelUQError
+from ....uq_core.labels.declared import declared_classes
 from ....uq_core.model.subject import Legend
 from ....uq_core.raster.files import RasterFile
 from ....uq_core.raster.grid import Grid
-from ....uq_core.raster.reference.declared import declared_classes
 from ...layers import palette_entries, to_raster
 from ...toolbox.recipes import Recipe
 from ..current import CurrentRun

@@ -18,7 +18,7 @@ from qgis.core import (
 )
 
 from ....uq_core.errors import require
-from ....uq_core.raster.reference import sample_fields as fields
+from ....uq_core.labels import sample_fields as fields
 from ....uq_core.results.keeping import free_path
 from ..keeping import is_scratch, labels_folder, save_as_file
 

@@ -13,8 +13,8 @@ from qgis.core import (
 )
 from qgis.gui import QgsMapCanvas
 
+from ....uq_core.analysis.class_profiles import image_of
 from ....uq_core.errors import PixelUQError
-from ....uq_core.results.portraits import image_of
 from .. import hiding
 from ..current import CurrentRun
 from ..places import Places, look_at

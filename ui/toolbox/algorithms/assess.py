@@ -10,7 +10,7 @@ from qgis.core import QgsProcessingOutputNumber
 
 from .... import uq_core
 from ....uq_core.parameters.showing import TITLE
-from ....uq_core.raster.reference.given import Shapes
+from ....uq_core.raster.vector.spec import Shapes
 from .. import define, sample, shared
 from ..arguments import Arguments
 from ..base import USE, Algorithm, Plan

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...raster.given import Overrides
+from ...raster.spec import Overrides
 from ..codec import Record
 from ..links import Link
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from ...errors import PixelUQError
 from ...model.model import Model
 from ...model.subject import Legend, Quantity
-from ...raster.coverage import Coverage
+from ...raster.valid_mask import Coverage
 from ...stats.imported import ImportedEnsemble
 from ...stats.named import NamedEnsemble, Witness
-from ...stats.neighbours import Leaning
 from ...stats.predictor import Predictor, Sensor, Shortcut, StandIns
+from ...stats.smoothing import Leaning
 from ..codec import MOST_CHARACTERS, Format, Record
 from .learners import LEARNER_RECORDS
 from .mixtures import MIXTURE_RECORDS

@@ -12,5 +12,5 @@ def _with_defaults(content: Any) -> Any:
     return content
 
 
-MODEL_UPGRADES: dict[int, Upgrade] = {1: _with_defaults}
-LOCATOR_UPGRADES: dict[int, Upgrade] = {1: _with_defaults}
+MODEL_UPGRADES: dict[int, Upgrade] = {1: _with_defaults, 2: _with_defaults}
+LOCATOR_UPGRADES: dict[int, Upgrade] = {1: _with_defaults, 2: _with_defaults}

@@ -9,10 +9,10 @@ from support import Log, files
 from support.scenes import town_arrays
 
 from uq_core import Inputs, Settings, apply, classify
-from uq_core.raster.given import Raster
 from uq_core.raster.inputs import Fill
 from uq_core.raster.scene import open_scene, read_source
 from uq_core.raster.sources import Part, SourceReader
+from uq_core.raster.spec import Raster
 from uq_core.runtime.progress import Progress
 
 PHOTO, HEIGHT, CLASSES = town_arrays()

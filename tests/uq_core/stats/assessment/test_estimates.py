@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import beta
 
 from uq_core.stats.assessment.estimates import Design, assessment_of
-from uq_core.stats.assessment.promise import promise_of
+from uq_core.stats.assessment.risk_control import promise_of
 from uq_core.stats.assessment.strata import (
     FIRST_CONFIDENT,
     LEVELS,

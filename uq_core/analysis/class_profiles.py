@@ -1,0 +1,168 @@
+"""What each category of a map is like: its share, its band values and some typical places.
+
+A bounded sample is read, so that a whole tile takes no longer than a small scene.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import require_package
+from ..raster.errors import attempt
+from ..raster.spec import Raster
+from ..raster.windows import Block, Window
+from ..results.finding import Whereabouts, open_sources
+from ..results.result import Result
+from ..results.sources import ResultScene
+
+PLACES = 5
+#: The side of the square that is shown around a typical place, in pixels.
+SURROUNDINGS = 25
+
+_THINNED_PIXELS = 500_000
+_SAMPLED_VALUES = 1_000_000
+_GLIMPSES_A_SIDE = 4
+_GLIMPSE_SIDE = 64
+_ENOUGH_PIXELS = 300
+_MOST_CANDIDATES = 4000
+_PATCH_SIDE = 11
+# A place on an edge must be this much more ordinary, in ranks from 0 to 1, than one in a patch.
+_PURITY_WEIGHT = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Portrait:
+    """One category.
+
+    Attributes:
+        share: of the map's valid pixels.
+        quartiles: (3, bands), NaN where no pixel was seen.
+        places: (column, row) of pixels with ordinary values, inside patches and far apart.
+    """
+
+    share: float
+    quartiles: Array
+    places: tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Portraits:
+    """Each category's portrait by its code, and the image that the map was made from."""
+
+    by_code: dict[int, Portrait]
+    image: Raster
+
+
+def portraits_of(result: Result, whereabouts: Whereabouts = Whereabouts()) -> Portraits:
+    """Of the categories as the raster holds them, edited or not."""
+    require_package("scipy", "Describing the categories")
+    codes = result.model.legend.codes
+    with open_sources(result, whereabouts) as scene:
+        thinned = _thinned_map(scene)
+        windows = _windows(scene, thinned, codes)
+        sampled = [_sample(scene, window) for window in windows]
+        image = scene.readers[0].parts[0].file.raster
+    mapped, purity, places, values = (np.concatenate(part, axis=-1) for part in zip(*sampled))
+    spread = np.ma.masked_invalid(values).std(axis=1).filled(0)
+    counts = [int(np.count_nonzero(thinned == code)) for code in codes]
+    spacing = max(SURROUNDINGS, math.sqrt(result.grid.bounds.area) / (2 * PLACES))
+    # Near the scene's edge, part of the picture would be blank.
+    size = np.array([[result.grid.width], [result.grid.height]])
+    purity[np.minimum(places, size - 1 - places).min(axis=0) < SURROUNDINGS // 2] /= 2
+    by_code = {}
+    for code, count in zip(codes, counts):
+        own = np.flatnonzero(mapped == code)
+        own = own[:: len(own) // _MOST_CANDIDATES + 1]
+        quartiles = _quartiles(values[:, own])
+        offsets = (values[:, own] - quartiles[1][:, None])[spread > 0] / spread[spread > 0, None]
+        oddness = np.nansum(np.square(offsets), axis=0).argsort().argsort() / max(1, len(own))
+        best_first = own[np.argsort(oddness - _PURITY_WEIGHT * purity[own], kind="stable")]
+        typical = _spaced(places[:, best_first].T, spacing)
+        by_code[code] = Portrait(count / max(1, sum(counts)), quartiles, typical)
+    return Portraits(by_code, image)
+
+
+def image_of(result: Result, whereabouts: Whereabouts) -> Raster:
+    """The first file of the image that a result was made from."""
+    with open_sources(result, whereabouts) as scene:
+        return scene.readers[0].parts[0].file.raster
+
+
+def _thinned_map(scene: ResultScene) -> Array:
+    """Every so many pixels of the map, which GDAL takes from an overview."""
+    bounds = scene.bounds
+    step = math.ceil(math.sqrt(bounds.area / _THINNED_PIXELS))
+    band = scene.file.dataset.GetRasterBand(1)
+    size = {"buf_xsize": -(-bounds.width // step), "buf_ysize": -(-bounds.height // step)}
+    return attempt(f"“{scene.result.label}” cannot be read.", lambda: band.ReadAsArray(**size))
+
+
+def _windows(scene: ResultScene, thinned: Array, codes: tuple[int, ...]) -> list[Window]:
+    """A small scene whole; else glimpses spread over its valid part, and of each rare category."""
+    bounds, bands = scene.bounds, len(scene.model.band_names)
+    if bounds.area * bands <= _SAMPLED_VALUES:
+        return [bounds]
+    glimpses = _GLIMPSES_A_SIDE**2
+    side = min(_GLIMPSE_SIDE, math.isqrt(_SAMPLED_VALUES // (glimpses * bands)))
+    scale = np.array(bounds.shape) / thinned.shape
+
+    def around(wanted: Array, count: int) -> list[Window]:
+        spots = np.argwhere(wanted)
+        if not len(spots):
+            return []
+        chosen = spots[np.random.default_rng(0).integers(len(spots), size=count)]
+        corners = ((chosen + 0.5) * scale).astype(int) // side * side
+        return [Window(column, row, side, side).within(bounds) for row, column in corners.tolist()]
+
+    windows = dict.fromkeys(around(np.isin(thinned, codes), glimpses) or [Window(0, 0, 1, 1)])
+    seen = np.concatenate([scene.file.read([1], window).ravel() for window in windows])
+    for code in codes:
+        if np.count_nonzero(seen == code) < _ENOUGH_PIXELS:
+            windows.update(dict.fromkeys(around(thinned == code, PLACES - 2)))
+    return list(windows)
+
+
+def _sample(scene: ResultScene, window: Window) -> tuple[Array, Array, Array, Array]:
+    """Each valid pixel's code, the share of its neighbours with that code, its place and values."""
+    from scipy.ndimage import uniform_filter
+
+    block: Block = scene.read(window)
+    around = window.grown(_PATCH_SIDE // 2).within(scene.bounds)
+    mapped = scene.file.read([1], around)[0]
+    purity = np.zeros(around.shape)
+    for code in np.unique(mapped[np.isfinite(mapped)]):
+        own = mapped == code
+        purity[own] = uniform_filter(own.astype(float), _PATCH_SIDE, mode="constant")[own]
+    inner = window.slices_in(around)
+    rows, columns = block.positions()
+    return (
+        mapped[inner][block.valid],
+        purity[inner][block.valid],
+        np.stack([columns, rows]),
+        block.values.astype(float),
+    )
+
+
+def _quartiles(values: Array) -> Array:
+    quartiles = np.full((3, len(values)), np.nan)
+    seen = np.isfinite(values).any(axis=1)
+    if seen.any():
+        quartiles[:, seen] = np.nanpercentile(values[seen], [25, 50, 75], axis=1)
+    return quartiles
+
+
+def _spaced(best_first: Array, spacing: float) -> tuple[tuple[int, int], ...]:
+    """The best of (n, 2) places, as far apart as the spacing or else as their surroundings."""
+    chosen: list[tuple[int, int]] = []
+    for least in (spacing, SURROUNDINGS / 2):
+        left = best_first
+        for place in chosen:
+            left = left[np.abs(left - place).max(axis=1) >= least]
+        while len(left) and len(chosen) < PLACES:
+            chosen.append((int(left[0, 0]), int(left[0, 1])))
+            left = left[np.abs(left - left[0]).max(axis=1) >= least]
+    return tuple(chosen)

@@ -1,0 +1,185 @@
+"""What a faded map needs to know of its two rasters: the colours, and which values are white."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, lazy
+from ..errors import PixelUQError, require
+from ..mapping.census import is_class_map
+from ..mapping.outputs import Role
+from ..model.palette import to_rgb
+from ..model.styles import Ramp
+from ..model.subject import Legend
+from ..parameters.showing import HighMeans
+from ..raster.scene import Scene
+from ..raster.spec import Raster
+from ..raster.windows import Window, working_windows
+from ..results.finding import Whereabouts
+from ..results.result import NotAResult, Result
+from ..results.used_map import UsedMap
+from ..results.workspace import Job
+from ..runtime.progress import Progress
+from ..stats.novelty import NOVEL
+from .fading_scan import Scan, scan_of
+
+#: Red, green, blue and alpha for each code.
+Colours = Mapping[int, tuple[int, int, int, int]]
+
+# What other tools call such a band. The first that fits counts: "probability entropy" is a doubt.
+_CALLED = {
+    HighMeans.DOUBT: "uncertain|entropy|doubt|error|varia|deviation|interval|confusion|"
+    "(?<![a-z])(std|sd|kl)(ev|dev)?(?![a-z])",
+    HighMeans.CONFIDENCE: "confidence|certainty|probabilit|(?<![a-z])(conf|proba?)(?![a-z])",
+}
+# A confidence runs to one of these, or else to its largest value.
+_FULL_CONFIDENCES = (1, 100, 255, 1000, 10_000)
+# Novelty is a rank, so ordinary pixels have every value below this.
+_ORDINARY_NOVELTY = 0.99
+
+
+class Fade(NamedTuple):
+    """The value that keeps its full colour, and the one that is white. Either may be higher."""
+
+    title: str
+    full: float
+    white: float
+
+    def doubt(self, values: Array) -> Array:
+        return (values - self.full) / (self.white - self.full)
+
+
+class Pair:
+    """A class raster, and one band that says how sure each pixel is, on the former's grid."""
+
+    def __init__(
+        self,
+        job: Job,
+        scene: Scene,
+        rasters: tuple[Raster, Raster],
+        band: int | None,
+        progress: Progress,
+    ) -> None:
+        self._job, self._scene, (self._classes, measure) = job, scene, rasters
+        self._counting, self._scanning = progress.split(1, 2)
+        self._measure, self._result = scene.open(measure), _result_of(measure)
+        scene.grid = scene.open(self._classes).grid
+        self.windows = working_windows(scene.bounds, 2)
+        label, count = measure.label, self._measure.count
+        require(
+            band or count == 1 or self._result,
+            f"“{label}” has {count} bands. Say in BAND which is its uncertainty or confidence.",
+        )
+        band = band or 1
+        require(1 <= band <= count, f"“{label}” has no band {band}: its last is {count}.")
+        names = [self._measure.description(number) for number in range(1, count + 1)]
+        self._name = names[band - 1]
+        self.codes_in = scene.categorical(self._classes)
+        self._values_in, self._novelty_in = scene.categorical(measure, band=band), None
+        if self._result and self._name == "confidence" and "novelty" in names:
+            self._novelty_in = scene.categorical(measure, band=names.index("novelty") + 1)
+
+    def values_in(self, window: Window) -> Array:
+        """A novel pixel has no confidence."""
+        values = self._values_in(window)
+        return np.where(self._novelty_in(window) > NOVEL, 0, values) if self._novelty_in else values
+
+    def colours(self) -> Colours:
+        """The classes' own, from their layer, file or model; else by their names."""
+        codes, rgb = self._legend.codes, to_rgb(self._legend.colours).tolist()
+        return {code: (red, green, blue, 255) for code, (red, green, blue) in zip(codes, rgb)}
+
+    @lazy
+    def _legend(self) -> Legend:
+        result = _result_of(self._classes)
+        require(
+            not result or is_class_map(result.output),
+            f"“{self._classes.label}” has no category colours. Choose a class raster as CATEGORY.",
+        )
+        with UsedMap(self._job, self._classes, Whereabouts(), self._counting) as used:
+            return used.legend
+
+    def fade(self, high_means: HighMeans, white: float | None) -> Fade:
+        """`white` overrules the value that would be."""
+        fade = self._own_fade(self._result) if self._result else None
+        if not fade or high_means not in (HighMeans.FOUND, _high_means_of(fade)):
+            fade = self._foreign_fade(high_means or self._told())
+        require(
+            white is None or (white - fade.full) * (fade.white - fade.full) > 0,
+            f"MAXIMUM is the value that is white, and of “{self._measure.label}” {fade.full:g} is "
+            f"full colour. Give a {'higher' if fade.white > fade.full else 'lower'} value.",
+        )
+        return fade._replace(white=white or fade.white)
+
+    def _own_fade(self, result: Result) -> Fade:
+        output, model = result.output, result.model
+        style, image = output.style(model), model.sources[0].name
+        if output.role is Role.UNCERTAINTY and isinstance(style, Ramp):
+            return Fade(f"{output.titled(model, capital=False)} · {image}", 0, style.high)
+        if output.name != "DIAGNOSTICS" or not isinstance(style, Ramp):
+            raise PixelUQError(
+                f"“{result.label}” is no uncertainty. Choose an entropy, standard deviation, KL "
+                "or diagnostics raster."
+            )
+        classes = max(2, len(model.subject.draw_names))
+        ends = {"confidence": (1, 1 / classes), "novelty": (_ORDINARY_NOVELTY, NOVEL)}
+        part = 0, style.high if model.subject.continuous else math.log(classes)
+        return Fade(f"{self._name} · {image}", *ends.get(self._name, part))
+
+    def _foreign_fade(self, high_means: HighMeans) -> Fade:
+        label, scan = self._measure.label, self._scan
+        if high_means is HighMeans.DOUBT:
+            full = min(0, scan.lowest)
+            return Fade(label, full, scan.highest if scan.highest > full else full + 1)
+        full = next((top for top in _FULL_CONFIDENCES if scan.highest <= top * 1.001), scan.highest)
+        return Fade(label, full, full / max(2, len(self._legend.codes)))
+
+    def _told(self) -> HighMeans:
+        """A file's name is the weakest evidence, as it may speak of anything."""
+        label = self._measure.label
+        told = _called(self._name) or self._scan.high_means or _called(label)
+        if not told:
+            self._scanning.warn(
+                f"“{label}” is taken as an uncertainty. If its high values are the sure ones, say "
+                "so in HIGH_MEANS."
+            )
+        return told or HighMeans.DOUBT
+
+    @lazy
+    def _scan(self) -> Scan:
+        return scan_of(self._scanned())
+
+    def _scanned(self) -> Iterator[tuple[Array, Array]]:
+        for done, window in enumerate(self.windows, 1):
+            yield self.codes_in(window), self.values_in(window)
+            self._scene.release_cache()
+            self._scanning.advance(done / len(self.windows))
+
+
+def _called(name: str) -> HighMeans:
+    fitting = (one for one, words in _CALLED.items() if re.search(words, name, re.IGNORECASE))
+    return next(fitting, HighMeans.FOUND)
+
+
+def _high_means_of(fade: Fade) -> HighMeans:
+    return HighMeans.DOUBT if fade.white > fade.full else HighMeans.CONFIDENCE
+
+
+def _result_of(raster: Raster) -> Result | None:
+    try:
+        return Result(raster)
+    except NotAResult:
+        return None
+
+
+def source_paths(raster: Raster) -> list[str]:
+    """The files that a result was made from, if they lie where it remembers them."""
+    result = _result_of(raster)
+    links = [link for source in result.locator.sources for link in source] if result else []
+    return [os.path.join(os.path.dirname(raster.path), link.path) for link in links if link.path]

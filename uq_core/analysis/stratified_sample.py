@@ -1,0 +1,84 @@
+"""Draws a stratified random sample of a map's pixels: those with the lowest lottery tickets.
+
+The census tells each stratum's size beforehand. So enough candidates can be drawn from the classes
+alone, and the model runs only at those, to tell their strata.
+"""
+
+from __future__ import annotations
+
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, joined, random_stream
+from ..errors import require
+from ..mapping.census import Census
+from ..raster.sampling import lottery
+from ..results.used_map import UsedMap
+from ..runtime.progress import Progress
+from ..stats.assessment.strata import Plan, doubt_levels, efficient_plan, even_plan
+from .at_points import Found, described_at
+
+# A stratum has too few candidates less than once in a million, and then gets fewer points.
+_SPARE_DEVIATIONS, _SPARE_POINTS = 5, 10
+
+
+class Drawn(NamedTuple):
+    """The (n, 2) columns and rows in random order, their (n,) strata, and what is there."""
+
+    pixels: Array
+    strata: Array
+    found: Found
+    plan: Plan
+    census: Census
+
+
+def draw_sample(used: UsedMap, count: int, by_doubt: bool, seed: int, progress: Progress) -> Drawn:
+    counting, drawing, describing = progress.split(1, 1, 1)
+    census = used.census(counting, by_doubt)
+    plan = (efficient_plan if by_doubt else even_plan)(census.pixels, census.area, count)
+    require(
+        count >= len(plan.points),
+        f"A stratified sample needs a point in each of the {len(plan.points)} strata. Raise COUNT.",
+    )
+    # A model that has learnt from an earlier sample gets other points, since those cannot test it.
+    if used.model and used.model.label_marks is not None:
+        seed += zlib.crc32(used.model.label_marks.tobytes())
+    pixels = _candidates(used, plan, seed, drawing.begin("Drawing"))
+    found = described_at(used, pixels, describing.begin("Describing the points"))
+    pixels, measures = pixels[found.on_map], found.measures
+    is_cut = len(plan.classes) > len(set(plan.classes.tolist()))
+    levels = doubt_levels(measures["confidence"], measures["confident"]) if is_cut else 0
+    strata = plan.strata[used.subject.strata(measures[used.subject.answer]), levels]
+    chosen = random_stream(seed).permutation(_first(strata, plan.points))
+    return Drawn(pixels[chosen], strata[chosen], found.only(chosen), plan, census)
+
+
+def _candidates(used: UsedMap, plan: Plan, seed: int, progress: Progress) -> Array:
+    """(n, 2) columns and rows in the order of their tickets."""
+    wanted = plan.points + _SPARE_DEVIATIONS * np.sqrt(plan.points) + _SPARE_POINTS
+    rates = np.zeros(len(plan.strata))
+    np.maximum.at(rates, plan.classes, wanted / plan.pixels)
+    cutoffs = np.array([min(int(rate * 2**64), 2**64 - 1) for rate in rates.tolist()], np.uint64)
+    width, parts = used.grid.width, []
+    for block, _, measures, _ in used.answers(progress):
+        classes, serials = used.subject.strata(measures[used.subject.answer]), block.serials(width)
+        tickets = lottery(serials, seed)
+        drawn = np.flatnonzero(tickets <= cutoffs[classes])
+        parts.append(
+            {"serials": serials[drawn], "classes": classes[drawn], "tickets": tickets[drawn]}
+        )
+    pool = joined(parts)
+    order = np.argsort(pool["tickets"])
+    # A class that is one stratum needs none to spare.
+    is_whole = np.bincount(plan.classes, None, len(rates)) == 1
+    most = np.where(is_whole, np.bincount(plan.classes, plan.points, len(rates)), len(order))
+    rows, columns = np.divmod(pool["serials"][order][_first(pool["classes"][order], most)], width)
+    return np.column_stack([columns, rows])
+
+
+def _first(kinds: Array, counts: Array) -> Array:
+    """Where the first so many of each kind stand, in rising order."""
+    firsts = [np.flatnonzero(kinds == kind)[: int(count)] for kind, count in enumerate(counts)]
+    return np.sort(np.concatenate(firsts))

@@ -1,0 +1,120 @@
+"""Labels from polygons, lines and points."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import require
+from ..raster.scene import Scene
+from ..raster.vector.shapes import PlacedShapes, single_parts
+from ..raster.vector.spec import Shapes
+from ..raster.windows import Window
+from . import attributes
+from .base import Found, Labels
+from .classes import Classes, field_classes
+from .sample_fields import DESIGN, STRATUM, WEIGHT_PIXELS
+
+_MOST_LISTED = 10
+
+
+class FeatureLabels(Labels):
+    def __init__(self, shapes: Shapes, scene: Scene, continuous: bool) -> None:
+        self.name, self.continuous = shapes.label, continuous
+        self.subject, self.classes = shapes.field or self.name, Classes()
+        require(shapes.geometries, f"“{self.name}” has no features.")
+        require(
+            any(shapes.geometries),
+            f"“{self.name}” is a table with no geometry. If it holds coordinates, call their "
+            "columns x and y (in the image's CRS) or lon and lat.",
+        )
+        require(
+            len(shapes.values) == len(shapes.geometries),
+            f"Choose the FIELD of “{self.name}” that holds its labels.",
+        )
+        self._slips: Counter[str] = Counter()
+        if continuous:
+            self._values = attributes.numbers(shapes.values, self.subject)
+        else:
+            self._values, self.classes, self._slips = field_classes(shapes)
+        require(
+            np.isfinite(self._values).any(),
+            f"“{self.subject}” is empty in every feature of “{self.name}”. Label some, or choose "
+            "another FIELD.",
+        )
+        # Parts apart, so that a layer dissolved by class still has polygons to hold out.
+        parts, self._features = single_parts(shapes)
+        self._placed = PlacedShapes(parts, scene.grid)
+        self.last_owner = len(self._features)
+        # Review points are picked for their doubt, or by strata whose weights they carry.
+        weights = (
+            attributes.as_numbers(shapes.column(WEIGHT_PIXELS) or (), WEIGHT_PIXELS)
+            if shapes.column(STRATUM)
+            else np.empty(0)
+        )
+        is_weighted = bool(len(weights) and (weights > 0).all())
+        self.may_be_sample = self._placed.are_points and (
+            is_weighted or not any(map(shapes.column, (DESIGN, STRATUM)))
+        )
+        self._weights = (
+            np.append(1, weights[self._features] / weights.mean()) if is_weighted else None
+        )
+        self._placed.shrink_specks()
+        self._part_values = np.append(np.nan, self._values[self._features])
+        self._contested = 0
+
+    def weights_of(self, owners: Array) -> Array:
+        return super().weights_of(owners) if self._weights is None else self._weights[owners]
+
+    def read(self, window: Window) -> Found:
+        near = self._placed.near(window)
+        near = near[np.isfinite(self._part_values[near + 1])]
+        box = self._placed.around(near).within(window)
+        if not box.area:
+            return Found(np.empty(0, int), np.empty(0), np.empty(0, int))
+        near = near[np.argsort(self._part_values[near + 1], kind="stable")]
+        highest = self._placed.burn(box, zip(near, near + 1)).ravel()
+        inside = np.flatnonzero(highest > 0)
+        owners = highest[inside].astype(int)
+        values = self._agreed(box, near, inside, self._part_values[owners])
+        rows, columns = np.divmod(inside, box.width)
+        places = (rows + box.row - window.row) * window.width + columns + box.column - window.column
+        known = np.isfinite(values)
+        return Found(places[known], values[known], owners[known])
+
+    def _agreed(self, box: Window, near: Array, inside: Array, highest: Array) -> Array:
+        """Where shapes overlap, measurements are averaged, and classes that differ give NaN."""
+
+        def burnt(shapes: Array, values: Array, add: bool = False) -> Array:
+            return self._placed.burn(box, zip(shapes, values), add).ravel()[inside]
+
+        values = self._part_values[near + 1]
+        if not np.ptp(values) or self._placed.lie_apart(near):
+            return highest
+        if self.continuous:
+            return burnt(near, values, add=True) / burnt(near, np.ones(len(near)), add=True)
+        contested = highest > burnt(near[::-1], values[::-1])
+        self._contested += int(np.count_nonzero(contested))
+        return np.where(contested, np.nan, highest)
+
+    def codes(self) -> list[int]:
+        return np.unique(self._values[np.isfinite(self._values)]).astype(int).tolist()
+
+    def left_out(self, used_owners: Array) -> Iterator[str]:
+        labelled, slips = int(np.isfinite(self._values).sum()), sum(self._slips.values())
+        used = len(np.unique(self._features[used_owners - 1]))
+        listed = ", ".join(f"“{text}”" for text, _ in self._slips.most_common(_MOST_LISTED))
+        causes = {
+            f"features with no value in “{self.subject}”": len(self._values) - labelled - slips,
+            f"features labelled {listed}, which looks like a slip": slips,
+            "features with no geometry, off the image, on nodata or under others": labelled - used,
+            "pixels where features of different classes overlap": self._contested,
+        }
+        if found := [f"{cause} ({count:,})" for cause, count in causes.items() if count]:
+            yield f"Left out of “{self.name}”: {'; '.join(found)}."
+
+    def described(self, vector: str, _raster: str) -> list[tuple[str, str]]:
+        return [(vector, self.name), ("FIELD", self.subject)]

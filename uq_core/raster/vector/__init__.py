@@ -1,0 +1,1 @@
+"""Vector features, placed on a raster's grid."""

@@ -1,0 +1,120 @@
+"""Vector features on a raster's grid."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+from osgeo import gdal, ogr
+
+from ...arrays import Array
+from ..errors import attempt
+from ..grid import Grid
+from ..windows import Window
+from .geometries import box_of, in_crs_of, parsed
+from .spec import Shapes
+
+_SPECK_PIXELS = 1.5
+_MOST_COMPARED = 200
+
+
+def rectangle(xmin: float, ymin: float, xmax: float, ymax: float) -> Shapes:
+    return Shapes((bytes(box_of(xmin, ymin, xmax, ymax).ExportToWkb()),), name="EXTENT")
+
+
+class PlacedShapes:
+    """Shapes in a grid's CRS. A polygon covers the pixels whose centres it holds."""
+
+    def __init__(self, shapes: Shapes, grid: Grid) -> None:
+        self.name = shapes.label
+        self._grid = replace(grid, crs="")
+        self._geometries = in_crs_of(grid, shapes)
+        corners = np.full((len(self._geometries), 4, 2), np.nan)
+        for index, geometry in enumerate(self._geometries):
+            if geometry is not None:
+                xmin, xmax, ymin, ymax = geometry.GetEnvelope()
+                corners[index] = [(xmin, ymin), (xmin, ymax), (xmax, ymin), (xmax, ymax)]
+        pixels = grid.to_pixel(corners.reshape(-1, 2)).reshape(corners.shape)
+        self._low, self._high = pixels.min(axis=1), pixels.max(axis=1)
+        #: The pixels whose centres the shapes may hold.
+        self.bounds = Window.around(np.round(pixels.reshape(-1, 2))).within(grid.bounds)
+
+    @property
+    def are_points(self) -> bool:
+        return all(one is None or one.GetDimension() == 0 for one in self._geometries)
+
+    def near(self, window: Window) -> Array:
+        """The numbers of the shapes whose boxes touch the window."""
+        low = np.array([window.column, window.row])
+        high = low + np.array([window.width, window.height])
+        return np.flatnonzero(((self._high >= low - 1) & (self._low <= high + 1)).all(axis=1))
+
+    def around(self, indices: Array) -> Window:
+        return Window.around(np.concatenate([self._low[indices], self._high[indices]]), margin=1)
+
+    def box(self, index: int) -> Window:
+        return self.around(np.array([index]))
+
+    def lie_apart(self, indices: Array) -> bool:
+        """True only if it is quick to tell that no two of these share a pixel."""
+        if len(indices) > _MOST_COMPARED:
+            return False
+        low, high = self._low[indices] - 1, self._high[indices] + 1
+        touching = ((low[:, None] <= high) & (high[:, None] >= low)).all(axis=2)
+        return int(np.count_nonzero(touching)) == len(indices)
+
+    def covered(self, window: Window, indices: Iterable[int] | None = None) -> Array:
+        """(height, width): whether any of these shapes, by default any at all, covers a pixel."""
+        chosen = self.near(window) if indices is None else indices
+        return self.burn(window, ((index, 1) for index in chosen)) > 0
+
+    def burn(self, window: Window, values: Iterable[tuple[int, float]], add: bool = False) -> Array:
+        """(height, width) from (shape, value) pairs: their sum, or else the last one's value."""
+        memory = gdal.GetDriverByName("MEM")
+        # GDAL 3.11 merged the vector driver "Memory" into "MEM".
+        driver = memory if memory.GetMetadataItem("DCAP_VECTOR") else gdal.GetDriverByName("Memory")
+        store = driver.Create("", 0, 0, 0, gdal.GDT_Unknown)
+        layer = store.CreateLayer("shapes")
+        layer.CreateField(ogr.FieldDefn("value", ogr.OFTReal))
+        for index, value in values:
+            feature = ogr.Feature(layer.GetLayerDefn())
+            feature.SetGeometry(self._geometries[index])
+            feature.SetField(0, float(value))
+            layer.CreateFeature(feature)
+        canvas = self._grid.crop(window).canvas(1)
+        options = ["ATTRIBUTE=value", f"MERGE_ALG={'ADD' if add else 'REPLACE'}"]
+        attempt(
+            f"“{self.name}” cannot be laid on the image.",
+            lambda: gdal.RasterizeLayer(canvas, [1], layer, options=options),
+        )
+        return np.frombuffer(canvas.ReadRaster()).reshape(window.shape)
+
+    def shrink_specks(self) -> None:
+        """Make a point of each polygon so small that it may hold no pixel's centre."""
+        for index in np.flatnonzero((self._high - self._low).max(axis=1) < _SPECK_PIXELS):
+            geometry = self._geometries[index]
+            if geometry is not None and geometry.GetDimension() == 2:
+                xmin, xmax, ymin, ymax = geometry.GetEnvelope()
+                centre = ogr.Geometry(ogr.wkbPoint)
+                centre.AddPoint_2D((xmin + xmax) / 2, (ymin + ymax) / 2)
+                self._geometries[index] = centre
+
+
+def single_parts(shapes: Shapes) -> tuple[Shapes, Array]:
+    """Each part of a multipart feature as a shape of its own, and the feature it came from."""
+    parts, owners = [], []
+    for index, wkb in enumerate(shapes.geometries):
+        geometry = parsed(wkb)
+        if geometry is not None:
+            is_multi = ogr.GT_IsSubClassOf(geometry.GetGeometryType(), ogr.wkbGeometryCollection)
+            count = geometry.GetGeometryCount()
+            for part in map(geometry.GetGeometryRef, range(count)) if is_multi else [geometry]:
+                parts.append(bytes(part.ExportToIsoWkb()))
+                owners.append(index)
+    return replace(shapes, geometries=tuple(parts), values=()), np.array(owners, int)
+
+
+def has_polygons(shapes: Shapes) -> bool:
+    geometries = (parsed(wkb) for wkb in shapes.geometries)
+    return any(one is not None and one.GetDimension() == 2 for one in geometries)
