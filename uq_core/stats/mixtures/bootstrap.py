@@ -1,4 +1,4 @@
-"""Fits one mixture to each of S resamples."""
+"""Fits one mixture to each of S bootstrap resamples."""
 
 from __future__ import annotations
 
