@@ -91,10 +91,6 @@ else:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         found = getattr(import_module(f".{_HOMES.get(name, f'jobs.{name}')}", __name__), name)
-        if not isinstance(found, type):
-            found = import_module(".parameters.kinds", __name__).checked(found)
-            # Where pickle will look for it.
-            found.__module__ = __name__
         return globals().setdefault(name, found)
 
     def __dir__() -> list[str]:

@@ -7,9 +7,10 @@ import numbers
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any
 
 
 class PixelUQError(Exception):
@@ -56,6 +57,20 @@ def require_between(name: str, value: float, lowest: float, highest: float) -> N
         lowest <= value <= highest,
         f"{name} must be between {lowest:,} and {highest:,}, not {value:,}.",
     )
+
+
+def require_type(name: str, value: object, types: Any, expected: str) -> None:
+    """For an argument of the Python API. The value is not repeated: it may hold a credential."""
+    require(isinstance(value, types), f"`{name}` must be {expected}, not {type(value).__name__}.")
+
+
+def as_tuple(name: str, values: Any, types: Any, expected: str) -> tuple[Any, ...]:
+    """The items of a list argument, each of these types. One item serves for a list of it."""
+    is_list = isinstance(values, Iterable) and not isinstance(values, (str, bytes))
+    items = tuple(values) if is_list and getattr(values, "ndim", None) != 0 else (values,)
+    for item in items:
+        require_type(name, item, types, f"a list of {expected}")
+    return items
 
 
 @contextmanager

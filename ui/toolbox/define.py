@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 from qgis.core import (
@@ -93,11 +95,15 @@ def each(*parameters: Parameter[Any]) -> list[Definition]:
     return [declared(parameter) for parameter in parameters]
 
 
-def settings(defaults: object, names: str = "", hidden: bool = False) -> list[Definition]:
-    """The named fields of a settings dataclass, by default all. `hidden` makes them advanced."""
-    parameters = parameters_of(defaults)
-    definitions = [declared(parameters[name]) for name in names.split() or parameters]
-    return list(advanced(*definitions)) if hidden else definitions
+def settings(
+    defaults: object, without: Collection[str] = (), as_advanced: Collection[str] = ()
+) -> list[Definition]:
+    """Every field of a settings dataclass but those that play no part in the algorithm."""
+    return [
+        declared(replace(parameter, advanced=True) if name in as_advanced else parameter)
+        for name, parameter in parameters_of(defaults).items()
+        if name not in without
+    ]
 
 
 def words(name: str, title: str, text: str) -> Definition:

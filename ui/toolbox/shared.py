@@ -76,5 +76,3 @@ def numbers(*names: str) -> Iterator[Any]:
 
 FOUR_LAYERS = ("CATEGORY", "ENTROPY", "STD", "KL")
 SUMMARY = ("VALID_PIXELS", "CONFIDENT_SHARE", "MEAN_KL")
-
-FIT_SETTINGS = "sample_size starts components seed"

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
-from ..errors import require
+from ..errors import as_tuple, require
 from ..fitting.mixtures import fit_model, stages
 from ..mapping.outputs import CLASSIFICATION, SOURCE_EFFECT, names, outputs_of
 from ..mapping.runner import run_windows
@@ -43,6 +43,7 @@ def classify_arrays(
         [] if added is None else list(added) if isinstance(added, (list, tuple)) else [added]
     )
     scene = ArrayScene([image, *others], band_axis)
+    outputs = as_tuple("outputs", outputs, str, "names")
     for name in outputs:
         require(name in names((*CLASSIFICATION, *SOURCE_EFFECT)), f"There is no output {name}.")
     with runtime.start() as (workers, progress):

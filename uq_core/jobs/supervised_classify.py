@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Array
+from ..errors import as_tuple
 from ..fitting.supervised import learn
 from ..labels.joined import joined_labels
 from ..labels.marks import marks_of
@@ -17,7 +18,7 @@ from ..model.subject import Legend, Quantity, Subject
 from ..parameters.learning import Learning
 from ..raster.grid import Grid
 from ..raster.inputs import Inputs, as_inputs
-from ..raster.spec import RasterLike
+from ..raster.spec import RASTER_TYPES, RasterLike
 from ..raster.vector.spec import Shapes
 from ..report import map_report
 from ..results.maps import FILES, write_maps
@@ -45,7 +46,7 @@ def supervised_classify(
     HELD_OUT_ACCURACY is the accuracy on labels that were held out, if any can be, and VALIDATION
     has the other scores. Where layers overlap, `more_training` corrects `training`.
     """
-    more = more_training if isinstance(more_training, (list, tuple)) else [more_training]
+    more = as_tuple("more_training", more_training, (Shapes, *RASTER_TYPES), "shapes or rasters")
     return learn_and_map(
         as_inputs(inputs), [training, *more], outputs, learning, runtime, title, Legend
     )

@@ -7,8 +7,9 @@ from enum import IntEnum
 from numbers import Integral
 from typing import Any, Generic, TypeVar, cast
 
-from ..errors import require, require_between
-from .kinds import check_types
+import numpy as np
+
+from ..errors import require, require_between, require_type
 
 Value = TypeVar("Value")
 
@@ -38,6 +39,10 @@ class Parameter(Generic[Value]):
     def checked(self, value: Any) -> Value:
         """The value, if it is of the right kind and within the limits."""
         kind: Any = type(self.default)
+        if kind is bool:
+            require_type(self.name.lower(), value, (Integral, np.bool_), "True or False")
+        elif kind is str:
+            require_type(self.name.lower(), value, str, "text")
         limits = (0, len(kind) - 1) if issubclass(kind, Choice) else self.limits
         if limits is None:
             return cast(Value, value)
@@ -80,7 +85,6 @@ def check_fields(settings: object) -> None:
     """For the `__post_init__` of a frozen dataclass."""
     for name, parameter in parameters_of(type(settings)).items():
         object.__setattr__(settings, name, parameter.checked(getattr(settings, name)))
-    check_types(settings)
 
 
 def recorded(settings: Any) -> tuple[tuple[str, str], ...]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
-from ..errors import require
+from ..errors import as_tuple, require
 from . import Choice, Parameter, check_fields, declare, like, recorded
 from .limits import MOST_CATEGORIES, MOST_REPLICATES
 from .mapping import EXACT, NEIGHBOURS, Neighbours
@@ -114,7 +115,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_fields(self)
-        object.__setattr__(self, "noise", tuple(map(float, np.atleast_1d(self.noise))))
+        noise = as_tuple("noise", self.noise, Real, "numbers")
+        object.__setattr__(self, "noise", tuple(map(float, noise)))
         require(
             self.resampling != Resampling.NOISE
             or (any(self.noise) and all(0 <= value < np.inf for value in self.noise)),
@@ -137,9 +139,13 @@ class Settings:
             )
 
 
+#: The fields of `Settings` that play no part in a job that fits mixtures but maps nothing.
+FOR_MAPPING = ("neighbours", "exact")
+
+
 def recorded_fit(settings: Settings, *also_unused: str) -> list[tuple[str, str]]:
     """As `recorded`, for a job that fits mixtures but maps nothing."""
-    unused = (NEIGHBOURS.name, EXACT.name, *also_unused)
+    unused = (*map(str.upper, FOR_MAPPING), *also_unused)
     return [(name, value) for name, value in recorded(settings) if name not in unused]
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from numbers import Integral, Real
 
 from ..arrays import lazy
-from ..errors import require
-from ..parameters import declare, parameters_of
-from ..parameters.kinds import check_types
+from ..errors import as_tuple, require, require_type
+from ..parameters import check_fields, declare
 from ..parameters.lists import Range, as_list, value_ranges, whole_numbers
-from .spec import Raster, RasterLike, as_raster
+from .spec import RASTER_TYPES, Raster, RasterLike, as_raster, as_rasters
 from .vector.spec import Shapes
 
 MOST_BANDS = 1024
@@ -58,13 +58,13 @@ class Inputs:
     )
 
     def __post_init__(self) -> None:
-        check_types(self)
+        self._check_types()
+        check_fields(self)
         box = self.extent or (0, 0, 0, 0)
         require(
-            box[0] <= box[2] and box[1] <= box[3],
+            len(box) == 4 and box[0] <= box[2] and box[1] <= box[3],
             "Give the extent as the numbers (xmin, ymin, xmax, ymax).",
         )
-        parameters_of(Inputs)["mask_band"].checked(self.mask_band)
         has_values = bool(value_ranges(self.mask_values, "MASK_VALUES"))
         require(
             self.masked_bits or has_values or self.mask_raster is None,
@@ -77,6 +77,25 @@ class Inputs:
                 self.mask_raster is not None or not value,
                 f"MASK_{name} needs MASK_RASTER: the quality layer that it speaks of.",
             )
+
+    def _check_types(self) -> None:
+        """Lists become tuples."""
+        require_type("image", self.image, RASTER_TYPES, "a path or Raster(…)")
+        require_type("mask", self.mask, (Shapes, type(None)), "read_shapes(path)")
+        if self.mask_raster is not None:
+            require_type("mask_raster", self.mask_raster, RASTER_TYPES, "a path or Raster(…)")
+        lists: dict[str, object] = {}
+        for name in ("more_bands", "added"):
+            lists[name] = as_rasters(name, getattr(self, name))
+        for name in ("bands", "added_bands"):
+            lists[name] = as_tuple(name, getattr(self, name), Integral, "whole numbers")
+        for name in ("extent", "mask_values", "mask_bits", "nodata", "added_nodata"):
+            value = getattr(self, name)
+            is_typed = isinstance(value, str) and name != "extent"
+            if not (is_typed or value is None):
+                lists[name] = as_tuple(name, value, Real, "numbers")
+        for name, items in lists.items():
+            object.__setattr__(self, name, items)
 
     @property
     def masked_bits(self) -> list[int]:

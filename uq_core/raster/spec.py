@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Union
 from urllib.parse import unquote
 
-from ..errors import without_secrets
+from ..errors import as_tuple, require_type, without_secrets
 
 # Also behind a driver's prefix, as in NETCDF:"C:/data/sea.nc":depth.
 _ABSOLUTE = re.compile(r'(?:\w\w+:"?)*(?:/|[A-Za-z]:[/\\]|\\\\)')
@@ -52,6 +52,11 @@ class Raster:
     layer_id: str = ""
     legend: tuple[LegendEntry, ...] = field(default=(), repr=False)
 
+    def __post_init__(self) -> None:
+        require_type("path", self.path, (str, os.PathLike), "a path")
+        object.__setattr__(self, "path", os.fspath(self.path))
+        object.__setattr__(self, "options", as_tuple("options", self.options, str, "texts"))
+
     @property
     def label(self) -> str:
         """How messages and results refer to it: no folder, no credential."""
@@ -70,7 +75,14 @@ def _repeats_a_secret(name: str, path: str) -> bool:
 
 
 RasterLike = Union[Raster, str, "os.PathLike[str]"]
+RASTER_TYPES = (Raster, str, os.PathLike)
 
 
 def as_raster(raster: RasterLike) -> Raster:
+    require_type("raster", raster, RASTER_TYPES, "a path or Raster(…)")
     return raster if isinstance(raster, Raster) else Raster(os.fspath(raster))
+
+
+def as_rasters(name: str, rasters: object) -> tuple[RasterLike, ...]:
+    """A list argument of the Python API."""
+    return as_tuple(name, rasters, RASTER_TYPES, "paths or Raster(…)")

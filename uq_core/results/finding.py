@@ -12,7 +12,7 @@ from pathlib import Path
 from ..errors import PixelUQError
 from ..raster.names import split_path
 from ..raster.sources import Part, SourceReader
-from ..raster.spec import Raster, RasterLike, as_raster
+from ..raster.spec import Raster, RasterLike, as_raster, as_rasters
 from ..raster.windows import Window
 from .links import Link, layer_key
 from .remembered import recall, remember
@@ -35,6 +35,10 @@ class Whereabouts:
 
     located: Sequence[RasterLike] = ()
     layers: Sequence[Raster] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("located", "layers"):
+            object.__setattr__(self, name, as_rasters(name, getattr(self, name)))
 
 
 def open_sources(

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from ..errors import require_package
+from ..errors import require_package, require_type
 from ..labels.rasters import Labels, open_labels
 from ..raster.inputs import Inputs
 from ..raster.names import files_behind
@@ -55,6 +56,10 @@ def running(
     runtime: Runtime, outputs: Destinations, rasters: Iterable[str] = (), others: Iterable[str] = ()
 ) -> Iterator[Job]:
     """Outputs that cannot be written are refused here, before any computing."""
+    require_type("runtime", runtime, Runtime, "Runtime(…)")
+    require_type("outputs", outputs, Mapping, "a dict from each output's name to its path")
+    for name, path in outputs.items():
+        require_type(f"outputs[{name!r}]", path, (str, os.PathLike, type(None)), "a path or None")
     require_package("scipy", "PixelUQ")
     if outputs.get("REPORT"):
         require_package("matplotlib", "REPORT")

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from numbers import Integral
 from typing import TypeVar
 
-from ..errors import Cancelled
+from ..errors import Cancelled, require_type
 from .blas import single_threaded_blas
 from .progress import Feedback, Progress
 
@@ -43,6 +44,11 @@ class Runtime:
     feedback: Feedback | None = None
     workers: int | None = None
     executor: Executor | None = None
+
+    def __post_init__(self) -> None:
+        require_type("feedback", self.feedback, (Feedback, type(None)), "a Feedback")
+        require_type("workers", self.workers, (Integral, type(None)), "a whole number")
+        require_type("executor", self.executor, (Executor, type(None)), "an Executor")
 
     @contextmanager
     def start(self) -> Iterator[tuple[Workers, Progress]]:

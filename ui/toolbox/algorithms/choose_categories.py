@@ -9,7 +9,7 @@ from typing import Any
 from qgis.core import QgsProcessingOutputString
 
 from .... import uq_core
-from ....uq_core.parameters.mixtures import CHOOSING, MAX_CATEGORIES, Settings
+from ....uq_core.parameters.mixtures import CHOOSING, FOR_MAPPING, MAX_CATEGORIES, Settings
 from ....uq_core.parameters.showing import TITLE
 from .. import define, scene, shared
 from ..arguments import Arguments
@@ -32,7 +32,9 @@ class ChooseCategories(Algorithm):
         yield from scene.sources()
         yield define.declared(MAX_CATEGORIES)
         yield from scene.area()
-        yield from define.settings(CHOOSING, f"replicates {shared.FIT_SETTINGS}", hidden=True)
+        yield from define.settings(
+            CHOOSING, without=["categories", *FOR_MAPPING], as_advanced=["replicates"]
+        )
         yield define.table_output(
             "TABLE", "Evidence", "BIC, ICL and stability for each number.", optional=True
         )

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from .... import uq_core
-from ....uq_core.parameters.mixtures import RANKING, Settings
+from ....uq_core.parameters.mixtures import FOR_MAPPING, RANKING, Settings
 from ....uq_core.parameters.showing import TITLE
 from .. import define, scene, shared
 from ..arguments import Arguments
@@ -30,9 +30,8 @@ class RankSources(Algorithm):
     def declare(self) -> Iterator[Any]:
         yield from scene.sources()
         yield from shared.labels("REFERENCE", "REFERENCE_RASTER", "Reference")
-        yield from define.settings(RANKING, "categories")
+        yield from define.settings(RANKING, without=FOR_MAPPING, as_advanced=["replicates"])
         yield from scene.area()
-        yield from define.settings(RANKING, f"replicates {shared.FIT_SETTINGS}", hidden=True)
         yield define.table_output("TABLE", "Sources", "A row for each added source.", optional=True)
         yield from shared.report(
             "The findings in words, and each source beside its control.", on=True

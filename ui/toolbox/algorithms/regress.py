@@ -14,8 +14,6 @@ from .. import define, scene, shared
 from ..arguments import Arguments
 from ..base import MAKE, Algorithm, Plan
 
-_SETTINGS = "method kernel draws adversarial sample_size components seed exact"
-
 
 class Regress(Algorithm):
     ID = "regress"
@@ -33,7 +31,7 @@ class Regress(Algorithm):
     def declare(self) -> Iterator[Any]:
         yield from scene.sources()
         yield from shared.labels("TRAINING", "TARGET", "Training", "measured value")
-        yield from define.settings(Learning, _SETTINGS)
+        yield from define.settings(Learning, without=["neighbours"])
         yield from scene.area()
         yield from shared.maps(REGRESSION, ("MEAN", "STD"), required="MEAN")
         yield from shared.model_and_report()

@@ -1,7 +1,6 @@
 """Wrong types in the Python API are explained, and natural ones work."""
 
 import dataclasses
-import inspect
 import pickle
 from collections.abc import Mapping
 
@@ -19,25 +18,18 @@ FUNCTIONS = [name for name in uq_core.__all__ if name.islower()]
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: uq_core.classify("i.tif", "c.tif"), "`outputs` of classify must be a dict"),
-        (
-            lambda: uq_core.classify("i.tif", {"KL": True}),
-            r"a path or None\), not a dict of 1 \(bool",
-        ),
-        (lambda: uq_core.classify(["a", "b"], OUT), r"`inputs` .* Inputs\(…\) .* not a list of 2"),
-        (lambda: uq_core.classify("i.tif", OUT, {"categories": 3}), r"must be Settings\(…\)"),
-        (lambda: uq_core.classify(Inputs("i.tif", bands="1,2"), OUT), "`bands` of Inputs .* list"),
-        (
-            lambda: uq_core.classify(Inputs("i.tif", added=None), OUT),
-            "`added` of Inputs .* not None",
-        ),
-        (lambda: uq_core.classify(Raster(3), OUT), "`path` of Raster must be text"),
-        (lambda: uq_core.classify("i.tif", OUT, runtime=Runtime(print)), "`feedback` of Runtime"),
-        (lambda: uq_core.areas("c.tif", "zones.gpkg"), r"`zones` .* read_shapes\(path, field\)"),
-        (lambda: uq_core.inspect("c.tif", 1.5, 2), "`column` of inspect must be a whole number"),
-        (lambda: uq_core.inspect("c.tif", 1, 2, Whereabouts([1])), "`located` of Whereabouts"),
-        (lambda: Settings(noise="2,2"), r"`noise` of Settings must be a list \(each a number\)"),
-        (lambda: Learning(adversarial="no"), "`adversarial` of Learning must be True or False"),
+        (lambda: uq_core.classify("i.tif", "c.tif"), "`outputs` must be a dict"),
+        (lambda: uq_core.classify("i.tif", {"KL": True}), "'KL'.* a path or None, not bool"),
+        (lambda: uq_core.classify(["a", "b"], OUT), r"`image` must be a path .* not list"),
+        (lambda: Inputs("i.tif", bands="1,2"), "`bands` must be a list of whole numbers"),
+        (lambda: Inputs("i.tif", added=None), "`added` must be a list of paths .* not None"),
+        (lambda: Inputs("i.tif", mask="area.gpkg"), r"`mask` must be read_shapes\(path\)"),
+        (lambda: Inputs("i.tif", extent=(0, 1)), "xmin, ymin, xmax, ymax"),
+        (lambda: Raster(3), "`path` must be a path"),
+        (lambda: Runtime(print), "`feedback` must be a Feedback"),
+        (lambda: Whereabouts([1]), "`located` must be a list of paths"),
+        (lambda: Settings(noise="2,2"), "`noise` must be a list of numbers"),
+        (lambda: Learning(adversarial="no"), "`adversarial` must be True or False"),
         (lambda: Learning(method="dropout"), "METHOD must be a whole number"),
     ],
 )
@@ -47,25 +39,18 @@ def test_the_argument_and_the_way_out_are_named(call, message):
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
-def test_no_argument_of_any_function_takes_a_stray_object(name):
+def test_every_function_can_be_sent_to_another_process(name):
     function = getattr(uq_core, name)
-    parameters = inspect.signature(function).parameters
     assert pickle.loads(pickle.dumps(function)) is function
-    # Arguments are checked in order, so those before the stray one must be of the right type.
-    right = {"inputs": Inputs("x.tif"), "outputs": {}, "column": 0, "row": 0}
-    required = {
-        key: right.get(key, "x.tif") for key, one in parameters.items() if one.default is one.empty
-    }
-    for key in parameters:
-        with pytest.raises(PixelUQError, match=f"`{key}` of {name}|real numbers"):
-            function(**{**required, key: object()})
 
 
-@pytest.mark.parametrize("kind", [Settings, Learning])
-def test_no_field_of_the_settings_takes_a_stray_object(kind):
-    for field in dataclasses.fields(kind):
-        with pytest.raises(PixelUQError, match=f"`{field.name}` of|{field.name.upper()} must"):
-            kind(**{field.name: object()})
+@pytest.mark.parametrize(
+    "record", [Settings(), Learning(), Inputs("i.tif"), Runtime(), Whereabouts()]
+)
+def test_no_field_of_a_record_takes_a_stray_object(record):
+    for field in dataclasses.fields(record):
+        with pytest.raises(PixelUQError, match=f"`{field.name}` must|{field.name.upper()} must"):
+            dataclasses.replace(record, **{field.name: object()})
 
 
 def test_numpy_numbers_paths_iterators_and_lone_items_serve(town, tmp_path):
