@@ -28,7 +28,7 @@ def row(title: str, inputs: Inputs, folder: Path) -> list[str]:
     true_category, *exact = written()
     return [
         title,
-        f"{np.mean([one.voters.ensemble.size for one in model.predictor.panels]):.0f}",
+        f"{np.mean([one.members.ensemble.size for one in model.predictor.regions]):.0f}",
         f"{np.mean((category == true_category)[category > 0]):.2%}",
         *(f"{np.nanmean(np.abs(ours - theirs)):.4f}" for ours, theirs in zip(found, exact)),
     ]

@@ -98,7 +98,7 @@ class BootstrapGaussianMixture(DensityMixin, BaseEstimator):
     def predict_draws(self, X: ArrayLike) -> Array:
         """(samples, replicates, categories) every replicate's probabilities."""
         features = self._features(X)
-        return self.predictor_.voters.probabilities(features).T
+        return self.predictor_.members.probabilities(features).T
 
     def score_samples(self, X: ArrayLike) -> Array:
         """(samples,) the log-density of the scaled features, averaged over the replicates."""

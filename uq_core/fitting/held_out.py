@@ -19,7 +19,7 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment import validation
 from ..stats.assessment.scores import ClassScores, QuantityScores, Scores
-from ..stats.draws import Voters
+from ..stats.draws import Members
 from ..stats.ensemble import Ensemble
 from ..stats.leaning_fit import fit_leaning, held_out_terms, leaned
 from ..stats.learning.learnt import Learnt
@@ -81,7 +81,7 @@ def _judged(learnt: Learnt, known: Labelled, seed: int) -> tuple[Array, Array]:
 def _terms(judges: dict[int, Ensemble], folds: Array, squares: dict[str, Array]) -> Array:
     parts = [
         held_out_terms(
-            Voters(judges[fold]), {name: one[..., folds == fold] for name, one in squares.items()}
+            Members(judges[fold]), {name: one[..., folds == fold] for name, one in squares.items()}
         )
         for fold in np.unique(folds).tolist()
     ]

@@ -19,7 +19,7 @@ from ..raster.inputs import Source
 from ..raster.windows import Readable
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..stats.draws import Voters
+from ..stats.draws import Members
 from ..stats.measures import distinct_pixels
 from ..stats.mixtures.alignment import align, best_orders, footprints, overlap
 from ..stats.mixtures.bootstrap import Bootstrap
@@ -209,12 +209,12 @@ def number_categories(
 def _numbered(
     ensemble: MixtureEnsemble, base: MixtureEnsemble | None, pixels: Array, brightness: Array
 ) -> tuple[MixtureEnsemble, MixtureEnsemble | None, Array]:
-    consensus = Voters(ensemble).spread(pixels).mean
+    consensus = Members(ensemble).summary(pixels).mean
     order = np.argsort(consensus @ brightness / consensus.sum(axis=1), kind="stable")
     ensemble, consensus = ensemble.relabelled(order), consensus[order]
     if base is None:
         return ensemble, None, np.empty(0)
-    without = Voters(base).spread(pixels[: base.features]).mean
+    without = Members(base).summary(pixels[: base.features]).mean
     [order] = best_orders(footprints(consensus), footprints(without)[None])
     overlaps = overlap(consensus.argmax(axis=0), without[order].argmax(axis=0), len(order))
     return ensemble, base.relabelled(order), overlaps

@@ -13,7 +13,7 @@ from ..mapping.source import Measures
 from ..runtime.workers import checkpoint
 from ..stats.assessment.groups import deal_folds
 from ..stats.assessment.scores import ClassScores, Scores
-from ..stats.draws import Voters, softmax
+from ..stats.draws import Members, softmax
 from ..stats.ensemble import Ensemble
 from ..stats.leaning_fit import STRAY, fit_leaning, held_out_terms, leaned, misfit
 from ..stats.learning.discriminant_fit import fit_discriminants, usual_gain
@@ -104,7 +104,7 @@ def fit_naming(
         terms = np.concatenate(
             [
                 held_out_terms(
-                    Voters(tuning.of(one)),
+                    Members(tuning.of(one)),
                     {name: values[..., own] for name, values in squares.items()},
                 )
                 for own, one in trials
@@ -117,7 +117,7 @@ def fit_naming(
             known.group_noun, groups, truth, known.weights[tested], leaned(terms, leaning or ALONE)
         )
     whole = tuning.of(whole)
-    chosen = leaned(held_out_terms(Voters(whole), squares), leaning or ALONE).argmax(axis=0)
+    chosen = leaned(held_out_terms(Members(whole), squares), leaning or ALONE).argmax(axis=0)
     agreement = float(np.average(chosen == known.targets, weights=known.weights))
     return Naming(whole, leaning, agreement, scores)
 
@@ -171,7 +171,7 @@ def _tables(
             [stream.exponential(size=groups.max() + 1)[groups[used]] for stream in streams]
         )
         chances = np.array([stream.random((count, ensemble.outputs)) for stream in streams])
-        probabilities = Voters(ensemble.members(part)).probabilities(features[:, used])
+        probabilities = Members(ensemble.members(part)).probabilities(features[:, used])
         seen = Seen(probabilities, known.targets[used], (luck * labels).astype(np.float32))
         if known.layout is Layout.DRAWN:
             found.append(tables_of_areas(seen, count, chances, _scene_shares(ensemble)))

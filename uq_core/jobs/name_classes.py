@@ -125,7 +125,7 @@ def _by_names(
     if neighbours == LabelledNeighbours.CHOSEN:
         return model
     return replace(
-        model, predictor=replace(model.predictor, leaning=LEANINGS[neighbours], stand_ins=None)
+        model, predictor=replace(model.predictor, leaning=LEANINGS[neighbours], coresets=None)
     )
 
 

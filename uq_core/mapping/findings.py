@@ -79,7 +79,7 @@ def findings_of(
     if predictor.ensemble.size > 1:
         features = survey.features[:, survey.valid]
         probe = features[:, :: 1 + features.shape[1] // _STABILITY_PIXELS]
-        steadiness = workers.call(partial(stability, predictor.voters, probe), steadying)
+        steadiness = workers.call(partial(stability, predictor.members, probe), steadying)
     if all(map(source.offers, _CLOSER_MEASURES)):
         effect = _effect(survey, tally, source, workers, comparing)
     telling = _telling(survey, source, _class_cases(survey))

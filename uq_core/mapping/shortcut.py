@@ -14,7 +14,7 @@ from ..raster.sampling import Reservoir, lottery
 from ..raster.windows import TILE, Window
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..stats.coreset import FEWEST_MEMBERS, Probe, find_shortcut
+from ..stats.coreset import FEWEST_MEMBERS, Probe, find_coresets
 from ..stats.draws import Pixels
 from ..stats.predictor import MOST_REGIONS
 from ..stats.smoothing import REACH, Patch
@@ -47,7 +47,7 @@ def with_shortcut(
         if probe := _read_probe(
             source, max(_CHOOSING_PIXELS, regions * _CHOOSING_PER_REGION), reading
         ):
-            task = partial(find_shortcut, predictor, probe, model.subject.scale, regions)
+            task = partial(find_coresets, predictor, probe, model.subject.scale, regions)
             found = workers.call(task, choosing)
     if found:
         progress.info(
@@ -56,7 +56,7 @@ def with_shortcut(
         )
     elif size > 1:
         progress.info(f"Mapping with all {size:,} {model.members}.")
-    return replace(model, predictor=replace(predictor, stand_ins=found[0] if found else None))
+    return replace(model, predictor=replace(predictor, coresets=found[0] if found else None))
 
 
 def _read_probe(source: ModelSource, to_choose_by: int, progress: Progress) -> Probe | None:

@@ -145,7 +145,7 @@ class UsedMap(ExitStack):
         source = self._job.open_result(self._raster, self._whereabouts)
         if not self._exact:
             return source
-        return ResultSource(source.scene, replace(source.predictor, stand_ins=None))
+        return ResultSource(source.scene, replace(source.predictor, coresets=None))
 
     def census(self, progress: Progress, by_doubt: bool) -> Census:
         """By doubt, if that is asked for and known. It runs the model only if it must."""

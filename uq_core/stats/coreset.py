@@ -20,7 +20,7 @@ from ..runtime.workers import checkpoint
 from . import divergence
 from .draws import Pixels, entropy
 from .measures import measure
-from .predictor import Predictor, Shortcut, StandIns
+from .predictor import Coreset, Predictor, RegionCoresets
 from .products import product
 from .regions import find_centres, region_of
 from .smoothing import REACH, Patch, with_reach
@@ -31,12 +31,12 @@ BASE_TOLERANCES = {"base_category": 0.005, "base_entropy": 0.005, "base_std": 0.
 #: As shares of the target's standard deviation.
 QUANTITY_TOLERANCES = {"mean": 0.005, "std": 0.003}
 
-#: With fewer members, stand-ins would save too little.
+#: With fewer members, a coreset would save too little.
 FEWEST_MEMBERS = 16
 
-_FEWEST_STAND_INS = 3
+_FEWEST_CHOSEN = 3
 _MOST_CANDIDATES = 400
-_MOST_STAND_INS = 128
+_MOST_CHOSEN = 128
 # What a tolerance's worth of a region's error may cost in members, from the first try to the last.
 _PRICES = np.geomspace(2, 2000, 32)
 # The probe is a sample, so its error must be within the tolerance by this many standard errors.
@@ -55,16 +55,16 @@ class Probe(NamedTuple):
     spots: Array  # (n,) of each pixel to check by
 
 
-def find_shortcut(
+def find_coresets(
     predictor: Predictor, probe: Probe, scale: float, regions: int = 1
-) -> tuple[Shortcut, float] | None:
-    """The fewest stand-ins that pass the check, and how many of them a pixel takes on average.
+) -> tuple[RegionCoresets, float] | None:
+    """The smallest coresets that pass the check, and how many members a pixel takes on average.
 
     Args:
         scale: the size of a regression's measures.
         regions: at most; it must be 1 with neighbours, which all need the same members.
     """
-    predictor = replace(predictor, stand_ins=None)
+    predictor = replace(predictor, coresets=None)
     tolerances = QUANTITY_TOLERANCES if predictor.continuous else CLASS_TOLERANCES
     tolerances = tolerances | (BASE_TOLERANCES if predictor.base else {})
     exact = measure(predictor, tolerances, probe.checking)
@@ -78,8 +78,8 @@ def find_shortcut(
         if average > most:
             break
         if average > 1.03 * tried:
-            tried, shortcut = average, Shortcut(centres, *chosen)
-            found = measure(replace(predictor, stand_ins=shortcut), tolerances, probe.checking)
+            tried, shortcut = average, RegionCoresets(centres, *chosen)
+            found = measure(replace(predictor, coresets=shortcut), tolerances, probe.checking)
             if all(
                 _upper_bound(_errors(found[name], exact[name]) / scale, probe.spots) <= tolerance
                 for name, tolerance in tolerances.items()
@@ -181,20 +181,20 @@ def _on_kl(draws: Array, base_draws: Array) -> list[Array]:
 
 
 class _Pursuit:
-    """Ever more stand-ins: matching pursuit, with the weights fitted anew at each step."""
+    """Ever larger coresets: matching pursuit, with the weights fitted anew at each step."""
 
     def __init__(self, gram: Array) -> None:
         self._gram, self._unit = gram, gram.diagonal().mean() or 1.0
         self._chosen = np.array([gram.diagonal().argmin()])
-        self._steps = [StandIns(self._chosen.astype(np.int64), np.ones(1))]
+        self._steps = [Coreset(self._chosen.astype(np.int64), np.ones(1))]
         self._errors = [math.sqrt(gram.diagonal().min())]
 
-    def worth(self, price: float) -> StandIns:
+    def worth(self, price: float) -> Coreset:
         """Those whose number, plus their error at this price, is least."""
-        most = min(_MOST_STAND_INS, len(self._gram))
+        most = min(_MOST_CHOSEN, len(self._gram))
         while True:
             costs = np.arange(len(self._errors)) + price * np.array(self._errors)
-            best = max(_FEWEST_STAND_INS - 1, int(costs.argmin()))
+            best = max(_FEWEST_CHOSEN - 1, int(costs.argmin()))
             # A few steps past the best so far show whether it is the best.
             if len(self._steps) >= min(most, best + 4):
                 return self._steps[min(best, most - 1)]
@@ -209,7 +209,7 @@ class _Pursuit:
         self._chosen = chosen = np.append(self._chosen, gains.argmax())
         own = gram[np.ix_(chosen, chosen)]
         weights = _best_weights(own / self._unit)
-        self._steps.append(StandIns(chosen[weights > 0].astype(np.int64), weights[weights > 0]))
+        self._steps.append(Coreset(chosen[weights > 0].astype(np.int64), weights[weights > 0]))
         self._errors.append(math.sqrt(abs(weights @ own @ weights)))
 
 

@@ -5,7 +5,6 @@ Shapes: K categories, S members, n pixels.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple, Union, cast
@@ -18,14 +17,14 @@ from .ensemble import Ensemble, chunk_width
 from .scores import subtract_peak
 from .smoothing import Leaning, Patch
 
-#: (D, n) features or, for voters that lean on neighbours, a patch whose wanted pixels are meant.
+#: (D, n) features or, for members that lean on neighbours, a patch whose wanted pixels are meant.
 Pixels = Union[Array, Patch]
 Reduction = Callable[..., Sequence[Array]]
 
 _TINY = 1e-30
 
 
-class Spread(NamedTuple):
+class DrawSummary(NamedTuple):
     """All that is kept of the draws of n pixels. What was not asked for has no rows."""
 
     mean: Array  # (K, n)
@@ -34,11 +33,11 @@ class Spread(NamedTuple):
     aleatoric: Array  # (n,), the mean of the members' entropies
     density: Array  # (bins, n) of the watched category's probability
 
-    def without_density(self) -> Spread:
+    def without_density(self) -> DrawSummary:
         return self._replace(density=np.empty((0, len(self.category)), np.float32))
 
 
-class Voters(NamedTuple):
+class Members(NamedTuple):
     """An ensemble read as probabilities, with the steps that each draw passes through.
 
     Attributes:
@@ -76,16 +75,16 @@ class Voters(NamedTuple):
         """(K, S, n): every draw. For a few pixels only."""
         return self.reduce(lambda draws: [draws], pixels)[0]
 
-    def spread(
+    def summary(
         self,
         pixels: Pixels,
         density: bool = False,
         watched: Array | None = None,
         aleatoric: bool = True,
-    ) -> Spread:
+    ) -> DrawSummary:
         """The density is of the (n,) watched categories, by default the most likely ones."""
-        reduction = partial(_spread, self.shares, density, aleatoric)
-        return Spread(
+        reduction = partial(_summary, self.shares, density, aleatoric)
+        return DrawSummary(
             *self._reduce_scores(reduction, pixels, *([] if watched is None else [watched]))
         )
 
@@ -122,8 +121,8 @@ class Voters(NamedTuple):
             .reshape(draws.shape)
         )
         wanted = np.flatnonzero(tile.wanted)
-        # Cheaper than picking the wanted pixels out. numpy rounds a ragged end its own way.
-        first, length = wanted[0], 16 * math.ceil((wanted[-1] + 1 - wanted[0]) / 16)
+        # Cheaper than picking the wanted pixels out.
+        first, length = wanted[0], wanted[-1] + 1 - wanted[0]
         wanted -= first
         columns = [scores[..., first : first + length]]
         for values in alongside:
@@ -147,13 +146,13 @@ class Voters(NamedTuple):
         return np.log(merged, out=merged)
 
 
-def _spread(
+def _summary(
     shares: Array,
     with_density: bool,
     with_entropy: bool,
     scores: Array,
     watched: Array | None = None,
-) -> Spread:
+) -> DrawSummary:
     subtract_peak(scores, axis=0)
     odds = np.exp(scores, out=None if with_entropy else scores)
     total = odds.sum(axis=0)
@@ -179,7 +178,7 @@ def _spread(
         aleatoric = np.einsum("sn,s->n", entropies, shares)
     draws -= confidence
     std = np.sqrt(np.einsum("sn,s->n", np.square(draws, out=draws), shares))
-    return Spread(mean, category, std, aleatoric, density)
+    return DrawSummary(mean, category, std, aleatoric, density)
 
 
 def likeliest(probabilities: Array) -> tuple[Array, Array]:

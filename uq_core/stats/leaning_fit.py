@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Array, spans
 from ..runtime.workers import checkpoint
-from .draws import Voters, softmax
+from .draws import Members, softmax
 from .smoothing import ALONE, LEANINGS, NEAR, WIDE, Leaning, Patch, log_terms
 
 #: How far, a priori, a fitted exponent strays from its usual value.
@@ -33,10 +33,10 @@ SHAPES = (
 )
 
 
-def held_out_terms(voters: Voters, squares: Mapping[str, Array]) -> Array:
+def held_out_terms(members: Members, squares: Mapping[str, Array]) -> Array:
     """(3, K, S, n) for a few members, from the `Patch.squares` around n pixels."""
-    few = Voters(
-        voters.ensemble.members(np.arange(min(_MEMBERS, voters.ensemble.size))), voters.classes
+    few = Members(
+        members.ensemble.members(np.arange(min(_MEMBERS, members.ensemble.size))), members.classes
     )
     parts = []
     for part in spans(squares["valid"].shape[-1], _PIXELS_AT_ONCE):

@@ -11,10 +11,10 @@ import numpy as np
 from ..arrays import Array, lazy, spans
 from ..parameters.using import CONFIDENT
 from . import divergence
-from .draws import Pixels, Spread, Voters, entropy
+from .draws import DrawSummary, Members, Pixels, entropy
 from .ensemble import all_draws
 from .novelty import Novelty
-from .predictor import Panel, Predictor
+from .predictor import Predictor, RegionMembers
 from .regions import sorted_by_region
 from .smoothing import Patch
 
@@ -37,16 +37,16 @@ class _Measures:
         predictor: Predictor,
         pixels: Pixels,
         names: Collection[str],
-        regions: Sequence[tuple[Panel, slice]],
+        regions: Sequence[tuple[RegionMembers, slice]],
     ) -> None:
         self._predictor, self._pixels, self._names = predictor, pixels, set(names)
         self._regions = regions
 
     def _by_region(self, reduce: Callable[..., Sequence[Array]], pixels: Pixels) -> Sequence[Array]:
-        """Join what each region's panel makes of its own pixels."""
+        """Join what each region's members make of its own pixels."""
         if isinstance(pixels, Patch) or len(self._regions) == 1:
             return reduce(self._regions[0][0], pixels)
-        parts = [reduce(panel, pixels[:, own]) for panel, own in self._regions]
+        parts = [reduce(region, pixels[:, own]) for region, own in self._regions]
         return [np.concatenate(one, axis=-1) for one in zip(*parts)]
 
     @lazy
@@ -72,32 +72,32 @@ class _Measures:
 
 
 class _Comparison(NamedTuple):
-    with_added: Spread
-    without: Spread
+    with_added: DrawSummary
+    without: DrawSummary
     kl: Array
 
 
-class Summary(_Measures):
+class ClassMeasures(_Measures):
     """The measures of a classification. Categories count from 0."""
 
     @lazy
-    def _spread(self) -> Spread:
+    def _summary(self) -> DrawSummary:
         if self._compares:
             return self._comparison.with_added
         splits = bool(self._names & {"aleatoric", "epistemic", "kl"})
-        return Spread(
+        return DrawSummary(
             *self._by_region(
-                lambda panel, own: panel.voters.spread(own, aleatoric=splits), self._pixels
+                lambda region, own: region.members.summary(own, aleatoric=splits), self._pixels
             )
         )
 
     @lazy
-    def _base_spread(self) -> Spread:
+    def _base_summary(self) -> DrawSummary:
         if self._compares:
             return self._comparison.without
-        return Spread(
+        return DrawSummary(
             *self._by_region(
-                lambda panel, own: panel.base.spread(own, aleatoric=False), self._base_pixels
+                lambda region, own: region.base.summary(own, aleatoric=False), self._base_pixels
             )
         )
 
@@ -110,16 +110,18 @@ class Summary(_Measures):
         """Region by region, while the densities are in cache. They are not kept."""
         splits = bool(self._names & {"aleatoric", "epistemic"})
 
-        def compared(panel: Panel, own: Pixels) -> list[Array]:
-            after = panel.voters.spread(own, density=True, aleatoric=splits)
-            before = panel.base.spread(
+        def compared(region: RegionMembers, own: Pixels) -> list[Array]:
+            after = region.members.summary(own, density=True, aleatoric=splits)
+            before = region.base.summary(
                 self._predictor.base_features(own), watched=after.category, aleatoric=False
             )
             kl = divergence.kl_divergence(after.density, before.density)
             return [kl, *(part for one in (after, before) for part in one.without_density())]
 
         kl, *parts = self._by_region(compared, self._pixels)
-        return _Comparison(Spread(*parts[: len(parts) // 2]), Spread(*parts[len(parts) // 2 :]), kl)
+        return _Comparison(
+            DrawSummary(*parts[: len(parts) // 2]), DrawSummary(*parts[len(parts) // 2 :]), kl
+        )
 
     @property
     def _base_pixels(self) -> Pixels:
@@ -128,20 +130,20 @@ class Summary(_Measures):
     @property
     def draws(self) -> Array:
         """(K, S, n), of every member. For a few pixels only."""
-        return self._predictor.voters.probabilities(self._pixels)
+        return self._predictor.members.probabilities(self._pixels)
 
     @property
     def probabilities(self) -> Array:
-        return self._spread.mean
+        return self._summary.mean
 
     @property
     def category(self) -> Array:
-        return self._spread.category
+        return self._summary.category
 
     @property
     def own_category(self) -> Array:
         """What the pixel would be without its neighbours."""
-        return self._regions[0][0].voters.spread(self._features, aleatoric=False).category
+        return self._regions[0][0].members.summary(self._features, aleatoric=False).category
 
     @lazy
     def confidence(self) -> Array:
@@ -158,11 +160,11 @@ class Summary(_Measures):
 
     @property
     def std(self) -> Array:
-        return self._spread.std
+        return self._summary.std
 
     @property
     def aleatoric(self) -> Array:
-        return np.clip(self._spread.aleatoric, 0, self.entropy)
+        return np.clip(self._summary.aleatoric, 0, self.entropy)
 
     @property
     def epistemic(self) -> Array:
@@ -177,15 +179,15 @@ class Summary(_Measures):
 
     @property
     def base_draws(self) -> Array:
-        return self._predictor.base_voters.probabilities(self._base_pixels)
+        return self._predictor.base_members.probabilities(self._base_pixels)
 
     @property
     def base_probabilities(self) -> Array:
-        return self._base_spread.mean
+        return self._base_summary.mean
 
     @property
     def base_category(self) -> Array:
-        return self._base_spread.category
+        return self._base_summary.category
 
     @property
     def base_confidence(self) -> Array:
@@ -201,7 +203,7 @@ class Summary(_Measures):
 
     @property
     def base_std(self) -> Array:
-        return self._base_spread.std
+        return self._base_summary.std
 
     @property
     def probability_change(self) -> Array:
@@ -209,15 +211,15 @@ class Summary(_Measures):
 
     @property
     def kl_by_category(self) -> Array:
-        def densities(voters: Voters, pixels: Pixels, part: slice) -> list[Array]:
-            return voters.reduce(
-                lambda draws: [divergence.density(one, voters.shares) for one in draws[part]],
+        def densities(members: Members, pixels: Pixels, part: slice) -> list[Array]:
+            return members.reduce(
+                lambda draws: [divergence.density(one, members.shares) for one in draws[part]],
                 pixels,
             )
 
-        def divergences(panel: Panel, own: Pixels, part: slice) -> list[Array]:
-            before = densities(panel.base, self._predictor.base_features(own), part)
-            return list(map(divergence.kl_divergence, densities(panel.voters, own, part), before))
+        def divergences(region: RegionMembers, own: Pixels, part: slice) -> list[Array]:
+            before = densities(region.base, self._predictor.base_features(own), part)
+            return list(map(divergence.kl_divergence, densities(region.members, own, part), before))
 
         at_once = max(1, _DENSITIES_AT_ONCE * len(self._regions) // max(1, self._features.shape[1]))
         parts = spans(self._predictor.categories, at_once)
@@ -232,13 +234,13 @@ class _Moments(NamedTuple):
     disagreement: Array  # the variance of the means
 
 
-class RegressionSummary(_Measures):
+class QuantityMeasures(_Measures):
     """The measures of a regression. The standard deviations are in the target's unit."""
 
     @lazy
     def _moments(self) -> _Moments:
-        def moments(panel: Panel, own: Array) -> list[Array]:
-            shares = panel.voters.shares.astype(np.float64)
+        def moments(region: RegionMembers, own: Array) -> list[Array]:
+            shares = region.members.shares.astype(np.float64)
             average = partial(np.einsum, "s,sn->n", shares / shares.sum())
 
             def reduction(draws: Array) -> list[Array]:
@@ -246,7 +248,7 @@ class RegressionSummary(_Measures):
                 mean = average(means)
                 return [mean, average(variances), average(np.square(means - mean))]
 
-            return panel.voters.ensemble.reduce(reduction, own)
+            return region.members.ensemble.reduce(reduction, own)
 
         return _Moments(*self._by_region(moments, self._features))
 
@@ -273,20 +275,22 @@ class RegressionSummary(_Measures):
 
 
 def measure(predictor: Predictor, names: Collection[str], pixels: Pixels) -> dict[str, Array]:
-    """The named measures. A pixel's do not depend on the others that are measured with it."""
-    places, regions = None, [(predictor.panels[0], slice(None))]
+    """The named measures. But for rounding, a pixel's do not depend on the other pixels."""
+    places, regions = None, [(predictor.regions[0], slice(None))]
     if not isinstance(pixels, Patch):
         if _repeats_pay(pixels, predictor.draws_per_pixel):
             pixels, places = distinct_pixels(pixels)
-        if predictor.stand_ins and len(predictor.panels) > 1 and pixels.shape[1]:
-            pixels, moved, parts = sorted_by_region(predictor.stand_ins.centres, pixels)
+        if predictor.coresets and len(predictor.regions) > 1 and pixels.shape[1]:
+            pixels, moved, parts = sorted_by_region(predictor.coresets.centres, pixels)
             places = moved if places is None else moved[places]
             regions = [
-                (panel, own) for panel, own in zip(predictor.panels, parts) if own.stop > own.start
+                (region, own)
+                for region, own in zip(predictor.regions, parts)
+                if own.stop > own.start
             ]
-    summary, measures = _summary_type(predictor)(predictor, pixels, names, regions), {}
+    computed, measures = _measures_type(predictor)(predictor, pixels, names, regions), {}
     for name in names:
-        values = getattr(summary, name)
+        values = getattr(computed, name)
         values = values.astype(np.float32, copy=False) if values.dtype.kind == "f" else values
         measures[name] = values if places is None else values.take(places, axis=-1)
     return measures
@@ -300,11 +304,11 @@ def is_offered(predictor: Predictor, name: str) -> bool:
         return False
     if name == "novelty":
         return bool(predictor.novelties)
-    return hasattr(_summary_type(predictor), name)
+    return hasattr(_measures_type(predictor), name)
 
 
-def _summary_type(predictor: Predictor) -> type[_Measures]:
-    return RegressionSummary if predictor.continuous else Summary
+def _measures_type(predictor: Predictor) -> type[_Measures]:
+    return QuantityMeasures if predictor.continuous else ClassMeasures
 
 
 def _repeats_pay(features: Array, draws: float) -> bool:

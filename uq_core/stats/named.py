@@ -18,9 +18,9 @@ import numpy as np
 from ..arrays import Array, lazy, require_shape
 from ..errors import require
 from .draws import softmax
-from .ensemble import BLAS_MARGIN, Ensemble
+from .ensemble import Ensemble
 from .learning.discriminants import Discriminants
-from .products import product, steady_rows
+from .products import product
 
 LEAST_POWER = 0.05
 
@@ -76,8 +76,6 @@ class NamedEnsemble(Ensemble):
     sharpness: float = 1.0
     likeness: float = 0.0
 
-    margin = BLAS_MARGIN
-
     def __post_init__(self) -> None:
         require_shape("class shares", self.prior, None)
         require(
@@ -117,8 +115,7 @@ class NamedEnsemble(Ensemble):
 
     @lazy
     def _ratios(self) -> list[Array]:
-        ratios = (one.tables / self.prior[:, None] for one in self.witnesses)
-        return [steady_rows(one.astype(np.float32)) for one in ratios]
+        return [(one.tables / self.prior[:, None]).astype(np.float32) for one in self.witnesses]
 
     def evidence(self, pixels: Array) -> tuple[list[Evidence], Array]:
         """Each witness's, and (witnesses, n) who is there."""
@@ -129,7 +126,6 @@ class NamedEnsemble(Ensemble):
             categories = softmax(witness.ensemble.draw(own))
             odds = np.empty((ratios.shape[1], *categories.shape[1:]), np.float32)
             product(ratios, categories.swapaxes(0, 1), out=odds.swapaxes(0, 1))
-            odds = odds[: self.outputs]
             likeness = witness.likeness.draw(own) if witness.likeness else None
             found.append(Evidence(np.log(odds, out=odds), likeness))
         return found, present

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array, lazy, random_stream, require_shape, spans
 from ..errors import require
-from .draws import Voters
+from .draws import Members
 from .mixtures import gaussian
 from .mixtures.ensemble import MixtureEnsemble
 from .products import product
@@ -87,7 +87,7 @@ def as_gaussians(mixtures: MixtureEnsemble, pixels: Array, floor: Array) -> Mixt
     density = mixtures.members(slice(_MEMBERS))
     sums = np.zeros(density.moments.shape)
     for part in spans(pixels.shape[1], _PIXELS_AT_ONCE // 4):
-        memberships = Voters(density).probabilities(pixels[:, part]).swapaxes(0, 1)
+        memberships = Members(density).probabilities(pixels[:, part]).swapaxes(0, 1)
         terms = gaussian.quadratic_terms(pixels[:, part].astype(np.float64))
         sums += product(memberships, terms.T)
     return MixtureEnsemble(gaussian.proper(sums / pixels.shape[1], floor)[0])

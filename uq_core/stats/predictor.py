@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Array, lazy, require_shape
 from ..errors import require
 from ..parameters.limits import MOST_CATEGORIES, MOST_REPLICATES
-from .draws import Pixels, Voters
+from .draws import Members, Pixels
 from .ensemble import Ensemble
 from .novelty import Novelty
 from .scaling import Scaling
@@ -21,37 +21,37 @@ MOST_REGIONS = 48
 
 
 @dataclass(frozen=True, eq=False)
-class StandIns:
-    """A few members of an ensemble, and the weights with which they stand for all."""
+class Coreset:
+    """A few members of an ensemble, weighted so that their measures are close to those of all."""
 
     members: Array
     weights: Array
 
     def __post_init__(self) -> None:
-        require_shape("stand-ins", self.members, None)
+        require_shape("coreset's members", self.members, None)
         require_shape("weights", self.weights, len(self.members))
         require(
             self.members.dtype.kind == "i"
             and min(self.members.min(), self.weights.min()) >= 0
             and abs(self.weights.sum() - 1) < 1e-6,
-            "The stand-ins are not valid.",
+            "The coreset is not valid.",
         )
 
 
 @dataclass(frozen=True, eq=False)
-class Shortcut:
-    """The stand-ins with which one scene was mapped.
+class RegionCoresets:
+    """The coresets with which one scene was mapped.
 
     Among similar pixels the members differ in few ways, so each region of the features has its own.
 
     Attributes:
         centres: (R, D) of the regions.
-        ensemble, base: each region's stand-ins; the base's are empty if there is none.
+        ensemble, base: each region's coreset; the base's are empty if there is none.
     """
 
     centres: Array
-    ensemble: tuple[StandIns, ...]
-    base: tuple[StandIns, ...] = ()
+    ensemble: tuple[Coreset, ...]
+    base: tuple[Coreset, ...] = ()
 
     def __post_init__(self) -> None:
         require_shape("regions", self.centres, len(self.ensemble), None)
@@ -66,11 +66,11 @@ class Sensor:
     novelty: Novelty | None
 
 
-class Panel(NamedTuple):
-    """The voters of one region, with and without the added sources."""
+class RegionMembers(NamedTuple):
+    """The members that map one region, with and without the added sources."""
 
-    voters: Voters
-    base: Voters
+    members: Members
+    base: Members
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ class Predictor:
         classes: the class that each category is merged into, if any are.
         continuous: whether the draws are means and variances, and not categories' scores.
         leaning: how far a pixel leans on its neighbours, if at all.
-        stand_ins: None if every member is mapped.
+        coresets: None if every member is mapped.
         sensors: empty but in late fusion.
     """
 
@@ -96,7 +96,7 @@ class Predictor:
     classes: tuple[int, ...] | None = None
     continuous: bool = False
     leaning: Leaning | None = None
-    stand_ins: Shortcut | None = None
+    coresets: RegionCoresets | None = None
     sensors: tuple[Sensor, ...] = ()
 
     def __post_init__(self) -> None:
@@ -129,22 +129,22 @@ class Predictor:
                 and set(self.classes) == set(range(len(set(self.classes)))),
                 "The classes do not fit the categories.",
             )
-        if (shortcut := self.stand_ins) is not None:
-            regions, features = shortcut.centres.shape
+        if (coresets := self.coresets) is not None:
+            regions, features = coresets.centres.shape
             require(
                 features == ensemble.features
                 and (regions == 1 or self.leaning is None)
-                and len(shortcut.base) == (regions if self.base else 0)
+                and len(coresets.base) == (regions if self.base else 0)
                 and all(
                     one.members.max() < ensemble.size
-                    for one in (*shortcut.ensemble, *shortcut.base)
+                    for one in (*coresets.ensemble, *coresets.base)
                 ),
-                "The stand-ins are not of the ensemble.",
+                "The coresets are not of the ensemble.",
             )
 
     @property
     def categories(self) -> int:
-        return self.voters.categories
+        return self.members.categories
 
     @property
     def base_sources(self) -> int:
@@ -164,29 +164,29 @@ class Predictor:
         return found
 
     @property
-    def voters(self) -> Voters:
+    def members(self) -> Members:
         """Every member."""
-        return Voters(self.ensemble, self.classes, self.leaning)
+        return Members(self.ensemble, self.classes, self.leaning)
 
     @property
-    def base_voters(self) -> Voters:
-        return Voters(self.base or self.ensemble, self.classes, self.leaning)
+    def base_members(self) -> Members:
+        return Members(self.base or self.ensemble, self.classes, self.leaning)
 
     @lazy
-    def panels(self) -> list[Panel]:
-        """Those that the measures come from: each region's stand-ins, or else every member."""
-        if self.stand_ins is None:
-            return [Panel(self.voters, self.base_voters)]
-        voters = [_standing_in(self.voters, one) for one in self.stand_ins.ensemble]
-        base = [_standing_in(self.base_voters, one) for one in self.stand_ins.base]
-        return list(map(Panel, voters, base or voters))
+    def regions(self) -> list[RegionMembers]:
+        """Those that the measures come from: each region's coreset, or else every member."""
+        if self.coresets is None:
+            return [RegionMembers(self.members, self.base_members)]
+        members = [_restricted(self.members, one) for one in self.coresets.ensemble]
+        base = [_restricted(self.base_members, one) for one in self.coresets.base]
+        return list(map(RegionMembers, members, base or members))
 
     @lazy
     def draws_per_pixel(self) -> float:
         """About how many numbers mapping a pixel takes."""
         members = [
-            one.voters.ensemble.size + (one.base.ensemble.size if self.base else 0)
-            for one in self.panels
+            one.members.ensemble.size + (one.base.ensemble.size if self.base else 0)
+            for one in self.regions
         ]
         return float(np.mean(members)) * self.ensemble.outputs
 
@@ -194,15 +194,15 @@ class Predictor:
         return transform(self.scalings, values)
 
     def base_features(self, pixels: Pixels) -> Pixels:
-        count = self.base_voters.ensemble.features
+        count = self.base_members.ensemble.features
         if isinstance(pixels, Patch):
             return pixels._replace(features=pixels.features[:count])
         return pixels[:count]
 
 
-def _standing_in(voters: Voters, stand_ins: StandIns) -> Voters:
-    return voters._replace(
-        ensemble=voters.ensemble.members(stand_ins.members), weights=stand_ins.weights
+def _restricted(members: Members, coreset: Coreset) -> Members:
+    return members._replace(
+        ensemble=members.ensemble.members(coreset.members), weights=coreset.weights
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -13,16 +13,16 @@ from numpy.typing import DTypeLike
 
 from ..arrays import Array, spans
 from ..runtime.blas import numpy_has_blas, scipy_gemm
+from ..runtime.workers import checkpoint
 
 _GEMMS = {np.dtype(np.float32): "sgemm", np.dtype(np.float64): "dgemm"}
 # In multiplications. Below the first, numpy's own loop is done before BLAS is called. Above the
 # second, the OpenBLAS of such a QGIS starts threads of its own, which would fight with ours.
 _SMALLEST_TILE = 2000
 _LARGEST_TILE = 500_000
-# Tiles are cut where OpenBLAS cuts its own blocks, so that nothing is rounded otherwise.
-_COLUMN_BLOCK = 320
+# Tiles are whole multiples of OpenBLAS's own blocks, which it multiplies fastest.
+BLOCK_WIDTH = 320
 _ROW_BLOCK = 12
-_MOST_TERMS = 900
 
 
 def product(left: Array, right: Array, out: Array | None = None) -> Array:
@@ -32,14 +32,13 @@ def product(left: Array, right: Array, out: Array | None = None) -> Array:
     return scipy_product(left, right, out)
 
 
-def steady_rows(left: Array) -> Array:
-    """With rows of zeros added, where a column's product would else depend on its place.
-
-    OpenBLAS for AVX2 takes rows by twelves, and rounds a rest of eight or more unevenly.
-    """
-    rest = left.shape[-2] % _ROW_BLOCK
-    blank = np.zeros((*left.shape[:-2], _ROW_BLOCK - rest if rest >= 8 else 0, left.shape[-1]))
-    return np.concatenate([left, blank.astype(left.dtype)], axis=-2)
+def in_blocks(pixels: Array) -> Iterator[tuple[slice, Array]]:
+    """(D, n) pixels in parts whose products stay in cache, each with a last row of ones."""
+    for part in spans(pixels.shape[1], BLOCK_WIDTH):
+        checkpoint()
+        block = np.ones((len(pixels) + 1, part.stop - part.start), np.float32)
+        block[:-1] = pixels[:, part]
+        yield part, block
 
 
 def scipy_product(left: Array, right: Array, out: Array | None = None) -> Array:
@@ -147,12 +146,9 @@ _plan = lru_cache(maxsize=256)(_Plan)
 
 def _tile(rows: int, depth: int, columns: int) -> tuple[int, int, int]:
     """Its rows, depth and columns."""
-    narrowest = min(columns, _COLUMN_BLOCK)
-    # A sum rounds by where it is cut. So one over a pixel's terms is cut alike in any batch.
-    area = _COLUMN_BLOCK * _ROW_BLOCK
-    if depth > _MOST_TERMS:
-        area = narrowest * min(rows, 6 * _ROW_BLOCK)
+    narrowest = min(columns, BLOCK_WIDTH)
+    area = narrowest * min(rows, 6 * _ROW_BLOCK)
     deep = math.ceil(depth / math.ceil(depth / (_LARGEST_TILE // area)))
     height = min(rows, max(1, _LARGEST_TILE // (deep * narrowest * _ROW_BLOCK)) * _ROW_BLOCK)
-    width = max(1, _LARGEST_TILE // (deep * height * _COLUMN_BLOCK)) * _COLUMN_BLOCK
+    width = max(1, _LARGEST_TILE // (deep * height * BLOCK_WIDTH)) * BLOCK_WIDTH
     return height, deep, width

@@ -26,7 +26,9 @@ def test_a_halo_holds_the_measures_of_the_windows_around(halo, town):
     for block, _, measures, core in parts:
         assert block.window == core.grown(halo).within(source.bounds)
         found = block.image(measures["entropy"], np.nan)
-        np.testing.assert_array_equal(found, expected[block.window.slices_in(source.bounds)])
+        np.testing.assert_allclose(
+            found, expected[block.window.slices_in(source.bounds)], atol=1e-5
+        )
 
 
 def test_a_source_says_what_it_offers(town):

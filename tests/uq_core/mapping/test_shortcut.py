@@ -11,7 +11,7 @@ from support.scenes import town_arrays
 
 import uq_core
 from uq_core import Inputs, Runtime, Settings
-from uq_core.stats.coreset import Probe, find_shortcut
+from uq_core.stats.coreset import Probe, find_coresets
 from uq_core.stats.imported import ImportedEnsemble
 from uq_core.stats.predictor import Predictor
 from uq_core.stats.regions import region_of
@@ -23,7 +23,7 @@ LAYERS = ("CATEGORY", "ENTROPY", "STD", "KL")
 def mapped(model, inputs, folder, stem, runtime=Runtime(), **options):
     paths = {name: folder / f"{stem}_{name}.tif" for name in LAYERS}
     outcome = uq_core.apply(model, inputs, paths, runtime, **options)
-    return outcome.model.predictor.stand_ins, {
+    return outcome.model.predictor.coresets, {
         name: files.read(path).astype(float) for name, path in paths.items()
     }
 
@@ -47,9 +47,9 @@ def large(tmp_path_factory):
 def test_stand_ins_give_the_exact_maps_within_the_tolerance(large, tmp_path):
     inputs, model = large
     log = Log()
-    stand_ins, found = mapped(model, inputs, tmp_path, "few", log.runtime)
+    coresets, found = mapped(model, inputs, tmp_path, "few", log.runtime)
     none, exact = mapped(model, inputs, tmp_path, "all", log.runtime, exact=True)
-    assert none is None and len(stand_ins.ensemble) == len(stand_ins.base) > 1
+    assert none is None and len(coresets.ensemble) == len(coresets.base) > 1
     assert_within_tolerance(found, exact)
     assert int(re.search(r"about (\d+) weighted replicates of 100", log.text)[1]) <= 50
     assert "Mapping with all 100 replicates" in log.text
@@ -63,8 +63,10 @@ def test_the_choice_depends_on_neither_threads_nor_the_files_layout(large, tmp_p
     inputs, model = large
     tall = files.translate(tmp_path / "p.vrt", inputs.image, format="VRT")
     _, first = mapped(model, inputs, tmp_path, "a", Runtime(workers=1))
-    _, second = mapped(model, Inputs(tall, added=inputs.added), tmp_path, "b", Runtime(workers=3))
-    np.testing.assert_equal(first, second)
+    np.testing.assert_equal(first, mapped(model, inputs, tmp_path, "b", Runtime(workers=3))[1])
+    _, second = mapped(model, Inputs(tall, added=inputs.added), tmp_path, "c")
+    for name in LAYERS:
+        np.testing.assert_allclose(first[name], second[name], atol=2**-14)
 
 
 @pytest.mark.parametrize("bands", [1, 4, 64])
@@ -80,7 +82,7 @@ def test_a_pixel_goes_to_about_the_nearest_centre_whatever_else_is_measured(band
 
 
 def test_a_small_scene_takes_every_member(town):
-    assert town.outcome.model.predictor.stand_ins is None
+    assert town.outcome.model.predictor.coresets is None
 
 
 def test_members_that_share_nothing_cannot_be_stood_in_for():
@@ -89,14 +91,14 @@ def test_members_that_share_nothing_cannot_be_stood_in_for():
     scaling = Scaling(count, tuple(range(count)), zeros, zeros + 1, zeros, zeros + 1, None, zeros)
     predictor = Predictor((scaling,), ImportedEnsemble(3, members, tuple(range(members))), None)
     choosing, checking = np.float32(random.random((2, count, 1000)))
-    assert find_shortcut(predictor, Probe(choosing, checking, np.arange(1000)), 1) is None
+    assert find_coresets(predictor, Probe(choosing, checking, np.arange(1000)), 1) is None
 
     # Three kinds of member, unequally common: three stand-ins with those weights are exact.
     kinds = np.repeat([0, 1, 2], [24, 12, 4])
     choosing, checking = (
         one.reshape(members, 3, -1)[kinds].reshape(count, -1) for one in (choosing, checking)
     )
-    found = find_shortcut(predictor, Probe(choosing, checking, np.arange(1000)), 1)[0].ensemble[0]
+    found = find_coresets(predictor, Probe(choosing, checking, np.arange(1000)), 1)[0].ensemble[0]
     np.testing.assert_allclose(
         np.bincount(kinds[found.members], found.weights), [0.6, 0.3, 0.1], atol=1e-3
     )
@@ -106,6 +108,6 @@ def test_on_a_real_scene_with_neighbours_the_tolerance_holds(data, tmp_path):
     bands = [data / f"scenes/sentinel2_l2a_bands/B0{number}.tif" for number in (2, 3, 4, 8)]
     inputs = Inputs(bands[0], bands[1:])
     model = uq_core.classify(inputs, {}, Settings(3, 40, neighbours=1)).model
-    stand_ins, found = mapped(model, inputs, tmp_path, "few")
-    assert stand_ins is not None
+    coresets, found = mapped(model, inputs, tmp_path, "few")
+    assert coresets is not None
     assert_within_tolerance(found, mapped(model, inputs, tmp_path, "all", exact=True)[1])

@@ -13,7 +13,7 @@ from uq_core import Inputs, Settings
 from uq_core.mapping.runner import run_windows
 from uq_core.mapping.source import ModelSource
 from uq_core.raster.memory import ArrayScene
-from uq_core.stats.draws import Voters
+from uq_core.stats.draws import Members
 from uq_core.stats.imported import ImportedEnsemble
 from uq_core.stats.leaning_fit import SHAPES
 from uq_core.stats.smoothing import NEAR, REACH, WIDE, Leaning, Patch
@@ -27,7 +27,7 @@ def leaned_image(probabilities, valid, leaning):
         np.float32(np.pad(probabilities, ((0, 0), (REACH,) * 2, (REACH,) * 2))), padded, padded
     )
     found = np.full(probabilities.shape, np.nan, np.float32)
-    found[:, valid] = Voters(ImportedEnsemble(count, 1, (0,)), None, leaning).probabilities(patch)[
+    found[:, valid] = Members(ImportedEnsemble(count, 1, (0,)), None, leaning).probabilities(patch)[
         :, 0
     ]
     return found
@@ -101,7 +101,7 @@ def test_windows_leave_no_seam_and_the_inspector_tells_of_a_change(tmp_path):
         ):
             for name, values in measures.items():
                 stored = files.read(paths[name.upper()])[core.slices_in(source.bounds)]
-                np.testing.assert_array_equal(np.rint(values * 2**14) / 2**14, stored[block.valid])
+                np.testing.assert_allclose(values, stored[block.valid], atol=2**-14)
 
     plain = {"CATEGORY": tmp_path / "plain.tif"}
     uq_core.classify(inputs.image, plain, Settings(3, 6, 1500))

@@ -11,7 +11,7 @@ from ...model.subject import Legend, Quantity
 from ...raster.valid_mask import Coverage
 from ...stats.imported import ImportedEnsemble
 from ...stats.named import NamedEnsemble, Witness
-from ...stats.predictor import Predictor, Sensor, Shortcut, StandIns
+from ...stats.predictor import Coreset, Predictor, RegionCoresets, Sensor
 from ...stats.smoothing import Leaning
 from ..codec import MOST_CHARACTERS, Format, Record
 from .learners import LEARNER_RECORDS
@@ -28,13 +28,14 @@ _RECORDS = (
     Record(Coverage, "width height tiles"),
     Record(ImportedEnsemble, "classes rasters chosen", "imported"),
     Record(
-        Predictor, "scalings ensemble novelty base classes continuous leaning stand_ins sensors"
+        Predictor,
+        "scalings ensemble novelty base classes continuous leaning stand_ins=coresets sensors",
     ),
     Record(Leaning, "own near wide"),
     Record(NamedEnsemble, "witnesses prior sharpness likeness", "named"),
     Record(Witness, "ensemble tables power likeness"),
-    Record(Shortcut, "centres ensemble base"),
-    Record(StandIns, "members weights"),
+    Record(RegionCoresets, "centres ensemble base"),
+    Record(Coreset, "members weights"),
     Record(Sensor, "sources novelty"),
     Record(Legend, "codes names colours named", "legend"),
     Record(Quantity, "name low high deviation", "quantity"),

@@ -13,13 +13,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...arrays import Array, lazy, require_shape
+from ...arrays import Array, require_shape
 from ...errors import require
 from ...parameters.limits import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
 from ..ensemble import Ensemble
-from ..products import product, steady_rows
+from ..products import in_blocks, product
 from ..scores import subtract_peak
-from .blocks import in_blocks
 
 DEGREES_OF_FREEDOM = 4
 MOST_PARTS = 3
@@ -88,17 +87,13 @@ class Discriminants(Ensemble):
         scores += np.float32(self.gain) * peaks + self.offsets.astype(np.float32)[:, None, None]
         return scores
 
-    @lazy
-    def _rows(self) -> Array:
-        return steady_rows(self.whiteners.reshape(-1, self.features + 1))
-
     def _log_densities(self, pixels: Array) -> Array:
         """(K, J, n)."""
         squares = np.empty((self.heights.size, pixels.shape[1]), np.float32)
-        for block, held, columns in in_blocks(pixels):
-            whitened = product(self._rows, block)[: len(squares) * self.features]
-            whitened = whitened.reshape(len(squares), self.features, -1)
-            squares[:, held] = np.einsum("pdn,pdn->pn", whitened, whitened)[:, columns]
+        rows = self.whiteners.reshape(-1, self.features + 1)
+        for part, block in in_blocks(pixels):
+            whitened = product(rows, block).reshape(len(squares), self.features, -1)
+            squares[:, part] = np.einsum("pdn,pdn->pn", whitened, whitened)
         squares += 1
         densities = np.log(squares, out=squares).reshape(*self.heights.shape, -1)
         densities *= np.float32(-(DEGREES_OF_FREEDOM + self.features) / 2)

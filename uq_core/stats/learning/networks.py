@@ -12,8 +12,7 @@ from ...arrays import Array, lazy, require_shape, spans
 from ...errors import require
 from ...parameters.limits import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
 from ..ensemble import Ensemble
-from ..products import product, steady_rows
-from .blocks import BLOCK_PIXELS, BLOCK_WIDTH, in_blocks
+from ..products import BLOCK_WIDTH, in_blocks, product
 from .losses import variance_of
 from .units import Units
 
@@ -60,11 +59,6 @@ class NetworkEnsemble(Ensemble):
     def outputs(self) -> int:
         return int(self.layers[-1].shape[1])
 
-    @property
-    def chunk_width(self) -> int:
-        """Whole blocks, as `draw` pays for a full one however few pixels it holds."""
-        return BLOCK_PIXELS * max(1, super().chunk_width // BLOCK_PIXELS)
-
     def members(self, chosen: slice | Array) -> NetworkEnsemble:
         return replace(self, layers=tuple(layer[chosen] for layer in self.layers))
 
@@ -103,10 +97,6 @@ class DropoutEnsemble(Ensemble):
     def outputs(self) -> int:
         return self.network.outputs
 
-    @property
-    def chunk_width(self) -> int:
-        return BLOCK_PIXELS * max(1, super().chunk_width // BLOCK_PIXELS)
-
     @lazy
     def _masked_layers(self) -> list[Array]:
         """All but the first. Masking a unit is the same as masking the weights that read it."""
@@ -132,8 +122,7 @@ def _draw(
     teams = spans(size, _NETWORKS_AT_ONCE)
     common = [_Hidden(layer) for layer in shared]
     hidden = [_Hidden(layer[teams[0]]) for layer in layers[:-1]]
-    last = steady_rows(layers[-1])
-    for block, held, columns in in_blocks(pixels):
+    for part, block in in_blocks(pixels):
         inputs = block
         for units_of, layer in zip(common, shared):
             inputs = units_of(layer, inputs)
@@ -141,9 +130,7 @@ def _draw(
             signal = inputs
             for units_of, layer in zip(hidden, layers):
                 signal = units_of(layer[team], signal)
-            draws[:, team, held] = product(last[team], signal).swapaxes(0, 1)[
-                : len(draws), :, columns
-            ]
+            draws[:, team, part] = product(layers[-1][team], signal).swapaxes(0, 1)
     return draws if units is None else units.restore(draws[0], variance_of(draws[1]))
 
 
@@ -156,6 +143,7 @@ class _Hidden:
         self._zeros = np.zeros(self._room.shape[1:], np.float32)
 
     def __call__(self, layer: Array, inputs: Array) -> Array:
-        room = self._room[: len(layer)]
+        width = inputs.shape[-1]
+        room = self._room[: len(layer), :, :width]
         product(layer, inputs, out=room[:, :-1])
-        return np.maximum(room, self._zeros, out=room)
+        return np.maximum(room, self._zeros[:, :width], out=room)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...arrays import Array, spans
 from ...runtime.workers import checkpoint
-from ..draws import Voters
+from ..draws import Members
 from ..products import product
 from .ensemble import MixtureEnsemble
 
@@ -29,7 +29,7 @@ def align(mixtures: MixtureEnsemble, probe: Array) -> MixtureEnsemble:
     orders = []
     at_once = min(_CONSENSUS_REPLICATES, _CONSENSUS_COMPONENTS // mixtures.outputs)
     for part in spans(mixtures.size, at_once):
-        memberships = Voters(mixtures.members(part)).probabilities(probe)
+        memberships = Members(mixtures.members(part)).probabilities(probe)
         memberships = footprints(memberships.swapaxes(0, 1))
         if consensus is None:
             consensus = sharpest_consensus(memberships)
@@ -87,11 +87,11 @@ def overlap(first: Array, second: Array, categories: int) -> Array:
     return both / np.maximum(either - both, 1)
 
 
-def stability(voters: Voters, probe: Array) -> Array:
+def stability(members: Members, probe: Array) -> Array:
     """(K,) each category's overlap between the members' own maps and the consensus map."""
 
     def choices(draws: Array) -> list[Array]:
         return [draws.argmax(axis=0).astype(np.int16), draws.mean(axis=1).argmax(axis=0)]
 
-    votes, consensus = voters.reduce(choices, probe)
-    return overlap(votes, consensus, voters.categories)
+    votes, consensus = members.reduce(choices, probe)
+    return overlap(votes, consensus, members.categories)

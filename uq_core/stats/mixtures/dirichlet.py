@@ -9,7 +9,7 @@ import numpy as np
 from ...arrays import Array
 from ...errors import needing_sklearn
 from ...runtime.workers import checkpoint
-from ..draws import Voters
+from ..draws import Members
 from . import em, gaussian
 from .ensemble import MixtureEnsemble
 from .forms import GAUSSIAN
@@ -72,7 +72,7 @@ def fit(pixels: Array, starts: Array, floor: Array) -> em.Fits:
         )
         # The stick-breaking prior expects the largest components first.
         by_weight = MixtureEnsemble(start[None, np.argsort(-start[:, 0])])
-        mixture.memberships = Voters(by_weight).probabilities(sample)[:, 0].T.astype(np.float64)
+        mixture.memberships = Members(by_weight).probabilities(sample)[:, 0].T.astype(np.float64)
         mixture.fit(sample.T / unit)
         moments = gaussian.to_moments(
             np.maximum(mixture.weights_, 1e-20),

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...arrays import Array, lazy, require_shape, spans
 from ...errors import require
-from ..ensemble import BLAS_MARGIN, Ensemble
-from ..products import product, steady_rows
+from ..ensemble import Ensemble
+from ..products import product
 from ..scores import log_total, subtract_peak
 from . import gaussian
 from .forms import Form, form_of
@@ -28,8 +28,6 @@ class MixtureEnsemble(Ensemble):
 
     moments: Array
     freedom: Optional[float] = None
-
-    margin = BLAS_MARGIN
 
     def __post_init__(self) -> None:
         require_shape("mixtures", self.moments, None, None, None)
@@ -65,14 +63,9 @@ class MixtureEnsemble(Ensemble):
             both = self.form.rows(self.moments, coefficients)
             return tuple(np.ascontiguousarray(one.swapaxes(0, 1), np.float32) for one in both)
 
-    @lazy
-    def _matrix(self) -> Array:
-        return steady_rows(self._rows[0].reshape(self.outputs * self.size, -1))
-
     def draw(self, pixels: Array) -> Array:
         rows, offsets = self._rows
-        products = product(self._matrix, gaussian.quadratic_terms(pixels))
-        products = products[: self.outputs * self.size]
+        products = product(rows.reshape(-1, rows.shape[2]), gaussian.quadratic_terms(pixels))
         return self.form.scores(products.reshape(*rows.shape[:2], -1), offsets, self.features)
 
     def members(self, chosen: slice | Array) -> MixtureEnsemble:

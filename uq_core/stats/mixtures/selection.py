@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array
-from ..draws import Voters, entropy
+from ..draws import Members, entropy
 from . import em, gaussian
 from .alignment import stability
 from .ensemble import MixtureEnsemble
@@ -48,8 +48,8 @@ def weigh(ensemble: MixtureEnsemble, sample: Array, floor: Array) -> Evidence:
     likelihood = float(fits.log_likelihood[best])
     parameters = categories * gaussian.term_count(len(floor)) - 1
     bic = parameters * math.log(count) - 2 * count * likelihood
-    confusion = entropy(Voters(mixture).probabilities(sample)).sum(dtype=np.float64)
-    steadiness = stability(Voters(ensemble), sample[:, :_STABILITY_PIXELS]).mean()
+    confusion = entropy(Members(mixture).probabilities(sample)).sum(dtype=np.float64)
+    steadiness = stability(Members(ensemble), sample[:, :_STABILITY_PIXELS]).mean()
     return Evidence(categories, likelihood, bic, bic + 2 * float(confusion), float(steadiness))
 
 

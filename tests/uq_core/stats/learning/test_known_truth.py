@@ -6,7 +6,7 @@ import pytest
 from uq_core.fitting.methods import draw_count, fit_learner
 from uq_core.parameters.learning import Learning, Method
 from uq_core.runtime.workers import Runtime
-from uq_core.stats.draws import Voters, entropy
+from uq_core.stats.draws import Members, entropy
 from uq_core.stats.learning.blend_fit import blended
 from uq_core.stats.learning.examples import Examples
 
@@ -47,7 +47,7 @@ def test_more_labels_shrink_the_epistemic_entropy_and_leave_the_aleatoric(method
     for count in few_and_many(method):
         features = uniform(rng, count)
         classes = (rng.random(count) < chance(features)).astype(int)
-        spread = Voters(fit(method, features, classes, 2)).spread(pixels)
+        spread = Members(fit(method, features, classes, 2)).summary(pixels)
         assert spread.aleatoric.mean() == pytest.approx(true_entropy, rel=0.25)
         epistemic.append((entropy(spread.mean) - spread.aleatoric).mean())
     assert 0 < epistemic[1] < 0.6 * epistemic[0]
@@ -96,7 +96,7 @@ def test_very_unequal_classes_keep_the_rare_one(method):
     classes, tested = np.repeat([0, 1, 2], [6000, 3000, 8]), np.repeat([0, 1, 2], 300)
     groups = np.arange(len(classes)) // 100
     ensemble = fit(method, pixels_of(classes), classes, 3, groups)
-    right = Voters(ensemble).spread(pixels_of(tested)).mean.argmax(axis=0) == tested
+    right = Members(ensemble).summary(pixels_of(tested)).mean.argmax(axis=0) == tested
     assert right.reshape(3, -1).mean(axis=1).min() > 0.85
 
 
@@ -106,4 +106,4 @@ def test_near_copies_within_polygons_do_not_make_chance_labels_look_certain(meth
     groups = np.repeat(np.arange(60), 15)
     features = uniform(rng, 60, 3)[:, groups] + rng.normal(0, 0.02, (3, 900)).astype(np.float32)
     ensemble = fit(method, features, groups % 2, 2, groups)
-    assert Voters(ensemble).spread(uniform(rng, 500, 3)).mean.max(axis=0).mean() < 0.65
+    assert Members(ensemble).summary(uniform(rng, 500, 3)).mean.max(axis=0).mean() < 0.65
