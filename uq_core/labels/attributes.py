@@ -15,10 +15,13 @@ from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..parameters.limits import MOST_CATEGORIES
 from ..raster.fill.markers import USUAL, far_from
+from .sample_fields import CANNOT_TELL
 
-_NO_NUMBER = re.compile(r"|na|#?n/a|nan|<?null>?|none|#[a-z/0]+[!?]|[-–—?]+", re.IGNORECASE)
+_NO_NUMBER = re.compile(
+    rf"|na|#?n/a|nan|<?null>?|none|#[a-z/0]+[!?]|[-–—?]+|{CANNOT_TELL}", re.IGNORECASE
+)
 # Among names, case matters: "None" may be a grade of damage, and "Na" a map symbol.
-_NO_NAME = re.compile(r"|NULL|<Null>|#?N/A|n/a|nan|#[A-Z/0]+[!?]|[-–—?]+")
+_NO_NAME = re.compile(rf"|NULL|<Null>|#?N/A|n/a|nan|#[A-Z/0]+[!?]|[-–—?]+|(?i:{CANNOT_TELL})")
 _WHOLE = re.compile(r"[-+]?\d{1,10}(?:\.0*)?")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _GROUPED_BY_COMMAS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")

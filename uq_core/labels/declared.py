@@ -1,4 +1,4 @@
-"""What a class raster and its layer say of its codes."""
+"""What a class raster and its layer say of its codes, and which codes are no class."""
 
 from __future__ import annotations
 
@@ -6,12 +6,20 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 from osgeo import gdal
 
+from ..arrays import Array
+from ..raster.errors import attempt
 from ..raster.files import RasterFile
 from ..raster.spec import LegendEntry
-from .attributes import tidy
+from ..raster.windows import Window
+from .attributes import tidy, whole_number
 
+HOW_TO_DECLARE_ZERO = (
+    "Give it the nodata value 0 if 0 is no class, or any unused value if it is one: under Layer "
+    "Properties ▸ Transparency, or with gdal_translate -a_nodata."
+)
 _NODATA = re.compile(r"no[ _-]?data", re.IGNORECASE)
 _NO_CLASS = re.compile(
     r"(un|non?|not)[ _-]?(classified|labell?ed|assigned|defined|mapped|known|class|label)"
@@ -20,47 +28,120 @@ _NO_CLASS = re.compile(
     re.IGNORECASE,
 )
 # Few formats store what a column is for, so its title has to tell. The likeliest comes first.
-_COLUMNS = {
-    gdal.GFU_MinMax: ("value|code|id",),
+_TITLES = {
+    gdal.GFU_MinMax: ("value|code", r".*(value|code)"),
     gdal.GFU_Name: (r"class[ _]?names?", r".*(name|label|desc).*", ".*"),
     gdal.GFU_Red: ("red|r",),
     gdal.GFU_Green: ("green|g",),
     gdal.GFU_Blue: ("blue|b",),
+    gdal.GFU_Alpha: ("alpha|opacity",),
 }
+_CHANNELS = gdal.GFU_Red, gdal.GFU_Green, gdal.GFU_Blue
 # A longer table lists segments, not classes.
 _MOST_ROWS = 2**16
+_OVERVIEW_SIDE = 512
+# A collar takes this much of the raster's border, and leaves most of the rest in one piece.
+_COLLAR_BORDER, _ONE_PIECE = 0.6, 0.6
+# A class would also occur inside the others. A few holes do not make it one.
+_COLLAR_OUTSIDE = 0.95
 
 
 @dataclass(frozen=True)
 class DeclaredClasses:
     """Names and "#rrggbb" colours of the codes that have one, whether or not a pixel holds them.
 
-    `unlabelled` are the codes that are no class, such as a 0 called Unclassified.
+    Attributes:
+        unlabelled: the codes that are no class, such as a 0 called Unclassified.
+        note: a sentence for the log, if that had to be inferred.
     """
 
     names: dict[int, str]
     colours: dict[int, str]
     unlabelled: frozenset[int]
+    note: str = ""
 
 
 def declared_classes(file: RasterFile, band: int = 1) -> DeclaredClasses:
     """From the layer's legend, else the attribute table, else category names and colour table."""
     handle = file.dataset.GetRasterBand(band)
     names, colours = {}, {}
-    for entry in (*_own_entries(handle), *_table_entries(handle), *file.raster.legend):
+    table = _AttributeTable(file, band)
+    for entry in (*_own_entries(handle), *table.entries(), *file.raster.legend):
         code = int(str(entry.value))
         if (name := tidy(entry.name)) not in ("", str(code)):
             names[code] = name
         if entry.colour:
             colours[code] = entry.colour
-    unlabelled = frozenset(
+    unlabelled = {
         code
         for code, name in names.items()
         if _NODATA.fullmatch(name) or (code == 0 and _NO_CLASS.fullmatch(name))
+    }
+    note = ""
+    if reason := _why_zero_is_no_class(file, band, names.get(0, ""), table):
+        unlabelled.add(0)
+        note = f"The value 0 of “{file.label}” {reason}, so it is read as nodata. "
+        note += HOW_TO_DECLARE_ZERO
+    named = {code: name for code, name in names.items() if code not in unlabelled}
+    return DeclaredClasses(named, colours, frozenset(unlabelled), note)
+
+
+def declares_nodata(file: RasterFile, band: int = 1) -> bool:
+    value = file.dataset.GetRasterBand(band).GetNoDataValue()
+    return value is not None or bool(file.raster.overrides.nodata_ranges)
+
+
+def _why_zero_is_no_class(file: RasterFile, band: int, name: str, table: _AttributeTable) -> str:
+    """Empty if it is one, as it is with a name, beside declared nodata, or in a mask of 0 and 1."""
+    if declares_nodata(file, band) or name.casefold() not in ("", "background"):
+        return ""
+    palette = file.dataset.GetRasterBand(band).GetColorTable()
+    is_clear = palette and palette.GetCount() and not palette.GetColorEntry(0)[3]
+    reason = "is called Background" if name else ""
+    if is_clear or table.hides_zero():
+        reason = "is transparent"
+    if not reason and not _has_zero_corners(file, band):
+        return ""
+    codes = _overview(file, band)
+    if len(np.unique(codes[codes != 0])) < 2 or codes.all():
+        return ""
+    return reason or ("only surrounds the map" if _is_collar(codes == 0) else "")
+
+
+def _has_zero_corners(file: RasterFile, band: int) -> bool:
+    """Whether two are 0. It spares most maps the reading of an overview."""
+    whole = file.grid.bounds
+    corners = [
+        file.stored([band], Window(column, row, 1, 1))
+        for column in (0, whole.width - 1)
+        for row in (0, whole.height - 1)
+    ]
+    return bool(np.count_nonzero(corners) <= 2)
+
+
+def _is_collar(zero: Array) -> bool:
+    from scipy import ndimage
+
+    sides = zero[0], zero[-1], zero[:, 0], zero[:, -1]
+    if not all(side.any() for side in sides) or np.concatenate(sides).mean() < _COLLAR_BORDER:
+        return False
+    outside = ~ndimage.binary_fill_holes(~zero, np.ones((3, 3)))
+    pieces = np.bincount(ndimage.label(~zero)[0].ravel())[1:]
+    return bool(
+        outside.sum() >= _COLLAR_OUTSIDE * zero.sum() and pieces.max() >= _ONE_PIECE * pieces.sum()
     )
-    return DeclaredClasses(
-        {code: name for code, name in names.items() if code not in unlabelled}, colours, unlabelled
+
+
+def _overview(file: RasterFile, band: int) -> Array:
+    """The whole band by nearest neighbour, at a small size."""
+    width, height = (min(side, _OVERVIEW_SIDE) for side in (file.grid.width, file.grid.height))
+    handle = file.dataset.GetRasterBand(band)
+    data = attempt(
+        f"“{file.label}” cannot be read to its end.",
+        lambda: handle.ReadRaster(buf_xsize=width, buf_ysize=height, buf_type=gdal.GDT_Float64),
+        opening=True,
     )
+    return np.frombuffer(data).reshape(height, width)
 
 
 def _own_entries(band: gdal.Band) -> Iterator[LegendEntry]:
@@ -73,40 +154,72 @@ def _own_entries(band: gdal.Band) -> Iterator[LegendEntry]:
         yield LegendEntry(code, colour=f"#{bytes(colour).hex()}")
 
 
-def _table_entries(band: gdal.Band) -> Iterator[LegendEntry]:
-    table = band.GetDefaultRAT()
-    if table is None or table.GetRowCount() > _MOST_ROWS:
-        return
-    value, name, *channels = (_column(table, usage) for usage in _COLUMNS)
-    if value is None and table.GetColOfUsage(gdal.GFU_Min) >= 0:
-        return  # Its rows are ranges of a quantity.
-    rows = range(table.GetRowCount())
-    levels = [
-        [table.GetValueAsDouble(row, one) for one in channels if one is not None] for row in rows
-    ]
-    # Colours run to 1 in some programs and to 255 in others.
-    scale = 255 if all(level <= 1 for row in levels for level in row) else 1
-    for row in rows:
-        colour = bytes(min(max(round(level * scale), 0), 255) for level in levels[row])
-        yield LegendEntry(
-            row if value is None else table.GetValueAsInt(row, value),
-            "" if name is None else table.GetValueAsString(row, name),
-            f"#{colour.hex()}" if len(colour) == 3 else "",
+class _AttributeTable:
+    """A band's raster attribute table. It has no rows if the band has none that lists classes."""
+
+    def __init__(self, file: RasterFile, band: int) -> None:
+        self._table = table = file.dataset.GetRasterBand(band).GetDefaultRAT()
+        is_usable = table is not None and table.GetRowCount() <= _MOST_ROWS
+        rows = range(table.GetRowCount() if is_usable else 0)
+        self._cells = [
+            [tidy(table.GetValueAsString(row, column)) for row in rows]
+            for column in range(table.GetColumnCount() if rows else 0)
+        ]
+        self._codes = self._codes_of_rows(file, band) if self._cells else []
+
+    def entries(self) -> Iterator[LegendEntry]:
+        names = self._column(gdal.GFU_Name)
+        channels = [[float(cell) for cell in one] for one in map(self._column, _CHANNELS) if one]
+        # Colours run to 1 in some programs and to 255 in others.
+        scale = 255 if all(level <= 1 for channel in channels for level in channel) else 1
+        for row, code in enumerate(self._codes):
+            colour = bytes(min(max(round(one[row] * scale), 0), 255) for one in channels)
+            yield LegendEntry(
+                code, names[row] if names else "", f"#{colour.hex()}" if len(colour) == 3 else ""
+            )
+
+    def hides_zero(self) -> bool:
+        opacity = dict(zip(self._codes, map(float, self._column(gdal.GFU_Alpha))))
+        return opacity.get(0) == 0 and any(opacity.values())
+
+    def _codes_of_rows(self, file: RasterFile, band: int) -> list[int]:
+        """The column meant for them; else the one that lists the most codes that the band holds."""
+        if codes := _as_codes(self._column(gdal.GFU_MinMax)):
+            return codes
+        if (lowest := self._table.GetColOfUsage(gdal.GFU_Min)) >= 0:
+            is_range = self._cells[lowest] != self._cells[self._table.GetColOfUsage(gdal.GFU_Max)]
+            return [] if is_range else _as_codes(self._cells[lowest])
+        held = np.unique(_overview(file, band))
+        colours = [self._column(usage) for usage in _CHANNELS]
+        columns = [_as_codes(cells) for cells in self._cells if cells not in colours]
+        # Of equals the last wins, since a table may begin with an ID. Row numbers come last.
+        return max(
+            [*reversed(columns), list(range(len(self._cells[0])))],
+            key=lambda codes: int(np.isin(held[held != 0], codes).sum()),
         )
 
+    def _column(self, usage: int) -> list[str]:
+        """The cells of the column that is marked for a use, or else of the likeliest that fits."""
+        fitting = [one for one in range(len(self._cells)) if self._fits(one, usage)]
+        marked = [one for one in fitting if self._table.GetUsageOfCol(one) == usage]
+        titled = [
+            one
+            for title in _TITLES[usage]
+            for one in fitting
+            if re.fullmatch(title, tidy(self._table.GetNameOfCol(one)), re.IGNORECASE)
+        ]
+        return next((self._cells[one] for one in marked + titled), [])
 
-def _column(table: gdal.RasterAttributeTable, usage: int) -> int | None:
-    """The column that is marked for a use, or else the likeliest of its type."""
-    columns = [
-        column
-        for column in range(table.GetColumnCount())
-        if (table.GetTypeOfCol(column) == gdal.GFT_String) == (usage == gdal.GFU_Name)
-    ]
-    marked = [column for column in columns if table.GetUsageOfCol(column) == usage]
-    titled = [
-        column
-        for title in _COLUMNS[usage]
-        for column in columns
-        if re.fullmatch(title, tidy(table.GetNameOfCol(column)), re.IGNORECASE)
-    ]
-    return next(iter(marked + titled), None)
+    def _fits(self, column: int, usage: int) -> bool:
+        is_text = self._table.GetTypeOfCol(column) == gdal.GFT_String
+        if usage == gdal.GFU_MinMax:
+            return bool(_as_codes(self._cells[column]))
+        if usage == gdal.GFU_Name:
+            return bool(is_text and not _as_codes(self._cells[column]))
+        return not is_text
+
+
+def _as_codes(cells: list[str]) -> list[int]:
+    """Empty unless they are distinct whole numbers."""
+    codes = [code for code in map(whole_number, cells) if code is not None]
+    return codes if len(set(codes)) == len(cells) else []

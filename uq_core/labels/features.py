@@ -17,6 +17,7 @@ from . import attributes
 from .base import Found, Labels
 from .classes import Classes, field_classes
 from .sample_fields import DESIGN, STRATUM, WEIGHT_PIXELS
+from .tables import located
 
 _MOST_LISTED = 10
 
@@ -25,12 +26,7 @@ class FeatureLabels(Labels):
     def __init__(self, shapes: Shapes, scene: Scene, continuous: bool) -> None:
         self.name, self.continuous = shapes.label, continuous
         self.subject, self.classes = shapes.field or self.name, Classes()
-        require(shapes.geometries, f"“{self.name}” has no features.")
-        require(
-            any(shapes.geometries),
-            f"“{self.name}” is a table with no geometry. If it holds coordinates, call their "
-            "columns x and y (in the image's CRS) or lon and lat.",
-        )
+        shapes = located(shapes, scene.grid)
         require(
             len(shapes.values) == len(shapes.geometries),
             f"Choose the FIELD of “{self.name}” that holds its labels.",

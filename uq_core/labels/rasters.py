@@ -22,7 +22,7 @@ from ..raster.windows import Window
 from ..runtime.progress import Progress
 from .base import Found, Labels
 from .classes import Classes
-from .declared import declared_classes
+from .declared import HOW_TO_DECLARE_ZERO, declared_classes, declares_nodata
 from .features import FeatureLabels
 
 __all__ = ["FeatureLabels", "Labels", "RasterLabels", "open_labels"]
@@ -50,6 +50,8 @@ class RasterLabels(Labels):
             declared = declared_classes(file)
             self.classes = Classes(declared.names, declared.colours)
             self._unlabelled = list(declared.unlabelled)
+            if declared.note:
+                progress.warn(declared.note)
             [stack] = stacks_of(parts)
             placement = Placement(file.grid, scene.grid, file.label, categorical=True)
             self._read = partial(placement.read, partial(stack.read, Fill()), 1)
@@ -68,20 +70,13 @@ class RasterLabels(Labels):
         return np.unique(np.concatenate(found)).astype(int).tolist()
 
     def require_unambiguous(self, counts: dict[int, int]) -> None:
-        declares_nodata = (
-            self._file.dataset.GetRasterBand(1).GetNoDataValue() is not None
-            or self._file.raster.overrides.nodata_ranges
-        )
-        # A background is a class in some data sets, and the unlabelled rest in others.
-        zero_is_named = self.classes.names.get(0, "background").casefold() != "background"
         require(
-            declares_nodata
-            or zero_is_named
+            declares_nodata(self._file)
+            or 0 in self.classes.names
             or len(counts) < 3
             or max(counts, key=counts.__getitem__),
             f"The commonest value of “{self.name}” is 0, which may be a class or mean unlabelled. "
-            "Give it the nodata value 0 if that means unlabelled, or any unused value if it is a "
-            "class: under Layer Properties ▸ Transparency, or with gdal_translate -a_nodata.",
+            f"{HOW_TO_DECLARE_ZERO}",
         )
 
 

@@ -2,6 +2,8 @@
 
 #: Empty, for the label: a class's name or its code.
 REFERENCE = "reference"
+#: The label of a point that was looked at, and whose class could not be told.
+CANNOT_TELL = "cannot tell"
 #: How the points were picked: RANDOM or UNCERTAIN.
 DESIGN = "design"
 RANDOM, UNCERTAIN = "random", "uncertain"

@@ -6,22 +6,44 @@ import math
 import os
 import re
 import struct
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 
-from osgeo import osr
+import numpy as np
+from osgeo import ogr, osr
 
+from ..arrays import Array
+from ..errors import PixelUQError, require
+from ..raster.errors import attempt
+from ..raster.grid import Grid
+from ..raster.vector.geometries import parsed
+from ..raster.vector.shapes import PlacedShapes
 from ..raster.vector.spec import Shapes
 from .attributes import as_numbers, tidy
 
 MOST_TITLE_ROWS = 20
 
 _TEXT_TABLES = (".csv", ".tsv", ".txt")
-_IN_THE_IMAGE_CRS = (("x", "y"), ("easting", "northing"), ("point_x", "point_y"))
-_IN_DEGREES = tuple(
-    (east, north) for east in ("lon", "long", "lng", "longitude") for north in ("lat", "latitude")
+# A word for each axis, and whether it means degrees. Both headings must be alike but for it.
+_AXES = (
+    ("x", "y", False),
+    ("longitude", "latitude", True),
+    *((east, north, True) for east in ("lon", "long", "lng") for north in ("lat", "latitude")),
+    ("longitude", "lat", True),
+    ("easting", "northing", False),
+    ("east", "north", False),
+    ("e", "n", False),
+    ("rechtswert", "hochwert", False),
 )
+_AFFIX = "coordinates?|coords?|utm|point|pos|gps|dd|decimal|centre|center|centroid"
+_WKT = re.compile(r"(SRID=\d+;)?\s*((MULTI)?(POINT|LINESTRING|POLYGON)\s*Z?M?\s*\(.*)", re.I)
+_DEGREES = str(osr.SRS_WKT_WGS84_LAT_LONG)
 _LITTLE_ENDIAN, _WKB_POINT = 1, 1
+_MOST_LISTED = 20
+_MOST_TRIED = 200
 
 
 def from_its_header(path: str, field: str) -> str:
@@ -46,16 +68,85 @@ def with_points(shapes: Shapes) -> Shapes:
     """A table's rows as points, if it has columns of coordinates. Other shapes stay as they are."""
     if any(shapes.geometries):
         return shapes
-    for pair in (*_IN_THE_IMAGE_CRS, *_IN_DEGREES):
-        columns = [column for column in map(shapes.column, pair) if column]
-        if len(columns) == len(pair):
-            points = zip(*map(as_numbers, columns, pair))
-            return replace(
-                shapes,
-                geometries=tuple(_point(x, y) for x, y in points),
-                crs=str(osr.SRS_WKT_WGS84_LAT_LONG) if pair in _IN_DEGREES else shapes.crs,
-            )
+    return next(_readings(shapes), shapes)
+
+
+def located(shapes: Shapes, grid: Grid) -> Shapes:
+    """Shapes that have a place. Of the ways to read a table's columns, one that meets the grid."""
+    headings = ", ".join(f"“{name}”" for name, _ in shapes.columns[:_MOST_LISTED])
+    require(shapes.geometries, f"“{shapes.label}” has no features.")
+    require(
+        any(shapes.geometries),
+        f"“{shapes.label}” is a table with no geometry, and no coordinates were found in its "
+        f"columns ({headings}). Call them x and y (in the raster's CRS) or lon and lat, with "
+        "numbers in them, or give a column of WKT.",
+    )
+    if shapes.crs and not shapes.placed_by:
+        return shapes
+    for reading in chain([shapes], _readings(shapes) if shapes.placed_by else ()):
+        step = 1 + len(reading.geometries) // _MOST_TRIED
+        for crs in (reading.crs, "" if reading.crs else _DEGREES):
+            few = replace(reading, geometries=reading.geometries[::step], crs=crs)
+            if len(PlacedShapes(few, grid).near(grid.bounds)):
+                return replace(reading, crs=crs)
+    if shapes.placed_by and not len(PlacedShapes(shapes, grid).near(grid.bounds)):
+        boxes = np.array([one.GetEnvelope() for one in map(parsed, shapes.geometries) if one])
+        raise PixelUQError(
+            f"No point of “{shapes.label}” lies on the raster, in its CRS or in degrees. Its "
+            f"coordinates, from {shapes.placed_by}, run {_ranges(boxes[:, [0, 2]])}; the raster's "
+            f"run {_ranges(grid.to_map(grid.bounds.lattice(2)))}. If they are swapped or in "
+            "another CRS, load the table with Layer ▸ Add Delimited Text Layer, and say so there."
+        )
     return shapes
+
+
+def _ranges(points: Array) -> str:
+    (west, south), (east, north) = points.min(axis=0), points.max(axis=0)
+    return f"from {west:.8g} to {east:.8g} and from {south:.8g} to {north:.8g}"
+
+
+def _readings(table: Shapes) -> Iterator[Shapes]:
+    """The table with the geometry of each pair of coordinates, then of each column of WKT."""
+    columns = {_words(name): (name, cells) for name, cells in table.columns}
+    pairs = [
+        (columns[words], columns[other], in_degrees)
+        for east, north, in_degrees in _AXES
+        for words in sorted(columns, key=len)
+        if east in words
+        if (other := tuple(north if word == east else word for word in words)) in columns
+    ]
+    for (x_name, x_cells), (y_name, y_cells), in_degrees in pairs:
+        x, y = as_numbers(x_cells, x_name), as_numbers(y_cells, y_name)
+        if np.isfinite(x + y).any():
+            yield replace(
+                table,
+                geometries=tuple(map(_point, x, y)),
+                crs=_DEGREES if in_degrees and np.nanmedian(np.abs(y)) <= 90 else "",
+                placed_by=f"“{x_name}” and “{y_name}”",
+            )
+    for name, cells in table.columns:
+        if _geometry(next(filter(None, cells), "")):
+            yield replace(
+                table, geometries=tuple(map(_geometry, cells)), crs="", placed_by=f"“{name}”"
+            )
+
+
+def _words(heading: str) -> tuple[str, ...]:
+    """Those of XCOORD, decimalLongitude or Lat (°N), without what is in brackets."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[(\[].*", " ", heading).casefold()
+    return tuple(re.findall(r"[^\W_]+", re.sub(f"({_AFFIX})", r" \1 ", spaced)))
+
+
+def _geometry(cell: object) -> bytes:
+    """WKB from WKT, or from the GeoJSON that Earth Engine exports. Empty for any other cell."""
+    text = tidy(cell)
+    wkt = _WKT.fullmatch(text)
+    if wkt or (text.startswith("{") and "coordinates" in text):
+        parse = ogr.CreateGeometryFromWkt if wkt else ogr.CreateGeometryFromJson
+        with suppress(PixelUQError):
+            found = attempt("", partial(parse, wkt[2] if wkt else text), opening=True)
+            return bytes(found.ExportToIsoWkb())
+    return b""
 
 
 def _point(x: float, y: float) -> bytes:

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from osgeo import gdal
-from support import files
+from support import files, samples
 from support.vectors import as_image, labelled
 
+import uq_core
 from uq_core import Raster
 from uq_core.labels.declared import declared_classes
 from uq_core.raster.files import RasterFile
@@ -71,3 +72,61 @@ def test_an_envi_class_file_from_windows(town, tmp_path):
     known = labelled(town.photo, tmp_path / "l.bsq")
     assert known.legend.names == ("W\ufffdlder", "Gr\ufffdnland", "See")
     np.testing.assert_array_equal(as_image(known), codes)
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [
+        [("Pixel Value", [11, 2, 41])],
+        [("Value", ["11", "2", "41"])],
+        [("OID", [0, 1, 2]), ("NLCD", [11, 2, 41]), ("Count", [7, 0, 9])],
+        [("ID", [1, 2, 3]), ("Klasse", [11.0, 2.0, 41.0])],
+    ],
+)
+def test_names_follow_the_codes_whatever_their_column_is_called(codes, tmp_path):
+    columns = [*codes, ("Cover", ["water", "ice", "forest"])]
+    columns = [(title, gdal.GFU_Generic, cells) for title, cells in columns]
+    path = with_table(tmp_path / "m.tif", np.uint8([[2, 11, 41]]), columns)
+    assert declared_classes(RasterFile(Raster(path))).names == {11: "water", 2: "ice", 41: "forest"}
+
+
+STRIPES = np.tile(np.repeat(np.uint8([1, 2, 3]), 20), (60, 1))
+DISC = np.hypot(*(np.mgrid[:60, :60] - 29.5)) < 30
+PATCHES = (np.mgrid[:60, :60] % 20 // 5 == 1).all(axis=0)
+
+
+@pytest.mark.parametrize(
+    ("codes", "zero", "nodata", "is_class"),
+    [
+        (STRIPES * DISC, None, None, False),
+        (STRIPES * np.tri(60, k=-2, dtype=bool) * DISC, None, None, False),
+        (STRIPES - 1, ("Background", 255), None, False),
+        (STRIPES - 1, ("", 0), None, False),
+        (STRIPES - 1, None, None, True),
+        (STRIPES * PATCHES, None, None, True),
+        (STRIPES * (DISC & ~PATCHES), None, None, True),
+        (STRIPES * DISC, ("Sea", 0), None, True),
+        (STRIPES * DISC, None, 255, True),
+        (np.uint8(DISC), ("Background", 0), None, True),
+    ],
+    ids=(
+        "collar,half collar,background,transparent,stripe,between patches,inside too,named,"
+        "other nodata,mask"
+    ).split(","),
+)
+def test_every_tool_has_one_rule_for_zero(codes, zero, nodata, is_class, tmp_path):
+    path = files.write(tmp_path / "m.tif", codes, nodata=nodata)
+    if zero:
+        columns = [
+            ("Value", gdal.GFU_MinMax, [0, 1]),
+            ("Name", gdal.GFU_Name, [zero[0], "forest"]),
+            ("Opacity", gdal.GFU_Generic, [zero[1], 255]),
+        ]
+        with_table(path, codes, columns)
+    sample = uq_core.review_points(path, 80, 1)["OUTPUT"]
+    assessed = uq_core.assess(path, samples.labelled(sample, codes))["TABLE"]
+    for table in (uq_core.areas(path)["TABLE"], sample, assessed):
+        assert (0 in samples.column(table, "category")) == is_class
+    if not is_class:
+        image = files.write(tmp_path / "i.tif", np.random.default_rng(0).random((60, 60)))
+        assert 0 not in labelled(image, path).legend.codes

@@ -17,6 +17,7 @@ class Shapes:
         legend: the names and colours that the layer gives to values.
         columns: (name, one value for each feature) of every field. Only points and tables carry
             them, since only those can be a sample with a design.
+        placed_by: in words, the columns that gave a table its geometry.
     """
 
     geometries: tuple[bytes, ...]
@@ -27,6 +28,7 @@ class Shapes:
     path: str = ""
     legend: tuple[LegendEntry, ...] = ()
     columns: tuple[tuple[str, tuple[object, ...]], ...] = ()
+    placed_by: str = ""
 
     @property
     def label(self) -> str:
