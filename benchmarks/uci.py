@@ -55,8 +55,8 @@ def predict(table: Array, test: Array, learning: Learning) -> tuple[Array, Array
     scaling = fit_scaling(inputs, tuple(range(len(inputs))), learning.components)
     examples = Examples(scaling.transform(inputs), targets, twins(inputs), None)
     with Runtime().start() as (workers, progress):
-        learnt = fit_learner(examples, learning, draw_count(learning, False), workers, progress)
-        draws = all_draws(learnt.ensemble, scaling.transform(table[:-1, test]))
+        fitted = fit_learner(examples, learning, draw_count(learning, False), workers, progress)
+        draws = all_draws(fitted.ensemble, scaling.transform(table[:-1, test]))
     means, variances = draws.astype(np.float64)
     return means.mean(axis=0) - table[-1, test], means.var(axis=0) + variances.mean(axis=0)
 

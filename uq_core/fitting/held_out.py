@@ -22,7 +22,7 @@ from ..stats.assessment.scores import ClassScores, QuantityScores, Scores
 from ..stats.draws import Members
 from ..stats.ensemble import Ensemble
 from ..stats.leaning_fit import fit_leaning, held_out_terms, leaned
-from ..stats.learning.learnt import Learnt
+from ..stats.learning.fit_result import FitResult
 from ..stats.predictor import Predictor
 from ..stats.smoothing import ALONE, LEANINGS, Leaning
 from .labelled import Labelled, Layout
@@ -39,23 +39,25 @@ _FEWEST_TO_REFIT = 5
 def judge_classes(
     scene: Scene,
     predictor: Predictor,
-    learnt: Learnt,
+    fitted: FitResult,
     known: Labelled,
     learning: Learning,
     workers: Workers,
     progress: Progress,
 ) -> tuple[Leaning | None, Scores]:
-    """How far to lean on neighbours, and how the judges of the fit then did."""
+    """How far to lean on neighbours, and how the fold_models of the fit then did."""
     choice = learning.neighbours
-    if not learnt.judges:
+    if not fitted.fold_models:
         leaning = None if choice is LabelledNeighbours.CHOSEN else LEANINGS[choice]
         return leaning, _nothing_held_out(known)
-    pixels, weights = _judged(learnt, known, learning.seed)
+    pixels, weights = _judged(fitted, known, learning.seed)
     reading, judging, choosing = progress.split(2, 2, 1)
     source = ModelSource(scene, predictor)
     squares = read_squares(source, known.rows[pixels], known.columns[pixels], reading)
     truth, has_edges = known.targets[pixels], known.layout is not Layout.DRAWN
-    terms = workers.call(partial(_terms, learnt.judges, learnt.folds[pixels], squares), judging)
+    terms = workers.call(
+        partial(_terms, fitted.fold_models, fitted.folds[pixels], squares), judging
+    )
     # In drawn areas a pixel's weight says only how large a polygon was drawn.
     evidence = weights if has_edges else np.ones(len(pixels))
     groups = len(np.unique(known.groups[pixels]))
@@ -65,23 +67,24 @@ def judge_classes(
     return leaning, ClassScores(known.group_noun, groups, truth, weights, probabilities, True)
 
 
-def _judged(learnt: Learnt, known: Labelled, seed: int) -> tuple[Array, Array]:
+def _judged(fitted: FitResult, known: Labelled, seed: int) -> tuple[Array, Array]:
     """Some held-out pixels of each class, in order of fold, and how many each stands for."""
-    held_out = np.flatnonzero(np.isin(learnt.folds, list(learnt.judges)))
+    held_out = np.flatnonzero(np.isin(fitted.folds, list(fitted.fold_models)))
     held_out = held_out[np.argsort(lottery(held_out, seed))]
     classes = known.targets[held_out]
     sizes = np.bincount(classes)
     shares = validation.proportional_shares(sizes, _MOST_JUDGED)
     pixels = np.concatenate([held_out[classes == k][:share] for k, share in enumerate(shares)])
-    pixels = pixels[np.lexsort((pixels, learnt.folds[pixels]))]
+    pixels = pixels[np.lexsort((pixels, fitted.folds[pixels]))]
     thinning = sizes / np.maximum(shares, 1)
     return pixels, known.weights[pixels] * thinning[known.targets[pixels]]
 
 
-def _terms(judges: dict[int, Ensemble], folds: Array, squares: dict[str, Array]) -> Array:
+def _terms(fold_models: dict[int, Ensemble], folds: Array, squares: dict[str, Array]) -> Array:
     parts = [
         held_out_terms(
-            Members(judges[fold]), {name: one[..., folds == fold] for name, one in squares.items()}
+            Members(fold_models[fold]),
+            {name: one[..., folds == fold] for name, one in squares.items()},
         )
         for fold in np.unique(folds).tolist()
     ]

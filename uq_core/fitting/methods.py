@@ -13,7 +13,7 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.divergence import FEWEST_DRAWS
 from ..stats.learning.examples import Examples
-from ..stats.learning.learnt import Learnt
+from ..stats.learning.fit_result import FitResult
 from ..stats.learning.network_fit import fit_bayes_by_backprop, fit_deep_ensemble, fit_mc_dropout
 from ..stats.learning.process_fit import fit_process
 from ..stats.mixtures.bootstrap import Resampler
@@ -56,7 +56,7 @@ class Fit(Protocol):
         draws: int,
         workers: Workers,
         progress: Progress,
-    ) -> Learnt:
+    ) -> FitResult:
         """An ensemble of `draws` members, whatever the number of workers."""
 
 
@@ -83,6 +83,6 @@ def draw_count(learning: Learning, compared: bool) -> int:
 
 def fit_learner(
     examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
-) -> Learnt:
+) -> FitResult:
     require_between("DRAWS", draws, 2, MOST_DRAWS)
     return LEARNERS[learning.method].fit(examples, learning, draws, workers, progress)

@@ -24,7 +24,7 @@ from ..stats.assessment.scores import Scores
 from ..stats.ensemble import Ensemble
 from ..stats.learning.blend_fit import blended
 from ..stats.learning.examples import Examples
-from ..stats.learning.learnt import Learnt
+from ..stats.learning.fit_result import FitResult
 from ..stats.predictor import Predictor
 from .density import fit_density
 from .held_out import describe_accuracy, judge_classes, judge_quantity
@@ -80,11 +80,11 @@ def learn(
     )
     _require_learnable(known, labels.name, progress)
     fit = _Fit(pool, known, learning, workers)
-    predictor, learnt = fit.predictor(fitting)
+    predictor, fitted = fit.predictor(fitting)
     settings, scores = recorded(learning), None
     if known.legend:
         judging = judging.begin("Scoring the labels that were held out")
-        leaning, scores = judge_classes(whole, predictor, learnt, known, learning, workers, judging)
+        leaning, scores = judge_classes(whole, predictor, fitted, known, learning, workers, judging)
         predictor = replace(predictor, leaning=leaning)
         progress.info(describe_leaning(leaning))
         progress.info(describe_accuracy(scores, known.layout))
@@ -131,12 +131,12 @@ class _Fit:
         self._compared = len(pool.scalings) > 1 and classes is not None
         self._draws = draw_count(learning, self._compared)
 
-    def predictor(self, progress: Progress) -> tuple[Predictor, Learnt]:
+    def predictor(self, progress: Progress) -> tuple[Predictor, FitResult]:
         """And what was learnt from all sources."""
         pool, examples, learning = self._pool, self._examples, self._learning
         with_all, with_image, densities = progress.split(8, 8 if self._compared else 0, 1)
         title = f"Training on {examples.count:,} pixels"
-        learnt, base = self._learn(examples, with_all.begin(title)), None
+        fitted, base = self._learn(examples, with_all.begin(title)), None
         if self._compared:
             alone = replace(examples, features=examples.features[: pool.scalings[0].features])
             stage = with_image.begin(f"{title} without the added source")
@@ -146,17 +146,17 @@ class _Fit:
             examples.features, pool.floor, learning.seed, self._workers, densities
         )
         continuous = examples.classes is None
-        return Predictor(pool.scalings, learnt.ensemble, novelty, base, None, continuous), learnt
+        return Predictor(pool.scalings, fitted.ensemble, novelty, base, None, continuous), fitted
 
     def again(self, pixels: Array, progress: Progress) -> Ensemble:
         """From only some of the labelled pixels."""
         return self._learn(self._examples.subset(pixels), progress).ensemble
 
-    def _learn(self, examples: Examples, progress: Progress) -> Learnt:
+    def _learn(self, examples: Examples, progress: Progress) -> FitResult:
         training, blending = progress.split(20, 1)
-        learnt = fit_learner(examples, self._learning, self._draws, self._workers, training)
+        fitted = fit_learner(examples, self._learning, self._draws, self._workers, training)
         if examples.classes is None:
-            return learnt
+            return fitted
         floor = self._pool.floor[: len(examples.features)]
-        blend = partial(blended, learnt, examples, floor, self._learning.seed)
+        blend = partial(blended, fitted, examples, floor, self._learning.seed)
         return self._workers.call(blend, blending)

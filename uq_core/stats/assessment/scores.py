@@ -24,6 +24,9 @@ class Scores:
     truth: Array
     weights: Array
 
+    def _mean(self, values: Array) -> float:
+        return float(np.average(values, weights=self.weights))
+
 
 @dataclass(frozen=True, eq=False)
 class ClassScores(Scores):
@@ -45,7 +48,7 @@ class ClassScores(Scores):
 
     @property
     def accuracy(self) -> float:
-        return float(np.average(self._hits, weights=self.weights))
+        return self._mean(self._hits)
 
     @property
     def calibration_error(self) -> float:
@@ -54,7 +57,7 @@ class ClassScores(Scores):
     @property
     def nll(self) -> float:
         of_truth = self.probabilities[self.truth, np.arange(len(self.truth))]
-        return float(np.average(-np.log(np.maximum(of_truth, 1e-12)), weights=self.weights))
+        return self._mean(-np.log(np.maximum(of_truth, 1e-12)))
 
     @property
     def matrix(self) -> Array:
@@ -86,21 +89,21 @@ class QuantityScores(Scores):
 
     @property
     def rmse(self) -> float:
-        return float(np.sqrt(np.square(self._errors).mean()))
+        return float(np.sqrt(self._mean(np.square(self._errors))))
 
     @property
     def rmse_of_a_constant(self) -> float:
-        return float(self.truth.std())
+        return float(np.sqrt(self._mean(np.square(self.truth - self._mean(self.truth)))))
 
     @property
     def nll(self) -> float:
-        return validation.gaussian_nll(self._errors, self.std)
+        return validation.gaussian_nll(self._errors, self.std, self.weights)
 
     def coverage(self, level: float = 0.95) -> float:
         """The share of the measurements that lie in the central interval of this level."""
         from scipy.special import ndtri
 
-        return float(np.mean(np.abs(self._errors / self.std) <= ndtri(0.5 + level / 2)))
+        return self._mean(np.abs(self._errors / self.std) <= ndtri(0.5 + level / 2))
 
     def rmse_when_kept(self, shares: Array, map_std: Array) -> Array:
         squares = np.square(self._errors)

@@ -89,9 +89,9 @@ def mean_when_kept(doubt: Array, scores: Array, weights: Array, cutoffs: Array) 
     return np.append(np.nan, means)[np.searchsorted(doubt[order], cutoffs, side="right")]
 
 
-def gaussian_nll(errors: Array, deviations: Array) -> float:
+def gaussian_nll(errors: Array, deviations: Array, weights: Array | None = None) -> float:
     terms = np.log(deviations) + 0.5 * np.square(errors / deviations)
-    return float(terms.mean() + 0.5 * math.log(2 * math.pi))
+    return float(np.average(terms, weights=weights) + 0.5 * math.log(2 * math.pi))
 
 
 def fair_shares(available: Array, total: int) -> Array:

@@ -1,4 +1,4 @@
-"""Calibrates a classifier, class by class, on the groups that its judges never saw.
+"""Calibrates a classifier, class by class, on the groups that its fold models never saw.
 
 Shapes: K classes, n held-out pixels.
 """
@@ -18,7 +18,7 @@ from .blend import VETO, Blend
 from .discriminant_fit import fit_discriminants, usual_gain
 from .discriminants import Discriminants
 from .examples import ABSENT_SCORE, Examples
-from .learnt import Learnt
+from .fit_result import FitResult
 from .losses import sigmoid
 
 _REWEIGHTING_STREAM = 105
@@ -53,7 +53,7 @@ def _spreads(count: int) -> Array:
 
 
 class Trial(NamedTuple):
-    """What the judges made of the held-out pixels.
+    """What the fold models made of the held-out pixels.
 
     Attributes:
         scores, densities: (K, n) of the learner, and of the discriminants.
@@ -75,9 +75,9 @@ class Trial(NamedTuple):
         share, sharpness = setting.share, setting.sharpness[:, None]
         scores = setting.learner_gain * self.scores
         densities = setting.discriminant_gain * self.densities
-        learnt = _softmax(scores + VETO * densities)
+        of_learner = _softmax(scores + VETO * densities)
         shaped = _softmax(densities + self.log_priors[:, None])
-        mean = (1 - share) * learnt + share * shaped
+        mean = (1 - share) * of_learner + share * shaped
         sharpened = sharpness * np.log(mean)
         slope, truth = _softmax(sharpened), (self.classes, np.arange(len(self.classes)))
         of_truth = slope[truth]
@@ -90,9 +90,10 @@ class Trial(NamedTuple):
             return (by_mean * probabilities * (gained - (probabilities * gained).sum(axis=0))).sum()
 
         gradient = [
-            (1 - share) * by_gain(learnt, scores),
-            share * by_gain(shaped, densities) + (1 - share) * VETO * by_gain(learnt, densities),
-            share * (1 - share) * (by_mean * (shaped - learnt)).sum(),
+            (1 - share) * by_gain(of_learner, scores),
+            share * by_gain(shaped, densities)
+            + (1 - share) * VETO * by_gain(of_learner, densities),
+            share * (1 - share) * (by_mean * (shaped - of_learner)).sum(),
             *(slope * sharpened).sum(axis=1),
         ]
         value = deviations @ deviations / 2 - self.weights @ np.log(likelihood)
@@ -104,50 +105,50 @@ def _softmax(scores: Array) -> Array:
     return odds / odds.sum(axis=0)
 
 
-def blended(learnt: Learnt, examples: Examples, floor: Array, seed: int) -> Learnt:
-    """The ensemble and its judges, each as a `Blend`. `floor` is the features' least variance."""
+def blended(fitted: FitResult, examples: Examples, floor: Array, seed: int) -> FitResult:
+    """The ensemble and its fold models as blends. `floor` is the features' least variance."""
     groups = int(examples.group_numbers.max()) + 1
     # A Bayesian bootstrap of the groups: with few polygons, the draws disagree.
     reweighted = random_stream(seed, _REWEIGHTING_STREAM).exponential(
-        size=(learnt.ensemble.size, groups)
+        size=(fitted.ensemble.size, groups)
     )
     whole = fit_discriminants(examples, np.ones(examples.count, bool), floor, reweighted)
-    judges = {
+    fold_models = {
         fold: (
             judge,
-            fit_discriminants(examples, learnt.folds != fold, floor, np.ones((1, groups))),
+            fit_discriminants(examples, fitted.folds != fold, floor, np.ones((1, groups))),
         )
-        for fold, judge in learnt.judges.items()
+        for fold, judge in fitted.fold_models.items()
     }
     sizes = np.bincount(examples.strata, examples.weights, len(examples.absent))
     log_priors = np.where(examples.absent, ABSENT_SCORE, np.log(np.maximum(sizes, 1) / sizes.sum()))
     deviations = np.zeros(3 + len(sizes))
-    if judges:
-        deviations = _likeliest(_trial(judges, learnt.folds, examples, log_priors), deviations)
+    if fold_models:
+        deviations = _likeliest(_trial(fold_models, fitted.folds, examples, log_priors), deviations)
     setting = Setting.at(deviations, len(examples.features))
 
     def blend(learner: Ensemble, discriminants: Discriminants) -> Blend:
         tempered = replace(discriminants, offsets=log_priors, gain=setting.discriminant_gain)
         return Blend(learner, tempered, setting.learner_gain, setting.share, setting.sharpness)
 
-    return Learnt(
-        blend(learnt.ensemble, whole),
-        learnt.folds,
-        {fold: blend(*parts) for fold, parts in judges.items()},
+    return FitResult(
+        blend(fitted.ensemble, whole),
+        fitted.folds,
+        {fold: blend(*parts) for fold, parts in fold_models.items()},
     )
 
 
 def _trial(
-    judges: dict[int, tuple[Ensemble, Discriminants]],
+    fold_models: dict[int, tuple[Ensemble, Discriminants]],
     folds: Array,
     examples: Examples,
     log_priors: Array,
 ) -> Trial:
     stride = math.ceil(examples.count / _MOST_PIXELS)
-    held_out = [np.flatnonzero(folds == fold)[::stride] for fold in judges]
+    held_out = [np.flatnonzero(folds == fold)[::stride] for fold in fold_models]
     found = [
         [all_draws(part, examples.features[:, own])[:, 0] for part in parts]
-        for parts, own in zip(judges.values(), held_out)
+        for parts, own in zip(fold_models.values(), held_out)
     ]
     scores, densities = np.concatenate(found, axis=-1).astype(np.float64)
     pixels = np.concatenate(held_out)

@@ -16,16 +16,16 @@ from ..ensemble import Ensemble
 from ..products import product
 from .calibration import Calibration
 from .examples import ABSENT_SCORE, Examples
+from .fit_result import FOLD_COUNT, FitResult
 from .layers import Widths, unpack, with_ones
-from .learnt import Learnt
 from .losses import Loss, cross_entropy, gaussian_loss
 from .networks import DropoutEnsemble, NetworkEnsemble
 from .objectives import Adversarial, Dropout, Objective, Variational
-from .training import TEAM_SIZE, Team, legs
+from .training import NetworkBatch, stages
 from .units import Units
 from .whitening import whitening
 
-_TEAM_STREAM, _DRAW_STREAM = 101, 102
+_BATCH_STREAM, _DRAW_STREAM = 101, 102
 _HIDDEN = (48, 48)
 _CLASS_STEPS, _REGRESSION_STEPS = 1500, 2500
 _USUAL_PIXELS, _USUAL_CLASSES = 10_000, 16
@@ -49,35 +49,35 @@ class NetworkFit:
     workers: Workers
     progress: Progress
 
-    def deep_ensemble(self, adversarial: bool) -> Learnt:
+    def deep_ensemble(self, adversarial: bool) -> FitResult:
         objective = Objective(self._widths, self._loss)
         if adversarial:
             reach = _ADVERSARIAL_SHARE_OF_RANGE * np.ptp(self._whitened.features, axis=1)
             objective = Adversarial(self._widths, self._loss, reach)
-        teams = self._train(objective, math.ceil(self.draws / TEAM_SIZE), TEAM_SIZE)
-        weights = np.concatenate([team.best for team in teams])[: self.draws]
-        calibrations = [team.calibration for team in teams for _ in team.best]
+        batches = self._train(objective, math.ceil(self.draws / FOLD_COUNT), FOLD_COUNT)
+        weights = np.concatenate([batch.best for batch in batches])[: self.draws]
+        calibrations = [batch.calibration for batch in batches for _ in batch.best]
         ensemble = self._ensemble(weights, calibrations[: self.draws])
-        return self._learnt(self._without_spread(ensemble, ensemble), teams[0])
+        return self._result(self._without_spread(ensemble, ensemble), batches[0])
 
-    def mc_dropout(self) -> Learnt:
+    def mc_dropout(self) -> FitResult:
         objective = Dropout(self._widths, self._loss, dropout_rate(self.examples))
         self.progress.info(f"MC dropout drops {objective.rate:.1%} of the hidden units.")
-        team = self._train_one_on_all(objective)
+        batch = self._train_one_on_all(objective)
         masks = objective.masks(self.draws, random_stream(self.seed, _DRAW_STREAM))
-        network = self._ensemble(team.best[TEAM_SIZE:], [team.calibration])
+        network = self._ensemble(batch.best[FOLD_COUNT:], [batch.calibration])
         ensemble = DropoutEnsemble(network, tuple(mask.T.copy() for mask in masks))
         ensemble = replace(ensemble, network=self._without_spread(network, ensemble))
-        return self._learnt(ensemble, team)
+        return self._result(ensemble, batch)
 
-    def bayes_by_backprop(self) -> Learnt:
+    def bayes_by_backprop(self) -> FitResult:
         evidence = max(self.examples.count, _LEAST_VARIATIONAL_EVIDENCE)
         objective = Variational(self._widths, self._loss, evidence)
-        team = self._train_one_on_all(objective)
+        batch = self._train_one_on_all(objective)
         stream = random_stream(self.seed, _DRAW_STREAM)
-        weights = objective.sample(team.best[TEAM_SIZE], self.draws, stream)
-        ensemble = self._ensemble(weights, [team.calibration] * self.draws)
-        return self._learnt(self._without_spread(ensemble, ensemble), team)
+        weights = objective.sample(batch.best[FOLD_COUNT], self.draws, stream)
+        ensemble = self._ensemble(weights, [batch.calibration] * self.draws)
+        return self._result(self._without_spread(ensemble, ensemble), batch)
 
     @property
     def _widths(self) -> Widths:
@@ -98,32 +98,36 @@ class NetworkFit:
         )
         return replace(self.examples, features=features)
 
-    def _train(self, objective: Objective, count: int, networks: int) -> list[Team]:
-        course = legs(step_count(self.examples))
-        starting, *stretches = self.progress.split(1, *(leg.end - leg.start for leg in course))
-        streams = [random_stream(self.seed, _TEAM_STREAM, index) for index in range(count)]
-        start = partial(Team, self._whitened, objective, networks)
-        teams = list(self.workers.map(start, streams, starting, count))
-        if not teams[0].holds_out:
+    def _train(self, objective: Objective, count: int, networks: int) -> list[NetworkBatch]:
+        course = stages(step_count(self.examples))
+        starting, *stretches = self.progress.split(
+            1, *(stage.end - stage.start for stage in course)
+        )
+        streams = [random_stream(self.seed, _BATCH_STREAM, index) for index in range(count)]
+        start = partial(NetworkBatch, self._whitened, objective, networks)
+        batches = list(self.workers.map(start, streams, starting, count))
+        if not batches[0].holds_out:
             self.progress.warn(
                 "No training area can be held out, so the networks are stopped and calibrated on "
                 "their own training pixels and may be too sure. Label more separate areas."
             )
-        for leg, stretch in zip(course, stretches):
-            teams = list(self.workers.map(partial(Team.run, leg=leg), teams, stretch, count))
-        return teams
+        for stage, stretch in zip(course, stretches):
+            batches = list(
+                self.workers.map(partial(NetworkBatch.run, stage=stage), batches, stretch, count)
+            )
+        return batches
 
-    def _train_one_on_all(self, objective: Objective) -> Team:
-        """Its last network is stopped and calibrated by team-mates that hold groups out."""
-        return self._train(objective, 1, TEAM_SIZE + 1)[0]
+    def _train_one_on_all(self, objective: Objective) -> NetworkBatch:
+        """Its last network is stopped and calibrated by the others that hold groups out."""
+        return self._train(objective, 1, FOLD_COUNT + 1)[0]
 
-    def _learnt(self, ensemble: Ensemble, team: Team) -> Learnt:
-        judges: dict[int, Ensemble] = {
-            fold: self._ensemble(team.best[fold : fold + 1], [team.calibration])
-            for fold in range(TEAM_SIZE)
-            if self.examples.classes and (team.folds == fold).any()
+    def _result(self, ensemble: Ensemble, batch: NetworkBatch) -> FitResult:
+        fold_models: dict[int, Ensemble] = {
+            fold: self._ensemble(batch.best[fold : fold + 1], [batch.calibration])
+            for fold in range(FOLD_COUNT)
+            if self.examples.classes and (batch.folds == fold).any()
         }
-        return Learnt(ensemble, team.folds, judges)
+        return FitResult(ensemble, batch.folds, fold_models)
 
     def _ensemble(self, weights: Array, calibrations: list[Calibration]) -> NetworkEnsemble:
         """Fold the whitening and each network's calibration into (S, P) weights."""
@@ -176,7 +180,7 @@ def dropout_rate(examples: Examples) -> float:
 
 def fit_deep_ensemble(
     examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
-) -> Learnt:
+) -> FitResult:
     return NetworkFit(examples, draws, learning.seed, workers, progress).deep_ensemble(
         learning.adversarial
     )
@@ -184,11 +188,11 @@ def fit_deep_ensemble(
 
 def fit_mc_dropout(
     examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
-) -> Learnt:
+) -> FitResult:
     return NetworkFit(examples, draws, learning.seed, workers, progress).mc_dropout()
 
 
 def fit_bayes_by_backprop(
     examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
-) -> Learnt:
+) -> FitResult:
     return NetworkFit(examples, draws, learning.seed, workers, progress).bayes_by_backprop()

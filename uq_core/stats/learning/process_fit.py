@@ -19,8 +19,8 @@ from ..assessment.groups import deal_folds
 from ..products import product
 from .calibration import calibrate_scores
 from .examples import ABSENT_SCORE, Examples
+from .fit_result import FOLD_COUNT, FitResult
 from .kernels import correlation
-from .learnt import FOLD_COUNT, Learnt
 from .process import MOST_PROCESS_PIXELS, ProcessEnsemble
 from .sampling import spread_subset
 from .units import Units
@@ -33,7 +33,7 @@ _SHARPENINGS = np.geomspace(0.1, 2, 25)
 
 def fit_process(
     examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
-) -> Learnt:
+) -> FitResult:
     with needing_sklearn("The Gaussian process"):
         from .marginal_likelihood import likeliest
 
@@ -65,9 +65,9 @@ def fit_process(
         if labels and (folds == fold).any() and np.count_nonzero(folds[chosen] != fold) > 1
     }
     mean_only = partial(solve, deviates=np.zeros((len(targets), 1)))
-    judges = list(workers.map(mean_only, others.values(), judging, len(others)))
+    fold_models = list(workers.map(mean_only, others.values(), judging, len(others)))
     judging.advance(1)
-    return Learnt(ensemble, folds, dict(zip(others, judges)))
+    return FitResult(ensemble, folds, dict(zip(others, fold_models)))
 
 
 def condition(

@@ -1,6 +1,6 @@
-"""Trains a team of networks at once, and keeps them as they were when they generalised best.
+"""Trains a batch of networks at once, and keeps them as they were when they generalised best.
 
-Network f of a team never sees the groups of fold f. Their predictions for those groups, pooled,
+Network f of a batch never sees the groups of fold f. Their predictions for those groups, pooled,
 say when to stop and how to calibrate. Any network past the last fold sees every example.
 """
 
@@ -16,17 +16,15 @@ from ...runtime.workers import checkpoint
 from ..assessment.groups import NEVER_HELD_OUT, deal_folds
 from .calibration import Calibration, calibrate_scores, calibrate_variance
 from .examples import Examples
+from .fit_result import FOLD_COUNT
 from .layers import forward
-from .learnt import FOLD_COUNT
 from .objectives import Objective
 
-TEAM_SIZE = FOLD_COUNT
-
-_BATCH = 64
+_MINIBATCH = 64
 _RATE = 0.01
 _MOMENTUM, _MEMORY = 0.9, 0.99
 _LONGEST_GRADIENT = 1.0
-_JUDGED_PIXELS = 2500
+_VALIDATION_PIXELS = 2500
 # In nats. The held-out loss of a few groups is noisy, and would stop a classifier at random.
 _LOSS_OF_A_GROUP = 0.5
 # Never above 1: a few polygons, all predicted rightly, would ask for infinite confidence.
@@ -34,7 +32,7 @@ _SOFTENINGS = np.geomspace(1, 0.1, 12)
 
 
 @dataclass(frozen=True)
-class Leg:
+class Stage:
     """Steps `start` to `end` of a training of `total` steps."""
 
     start: int
@@ -42,19 +40,21 @@ class Leg:
     total: int
 
 
-def legs(total: int) -> list[Leg]:
+def stages(total: int) -> list[Stage]:
     """Short at first, when a small or noisy set is quickly overfitted."""
     ends = [0]
     while ends[-1] < total:
         ends.append(min(total, ends[-1] + max(10, min(ends[-1] // 2, total // 8, 500))))
-    return [Leg(start, end, total) for start, end in zip(ends, ends[1:])]
+    return [Stage(start, end, total) for start, end in zip(ends, ends[1:])]
 
 
-class Team:
-    """Attributes:
-    best: the latest parameters with about the lowest held-out loss, a row for each network.
-    calibration: that loss, and the correction that gave it.
-    folds: (n,) which network never sees each example, or NEVER_HELD_OUT.
+class NetworkBatch:
+    """Networks that are trained together, one for each fold.
+
+    Attributes:
+        best: the latest parameters with about the lowest held-out loss, a row for each network.
+        calibration: that loss, and the correction that gave it.
+        folds: (n,) which network never sees each example, or NEVER_HELD_OUT.
     """
 
     def __init__(
@@ -65,8 +65,8 @@ class Team:
         self._inputs = examples.inputs
         self._targets = examples.standard_targets
         self._weights = examples.weights
-        self.folds = deal_folds(examples.groups, examples.strata, TEAM_SIZE, stream)
-        self._judged = _in_proportion(self._weights, _JUDGED_PIXELS, stream)
+        self.folds = deal_folds(examples.groups, examples.strata, FOLD_COUNT, stream)
+        self._validation = _in_proportion(self._weights, _VALIDATION_PIXELS, stream)
         self._parameters = objective.start(networks, stream)
         self._velocity, self._power = np.zeros((2, *self._parameters.shape), np.float32)
         self._pace = objective.pace
@@ -79,25 +79,27 @@ class Team:
     def holds_out(self) -> bool:
         return bool((self.folds != NEVER_HELD_OUT).any())
 
-    def run(self, leg: Leg) -> Team:
-        """Train for one leg. Returns itself, as it may have been sent to another machine."""
-        length = leg.end - leg.start
+    def run(self, stage: Stage) -> NetworkBatch:
+        """Train for one stage. Returns itself, as it may have been sent to another machine."""
+        length = stage.end - stage.start
         picks = np.stack(
             [
-                _in_proportion(self._weights * (self.folds != fold), length * _BATCH, self._stream)
+                _in_proportion(
+                    self._weights * (self.folds != fold), length * _MINIBATCH, self._stream
+                )
                 for fold in range(len(self._parameters))
             ]
-        ).reshape(-1, length, _BATCH)
+        ).reshape(-1, length, _MINIBATCH)
         total = np.zeros_like(self._parameters)
-        for step, batch in enumerate(picks.swapaxes(0, 1), leg.start + 1):
+        for step, minibatch in enumerate(picks.swapaxes(0, 1), stage.start + 1):
             checkpoint()
-            inputs = self._inputs.take(batch, axis=1).swapaxes(0, 1)
-            targets = self._targets[batch].astype(np.float32)
+            inputs = self._inputs.take(minibatch, axis=1).swapaxes(0, 1)
+            targets = self._targets[minibatch].astype(np.float32)
             _, gradient = self._objective.evaluate(self._parameters, inputs, targets, self._stream)
-            self._descend(gradient, step, _learning_rate(step / leg.total))
+            self._descend(gradient, step, _learning_rate(step / stage.total))
             total += self._parameters
-        # The mean over a leg is free of the jitter of single steps.
-        self._judge(total / length)
+        # The mean over a stage is free of the jitter of single steps.
+        self._validate(total / length)
         return self
 
     def _descend(self, gradient: Array, step: int, rate: float) -> None:
@@ -118,18 +120,18 @@ class Team:
         self._parameters *= 1 - rate * self._objective.weight_decay
         self._parameters -= change
 
-    def _judge(self, parameters: Array) -> None:
+    def _validate(self, parameters: Array) -> None:
         layers = self._objective.typical_layers(parameters)
-        folds = self.folds[self._judged]
+        folds = self.folds[self._validation]
         # Examples that cannot be held out count too, or training might stop before their class
         # is learnt.
-        judges = np.where(folds == NEVER_HELD_OUT, np.arange(len(folds)) % TEAM_SIZE, folds)
-        outputs = np.empty((self._objective.widths[-1], len(judges)), np.float32)
-        for fold in range(TEAM_SIZE):
+        networks = np.where(folds == NEVER_HELD_OUT, np.arange(len(folds)) % FOLD_COUNT, folds)
+        outputs = np.empty((self._objective.widths[-1], len(networks)), np.float32)
+        for fold in range(FOLD_COUNT):
             network = [layer[fold : fold + 1] for layer in layers]
-            own = judges == fold
-            outputs[:, own] = forward(network, self._inputs[:, self._judged[own]])[-1][0]
-        targets = self._targets[self._judged]
+            own = networks == fold
+            outputs[:, own] = forward(network, self._inputs[:, self._validation[own]])[-1][0]
+        targets = self._targets[self._validation]
         if self._regression:
             calibration = calibrate_variance(outputs, targets)
         else:

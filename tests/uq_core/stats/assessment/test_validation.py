@@ -5,6 +5,7 @@ from sklearn import metrics
 
 from uq_core.stats.assessment import validation
 from uq_core.stats.assessment.groups import NEVER_HELD_OUT, fields
+from uq_core.stats.assessment.scores import QuantityScores
 from uq_core.stats.mixtures import resampling
 
 
@@ -97,3 +98,17 @@ def test_a_category_takes_its_commonest_class_and_none_without_labels():
     )
     named = validation.name_categories(np.eye(4)[:, categories], classes, np.ones(20), 2)
     assert named.tolist() == [0, 1, -1, 0]
+
+
+def test_a_weighted_pixel_scores_as_that_many_pixels():
+    stream = np.random.default_rng(0)
+    weights = stream.integers(1, 30, 50)
+    truth, std = stream.normal(size=50), stream.uniform(0.5, 2, 50)
+    mean = truth + stream.normal(size=50) * weights / 10
+    weighted = QuantityScores("features", 50, truth, weights.astype(float), mean, std)
+    truth, mean, std = (np.repeat(one, weights) for one in (truth, mean, std))
+    repeated = QuantityScores("features", 50, truth, np.ones(len(truth)), mean, std)
+    for name in ("rmse", "rmse_of_a_constant", "nll"):
+        assert getattr(weighted, name) == pytest.approx(getattr(repeated, name))
+    assert weighted.coverage() == pytest.approx(repeated.coverage())
+    assert weighted.rmse == pytest.approx(weighted.rmse_when_kept(np.ones(1), std)[0])

@@ -8,7 +8,7 @@ from uq_core.errors import PixelUQError
 from uq_core.stats.learning import blend_fit, discriminant_fit
 from uq_core.stats.learning.blend import VETO, Blend
 from uq_core.stats.learning.examples import Examples
-from uq_core.stats.learning.learnt import Learnt
+from uq_core.stats.learning.fit_result import FitResult
 from uq_core.stats.learning.networks import NetworkEnsemble
 
 FLOOR = np.full(2, 1e-6)
@@ -128,8 +128,8 @@ def test_the_calibration_s_gradient_matches_finite_differences():
 @pytest.mark.parametrize("slope", [-5, 40], ids=["wrong", "too sure"])
 def test_held_out_groups_mend_a_poor_learner(slope):
     examples = student_examples(2000)
-    learnt = Learnt(linear(slope), examples.groups % 5, dict.fromkeys(range(5), linear(slope)))
-    blend = blend_fit.blended(learnt, examples, FLOOR, 0).ensemble
+    fitted = FitResult(linear(slope), examples.groups % 5, dict.fromkeys(range(5), linear(slope)))
+    blend = blend_fit.blended(fitted, examples, FLOOR, 0).ensemble
     found = special.softmax(blend.draw(examples.features)[:, 0], axis=0)
     assert np.abs(found - true_probabilities(examples.features)).mean() < 0.025
 

@@ -75,10 +75,10 @@ def fit(examples, learning, draws=7, **runtime):
     if learning.method == Method.GAUSSIAN_PROCESS and not find_spec("sklearn"):
         pytest.skip("The Gaussian process needs scikit-learn.")
     with Runtime(**{"workers": 1, **runtime}).start() as (workers, progress):
-        learnt = fit_learner(examples, learning, draws, workers, progress)
+        fitted = fit_learner(examples, learning, draws, workers, progress)
     if examples.classes:
-        learnt = blended(learnt, examples, np.full(len(examples.features), 1e-4), learning.seed)
-    return learnt.ensemble
+        fitted = blended(fitted, examples, np.full(len(examples.features), 1e-4), learning.seed)
+    return fitted.ensemble
 
 
 @cache

@@ -19,10 +19,10 @@ def fit(method, features, targets, classes=None, groups=None):
     groups = np.arange(len(targets)) if groups is None else groups
     examples, learning = Examples(features, targets, groups, classes), Learning(method)
     with Runtime(workers=1).start() as (workers, progress):
-        learnt = fit_learner(examples, learning, draw_count(learning, False), workers, progress)
+        fitted = fit_learner(examples, learning, draw_count(learning, False), workers, progress)
     if classes:
-        learnt = blended(learnt, examples, np.full(len(features), 1e-4), learning.seed)
-    return learnt.ensemble
+        fitted = blended(fitted, examples, np.full(len(features), 1e-4), learning.seed)
+    return fitted.ensemble
 
 
 def uniform(rng, count, bands=2):
