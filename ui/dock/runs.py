@@ -12,7 +12,6 @@ from ...uq_core.errors import PixelUQError
 from ...uq_core.mapping.outputs import TRUSTED
 from ...uq_core.model.subject import Legend
 from ...uq_core.raster.spec import Raster
-from ...uq_core.results.restyled import current_legend
 from ...uq_core.results.result import NotAResult, Result
 from ...uq_core.stats.imported import ImportedEnsemble
 from ..layers import file_layers, to_raster
@@ -67,7 +66,7 @@ class Run:
     def legend(self) -> Legend | None:
         """The model's legend, with the names and colours that the map has now."""
         has_classes = isinstance(self.result.model.subject, Legend)
-        return current_legend(self.result, to_raster(self.layer)) if has_classes else None
+        return self.result.current_legend(to_raster(self.layer)) if has_classes else None
 
 
 class Runs:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ..arrays import Array
-from ..mapping.census import Census, sizes_of
+from ..mapping.census import Census
 from ..model.subject import Legend
 from ..raster.geodesy import PixelAreas
 from ..raster.grid import Grid
@@ -47,7 +47,7 @@ class AreaTotals:
 
     def add(self, block: Block, classes: Array, confident: Array | None) -> None:
         """The valid pixels' (n,) positions in the legend, and whether each is confident."""
-        sizes, count = sizes_of(self._areas, block), len(self._legend.codes)
+        sizes, count = self._areas.of_block(block), len(self._legend.codes)
         for zone, own in self._members(block):
             self.pixels[zone] += np.bincount(classes[own], None, count)
             self.area[zone] += np.bincount(classes[own], sizes[own], count)

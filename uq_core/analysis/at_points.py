@@ -12,8 +12,8 @@ from ..arrays import Array, joined
 from ..mapping.runner import Mapped
 from ..mapping.source import Measures
 from ..raster.windows import TILE, Block, Window
+from ..results.open_map import Map, ModelMap
 from ..results.sources import ResultSource
-from ..results.used_map import UsedMap
 from ..runtime.progress import Progress
 
 # A window of its own costs as much as reading this many pixels, or mapping this many with
@@ -36,24 +36,24 @@ class Found(NamedTuple):
         return Found(np.ones(len(chosen), bool), measures, self.values[:, chosen])
 
 
-def answers_at(used: UsedMap, pixels: Array, progress: Progress) -> Found:
+def answers_at(used: Map, pixels: Array, progress: Progress) -> Found:
     """The map alone, at (n, 2) columns and rows within its bounds."""
-    if used.stored is None:
+    if isinstance(used, ModelMap) and used.stored is None:
         return measures_at(used, pixels, [used.subject.answer], progress)
     groups = _groups(pixels, _READ_PER_WINDOW)
     found = _gathered(pixels, groups, used.answers(progress, list(groups)))
     return found._replace(values=found.values[:0])
 
 
-def described_at(used: UsedMap, pixels: Array, progress: Progress) -> Found:
+def described_at(used: Map, pixels: Array, progress: Progress) -> Found:
     """All that is known of the pixels."""
-    if not used.knows_doubt:
+    if not isinstance(used, ModelMap):
         return answers_at(used, pixels, progress)
     names = used.source.model.pixel_measures + (() if used.subject.continuous else ("confident",))
     return measures_at(used, pixels, names, progress)
 
 
-def measures_at(used: UsedMap, pixels: Array, names: Sequence[str], progress: Progress) -> Found:
+def measures_at(used: ModelMap, pixels: Array, names: Sequence[str], progress: Progress) -> Found:
     source = used.source
     # A source is checked against the result in whole cells.
     cell = source.result.locator.fingerprint.cell

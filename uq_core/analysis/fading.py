@@ -22,8 +22,8 @@ from ..raster.scene import Scene
 from ..raster.spec import Raster
 from ..raster.windows import Window, working_windows
 from ..results.finding import Whereabouts
+from ..results.open_map import open_map
 from ..results.result import NotAResult, Result
-from ..results.used_map import UsedMap
 from ..results.workspace import Job
 from ..runtime.progress import Progress
 from ..stats.novelty import NOVEL
@@ -102,8 +102,7 @@ class Pair:
             not result or is_class_map(result.output),
             f"“{self._classes.label}” has no category colours. Choose a class raster as CATEGORY.",
         )
-        with UsedMap(self._job, self._classes, Whereabouts(), self._counting) as used:
-            return used.legend
+        return open_map(self._job, self._classes, Whereabouts(), self._counting).legend
 
     def fade(self, high_means: HighMeans, white: float | None) -> Fade:
         """`white` overrules the value that would be."""

@@ -15,13 +15,12 @@ from ..labels import sample_fields as fields
 from ..labels.attributes import tidy
 from ..labels.marks import count_seen, middles_of
 from ..labels.vector_files import read_shapes
-from ..mapping.census import sizes_of
 from ..model.subject import Legend
 from ..raster.placement import Placement
 from ..raster.spec import RasterLike
 from ..raster.vector.spec import Shapes
 from ..results.finding import Whereabouts
-from ..results.used_map import UsedMap
+from ..results.open_map import Map, open_map
 from ..results.workspace import Job
 from ..runtime.progress import Progress
 from ..stats.assessment.estimates import Design
@@ -77,7 +76,7 @@ class Sample:
 
 def read_sample(
     job: Job,
-    used: UsedMap,
+    used: Map,
     given: SampleLike,
     field: str,
     strata_raster: RasterLike | None,
@@ -94,11 +93,9 @@ def read_sample(
     census = used.census(placing, by_doubt=False)
     area, on_map, labelled = census.area.sum(axis=1), classes >= 0, labels.truth >= 0
     if strata_raster is not None:
-        with UsedMap(job, strata_raster, Whereabouts(), placing) as other:
-            found = _classes_at(other, shapes, *middles_of(shapes, other.grid), placing)
-            strata = _strata(
-                other, np.where(on_map, found, -1), _areas_on(used, other, counting), used
-            )
+        other = open_map(job, strata_raster, Whereabouts(), placing)
+        found = _classes_at(other, shapes, *middles_of(shapes, other.grid), placing)
+        strata = _strata(other, np.where(on_map, found, -1), _areas_on(used, other, counting), used)
     elif (own := own_strata(shapes, int(census.pixels.sum()))) is not None:
         strata = own
     else:
@@ -160,7 +157,7 @@ def _as_shapes(given: SampleLike, field: str) -> Shapes:
     return given
 
 
-def _require_a_fair_test(shapes: Shapes, sides: Array, used: UsedMap) -> None:
+def _require_a_fair_test(shapes: Shapes, sides: Array, used: Map) -> None:
     seen = count_seen(shapes, used.grid, used.model.label_marks if used.model else None)
     require(
         not seen,
@@ -189,7 +186,7 @@ def _repeats(shapes: Shapes, labelled: Array) -> Array:
 
 
 def _classes_at(
-    used: UsedMap, shapes: Shapes, pixels: Array, sides: Array, progress: Progress
+    used: Map, shapes: Shapes, pixels: Array, sides: Array, progress: Progress
 ) -> Array:
     """(n,) places in the map's legend, or -1."""
     bounds = used.grid.width, used.grid.height
@@ -206,7 +203,7 @@ def _classes_at(
     return classes
 
 
-def _strata(raster: UsedMap, classes: Array, area: Array, used: UsedMap) -> Strata:
+def _strata(raster: Map, classes: Array, area: Array, used: Map) -> Strata:
     """A raster's classes as strata, given the area of each on the map that is used."""
     return Strata(
         classes,
@@ -217,7 +214,7 @@ def _strata(raster: UsedMap, classes: Array, area: Array, used: UsedMap) -> Stra
     )
 
 
-def _areas_on(used: UsedMap, other: UsedMap, progress: Progress) -> Array:
+def _areas_on(used: Map, other: Map, progress: Progress) -> Array:
     """How much of the map each class of another raster covers."""
     stored = other.stored
     if stored is None:
@@ -226,7 +223,7 @@ def _areas_on(used: UsedMap, other: UsedMap, progress: Progress) -> Array:
     area = np.zeros(len(other.legend.codes))
     for block, *_ in used.answers(progress.begin("Measuring the strata")):
         [image] = placement.read(lambda own: stored.image(own)[None].astype(float), 1, block.window)
-        classes, sizes = image[block.valid], sizes_of(used.areas, block)
+        classes, sizes = image[block.valid], used.areas.of_block(block)
         area += np.bincount(classes[classes >= 0].astype(int), sizes[classes >= 0], len(area))
     return area
 

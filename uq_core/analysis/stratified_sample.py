@@ -15,7 +15,7 @@ from ..arrays import Array, joined, random_stream
 from ..errors import require
 from ..mapping.census import Census
 from ..raster.sampling import lottery
-from ..results.used_map import UsedMap
+from ..results.open_map import Map
 from ..runtime.progress import Progress
 from ..stats.assessment.strata import Plan, doubt_levels, efficient_plan, even_plan
 from .at_points import Found, described_at
@@ -34,7 +34,7 @@ class Drawn(NamedTuple):
     census: Census
 
 
-def draw_sample(used: UsedMap, count: int, by_doubt: bool, seed: int, progress: Progress) -> Drawn:
+def draw_sample(used: Map, count: int, by_doubt: bool, seed: int, progress: Progress) -> Drawn:
     counting, drawing, describing = progress.split(1, 1, 1)
     census = used.census(counting, by_doubt)
     plan = (efficient_plan if by_doubt else even_plan)(census.pixels, census.area, count)
@@ -55,7 +55,7 @@ def draw_sample(used: UsedMap, count: int, by_doubt: bool, seed: int, progress: 
     return Drawn(pixels[chosen], strata[chosen], found.only(chosen), plan, census)
 
 
-def _candidates(used: UsedMap, plan: Plan, seed: int, progress: Progress) -> Array:
+def _candidates(used: Map, plan: Plan, seed: int, progress: Progress) -> Array:
     """(n, 2) columns and rows in the order of their tickets."""
     wanted = plan.points + _SPARE_DEVIATIONS * np.sqrt(plan.points) + _SPARE_POINTS
     rates = np.zeros(len(plan.strata))

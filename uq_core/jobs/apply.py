@@ -16,7 +16,6 @@ from ..report import map_report
 from ..results.finding import likely_sources
 from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome
-from ..results.restyled import current_legend
 from ..results.result import Result
 from ..results.workspace import Job, running
 from ..runtime.progress import Progress
@@ -70,7 +69,7 @@ def _model_of(raster: Raster, job: Job) -> Model:
     job.staging.protect(one.path for one in likely_sources(result))
     if result.model.subject.continuous:
         return result.model
-    return replace(result.model, subject=current_legend(result, raster))
+    return replace(result.model, subject=result.current_legend(raster))
 
 
 def _fit_settings(model: Model) -> list[tuple[str, str]]:

@@ -7,8 +7,8 @@ from ..errors import require
 from ..raster.spec import RasterLike
 from ..raster.vector.spec import Shapes
 from ..results.finding import Whereabouts
+from ..results.open_map import Map, open_map
 from ..results.outcome import Outcome
-from ..results.used_map import UsedMap
 from ..results.workspace import running
 from ..runtime.progress import Progress
 from ..runtime.workers import Runtime
@@ -29,8 +29,8 @@ def areas(
     require(0 < count <= _MOST_ZONES, f"ZONES has {count:,} features; give 1 to {_MOST_ZONES:,}.")
     with running(runtime, {}) as job:
         counting, measuring = job.progress.split(1, 3)
-        with UsedMap(job, result, whereabouts, counting, exact) as used:
-            totals = used.with_doubt_if_found(lambda: _totals(used, zones, measuring))
+        used = open_map(job, result, whereabouts, counting, exact=exact)
+        totals = used.with_doubt_if_found(lambda one: _totals(one, zones, measuring))
         if totals.unit == "px":
             job.progress.warn(f"“{used.label}” has no CRS, so areas are in pixels.")
         require(totals.pixels.any(), f"No valid pixel of “{used.label}” lies in the zones.")
@@ -39,7 +39,7 @@ def areas(
         return Outcome({"TABLE": totals.table()}, used.model)
 
 
-def _totals(used: UsedMap, zones: Shapes | None, progress: Progress) -> AreaTotals:
+def _totals(used: Map, zones: Shapes | None, progress: Progress) -> AreaTotals:
     totals = AreaTotals(used.legend, used.grid, zones)
     if zones is None:
         totals.add_whole(used.census(progress, by_doubt=True))

@@ -11,8 +11,8 @@ from ..mapping.sketch import Sketch
 from ..raster.spec import RasterLike
 from ..report.assessment import assessment_report, findings
 from ..results.finding import Whereabouts
+from ..results.open_map import open_map
 from ..results.outcome import Outcome
-from ..results.used_map import UsedMap
 from ..results.workspace import running
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
@@ -41,22 +41,22 @@ def assess(
     with running(runtime, outputs or {}, (), ["REPORT"]) as job:
         report = job.staging.targets.get("REPORT")
         counting, placing, drawing = job.progress.split(2, 1, 2 if report else 0)
-        with UsedMap(job, map, whereabouts, counting) as used:
-            points = read_sample(job, used, sample, field, strata, placing)
-            count = len(points.legend.codes)
-            area = used.census(placing, by_doubt=False).area.sum(axis=1)
-            assessed = Assessed(
-                points.legend,
-                np.bincount(points.of_map, area, count),
-                used.areas.unit,
-                assessment_of(points.design, points.mapped, points.truth, count),
-            )
-            if report:
-                sketch = Sketch(used.grid)
-                for block, _, measures, _ in used.answers(drawing.begin("Reporting")):
-                    sketch.add(block, points.of_map[measures["category"]])
-                page = assessment_report(assessed, points, sketch, used.label, title)
-                job.staging.write_text(report, page)
+        used = open_map(job, map, whereabouts, counting)
+        points = read_sample(job, used, sample, field, strata, placing)
+        count = len(points.legend.codes)
+        area = used.census(placing, by_doubt=False).area.sum(axis=1)
+        assessed = Assessed(
+            points.legend,
+            np.bincount(points.of_map, area, count),
+            used.areas.unit,
+            assessment_of(points.design, points.mapped, points.truth, count),
+        )
+        if report:
+            sketch = Sketch(used.grid)
+            for block, _, measures, _ in used.answers(drawing.begin("Reporting")):
+                sketch.add(block, points.of_map[measures["category"]])
+            page = assessment_report(assessed, points, sketch, used.label, title)
+            job.staging.write_text(report, page)
         for note in points.notes:
             job.progress.warn(note)
         for line in findings(assessed, points):

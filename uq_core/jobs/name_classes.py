@@ -26,10 +26,9 @@ from ..report import map_report
 from ..results.finding import Whereabouts
 from ..results.fusing import fill_with_sensors
 from ..results.maps import FILES, write_maps
+from ..results.open_map import open_unedited
 from ..results.outcome import Outcome
-from ..results.restyled import current_legend
 from ..results.sources import ResultScene
-from ..results.used_map import require_unedited
 from ..results.workspace import running
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
@@ -71,9 +70,8 @@ def name_classes(
         "REFERENCE with FIELD, or REFERENCE_RASTER, in place of NAMES.",
     )
     with running(runtime, outputs, names(CLASSIFICATION), FILES) as job, SensorScene() as fused:
-        for raster in rasters:
-            require_unedited(job, raster, whereabouts)
-        results = [job.open_result(raster, whereabouts).scene for raster in rasters]
+        unseen, _ = job.progress.split(0, 1)
+        results = [open_unedited(job, one, whereabouts, unseen).source.scene for one in rasters]
         for one in results:
             require(
                 one.result.output.role is not Role.MAP_WITHOUT_ADDED,
@@ -81,7 +79,7 @@ def name_classes(
                 "map: BASE_CATEGORY is then named with it.",
             )
         # This also refuses a regression.
-        legends = [current_legend(one.result, raster) for one, raster in zip(results, rasters)]
+        legends = [one.result.current_legend(raster) for one, raster in zip(results, rasters)]
         report, scene = partial(map_report, title=title), results[0]
         if reference is None:
             model = _by_names(scene.model, legends[0], typed, neighbours, job.progress)

@@ -15,8 +15,8 @@ from ..parameters.using import COUNT, SPACING, STRATEGY, Strategy
 from ..raster.spec import RasterLike
 from ..report.assessment import expected_interval
 from ..results.finding import Whereabouts
+from ..results.open_map import Map, open_map
 from ..results.outcome import Layer, Outcome
-from ..results.used_map import UsedMap
 from ..results.workspace import running
 from ..runtime.progress import Progress
 from ..runtime.workers import Runtime
@@ -45,18 +45,18 @@ def review_points(
     spacing, seed = SPACING.checked(spacing), SEED.checked(seed)
     with running(runtime, {}) as job:
         counting, picking = job.progress.split(1, 5)
-        with UsedMap(job, result, whereabouts, counting, exact) as used:
-            if strategy == Strategy.MOST_UNCERTAIN:
-                design, sizes = fields.UNCERTAIN, {}
-                pixels, found = _uncertain_places(used, count, spacing, picking)
-            else:
-                by_doubt = strategy == Strategy.FOR_ASSESSMENT
-                pixels, strata, found, plan, census = used.with_doubt_if_found(
-                    lambda: draw_sample(used, count, by_doubt, seed, picking)
-                )
-                design, sizes = fields.RANDOM, design_columns(plan, strata, used.areas, pixels)
-                if not used.subject.continuous:
-                    job.progress.info(expected_interval(plan, census, used.areas.unit))
+        used = open_map(job, result, whereabouts, counting, exact=exact)
+        if strategy == Strategy.MOST_UNCERTAIN:
+            design, sizes = fields.UNCERTAIN, {}
+            pixels, found = _uncertain_places(used, count, spacing, picking)
+        else:
+            by_doubt = strategy == Strategy.FOR_ASSESSMENT
+            pixels, strata, found, plan, census = used.with_doubt_if_found(
+                lambda one: draw_sample(one, count, by_doubt, seed, picking)
+            )
+            design, sizes = fields.RANDOM, design_columns(plan, strata, used.areas, pixels)
+            if not used.subject.continuous:
+                job.progress.info(expected_interval(plan, census, used.areas.unit))
         if len(pixels) < count:
             job.progress.warn(f"There is room for only {len(pixels):,} of the {count:,} points.")
         model = used.model
@@ -70,7 +70,7 @@ def review_points(
 
 
 def _uncertain_places(
-    used: UsedMap, count: int, spacing: float, progress: Progress
+    used: Map, count: int, spacing: float, progress: Progress
 ) -> tuple[Array, Found]:
     require(
         used.knows_doubt,

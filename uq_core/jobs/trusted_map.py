@@ -3,28 +3,30 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ..analysis.at_points import measures_at
 from ..analysis.sample import Sample, SampleLike, read_sample
-from ..analysis.trusting import Trusting
 from ..errors import PixelUQError, require
 from ..labels.sample_fields import REFERENCE
-from ..mapping.census import measure_of, sizes_of
+from ..mapping.census import measure_of
 from ..mapping.outputs import TRUSTED, Role
 from ..mapping.runner import part_of
+from ..mapping.totals import Totals
+from ..model.subject import Legend
 from ..parameters.using import MIN_ACCURACY, MIN_CONFIDENCE
-from ..raster.spec import RasterLike, as_raster
+from ..raster.spec import RasterLike
 from ..results.finding import Whereabouts
+from ..results.open_map import ModelMap, open_unedited
 from ..results.outcome import Outcome
-from ..results.result import Result
-from ..results.used_map import UsedMap
 from ..results.workspace import running
 from ..results.writer import ResultWriter
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
 from ..stats.assessment.risk_control import promise_of
+from ..wording import percent
 
 _MEASURES = ("category", "confidence", "confident", "novel")
 
@@ -53,38 +55,56 @@ def trusted_map(
     )
     require(outputs.get(TRUSTED.name), "Give a path for OUTPUT.")
     with running(runtime, outputs, [TRUSTED.name]) as job:
-        given = Result(as_raster(result)).output
         checking, choosing, mapping, finishing = job.progress.split(
             3, 0 if sample is None else 3, 30, 1
         )
-        with UsedMap(job, result, whereabouts, checking, exact) as used:
-            used.require_unedited(checking)
-            if sample is not None:
-                points = read_sample(job, used, sample, field, None, choosing)
-                threshold = _promised_threshold(used, points, min_accuracy, choosing)
-            source, trusting = used.source, Trusting(used.legend, threshold)
-            model = replace(source.model, predictor=source.predictor, subject=used.legend)
-            output, filed_as = TRUSTED, ""
-            if given.role is Role.MAP_WITHOUT_ADDED:
-                output = replace(given, name=TRUSTED.name, title=f"trusted {given.title}")
-                filed_as = given.name
-            with ResultWriter(model, source.scene, [output], job.staging) as writer:
-                for mapped in used.measured(_MEASURES, mapping.begin("Mapping")):
-                    kept = trusting.add(mapped.measures, sizes_of(used.areas, mapped.block))
-                    measures = {
-                        measure_of(given, name): mapped.measures[name] for name in _MEASURES[:3]
-                    }
-                    writer.add(part_of(mapped._replace(measures=measures), kept))
-                layers = writer.finish(finishing, source.result.locator.run, filed_as)
-        for line in trusting.findings():
+        used = open_unedited(job, result, whereabouts, checking, exact)
+        given = used.result.output
+        if sample is not None:
+            points = read_sample(job, used, sample, field, None, choosing)
+            threshold = _promised_threshold(used, points, min_accuracy, choosing)
+        source, totals = used.source, Totals(len(used.legend.codes))
+        model = replace(source.model, predictor=source.predictor, subject=used.legend)
+        output, filed_as = TRUSTED, ""
+        if given.role is Role.MAP_WITHOUT_ADDED:
+            output = replace(given, name=TRUSTED.name, title=f"trusted {given.title}")
+            filed_as = given.name
+        with ResultWriter(model, source.scene, [output], job.staging) as writer:
+            for mapped in used.measured(_MEASURES, mapping.begin("Mapping")):
+                sure = mapped.measures["confidence"] >= threshold
+                kept = sure & ~mapped.measures["novel"]
+                area = used.areas.of_block(mapped.block)
+                totals.add([mapped.measures["category"]], area, kept=kept, doubtful=~sure)
+                measures = {
+                    measure_of(given, name): mapped.measures[name] for name in _MEASURES[:3]
+                }
+                writer.add(part_of(mapped._replace(measures=measures), kept))
+            layers = writer.finish(finishing, source.result.locator.run, filed_as)
+        for line in _summary(totals, used.legend, threshold):
             job.progress.info(line)
         finishing.advance(1)
-        numbers = {"TRUSTED_SHARE": trusting.kept_share, "THRESHOLD": threshold}
+        numbers = {"TRUSTED_SHARE": totals.mean("kept"), "THRESHOLD": threshold}
         return Outcome({**job.staging.commit(), **numbers}, model, layers)
 
 
+def _summary(totals: Totals, legend: Legend, threshold: float) -> Iterator[str]:
+    kept, doubtful = totals.mean("kept"), totals.mean("doubtful")
+    novel = max(0.0, round(1 - kept - doubtful, 10))
+    unlike = f", and another {percent(novel)} unlike the pixels that were fitted" if novel else ""
+    yield (
+        f"Kept {percent(kept)} of the area. Dropped: {percent(doubtful)} whose {legend.noun} has "
+        f"a probability below {threshold:.6g}{unlike}."
+    )
+    shares = [
+        f"{name} {percent(part / area)}"
+        for name, part, area in zip(legend.names, totals["kept"], totals["area"])
+        if area
+    ]
+    yield f"Kept of each {legend.noun}: {', '.join(shares)}."
+
+
 def _promised_threshold(
-    used: UsedMap, points: Sample, accuracy: float, progress: Progress
+    used: ModelMap, points: Sample, accuracy: float, progress: Progress
 ) -> float:
     on_map = points.mapped >= 0
     found = measures_at(used, points.pixels[on_map], ("confidence", "novel"), progress).measures

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,13 +9,12 @@ import numpy as np
 from ..arrays import Array, require_shape
 from ..errors import require
 from ..model.subject import Subject
-from ..raster.geodesy import PixelAreas
-from ..raster.grid import Grid
 from ..raster.sampling import lottery
 from ..raster.windows import Block
 from ..stats.assessment.strata import FIRST_CONFIDENT, LEVELS, doubt_levels
 from .outputs import Output, Role
 from .source import Measures
+from .totals import Totals
 
 _WITHOUT_ADDED = {
     "category": "base_category",
@@ -34,11 +32,7 @@ def is_class_map(output: Output) -> bool:
 
 def measure_of(output: Output, name: str) -> str:
     """The model's measure that is `name` for the map that this raster stands for."""
-    return _WITHOUT_ADDED.get(name, name) if _is_without_added(output) else name
-
-
-def _is_without_added(output: Output) -> bool:
-    return output.role is Role.MAP_WITHOUT_ADDED
+    return _WITHOUT_ADDED.get(name, name) if output.role is Role.MAP_WITHOUT_ADDED else name
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +61,6 @@ class Census:
         return self.area[:, FIRST_CONFIDENT:].sum(axis=1)
 
 
-def sizes_of(areas: PixelAreas, block: Block) -> Array:
-    """(n,) the area of each valid pixel."""
-    sizes = areas.of_window(block.window)
-    return sizes.ravel() if block.count == block.window.area else sizes[block.valid]
-
-
 def strata_count(subject: Subject) -> int:
     """Its classes, or the ranges that a quantity is cut into."""
     if subject.continuous:
@@ -80,43 +68,26 @@ def strata_count(subject: Subject) -> int:
     return len(subject.as_legend().codes)
 
 
-class Counting:
-    """Takes a census as the windows pass. `add` needs `measures`."""
+class MapTotals(Totals):
+    """Takes a map's census as the windows pass. `count` needs `measures`.
 
-    def __init__(self, subject: Subject, by_doubt: bool) -> None:
+    With an `output`, the map is the one that this raster stands for.
+    """
+
+    def __init__(self, subject: Subject, by_doubt: bool, output: Output | None = None) -> None:
         self._subject, by_doubt = subject, by_doubt and not subject.continuous
-        self.measures = (
-            (subject.answer, "confidence", "confident") if by_doubt else (subject.answer,)
-        )
-        shape = strata_count(subject), LEVELS if by_doubt else 1
-        self.census = Census(np.zeros(shape, np.int64), np.zeros(shape))
+        super().__init__(strata_count(subject), LEVELS if by_doubt else 1)
+        names = (subject.answer, "confidence", "confident") if by_doubt else (subject.answer,)
+        self.measures = [measure_of(output, name) if output else name for name in names]
 
-    def add(self, measures: Measures, sizes: Array) -> None:
-        cells = self._subject.strata(measures[self._subject.answer])
-        if self.census.knows_doubt:
-            cells = cells * LEVELS + doubt_levels(measures["confidence"], measures["confident"])
-        for totals, amounts in ((self.census.pixels, None), (self.census.area, sizes)):
-            totals += np.bincount(cells, amounts, totals.size).reshape(totals.shape)
+    def count(self, measures: Measures, area: Array) -> None:
+        answers, *doubt = (measures[name] for name in self.measures)
+        levels = doubt_levels(*doubt) if doubt else np.zeros(1, int)
+        self.add([self._subject.strata(answers), levels], area)
 
-
-class MapCounter:
-    """Takes the census of each map that some outputs stand for. `add` needs `measures`."""
-
-    def __init__(self, subject: Subject, grid: Grid, outputs: Sequence[Output]) -> None:
-        self._areas = PixelAreas(grid)
-        self._maps = {_is_without_added(one): (one, Counting(subject, True)) for one in outputs}
-        self.measures = [
-            measure_of(output, name) for output, one in self._maps.values() for name in one.measures
-        ]
-
-    def add(self, block: Block, measures: Measures) -> None:
-        if self._maps and block.count:
-            sizes = sizes_of(self._areas, block)
-            for output, one in self._maps.values():
-                one.add({name: measures[measure_of(output, name)] for name in one.measures}, sizes)
-
-    def census_of(self, output: Output) -> Census:
-        return self._maps[_is_without_added(output)][1].census
+    @property
+    def census(self) -> Census:
+        return Census(self["pixels"], self["area"])
 
 
 class Checksum:

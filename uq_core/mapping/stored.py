@@ -1,9 +1,9 @@
-"""Any class raster as a source of measures: edited, sieved, mosaicked or another tool's."""
+"""A band of any raster as a map: edited, sieved, mosaicked or another tool's."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -13,16 +13,18 @@ from osgeo import gdal
 from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..labels.declared import declared_classes
+from ..model.subject import Legend, Quantity, Subject
 from ..raster.files import CACHE_BYTES, RasterFile
 from ..raster.geodesy import PixelAreas
 from ..raster.windows import Block, Window, working_windows
 from ..runtime.progress import Progress
-from .census import Census, Checksum, sizes_of
+from .census import Census, Checksum
 from .source import Measures, Reading
+from .totals import Totals
 
 MOST_CLASSES = 1000
 
-# Codes within this span are counted and looked up in a table, which is faster than sorting.
+# Codes within this span are looked up in a table, which is faster than searching.
 _TABLE_SPAN = 2**16
 _LARGEST_CODE = 2**31 - 2
 
@@ -31,7 +33,55 @@ class NoClassMap(PixelUQError):
     """The raster holds something other than class codes."""
 
 
-class Contents(NamedTuple):
+class QuantityBand:
+    """One band's values, in their true units."""
+
+    def __init__(self, file: RasterFile, band: int) -> None:
+        self.file, self.band, self.bounds = file, band, file.grid.bounds
+        self._cache_limit = gdal.GetCacheUsed() + CACHE_BYTES
+
+    def windows(self) -> list[Window]:
+        return working_windows(self.bounds, 1, self.file.is_tall())
+
+    def read(self, window: Window) -> Block:
+        [image] = self.file.read([self.band], window, self.file.alpha_bands)
+        if gdal.GetCacheUsed() > self._cache_limit:
+            self.file.release_cache()
+            self._cache_limit = gdal.GetCacheUsed() + CACHE_BYTES
+        valid = self._is_valid(image)
+        values = image.ravel() if valid.all() else image[valid]
+        return Block(window, valid, self._decoded(values)[None])
+
+    def quantity(self, progress: Progress) -> Quantity:
+        """Its name, range and deviation, from one pass."""
+        low, high, count, mean, squares = math.inf, -math.inf, 0, 0.0, 0.0
+        for block in self._blocks(progress):
+            values = block.values[0].astype(float)
+            low, high = min(low, values.min()), max(high, values.max())
+            shift, count = values.mean() - mean, count + block.count
+            squares += block.count * (values.var() + shift**2 * (1 - block.count / count))
+            mean += shift * block.count / count
+        name = self.file.description(self.band) or self.file.label
+        return Quantity(name, float(low), float(high), math.sqrt(squares / count))
+
+    def _blocks(self, progress: Progress) -> Iterator[Block]:
+        """All that hold a valid pixel."""
+        windows, is_empty = self.windows(), True
+        for done, window in enumerate(windows, 1):
+            if (block := self.read(window)).count:
+                is_empty = False
+                yield block
+            progress.advance(done / len(windows))
+        require(not is_empty, f"“{self.file.label}” has no valid pixel.")
+
+    def _is_valid(self, image: Array) -> Array:
+        return np.isfinite(image)
+
+    def _decoded(self, values: Array) -> Array:
+        return self.file.true_values(self.band, values)
+
+
+class ClassCounts(NamedTuple):
     """A class raster's codes in rising order, their census, and its checksum."""
 
     codes: list[int]
@@ -39,98 +89,75 @@ class Contents(NamedTuple):
     checksum: str
 
 
-class ClassRaster:
-    """One band of whole numbers. Codes that it calls Unclassified or NoData are nodata."""
+class ClassBand(QuantityBand):
+    """One band of class codes. Codes that are no class, such as Unclassified, are nodata."""
 
-    def __init__(self, file: RasterFile) -> None:
-        self.file, self.bounds = file, file.grid.bounds
-        if file.count - len(file.alpha_bands) != 1:
-            raise NoClassMap(f"“{file.label}” has {file.count} bands, so it is no class map.")
-        self.declared = declared_classes(file)
-        self._cache_limit = gdal.GetCacheUsed() + CACHE_BYTES
+    def __init__(self, file: RasterFile, band: int) -> None:
+        super().__init__(file, band)
+        self.declared = declared_classes(file, band)
 
-    def windows(self) -> list[Window]:
-        return working_windows(self.bounds, 1, self.file.is_tall())
-
-    def read(self, window: Window) -> Block:
-        """Its values are the (1, n) codes."""
-        [image] = self.file.read([1], window, self.file.alpha_bands)
-        valid = np.isfinite(image)
-        for code in self.declared.unlabelled:
-            valid &= image != code
-        values = image.ravel() if valid.all() else image[valid]
-        codes = values.clip(-_LARGEST_CODE, _LARGEST_CODE).astype(np.int64)
-        if (codes != values).any():
-            raise NoClassMap(f"“{self.file.label}” holds measurements, not class codes.")
-        if gdal.GetCacheUsed() > self._cache_limit:
-            self.file.release_cache()
-            self._cache_limit = gdal.GetCacheUsed() + CACHE_BYTES
-        return Block(window, valid, codes[None])
-
-    def contents(self, known: Sequence[int], progress: Progress) -> Contents:
+    def count(self, known: Sequence[int], progress: Progress) -> ClassCounts:
         """One pass. The `known` codes are listed even if no pixel holds them."""
-        areas, checksum, windows = PixelAreas(self.file.grid), Checksum(), self.windows()
-        pixels, area = Counter(dict.fromkeys(known, 0)), Counter[int]()
-        for done, window in enumerate(windows, 1):
-            block = self.read(window)
-            if block.count:
-                checksum.add(block, block.values[0])
-                codes, counts, sizes = _totals(block.values[0], sizes_of(areas, block))
-                pixels.update(dict(zip(codes.tolist(), counts.tolist())))
-                area.update(dict(zip(codes.tolist(), sizes.tolist())))
-            if len(pixels) > MOST_CLASSES:
+        areas, checksum = PixelAreas(self.file.grid), Checksum()
+        totals = Totals(2 * _LARGEST_CODE + 1)
+        none = np.zeros(len(known))
+        totals.add_sums([np.array(known) + _LARGEST_CODE], {"pixels": none, "area": none})
+        for block in self._blocks(progress):
+            checksum.add(block, block.values[0])
+            totals.add([block.values[0] + _LARGEST_CODE], areas.of_block(block))
+            if len(totals.cells()[0][0]) > MOST_CLASSES:
                 raise NoClassMap(
                     f"“{self.file.label}” has over {MOST_CLASSES:,} values, so it is no class map."
                 )
-            progress.advance(done / len(windows))
-        require(any(pixels.values()), f"“{self.file.label}” has no valid pixel.")
-        found = sorted(pixels)
-        census = Census(
-            np.array([[pixels[code]] for code in found], np.int64),
-            np.array([[area[code]] for code in found], float),
-        )
-        return Contents(found, census, str(checksum))
+        [keys], sums = totals.cells()
+        census = Census(sums["pixels"][:, None], sums["area"][:, None])
+        return ClassCounts((keys - _LARGEST_CODE).tolist(), census, str(checksum))
+
+    def _is_valid(self, image: Array) -> Array:
+        valid = np.isfinite(image)
+        for code in self.declared.unlabelled:
+            valid &= image != code
+        return valid
+
+    def _decoded(self, values: Array) -> Array:
+        codes = values.clip(-_LARGEST_CODE, _LARGEST_CODE).astype(np.int64)
+        if (codes != values).any():
+            raise NoClassMap(f"“{self.file.label}” holds measurements, not class codes.")
+        return codes
 
 
 class StoredSource:
-    """Offers one measure, `category`: each pixel's place among these codes, which rise."""
+    """Offers the subject's `answer`: a value, or a place in a legend whose codes rise."""
 
-    def __init__(self, raster: ClassRaster, codes: Sequence[int]) -> None:
-        self._raster, self._codes = raster, np.array(codes)
+    def __init__(self, band: QuantityBand, subject: Subject) -> None:
+        self._band, self._answer = band, subject.answer
+        self._codes = np.array(subject.codes) if isinstance(subject, Legend) else None
 
     @property
     def bounds(self) -> Window:
-        return self._raster.bounds
+        return self._band.bounds
 
     def windows(self) -> list[Window]:
-        return self._raster.windows()
+        return self._band.windows()
 
     def offers(self, measure: str) -> bool:
-        return measure == "category"
+        return measure == self._answer
 
     def read(self, window: Window, _names: Sequence[str] = ()) -> Reading:
-        block = self._raster.read(window)
-        return Reading(block, block.values, [partial(_categories, self._codes, block.values[0])])
+        block = self._band.read(window)
+        task = partial(_measures, self._answer, self._codes, block.values[0])
+        return Reading(block, block.values, [task])
 
     def image(self, window: Window) -> Array:
-        """(height, width) places among the codes, and -1 for nodata."""
-        block = self._raster.read(window)
-        return block.image(_categories(self._codes, block.values[0])["category"], -1)
+        """(height, width) answers, and NaN for nodata."""
+        block, _, [task] = self.read(window)
+        return block.image(task()[self._answer] * np.float32(1), np.nan)
 
 
-def _totals(codes: Array, sizes: Array) -> tuple[Array, Array, Array]:
-    """The distinct codes, and the count and the area of each."""
-    lowest, highest = codes.min(), codes.max()
-    if highest - lowest < _TABLE_SPAN:
-        distinct, places = np.arange(lowest, highest + 1), codes - lowest
-    else:
-        distinct, places = np.unique(codes, return_inverse=True)
-    counts = np.bincount(places)
-    return distinct[counts > 0], counts[counts > 0], np.bincount(places, sizes)[counts > 0]
-
-
-def _categories(codes: Array, values: Array) -> Measures:
+def _measures(answer: str, codes: Array | None, values: Array) -> Measures:
+    if codes is None:
+        return {answer: values}
     if codes[-1] - codes[0] < min(_TABLE_SPAN, len(values)):
         table = np.searchsorted(codes, np.arange(codes[0], codes[-1] + 1)).astype(np.int16)
-        return {"category": table[values - codes[0]]}
-    return {"category": np.searchsorted(codes, values).astype(np.int16)}
+        return {answer: table[values - codes[0]]}
+    return {answer: np.searchsorted(codes, values).astype(np.int16)}

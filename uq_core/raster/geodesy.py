@@ -7,7 +7,7 @@ from osgeo import gdal
 
 from ..arrays import Array
 from .grid import Grid, moved, spatial_reference
-from .windows import Window
+from .windows import Block, Window
 
 # Area changes so smoothly that it can be interpolated over this distance, to a part in 100,000.
 _METRES_BETWEEN_KNOTS = 20_000
@@ -41,6 +41,11 @@ class PixelAreas:
         knots = np.stack(np.meshgrid(columns + window.column, rows + window.row), axis=-1)
         areas = self.at(knots.reshape(-1, 2)).reshape(knots.shape[:2])
         return _between(rows, window.height) @ areas @ _between(columns, window.width).T
+
+    def of_block(self, block: Block) -> Array:
+        """(n,) for its valid pixels."""
+        sizes = self.of_window(block.window)
+        return sizes.ravel() if block.count == block.window.area else sizes[block.valid]
 
     def at(self, pixels: Array) -> Array:
         """(n,) for (n, 2) columns and rows."""

@@ -19,8 +19,7 @@ from .remembered import recall, remember
 from .result import Result
 from .sources import ResultScene, SourceLost
 
-_MOST_COMBINATIONS = 64
-_MOST_STRANGERS = 16
+_MOST_FOLDERS = 16
 _PROBED_CELLS = 3
 
 
@@ -120,38 +119,26 @@ class _Search:
 
     def _combinations(self, index: int, links: Sequence[Link]) -> Iterator[Sequence[Part]]:
         """A part for each link, or too few where a file will not serve."""
-        located = self._located
-        for rasters in zip(*map(self._located_shelf.namesakes, links)):
-            yield self._in_order(links, rasters)
-        # Files under new names are most likely given in their old order.
-        usual_start = sum(map(len, self._result.locator.sources[:index]))
-        starts = range(len(located) - len(links) + 1)
-        for start in sorted(starts, key=lambda start: abs(start - usual_start)):
-            yield self._in_order(links, located[start:])
         yield from zip(*(self._parts(link, self._namesakes(link)) for link in links))
         for earlier in recall(self._result.locator, index):
             yield self._in_order(links, earlier)
-        # Some here and some there: the known files, and the located ones that have no namesake.
+        # Files under new names are given in their old order: those that are lost, or all.
         known = self._known_parts(index, links)
+        lost = [link for link, own in zip(links, known) if not own]
         claimed = {one.path for link in links for one in self._located_shelf.namesakes(link)}
-        strangers = [raster for raster in located if raster.path not in claimed]
-        choices = [
-            own + list(self._parts(link, map(link.read_as_before, strangers[:_MOST_STRANGERS])))
-            for link, own in zip(links, known)
-        ]
-        distinct = (
-            parts
-            for parts in itertools.islice(itertools.product(*choices), _MOST_COMBINATIONS**2)
-            if len({(part.file, part.bands) for part in parts}) == len(parts)
-        )
-        yield from itertools.islice(distinct, _MOST_COMBINATIONS)
+        strangers = [raster for raster in self._located if raster.path not in claimed]
+        for start in range(len(strangers) - len(lost) + 1):
+            given = iter(self._in_order(lost, strangers[start:]))
+            yield list(filter(None, (own[0] if own else next(given, None) for own in known)))
+        for start in range(len(self._located) - len(links) + 1):
+            yield self._in_order(links, self._located[start:])
 
     def _namesakes(self, link: Link) -> Iterator[Raster]:
         yield from self._located_shelf.namesakes(link)
         yield from self._layers.namesakes(link)
         yield from link.near(self._folder)
         # Whoever locates one band file has located its siblings.
-        for folder in sorted(self._located_shelf.folders)[:_MOST_STRANGERS]:
+        for folder in sorted(self._located_shelf.folders)[:_MOST_FOLDERS]:
             yield from link.near(folder)
 
     def _known_parts(self, index: int, links: Sequence[Link]) -> list[list[Part]]:

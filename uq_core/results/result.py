@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from ..arrays import lazy
 from ..errors import PixelUQError, require
+from ..labels.declared import declared_classes
 from ..mapping.outputs import Output, outputs_of
 from ..model.model import Model
+from ..model.subject import Legend
 from ..raster.files import RasterFile
 from ..raster.spec import Overrides, Raster
 from ..raster.writer import DOMAIN
@@ -67,6 +70,19 @@ class Result:
         offered = outputs_of(self.model)
         require(self.locator.output in offered, f"“{self.label}” is no output of its own model.")
         return offered[self.locator.output]
+
+    def current_legend(self, raster: Raster) -> Legend:
+        """With the names and colours that are set on `raster`, its layer, if it is a class map."""
+        legend = self.model.legend
+        if not isinstance(self.output.style(self.model), Legend):
+            return legend
+        with closing(RasterFile(raster)) as file:
+            declared = declared_classes(file)
+        return replace(
+            legend,
+            names=tuple(map(declared.names.get, legend.codes, legend.names)),
+            colours=tuple(map(declared.colours.get, legend.codes, legend.colours)),
+        )
 
     def _model_beside(self) -> bytes:
         path = Path(self.raster.path + MODEL_SIDECAR)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 from ..errors import require_package, require_type
 from ..labels.rasters import Labels, open_labels
+from ..raster.files import RasterFile
 from ..raster.inputs import Inputs
 from ..raster.names import files_behind
 from ..raster.scene import Arrange, Scene, open_scene
-from ..raster.spec import RasterLike, as_raster
+from ..raster.spec import Raster, RasterLike, as_raster
 from ..raster.vector.spec import Shapes
 from ..runtime.locks import FileHolder
 from ..runtime.progress import Progress
@@ -36,6 +37,11 @@ class Job:
         scene = self._closing.enter_context(open_scene(inputs, self.progress, arrange))
         self.staging.protect([*scene.file_paths, inputs.mask.path if inputs.mask else ""])
         return scene
+
+    def open_file(self, raster: Raster) -> RasterFile:
+        file = self._closing.enter_context(closing(RasterFile(raster)))
+        self.staging.protect(file.paths())
+        return file
 
     def open_result(self, raster: RasterLike, whereabouts: Whereabouts) -> ResultSource:
         scene = self._closing.enter_context(open_sources(Result(as_raster(raster)), whereabouts))
@@ -63,7 +69,7 @@ def running(
     require_package("scipy", "PixelUQ")
     if outputs.get("REPORT"):
         require_package("matplotlib", "REPORT")
-    with ExitStack() as closing:
+    with ExitStack() as opened:
         holder = runtime.feedback if isinstance(runtime.feedback, FileHolder) else None
-        staging = closing.enter_context(Staging(outputs, rasters, others, holder, files_behind))
-        yield Job(staging, *closing.enter_context(runtime.start()), closing)
+        staging = opened.enter_context(Staging(outputs, rasters, others, holder, files_behind))
+        yield Job(staging, *opened.enter_context(runtime.start()), opened)

@@ -5,12 +5,13 @@ from __future__ import annotations
 from contextlib import ExitStack
 from pathlib import Path
 
-from ..mapping.census import Checksum, MapCounter, is_class_map
+from ..mapping.census import Checksum, MapTotals, is_class_map, measure_of
 from ..mapping.outputs import Output
 from ..mapping.runner import Mapped
 from ..model.model import Model
 from ..model.qml import QML_SIGNATURE, to_qml
 from ..model.styles import Style
+from ..raster.geodesy import PixelAreas
 from ..raster.scene import Scene
 from ..raster.writer import RasterWriter
 from ..runtime.progress import Progress
@@ -35,11 +36,13 @@ class ResultWriter(ExitStack):
         self._fingerprint = Fingerprint.blank(scene.bounds, len(model.sources))
         self._writers: list[tuple[Output, RasterWriter]] = []
         self._checksums = {one.name: Checksum() for one in outputs if is_class_map(one)}
-        self._counter = MapCounter(model.subject, scene.grid, outputs)
+        self._areas = PixelAreas(scene.grid)
+        # One for each map that the outputs stand for: with the added sources, and without.
+        self._totals = {_map_of(one): MapTotals(model.subject, True, one) for one in outputs}
         #: Set by `finish`.
         self.run = ""
         #: What `add` needs besides the outputs' own measures.
-        self.measures = self._counter.measures
+        self.measures = [name for one in self._totals.values() for name in one.measures]
         with ExitStack() as opened:
             for output in outputs:
                 target = staging.targets[output.name]
@@ -54,7 +57,9 @@ class ResultWriter(ExitStack):
         block, features, measures, _ = mapped
         for source, part in enumerate(features_by_source(self._model.predictor.scalings, features)):
             self._fingerprint.record(source, block, part)
-        self._counter.add(block, measures)
+        area = self._areas.of_block(block)
+        for totals in self._totals.values():
+            totals.count(measures, area)
         for output, writer in self._writers:
             values, nodata = output.values(self._model, measures)
             writer.write(block.window, block.image(values, nodata))
@@ -94,7 +99,7 @@ class ResultWriter(ExitStack):
                 self._fingerprint,
                 model_digest,
                 str(self._checksums.get(output.name, "")),
-                self._counter.census_of(output),
+                self._totals[_map_of(output)].census,
             )
             metadata = {"LOCATOR": LOCATOR_FORMAT.dumps(locator)}
             writer.finish(metadata | {"MODEL": text} if embed else metadata)
@@ -103,6 +108,10 @@ class ResultWriter(ExitStack):
             qml = stage_style(staging, target, output.style(model), progress)
             layers[output.name] = Layer(f"{output.titled(model)} · {model.sources[0].name}", qml)
         return layers
+
+
+def _map_of(output: Output) -> str:
+    return measure_of(output, "category")
 
 
 def stage_style(staging: Staging, raster: Path, style: Style, progress: Progress) -> str:

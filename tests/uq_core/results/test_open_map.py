@@ -14,8 +14,10 @@ from uq_core import PixelUQError, Raster, Settings
 from uq_core.mapping.census import Checksum
 from uq_core.raster.windows import Block, Window
 from uq_core.results.formats.locator import LOCATOR_FORMAT
+from uq_core.results.open_map import open_map
 from uq_core.results.result import Result
 from uq_core.results.sources import ResultSource
+from uq_core.results.workspace import running
 
 
 def counts(table):
@@ -251,3 +253,25 @@ def test_points_agree_with_the_rasters_of_other_kinds_of_result(make, town, tmp_
     table = uq_core.areas(paths["CATEGORY"])["TABLE"]
     confident = sum(column(table, "confident_ha")) / sum(column(table, "area_ha"))
     assert trusted["TRUSTED_SHARE"] == pytest.approx(confident)
+
+
+def opened(raster, **options):
+    with running(uq_core.Runtime(), {}) as job:
+        used = open_map(job, raster, uq_core.Whereabouts(), job.progress, **options)
+        return used, used.census(job.progress, by_doubt=False)
+
+
+def test_a_band_of_any_raster_opens_as_classes_or_as_a_quantity(tmp_path):
+    stream = np.random.default_rng(0)
+    codes, heights = stream.integers(1, 4, (300, 40)), stream.gamma(2, 5, (300, 40))
+    path = files.write(tmp_path / "a.tif", np.float32([heights, codes]))
+    with pytest.raises(PixelUQError, match="give its number as BAND"):
+        opened(path)
+    classes, census = opened(path, band=2, continuous=None)
+    assert classes.legend.codes == (1, 2, 3)
+    assert census.pixels.ravel().tolist() == np.bincount(codes.ravel())[1:].tolist()
+    quantity, census = opened(path, band=1, continuous=None)
+    found = quantity.subject.low, quantity.subject.high, quantity.subject.deviation
+    assert found == pytest.approx((heights.min(), heights.max(), heights.std()))
+    assert census.pixels.sum() == heights.size
+    assert opened(path, band=2, continuous=True)[0].subject.continuous
