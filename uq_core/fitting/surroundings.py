@@ -1,8 +1,9 @@
-"""The pixels around labelled ones, by which neighbours are chosen and scored."""
+"""Reads scattered pixels with their surroundings, as feature steps and smoothing need them."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -17,7 +18,31 @@ def read_squares(
     source: FeatureReader, rows: Array, columns: Array, progress: Progress
 ) -> dict[str, Array]:
     """The `Patch.squares` around these valid pixels, in their order."""
-    tiles = rows // TILE * math.ceil(source.bounds.width / TILE) + columns // TILE
+
+    def read(box: Window, down: Array, across: Array) -> dict[str, Array]:
+        return source.patch_of(box)[2].squares(down, across)
+
+    return _by_tile(read, source.bounds, rows, columns, progress)
+
+
+def features_at(source: FeatureReader, rows: Array, columns: Array, progress: Progress) -> Array:
+    """(D, n) of these valid pixels, in their order and after the source's steps."""
+
+    def read(box: Window, down: Array, across: Array) -> dict[str, Array]:
+        block, features = source.features_of(box)
+        return {"features": block.image(features, 0)[:, down, across]}
+
+    return _by_tile(read, source.bounds, rows, columns, progress)["features"]
+
+
+def _by_tile(
+    read: Callable[[Window, Array, Array], dict[str, Array]],
+    bounds: Window,
+    rows: Array,
+    columns: Array,
+    progress: Progress,
+) -> dict[str, Array]:
+    tiles = rows // TILE * math.ceil(bounds.width / TILE) + columns // TILE
     order = np.argsort(tiles, kind="stable")
     batches = np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1)
     parts = []
@@ -25,7 +50,7 @@ def read_squares(
         progress.advance(done / len(batches))
         top, left = int(rows[own].min()), int(columns[own].min())
         box = Window(left, top, int(columns[own].max()) + 1 - left, int(rows[own].max()) + 1 - top)
-        parts.append(source.patch_of(box)[2].squares(rows[own] - top, columns[own] - left))
+        parts.append(read(box, rows[own] - top, columns[own] - left))
     return {name: values[..., np.argsort(order)] for name, values in joined(parts).items()}
 
 

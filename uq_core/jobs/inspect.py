@@ -13,7 +13,6 @@ from ..raster.windows import Window
 from ..results.finding import Whereabouts, open_sources
 from ..results.result import Result
 from ..results.sources import ResultScene, ResultSource, SourceLost
-from ..stats.smoothing import REACH
 
 
 def inspect(
@@ -27,7 +26,7 @@ def inspect(
     result = result if isinstance(result, Result) else Result(as_raster(result))
     here = Window(column, row, 1, 1)
     require(here.within(result.grid.bounds).area, f"That place is outside “{result.label}”.")
-    around = here.grown(REACH if result.model.predictor.leaning else 0).within(result.grid.bounds)
+    around = here.grown(result.model.predictor.halo).within(result.grid.bounds)
     with open_sources(result, whereabouts, near=around) as scene:
         stored = scene.file.read(range(1, scene.file.count + 1), here).ravel()
         if np.isnan(stored[0]):

@@ -11,10 +11,11 @@ import numpy as np
 
 from ..arrays import Array, spans
 from ..raster.windows import Block, Readable, Window
+from ..stats.features.steps import Step, halo_of, stepped
 from ..stats.measures import is_offered, measure
 from ..stats.predictor import Predictor, transform
 from ..stats.scaling import Scaling
-from ..stats.smoothing import REACH, Patch, with_reach
+from ..stats.smoothing import REACH, Patch
 
 #: Named (..., n) arrays.
 Measures = dict[str, Array]
@@ -24,14 +25,15 @@ Task = Callable[[], Measures]
 # About a tenth of a second: long beside the cost of handing it out, short beside a window.
 _DRAWS_PER_TASK = 30_000_000
 _MOST_PIXELS_PER_TASK = 262_144
-_ROWS_PER_TASK = 64
+# A strip of rows is this many halos tall, so that little of it is halo.
+_ROWS_PER_HALO = 16
 
 
 class Reading(NamedTuple):
     """One window as read, and the tasks that measure its valid pixels, in reading order."""
 
     block: Block
-    features: Array
+    features: Array  # scaled, before any step
     tasks: list[Task]
 
 
@@ -49,42 +51,63 @@ class MeasureSource(Protocol):
 
 
 class FeatureReader:
-    """A scene's pixels as a model takes them."""
+    """A scene's pixels as a model takes them. Past the scene's bounds is nodata."""
 
-    def __init__(self, scene: Readable, scalings: Sequence[Scaling]) -> None:
-        self._scene, self._scalings = scene, scalings
+    def __init__(
+        self, scene: Readable, scalings: Sequence[Scaling], steps: Sequence[Step] = ()
+    ) -> None:
+        self._scene, self._scalings, self._steps = scene, scalings, steps
 
     @property
     def bounds(self) -> Window:
         return self._scene.bounds
 
-    def features_of(self, window: Window) -> tuple[Block, Array]:
+    def scaled_of(self, window: Window) -> tuple[Block, Array]:
+        """A window's valid pixels, and their (D, n) features before any step."""
         block = self._scene.read(window)
         return block, transform(self._scalings, block.values)
 
+    def features_of(self, window: Window) -> tuple[Block, Array]:
+        """The same after the steps."""
+        if not self._steps:
+            return self.scaled_of(window)
+        block, _, patch = self._scaled_around(window, halo_of(self._steps))
+        patch = _after(self._steps, patch)
+        return block, patch.features[:, patch.wanted]
+
     def patch_of(self, window: Window) -> tuple[Block, Array, Patch]:
-        """The same, and the window with all that its pixels look at. Past the bounds is nodata."""
-        around = window.grown(REACH)
-        block, features = self.features_of(around.within(self.bounds))
+        """As `scaled_of`, and the features after the steps, with all that smoothing looks at."""
+        block, scaled, patch = self._scaled_around(window, halo_of(self._steps) + REACH)
+        return block, scaled, _after(self._steps, patch)
+
+    def _scaled_around(self, window: Window, halo: int) -> tuple[Block, Array, Patch]:
+        around = window.grown(halo)
+        block, features = self.scaled_of(around.within(self.bounds))
         rows, columns = block.window.slices_in(around)
         patch = Patch(
             np.zeros((len(features), *around.shape), np.float32),
             *np.zeros((2, *around.shape), bool),
         )
-        patch.features[:, rows, columns], patch.valid[rows, columns] = (
-            block.image(features, 0),
-            block.valid,
-        )
+        patch.features[:, rows, columns] = block.image(features, 0)
+        patch.valid[rows, columns] = block.valid
         inner = window.slices_in(around)
         patch.wanted[inner] = patch.valid[inner]
         return block.cropped(window), features[:, block.inside(window)], patch
+
+
+def _after(steps: Sequence[Step], patch: Patch) -> Patch:
+    """The patch with the steps taken, less the rim that they looked at."""
+    halo = halo_of(steps)
+    rows, columns = (slice(halo, side - halo) for side in patch.valid.shape)
+    patch = patch._replace(features=stepped(steps, patch.features, patch.valid))
+    return Patch(*(image[..., rows, columns] for image in patch))
 
 
 class ModelSource(FeatureReader):
     """A model on a scene. Only pixels go to the workers, so they need neither GDAL nor files."""
 
     def __init__(self, scene: Readable, predictor: Predictor) -> None:
-        super().__init__(scene, predictor.scalings)
+        super().__init__(scene, predictor.scalings, predictor.steps)
         self.predictor = predictor
 
     def windows(self) -> list[Window]:
@@ -94,17 +117,23 @@ class ModelSource(FeatureReader):
         return is_offered(self.predictor, measure)
 
     def read(self, window: Window, names: Sequence[str]) -> Reading:
-        work = partial(measure, self.predictor, names)
-        if self.predictor.leaning is None:
-            block, features = self.features_of(window)
-            return Reading(block, features, tasks_of(work, self.predictor, features))
-        block, features, patch = self.patch_of(window)
-        rows = spans(window.height, _ROWS_PER_TASK)
-        return Reading(
-            block,
-            features,
-            [partial(work, patch.crop(with_reach(one), slice(None))) for one in rows],
-        )
+        predictor, halo = self.predictor, self.predictor.halo
+        if not halo:
+            block, scaled = self.scaled_of(window)
+            work = partial(measure, predictor, names)
+            return Reading(block, scaled, tasks_of(work, predictor, scaled))
+        block, scaled, patch = self._scaled_around(window, halo)
+        strips = [
+            patch.crop(slice(rows.start, rows.stop + 2 * halo), slice(None), halo)
+            for rows in spans(window.height, _ROWS_PER_HALO * halo)
+        ]
+        return Reading(block, scaled, [partial(_measured, predictor, names, one) for one in strips])
+
+
+def _measured(predictor: Predictor, names: Sequence[str], scaled: Patch) -> Measures:
+    patch = _after(predictor.steps, scaled)
+    pixels = patch if predictor.leaning else patch.features[:, patch.wanted]
+    return measure(predictor, names, pixels)
 
 
 def tasks_of(

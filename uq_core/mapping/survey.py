@@ -30,7 +30,7 @@ class Survey:
         self.unit, continuous = self._sizes.unit, model.subject.continuous
         # Whether a pixel is novel costs a twentieth of how novel it is.
         shown = ["novel" if name == "novelty" else name for name in model.pixel_measures]
-        self.measures = shown if continuous else [*shown, "confident"]
+        self.measures = [*shown, "features", *([] if continuous else ["confident"])]
         self.maps = {name: self.lattice.blank() for name in shown}
         self.features = self.lattice.blank(model.predictor.ensemble.features)
         self.pictured: list[list[int]] = []
@@ -52,7 +52,7 @@ class Survey:
         chosen, rows, columns = self.lattice.pick(block)
         for name, image in self.maps.items():
             image[rows, columns] = measures[name][chosen]
-        self.features[:, rows, columns] = mapped.features[:, chosen]
+        self.features[:, rows, columns] = measures["features"][:, chosen]
         for photo, bands in zip(self.photos, self.pictured):
             photo[:, rows, columns] = block.values[bands][:, chosen]
         sizes = self._sizes.of_window(block.window)[block.valid]

@@ -65,9 +65,9 @@ class ResultSource(ModelSource):
         super().__init__(scene, predictor or scene.model.predictor)
         self.scene, self.result, self.model = scene, scene.result, scene.model
 
-    def features_of(self, window: Window) -> tuple[Block, Array]:
+    def scaled_of(self, window: Window) -> tuple[Block, Array]:
         fingerprint = self.result.locator.fingerprint
-        block, features = super().features_of(fingerprint.cells_around(window).within(self.bounds))
+        block, features = super().scaled_of(fingerprint.cells_around(window).within(self.bounds))
         for index, missing in enumerate(block.missing):
             if missing:
                 raise self.scene.changed(index)

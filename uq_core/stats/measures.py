@@ -50,7 +50,8 @@ class _Measures:
         return [np.concatenate(one, axis=-1) for one in zip(*parts)]
 
     @lazy
-    def _features(self) -> Array:
+    def features(self) -> Array:
+        """(D, n), as the ensemble takes them."""
         pixels = self._pixels
         return pixels.features[:, pixels.wanted] if isinstance(pixels, Patch) else pixels
 
@@ -63,9 +64,9 @@ class _Measures:
         return self._highest_of_sensors(lambda novelty, features: novelty.is_novel(features), bool)
 
     def _highest_of_sensors(self, judge: Callable[[Novelty, Array], Array], kind: type) -> Array:
-        highest: Array = np.zeros(self._features.shape[1], kind)
+        highest: Array = np.zeros(self.features.shape[1], kind)
         for part, novelty in self._predictor.novelties:
-            features = self._features[part]
+            features = self.features[part]
             present = np.isfinite(features[0]) if self._predictor.sensors else slice(None)
             highest[present] = np.maximum(highest[present], judge(novelty, features[:, present]))
         return highest
@@ -143,7 +144,7 @@ class ClassMeasures(_Measures):
     @property
     def own_category(self) -> Array:
         """What the pixel would be without its neighbours."""
-        return self._regions[0][0].members.summary(self._features, aleatoric=False).category
+        return self._regions[0][0].members.summary(self.features, aleatoric=False).category
 
     @lazy
     def confidence(self) -> Array:
@@ -221,7 +222,7 @@ class ClassMeasures(_Measures):
             before = densities(region.base, self._predictor.base_features(own), part)
             return list(map(divergence.kl_divergence, densities(region.members, own, part), before))
 
-        at_once = max(1, _DENSITIES_AT_ONCE * len(self._regions) // max(1, self._features.shape[1]))
+        at_once = max(1, _DENSITIES_AT_ONCE * len(self._regions) // max(1, self.features.shape[1]))
         parts = spans(self._predictor.categories, at_once)
         return np.vstack(
             [self._by_region(partial(divergences, part=one), self._pixels) for one in parts]
@@ -250,12 +251,12 @@ class QuantityMeasures(_Measures):
 
             return region.members.ensemble.reduce(reduction, own)
 
-        return _Moments(*self._by_region(moments, self._features))
+        return _Moments(*self._by_region(moments, self.features))
 
     @property
     def draws(self) -> Array:
         """(2, S, n) means and variances, of every member. For a few pixels only."""
-        return all_draws(self._predictor.ensemble, self._features)
+        return all_draws(self._predictor.ensemble, self.features)
 
     @property
     def mean(self) -> Array:

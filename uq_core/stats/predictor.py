@@ -13,11 +13,13 @@ from ..errors import require
 from ..parameters.limits import MOST_CATEGORIES, MOST_REPLICATES
 from .draws import Members, Pixels
 from .ensemble import Ensemble
+from .features.steps import Step, halo_of, stepped
 from .novelty import Novelty
 from .scaling import Scaling
-from .smoothing import Leaning, Patch
+from .smoothing import REACH, Leaning, Patch
 
 MOST_REGIONS = 48
+_MOST_STEPS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +89,7 @@ class Predictor:
         leaning: how far a pixel leans on its neighbours, if at all.
         coresets: None if every member is mapped.
         sensors: empty but in late fusion.
+        steps: what makes the ensemble's features from the scaled ones, if they differ.
     """
 
     scalings: tuple[Scaling, ...]
@@ -98,14 +101,20 @@ class Predictor:
     leaning: Leaning | None = None
     coresets: RegionCoresets | None = None
     sensors: tuple[Sensor, ...] = ()
+    steps: tuple[Step, ...] = ()
 
     def __post_init__(self) -> None:
         ensemble, counts = self.ensemble, [sensor.sources for sensor in self.sensors]
+        made = [len(floor_of(self.scalings)), *(len(step.floor) for step in self.steps)]
         require(
-            sum(scaling.features for scaling in self.scalings) == ensemble.features
+            made == [*(step.inputs for step in self.steps), ensemble.features]
             and (not counts or (min(counts) > 0 and sum(counts) == len(self.scalings)))
             and all(one.density.features == part.stop - part.start for part, one in self.novelties),
             "The ensemble does not fit the bands.",
+        )
+        require(
+            not self.steps or (self.base is None and not counts and len(self.steps) <= _MOST_STEPS),
+            "The steps mix sources that the model keeps apart.",
         )
         require(
             ensemble.outputs <= MOST_CATEGORIES and ensemble.size <= MOST_REPLICATES,
@@ -154,9 +163,10 @@ class Predictor:
     @property
     def novelties(self) -> list[tuple[slice, Novelty]]:
         """Each density, and the features that it is of."""
-        sensors = self.sensors or (Sensor(len(self.scalings), self.novelty),)
+        if not self.sensors:
+            return [(slice(0, self.ensemble.features), self.novelty)] if self.novelty else []
         found, sources, start = [], 0, 0
-        for sensor in sensors:
+        for sensor in self.sensors:
             sources += sensor.sources
             stop = sum(scaling.features for scaling in self.scalings[:sources])
             found += [(slice(start, stop), sensor.novelty)] if sensor.novelty else []
@@ -190,8 +200,15 @@ class Predictor:
         ]
         return float(np.mean(members)) * self.ensemble.outputs
 
+    @property
+    def halo(self) -> int:
+        """How many pixels away the steps and the smoothing look, together."""
+        return halo_of(self.steps) + (REACH if self.leaning else 0)
+
     def transform(self, values: Array) -> Array:
-        return transform(self.scalings, values)
+        """(all bands, n) values -> (D, n) features, as of pixels that lie in a row."""
+        row = transform(self.scalings, values)[:, None]
+        return stepped(self.steps, row, np.ones(row.shape[1:], bool))[:, 0]
 
     def base_features(self, pixels: Pixels) -> Pixels:
         count = self.base_members.ensemble.features
@@ -216,13 +233,13 @@ def features_by_source(scalings: Sequence[Scaling], features: Array) -> list[Arr
     return by_source([scaling.features for scaling in scalings], features)
 
 
-def floor_of(scalings: Sequence[Scaling]) -> Array:
+def floor_of(scalings: Sequence[Scaling], steps: Sequence[Step] = ()) -> Array:
     """(D,) the least variance of each feature."""
-    return np.concatenate([scaling.floor for scaling in scalings])
+    return steps[-1].floor if steps else np.concatenate([scaling.floor for scaling in scalings])
 
 
 def transform(scalings: Sequence[Scaling], values: Array) -> Array:
-    """(all bands, n) values -> (D, n) features."""
+    """(all bands, n) values -> (D, n) scaled features, before any step."""
     parts = by_source([scaling.bands for scaling in scalings], values)
     features = [scaling.transform(part) for scaling, part in zip(scalings, parts)]
     return features[0] if len(features) == 1 else np.concatenate(features)

@@ -39,10 +39,10 @@ class Patch(NamedTuple):
     valid: Array  # (H, W)
     wanted: Array  # (H, W)
 
-    def crop(self, rows: slice, columns: slice) -> Patch:
+    def crop(self, rows: slice, columns: slice, halo: int = REACH) -> Patch:
         """These rows and columns, of which only those with all their neighbours stay wanted."""
         wanted = np.zeros_like(self.wanted[rows, columns])
-        inner = slice(REACH, -REACH), slice(REACH, -REACH)
+        inner = slice(halo, -halo), slice(halo, -halo)
         wanted[inner] = self.wanted[rows, columns][inner]
         return Patch(self.features[:, rows, columns], self.valid[rows, columns], wanted)
 

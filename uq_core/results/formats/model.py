@@ -29,7 +29,8 @@ _RECORDS = (
     Record(ImportedEnsemble, "classes rasters chosen", "imported"),
     Record(
         Predictor,
-        "scalings ensemble novelty base classes continuous leaning stand_ins=coresets sensors",
+        "scalings steps ensemble novelty base classes continuous leaning stand_ins=coresets "
+        "sensors",
     ),
     Record(Leaning, "own near wide"),
     Record(NamedEnsemble, "witnesses prior sharpness likeness", "named"),
