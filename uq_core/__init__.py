@@ -39,6 +39,7 @@ __all__ = [
     "apply",
     "areas",
     "assess",
+    "change",
     "choose_categories",
     "classify",
     "classify_arrays",
@@ -62,6 +63,7 @@ if TYPE_CHECKING:
     from .jobs.apply import apply
     from .jobs.areas import areas
     from .jobs.assess import assess
+    from .jobs.change import change
     from .jobs.choose_categories import choose_categories
     from .jobs.classify import classify
     from .jobs.classify_arrays import classify_arrays

@@ -48,8 +48,8 @@ def rasters(name: str, title: str, text: str) -> Definition:
     return helped(QgsProcessingParameterMultipleLayers(name, title, kind, optional=True), text)
 
 
-def bands(name: str, title: str, text: str) -> Definition:
-    return helped(QgsProcessingParameterBand(name, title, None, "INPUT", True, True), text)
+def bands(name: str, title: str, text: str, layer: str = "INPUT") -> Definition:
+    return helped(QgsProcessingParameterBand(name, title, None, layer, True, True), text)
 
 
 def features(

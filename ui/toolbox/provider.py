@@ -9,6 +9,7 @@ from .. import icon, icon_path
 from .algorithms.apply import Apply
 from .algorithms.areas import Areas
 from .algorithms.assess import Assess
+from .algorithms.change import Change
 from .algorithms.choose_categories import ChooseCategories
 from .algorithms.classify import Classify
 from .algorithms.import_probabilities import ImportProbabilities
@@ -26,6 +27,7 @@ ALGORITHMS = (
     ChooseCategories,
     Classify,
     SupervisedClassify,
+    Change,
     Regress,
     ImportProbabilities,
     Apply,

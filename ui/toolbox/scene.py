@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
+from dataclasses import replace
 
 from qgis.core import QgsProcessingParameterDefinition as Definition
 from qgis.core import QgsProcessingParameterExtent
 
+from ...uq_core.errors import require
 from ...uq_core.raster.inputs import Inputs
 from . import define
+from .arguments import Arguments
 
 
 def sources() -> Iterator[Definition]:
@@ -23,6 +27,60 @@ def sources() -> Iterator[Definition]:
         "Added sources (such as lidar height)",
         "Other sensors, on any grid or CRS.",
     )
+
+
+def second_date(optional: bool) -> Iterator[Definition]:
+    text = "The later image, on any grid or CRS."
+    dates = (
+        define.raster(
+            "AFTER", "After", f"{text} Only for a model of change." if optional else text, optional
+        ),
+        define.rasters("MORE_AFTER", "More bands of the second date", "Further files of it."),
+    )
+    yield from define.advanced(*dates) if optional else dates
+    yield from define.advanced(
+        define.bands(
+            "AFTER_BANDS",
+            "Bands of the second date to use",
+            "By default BANDS, if both files have as many bands; else all.",
+            "AFTER",
+        ),
+        define.raster(
+            "AFTER_MASK_RASTER", "Quality layer of the second date", "MASK_RASTER is the first's."
+        ),
+        *(
+            define.words(
+                f"AFTER_MASK_{kind.upper()}",
+                f"Quality {kind} to leave out of the second date",
+                "With neither values nor bits, those of the first date apply.",
+            )
+            for kind in ("values", "bits")
+        ),
+    )
+
+
+def dates(given: Arguments) -> Inputs:
+    """The inputs, with their second date if one is given."""
+    if not given.has("AFTER"):
+        return given.inputs()
+    quality, flags = given.optional_raster("AFTER_MASK_RASTER"), ["MASK_VALUES", "MASK_BITS"]
+    own = [f"AFTER_{name}" for name in flags]
+    require(quality or not any(map(given.has, own)), f"{' and '.join(own)} need AFTER_MASK_RASTER.")
+    borrows = quality is not None and not any(map(given.has, own))
+    values, bits = map(given.value, flags if borrows else own)
+    after = Inputs(
+        given.raster("AFTER"),
+        given.rasters("MORE_AFTER"),
+        bands=given.bands("AFTER_BANDS"),
+        mask_raster=quality,
+        mask_values=values,
+        mask_bits=bits,
+        mask_band=given.value("MASK_BAND") if borrows else 0,
+    )
+    if borrows and not given.has("MASK_RASTER"):
+        given = copy.copy(given)
+        given.values = given.values | dict.fromkeys([*flags, "MASK_BAND"])
+    return replace(given.inputs(), after=after)
 
 
 def area() -> Iterator[Definition]:

@@ -19,6 +19,7 @@ from ..runtime.workers import Workers
 from ..stats.assessment.scores import ClassScores, Scores
 from ..stats.ensemble import Ensemble
 from ..stats.predictor import Predictor, Sensor, floor_of
+from ..stats.smoothing import REACH
 from ..wording import percent
 from .labelled import Labelled, Layout, read_labelled
 from .naming import MOST_LABELLED, Naming, Tuning, fit_naming, shared, unnamed
@@ -48,6 +49,11 @@ def name_from_reference(
     """The scene holds the sources of all the models, which are fused if there are several."""
     first, (reading, surrounding, fitting) = models[0], progress.split(1, 1, 2)
     scalings = tuple(scaling for model in models for scaling in model.predictor.scalings)
+    steps = first.predictor.steps
+    require(
+        len(models) == 1 or not any(model.predictor.steps for model in models),
+        "A map of change cannot be fused with MORE_RESULTS. Name it by itself.",
+    )
     known = read_labelled(
         scene, labels, scalings, MOST_LABELLED, 0, reading.begin("Reading the labels")
     )
@@ -67,8 +73,11 @@ def name_from_reference(
         for predictor in (model.predictor for model in models)
         for sensor in predictor.sensors or [Sensor(len(predictor.scalings), predictor.novelty)]
     ]
-    squares = read_squares(FeatureReader(scene, scalings), known.rows, known.columns, surrounding)
-    floor = floor_of(scalings)
+    squares = read_squares(
+        FeatureReader(scene, scalings, steps), known.rows, known.columns, surrounding
+    )
+    known = replace(known, features=squares["features"][:, REACH, REACH])
+    floor = floor_of(scalings, steps)
     naming = workers.call(
         partial(fit_naming, ensembles, known, floor, squares, neighbours), fitting.begin("Naming")
     )
@@ -76,7 +85,7 @@ def name_from_reference(
         predictor = Predictor(scalings, naming.ensemble, None, sensors=tuple(sensors))
         without: Ensemble | None = ensembles[0]
     else:
-        predictor = Predictor(scalings, naming.ensemble, first.predictor.novelty)
+        predictor = Predictor(scalings, naming.ensemble, first.predictor.novelty, steps=steps)
         without = first.predictor.base and unnamed(first.predictor.base)[0]
     if without:
         task = partial(shared, [without], known, floor, np.ones(len(known.targets), bool))

@@ -15,6 +15,7 @@ from ..raster.sampling import MOST_PIXELS, Pool, read_pool
 from ..raster.windows import Readable
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
+from ..stats.features.steps import Step
 from ..stats.outliers import strays
 from ..stats.predictor import by_source, features_by_source, floor_of, transform
 from ..stats.scaling import MOST_BANDS_UNREDUCED, Scaling, reduced, redundant_bands, scale_bands
@@ -42,6 +43,7 @@ class ScaledPool:
     features: Array  # (D, n)
     seed: int
     origins: tuple[Origin, ...]
+    steps: tuple[Step, ...] = ()  # that the features have been through
 
     def probe(self, count: int) -> Array:
         """The numbers of a fixed random few of the pixels."""
@@ -50,7 +52,7 @@ class ScaledPool:
 
     @property
     def floor(self) -> Array:
-        return floor_of(self.scalings)
+        return floor_of(self.scalings, self.steps)
 
     def of_sources(self, *indices: int) -> ScaledPool:
         """The same pixels with some of the sources; the image must come first."""
@@ -97,16 +99,22 @@ def prepare(
     workers: Workers,
     progress: Progress,
     most: int = MOST_PIXELS,
+    apart: bool = False,
 ) -> ScaledPool:
+    """With `apart`, a band that repeats one of another source is kept, as between two dates."""
     reading, sifting, scaling = progress.split(8, 1, 1)
     bands = sum(len(source.bands) for source in sources)
     pool = read_pool(scene, bands, seed, reading.begin("Reading the pixels"), most)
     if masked := scene.bounds.area - pool.wanted:
         progress.info(f"Masked: {percent(masked / scene.bounds.area)} ({masked:,} pixels).")
     report_coverage(sources, pool.valid, pool.wanted, pool.missing, progress, pool.gaps)
-    redundant = workers.call(partial(redundant_bands, pool.values), sifting)
-    used = useful_bands(sources, redundant, progress)
     band_counts = [len(source.bands) for source in sources]
+    groups = [[source] for source in sources] if apart else [list(sources)]
+    used: list[tuple[int, ...]] = []
+    for group, values in zip(groups, by_source(band_counts if apart else [bands], pool.values)):
+        used += useful_bands(
+            group, workers.call(partial(redundant_bands, values), sifting), progress
+        )
     task = partial(_scale, pool, band_counts, used, components)
     scalings, kept, features = workers.call(task, scaling)
     for source, one in zip(sources, scalings):

@@ -11,6 +11,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import needing_sklearn, require
 from ..labels.rasters import Labels
+from ..mapping.source import FeatureReader
 from ..model.model import Model
 from ..model.subject import Quantity
 from ..parameters import recorded
@@ -26,12 +27,13 @@ from ..stats.learning.blend_fit import blended
 from ..stats.learning.examples import Examples
 from ..stats.learning.fit_result import FitResult
 from ..stats.predictor import Predictor
+from .change import prepare_dates
 from .density import fit_density
 from .held_out import describe_accuracy, judge_classes, judge_quantity
 from .labelled import Labelled, read_labelled
 from .methods import LEARNERS, draw_count, fit_learner
 from .pool import ScaledPool, most_features, prepare
-from .surroundings import describe_leaning
+from .surroundings import describe_leaning, features_at
 
 _FEWEST_EXAMPLES = 10
 _THIN_CLASS = 10
@@ -65,20 +67,20 @@ def learn(
     if learner.needs_sklearn:
         with needing_sklearn(f"The {learning.method.label}"):
             import sklearn  # noqa: F401 - refuse before any reading
-    require_feature_limit(most_features(scene.sources, learning.components))
     size, whole = scene.bounds.area / 1e6, scene.uncropped()
     reading, labelling, fitting, judging = progress.split(
         0.1 + size / 3, 0.1 + size / 10, 2, 4 if scored and labels.continuous else 0.3
     )
     # Scaled on all that is to be mapped, so that what the training lacks is not squeezed onto it.
-    pool = prepare(
-        scene, scene.sources, learning.components, learning.seed, workers, reading, _SCALING_PIXELS
-    )
-    labelling = labelling.begin("Reading the labels")
+    pool = _pool_of(scene, learning, workers, reading)
+    labelling, stepping = labelling.begin("Reading the labels").split(1, 1 if pool.steps else 0)
     known = read_labelled(
         whole, labels, pool.scalings, learning.sample_size, learning.seed, labelling
     )
     _require_learnable(known, labels.name, progress)
+    if pool.steps:
+        reader = FeatureReader(whole, pool.scalings, pool.steps)
+        known = replace(known, features=features_at(reader, known.rows, known.columns, stepping))
     fit = _Fit(pool, known, learning, workers)
     predictor, fitted = fit.predictor(fitting)
     settings, scores = recorded(learning), None
@@ -98,6 +100,15 @@ def learn(
     )
     model = Model(scene.sources, predictor, subject, learner.members, True, settings)
     return Trained(model, scores, known.left_out)
+
+
+def _pool_of(scene: Scene, learning: Learning, workers: Workers, progress: Progress) -> ScaledPool:
+    if scene.inputs and scene.inputs.second_date:
+        return prepare_dates(scene, learning.seed, workers, progress)[0]
+    require_feature_limit(most_features(scene.sources, learning.components))
+    return prepare(
+        scene, scene.sources, learning.components, learning.seed, workers, progress, _SCALING_PIXELS
+    )
 
 
 def _require_learnable(known: Labelled, name: str, progress: Progress) -> None:
@@ -128,7 +139,7 @@ class _Fit:
         self._pool, self._learning, self._workers = pool, learning, workers
         classes = len(known.legend.codes) if known.legend else None
         self._examples = Examples(known.features, known.targets, known.groups, classes)
-        self._compared = len(pool.scalings) > 1 and classes is not None
+        self._compared = len(pool.scalings) > 1 and classes is not None and not pool.steps
         self._draws = draw_count(learning, self._compared)
 
     def predictor(self, progress: Progress) -> tuple[Predictor, FitResult]:
@@ -146,7 +157,10 @@ class _Fit:
             examples.features, pool.floor, learning.seed, self._workers, densities
         )
         continuous = examples.classes is None
-        return Predictor(pool.scalings, fitted.ensemble, novelty, base, None, continuous), fitted
+        predictor = Predictor(
+            pool.scalings, fitted.ensemble, novelty, base, continuous=continuous, steps=pool.steps
+        )
+        return predictor, fitted
 
     def again(self, pixels: Array, progress: Progress) -> Ensemble:
         """From only some of the labelled pixels."""

@@ -13,7 +13,7 @@ from ..errors import as_tuple
 from ..fitting.supervised import learn
 from ..labels.joined import joined_labels
 from ..labels.marks import marks_of
-from ..mapping.outputs import CLASSIFICATION, REGRESSION, names
+from ..mapping.outputs import CHANGE, CLASSIFICATION, REGRESSION, names
 from ..model.subject import Legend, Quantity, Subject
 from ..parameters.learning import Learning
 from ..raster.grid import Grid
@@ -62,6 +62,7 @@ def learn_and_map(
     subject: type[Subject],
 ) -> Outcome:
     offered, raster_parameter = _BY_SUBJECT[subject]
+    offered = CHANGE if inputs.second_date and subject is Legend else offered
     with running(runtime, outputs, names(offered), FILES) as job:
         scene = job.open_scene(inputs)
         whole = scene.uncropped()

@@ -212,6 +212,16 @@ CLASSIFICATION = (
     ),
 )
 
+MAGNITUDE = Output(
+    "MAGNITUDE",
+    "Magnitude of change",
+    "magnitude of change",
+    "How much two dates differ, in multiples of the difference at a typical unchanged pixel.",
+    ("magnitude",),
+    _fixed(Ramp(MAGMA, 0, 12)),
+)
+CHANGE = (*(output for output in CLASSIFICATION if not output.added), MAGNITUDE)
+
 SOURCE_EFFECT = (
     Output(
         "BASE_ENTROPY",
@@ -311,7 +321,7 @@ TRUSTED = Output(
     Role.TRUSTED_MAP,
 )
 
-ALL = (*CLASSIFICATION, *SOURCE_EFFECT, *REGRESSION, TRUSTED)
+ALL = (*CLASSIFICATION, MAGNITUDE, *SOURCE_EFFECT, *REGRESSION, TRUSTED)
 
 
 def names(outputs: tuple[Output, ...]) -> list[str]:

@@ -92,6 +92,11 @@ class Model:
         return self.predictor.base is not None
 
     @property
+    def compares_dates(self) -> bool:
+        """Whether its two sources are a before and an after."""
+        return is_offered(self.predictor, "magnitude")
+
+    @property
     def added_names(self) -> str:
         return ", ".join(source.name for source in self.sources[self.predictor.base_sources :])
 

@@ -97,7 +97,7 @@ class Legend(Subject):
     """
 
     continuous = False
-    measures = ("category", "confidence", "entropy", "std", "kl", "novelty")
+    measures = ("category", "confidence", "entropy", "std", "kl", "novelty", "magnitude")
     answer, doubt = "category", "entropy"
 
     codes: tuple[int, ...]

@@ -37,6 +37,14 @@ SAMPLE_SIZE = Parameter(
     (10, 1_000_000),
     advanced=True,
 )
+CHANGE_REPLICATES = Parameter(
+    "REPLICATES",
+    100,
+    "Replicates",
+    "Without labels: how many thresholds of change to fit, each to its own resample.",
+    (2, MOST_REPLICATES),
+    advanced=True,
+)
 MAX_CATEGORIES = Parameter(
     "MAX_CATEGORIES",
     10,

@@ -15,6 +15,11 @@ from .vector.spec import Shapes
 
 MOST_BANDS = 1024
 _MOST_BITS = 53  # as many as a float64 holds
+_OF_SECOND_DATE = {
+    "INPUT": "AFTER",
+    "MORE_BANDS": "MORE_AFTER",
+    **{name: f"AFTER_{name}" for name in ("BANDS", "MASK_RASTER", "MASK_VALUES", "MASK_BITS")},
+}
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,7 @@ class Inputs:
     """Each field is the parameter with that name in capitals; `image` is INPUT.
 
     `extent` is (xmin, ymin, xmax, ymax) in the image's CRS. Lists of values may be given as text,
-    such as "3, 8-10".
+    such as "3, 8-10". `after` is a second date to compare with: its path, or its own `Inputs`.
     """
 
     image: RasterLike
@@ -56,6 +61,7 @@ class Inputs:
         "0 takes its only band, or the one described as a quality band, such as SCL.",
         (0, 65535),
     )
+    after: Inputs | RasterLike | None = None
 
     def __post_init__(self) -> None:
         self._check_types()
@@ -71,6 +77,13 @@ class Inputs:
             "MASK_RASTER needs MASK_VALUES or MASK_BITS: the values to leave out, such as "
             "3,8,9,10 for SCL, or the bits, such as 1,3,4 for QA_PIXEL.",
         )
+        if later := self.second_date:
+            require(
+                not (self.added or self.added_bands or later.added or later.added_bands)
+                and (later.mask, later.extent, later.after) == (None, None, None),
+                "Two dates take no added source, and only the first takes MASK and EXTENT. Give a "
+                "date's further files as MORE_BANDS or MORE_AFTER.",
+            )
         given = {"VALUES": has_values, "BITS": self.masked_bits, "BAND": self.mask_band}
         for name, value in given.items():
             require(
@@ -96,6 +109,10 @@ class Inputs:
                 lists[name] = as_tuple(name, value, Real, "numbers")
         for name, items in lists.items():
             object.__setattr__(self, name, items)
+
+    @property
+    def second_date(self) -> Inputs | None:
+        return None if self.after is None else as_inputs(self.after)
 
     @property
     def masked_bits(self) -> list[int]:
@@ -130,7 +147,9 @@ class Inputs:
         values["MASK_BAND"] = [self.mask_band] if self.mask_band else []
         values["DETECT_FILL"] = [self.detect_fill]
         texts = ((name, ", ".join(map(str, items))) for name, items in values.items())
-        return tuple((name, text) for name, text in texts if text)
+        later = dict(self.second_date.described()) if self.second_date else {}
+        of_later = ((name, later.get(own, "")) for own, name in _OF_SECOND_DATE.items())
+        return tuple((name, text) for name, text in (*texts, *of_later) if text)
 
 
 def as_inputs(inputs: Inputs | RasterLike) -> Inputs:

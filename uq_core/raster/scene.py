@@ -162,12 +162,14 @@ def open_scene(inputs: Inputs, progress: Progress, arrange: Arrange | None = Non
         sources = _choose_bands(scene, inputs)
         sources = arrange(sources) if arrange else sources
         for index, parts in enumerate(sources):
-            purpose, parameter = (
-                (Purpose.ADDED, "ADDED_NODATA") if index else (Purpose.IMAGE, "NODATA")
-            )
-            given = value_ranges(inputs.added_nodata if index else inputs.nodata, parameter)
+            purpose, nodata, parameter = Purpose.IMAGE, inputs.nodata, "NODATA"
+            if index and inputs.second_date:
+                nodata = inputs.second_date.nodata or nodata
+            elif index:
+                purpose, nodata, parameter = Purpose.ADDED, inputs.added_nodata, "ADDED_NODATA"
+            given = value_ranges(nodata, parameter)
             scene.readers.append(read_source(scene, parts, progress, purpose, given))
-        if quality := _set_quality(scene, inputs):
+        for quality in _set_quality(scene, inputs):
             quality.log_share(scene.windows(), progress)
         scene.release_cache()
     except BaseException:
@@ -232,6 +234,11 @@ def _choose_bands(scene: Scene, inputs: Inputs) -> list[list[Part]]:
     if inputs.added_bands:
         sources.append([part(image, inputs.added_bands)])
     sources += [[part(as_raster(raster))] for raster in inputs.added]
+    if later := inputs.second_date:
+        after = as_raster(later.image)
+        is_alike = scene.open(after).count == scene.open(image).count
+        sources.append([part(after, later.bands or (inputs.bands if is_alike else ()))])
+        sources[-1] += [part(as_raster(raster)) for raster in later.more_bands]
     total = sum(len(one.bands) for parts in sources for one in parts)
     require(total <= MOST_BANDS, _too_many_bands(image.label))
     return sources
@@ -262,9 +269,11 @@ def _set_area(scene: Scene, inputs: Inputs) -> None:
     scene.masks += [PlacedShapes(shapes, scene.grid).covered for shapes in areas]
 
 
-def _set_quality(scene: Scene, inputs: Inputs) -> QualityMask | None:
-    if inputs.mask_raster is None:
-        return None
-    quality = QualityMask(scene.open(as_raster(inputs.mask_raster)), inputs, scene.grid)
-    scene.masks.append(quality)
-    return quality
+def _set_quality(scene: Scene, inputs: Inputs) -> list[QualityMask]:
+    qualities = [
+        QualityMask(scene.open(as_raster(date.mask_raster)), date, scene.grid)
+        for date in (inputs, inputs.second_date)
+        if date and date.mask_raster is not None
+    ]
+    scene.masks += qualities
+    return qualities

@@ -13,6 +13,7 @@ from ..parameters.using import CONFIDENT
 from . import divergence
 from .draws import DrawSummary, Members, Pixels, entropy
 from .ensemble import all_draws
+from .features.change import Change, magnitude_of
 from .novelty import Novelty
 from .predictor import Predictor, RegionMembers
 from .regions import sorted_by_region
@@ -140,6 +141,10 @@ class ClassMeasures(_Measures):
     @property
     def category(self) -> Array:
         return self._summary.category
+
+    @property
+    def magnitude(self) -> Array:
+        return magnitude_of(self.features)
 
     @property
     def own_category(self) -> Array:
@@ -303,6 +308,8 @@ def is_offered(predictor: Predictor, name: str) -> bool:
         return predictor.base is not None
     if name in _OF_SPREAD and predictor.ensemble.size == 1:
         return False
+    if name == "magnitude":
+        return bool(predictor.steps) and isinstance(predictor.steps[-1], Change)
     if name == "novelty":
         return bool(predictor.novelties)
     return hasattr(_measures_type(predictor), name)

@@ -10,7 +10,7 @@ from qgis.core import QgsProcessingParameterFile
 
 from .... import uq_core
 from ....uq_core.errors import require
-from ....uq_core.mapping.outputs import CLASSIFICATION, REGRESSION
+from ....uq_core.mapping.outputs import CLASSIFICATION, MAGNITUDE, REGRESSION
 from ....uq_core.parameters.mapping import EXACT
 from ....uq_core.parameters.showing import TITLE
 from .. import define, scene, shared
@@ -42,9 +42,12 @@ class Apply(Algorithm):
         )
         yield define.helped(model, "The MODEL output of a run.")
         yield from scene.sources()
+        yield from scene.second_date(optional=True)
         yield from scene.area()
         yield define.declared(EXACT)
-        yield from shared.maps((*CLASSIFICATION, *REGRESSION), (*shared.FOUR_LAYERS, "MEAN"))
+        yield from shared.maps(
+            (*CLASSIFICATION, MAGNITUDE, *REGRESSION), (*shared.FOUR_LAYERS, "MEAN")
+        )
         yield from shared.report(
             "One self-contained web page with the findings, maps and settings."
         )
@@ -56,7 +59,7 @@ class Apply(Algorithm):
         return partial(
             uq_core.apply,
             model,
-            given.inputs(),
+            scene.dates(given),
             title=given.get(TITLE),
             exact=given.get(EXACT),
         )

@@ -9,10 +9,12 @@ from ...errors import PixelUQError
 from ...model.model import Model
 from ...model.subject import Legend, Quantity
 from ...raster.valid_mask import Coverage
+from ...stats.features.change import Change
 from ...stats.imported import ImportedEnsemble
 from ...stats.named import NamedEnsemble, Witness
 from ...stats.predictor import Coreset, Predictor, RegionCoresets, Sensor
 from ...stats.smoothing import Leaning
+from ...stats.thresholds import Thresholds
 from ..codec import MOST_CHARACTERS, Format, Record
 from .learners import LEARNER_RECORDS
 from .mixtures import MIXTURE_RECORDS
@@ -32,6 +34,8 @@ _RECORDS = (
         "scalings steps ensemble novelty base classes continuous leaning stand_ins=coresets "
         "sensors",
     ),
+    Record(Change, "logarithms centre differences levels own", "change"),
+    Record(Thresholds, "thresholds inputs", "thresholds"),
     Record(Leaning, "own near wide"),
     Record(NamedEnsemble, "witnesses prior sharpness likeness", "named"),
     Record(Witness, "ensemble tables power likeness"),

@@ -53,7 +53,7 @@ def halo_of(steps: Sequence[Step]) -> int:
     return sum(step.halo for step in steps)
 
 
-def local_mean(planes: Array, valid: Array, weights: Sequence[float]) -> Array:
+def local_mean(planes: Array, valid: Array, weights: Array) -> Array:
     """The mean of the valid pixels around each one, in (..., H, W) planes that are 0 elsewhere.
 
     The weights, an odd number, apply along both axes. The sums do not depend on the window.

@@ -1,0 +1,129 @@
+"""Fits the features of change between two dates and, without labels, the thresholds on them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ..arrays import Array, random_stream, spans
+from ..errors import require
+from ..mapping.source import FeatureReader
+from ..model.model import Model
+from ..model.subject import Legend
+from ..parameters.learning import Learning
+from ..parameters.mapping import LabelledNeighbours
+from ..raster.scene import Scene
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers, checkpoint
+from ..stats.features.change import ChangeFit, fit_change
+from ..stats.mixtures import resampling
+from ..stats.predictor import Predictor
+from ..stats.smoothing import LEANINGS, Patch
+from ..stats.thresholds import Thresholds, threshold_of
+from .density import fit_density
+from .pool import ScaledPool, prepare
+from .surroundings import read_squares
+
+CHANGE_LEGEND = Legend((1, 2), ("No change", "Change"), ("#dddddd", "#cc2233"), named=True)
+
+# Of a date with many bands.
+_COMPONENTS = 8
+_SCALING_PIXELS = 200_000
+_FEWEST_PIXELS = 100
+# Each comes with the square around it, so that many bands afford fewer.
+_MOST_PIXELS, _MOST_VALUES = 20_000, 200_000
+_SQUARES_AT_ONCE = 1000
+_BLOCKS = 256
+_REPLICATE_STREAM = 21
+
+
+def prepare_dates(
+    scene: Scene, seed: int, workers: Workers, progress: Progress
+) -> tuple[ScaledPool, ChangeFit]:
+    """A pool whose features are those of the change between the scene's two sources."""
+    scaling, reading, fitting = progress.split(3, 3, 1)
+    pool = prepare(
+        scene, scene.sources, _COMPONENTS, seed, workers, scaling, _SCALING_PIXELS, apart=True
+    )
+    before, after = (f"“{source.name}”" for source in scene.sources)
+    require(
+        pool.sample.valid >= _FEWEST_PIXELS,
+        f"{before} and {after} have only {pool.sample.valid} valid pixels in common, and at least "
+        f"{_FEWEST_PIXELS} are needed.",
+    )
+    kept = pool.kept[np.sort(pool.probe(min(_MOST_PIXELS, _MOST_VALUES // len(pool.features))))]
+    squares = read_squares(
+        FeatureReader(scene, pool.scalings),
+        pool.sample.rows[kept],
+        pool.sample.columns[kept],
+        reading.begin("Comparing the dates"),
+    )
+    fit, features = workers.call(partial(_fit, squares, pool.scalings[0].features), fitting)
+    compared = "as they are" if fit.step.logarithms is None else "as logarithms"
+    progress.info(
+        f"{before} and {after} are compared {compared}. For the noise between them, a pixel counts "
+        f"for {fit.step.own:.0%} and the mean around it for the rest."
+    )
+    origins = tuple(origin._replace(pixels=kept) for origin in pool.origins)
+    return replace(pool, kept=kept, features=features, origins=origins, steps=(fit.step,)), fit
+
+
+def _fit(squares: dict[str, Array], bands_before: int) -> tuple[ChangeFit, Array]:
+    """And the (D, n) features of the squares' middles."""
+    fit, features = fit_change(squares["features"], squares["valid"], bands_before), []
+    for part in spans(len(fit.magnitudes), _SQUARES_AT_ONCE):
+        checkpoint()
+        patch = Patch.of_squares({name: one[..., part] for name, one in squares.items()})
+        features.append(fit.step.apply(patch.features, patch.valid)[:, patch.wanted])
+    return fit, np.concatenate(features, axis=1)
+
+
+def detect_change(
+    scene: Scene, learning: Learning, replicates: int, workers: Workers, progress: Progress
+) -> Model:
+    """Change or no change, from no labels."""
+    preparing, splitting, densities = progress.split(8, 1, 1)
+    pool, fit = prepare_dates(scene, learning.seed, workers, preparing)
+    thresholds = workers.call(partial(_thresholds, pool, fit, replicates), splitting)
+    low, middle, high = np.quantile(thresholds, [0.05, 0.5, 0.95])
+    progress.info(
+        f"Change begins at a MAGNITUDE of {middle:.1f} times the typical difference; from "
+        f"{low:.1f} to {high:.1f} in nine of ten replicates."
+    )
+    # Change is rare, and would itself be novel if the density were of the pixels as they come.
+    changed = fit.magnitudes > middle
+    repeats = np.where(changed, max(1, len(changed) // (4 * changed.sum() + 1)), 1)
+    balanced = np.repeat(pool.features, repeats, axis=1)
+    predictor = Predictor(
+        pool.scalings,
+        Thresholds(np.log1p(thresholds), len(pool.features)),
+        fit_density(balanced, pool.floor, learning.seed, workers, densities),
+        steps=pool.steps,
+    )
+    if learning.neighbours != LabelledNeighbours.CHOSEN:
+        predictor = replace(predictor, leaning=LEANINGS[learning.neighbours])
+    settings = {
+        "REPLICATES": replicates,
+        "SEED": learning.seed,
+        "NEIGHBOURS": learning.neighbours.label if predictor.leaning else "None",
+        "EXACT": learning.exact,
+    }
+    recorded = tuple((name, str(value)) for name, value in settings.items())
+    return Model(scene.sources, predictor, CHANGE_LEGEND, "replicates", settings=recorded)
+
+
+def _thresholds(pool: ScaledPool, fit: ChangeFit, replicates: int) -> Array:
+    """Change comes in patches, so the replicates resample blocks of the scene, not pixels."""
+    sample = pool.sample
+    side = max(2, round(math.sqrt(sample.valid / _BLOCKS)))
+    blocks = resampling.square_blocks(sample.rows[pool.kept], sample.columns[pool.kept], side)
+    resample = resampling.by_block(np.stack([fit.magnitudes, fit.isolated]), len(blocks), blocks)
+    thresholds = []
+    for replicate in range(replicates):
+        checkpoint()
+        magnitudes, isolated = resample(random_stream(pool.seed, _REPLICATE_STREAM, replicate))
+        thresholds.append(threshold_of(magnitudes, isolated, len(fit.step.differences)))
+    return np.array(thresholds)
