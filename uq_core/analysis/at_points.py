@@ -57,7 +57,7 @@ def measures_at(used: ModelMap, pixels: Array, names: Sequence[str], progress: P
     source = used.source
     # A source is checked against the result in whole cells.
     cell = source.result.locator.fingerprint.cell
-    if source.predictor.leaning is None:
+    if not source.predictor.halo:
         groups, source = _groups(pixels, _READ_PER_WINDOW + cell**2), _OnlyAt(source, pixels)
     else:
         groups = _groups(pixels, _MAPPED_PER_WINDOW + cell**2 // 4)
@@ -71,8 +71,8 @@ class _OnlyAt(ResultSource):
         super().__init__(source.scene, source.predictor)
         self._columns, self._rows = np.ascontiguousarray(pixels[np.argsort(pixels[:, 1])].T)
 
-    def features_of(self, window: Window) -> tuple[Block, Array]:
-        block, features = super().features_of(window)
+    def scaled_of(self, window: Window) -> tuple[Block, Array]:
+        block, features = super().scaled_of(window)
         if window.area == 1:
             return block, features
         near = slice(*np.searchsorted(self._rows, [window.row, window.row + window.height]))

@@ -60,7 +60,7 @@ def apply(
         outcome = write_maps(
             job, model, scene, job.progress, partial(map_report, title=title), exact, novelty=True
         )
-        _report_novelty(outcome["NOVEL_SHARE"], outcome["VALID_PIXELS"], model, job.progress)
+        _report_novelty(outcome["NOVEL_SHARE"], model, job.progress)
         return outcome
 
 
@@ -78,8 +78,8 @@ def _fit_settings(model: Model) -> list[tuple[str, str]]:
     return earlier or [(_FITTED + name, value) for name, value in model.settings]
 
 
-def _report_novelty(share: float, valid: int, model: Model, progress: Progress) -> None:
-    text = f"Of {valid:,} pixels, {percent(share)} are unlike those that the model was fitted on."
+def _report_novelty(share: float, model: Model, progress: Progress) -> None:
+    text = f"Of the area, {percent(share)} is unlike the pixels that the model was fitted on."
     if share < MUCH_NOVELTY:
         progress.info(text)
         return

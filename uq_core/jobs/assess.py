@@ -7,7 +7,7 @@ import numpy as np
 from ..analysis.assessed import Assessed
 from ..analysis.sample import SampleLike, read_sample
 from ..labels.sample_fields import REFERENCE
-from ..mapping.sketch import Sketch
+from ..mapping.preview import Preview
 from ..raster.spec import RasterLike
 from ..report.assessment import assessment_report, findings
 from ..results.finding import Whereabouts
@@ -52,10 +52,10 @@ def assess(
             assessment_of(points.design, points.mapped, points.truth, count),
         )
         if report:
-            sketch = Sketch(used.grid)
+            preview = Preview(used.grid)
             for block, _, measures, _ in used.answers(drawing.begin("Reporting")):
-                sketch.add(block, points.of_map[measures["category"]])
-            page = assessment_report(assessed, points, sketch, used.label, title)
+                preview.add(block, points.of_map[measures["category"]])
+            page = assessment_report(assessed, points, preview, used.label, title)
             job.staging.write_text(report, page)
         for note in points.notes:
             job.progress.warn(note)

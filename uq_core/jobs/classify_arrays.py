@@ -15,7 +15,7 @@ from ..mapping.outputs import CLASSIFICATION, SOURCE_EFFECT, names, outputs_of
 from ..mapping.runner import run_windows
 from ..mapping.shortcut import with_shortcut
 from ..mapping.source import ModelSource
-from ..mapping.tally import tally_of
+from ..mapping.summary import summary_of
 from ..parameters.mixtures import Settings
 from ..raster.memory import ArrayScene
 from ..results.outcome import Outcome
@@ -53,20 +53,20 @@ def classify_arrays(
         source = ModelSource(scene, model.predictor)
         model = with_shortcut(model, source, settings.exact, workers, probing)
         wanted = [output for output in outputs_of(model).values() if output.name in outputs]
-        tally = tally_of(model)
-        needed = [*tally.measures, *(name for output in wanted for name in output.measures)]
+        summary = summary_of(model, "px")
+        needed = [*summary.measures, *(name for output in wanted for name in output.measures)]
         arrays: dict[str, Array] = {}
         for block, _, measures, _ in run_windows(
             ModelSource(scene, model.predictor), needed, workers, mapping
         ):
-            tally.add(measures)
+            summary.add(measures, np.ones(block.count))
             rows, columns = block.window.slices_in(scene.bounds)
             for output in wanted:
                 part = block.image(*output.values(model, measures))
                 if output.name not in arrays:
                     arrays[output.name] = np.empty((len(part), *scene.bounds.shape), part.dtype)
                 arrays[output.name][:, rows, columns] = part
-        for line in (*tally.findings(), *tally.caveats()):
+        for line in (*summary.lines(), *summary.caveats()):
             progress.info(line)
     images = {name: array[0] if len(array) == 1 else array for name, array in arrays.items()}
-    return Outcome({**images, **tally.numbers()}, model)
+    return Outcome({**images, **summary.numbers()}, model)

@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..mapping.findings import Findings
+    from ..mapping.report_data import ReportData
     from ..stats.assessment.scores import Scores
 
 
 def map_report(
-    findings: Findings,
+    data: ReportData,
     scores: Scores | None = None,
     title: str = "",
     *,
@@ -26,4 +26,4 @@ def map_report(
     """
     from .compose import compose  # matplotlib is slow to import, and optional
 
-    return compose(replace(findings, notes=(*notes, *findings.notes)), scores, title, labels)
+    return compose(replace(data, notes=(*notes, *data.notes)), scores, title, labels)

@@ -11,7 +11,7 @@ from ..analysis.assessed import Assessed
 from ..analysis.sample import Sample
 from ..arrays import Array
 from ..mapping.census import Census
-from ..mapping.sketch import Sketch
+from ..mapping.preview import Preview
 from ..stats.assessment.estimates import Estimate
 from ..stats.assessment.strata import Plan, expected_margin, stated_accuracies
 from ..wording import percent, short_number
@@ -67,7 +67,7 @@ def findings(assessed: Assessed, sample: Sample) -> Iterator[str]:
 
 
 def assessment_report(
-    assessed: Assessed, sample: Sample, sketch: Sketch, map_name: str, title: str
+    assessed: Assessed, sample: Sample, preview: Preview, map_name: str, title: str
 ) -> str:
     from .sheet import UNIT_NAMES, amounts, sheet  # it loads matplotlib
 
@@ -99,7 +99,7 @@ def assessment_report(
     left_out = page.section("What was left out", *sample.notes or ["Nothing: every point counts."])
     return page.page(
         title or f"Accuracy and areas of {map_name}",
-        sheet(sketch, assessed.legend, areas, accuracy, left_out, image=map_name),
+        sheet(preview, assessed.legend, areas, accuracy, left_out, image=map_name),
         _by_class(assessed),
         _matrices(assessed),
         page.section(

@@ -6,27 +6,27 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..mapping.findings import ClassFindings
+from ..mapping.report_data import ClassReportData
 from ..wording import short_number
 from . import page
 
 
-def tables(findings: ClassFindings) -> list[page.Html]:
-    survey, tally, model = findings.survey, findings.tally, findings.survey.model
+def tables(data: ClassReportData) -> list[page.Html]:
+    preview, summary, model = data.preview, data.summary, data.preview.model
     names, noun = page.swatches(model.legend), model.legend.noun
-    pixels = [f"{count:,}" for count in tally.transitions.sum(axis=0)]
+    pixels = [f"{count:,}" for count in summary.class_pixels]
     overview: dict[str, Sequence[str]] = {noun.capitalize(): names, "Pixels": pixels}
     stability = ""
-    if findings.stability is not None:
-        overview["Stability"] = [f"{steady:.2f}" for steady in findings.stability]
+    if data.stability is not None:
+        overview["Stability"] = [f"{steady:.2f}" for steady in data.stability]
         stability = (
             f"Stability is the overlap of a {noun} on this map with the same {noun} on the maps of "
             f"the single {model.members}, on a sample of pixels: 1 if they all draw it alike."
         )
-    bands, shown = model.band_names, survey.profiled
+    bands, shown = model.band_names, preview.profiled
     means = [
         (bands[band], *("–" if np.isnan(mean) else short_number(mean) for mean in row))
-        for band, row in zip(shown, survey.band_means)
+        for band, row in zip(shown, preview.band_means)
     ]
     sections = [
         page.section(
@@ -40,8 +40,8 @@ def tables(findings: ClassFindings) -> list[page.Html]:
     ]
     if model.has_added:
         rows = [
-            (name, *(f"{count / tally.valid:.1%}" if count else "–" for count in row))
-            for name, row in zip(names, tally.transitions)
+            (name, *(f"{area / summary.area:.1%}" if area else "–" for area in row))
+            for name, row in zip(names, summary.transitions)
         ]
         sections.append(
             page.section(

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..mapping.findings import ClassFindings, Findings
 from ..mapping.outputs import outputs_of
-from ..mapping.survey import Survey
+from ..mapping.preview import RunPreview
+from ..mapping.report_data import ClassReportData, ReportData
 from ..parameters.using import CONFIDENT
 from ..stats.assessment.scores import ClassScores, QuantityScores, Scores
 from ..stats.novelty import MUCH_NOVELTY
@@ -17,39 +17,40 @@ from .sheet import UNIT_NAMES, amounts, sheet
 _HOW_TO_MEASURE = "A random sample of checked points would measure it."
 
 
-def client_sheet(findings: Findings, scores: Scores | None, labels: str) -> Html:
+def client_sheet(data: ReportData, scores: Scores | None, labels: str) -> Html:
     """`labels` is what the scores' labels are called."""
-    survey, model = findings.survey, findings.survey.model
+    preview, model = data.preview, data.preview.model
     is_scored = isinstance(scores, (ClassScores, QuantityScores))
-    if isinstance(findings, ClassFindings):
+    if isinstance(data, ClassReportData):
         # Without labels to check it, a high probability shows only that the members agree.
         only_agree = not is_scored and model.predictor.ensemble.size > 1
-        areas = _areas(survey, f"{model.members.capitalize()} agree" if only_agree else "Confident")
-        output, sureness = "CATEGORY", _sureness(survey, only_agree)
+        areas = _areas(data, f"{model.members.capitalize()} agree" if only_agree else "Confident")
+        output, sureness = "CATEGORY", _sureness(data, only_agree)
     else:
-        output, areas, sureness = "MEAN", _quantity(findings), ""
+        output, areas, sureness = "MEAN", _quantity(data), ""
     style = outputs_of(model)[output].style(model)
     accuracy = page.section(
-        "Accuracy", *_accuracy(scores, labels, survey), sureness, _unfamiliar(findings)
+        "Accuracy", *_accuracy(scores, labels, preview), sureness, _unfamiliar(data)
     )
     names = ", ".join(source.name for source in model.sources)
-    return sheet(survey.sketch, style, areas, accuracy, _left_out(findings), image=names)
+    return sheet(preview, style, areas, accuracy, _left_out(data), image=names)
 
 
-def _areas(survey: Survey, sure_heading: str) -> Html:
-    legend, whole = survey.model.legend, survey.area.sum()
-    area, sure = [*survey.area, whole], [*survey.confident_area, survey.confident_area.sum()]
+def _areas(data: ClassReportData, sure_heading: str) -> Html:
+    legend, summary, whole = data.preview.model.legend, data.summary, data.summary.area
+    area = [*summary.class_area, whole]
+    sure = [*summary.confident_area, summary.confident_area.sum()]
     *rows, total = (
         (name, amount, percent(own / (whole or 1)), percent(part / own) if own else "–")
         for name, amount, own, part in zip(
-            [*page.swatches(legend), "Total"], amounts(area, survey.unit), area, sure
+            [*page.swatches(legend), "Total"], amounts(area, summary.unit), area, sure
         )
     )
-    header = legend.noun.capitalize(), UNIT_NAMES[survey.unit].capitalize(), "Share", sure_heading
+    header = legend.noun.capitalize(), UNIT_NAMES[summary.unit].capitalize(), "Share", sure_heading
     unnamed = "" if legend.named else "Categories are groups of similar pixels, not yet named. "
     counted = (
         "Areas are as mapped, with no correction for errors."
-        if survey.unit == "ha"
+        if summary.unit == "ha"
         else "The raster has no known scale, so areas are in pixels."
     )
     return page.section(
@@ -59,25 +60,25 @@ def _areas(survey: Survey, sure_heading: str) -> Html:
     )
 
 
-def _quantity(findings: Findings) -> Html:
-    survey, tally = findings.survey, findings.tally
-    [area] = amounts(survey.area, survey.unit)
+def _quantity(data: ReportData) -> Html:
+    preview, summary = data.preview, data.summary
+    [area], unit = amounts([summary.area], summary.unit), UNIT_NAMES[summary.unit]
     return page.section(
         "The prediction",
         page.lead(
-            short_number(tally.mean("mean")),
-            f"is the mean of “{survey.model.subject.noun}” over {area} {UNIT_NAMES[survey.unit]}.",
+            short_number(summary.mean("mean")),
+            f"is the mean of “{preview.model.subject.noun}” over {area} {unit}.",
         ),
-        f"The model puts its own doubt of a pixel at ± {short_number(tally.mean('std'))}, on "
+        f"The model puts its own doubt of a pixel at ± {short_number(summary.mean('std'))}, on "
         "average.",
     )
 
 
-def _accuracy(scores: Scores | None, labels: str, survey: Survey) -> list[str]:
+def _accuracy(scores: Scores | None, labels: str, preview: RunPreview) -> list[str]:
     unchecked = []
     if isinstance(scores, ClassScores):
         figure = page.lead(f"{scores.accuracy:.1%}", "of the checked pixels were mapped right.")
-        unchecked = unchecked_classes(scores, survey)
+        unchecked = unchecked_classes(scores, preview)
     elif isinstance(scores, QuantityScores):
         figure = page.lead(
             f"± {short_number(scores.rmse)}",
@@ -99,8 +100,8 @@ def _accuracy(scores: Scores | None, labels: str, survey: Survey) -> list[str]:
     return [figure, page.small(source)]
 
 
-def _sureness(survey: Survey, only_agree: bool) -> str:
-    model, share = survey.model, percent(survey.confident_area.sum() / (survey.area.sum() or 1))
+def _sureness(data: ClassReportData, only_agree: bool) -> str:
+    model, share = data.preview.model, percent(data.summary.confident_share)
     level = f"a probability of {CONFIDENT:.0%} or more"
     if not only_agree:
         return f"On {share} of the area the map is confident: its {model.legend.noun} has {level}."
@@ -111,18 +112,18 @@ def _sureness(survey: Survey, only_agree: bool) -> str:
     )
 
 
-def _unfamiliar(findings: Findings) -> str:
-    novel = findings.tally.mean("novel")
+def _unfamiliar(data: ReportData) -> str:
+    novel = data.summary.mean("novel")
     if novel < MUCH_NOVELTY:
         return ""
     return (
-        f"Of the pixels, {percent(novel)} are unlike those that the model learnt from. There the "
+        f"Of the area, {percent(novel)} is unlike what the model learnt from. There the "
         "map is guesswork, and never counts as confident."
     )
 
 
-def _left_out(findings: Findings) -> Html:
-    share = findings.left_out
+def _left_out(data: ReportData) -> Html:
+    share = data.left_out
     masked = [f"Masks and nodata leave out {percent(share)} of the pixels."] if share else []
-    lines = [*masked, *findings.notes] or ["Nothing: every pixel is mapped."]
+    lines = [*masked, *data.notes] or ["Nothing: every pixel is mapped."]
     return page.section("What was left out", *lines)

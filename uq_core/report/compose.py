@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..mapping.findings import ClassFindings, Findings
+from ..mapping.report_data import ClassReportData, ReportData
 from ..parameters.using import CONFIDENT
 from ..stats.assessment.scores import Scores
 from ..stats.novelty import MUCH_NOVELTY
@@ -25,71 +25,69 @@ class _Body(NamedTuple):
     sections: list[page.Html]
 
 
-def compose(findings: Findings, scores: Scores | None, title: str, labels: str) -> str:
-    survey = findings.survey
-    model = survey.model
-    body = _classes(findings) if isinstance(findings, ClassFindings) else _quantity(findings)
+def compose(data: ReportData, scores: Scores | None, title: str, labels: str) -> str:
+    preview = data.preview
+    model = preview.model
+    body = _classes(data) if isinstance(data, ClassReportData) else _quantity(data)
     mapped = model.subject.noun if model.subject.continuous else model.sources[0].name
     return page.page(
         title or f"Map of {mapped}",
-        client_sheet(findings, scores, labels),
-        _summary(findings, body),
-        *([validation_section(scores, survey, labels)] if scores else []),
+        client_sheet(data, scores, labels),
+        _summary(data, body),
+        *([validation_section(scores, preview, labels)] if scores else []),
         *body.sections,
         page.settings_section(model.settings),
     )
 
 
-def _quantity(findings: Findings) -> _Body:
-    survey, tally = findings.survey, findings.tally
+def _quantity(data: ReportData) -> _Body:
+    preview, summary = data.preview, data.summary
     facts = [
-        (short_number(tally.mean("mean")), f"mean predicted {survey.model.subject.noun}"),
-        (f"± {short_number(tally.mean('std'))}", "mean standard deviation of a pixel"),
+        (short_number(summary.mean("mean")), f"mean predicted {preview.model.subject.noun}"),
+        (f"± {short_number(summary.mean('std'))}", "mean standard deviation of a pixel"),
     ]
     meaning = "The standard deviation covers both scatter in the data and the model's own doubt."
-    scene = page.section("The scene", page.gallery(maps.photos(survey)))
-    return _Body(facts, meaning, [scene, *maps.regression(survey), pixels.telling_pixels(findings)])
+    scene = page.section("The scene", page.gallery(maps.photos(preview)))
+    return _Body(facts, meaning, [scene, *maps.regression(preview), pixels.telling_pixels(data)])
 
 
-def _classes(findings: ClassFindings) -> _Body:
-    survey, tally, model = findings.survey, findings.tally, findings.survey.model
+def _classes(data: ClassReportData) -> _Body:
+    preview, summary, model = data.preview, data.summary, data.preview.model
     with_added = f" with {model.added_names}" if model.has_added else ""
-    facts = [(percent(tally.confident_share), f"of the pixels are confident{with_added}")]
+    facts = [(percent(summary.confident_share), f"of the area is confident{with_added}")]
     size = model.predictor.ensemble.size
     averaged = f", averaged over {size:,} {model.members}" if size > 1 else ""
-    familiar = ", and it is like the pixels that were fitted" if "novel" in survey.maps else ""
+    familiar = ", and it is like the pixels that were fitted" if "novel" in preview.maps else ""
     meaning = (
         f"A pixel is confident when its {model.legend.noun} has a probability of {CONFIDENT} "
         f"or more{averaged}{familiar}."
     )
-    sections = [maps.scene_and_map(survey), *maps.classification(survey)]
+    sections = [maps.scene_and_map(preview), *maps.classification(preview)]
     if model.has_added:
         facts += [
-            (percent(tally.mean("base_confident")), f"are confident without {model.added_names}"),
-            (percent(tally.changed_share), f"of the map changed {model.legend.noun}"),
+            (percent(summary.mean("base_confident")), f"is confident without {model.added_names}"),
+            (percent(summary.changed_share), f"of the map changed {model.legend.noun}"),
         ]
         meaning += " A change is not in itself a gain: noise changes a map too."
-    if findings.effect:
-        sections.append(maps.source_effect(survey, tally, findings.effect))
-    return _Body(
-        facts, meaning, [*sections, pixels.telling_pixels(findings), *categories.tables(findings)]
-    )
+    if data.effect:
+        sections.append(maps.source_effect(preview, summary, data.effect))
+    return _Body(facts, meaning, [*sections, pixels.telling_pixels(data), *categories.tables(data)])
 
 
-def _summary(findings: Findings, body: _Body) -> str:
-    survey, tally = findings.survey, findings.tally
+def _summary(data: ReportData, body: _Body) -> str:
+    preview, summary = data.preview, data.summary
     facts = list(body.facts)
-    if "novel" in survey.maps and (
-        survey.model.is_supervised or tally.mean("novel") >= MUCH_NOVELTY
+    if "novel" in preview.maps and (
+        preview.model.is_supervised or summary.mean("novel") >= MUCH_NOVELTY
     ):
-        facts.append((percent(tally.mean("novel")), "are unlike the pixels that were fitted"))
-    step = survey.lattice.step
+        facts.append((percent(summary.mean("novel")), "is unlike the pixels that were fitted"))
+    step = preview.lattice.step
     thinned = f", and the small maps show one in {step} each way" if step > 1 else ""
-    counted = f"Numbers cover all {tally.valid:,} valid pixels{thinned}."
+    counted = f"Numbers cover all {summary.valid:,} valid pixels{thinned}."
     return page.section(
         "How firm the map is",
         page.cards(*facts),
         f"{body.meaning} {counted}",
-        *tally.caveats(),
+        *summary.caveats(),
         _LIMITS,
     )

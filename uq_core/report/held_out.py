@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..mapping.survey import Survey
+from ..mapping.preview import RunPreview
 from ..stats.assessment.scores import ClassScores, QuantityScores, Scores
 from ..wording import short_number
 from . import page
@@ -16,7 +16,7 @@ _COVERAGES = np.array([0.1, 0.3, 0.5, 0.68, 0.8, 0.9, 0.95, 0.99])
 _MOST_DOTS = 3000
 
 
-def validation_section(scores: Scores, survey: Survey, labels: str) -> page.Html:
+def validation_section(scores: Scores, preview: RunPreview, labels: str) -> page.Html:
     noun = scores.group_noun
     method = (
         f"The {labels} labels were split into parts of whole {noun}, and each part was scored by a "
@@ -27,22 +27,22 @@ def validation_section(scores: Scores, survey: Survey, labels: str) -> page.Html
     if isinstance(scores, ClassScores):
         if scores.from_own_folds:
             method += " The same labels also tuned the model, which flatters it a little."
-        return page.section(_TITLE, method, *_classes(scores, survey))
+        return page.section(_TITLE, method, *_classes(scores, preview))
     if isinstance(scores, QuantityScores):
-        return page.section(_TITLE, method, *_values(scores, survey))
+        return page.section(_TITLE, method, *_values(scores, preview))
     return page.section(_TITLE, f"There are too few separate {noun} to hold any out.")
 
 
-def unchecked_classes(scores: ClassScores, survey: Survey) -> list[str]:
-    return [name for name, row in zip(survey.model.legend.names, scores.matrix) if not row.any()]
+def unchecked_classes(scores: ClassScores, preview: RunPreview) -> list[str]:
+    return [name for name, row in zip(preview.model.legend.names, scores.matrix) if not row.any()]
 
 
 def _chart(png: bytes, caption: str) -> page.Html:
     return page.figure(page.image(png, caption), caption)
 
 
-def _classes(scores: ClassScores, survey: Survey) -> list[str]:
-    legend, matrix = survey.model.legend, scores.matrix
+def _classes(scores: ClassScores, preview: RunPreview) -> list[str]:
+    legend, matrix = preview.model.legend, scores.matrix
     names = page.swatches(legend)
 
     def share(part: float, whole: float) -> str:
@@ -57,9 +57,9 @@ def _classes(scores: ClassScores, survey: Survey) -> list[str]:
         )
         for index, (name, row, column) in enumerate(zip(names, matrix, matrix.sum(axis=0)))
     ]
-    untested = unchecked_classes(scores, survey)
+    untested = unchecked_classes(scores, preview)
     stated, right = scores.reliability
-    accuracy = scores.accuracy_when_kept(_SHARES_KEPT, survey.maps["confidence"])
+    accuracy = scores.accuracy_when_kept(_SHARES_KEPT, preview.maps["confidence"])
     charts = [
         _chart(
             line_chart(stated, {"": right}, ("confidence", "accuracy"), "xy", diagonal=True),
@@ -85,9 +85,9 @@ def _classes(scores: ClassScores, survey: Survey) -> list[str]:
     ]
 
 
-def _values(scores: QuantityScores, survey: Survey) -> list[str]:
+def _values(scores: QuantityScores, preview: RunPreview) -> list[str]:
     truth, covered = scores.truth, list(map(scores.coverage, _COVERAGES))
-    kept = scores.rmse_when_kept(_SHARES_KEPT, survey.maps["std"])
+    kept = scores.rmse_when_kept(_SHARES_KEPT, preview.maps["std"])
     few = slice(None, None, 1 + len(truth) // _MOST_DOTS)
     charts = [
         _chart(

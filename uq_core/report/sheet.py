@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable
 from typing import cast
 
-from ..mapping.sketch import Sketch
+from ..mapping.preview import Preview
 from ..model.styles import Ramp, Style
 from ..model.subject import Legend
 from ..raster.ground import Ground
@@ -27,17 +27,17 @@ _LONGEST_BAR = 0.3
 _AREA_DIGITS = 4
 
 
-def sheet(sketch: Sketch, style: Style, *beside: object, image: str = "") -> Html:
+def sheet(preview: Preview, style: Style, *beside: object, image: str = "") -> Html:
     """What follows the title: the facts, then the map with `beside` next to it.
 
     In print it has the page to itself. `image` names what was mapped.
     """
-    columns = tag("div", printed_map(sketch, style), tag("div", *beside), class_="columns")
-    return tag("div", heading(sketch, image), columns, class_="sheet")
+    columns = tag("div", printed_map(preview, style), tag("div", *beside), class_="columns")
+    return tag("div", heading(preview, image), columns, class_="sheet")
 
 
-def heading(sketch: Sketch, image: str = "") -> Html:
-    ground = sketch.ground
+def heading(preview: Preview, image: str = "") -> Html:
+    ground = preview.ground
     facts = {
         "Made on": datetime.date.today().isoformat(),
         "From": image,
@@ -48,18 +48,18 @@ def heading(sketch: Sketch, image: str = "") -> Html:
     return tag("dl", *listed)
 
 
-def printed_map(sketch: Sketch, style: Style) -> Html:
+def printed_map(preview: Preview, style: Style) -> Html:
     """In its true proportions, with its scale bar, north arrow and key."""
     if isinstance(style, Legend):
-        picture, key = category_picture(style, sketch.picture), page.legend_key(style)
+        picture, key = category_picture(style, preview.picture), page.legend_key(style)
     else:
         ramp = cast(Ramp, style)
-        picture, key = ramp_picture(ramp, sketch.picture), page.ramp_key(ramp)
-    ground, aspect = sketch.ground, sketch.aspect
+        picture, key = ramp_picture(ramp, preview.picture), page.ramp_key(ramp)
+    ground, aspect = preview.ground, preview.aspect
     frame = tag(
         "div",
         page.framed_map(to_png(picture), "The map", aspect),
-        tag("div", _scale_bar(sketch), _north_arrow(ground), class_="margin"),
+        tag("div", _scale_bar(preview), _north_arrow(ground), class_="margin"),
         class_="frame",
         style=f"max-width:calc(var(--map-height)*{aspect:.4f})",
     )
@@ -110,10 +110,10 @@ def _sides(sides: tuple[float, float], unit: str, digits: int) -> str:
     return width + unit if width == height else f"{width} × {height}{unit}"
 
 
-def _scale_bar(sketch: Sketch) -> Html:
-    ground = sketch.ground
-    width = sketch.grid.width * (ground.metres[0] if ground.metres else 1)
-    longest = _LONGEST_BAR * width * max(1, 1 / sketch.aspect)
+def _scale_bar(preview: Preview) -> Html:
+    ground = preview.ground
+    width = preview.grid.width * (ground.metres[0] if ground.metres else 1)
+    longest = _LONGEST_BAR * width * max(1, 1 / preview.aspect)
     decade = 10.0 ** math.floor(math.log10(longest))
     length = max((step * decade for step in (2, 5) if step * decade <= longest), default=decade)
     if not ground.metres:

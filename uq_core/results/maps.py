@@ -10,14 +10,15 @@ from typing import cast
 import numpy as np
 
 from ..errors import require
-from ..mapping.findings import Findings, findings_of
 from ..mapping.outputs import Role, outputs_of
+from ..mapping.preview import RunPreview
+from ..mapping.report_data import ReportData, report_data_of
 from ..mapping.runner import part_of, run_windows
 from ..mapping.shortcut import with_shortcut
-from ..mapping.survey import Survey
-from ..mapping.tally import tally_of
+from ..mapping.summary import summary_of
 from ..model.model import Model
 from ..raster.gaps import SensorScene
+from ..raster.geodesy import PixelAreas
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from .outcome import Outcome
@@ -33,7 +34,7 @@ def write_maps(
     model: Model,
     scene: Scene,
     progress: Progress,
-    report: Callable[[Findings], str],
+    report: Callable[[ReportData], str],
     exact: bool,
     novelty: bool = False,
 ) -> Outcome:
@@ -50,11 +51,12 @@ def write_maps(
     for name in sorted(targets.keys() - offered.keys() - set(FILES)):
         progress.info(f"{name} is skipped: it does not apply to this model.")
     outputs = [offered[name] for name in targets if name in offered]
-    survey = Survey(model, scene.grid) if "REPORT" in targets else None
-    tally = tally_of(model, novelty or survey is not None)
-    needed = [*tally.measures, *(name for output in outputs for name in output.measures)]
-    needed += survey.measures if survey else ()
-    mapping, reporting, finishing = progress.split(30, 8 if survey else 0, 1)
+    preview = RunPreview(model, scene.grid) if "REPORT" in targets else None
+    areas = PixelAreas(scene.grid)
+    summary = summary_of(model, areas.unit, novelty or preview is not None)
+    needed = [*summary.measures, *(name for output in outputs for name in output.measures)]
+    needed += preview.measures if preview else ()
+    mapping, reporting, finishing = progress.split(30, 8 if preview else 0, 1)
 
     source = source_of(scene, model.predictor)
     # In a fusion, the map from the first sensor alone has that sensor's gaps.
@@ -70,19 +72,21 @@ def write_maps(
             writer.add(mapped)
             if gappy:
                 of_first.add(part_of(mapped, np.isfinite(mapped.features[0])))
-            tally.add(mapped.measures)
-            if survey:
-                survey.add(mapped)
+            summary.add(mapped.measures, areas.of_block(mapped.block))
+            if preview:
+                preview.add_mapped(mapped)
         names = ", ".join(f"“{one.name}”" for one in model.sources)
-        require(tally.valid, f"No valid pixel is left of {names} in the area to analyse.")
-        if survey:
+        require(summary.valid, f"No valid pixel is left of {names} in the area to analyse.")
+        if preview:
             reporting = reporting.begin("Reporting")
-            findings = findings_of(survey, tally, source, scene.fill_notes, job.workers, reporting)
-            job.staging.write_text(targets["REPORT"], report(findings))
+            data = report_data_of(
+                preview, summary, source, scene.fill_notes, job.workers, reporting
+            )
+            job.staging.write_text(targets["REPORT"], report(data))
         layers = writer.finish(finishing)
         if gappy:
             layers |= of_first.finish(finishing, writer.run)
-    for line in (*tally.findings(), *tally.caveats()):
+    for line in (*summary.lines(), *summary.caveats()):
         progress.info(line)
     finishing.advance(1)
-    return Outcome({**job.staging.commit(), **tally.numbers()}, model, layers)
+    return Outcome({**job.staging.commit(), **summary.numbers()}, model, layers)

@@ -36,9 +36,8 @@ def test_rasters_are_tiled_compressed_described_and_share_their_nodata(town):
 def test_the_numbers_are_those_of_the_rasters(town):
     confidence, _, _, novelty = files.read(town["DIAGNOSTICS"])
     assert town.outcome["VALID_PIXELS"] == 2879
-    assert (
-        town.outcome["CONFIDENT_SHARE"] == ((confidence >= 0.9) & (novelty <= 0.999)).sum() / 2879
-    )
+    confident = ((confidence >= 0.9) & (novelty <= 0.999)).sum()
+    assert town.outcome["CONFIDENT_SHARE"] == pytest.approx(confident / 2879, abs=1e-8)
     assert town.outcome["MEAN_KL"] == pytest.approx(np.nanmean(files.read(town["KL"])))
 
 
@@ -100,7 +99,7 @@ def test_the_report_is_self_contained_and_has_every_section(town):
     } <= set(titles)
     changed = np.sum(files.read(town["CATEGORY"]) != files.read(town["BASE_CATEGORY"])) / 2879
     assert f"<b>{changed:.0%}</b> of the map changed" in html
-    assert f"<b>{town.outcome['CONFIDENT_SHARE']:.0%}</b> of the pixels are confident" in html
+    assert f"<b>{town.outcome['CONFIDENT_SHARE']:.0%}</b> of the area is confident" in html
     assert f"<td>{town.colours[0][files.read(town['CATEGORY']) == 3].mean():.0f}</td>" in html
     assert "<td>REPLICATES</td><td>40</td>" in html
     assert not re.search(r'improve|<script|(src|href)="(?!data:)', html)

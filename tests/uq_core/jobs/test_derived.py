@@ -111,7 +111,7 @@ def test_apply_flags_another_scaling_and_refuses_other_bands(town, tmp_path):
         ]
         > 0.9
     )
-    assert "unlike those that the model was fitted on" in log.warnings[0]
+    assert "unlike the pixels that the model was fitted on" in log.warnings[0]
     with pytest.raises(PixelUQError, match="number of bands is 2 .* fitted on 3"):
         uq_core.apply(town["MODEL"], Inputs(town.photo, added=town.height, bands=[1, 2]), outputs)
     with pytest.raises(PixelUQError, match="added sources is 0.*height.tif"):

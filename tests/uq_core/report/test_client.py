@@ -10,12 +10,12 @@ import re
 import numpy as np
 import pytest
 from PIL import Image
-from support import files
+from support import Log, files
 from support.scenes import QUICK
 
 import uq_core
 from uq_core.jobs.import_probabilities import import_probabilities
-from uq_core.mapping.sketch import Lattice, Sketch
+from uq_core.mapping.preview import Lattice, Preview
 from uq_core.model.subject import Legend
 from uq_core.raster.grid import Grid
 from uq_core.raster.windows import Block, Window
@@ -43,17 +43,17 @@ def turned(degrees, mirrored=False):
     return files.WEST, cos, -sin * down, files.NORTH, -sin, -cos * down
 
 
-def sketched(grid, values):
-    sketch = Sketch(grid)
+def previewed(grid, values):
+    preview = Preview(grid)
     for window in grid.bounds.tiles(500, 300):
         part = values[window.slices_in(grid.bounds)]
         block = Block.of(window, np.isfinite(part), [part[None]])
-        sketch.add(block, block.values[0])
-    return sketch
+        preview.add(block, block.values[0])
+    return preview
 
 
 def sheet_of(grid):
-    return sheet(sketched(grid, np.zeros(grid.bounds.shape)), Legend.of_categories(1))
+    return sheet(previewed(grid, np.zeros(grid.bounds.shape)), Legend.of_categories(1))
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_a_rotated_raster_is_never_mirrored_and_its_arrow_points_north(degrees, 
     east, north = (grid.to_map(centres) - (files.WEST, files.NORTH)).T.reshape(2, 48, 60)
 
     def bearing(values):
-        down, right = (one.mean() for one in np.gradient(sketched(grid, values).picture))
+        down, right = (one.mean() for one in np.gradient(previewed(grid, values).picture))
         return math.degrees(math.atan2(right, -down))
 
     page = sheet_of(grid)
@@ -127,7 +127,7 @@ def test_a_thinned_picture_has_no_seams_and_leads_back_to_its_pixels():
     grid = grid_of(files.TRANSFORM, files.EPSG, 2000, 700)
     values = np.random.default_rng(0).random((700, 2000), np.float32)
     values[values < 0.3] = np.nan
-    np.testing.assert_array_equal(sketched(grid, values).picture, values[::3, ::3])
+    np.testing.assert_array_equal(previewed(grid, values).picture, values[::3, ::3])
     lone, lattice = np.zeros((700, 2000), bool), Lattice(grid, 400)
     lone[301, 1204] = True
     _, [row], [column] = lattice.pick(Block.of(grid.bounds, lone, [lone[None] * 1.0]))
@@ -140,14 +140,14 @@ def test_a_closer_look_is_outlined_where_it_lies_and_turned_like_the_map(transfo
     values, lattice = np.arange(48 * 60.0).reshape(48, 60), Lattice(grid, 400)
     box = Window(*np.rint(np.multiply(lattice.outline(window), (60, 48, 60, 48))).astype(int))
     np.testing.assert_array_equal(
-        sketched(grid, values).picture[box.slices_in(grid.bounds)],
+        previewed(grid, values).picture[box.slices_in(grid.bounds)],
         lattice.upright(values[window.slices_in(grid.bounds)]),
     )
 
 
 def test_the_map_has_exactly_the_colours_of_its_legend():
     legend = Legend((1, 2), ("oak", "ash"), ("#208040", "#218142"))
-    page = sheet(sketched(grid_of(None, None, 3, 1), np.array([[1, np.nan, 0]])), legend)
+    page = sheet(previewed(grid_of(None, None, 3, 1), np.array([[1, np.nan, 0]])), legend)
     png = base64.b64decode(re.search('base64,(.*?)"', page)[1])
     [[ash, gap, oak]] = np.array(Image.open(io.BytesIO(png)).convert("RGBA")).tolist()
     assert (oak, ash, gap[3]) == ([32, 128, 64, 255], [33, 129, 66, 255], 0)
@@ -189,7 +189,7 @@ def test_a_scene_unlike_the_fitted_one_is_nowhere_confident(town, tmp_path):
     uq_core.apply(town["CATEGORY"], inputs, {"REPORT": tmp_path / "r.html"})
     text = first_page(tmp_path / "r.html")
     assert re.search(r"Total\|[\d.]+\|100%\|0%\|", text)
-    assert "100% are unlike those that the model learnt from" in text
+    assert "100% is unlike what the model learnt from" in text
 
 
 def test_a_single_imported_draw_claims_neither_agreement_nor_novelty(tmp_path):
@@ -217,3 +217,19 @@ def test_a_fused_source_with_a_gap_has_band_means_where_it_has_values(town, tmp_
         [np.nanmean(heights[classes == code]) for code in (1, 2, 3)], rel=0.01
     )
     assert "of the reference labels" in first_page(tmp_path / "r.html")
+
+
+def test_the_log_the_returned_shares_and_the_report_all_count_true_area(tmp_path):
+    """From the equator to 80° north, where only the southern half of the rows is confident."""
+    sure = np.where(np.arange(80) >= 40, 0.99, 0.6)[:, None] * np.ones(20)
+    path = files.write(tmp_path / "p.tif", np.float32([sure, 1 - sure]), (0, 1, 0, 80, 0, -1), 4326)
+    outputs, log = {"CATEGORY": tmp_path / "c.tif", "REPORT": tmp_path / "r.html"}, Log()
+    share = import_probabilities(path, outputs, runtime=log.runtime)["CONFIDENT_SHARE"]
+    assert share == pytest.approx(math.sin(math.radians(40)) / math.sin(math.radians(80)), abs=3e-3)
+    assert "65% of the area" in log.text
+    page = re.sub("<.*?>", "", outputs["REPORT"].read_text("utf-8"))
+    assert re.findall(r"(\d+)% of the area", page) == ["65", "65"]
+    rows = uq_core.areas(outputs["CATEGORY"])["TABLE"].records()
+    assert rows[0]["confident_ha"] / rows[0]["area_ha"] == pytest.approx(share)
+    trusted = uq_core.trusted_map(outputs["CATEGORY"], {"OUTPUT": tmp_path / "t.tif"})
+    assert trusted["TRUSTED_SHARE"] == pytest.approx(share)

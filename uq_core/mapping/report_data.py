@@ -16,17 +16,17 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.mixtures.alignment import stability
 from .pixel import UNSTABLE, Pixel, pixel_at
+from .preview import RunPreview
 from .runner import run_windows
 from .source import MeasureSource
-from .survey import Survey
-from .tally import ClassTally, Tally
+from .summary import ClassSummary, RunSummary
 
 _STABILITY_PIXELS = 5000
 # The closer look measures every category's KL, so its cost is held to this many of them.
 _CLOSER_VALUES = 60_000
 _CLOSER_MEASURES = ("base_probabilities", "probabilities", "kl_by_category")
 
-#: Which of the survey's pixels are of a case, and how clearly.
+#: Which of the preview's pixels are of a case, and how clearly.
 _Case = tuple[Array, Array]
 
 
@@ -41,60 +41,64 @@ class Effect(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
+class ReportData:
     """Attributes:
     left_out: the share of the grid's pixels that is not mapped.
     notes: what else was left out, or guessed about the inputs, in sentences.
-    telling: the clearest example of each case, by its row and column in the survey.
+    examples: the clearest example of each case, by its row and column in the preview.
     """
 
-    survey: Survey
-    tally: Tally
+    preview: RunPreview
+    summary: RunSummary
     left_out: float
     notes: Sequence[str]
-    telling: Mapping[tuple[int, int], Pixel]
+    examples: Mapping[tuple[int, int], Pixel]
 
 
 @dataclass(frozen=True, eq=False)
-class ClassFindings(Findings):
-    tally: ClassTally
+class ClassReportData(ReportData):
+    summary: ClassSummary
     stability: Array | None  # (K,); a single draw has none
     effect: Effect | None
 
 
-def findings_of(
-    survey: Survey,
-    tally: Tally,
+def report_data_of(
+    preview: RunPreview,
+    summary: RunSummary,
     source: MeasureSource,
     notes: Sequence[str],
     workers: Workers,
     progress: Progress,
-) -> Findings:
-    left_out = 1 - tally.valid / source.bounds.area
-    if not isinstance(tally, ClassTally):
-        telling = _telling(survey, source, _quantity_cases(survey))
-        return Findings(survey, tally, left_out, notes, telling)
+) -> ReportData:
+    left_out = 1 - summary.valid / source.bounds.area
+    if not isinstance(summary, ClassSummary):
+        examples = _example_pixels(preview, source, _quantity_cases(preview))
+        return ReportData(preview, summary, left_out, notes, examples)
     steadying, comparing = progress.split(1, 1)
-    predictor, steadiness, effect = survey.model.predictor, None, None
+    predictor, steadiness, effect = preview.model.predictor, None, None
     if predictor.ensemble.size > 1:
-        features = survey.features[:, survey.valid]
+        features = preview.features[:, preview.valid]
         probe = features[:, :: 1 + features.shape[1] // _STABILITY_PIXELS]
         steadiness = workers.call(partial(stability, predictor.members, probe), steadying)
     if all(map(source.offers, _CLOSER_MEASURES)):
-        effect = _effect(survey, tally, source, workers, comparing)
-    telling = _telling(survey, source, _class_cases(survey))
-    return ClassFindings(survey, tally, left_out, notes, telling, steadiness, effect)
+        effect = _effect(preview, summary, source, workers, comparing)
+    examples = _example_pixels(preview, source, _class_cases(preview))
+    return ClassReportData(preview, summary, left_out, notes, examples, steadiness, effect)
 
 
 def _effect(
-    survey: Survey, tally: ClassTally, source: MeasureSource, workers: Workers, progress: Progress
+    preview: RunPreview,
+    summary: ClassSummary,
+    source: MeasureSource,
+    workers: Workers,
+    progress: Progress,
 ) -> Effect:
-    moved = tally.transitions - np.diag(tally.transitions.diagonal())
+    moved = summary.transitions - np.diag(summary.transitions.diagonal())
     category = int((moved.sum(axis=0) + moved.sum(axis=1)).argmax())
-    changed = (survey.maps["category"] == category) != (survey.maps["base_category"] == category)
+    changed = (preview.maps["category"] == category) != (preview.maps["base_category"] == category)
     side, bounds = int((_CLOSER_VALUES / len(moved)) ** 0.5), source.bounds
-    crowding = _share_around(changed, 1 + side // survey.lattice.step)
-    column, row = survey.lattice.on_grid(*_best(survey.valid, crowding))
+    crowding = _share_around(changed, 1 + side // preview.lattice.step)
+    column, row = preview.lattice.on_grid(*_best(preview.valid, crowding))
     left = max(0, min(column - side // 2, bounds.width - side))
     top = max(0, min(row - side // 2, bounds.height - side))
     window = Window(left, top, side, side).within(bounds)
@@ -102,16 +106,16 @@ def _effect(
     images = [
         mapped.block.image(mapped.measures[name][category], np.nan) for name in _CLOSER_MEASURES
     ]
-    return Effect(category, window, *map(survey.lattice.upright, images))
+    return Effect(category, window, *map(preview.lattice.upright, images))
 
 
-def _quantity_cases(survey: Survey) -> list[_Case]:
-    maps, familiar = survey.maps, _familiar(survey)
+def _quantity_cases(preview: RunPreview) -> list[_Case]:
+    maps, familiar = preview.maps, _familiar(preview)
     return [(familiar, -maps["std"]), (familiar, maps["aleatoric"]), (familiar, maps["epistemic"])]
 
 
-def _class_cases(survey: Survey) -> list[_Case]:
-    maps, familiar, has_added = survey.maps, _familiar(survey), survey.model.has_added
+def _class_cases(preview: RunPreview) -> list[_Case]:
+    maps, familiar, has_added = preview.maps, _familiar(preview), preview.model.has_added
     std = maps.get("std", np.zeros(familiar.shape))
     steady = familiar & (std < UNSTABLE)
     cases = [
@@ -127,21 +131,21 @@ def _class_cases(survey: Survey) -> list[_Case]:
     return cases
 
 
-def _familiar(survey: Survey) -> Array:
+def _familiar(preview: RunPreview) -> Array:
     """Imported probabilities have no novelty."""
-    return survey.maps["novel"] == 0 if "novel" in survey.maps else survey.valid
+    return preview.maps["novel"] == 0 if "novel" in preview.maps else preview.valid
 
 
-def _telling(
-    survey: Survey, source: MeasureSource, cases: list[_Case]
+def _example_pixels(
+    preview: RunPreview, source: MeasureSource, cases: list[_Case]
 ) -> dict[tuple[int, int], Pixel]:
-    novel, chosen = survey.valid & ~_familiar(survey), {}
+    novel, chosen = preview.valid & ~_familiar(preview), {}
     for eligible, score in (*cases, (novel, np.zeros(novel.shape))):
         if eligible.any():
             # Among equals, one in the middle of a patch of its kind.
             score = np.nan_to_num(score) / (np.ptp(score[eligible]) or 1)
             place = _best(eligible, score + 0.2 * _share_around(eligible, 7))
-            chosen[place] = pixel_at(survey.model, source, *survey.lattice.on_grid(*place))
+            chosen[place] = pixel_at(preview.model, source, *preview.lattice.on_grid(*place))
     return chosen
 
 

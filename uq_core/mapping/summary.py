@@ -3,98 +3,104 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from ..arrays import Array
 from ..model.model import Model
-from ..model.subject import Legend, Quantity, Subject
 from ..parameters.using import CONFIDENT
-from ..stats.assessment.validation import confusion_matrix
 from ..stats.divergence import FEWEST_DRAWS
 from ..wording import percent, short_number
 from .source import Measures
+from .totals import Totals
 
 _RARE_SHARE = 0.001
 _WEAK_MATCH = 0.25
 
 
-class Tally(ABC):
-    """Counts over all valid pixels. `measures` names what `add` needs."""
+class RunSummary(ABC):
+    """Totals over all valid pixels, each weighed by its true area. `add` needs `measures`."""
 
-    def __init__(self, model: Model, measures: list[str], novelty: bool) -> None:
-        self._model = model
-        self.measures = [*measures, "novel"] if novelty else measures
-        self.valid = 0
-        self._totals: dict[str, float] = defaultdict(float)
+    def __init__(self, model: Model, unit: str, averaged: list[str], novelty: bool) -> None:
+        self._model, self.unit = model, unit
+        self._sums = dict.fromkeys([*averaged, "novel"] if novelty else averaged, 0.0)
+        self.measures = list(self._sums)
+        self.valid, self.area = 0, 0.0
 
-    def add(self, measures: Measures) -> None:
-        self.valid += len(measures[self.measures[0]])
-        if "novel" in self.measures:
-            self._total(novel=measures["novel"])
+    def add(self, measures: Measures, area: Array) -> None:
+        self.valid += len(area)
+        self.area += float(area.sum())
+        for name in self._sums:
+            self._sums[name] += float(area @ measures[name])
 
     def mean(self, name: str) -> float:
         """Of "mean", "std" or "kl"; or the share that is "novel" or "base_confident"."""
-        return self._totals[name] / max(1, self.valid)
+        # Without the noise of summing, by which a whole would fall short of 1.
+        return float(f"{self._sums.get(name, 0) / (self.area or 1):.12g}")
 
     def numbers(self) -> dict[str, float]:
         novel = {"NOVEL_SHARE": self.mean("novel")} if "novel" in self.measures else {}
         return {"VALID_PIXELS": self.valid, **novel}
 
     @abstractmethod
-    def findings(self) -> Iterator[str]: ...
+    def lines(self) -> Iterator[str]: ...
 
     def caveats(self) -> Iterator[str]:
         """What a reader of the numbers should know."""
         yield from ()
 
-    def _total(self, **amounts: Array) -> None:
-        for name, values in amounts.items():
-            self._totals[name] += float(values.sum(dtype=np.float64))
 
+class QuantitySummary(RunSummary):
+    def __init__(self, model: Model, unit: str, novelty: bool) -> None:
+        super().__init__(model, unit, ["mean", "std"], novelty)
 
-class QuantityTally(Tally):
-    def __init__(self, model: Model, novelty: bool) -> None:
-        super().__init__(model, ["mean", "std"], novelty)
-
-    def add(self, measures: Measures) -> None:
-        super().add(measures)
-        self._total(mean=measures["mean"], std=measures["std"])
-
-    def findings(self) -> Iterator[str]:
+    def lines(self) -> Iterator[str]:
         yield (
             f"“{self._model.subject.noun}” averages {short_number(self.mean('mean'))}; a pixel's "
             f"standard deviation averages {short_number(self.mean('std'))}."
         )
 
 
-class ClassTally(Tally):
-    def __init__(self, model: Model, novelty: bool) -> None:
-        without = ["base_category", "base_confident"] if model.has_added else []
-        super().__init__(model, ["category", "confident", "kl", *without], novelty)
-        #: Pixels by category without the added source (rows) and with it (columns).
-        self.transitions = np.zeros((model.predictor.categories,) * 2, np.int64)
-        self.confident = np.zeros(len(self.transitions), np.int64)
+class ClassSummary(RunSummary):
+    def __init__(self, model: Model, unit: str, novelty: bool) -> None:
+        super().__init__(
+            model, unit, ["kl", "base_confident"] if model.has_added else ["kl"], novelty
+        )
+        self._keys = "base_category" if model.has_added else "category", "category", "confident"
+        self.measures += self._keys
+        self._totals = Totals(model.predictor.categories, model.predictor.categories, 2)
 
-    def add(self, measures: Measures) -> None:
-        super().add(measures)
-        self._total(kl=measures["kl"])
-        if self._model.has_added:
-            self._total(base_confident=measures["base_confident"])
-        count, category = len(self.confident), measures["category"]
-        before = measures.get("base_category", category)
-        self.transitions += confusion_matrix(before, category, None, count)
-        self.confident += np.bincount(category[measures["confident"]], None, count)
+    def add(self, measures: Measures, area: Array) -> None:
+        super().add(measures, area)
+        self._totals.add([measures[name] for name in self._keys], area)
+
+    @property
+    def transitions(self) -> Array:
+        """The area by category without the added source (rows) and with it (columns)."""
+        return self._totals["area"].sum(axis=2)
+
+    @property
+    def class_pixels(self) -> Array:
+        return self._totals["pixels"].sum(axis=(0, 2))
+
+    @property
+    def class_area(self) -> Array:
+        return self.transitions.sum(axis=0)
+
+    @property
+    def confident_area(self) -> Array:
+        """Of each class."""
+        return self._totals["area"][..., 1].sum(axis=0)
 
     @property
     def confident_share(self) -> float:
-        return int(self.confident.sum()) / max(1, self.valid)
+        return float(self.confident_area.sum() / (self.class_area.sum() or 1))
 
     @property
     def changed_share(self) -> float:
-        return (self.valid - int(self.transitions.trace())) / max(1, self.valid)
+        moved = self.transitions - np.diag(self.transitions.diagonal())
+        return float(moved.sum() / (self.area or 1))
 
     def numbers(self) -> dict[str, float]:
         own = {"CONFIDENT_SHARE": self.confident_share, "MEAN_KL": self.mean("kl")}
@@ -102,13 +108,13 @@ class ClassTally(Tally):
 
     def caveats(self) -> Iterator[str]:
         model = self._model
-        names, counts = np.array(model.legend.names), self.transitions.sum(axis=0)
-        if (rare := counts < _RARE_SHARE * self.valid).any():
+        names, areas = np.array(model.legend.names), self.class_area
+        if (rare := areas < _RARE_SHARE * self.area).any():
             yield f"Hardly on this map (under {_RARE_SHARE:.1%}): {', '.join(names[rare])}."
         if not model.has_added:
             return
         kept = self.transitions.diagonal()
-        unmatched = ~rare & (kept < _WEAK_MATCH * (counts + self.transitions.sum(axis=1) - kept))
+        unmatched = ~rare & (kept < _WEAK_MATCH * (areas + self.transitions.sum(axis=1) - kept))
         if unmatched.any() and not model.saw_labels:
             yield (
                 f"The image alone has no real counterpart of {', '.join(names[unmatched])}: there, "
@@ -117,7 +123,7 @@ class ClassTally(Tally):
         if model.predictor.ensemble.size < FEWEST_DRAWS:
             yield f"With fewer than {FEWEST_DRAWS} {model.members}, KL is largely chance."
 
-    def findings(self) -> Iterator[str]:
+    def lines(self) -> Iterator[str]:
         model = self._model
         share = percent(self.confident_share)
         agreeing = "" if model.saw_labels else f"the {model.members} agree on a "
@@ -138,11 +144,6 @@ class ClassTally(Tally):
             yield "That is agreement, not accuracy, which only labels can tell."
 
 
-def tally_of(model: Model, novelty: bool = False) -> Tally:
-    return _KINDS[type(model.subject)](model, novelty)
-
-
-_KINDS: dict[type[Subject], Callable[[Model, bool], Tally]] = {
-    Legend: ClassTally,
-    Quantity: QuantityTally,
-}
+def summary_of(model: Model, unit: str, novelty: bool = False) -> RunSummary:
+    """`unit` is that of the areas that will be added; `novelty` asks for the novel share."""
+    return (QuantitySummary if model.subject.continuous else ClassSummary)(model, unit, novelty)

@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, lazy
+from ..model.model import Model
 from ..raster.grid import Grid
 from ..raster.ground import Ground, flips_of, ground_of
 from ..raster.windows import Block, Window
+from .runner import Mapped
 
 # About 130 dots to the inch across an A4 page.
 _PRINTED_SIDE = 900
+_THUMBNAIL_SIDE = 400
+_MOST_PROFILED_BANDS = 24
 
 
 class Lattice:
@@ -70,7 +74,7 @@ class Lattice:
         )
 
 
-class Sketch:
+class Preview:
     """A map as a report prints it. `picture` is (height, width), and NaN where it has no data."""
 
     def __init__(self, grid: Grid) -> None:
@@ -96,3 +100,69 @@ class Sketch:
     @property
     def aspect(self) -> float:
         return self.pixel_aspect * self.grid.width / self.grid.height
+
+
+class RunPreview(Preview):
+    """Also the thumbnails of a run's measures and sources, and each class's mean band values.
+
+    Attributes:
+        maps, features, photos: pictures on the lattice, NaN where there is no data.
+        pictured: for each source, the bands of its photo, counted through all sources.
+    """
+
+    def __init__(self, model: Model, grid: Grid) -> None:
+        super().__init__(grid)
+        self.model, self.lattice = model, Lattice(grid, _THUMBNAIL_SIDE)
+        # Whether a pixel is novel costs a twentieth of how novel it is.
+        shown = ["novel" if name == "novelty" else name for name in model.pixel_measures]
+        self.measures = [*shown, "features"]
+        self.maps = {name: self.lattice.blank() for name in shown}
+        self.features = self.lattice.blank(model.predictor.ensemble.features)
+        self.pictured: list[list[int]] = []
+        bands = 0
+        for source, scaling in zip(model.sources, model.predictor.scalings):
+            self.pictured.append([bands + band for band in _photo_bands(scaling.used)])
+            bands += len(source.bands)
+        self.photos = [self.lattice.blank(len(shown)) for shown in self.pictured]
+        classes = 1 if model.subject.continuous else model.predictor.categories
+        self.profiled = np.unique(np.linspace(0, bands - 1, _MOST_PROFILED_BANDS).round()).astype(
+            int
+        )
+        self._band_totals, self._band_counts = np.zeros((2, len(self.profiled), classes))
+
+    def add_mapped(self, mapped: Mapped) -> None:
+        block, measures = mapped.block, mapped.measures
+        self.add(block, measures[self.model.subject.answer])
+        chosen, rows, columns = self.lattice.pick(block)
+        for name, image in self.maps.items():
+            image[rows, columns] = measures[name][chosen]
+        self.features[:, rows, columns] = measures["features"][:, chosen]
+        for photo, bands in zip(self.photos, self.pictured):
+            photo[:, rows, columns] = block.values[bands][:, chosen]
+        if not self.model.subject.continuous:
+            self._add_band_values(measures["category"].astype(np.intp), block)
+
+    def _add_band_values(self, classes: Array, block: Block) -> None:
+        count = self._band_totals.shape[1]
+        pixels = np.bincount(classes, None, count)
+        for row, band in enumerate(self.profiled):
+            values = block.values[band]
+            gaps = np.isnan(values)  # of fused sources, one may lack a pixel
+            self._band_totals[row] += np.bincount(classes, np.where(gaps, 0, values), count)
+            self._band_counts[row] += pixels - np.bincount(classes[gaps], None, count)
+
+    @property
+    def valid(self) -> Array:
+        return np.isfinite(self.maps[self.model.subject.answer])
+
+    @property
+    def band_means(self) -> Array:
+        """(profiled bands, classes); NaN where a class has no pixel."""
+        return self._band_totals / np.where(self._band_counts, self._band_counts, np.nan)
+
+
+def _photo_bands(used: tuple[int, ...]) -> list[int]:
+    """A photo's red, green and blue; of a satellite's bands, about infrared, red and green."""
+    if len(used) <= 4:
+        return list(used[:3] if len(used) >= 3 else used[:1])
+    return [used[round(share * (len(used) - 1))] for share in (0.62, 0.3, 0.18)]
