@@ -56,3 +56,12 @@ def random_stream(seed: int, *purpose: int) -> np.random.Generator:
 def joined(parts: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
     """Named (..., n) arrays, end to end."""
     return {name: np.concatenate([part[name] for part in parts], -1) for name in parts[0]}
+
+
+def ranks_within(labels: Array, keys: Array) -> Array:
+    """(n,) each key's rank among those with the same label."""
+    order = np.lexsort((keys, labels))
+    ordered = labels[order]
+    ranks = np.empty(len(order), int)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(ordered, ordered)
+    return ranks

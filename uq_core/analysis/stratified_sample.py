@@ -1,4 +1,4 @@
-"""Draws a stratified random sample of a map's pixels: those with the lowest lottery tickets.
+"""Draws a stratified random sample of a map's pixels: in each stratum, those of lowest priority.
 
 The census tells each stratum's size beforehand. So enough candidates can be drawn from the classes
 alone, and the model runs only at those, to tell their strata.
@@ -7,18 +7,19 @@ alone, and the model runs only at those, to tell their strata.
 from __future__ import annotations
 
 import zlib
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, joined, random_stream
+from ..arrays import Array, random_stream
 from ..errors import require
 from ..mapping.census import Census
-from ..raster.sampling import lottery
+from ..raster.sampling import Reservoir, hashed
 from ..results.open_map import Map
 from ..runtime.progress import Progress
 from ..stats.assessment.strata import Plan, doubt_levels, efficient_plan, even_plan
-from .at_points import Found, described_at
+from .at_points import AtPoints, described_at
 
 # A stratum has too few candidates less than once in a million, and then gets fewer points.
 _SPARE_DEVIATIONS, _SPARE_POINTS = 5, 10
@@ -29,7 +30,7 @@ class Drawn(NamedTuple):
 
     pixels: Array
     strata: Array
-    found: Found
+    found: AtPoints
     plan: Plan
     census: Census
 
@@ -56,25 +57,23 @@ def draw_sample(used: Map, count: int, by_doubt: bool, seed: int, progress: Prog
 
 
 def _candidates(used: Map, plan: Plan, seed: int, progress: Progress) -> Array:
-    """(n, 2) columns and rows in the order of their tickets."""
+    """(n, 2) columns and rows in the order of their priorities."""
     wanted = plan.points + _SPARE_DEVIATIONS * np.sqrt(plan.points) + _SPARE_POINTS
     rates = np.zeros(len(plan.strata))
     np.maximum.at(rates, plan.classes, wanted / plan.pixels)
-    cutoffs = np.array([min(int(rate * 2**64), 2**64 - 1) for rate in rates.tolist()], np.uint64)
-    width, parts = used.grid.width, []
-    for block, _, measures, _ in used.answers(progress):
-        classes, serials = used.subject.strata(measures[used.subject.answer]), block.serials(width)
-        tickets = lottery(serials, seed)
-        drawn = np.flatnonzero(tickets <= cutoffs[classes])
-        parts.append(
-            {"serials": serials[drawn], "classes": classes[drawn], "tickets": tickets[drawn]}
-        )
-    pool = joined(parts)
-    order = np.argsort(pool["tickets"])
+    of_class = partial(np.bincount, plan.classes, minlength=len(rates))
     # A class that is one stratum needs none to spare.
-    is_whole = np.bincount(plan.classes, None, len(rates)) == 1
-    most = np.where(is_whole, np.bincount(plan.classes, plan.points, len(rates)), len(order))
-    rows, columns = np.divmod(pool["serials"][order][_first(pool["classes"][order], most)], width)
+    quotas = np.where(
+        of_class() == 1,
+        of_class(plan.points),
+        np.ceil(np.minimum(rates, 1) * of_class(plan.pixels)),
+    )
+    reservoir = Reservoir(int(quotas.sum()), seed, len(quotas), quotas)
+    for block, _, measures, _ in used.answers(progress):
+        classes = used.subject.strata(measures[used.subject.answer])
+        reservoir.offer(block.pixel_index(used.grid.width), classes)
+    index = reservoir.contents()["pixel_index"]
+    rows, columns = np.divmod(index[np.argsort(hashed(index, seed))], used.grid.width)
     return np.column_stack([columns, rows])
 
 

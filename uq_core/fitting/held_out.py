@@ -13,7 +13,7 @@ from ..mapping.runner import run_pixels
 from ..mapping.source import ModelSource
 from ..parameters.learning import Learning
 from ..parameters.mapping import LabelledNeighbours
-from ..raster.sampling import lottery
+from ..raster.sampling import hashed
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
@@ -70,7 +70,7 @@ def judge_classes(
 def _judged(fitted: FitResult, known: Labelled, seed: int) -> tuple[Array, Array]:
     """Some held-out pixels of each class, in order of fold, and how many each stands for."""
     held_out = np.flatnonzero(np.isin(fitted.folds, list(fitted.fold_models)))
-    held_out = held_out[np.argsort(lottery(held_out, seed))]
+    held_out = held_out[np.argsort(hashed(held_out, seed))]
     classes = known.targets[held_out]
     sizes = np.bincount(classes)
     shares = validation.proportional_shares(sizes, _MOST_JUDGED)

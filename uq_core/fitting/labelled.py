@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -14,10 +15,10 @@ from ..errors import require
 from ..labels.base import Labels
 from ..labels.classes import Classes
 from ..labels.rasters import RasterLabels
-from ..labels.sampling import FairSample, labelled_pixels
 from ..model.palette import colours_for
 from ..model.subject import Legend
 from ..parameters.limits import MOST_CATEGORIES
+from ..raster.sampling import Reservoir, read_at
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..stats.assessment.groups import blocks, fields, hull_area, in_dominant_groups
@@ -78,28 +79,27 @@ class _Gathered:
         self._labels, self._scalings, self._most, self._seed = labels, scalings, most, seed
         self.counts: dict[int, int] = {}
         self.owner_counts = np.zeros(labels.last_owner + 1, np.int64)
-        self.by_layer: dict[int, FairSample] = {}
-        self.by_owner: dict[int, FairSample] = {}
+        self.by_layer: dict[int, Reservoir] = {}
+        self.by_owner: dict[int, Reservoir] = {}
 
-    def add(self, serials: Array, values: Array, owners: Array, bands: Array) -> None:
+    def add(self, pixel_index: Array, values: Array, owners: Array, bands: Array) -> None:
         labels = self._labels
         self.owner_counts += np.bincount(owners, minlength=len(self.owner_counts))
         codes = np.zeros(len(values), int) if labels.continuous else values.astype(np.int64)
         strata = labels.layer_of(owners), owners
+
+        def attributes(own: Array, chosen: Array) -> dict[str, Array]:
+            new = own[chosen]
+            features = transform(self._scalings, bands[:, new])
+            return {"values": values[new], "owners": owners[new], "features": features}
+
         for code in np.unique(codes).tolist():
             own = np.flatnonzero(codes == code)
             for sample, stratum in dict(zip(self._samples_of(code), strata)).items():
-                new = own[sample.candidates(serials[own], stratum[own])]
-                sample.add(
-                    serials[new],
-                    stratum[new],
-                    values=values[new],
-                    owners=owners[new],
-                    features=transform(self._scalings, bands[:, new]),
-                )
+                sample.offer_lazily(pixel_index[own], stratum[own], partial(attributes, own))
             self.counts[code] += len(own)
 
-    def _samples_of(self, code: int) -> tuple[FairSample, FairSample]:
+    def _samples_of(self, code: int) -> tuple[Reservoir, Reservoir]:
         if code not in self.counts:
             require(
                 len(self.counts) < MOST_CATEGORIES,
@@ -109,7 +109,7 @@ class _Gathered:
             self.counts[code] = 0
             # One sample serves for both where each layer is a single owner, as a raster is.
             layers, owners = len(self._labels.layers), len(self.owner_counts)
-            samples = {size: FairSample(self._most, size, self._seed) for size in {layers, owners}}
+            samples = {size: Reservoir(self._most, self._seed, size) for size in {layers, owners}}
             self.by_layer[code], self.by_owner[code] = samples[layers], samples[owners]
         return self.by_layer[code], self.by_owner[code]
 
@@ -124,7 +124,7 @@ def read_labelled(
 ) -> Labelled:
     """At most `most` pixels, with large classes and large polygons thinned."""
     gathered = _Gathered(labels, scalings, most, seed)
-    for pixels in labelled_pixels(scene, labels, progress):
+    for pixels in _labelled_pixels(scene, labels, progress):
         gathered.add(*pixels)
     codes = sorted(gathered.counts)
     left_out = [*labels.left_out(np.flatnonzero(gathered.owner_counts)), *_lost(labels, codes)]
@@ -145,11 +145,16 @@ def read_labelled(
         else (fair_shares, gathered.by_owner)
     )
     shares = split(sizes, max(most, len(codes)))
-    kept = joined([samples[code].contents(share) for code, share in zip(codes, shares)])
+    kept = joined(
+        [
+            samples[code].contents(share) | {"weights": samples[code].weights()}
+            for code, share in zip(codes, shares)
+        ]
+    )
     kept["classes"] = np.repeat(np.arange(len(codes)), shares)
-    order = np.argsort(kept["serials"])
+    order = np.argsort(kept["pixel_index"])
     kept = {name: values[..., order] for name, values in kept.items()}
-    kept["rows"], kept["columns"] = np.divmod(kept["serials"], scene.bounds.width)
+    kept["rows"], kept["columns"] = np.divmod(kept["pixel_index"], scene.bounds.width)
     legend = None if labels.continuous else legend_of(codes, labels.classes)
     _report(legend, sizes.tolist(), len(order), progress)
     groups, noun = _groups(kept, labels, layout)
@@ -167,6 +172,23 @@ def read_labelled(
     )
 
 
+def _labelled_pixels(
+    scene: Scene, labels: Labels, progress: Progress
+) -> Iterator[tuple[Array, Array, Array, Array]]:
+    """Window by window, the valid ones' indices, labels, owners and (bands, n) values."""
+    for window in progress.through(scene.windows()):
+        found = labels.read(window)
+        if len(found.places):
+            rows, columns = np.divmod(found.places, window.width)
+            pixels = np.stack([columns + window.column, rows + window.row]).T
+            valid, read = read_at(
+                pixels,
+                lambda boxes: ((one, {"bands": one.values}) for one in map(scene.read, boxes)),
+            )
+            index = pixels[valid, 1] * scene.bounds.width + pixels[valid, 0]
+            yield index, found.values[valid], found.owners[valid], read["bands"]
+
+
 def _layout(gathered: _Gathered, labels: Labels, most: int, width: int) -> Layout:
     if _is_map(gathered, labels.layers[0].last_owner, most, width):
         return Layout.MAP
@@ -182,8 +204,8 @@ def _is_map(gathered: _Gathered, last_owner: int, most: int, width: int) -> bool
     inner, outer = [], []
     for sample in samples:
         in_largest = sample["owners"] == sizes.argmax()
-        inner.append(np.sort(sample["serials"][in_largest]))
-        outer.append(np.sort(sample["serials"][~in_largest & (sample["owners"] <= last_owner)]))
+        inner.append(np.sort(sample["pixel_index"][in_largest]))
+        outer.append(np.sort(sample["pixel_index"][~in_largest & (sample["owners"] <= last_owner)]))
     hull = hull_area(inner + outer, width)
     beyond = hull - hull_area(inner, width) if any(map(len, inner)) else hull
     rest = sizes.sum() - sizes.max()

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import numpy as np
 
 from ..arrays import Array, joined
 from ..mapping.source import FeatureReader
-from ..raster.windows import TILE, Window
+from ..raster.sampling import read_at, windows_around
+from ..raster.windows import Block, Window
 from ..runtime.progress import Progress
 from ..stats.smoothing import Leaning
 
@@ -18,40 +18,23 @@ def read_squares(
     source: FeatureReader, rows: Array, columns: Array, progress: Progress
 ) -> dict[str, Array]:
     """The `Patch.squares` around these valid pixels, in their order."""
-
-    def read(box: Window, down: Array, across: Array) -> dict[str, Array]:
-        return source.patch_of(box)[2].squares(down, across)
-
-    return _by_tile(read, source.bounds, rows, columns, progress)
+    groups, parts = windows_around(np.column_stack([columns, rows])), []
+    for box, own in progress.through(list(groups.items())):
+        parts.append(
+            source.patch_of(box)[2].squares(rows[own] - box.row, columns[own] - box.column)
+        )
+    order = np.argsort(np.concatenate(list(groups.values())))
+    return {name: values[..., order] for name, values in joined(parts).items()}
 
 
 def features_at(source: FeatureReader, rows: Array, columns: Array, progress: Progress) -> Array:
     """(D, n) of these valid pixels, in their order and after the source's steps."""
 
-    def read(box: Window, down: Array, across: Array) -> dict[str, Array]:
-        block, features = source.features_of(box)
-        return {"features": block.image(features, 0)[:, down, across]}
+    def read(boxes: list[Window]) -> Iterator[tuple[Block, dict[str, Array]]]:
+        for block, features in map(source.features_of, progress.through(boxes)):
+            yield block, {"features": features}
 
-    return _by_tile(read, source.bounds, rows, columns, progress)["features"]
-
-
-def _by_tile(
-    read: Callable[[Window, Array, Array], dict[str, Array]],
-    bounds: Window,
-    rows: Array,
-    columns: Array,
-    progress: Progress,
-) -> dict[str, Array]:
-    tiles = rows // TILE * math.ceil(bounds.width / TILE) + columns // TILE
-    order = np.argsort(tiles, kind="stable")
-    batches = np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1)
-    parts = []
-    for done, own in enumerate(batches):
-        progress.advance(done / len(batches))
-        top, left = int(rows[own].min()), int(columns[own].min())
-        box = Window(left, top, int(columns[own].max()) + 1 - left, int(rows[own].max()) + 1 - top)
-        parts.append(read(box, rows[own] - top, columns[own] - left))
-    return {name: values[..., np.argsort(order)] for name, values in joined(parts).items()}
+    return read_at(np.column_stack([columns, rows]), read)[1]["features"]
 
 
 def describe_leaning(leaning: Leaning | None) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..analysis.at_points import Found, described_at
+from ..analysis.at_points import AtPoints, described_at
 from ..analysis.picking import MARGIN, most_uncertain
 from ..analysis.points import design_columns, measure_columns, point_table
 from ..analysis.stratified_sample import draw_sample
@@ -71,7 +71,7 @@ def review_points(
 
 def _uncertain_places(
     used: Map, count: int, spacing: float, progress: Progress
-) -> tuple[Array, Found]:
+) -> tuple[Array, AtPoints]:
     require(
         used.knows_doubt,
         f"“{used.label}” is a plain class map, which does not say where it is uncertain. Choose a "

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..raster.grid import Grid
-from ..raster.sampling import lottery
+from ..raster.sampling import hashed
 from ..raster.spec import RasterLike
 from ..raster.vector.shapes import PlacedShapes
 from ..raster.vector.spec import Shapes
@@ -35,7 +35,7 @@ def marks_of(labels: Shapes | RasterLike, grid: Grid) -> Array | None:
     step = math.dist(*corners) / _STEPS_PER_PIXEL
     places = np.floor(grid.to_map(middles[labelled & (sides > 0)] + 0.5) / step + 1 / math.pi)
     x, y = np.nan_to_num(places).astype(np.int64).T
-    return (lottery(lottery(x, 0) ^ y.astype(np.uint64), 1) % np.uint64(_MARKS)).astype(np.uint16)
+    return (hashed(hashed(x, 0) ^ y.astype(np.uint64), 1) % np.uint64(_MARKS)).astype(np.uint16)
 
 
 def count_seen(labels: Shapes, grid: Grid, seen: Array | None) -> int:

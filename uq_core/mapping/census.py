@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Array, require_shape
 from ..errors import require
 from ..model.subject import Subject
-from ..raster.sampling import lottery
+from ..raster.sampling import hashed
 from ..raster.windows import Block
 from ..stats.assessment.strata import FIRST_CONFIDENT, LEVELS, doubt_levels
 from .outputs import Output, Role
@@ -100,7 +100,7 @@ class Checksum:
         column, row, width, height = block.window
         # Odd factors lose no bit of a change, and an odd number tells any code from nodata.
         across, down = (
-            lottery(np.arange(start, start + length), seed) | np.uint64(1)
+            hashed(np.arange(start, start + length), seed) | np.uint64(1)
             for seed, (start, length) in enumerate([(column, width), (row, height)])
         )
         image = block.image(2 * codes.astype(np.int64) + 1, 0).view(np.uint64)

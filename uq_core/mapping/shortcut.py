@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Array, joined, random_stream, spans
 from ..model.model import Model
-from ..raster.sampling import Reservoir, lottery
+from ..raster.sampling import Reservoir, hashed
 from ..raster.windows import TILE, Window
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
@@ -74,17 +74,17 @@ def _read_probe(source: ModelSource, to_choose_by: int, progress: Progress) -> P
         # In reading order, so that a striped file is decoded once.
         for done, index in enumerate(np.sort(order[batch]).tolist()):
             progress.advance(done / min(_TILES, len(tiles)))
-            serials, pixels, oddness = _spots_of(source, tiles[index], side)
-            common.offer(serials, **pixels)
-            if len(serials) > oddest:
+            pixel_index, pixels, oddness = _spots_of(source, tiles[index], side)
+            common.offer(pixel_index, **pixels)
+            if len(pixel_index) > oddest:
                 rare.append(_some(pixels, np.argpartition(-oddness, oddest)[:oddest]))
-            valid += len(serials) * side**2
+            valid += len(pixel_index) * side**2
         if valid >= _TILES * TILE**2 / 2:
             break
     if valid < _FEWEST_PIXELS:
         return None
     kept = common.contents()
-    shuffled = np.argsort(lottery(kept.pop("serials"), 1))
+    shuffled = np.argsort(hashed(kept.pop("pixel_index"), 1))
     to_choose, to_check = (
         joined([_some(kept, shuffled[:choosing]), *rare]),
         _some(kept, shuffled[choosing:]),
@@ -98,18 +98,18 @@ def _read_probe(source: ModelSource, to_choose_by: int, progress: Progress) -> P
 
 
 def _spots_of(source: ModelSource, tile: Window, side: int) -> tuple[Array, Measures, Array]:
-    """A tile's spots: their serials, their pixels as named (..., spots) arrays, how odd each is."""
+    """A tile's spots: their indices, their pixels as named (..., spots) arrays, how odd each is."""
     if source.predictor.leaning is None:
         block, features = source.features_of(tile)
-        return block.serials(source.bounds.width), {"features": features}, _oddness(features)
+        return block.pixel_index(source.bounds.width), {"features": features}, _oddness(features)
     _, _, patch = source.patch_of(tile)
     height, width = (length - length % side for length in tile.shape)
     rows, columns = (
         side * one for one in np.nonzero(patch.wanted[REACH:, REACH:][:height:side, :width:side])
     )
-    serials = (rows + tile.row) * source.bounds.width + columns + tile.column
+    pixel_index = (rows + tile.row) * source.bounds.width + columns + tile.column
     oddness = _oddness(patch.features[:, rows + REACH, columns + REACH])
-    return serials, patch.squares(rows, columns, side), oddness
+    return pixel_index, patch.squares(rows, columns, side), oddness
 
 
 def _some(spots: Measures, chosen: Array | slice) -> Measures:

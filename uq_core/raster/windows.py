@@ -117,12 +117,12 @@ class Block:
     def count(self) -> int:
         return int(self.values.shape[1])
 
-    def serials(self, width: int) -> Array:
+    def pixel_index(self, width: int) -> Array:
         """The valid pixels' numbers in reading order, in a grid of this width."""
         column, row, across, down = self.window
         starts = np.arange(row, row + down, dtype=np.int64) * width
-        serials = starts[:, None] + np.arange(column, column + across)
-        return serials.ravel() if self.count == serials.size else serials[self.valid]
+        pixel_index = starts[:, None] + np.arange(column, column + across)
+        return pixel_index.ravel() if self.count == pixel_index.size else pixel_index[self.valid]
 
     def inside(self, window: Window) -> Array | slice:
         """Which of the valid pixels lie in a part of this block's window."""

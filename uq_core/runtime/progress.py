@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from ..errors import Cancelled
+
+Item = TypeVar("Item")
 
 _SECONDS_BETWEEN_ESTIMATES = 10.0
 
@@ -60,6 +63,12 @@ class Progress:
         titled = replace(self, _clock=_Clock(title))
         titled.advance(0)
         return titled
+
+    def through(self, items: Sequence[Item]) -> Iterator[Item]:
+        """Yield these, and advance by an equal step after each."""
+        for done, item in enumerate(items, 1):
+            yield item
+            self.advance(done / len(items))
 
     def advance(self, fraction: float) -> None:
         """Report the share of this stretch that is done. Raises Cancelled if the user asked."""

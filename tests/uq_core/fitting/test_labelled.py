@@ -9,7 +9,7 @@ from support.vectors import as_image, labelled
 
 from uq_core import Inputs
 from uq_core.fitting.labelled import Layout
-from uq_core.labels.sampling import FairSample
+from uq_core.raster.sampling import Reservoir
 
 
 def points(places, values, epsg=files.EPSG):
@@ -53,12 +53,11 @@ def test_a_fair_sample_is_even_and_does_not_depend_on_the_order(capacity):
     strata = np.minimum(random.geometric(0.4, 5000) - 1, 11)
     found = []
     for parts in ([np.arange(5000)], np.array_split(random.permutation(5000), 40)):
-        sample = FairSample(capacity, 12, 0)
-        for serials in parts:
-            new = serials[sample.candidates(serials, strata[serials])]
-            sample.add(new, strata[new])
-        found.append(sample.contents(capacity))
-    np.testing.assert_array_equal(*(np.sort(one["serials"]) for one in found))
+        sample = Reservoir(capacity, 0, 12)
+        for pixel_index in parts:
+            sample.offer(pixel_index, strata[pixel_index])
+        found.append(sample.contents() | {"weights": sample.weights()})
+    np.testing.assert_array_equal(*(np.sort(one["pixel_index"]) for one in found))
     counts, sizes = np.bincount(found[1]["strata"], minlength=12), np.bincount(strata)
     assert counts.sum() == capacity
     assert (counts >= np.minimum(sizes, counts.max() - 1)).all()

@@ -55,11 +55,11 @@ def in_dominant_groups(groups: Array, classes: Array, weights: Array, is_map: bo
     return (has_others & is_its_class & (is_map | (sizes > sizes.sum() / 2)))[members]
 
 
-def hull_area(serials: Sequence[Array], width: int) -> float:
+def hull_area(pixel_index: Sequence[Array], width: int) -> float:
     """The area, in pixels, of the convex hull of some samples of pixel numbers."""
     from scipy.spatial import ConvexHull
 
-    few = np.concatenate([one[:: 1 + len(one) // _HULL_PIXELS] for one in serials])
+    few = np.concatenate([one[:: 1 + len(one) // _HULL_PIXELS] for one in pixel_index])
     corners = np.stack(np.divmod(few, width), axis=1)[:, None] + [(0, 0), (0, 1), (1, 0), (1, 1)]
     return float(ConvexHull(corners.reshape(-1, 2)).volume)
 

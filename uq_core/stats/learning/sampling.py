@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, ranks_within
 from .examples import Examples
 
 
@@ -14,16 +14,7 @@ def spread_subset(examples: Examples, most: int, stream: np.random.Generator) ->
     Classes take turns in proportion to their weight, and within a class the groups take turns,
     since a pixel from a new polygon says more than another from the same.
     """
-    turn_in_group = _ranks_within(examples.groups, stream.random(examples.count))
-    turn = _ranks_within(examples.strata, turn_in_group + stream.random(examples.count))
+    turn_in_group = ranks_within(examples.groups, stream.random(examples.count))
+    turn = ranks_within(examples.strata, turn_in_group + stream.random(examples.count))
     class_weight = np.bincount(examples.strata, examples.weights)
     return np.argsort(turn / class_weight[examples.strata], kind="stable")[:most]
-
-
-def _ranks_within(labels: Array, keys: Array) -> Array:
-    """(n,) each key's rank among those with the same label."""
-    order = np.lexsort((keys, labels))
-    ordered = labels[order]
-    ranks = np.empty(len(order), int)
-    ranks[order] = np.arange(len(order)) - np.searchsorted(ordered, ordered)
-    return ranks
