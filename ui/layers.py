@@ -21,7 +21,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QDate, QDateTime
 
-from ..uq_core.errors import require
+from ..uq_core.errors import NoSuchField, require
 from ..uq_core.raster.spec import LegendEntry, Overrides, Raster
 from ..uq_core.raster.vector.spec import Shapes
 
@@ -88,10 +88,9 @@ def to_shapes(
     name = Raster("" if layer is None else layer.source(), source.sourceName()).label
     fields, legend = source.fields(), () if layer is None else field_legend(layer, field)
     index = fields.lookupField(field)
-    require(
-        not field or index >= 0,
-        f"“{name}” has no field “{field}”. It has {', '.join(fields.names()[:_MOST_LISTED])}.",
-    )
+    if field and index < 0:
+        listed = ", ".join(fields.names()[:_MOST_LISTED])
+        raise NoSuchField(f"“{name}” has no field “{field}”. It has {listed}.")
     # GDAL rasterises a self-touching polygon well enough.
     unchecked = QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
     geometries, values, rows = [], [], []

@@ -17,6 +17,10 @@ class PixelUQError(Exception):
     """A problem that the user can mend. The message names the cause and the way out."""
 
 
+class NoSuchField(PixelUQError):
+    """A layer lacks the field that was asked for."""
+
+
 class Cancelled(Exception):
     """The user stopped the job."""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,12 +12,17 @@ from typing import Any
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows of int, float, str or None. With `points`, each row has an (x, y) in `crs`."""
+    """Rows of int, float, str, bool or None. Each may have an (x, y), or a polygon's WKB."""
 
     columns: Mapping[str, type]
     rows: Sequence[Sequence[object]]
     points: Sequence[tuple[float, float]] | None = None
     crs: str = ""
+    polygons: Sequence[bytes] | None = None
+
+    def geometries(self) -> Sequence[bytes]:
+        """Each row's WKB, if the rows have shapes."""
+        return self.polygons or [struct.pack("<BIdd", 1, 1, x, y) for x, y in self.points or ()]
 
     def records(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, row)) for row in self.rows]

@@ -1,8 +1,13 @@
 """Runs algorithms as the toolbox does. Needs QGIS to be started."""
 
+import resource
+from contextlib import contextmanager
+
+import pytest
 from qgis.core import (
     QgsFeature,
     QgsGeometry,
+    QgsProcessingException,
     QgsProcessingFeedback,
     QgsProject,
     QgsRasterLayer,
@@ -48,6 +53,24 @@ def run_and_load(algorithm, log=None, **parameters):
         for key, layer in QgsProject.instance().mapLayers().items()
         if key not in before
     }
+
+
+@contextmanager
+def room_for(size):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def refusal_before_the_work(algorithm, **parameters):
+    log = Log()
+    with pytest.raises(QgsProcessingException) as refusal:
+        run(algorithm, log, **parameters)
+    assert log.progress() == 0
+    return str(refusal.value)
 
 
 def add_raster(path, name):

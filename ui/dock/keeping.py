@@ -15,7 +15,6 @@ from qgis.core import (
     QgsMapLayer,
     QgsMapLayerStyle,
     QgsProject,
-    QgsVectorFileWriter,
     QgsVectorLayer,
 )
 
@@ -26,6 +25,7 @@ from ..layers import file_layers, to_raster
 from ..toolbox.groups import group_of
 from ..toolbox.loading import is_temporary
 from ..toolbox.recipes import Recipe
+from ..toolbox.tables.files import write_file
 from .current import CurrentRun
 from .runs import Run
 from .tasks import Tasks
@@ -73,18 +73,12 @@ def keep(
 def save_as_file(layer: QgsVectorLayer, path: Path) -> None:
     """Write a layer as a GeoPackage, and point it there."""
     require(not layer.isEditable(), f"“{layer.name()}” is being edited. Save its edits first.")
-    options = QgsVectorFileWriter.SaveVectorOptions()
-    options.driverName = "GPKG"
     subset = layer.subsetString()
     layer.setSubsetString("")
     try:
         with Staging({"layer": path}, (), ["layer"]) as staging:
             with staging.named_draft(staging.targets["layer"]) as draft:
-                failed, reason, *_ = QgsVectorFileWriter.writeAsVectorFormatV3(
-                    layer, str(draft), layer.transformContext(), options
-                )
-                is_written = failed == QgsVectorFileWriter.WriterError.NoError
-                require(is_written, f"“{path.name}” cannot be written: {reason}")
+                write_file(layer, draft)
             staging.commit()
         _repoint(layer, str(path), "ogr")
     finally:

@@ -26,6 +26,7 @@ from ...uq_core.raster.inputs import Inputs
 from ...uq_core.raster.spec import Raster
 from ...uq_core.raster.vector.spec import Shapes
 from .. import layers
+from .tables.places import Place
 from .vectors import GivenVector, is_named_file
 
 Options = TypeVar("Options")
@@ -45,8 +46,8 @@ class Arguments:
         self.values = {name: self._with_layers(name, value) for name, value in values.items()}
         #: The output files, once they are resolved.
         self.paths: dict[str, str] = {}
-        #: The vector layers that were read from files.
-        self.vector_sources: list[str] = []
+        #: Where the vector layers lie that were read.
+        self.vector_places: list[Place] = []
 
     def _with_layers(self, name: str, value: Any) -> Any:
         """QGIS 3.22 loads files by name, but not names such as NETCDF:"file":variable."""
@@ -153,7 +154,7 @@ class Arguments:
 
     def _shapes(self, name: str, value: Any, field: str, may_be_review: bool = False) -> Shapes:
         given = GivenVector(name, value, self.context)
-        self.vector_sources += given.files
+        self.vector_places.append(given.place)
         return given.shapes(given.label_field(field) if may_be_review else field)
 
     def labels(self, vector: str, raster: str, required: bool = False) -> Shapes | Raster | None:

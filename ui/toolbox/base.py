@@ -23,10 +23,11 @@ from ...uq_core.errors import Cancelled, PixelUQError, without_secrets
 from ...uq_core.runtime.progress import Feedback
 from ...uq_core.tables import Table
 from .. import icon, icon_path
-from . import loading, sinks
+from . import loading
 from .arguments import Arguments
-from .destinations import destinations_of, require_writable
 from .replacing import LoadedLayers, reload_replaced, require_no_edits_lost
+from .tables.places import Place
+from .tables.writer import staged_tables, table_places, write_tables
 
 if TYPE_CHECKING:
     from ...uq_core.results.outcome import Outcome
@@ -110,13 +111,13 @@ class Algorithm(QgsProcessingAlgorithm):
     ) -> bool:
         """On the main thread: layers become plain values here, and the job never touches them."""
         self._layers: dict[str, str] = {}
-        self._tables: dict[str, str] = {}
+        self._tables: list[Place] = []
         given = Arguments(self, parameters, context)
         self._plan: Plan | PixelUQError
         try:
-            require_no_edits_lost(context.project(), destinations_of(given))
+            require_no_edits_lost(context.project(), table_places(given))
             self._plan = self.plan(given)
-            self._vector_sources = given.vector_sources
+            self._vector_places = given.vector_places
         except PixelUQError as error:
             # Raised from here, it would reach scripts as "There were errors".
             self._plan = error
@@ -133,15 +134,12 @@ class Algorithm(QgsProcessingAlgorithm):
             host = _Host(feedback or QgsProcessingFeedback(), context.project())
             # Only now: a background run has its own context, and loads only what was named in it.
             files = {"outputs": given.paths} if given.resolve_outputs() else {}
-            require_writable(given, self._vector_sources, host)
-            outcome = self._plan(runtime=uq_core.Runtime(host, _threads(context)), **files)
-            results = {
-                name: value
-                for name, value in outcome.values.items()
-                if not isinstance(value, Table)
-            }
-            self._tables = sinks.write_tables(given, outcome, host)
-            results |= self._tables
+            with staged_tables(given, self._vector_places, host) as staging:
+                outcome = self._plan(runtime=uq_core.Runtime(host, _threads(context)), **files)
+                tables = {name: one for name, one in outcome.items() if isinstance(one, Table)}
+                sources = write_tables(given, tables, staging)
+            results = {name: outcome[name] for name in outcome if name not in tables} | sources
+            self._tables = [place for name, place in table_places(given).items() if name in sources]
             self._layers = loading.present(given, outcome, results)
         except Cancelled:
             # QGIS takes a run that returns for a success, and a shell script would go on.
@@ -160,7 +158,7 @@ class Algorithm(QgsProcessingAlgorithm):
         return {name: value for name, value in results.items() if self.outputDefinition(name)}
 
     def postProcessAlgorithm(self, context: QgsProcessingContext, _feedback: Any) -> dict[str, Any]:
-        reload_replaced(context.project(), self._layers, self._tables.values())
+        reload_replaced(context.project(), self._layers, self._tables)
         return {}
 
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,14 +11,13 @@ from qgis.core import (
     QgsMapLayer,
     QgsMapLayerStyle,
     QgsProject,
-    QgsProviderRegistry,
 )
 from qgis.PyQt.QtCore import QObject, QThread, pyqtSignal, pyqtSlot
 
 from ...uq_core.errors import require
 from ...uq_core.runtime.locks import FileHolder
-from .destinations import Destination
 from .loading import DRAWN_FROM, apply_style
+from .tables.places import Place
 
 
 class _MainThread(QObject):
@@ -50,7 +48,7 @@ class LoadedLayers(FileHolder):
         released: list[tuple[str, str, QgsMapLayerStyle]] = []
 
         def release(project: QgsProject) -> None:
-            for layer in _layers_in(project, files):
+            for layer in _layers_in(project, [Place(file=file) for file in files]):
                 # Unsaved edits would be lost.
                 if not layer.isEditable():
                     style = QgsMapLayerStyle()
@@ -80,35 +78,28 @@ class LoadedLayers(FileHolder):
             _main_thread.asked.emit(lambda: action(project))
 
 
-def require_no_edits_lost(project: QgsProject | None, tables: Iterable[Destination]) -> None:
+def require_no_edits_lost(project: QgsProject | None, tables: Mapping[str, Place]) -> None:
     """On the project's thread."""
-    for one in tables:
-        for layer in _layers_in(project, [one.file]) if project and one.file else ():
+    for name, place in tables.items():
+        for layer in _layers_in(project, [place]) if project else ():
             require(
-                not (layer.isModified() and _is_in(layer, one.layer.casefold())),
-                f"“{layer.name()}” has unsaved edits, which {one.name} would replace. Choose "
-                "another name, or discard them first.",
+                not layer.isModified(),
+                f"“{layer.name()}” has unsaved edits, which {name} would replace. Choose another "
+                "name, or discard them first.",
             )
 
 
-def _is_in(layer: QgsMapLayer, table: str) -> bool:
-    """Whether it shows this table of its file. No name stands for the whole file."""
-    return not table or _place_of("ogr", layer.source())[1] in ("", table)
-
-
 def reload_replaced(
-    project: QgsProject | None, styles: Mapping[str, str], tables: Iterable[str] = ()
+    project: QgsProject | None, styles: Mapping[str, str], tables: Sequence[Place] = ()
 ) -> None:
     """Layers of a file that was just replaced would go on showing the old one."""
     if project is None or project.thread() != QThread.currentThread():
         return
-    for table in tables:
-        file, name = _place_of("ogr", table)
-        for layer in _layers_in(project, [file]):
-            if _is_in(layer, name) and not layer.isEditable():
-                _reopen(layer)
+    for layer in _layers_in(project, tables):
+        if not layer.isEditable():
+            _reopen(layer)
     for path, qml in styles.items():
-        for layer in _layers_in(project, [path]):
+        for layer in _layers_in(project, [Place(file=Path(path))]):
             if layer.providerType() == "gdal":
                 _reopen(layer)
                 apply_style(layer, qml)
@@ -123,20 +114,9 @@ def _mark_outdated_pictures(project: QgsProject, layer: QgsMapLayer) -> None:
             node.removeCustomProperty(DRAWN_FROM)
 
 
-def _layers_in(project: QgsProject, files: Iterable[str | Path]) -> list[QgsMapLayer]:
-    wanted = {os.path.normcase(os.path.realpath(file)) for file in files}
-    return [
-        layer
-        for layer in project.mapLayers().values()
-        if layer.providerType() in ("gdal", "ogr")
-        and os.path.normcase(os.path.realpath(_place_of(layer.providerType(), layer.source())[0]))
-        in wanted
-    ]
-
-
-def _place_of(provider: str, source: str) -> tuple[str, str]:
-    parts = QgsProviderRegistry.instance().decodeUri(provider, source)
-    return parts.get("path") or "", (parts.get("layerName") or "").casefold()
+def _layers_in(project: QgsProject, places: Sequence[Place]) -> list[QgsMapLayer]:
+    layers = project.mapLayers().values() if places else ()
+    return [layer for layer in layers if any(map(Place.of_layer(layer).overlaps, places))]
 
 
 def _reopen(layer: QgsMapLayer) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from qgis.core import (
@@ -17,6 +18,7 @@ from ...uq_core.errors import require
 from ...uq_core.labels.sample_fields import CATEGORY, POINT, REFERENCE
 from ...uq_core.raster.vector.spec import Shapes
 from .. import layers
+from .tables.places import Place
 
 
 class GivenVector:
@@ -26,17 +28,13 @@ class GivenVector:
         require(self._source is not None, f"{parameter} cannot be opened as a vector layer.")
         self._layer = layer = QgsProcessingParameters.parameterAsVectorLayer(*one)
         self._is_named_file = layer is not None and is_named_file(value, layer, context)
-        self._path = ""
-        if layer is not None:
-            parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-            self._path = parts.get("path", "")
-
-    @property
-    def files(self) -> list[str]:
-        """What no output may replace: its file, with the layer's name if it has several."""
-        if not self._path:
-            return []
-        return [self._layer.source() if self._layer.providerType() == "ogr" else self._path]
+        #: What no output may replace.
+        self.place = Place() if layer is None else Place.of_layer(layer)
+        self._path = str(self.place.file or "")
+        if self.place.file and not self.place.table and self.place.provider == "ogr":
+            # Of a file that is named alone, QGIS opens the first layer.
+            held = QgsProviderRegistry.instance().querySublayers(self._path)
+            self.place = replace(self.place, table=held[0].name() if held else "")
 
     def label_field(self, chosen: str) -> str:
         """In review points, a field called `name` or `category` is the map's own answer."""

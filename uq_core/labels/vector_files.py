@@ -9,7 +9,7 @@ from typing import Any
 
 from osgeo import gdal, ogr
 
-from ..errors import require
+from ..errors import NoSuchField, require
 from ..raster.errors import attempt
 from ..raster.spec import LegendEntry, Raster
 from ..raster.vector.spec import Shapes
@@ -120,7 +120,8 @@ def _chosen_layers(
         require(layers, f"“{label}” has no layer “{wanted}”. It has {_listed(names)}.")
     fields = [name for one in layers for name in one.fields]
     layers = [one for one in layers if not field or one.chosen is not None]
-    require(layers, f"“{label}” has no field “{field}”. It has {_listed(fields)}.")
+    if not layers:
+        raise NoSuchField(f"“{label}” has no field “{field}”. It has {_listed(fields)}.")
     if len(layers) == 1:
         return layers
     layers = [one for one in layers if one.table.GetFeatureCount()] or layers[:1]

@@ -6,6 +6,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .staging import Staging
 
 #: Runs a step on files, and again for as long as it meets a lock.
 Patience = Callable[[Callable[[], object]], None]
@@ -15,6 +19,9 @@ _SECONDS_BETWEEN_TRIES = 0.05
 
 class FileHolder:
     """A host that may itself have a job's outputs open, as QGIS has its layers."""
+
+    #: The host's own outputs. If it has any, a job's files wait there, to land with them.
+    staging: Staging | None = None
 
     def letting_go(self, files: Sequence[Path]) -> AbstractContextManager[None]:
         """Closes these files, and opens them again afterwards."""

@@ -40,7 +40,8 @@ class Staging:
         destinations: output name -> path. An empty path skips the output.
         rasters: the names of the outputs that are GeoTIFFs.
         others: the names of the other outputs that the job offers.
-        holder: is asked to let go of a target that cannot be replaced.
+        holder: is asked to let go of a target that cannot be replaced. If it has a staging of its
+            own, that one moves the files in.
         behind: gives all the files that are read along with those that are protected.
     """
 
@@ -64,9 +65,10 @@ class Staging:
         self._holder, self._behind = holder or FileHolder(), behind
         self._protected: list[str] = []
         self._read: set[str] = set()
-        self._folders: dict[Path, Path] = {}
-        self._drafts: dict[Path, Path] = {}
-        self._outdated: set[Path] = set()
+        self._outer = outer = self._holder.staging
+        self._folders: dict[Path, Path] = outer._folders if outer else {}
+        self._drafts: dict[Path, Path] = outer._drafts if outer else {}
+        self._outdated: set[Path] = outer._outdated if outer else set()
         rasters = list(rasters)
         offered = list(dict.fromkeys([*rasters, *others]))
         seen: dict[str, str] = {}
@@ -99,12 +101,15 @@ class Staging:
         return self
 
     def __exit__(self, *_error: Any) -> None:
-        for folder in self._folders.values():
+        for folder in () if self._outer else self._folders.values():
             shutil.rmtree(folder, ignore_errors=True)
 
     def protect(self, paths: Iterable[str | os.PathLike[str]]) -> None:
         """Refuse to replace any of these files, which the job reads."""
-        self._protected += [os.fspath(path) for path in paths if path]
+        paths = [os.fspath(path) for path in paths if path]
+        self._protected += paths
+        if self._outer:
+            self._outer.protect(paths)
         for name, target in self.targets.items():
             self._require_unread(name, target)
 
@@ -130,14 +135,14 @@ class Staging:
         return self._drafts[target]
 
     def _require_replaceable(self, target: Path) -> None:
-        _require_writable_file(target)
+        require_writable_file(target)
         if target.exists():
             # Fails on Windows while a program holds the file: better now than after the work.
             with self._waiting(_LOCK_SECONDS_BEFORE) as patiently:
                 patiently(lambda: os.rename(target, target))
 
     def _waiting(self, seconds: float) -> AbstractContextManager[Patience]:
-        return waiting_for_locks(self._holder, list(self.targets.values()), seconds)
+        return waiting_for_locks(self._holder, [*self.targets.values(), *self._drafts], seconds)
 
     @contextmanager
     def named_draft(self, target: Path) -> Iterator[Path]:
@@ -161,8 +166,17 @@ class Staging:
         with writing(target):
             Path(f"{self.draft(target)}{sidecar}").write_bytes(content)
 
-    def commit(self) -> dict[str, str]:
-        """Move in every draft that was written, and name the outputs that now exist."""
+    def commit(self, finish: Callable[[], None] = lambda: None) -> dict[str, str]:
+        """Move in every draft that was written, and name the outputs that now exist.
+
+        `finish` runs once the files are in place. If it fails, they are taken back.
+        """
+        written = [name for name, target in self.targets.items() if self.draft(target).exists()]
+        if not self._outer:
+            self._move_in(finish)
+        return {name: self._spellings[name] for name in written}
+
+    def _move_in(self, finish: Callable[[], None]) -> None:
         moves: list[tuple[Path, Path]] = []
         for target, draft in self._drafts.items():
             if draft.exists():
@@ -172,16 +186,12 @@ class Staging:
                 ]
             elif target in self._outdated:
                 moves.append((draft, target))
-        written = {target for _, target in moves}
         with self._waiting(_LOCK_SECONDS_AFTER) as patiently:
             for draft, target in moves:
                 if draft.is_file():
                     with writing(target):
                         patiently(partial(_flush, draft))
-            _move_all(moves, patiently)
-        return {
-            name: self._spellings[name] for name in self.targets if self.targets[name] in written
-        }
+            _move_all(moves, patiently, finish)
 
 
 @contextmanager
@@ -201,19 +211,7 @@ def writing(target: Path) -> Iterator[None]:
         ) from None
 
 
-@contextmanager
-def scratch_beside(file: Path) -> Iterator[Path]:
-    """A folder for a job that changes a file in place. Refuses a file that it could not change."""
-    with writing(file):
-        _require_writable_file(file)
-        folder = _make_folder(file.parent)
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-def _require_writable_file(target: Path) -> None:
+def require_writable_file(target: Path) -> None:
     if target.exists():
         require(target.is_file(), f"“{target}” is a folder or a device, not a file.")
         require(os.access(target, os.W_OK), f"“{target}” is read-only. Choose another name.")
@@ -245,7 +243,9 @@ def _flush(draft: Path) -> None:
         os.fsync(file.fileno())
 
 
-def _move_all(moves: list[tuple[Path, Path]], patiently: Patience) -> None:
+def _move_all(
+    moves: list[tuple[Path, Path]], patiently: Patience, finish: Callable[[], None]
+) -> None:
     """Each target becomes its draft, or goes if it has none. A failure restores them all."""
     undo: list[tuple[Path, Path]] = []
     try:
@@ -255,6 +255,7 @@ def _move_all(moves: list[tuple[Path, Path]], patiently: Patience) -> None:
                 patiently(partial(_keep, target, earlier))
                 undo.append((earlier, target))
                 patiently(partial(_become, target, draft))
+        finish()
     except BaseException:
         for earlier, target in reversed(undo):
             if _identity(earlier) != _identity(target):

@@ -1,13 +1,12 @@
 """Tables and loaded layers are replaced without loss, and runs end as a script expects."""
 
-import resource
 import signal
 import sqlite3
 import subprocess
 import threading
 import time
 import zipfile
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -22,7 +21,16 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QEventLoop
 from support import files, windows
-from support.toolbox import FAST, Log, add_raster, legend_of, run, run_and_load
+from support.toolbox import (
+    FAST,
+    Log,
+    add_raster,
+    legend_of,
+    refusal_before_the_work,
+    room_for,
+    run,
+    run_and_load,
+)
 
 import harness
 
@@ -49,24 +57,6 @@ def in_package(path, layer="points"):
 
 def points(town, count, output, runner=run):
     return runner("reviewpoints", RESULT=town["KL"], STRATEGY=1, COUNT=count, OUTPUT=str(output))
-
-
-@contextmanager
-def room_for(size):
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-
-
-def refusal_before_the_work(algorithm, **parameters):
-    log = Log()
-    with pytest.raises(QgsProcessingException) as refusal:
-        run(algorithm, log, **parameters)
-    assert log.progress() == 0
-    return str(refusal.value)
 
 
 @pytest.mark.parametrize("suffix", ["sqlite", "fgb", "geojson", "kml", "gpx", "dxf", "gml", "tab"])

@@ -9,6 +9,7 @@ from support import files, windows
 
 from uq_core import PixelUQError
 from uq_core.runtime import staging
+from uq_core.runtime.locks import FileHolder
 from uq_core.runtime.staging import Staging
 
 
@@ -83,3 +84,21 @@ def test_a_file_that_comes_with_an_output_does_not_replace_an_input(tmp_path):
         refusal = pytest.raises(PixelUQError, match="“dem.prj”, which is an input")
         with refusal, staged.named_draft(tmp_path / "dem.shp") as draft:
             draft.write_text("shapes")
+
+
+def test_a_job_s_files_wait_for_its_host_and_are_taken_back_if_its_last_step_fails(tmp_path):
+    def fail():
+        assert report.read_text() == "new"
+        raise PixelUQError("the database is full")
+
+    (report := tmp_path / "report.txt").write_text("old")
+    host = FileHolder()
+    with Staging({}, (), (), host) as outer:
+        host.staging = outer
+        with Staging({"A": report}, (), "A", host) as job:
+            job.write_text(report, "new")
+            assert job.commit() == {"A": str(report)}
+        assert report.read_text() == "old"
+        with pytest.raises(PixelUQError, match="is full"):
+            outer.commit(fail)
+    assert files.contents(tmp_path) == {"report.txt": b"old"}

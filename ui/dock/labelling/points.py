@@ -10,7 +10,6 @@ from typing import Any
 from qgis.core import (
     NULL,
     QgsProject,
-    QgsProviderRegistry,
     QgsReferencedPointXY,
     QgsVectorDataProvider,
     QgsVectorLayer,
@@ -20,6 +19,8 @@ from qgis.core import (
 from ....uq_core.errors import require
 from ....uq_core.labels import sample_fields as fields
 from ....uq_core.results.keeping import free_path
+from ...toolbox.tables.databases import is_sqlite
+from ...toolbox.tables.places import Place
 from ..keeping import is_scratch, labels_folder, save_as_file
 
 #: On the layer: the classes that the user added, in the order of their keys.
@@ -127,8 +128,10 @@ class Points:
             is_written = layer.changeAttributeValue(point.feature_id, column, label or NULL)
             layer.endEditCommand()
         else:
-            change = {point.feature_id: {column: label or NULL}}
-            is_written = layer.dataProvider().changeAttributeValues(change)
+            provider = layer.dataProvider()
+            provider.clearErrors()
+            is_taken = provider.changeAttributeValues({point.feature_id: {column: label or NULL}})
+            is_written = is_taken and not provider.hasErrors()
         require(
             is_written,
             f"The label cannot be saved in “{layer.name()}”. Check that no other program has the "
@@ -143,13 +146,17 @@ class Points:
         if layer.isEditable():
             return "This layer is being edited, so labels are saved when you save its edits."
         if self._needs_a_file():
-            return f"The first label moves these points to a file in\n{_breakable(_home())}"
-        parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-        return f"Each label is saved at once in\n{_breakable(parts.get('path') or layer.name())}"
+            return f"The first label copies these points to a GeoPackage in\n{_breakable(_home())}"
+        file = Place.of_layer(layer).file
+        return f"Each label is saved at once in\n{_breakable(file or layer.name())}"
 
     def _needs_a_file(self) -> bool:
+        """Only a database writes a label whole or not at all. Other files are rewritten."""
+        place = Place.of_layer(self.layer)
+        is_database = is_sqlite(place) if place.file else bool(place.table)
         can_change = QgsVectorDataProvider.Capability.ChangeAttributeValues
-        return is_scratch(self.layer) or not self.layer.dataProvider().capabilities() & can_change
+        is_writable = self.layer.dataProvider().capabilities() & can_change
+        return is_scratch(self.layer) or not (is_database and is_writable)
 
 
 def _home() -> Path:

@@ -1,0 +1,183 @@
+"""Tables that replace others inside a database, by a transaction.
+
+The database is changed in place: it may be huge, and QGIS may have its other tables open.
+"""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from osgeo import gdal, ogr
+from qgis.core import (
+    QgsDataSourceUri,
+    QgsException,
+    QgsExpression,
+    QgsProcessingUtils,
+    QgsProviderConnectionException,
+    QgsProviderRegistry,
+    QgsVectorLayer,
+    QgsVectorLayerExporter,
+)
+
+from ....uq_core.errors import PixelUQError, require, without_secrets
+from ....uq_core.raster.errors import attempt
+from .files import key_column, write_file
+from .places import Place
+
+_UNLIST = "DELETE FROM geometry_columns WHERE lower(f_table_name) = lower('{}')"
+_quoted = QgsExpression.quotedColumnRef
+
+
+def is_sqlite(place: Place) -> bool:
+    suffix = place.file.suffix.lower() if place.file else ""
+    return place.provider == "spatialite" or suffix in (".gpkg", ".sqlite")
+
+
+def can_replace(place: Place) -> bool:
+    return is_sqlite(place) or place.provider == "postgres"
+
+
+def existing_table(place: Place) -> QgsVectorLayer | None:
+    if place.file:
+        return QgsVectorLayer(f"{place.file}|layername={place.table}", place.table, "ogr")
+    uri = QgsDataSourceUri(place.uri)
+    with _connected(place) as connection:
+        tables = connection.tables(uri.schema() or "public")
+    for table in tables:
+        if table.tableName() == place.table:
+            uri.setGeometryColumn(table.geometryColumn())
+            uri.setKeyColumn("")
+            return QgsVectorLayer(uri.uri(False), place.table, place.provider)
+    return None
+
+
+def source_of(place: Place, rows: QgsVectorLayer) -> str:
+    """How Processing finds the table once it is written."""
+    if place.file and place.provider == "ogr":
+        return place.file.as_posix() + (f"|layername={place.table}" if place.table else "")
+    return f"{place.provider}://{_uri(place, rows).uri(False)}"
+
+
+def _uri(place: Place, rows: QgsVectorLayer) -> QgsDataSourceUri:
+    uri = QgsDataSourceUri(place.uri)
+    uri.setGeometryColumn((uri.geometryColumn() or "geom") if rows.isSpatial() else "")
+    return uri
+
+
+@contextmanager
+def _connected(place: Place) -> Iterator[Any]:
+    metadata = QgsProviderRegistry.instance().providerMetadata(place.provider)
+    require(metadata is not None, f"QGIS has no kind of database called “{place.provider}”.")
+    try:
+        yield metadata.createConnection(place.uri, {})
+    except (QgsProviderConnectionException, QgsException) as error:
+        raise PixelUQError(_unwritten(place, without_secrets(str(error)))) from None
+
+
+def _draft_name() -> str:
+    return f"pixeluq_{secrets.token_hex(4)}"
+
+
+def _unwritten(place: Place, reason: str) -> str:
+    return f"“{place.label}” cannot be written in its database. {reason}"
+
+
+class SqliteTransaction:
+    """On a GeoPackage, SpatiaLite or SQLite file."""
+
+    def __init__(self, place: Place) -> None:
+        self._problem = _unwritten(
+            place, "Check that the disk has room, and that no other program is using the file."
+        )
+        flags = gdal.OF_VECTOR | gdal.OF_UPDATE
+        self._dataset = attempt(
+            self._problem, lambda: gdal.OpenEx(str(place.file), flags), opening=True
+        )
+        self._step(self._dataset.StartTransaction)
+
+    def _step(self, change: Callable[..., Any], *arguments: object) -> Any:
+        """No change may follow a failure, which may have ended the transaction."""
+        return attempt(self._problem, lambda: change(*arguments))
+
+    def replace(self, place: Place, rows: QgsVectorLayer) -> None:
+        dataset, column = self._dataset, _uri(place, rows).geometryColumn() or "geom"
+        # Asking for it makes GDAL aware of a table that it does not list.
+        earlier = dataset.GetLayerByName(place.table)
+        if dataset.GetDriver().ShortName != "GPKG":
+            if earlier is not None and earlier.GetGeometryColumn():
+                # SpatiaLite lists it in lower case, and GDAL would look for it as it is spelt.
+                self._step(dataset.ExecuteSQL, _UNLIST.format(place.table.replace("'", "''")))
+            options = ["OVERWRITE=YES", "LAUNDER=NO", "SPATIAL_INDEX=NO"]
+            self._copy(rows, place.table, [f"GEOMETRY_NAME={column}", *options])
+            return
+        # After a failed write GDAL would still note the new rows' count, under their table's name.
+        draft = _draft_name()
+        self._copy(rows, draft, [f"GEOMETRY_NAME={column}", f"FID={key_column(rows)}"])
+        if earlier is not None:
+            self._step(dataset.ExecuteSQL, f"DELLAYER:{earlier.GetName()}")
+        self._step(dataset.ExecuteSQL, f"ALTER TABLE {draft} RENAME TO {_quoted(place.table)}")
+
+    def _copy(self, rows: QgsVectorLayer, name: str, options: list[str]) -> None:
+        path = QgsProcessingUtils.generateTempFilename("draft.gpkg")
+        write_file(rows, Path(path))
+        draft = gdal.OpenEx(path, gdal.OF_VECTOR)
+        source = draft.GetLayer(0)
+        kind = source.GetSpatialRef(), source.GetGeomType()
+        layer = self._step(self._dataset.CreateLayer, name, *kind, options)
+        self._step(layer.CreateFields, source.schema)
+        for row in source:
+            feature = ogr.Feature(layer.GetLayerDefn())
+            feature.SetFrom(row)
+            feature.SetFID(row.GetFID())
+            self._step(layer.CreateFeature, feature)
+        self._step(layer.SyncToDisk)
+
+    def commit(self) -> None:
+        self._step(self._dataset.CommitTransaction)
+        self._dataset = None
+
+    def close(self) -> None:
+        if self._dataset is not None:
+            with suppress(PixelUQError):
+                self._step(self._dataset.RollbackTransaction)
+        self._dataset = None
+
+
+class PostgresTransaction:
+    """QGIS writes each table under a draft's name, and one transaction renames them all."""
+
+    def __init__(self, place: Place) -> None:
+        self._place = place
+        self._drafts: list[str] = []
+        # Without CASCADE, so that a user's view of the earlier table stops the run.
+        self._swaps = ["SET LOCAL lock_timeout = '15s'"]
+
+    def replace(self, place: Place, rows: QgsVectorLayer) -> None:
+        uri, draft = _uri(place, rows), _draft_name()
+        schema, table = _quoted(uri.schema() or "public"), _quoted(place.table)
+        self._drafts.append(f"{schema}.{draft}")
+        uri.setDataSource(
+            uri.schema() or "public", draft, uri.geometryColumn(), "", uri.keyColumn()
+        )
+        failed, reason = QgsVectorLayerExporter.exportLayer(
+            rows, uri.uri(False), place.provider, rows.crs()
+        )
+        require(not int(failed), _unwritten(place, without_secrets(reason)))
+        self._swaps += [
+            f"DROP TABLE IF EXISTS {schema}.{table}",
+            f"ALTER TABLE {schema}.{draft} RENAME TO {table}",
+        ]
+
+    def commit(self) -> None:
+        with _connected(self._place) as connection:
+            connection.executeSql("; ".join(self._swaps))
+        self._drafts = []
+
+    def close(self) -> None:
+        for draft in self._drafts:
+            with suppress(PixelUQError), _connected(self._place) as connection:
+                connection.executeSql(f"DROP TABLE IF EXISTS {draft}")

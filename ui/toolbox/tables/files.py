@@ -1,0 +1,104 @@
+"""A table as a QGIS layer, and a layer as a file that is known to be whole."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsField,
+    QgsGeometry,
+    QgsVectorFileWriter,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import QMetaType, QVariant
+
+from ....uq_core.errors import require
+from ....uq_core.tables import Table
+
+#: The formats that keep a table's fields. The others, such as DXF and GPX, drop some silently.
+_FOR_ANY = "gpkg xlsx ods csv sqlite geojson geojsonl gml kml tab gdb parquet feather arrow"
+_FOR_SHAPES = ("shp", "fgb")
+
+
+def require_format(name: str, file: Path, has_shapes: bool) -> None:
+    suffix, advice = file.suffix[1:].lower(), "End it with .gpkg, .xlsx or .csv."
+    known = {*_FOR_ANY.split(), *_FOR_SHAPES} & {*QgsVectorFileWriter.supportedFormatExtensions()}
+    require(suffix in known, f"“{file.name}” names no format that {name} can have. {advice}")
+    require(
+        has_shapes or suffix not in _FOR_SHAPES,
+        f"{name} has no geometry, so “{file.name}” names no format that it can have. {advice}",
+    )
+
+
+def as_layer(table: Table) -> QgsVectorLayer:
+    kind = "None" if table.points is None else "Point"
+    layer = QgsVectorLayer(kind if table.polygons is None else "MultiPolygon", "table", "memory")
+    layer.setCrs(QgsCoordinateReferenceSystem.fromWkt(table.crs))
+    layer.dataProvider().addAttributes([_field(*column) for column in table.columns.items()])
+    layer.updateFields()
+    features = [QgsFeature() for _ in table.rows]
+    for feature, row in zip(features, table.rows):
+        feature.setAttributes(list(row))
+    for feature, wkb in zip(features, table.geometries()):
+        geometry = QgsGeometry()
+        geometry.fromWkb(wkb)
+        if table.polygons is not None and not geometry.isNull():
+            [geometry, *_] = geometry.coerceToType(layer.wkbType()) or [QgsGeometry()]
+        feature.setGeometry(geometry)
+    is_taken, _ = layer.dataProvider().addFeatures(features)
+    require(is_taken, f"The table cannot be written. {layer.dataProvider().lastError()}")
+    return layer
+
+
+def write_file(layer: QgsVectorLayer, path: Path, table: str = "") -> None:
+    """With `table`, the layer joins those that the file may have."""
+    writer, options = QgsVectorFileWriter, QgsVectorFileWriter.SaveVectorOptions()
+    # Not SpatiaLite, which QGIS would choose. Its metadata hide a table that has no geometry.
+    is_sqlite = path.suffix.lower() == ".sqlite"
+    options.driverName = "SQLite" if is_sqlite else writer.driverForExtension(path.suffix[1:])
+    options.layerName, options.fileEncoding = table, "UTF-8"
+    options.datasourceOptions = writer.defaultDatasetOptions(options.driverName)
+    options.layerOptions = writer.defaultLayerOptions(options.driverName)
+    if options.driverName == "GPKG":
+        options.layerOptions = [f"FID={key_column(layer)}"]
+    if is_sqlite and not (table or layer.isSpatial()):
+        options.datasourceOptions = ["METADATA=NO"]
+    if table and path.exists():
+        options.actionOnExistingFile = writer.ActionOnExistingFile.CreateOrOverwriteLayer
+    failed, reason, *_ = writer.writeAsVectorFormatV3(
+        layer, str(path), layer.transformContext(), options
+    )
+    # Some formats are written only on closing, and QGIS ignores a failure then.
+    written = QgsVectorLayer(f"{path}|layername={table}" if table else str(path))
+    is_whole = written.isValid() and _count(written) == _count(layer)
+    written.reload()  # closes its pooled connections
+    del written  # or a traceback would hold the file open
+    require(
+        failed == writer.WriterError.NoError and is_whole,
+        f"“{table or path.name}” cannot be written. Check that the disk has room. {reason[:300]}",
+    )
+
+
+def key_column(layer: QgsVectorLayer) -> str:
+    """Of a GeoPackage. A field `fid` would become that, but merged layers repeat its values."""
+    index = layer.fields().lookupField("fid")
+    is_key = index < 0 or (
+        sum(isinstance(one, int) for one in layer.uniqueValues(index)) == _count(layer)
+    )
+    return "fid" if is_key else "pixeluq_fid"
+
+
+def _count(layer: QgsVectorLayer) -> int:
+    return sum(1 for _ in layer.getFeatures())
+
+
+def _field(name: str, kind: type) -> QgsField:
+    if Qgis.QGIS_VERSION_INT >= 33800:
+        meta = QMetaType.Type
+        types = meta.LongLong, meta.Double, meta.QString, meta.Bool
+    else:
+        types = QVariant.LongLong, QVariant.Double, QVariant.String, QVariant.Bool
+    return QgsField(name, types[(int, float, str, bool).index(kind)])

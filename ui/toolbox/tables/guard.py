@@ -1,0 +1,154 @@
+"""Refuses, before the work, any table that would replace an input or somebody's work."""
+
+from __future__ import annotations
+
+import os
+import re
+import zipfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import combinations
+from pathlib import Path
+
+from osgeo import gdal
+from qgis.core import QgsProcessingContext, QgsProcessingFeatureSource, QgsProviderRegistry
+
+from .... import uq_core
+from ....uq_core.errors import NoSuchField, PixelUQError, require
+from ....uq_core.labels import sample_fields as fields
+from ....uq_core.labels.attributes import tidy
+from ....uq_core.model.subject import Legend, Quantity
+from ....uq_core.raster.errors import attempt
+from ....uq_core.raster.names import files_behind
+from ....uq_core.raster.vector.spec import Shapes
+from ... import layers
+from .databases import can_replace, existing_table
+from .places import Place
+
+_BOOKKEEPING = re.compile(r"(gpkg|rtree|sqlite)_.*|geometry_columns|spatial_ref_sys|layer_styles")
+_SHEET = re.compile(r"xl/\w+sheets/\w+\.xml")
+#: A field that only the polygons written by `areas` have. A shapefile keeps ten letters of it.
+_PARCEL_MARKS = ("mapped_share", "mapped_sha")
+_WRITTEN_BY_US = {
+    name[:10]
+    for name in (*vars(fields).values(), *Legend.measures, *Quantity.measures)
+    if isinstance(name, str)
+}
+
+
+def require_nothing_lost(
+    tables: Mapping[str, Place], files: Mapping[str, str], inputs: Sequence[Place]
+) -> None:
+    """`files` are the run's other outputs."""
+    outputs = {name: Place(file=Path(path)) for name, path in files.items()} | dict(tables)
+    for (first, one), (second, other) in combinations(outputs.items(), 2):
+        require(
+            not one.overlaps(other), f"{first} and {second} both name “{other.label}”. Rename one."
+        )
+    read = [one.file for one in inputs if one.file]
+    # A VRT does not tell which layers it reads of the files behind it.
+    behind = files_behind(map(str, read)) - set(map(os.path.realpath, read))
+    inputs = [*inputs, *(Place("ogr", Path(file)) for file in behind)]
+    for name, place in tables.items():
+        if not _is_taken(place):
+            continue
+        require(
+            not any(map(place.overlaps, inputs)),
+            f"{name} would overwrite “{place.label}”, which is an input. Choose another name.",
+        )
+        if loss := _other_tables(place) or _work_in(place):
+            raise PixelUQError(
+                f"“{place.label}” holds {loss}, which {name} would replace. Choose another name, "
+                "or delete it first."
+            )
+        require(
+            not place.table or can_replace(place),
+            f"{name} cannot replace “{place.label}” without risk. Choose a new name.",
+        )
+
+
+def _is_taken(place: Place) -> bool:
+    if place.file is None:
+        return bool(place.table) and existing_table(place) is not None
+    has_content = place.file.is_file() and place.file.stat().st_size > 0
+    return has_content and (not place.table or place.table.casefold() in _tables_in(place.file))
+
+
+def _tables_in(file: Path) -> set[str]:
+    """Rasters too, and tables that QGIS does not list, such as the one that holds a project."""
+    names = [one.name() for one in QgsProviderRegistry.instance().querySublayers(str(file))]
+    with suppress(PixelUQError):
+        options = ["@LIST_ALL_TABLES=YES"]
+        dataset = attempt(
+            "", lambda: gdal.OpenEx(str(file), gdal.OF_VECTOR, open_options=options), opening=True
+        )
+        names += [dataset.GetLayer(index).GetName() for index in range(dataset.GetLayerCount())]
+    return {name.casefold() for name in names if not _BOOKKEEPING.fullmatch(name)}
+
+
+def _other_tables(place: Place) -> str:
+    """What goes with a whole file, besides the one table that is named after it."""
+    if (file := place.file) is None:
+        return ""
+    parts = QgsProviderRegistry.instance().querySublayers(str(file))
+    rasters = [Place("gdal", file, one.name()) for one in parts if one.providerKey() == "gdal"]
+    if place.table:
+        return "a raster" if any(map(place.overlaps, rasters)) else ""
+    held, suffix = _tables_in(file), file.suffix.lower()
+    own = {file.stem.casefold(), re.sub(r"\W", "_", file.stem.casefold())}
+    if "qgis_projects" in held:
+        return "a QGIS project"
+    if suffix in (".xlsx", ".ods"):
+        return "other sheets" if held - own or _count_sheets(file) > 1 else ""
+    has_others = held - own and (suffix in (".gpkg", ".sqlite") or len(held) > 1)
+    return "other layers" if rasters or has_others else ""
+
+
+def _count_sheets(workbook: Path) -> int:
+    """GDAL does not show a sheet that holds only a chart or a picture."""
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(workbook) as archive:
+        return sum(1 for name in archive.namelist() if _SHEET.fullmatch(name))
+    return 0
+
+
+def _work_in(place: Place) -> str:
+    """Labels and drawings take hours. Shapes that PixelUQ wrote can be made again."""
+    try:
+        if (sample := _read(place, fields.REFERENCE)) is not None:
+            if field := _labelled_field(sample):
+                return f"labels in its field “{field}”"
+            if sample.column(fields.POINT) is not None:
+                return ""
+        if any(_read(place, mark) for mark in _PARCEL_MARKS):
+            return ""
+        held = sample or _read(place, "")
+    except PixelUQError:
+        return "something that cannot be read"
+    return "points, lines or polygons" if held and any(held.geometries) else ""
+
+
+def _labelled_field(sample: Shapes) -> str:
+    """`reference`, or a field of names or codes that the user added after it."""
+    if any(map(tidy, sample.values)):
+        return fields.REFERENCE
+    names = [name.casefold() for name, _ in sample.columns]
+    for name, values in sample.columns[names.index(fields.REFERENCE) :] if names else ():
+        is_ours = name[:10] in _WRITTEN_BY_US or name.startswith(("band_", "base_"))
+        if not is_ours and any(tidy(one) and not isinstance(one, float) for one in values):
+            return name
+    return ""
+
+
+def _read(place: Place, field: str) -> Shapes | None:
+    """As the tools read an input. None if it has no such field."""
+    with suppress(NoSuchField):
+        if not place.table:
+            return uq_core.read_shapes(str(place.file), field)
+        layer, context = existing_table(place), QgsProcessingContext()
+        if layer is None or not layer.isValid():
+            raise PixelUQError(f"“{place.label}” cannot be opened.")
+        try:
+            return layers.to_shapes(QgsProcessingFeatureSource(layer, context), field)
+        finally:
+            layer.reload()  # closes its pooled connections
+    return None

@@ -1,0 +1,70 @@
+"""Where a table lies, spelt alike for inputs, outputs and the project's layers."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from qgis.core import QgsDataSourceUri, QgsMapLayer, QgsProviderRegistry
+
+_PREFIXED = re.compile(r"(\w\w+):(?://)?(.*)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Place:
+    """A whole `file`, one `table` of a file, a `table` on a server, or (with neither) memory.
+
+    Attributes:
+        provider: QGIS's key for the kind of storage.
+        uri: how that provider finds a table of a database.
+    """
+
+    provider: str = "memory"
+    file: Path | None = None
+    table: str = ""
+    uri: str = ""
+
+    @classmethod
+    def of_output(cls, destination: str) -> Place:
+        if (prefixed := _PREFIXED.fullmatch(destination)) is None:
+            is_memory = destination == "TEMPORARY_OUTPUT"
+            return cls() if is_memory else cls("ogr", Path(os.path.abspath(destination)))
+        provider, uri = prefixed.groups()
+        return cls._in_database(provider.replace("postgis", "postgres"), uri)
+
+    @classmethod
+    def of_layer(cls, layer: QgsMapLayer) -> Place:
+        provider, source = layer.providerType(), layer.source()
+        parts = QgsProviderRegistry.instance().decodeUri(provider, source)
+        if provider == "spatialite" or not parts.get("path"):
+            return cls._in_database(provider, source)
+        return cls(provider, Path(os.path.abspath(parts["path"])), parts.get("layerName") or "")
+
+    @classmethod
+    def _in_database(cls, provider: str, uri: str) -> Place:
+        parts = QgsDataSourceUri(uri)
+        is_file = provider in ("ogr", "spatialite")
+        file = Path(os.path.abspath(parts.database() or uri)) if is_file else None
+        return cls(provider, file, parts.table(), uri)
+
+    @property
+    def label(self) -> str:
+        return self.table or (self.file.name if self.file else "")
+
+    def overlaps(self, other: Place) -> bool:
+        """Whether replacing one may replace the other."""
+        if self.file and other.file:
+            same_file = _real(self.file) == _real(other.file)
+            tables = {self.table.casefold(), other.table.casefold()}
+            return same_file and ("" in tables or len(tables) == 1)
+        return bool(self.table) and self._on_server() == other._on_server()
+
+    def _on_server(self) -> tuple[str, ...]:
+        """Without the host and the database, for which one server has many names."""
+        return self.provider, QgsDataSourceUri(self.uri).schema() or "public", self.table
+
+
+def _real(file: Path) -> str:
+    return os.path.normcase(os.path.realpath(file))

@@ -1,0 +1,138 @@
+"""Writes a run's tables as drafts, and lands them together with the job's own files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from qgis.core import (
+    QgsDataSourceUri,
+    QgsProcessingException,
+    QgsProcessingOutputLayerDefinition,
+    QgsProperty,
+    QgsVectorLayer,
+)
+
+from ....uq_core.errors import PixelUQError, require, without_secrets
+from ....uq_core.raster.names import files_behind
+from ....uq_core.runtime.locks import FileHolder
+from ....uq_core.runtime.staging import Staging, require_writable_file
+from ....uq_core.tables import Table
+from ..arguments import Arguments
+from .databases import PostgresTransaction, SqliteTransaction, can_replace, is_sqlite, source_of
+from .files import as_layer, require_format, write_file
+from .guard import require_nothing_lost
+from .places import Place
+
+_CSV_TYPES = {int: "Integer64", float: "Real", str: "String", bool: "String"}
+
+
+def table_places(given: Arguments) -> dict[str, Place]:
+    """Of the tables that were asked for. Rows that are appended replace nothing, and have none."""
+    return {
+        name: Place()
+        if getattr(given.values[name], "useRemapping", lambda: False)()
+        else Place.of_output(str(given.raw(name)))
+        for one in given.algorithm.destinationParameterDefinitions()
+        if one.type() == "sink" and given.has(name := one.name())
+    }
+
+
+@contextmanager
+def staged_tables(given: Arguments, inputs: Sequence[Place], host: FileHolder) -> Iterator[Staging]:
+    """Checks the tables' places. Within the block, a job's files wait for `write_tables`."""
+    places = table_places(given)
+    for name, place in places.items():
+        if place.file and place.provider == "ogr":
+            require_format(
+                name, place.file, given.algorithm.parameterDefinition(name).hasGeometry()
+            )
+        if place.file and not _is_moved_in(place):
+            require_writable_file(place.file)
+            require(
+                is_sqlite(place),
+                f"{name} cannot be saved into “{place.file.name}” without risk to what that holds. "
+                "Choose a new file, or a layer of a GeoPackage.",
+            )
+        elif place.file:
+            require(place.provider == "ogr", f"There is no database “{place.file}”.")
+    require_nothing_lost(places, given.paths, inputs)
+    # Several layers may go into one new file.
+    names = {place.file: name for name, place in places.items() if _is_moved_in(place)}
+    targets = {name: file for file, name in names.items()}
+    with Staging(targets, (), targets, host, files_behind) as staging:
+        staging.protect(str(one.file) for one in inputs if one.file)
+        host.staging = staging if places else None
+        yield staging
+
+
+def write_tables(given: Arguments, tables: Mapping[str, Table], staging: Staging) -> dict[str, str]:
+    """Gives each table's source."""
+    places = {name: place for name, place in table_places(given).items() if name in tables}
+    rows = {name: as_layer(tables[name]) for name in places}
+    sources: dict[str, str] = {}
+    transactions: dict[object, SqliteTransaction | PostgresTransaction] = {}
+    # Memory, rows to append, and a new table on another kind of server.
+    by_qgis = [name for name, one in places.items() if not (one.file or can_replace(one))]
+    with ExitStack() as closers:
+        for file in staging.targets.values():
+            in_file = {name: one.table for name, one in places.items() if one.file == file}
+            if file.suffix.lower() == ".csv" and in_file:
+                _draft_csv(tables[next(iter(in_file))], file, staging)
+            elif in_file:
+                with staging.named_draft(file) as draft:
+                    for name, table in in_file.items():
+                        write_file(rows[name], draft, table)
+        for name, place in places.items():
+            if name not in by_qgis and place.file not in staging.targets.values():
+                database = place.file or QgsDataSourceUri(place.uri).connectionInfo(False)
+                if database not in transactions:
+                    kind = SqliteTransaction if place.file else PostgresTransaction
+                    transactions[database] = kind(place)
+                    closers.enter_context(closing(transactions[database]))
+                transactions[database].replace(place, rows[name])
+
+        def finish() -> None:
+            sources.update({name: _write_to_sink(given, name, rows[name]) for name in by_qgis})
+            for transaction in transactions.values():
+                transaction.commit()
+
+        staging.commit(finish)
+    for name in places.keys() - by_qgis:
+        sources[name] = _announce(given, name, source_of(places[name], rows[name]))
+    return sources
+
+
+def _is_moved_in(place: Place) -> bool:
+    return place.file is not None and not (place.table and place.file.exists())
+
+
+def _draft_csv(table: Table, file: Path, staging: Staging) -> None:
+    """Not by QGIS, which would let a spreadsheet read a class name as a formula."""
+    staging.write_text(file, table.to_csv())
+    kinds = ",".join(_CSV_TYPES[kind] for kind in table.columns.values())
+    staging.write_text(file.with_suffix(".csvt"), kinds + "\n")
+
+
+def _write_to_sink(given: Arguments, name: str, rows: QgsVectorLayer) -> str:
+    try:
+        sink, source = given.algorithm.parameterAsSink(
+            given.values, name, given.context, rows.fields(), rows.wkbType(), rows.crs()
+        )
+    except QgsProcessingException as error:
+        raise PixelUQError(f"{name} cannot be written. {without_secrets(str(error))}") from None
+    is_written = sink.addFeatures(rows.getFeatures()) and sink.flushBuffer()
+    del sink  # or a traceback would hold its file open
+    require(is_written, f"{name} cannot be written. Check that the disk has room.")
+    return source
+
+
+def _announce(given: Arguments, name: str, source: str) -> str:
+    """Have QGIS load the layer, if it was to load this output."""
+    value = given.values[name]
+    if not isinstance(value, QgsProcessingOutputLayerDefinition):
+        return source
+    value = QgsProcessingOutputLayerDefinition(value)
+    value.sink = QgsProperty.fromValue(source)
+    return given.algorithm.parameterAsOutputLayer({name: value}, name, given.context)
