@@ -12,14 +12,14 @@ from itertools import zip_longest
 
 from ..errors import require
 from ..model.model import Model
-from ..raster.fill.find import GAP
 from ..raster.fill.markers import MARKERS
-from ..raster.fill.patch import Patch
+from ..raster.fill.patch import NEAR, Patch
 from ..raster.inputs import Fill, Source
 from ..raster.scene import Scene
 from ..raster.sources import Part, SourceReader, describe
 from ..runtime.progress import Progress
 from ..stats.scaling import Scaling
+from .units import in_fitted_units
 
 _MOST_LISTED = 12
 # ERDAS and ENVI call a band by its place, which says nothing of what it holds.
@@ -147,15 +147,12 @@ def _telling_parts(files: Sequence[str]) -> list[Hashable]:
 def read_as_fitted(scene: Scene, model: Model, progress: Progress) -> None:
     """Give a scene's readers the rules of the model too."""
     tell = partial(scene.note_fill, progress)
-    scene.readers = [
-        SourceReader(
-            reader.parts,
-            with_both_fills(reader, fitted, scaling, progress, scene.detects_fill),
-            scene.grid,
-            tell,
-        )
-        for reader, fitted, scaling in zip(scene.readers, model.sources, model.predictor.scalings)
-    ]
+    for index, (fitted, scaling) in enumerate(zip(model.sources, model.predictor.scalings)):
+        reader = scene.readers[index]
+        source = with_both_fills(reader, fitted, scaling, progress, scene.detects_fill)
+        reader = SourceReader(reader.parts, source, scene.grid)
+        source = in_fitted_units(reader, fitted, scaling, progress)
+        scene.readers[index] = SourceReader(reader.parts, source, scene.grid, tell)
 
 
 def with_both_fills(
@@ -184,5 +181,5 @@ def _dark_bands(reader: SourceReader, progress: Progress) -> set[int]:
         position
         for stack, _ in reader.placed
         for position, band in zip(stack.positions, stack.miniature(progress))
-        if Patch(band[None], 0).gap <= GAP
+        if Patch(band[None], 0).gap <= NEAR
     }

@@ -31,22 +31,25 @@ def import_probabilities(
     neighbours: int = NEIGHBOURS.default,
     runtime: Runtime = Runtime(),
     *,
+    bands: Sequence[int] = (),
     title: str = "",
     exact: bool = False,
 ) -> Outcome:
     """Write those outputs of `classify` that apply.
 
     Args:
-        probabilities: a band for each class, on any scale.
+        probabilities: a band for each class, or one for a class against the rest, on any scale.
         more_draws: further such rasters, which together are an ensemble.
         names: of the classes; by default, the bands' descriptions. Equal names are merged.
+        bands: those that are probabilities; by default, all but one with the winner.
     """
     rasters = Inputs(probabilities, more_draws).rasters
+    chosen = Inputs(probabilities, bands=bands).bands
     typed = split_names(names) if isinstance(names, str) else list(names)
     leaning = LEANINGS[NEIGHBOURS.checked(neighbours)]
     with running(runtime, outputs, output_names(CLASSIFICATION), FILES) as job, Scene() as scene:
         reading, mapping = job.progress.split(1, 10)
-        model = imported_model(scene, rasters, typed, reading)
+        model = imported_model(scene, rasters, chosen, typed, reading)
         job.staging.protect(scene.file_paths)
         given = model.legend.names
         if len(set(given)) < len(given):
@@ -55,6 +58,7 @@ def import_probabilities(
         settings = [
             ("INPUT", first),
             ("MORE_DRAWS", ", ".join(more)),
+            ("BANDS", ", ".join(map(str, chosen))),
             ("NEIGHBOURS", f"{neighbours:d}"),
         ]
         model = replace(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from osgeo import gdal
 
@@ -16,7 +17,13 @@ QUALITY_BAND = re.compile(
     r"(?:SCL|QA_PIXEL|pixel_qa|BQA|QA60|QA|Fmask|quality|cloud[ _]?mask)(?![a-z0-9_])", re.I
 )
 
-_OTHER_FLAGS = re.compile(r"(?:\w+_)?QA(?:\d\d|_\w+)?|MSK_\w+", re.I)
+_OTHER_FLAGS = re.compile(
+    # MODIS has such as QC_Day, sur_refl_state_500m, SummaryQA and 250m 16 days VI Quality.
+    r"(?:.*[ _])?(?:(?:Summary|Detailed)?QA|QC)(?:\d\d|[ _].+)?|MSK_\w+"
+    r"|(?:.*[ _])?state_?(?:QA|\d+k?m\w*)"
+    r"|.*[ _](?:quality(?:[ _]Band\d)?|reliability)",
+    re.I,
+)
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _OFFSET_TAGS = ("BOA_ADD_OFFSET", "RADIO_ADD_OFFSET")
 _LISTED_OFFSET = re.compile(rf"<(?:{'|'.join(_OFFSET_TAGS)}) [^>]*>({_NUMBER.pattern})<")
@@ -35,7 +42,12 @@ def bands_set_aside(dataset: gdal.Dataset) -> dict[int, str]:
     bands = range(1, dataset.RasterCount + 1)
     handles = {band: dataset.GetRasterBand(band) for band in bands}
     flags = _numbers(dataset, "bbl", "ENVI")
-    if len(flags) == len(bands):
+    if len(flags) != len(bands):  # EnMAP-Box marks each band
+        flags = [
+            min(_numbers(handle, "bbl") + _numbers(handle, "bbl", "ENVI"), default=1)
+            for handle in handles.values()
+        ]
+    if not all(flags):
         aside = {band: "its header lists as bad" for band in bands if not flags[band - 1]}
     else:
         # A Sentinel-2 product has maps of haze, vapour, cloud and snow among its bands.
@@ -51,7 +63,7 @@ def bands_set_aside(dataset: gdal.Dataset) -> dict[int, str]:
     return aside if len(aside) < len(bands) else {}
 
 
-def valid_range(dataset: gdal.Dataset, band: int) -> Range | None:
+def valid_range(dataset: gdal.Dataset, band: int, is_counts: Callable[[], bool]) -> Range | None:
     """Of the stored values, as netCDF, HDF and Sentinel-2 products give it."""
     handle = dataset.GetRasterBand(band)
     for owner in (handle, dataset):
@@ -61,11 +73,11 @@ def valid_range(dataset: gdal.Dataset, band: int) -> Range | None:
             return min(both), max(both)
         if low or high:
             return min(low, default=-HUGE), max(high, default=HUGE)
-    is_counts = handle.DataType == gdal.GDT_UInt16 and _numbers(handle, "WAVELENGTH")
-    return (1, HUGE) if is_counts and _numbers(dataset, "SPECIAL_VALUE_NODATA") == [0] else None
+    is_product = _numbers(handle, "WAVELENGTH") and _numbers(dataset, "SPECIAL_VALUE_NODATA") == [0]
+    return (1, HUGE) if is_product and is_counts() else None
 
 
-def product_offset(dataset: gdal.Dataset, band: int) -> float:
+def product_offset(dataset: gdal.Dataset, band: int, is_counts: Callable[[], bool]) -> float:
     """What a product says to add to its stored counts, unless the band's own offset does that."""
     handle = dataset.GetRasterBand(band)
     offsets = [one for tag in _OFFSET_TAGS for one in _numbers(handle, tag)]
@@ -73,9 +85,7 @@ def product_offset(dataset: gdal.Dataset, band: int) -> float:
         # GDAL 3.6 shows them only in the product's own document. They are the same for all bands.
         document = "".join(map(readable, dataset.GetMetadata_List("xml:SENTINEL2") or ()))
         offsets = [float(one) for one in _LISTED_OFFSET.findall(document)]
-    # A copy in another type has been rescaled, and may have kept the tag.
-    is_counts = handle.DataType == gdal.GDT_UInt16 and not handle.GetOffset()
-    return offsets[0] if offsets and is_counts else 0.0
+    return offsets[0] if offsets and not handle.GetOffset() and is_counts() else 0.0
 
 
 def holds_classes(handle: gdal.Band) -> bool:

@@ -28,6 +28,8 @@ from .writer import DOMAIN
 CACHE_BYTES = 16 * 2**20
 
 _EXACT_IN_FLOAT32 = ("Byte", "SignedByte", "Int8", "UInt16", "Int16", "Float16", "Float32")
+# Sentinel-2's counts begin at 1000, but for noise.
+_DARKEST_COUNT = 800
 _REMOTE = re.compile(r"/vsi(?:curl|s3|gs|az|adls|oss|swift|webhdfs|hdfs)|\b(?:https?|ftp)://")
 
 
@@ -71,9 +73,6 @@ class RasterFile:
 
     def description(self, band: int) -> str:
         return without_secrets(readable(self.dataset.GetRasterBand(band).GetDescription()).strip())
-
-    def is_unsigned(self, band: int) -> bool:
-        return self._band(band).type.startswith(("Byte", "UInt"))
 
     def bits(self, band: int) -> int:
         return int(gdal.GetDataTypeSize(self.dataset.GetRasterBand(band).DataType))
@@ -156,6 +155,15 @@ class RasterFile:
                 if not len(shown) or np.mean(shown == shown.max()) >= 0.5:
                     found.append(band)
         return tuple(found)
+
+    def keeps_counts(self) -> bool:
+        """Whether a product's copy holds its counts still. One that was rescaled keeps the tags."""
+        return self._band(1).type == "UInt16" or self._darkest > _DARKEST_COUNT
+
+    @lazy
+    def _darkest(self) -> float:
+        values = self.stored_miniature(1)
+        return float(np.quantile(values[values > 0], 0.02)) if (values > 0).any() else 0.0
 
     def stored_miniature(self, band: int) -> Array:
         return miniature(lambda window: self.stored([band], window), self.focus, self.count)[0]

@@ -53,12 +53,6 @@ class Stack:
     def focus(self) -> Window:
         return self.parts[0].file.focus
 
-    @lazy
-    def is_photo(self) -> bool:
-        """Whether it is an 8-bit picture, in which black and white are colours."""
-        is_colour = any(part.file.count - len(part.alpha) in (3, 4) for part in self.parts)
-        return is_colour and all(file.bits(band) == 8 for file, band in self.bands)
-
     def stored(self, window: Window) -> Array:
         reads = [part.file.read(part.bands, window, part.alpha) for part in self.parts]
         return reads[0] if len(reads) == 1 else np.concatenate(reads)
@@ -79,7 +73,7 @@ class Stack:
         """The valid ranges that the files declare, if they fit these values of theirs."""
         valid = []
         for position, (file, band), values in zip(self.positions, self.bands, stored):
-            if limits := valid_range(file.dataset, band):
+            if limits := valid_range(file.dataset, band, file.keeps_counts):
                 present = np.count_nonzero(np.nan_to_num(values))
                 if in_range(values, *limits).sum() >= _LEAST_IN_RANGE * present:
                     valid.append((position, *limits))
@@ -101,8 +95,10 @@ class Stack:
             part.file.release_cache()
 
     def read(self, fill: Fill, window: Window, offsets: Sequence[float] = ()) -> Array:
-        """True values. `offsets` are the whole source's."""
-        values = self.stored(window)
+        return self.true_values(fill, self.stored(window), offsets)
+
+    def true_values(self, fill: Fill, values: Array, offsets: Sequence[float]) -> Array:
+        """From stored values, which are overwritten. `offsets` are the whole source's."""
         self.remove(fill, values)
         if any(file.is_scaled(band) for file, band in self.bands):
             values = values.astype(np.float64, copy=False)
@@ -162,7 +158,9 @@ def describe(parts: Sequence[Part]) -> Source:
         names,
         descriptions,
         files=tuple(file.label for file, _ in bands),
-        offsets=tuple(product_offset(file.dataset, band) for file, band in bands),
+        offsets=tuple(
+            product_offset(file.dataset, band, file.keeps_counts) for file, band in bands
+        ),
     )
 
 

@@ -16,15 +16,20 @@ _LEAST_PROBABILITY = 1e-7
 
 @dataclass(frozen=True, eq=False)
 class ImportedEnsemble(Ensemble):
-    """The features are the bands of several rasters, and each chosen raster is a member."""
+    """The features are the bands of several rasters, and each chosen raster is a member.
+
+    With `against_rest`, each has one band: the first class's probability.
+    """
 
     classes: int
     rasters: int
     chosen: tuple[int, ...]
+    against_rest: bool = False
 
     def __post_init__(self) -> None:
         require(
             self.classes > 1
+            and (self.classes == 2 or not self.against_rest)
             and self.chosen
             and all(0 <= one < self.rasters for one in self.chosen),
             "The imported rasters do not add up.",
@@ -36,7 +41,7 @@ class ImportedEnsemble(Ensemble):
 
     @property
     def features(self) -> int:
-        return self.classes * self.rasters
+        return self.rasters if self.against_rest else self.classes * self.rasters
 
     @property
     def outputs(self) -> int:
@@ -46,5 +51,7 @@ class ImportedEnsemble(Ensemble):
         return replace(self, chosen=tuple(np.array(self.chosen)[chosen].tolist()))
 
     def draw(self, pixels: Array) -> Array:
+        if self.against_rest:
+            pixels = np.stack([pixels, 1 - pixels], axis=1)
         draws = pixels.reshape(self.rasters, self.classes, -1)[list(self.chosen)].swapaxes(0, 1)
         return np.log(np.maximum(draws, np.float32(_LEAST_PROBABILITY), order="C"))

@@ -70,6 +70,12 @@ class Scaling:
     def features(self) -> int:
         return len(self.floor)
 
+    @property
+    def usual_range(self) -> tuple[Array, Array]:
+        """(U,) each: the 2nd and 98th percentiles, from which the fences were set."""
+        margin = (self.high - self.low) * _FENCE_WIDTHS / (2 * _FENCE_WIDTHS + 1)
+        return self.low + margin, self.high - margin
+
     def standardise(self, values: Array) -> Array:
         """(bands, n) values -> (U, n) float64. NaN stays NaN."""
         standard = self._levels(values)

@@ -105,6 +105,9 @@ def test_apply_to_a_cut_out_gives_that_cut_out(town, tmp_path):
 def test_apply_flags_another_scaling_and_refuses_other_bands(town, tmp_path):
     log, outputs = Log(), {"CATEGORY": tmp_path / "c.tif"}
     rescaled = files.write(tmp_path / "p.tif", town.colours / 255)
+    with pytest.raises(PixelUQError, match="another scale or offset"):
+        uq_core.apply(town["MODEL"], Inputs(rescaled, added=town.height), outputs)
+    rescaled = files.write(tmp_path / "p.tif", town.colours / 10)
     assert (
         uq_core.apply(town["MODEL"], Inputs(rescaled, added=town.height), outputs, log.runtime)[
             "NOVEL_SHARE"

@@ -112,3 +112,36 @@ def test_the_public_files(name, valid, data, tmp_path):
     mapped = found["CATEGORY"] > 0
     assert outcome["VALID_PIXELS"] == mapped.sum() == valid
     assert np.mean(found["CATEGORY"][mapped] == 1 + files.read(path).argmax(axis=0)[mapped]) > 0.999
+
+
+@pytest.mark.parametrize("varying", [(1, 1), (0.8, 1), (1, 1.9)], ids=["plain", "median", "smooth"])
+@pytest.mark.parametrize("extra", ["none", "named label", "label first"])
+def test_sums_may_vary_and_a_label_band_is_no_class(extra, varying, tmp_path):
+    [true] = draws()
+    stored = np.minimum(1, true * np.random.default_rng(1).uniform(*varying, true.shape[1:]))
+    label = stored.argmax(axis=0)
+    bands = {"none": stored, "named label": [*stored, label], "label first": [label + 1, *stored]}
+    names = [*"abcd", "label"] if extra == "named label" else []
+    path = files.write(tmp_path / "p.tif", np.float32(bands[extra]), names=names)
+    found = imported(path, tmp_path)[1]["PROBABILITIES"]
+    np.testing.assert_allclose(found, stored / stored.sum(axis=0), atol=1e-4)
+
+
+@pytest.mark.parametrize(("scale", "dtype"), [(1, "f4"), (100, "u1"), (10_000, "u2")])
+def test_one_band_is_a_class_against_the_rest(scale, dtype, tmp_path):
+    crop = draws(classes=2)[0, 0]
+    stored = (crop if scale == 1 else np.rint(scale * crop)).astype(dtype)
+    outcome, found = imported(files.write(tmp_path / "p.tif", stored), tmp_path, names="crop")
+    assert outcome.model.legend.names == ("crop", "not crop")
+    np.testing.assert_allclose(found["PROBABILITIES"], [crop, 1 - crop], atol=0.0051)
+    assert uq_core.inspect(outcome["CATEGORY"], 3, 3).draws.shape[0] == 2
+
+
+def test_bands_chooses_among_others_and_an_image_is_refused(tmp_path):
+    [true] = draws()
+    image = np.random.default_rng(0).uniform(60, 120, true.shape[1:]) + 9 * true[:3]
+    with pytest.raises(PixelUQError, match="choose those with BANDS"):
+        imported(files.write(tmp_path / "i.tif", np.uint8(image)), tmp_path)
+    path = files.write(tmp_path / "p.tif", np.float32([*image, *true]))
+    found = imported(path, tmp_path, bands=[4, 5, 6, 7])[1]["PROBABILITIES"]
+    np.testing.assert_allclose(found, true, atol=1e-4)

@@ -162,3 +162,45 @@ def test_a_reason_that_is_not_utf8_is_still_given(tmp_path):
     mosaic.write_bytes(mosaic.read_bytes().replace(b"a.tif", "Höhe.tif".encode("latin-1")))
     with pytest.raises(PixelUQError, match="“m.vrt” cannot be"):
         files.read_scene(mosaic)
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        lambda out, layer: gdal.Translate(out, layer, outputType=gdal.GDT_Float32),
+        lambda out, layer: gdal.Warp(out, layer, outputType=gdal.GDT_Int16),
+        lambda out, layer: gdal.Translate(out, gdal.BuildVRT("", [layer], bandList=[1, 2, 3, 4])),
+    ],
+    ids=["float", "warped", "without tags"],
+)
+def test_a_copy_of_a_product_gives_the_same_map_either_way(copy, products, tmp_path):
+    layer, copied = products[1][1], str(tmp_path / "copy.tif")
+    copy(copied, layer).FlushCache()
+    for fitted_on, other in ((layer, copied), (copied, layer)):
+        fitted = quick(fitted_on, tmp_path)["CATEGORY"]
+        apply(tmp_path / "out_category.tif", other, {"CATEGORY": tmp_path / "again.tif"})
+        counted = BANDS[0] > 0  # only the tags say that 0 is nodata
+        np.testing.assert_array_equal(files.read(tmp_path / "again.tif")[counted], fitted[counted])
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        (BANDS + 1000, "1,000 above.*-a_offset -1000"),
+        (BANDS / 1e4, "0.0001 times.*scale or offset"),
+    ],
+)
+def test_bands_of_another_offset_or_scale_are_refused(other, message, tmp_path):
+    model = classify(files.write(tmp_path / "a.tif", BANDS), {}, Settings(3, 2)).model
+    with pytest.raises(PixelUQError, match=message):
+        apply(model, files.write(tmp_path / "b.tif", other), {})
+
+
+def test_bands_marked_as_bad_and_modis_quality_bands_are_left_out(tmp_path):
+    kept = ["sur_refl_b01", "250m 16 days NDVI", "LST_Day_1km", "aquatic"]
+    flags = ["QC_Day", "sur_refl_qc_500m", "sur_refl_state_500m", "state_1km", "StateQA"]
+    flags += ["SummaryQA", "250m 16 days VI Quality", "250m_16_days_pixel_reliability", "QC_500m"]
+    names = ["bad", *kept, *flags]
+    values = np.random.default_rng(0).normal(size=(len(names), 9, 9))
+    path = files.write(tmp_path / "a.tif", values, names=names, edit=tagged(bbl="0"))
+    assert list(files.read_scene(path)[1][0].bands) == kept

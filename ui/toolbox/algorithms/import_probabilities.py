@@ -29,7 +29,12 @@ class ImportProbabilities(Algorithm):
     )
 
     def declare(self) -> Iterator[Any]:
-        yield define.raster("INPUT", "Probabilities", "A band for each class.", optional=False)
+        yield define.raster(
+            "INPUT",
+            "Probabilities",
+            "A band for each class, or one band for a class against the rest.",
+            optional=False,
+        )
         yield define.rasters(
             "MORE_DRAWS",
             "Further draws",
@@ -39,6 +44,11 @@ class ImportProbabilities(Algorithm):
             "NAMES",
             "Class names, in the order of the bands",
             "By default, the bands' descriptions.",
+        )
+        yield from define.advanced(
+            define.bands(
+                "BANDS", "Bands that are probabilities", "By default all but one with the winner."
+            )
         )
         yield from define.each(NEIGHBOURS, EXACT)
         offered = [output for output in CLASSIFICATION if not output.added]
@@ -51,6 +61,7 @@ class ImportProbabilities(Algorithm):
             uq_core.import_probabilities,
             given.raster("INPUT"),
             more_draws=given.rasters("MORE_DRAWS"),
+            bands=given.bands("BANDS"),
             names=given.value("NAMES"),
             neighbours=given.get(NEIGHBOURS),
             title=given.get(TITLE),

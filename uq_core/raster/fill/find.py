@@ -1,7 +1,7 @@
 """Finds fill that a source's files do not declare. Left in, it would become a category.
 
-Losing real ground is the worse error, so there are few rules, and all judge one miniature of each
-grid: markers, a value that all bands share, a collar, and the ragged zeros beside such fill.
+There are two rules, judged on one miniature of each grid: a value far outside all others, and a
+large flat patch cut out of imagery. Each date of a stack is judged as if it were a file.
 """
 
 from __future__ import annotations
@@ -18,18 +18,20 @@ from ...parameters.lists import Range
 from ...runtime.progress import Progress
 from ..inputs import Fill
 from ..sources import Part, Stack, stacks_of
+from .dates import dates_with_zeros
 from .markers import marker_ranges
-from .patch import FEWEST_PIXELS, Patch, around, borders, enclosed, thinned
+from .patch import FEW, FEWEST_LEVELS, FEWEST_PIXELS, NEAR, Patch, around, borders, thinned
 
-#: How near the data may come to a value that is set apart, as a share of their usual distance.
-GAP = 0.15
+_WHITES = (255.0, 256.0, 65535.0)
+# Above any percentage, and any tree's height in metres.
+_DIMMEST_PHOTO = 100
 # In a stack of heights the ground is 0 in all, and the lowest trees stand a little above it.
 _GAP_AMONG_HEIGHTS, _MOST_HOLES_AMONG_HEIGHTS = 0.4, 0.3
-_MOST_INSIDE, _SHARP_STEP = 0.02, 0.4
-_BLACK, _WHITES = 0.0, (255.0, 256.0, 65535.0)
 # Landsat's counts begin above this. No height does, even in centimetres.
 _LOWEST_COUNT = 4000
-_RAGGED_PIXELS, _MOST_RAGGED = 8, 0.05
+# Linear radar averages under -3 dB. Heights are larger in any unit that is in use.
+_HIGHEST_POWER = 0.5
+_RAGGED_PIXELS = 8
 
 
 class Purpose(Enum):
@@ -60,121 +62,142 @@ def find_fill(
         miniature = stack.miniature(progress)
         fill |= stack.declared_ranges(miniature)
         stack.remove(fill, miniature)
-        if detect and not stack.is_photo:
+        if detect:
             fill |= _markers(stack, miniature)
             stack.remove(fill, miniature)
         empty = stack.empty_positions(fill, miniature, progress)
         fill |= Fill(empty=empty)
         miniatures[stack.grid] = miniature[[one not in empty for one in stack.positions]]
     stacks = {stack: miniatures[stack.grid] for stack in stacks_of(parts, fill.empty) if detect}
-    shared = {stack: _shared(stack, one, purpose, len(stacks)) for stack, one in stacks.items()}
-    seen = Counter(patch.value for own in shared.values() for patch in own if patch.count)
+    flat = {stack: _flat_values(miniature) for stack, miniature in stacks.items()}
+    grids = Counter(value for values in flat.values() for value in values)
     doubts: list[str] = []
     for stack, miniature in stacks.items():
-        # A band alone on its grid shares a value only if the other grids have it too.
-        patches = [
-            one for one in shared[stack] if len(miniature) > 1 or seen[one.value] == len(stacks)
+        # Black is judged though the miniature shows none, since a hole is easily missed.
+        values = [
+            value
+            for value in sorted({0.0, *flat[stack]})
+            if purpose is not Purpose.TARGET
+            and _is_fill(
+                Patch(miniature, value),
+                sum(map(len, stacks.values())) if grids[value] == len(stacks) else len(miniature),
+                purpose is Purpose.IMAGE,
+                stack.grid.affine is None or any(part.file.is_lossy() for part in stack.parts),
+            )
         ]
-        fill |= _rule(stack, miniature, patches, purpose)
+        zero_bands = [] if purpose is Purpose.TARGET else _zero_bands(miniature, 0 in values)
+        fill |= Fill(
+            all_zero=0 in values,
+            zero_bands=tuple(stack.positions[band] for band in zero_bands),
+            shared=tuple(filter(None, values)),
+        )
         stack.remove(fill, miniature)
-        doubts += _doubts(stack, miniature, purpose)
+        doubts += () if values else _doubts(stack, miniature, purpose)
     return Found(fill, doubts)
 
 
 def _markers(stack: Stack, miniature: Array) -> Fill:
-    return Fill(
-        tuple(
-            (position, low, high)
-            for position, (file, band), values in zip(stack.positions, stack.bands, miniature)
-            for low, high in marker_ranges(values, not file.is_unsigned(band))
-        )
-    )
-
-
-def _shared(stack: Stack, miniature: Array, purpose: Purpose, grids: int) -> list[Patch]:
-    """The values that are fill where every band has them."""
-    # Heights are never left in a sensor's own geometry.
-    is_picture = stack.is_photo or stack.grid.affine is None
-    if len(miniature) == grids == 1 and not (is_picture and purpose is Purpose.IMAGE):
-        return []
-    may_be_heights = purpose is not Purpose.IMAGE or len(miniature) <= 2
-
-    def is_set_apart(patch: Patch) -> bool:
-        if patch.value == 0 and may_be_heights:
-            return patch.gap > _GAP_AMONG_HEIGHTS and patch.inside < _MOST_HOLES_AMONG_HEIGHTS
-        return patch.gap > GAP and (patch.value == 0 or _is_extreme(patch))
-
-    def is_fill(patch: Patch) -> bool:
-        if patch.value not in (_BLACK, *_WHITES):
-            return is_set_apart(patch)
-        if is_picture and patch.value == _BLACK:
-            return patch.lines_the_border or (patch.crosses() and is_set_apart(patch))
-        return (not stack.is_photo and is_set_apart(patch)) or _surrounds(patch)
-
-    common = _commonest(miniature[0][(miniature == miniature[0]).all(axis=0)])
-    # Black counts though the miniature shows none, since a hole is easily missed.
-    return list(filter(is_fill, (Patch(miniature, value) for value in {_BLACK, *common})))
-
-
-def _is_extreme(patch: Patch) -> bool:
-    """Whether the data lie on one side of it, as they do not of a flat grey cover."""
-    above = np.mean((patch.bands > patch.value)[:, patch.data])
-    return bool(min(above, 1 - above) < _MOST_INSIDE)
-
-
-def _surrounds(patch: Patch, least_step: float = _SHARP_STEP) -> bool:
-    return patch.lines_the_border and patch.inside <= _MOST_INSIDE and patch.step > least_step
-
-
-def _rule(stack: Stack, miniature: Array, patches: list[Patch], purpose: Purpose) -> Fill:
-    black = next((patch for patch in patches if patch.value == _BLACK), None)
-    beside = around(black.flat, _RAGGED_PIXELS) if black and black.count else None
-    zero_bands = [
-        position
-        for position, (file, band), values in zip(stack.positions, stack.bands, miniature)
-        if (black and len(miniature) == 1)
-        or (beside is not None and _is_ragged(values, beside))
-        or (purpose is not Purpose.TARGET and file.is_unsigned(band) and _borders_counts(values))
+    ranges = [
+        (position, *limits)
+        for position, values in zip(stack.positions, miniature)
+        for limits in marker_ranges(values)
     ]
-    others = tuple(patch.value for patch in patches if patch is not black)
-    return Fill(all_zero=black is not None, zero_bands=tuple(zero_bands), shared=others)
+    return Fill(tuple(one for one in ranges if one[1] != 255 or not _is_photo(miniature)))
 
 
-def _is_ragged(band: Array, beside: Array) -> bool:
-    """Whether a band's zeros are fill beside the others', and not dark pixels or the ground."""
-    patch = Patch(band[None], 0)
-    stray, area = patch.flat & ~beside, np.count_nonzero(patch.data)
-    if stray.any() and (
-        stray.sum() > _MOST_RAGGED * area
-        or (stray & enclosed(patch.data)).sum() > _MOST_INSIDE / 2 * area
+def _is_photo(bands: Array) -> bool:
+    """Whether the values are colours from 0 to 255, in whatever type they are stored."""
+    if len(bands) not in (3, 4):
+        return False
+    values = thinned(bands[bands >= 0])
+    return bool(len(values) and _DIMMEST_PHOTO < values.max() <= _WHITES[1])
+
+
+def _is_fill(patch: Patch, bands: int, is_image: bool, is_picture: bool = False) -> bool:
+    """Whether a value that these bands have at once is fill.
+
+    Args:
+        bands: how many have it, counting those on other grids.
+        is_image: whether they are the image. An added source is often a height.
+        is_picture: whether they are JPEG or lie as the sensor saw them, as heights never do.
+    """
+    is_photo, is_black = _is_photo(patch.bands), patch.value == 0
+    may_be_heights = not (is_photo or (is_image and (bands > 2 or is_picture)))
+    is_colour = is_photo and (is_black or patch.value in _WHITES)
+    if bands > 1 and not is_colour and _is_far(patch, may_be_heights):
+        return True
+    if not is_black:  # Roofs and clouds saturate, so white must lie around the data.
+        return patch.value in _WHITES and bands > 1 and patch.is_collar
+    if patch.is_solid and _has_no_zero(patch):
+        return True
+    if patch.is_collar:
+        return bands > 1 or not may_be_heights or (is_image and patch.is_slanted)
+    if may_be_heights:
+        return is_image and patch.inside < _MOST_HOLES_AMONG_HEIGHTS and patch.has_holes
+    if patch.lines_the_border and (
+        is_picture or patch.is_cut_out or (is_photo and patch.surrounds)
     ):
-        return False
-    return patch.gap > GAP
+        return True  # though compression may have frayed it
+    return patch.has_holes or patch.has_stripes
 
 
-def _borders_counts(band: Array) -> bool:
-    """Whether 0 is a marker: at the border of counts that begin thousands above it."""
-    if not (band == 0).any() or not len(counts := thinned(band[band > 0])):
+def _is_far(patch: Patch, may_be_heights: bool) -> bool:
+    if patch.value == 0 and may_be_heights:
+        return patch.gap > _GAP_AMONG_HEIGHTS and patch.inside < _MOST_HOLES_AMONG_HEIGHTS
+    if patch.gap <= NEAR:
         return False
-    return bool(np.quantile(counts, 0.001) > _LOWEST_COUNT) and _surrounds(Patch(band[None], 0))
+    above = np.mean((patch.bands > patch.value)[:, patch.data])
+    # With data on both sides it is a flat grey cover, and scattered above them it is glints.
+    return bool(patch.value == 0 or above > 1 - FEW or (above < FEW and patch.is_solid))
+
+
+def _has_no_zero(patch: Patch) -> bool:
+    """Whether it lies in linear radar, or in counts that begin in the thousands."""
+    values = thinned(patch.bands[0][patch.data & ~around(patch.flat, 2)])
+    if len(np.unique(values)) < FEWEST_LEVELS:
+        return False
+    is_radar = patch.is_smooth and values.min() > -FEW and values.mean() < _HIGHEST_POWER
+    return bool(is_radar or np.quantile(values, 0.001) > _LOWEST_COUNT)
+
+
+def _zero_bands(miniature: Array, is_black_fill: bool) -> list[int]:
+    """The bands in which any 0 is fill: in one date's holes, and along the ragged edge of fill."""
+    if len(miniature) == 1:
+        return [0] * is_black_fill
+    filled = (miniature == 0).all(axis=0) & is_black_fill
+    rest, found = np.where(filled, np.nan, miniature), set()
+    for date in dates_with_zeros(rest):
+        patch = Patch(rest[date.bands], 0)
+        # A band that is like another date's is no height.
+        if _is_fill(patch, len(miniature) if date.is_like_others else len(date.bands), True):
+            found |= set(date.bands)
+            filled |= patch.flat
+    if filled.any():
+        beside = around(filled, _RAGGED_PIXELS)
+        for band, values in enumerate(miniature):
+            if band not in found and np.mean((values == 0) & ~beside) < FEW / 2:
+                found |= {band} if Patch(values[None], 0).gap > NEAR else set()
+    return sorted(found)
 
 
 def _doubts(stack: Stack, miniature: Array, purpose: Purpose) -> Iterator[str]:
-    """Of a flat value that is kept around the data, or of black holes in them."""
+    """Of a flat value that is kept around the data."""
     valid = np.asarray(np.isfinite(miniature).all(axis=0))
-    black = Patch(miniature, _BLACK)
-    has_holes = len(miniature) > 1 and black.count > _MOST_INSIDE * valid.sum()
-    kept = [(stack.parts[0].file, black)] if has_holes and black.step > GAP else []
     for (file, _), band in zip(stack.bands, miniature):
         for value in _commonest(np.concatenate(borders(band, valid)))[:1]:
-            patch = Patch(np.where(valid, band, np.nan)[None], value)
-            kept += [(file, patch)] if not kept and _surrounds(patch, GAP) else []
-    for file, patch in kept:
-        text = f"{patch.value:.9g}"
-        yield (
-            f"About {patch.count / valid.sum():.0%} of “{file.label}” is exactly {text}. That is "
-            f"kept, as it may be ground. If it is fill, {purpose.value.format(text)}."
-        )
+            patch, text = Patch(np.where(valid, band, np.nan)[None], value), f"{value:.9g}"
+            if patch.surrounds and patch.step > NEAR:
+                yield (
+                    f"About {patch.count / valid.sum():.0%} of “{file.label}” is exactly {text}. "
+                    f"That is kept, as it may be ground. If it is fill, "
+                    f"{purpose.value.format(text)}."
+                )
+                return
+
+
+def _flat_values(miniature: Array) -> list[float]:
+    """The commonest values that all bands have at once."""
+    return _commonest(miniature[0][(miniature == miniature[0]).all(axis=0)])
 
 
 def _commonest(values: Array) -> list[float]:

@@ -20,20 +20,20 @@ MARKERS = (
 # A float32 band holds -999.9 only roughly.
 _STORED = sorted({*map(float, MARKERS), *np.array(MARKERS, np.float32).tolist()})
 # These count even where the miniature shows none, since a void is easily missed.
-_UNSEEN_SIGNED, _UNSEEN_UNSIGNED = (*USUAL, -3000.0), (65535.0,)
+_UNSEEN = (*USUAL, -3000.0, 65535.0)
 _WIDE_GAP = 500
 # How far resampling blends a marker into its neighbours.
 _BLENDED_PIXELS = 8
 
 
-def marker_ranges(band: Array, is_signed: bool) -> list[Range]:
+def marker_ranges(band: Array) -> list[Range]:
     """The ranges that are fill in one (height, width) band."""
     values = band[np.isfinite(band)]
     low, high = float(values.min(initial=0)), float(values.max(initial=0))
     possible = [one for one in _STORED if low <= one < 0 or one == high]
     seen = [one for one in possible if float(band.dtype.type(one)) == one and one in values]
     others = values[~np.isin(values, seen)] if seen else values
-    suspects = sorted({*seen, *(_UNSEEN_SIGNED if is_signed else _UNSEEN_UNSIGNED)})
+    suspects = sorted({*seen, *_UNSEEN})
     if high in seen and len(np.unique(thinned(others))) < FEWEST_LEVELS:  # a mask of 0 and 255
         suspects.remove(high)
     found = far_from(others, suspects)

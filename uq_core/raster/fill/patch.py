@@ -9,9 +9,17 @@ from ...arrays import Array, lazy
 #: Data with fewer values are a mask or a drawing, in which everything is flat.
 FEWEST_LEVELS = 8
 FEWEST_PIXELS = 16
+#: Values this near to a patch's, as a share of their usual distance from it, are like it.
+NEAR = 0.15
+FEW = 0.02
 
 _SAMPLE = 20_000
 _FEWEST_STEPS = 4
+_LARGE_PIXELS = 500
+# Resampling blends fill into this many pixels beside it.
+_FRINGE = 2
+_STEP_TO_BLACK, _STEP_TO_WHITE = 0.4, 0.55
+_MOST_RAGGED = 0.1
 _COLLAR_SHARE, _LONGEST_SHADOW = 0.24, 240
 
 
@@ -25,14 +33,37 @@ class Patch:
         self.count = int(np.count_nonzero(self.flat))
 
     @lazy
+    def is_solid(self) -> bool:
+        """Whether it is more than scattered pixels."""
+        if self.count < FEWEST_PIXELS:
+            return False
+        return bool(np.count_nonzero(~around(~self.flat, 1)) >= FEWEST_PIXELS)
+
+    @lazy
+    def large(self) -> Array:
+        """Its pieces that are larger than a shadow."""
+        is_large = np.bincount(self._pieces.ravel()) >= _LARGE_PIXELS
+        return np.asarray(is_large[self._pieces] & self.flat)
+
+    @lazy
+    def _pieces(self) -> Array:
+        from scipy.ndimage import label
+
+        return label(self.flat, np.ones((3, 3)))[0] if self.count else self.flat.astype(int)
+
+    @lazy
     def gap(self) -> float:
         """How near the data come to the value, as a share of their usual distance from it."""
+        offsets = self._offsets
+        if self.count and self.large.any() and self.is_smooth:
+            clear = self.data & ~around(self.flat, _FRINGE)
+            offsets = self._offsets_at(clear) if clear.any() else offsets
         steps = np.diff(np.unique(self._offsets))
         if len(steps) < FEWEST_LEVELS:
             return 0.0
-        if np.quantile(self._offsets.max(axis=0), 0.001) < _FEWEST_STEPS * steps.min():
+        if np.quantile(offsets.max(axis=0), 0.001) < _FEWEST_STEPS * steps.min():
             return 0.0
-        return float(np.quantile(self._distances(self._offsets), 0.001))
+        return float(np.quantile(self._distances(offsets), 0.001))
 
     @lazy
     def inside(self) -> float:
@@ -41,38 +72,80 @@ class Patch:
         return between / max(1, between + int(np.count_nonzero(self.data)))
 
     @lazy
-    def step(self) -> float:
-        """As `gap`, for the data along its edge. It is small where a shore or a cloud fades."""
-        edge = self._offsets_at(around(self.flat, 1) & self.data)
-        if not edge.size or len(np.unique(self._offsets)) < FEWEST_LEVELS:
-            return 0.0
-        return float(np.median(self._distances(edge)))
+    def is_cut_out(self) -> bool:
+        """Whether it has a plain, sharp outline. Shadows and bare ground are ragged, or fade."""
+        return self.is_smooth and self._ends_abruptly
+
+    @lazy
+    def has_holes(self) -> bool:
+        return bool((self.large & enclosed(self.data)).any()) and self.is_cut_out
+
+    @lazy
+    def has_stripes(self) -> bool:
+        """Whether a piece runs from one side to the other, and no ground is nearly as dark."""
+        ways = (self._pieces, self._pieces.T)
+        return any(np.intersect1d(one[0], one[-1]).any() for one in ways) and self.gap > NEAR
+
+    @lazy
+    def surrounds(self) -> bool:
+        """Whether it lies along the border, and hardly anywhere among the data."""
+        return self.lines_the_border and self.inside <= FEW
+
+    @lazy
+    def is_collar(self) -> bool:
+        return self.surrounds and self._ends_abruptly
 
     @lazy
     def lines_the_border(self) -> bool:
-        """Whether it takes a whole side, or more of the border than a roof in a corner would."""
+        if self.count < FEWEST_PIXELS:
+            return False
         sides = borders(self.flat, self.valid)
         border = np.concatenate(sides)
         least = _COLLAR_SHARE * len(border)
         if self.value == 0:  # the usual fill, and a rare colour
             least = min(least / 2, _LONGEST_SHADOW)
-        if self._cuts_a_corner():
-            least /= 2
         is_a_side = any(len(side) >= FEWEST_PIXELS and side.all() for side in sides)
-        return bool(self.count and (is_a_side or border.sum() >= least))
+        return bool(is_a_side or border.sum() >= least or self._cuts_a_corner())
 
-    def crosses(self) -> bool:
-        """Whether it runs from one side to the other, as a scanner's stripe does."""
-        from scipy.ndimage import label
+    @lazy
+    def is_slanted(self) -> bool:
+        """Whether it cuts across the image as a swath's edge does, and a field's outline not."""
+        rows, columns = self.data.any(axis=1), self.data.any(axis=0)
+        is_across = max(rows.mean(), columns.mean()) > 0.8
+        return bool(is_across and self.flat[rows][:, columns].mean() > FEW and self.is_smooth)
 
-        pieces = label(self.flat, np.ones((3, 3)))[0]
-        return any(np.intersect1d(one[0], one[-1]).any() for one in (pieces, pieces.T))
+    @lazy
+    def step(self) -> float:
+        """As `gap`, for the usual pixel just past the fringe of its main pieces."""
+        fringe = 1 if self.value else _FRINGE  # a cloud fades to white within a few pixels
+        ring = around(self._main, fringe + 1) & ~around(self._main, fringe)
+        edge = self._offsets_at(self.data & ring)
+        if not edge.size or len(np.unique(self._offsets)) < FEWEST_LEVELS:
+            return 0.0
+        return float(np.median(self._distances(edge)))
+
+    @property
+    def _ends_abruptly(self) -> bool:
+        return self.step > (_STEP_TO_WHITE if self.value else _STEP_TO_BLACK)
+
+    @lazy
+    def _main(self) -> Array:
+        return self.large if self.large.any() else self.flat
+
+    @lazy
+    def is_smooth(self) -> bool:
+        """Whether its outline is plain. Clipped shadows and bare ground have a ragged one."""
+        main = np.pad(self._main | (~self.valid & around(self._main, 2)), 2, "edge")
+        opened = around(~around(~main, 1), 1)
+        changed = (~around(~around(opened, 1), 1) != main)[2:-2, 2:-2] & self.valid
+        outline = np.count_nonzero(around(self._main, 1) & self.data)
+        return bool(np.count_nonzero(changed) < _MOST_RAGGED * outline)
 
     def _cuts_a_corner(self) -> bool:
         """Whether it is a wedge, as beside a tilted scene, and not a box."""
         for flat in (self.flat, self.flat[::-1], self.flat[:, ::-1], self.flat[::-1, ::-1]):
             down, across = np.argmin(flat[:, 0]), np.argmin(flat[0])
-            if down * across >= FEWEST_PIXELS and 0.3 < flat[:down, :across].mean() < 0.7:
+            if down * across >= _LARGE_PIXELS / 2 and 0.4 < flat[:down, :across].mean() < 0.6:
                 return True
         return False
 

@@ -28,7 +28,7 @@ _RECORDS = (
         "former_names",
     ),
     Record(Coverage, "width height tiles"),
-    Record(ImportedEnsemble, "classes rasters chosen", "imported"),
+    Record(ImportedEnsemble, "classes rasters chosen against_rest", "imported"),
     Record(
         Predictor,
         "scalings steps ensemble novelty base classes continuous leaning stand_ins=coresets "

@@ -1,10 +1,11 @@
-"""Undeclared fill is left out by four rules, and real ground never is."""
+"""Undeclared fill is left out by two rules, and real ground never is."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from osgeo import gdal
+from scipy.ndimage import binary_erosion, uniform_filter
 from support import Log, files
 from support.scenes import town_arrays
 
@@ -225,3 +226,71 @@ def test_a_stored_rule_removes_what_it_says(tmp_path):
         )
     expected = np.isin(stored[1], (2, 3)) | (stored[2] == 0) | (stored == 255).all(axis=0)
     np.testing.assert_array_equal(np.isnan(values).any(axis=0), expected)
+
+
+WIDE_ROWS, WIDE_COLUMNS = np.indices((160, 160))
+LARGE = {
+    "swath": WIDE_COLUMNS + WIDE_ROWS / 4 < 70,
+    "hole": np.hypot(WIDE_ROWS - 80, WIDE_COLUMNS - 80) < 25,
+    "wedge": WIDE_ROWS + WIDE_COLUMNS / 2 < 18,
+}
+
+
+def made_photo():
+    random = np.random.default_rng(0)
+    level = np.where(WIDE_COLUMNS > 120, 60, 150) + random.normal(0, 35, WIDE_ROWS.shape)
+    return np.rint(level + random.normal(0, 8, (3, *level.shape))).clip(0, 255)
+
+
+@pytest.fixture(params=["made", "pairs/suburb/optical", "scenes/landsat7_olinda/L7_ETMs"])
+def imagery(request):
+    if request.param == "made":
+        return made_photo()
+    return files.read(request.getfixturevalue("data") / f"{request.param}.tif")[:, :160, :160]
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4"])
+@pytest.mark.parametrize("bands", [1, 2, 3])
+@pytest.mark.parametrize("shape", ["swath", "hole"])
+def test_a_large_patch_with_a_fringe_is_fill_in_any_type_and_bands(
+    shape, bands, dtype, imagery, tmp_path
+):
+    blurred = np.rint(uniform_filter(imagery[:bands] * 1.0 * ~LARGE[shape], (0, 3, 3)))
+    found = left_out(as_image(blurred.astype(dtype), tmp_path))
+    assert found[binary_erosion(LARGE[shape], iterations=2)].all()
+    assert found[~LARGE[shape]].mean() < 0.001
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4"])
+def test_a_photo_loses_a_white_wedge_but_not_its_glints_or_shadows(dtype, imagery, tmp_path):
+    photo, glints = imagery[:3], np.random.default_rng(0).random(WIDE_ROWS.shape) < 0.002
+    assert left_out(as_image(put(255, LARGE["wedge"], photo, dtype), tmp_path))[
+        LARGE["wedge"]
+    ].all()
+    assert not left_out(as_image(put(255, glints, photo, dtype), tmp_path)).any()
+    dark, bright = np.percentile(photo, [8, 98], axis=(1, 2))[..., None, None]
+    stretched = np.rint(255 * (photo - dark) / (bright - dark)).clip(0, 255)
+    assert not left_out(as_image(stretched.astype(dtype), tmp_path)).any()
+
+
+@pytest.mark.parametrize("given_as", [as_image, as_added])
+@pytest.mark.parametrize("bands", [1, 2])
+def test_linear_radar_has_no_true_zero(bands, given_as, tmp_path):
+    speckle = np.random.default_rng(0).gamma(4, 0.25, (bands, *HOLE.shape))
+    power = np.float32(np.where(FIELD, 0.005, 0.1) * speckle * ~HOLE)
+    np.testing.assert_array_equal(left_out(given_as(power, tmp_path)), HOLE)
+
+
+@pytest.mark.parametrize("bands", [1, 3])
+def test_one_dates_holes_are_gaps_of_that_date(bands, imagery, tmp_path):
+    date = 20.0 + imagery[:bands]
+    stack = np.uint16([*(7 * date), *(8 * date * ~LARGE["hole"]), *(9 * date)])
+    with open_scene(as_image(stack, tmp_path), Progress()) as scene:
+        np.testing.assert_array_equal(np.isnan(scene.readers[0].read(scene.bounds)), stack == 0)
+
+
+@pytest.mark.parametrize("lowest", [0.3, 2])
+@pytest.mark.parametrize("scene", ["suburb/lidar_height", "village/ndsm_50cm", "autzen/ndsm_3ft"])
+def test_the_ground_of_a_real_height_is_kept(scene, lowest, data, tmp_path):
+    height = files.read(data / f"pairs/{scene}.tif")
+    assert not left_out(as_image(height * (height > lowest), tmp_path)).any()
