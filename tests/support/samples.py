@@ -36,6 +36,13 @@ def points(rows, columns, labels, **more):
     return replace(shapes, columns=tuple((name, tuple(one)) for name, one in more.items()))
 
 
+def drawn_from(codes, counts, seed=0):
+    """The rows and columns of so many random pixels of each code, from 1."""
+    stream = np.random.default_rng(seed)
+    places = [stream.permutation(np.argwhere(codes == k))[:n] for k, n in enumerate(counts, 1)]
+    return np.concatenate(places).T
+
+
 def edit(path, codes, column, row):
     dataset = files.gdal.Open(str(path), files.gdal.GA_Update)
     dataset.GetRasterBand(1).WriteArray(np.asarray(codes), column, row)

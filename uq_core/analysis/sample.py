@@ -13,11 +13,14 @@ from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..labels import sample_fields as fields
 from ..labels.attributes import tidy
-from ..labels.marks import count_seen, middles_of
+from ..labels.design import RecordedDesign, read_design
+from ..labels.marks import count_seen
+from ..labels.tables import located
 from ..labels.vector_files import read_shapes
 from ..model.subject import Legend
 from ..raster.placement import Placement
 from ..raster.spec import RasterLike
+from ..raster.vector.shapes import PlacedShapes
 from ..raster.vector.spec import Shapes
 from ..results.finding import Whereabouts
 from ..results.open_map import Map, open_map
@@ -25,15 +28,9 @@ from ..results.workspace import Job
 from ..runtime.progress import Progress
 from ..stats.assessment.estimates import Design
 from ..tables import Table
-from ..wording import percent
 from .at_points import answers_at
-from .sample_design import (
-    Strata,
-    design_of,
-    own_strata,
-    pooled_if_simple,
-    require_same_strata,
-)
+from .sample_check import DRAW_ANOTHER, CheckedDesign, checked_design, class_strata
+from .sample_design import Points
 from .sample_labels import Matched, matched
 
 #: Features with their labels; a vector file or spreadsheet; or the table of `review_points`.
@@ -41,13 +38,8 @@ SampleLike = Union[Shapes, Table, str, "os.PathLike[str]"]
 
 MOST_POINTS = 1_000_000
 
-# The box of a plot of up to three pixels, with its margin. A larger polygon was drawn by hand.
-_LARGEST_PLOT = 6
-# Resampling moves a map's outline a little.
-_MOST_UNSAMPLED_SHARE = 0.02
-# So many random points all but never keep to a box of half the map.
-_FEWEST_TO_SPREAD, _LEAST_SPREAD = 30, 0.5
-_DRAW_ANOTHER = "Draw one with Pick points to review, as a Sample for accuracy and areas."
+# In pixels. A larger polygon was drawn by hand.
+_WIDEST_PLOT = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +52,7 @@ class Sample:
         pixels: (n, 2) columns and rows.
         mapped, truth: (n,) places in the legend. Off the map, `mapped` is -1.
         strata: where the strata came from, in words.
+        summary: a sentence on the design that was used.
         notes: what was left out or is amiss, in sentences.
     """
 
@@ -71,6 +64,7 @@ class Sample:
     truth: Array
     design: Design
     strata: str
+    summary: str
     notes: list[str]
 
 
@@ -82,59 +76,59 @@ def read_sample(
     strata_raster: RasterLike | None,
     progress: Progress,
 ) -> Sample:
-    legend, shapes = used.legend, _as_shapes(given, field)
-    job.staging.protect([shapes.path])
-    pixels, sides = middles_of(shapes, used.grid)
-    _require_a_fair_test(shapes, sides, used)
-    placing, counting = progress.split(1, 0 if strata_raster is None else 4)
-    classes = _classes_at(used, shapes, pixels, sides, placing.begin("Placing the points"))
-    known = used.model.known_names if used.model else {}
-    labels = matched(shapes, legend, used.names, classes, used.label, known)
-    census = used.census(placing, by_doubt=False)
-    area, on_map, labelled = census.area.sum(axis=1), classes >= 0, labels.truth >= 0
-    if strata_raster is not None:
-        other = open_map(job, strata_raster, Whereabouts(), placing)
-        found = _classes_at(other, shapes, *middles_of(shapes, other.grid), placing)
-        strata = _strata(other, np.where(on_map, found, -1), _areas_on(used, other, counting), used)
-    elif (own := own_strata(shapes, int(census.pixels.sum()))) is not None:
-        strata = own
-    else:
-        strata = _strata(used, classes, area, used)
-        require_same_strata(shapes, strata)
-        strata = pooled_if_simple(strata)
-    if strata.hectares is not None and used.areas.unit == "ha":
-        require(
-            strata.hectares >= (1 - _MOST_UNSAMPLED_SHARE) * area.sum(),
-            f"“{shapes.label}” was drawn from {strata.hectares:,.6g} ha, and “{used.label}” covers "
-            f"{area.sum():,.6g} ha, so it is no sample of this map. Use every stratum's points, "
-            "clip the map to the sampled ground, or draw a sample from the whole map.",
-        )
-    repeated = _repeats(shapes, labelled)
-    sizes = np.where((sides > 0) & ~repeated, used.areas.at(pixels), 0)
-    counted, design, thin = design_of(shapes, strata, sizes, on_map, labelled)
-    notes = [*labels.notes, *_notes(labels, on_map, strata, area)]
-    spread = np.prod(np.ptp(pixels[on_map], axis=0) + 1.0) / census.pixels.sum()
-    if on_map.sum() >= _FEWEST_TO_SPREAD and spread < _LEAST_SPREAD:
-        notes.append(
-            f"The points lie within {percent(spread)} of the map, which random ones would not. The "
-            "figures hold only if the rest is like that part."
-        )
-    if repeated.any():
-        notes.append(f"Points that repeat another, and count once: {repeated.sum():,}.")
-    if thin:
-        notes.append(f"Too few labels, but on under 0.1% of the map: {', '.join(thin)}.")
-    mapped = np.where(on_map, labels.of_map[classes], -1)
+    placing, checking = progress.split(1, 2)
+    points = place_points(used, given, field, placing)
+    labels = matched(used, points)
+    labelled, on_map = labels.truth >= 0, points.on_map
+    values = np.where(labelled, labels.truth, np.nan)
+    checked = checked_sample(used, points, values, strata_raster, checking)
+    area = used.census(placing, by_doubt=False).area.sum(axis=1)
     return Sample(
-        shapes.label,
+        points.table.label,
         labels.legend,
         labels.of_map,
-        pixels[counted],
-        mapped[counted],
-        labels.truth[counted],
-        design,
-        strata.source,
-        notes,
+        points.pixels[checked.counted],
+        np.where(on_map, labels.of_map[points.classes], -1)[checked.counted],
+        labels.truth[checked.counted],
+        checked.design,
+        checked.strata,
+        checked.summary,
+        [*labels.notes, *_notes(labels, points, area), *checked.notes],
     )
+
+
+def place_points(used: Map, given: SampleLike, field: str, progress: Progress) -> Points:
+    """A sample's rows on a map of classes or of a quantity. What is plainly none is refused."""
+    shapes = located(_as_shapes(given, field), used.grid)
+    used.job.staging.protect([shapes.path])
+    recorded, placed = read_design(shapes), PlacedShapes(shapes, used.grid)
+    require(
+        not recorded.is_uncertain,
+        f"“{shapes.label}” holds the most uncertain places, which are no random sample. "
+        f"{DRAW_ANOTHER}",
+    )
+    require(
+        not (placed.widths > _WIDEST_PLOT).any(),
+        f"“{shapes.label}” holds polygons or lines, which are no random sample of points. "
+        f"{DRAW_ANOTHER}",
+    )
+    return _on_map(used, recorded, placed.middles, progress.begin("Placing the points"))
+
+
+def checked_sample(
+    used: Map, points: Points, labels: Array, strata_raster: RasterLike | None, progress: Progress
+) -> CheckedDesign:
+    """What the rows stand for, given their (n,) labels as numbers, with NaN for none."""
+    _require_unseen(used, points, np.isfinite(labels) & points.on_map)
+    measuring, checking = progress.split(0 if strata_raster is None else 2, 1)
+    strata = None
+    if strata_raster is not None:
+        other = open_map(used.job, strata_raster, Whereabouts(), measuring)
+        places = PlacedShapes(points.table, other.grid).middles
+        classes = _on_map(other, points.recorded, places, measuring).classes
+        area = _areas_on(used, other, measuring)
+        strata = class_strata(other, np.where(points.on_map, classes, -1), area, used.areas.unit)
+    return checked_design(used, points, labels, strata, checking)
 
 
 def _as_shapes(given: SampleLike, field: str) -> Shapes:
@@ -145,8 +139,8 @@ def _as_shapes(given: SampleLike, field: str) -> Shapes:
     if isinstance(given, (str, os.PathLike)):
         given = read_shapes(given, field)
     require(
-        any(given.geometries) and len(given.geometries) <= MOST_POINTS,
-        f"“{given.label}” must have 1 to {MOST_POINTS:,} points. A table needs columns x and y.",
+        len(given.geometries) <= MOST_POINTS,
+        f"“{given.label}” has more than the limit of {MOST_POINTS:,} points.",
     )
     if not given.values:
         given = replace(given, values=given.column(field) or (), field=field)
@@ -157,61 +151,29 @@ def _as_shapes(given: SampleLike, field: str) -> Shapes:
     return given
 
 
-def _require_a_fair_test(shapes: Shapes, sides: Array, used: Map) -> None:
-    seen = count_seen(shapes, used.grid, used.model.label_marks if used.model else None)
+def _require_unseen(used: Map, points: Points, labelled: Array) -> None:
+    seen = count_seen(points.table, used.grid, used.model.label_marks if used.model else None)
     require(
         not seen,
-        f"{seen:,} labels of “{shapes.label}” trained or named “{used.label}”, so they cannot also "
-        f"test it. That takes a fresh random sample of this map. {_DRAW_ANOTHER}",
-    )
-    require(
-        sides.max() <= _LARGEST_PLOT,
-        f"“{shapes.label}” holds polygons or lines, which are no random sample of points. "
-        f"{_DRAW_ANOTHER}",
-    )
-    # The first release wrote no design, and gave a stratum to random points alone.
-    is_early_review = shapes.column("entropy") and shapes.column("band_1")
-    designs = {tidy(one) for one in shapes.column(fields.DESIGN) or ()}
-    require(
-        fields.UNCERTAIN not in designs and (shapes.column(fields.STRATUM) or not is_early_review),
-        f"“{shapes.label}” holds the most uncertain places, which are no random sample. "
-        f"{_DRAW_ANOTHER}",
+        f"{seen:,} labels of “{points.table.label}” trained or named “{used.label}”, so they "
+        f"cannot also test it. That takes a fresh random sample of this map. {DRAW_ANOTHER}",
     )
 
 
-def _repeats(shapes: Shapes, labelled: Array) -> Array:
-    """(n,) all but one of the points at each place, as after merging two draws of one seed."""
-    kept = {shapes.geometries[one] or one: one for one in np.argsort(labelled, kind="stable")}
-    return ~np.isin(np.arange(len(labelled)), list(kept.values()))
-
-
-def _classes_at(
-    used: Map, shapes: Shapes, pixels: Array, sides: Array, progress: Progress
-) -> Array:
-    """(n,) places in the map's legend, or -1."""
+def _on_map(used: Map, recorded: RecordedDesign, places: Array, progress: Progress) -> Points:
+    answers, classes = np.full(len(places), np.nan), np.full(len(places), -1)
     bounds = used.grid.width, used.grid.height
-    classes = np.full(len(pixels), -1)
-    inside = np.flatnonzero(((pixels >= 0) & (pixels < bounds)).all(axis=1) & (sides > 0))
+    inside = np.flatnonzero(((places >= 0) & (places < bounds)).all(axis=1))
     if len(inside):
-        found = answers_at(used, pixels[inside], progress)
-        classes[inside[found.on_map]] = found.measures["category"]
+        found = answers_at(used, places[inside].astype(int), progress)
+        answers[inside[found.on_map]] = found.measures[used.subject.answer]
+        classes[inside[found.on_map]] = used.subject.strata(found.measures[used.subject.answer])
     require(
         classes.max() >= 0,
-        f"No point of “{shapes.label}” lies on “{used.label}”. Check that it covers the same "
-        "place, and that its CRS is right. A table's x and y are read in the map's CRS.",
+        f"No point of “{recorded.table.label}” lies on “{used.label}”. Check that it covers the "
+        "same place, and that its CRS is right.",
     )
-    return classes
-
-
-def _strata(raster: Map, classes: Array, area: Array, used: Map) -> Strata:
-    """A raster's classes as strata, given the area of each on the map that is used."""
-    return Strata(
-        classes,
-        area,
-        [f"“{name}”" for name in raster.legend.names],
-        f"the classes of “{raster.label}”",
-        float(area.sum()) if used.areas.unit == "ha" else None,
-    )
+    return Points(recorded, places, answers, classes)
 
 
 def _areas_on(used: Map, other: Map, progress: Progress) -> Array:
@@ -228,22 +190,22 @@ def _areas_on(used: Map, other: Map, progress: Progress) -> Array:
     return area
 
 
-def _notes(labels: Matched, on_map: Array, strata: Strata, area: Array) -> list[str]:
-    labelled = labels.truth >= 0
-    slips = ", ".join(f"“{text}”" for text in list(labels.slips)[:5])
+def _notes(labels: Matched, points: Points, area: Array) -> list[str]:
+    labelled, on_map = labels.truth >= 0, points.on_map
+    unclear = np.array([tidy(one).casefold() == fields.CANNOT_TELL for one in points.table.values])
+    marks = [f"“{text}”" for text in labels.slips if text.casefold() != fields.CANNOT_TELL]
+    marked = f", or a slip or marker such as {', '.join(marks[:5])}" if marks else ""
     causes = {
         "Points off the map or on its nodata": ~on_map,
-        "Points with no label" + (f", or a slip such as {slips}" if slips else ""): on_map
-        & ~labelled,
-        "Points in no stratum, such as those added by hand": on_map
-        & labelled
-        & (strata.of_points < 0),
+        f"Points with no label{marked}": on_map & ~labelled & ~unclear,
+        f"Points marked “{fields.CANNOT_TELL}”, which are taken to be like the others": on_map
+        & unclear,
     }
-    notes = [f"{cause}: {points.sum():,}." for cause, points in causes.items() if points.any()]
+    notes = [f"{cause}: {own.sum():,}." for cause, own in causes.items() if own.any()]
     count = len(labels.legend.codes)
-    points = np.bincount(labels.truth[on_map & labelled], None, count)
-    unmapped = np.flatnonzero((np.bincount(labels.of_map, area, count) == 0) & (points > 0))
+    counts = np.bincount(labels.truth[on_map & labelled], None, count)
+    unmapped = np.flatnonzero((np.bincount(labels.of_map, area, count) == 0) & (counts > 0))
     if len(unmapped):
-        listed = ", ".join(f"{labels.legend.names[one]} ({points[one]:,})" for one in unmapped)
+        listed = ", ".join(f"{labels.legend.names[one]} ({counts[one]:,})" for one in unmapped)
         notes.append(f"Labels of a class that the map lacks, which count as its errors: {listed}.")
     return notes

@@ -1,152 +1,186 @@
-"""A labelled sample's strata, and the area that each of its points stands for."""
+"""A sample's strata and plots, and the area that each of its labelled points stands for."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import re
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import require
 from ..labels import sample_fields as fields
-from ..labels.attributes import as_numbers, tidy
+from ..labels.attributes import tidy
+from ..labels.design import RecordedDesign, Strata
 from ..raster.vector.spec import Shapes
+from ..stats.assessment.balance import is_proportional, linked, plots_of
 from ..stats.assessment.estimates import Design
 
-_FEWEST_LABELS = 2
+FEWEST_LABELS = 2
+
 # Strata with too few labels may pass if together they are less than this share of the map.
 _NEGLIGIBLE_SHARE = 0.001
 _MOST_LISTED = 5
-_SMALL_SHARE, _IMPLAUSIBLE = 0.05, 0.001
+_SMALL_SHARE = 0.05
+# Points that are closer than one such step of a pixel are at one place.
+_STEPS_PER_PIXEL = 20
+_OF_A_MAP = re.compile(
+    r"(pl_|smpl_)?(strat(um|a).*|classified|category|map(ped)?(_?(class|code|value))?|pred.*)",
+    re.IGNORECASE,
+)
+# Rounded coordinates move this many points to another class, and a sieve hardly more.
+_SAME_MAP_FROM = 0.98
+_MOST_STRATA = 64
 
 
-class Strata(NamedTuple):
-    """Attributes:
-    of_points: (n,) each point's stratum from 0, or -1 if it is in none.
-    sizes: (H,) their areas, in any one unit.
-    names: (H,) what to call them.
-    source: where they come from, in words.
-    hectares: the area of them all, where the points tell it.
+@dataclass(frozen=True, eq=False)
+class Points:
+    """The n rows of a sample, on a map.
+
+    Attributes:
+        places: (n, 2) in columns and rows, with their fractions. NaN without a geometry.
+        answers: (n,) a place in the map's legend, or its quantity. NaN off the map.
+        classes: (n,) the map's class, or its range of values; -1 off the map.
     """
 
-    of_points: Array
-    sizes: Array
-    names: Sequence[str]
-    source: str
-    hectares: float | None = None
+    recorded: RecordedDesign
+    places: Array
+    answers: Array
+    classes: Array
+
+    @property
+    def table(self) -> Shapes:
+        return self.recorded.table
+
+    @property
+    def pixels(self) -> Array:
+        return np.floor(np.nan_to_num(self.places, nan=-1).clip(-1, 2**31)).astype(int)
+
+    @property
+    def on_map(self) -> Array:
+        return self.classes >= 0
+
+    @property
+    def spots(self) -> Array:
+        """(n,) a number that is the same for rows at one place."""
+        steps = np.round(np.nan_to_num(self.places) * _STEPS_PER_PIXEL)
+        return np.unique(steps @ (1, 1j), return_inverse=True)[1]
 
 
-def own_strata(sample: Shapes, map_pixels: int) -> Strata | None:
-    """Those that review points carry. The first release's have only weights, which add up to it."""
-    labels = [tidy(one) for one in sample.column(fields.STRATUM) or ()]
-    wanted = (
-        fields.STRATUM_HECTARES,
-        fields.STRATUM_PIXELS,
-        fields.WEIGHT_HECTARES,
-        fields.WEIGHT_PIXELS,
-    )
-    field = next((name for name in wanted if sample.column(name)), None)
-    if not any(labels) or field is None:
-        return None
-    amounts = as_numbers(sample.column(field) or (), field)
-    # A point that was added by hand has no stratum.
-    drawn = np.array([bool(one) for one in labels]) & (amounts > 0)
-    if field == fields.WEIGHT_PIXELS and amounts[drawn].sum() < map_pixels / 2:
-        return None  # Another tool's weight, which counts no pixels.
-    require(drawn.any(), f"“{field}” of “{sample.label}” holds no size of a stratum.")
-    # Padded, so that stratum 10 comes after stratum 9.
-    padded = np.char.rjust(labels, max(map(len, labels)))
-    numbers, inverse = np.unique(padded[drawn], return_inverse=True)
-    sizes: Array = np.bincount(inverse, amounts[drawn])
-    if field in (fields.STRATUM_HECTARES, fields.STRATUM_PIXELS):
-        sizes = sizes / np.bincount(inverse)
+def units_of(points: Points, class_pixels: Array) -> Array:
+    """(n,) a number for each independent draw: a place, or a plot that is named or plain to see."""
+    spots, plots, count = points.spots, points.recorded.plots, len(points.classes)
+    groups = [spots, np.where(plots < 0, -1 - np.arange(count), plots)]
+    if points.recorded.strata is None:
+        firsts = np.unique(spots, return_index=True)[1]
+        firsts = firsts[points.on_map[firsts]]
+        classes = points.classes[firsts]
+        spacings = np.sqrt(class_pixels[classes] / np.bincount(classes)[classes])
+        seen = -1 - np.arange(count)
+        seen[firsts] = plots_of(points.places[firsts], spacings)
+        groups.append(seen)
+    leaders = []
+    for group in groups:
+        _, first, inverse = np.unique(group, return_index=True, return_inverse=True)
+        leaders.append(first[inverse])
+    return linked(count, np.tile(np.arange(count), len(groups)), np.concatenate(leaders))
+
+
+def shares_of(points: Points, units: Array, labels: Array, drawn: Array) -> Array:
+    """(n,) each row's share of its unit. Of rows that say the same at one place, one has it all."""
+    labelled = np.isfinite(labels) & drawn
+    has_label = np.bincount(units, labelled)[units] > 0
+    counts = drawn & (labelled | ~has_label | ~points.on_map)
+    shares = counts / np.maximum(np.bincount(units, counts), 1)[units]
+    keys = np.where(counts, points.spots, -1) + 1j * np.nan_to_num(labels, nan=-1e300)
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return np.bincount(first[inverse], shares, len(shares))
+
+
+def require_stratified_by_map(points: Points, shares: Array, area: Array) -> None:
+    """Refuse a table that shows the classes of another map, by which its points were drawn."""
+    own = points.on_map & (shares > 0)
+    classes = points.classes[own]
+    is_simple = is_proportional(np.bincount(classes, shares[own], len(area)), area)
+    for name, cells in points.table.columns:
+        is_stratum = name.casefold() == fields.STRATUM
+        if name == points.table.field or len(set(cells)) > _MOST_STRATA:
+            continue
+        values = np.unique(np.array([tidy(one) for one in cells])[own], return_inverse=True)[1]
+        table = np.zeros((len(area), values.max() + 1))
+        np.add.at(table, (classes, values), 1)
+        is_same_map = table.max(axis=1).sum() >= _SAME_MAP_FROM * len(classes)
+        is_allotted = np.ptp(table.sum(axis=0)) <= 1 < np.ptp(table.sum(axis=1)[table.any(axis=1)])
+        follows_map = table.max(axis=0).sum() - table.sum(axis=1).max() > 0.2 * len(classes)
+        is_of_a_map = _OF_A_MAP.fullmatch(name) or (is_allotted and follows_map)
         require(
-            np.allclose(amounts[drawn], sizes[inverse], 1e-3),
-            f"Points of one stratum of “{sample.label}” give it different sizes, so they come from "
-            "samples of different designs. Assess each alone, or draw one larger sample.",
+            is_same_map or not (is_stratum or (is_of_a_map and not is_simple)),
+            f"The field “{name}” of “{points.table.label}” shows that its points were drawn by the "
+            "classes of another map. Give the raster that they were drawn from as STRATA.",
         )
-    of_points = np.full(len(labels), -1)
-    of_points[drawn] = inverse
-    in_hectares = field in (fields.STRATUM_HECTARES, fields.WEIGHT_HECTARES)
-    return Strata(
-        of_points,
-        sizes,
-        [f"stratum {number.strip()}" for number in numbers],
-        "the strata in which they were drawn",
-        float(sizes.sum()) if in_hectares else None,
-    )
 
 
-def require_same_strata(sample: Shapes, strata: Strata) -> None:
-    """A sample may name its strata without their sizes. They must then be those at hand."""
-    labels = map(tidy, sample.column(fields.STRATUM) or ())
-    pairs = {(label, one) for label, one in zip(labels, strata.of_points) if label and one >= 0}
-    require(
-        len(pairs) == len({one for _, one in pairs}),
-        f"The field “{fields.STRATUM}” of “{sample.label}” shows that its strata are not the map's "
-        "classes. Give the raster that it was drawn from as STRATA.",
-    )
-
-
-def pooled_if_simple(strata: Strata) -> Strata:
+def pooled_if_simple(strata: Strata, units: Array, shares: Array) -> Strata:
     """A simple random sample may miss a small class, which then joins the next smallest."""
-    from scipy.special import chdtrc
-
-    points = np.bincount(strata.of_points[strata.of_points >= 0], None, len(strata.sizes))
-    shares = strata.sizes / strata.sizes.sum()
-    thin = (points < _FEWEST_LABELS) & (shares > 0) & (shares < _SMALL_SHARE)
-    expected = points.sum() * shares
-    misfit = (np.square(points - expected) / np.maximum(expected, 1)).sum()
-    others = np.flatnonzero(points >= _FEWEST_LABELS)
-    if not (thin.any() and len(others)) or chdtrc(len(points) - 1, misfit) < _IMPLAUSIBLE:
+    drawn, count = shares > 0, len(strata.sizes)
+    points = count_units(strata, units, drawn)
+    small = (strata.sizes > 0) & (strata.sizes < _SMALL_SHARE * strata.sizes.sum())
+    thin, others = small & (points < FEWEST_LABELS), np.flatnonzero(points >= FEWEST_LABELS)
+    counts = np.bincount(strata.of_points[drawn], shares[drawn], count)
+    if not (thin.any() and len(others) and is_proportional(counts, strata.sizes)):
         return strata
-    joined = np.where(thin, others[strata.sizes[others].argmin()], np.arange(len(thin)))
+    joined = np.where(thin, others[strata.sizes[others].argmin()], np.arange(count))
     return strata._replace(
         of_points=np.where(strata.of_points < 0, -1, joined[strata.of_points]),
-        sizes=np.bincount(joined, strata.sizes, len(thin)),
+        sizes=np.bincount(joined, strata.sizes, count),
         source=f"{strata.source}, with the smallest taken together",
     )
 
 
+def count_units(strata: Strata, units: Array, chosen: Array) -> Array:
+    """(H,) how many units have a chosen point in each stratum."""
+    count = len(strata.sizes)
+    return np.bincount(np.unique((units * count + strata.of_points)[chosen]) % count, None, count)
+
+
 def design_of(
-    sample: Shapes, strata: Strata, sizes: Array, on_map: Array, labelled: Array
+    points: Points, strata: Strata, units: Array, masses: Array, labelled: Array
 ) -> tuple[Array, Design, list[str]]:
-    """The points that count, their design, and the strata that are too small to matter.
+    """The rows that count, their design, and the strata that are too small to matter.
 
     A point off the map counts without a label, as it tells how much of its stratum is mapped.
-    `sizes` are the areas of the points' pixels, since pixels were drawn, and not hectares.
+    Within a stratum, weights are in proportion to the (n,) `masses`.
     """
-    drawn, count = (strata.of_points >= 0) & (sizes > 0), len(strata.sizes)
+    drawn, on_map, count = masses > 0, points.on_map, len(strata.sizes)
 
-    def total(chosen: Array, amounts: Array | None = None) -> Array:
-        chosen = chosen & drawn
-        return np.bincount(
-            strata.of_points[chosen], None if amounts is None else amounts[chosen], count
-        )
+    def total(chosen: Array) -> Array:
+        return np.bincount(strata.of_points[chosen & drawn], masses[chosen & drawn], count)
 
-    useful, whole = on_map & labelled, total(drawn, sizes)
-    mapped_share = np.divide(total(on_map, sizes), whole, np.ones(count), where=whole > 0)
-    mapped = strata.sizes * mapped_share
+    useful, whole = on_map & labelled & drawn, total(drawn)
+    mapped = strata.sizes * np.divide(total(on_map), whole, np.ones(count), where=whole > 0)
+    labels = count_units(strata, units, useful)
     # Where the map's edge leaves a stratum one point, those beyond still tell its variance.
-    is_complete = (total(useful) == total(on_map)) & (total(drawn) >= _FEWEST_LABELS)
-    thin = (total(useful) < _FEWEST_LABELS) & (mapped > 0) & ~is_complete
+    is_complete = (total(on_map & ~labelled) == 0) & (
+        count_units(strata, units, drawn) >= FEWEST_LABELS
+    )
+    thin = (labels < FEWEST_LABELS) & (mapped > 0) & ~is_complete
     require(
         mapped[thin].sum() < _NEGLIGIBLE_SHARE * mapped.sum(),
-        _too_thin(sample, strata, thin, total(useful), on_map & ~labelled),
+        _too_thin(points.table, strata, thin, labels, drawn & on_map & ~labelled),
     )
-    counted = drawn & (useful | ~on_map)
+    counted = useful | (drawn & ~on_map)
     own = strata.of_points[counted]
-    scale = np.divide(mapped, total(useful, sizes), np.zeros(count), where=total(useful, sizes) > 0)
-    weights = sizes[counted] * np.where(on_map[counted], scale[own], strata.sizes[own] / whole[own])
-    return counted, Design(own, weights), [strata.names[one] for one in np.flatnonzero(thin)]
+    scale = np.divide(mapped, total(useful), np.zeros(count), where=labels > 0)
+    scale = np.where(on_map[counted], scale[own], strata.sizes[own] / whole[own])
+    design = Design(own, masses[counted] * scale, units[counted])
+    return counted, design, [strata.names[one] for one in np.flatnonzero(thin)]
 
 
 def _too_thin(sample: Shapes, strata: Strata, thin: Array, labels: Array, waiting: Array) -> str:
     numbers = sample.column(fields.POINT) or range(1, len(waiting) + 1)
     listed, to_label, is_enough = [], [], True
     for stratum in np.flatnonzero(thin):
-        lacking = _FEWEST_LABELS - labels[stratum]
+        lacking = FEWEST_LABELS - labels[stratum]
         own = np.flatnonzero(waiting & (strata.of_points == stratum))[:lacking]
         listed.append(f"{strata.names[stratum]} has {labels[stratum]}")
         to_label += own.tolist()
@@ -160,5 +194,5 @@ def _too_thin(sample: Shapes, strata: Strata, thin: Array, labels: Array, waitin
     more = ", and so on" if len(listed) > _MOST_LISTED else ""
     return (
         f"“{sample.label}” has too few labelled points: each stratum needs at least "
-        f"{_FEWEST_LABELS}, and {', '.join(listed[:_MOST_LISTED])}{more}. {way_out}"
+        f"{FEWEST_LABELS}, and {', '.join(listed[:_MOST_LISTED])}{more}. {way_out}"
     )

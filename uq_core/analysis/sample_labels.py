@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
+import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +15,22 @@ from ..arrays import Array
 from ..errors import require
 from ..labels import sample_fields
 from ..labels.attributes import name_key, tidy, whole_number
-from ..labels.classes import field_classes, require_intact
+from ..labels.classes import Classes, field_classes, match_classes
 from ..mapping.stored import MOST_CLASSES
 from ..model.palette import colours_for
 from ..model.subject import Legend
-from ..raster.vector.spec import Shapes
+from ..results.open_map import Map
+from .sample_design import Points
 
 _MOST_LISTED = 6
-# Sieving or editing a map changes fewer of its points than another tool's codes would.
-_SAME_CODES_FROM = 0.7
+# Sieving or editing a map changes fewer of its points than another tool's codes would, and
+# removes no class of more of the area than this.
+_SAME_CODES_FROM, _LARGEST_SIEVED_AWAY = 0.7, 0.05
+# Where the map has no such class, these say that a point was not labelled.
+_MARKER = re.compile(
+    r"-\d+|-?\d*[.,]\d+|255|999+|65535|no ?data|un(known|labell?ed|classified|sure|clear)",
+    re.IGNORECASE,
+)
 
 
 class Matched(NamedTuple):
@@ -39,115 +49,128 @@ class Matched(NamedTuple):
     notes: list[str]
 
 
-def matched(
-    sample: Shapes,
-    own: Legend,
-    names: dict[int, str],
-    mapped: Array,
-    label: str,
-    known: dict[str, int],
-) -> Matched:
-    """`names` are those that the map declares, and `mapped` each point's place in its legend.
-
-    `known` are the codes of the names that the map's model has or had.
-    """
-    earlier, notes = _names_from_points(sample, own, mapped), []
-    if not names and any(name != f"Class {code}" for code, name in earlier.items()):
-        notes.append(f"“{label}” has no class names, so it takes those of the sampled map.")
-    names = {code: f"Class {code}" for code in own.codes} | (names or earlier)
+def matched(used: Map, points: Points) -> Matched:
+    own, sample = used.legend, points.table
+    known, notes = _classes_of_map(used, points)
     # Codes that the map holds come first, so that they stand for a name that several have.
-    by_name: dict[str, int] = {}
-    for code in (*own.codes, *sorted(names)):
-        by_name.setdefault(name_key(names[code]), code)
-    for code, name in _renamed(sample, own, mapped, earlier, known):
-        if name_key(name) not in by_name:
-            by_name[name_key(name)] = code
-            notes.append(f"Labels “{name}” count as “{names[code]}”, as the map now calls it.")
-    codes, new_names, slips = _codes_of(sample, names, by_name)
-    names |= new_names
-    merged = {code: by_name.get(name_key(name), code) for code, name in names.items()}
-    labelled = {merged[code] for code in codes if code is not None}
+    order = [*own.codes, *sorted(known.names)]
+    numbers, classes, slips = field_classes(sample, [*known.names.values(), *known.former])
+    classes = _as_when_drawn(classes, known, numbers, points, own)
+    codes = np.unique(numbers[np.isfinite(numbers)]).astype(int).tolist()
+    common, both = match_classes(known, order, classes, codes, sample.label, any_case=True)
+    for code in codes:
+        text = classes.names.get(code, str(code))
+        is_marker = _MARKER.fullmatch(text) or (text == "0" and len(own.codes) > 1)
+        if is_marker and common[code] not in known.names:
+            slips[text] = int(np.sum(numbers == code))
+            del common[code]
     require(
-        labelled,
+        common,
         f"“{sample.field}” is empty in every point of “{sample.label}”. Label the points with the "
         "name or the code of their class, or choose another FIELD.",
     )
+    firsts = {name_key(known.names[code]): code for code in reversed(order)}
+    merged = {code: code for code in common.values()}
+    merged |= {code: firsts[name_key(known.names[code])] for code in order}
+    labelled = {merged[code] for code in common.values()}
     kept = sorted(labelled | {merged[code] for code in own.codes})
     require(
-        not labelled <= new_names.keys() and len(kept) <= MOST_CLASSES,
-        f"The labels of “{sample.label}” ({_listed(sorted(labelled), names)}) are not the classes "
-        f"of “{label}” ({_listed(own.codes, names)}). Label with its codes, or give its classes "
-        "those names under Layer Properties ▸ Symbology.",
+        labelled & known.names.keys() and len(kept) <= MOST_CLASSES,
+        f"The labels of “{sample.label}” ({_listed(sorted(labelled), both)}) are not the classes "
+        f"of “{used.label}” ({_listed(own.codes, both)}). Label with its codes, or give its "
+        "classes those names under Layer Properties ▸ Symbology.",
     )
     colours = dict(zip(own.codes, own.colours))
-    kept_names = tuple(names[code] for code in kept)
-    kept_colours = colours_for(kept_names, [colours.get(code, "") for code in kept])
-    places = {code: kept.index(one) for code, one in merged.items() if one in kept}
+    names = tuple(map(both.name_of, kept))
+    places = {code: kept.index(merged[one]) for code, one in common.items()}
     return Matched(
-        Legend(tuple(kept), kept_names, kept_colours, named=True),
-        np.array([places[code] for code in own.codes]),
-        np.array([-1 if code is None else places[code] for code in codes]),
+        Legend(
+            tuple(kept), names, colours_for(names, [colours.get(one, "") for one in kept]), True
+        ),
+        np.array([kept.index(merged[code]) for code in own.codes]),
+        np.array([places.get(number, -1) for number in numbers.tolist()]),
         slips,
         notes,
     )
 
 
-def _codes_of(
-    sample: Shapes, names: dict[int, str], by_name: dict[str, int]
-) -> tuple[list[int | None], dict[int, str], Counter[str]]:
-    """Each point's code or None, the names of the codes that are new, and the slips."""
-    numbers, classes, slips = field_classes(sample)
-    caseless = {name.casefold(): code for name, code in reversed(by_name.items())}
-
-    def named(text: str) -> int | None:
-        return by_name.get(name_key(text), caseless.get(text.casefold()))
-
-    codes: list[int | None] = []
-    new_names: dict[int, str] = {}
-    numbered = [int(one) for one in numbers if np.isfinite(one) and one not in classes.texts]
-    first_free = max([0, *names, *numbered]) + 1
-    given: dict[int, int] = {}
-    for value, number in zip(sample.values, numbers):
-        code = named(tidy(value))
-        if code is not None:
-            slips.pop(tidy(value), None)
-        elif np.isfinite(number):
-            own = int(number)
-            code = named(classes.names.get(own, ""))
-            if code is None:
-                code = (
-                    given.setdefault(own, first_free + len(given)) if own in classes.texts else own
-                )
-            if code not in names:
-                new_names[code] = classes.name_of(own)
-                require_intact(new_names[code], names.values(), sample.label)
-        codes.append(code)
-    return codes, new_names, slips
+def _classes_of_map(used: Map, points: Points) -> tuple[Classes, list[str]]:
+    """A name for each of its codes, with the former names that the labels use; and notes."""
+    own, notes = used.legend, []
+    earlier = _names_when_drawn(points) if _is_copy_of_sampled_map(points, own) else {}
+    if not used.names and any(name != f"Class {code}" for code, name in earlier.items()):
+        notes.append(f"“{used.label}” has no class names, so it takes those of the sampled map.")
+    names = {code: f"Class {code}" for code in own.codes} | (used.names or earlier)
+    taken, former = {*map(name_key, names.values()), *map(str, own.codes)}, {}
+    known = used.model.known_names if used.model else {}
+    for code, name in _renamed(points, own, earlier, known):
+        if name_key(name) not in taken:
+            former[name] = code
+            notes.append(f"Labels “{name}” count as “{names[code]}”, as the map now calls it.")
+    return Classes(names, former=former), notes
 
 
-def _names_from_points(sample: Shapes, own: Legend, mapped: Array) -> dict[int, str]:
-    """A sieve or a mosaic drops a map's names, but review points picked before it have them."""
-    codes = [whole_number(tidy(one)) for one in sample.column(sample_fields.CATEGORY) or ()]
-    same = [code == own.codes[place] for code, place in zip(codes, mapped) if place >= 0]
-    if not same or np.mean(same) < _SAME_CODES_FROM:
-        return {}
-    names = map(tidy, sample.column(sample_fields.NAME) or ())
-    return {code: name for code, name in zip(codes, names) if code is not None and name}
+def _codes_when_drawn(points: Points) -> Array:
+    """(n,) what the sampled map had at each review point; NaN where the table does not say."""
+    cells = points.table.column(sample_fields.CATEGORY) or [None] * len(points.classes)
+    return np.array([whole_number(tidy(one)) for one in cells], float)
+
+
+def _names_when_drawn(points: Points) -> dict[int, str]:
+    names = map(tidy, points.table.column(sample_fields.NAME) or ())
+    pairs = zip(_codes_when_drawn(points).tolist(), names)
+    return {int(code): name for code, name in pairs if name and math.isfinite(code)}
+
+
+def _is_copy_of_sampled_map(points: Points, own: Legend) -> bool:
+    """A sieve or a mosaic drops names and keeps codes. Retraining or merging may shift them."""
+    before = _codes_when_drawn(points)
+    told = points.on_map & np.isfinite(before)
+    before, now = before[told], np.array(own.codes)[points.classes[told]]
+    if not told.any() or np.mean(before == now) < _SAME_CODES_FROM:
+        return False
+    weights = points.recorded.weights(told)
+    lost = np.average(
+        ~np.isin(before, own.codes), weights=None if weights is None else weights[told]
+    )
+    return bool(lost <= _LARGEST_SIEVED_AWAY) and all(
+        np.mean(before[now == code] == code) >= 0.5 for code in np.unique(now)
+    )
+
+
+def _as_when_drawn(
+    labels: Classes, known: Classes, numbers: Array, points: Points, own: Legend
+) -> Classes:
+    """Bare codes take the sampled map's names, if they fit its codes better than this map's."""
+    named = {
+        code: name
+        for code, name in _names_when_drawn(points).items()
+        if code not in labels.texts and name_key(name) in map(name_key, known.names.values())
+    }
+    now = np.where(points.on_map, np.array(own.codes)[points.classes], np.nan)
+    fits_better = np.sum((numbers == _codes_when_drawn(points)) & points.on_map) > np.sum(
+        numbers == now
+    )
+    return replace(labels, names=named | labels.names) if fits_better else labels
 
 
 def _renamed(
-    sample: Shapes, own: Legend, mapped: Array, earlier: dict[int, str], known: dict[str, int]
+    points: Points, own: Legend, earlier: dict[int, str], known: dict[str, int]
 ) -> Iterator[tuple[int, str]]:
-    """The earlier names that labels use, unless those show that the name was a mistake."""
-    labels = np.array([name_key(tidy(value)) for value in sample.values])
+    """The former names and codes that labels use.
+
+    A name does not follow its class if most of its labels lie elsewhere: it was then a mistake.
+    """
+    labels = np.array([name_key(tidy(one)).removesuffix(".0") for one in points.table.values])
     for name, code in ({name: code for code, name in earlier.items()} | known).items():
-        under = mapped[labels == name_key(name)]
+        under = points.classes[labels == name_key(name)]
         if len(under) and code in own.codes:
             was_unmapped = earlier and name not in earlier.values()
-            if was_unmapped or np.mean(under == own.codes.index(code)) >= 0.5:
+            is_code = whole_number(name) is not None
+            if is_code or was_unmapped or np.mean(under == own.codes.index(code)) >= 0.5:
                 yield code, name
 
 
-def _listed(codes: list[int] | tuple[int, ...], names: dict[int, str]) -> str:
-    listed = ", ".join(names[code] for code in codes[:_MOST_LISTED])
+def _listed(codes: list[int] | tuple[int, ...], classes: Classes) -> str:
+    listed = ", ".join(map(classes.name_of, codes[:_MOST_LISTED]))
     return listed + (", …" if len(codes) > _MOST_LISTED else "")

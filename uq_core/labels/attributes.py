@@ -6,7 +6,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import takewhile
 
 import numpy as np
@@ -67,13 +67,17 @@ def whole_number(text: str) -> int | None:
     return int(text.split(".")[0]) if _WHOLE.fullmatch(text) else None
 
 
-def class_codes(values: Sequence[object]) -> tuple[Array, dict[int, str]]:
+def class_codes(
+    values: Sequence[object], known: Collection[str] = ()
+) -> tuple[Array, dict[int, str]]:
     """Each value's code, NaN if it is empty or a slip; and the names of codes that stand for text.
 
     Whole numbers are their own codes. Names are numbered after them, in alphabetical order.
     """
     texts = same_names(values)
-    counts = Counter(text for text in texts if not _NO_NAME.fullmatch(text))
+    keys = set(map(name_key, known))
+    kept = {text for text in set(texts) if name_key(text) in keys}
+    counts = Counter(text for text in texts if text in kept or not _NO_NAME.fullmatch(text))
     codes = {text: code for text in counts if (code := whole_number(text)) is not None}
     # 011 beside 11 are two labels, unless it is a slip, and 11.0 beside 11 is one.
     established = {code for text, code in codes.items() if counts[text] >= _ESTABLISHED}
@@ -82,7 +86,7 @@ def class_codes(values: Sequence[object]) -> tuple[Array, dict[int, str]]:
         codes = {}
     words = {text: count for text, count in counts.items() if text not in codes}
     slips = _slips_among_codes(words, [counts[text] for text in codes]) | _slips_among_names(words)
-    ordered = sorted(words.keys() - slips, key=lambda text: (text.casefold(), text))
+    ordered = sorted(words.keys() - (slips - kept), key=lambda text: (text.casefold(), text))
     names = dict(enumerate(ordered, max([0, *codes.values()]) + 1))
     codes |= {name: code for code, name in names.items()}
     return np.array([codes.get(text, np.nan) for text in texts], float), names

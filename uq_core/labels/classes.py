@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 
 import numpy as np
 
@@ -30,11 +31,13 @@ class Classes:
     Attributes:
         names, colours: of the codes that have one.
         texts: for the codes that we gave to text, that text. The others are the layer's own.
+        former: names, and codes as text, that a class had before it was renamed or merged.
     """
 
     names: dict[int, str] = field(default_factory=dict)
     colours: dict[int, str] = field(default_factory=dict)
     texts: dict[int, str] = field(default_factory=dict)
+    former: dict[str, int] = field(default_factory=dict)
 
     def name_of(self, code: int) -> str:
         return self.names.get(code, f"Class {code}")
@@ -44,10 +47,15 @@ class Classes:
         return [name_key(text) for text in (self.texts.get(code), self.name_of(code)) if text]
 
 
-def field_classes(shapes: Shapes) -> tuple[Array, Classes, Counter[str]]:
-    """Each feature's code, or NaN; what the codes mean; and the slips that were left out."""
+def field_classes(
+    shapes: Shapes, known: Collection[str] = ()
+) -> tuple[Array, Classes, Counter[str]]:
+    """Each feature's code, or NaN; what the codes mean; and the slips that were left out.
+
+    A `known` name is never a slip.
+    """
     require_legible(shapes.values, shapes.field, shapes.label)
-    codes, texts = class_codes(shapes.values)
+    codes, texts = class_codes(shapes.values, known)
     by_text = {name_key(text): code for code, text in texts.items()}
     names, colours = dict(texts), {}
     for entry in shapes.legend:
@@ -64,63 +72,44 @@ def field_classes(shapes: Shapes) -> tuple[Array, Classes, Counter[str]]:
     return codes, Classes(names, colours, texts), slips
 
 
-class Matching:
-    """One set of classes for several layers. The earlier layer's code, name and colour stand."""
+def match_classes(
+    known: Classes,
+    known_codes: Sequence[int],
+    own: Classes,
+    codes: Sequence[int],
+    layer: str,
+    any_case: bool = False,
+) -> tuple[dict[int, int], Classes]:
+    """The known code for each of a layer's own, and the classes of both.
 
-    def __init__(self, classes: Classes, codes: list[int]) -> None:
-        self.classes = Classes(dict(classes.names), dict(classes.colours), dict(classes.texts))
-        self._codes = {*codes, *classes.names}
-
-    def add(self, own: Classes, codes: list[int], layer: str) -> dict[int, int]:
-        """The common code for each of a further layer's: by name, or else by code."""
-        known = {key: code for code in self._codes for key in self.classes.spellings(code)}
-        matched = {}
-        for code in codes:
-            by_name = [known[key] for key in own.spellings(code) if key in known]
-            if by_name:
-                matched[code] = by_name[0]
-            elif code not in own.texts:
-                self._require_same_meaning(own, code, layer)
-                matched[code] = code
-            else:
-                require_intact(own.texts[code], known, layer)
-        self._require_common_terms(own, codes, matched, layer)
-        self._codes |= set(matched.values())
-        for code in codes:
-            common = matched.setdefault(code, max([0, *self._codes]) + 1)
-            if common not in self._codes:
-                self._codes.add(common)
-                self.classes.texts[common] = own.texts[code]
-            if code in own.names and own.names[code] != f"Class {common}":
-                self.classes.names.setdefault(common, own.names[code])
-            if code in own.colours:
-                self.classes.colours.setdefault(common, own.colours[code])
-        return matched
-
-    def _require_same_meaning(self, own: Classes, code: int, layer: str) -> None:
-        require(
-            code not in own.names or code not in self.classes.names,
-            f"“{layer}” calls class {code} “{own.name_of(code)}”, and an earlier layer calls it "
-            f"“{self.classes.name_of(code)}”. Give each class one name or one code in all layers.",
-        )
-
-    def _require_common_terms(
-        self, own: Classes, codes: list[int], matched: dict[int, int], layer: str
-    ) -> None:
-        """Names beside bare codes would make every class twice."""
-        ours_are_named = any(code in self.classes.names for code in self._codes)
-        is_foreign = (
-            len(codes) > 1
-            and not self._codes & set(matched.values())
-            and ours_are_named != any(code in own.names for code in codes)
-        )
-        theirs = ", ".join(own.name_of(code) for code in codes[:5])
-        ours = ", ".join(self.classes.name_of(code) for code in sorted(self._codes)[:5])
-        require(
-            not is_foreign,
-            f"The labels of “{layer}” ({theirs}) match none of the earlier ones ({ours}). Use "
-            "codes in all layers or names in all, or name the codes in their layer's legend.",
-        )
+    A class is matched by its name, or else by its code. A new name gets the next free code. Known
+    names and colours stand, and of known codes that share a name the first does. With `any_case`,
+    short names match in another case too.
+    """
+    by_name = {key: code for code in reversed(known_codes) for key in known.spellings(code)}
+    by_name = {name_key(name): code for name, code in known.former.items()} | by_name
+    caseless = {key.casefold(): code for key, code in by_name.items()}
+    matched = {}
+    for code in codes:
+        keys = own.spellings(code) if code in own.texts else [str(code), *own.spellings(code)]
+        found = [by_name[key] for key in keys if key in by_name]
+        if any_case:
+            found += [caseless[key.casefold()] for key in keys if key.casefold() in caseless]
+        if found or code not in own.texts:
+            matched[code] = (found or [code])[0]
+        else:
+            require_intact(own.texts[code], by_name, layer)
+    both = Classes(dict(known.names), dict(known.colours), dict(known.texts), known.former)
+    free = count(max([0, *known_codes, *matched.values()]) + 1)
+    for code in codes:
+        if code not in matched:
+            matched[code] = next(free)
+            both.texts[matched[code]] = own.texts[code]
+        if code in own.names and own.names[code] != f"Class {matched[code]}":
+            both.names.setdefault(matched[code], own.names[code])
+        if code in own.colours:
+            both.colours.setdefault(matched[code], own.colours[code])
+    return matched, both
 
 
 def require_intact(name: str, known: Iterable[str], layer: str) -> None:

@@ -16,7 +16,7 @@ from ..raster.windows import Window
 from . import attributes
 from .base import Found, Labels
 from .classes import Classes, field_classes
-from .sample_fields import DESIGN, STRATUM, WEIGHT_PIXELS
+from .design import read_design
 from .tables import located
 
 _MOST_LISTED = 10
@@ -45,19 +45,9 @@ class FeatureLabels(Labels):
         parts, self._features = single_parts(shapes)
         self._placed = PlacedShapes(parts, scene.grid)
         self.last_owner = len(self._features)
-        # Review points are picked for their doubt, or by strata whose weights they carry.
-        weights = (
-            attributes.as_numbers(shapes.column(WEIGHT_PIXELS) or (), WEIGHT_PIXELS)
-            if shapes.column(STRATUM)
-            else np.empty(0)
-        )
-        is_weighted = bool(len(weights) and (weights > 0).all())
-        self.may_be_sample = self._placed.are_points and (
-            is_weighted or not any(map(shapes.column, (DESIGN, STRATUM)))
-        )
-        self._weights = (
-            np.append(1, weights[self._features] / weights.mean()) if is_weighted else None
-        )
+        weights = read_design(shapes).weights(np.isfinite(self._values))
+        self.may_be_sample = self._placed.are_points and weights is not None
+        self._weights = None if weights is None else np.append(1, weights[self._features])
         self._placed.shrink_specks()
         self._part_values = np.append(np.nan, self._values[self._features])
         self._contested = 0

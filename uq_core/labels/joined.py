@@ -7,14 +7,41 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..arrays import Array
+from ..errors import require
 from ..raster.windows import Window
 from .base import Found, Labels
-from .classes import Matching
+from .classes import Classes, match_classes
 
 
 def joined_labels(layers: Sequence[Labels]) -> Labels:
     """Classes match by name or code. Where layers overlap, the later one corrects the earlier."""
     return layers[0] if len(layers) == 1 else _JoinedLabels(layers)
+
+
+def match_layer(
+    known: Classes, known_codes: Sequence[int], own: Classes, codes: Sequence[int], layer: str
+) -> tuple[dict[int, int], Classes]:
+    """As `match_classes`, but a layer that is at odds with the earlier ones is refused."""
+    matched, both = match_classes(known, known_codes, own, codes, layer)
+    for code, common in matched.items():
+        require(
+            not (code in own.names and common in known.names)
+            or set(own.spellings(code)) & set(known.spellings(common)),
+            f"“{layer}” calls class {code} “{own.name_of(code)}”, and an earlier layer calls it "
+            f"“{known.name_of(code)}”. Give each class one name or one code in all layers.",
+        )
+    # Names beside bare codes would make every class twice.
+    are_named = any(code in known.names for code in known_codes)
+    theirs = ", ".join(map(own.name_of, codes[:5]))
+    ours = ", ".join(map(known.name_of, known_codes[:5]))
+    require(
+        len(codes) < 2
+        or set(known_codes) & set(matched.values())
+        or are_named == any(code in own.names for code in codes),
+        f"The labels of “{layer}” ({theirs}) match none of the earlier ones ({ours}). Use "
+        "codes in all layers or names in all, or name the codes in their layer's legend.",
+    )
+    return matched, both
 
 
 class _JoinedLabels(Labels):
@@ -28,13 +55,20 @@ class _JoinedLabels(Labels):
         #: For each layer, the common code of each of its own.
         self._common: list[dict[int, int]] = []
         if not self.continuous:
-            codes = first.codes()
-            matching = Matching(first.classes, codes)
-            self._common = [
-                dict(zip(codes, codes)),
-                *(matching.add(one.classes, one.codes(), one.name) for one in layers[1:]),
-            ]
-            self.classes = matching.classes
+            self._common = [{code: code for code in first.codes()}]
+            for layer in layers[1:]:
+                known = sorted({*self.codes(), *self.classes.names})
+                matched, self.classes = match_layer(
+                    self.classes, known, layer.classes, layer.codes(), layer.name
+                )
+                self._common.append(matched)
+
+    def weights_of(self, owners: Array) -> Array:
+        weights, places = np.ones(len(owners)), self.layer_of(owners)
+        for index, layer in enumerate(self._layers):
+            own = places == index
+            weights[own] = layer.weights_of(owners[own] - self._first_owners[index])
+        return weights
 
     def read(self, window: Window) -> Found:
         parts = []

@@ -145,6 +145,8 @@ def merged(
     former = tuple(
         (name, renumbered[code]) for name, code in model.known_names.items() if code in renumbered
     )
+    if model.legend.named:
+        former += tuple((str(old), new) for old, new in renumbered.items() if old != new)
     return replace(
         model, predictor=predictor, subject=legend, settings=settings, former_names=former
     )

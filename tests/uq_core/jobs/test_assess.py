@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support import Log, files
-from support.samples import column, labelled, pixels_of, points, with_labels
+from support.samples import column, drawn_from, labelled, pixels_of, points, with_labels
 from support.scenes import CLASSES
 
 import uq_core
@@ -33,8 +33,8 @@ def named(path, *names):
 def test_olofssons_example_from_a_raster_and_plain_points(tmp_path):
     codes = np.repeat(np.uint8([1, 2, 3, 4]), [4, 3, 64, 129])[:, None].repeat(400, 1)
     counts = np.array([[66, 0, 5, 4], [0, 55, 8, 12], [1, 0, 153, 11], [2, 1, 9, 313]])
-    mapped, truth = np.divmod(np.repeat(np.arange(16), counts.ravel()), 4)
-    sample = points(np.array([0, 4, 7, 71])[mapped], np.arange(640) % 400, (truth + 1).tolist())
+    truth = np.repeat(np.arange(16), counts.ravel()) % 4
+    sample = points(*drawn_from(codes, counts.sum(axis=1)), (truth + 1).tolist())
     outcome = uq_core.assess(files.write(tmp_path / "m.tif", codes), sample)
     scale = 900_000 / sum(column(outcome["TABLE"], "mapped_ha"))
     area, error = (
@@ -58,10 +58,10 @@ def test_stehmans_example_with_strata_that_are_not_the_map(tmp_path):
         )
     )
     strata = np.repeat(np.uint8([1, 2, 3, 4]), [4, 3, 2, 1])[:, None].repeat(40, 1)
-    rows, codes = np.repeat([0, 4, 7, 9], 10), strata.copy()
-    codes[rows, np.arange(40)] = mapped
+    (rows, columns), codes = drawn_from(strata, [10] * 4), strata.copy()
+    codes[rows, columns] = mapped
     sample, path = (
-        points(rows, range(40), truth, stratum=rows.tolist()),
+        points(rows, columns, truth, stratum=strata[rows, columns].tolist()),
         files.write(tmp_path / "m.tif", codes),
     )
     # The strata reach beyond the map, where no point was drawn.
@@ -247,7 +247,7 @@ def test_points_that_were_drawn_twice_count_once(stripes):
     )
 
 
-def test_a_simple_random_sample_may_miss_a_small_class_and_a_crowded_one_is_told(tmp_path):
+def test_a_simple_random_sample_may_miss_a_small_class_and_a_crowded_one_is_refused(tmp_path):
     codes = np.tile(np.repeat(np.uint8([1, 2, 3]), [60, 39, 1]), (100, 1))
     path = files.write(tmp_path / "m.tif", codes)
     rows, columns = np.divmod(np.random.default_rng(0).choice(9900, 200, False), 99)
@@ -255,9 +255,8 @@ def test_a_simple_random_sample_may_miss_a_small_class_and_a_crowded_one_is_told
     outcome = uq_core.assess(path, points(rows, columns, truth.tolist()))
     assert outcome["OVERALL_ACCURACY"] == pytest.approx(0.9, abs=0.005)
     corner = rows < 40
-    log, crowded = Log(), points(rows[corner], columns[corner], truth[corner].tolist())
-    uq_core.assess(path, crowded, runtime=log.runtime)
-    assert "which random ones would not" in log.text
+    with pytest.raises(PixelUQError, match="no random sample of this map. Only 0 lie on the 5"):
+        uq_core.assess(path, points(rows[corner], columns[corner], truth[corner].tolist()))
 
 
 def test_labels_follow_a_class_that_was_renamed_since(stripes):

@@ -5,7 +5,8 @@ import pytest
 
 from uq_core import PixelUQError, Shapes
 from uq_core.labels.attributes import as_numbers
-from uq_core.labels.classes import Classes, Matching, field_classes
+from uq_core.labels.classes import Classes, field_classes
+from uq_core.labels.joined import match_layer
 from uq_core.raster.spec import LegendEntry
 
 CODES, NAMES = ["1"] * 3 + ["2"] * 3 + ["10"] * 3, ["forest"] * 3 + ["water"] * 3
@@ -92,9 +93,8 @@ def test_marks_for_thousands(typed):
 
 def matched(first, codes, values, legend=()):
     own, classes, _ = classes_of(values, legend)
-    matching = Matching(first, codes)
-    common = matching.add(classes, sorted({int(code) for code in own}), "points")
-    return [common[code] for code in own], matching.classes.names
+    common, both = match_layer(first, codes, classes, sorted(set(map(int, own))), "points")
+    return [common[code] for code in own], both.names
 
 
 def test_a_further_layer_matches_by_name_or_code_and_may_add_classes():

@@ -44,6 +44,16 @@ class PlacedShapes:
     def are_points(self) -> bool:
         return all(one is None or one.GetDimension() == 0 for one in self._geometries)
 
+    @property
+    def middles(self) -> Array:
+        """(n, 2) columns and rows of their boxes' middles, with fractions; NaN with no geometry."""
+        return (self._low + self._high) / 2
+
+    @property
+    def widths(self) -> Array:
+        """(n,) their boxes' longer sides, in pixels."""
+        return (self._high - self._low).max(axis=1)
+
     def near(self, window: Window) -> Array:
         """The numbers of the shapes whose boxes touch the window."""
         low = np.array([window.column, window.row])

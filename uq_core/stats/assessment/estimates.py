@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, lazy
 
 Z_95 = 1.96
 # A sample without errors then allows for 2.7 of them, which would all be missed 7% of the time.
@@ -35,19 +35,36 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Each point's stratum, counted from 0, and the area that it stands for."""
+    """Each point's stratum, counted from 0, and the area that it stands for.
+
+    Points with one number in `units`, such as those of a plot, were drawn together. With None,
+    each was drawn by itself.
+    """
 
     strata: Array
     weights: Array
+    units: Array | None = None
+
+    def by_unit(self, values: Array) -> Array:
+        """The sums of (n,) values within each unit."""
+        return values if self.units is None else np.bincount(self.units, values)
+
+    @lazy
+    def _draws(self) -> Array:
+        """(n,) how many units each point's stratum has."""
+        if self.units is None:
+            return np.bincount(self.strata)[self.strata]
+        count = self.strata.max() + 1
+        return np.bincount(np.unique(self.units * count + self.strata) % count)[self.strata]
 
     def variance(self, values: Array) -> float:
         """Of the weighted total of (n,) values."""
-        sizes = np.bincount(self.strata)[self.strata]
         totals, areas = (
             np.bincount(self.strata, one) for one in (self.weights * values, self.weights)
         )
         deviations = self.weights * (values - totals[self.strata] / areas[self.strata])
-        return float(np.sum(deviations**2 * sizes / np.maximum(sizes - 1, 1)))
+        deviations *= np.sqrt(self._draws / np.maximum(self._draws - 1, 1))
+        return float(np.sum(self.by_unit(deviations) ** 2))
 
 
 class _Ratio(NamedTuple):
@@ -105,8 +122,11 @@ def _estimate(design: Design, found: _Ratio, otherwise: _Ratio) -> Estimate:
     other_parts = part - parts + np.where(otherwise.part, weights, 0)
     other_wholes = whole - wholes + np.where(otherwise.whole, weights, 0)
     defined = other_wholes > _LEAST_MOVE * whole
-    moves = other_parts[defined] / other_wholes[defined] - value
-    low, high = value - margin(variance, -moves), value + margin(variance, moves)
+    moves = (
+        np.divide(other_parts, other_wholes, np.full(len(weights), value), where=defined) - value
+    )
+    down, up = (design.by_unit(np.maximum(one, 0)) for one in (-moves, moves))
+    low, high = value - margin(variance, down), value + margin(variance, up)
     return Estimate(float(value), math.sqrt(variance), max(0.0, float(low)), min(1.0, float(high)))
 
 

@@ -5,6 +5,7 @@ Shapes: K classes, L levels of doubt, H strata.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,10 +65,14 @@ def even_plan(pixels: Array, area: Array, count: int) -> Plan:
     return Plan(strata, _classes(strata), sizes, _totals(strata, area), fair_shares(sizes, count))
 
 
+def strata_by_doubt(pixels: Array, area: Array) -> Iterator[Array]:
+    """The (K, L) strata that a plan may have, from the most cuts to none."""
+    return (_strata(pixels, area, cuts) for cuts in _CUTS)
+
+
 def efficient_plan(pixels: Array, area: Array, count: int) -> Plan:
     """Most points where they narrow the intervals most. With one level, that is by area alone."""
-    for cuts in _CUTS:
-        strata = _strata(pixels, area, cuts)
+    for strata in strata_by_doubt(pixels, area):
         if count >= _POINTS_PER_STRATUM * (strata.max() + 1):
             break
     classes, sizes, areas = _classes(strata), _totals(strata, pixels), _totals(strata, area)

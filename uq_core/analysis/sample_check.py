@@ -1,0 +1,300 @@
+"""The one check of a sample: are its labelled points spread as the map's own pixels are?
+
+They are compared by ground and by doubt. Where they differ by more than chance allows, they are
+weighed to match if there are enough of them, and refused if not.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import PixelUQError, require
+from ..labels.design import Strata
+from ..mapping.census import Census
+from ..results.open_map import Map
+from ..runtime.progress import Progress
+from ..stats.assessment.balance import SCAN_LIMIT, Imbalance, rank_shift, worst_imbalance
+from ..stats.assessment.estimates import Design
+from ..stats.assessment.strata import doubt_levels, strata_by_doubt
+from ..wording import percent
+from .at_points import measures_at
+from .sample_design import (
+    FEWEST_LABELS,
+    Points,
+    count_units,
+    design_of,
+    pooled_if_simple,
+    require_stratified_by_map,
+    shares_of,
+    units_of,
+)
+
+DRAW_ANOTHER = "Draw one with Pick points to review, as a Sample for accuracy and areas."
+
+_BLOCKS = 16
+# Of a larger map, every so many rows and columns are enough to tell its shares.
+_MOST_COUNTED = 4_000_000
+# Resampling moves a map's outline a little.
+_MOST_UNSAMPLED_SHARE = 0.02
+# Weighing a sound sample does no harm, so that takes less evidence than a refusal.
+_Z_TO_WEIGH, _Z_TO_REFUSE = 2.0, 3.3
+_LEAST_RANK_SHIFT = 0.03
+# A sparse part can be weighed up if it has this many labels, and needs no more than this factor.
+_FEWEST_TO_WEIGH, _MOST_FACTOR, _MOST_WEIGHINGS = 10, 5, 3
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedDesign:
+    """Attributes:
+    counted: (n,) whether each row is in `design`.
+    strata: where the strata came from, in words.
+    summary: a sentence on the design that was used.
+    notes: what was left out or is amiss, in sentences.
+    """
+
+    counted: Array
+    design: Design
+    strata: str
+    summary: str
+    notes: list[str]
+
+
+class _Ground(NamedTuple):
+    """(K, B, B) area by block; (K, 2) area at and away from edges; (n,) whether a point is away."""
+
+    by_block: Array
+    by_edge: Array
+    is_interior: Array
+
+
+def checked_design(
+    used: Map, points: Points, labels: Array, given: Strata | None, progress: Progress
+) -> CheckedDesign:
+    """Args:
+    labels: (n,) any number that tells one label from another; NaN without one.
+    given: the strata of a raster that the user named.
+    """
+    counting, surveying, doubting = progress.split(1, 2, 1)
+    census, labelled = used.census(counting, by_doubt=False), np.isfinite(labels)
+    area, recorded = census.area.sum(axis=1), points.recorded.strata
+    if given or (recorded and not recorded.unit and recorded.sizes.sum() < census.pixels.sum() / 2):
+        recorded = None  # Another tool's weights, which count no pixels.
+    strata = given or recorded or class_strata(used, points.classes, area, used.areas.unit)
+    units, sizes = units_of(points, census.pixels.sum(axis=1)), used.areas.at(points.pixels)
+    drawn = (strata.of_points >= 0) & (sizes > 0) & np.isfinite(points.places[:, 0])
+    shares = masses = shares_of(points, units, labels, drawn)
+    if not (given or recorded):
+        require_stratified_by_map(points, shares, area)
+        strata = pooled_if_simple(strata, units, shares)
+    if recorded or _favours_pixels(points, shares, sizes, census):
+        masses = shares * sizes
+    counted, design, thin = design_of(points, strata, units, masses, labelled)
+    _require_sampled(used, points, strata, design, points.on_map[counted], area.sum())
+    ground = _survey(used, points, len(area), surveying.begin("Checking the sample"))
+    if not (given or recorded):
+        classes = points.classes[counted]
+        levels = _doubt_at(used, points, doubting) if census.knows_doubt else None
+        if levels is None:
+            _require_no_shift(points, ground.by_edge, ground.is_interior, counted, design)
+        else:
+            _, z = rank_shift(census.area, classes, levels[counted], design)
+            if abs(z) > _Z_TO_WEIGH:
+                strata = _cut_by_doubt(strata, census, points, levels, units, counted)
+                counted, design, thin = design_of(points, strata, units, masses, labelled)
+            _require_no_shift(points, census.area, levels, counted, design)
+    balanced = _balanced(used, points, ground, counted, design, drawn & points.on_map & ~labelled)
+    summary = _summary(points, strata, counted, design, balanced is not design)
+    notes = _notes(points, labelled, drawn, counted, thin)
+    return CheckedDesign(counted, balanced, strata.source, summary, notes)
+
+
+def class_strata(raster: Map, classes: Array, area: Array, unit: str) -> Strata:
+    """A raster's classes, or the ranges of its quantity, given the area that each is to cover."""
+    if raster.subject.continuous:
+        names = [f"range {number}" for number in range(1, len(area) + 1)]
+        return Strata(classes, area, unit, names, f"the ranges of “{raster.label}”")
+    names = [f"“{name}”" for name in raster.legend.names]
+    return Strata(classes, area, unit, names, f"the classes of “{raster.label}”")
+
+
+def _favours_pixels(points: Points, shares: Array, sizes: Array, census: Census) -> bool:
+    """Whether pixels were more likely drawn than places. In degrees they differ in area."""
+    own = points.on_map & (shares > 0)
+    usual = census.area.sum(axis=1) / np.maximum(census.pixels.sum(axis=1), 1)
+    return bool(shares[own] @ np.log(sizes[own] / usual[points.classes[own]]) < 0)
+
+
+def _require_sampled(
+    used: Map, points: Points, strata: Strata, design: Design, on_map: Array, area: float
+) -> None:
+    """The strata's area, less what the points show to be off the map, must cover the map."""
+    if strata.unit == used.areas.unit:
+        sampled = strata.sizes.sum() - design.weights[~on_map].sum()
+        most = min(strata.sizes.sum(), sampled + _Z_TO_REFUSE * design.variance(on_map) ** 0.5)
+        require(
+            most >= (1 - _MOST_UNSAMPLED_SHARE) * area,
+            f"“{points.table.label}” was drawn from only {percent(sampled / area)} of the ground "
+            f"that “{used.label}” covers, so it is no sample of this map. Use every stratum's "
+            "points, clip the map to the sampled ground, or draw a sample from the whole map.",
+        )
+
+
+def _survey(used: Map, points: Points, count: int, progress: Progress) -> _Ground:
+    """One pass over the map. A pixel is at an edge if another class is beside it in its window."""
+    step = int(np.ceil(np.sqrt(used.grid.bounds.area / _MOST_COUNTED)))
+    totals, pixels = np.zeros(count * _BLOCKS**2 * 2), points.pixels
+    is_interior = np.zeros(len(pixels), int)
+    for block, _, measures, _ in used.answers(progress):
+        window, classes = block.window, used.subject.strata(measures[used.subject.answer])
+        image = block.image(classes.astype(np.int16), -1)
+        around = np.pad(image, 1, "edge")
+        inner = (image == around[:-2, 1:-1]) & (image == around[2:, 1:-1])
+        inner &= (image == around[1:-1, :-2]) & (image == around[1:-1, 2:])
+        own = pixels - (window.column, window.row)
+        here = ((own >= 0) & (own < (window.width, window.height))).all(axis=1)
+        is_interior[here] = inner[own[here, 1], own[here, 0]]
+        rows = np.arange(window.row, window.row + window.height, step)[:, None]
+        columns = np.arange(window.column, window.column + window.width, step)
+        blocks = rows * _BLOCKS // used.grid.height * _BLOCKS + columns * _BLOCKS // used.grid.width
+        kept = np.s_[::step, ::step]
+        cells = (image[kept].astype(int) * _BLOCKS**2 + blocks) * 2 + inner[kept]
+        valid = block.valid[kept]
+        totals += np.bincount(cells[valid], used.areas.of_window(window)[kept][valid], len(totals))
+    area = totals.reshape(count, _BLOCKS, _BLOCKS, 2)
+    return _Ground(area.sum(axis=3), area.sum(axis=(1, 2)), is_interior)
+
+
+def _doubt_at(used: Map, points: Points, progress: Progress) -> Array | None:
+    """(n,) levels of doubt; None if the model's sources are lost."""
+
+    def levels_on(one: Map) -> Array | None:
+        if not one.knows_doubt:
+            return None
+        own, levels = np.flatnonzero(points.on_map), np.zeros(len(points.classes), int)
+        found = measures_at(one, points.pixels[own], ("confidence", "confident"), progress)
+        measures = found.measures
+        levels[own[found.on_map]] = doubt_levels(measures["confidence"], measures["confident"])
+        return levels
+
+    return used.with_doubt_if_found(levels_on)
+
+
+def _cut_by_doubt(
+    strata: Strata, census: Census, points: Points, levels: Array, units: Array, counted: Array
+) -> Strata:
+    """The finest cuts of review points in which each stratum has labels; else none."""
+    before = np.full(len(census.area), -1)
+    before[points.classes[counted]] = strata.of_points[counted]
+    for cuts in strata_by_doubt(census.pixels, census.area):
+        # A class that is not cut keeps its stratum, which it may share with others.
+        is_cut = (np.ptp(cuts, axis=1) > 0) & (before == np.arange(len(before)))
+        cuts = np.where(is_cut[:, None] & (cuts > cuts[:, :1]), len(before) + cuts, -1)
+        sizes = np.bincount(cuts[cuts >= 0], census.area[cuts >= 0], len(before))
+        sizes[: len(before)] = strata.sizes - np.where(cuts >= 0, census.area, 0).sum(axis=1)
+        own = np.where(points.on_map, cuts[points.classes, levels], -1)
+        cut = strata._replace(
+            of_points=np.where(own >= 0, own, strata.of_points),
+            sizes=sizes,
+            names=[*strata.names, *["a level of confidence"] * (len(sizes) - len(before))],
+            source=f"{strata.source}, and its confidence",
+        )
+        labels = count_units(cut, units, counted)
+        if is_cut.any() and labels[[*cuts[cuts >= 0], *before[is_cut]]].min() >= FEWEST_LABELS:
+            return cut
+    return strata
+
+
+def _require_no_shift(
+    points: Points, area: Array, levels: Array, counted: Array, design: Design
+) -> None:
+    shift, z = rank_shift(area, points.classes[counted], levels[counted], design)
+    kind = "pure or sure" if shift > 0 else "doubtful or at the edges of classes"
+    require(
+        abs(z) < _Z_TO_REFUSE or abs(shift) < _LEAST_RANK_SHIFT,
+        f"The labelled points of “{points.table.label}” are more often {kind} than the map's "
+        "pixels, so they are no random sample of its classes. If they are review points, join "
+        "their fields stratum and stratum_ha back on. If another raster stratified them, give it "
+        f"as STRATA. Otherwise they cannot test the map. {DRAW_ANOTHER}",
+    )
+
+
+def _balanced(
+    used: Map, points: Points, ground: _Ground, counted: Array, design: Design, waiting: Array
+) -> Design:
+    """The design, with more weight where labels are sparse."""
+    blocks = points.pixels[counted] * _BLOCKS // (used.grid.width, used.grid.height)
+    blocks, weighings = blocks.clip(0, _BLOCKS - 1), 0
+    while True:
+        worst = worst_imbalance(ground.by_block, points.classes[counted], blocks, design)
+        if worst.evidence < SCAN_LIMIT:
+            return design
+        sparse, due, found = worst.inside, worst.due, worst.found
+        if found > due:
+            sparse, due, found = worst.outside, 1 - due, 1 - found
+        labels = np.count_nonzero(design.by_unit(sparse))
+        if labels < _FEWEST_TO_WEIGH or due > _MOST_FACTOR * found or weighings == _MOST_WEIGHINGS:
+            raise PixelUQError(_uncovered(used, points, worst, due, labels, int(waiting.sum())))
+        factors = np.where(worst.inside | worst.outside, (1 - due) / (1 - found), 1)
+        design = replace(design, weights=design.weights * np.where(sparse, due / found, factors))
+        weighings += 1
+
+
+def _uncovered(
+    used: Map, points: Points, worst: Imbalance, share: float, labels: int, waiting: int
+) -> str:
+    rows, columns = worst.blocks
+    corners = np.array([(columns.start, rows.start), (columns.stop, rows.stop)]) / _BLOCKS
+    (west, south), (east, north) = np.sort(
+        used.grid.to_map(corners * (used.grid.width, used.grid.height)), axis=0
+    )
+    whole = f"“{used.label}”"
+    if worst.of_class >= 0 and not used.subject.continuous:
+        whole = f"the class “{used.legend.names[worst.of_class]}” of {whole}"
+    way_out = (
+        f"Label the other {waiting:,} points in their order, as the Label tab does."
+        if waiting
+        else "Clip the map to the sampled ground, give the raster that stratified the points as "
+        "STRATA, or draw a sample of the whole map with Pick points to review."
+    )
+    return (
+        f"The labelled points of “{points.table.label}” are no random sample of this map. Only "
+        f"{labels:,} lie on the {percent(share)} of {whole} that is "
+        f"{'outside' if worst.found > worst.due else 'within'} x {west:.7g} to {east:.7g} and y "
+        f"{south:.7g} to {north:.7g}. {way_out}"
+    )
+
+
+def _summary(
+    points: Points, strata: Strata, counted: Array, design: Design, is_weighed_up: bool
+) -> str:
+    on_map = points.on_map[counted]
+    places = len(np.unique(points.spots[counted][on_map]))
+    units = np.count_nonzero(design.by_unit(on_map))
+    plots = f" in {units:,} plots, each of which counts as one draw" if units < places else ""
+    ground = " Some ground has fewer labels than its share, so they count for more there."
+    return (
+        f"Design: {places:,} labelled points{plots}, taken as random within "
+        f"{len(np.unique(design.strata))} strata and weighed by {strata.source}."
+        f"{ground if is_weighed_up else ''}"
+    )
+
+
+def _notes(
+    points: Points, labelled: Array, drawn: Array, counted: Array, thin: list[str]
+) -> list[str]:
+    on_map = points.on_map
+    counts = {
+        "Points in no stratum, such as those added by hand": np.sum(on_map & labelled & ~drawn),
+        "Points that repeat another, and count once": np.sum(on_map & labelled & drawn & ~counted),
+        "Places whose labels disagree, and share the point": np.sum(
+            np.bincount(points.spots[counted & on_map]) > 1
+        ),
+    }
+    notes = [f"{cause}: {count:,}." for cause, count in counts.items() if count]
+    if thin:
+        notes.append(f"Too few labels, but on under 0.1% of the map: {', '.join(thin)}.")
+    return notes

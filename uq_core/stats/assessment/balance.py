@@ -1,0 +1,154 @@
+"""Tests whether weighted points are spread over a map as a random sample of it would be.
+
+Shapes: n points, K classes, L levels of doubt, B blocks along each side of the map.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+from .estimates import Design
+
+#: The log-likelihood ratio that the worst of all rectangles reaches in about one sound sample of
+#: 500. An empty rectangle reaches it when so many points were due there.
+SCAN_LIMIT = 13.0
+
+_IMPLAUSIBLE = 0.005
+# A class is scanned by itself from this share of the map up.
+_LARGE_CLASS = 0.1
+# Less of the map than this, wrongly weighed, is not worth a refusal.
+_LEAST_MISWEIGHED = 0.01
+# Of the mean spacing. Two in five random points have a neighbour so near, and nearly all in plots.
+_PLOT_REACH, _SHARE_IN_PLOTS, _FEWEST_PLOTS = 0.4, 0.85, 15
+
+
+class Imbalance(NamedTuple):
+    """A rectangle of blocks with more or less of the points' weight than its share.
+
+    Attributes:
+        evidence: the log-likelihood ratio.
+        of_class: the class within which that is so; -1 for the whole map.
+        blocks: its rows and its columns.
+        due, found: its share of the area, and of the weight.
+        inside, outside: (n,) which of that class's points lie in it, and which do not.
+    """
+
+    evidence: float
+    of_class: int
+    blocks: tuple[slice, slice]
+    due: float
+    found: float
+    inside: Array
+    outside: Array
+
+
+def is_proportional(counts: Array, shares: Array) -> bool:
+    """Whether a simple random sample could have these counts in cells of these shares."""
+    from scipy.special import chdtrc
+
+    expected = counts.sum() * shares / shares.sum()
+    # Pearson's statistic has a long tail from cells with next to no points due.
+    misfit = np.sum(np.square(counts - expected) / np.maximum(expected, 3))
+    return bool(chdtrc(max(np.count_nonzero(shares) - 1, 1), misfit) >= _IMPLAUSIBLE)
+
+
+def worst_imbalance(area: Array, classes: Array, blocks: Array, design: Design) -> Imbalance:
+    """Kulldorff's spatial scan, over the whole map and within each large class.
+
+    Args:
+        area: (K, B, B) of each class in each block.
+        classes, blocks: (n,) and (n, 2) columns and rows of blocks. Off the map, the class is -1.
+    """
+    from scipy.special import rel_entr
+
+    side, shares = area.shape[1], area.sum(axis=(1, 2)) / area.sum()
+    first, last = np.triu_indices(side + 1, 1)
+
+    def in_rectangles(cells: Array) -> Array:
+        totals = np.pad(cells.cumsum(axis=0).cumsum(axis=1) / cells.sum(), (1, 0))
+        strips = totals[last] - totals[first]
+        return (strips[:, last] - strips[:, first]).clip(0, 1)
+
+    found, cells = [], blocks @ (1, side)
+    least_step = _typical_weight(design, classes >= 0)
+    for group in (-1, *np.intersect1d(np.flatnonzero(shares >= _LARGE_CLASS), classes).tolist()):
+        own = classes >= 0 if group < 0 else classes == group
+        weights = np.bincount(cells[own], design.weights[own], side**2).reshape(side, side)
+        due = in_rectangles(area.sum(axis=0) if group < 0 else area[group]).clip(1e-9, 1 - 1e-9)
+        held = in_rectangles(weights)
+        points = weights.sum() / max(least_step, _typical_weight(design, own))
+        evidence = points * (rel_entr(held, due) + rel_entr(1 - held, 1 - due))
+        evidence[np.abs(held - due) * (1 if group < 0 else shares[group]) < _LEAST_MISWEIGHED] = 0
+        worst = np.unravel_index(evidence.argmax(), evidence.shape)
+        rows, columns = (slice(first[one], last[one]) for one in worst)
+        chosen = np.zeros((side, side), bool)
+        chosen[rows, columns] = True
+        inside = chosen.ravel()[cells]
+        found.append(
+            Imbalance(
+                float(evidence[worst]),
+                group,
+                (rows, columns),
+                float(due[worst]),
+                float(held[worst]),
+                own & inside,
+                own & ~inside,
+            )
+        )
+    return max(found, key=lambda one: one.evidence)
+
+
+def _typical_weight(design: Design, chosen: Array) -> float:
+    """Of a unit. The total weight over it is Kish's effective number of units."""
+    weights = design.by_unit(np.where(chosen, design.weights, 0))
+    return float(weights @ weights / weights.sum())
+
+
+def rank_shift(area: Array, classes: Array, levels: Array, design: Design) -> tuple[float, float]:
+    """How much higher the points' levels rank in their classes than the map's do, and its z-score.
+
+    Args:
+        area: (K, L) of each class at each level.
+    """
+    shares = area / np.maximum(area.sum(axis=1, keepdims=True), 1e-300)
+    ranks = shares.cumsum(axis=1) - shares / 2 - 0.5
+    deviations = np.sqrt((shares * ranks**2).sum(axis=1))
+    weights = np.where(classes >= 0, design.weights, 0)
+    shift = weights @ ranks[classes, levels]
+    error = np.linalg.norm(design.by_unit(weights * deviations[classes]))
+    return float(shift / weights.sum()), float(shift / error) if error else 0.0
+
+
+def plots_of(places: Array, spacings: Array) -> Array:
+    """(n,) a number for each cluster of distinct (n, 2) places, if nearly all lie in clusters.
+
+    Args:
+        spacings: (n,) how far apart the points would be around each, were they on a square grid.
+    """
+    from scipy.spatial import cKDTree
+
+    alone = np.arange(len(places))
+    if len(places) < 2 * _FEWEST_PLOTS:
+        return alone
+    # Enough neighbours to chain up a plot, without listing every pair.
+    distances, neighbours = cKDTree(places).query(places, 9)
+    is_near = distances <= _PLOT_REACH * spacings[:, None]
+    if is_near[:, 1].mean() < _SHARE_IN_PLOTS:
+        return alone
+    plots = linked(len(places), np.nonzero(is_near)[0], neighbours[is_near])
+    # A few large clusters are no plots, but points that keep to part of the map.
+    is_plots = len(places) ** 2 >= _FEWEST_PLOTS * np.square(np.bincount(plots)).sum()
+    return plots if is_plots else alone
+
+
+def linked(count: int, first: Array, second: Array) -> Array:
+    """(count,) the number of each item's connected component, given pairs of items."""
+    from scipy.sparse import coo_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    pairs = coo_matrix((np.ones(len(first)), (first, second)), (count, count))
+    components: Array = connected_components(pairs, directed=False)[1]
+    return components
