@@ -57,6 +57,7 @@ def assess(
                 preview.add(block, points.of_map[measures["category"]])
             page = assessment_report(assessed, points, preview, used.label, title)
             job.staging.write_text(report, page)
+        job.progress.info(points.summary)
         for note in points.notes:
             job.progress.warn(note)
         for line in findings(assessed, points):

@@ -55,10 +55,7 @@ def expected_interval(plan: Plan, census: Census, unit: str) -> str:
 def findings(assessed: Assessed, sample: Sample) -> Iterator[str]:
     """For the log."""
     found = assessed.assessment
-    yield (
-        f"Overall accuracy: {found.overall.value:.1%} (95% interval {_range(found.overall)}), from "
-        f"{found.counts.sum():,} labelled points, weighed by {sample.strata}."
-    )
+    yield (f"Overall accuracy: {found.overall.value:.1%} (95% interval {_range(found.overall)}).")
     for name, mapped, area in zip(assessed.legend.names, assessed.mapped, assessed.areas):
         value, low, high, on_map = (
             f"{float(f'{one:.4g}'):,.10g}" for one in (area.value, area.low, area.high, mapped)
@@ -91,14 +88,12 @@ def assessment_report(
             f"{found.overall.value:.1%}",
             f"of the area is mapped right (95% interval {_range(found.overall)}).",
         ),
-        page.small(
-            f"Source: {found.counts.sum():,} labelled points of “{sample.name}”, weighed by "
-            f"{sample.strata}."
-        ),
+        page.small(f"Source: “{sample.name}”."),
     )
     left_out = page.section("What was left out", *sample.notes or ["Nothing: every point counts."])
     return page.page(
         title or f"Accuracy and areas of {map_name}",
+        page.small(sample.summary),
         sheet(preview, assessed.legend, areas, accuracy, left_out, image=map_name),
         _by_class(assessed),
         _matrices(assessed),

@@ -313,6 +313,8 @@ def _class_map(
     job: Job, band: ClassBand, result: Result | None, progress: Progress
 ) -> tuple[Map, str]:
     """The map, and the checksum of its codes."""
+    if band.declared.note:
+        progress.warn(band.declared.note)
     own = result.model.legend if result else None
     codes, census, checksum = band.count(own.codes if own else (), progress.begin("Counting"))
     known = _names_in(own) | band.declared.names
