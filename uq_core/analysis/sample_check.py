@@ -15,7 +15,7 @@ from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..labels.design import Strata
 from ..mapping.census import Census
-from ..results.open_map import Map
+from ..results.open_map import Map, ModelMap
 from ..runtime.progress import Progress
 from ..stats.assessment.balance import SCAN_LIMIT, Imbalance, rank_shift, worst_imbalance
 from ..stats.assessment.estimates import Design
@@ -172,7 +172,7 @@ def _doubt_at(used: Map, points: Points, progress: Progress) -> Array | None:
     """(n,) levels of doubt; None if the model's sources are lost."""
 
     def levels_on(one: Map) -> Array | None:
-        if not one.knows_doubt:
+        if not isinstance(one, ModelMap):
             return None
         own, levels = np.flatnonzero(points.on_map), np.zeros(len(points.classes), int)
         found = measures_at(one, points.pixels[own], ("confidence", "confident"), progress)
@@ -235,7 +235,7 @@ def _balanced(
         sparse, due, found = worst.inside, worst.due, worst.found
         if found > due:
             sparse, due, found = worst.outside, 1 - due, 1 - found
-        labels = np.count_nonzero(design.by_unit(sparse))
+        labels = int(np.count_nonzero(design.by_unit(sparse)))
         if labels < _FEWEST_TO_WEIGH or due > _MOST_FACTOR * found or weighings == _MOST_WEIGHINGS:
             raise PixelUQError(_uncovered(used, points, worst, due, labels, int(waiting.sum())))
         factors = np.where(worst.inside | worst.outside, (1 - due) / (1 - found), 1)

@@ -72,7 +72,7 @@ def worst_imbalance(area: Array, classes: Array, blocks: Array, design: Design) 
         strips = totals[last] - totals[first]
         return (strips[:, last] - strips[:, first]).clip(0, 1)
 
-    found, cells = [], blocks @ (1, side)
+    found, cells = [], blocks[:, 1] * side + blocks[:, 0]
     least_step = _typical_weight(design, classes >= 0)
     for group in (-1, *np.intersect1d(np.flatnonzero(shares >= _LARGE_CLASS), classes).tolist()):
         own = classes >= 0 if group < 0 else classes == group
