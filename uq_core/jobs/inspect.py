@@ -33,20 +33,22 @@ def inspect(
             raise PixelUQError(
                 f"“{result.label}” has no data here: the pixel was masked or nodata in a source."
             )
-        model = scene.model
-        needed = [*measures_of_a_pixel(model), *result.output.measures]
-        block, _, [task] = ResultSource(scene).read(here, needed)
+        model, source, written = scene.model, ResultSource(scene), result.output.measures
+        block, _, [task] = source.read(here, [*measures_of_a_pixel(model), *written])
         found = task()
-        _require_as_stored(scene, found, stored)
+        if not _is_as_stored(scene, found, stored):
+            # Those came from every member, and the raster's may have come from a coreset.
+            _, _, [as_mapped] = source.read(here, written)
+            if not _is_as_stored(scene, as_mapped(), stored):
+                raise SourceLost(
+                    f"“{result.label}” does not hold what its sources give at this pixel: one of "
+                    "them has changed. Locate the original, or run the algorithm again."
+                )
     return measured_pixel(model, column, row, found, block)
 
 
-def _require_as_stored(scene: ResultScene, found: Measures, stored: Array) -> None:
+def _is_as_stored(scene: ResultScene, found: Measures, stored: Array) -> bool:
     model, output = scene.model, scene.result.output
     recomputed = output.values(model, found)[0].ravel()
     tolerance = output.tolerance * model.subject.scale
-    if recomputed.shape != stored.shape or np.abs(recomputed - stored).max() > tolerance:
-        raise SourceLost(
-            f"“{scene.result.label}” does not hold what its sources give at this pixel: one of "
-            "them has changed. Locate the original, or run the algorithm again."
-        )
+    return recomputed.shape == stored.shape and not np.abs(recomputed - stored).max() > tolerance

@@ -30,7 +30,7 @@ class Pixel(ABC):
     Attributes:
         draws: (K, S) probabilities or, in regression, (2, S) means and variances.
         without: the same from the image alone, if there is an added source.
-        measures: as the rasters hold them, but categories count from 0.
+        measures: of these draws, whatever shortcut the rasters took. Categories count from 0.
         values: each band's, if known.
         restyled: names and colours that stand in for the model's own.
     """
@@ -96,11 +96,9 @@ class ClassPixel(Pixel):
         if self.measures["confidence"] < CONFIDENT:
             means = self.draws.mean(axis=1)
             means[int(self.measures["category"])] = -1
-            # The confidence is the raster's, which may come from a few of the draws.
-            second = min(means.max(), 1 - self.measures["confidence"])
             return (
                 f"Steadily mixed: the {members} agree on only {confidence} for “{name}”, and next "
-                f"{second:.0%} for “{self.legend.names[means.argmax()]}”"
+                f"{means.max():.0%} for “{self.legend.names[means.argmax()]}”"
             )
         return f"Settled: the {members} agree on “{name}” ({confidence})"
 

@@ -79,14 +79,8 @@ def run_pixels(
     progress: Progress,
 ) -> Measures:
     """The same for (D, n) features that are in memory."""
-    return run_tasks(
-        tasks_of(partial(measure, predictor, tuple(names)), predictor, features), workers, progress
-    )
-
-
-def run_tasks(tasks: Sequence[Task], workers: Workers, progress: Progress) -> Measures:
-    pieces = [_Piece(task, 1) for task in tasks]
-    return joined(list(workers.for_large_products().map(_run, pieces, progress, len(pieces))))
+    tasks = tasks_of(partial(measure, predictor, tuple(names)), predictor, features)
+    return joined(workers.for_large_products().call_all(tasks, progress))
 
 
 def _run(piece: _Piece) -> Measures:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from ..arrays import Array, joined, random_stream, spans
+from ..arrays import Array, random_stream, spans
 from ..model.model import Model
 from ..raster.sampling import Reservoir, hashed
 from ..raster.windows import TILE, Window
@@ -20,15 +18,14 @@ from ..stats.predictor import MOST_REGIONS
 from ..stats.smoothing import REACH, Patch
 from .source import Measures, ModelSource
 
-# Below this, choosing the stand-ins takes as long as they save. With neighbours it takes longer.
+# Below this, choosing the coresets takes as long as they save. With neighbours it takes longer.
 _FEWEST_PIXELS = 100_000
 _FEWEST_LEANING_PIXELS = 250_000
 _PIXELS_PER_REGION = 25_000
 _TILES = 96
 _CHOOSING_PIXELS, _CHOOSING_PER_REGION = 3000, 500
-# A larger check has a smaller margin, and so passes fewer stand-ins.
-_CHECKING_PIXELS, _SCENE_PER_CHECKED = (8000, 32_000), 60
-_RARE_SHARE = 0.05
+# A larger check has a smaller margin, and so passes smaller coresets.
+_CHECKING_PIXELS, _SCENE_PER_CHECKED = (16_000, 32_000), 60
 # With neighbours, pixels are probed in squares, which share their surroundings.
 _SPOT_SIDE = 4
 _PROBE_STREAM = 6
@@ -47,12 +44,11 @@ def with_shortcut(
         if probe := _read_probe(
             source, max(_CHOOSING_PIXELS, regions * _CHOOSING_PER_REGION), reading
         ):
-            task = partial(find_coresets, predictor, probe, model.subject.scale, regions)
-            found = workers.call(task, choosing)
+            found = find_coresets(predictor, probe, model.subject.scale, regions, workers, choosing)
     if found:
         progress.info(
             f"Mapping with about {found[1]:.0f} weighted {model.members} of {size:,} for each "
-            "pixel. On a check, their mean error was within the tolerance. EXACT uses all."
+            "pixel. On a check, their errors were within the tolerances. EXACT uses all."
         )
     elif size > 1:
         progress.info(f"Mapping with all {size:,} {model.members}.")
@@ -68,27 +64,21 @@ def _read_probe(source: ModelSource, to_choose_by: int, progress: Progress) -> P
         np.clip(source.bounds.area // (_SCENE_PER_CHECKED * side**2), *_CHECKING_PIXELS)
     )
     choosing, checking = to_choose_by // side**2, to_check_by // side**2
-    common, rare, valid = Reservoir(choosing + checking, 0), [], 0
-    oddest = math.ceil(_RARE_SHARE * choosing / min(_TILES, len(tiles)))
+    reservoir, valid = Reservoir(choosing + checking, 0), 0
     for batch in spans(len(tiles), _TILES):
         # In reading order, so that a striped file is decoded once.
         for done, index in enumerate(np.sort(order[batch]).tolist()):
             progress.advance(done / min(_TILES, len(tiles)))
-            pixel_index, pixels, oddness = _spots_of(source, tiles[index], side)
-            common.offer(pixel_index, **pixels)
-            if len(pixel_index) > oddest:
-                rare.append(_some(pixels, np.argpartition(-oddness, oddest)[:oddest]))
+            pixel_index, pixels = _spots_of(source, tiles[index], side)
+            reservoir.offer(pixel_index, **pixels)
             valid += len(pixel_index) * side**2
         if valid >= _TILES * TILE**2 / 2:
             break
     if valid < _FEWEST_PIXELS:
         return None
-    kept = common.contents()
+    kept = reservoir.contents()
     shuffled = np.argsort(hashed(kept.pop("pixel_index"), 1))
-    to_choose, to_check = (
-        joined([_some(kept, shuffled[:choosing]), *rare]),
-        _some(kept, shuffled[choosing:]),
-    )
+    to_choose, to_check = _some(kept, shuffled[:choosing]), _some(kept, shuffled[choosing:])
     sizes = to_check["wanted"].sum(axis=(0, 1)) if predictor.leaning else 1
     return Probe(
         _as_pixels(to_choose),
@@ -97,27 +87,22 @@ def _read_probe(source: ModelSource, to_choose_by: int, progress: Progress) -> P
     )
 
 
-def _spots_of(source: ModelSource, tile: Window, side: int) -> tuple[Array, Measures, Array]:
-    """A tile's spots: their indices, their pixels as named (..., spots) arrays, how odd each is."""
+def _spots_of(source: ModelSource, tile: Window, side: int) -> tuple[Array, Measures]:
+    """A tile's spots: their indices, and their pixels as named (..., spots) arrays."""
     if source.predictor.leaning is None:
         block, features = source.features_of(tile)
-        return block.pixel_index(source.bounds.width), {"features": features}, _oddness(features)
+        return block.pixel_index(source.bounds.width), {"features": features}
     _, _, patch = source.patch_of(tile)
     height, width = (length - length % side for length in tile.shape)
     rows, columns = (
         side * one for one in np.nonzero(patch.wanted[REACH:, REACH:][:height:side, :width:side])
     )
     pixel_index = (rows + tile.row) * source.bounds.width + columns + tile.column
-    oddness = _oddness(patch.features[:, rows + REACH, columns + REACH])
-    return pixel_index, patch.squares(rows, columns, side), oddness
+    return pixel_index, patch.squares(rows, columns, side)
 
 
 def _some(spots: Measures, chosen: Array | slice) -> Measures:
     return {name: values[..., chosen] for name, values in spots.items()}
-
-
-def _oddness(features: Array) -> Array:
-    return np.nan_to_num(np.einsum("dn,dn->n", features, features))
 
 
 def _as_pixels(spots: Measures) -> Pixels:

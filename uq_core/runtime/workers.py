@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -109,8 +109,10 @@ class Workers:
 
     def call(self, task: Callable[[], Value], progress: Progress) -> Value:
         """Run one long step on a worker, so that this thread stays free to hear Cancel."""
-        [outcome] = self.map(_call, [task], progress, 1)
-        return outcome
+        return self.call_all([task], progress)[0]
+
+    def call_all(self, tasks: Sequence[Callable[[], Value]], progress: Progress) -> list[Value]:
+        return list(self.map(_call, tasks, progress, len(tasks)))
 
 
 def _call(task: Callable[[], Value]) -> Value:

@@ -2,6 +2,7 @@
 
 Each member is described by what it adds, to first order, to every measure of some probe pixels.
 Members are then picked greedily, with weights that bring their descriptions' mean to that of all.
+A pixel far out in its region, or on a tie between categories, is left to the whole ensemble.
 
 Shapes: K categories, S members, n pixels.
 """
@@ -9,20 +10,22 @@ Shapes: K categories, S members, n pixels.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from ..arrays import Array, spans
-from ..runtime.workers import checkpoint
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers, checkpoint
 from . import divergence
 from .draws import Pixels, entropy
-from .measures import measure
+from .measures import is_offered, measure
 from .predictor import Coreset, Predictor, RegionCoresets
 from .products import product
-from .regions import find_centres, region_of
+from .regions import find_centres, find_whiteners, region_of, squared_distances
 from .smoothing import REACH, Patch, with_reach
 
 #: The mean error that a measure may have. A category's is the share of the pixels that differ.
@@ -30,6 +33,9 @@ CLASS_TOLERANCES = {"category": 0.005, "entropy": 0.005, "std": 0.003, "kl": 0.0
 BASE_TOLERANCES = {"base_category": 0.005, "base_entropy": 0.005, "base_std": 0.003}
 #: As shares of the target's standard deviation.
 QUANTITY_TOLERANCES = {"mean": 0.005, "std": 0.003}
+#: At most this share of the pixels may be off by more than PIXEL_ERROR in one of these measures.
+PIXEL_SHARE, PIXEL_ERROR = 0.001, 0.05
+_BOUNDED = ("probabilities", "mean", "std")
 
 #: With fewer members, a coreset would save too little.
 FEWEST_MEMBERS = 16
@@ -38,13 +44,17 @@ _FEWEST_CHOSEN = 3
 _MOST_CANDIDATES = 400
 _MOST_CHOSEN = 128
 # What a tolerance's worth of a region's error may cost in members, from the first try to the last.
-_PRICES = np.geomspace(2, 2000, 32)
+_PRICES = np.geomspace(2, 2000, 64)
 # The probe is a sample, so its error must be within the tolerance by this many standard errors.
 _MARGIN = 2
+# Few of its pixels are off, and the first size that passes may do so by luck.
+_PIXEL_MARGIN = 3
 _LEAST_SPREAD = 0.01
 # The first order is only part of the error of an added source's KL.
 _KL_WEIGHT = 3
 _DRAWS_AT_ONCE = 1_000_000
+# The share of the pixels, the furthest out in their regions, that is left to all members.
+_OUTLYING_SHARE = 0.01
 
 
 class Probe(NamedTuple):
@@ -55,59 +65,111 @@ class Probe(NamedTuple):
     spots: Array  # (n,) of each pixel to check by
 
 
+class _Regions(NamedTuple):
+    centres: Array
+    whiteners: Array | None
+    pixels: list[Pixels]  # to choose by
+    shares: Array
+
+
 def find_coresets(
-    predictor: Predictor, probe: Probe, scale: float, regions: int = 1
+    predictor: Predictor,
+    probe: Probe,
+    scale: float,
+    count: int,
+    workers: Workers,
+    progress: Progress,
 ) -> tuple[RegionCoresets, float] | None:
     """The smallest coresets that pass the check, and how many members a pixel takes on average.
 
     Args:
         scale: the size of a regression's measures.
-        regions: at most; it must be 1 with neighbours, which all need the same members.
+        count: of regions, at most. With smoothing there is one, as neighbours share their members.
     """
-    predictor = replace(predictor, coresets=None)
-    tolerances = QUANTITY_TOLERANCES if predictor.continuous else CLASS_TOLERANCES
-    tolerances = tolerances | (BASE_TOLERANCES if predictor.base else {})
-    exact = measure(predictor, tolerances, probe.checking)
-    centres, parts, shares = _divided(probe.choosing, regions)
+    predictor, workers = predictor.exact, workers.for_large_products()
+    dividing, describing, choosing = progress.split(1, 10, 10)
+    regions = workers.call(partial(_divided, probe, count), dividing)
+    tasks: list[Callable[[], Any]] = [partial(_Check, predictor, probe, scale)]
+    tasks += [partial(_grams, predictor, pixels, scale) for pixels in regions.pixels]
+    check, *grams = workers.call_all(tasks, describing)
+    most = predictor.ensemble.size / 2
+    return workers.call(partial(_smallest, regions, grams, check, most), choosing)
+
+
+def _divided(probe: Probe, count: int) -> _Regions:
+    choosing, checking, _ = probe
+    if isinstance(choosing, Patch) or isinstance(checking, Patch):
+        centres = np.zeros((1, len(cast(Patch, choosing).features)))
+        return _Regions(centres, None, [choosing], np.ones(1))
+    centres = find_centres(choosing, count)
+
+    def by_region(pixels: Array) -> list[Array]:
+        regions = region_of(centres, pixels)
+        return [pixels[:, regions == one] for one in range(len(centres))]
+
+    parts = by_region(choosing)
+    whiteners = find_whiteners(centres, parts)
+    distances = np.concatenate([*map(squared_distances, centres, whiteners, by_region(checking))])
+    # A scene of few distinct pixels may have them all on their centres.
+    whiteners /= math.sqrt(max(1, np.quantile(distances, 1 - _OUTLYING_SHARE)))
+    shares = np.array([part.shape[1] for part in parts]) / choosing.shape[1]
+    return _Regions(centres, whiteners, list(parts), shares)
+
+
+def _smallest(
+    regions: _Regions, grams: Sequence[Array], check: _Check, most: float
+) -> tuple[RegionCoresets, float] | None:
     # For the ensemble and any base, the pursuit in each region.
-    pursuits = list(zip(*(map(_Pursuit, _grams(predictor, part, scale)) for part in parts)))
-    most, tried = predictor.ensemble.size / 2, 0.0
+    pursuits, fewest = list(zip(*(map(_Pursuit, own) for own in grams))), 0.0
     for price in _PRICES:
-        chosen = [tuple(one.worth(price) for one in own) for own in pursuits]
-        average = float(np.mean([shares @ [len(one.members) for one in own] for own in chosen]))
-        if average > most:
+        ensemble, *base = chosen = [tuple(one.worth(price) for one in own) for own in pursuits]
+        sizes = np.mean([[len(one.members) for one in own] for own in chosen], axis=0)
+        if (average := float(regions.shares @ sizes)) > most:
             break
-        if average > 1.03 * tried:
-            tried, shortcut = average, RegionCoresets(centres, *chosen)
-            found = measure(replace(predictor, coresets=shortcut), tolerances, probe.checking)
-            if all(
-                _upper_bound(_errors(found[name], exact[name]) / scale, probe.spots) <= tolerance
-                for name, tolerance in tolerances.items()
-            ):
-                return shortcut, average
+        if average > fewest:
+            coresets = RegionCoresets(
+                regions.centres, ensemble, base[0] if base else (), regions.whiteners
+            )
+            of_means, of_pixels = check.excess(coresets)
+            if max(of_means, of_pixels) <= 1:
+                return coresets, average
+            # Mean errors fall no faster than the square of the size grows.
+            fewest = average * max(1.03, math.sqrt(of_means))
     return None
 
 
-def _divided(pixels: Pixels, count: int) -> tuple[Array, list[Pixels], Array]:
-    """The regions' centres, their pixels, and their shares of all."""
-    if isinstance(pixels, Patch):
-        return np.zeros((1, len(pixels.features))), [pixels], np.ones(1)
-    centres = find_centres(pixels, count)
-    regions = region_of(centres, pixels)
-    return (
-        centres,
-        [pixels[:, regions == one] for one in range(len(centres))],
-        np.bincount(regions) / len(regions),
-    )
+class _Check:
+    """Compares coresets with the whole ensemble, on pixels that they were not chosen by."""
+
+    def __init__(self, predictor: Predictor, probe: Probe, scale: float) -> None:
+        self._predictor, self._probe, self._scale = predictor, probe, scale
+        tolerances = QUANTITY_TOLERANCES if predictor.continuous else CLASS_TOLERANCES
+        self._tolerances = tolerances | (BASE_TOLERANCES if predictor.base else {})
+        self._bounded = [name for name in _BOUNDED if is_offered(predictor, name)]
+        self._exact = measure(predictor, [*self._tolerances, *self._bounded], probe.checking)
+
+    def excess(self, coresets: RegionCoresets) -> tuple[float, float]:
+        """The worst mean error, and the share of pixels that are off, over their limits."""
+        _, pixels, spots = self._probe
+        found = measure(replace(self._predictor, coresets=coresets), self._exact, pixels)
+        errors = {name: _errors(found[name], self._exact[name]) / self._scale for name in found}
+        is_off = np.vstack([errors[name] for name in self._bounded]).max(axis=0) > PIXEL_ERROR
+        return (
+            max(
+                _upper_bound(errors[name], spots, _MARGIN) / most
+                for name, most in self._tolerances.items()
+            ),
+            _upper_bound(is_off.astype(float), spots, _PIXEL_MARGIN) / PIXEL_SHARE,
+        )
 
 
 def _errors(found: Array, exact: Array) -> Array:
     return np.abs(found - exact) if exact.dtype.kind == "f" else np.where(found == exact, 0.0, 1.0)
 
 
-def _upper_bound(errors: Array, spots: Array) -> float:
+def _upper_bound(errors: Array, spots: Array, margin: float) -> float:
     residuals = np.bincount(spots, errors - errors.mean())
-    return float(errors.mean() + _MARGIN * np.linalg.norm(residuals) / len(errors))
+    return float(errors.mean() + margin * np.linalg.norm(residuals) / len(errors))
 
 
 def _grams(predictor: Predictor, pixels: Pixels, scale: float) -> Array:

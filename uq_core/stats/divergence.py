@@ -45,8 +45,7 @@ def density(draws: Array, shares: Array) -> Array:
     cells += np.arange(0, count * BINS, BINS)
     weights = np.repeat(shares.astype(np.float64), count)
     histogram = np.bincount(cells.ravel(), weights, count * BINS).reshape(count, BINS)
-    # In float64, whose rounding does not survive the way back to float32.
-    return product(SMOOTHING.astype(np.float64), histogram.T).astype(np.float32)
+    return product(SMOOTHING, histogram.astype(np.float32).T)
 
 
 def kl_divergence(with_added: Array, without: Array) -> Array:

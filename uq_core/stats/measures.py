@@ -15,8 +15,8 @@ from .draws import DrawSummary, Members, Pixels, entropy
 from .ensemble import all_draws
 from .features.change import Change, magnitude_of
 from .novelty import Novelty
-from .predictor import Predictor, RegionMembers
-from .regions import sorted_by_region
+from .predictor import Predictor, RegionCoresets, RegionMembers
+from .regions import sorted_by_region, squared_distances
 from .smoothing import Patch
 
 _DENSITIES_AT_ONCE = 262_144
@@ -28,6 +28,8 @@ _OF_SPREAD = ("std", "kl", "aleatoric", "epistemic")
 # Sorting out repeated pixels costs as much as this many draws each.
 _DRAWS_PER_SORT = 60
 _GLANCE = 4096
+# A coreset's probabilities are off by about this share of their standard deviation.
+_TIE = 0.02
 
 
 class _Measures:
@@ -40,8 +42,19 @@ class _Measures:
         names: Collection[str],
         regions: Sequence[tuple[RegionMembers, slice]],
     ) -> None:
-        self._predictor, self._pixels, self._names = predictor, pixels, set(names)
+        self._predictor, self._pixels, self._names = predictor, pixels, dict.fromkeys(names).keys()
         self._regions = regions
+
+    def named(self) -> dict[str, Array]:
+        found = {name: getattr(self, name) for name in self._names}
+        return {
+            name: values.astype(np.float32, copy=False) if values.dtype.kind == "f" else values
+            for name, values in found.items()
+        }
+
+    def is_tied(self) -> Array:
+        """(n,) whether a small error could change the category, and whose spread is mapped."""
+        return np.zeros(self.features.shape[1], bool)
 
     def _by_region(self, reduce: Callable[..., Sequence[Array]], pixels: Pixels) -> Sequence[Array]:
         """Join what each region's members make of its own pixels."""
@@ -124,6 +137,10 @@ class ClassMeasures(_Measures):
         return _Comparison(
             DrawSummary(*parts[: len(parts) // 2]), DrawSummary(*parts[len(parts) // 2 :]), kl
         )
+
+    def is_tied(self) -> Array:
+        contends = self.probabilities > self.confidence - np.float32(_TIE) * self.std
+        return contends.sum(axis=0, dtype=np.uint8) > 1
 
     @property
     def _base_pixels(self) -> Pixels:
@@ -281,24 +298,45 @@ class QuantityMeasures(_Measures):
 
 
 def measure(predictor: Predictor, names: Collection[str], pixels: Pixels) -> dict[str, Array]:
-    """The named measures. But for rounding, a pixel's do not depend on the other pixels."""
-    places, regions = None, [(predictor.regions[0], slice(None))]
-    if not isinstance(pixels, Patch):
-        if _repeats_pay(pixels, predictor.draws_per_pixel):
-            pixels, places = distinct_pixels(pixels)
-        if predictor.coresets and len(predictor.regions) > 1 and pixels.shape[1]:
-            pixels, moved, parts = sorted_by_region(predictor.coresets.centres, pixels)
-            places = moved if places is None else moved[places]
-            regions = [
-                (region, own)
-                for region, own in zip(predictor.regions, parts)
-                if own.stop > own.start
-            ]
-    computed, measures = _measures_type(predictor)(predictor, pixels, names, regions), {}
-    for name in names:
-        values = getattr(computed, name)
-        values = values.astype(np.float32, copy=False) if values.dtype.kind == "f" else values
-        measures[name] = values if places is None else values.take(places, axis=-1)
+    """The named measures. But for rounding, a pixel's do not depend on the other pixels.
+
+    If the draws are among them, all come from those draws and not from a coreset.
+    """
+    predictor = predictor.exact if predictor.coresets and "draws" in names else predictor
+    places = None
+    if not isinstance(pixels, Patch) and _repeats_pay(pixels, predictor.draws_per_pixel):
+        pixels, places = distinct_pixels(pixels)
+    if isinstance(pixels, Patch) or not (predictor.coresets and pixels.shape[1]):
+        everywhere = [(predictor.regions[0], slice(None))]
+        measures = _measures_type(predictor)(predictor, pixels, names, everywhere).named()
+    else:
+        pixels, moved, parts = sorted_by_region(predictor.coresets.centres, pixels)
+        places = moved if places is None else moved[places]
+        measures = _from_coresets(predictor, predictor.coresets, names, pixels, parts)
+    if places is None:
+        return measures
+    return {name: values.take(places, axis=-1) for name, values in measures.items()}
+
+
+def _from_coresets(
+    predictor: Predictor,
+    coresets: RegionCoresets,
+    names: Collection[str],
+    pixels: Array,
+    parts: Sequence[slice],
+) -> dict[str, Array]:
+    """Of pixels sorted by region. Those that a coreset may get wrong are redone by all members."""
+    regions = [(one, own) for one, own in zip(predictor.regions, parts) if own.stop > own.start]
+    computed = _measures_type(predictor)(predictor, pixels, names, regions)
+    measures = computed.named()
+    if coresets.whiteners is None:
+        return measures
+    unsure = computed.is_tied()
+    for centre, whitener, own in zip(coresets.centres, coresets.whiteners, parts):
+        unsure[own] |= squared_distances(centre, whitener, pixels[:, own]) > 1
+    again = np.flatnonzero(unsure)
+    for name, values in measure(predictor.exact, names, pixels.take(again, axis=1)).items():
+        measures[name][..., again] = values
     return measures
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -49,14 +49,19 @@ class RegionCoresets:
     Attributes:
         centres: (R, D) of the regions.
         ensemble, base: each region's coreset; the base's are empty if there is none.
+        whiteners: (R, D, D), which turn each region into the unit ball about its centre. A pixel
+            outside it takes all members. If None, the coresets map every pixel.
     """
 
     centres: Array
     ensemble: tuple[Coreset, ...]
     base: tuple[Coreset, ...] = ()
+    whiteners: Array | None = None
 
     def __post_init__(self) -> None:
         require_shape("regions", self.centres, len(self.ensemble), None)
+        if self.whiteners is not None:
+            require_shape("regions", self.whiteners, *self.centres.shape, self.centres.shape[1])
         require(len(self.ensemble) <= MOST_REGIONS, "There are too many regions.")
 
 
@@ -181,6 +186,11 @@ class Predictor:
     @property
     def base_members(self) -> Members:
         return Members(self.base or self.ensemble, self.classes, self.leaning)
+
+    @lazy
+    def exact(self) -> Predictor:
+        """The same, mapping with every member."""
+        return replace(self, coresets=None)
 
     @lazy
     def regions(self) -> list[RegionMembers]:

@@ -1,15 +1,21 @@
-"""Parts of the space of features, each around its centre."""
+"""Divides the space of features into regions, each an ellipsoid around a centre of k-means.
+
+Shapes: D features, R regions, n pixels. A missing feature (NaN) counts as 0.
+"""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..arrays import Array, spans
 from .products import product
 
-_STEPS = 6
+# k-means stops when a step shortens the mean distance by less than this.
+_TOLERANCE = 0.005
+_LEAST_VARIANCE = 1e-4
 _PIXELS_AT_ONCE = 8192
 # In standard deviations. What lies further out belongs to the region at the edge.
 _FURTHEST = 4
@@ -19,7 +25,7 @@ _CODES = 256
 
 
 def region_of(centres: Array, features: Array) -> Array:
-    """(n,) the nearest of the (R, D) centres to each of (D, n) features. NaN counts as 0.
+    """(n,) the nearest of the (R, D) centres to each of (D, n) features.
 
     Both are rounded to whole steps, so that the sums are exact on any processor. The best score
     then carries its region in its lowest byte, which is far faster than argmax.
@@ -53,14 +59,34 @@ def sorted_by_region(centres: Array, features: Array) -> tuple[Array, Array, lis
 
 
 def find_centres(features: Array, count: int) -> Array:
-    """(R, D) by a few steps of k-means, from the first pixels. Each is the nearest to some."""
-    features = np.nan_to_num(features)
-    centres = features[:, :count].T.astype(np.float64)
-    for _ in range(_STEPS):
-        regions = region_of(centres, features)
-        sizes = np.bincount(regions)
-        centres = (
-            np.stack([np.bincount(regions, row) for row in features], axis=1)[sizes > 0]
-            / sizes[sizes > 0, None]
-        )
+    """(R, D) by k-means, started from the first pixels. Each is the nearest to some."""
+    from scipy.cluster.vq import kmeans
+
+    points = np.clip(np.nan_to_num(features.T), -_FURTHEST, _FURTHEST).astype(np.float64)
+    # Given a single number, kmeans would take it for the number of clusters.
+    centres = kmeans(points, points[:count], thresh=_TOLERANCE)[0] if count > 1 else points[:1]
     return centres[np.unique(region_of(centres, features))]
+
+
+def find_whiteners(centres: Array, parts: Sequence[Array]) -> Array:
+    """(R, D, D) that give each region's (D, n) pixels a unit covariance about its centre.
+
+    A region of few pixels borrows its shape from the others.
+    """
+    offsets = [_offsets(centre, part) for centre, part in zip(centres, parts)]
+    scatters = np.array([product(one, one.T) for one in offsets], np.float64)
+    sizes, features = np.array([part.shape[1] for part in parts]), centres.shape[1]
+    borrowed = features * scatters.sum(axis=0) / sizes.sum()
+    variances, axes = np.linalg.eigh((scatters + borrowed) / (sizes + features)[:, None, None])
+    deviations = np.sqrt(np.maximum(variances, _LEAST_VARIANCE))
+    return (axes.swapaxes(1, 2) / deviations[..., None]).astype(np.float32)
+
+
+def squared_distances(centre: Array, whitener: Array, features: Array) -> Array:
+    """(n,) squared Mahalanobis distances."""
+    whitened = product(whitener, _offsets(centre, features))
+    return np.einsum("dn,dn->n", whitened, whitened)
+
+
+def _offsets(centre: Array, features: Array) -> Array:
+    return np.where(np.isnan(features), 0, features) - centre.astype(np.float32)[:, None]

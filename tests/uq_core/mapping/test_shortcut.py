@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,11 +14,12 @@ import uq_core
 from uq_core import Inputs, Runtime, Settings
 from uq_core.stats.coreset import Probe, find_coresets
 from uq_core.stats.imported import ImportedEnsemble
+from uq_core.stats.measures import measure
 from uq_core.stats.predictor import Predictor
 from uq_core.stats.regions import region_of
 from uq_core.stats.scaling import Scaling
 
-LAYERS = ("CATEGORY", "ENTROPY", "STD", "KL")
+LAYERS = ("CATEGORY", "ENTROPY", "STD", "KL", "PROBABILITIES")
 
 
 def mapped(model, inputs, folder, stem, runtime=Runtime(), **options):
@@ -32,6 +34,10 @@ def assert_within_tolerance(found, exact):
     assert np.mean(found["CATEGORY"] == exact["CATEGORY"]) >= 0.995
     for name, tolerance in (("ENTROPY", 0.005), ("STD", 0.003), ("KL", 0.05)):
         assert np.nanmean(np.abs(found[name] - exact[name])) <= tolerance
+    errors = np.abs(
+        [found["STD"] - exact["STD"], *(found["PROBABILITIES"] - exact["PROBABILITIES"])]
+    )
+    assert np.mean(errors.max(axis=0) > 0.05) <= 0.001
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +50,7 @@ def large(tmp_path_factory):
     return inputs, uq_core.classify(inputs, {}, Settings(3, 100, 1500)).model
 
 
-def test_stand_ins_give_the_exact_maps_within_the_tolerance(large, tmp_path):
+def test_coresets_give_the_exact_maps_within_the_tolerance(large, tmp_path):
     inputs, model = large
     log = Log()
     coresets, found = mapped(model, inputs, tmp_path, "few", log.runtime)
@@ -56,7 +62,29 @@ def test_stand_ins_give_the_exact_maps_within_the_tolerance(large, tmp_path):
 
     pixel = uq_core.inspect(tmp_path / "few_STD.tif", 200, 290)
     assert pixel.draws.shape == pixel.without.shape == (3, 100)
-    assert pixel.measures["kl"] == pytest.approx(found["KL"][290, 200], abs=1e-4)
+    assert pixel.measures["kl"] == pytest.approx(exact["KL"][290, 200], abs=1e-4)
+
+    # Where the raster is furthest off, the inspector's figures are still those of its violins.
+    errors = np.abs(found["STD"] - exact["STD"])
+    row, column = np.unravel_index(np.nanargmax(errors), errors.shape)
+    pixel = uq_core.inspect(tmp_path / "few_STD.tif", int(column), int(row))
+    draws = pixel.draws[int(pixel.measures["category"])]
+    assert errors[row, column] > 0.01
+    assert pixel.measures["std"] == pytest.approx(draws.std(), abs=1e-5)
+    assert pixel.measures["confidence"] == pytest.approx(draws.mean(), abs=1e-5)
+
+
+def test_pixels_unlike_those_of_the_probe_take_every_member(large):
+    inputs, model = large
+    predictor = uq_core.apply(model, inputs, {}).model.predictor
+    far = np.float32(np.random.default_rng(0).normal(size=(predictor.ensemble.features, 2000)))
+    far *= 6 / np.linalg.norm(far, axis=0)
+    unguarded = replace(predictor, coresets=replace(predictor.coresets, whiteners=None))
+    found, few, exact = (
+        measure(one, ["std"], far)["std"] for one in (predictor, unguarded, predictor.exact)
+    )
+    assert np.abs(few - exact).max() > 0.1
+    np.testing.assert_allclose(found, exact, atol=1e-4)
 
 
 def test_the_choice_depends_on_neither_threads_nor_the_files_layout(large, tmp_path):
@@ -85,20 +113,25 @@ def test_a_small_scene_takes_every_member(town):
     assert town.outcome.model.predictor.coresets is None
 
 
-def test_members_that_share_nothing_cannot_be_stood_in_for():
+def chosen_by(predictor, choosing, checking):
+    with Runtime(workers=1).start() as running:
+        return find_coresets(predictor, Probe(choosing, checking, np.arange(1000)), 1, 1, *running)
+
+
+def test_members_that_share_nothing_have_no_coreset():
     members, random = 40, np.random.default_rng(0)
     zeros, count = np.zeros(3 * members), 3 * members
     scaling = Scaling(count, tuple(range(count)), zeros, zeros + 1, zeros, zeros + 1, None, zeros)
     predictor = Predictor((scaling,), ImportedEnsemble(3, members, tuple(range(members))), None)
     choosing, checking = np.float32(random.random((2, count, 1000)))
-    assert find_coresets(predictor, Probe(choosing, checking, np.arange(1000)), 1) is None
+    assert chosen_by(predictor, choosing, checking) is None
 
-    # Three kinds of member, unequally common: three stand-ins with those weights are exact.
+    # Three kinds of member, unequally common: three members with those weights are exact.
     kinds = np.repeat([0, 1, 2], [24, 12, 4])
     choosing, checking = (
         one.reshape(members, 3, -1)[kinds].reshape(count, -1) for one in (choosing, checking)
     )
-    found = find_coresets(predictor, Probe(choosing, checking, np.arange(1000)), 1)[0].ensemble[0]
+    found = chosen_by(predictor, choosing, checking)[0].ensemble[0]
     np.testing.assert_allclose(
         np.bincount(kinds[found.members], found.weights), [0.6, 0.3, 0.1], atol=1e-3
     )

@@ -13,6 +13,7 @@ from uq_core import PixelUQError
 from uq_core.results.codec import digest
 from uq_core.results.formats.locator import LOCATOR_FORMAT
 from uq_core.results.formats.model import MODEL_FORMAT
+from uq_core.stats.measures import measure
 
 RELEASED = ROOT / "tests" / "released"
 # Each has its STD as a raster and its model as a file. These are its rasters.
@@ -152,16 +153,22 @@ def test_damaged_truncated_oversized_and_newer_documents_are_refused(form, key, 
 def test_released_results_still_open_whole(name, tmp_path):
     result = shutil.copytree(RELEASED, tmp_path / "old") / f"{name}.tif"
     stored = files.read(result)
-    assert uq_core.inspect(result, 12, 5).measures["std"] == pytest.approx(stored[5, 12], abs=1e-3)
+    pixel = uq_core.inspect(result, 12, 5)
     image, *others = (result.with_name(f"{one}.tif") for one in FIXTURES[name])
     outputs = {"STD": tmp_path / "new.tif"}
     inputs = uq_core.Inputs(image, **{"more_bands" if "imported" in name else "added": others})
     uq_core.apply(result.with_suffix(".json"), inputs, outputs)
     found = files.read(tmp_path / "new.tif")
     if name == "format-2/shortcut":
-        # Its stand-ins are chosen anew, and another processor may choose others.
+        # Its coresets are chosen anew, and another processor may choose others.
         assert np.abs(found - stored).mean() <= 0.003
+        # The stored ones still give the stored raster. The inspector takes every member.
+        predictor, values = pixel.model.predictor, files.read(image)
+        features = predictor.transform(values.reshape(-1, stored.size))
+        again = measure(predictor, ["std"], features)["std"]
+        np.testing.assert_allclose(again, stored.ravel(), atol=1e-3)
     else:
+        assert pixel.measures["std"] == pytest.approx(stored[5, 12], abs=1e-3)
         np.testing.assert_allclose(found, stored, atol=1e-3)
 
 

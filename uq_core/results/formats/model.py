@@ -39,7 +39,7 @@ _RECORDS = (
     Record(Leaning, "own near wide"),
     Record(NamedEnsemble, "witnesses prior sharpness likeness", "named"),
     Record(Witness, "ensemble tables power likeness"),
-    Record(RegionCoresets, "centres ensemble base"),
+    Record(RegionCoresets, "centres ensemble base whiteners"),
     Record(Coreset, "members weights"),
     Record(Sensor, "sources novelty"),
     Record(Legend, "codes names colours named", "legend"),
