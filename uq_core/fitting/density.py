@@ -13,7 +13,7 @@ from ..runtime.workers import Workers
 from ..stats.mixtures import resampling
 from ..stats.mixtures.bootstrap import Bootstrap
 from ..stats.mixtures.ensemble import MixtureEnsemble
-from ..stats.mixtures.family import Likeliest
+from ..stats.mixtures.family import MaximumLikelihood
 from ..stats.novelty import Novelty, fit_novelty
 
 _DENSITY_COMPONENTS = 8
@@ -34,10 +34,8 @@ def fit_density(
     floor = np.maximum(floor, _DENSITY_FLOOR)
     # The densities are averaged, so a poorer optimum among them does no harm.
     bootstrap = Bootstrap(
-        resampling.by_pixel(features, size), size, floor, settings, Likeliest(), retries=0
+        resampling.by_pixel(features, size), size, floor, settings, MaximumLikelihood()
     )
     fitting, levelling = progress.split(3, 1)
-    mixtures = MixtureEnsemble(
-        bootstrap.fit(features[:, :: 1 + count // size], workers, fitting).moments
-    )
+    mixtures = MixtureEnsemble(bootstrap.fit(workers, fitting).moments)
     return workers.call(partial(fit_novelty, mixtures, features), levelling)

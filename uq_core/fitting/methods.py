@@ -18,7 +18,7 @@ from ..stats.learning.network_fit import fit_bayes_by_backprop, fit_deep_ensembl
 from ..stats.learning.process_fit import fit_process
 from ..stats.mixtures.bootstrap import Resampler
 from ..stats.mixtures.dirichlet import DirichletFamily
-from ..stats.mixtures.family import Family, Likeliest
+from ..stats.mixtures.family import Family, MaximumLikelihood
 from ..stats.mixtures.forms import Student
 from ..stats.mixtures.posterior import Posterior
 from . import resamplers
@@ -27,9 +27,9 @@ from .pool import ScaledPool
 _STUDENT_FREEDOM = 4.0
 
 FAMILIES: dict[Mixture, Family] = {
-    Mixture.GAUSSIAN: Likeliest(),
+    Mixture.GAUSSIAN: MaximumLikelihood(),
     Mixture.DIRICHLET: DirichletFamily(),
-    Mixture.STUDENT: Likeliest(Student(_STUDENT_FREEDOM)),
+    Mixture.STUDENT: MaximumLikelihood(Student(_STUDENT_FREEDOM)),
 }
 
 

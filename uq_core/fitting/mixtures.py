@@ -33,7 +33,6 @@ from .pool import ScaledPool, most_features, prepare
 
 _ALIGNMENT_PIXELS = 2000
 _MATCHING_PIXELS = 5000
-_CHECKING_PIXELS = 16_000
 _NOVELTY_PIXELS = 50_000
 # About this many weighted replicates stand for all.
 _USUALLY_MAPPED = 40
@@ -174,22 +173,20 @@ def fit_ensemble(
     """Fitted and aligned, with its categories in no particular order."""
     size = min(pool.features.shape[1], settings.sample_size)
     fitting, aligning = progress.split(8, 1)
-    probe = pool.features[:, pool.probe(_CHECKING_PIXELS)]
+    probe = pool.features[:, pool.probe(_ALIGNMENT_PIXELS)]
     variation = VARIATIONS[settings.resampling]
     resample = variation.resampler(pool, settings, size, progress)
     family = variation.fitted(FAMILIES[settings.mixture])
     title = f"Fitting {settings.replicates:,} replicates{which}"
     fits = Bootstrap(resample, size, pool.floor, settings, family).fit(
-        probe, workers, fitting.begin(title)
+        workers, fitting.begin(title)
     )
     tell = progress.info if fits.converged.all() else progress.warn
     tell(
         f"Fits converged{which}: {fits.converged.sum():,} of {settings.replicates:,}, "
         f"on {size:,} pixels each."
     )
-    task = partial(
-        align, MixtureEnsemble(fits.moments, family.form.freedom), probe[:, :_ALIGNMENT_PIXELS]
-    )
+    task = partial(align, MixtureEnsemble(fits.moments, family.form.freedom), probe)
     return workers.call(task, aligning)
 
 

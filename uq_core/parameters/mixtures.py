@@ -87,7 +87,7 @@ class Settings:
     )
     sample_size: int = like(SAMPLE_SIZE)
     starts: int = declare(
-        4,
+        12,
         "Starts per replicate",
         "With fewer, the spread also measures the optimiser's luck.",
         (1, 50),

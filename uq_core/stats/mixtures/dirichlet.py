@@ -30,9 +30,9 @@ class DirichletFamily:
         variational_mixture()
 
     def finish(
-        self, pixels: Array, sketches: Array, floor: Array, stream: np.random.Generator
+        self, pixels: Array, starts: Array, floor: Array, stream: np.random.Generator
     ) -> em.Fits:
-        return fit(pixels, gaussian.proper(sketches, floor)[0], floor)
+        return fit(pixels, gaussian.proper(starts, floor)[0], floor)
 
     def lasting(self, weights: Array) -> Array:
         return np.flatnonzero(weights >= min(LEAST_WEIGHT, np.sort(weights)[-2]))

@@ -22,8 +22,6 @@ from .samples import Samples
 TOLERANCE = 1e-5
 MAX_STEPS = 1000
 
-_SKETCH_TOLERANCE = 5e-4
-_SKETCH_STEPS = 60
 _FLOAT32_STEPS = 200
 _REMEMBERED = 4
 # No step is taken to be worth more than this many of EM's.
@@ -62,12 +60,6 @@ def fit(
         for field, further in zip(fits, converge(exact, fits.moments[left], tolerance, MAX_STEPS)):
             field[left] = further
     return fits
-
-
-def sketch(pixels: Array, counts: Array, start: Array, floor: Array, form: Form) -> Array:
-    """(B, K, F) moments, near enough to an optimum to tell which it is."""
-    samples = Samples(pixels, floor, np.float32, form, counts)
-    return converge(samples, start, _SKETCH_TOLERANCE, _SKETCH_STEPS).moments
 
 
 class _Point(NamedTuple):

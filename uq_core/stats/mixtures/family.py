@@ -14,7 +14,7 @@ from .forms import GAUSSIAN, Form
 
 
 class Family(Protocol):
-    """Every family starts from rough fits by EM. It must pickle."""
+    """Every family sets out from the starts that EM picked. It must pickle."""
 
     @property
     def form(self) -> Form:
@@ -22,22 +22,22 @@ class Family(Protocol):
 
     @property
     def cost(self) -> int:
-        """How many times as long as the sketches the fits take."""
+        """How many times as long a fit takes as one by EM."""
 
     def require_available(self) -> None:
         """Refuse, before any reading, if a package is missing."""
 
     def finish(
-        self, pixels: Array, sketches: Array, floor: Array, stream: np.random.Generator
+        self, pixels: Array, starts: Array, floor: Array, stream: np.random.Generator
     ) -> em.Fits:
-        """Carry (B, K, F) sketches to their end on (B, D, N) pixels, and add the floor."""
+        """Fit from (B, K, F) starts to (B, D, N) pixels, and add the floor."""
 
     def lasting(self, weights: Array) -> Array:
         """The categories to keep, given their (K,) weights."""
 
 
 @dataclass(frozen=True)
-class Likeliest:
+class MaximumLikelihood:
     """Each replicate is a maximum of its pixels' likelihood."""
 
     form: Form = GAUSSIAN
@@ -47,10 +47,10 @@ class Likeliest:
         pass
 
     def finish(
-        self, pixels: Array, sketches: Array, floor: Array, stream: np.random.Generator
+        self, pixels: Array, starts: Array, floor: Array, stream: np.random.Generator
     ) -> em.Fits:
         distinct, counts = _counted(pixels)
-        fits = em.fit(distinct, sketches, floor, form=self.form, counts=counts)
+        fits = em.fit(distinct, starts, floor, form=self.form, counts=counts)
         return fits._replace(moments=gaussian.proper(fits.moments, floor)[0])
 
     def lasting(self, weights: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The form of a component: Gaussian, or Student's t, whose long tails shrug off odd pixels.
+"""The form of a component: Gaussian, or Student's t, whose long tails limit the pull of odd pixels.
 
 Both are held as the moments of a Gaussian (for a t, of its location and scatter), and both
 densities follow from one product of rows with the pixels' quadratic terms.
@@ -29,18 +29,18 @@ class Form(Protocol):
         """(..., F) rows and (..., 1) offsets, from the moments and their Gaussian coefficients."""
 
     def scores(self, products: Array, offsets: Array, features: int) -> Array:
-        """(..., n) log(weight x density). The products stay as `say` needs them."""
+        """(..., n) log(weight x density). The products stay as `latent_weights` needs them."""
 
-    def say(
+    def latent_weights(
         self,
         memberships: Array,
         products: Array,
         features: int,
         stream: np.random.Generator | None = None,
     ) -> Array | None:
-        """(..., n) each pixel's say in a component's shape, or None if that is its membership.
+        """(..., n) each pixel's weight in a component's moments; None if that is its membership.
 
-        It is the expected say or, with a stream, a random one for memberships of 0 or 1.
+        It is the expected weight or, with a stream, a random one for memberships of 0 or 1.
         """
 
 
@@ -53,7 +53,7 @@ class Gaussian:
     def scores(self, products: Array, offsets: Array, features: int) -> Array:
         return products
 
-    def say(
+    def latent_weights(
         self,
         memberships: Array,
         products: Array,
@@ -90,7 +90,7 @@ class Student:
         scores += offsets
         return scores
 
-    def say(
+    def latent_weights(
         self,
         memberships: Array,
         products: Array,

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...arrays import Array
 from . import em, gaussian
-from .family import Likeliest
+from .family import MaximumLikelihood
 from .samples import Samples
 
 # A chain forgets its start as fast as EM converges. Where that is by 2% a step, these many leave
@@ -25,13 +25,13 @@ _MEAN_PRIOR = 1e-3
 
 
 @dataclass(frozen=True)
-class Posterior(Likeliest):
+class Posterior(MaximumLikelihood):
     cost: int = 4
 
     def finish(
-        self, pixels: Array, sketches: Array, floor: Array, stream: np.random.Generator
+        self, pixels: Array, starts: Array, floor: Array, stream: np.random.Generator
     ) -> em.Fits:
-        modes = em.fit(pixels, sketches, floor, form=self.form)
+        modes = em.fit(pixels, starts, floor, form=self.form)
         samples, moments = Samples(pixels, floor, np.float32, self.form), modes.moments
         for _ in range(SWEEPS):
             moments = _draw_mixtures(*_assign(samples, moments, stream), floor, stream)
@@ -51,8 +51,8 @@ def _assign(samples: Samples, moments: Array, stream: np.random.Generator) -> tu
         reached[:, :, 1:] &= ~reached[:, :, :-1]
         chosen = np.multiply(reached, samples.counts[part], out=odds)
         sizes[part] = chosen.sum(axis=3)[:, 0]
-        say = samples.form.say(chosen, products, len(samples.floor), stream)
-        sums[part] = samples.sums(chosen if say is None else say, part)[:, 0]
+        weights = samples.form.latent_weights(chosen, products, len(samples.floor), stream)
+        sums[part] = samples.sums(chosen if weights is None else weights, part)[:, 0]
     return sizes, sums
 
 
@@ -60,8 +60,8 @@ def _draw_mixtures(sizes: Array, sums: Array, floor: Array, stream: np.random.Ge
     """(B, K, F) moments, from the Dirichlet and normal-inverse-Wishart posteriors."""
     features = len(floor)
     sums[..., 0] += _MEAN_PRIOR
-    say, centres, covariances = gaussian.from_moments(sums)
-    spread = gaussian.square_roots(covariances * say[..., None, None] + np.diag(floor))
+    totals, centres, covariances = gaussian.from_moments(sums)
+    spread = gaussian.square_roots(covariances * totals[..., None, None] + np.diag(floor))
 
     # Bartlett's decomposition of a Wishart matrix. The prior's D + 2 degrees give it a mean.
     bartlett = np.triu(stream.standard_normal(covariances.shape), 1)
@@ -73,6 +73,6 @@ def _draw_mixtures(sizes: Array, sums: Array, floor: Array, stream: np.random.Ge
     weights = stream.standard_gamma(sizes + 1)
     return gaussian.to_moments(
         weights / weights.sum(axis=1, keepdims=True),
-        centres + shifts / np.sqrt(say)[..., None],
+        centres + shifts / np.sqrt(totals)[..., None],
         roots @ roots.swapaxes(-1, -2),
     )

@@ -33,7 +33,7 @@ class Scored(NamedTuple):
     part: slice
     odds: Array  # (B, T, K, padded N), 1 for the likeliest component
     peak: Array  # (B, T, 1, padded N), the score of that component
-    products: Array  # as the odds, for `Form.say`
+    products: Array  # as the odds, for `Form.latent_weights`
 
 
 class Samples:
@@ -84,10 +84,10 @@ class Samples:
         for part, odds, peak, products in self.scored(floored, coefficients):
             total = odds.sum(axis=2, keepdims=True)
             odds *= self.counts[part] / total
-            say = self.form.say(odds, products, len(self.floor))
-            updated[part] = self.sums(odds if say is None else say, part)
-            if say is not None:
-                # The scatter is divided by the say, which converges sooner (Kent et al. 1994).
+            weights = self.form.latent_weights(odds, products, len(self.floor))
+            updated[part] = self.sums(odds if weights is None else weights, part)
+            if weights is not None:
+                # The scatter is divided by the weights, which converges sooner (Kent et al. 1994).
                 updated[part] *= odds.sum(axis=3, keepdims=True) / updated[part, ..., :1]
             peak += np.log(total, out=total)
             peak *= self.counts[part]

@@ -1,7 +1,13 @@
-"""Where each replicate's EM begins: the likeliest of a few short runs from k-means++.
+"""Where each replicate's EM begins: the winner of a race between its own k-means++ starts.
 
 With one start, the spread of the replicates measures the optimiser's luck. With a start shared
 between replicates, it hides rival optima. So each replicate tries several starts of its own.
+
+The race is stepwise EM (Cappé and Moulines 2009) with successive halving. Every step takes
+another mini-batch, so no start can fit the noise of a few pixels, and each step's likelihood
+is that of pixels which the last step did not see.
+
+Shapes: B samples of N pixels, T starts, K components, D features, F terms.
 """
 
 from __future__ import annotations
@@ -16,67 +22,89 @@ from ..products import product
 from .forms import GAUSSIAN, Form
 from .samples import Samples
 
-_SHORT_RUN_PIXELS = 1500
-_SHORT_RUN_STEPS = 14
+
+class _Round(NamedTuple):
+    pixels: int  # in each mini-batch, for a small mixture
+    steps: int
+    survivors: float  # as a share of all starts
+
+
+_ROUNDS = _Round(400, 18, 1 / 3), _Round(1000, 14, 1 / 6), _Round(2000, 8, 0)
+# Mini-batches grow with the mixture from this many components times (features + 1).
+_SMALL_MIXTURE = 50
+# Below 1, so that a component survives a mini-batch that has none of its pixels.
+_STEP_SIZE = 0.85
+_SCORE_DECAY = 0.7
 _REMOTE_SHARE = 0.025
 _MOST_REMOTE = 300
+_REMOTE_SHARE_OF_A_BATCH = 0.25
 
 
-class Strata(NamedTuple):
-    """Samples from which a few pixels can be taken without losing sight of a rare cover.
+class MiniBatches:
+    """Small weighted parts of (B, D, N) pixels in random order, one after another.
 
-    A cover with a handful of pixels among the few would get a component that fits only those.
+    The pixels furthest from the scene's mean are oversampled. Otherwise a rare cover would have
+    a handful of pixels in a mini-batch, and get a component that fits only those.
     """
 
-    remote: Array  # (B, D, R), the furthest from the scene's mean
-    usual: Array  # (B, D, N - R), in random order
-
-    @classmethod
-    def of(cls, pixels: Array) -> Strata:
-        """From (B, D, N) pixels in random order."""
+    def __init__(self, pixels: Array) -> None:
         count = min(_MOST_REMOTE, math.ceil(_REMOTE_SHARE * pixels.shape[2]))
         lengths = np.einsum("bdn,bdn->bn", pixels, pixels)
         is_remote = np.zeros(lengths.shape, bool)
         np.put_along_axis(is_remote, np.argpartition(lengths, -count)[:, -count:], True, axis=1)
-        return cls(
-            np.stack([one.compress(mask, axis=1) for one, mask in zip(pixels, is_remote)]),
-            np.stack([one.compress(~mask, axis=1) for one, mask in zip(pixels, is_remote)]),
-        )
+        self._strata = [
+            np.stack([one.compress(mask, axis=1) for one, mask in zip(pixels, masks)])
+            for masks in (is_remote, ~is_remote)
+        ]
+        self._taken = np.zeros(2, int)
 
-    def few(self, count: int) -> tuple[Array, Array]:
-        """At most (B, D, count) pixels, with all the remote, and how many each stands for."""
-        usual = self.usual[..., : count - self.remote.shape[2]]
-        counts = np.ones(self.remote.shape[2] + usual.shape[2], np.float32)
-        counts[self.remote.shape[2] :] = self.usual.shape[2] / usual.shape[2]
-        return np.concatenate([self.remote, usual], axis=2), counts
+    def take(self, count: int) -> tuple[Array, Array]:
+        """At most (B, D, count) pixels, and how many each stands for."""
+        totals = np.array([stratum.shape[2] for stratum in self._strata])
+        remote = min(totals[0], math.ceil(_REMOTE_SHARE_OF_A_BATCH * count))
+        sizes = np.minimum(totals, [remote, count - remote])
+        parts = [
+            stratum.take(np.arange(start, start + size), axis=2, mode="wrap")
+            for stratum, start, size in zip(self._strata, self._taken, sizes)
+        ]
+        self._taken = (self._taken + sizes) % totals
+        return np.concatenate(parts, axis=2), np.repeat(np.float32(totals / sizes), sizes)
 
 
-def best_starts(strata: Strata, chances: Array, floor: Array, form: Form = GAUSSIAN) -> Array:
-    """(B, K, F) moments to start from.
+def best_starts(pixels: Array, chances: Array, floor: Array, form: Form = GAUSSIAN) -> Array:
+    """(B, K, F) moments, near enough to an optimum for EM to reach it.
 
     Args:
+        pixels: (B, D, N), in random order.
         chances: (B, T, K) uniform numbers, which pick the K centres of each of T starts.
         floor: (D,) added to every variance.
     """
-    batch, tries, components = chances.shape
-    # Many categories or bands need more pixels to tell a good start from a degenerate one.
-    count = max(_SHORT_RUN_PIXELS, 10 * components * (len(floor) + 1))
-    few, counts = strata.few(count)
-    samples = Samples(few, floor, np.float32, form, counts)
-    _, blocks, _, width = samples.terms.shape
-    memberships = np.zeros((batch, tries, components, blocks * width), np.float32)
-    nearest = nearest_of_spread_centres(few, counts, chances)
-    memberships[..., : samples.size] = nearest[:, :, None] == np.arange(components)[:, None]
-    moments = samples.sums(memberships * samples.counts) / counts.sum()
-    for _ in range(_SHORT_RUN_STEPS):
-        moments, _ = samples.step(moments)
-    # On their own pixels, a start that fits the noise of a large cover would beat a sound one.
-    others, _ = Strata(strata.remote, strata.usual[..., ::-1]).few(count)
-    _, likelihood = Samples(others, floor, np.float32, form, counts).step(moments)
-    return moments[np.arange(batch), likelihood.argmax(axis=1)]
+    _, starts, components = chances.shape
+    growth = max(1, components * (len(floor) + 1) / _SMALL_MIXTURE)
+    batches = MiniBatches(pixels)
+    moments = _first_moments(*batches.take(round(growth * _ROUNDS[0].pixels)), chances, floor)
+    for one in _ROUNDS:
+        scores = np.zeros(moments.shape[:2])
+        for _ in range(one.steps):
+            few, counts = batches.take(round(growth * one.pixels))
+            updated, likelihood = Samples(few, floor, np.float32, form, counts).step(moments)
+            moments += _STEP_SIZE * (updated - moments)
+            scores = _SCORE_DECAY * scores + likelihood
+        best = np.argsort(-scores, axis=1)[:, : max(1, math.ceil(one.survivors * starts))]
+        moments = np.take_along_axis(moments, best[..., None, None], axis=1)
+    return moments[:, 0]
 
 
-def nearest_of_spread_centres(pixels: Array, counts: Array, chances: Array) -> Array:
+def _first_moments(pixels: Array, counts: Array, chances: Array, floor: Array) -> Array:
+    """(B, T, K, F) moments of the pixels around each k-means++ centre."""
+    samples = Samples(pixels, floor, np.float32, counts=counts)
+    nearest = _nearest_kmeans_plusplus_centres(pixels, counts, chances)
+    memberships = np.zeros((*chances.shape, samples.counts.shape[-1]), np.float32)
+    memberships[..., : samples.size] = nearest[:, :, None] == np.arange(chances.shape[2])[:, None]
+    return samples.sums(memberships * samples.counts) / counts.sum()
+
+
+def _nearest_kmeans_plusplus_centres(pixels: Array, counts: Array, chances: Array) -> Array:
     """Pick centres by k-means++, and give each pixel's nearest: (B, T, N)."""
     batch, tries, components = chances.shape
     count = pixels.shape[-1]

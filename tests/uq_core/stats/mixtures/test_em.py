@@ -6,7 +6,7 @@ from support import blobs
 
 from uq_core.stats.mixtures import em, gaussian
 from uq_core.stats.mixtures.samples import Samples
-from uq_core.stats.mixtures.starts import Strata, best_starts
+from uq_core.stats.mixtures.starts import best_starts
 
 FLOOR = 1e-4
 
@@ -98,7 +98,7 @@ def test_saturated_pixels_do_not_pass_for_convergence():
     pixels, _ = blobs(random, random.normal(0, 0.6, (4, 12)), 4000, 0.6)
     pixels[:, :20] = 14
     pixels, floor = random.permutation(pixels.T).T[None].astype(np.float32), np.full(12, FLOOR)
-    fits = em.fit(pixels, best_starts(Strata.of(pixels), random.random((1, 4, 5)), floor), floor)
+    fits = em.fit(pixels, best_starts(pixels, random.random((1, 4, 5)), floor), floor)
     samples = Samples(pixels, floor, np.float64)
     once, before = samples.step(fits.moments[:, None])
     assert fits.converged.all()
