@@ -54,6 +54,7 @@ __all__ = [
     "review_points",
     "source_effect",
     "supervised_classify",
+    "transitions",
     "trusted_map",
 ]
 
@@ -77,6 +78,7 @@ if TYPE_CHECKING:
     from .jobs.review_points import review_points
     from .jobs.source_effect import source_effect
     from .jobs.supervised_classify import supervised_classify
+    from .jobs.transitions import transitions
     from .jobs.trusted_map import trusted_map
     from .labels.vector_files import read_shapes
     from .parameters.learning import Learning

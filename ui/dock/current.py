@@ -128,6 +128,13 @@ class CurrentRun(QObject):
         layers = [one for one in file_layers(self.imagery()) if to_raster(one).path == raster.path]
         return min(layers, key=lambda layer: layer.id() != raster.layer_id, default=None)
 
+    def add_imagery(self, raster: Raster) -> QgsRasterLayer:
+        """Its layer, which is put beneath all others if the project has none."""
+        if (layer := self.layer_of(raster)) is None:
+            layer = self.project.addMapLayer(QgsRasterLayer(raster.path, raster.label), False)
+            self.project.layerTreeRoot().addLayer(layer)
+        return layer
+
     def _forget(self) -> None:
         self._chosen, self._located = "", {}
 

@@ -34,4 +34,5 @@ def restore() -> None:
 
 def reveal(layer_id: str) -> None:
     if (node := QgsProject.instance().layerTreeRoot().findLayer(layer_id)) is not None:
+        node.removeCustomProperty(_HIDDEN)
         node.setItemVisibilityCheckedParentRecursive(True)

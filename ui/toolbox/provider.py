@@ -20,6 +20,7 @@ from .algorithms.regress import Regress
 from .algorithms.review_points import ReviewPoints
 from .algorithms.source_effect import SourceEffect
 from .algorithms.supervised_classify import SupervisedClassify
+from .algorithms.transitions import Transitions
 from .algorithms.trusted_map import TrustedMap
 
 #: In the order of the work, which the Raster menu follows.
@@ -35,6 +36,7 @@ ALGORITHMS = (
     SourceEffect,
     RankSources,
     NameClasses,
+    Transitions,
     Areas,
     ReviewPoints,
     Assess,

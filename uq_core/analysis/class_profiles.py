@@ -86,10 +86,10 @@ def portraits_of(result: Result, whereabouts: Whereabouts = Whereabouts()) -> Po
     return Portraits(by_code, image)
 
 
-def image_of(result: Result, whereabouts: Whereabouts) -> Raster:
-    """The first file of the image that a result was made from."""
+def images_of(result: Result, whereabouts: Whereabouts) -> list[Raster]:
+    """The first file of each source that a result was made from."""
     with open_sources(result, whereabouts) as scene:
-        return scene.readers[0].parts[0].file.raster
+        return [reader.parts[0].file.raster for reader in scene.readers]
 
 
 def _thinned_map(scene: ResultScene) -> Array:

@@ -6,8 +6,9 @@ import os
 from dataclasses import replace
 from functools import partial
 
+from ..errors import require
 from ..fitting.bands import match_sources, read_as_fitted
-from ..mapping.outputs import CLASSIFICATION, REGRESSION, names
+from ..mapping.outputs import CLASSIFICATION, MAGNITUDE, REGRESSION, names
 from ..model.model import Model
 from ..raster.gaps import SensorScene
 from ..raster.inputs import Inputs, as_inputs
@@ -43,7 +44,8 @@ def apply(
         model: a `Model`, the path of a model file, or any result raster (.tif).
     """
     inputs = as_inputs(inputs)
-    with running(runtime, outputs, names((*CLASSIFICATION, *REGRESSION)), FILES) as job:
+    offered = names((*CLASSIFICATION, MAGNITUDE, *REGRESSION))
+    with running(runtime, outputs, offered, FILES) as job:
         if not isinstance(model, Model):
             job.staging.protect([as_raster(model).path])
             is_raster = isinstance(model, Raster) or os.fspath(model).lower().endswith(
@@ -51,6 +53,12 @@ def apply(
             )
             raster = as_raster(model)
             model = _model_of(raster, job) if is_raster else load_model(raster.path)
+        require(
+            model.compares_dates == (inputs.after is not None),
+            "This model maps change, so give the second date as AFTER."
+            if model.compares_dates
+            else "This model is of one date. Leave AFTER out.",
+        )
         scene = job.open_scene(inputs, partial(match_sources, model, job.progress))
         read_as_fitted(scene, model, job.progress)
         settings = (*inputs.described(), *_fit_settings(model))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import html
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,10 +21,23 @@ from .windows import TILE, Window
 #: The metadata domain of the model and the locator. In the default one they would slow QGIS.
 DOMAIN = "PIXELUQ"
 
+#: Where GDAL keeps the names of a GeoTIFF's classes.
+NAMES_SIDECAR = ".aux.xml"
+
 _TYPES = {"uint8": "Byte", "uint16": "UInt16", "int32": "Int32", "float32": "Float32"}
 _OVERVIEWS_FROM = 2048
 # The overview at half size is a fifth of the writing, and spares a screen only a moment.
 _HALF_SIZE_UP_TO = 8192
+
+
+def category_names(codes: Sequence[int], names: Sequence[str]) -> str:
+    """The text of a NAMES_SIDECAR, for small codes from 0 up."""
+    known = dict(zip(codes, names))
+    # XML cannot hold control characters, even escaped.
+    texts = (re.sub("[\x00-\x1f]", " ", known.get(code, "")) for code in range(max(codes) + 1))
+    entries = "".join(f"<Category>{html.escape(text, quote=False)}</Category>" for text in texts)
+    band = f'<PAMRasterBand band="1"><CategoryNames>{entries}</CategoryNames></PAMRasterBand>'
+    return f"<PAMDataset>{band}</PAMDataset>\n"
 
 
 class RasterWriter:

@@ -30,6 +30,8 @@ def compose(data: ReportData, scores: Scores | None, title: str, labels: str) ->
     model = preview.model
     body = _classes(data) if isinstance(data, ClassReportData) else _quantity(data)
     mapped = model.subject.noun if model.subject.continuous else model.sources[0].name
+    if model.compares_dates:
+        mapped = f"change from {model.sources[0].name} to {model.sources[1].name}"
     return page.page(
         title or f"Map of {mapped}",
         client_sheet(data, scores, labels),

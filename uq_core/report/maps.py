@@ -45,10 +45,13 @@ def _views(preview: RunPreview) -> list[tuple[str, str]]:
 
 def photos(preview: RunPreview) -> list[Html]:
     names = preview.model.band_names
+    captions = [", ".join(names[band] for band in bands) for bands in preview.pictured]
+    if preview.model.compares_dates:
+        captions = [f"{date}: {bands}" for date, bands in zip(("Before", "After"), captions)]
     return [
-        _tile(preview, photo_picture(photo), ", ".join(names[band] for band in bands))
-        for photo, bands in zip(preview.photos, preview.pictured)
-        if bands
+        _tile(preview, photo_picture(photo), caption)
+        for photo, caption in zip(preview.photos, captions)
+        if caption
     ]
 
 
@@ -58,7 +61,12 @@ def scene_and_map(preview: RunPreview) -> Html:
     for prefix, words in _views(preview):
         picture = category_picture(model.legend, preview.maps[f"{prefix}category"])
         tiles.append(_tile(preview, picture, f"Most likely {noun}{words}"))
-    return page.section("The scene and its map", page.gallery(tiles), page.legend_key(model.legend))
+    title = "The scene and its map"
+    if model.compares_dates:
+        caption = "Magnitude of the change, in typical differences"
+        tiles.append(_ramp_tile(preview, "MAGNITUDE", preview.maps["magnitude"], caption))
+        title = "Before, after, and what changed"
+    return page.section(title, page.gallery(tiles), page.legend_key(model.legend))
 
 
 def classification(preview: RunPreview) -> list[Html]:

@@ -7,13 +7,12 @@ from contextlib import suppress
 from qgis.core import (
     QgsCoordinateTransform,
     QgsCsException,
-    QgsRasterLayer,
     QgsReferencedPointXY,
     QgsReferencedRectangle,
 )
 from qgis.gui import QgsMapCanvas
 
-from ....uq_core.analysis.class_profiles import image_of
+from ....uq_core.analysis.class_profiles import images_of
 from ....uq_core.errors import PixelUQError
 from .. import hiding
 from ..current import CurrentRun
@@ -86,8 +85,5 @@ class View:
         if any(root.findLayer(layer.id()).isVisible() for layer in current.imagery()):
             return
         with suppress(PixelUQError):
-            image = image_of(run.result, current.whereabouts(run))
-            if (layer := current.layer_of(image)) is None:
-                layer = current.project.addMapLayer(QgsRasterLayer(image.path, image.label), False)
-                root.addLayer(layer)
-            hiding.reveal(layer.id())
+            image = images_of(run.result, current.whereabouts(run))[0]
+            hiding.reveal(current.add_imagery(image).id())

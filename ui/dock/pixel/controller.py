@@ -106,6 +106,7 @@ class PixelController:
         digits = 6 if crs.isGeographic() else 2
         where = f"{centre.x():.{digits}f}, {centre.y():.{digits}f} {crs.authid()}"
         self._tab.show_pixel(self.shown, self._pinned, where)
+        self._tab.dates.show_place(self._current, run.layer, places, place)
 
     def _pin(self, pinning: bool) -> None:
         self._pinned = self.shown if pinning else None

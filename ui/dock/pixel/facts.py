@@ -11,6 +11,7 @@ from ....uq_core.wording import short_number
 
 _CLASSIFICATION = {
     "confidence": ("Confidence", "{:.1%}"),
+    "magnitude": ("Magnitude of change", "{:.1f}"),
     "entropy": ("Entropy", "{:.3f}"),
     "std": ("Std", "{:.3f}"),
     "kl": ("KL", "{:.3f}"),

@@ -6,6 +6,7 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QAction, QMenu, QPushButton, QToolButton, QWidget
 
 from ....uq_core.mapping.pixel import Pixel
+from ..dates import Dates
 from ..widgets import column, label, row, scrolling
 from .facts import facts
 from .plot import Plot
@@ -29,6 +30,7 @@ class PixelTab(QWidget):
         self.message = label()
         self.classify = QPushButton("Classify with Uncertainty…")
         self.locate = QPushButton("Locate…")
+        self.dates = Dates(offers_map=True)
         self.plot = Plot(self.message)
         self.facts = label(text_format=Qt.TextFormat.RichText)
 
@@ -40,7 +42,7 @@ class PixelTab(QWidget):
         )
         buttons.addStretch()
         body = QWidget()
-        layout = column(body, buttons, self.message, self.classify, self.locate)
+        layout = column(body, buttons, self.dates, self.message, self.classify, self.locate)
         layout.addWidget(self.plot, 100)
         layout.addWidget(self.facts)
         layout.addStretch(1)
@@ -49,6 +51,7 @@ class PixelTab(QWidget):
     def show_message(self, text: str, offer: QPushButton | None = None) -> None:
         self._show(text, offer, has_pixel=False)
         self.facts.clear()
+        self.dates.clear()
 
     def show_pixel(self, pixel: Pixel, pinned: Pixel | None, where: str) -> None:
         self.plot.show_pixel(pixel, pinned)
