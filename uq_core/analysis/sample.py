@@ -14,7 +14,6 @@ from ..errors import PixelUQError, require
 from ..labels import sample_fields as fields
 from ..labels.attributes import tidy
 from ..labels.design import RecordedDesign, read_design
-from ..labels.marks import count_seen
 from ..labels.tables import located
 from ..labels.vector_files import read_shapes
 from ..model.subject import Legend
@@ -24,10 +23,12 @@ from ..raster.vector.shapes import PlacedShapes
 from ..raster.vector.spec import Shapes
 from ..results.finding import Whereabouts
 from ..results.open_map import Map, open_map
+from ..results.seen_labels import share_seen
 from ..results.workspace import Job
 from ..runtime.progress import Progress
 from ..stats.assessment.estimates import Design
 from ..tables import Table
+from ..wording import percent
 from .at_points import answers_at
 from .sample_check import DRAW_ANOTHER, CheckedDesign, checked_design, class_strata
 from .sample_design import Points
@@ -119,8 +120,8 @@ def checked_sample(
     used: Map, points: Points, labels: Array, strata_raster: RasterLike | None, progress: Progress
 ) -> CheckedDesign:
     """What the rows stand for, given their (n,) labels as numbers, with NaN for none."""
-    _require_unseen(used, points, np.isfinite(labels) & points.on_map)
     measuring, checking = progress.split(0 if strata_raster is None else 2, 1)
+    _require_unseen(used, points, np.isfinite(labels) & points.on_map, measuring)
     strata = None
     if strata_raster is not None:
         other = open_map(used.job, strata_raster, Whereabouts(), measuring)
@@ -151,12 +152,17 @@ def _as_shapes(given: SampleLike, field: str) -> Shapes:
     return given
 
 
-def _require_unseen(used: Map, points: Points, labelled: Array) -> None:
-    seen = count_seen(points.table, used.grid, used.model.label_marks if used.model else None)
+def _require_unseen(used: Map, points: Points, labelled: Array, progress: Progress) -> None:
+    sizes, classes = used.census(progress, False).pixels.sum(axis=1), points.classes[labelled]
+    # By class, since training may cover much of a rare one, where a fresh sample has many points.
+    weights = sizes[classes] / np.bincount(classes, None, len(sizes))[classes]
+    weights *= weights.sum() / (weights @ weights or 1)
+    seen = share_seen(used, points.pixels[labelled], weights, int(sizes.sum()), used.grid)
     require(
         not seen,
-        f"{seen:,} labels of “{points.table.label}” trained or named “{used.label}”, so they "
-        f"cannot also test it. That takes a fresh random sample of this map. {DRAW_ANOTHER}",
+        f"Of the labels of “{points.table.label}”, {percent(seen)} trained or named “{used.label}”"
+        f"{'' if used.model else ', or the map that it is a copy of'}, so they cannot also test "
+        f"it. That takes a fresh random sample of this map. {DRAW_ANOTHER}",
     )
 
 

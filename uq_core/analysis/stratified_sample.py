@@ -44,8 +44,8 @@ def draw_sample(used: Map, count: int, by_doubt: bool, seed: int, progress: Prog
         f"A stratified sample needs a point in each of the {len(plan.points)} strata. Raise COUNT.",
     )
     # A model that has learnt from an earlier sample gets other points, since those cannot test it.
-    if used.model and used.model.label_marks is not None:
-        seed += zlib.crc32(used.model.label_marks.tobytes())
+    if used.model and used.model.label_sets:
+        seed += zlib.crc32("".join(used.model.label_sets).encode())
     pixels = _candidates(used, plan, seed, drawing.begin("Drawing"))
     found = described_at(used, pixels, describing.begin("Describing the points"))
     pixels, measures = pixels[found.on_map], found.measures

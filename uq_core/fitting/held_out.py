@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Array, joined
+from ..labels.pixels import LabelDesign, LabelledPixels
 from ..mapping.runner import run_pixels
 from ..mapping.source import ModelSource
 from ..parameters.learning import Learning
@@ -25,7 +26,6 @@ from ..stats.leaning_fit import fit_leaning, held_out_terms, leaned
 from ..stats.learning.fit_result import FitResult
 from ..stats.predictor import Predictor
 from ..stats.smoothing import ALONE, LEANINGS, Leaning
-from .labelled import Labelled, Layout
 from .surroundings import read_squares
 
 _MOST_JUDGED = 3000
@@ -40,7 +40,7 @@ def judge_classes(
     scene: Scene,
     predictor: Predictor,
     fitted: FitResult,
-    known: Labelled,
+    known: LabelledPixels,
     learning: Learning,
     workers: Workers,
     progress: Progress,
@@ -54,7 +54,7 @@ def judge_classes(
     reading, judging, choosing = progress.split(2, 2, 1)
     source = ModelSource(scene, predictor)
     squares = read_squares(source, known.rows[pixels], known.columns[pixels], reading)
-    truth, has_edges = known.targets[pixels], known.layout is not Layout.DRAWN
+    truth, has_edges = known.targets[pixels], known.design is not LabelDesign.CHOSEN
     terms = workers.call(
         partial(_terms, fitted.fold_models, fitted.folds[pixels], squares), judging
     )
@@ -67,7 +67,7 @@ def judge_classes(
     return leaning, ClassScores(known.group_noun, groups, truth, weights, probabilities, True)
 
 
-def _judged(fitted: FitResult, known: Labelled, seed: int) -> tuple[Array, Array]:
+def _judged(fitted: FitResult, known: LabelledPixels, seed: int) -> tuple[Array, Array]:
     """Some held-out pixels of each class, in order of fold, and how many each stands for."""
     held_out = np.flatnonzero(np.isin(fitted.folds, list(fitted.fold_models)))
     held_out = held_out[np.argsort(hashed(held_out, seed))]
@@ -100,7 +100,7 @@ def _leaning(
     return fit_leaning(terms, truth, weights, choice, has_edges, _USUAL_TOTAL)
 
 
-def describe_accuracy(scores: Scores, layout: Layout) -> str:
+def describe_accuracy(scores: Scores, design: LabelDesign) -> str:
     """For the log."""
     if not isinstance(scores, ClassScores):
         return (
@@ -111,14 +111,14 @@ def describe_accuracy(scores: Scores, layout: Layout) -> str:
         f"{scores.groups:,} {scores.group_noun}. They also chose when to stop training, the "
         "calibration and the neighbours."
     )
-    if layout is Layout.DRAWN:
+    if design is LabelDesign.CHOSEN:
         text += " Training areas are purer than the rest, so the whole map is likely less accurate."
     return text
 
 
 def judge_quantity(
     predictor: Predictor,
-    known: Labelled,
+    known: LabelledPixels,
     refit: Callable[[Array, Progress], Ensemble],
     seed: int,
     workers: Workers,
@@ -145,5 +145,5 @@ def judge_quantity(
     )
 
 
-def _nothing_held_out(known: Labelled) -> Scores:
+def _nothing_held_out(known: LabelledPixels) -> Scores:
     return Scores(known.group_noun, 0, np.empty(0), np.empty(0))

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import require
+from ..labels.names import in_legend_order
 from ..model.model import Model
-from ..model.names import in_legend_order
 from ..model.palette import colours_for, palette
 from ..model.subject import Legend
 from ..parameters.limits import MOST_CATEGORIES

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..errors import require
 from ..labels.base import Labels
+from ..labels.pixels import LabelDesign, LabelledPixels, read_labelled
 from ..mapping.source import FeatureReader
 from ..model.model import Model
 from ..raster.scene import Scene
@@ -21,7 +22,6 @@ from ..stats.ensemble import Ensemble
 from ..stats.predictor import Predictor, Sensor, floor_of
 from ..stats.smoothing import REACH
 from ..wording import percent
-from .labelled import Labelled, Layout, read_labelled
 from .naming import MOST_LABELLED, Naming, Tuning, fit_naming, shared, unnamed
 from .surroundings import describe_leaning, read_squares
 
@@ -38,25 +38,33 @@ class NamedModel(NamedTuple):
     notes: tuple[str, ...]
 
 
-def name_from_reference(
-    models: Sequence[Model],
-    scene: Scene,
-    labels: Labels,
-    neighbours: int,
-    workers: Workers,
-    progress: Progress,
-) -> NamedModel:
+def read_reference(
+    models: Sequence[Model], scene: Scene, labels: Labels, progress: Progress
+) -> LabelledPixels:
     """The scene holds the sources of all the models, which are fused if there are several."""
-    first, (reading, surrounding, fitting) = models[0], progress.split(1, 1, 2)
-    scalings = tuple(scaling for model in models for scaling in model.predictor.scalings)
-    steps = first.predictor.steps
     require(
         len(models) == 1 or not any(model.predictor.steps for model in models),
         "A map of change cannot be fused with MORE_RESULTS. Name it by itself.",
     )
-    known = read_labelled(
-        scene, labels, scalings, MOST_LABELLED, 0, reading.begin("Reading the labels")
+    scalings = [scaling for model in models for scaling in model.predictor.scalings]
+    return read_labelled(
+        scene, labels, scalings, MOST_LABELLED, 0, progress.begin("Reading the labels")
     )
+
+
+def name_from_reference(
+    models: Sequence[Model],
+    scene: Scene,
+    labels: Labels,
+    known: LabelledPixels,
+    neighbours: int,
+    workers: Workers,
+    progress: Progress,
+) -> NamedModel:
+    """`known` are the pixels that `read_reference` gave."""
+    first, (surrounding, fitting) = models[0], progress.split(1, 2)
+    scalings = tuple(scaling for model in models for scaling in model.predictor.scalings)
+    steps = first.predictor.steps
     require(
         len(known.classes.codes) > 1,
         f"“{labels.name}” has only one class on the map, “{known.classes.names[0]}”. Label at "
@@ -99,6 +107,7 @@ def name_from_reference(
             else []
         ),
     ]
+    now = set(zip(known.classes.codes, known.classes.names))
     model = replace(
         first,
         sources=scene.sources,
@@ -106,13 +115,18 @@ def name_from_reference(
         subject=known.classes,
         settings=(*first.settings, *described),
         coverage=(),
-        former_names=(),
+        former_names=tuple(
+            (name, code)
+            for name, code in first.former_names
+            if (code, dict(zip(first.legend.codes, first.legend.names)).get(code)) in now
+        ),
+        label_sets=tuple(one for model in models for one in model.label_sets),
     )
     _tell(model, naming, known, progress)
     return NamedModel(model, naming.agreement, naming.scores, known.left_out)
 
 
-def _tell(model: Model, naming: Naming, known: Labelled, progress: Progress) -> None:
+def _tell(model: Model, naming: Naming, known: LabelledPixels, progress: Progress) -> None:
     classes, witnesses = np.array(known.classes.names), naming.ensemble.witnesses
     starts = np.cumsum([0, *(sensor.sources for sensor in model.predictor.sensors[:-1])])
     tables = [one.tables.mean(axis=0) for one in witnesses]
@@ -141,7 +155,9 @@ def _tell(model: Model, naming: Naming, known: Labelled, progress: Progress) -> 
         text += f"; with whole {known.group_noun} held out, {naming.scores.accuracy:.1%}"
     progress.info(f"{text}.")
     groups = len(np.unique(known.groups))
-    if groups < (_FEWEST_AREAS * len(classes) if known.layout is Layout.DRAWN else _FEWEST_POINTS):
+    if groups < (
+        _FEWEST_AREAS * len(classes) if known.design is LabelDesign.CHOSEN else _FEWEST_POINTS
+    ):
         progress.warn(
             f"{groups} {known.group_noun} are too few to calibrate by, so the map may be too sure. "
             f"Label {_FEWEST_POINTS} random points or more, or several areas of each class."

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, random_stream, spans
+from ..labels.pixels import LabelDesign, LabelledPixels
 from ..mapping.source import Measures
 from ..runtime.workers import checkpoint
 from ..stats.assessment.groups import deal_folds
@@ -24,7 +25,6 @@ from ..stats.named import LEAST_POWER, Evidence, NamedEnsemble, Witness
 from ..stats.predictor import by_source
 from ..stats.sharing import Seen, tables_of_areas, tables_of_sample
 from ..stats.smoothing import ALONE, LEANINGS, NEAR, Leaning
-from .labelled import Labelled, Layout
 
 #: How many labelled pixels are read.
 MOST_LABELLED = 5000
@@ -77,7 +77,11 @@ def unnamed(ensemble: Ensemble) -> list[Ensemble]:
 
 
 def fit_naming(
-    ensembles: Sequence[Ensemble], known: Labelled, floor: Array, squares: Measures, neighbours: int
+    ensembles: Sequence[Ensemble],
+    known: LabelledPixels,
+    floor: Array,
+    squares: Measures,
+    neighbours: int,
 ) -> Naming:
     """Args:
     ensembles: one for each sensor, all of one size. Their features lie end to end.
@@ -111,7 +115,9 @@ def fit_naming(
             ],
             axis=-1,
         )
-        leaning = fit_leaning(terms, truth, weights, neighbours, known.layout is not Layout.DRAWN)
+        leaning = fit_leaning(
+            terms, truth, weights, neighbours, known.design is not LabelDesign.CHOSEN
+        )
         groups = len(np.unique(known.groups[tested]))
         scores = ClassScores(
             known.group_noun, groups, truth, known.weights[tested], leaned(terms, leaning or ALONE)
@@ -123,7 +129,7 @@ def fit_naming(
 
 
 def shared(
-    ensembles: Sequence[Ensemble], known: Labelled, floor: Array, used: Array
+    ensembles: Sequence[Ensemble], known: LabelledPixels, floor: Array, used: Array
 ) -> NamedEnsemble:
     """Each sensor's witness, from those of the used pixels that it has, before any `Tuning`."""
     counts = [*(one.features for one in ensembles), 0]
@@ -143,7 +149,7 @@ def shared(
 
 
 def _likeness(
-    known: Labelled, used: Array, features: Array, floor: Array, prior: Array
+    known: LabelledPixels, used: Array, features: Array, floor: Array, prior: Array
 ) -> Discriminants:
     examples = Examples(
         features[:, used], known.targets[used], known.groups[used], len(known.classes.codes)
@@ -156,7 +162,7 @@ def _likeness(
 
 
 def _tables(
-    ensemble: Ensemble, known: Labelled, used: Array, features: Array
+    ensemble: Ensemble, known: LabelledPixels, used: Array, features: Array
 ) -> tuple[Array, Array]:
     count, labels = len(known.classes.codes), _labels(known)[used]
     groups = np.unique(known.groups, return_inverse=True)[1]
@@ -173,7 +179,7 @@ def _tables(
         chances = np.array([stream.random((count, ensemble.outputs)) for stream in streams])
         probabilities = Members(ensemble.members(part)).probabilities(features[:, used])
         seen = Seen(probabilities, known.targets[used], (luck * labels).astype(np.float32))
-        if known.layout is Layout.DRAWN:
+        if known.design is LabelDesign.CHOSEN:
             found.append(tables_of_areas(seen, count, chances, _scene_shares(ensemble)))
         else:
             found.append(tables_of_sample(seen, count, chances))
@@ -181,18 +187,18 @@ def _tables(
     return np.concatenate(tables), np.average(priors, axis=0, weights=list(map(len, tables)))
 
 
-def _labels(known: Labelled) -> Array:
+def _labels(known: LabelledPixels) -> Array:
     """(n,) how many independent labels each pixel is. A drawn area is one, whatever its size."""
-    if known.layout is not Layout.DRAWN:
+    if known.design is not LabelDesign.CHOSEN:
         return known.weights / known.weights.mean()
     groups = np.unique(known.groups, return_inverse=True)[1]
     return 1 / np.bincount(groups)[groups]
 
 
-def _worth(known: Labelled, prior: Array) -> Array:
+def _worth(known: LabelledPixels, prior: Array) -> Array:
     """(n,) the same, with the classes brought to their shares of the scene."""
     labels = _labels(known)
-    if known.layout is not Layout.DRAWN:
+    if known.design is not LabelDesign.CHOSEN:
         return labels
     drawn = np.bincount(known.targets, labels) / labels.sum()
     return labels * (prior / drawn)[known.targets]

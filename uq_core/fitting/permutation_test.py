@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Array, random_stream
 from ..errors import require
+from ..labels.pixels import LabelledPixels
 from ..mapping.runner import run_pixels
 from ..parameters.mixtures import Settings
 from ..runtime.progress import Progress
@@ -15,7 +16,6 @@ from ..runtime.workers import Workers
 from ..stats.assessment import validation
 from ..stats.assessment.groups import NEVER_HELD_OUT
 from ..stats.predictor import Predictor, features_by_source
-from .labelled import Labelled
 from .mixtures import fit_ensemble, novelty_of, number_categories
 from .pool import ScaledPool
 
@@ -31,7 +31,7 @@ class Trial:
     def __init__(
         self,
         pool: ScaledPool,
-        known: Labelled | None,
+        known: LabelledPixels | None,
         settings: Settings,
         workers: Workers,
         progress: Progress,
@@ -92,7 +92,7 @@ class Trial:
             )
         return {name: float(value) for name, value in scores.items()}
 
-    def _worth(self, known: Labelled, found: dict[str, Array]) -> dict[str, float]:
+    def _worth(self, known: LabelledPixels, found: dict[str, Array]) -> dict[str, float]:
         tested = self._folds != NEVER_HELD_OUT
         after, before = (
             validation.held_out_hits(one, known.targets, known.weights, self._folds)[tested].astype(

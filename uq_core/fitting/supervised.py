@@ -10,6 +10,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import needing_sklearn, require
+from ..labels.pixels import LabelledPixels, read_labelled
 from ..labels.rasters import Labels
 from ..mapping.source import FeatureReader
 from ..model.model import Model
@@ -30,7 +31,6 @@ from ..stats.predictor import Predictor
 from .change import prepare_dates
 from .density import fit_density
 from .held_out import describe_accuracy, judge_classes, judge_quantity
-from .labelled import Labelled, read_labelled
 from .methods import LEARNERS, draw_count, fit_learner
 from .pool import ScaledPool, most_features, prepare
 from .surroundings import describe_leaning, features_at
@@ -43,12 +43,12 @@ _SCALING_PIXELS = 200_000
 class Trained(NamedTuple):
     """Attributes:
     scores: on held-out labels; None for a quantity, unless they were asked for.
-    left_out: sentences on the labels that were not used.
+    known: the labelled pixels that it learnt from.
     """
 
     model: Model
     scores: Scores | None
-    left_out: tuple[str, ...]
+    known: LabelledPixels
 
 
 def learn(
@@ -81,6 +81,8 @@ def learn(
     if pool.steps:
         reader = FeatureReader(whole, pool.scalings, pool.steps)
         known = replace(known, features=features_at(reader, known.rows, known.columns, stepping))
+    if known.legend and scene.bounds == whole.bounds:
+        known = known.checked_against_pixels(pool.features, progress)
     fit = _Fit(pool, known, learning, workers)
     predictor, fitted = fit.predictor(fitting)
     settings, scores = recorded(learning), None
@@ -89,7 +91,7 @@ def learn(
         leaning, scores = judge_classes(whole, predictor, fitted, known, learning, workers, judging)
         predictor = replace(predictor, leaning=leaning)
         progress.info(describe_leaning(leaning))
-        progress.info(describe_accuracy(scores, known.layout))
+        progress.info(describe_accuracy(scores, known.design))
     else:
         settings = tuple(one for one in settings if one[0] != LABELLED_NEIGHBOURS.name)
         if scored:
@@ -99,7 +101,7 @@ def learn(
         *map(float, (known.targets.min(), known.targets.max(), known.targets.std())),
     )
     model = Model(scene.sources, predictor, subject, learner.members, True, settings)
-    return Trained(model, scores, known.left_out)
+    return Trained(model, scores, known)
 
 
 def _pool_of(scene: Scene, learning: Learning, workers: Workers, progress: Progress) -> ScaledPool:
@@ -111,7 +113,7 @@ def _pool_of(scene: Scene, learning: Learning, workers: Workers, progress: Progr
     )
 
 
-def _require_learnable(known: Labelled, name: str, progress: Progress) -> None:
+def _require_learnable(known: LabelledPixels, name: str, progress: Progress) -> None:
     count = len(known.targets)
     require(
         count >= _FEWEST_EXAMPLES,
@@ -134,7 +136,7 @@ def _require_learnable(known: Labelled, name: str, progress: Progress) -> None:
 
 class _Fit:
     def __init__(
-        self, pool: ScaledPool, known: Labelled, learning: Learning, workers: Workers
+        self, pool: ScaledPool, known: LabelledPixels, learning: Learning, workers: Workers
     ) -> None:
         self._pool, self._learning, self._workers = pool, learning, workers
         classes = len(known.legend.codes) if known.legend else None

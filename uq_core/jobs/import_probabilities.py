@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import partial
 
 from ..fitting.imported import imported_model
+from ..labels.names import merged, split_names
 from ..mapping.outputs import CLASSIFICATION
 from ..mapping.outputs import names as output_names
-from ..model.names import merged, split_names
 from ..parameters.mapping import NEIGHBOURS
 from ..raster.inputs import Inputs
 from ..raster.scene import Scene

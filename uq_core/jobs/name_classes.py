@@ -6,15 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
-from ..arrays import Array
+from ..analysis.reference import checked_reference
 from ..errors import require
-from ..fitting.named_model import name_from_reference
-from ..labels.marks import count_seen, marks_of
+from ..fitting.named_model import name_from_reference, read_reference
+from ..labels.names import in_legend_order, merged, split_names
 from ..mapping.outputs import CLASSIFICATION, Role, names
 from ..model.model import Model
-from ..model.names import in_legend_order, merged, split_names
 from ..model.subject import Legend
 from ..parameters.mapping import LABELLED_NEIGHBOURS, LabelledNeighbours
 from ..raster.gaps import SensorScene
@@ -28,7 +25,7 @@ from ..results.fusing import fill_with_sensors
 from ..results.maps import FILES, write_maps
 from ..results.open_map import open_unedited
 from ..results.outcome import Outcome
-from ..results.sources import ResultScene
+from ..results.seen_labels import with_label_set
 from ..results.workspace import running
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
@@ -71,7 +68,8 @@ def name_classes(
     )
     with running(runtime, outputs, names(CLASSIFICATION), FILES) as job, SensorScene() as fused:
         unseen, _ = job.progress.split(0, 1)
-        results = [open_unedited(job, one, whereabouts, unseen).source.scene for one in rasters]
+        maps = [open_unedited(job, one, whereabouts, unseen) for one in rasters]
+        results = [one.source.scene for one in maps]
         for one in results:
             require(
                 one.result.output.role is not Role.MAP_WITHOUT_ADDED,
@@ -85,17 +83,17 @@ def name_classes(
             model = _by_names(scene.model, legends[0], typed, neighbours, job.progress)
             return write_maps(job, model, scene, job.progress, report, exact)
 
-        for one in results:
-            _require_unseen(reference, one)
         if len(results) > 1:
             fill_with_sensors(fused, results)
         sources: Scene = fused if len(results) > 1 else scene
-        naming, mapping = job.progress.split(1, 4)
+        reading, checking, naming, mapping = job.progress.split(1, 1, 3, 16)
         models, labels = [one.model for one in results], job.open_labels(reference, sources)
+        known = read_reference(models, sources, labels, reading)
+        known = checked_reference(known, labels, maps, checking)
         model, agreement, scores, notes = name_from_reference(
-            models, sources, labels, neighbours, job.workers, naming
+            models, sources, labels, known, neighbours, job.workers, naming
         )
-        model = replace(model, label_marks=_all_marks(models, marks_of(reference, scene.grid)))
+        model = with_label_set(model, known, sources.grid)
         values = {"AGREEMENT": agreement}
         # A supervised model may have been trained on these very pixels.
         if isinstance(scores, ClassScores) and not any(one.is_supervised for one in models):
@@ -125,18 +123,3 @@ def _by_names(
     return replace(
         model, predictor=replace(model.predictor, leaning=LEANINGS[neighbours], coresets=None)
     )
-
-
-def _require_unseen(reference: Shapes | RasterLike, scene: ResultScene) -> None:
-    """A supervised map is right on its own training, which would make it look sure everywhere."""
-    if isinstance(reference, Shapes) and scene.model.is_supervised:
-        require(
-            not count_seen(reference, scene.grid, scene.model.label_marks),
-            f"“{reference.label}” trained “{scene.result.label}”, so it cannot tell how far to "
-            "believe it. Give other labels, or train on all the sources at once with ADDED.",
-        )
-
-
-def _all_marks(models: Sequence[Model], marks: Array | None) -> Array | None:
-    known = [one for one in (*(model.label_marks for model in models), marks) if one is not None]
-    return np.concatenate(known) if known else None

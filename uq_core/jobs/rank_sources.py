@@ -8,10 +8,10 @@ from __future__ import annotations
 from typing import Any
 
 from ..errors import require
-from ..fitting.labelled import read_labelled
 from ..fitting.mixtures import require_affordable, require_enough_pixels, require_usable
 from ..fitting.permutation_test import MEASURED_PIXELS, Trial
 from ..fitting.pool import most_features, prepare
+from ..labels.pixels import read_labelled
 from ..parameters.mixtures import RANKING, Settings, recorded_fit
 from ..raster.inputs import Inputs
 from ..raster.spec import RasterLike

@@ -6,23 +6,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
-from ..arrays import Array
 from ..errors import as_tuple
 from ..fitting.supervised import learn
 from ..labels.joined import joined_labels
-from ..labels.marks import marks_of
 from ..mapping.outputs import CHANGE, CLASSIFICATION, REGRESSION, names
 from ..model.subject import Legend, Quantity, Subject
 from ..parameters.learning import Learning
-from ..raster.grid import Grid
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.spec import RASTER_TYPES, RasterLike
 from ..raster.vector.spec import Shapes
 from ..report import map_report
 from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome
+from ..results.seen_labels import with_label_set
 from ..results.workspace import running
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
@@ -68,29 +64,20 @@ def learn_and_map(
         whole = scene.uncropped()
         labels = joined_labels([job.open_labels(one, whole, subject.continuous) for one in layers])
         fitting, mapping = job.progress.split(3, 0.2 + scene.bounds.area / 2e6)
-        model, scores, left_out = learn(
+        model, scores, known = learn(
             scene, labels, learning, "REPORT" in job.staging.targets, job.workers, fitting
         )
         described = (*inputs.described(), *labels.described("TRAINING", raster_parameter))
-        model = replace(
-            model,
-            settings=(*described, *model.settings),
-            label_marks=_marks(layers, scene.grid),
-        )
+        model = replace(model, settings=(*described, *model.settings))
+        model = with_label_set(model, known, whole.grid)
         outcome = write_maps(
             job,
             model,
             scene,
             mapping,
-            partial(map_report, scores=scores, title=title, notes=left_out),
+            partial(map_report, scores=scores, title=title, notes=known.left_out),
             learning.exact,
         )
         if isinstance(scores, ClassScores):
             outcome = outcome.including({"HELD_OUT_ACCURACY": scores.accuracy})
         return outcome.including({"VALIDATION": scores} if scores else {})
-
-
-def _marks(layers: Sequence[Shapes | RasterLike], grid: Grid) -> Array | None:
-    marks = [marks_of(layer, grid) for layer in layers]
-    of_features = [one for one in marks if one is not None]
-    return np.concatenate(of_features) if of_features else None

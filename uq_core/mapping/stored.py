@@ -130,21 +130,21 @@ class StoredSource:
     """Offers the subject's `answer`: a value, or a place in a legend whose codes rise."""
 
     def __init__(self, band: QuantityBand, subject: Subject) -> None:
-        self._band, self._answer = band, subject.answer
+        self.band, self._answer = band, subject.answer
         self._codes = np.array(subject.codes) if isinstance(subject, Legend) else None
 
     @property
     def bounds(self) -> Window:
-        return self._band.bounds
+        return self.band.bounds
 
     def windows(self) -> list[Window]:
-        return self._band.windows()
+        return self.band.windows()
 
     def offers(self, measure: str) -> bool:
         return measure == self._answer
 
     def read(self, window: Window, _names: Sequence[str] = ()) -> Reading:
-        block = self._band.read(window)
+        block = self.band.read(window)
         task = partial(_measures, self._answer, self._codes, block.values[0])
         return Reading(block, block.values, [task])
 

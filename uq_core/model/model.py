@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
 from ..errors import require
 from ..raster.inputs import MOST_BANDS, Source
 from ..raster.valid_mask import Coverage
@@ -27,7 +26,7 @@ class Model:
         members: what the ensemble consists of, in the plural, such as "replicates".
         is_supervised: whether it learnt from labels, and not from the whole scene.
         settings: (parameter, value) of the run, as text.
-        label_marks: hashes of the features that trained or named it, which cannot also test it.
+        label_sets: an ID for each set of labels that trained or named it. It tells no place.
         coverage: in late fusion, where on the mapped scene each sensor had pixels.
         former_names: what its classes were called before they were renamed, with today's codes.
     """
@@ -38,7 +37,7 @@ class Model:
     members: str
     is_supervised: bool = False
     settings: tuple[tuple[str, str], ...] = ()
-    label_marks: Array | None = None
+    label_sets: tuple[str, ...] = ()
     coverage: tuple[Coverage, ...] = ()
     former_names: tuple[tuple[str, int], ...] = ()
 

@@ -133,7 +133,7 @@ class Format(Generic[Content]):
     def _decode(self, hint: Any, value: Any) -> Any:
         origin, arguments = typing.get_origin(hint), typing.get_args(hint)
         if hint == Array:
-            return _decode_array(value)
+            return decode_array(value)
         if origin is tuple:
             items = _typed(value, list)
             hints = arguments[:1] * len(items) if arguments[-1] is ... else arguments
@@ -174,7 +174,7 @@ def _typed(value: Any, kind: type) -> Any:
     return value
 
 
-def _decode_array(value: Any) -> Any:
+def decode_array(value: Any) -> Array:
     require(value["type"] in _ARRAY_TYPES, "An array has the wrong type.")
     shape = [_typed(length, int) for length in value["shape"]]
     array = np.frombuffer(base64.b64decode(value["base64"], validate=True), value["type"])

@@ -22,6 +22,7 @@ from ..raster.geodesy import PixelAreas
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from .outcome import Outcome
+from .seen_labels import remember_map
 from .sources import source_of
 from .workspace import Job
 from .writer import ResultWriter
@@ -89,4 +90,7 @@ def write_maps(
     for line in (*summary.lines(), *summary.caveats()):
         progress.info(line)
     finishing.advance(1)
-    return Outcome({**job.staging.commit(), **summary.numbers()}, model, layers)
+    paths = job.staging.commit()
+    if model.label_sets and "CATEGORY" in layers:
+        remember_map(model, targets["CATEGORY"])
+    return Outcome({**paths, **summary.numbers()}, model, layers)

@@ -42,13 +42,12 @@ def remember(run: str, readers: Sequence[SourceReader]) -> None:
     if not all(map(all, paths)) and (run, rasters) not in _unwritten:
         _unwritten.appendleft((run, rasters))
     with suppress(OSError, RuntimeError):  # no room, no permission, no home folder
-        file = _file_of(run)
+        file = state_file("sources", run, ".json")
         earlier = _read(file)
         if paths in earlier:
             file.touch()
         elif any(map(any, paths)):
-            _write(file, [paths, *earlier][:_MOST_COPIES])
-            _drop_least_used(file.parent)
+            write_state(file, json.dumps([paths, *earlier][:_MOST_COPIES]).encode())
 
 
 def recall(locator: Locator, source: int) -> list[list[Raster]]:
@@ -59,7 +58,7 @@ def recall(locator: Locator, source: int) -> list[list[Raster]]:
         found += [rasters[source] for run, rasters in list(_unwritten) if run == locator.run]
         found += [
             [Raster(path, link.name, link.options) for link, path in zip(links, copy[source])]
-            for copy in _read(_file_of(locator.run))
+            for copy in _read(state_file("sources", locator.run, ".json"))
         ]
     return [rasters for rasters in found if len(rasters) == len(links)]
 
@@ -74,11 +73,12 @@ def _lasting_name(raster: Raster) -> str:
     return raster.path if is_public else ""
 
 
-def _file_of(run: str) -> Path:
+def state_file(kind: str, key: str, suffix: str) -> Path:
+    """Where the user's own folder keeps one entry."""
     variables = os.environ
     base = variables.get("XDG_STATE_HOME") or variables.get("LOCALAPPDATA")
     folder = variables.get("PIXELUQ_STATE") or Path(base or Path.home() / ".local/state", "pixeluq")
-    return Path(folder, "sources", f"{digest(run)[:32]}.json")
+    return Path(folder, kind, digest(key)[:32] + suffix)
 
 
 def _read(file: Path) -> list[Paths]:
@@ -91,11 +91,13 @@ def _read(file: Path) -> list[Paths]:
         return []
 
 
-def _write(file: Path, copies: list[Paths]) -> None:
+def write_state(file: Path, content: bytes) -> None:
+    """Atomically. The oldest entries of its kind make room for it."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = file.with_suffix(f".{secrets.token_hex(4)}")
-    draft.write_text(json.dumps(copies), encoding="ascii")
+    draft.write_bytes(content)
     draft.replace(file)
+    _drop_least_used(file.parent)
 
 
 def _drop_least_used(folder: Path) -> None:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ..arrays import lazy
+from ..arrays import Array, lazy
 from ..errors import PixelUQError, require
 from ..labels.declared import declared_classes
 from ..mapping.outputs import Output, outputs_of
@@ -17,7 +18,7 @@ from ..raster.files import RasterFile
 from ..raster.spec import Overrides, Raster
 from ..raster.writer import DOMAIN
 from ..runtime.staging import MODEL_SIDECAR
-from .codec import digest
+from .codec import decode_array, digest
 from .formats.locator import LOCATOR_FORMAT
 from .formats.model import MODEL_FORMAT, read_model_text
 
@@ -63,6 +64,17 @@ class Result:
             f"The model found for “{self.label}” is not the one that made it. Run it again.",
         )
         return model
+
+    @property
+    def label_hashes(self) -> Array | None:
+        """Those of a result in format 2. They never enter its model, so nothing passes them on."""
+        if not self.model.label_sets:
+            return None
+        text = self._metadata.get("MODEL") or self._model_beside()
+        hashes = json.loads(text)["content"].get("label_marks")
+        with suppress(PixelUQError, TypeError, ValueError, LookupError):
+            return decode_array(hashes)
+        return None
 
     @property
     def output(self) -> Output:

@@ -8,8 +8,8 @@ from support.scenes import quick, town_arrays
 
 import uq_core
 from uq_core import Inputs, PixelUQError, Settings
+from uq_core.labels.names import split_names
 from uq_core.mapping.outputs import SOURCE_EFFECT, names
-from uq_core.model.names import split_names
 from uq_core.model.palette import palette, to_rgb
 from uq_core.stats.novelty import NOVEL
 

@@ -278,7 +278,6 @@ def test_further_layers_teach_as_one_layer_would_and_are_all_marked(town, tmp_pa
     for more in (second, [second]):
         apart = uq_core.supervised_classify(image, first, outputs, more_training=more)
         assert sorted(apart.model.legend.names) == list(together.model.legend.names)
-        assert sorted(apart.model.label_marks) == sorted(together.model.label_marks)
         assert apart["VALIDATION"].groups == 9
         assert np.nanmean(np.abs(files.read(tmp_path / "s.tif") - expected)) < 0.01
 

@@ -16,7 +16,8 @@ from .estimates import Design
 #: 500. An empty rectangle reaches it when so many points were due there.
 SCAN_LIMIT = 13.0
 
-_IMPLAUSIBLE = 0.005
+_IMPLAUSIBLE, _DOUBTFUL = 0.005, 0.1
+_LIKE_NUMBERS, _INFLATED, _FEWEST_INFLATED = 0.85, 3, 10
 # A class is scanned by itself from this share of the map up.
 _LARGE_CLASS = 0.1
 # Less of the map than this, wrongly weighed, is not worth a refusal.
@@ -45,14 +46,28 @@ class Imbalance(NamedTuple):
     outside: Array
 
 
-def is_proportional(counts: Array, shares: Array) -> bool:
+def is_proportional(counts: Array, shares: Array, level: float = _IMPLAUSIBLE) -> bool:
     """Whether a simple random sample could have these counts in cells of these shares."""
     from scipy.special import chdtrc
 
     expected = counts.sum() * shares / shares.sum()
     # Pearson's statistic has a long tail from cells with next to no points due.
     misfit = np.sum(np.square(counts - expected) / np.maximum(expected, 3))
-    return bool(chdtrc(max(np.count_nonzero(shares) - 1, 1), misfit) >= _IMPLAUSIBLE)
+    return bool(chdtrc(max(np.count_nonzero(shares) - 1, 1), misfit) >= level)
+
+
+def is_picked_by_class(labels: Array, cells: Array, sizes: Array) -> bool:
+    """Whether (n,) labels in (n,) cells of these sizes were collected class by class.
+
+    Random points on part of a scene miss its mix too, so a class must also be much inflated,
+    unless the classes have the like numbers that people aim for.
+    """
+    counts, in_cells = np.bincount(labels), np.bincount(cells, None, len(sizes))
+    if np.mean(counts >= _LIKE_NUMBERS * counts.max()) > 2 / 3:
+        return not is_proportional(in_cells, sizes, _DOUBTFUL)
+    due = np.bincount(labels, sizes[cells] / in_cells[cells]) / sizes[in_cells > 0].sum()
+    is_inflated = counts > np.maximum(_INFLATED * due * len(labels), _FEWEST_INFLATED)
+    return bool(is_inflated.any()) and not is_proportional(in_cells, sizes)
 
 
 def worst_imbalance(area: Array, classes: Array, blocks: Array, design: Design) -> Imbalance:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import partial
 from typing import cast
@@ -12,37 +12,39 @@ import numpy as np
 
 from ..arrays import Array, joined
 from ..errors import require
-from ..labels.base import Labels
-from ..labels.classes import Classes
-from ..labels.rasters import RasterLabels
 from ..model.palette import colours_for
 from ..model.subject import Legend
 from ..parameters.limits import MOST_CATEGORIES
-from ..raster.sampling import Reservoir, read_at
+from ..raster.sampling import Reservoir, hashed, read_at
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
+from ..stats.assessment.balance import is_picked_by_class
 from ..stats.assessment.groups import blocks, fields, hull_area, in_dominant_groups
 from ..stats.assessment.validation import fair_shares, proportional_shares
 from ..stats.predictor import transform
 from ..stats.scaling import Scaling
+from .base import Labels
+from .classes import Classes
+from .rasters import RasterLabels
 
 # Labels that fill more of their convex hull than this are a map, not a set of fields.
 _WALL_TO_WALL = 0.75
 # One huge polygon fills a hull too. In a map, the other shapes fill this much of what it lacks.
 _AROUND_THE_LARGEST = 0.25
 _MOST_LISTED = 20
+_MOST_COMPARED = 20_000
 
 
-class Layout(Enum):
+class LabelDesign(Enum):
     """How the labels lie, and so whether a class's share of them is its share of the scene."""
 
-    MAP = "wall to wall"
-    POINTS = "points that may be a random sample"
-    DRAWN = "areas or points that someone chose"
+    WALL_TO_WALL = "wall to wall"
+    RANDOM = "points that may be a random sample"
+    CHOSEN = "areas or points that someone chose"
 
 
 @dataclass(frozen=True, eq=False)
-class Labelled:
+class LabelledPixels:
     """Labelled pixels, in reading order.
 
     Attributes:
@@ -53,6 +55,7 @@ class Labelled:
         legend: None for measured values.
         rows, columns: (n,) on the scene's grid.
         left_out: sentences on the labels that gave no pixel.
+        checksum: of the places of all labelled pixels, before any were thinned out.
     """
 
     features: Array
@@ -63,27 +66,66 @@ class Labelled:
     legend: Legend | None
     rows: Array
     columns: Array
-    layout: Layout
+    design: LabelDesign
     left_out: tuple[str, ...] = ()
+    checksum: int = 0
 
     @property
     def classes(self) -> Legend:
         """The legend, for callers that asked for classes."""
         return cast(Legend, self.legend)
 
+    @property
+    def is_equally_weighted(self) -> bool:
+        """Whether they are taken for a simple random sample, for want of any other design."""
+        return self.design is LabelDesign.RANDOM and bool(
+            np.allclose(self.weights, self.weights[0])
+        )
+
+    def checked_against(self, cells: Array, sizes: Array, progress: Progress) -> LabelledPixels:
+        """Points that were picked by class are chosen places, like polygons.
+
+        Args:
+            cells: (n,) the kind of ground that each pixel is, such as a map's category; or -1.
+            sizes: how much of the scene each kind takes.
+        """
+        own = cells >= 0
+        is_sample = self.is_equally_weighted and own.any()
+        if not (is_sample and is_picked_by_class(self.targets[own], cells[own], sizes)):
+            return self
+        progress.info(
+            "The points are not spread over the classes as the scene is, so they count as chosen "
+            "places, and not as a random sample."
+        )
+        return replace(self, design=LabelDesign.CHOSEN)
+
+    def checked_against_pixels(self, features: Array, progress: Progress) -> LabelledPixels:
+        """The same, by the nearest class mean of each of the scene's (D, m) random pixels."""
+        if not self.is_equally_weighted:
+            return self
+        classes = range(len(self.classes.codes))
+        means = np.array([self.features[:, self.targets == one].mean(axis=1) for one in classes])
+        own, scene = (
+            (means @ one - np.square(means).sum(axis=1, keepdims=True) / 2).argmax(axis=0)
+            for one in (self.features, features[:, :: 1 + features.shape[1] // _MOST_COMPARED])
+        )
+        return self.checked_against(own, np.bincount(scene, None, len(means)), progress)
+
 
 class _Gathered:
-    """For each class two samples, since the layout is known only once all labels are read."""
+    """For each class two samples, since the design is known only once all labels are read."""
 
     def __init__(self, labels: Labels, scalings: Sequence[Scaling], most: int, seed: int) -> None:
         self._labels, self._scalings, self._most, self._seed = labels, scalings, most, seed
         self.counts: dict[int, int] = {}
+        self.checksum = 0
         self.owner_counts = np.zeros(labels.last_owner + 1, np.int64)
         self.by_layer: dict[int, Reservoir] = {}
         self.by_owner: dict[int, Reservoir] = {}
 
     def add(self, pixel_index: Array, values: Array, owners: Array, bands: Array) -> None:
         labels = self._labels
+        self.checksum ^= int(np.bitwise_xor.reduce(hashed(pixel_index, 0))) >> 1
         self.owner_counts += np.bincount(owners, minlength=len(self.owner_counts))
         codes = np.zeros(len(values), int) if labels.continuous else values.astype(np.int64)
         strata = labels.layer_of(owners), owners
@@ -121,7 +163,7 @@ def read_labelled(
     most: int,
     seed: int,
     progress: Progress,
-) -> Labelled:
+) -> LabelledPixels:
     """At most `most` pixels, with large classes and large polygons thinned."""
     gathered = _Gathered(labels, scalings, most, seed)
     for pixels in _labelled_pixels(scene, labels, progress):
@@ -137,11 +179,11 @@ def read_labelled(
     )
     labels.require_unambiguous(gathered.counts)
     sizes = np.array([gathered.counts[code] for code in codes])
-    layout = _layout(gathered, labels, most, scene.bounds.width)
+    design = _design(gathered, labels, most, scene.bounds.width)
     # On a map a class's size says how likely it is. Of training areas it says what was drawn.
     split, samples = (
         (proportional_shares, gathered.by_layer)
-        if layout is Layout.MAP
+        if design is LabelDesign.WALL_TO_WALL
         else (fair_shares, gathered.by_owner)
     )
     shares = split(sizes, max(most, len(codes)))
@@ -157,8 +199,8 @@ def read_labelled(
     kept["rows"], kept["columns"] = np.divmod(kept["pixel_index"], scene.bounds.width)
     legend = None if labels.continuous else legend_of(codes, labels.classes)
     _report(legend, sizes.tolist(), len(order), progress)
-    groups, noun = _groups(kept, labels, layout)
-    return Labelled(
+    groups, noun = _groups(kept, labels, design)
+    return LabelledPixels(
         np.ascontiguousarray(kept["features"]),
         kept["values" if labels.continuous else "classes"],
         kept["weights"] * labels.weights_of(kept["owners"]),
@@ -167,8 +209,9 @@ def read_labelled(
         legend,
         kept["rows"],
         kept["columns"],
-        layout,
+        design,
         tuple(left_out),
+        gathered.checksum,
     )
 
 
@@ -189,10 +232,10 @@ def _labelled_pixels(
             yield index, found.values[valid], found.owners[valid], read["bands"]
 
 
-def _layout(gathered: _Gathered, labels: Labels, most: int, width: int) -> Layout:
+def _design(gathered: _Gathered, labels: Labels, most: int, width: int) -> LabelDesign:
     if _is_map(gathered, labels.layers[0].last_owner, most, width):
-        return Layout.MAP
-    return Layout.POINTS if labels.may_be_sample else Layout.DRAWN
+        return LabelDesign.WALL_TO_WALL
+    return LabelDesign.RANDOM if labels.may_be_sample else LabelDesign.CHOSEN
 
 
 def _is_map(gathered: _Gathered, last_owner: int, most: int, width: int) -> bool:
@@ -212,7 +255,7 @@ def _is_map(gathered: _Gathered, last_owner: int, most: int, width: int) -> bool
     return bool(sizes.sum() > _WALL_TO_WALL * hull and rest >= _AROUND_THE_LARGEST * beyond)
 
 
-def _groups(kept: dict[str, Array], labels: Labels, layout: Layout) -> tuple[Array, str]:
+def _groups(kept: dict[str, Array], labels: Labels, design: LabelDesign) -> tuple[Array, str]:
     """A shape is a group. A raster's pixels are grouped by where they lie."""
     rows, columns, classes, weights = (
         kept[key] for key in ("rows", "columns", "classes", "weights")
@@ -224,7 +267,7 @@ def _groups(kept: dict[str, Array], labels: Labels, layout: Layout) -> tuple[Arr
             continue
         if not isinstance(layer, RasterLabels):
             nouns.append("features")
-        elif layout is Layout.MAP or labels.continuous:
+        elif design is LabelDesign.WALL_TO_WALL or labels.continuous:
             groups[own] = groups.max() + 1 + blocks(rows[own], columns[own])
             nouns.append("blocks")
         else:
@@ -232,7 +275,7 @@ def _groups(kept: dict[str, Array], labels: Labels, layout: Layout) -> tuple[Arr
             groups[own] = groups.max() + 1 + patches
             nouns.append("fields")
     noun = " and ".join(dict.fromkeys(nouns))
-    cut = in_dominant_groups(groups, classes, weights, layout is Layout.MAP)
+    cut = in_dominant_groups(groups, classes, weights, design is LabelDesign.WALL_TO_WALL)
     if cut.any() and not labels.continuous:
         groups = np.where(cut, groups.max() + 1 + blocks(rows, columns), groups)
         if "blocks" not in nouns:

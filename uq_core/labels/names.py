@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..errors import require
-from ..labels.attributes import same_names, whole_number
+from ..model.model import Model
+from ..model.palette import colours_for
+from ..model.subject import Legend
 from ..parameters.lists import value_ranges
-from .model import Model
-from .palette import colours_for
-from .subject import Legend
+from .attributes import same_names, whole_number
 
 _CODES = r"(?:(?:category|class)\s*)?(-?\d+(?:\s*(?:[-–,+&]|and)\s*\d+)*)"
 _KEY = rf"{_CODES}\s*[=:]"

@@ -3,7 +3,7 @@
 import pytest
 
 from uq_core import PixelUQError
-from uq_core.model.names import in_legend_order, split_names
+from uq_core.labels.names import in_legend_order, split_names
 from uq_core.model.subject import Legend
 
 

@@ -8,7 +8,7 @@ from support import Log, files
 from support.vectors import as_image, labelled
 
 from uq_core import Inputs
-from uq_core.fitting.labelled import Layout
+from uq_core.labels.pixels import LabelDesign
 from uq_core.raster.sampling import Reservoir
 
 
@@ -27,14 +27,14 @@ def test_each_pixel_has_its_own_place_label_and_bands_across_windows(tmp_path):
     np.testing.assert_array_equal([known.rows, known.columns], [rows[valid], columns[valid]])
     np.testing.assert_array_equal(known.targets, known.columns % 3)
     assert np.corrcoef(known.features[0], image[known.rows, known.columns])[0, 1] > 0.99999
-    assert known.layout is Layout.POINTS
+    assert known.design is LabelDesign.RANDOM
 
 
 def test_a_huge_polygon_neither_crowds_out_small_ones_nor_makes_a_map(town):
     small = [files.box(50, row, 2, 2) for row in range(0, 48, 6)]
     shapes = files.shapes([files.box(0, 0, 44, 48), *small], ["wood"] * 5 + ["lake"] * 4)
     known = labelled(town.photo, shapes, most=100)
-    assert known.layout is Layout.DRAWN
+    assert known.design is LabelDesign.CHOSEN
     is_small = known.columns >= 50
     assert (np.count_nonzero(is_small), len(is_small)) == (32, 100)
     np.testing.assert_allclose(known.weights, np.where(is_small, 1, 44 * 48 / 68))
@@ -43,7 +43,7 @@ def test_a_huge_polygon_neither_crowds_out_small_ones_nor_makes_a_map(town):
 def test_polygons_that_fill_the_scene_are_a_map_and_sampled_evenly(town):
     boxes = [files.box(0, 0, 50, 48), files.box(50, 0, 5, 48), files.box(55, 0, 5, 48)]
     known = labelled(town.photo, files.shapes(boxes, "aab"), most=600)
-    assert known.layout is Layout.MAP
+    assert known.design is LabelDesign.WALL_TO_WALL
     assert np.mean(known.columns[known.targets == 0] >= 50) == pytest.approx(1 / 11, abs=0.04)
 
 
@@ -83,7 +83,7 @@ def test_new_points_join_old_labels_and_correct_them(kind, town, tmp_path):
 def test_points_added_to_a_thinned_map_are_all_kept(town, tmp_path):
     whole = files.write(tmp_path / "l.tif", np.uint8(town.classes + 1))
     known = labelled(town.photo, whole, points([(c, 0) for c in range(9)], [2] * 9), most=90)
-    assert known.layout is Layout.MAP
+    assert known.design is LabelDesign.WALL_TO_WALL
     np.testing.assert_array_equal(as_image(known)[0, :9], 2)
 
 

@@ -1,0 +1,72 @@
+"""Labels cannot test the map that they taught, and no result tells where they are."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from osgeo import gdal
+from support import ROOT, files
+from support.samples import drawn_from, labelled, points
+
+import uq_core
+from uq_core import PixelUQError
+
+TRUTH = np.tile(np.repeat(np.uint8([1, 2, 3]), [40, 25, 15]), (60, 1))
+QUICK = uq_core.Learning(neighbours=0)
+
+
+@pytest.fixture
+def image(tmp_path):
+    noise = np.random.default_rng(0).normal(size=(2, *TRUTH.shape))
+    return files.write(tmp_path / "image.tif", 50 + 2.5 * TRUTH + noise)
+
+
+def random_points(seed):
+    rows, columns = drawn_from(np.ones_like(TRUTH), [120], seed)
+    return points(rows, columns, TRUTH[rows, columns].tolist())
+
+
+def test_the_guard_is_kept_at_home_and_knows_sieved_and_clipped_copies(image, tmp_path, state):
+    training, path = random_points(0), tmp_path / "map.tif"
+    uq_core.supervised_classify(image, training, {"CATEGORY": path}, QUICK)
+    sieved = files.write(tmp_path / "sieved.tif", files.read(path).astype("u1"), nodata=0)
+    dataset = gdal.Open(sieved, gdal.GA_Update)
+    gdal.SieveFilter(dataset.GetRasterBand(1), None, dataset.GetRasterBand(1), 20)
+    dataset.FlushCache()
+    gdal.Translate(str(tmp_path / "clip.tif"), sieved, srcWin=(10, 5, 70, 50))
+    for copy in (path, sieved, tmp_path / "clip.tif"):
+        with pytest.raises(PixelUQError, match="trained or named"):
+            uq_core.assess(copy, training)
+        assert uq_core.assess(copy, random_points(1))["OVERALL_ACCURACY"] > 0.85
+    another = files.write(tmp_path / "another.tif", np.roll(TRUTH, 8, axis=1))
+    assert uq_core.assess(another, training)["OVERALL_ACCURACY"] < 0.8
+    # The result alone knows nothing of the places.
+    shutil.rmtree(state)
+    assert uq_core.assess(path, training)["OVERALL_ACCURACY"] > 0.85
+
+
+@pytest.mark.parametrize("rows", [slice(20, 26), slice(None)], ids=["areas", "wall to wall"])
+def test_a_training_raster_neither_names_nor_tests_its_map(rows, image, tmp_path):
+    codes = np.zeros_like(TRUTH)
+    codes[rows] = TRUTH[rows]
+    training, path = files.write(tmp_path / "labels.tif", codes, nodata=0), tmp_path / "map.tif"
+    uq_core.supervised_classify(image, training, {"CATEGORY": path}, QUICK)
+    with pytest.raises(PixelUQError, match="“labels.tif” trained “map.tif”"):
+        uq_core.name_classes(path, {"CATEGORY": tmp_path / "named.tif"}, reference=training)
+    if not codes.all():
+        inside = drawn_from(codes, [20, 20, 20])
+        with pytest.raises(PixelUQError, match="trained or named"):
+            uq_core.assess(path, points(*inside, codes[tuple(inside)].tolist()))
+    fresh = labelled(uq_core.review_points(path, 90, 1)["OUTPUT"], TRUTH)
+    assert uq_core.assess(path, fresh)["OVERALL_ACCURACY"] > 0.8
+
+
+def test_nothing_made_from_a_result_in_format_2_has_its_hashes(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/released/format-2", tmp_path / "old")
+    hashes = json.loads((folder / "networks.json").read_text())["content"]["label_marks"]["base64"]
+    outputs = {"CATEGORY": tmp_path / "new.tif", "MODEL": tmp_path / "new.json"}
+    uq_core.apply(folder / "networks.json", folder / "photo.tif", outputs)
+    for path in outputs.values():
+        assert hashes.encode() not in path.read_bytes()
+        assert b"label_marks" not in path.read_bytes()

@@ -1,0 +1,71 @@
+"""The labels that are to name a map, checked against it and put in its own classes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import require
+from ..labels.attributes import whole_number
+from ..labels.base import Labels
+from ..labels.classes import Classes, match_classes
+from ..labels.pixels import LabelledPixels, legend_of
+from ..model.subject import Legend
+from ..results.open_map import ModelMap
+from ..results.seen_labels import is_seen_whole, share_seen
+from ..runtime.progress import Progress
+from .at_points import answers_at
+
+
+def checked_reference(
+    known: LabelledPixels, labels: Labels, maps: Sequence[ModelMap], progress: Progress
+) -> LabelledPixels:
+    """`known` lies on the first map's grid."""
+    first, pixels = maps[0], np.column_stack([known.columns, known.rows])
+    census = first.census(progress, by_doubt=False).pixels.sum(axis=1)
+    groups = np.unique(known.groups, return_inverse=True)[1]
+    shares = known.weights / known.weights.mean() / np.bincount(groups)[groups]
+    for used in maps:
+        # A supervised map is right on its own training, which would make it look sure everywhere.
+        require(
+            not used.result.model.is_supervised
+            or not (
+                is_seen_whole(used.result.model.label_sets, known)
+                or share_seen(used, pixels, shares, int(census.sum()), first.grid)
+            ),
+            f"“{labels.name}” trained “{used.label}”, so it cannot tell how far to believe it. "
+            "Give other labels, or train on all the sources at once with ADDED.",
+        )
+    if not (first.legend.named or known.is_equally_weighted):
+        return known
+    found, mapped = answers_at(first, pixels, progress), np.full(len(pixels), -1)
+    mapped[found.on_map] = found.measures["category"]
+    known = known.checked_against(mapped, census, progress)
+    former = first.result.model.known_names
+    return _in_classes_of(first.legend, former, known, labels, mapped)
+
+
+def _in_classes_of(
+    legend: Legend, former: dict[str, int], known: LabelledPixels, labels: Labels, mapped: Array
+) -> LabelledPixels:
+    """Names take the codes and colours that the map has for them, and bare codes take its names."""
+    own, codes = labels.classes, known.classes.codes
+    if not legend.named or any(code in own.names and code not in own.texts for code in codes):
+        return known
+    classes = Classes(
+        dict(zip(legend.codes, legend.names)),
+        dict(zip(legend.codes, legend.colours)),
+        former={name: code for name, code in former.items() if whole_number(name) is not None},
+    )
+    common, both = match_classes(classes, legend.codes, own, codes, labels.name)
+    recoded = np.array([common[code] for code in codes])[known.targets]
+    is_shared = np.isin(recoded, legend.codes) & (mapped >= 0)
+    agrees = (recoded == np.array(legend.codes)[mapped])[is_shared]
+    # Codes that the map mostly contradicts are those of another legend.
+    if not is_shared.any() or not (own.texts or agrees.mean() > 0.5):
+        return known
+    kept, targets = np.unique(recoded, return_inverse=True)
+    return replace(known, targets=targets, legend=legend_of(kept.tolist(), both))
