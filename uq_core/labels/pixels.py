@@ -93,9 +93,9 @@ class LabelledPixels:
         is_sample = self.is_equally_weighted and own.any()
         if not (is_sample and is_picked_by_class(self.targets[own], cells[own], sizes)):
             return self
-        progress.info(
-            "The points are not spread over the classes as the scene is, so they count as chosen "
-            "places, and not as a random sample."
+        progress.warn(
+            "The points look picked class by class, as they are not spread as the scene is. So "
+            "they count as chosen places, like polygons, and not as a random sample."
         )
         return replace(self, design=LabelDesign.CHOSEN)
 
