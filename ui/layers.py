@@ -95,12 +95,10 @@ def to_shapes(
     unchecked = QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
     geometries, values, rows = [], [], []
     for feature in source.getFeatures(QgsFeatureRequest(), unchecked):
-        geometry = feature.geometry()
-        geometries.append(bytes(geometry.asWkb()))
+        geometries.append(bytes(feature.geometry().asWkb()))
         values += [_plain(feature[index])] if field else []
-        if geometry.isNull() or not geometry.constGet().dimension():
-            rows.append([_plain(value) for value in feature.attributes()])
-    columns = tuple(zip(fields.names(), zip(*rows))) if len(rows) == len(geometries) else ()
+        rows.append([_plain(value) for value in feature.attributes()])
+    columns = tuple(zip(fields.names(), zip(*rows)))
     crs = source.sourceCrs().toWkt()
     return with_points(
         Shapes(tuple(geometries), crs, tuple(values), name, field, path, legend, columns)

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import csv
 import io
+import math
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+_KINDS = {frozenset(types): types[-1] for types in ([bool], [int], [float], [int, float])}
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +22,23 @@ class Table:
     points: Sequence[tuple[float, float]] | None = None
     crs: str = ""
     polygons: Sequence[bytes] | None = None
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Any]) -> Table:
+        """From (n,) arrays, where NaN and masked cells are empty. Objects stay as they are."""
+        kinds, cells = {}, []
+        for name, column in columns.items():
+            values = column.tolist()
+            types = set(map(type, values)) - {type(None)}
+            if column.dtype.kind == "f":
+                types, values = {float}, [one and cell(one) for one in values]
+            if column.dtype.kind in "iu":
+                types = {int}
+            kinds[name] = _KINDS.get(frozenset(types), str)
+            if kinds[name] is str and types - {str}:
+                values = [None if one is None else str(one) for one in values]
+            cells.append(values)
+        return cls(kinds, list(zip(*cells)))
 
     def geometries(self) -> Sequence[bytes]:
         """Each row's WKB, if the rows have shapes."""
@@ -32,6 +52,11 @@ class Table:
         text = io.StringIO()
         csv.writer(text).writerows(map(inert, row) for row in (self.columns, *self.rows))
         return "\ufeff" + text.getvalue()
+
+
+def cell(value: float) -> float | None:
+    """A number for a table, without the noise of its last digits."""
+    return None if math.isnan(value) else float(f"{value:.9g}")
 
 
 def inert(value: object) -> object:

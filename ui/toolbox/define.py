@@ -26,6 +26,7 @@ from qgis.core import QgsProcessingParameterDefinition as Definition
 from ...uq_core.parameters import Choice, Parameter, parameters_of
 
 _SOURCES = QgsProcessing.SourceType
+POINTS, POLYGONS = _SOURCES.TypeVectorPoint, _SOURCES.TypeVectorPolygon
 
 
 def helped(definition: Definition, text: str) -> Definition:
@@ -123,7 +124,6 @@ def file_output(name: str, title: str, text: str, pattern: str, on: bool = False
 
 
 def table_output(
-    name: str, title: str, text: str, points: bool = False, **options: Any
+    name: str, title: str, text: str, kind: Any = _SOURCES.TypeVector, **options: Any
 ) -> Definition:
-    kind = _SOURCES.TypeVectorPoint if points else _SOURCES.TypeVector
     return helped(QgsProcessingParameterFeatureSink(name, title, kind, **options), text)

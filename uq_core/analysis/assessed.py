@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from ..arrays import Array
 from ..model.subject import Legend
 from ..stats.assessment.estimates import Assessment, Estimate
-from ..tables import Table
-from .areas import cell
+from ..tables import Table, cell
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,19 +1,19 @@
-"""The area of each category."""
+"""The area of each class, or the mean of a quantity, in a whole map or in each zone."""
 
 from __future__ import annotations
 
-from ..analysis.areas import AreaTotals
+from ..analysis.areas import ZoneTables, whole_map_table
+from ..analysis.zones import Zones, ZoneTotals
 from ..errors import require
+from ..model.vector_styles import parcel_style
 from ..raster.spec import RasterLike
 from ..raster.vector.spec import Shapes
 from ..results.finding import Whereabouts
 from ..results.open_map import Map, open_map
-from ..results.outcome import Outcome
+from ..results.outcome import Layer, Outcome
 from ..results.workspace import running
 from ..runtime.progress import Progress
 from ..runtime.workers import Runtime
-
-_MOST_ZONES = 1_000_000
 
 
 def areas(
@@ -24,31 +24,37 @@ def areas(
     *,
     exact: bool = False,
 ) -> Outcome:
-    """TABLE: a row for each class of any class raster, in each zone, which its value names."""
-    count = len(zones.geometries) if zones else 1
-    require(0 < count <= _MOST_ZONES, f"ZONES has {count:,} features; give 1 to {_MOST_ZONES:,}.")
+    """TABLE: a row for each class in each zone, which its value names; for a quantity, the mean.
+
+    With zones there is also PARCELS: the zones, each with its own fields and its class or mean.
+    """
     with running(runtime, {}) as job:
         counting, measuring = job.progress.split(1, 3)
-        used = open_map(job, result, whereabouts, counting, exact=exact)
-        totals = used.with_doubt_if_found(lambda one: _totals(one, zones, measuring))
-        if totals.unit == "px":
+        used = open_map(job, result, whereabouts, counting, exact=exact, continuous=None)
+        unit = used.areas.unit
+        if unit == "px":
             job.progress.warn(f"“{used.label}” has no CRS, so areas are in pixels.")
-        require(totals.pixels.any(), f"No valid pixel of “{used.label}” lies in the zones.")
-        job.progress.info(f"Total: {totals.area.sum():,.4f} {totals.unit}.")
+        if zones is None:
+            table = used.with_doubt_if_found(lambda one: whole_map_table(one, measuring))
+            outcome = Outcome({"TABLE": table}, used.model)
+        else:
+            outcome = _in_zones(used, Zones(zones, used.grid), measuring)
+        column = list(outcome["TABLE"].columns).index(f"area_{unit}")
+        total = sum(row[column] or 0 for row in outcome["TABLE"].rows)
+        job.progress.info(f"Total: {total:,.4f} {unit}.")
         measuring.advance(1)
-        return Outcome({"TABLE": totals.table()}, used.model)
+        return outcome
 
 
-def _totals(used: Map, zones: Shapes | None, progress: Progress) -> AreaTotals:
-    totals = AreaTotals(used.legend, used.grid, zones)
-    if zones is None:
-        totals.add_whole(used.census(progress, by_doubt=True))
-        return totals
-    windows, progress = totals.windows(used.windows()), progress.begin("Measuring")
-    if used.knows_doubt:
-        mapped = used.measured(("category", "confident"), progress, windows=windows)
-    else:
-        mapped = used.answers(progress, windows)
-    for block, _, measures, _ in mapped:
-        totals.add(block, measures["category"], measures.get("confident"))
-    return totals
+def _in_zones(used: Map, zones: Zones, progress: Progress) -> Outcome:
+    found = used.with_doubt_if_found(lambda one: ZoneTotals(one, zones, progress, with_doubt=True))
+    tables = ZoneTables(used, found)
+    require(
+        tables.area.any(),
+        f"No valid pixel of “{used.label}” lies in the zones. The first is {tables.notes[0]}.",
+    )
+    for warning in tables.warnings():
+        progress.warn(warning)
+    parcels = tables.parcels()
+    layer = Layer(f"Parcels · {used.label}", parcel_style(used.subject, parcels))
+    return Outcome({"TABLE": tables.table(), "PARCELS": parcels}, used.model, {"PARCELS": layer})

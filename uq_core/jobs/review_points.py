@@ -9,7 +9,7 @@ from ..analysis.stratified_sample import draw_sample
 from ..arrays import Array
 from ..errors import require
 from ..labels import sample_fields as fields
-from ..model.point_style import point_style
+from ..model.vector_styles import point_style
 from ..parameters.mixtures import SEED
 from ..parameters.using import COUNT, SPACING, STRATEGY, Strategy
 from ..raster.spec import RasterLike

@@ -54,7 +54,7 @@ def read_shapes(
         field,
         file,
         layers[0].domain(),
-        tuple((name, tuple(row.get(name) for row in rows)) for name in names if all(rows)),
+        tuple((name, tuple(row.get(name) for row in rows)) for name in names),
     )
     return with_points(shapes)
 
@@ -88,15 +88,14 @@ class _Layer:
                 return
 
     def features(self) -> Iterator[tuple[bytes, Any, dict[str, Any]]]:
-        """Each one's WKB, its value and, if it is a point or a row, all its values."""
+        """Each one's WKB, its chosen value and all its values."""
         self.table.ResetReading()
         for feature in islice(self.table, self._first_row, None):
             geometry = feature.GetGeometryRef()
-            carried = () if geometry and geometry.GetDimension() else enumerate(self.fields)
             yield (
                 bytes(geometry.ExportToIsoWkb()) if geometry else b"",
                 None if self.chosen is None else _cell(feature, self.chosen),
-                {name: _cell(feature, index) for index, name in carried},
+                {name: _cell(feature, index) for index, name in enumerate(self.fields)},
             )
 
     def domain(self) -> tuple[LegendEntry, ...]:

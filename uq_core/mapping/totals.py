@@ -59,6 +59,15 @@ class Totals:
             table[keys] = sums[name]
         return table
 
+    def at(self, keys: Sequence[Array], name: str = "area") -> Array:
+        """One of the sums in these cells."""
+        self._merge()
+        if not self._parts:
+            return np.zeros(len(keys[0]))
+        cells, wanted = self._parts[0]["cells"], np.ravel_multi_index(keys, self.shape)
+        places = np.minimum(np.searchsorted(cells, wanted), len(cells) - 1)
+        return np.where(cells[places] == wanted, self._parts[0][name][places], 0)
+
     def mean(self, name: str) -> float:
         """Of a value over the whole area; of a true or false one, its share."""
         return float(self[name].sum() / (self["area"].sum() or 1))

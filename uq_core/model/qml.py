@@ -33,14 +33,14 @@ def to_qml(style: Style) -> str:
     )
 
 
-def _attribute(text: str) -> str:
+def attribute(text: str) -> str:
     # XML cannot hold control characters, even escaped.
     return html.escape(re.sub("[\x00-\x1f\ufffe\uffff]", " ", text))
 
 
 def _paletted(legend: Legend) -> str:
     entries = "\n".join(
-        f'<paletteEntry value="{code}" color="{colour}" alpha="255" label="{_attribute(name)}"/>'
+        f'<paletteEntry value="{code}" color="{colour}" alpha="255" label="{attribute(name)}"/>'
         for code, name, colour in zip(legend.codes, legend.names, legend.colours)
     )
     return (
@@ -52,7 +52,7 @@ def _paletted(legend: Legend) -> str:
 def _pseudocolour(ramp: Ramp) -> str:
     shares = np.linspace(0, 1, len(ramp.colours))
     values = ramp.low + shares * (ramp.high - ramp.low)
-    unit = _attribute(f" {ramp.unit}" if ramp.unit else "")
+    unit = attribute(f" {ramp.unit}" if ramp.unit else "")
     items = "\n".join(
         f'<item value="{value:.9g}" color="{colour}" alpha="255" label="{value:.4g}{unit}"/>'
         for value, colour in zip(values, ramp.colours)

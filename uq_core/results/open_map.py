@@ -75,6 +75,7 @@ class Map:
         return PixelAreas(self.grid)
 
     def windows(self) -> list[Window]:
+        """Those of `answers`."""
         return cast(StoredSource, self.stored).windows()
 
     def census(self, progress: Progress, by_doubt: bool) -> Census:
@@ -155,7 +156,7 @@ class ModelMap(Map):
         return ResultSource(source.scene, replace(source.predictor, coresets=None))
 
     def windows(self) -> list[Window]:
-        return self.source.windows()
+        return (self.stored or self.source).windows()
 
     def measured(
         self,

@@ -17,19 +17,26 @@ class Areas(Algorithm):
     ID = "areas"
     TITLE = "Measure areas"
     GROUP = USE
-    TAGS = "hectares, zonal, statistics, table"
+    TAGS = "hectares, zonal, statistics, table, parcels, fields, stands, majority"
     HELP = (
-        "Gives the hectares of each class of any class raster, in the whole map or in each zone.",
+        "Gives the hectares of each class of any class raster, in the whole map or in each zone, "
+        "and one class for each parcel. Of a quantity it gives the mean.",
         "Areas are on the ellipsoid, so they are right in any CRS. They are the map's, errors "
         "included. For the true areas, with intervals, see Assess accuracy and areas.",
     )
 
     def declare(self) -> Iterator[Any]:
         yield define.raster(
-            "RESULT", "Map", "Any class raster, or any raster of a PixelUQ run.", optional=False
+            "RESULT",
+            "Map",
+            "Any map of classes or of a quantity, or any raster of a PixelUQ run.",
+            optional=False,
         )
         yield define.features(
-            "ZONES", "Zones", "Each polygon gets rows of its own. They may overlap.", True
+            "ZONES",
+            "Zones",
+            "Parcels, stands or districts. Each gets its own answer. They may overlap.",
+            True,
         )
         yield define.field(
             "ZONE_FIELD",
@@ -40,6 +47,14 @@ class Areas(Algorithm):
         yield define.declared(EXACT)
         yield from shared.relocated()
         yield define.table_output("TABLE", "Areas", "Each category's area, and its confident part.")
+        yield define.table_output(
+            "PARCELS",
+            "Parcels",
+            "The zones with their own fields, and each one's class, that class's share and mean "
+            "probability, the runner-up, and how much of it is mapped. Needs Zones.",
+            define.POLYGONS,
+            optional=True,
+        )
 
     def plan(self, given: Arguments) -> Plan:
         zones = given.shapes("ZONES", "ZONE_FIELD")

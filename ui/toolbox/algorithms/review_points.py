@@ -39,7 +39,10 @@ class ReviewPoints(Algorithm):
         yield from define.each(COUNT, STRATEGY, SPACING, SEED, EXACT)
         yield from shared.relocated()
         yield define.table_output(
-            "OUTPUT", "Review points", "Each with its category, uncertainty and band values.", True
+            "OUTPUT",
+            "Review points",
+            "Each with its category, uncertainty and band values.",
+            define.POINTS,
         )
 
     def plan(self, given: Arguments) -> Plan:

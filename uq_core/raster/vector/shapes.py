@@ -17,6 +17,8 @@ from .spec import Shapes
 
 _SPECK_PIXELS = 1.5
 _MOST_COMPARED = 200
+# Of a pixel: a point on a pixel's edge may fall to either side.
+_HAIR = 1e-6
 
 
 def rectangle(xmin: float, ymin: float, xmax: float, ymax: float) -> Shapes:
@@ -30,11 +32,10 @@ class PlacedShapes:
         self.name = shapes.label
         self._grid = replace(grid, crs="")
         self._geometries = in_crs_of(grid, shapes)
-        corners = np.full((len(self._geometries), 4, 2), np.nan)
-        for index, geometry in enumerate(self._geometries):
-            if geometry is not None:
-                xmin, xmax, ymin, ymax = geometry.GetEnvelope()
-                corners[index] = [(xmin, ymin), (xmin, ymax), (xmax, ymin), (xmax, ymax)]
+        envelopes = [
+            (np.nan,) * 4 if one is None else one.GetEnvelope() for one in self._geometries
+        ]
+        corners = np.reshape(envelopes, (-1, 4))[:, [[0, 2], [0, 3], [1, 2], [1, 3]]]
         pixels = grid.to_pixel(corners.reshape(-1, 2)).reshape(corners.shape)
         self._low, self._high = pixels.min(axis=1), pixels.max(axis=1)
         #: The pixels whose centres the shapes may hold.
@@ -53,6 +54,27 @@ class PlacedShapes:
     def widths(self) -> Array:
         """(n,) their boxes' longer sides, in pixels."""
         return (self._high - self._low).max(axis=1)
+
+    @property
+    def boxes(self) -> Array:
+        """(4, n) the left, top, right and bottom edges of the pixels that each may cover."""
+        edges = np.hstack([np.floor(self._low - _HAIR), np.ceil(self._high + _HAIR)])
+        return np.ascontiguousarray(np.nan_to_num(edges, nan=-1).clip(-1, 2**30).T, np.int64)
+
+    def sizes(self) -> tuple[Array, Array]:
+        """(n,) their areas in pixels, and those of their parts within the grid."""
+        bounds = self._grid.bounds
+        whole = np.array([_area(one) for one in self._geometries])
+        is_inside = ((self._low >= 0) & (self._high <= bounds.shape[::-1])).all(axis=1)
+        within = np.where(is_inside, whole, 0)
+        corners = self._grid.to_map(bounds.lattice(2))[[0, 1, 3, 2, 0]]
+        ring = ", ".join(f"{x:.17g} {y:.17g}" for x, y in corners)
+        outline = ogr.CreateGeometryFromWkt(f"POLYGON(({ring}))")
+        for index in np.intersect1d(self.near(bounds), np.flatnonzero(~is_inside & (whole > 0))):
+            valid = attempt(f"“{self.name}” cannot be measured.", self._geometries[index].MakeValid)
+            whole[index], within[index] = _area(valid), _area(valid.Intersection(outline))
+        pixel = outline.GetArea() / bounds.area
+        return whole / pixel, within / pixel
 
     def near(self, window: Window) -> Array:
         """The numbers of the shapes whose boxes touch the window."""
@@ -87,8 +109,9 @@ class PlacedShapes:
         store = driver.Create("", 0, 0, 0, gdal.GDT_Unknown)
         layer = store.CreateLayer("shapes")
         layer.CreateField(ogr.FieldDefn("value", ogr.OFTReal))
+        feature = ogr.Feature(layer.GetLayerDefn())
         for index, value in values:
-            feature = ogr.Feature(layer.GetLayerDefn())
+            feature.SetFID(ogr.NullFID)
             feature.SetGeometry(self._geometries[index])
             feature.SetField(0, float(value))
             layer.CreateFeature(feature)
@@ -109,6 +132,10 @@ class PlacedShapes:
                 centre = ogr.Geometry(ogr.wkbPoint)
                 centre.AddPoint_2D((xmin + xmax) / 2, (ymin + ymax) / 2)
                 self._geometries[index] = centre
+
+
+def _area(geometry: ogr.Geometry | None) -> float:
+    return geometry.GetArea() if geometry is not None and geometry.GetDimension() == 2 else 0.0
 
 
 def single_parts(shapes: Shapes) -> tuple[Shapes, Array]:

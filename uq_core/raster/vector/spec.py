@@ -15,8 +15,7 @@ class Shapes:
         field: what the values are called.
         path: their file, if any, which no output may replace.
         legend: the names and colours that the layer gives to values.
-        columns: (name, one value for each feature) of every field. Only points and tables carry
-            them, since only those can be a sample with a design.
+        columns: (name, one value for each feature) of every field.
         placed_by: in words, the columns that gave a table its geometry.
     """
 

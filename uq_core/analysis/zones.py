@@ -1,0 +1,172 @@
+"""Polygons laid on a map, such as parcels or districts, and what the map holds in each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import cast
+
+import numpy as np
+
+from ..arrays import Array, random_stream
+from ..errors import require, require_type
+from ..mapping.census import strata_count
+from ..mapping.source import Measures
+from ..mapping.totals import Totals
+from ..raster.grid import Grid
+from ..raster.vector.shapes import PlacedShapes, single_parts
+from ..raster.vector.spec import Shapes
+from ..raster.windows import Block, Window
+from ..results.open_map import Map, ModelMap
+from ..runtime.progress import Progress
+
+MOST_ZONES = 1_000_000
+
+# Each shape burns this much besides its zone's number, so a sum tells whether it is one shape's.
+_ONE_SHAPE = 2**24
+
+
+class Zones:
+    """Numbered from 0. They may overlap, and each covers the pixels whose centres it holds.
+
+    With `by_name`, features that have one name are one zone. Else each feature is a zone.
+    """
+
+    def __init__(self, shapes: Shapes, grid: Grid, by_name: bool = False) -> None:
+        require_type("zones", shapes, Shapes, "shapes, as `read_shapes` gives them")
+        count = len(shapes.geometries)
+        require(0 < count <= MOST_ZONES, f"ZONES has {count:,} features; give 1 to {MOST_ZONES:,}.")
+        values = shapes.values or [None] * count
+        self.names = [str(number if one is None else one) for number, one in enumerate(values, 1)]
+        parts, self._owners = single_parts(shapes)
+        if by_name:
+            keys = [number if one is None else str(one) for number, one in enumerate(values)]
+            numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+            self._owners = np.array([numbers[key] for key in keys])[self._owners]
+            self.names = [key if isinstance(key, str) else str(key + 1) for key in numbers]
+        self.shapes, self._placed = shapes, PlacedShapes(parts, grid)
+        self._boxes, self._part_counts = self._placed.boxes, np.bincount(self._owners)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def sizes(self) -> tuple[Array, Array]:
+        """Each zone's whole area in pixels, and that of its part within the grid."""
+        whole, within = (np.bincount(self._owners, one, len(self)) for one in self._placed.sizes())
+        return whole, within
+
+    def windows(self, windows: Iterable[Window]) -> list[Window]:
+        """The parts of these that the zones reach."""
+        parts = (self._around(self._near(window)).within(window) for window in windows)
+        return [part for part in parts if part.area]
+
+    def near(self, window: Window) -> tuple[Array, Array]:
+        """The zones that may have pixels in a window, and whether each may have others too."""
+        near, own = np.unique(self._owners[parts := self._near(window)], return_inverse=True)
+        left, top, right, bottom = self._boxes[:, parts]
+        is_inside = (left >= window.column) & (right <= window.column + window.width)
+        is_inside &= (top >= window.row) & (bottom <= window.row + window.height)
+        return near, np.bincount(own, is_inside, len(near)) < self._part_counts[near]
+
+    def members(self, window: Window) -> Iterator[tuple[Array, Array]]:
+        """Pairs of a zone, by its place among those `near`, and a pixel's number in the window.
+
+        One burn gives all the pixels that have one shape. Only overlapping shapes are burnt again.
+        """
+        parts = self._near(window)
+        zones = np.unique(self._owners[parts], return_inverse=True)[1]
+        sums = self._placed.burn(window, zip(parts.tolist(), _ONE_SHAPE + zones), add=True)
+        is_shared = sums >= 2 * _ONE_SHAPE
+        places = np.flatnonzero((sums > 0) & ~is_shared)
+        yield sums.ravel()[places].astype(np.intp) - _ONE_SHAPE, places
+        for layer in self._layers(window, parts, zones, is_shared) if is_shared.any() else ():
+            box = self._around(parts[layer]).within(window)
+            image = self._placed.burn(box, zip(parts[layer].tolist(), zones[layer] + 1))
+            rows, columns = np.nonzero((image > 0) & is_shared[box.slices_in(window)])
+            places = (rows + box.row - window.row) * window.width + columns + box.column
+            yield image[rows, columns].astype(np.intp) - 1, places - window.column
+
+    def _layers(self, window: Window, parts: Array, zones: Array, is_shared: Array) -> list[Array]:
+        """The shapes that may hold a shared pixel, in sets within which no two zones overlap."""
+        corner = np.array([[window.column], [window.row]] * 2)
+        boxes = np.maximum(self._boxes[:, parts] - corner, 0).T.tolist()
+        of_zones: dict[int, dict[int, tuple[slice, slice]]] = {}
+        # In random order they pile up far less high than row by row.
+        for one in random_stream(0).permutation(len(parts)).tolist():
+            left, top, right, bottom = boxes[one]
+            if is_shared[box := (slice(top, bottom), slice(left, right))].any():
+                of_zones.setdefault(int(zones[one]), {})[one] = box
+        heights, layers = np.zeros(window.shape, np.int32), np.zeros(len(parts), int)
+        for own in of_zones.values():
+            layer = 1 + max(heights[box].max() for box in own.values())
+            for one, box in own.items():
+                layers[one] = heights[box] = layer
+        return [np.flatnonzero(layers == layer) for layer in range(1, layers.max() + 1)]
+
+    def _near(self, window: Window) -> Array:
+        left, top, right, bottom = self._boxes
+        is_across = (right > window.column) & (left < window.column + window.width)
+        return np.flatnonzero(
+            is_across & (bottom > window.row) & (top < window.row + window.height)
+        )
+
+    def _around(self, parts: Array) -> Window:
+        return Window.around(self._boxes[:, parts].T.reshape(-1, 2))
+
+
+class ZoneTotals:
+    """What a map holds in each zone, from one pass over the windows that the zones reach.
+
+    Attributes:
+        totals: by zone and class, or by zone and range of a quantity. Besides the pixels and the
+            area, it has the area-weighted sum of "mean", or of "confident" if that is known.
+        expected: by zone and class, its "area" is the area times the mean probability. It may
+            lack a class that no pixel of the zone has.
+        covered: (zones,) how many of the grid's pixels each holds, valid or not.
+    """
+
+    def __init__(self, used: Map, zones: Zones, progress: Progress, with_doubt: bool) -> None:
+        self.zones, self._used = zones, used
+        self.knows_doubt = with_doubt and used.knows_doubt and not used.subject.continuous
+        shape = len(zones), strata_count(used.subject)
+        self.totals, self.expected = Totals(*shape), Totals(*shape)
+        self.covered = np.zeros(len(zones), np.int64)
+        progress = progress.begin("Measuring the zones")
+        if self.knows_doubt:
+            names = "category", "confident", "probabilities"
+            reached = zones.windows(cast(ModelMap, used).source.windows())
+            windows = used.measured(names, progress, windows=reached)
+        else:
+            windows = used.answers(progress, zones.windows(used.windows()))
+        for block, _, measures, _ in windows:
+            self._add(block, measures)
+
+    def _add(self, block: Block, measures: Measures) -> None:
+        subject, area = self._used.subject, self._used.areas.of_block(block)
+        strata, numbers = (
+            subject.strata(measures[subject.answer]),
+            block.image(np.arange(block.count), -1).ravel(),
+        )
+        values = {name: measures[name] for name in ("confident", "mean") if name in measures}
+        probabilities = measures.get("probabilities", np.zeros((0, block.count)))
+        near, goes_on = self.zones.near(block.window)
+        totals = Totals(len(near), self.totals.shape[1])
+        expected = np.zeros((len(near), len(probabilities)))
+        for zones, places in self.zones.members(block.window):
+            self.covered[near] += np.bincount(zones, minlength=len(near))
+            own = numbers[places]
+            zones, own = zones[own >= 0], own[own >= 0]
+            sizes = area[own]
+            totals.add(
+                [zones, strata[own]], sizes, **{key: one[own] for key, one in values.items()}
+            )
+            for column, one in zip(expected.T, probabilities):
+                column += np.bincount(zones, sizes * one[own], len(near))
+        (zones, strata), sums = totals.cells()
+        self.totals.add_sums([near[zones], strata], sums)
+        if self.knows_doubt:
+            # A class that a zone lacks here can only win if the zone goes on in another window.
+            places = cast(ModelMap, self._used).places_in_model
+            may_win = np.tile(goes_on[:, None], len(places))
+            may_win[zones, strata] = True
+            zones, classes = np.nonzero(may_win & (places >= 0))
+            self.expected.add([near[zones], classes], expected[zones, places[classes]])

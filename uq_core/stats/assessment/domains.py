@@ -1,0 +1,108 @@
+"""Estimates for parts of a map, each a domain of the one sample (Särndal et al. 1992, chapter 10).
+
+A domain's total is the map's own, corrected by the weighted residuals of the points inside it.
+
+Shapes: n points, Z domains, K classes.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...arrays import Array
+from .estimates import Design, Estimate, margin
+
+#: With fewer labelled points, a domain has no interval.
+FEWEST_POINTS = 20
+# Points that stand for less of their domain than this have missed one of its large strata.
+_LEAST_REPRESENTED = 0.5
+_RAKING_ROUNDS = 200
+# Of a domain's area: what raking starts from where the correction exceeds the mapped area.
+_LEAST_SHARE = 1e-6
+# Neighbours may both hold the pixels along their border.
+_MOST_OVERLAP = 1.01
+
+
+def points_lacking(weights: Array, area: float) -> int:
+    """How many more points a domain needs for an interval, given the weights of those in it."""
+    represented = min(1.0, weights.sum() / (_LEAST_REPRESENTED * area)) if area else 1.0
+    return max(FEWEST_POINTS - len(weights), math.ceil(FEWEST_POINTS * (1 - represented)))
+
+
+def domain_total(design: Design, mapped: float, residuals: Array, inside: Array) -> Estimate:
+    """A quantity's total, from the map's and the (n,) measured less mapped values.
+
+    The weights must be areas. Each end of the interval allows for one more residual like the
+    largest on its side, so the interval follows their skew.
+    """
+    residuals = np.where(inside, residuals, 0)
+    moves = design.weights * residuals
+    return _estimate(design, mapped + moves.sum(), residuals, moves)
+
+
+def domain_areas(
+    design: Design, said: Array, truth: Array, mapped: Array, domains: Sequence[Array]
+) -> list[list[Estimate]]:
+    """Each class's area in each domain. They add up to the domain, and to the whole's estimates.
+
+    Args:
+        said, truth: (n,) classes on the map and on the ground; `said` is negative off the map.
+        mapped: (Z + 1, K) areas on the map; the last row is the whole.
+        domains: the numbers of the points in each, which are on the map.
+    """
+    weights, count = design.weights, mapped.shape[1]
+
+    def totals(classes: Array) -> Array:
+        every = [*domains, np.flatnonzero(said >= 0)]
+        return np.array([np.bincount(classes[own], weights[own], count) for own in every])
+
+    seen = totals(truth)
+    areas = _raked(mapped + seen - totals(said), mapped, seen)
+    # Raking hands each domain its part of the whole estimate's error in counting the map's classes.
+    parts = mapped[:-1] / np.where(mapped[-1], mapped[-1], 1)
+    estimates = []
+    for own, values, part, size in zip(domains, areas, parts, mapped.sum(axis=1)):
+        row = [Estimate(value) for value in values.tolist()]
+        if not points_lacking(weights[own], size):
+            inside = np.isin(np.arange(len(said)), own)
+            for one in range(count):
+                is_seen, is_said = 1.0 * (truth == one), 1.0 * (said == one)
+                residuals = inside * (is_seen - is_said) + part[one] * is_said
+                found = _estimate(
+                    design, values[one], residuals, inside * weights * (1 - 2 * is_seen)
+                )
+                row[one] = found._replace(low=max(0.0, found.low), high=min(size, found.high))
+        estimates.append(row)
+    return estimates
+
+
+def _estimate(design: Design, value: float, residuals: Array, moves: Array) -> Estimate:
+    variance = design.variance(residuals)
+    down, up = (margin(variance, design.by_unit(np.maximum(one, 0))) for one in (-moves, moves))
+    return Estimate(float(value), math.sqrt(variance), float(value - down), float(value + up))
+
+
+def _raked(corrected: Array, mapped: Array, seen: Array) -> Array:
+    """(Z, K) areas of 0 or more, scaled until they add up both ways, with the rest as a domain.
+
+    Domains that overlap so far as to exceed the whole add up only to their own areas.
+    """
+    whole = seen[-1]
+    are_parts = (mapped[:-1].sum(axis=0) <= _MOST_OVERLAP * mapped[-1]).all()
+    corrected, mapped, seen = (
+        np.vstack([one[:-1], one[-1] - one[:-1].sum(axis=0)]) for one in (corrected, mapped, seen)
+    )
+    sizes = np.maximum(mapped.sum(axis=1, keepdims=True), 0)
+    areas = np.maximum(corrected, _LEAST_SHARE * sizes * (mapped + seen > 0))
+    for _ in range(_RAKING_ROUNDS if are_parts else 1):
+        areas *= _ratio(sizes, areas.sum(axis=1, keepdims=True))
+        if are_parts:
+            areas *= _ratio(whole, areas.sum(axis=0))
+    return areas[:-1]
+
+
+def _ratio(wanted: Array, found: Array) -> Array:
+    return wanted / np.where(found, found, 1)
