@@ -49,6 +49,13 @@ def labels(vector: str, raster: str, title: str, kind: str = "class") -> Iterato
     )
 
 
+def zones(text: str) -> Iterator[Definition]:
+    yield define.features("ZONES", "Zones", text, polygons_only=True)
+    yield define.field(
+        "ZONE_FIELD", "Field that names the zones", "By default they are numbered from 1.", "ZONES"
+    )
+
+
 def maps(
     outputs: Sequence[Output], on: Collection[str], required: str = ""
 ) -> Iterator[Definition]:

@@ -2,12 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
 
 from ..arrays import Array
 from ..model.subject import Legend
-from ..stats.assessment.estimates import Assessment, Estimate
+from ..stats.assessment.domains import domain_areas
+from ..stats.assessment.estimates import Assessment, Estimate, assessment_of
 from ..tables import Table, cell
+from .districts import Districts
+from .sample import Sample
+
+
+class AssessedZone(NamedTuple):
+    """Each class's mapped and estimated area. It has no accuracies while points are `lacking`."""
+
+    name: str
+    mapped: Array
+    areas: list[Estimate]
+    assessment: Assessment | None
+    points: int
+    lacking: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +36,7 @@ class Assessed:
     mapped: Array
     unit: str
     assessment: Assessment
+    zones: Sequence[AssessedZone] = ()
 
     @property
     def areas(self) -> list[Estimate]:
@@ -25,7 +44,7 @@ class Assessed:
         return [Estimate(*(total * part for part in one)) for one in self.assessment.shares]
 
     def table(self) -> Table:
-        found, legend = self.assessment, self.legend
+        """A row for each class of the whole map, which has no `zone`, and then of each zone."""
         areas = [
             f"{name}_{self.unit}"
             for name in ("mapped", "estimated", "standard_error", "low", "high")
@@ -36,13 +55,26 @@ class Assessed:
             for end in ("", "_low", "_high")
         ]
         columns = {"category": int, "name": str, **dict.fromkeys(areas + accuracies, float)}
-        rows = [
-            (code, name, *map(cell, (mapped, *area, *_with_ends(users), *_with_ends(producers))))
-            for code, name, mapped, area, users, producers in zip(
-                legend.codes, legend.names, self.mapped, self.areas, found.users, found.producers
+        rows = self._rows(self.mapped, self.areas, self.assessment)
+        if not self.zones:
+            return Table(columns, rows)
+        rows = [(None, *row, int(self.assessment.counts.sum()), 0) for row in rows]
+        for zone in self.zones:
+            own = self._rows(zone.mapped, zone.areas, zone.assessment)
+            rows += [(zone.name, *row, zone.points, zone.lacking) for row in own]
+        return Table({"zone": str, **columns, "points": int, "more_points": int}, rows)
+
+    def _rows(
+        self, mapped: Array, areas: list[Estimate], found: Assessment | None
+    ) -> list[tuple[object, ...]]:
+        legend, unknown = self.legend, [Estimate()] * len(areas)
+        accuracies = (found.users, found.producers) if found else (unknown, unknown)
+        return [
+            (code, name, *map(cell, (size, *area, *_with_ends(users), *_with_ends(producers))))
+            for code, name, size, area, users, producers in zip(
+                legend.codes, legend.names, mapped, areas, *accuracies
             )
         ]
-        return Table(columns, rows)
 
     def matrix(self) -> Table:
         """A row for each mapped class, and a column for each true one: shares of the whole area."""
@@ -53,6 +85,22 @@ class Assessed:
             for code, name, shares in zip(legend.codes, legend.names, self.assessment.matrix)
         ]
         return Table({"category": int, "name": str, **dict.fromkeys(truths, float)}, rows)
+
+
+def assessed_zones(districts: Districts, sample: Sample, whole: Array) -> list[AssessedZone]:
+    """`whole` is the mapped area of each class of the sample's legend."""
+    design, zones = districts.design, []
+    mapped = np.array([np.bincount(sample.of_map, one, len(whole)) for one in districts.mapped])
+    areas = domain_areas(
+        design, sample.mapped, sample.truth, np.vstack([mapped, whole]), districts.members
+    )
+    for zone, (name, lacking) in enumerate(zip(districts.names, districts.lacking)):
+        found, points = None, len(districts.members[zone])
+        if points and not lacking:
+            said = np.where(districts.inside(zone), sample.mapped, -1)
+            found = assessment_of(design, said, sample.truth, len(whole))
+        zones.append(AssessedZone(name, mapped[zone], areas[zone], found, points, lacking))
+    return zones
 
 
 def _with_ends(estimate: Estimate) -> tuple[float, float, float]:

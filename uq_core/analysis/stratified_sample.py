@@ -20,6 +20,8 @@ from ..results.open_map import Map
 from ..runtime.progress import Progress
 from ..stats.assessment.strata import Plan, doubt_levels, efficient_plan, even_plan
 from .at_points import AtPoints, described_at
+from .spreading import Spreading
+from .zones import Zones
 
 # A stratum has too few candidates less than once in a million, and then gets fewer points.
 _SPARE_DEVIATIONS, _SPARE_POINTS = 5, 10
@@ -35,10 +37,18 @@ class Drawn(NamedTuple):
     census: Census
 
 
-def draw_sample(used: Map, count: int, by_doubt: bool, seed: int, progress: Progress) -> Drawn:
+def draw_sample(
+    used: Map, count: int, by_doubt: bool, seed: int, progress: Progress, zones: Zones | None = None
+) -> Drawn:
+    """With `zones`, what the plan calls classes are the classes within each zone."""
     counting, drawing, describing = progress.split(1, 1, 1)
-    census = used.census(counting, by_doubt)
-    plan = (efficient_plan if by_doubt else even_plan)(census.pixels, census.area, count)
+    plan_of = efficient_plan if by_doubt else even_plan
+    spreading = None if zones is None else Spreading(used, zones)
+    if spreading:
+        plan, census = spreading.plan(plan_of, count, by_doubt, counting)
+    else:
+        census = used.census(counting, by_doubt)
+        plan = plan_of(census.pixels, census.area, count)
     require(
         count >= len(plan.points),
         f"A stratified sample needs a point in each of the {len(plan.points)} strata. Raise COUNT.",
@@ -46,18 +56,20 @@ def draw_sample(used: Map, count: int, by_doubt: bool, seed: int, progress: Prog
     # A model that has learnt from an earlier sample gets other points, since those cannot test it.
     if used.model and used.model.label_sets:
         seed += zlib.crc32("".join(used.model.label_sets).encode())
-    pixels = _candidates(used, plan, seed, drawing.begin("Drawing"))
+    pixels, classes = _candidates(used, spreading, plan, seed, drawing.begin("Drawing"))
     found = described_at(used, pixels, describing.begin("Describing the points"))
     pixels, measures = pixels[found.on_map], found.measures
     is_cut = len(plan.classes) > len(set(plan.classes.tolist()))
     levels = doubt_levels(measures["confidence"], measures["confident"]) if is_cut else 0
-    strata = plan.strata[used.subject.strata(measures[used.subject.answer]), levels]
+    strata = plan.strata[classes[found.on_map], levels]
     chosen = random_stream(seed).permutation(_first(strata, plan.points))
     return Drawn(pixels[chosen], strata[chosen], found.only(chosen), plan, census)
 
 
-def _candidates(used: Map, plan: Plan, seed: int, progress: Progress) -> Array:
-    """(n, 2) columns and rows in the order of their priorities."""
+def _candidates(
+    used: Map, spreading: Spreading | None, plan: Plan, seed: int, progress: Progress
+) -> tuple[Array, Array]:
+    """(n, 2) columns and rows and their (n,) classes, in the order of their priorities."""
     wanted = plan.points + _SPARE_DEVIATIONS * np.sqrt(plan.points) + _SPARE_POINTS
     rates = np.zeros(len(plan.strata))
     np.maximum.at(rates, plan.classes, wanted / plan.pixels)
@@ -71,10 +83,12 @@ def _candidates(used: Map, plan: Plan, seed: int, progress: Progress) -> Array:
     reservoir = Reservoir(int(quotas.sum()), seed, len(quotas), quotas)
     for block, _, measures, _ in used.answers(progress):
         classes = used.subject.strata(measures[used.subject.answer])
+        classes = spreading.kinds_of(block, classes) if spreading else classes
         reservoir.offer(block.pixel_index(used.grid.width), classes)
-    index = reservoir.contents()["pixel_index"]
-    rows, columns = np.divmod(index[np.argsort(hashed(index, seed))], used.grid.width)
-    return np.column_stack([columns, rows])
+    kept = reservoir.contents()
+    order = np.argsort(hashed(kept["pixel_index"], seed))
+    rows, columns = np.divmod(kept["pixel_index"][order], used.grid.width)
+    return np.column_stack([columns, rows]), kept["strata"][order]
 
 
 def _first(kinds: Array, counts: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import cast
 
@@ -68,7 +69,7 @@ class Zones:
         return near, np.bincount(own, is_inside, len(near)) < self._part_counts[near]
 
     def members(self, window: Window) -> Iterator[tuple[Array, Array]]:
-        """Pairs of a zone, by its place among those `near`, and a pixel's number in the window.
+        """Zones, by their places among those `near`, and their pixels' rising numbers.
 
         One burn gives all the pixels that have one shape. Only overlapping shapes are burnt again.
         """
@@ -124,7 +125,17 @@ class ZoneTotals:
         covered: (zones,) how many of the grid's pixels each holds, valid or not.
     """
 
-    def __init__(self, used: Map, zones: Zones, progress: Progress, with_doubt: bool) -> None:
+    def __init__(
+        self,
+        used: Map,
+        zones: Zones,
+        progress: Progress,
+        with_doubt: bool,
+        pixels: Array | None = None,
+    ) -> None:
+        """`pixels` are the (n, 2) columns and rows of points whose zones are to be found."""
+        self._pixels = np.zeros((0, 2), int) if pixels is None else pixels
+        self._points: dict[int, list[int]] = defaultdict(list)
         self.zones, self._used = zones, used
         self.knows_doubt = with_doubt and used.knows_doubt and not used.subject.continuous
         shape = len(zones), strata_count(used.subject)
@@ -140,6 +151,19 @@ class ZoneTotals:
         for block, _, measures, _ in windows:
             self._add(block, measures)
 
+    def points_by_zone(self) -> list[Array]:
+        return [np.array(self._points[zone], int) for zone in range(len(self.zones))]
+
+    def _find_points(self, window: Window, zones: Array, places: Array) -> None:
+        columns, rows = (self._pixels - (window.column, window.row)).T
+        spots = np.where(
+            (columns >= 0) & (columns < window.width), rows * window.width + columns, -1
+        ).clip(-1)
+        at = np.searchsorted(places, spots)
+        points = np.flatnonzero(np.append(places, -2)[at] == spots)
+        for point, zone in zip(points.tolist(), zones[at[points]].tolist()):
+            self._points[zone].append(point)
+
     def _add(self, block: Block, measures: Measures) -> None:
         subject, area = self._used.subject, self._used.areas.of_block(block)
         strata, numbers = (
@@ -153,6 +177,8 @@ class ZoneTotals:
         expected = np.zeros((len(near), len(probabilities)))
         for zones, places in self.zones.members(block.window):
             self.covered[near] += np.bincount(zones, minlength=len(near))
+            if len(self._pixels):
+                self._find_points(block.window, near[zones], places)
             own = numbers[places]
             zones, own = zones[own >= 0], own[own >= 0]
             sizes = area[own]

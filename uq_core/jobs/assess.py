@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
-from ..analysis.assessed import Assessed
+from ..analysis.assessed import Assessed, assessed_zones
+from ..analysis.districts import districts_of
 from ..analysis.sample import SampleLike, read_sample
 from ..labels.sample_fields import REFERENCE
 from ..mapping.preview import Preview
 from ..raster.spec import RasterLike
+from ..raster.vector.spec import Shapes
 from ..report.assessment import assessment_report, findings
 from ..results.finding import Whereabouts
 from ..results.open_map import open_map
@@ -27,6 +31,7 @@ def assess(
     runtime: Runtime = Runtime(),
     *,
     field: str = REFERENCE,
+    zones: Shapes | None = None,
     title: str = "",
     whereabouts: Whereabouts = Whereabouts(),
 ) -> Outcome:
@@ -37,10 +42,13 @@ def assess(
         sample: random points, each labelled with the name or the code of its class.
         strata: the raster that a sample made elsewhere was drawn from, if that was not the map.
         field: holds the labels, unless `sample` was read with a field.
+        zones: districts, named by their values, that each get rows of their own in TABLE.
     """
     with running(runtime, outputs or {}, (), ["REPORT"]) as job:
         report = job.staging.targets.get("REPORT")
-        counting, placing, drawing = job.progress.split(2, 1, 2 if report else 0)
+        counting, placing, zoning, drawing = job.progress.split(
+            2, 1, 0 if zones is None else 2, 2 if report else 0
+        )
         used = open_map(job, map, whereabouts, counting)
         points = read_sample(job, used, sample, field, strata, placing)
         count = len(points.legend.codes)
@@ -51,6 +59,12 @@ def assess(
             used.areas.unit,
             assessment_of(points.design, points.mapped, points.truth, count),
         )
+        if zones is not None:
+            districts = districts_of(
+                used, zones, points.pixels, points.mapped >= 0, points.design, zoning
+            )
+            assessed = replace(assessed, zones=assessed_zones(districts, points, assessed.mapped))
+            points = replace(points, notes=[*points.notes, *districts.notes])
         if report:
             preview = Preview(used.grid)
             for block, _, measures, _ in used.answers(drawing.begin("Reporting")):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..analysis.at_points import AtPoints, described_at
+from ..analysis.districts import district_zones
 from ..analysis.picking import MARGIN, most_uncertain
 from ..analysis.points import design_columns, measure_columns, point_table
 from ..analysis.stratified_sample import draw_sample
@@ -13,6 +14,7 @@ from ..model.vector_styles import point_style
 from ..parameters.mixtures import SEED
 from ..parameters.using import COUNT, SPACING, STRATEGY, Strategy
 from ..raster.spec import RasterLike
+from ..raster.vector.spec import Shapes
 from ..report.assessment import expected_interval
 from ..results.finding import Whereabouts
 from ..results.open_map import Map, open_map
@@ -33,6 +35,7 @@ def review_points(
     whereabouts: Whereabouts = Whereabouts(),
     runtime: Runtime = Runtime(),
     *,
+    zones: Shapes | None = None,
     exact: bool = False,
 ) -> Outcome:
     """OUTPUT: a table of points, each with an empty `reference`, its measures and band values.
@@ -40,9 +43,14 @@ def review_points(
     Args:
         result: a raster of a run or, for a random sample, any class raster.
         spacing: the least distance between uncertain places, in pixels; 0 suits it to the scene.
+        zones: districts that each get enough of a random sample for estimates of their own.
     """
     count, strategy = COUNT.checked(count), STRATEGY.checked(strategy)
     spacing, seed = SPACING.checked(spacing), SEED.checked(seed)
+    require(
+        zones is None or strategy != Strategy.MOST_UNCERTAIN,
+        "ZONES spreads a random sample. Set STRATEGY to the sample for accuracy and areas.",
+    )
     with running(runtime, {}) as job:
         counting, picking = job.progress.split(1, 5)
         used = open_map(job, result, whereabouts, counting, exact=exact)
@@ -51,8 +59,9 @@ def review_points(
             pixels, found = _uncertain_places(used, count, spacing, picking)
         else:
             by_doubt = strategy == Strategy.FOR_ASSESSMENT
+            districts = None if zones is None else district_zones(zones, used)
             pixels, strata, found, plan, census = used.with_doubt_if_found(
-                lambda one: draw_sample(one, count, by_doubt, seed, picking)
+                lambda one: draw_sample(one, count, by_doubt, seed, picking, districts)
             )
             design, sizes = fields.RANDOM, design_columns(plan, strata, used.areas, pixels)
             if not used.subject.continuous:

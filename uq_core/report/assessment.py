@@ -66,6 +66,7 @@ def findings(assessed: Assessed, sample: Sample) -> Iterator[str]:
 def assessment_report(
     assessed: Assessed, sample: Sample, preview: Preview, map_name: str, title: str
 ) -> str:
+    from .districts import zones_section
     from .sheet import UNIT_NAMES, amounts, sheet  # it loads matplotlib
 
     found, names = assessed.assessment, page.swatches(assessed.legend)
@@ -95,6 +96,7 @@ def assessment_report(
         title or f"Accuracy and areas of {map_name}",
         page.small(sample.summary),
         sheet(preview, assessed.legend, areas, accuracy, left_out, image=map_name),
+        *([zones_section(assessed)] if assessed.zones else []),
         _by_class(assessed),
         _matrices(assessed),
         page.section(

@@ -32,17 +32,8 @@ class Areas(Algorithm):
             "Any map of classes or of a quantity, or any raster of a PixelUQ run.",
             optional=False,
         )
-        yield define.features(
-            "ZONES",
-            "Zones",
-            "Parcels, stands or districts. Each gets its own answer. They may overlap.",
-            True,
-        )
-        yield define.field(
-            "ZONE_FIELD",
-            "Field that names the zones",
-            "By default they are numbered from 1.",
-            "ZONES",
+        yield from shared.zones(
+            "Parcels, stands or districts. Each gets its own answer. They may overlap."
         )
         yield define.declared(EXACT)
         yield from shared.relocated()

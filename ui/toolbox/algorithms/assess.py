@@ -45,6 +45,7 @@ class Assess(Algorithm):
             False,
         )
         yield from sample.parameters("Random points, each with its true class.", optional=False)
+        yield from shared.zones("Districts that each get estimates. Those of one name are one.")
         yield from define.advanced(
             define.raster(
                 "STRATA",
@@ -72,6 +73,7 @@ class Assess(Algorithm):
             given.raster("MAP"),
             cast(Shapes, sample.shapes(given)),
             strata=given.optional_raster("STRATA"),
+            zones=given.shapes("ZONES", "ZONE_FIELD"),
             title=given.get(TITLE),
             whereabouts=given.whereabouts(),
         )

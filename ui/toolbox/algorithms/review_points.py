@@ -37,6 +37,9 @@ class ReviewPoints(Algorithm):
             optional=False,
         )
         yield from define.each(COUNT, STRATEGY, SPACING, SEED, EXACT)
+        yield from define.advanced(
+            *shared.zones("Districts that each get enough of a random sample for their own areas.")
+        )
         yield from shared.relocated()
         yield define.table_output(
             "OUTPUT",
@@ -54,5 +57,6 @@ class ReviewPoints(Algorithm):
             spacing=given.get(SPACING),
             seed=given.get(SEED),
             whereabouts=given.whereabouts(),
+            zones=given.shapes("ZONES", "ZONE_FIELD"),
             exact=given.get(EXACT),
         )

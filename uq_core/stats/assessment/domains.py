@@ -26,21 +26,35 @@ _LEAST_SHARE = 1e-6
 _MOST_OVERLAP = 1.01
 
 
-def points_lacking(weights: Array, area: float) -> int:
-    """How many more points a domain needs for an interval, given the weights of those in it."""
-    represented = min(1.0, weights.sum() / (_LEAST_REPRESENTED * area)) if area else 1.0
-    return max(FEWEST_POINTS - len(weights), math.ceil(FEWEST_POINTS * (1 - represented)))
+def points_lacking(design: Design, members: Array, area: float) -> int:
+    """How many more points a domain needs for an interval, given the numbers of those in it."""
+    if not area:
+        return 0
+    draws = len(members if design.units is None else np.unique(design.units[members]))
+    represented = min(1.0, design.weights[members].sum() / (_LEAST_REPRESENTED * area))
+    return max(FEWEST_POINTS - draws, math.ceil(FEWEST_POINTS * (1 - represented)))
 
 
 def domain_total(design: Design, mapped: float, residuals: Array, inside: Array) -> Estimate:
     """A quantity's total, from the map's and the (n,) measured less mapped values.
 
-    The weights must be areas. Each end of the interval allows for one more residual like the
-    largest on its side, so the interval follows their skew.
+    The weights must be areas. A few points may miss a long tail of errors, so each end of the
+    interval allows for one more like the large ones on its side, in the domain or the whole sample.
     """
+    weights = design.weights
+    scale = _large(design, weights * inside) / _large(design, weights)
+    down, up = (
+        np.array([max(_large(design, moves * inside), scale * _large(design, moves))])
+        for moves in (-weights * residuals, weights * residuals)
+    )
     residuals = np.where(inside, residuals, 0)
-    moves = design.weights * residuals
-    return _estimate(design, mapped + moves.sum(), residuals, moves)
+    return _estimate(design, mapped + weights @ residuals, residuals, down, up)
+
+
+def _large(design: Design, moves: Array) -> float:
+    """The size of the positive moves that make most of the variance."""
+    moves = np.maximum(design.by_unit(moves), 0)
+    return float(np.sum(moves**3) / (np.sum(moves**2) or 1))
 
 
 def domain_areas(
@@ -65,24 +79,24 @@ def domain_areas(
     parts = mapped[:-1] / np.where(mapped[-1], mapped[-1], 1)
     estimates = []
     for own, values, part, size in zip(domains, areas, parts, mapped.sum(axis=1)):
-        row = [Estimate(value) for value in values.tolist()]
-        if not points_lacking(weights[own], size):
+        row = [Estimate(value if size else math.nan) for value in values.tolist()]
+        if size and not points_lacking(design, own, size):
             inside = np.isin(np.arange(len(said)), own)
             for one in range(count):
                 is_seen, is_said = 1.0 * (truth == one), 1.0 * (said == one)
                 residuals = inside * (is_seen - is_said) + part[one] * is_said
-                found = _estimate(
-                    design, values[one], residuals, inside * weights * (1 - 2 * is_seen)
-                )
+                down, up = (design.by_unit(inside * weights * x) for x in (is_seen, 1 - is_seen))
+                found = _estimate(design, values[one], residuals, down, up)
                 row[one] = found._replace(low=max(0.0, found.low), high=min(size, found.high))
         estimates.append(row)
     return estimates
 
 
-def _estimate(design: Design, value: float, residuals: Array, moves: Array) -> Estimate:
-    variance = design.variance(residuals)
-    down, up = (margin(variance, design.by_unit(np.maximum(one, 0))) for one in (-moves, moves))
-    return Estimate(float(value), math.sqrt(variance), float(value - down), float(value + up))
+def _estimate(design: Design, value: float, residuals: Array, down: Array, up: Array) -> Estimate:
+    """`down` and `up` are how far another label at one point or another would move the value."""
+    variance, value = design.variance(residuals), float(value)
+    low, high = value - margin(variance, down), value + margin(variance, up)
+    return Estimate(value, math.sqrt(variance), low, high)
 
 
 def _raked(corrected: Array, mapped: Array, seen: Array) -> Array:

@@ -87,7 +87,7 @@ def efficient_plan(pixels: Array, area: Array, count: int) -> Plan:
     )
     least = fair_shares(np.minimum(least.astype(int), sizes), count)
     claims = np.maximum(areas, 1e-12) * np.sqrt(variances + _LEAST_VARIANCE)
-    return Plan(strata, classes, sizes, areas, _in_proportion(claims, least, sizes, count))
+    return Plan(strata, classes, sizes, areas, in_proportion(claims, least, sizes, count))
 
 
 def stated_accuracies(plan: Plan, pixels: Array) -> Array:
@@ -139,7 +139,7 @@ def _totals(strata: Array, amounts: Array) -> Array:
     return np.bincount(strata[strata >= 0], amounts[strata >= 0])
 
 
-def _in_proportion(claims: Array, least: Array, most: Array, total: int) -> Array:
+def in_proportion(claims: Array, least: Array, most: Array, total: int) -> Array:
     """Whole shares within their limits: each further point goes to the strongest claim."""
     shares = least.copy()
     for _ in range(min(total, most.sum()) - least.sum()):
