@@ -16,6 +16,8 @@ from uq_core.parameters.learning import Learning, Method
 from uq_core.runtime.workers import Runtime
 from uq_core.stats.ensemble import all_draws
 from uq_core.stats.learning.examples import Examples
+from uq_core.stats.learning.targets import bounds_of
+from uq_core.stats.predictive import Predictive
 from uq_core.stats.scaling import fit_scaling
 
 DATA = Path(__file__).resolve().parents[2] / "shared/data/uci"
@@ -49,32 +51,33 @@ def repeated(columns: Array, test: Array) -> Array:
     return np.isin(kinds[test], kinds[~test])
 
 
-def predict(table: Array, test: Array, learning: Learning) -> tuple[Array, Array]:
-    """The error and predictive variance of each test row. Only training rows shape the model."""
-    inputs, targets = table[:-1, ~test], table[-1, ~test]
+def predict(table: Array, test: Array, learning: Learning) -> Array:
+    """(3, test rows) squared error, NLL and 95% coverage. Only training rows shape the model."""
+    inputs, targets, truth = table[:-1, ~test], table[-1, ~test], table[-1, test]
     scaling = fit_scaling(inputs, tuple(range(len(inputs))), learning.components)
-    examples = Examples(scaling.transform(inputs), targets, twins(inputs), None)
+    bounds = bounds_of(targets, twins(inputs))
+    examples = Examples(scaling.transform(inputs), targets, twins(inputs), None, bounds)
     with Runtime().start() as (workers, progress):
         fitted = fit_learner(examples, learning, draw_count(learning, False), workers, progress)
         draws = all_draws(fitted.ensemble, scaling.transform(table[:-1, test]))
-    means, variances = draws.astype(np.float64)
-    return means.mean(axis=0) - table[-1, test], means.var(axis=0) + variances.mean(axis=0)
+    found = Predictive.of(draws, bounds)
+    squares = np.square(found.moments.mean - truth)
+    return np.stack([squares, -found.log_density(truth), found.coverage(truth, 0.95)])
 
 
-def scores(errors: Array, variances: Array) -> tuple[float, float, float]:
+def scores(rows: Array) -> tuple[float, float, float]:
     """RMSE, NLL, and the coverage of the 95% interval."""
-    misfit = np.square(errors) / variances
-    nll = (np.log(2 * np.pi * variances) + misfit).mean() / 2
-    return np.sqrt(np.square(errors).mean()), nll, (misfit < 1.96**2).mean()
+    squares, nll, coverage = rows.mean(axis=1)
+    return np.sqrt(squares), nll, coverage
 
 
 def result_row(name: str, method: int) -> str:
     table, tests = read_set(name)
     started, results = time.perf_counter(), []
     for seed, test in enumerate(tests):
-        errors, variances = predict(table, test, Learning(method, seed=seed))
+        rows = predict(table, test, Learning(method, seed=seed))
         new = ~repeated(table[:-1], test)
-        results.append([*scores(errors, variances), *scores(errors[new], variances[new])[:2]])
+        results.append([*scores(rows), *scores(rows[:, new])[:2]])
     seconds = (time.perf_counter() - started) / len(tests)
     rmse, nll, coverage, new_rmse, new_nll = np.mean(results, axis=0)
     rmse_error, nll_error = np.std(results, axis=0, ddof=1)[:2] / np.sqrt(len(tests))

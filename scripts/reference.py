@@ -31,6 +31,8 @@ _KINDS = {
 
 def _kind(parameter: Any) -> str:
     kind, default = parameter.type(), parameter.defaultValue()
+    if kind == "number" and default is None:
+        return "number, optional"
     if kind == "number":
         return f"{parameter.minimum():,.10g} to {parameter.maximum():,.10g}; default {default:g}"
     if kind == "enum":

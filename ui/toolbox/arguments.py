@@ -93,7 +93,8 @@ class Arguments:
         )
 
     def get(self, parameter: Parameter[Value]) -> Value:
-        return parameter.checked(self.value(parameter.name))
+        is_left_out = parameter.default is None and not self.has(parameter.name)
+        return parameter.checked(None if is_left_out else self.value(parameter.name))
 
     def options(self, kind: type[Options]) -> Options:
         """A settings dataclass, from the parameters that are its fields' names in capitals."""

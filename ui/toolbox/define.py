@@ -83,7 +83,7 @@ def declared(parameter: Parameter[Any]) -> Definition:
         kinds = QgsProcessingParameterNumber.Type
         kind = kinds.Integer if isinstance(default, int) else kinds.Double
         definition = QgsProcessingParameterNumber(
-            name, title, kind, default, False, *parameter.limits
+            name, title, kind, default, default is None, *parameter.limits
         )
     else:
         definition = QgsProcessingParameterString(name, title, optional=True)

@@ -59,7 +59,9 @@ def zones(text: str) -> Iterator[Definition]:
 def maps(
     outputs: Sequence[Output], on: Collection[str], required: str = ""
 ) -> Iterator[Definition]:
+    """The outputs, after the parameters that they take."""
     first = {output.name: output for output in reversed(outputs)}
+    yield from define.each(*dict.fromkeys(one for output in outputs for one in output.parameters))
     for name in dict.fromkeys(output.name for output in outputs):
         yield define.raster_output(
             name, first[name].label, first[name].help, name == required, name in on

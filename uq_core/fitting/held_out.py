@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from ..arrays import Array, joined
+from ..arrays import Array
 from ..labels.pixels import LabelDesign, LabelledPixels
-from ..mapping.runner import run_pixels
 from ..mapping.source import ModelSource
 from ..parameters.learning import Learning
 from ..parameters.mapping import LabelledNeighbours
@@ -19,7 +16,7 @@ from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment import validation
-from ..stats.assessment.scores import ClassScores, QuantityScores, Scores
+from ..stats.assessment.scores import ClassScores, Scores
 from ..stats.draws import Members
 from ..stats.ensemble import Ensemble
 from ..stats.leaning_fit import fit_leaning, held_out_terms, leaned
@@ -33,7 +30,6 @@ _MOST_JUDGED = 3000
 _USUAL_TOTAL = 1.3
 # Where pixels alone are right this often, neighbours would do more to blur edges than to help.
 _SETTLED = 0.99
-_FEWEST_TO_REFIT = 5
 
 
 def judge_classes(
@@ -114,35 +110,6 @@ def describe_accuracy(scores: Scores, design: LabelDesign) -> str:
     if design is LabelDesign.CHOSEN:
         text += " Training areas are purer than the rest, so the whole map is likely less accurate."
     return text
-
-
-def judge_quantity(
-    predictor: Predictor,
-    known: LabelledPixels,
-    refit: Callable[[Array, Progress], Ensemble],
-    seed: int,
-    workers: Workers,
-    progress: Progress,
-) -> Scores:
-    """By whole fits without each fold, as a fit's own folds have set its intervals' width."""
-    folds = validation.folds_of(known.groups, None, seed)
-    tested, found = [], []
-    for fold, step in enumerate(progress.split(*[1] * validation.FOLDS)):
-        test, train = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        if len(test) and len(train) >= _FEWEST_TO_REFIT and np.ptp(known.targets[train]):
-            fitting, scoring = step.split(9, 1)
-            fitting = fitting.begin(f"Validating, fold {fold + 1} of {validation.FOLDS}")
-            trial = replace(predictor, ensemble=refit(train, fitting))
-            tested.append(test)
-            features = known.features[:, test]
-            found.append(run_pixels(trial, ["mean", "std"], features, workers, scoring))
-    if not tested:
-        return _nothing_held_out(known)
-    pixels = np.concatenate(tested)
-    groups = len(np.unique(known.groups[pixels]))
-    return QuantityScores(
-        known.group_noun, groups, known.targets[pixels], known.weights[pixels], **joined(found)
-    )
 
 
 def _nothing_held_out(known: LabelledPixels) -> Scores:

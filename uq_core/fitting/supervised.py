@@ -1,4 +1,4 @@
-"""Fits a model to labelled pixels."""
+"""Fits a model of classes to labelled pixels."""
 
 from __future__ import annotations
 
@@ -8,29 +8,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
 from ..errors import needing_sklearn, require
 from ..labels.pixels import LabelledPixels, read_labelled
 from ..labels.rasters import Labels
 from ..mapping.source import FeatureReader
 from ..model.model import Model
-from ..model.subject import Quantity
 from ..parameters import recorded
 from ..parameters.learning import Learning
 from ..parameters.limits import require_feature_limit
-from ..parameters.mapping import LABELLED_NEIGHBOURS
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment.scores import Scores
-from ..stats.ensemble import Ensemble
 from ..stats.learning.blend_fit import blended
 from ..stats.learning.examples import Examples
 from ..stats.learning.fit_result import FitResult
 from ..stats.predictor import Predictor
 from .change import prepare_dates
 from .density import fit_density
-from .held_out import describe_accuracy, judge_classes, judge_quantity
+from .held_out import describe_accuracy, judge_classes
 from .methods import LEARNERS, draw_count, fit_learner
 from .pool import ScaledPool, most_features, prepare
 from .surroundings import describe_leaning, features_at
@@ -41,67 +37,54 @@ _SCALING_PIXELS = 200_000
 
 
 class Trained(NamedTuple):
-    """Attributes:
-    scores: on held-out labels; None for a quantity, unless they were asked for.
-    known: the labelled pixels that it learnt from.
-    """
+    """A model, its scores on held-out labels, and the labelled pixels that it learnt from."""
 
     model: Model
-    scores: Scores | None
+    scores: Scores
     known: LabelledPixels
 
 
 def learn(
-    scene: Scene,
-    labels: Labels,
-    learning: Learning,
-    scored: bool,
-    workers: Workers,
-    progress: Progress,
+    scene: Scene, labels: Labels, learning: Learning, workers: Workers, progress: Progress
 ) -> Trained:
     """Args:
     labels: on `scene.uncropped()`, since those outside the area to map teach too.
-    scored: whether a quantity is worth the further fits that scoring it takes.
     """
-    learner = LEARNERS[learning.method]
-    if learner.needs_sklearn:
+    whole = scene.uncropped()
+    reading, fitting, judging = progress.split(0.2 + scene.bounds.area / 2e6, 2, 0.3)
+    pool, known = read_training(scene, labels, learning, workers, reading)
+    _require_learnable(known, labels.name, progress)
+    if scene.bounds == whole.bounds:
+        known = known.checked_against_pixels(pool.features, progress)
+    predictor, fitted = _Fit(pool, known, learning, workers).predictor(fitting)
+    judging = judging.begin("Scoring the labels that were held out")
+    leaning, scores = judge_classes(whole, predictor, fitted, known, learning, workers, judging)
+    predictor = replace(predictor, leaning=leaning)
+    progress.info(describe_leaning(leaning))
+    progress.info(describe_accuracy(scores, known.design))
+    members = LEARNERS[learning.method].members
+    model = Model(scene.sources, predictor, known.classes, members, True, recorded(learning))
+    return Trained(model, scores, known)
+
+
+def read_training(
+    scene: Scene, labels: Labels, learning: Learning, workers: Workers, progress: Progress
+) -> tuple[ScaledPool, LabelledPixels]:
+    """The scene's pixels and the labelled ones, as the same features."""
+    if LEARNERS[learning.method].needs_sklearn:
         with needing_sklearn(f"The {learning.method.label}"):
             import sklearn  # noqa: F401 - refuse before any reading
-    size, whole = scene.bounds.area / 1e6, scene.uncropped()
-    reading, labelling, fitting, judging = progress.split(
-        0.1 + size / 3, 0.1 + size / 10, 2, 4 if scored and labels.continuous else 0.3
-    )
+    whole, (reading, labelling) = scene.uncropped(), progress.split(3, 1)
     # Scaled on all that is to be mapped, so that what the training lacks is not squeezed onto it.
     pool = _pool_of(scene, learning, workers, reading)
     labelling, stepping = labelling.begin("Reading the labels").split(1, 1 if pool.steps else 0)
     known = read_labelled(
         whole, labels, pool.scalings, learning.sample_size, learning.seed, labelling
     )
-    _require_learnable(known, labels.name, progress)
     if pool.steps:
         reader = FeatureReader(whole, pool.scalings, pool.steps)
         known = replace(known, features=features_at(reader, known.rows, known.columns, stepping))
-    if known.legend and scene.bounds == whole.bounds:
-        known = known.checked_against_pixels(pool.features, progress)
-    fit = _Fit(pool, known, learning, workers)
-    predictor, fitted = fit.predictor(fitting)
-    settings, scores = recorded(learning), None
-    if known.legend:
-        judging = judging.begin("Scoring the labels that were held out")
-        leaning, scores = judge_classes(whole, predictor, fitted, known, learning, workers, judging)
-        predictor = replace(predictor, leaning=leaning)
-        progress.info(describe_leaning(leaning))
-        progress.info(describe_accuracy(scores, known.design))
-    else:
-        settings = tuple(one for one in settings if one[0] != LABELLED_NEIGHBOURS.name)
-        if scored:
-            scores = judge_quantity(predictor, known, fit.again, learning.seed, workers, judging)
-    subject = known.legend or Quantity(
-        labels.subject,
-        *map(float, (known.targets.min(), known.targets.max(), known.targets.std())),
-    )
-    model = Model(scene.sources, predictor, subject, learner.members, True, settings)
-    return Trained(model, scores, known)
+    return pool, known
 
 
 def _pool_of(scene: Scene, learning: Learning, workers: Workers, progress: Progress) -> ScaledPool:
@@ -119,19 +102,14 @@ def _require_learnable(known: LabelledPixels, name: str, progress: Progress) -> 
         count >= _FEWEST_EXAMPLES,
         f"“{name}” labels only {count} valid pixels, and at least {_FEWEST_EXAMPLES} are needed.",
     )
-    if known.legend:
-        classes = known.legend.names
-        require(
-            len(classes) > 1,
-            f"“{name}” has only one class on the image, “{classes[0]}”. Label at least two.",
-        )
-        thin = [
-            one for one, pixels in zip(classes, np.bincount(known.targets)) if pixels < _THIN_CLASS
-        ]
-        if thin:
-            progress.warn(f"Fewer than {_THIN_CLASS} pixels teach {', '.join(thin)}. Label more.")
-    else:
-        progress.info(f"Their values run from {known.targets.min():g} to {known.targets.max():g}.")
+    classes = known.classes.names
+    require(
+        len(classes) > 1,
+        f"“{name}” has only one class on the image, “{classes[0]}”. Label at least two.",
+    )
+    thin = [one for one, pixels in zip(classes, np.bincount(known.targets)) if pixels < _THIN_CLASS]
+    if thin:
+        progress.warn(f"Fewer than {_THIN_CLASS} pixels teach {', '.join(thin)}. Label more.")
 
 
 class _Fit:
@@ -139,9 +117,9 @@ class _Fit:
         self, pool: ScaledPool, known: LabelledPixels, learning: Learning, workers: Workers
     ) -> None:
         self._pool, self._learning, self._workers = pool, learning, workers
-        classes = len(known.legend.codes) if known.legend else None
+        classes = len(known.classes.codes)
         self._examples = Examples(known.features, known.targets, known.groups, classes)
-        self._compared = len(pool.scalings) > 1 and classes is not None and not pool.steps
+        self._compared = len(pool.scalings) > 1 and not pool.steps
         self._draws = draw_count(learning, self._compared)
 
     def predictor(self, progress: Progress) -> tuple[Predictor, FitResult]:
@@ -158,21 +136,12 @@ class _Fit:
         novelty = fit_density(
             examples.features, pool.floor, learning.seed, self._workers, densities
         )
-        continuous = examples.classes is None
-        predictor = Predictor(
-            pool.scalings, fitted.ensemble, novelty, base, continuous=continuous, steps=pool.steps
-        )
+        predictor = Predictor(pool.scalings, fitted.ensemble, novelty, base, steps=pool.steps)
         return predictor, fitted
-
-    def again(self, pixels: Array, progress: Progress) -> Ensemble:
-        """From only some of the labelled pixels."""
-        return self._learn(self._examples.subset(pixels), progress).ensemble
 
     def _learn(self, examples: Examples, progress: Progress) -> FitResult:
         training, blending = progress.split(20, 1)
         fitted = fit_learner(examples, self._learning, self._draws, self._workers, training)
-        if examples.classes is None:
-            return fitted
         floor = self._pool.floor[: len(examples.features)]
         blend = partial(blended, fitted, examples, floor, self._learning.seed)
         return self._workers.call(blend, blending)

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from ..model.subject import Quantity
+from ..fitting.regression import learn_quantity
+from ..mapping.outputs import REGRESSION, names, output_settings
 from ..parameters.learning import Learning
+from ..parameters.quantities import CONTEXT, INTERVAL, UNIT
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.spec import RasterLike
 from ..raster.vector.spec import Shapes
+from ..results.maps import FILES
 from ..results.outcome import Outcome
+from ..results.workspace import running
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
-from .supervised_classify import learn_and_map
+from ..stats.assessment.scores import QuantityScores
+from .supervised_classify import map_trained
 
 
 def regress(
@@ -20,10 +25,26 @@ def regress(
     learning: Learning = Learning(),
     runtime: Runtime = Runtime(),
     *,
+    unit: str = UNIT.default,
+    context: int = CONTEXT.default,
+    interval: float = INTERVAL.default,
+    above_value: float | None = None,
     title: str = "",
 ) -> Outcome:
-    """MEAN, STD and DIAGNOSTICS of a quantity, learnt from features or a raster of it.
+    """MEAN, STD, LOW, HIGH, ABOVE and DIAGNOSTICS of a quantity, from features or a raster of it.
 
-    With a REPORT, VALIDATION holds the scores on held-out labels. Neighbours play no part.
+    HELD_OUT_RMSE is the error on labels that were held out, if any can be, and VALIDATION has the
+    other scores. Neighbours play no part.
     """
-    return learn_and_map(as_inputs(inputs), [training], outputs, learning, runtime, title, Quantity)
+    inputs, unit, chosen = as_inputs(inputs), UNIT.checked(unit).strip(), CONTEXT.checked(context)
+    with running(runtime, outputs, names(REGRESSION), FILES) as job:
+        asked = output_settings(job.staging.targets, interval=interval, above_value=above_value)
+        scene = job.open_scene(inputs)
+        labels = job.open_labels(training, scene.uncropped(), continuous=True)
+        fitting, mapping = job.progress.split(3, 0.2 + scene.bounds.area / 1e6)
+        trained = learn_quantity(scene, labels, learning, chosen, unit, asked, job.workers, fitting)
+        described = (*inputs.described(), *labels.described("TRAINING", "TARGET"))
+        outcome = map_trained(job, scene, trained, described, title, learning.exact, mapping)
+        if isinstance(trained.scores, QuantityScores):
+            outcome = outcome.including({"HELD_OUT_RMSE": trained.scores.rmse})
+        return outcome

@@ -7,24 +7,23 @@ from dataclasses import replace
 from functools import partial
 
 from ..errors import as_tuple
-from ..fitting.supervised import learn
+from ..fitting.supervised import Trained, learn
 from ..labels.joined import joined_labels
-from ..mapping.outputs import CHANGE, CLASSIFICATION, REGRESSION, names
-from ..model.subject import Legend, Quantity, Subject
+from ..mapping.outputs import CHANGE, CLASSIFICATION, names
 from ..parameters.learning import Learning
 from ..raster.inputs import Inputs, as_inputs
+from ..raster.scene import Scene
 from ..raster.spec import RASTER_TYPES, RasterLike
 from ..raster.vector.spec import Shapes
 from ..report import map_report
 from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome
 from ..results.seen_labels import with_label_set
-from ..results.workspace import running
+from ..results.workspace import Job, running
+from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
 from ..stats.assessment.scores import ClassScores
-
-_BY_SUBJECT = {Legend: (CLASSIFICATION, "TRAINING_RASTER"), Quantity: (REGRESSION, "TARGET")}
 
 
 def supervised_classify(
@@ -43,41 +42,34 @@ def supervised_classify(
     has the other scores. Where layers overlap, `more_training` corrects `training`.
     """
     more = as_tuple("more_training", more_training, (Shapes, *RASTER_TYPES), "shapes or rasters")
-    return learn_and_map(
-        as_inputs(inputs), [training, *more], outputs, learning, runtime, title, Legend
-    )
-
-
-def learn_and_map(
-    inputs: Inputs,
-    layers: Sequence[Shapes | RasterLike],
-    outputs: Destinations,
-    learning: Learning,
-    runtime: Runtime,
-    title: str,
-    subject: type[Subject],
-) -> Outcome:
-    offered, raster_parameter = _BY_SUBJECT[subject]
-    offered = CHANGE if inputs.second_date and subject is Legend else offered
-    with running(runtime, outputs, names(offered), FILES) as job:
+    inputs = as_inputs(inputs)
+    offered = names(CHANGE if inputs.second_date else CLASSIFICATION)
+    with running(runtime, outputs, offered, FILES) as job:
         scene = job.open_scene(inputs)
-        whole = scene.uncropped()
-        labels = joined_labels([job.open_labels(one, whole, subject.continuous) for one in layers])
+        labels = joined_labels(
+            [job.open_labels(one, scene.uncropped()) for one in (training, *more)]
+        )
         fitting, mapping = job.progress.split(3, 0.2 + scene.bounds.area / 2e6)
-        model, scores, known = learn(
-            scene, labels, learning, "REPORT" in job.staging.targets, job.workers, fitting
-        )
-        described = (*inputs.described(), *labels.described("TRAINING", raster_parameter))
-        model = replace(model, settings=(*described, *model.settings))
-        model = with_label_set(model, known, whole.grid)
-        outcome = write_maps(
-            job,
-            model,
-            scene,
-            mapping,
-            partial(map_report, scores=scores, title=title, notes=known.left_out),
-            learning.exact,
-        )
-        if isinstance(scores, ClassScores):
-            outcome = outcome.including({"HELD_OUT_ACCURACY": scores.accuracy})
-        return outcome.including({"VALIDATION": scores} if scores else {})
+        trained = learn(scene, labels, learning, job.workers, fitting)
+        described = (*inputs.described(), *labels.described("TRAINING", "TRAINING_RASTER"))
+        outcome = map_trained(job, scene, trained, described, title, learning.exact, mapping)
+        if isinstance(trained.scores, ClassScores):
+            outcome = outcome.including({"HELD_OUT_ACCURACY": trained.scores.accuracy})
+        return outcome
+
+
+def map_trained(
+    job: Job,
+    scene: Scene,
+    trained: Trained,
+    described: Sequence[tuple[str, str]],
+    title: str,
+    exact: bool,
+    progress: Progress,
+) -> Outcome:
+    """`described` is the (parameter, value) of the inputs and the labels."""
+    model, scores, known = trained
+    model = replace(model, settings=(*described, *model.settings))
+    model = with_label_set(model, known, scene.uncropped().grid)
+    report = partial(map_report, scores=scores, title=title, notes=known.left_out)
+    return write_maps(job, model, scene, progress, report, exact).including({"VALIDATION": scores})

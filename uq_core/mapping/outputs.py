@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from ..arrays import Array
+from ..errors import require
 from ..model.styles import CIVIDIS, DIVERGING, MAGMA, VIRIDIS, Ramp, Style
 from ..model.subject import Legend, Quantity, Subject
+from ..parameters import Parameter
+from ..parameters.quantities import ABOVE_VALUE, INTERVAL, OutputSettings
 from ..stats.divergence import CEILING
 from ..stats.measures import is_offered
 
@@ -24,6 +27,7 @@ if TYPE_CHECKING:  # QGIS imports this module as it starts
 PRECISION_BITS = 14
 # KL jumps when rounding moves a draw to the next bin.
 _KL_TOLERANCE = 0.25
+_WITHIN_BOUNDS = {"mean", "low", "high"}
 
 
 class Role(Enum):
@@ -48,6 +52,7 @@ class Output:
         added: whether it needs a model with an added source, or one without; None for either.
         per_category: whether its one measure has a band for each category.
         tolerance: how far another machine's rounding may move a value.
+        parameters: the fields of `OutputSettings` that it takes. The toolbox offers them with it.
     """
 
     name: str
@@ -61,13 +66,17 @@ class Output:
     added: bool | None = None
     per_category: bool = False
     tolerance: float = 0.02
+    parameters: tuple[Parameter[Any], ...] = ()
 
     def applies(self, model: Model) -> bool:
         return isinstance(model.subject, self.subject) and self.added in (None, model.has_added)
 
     def titled(self, model: Model, capital: bool = True) -> str:
         title = self.title.format(
-            noun=model.subject.noun, added=model.added_names, members=model.members
+            noun=model.subject.noun,
+            added=model.added_names,
+            members=model.members,
+            **model.asked_in_words,
         )
         return title[:1].upper() + title[1:] if capital else title
 
@@ -84,6 +93,9 @@ class Output:
             values = np.array(style.codes, style.encoding.dtype).take(values)
         else:
             values = _rounded(values, relative=model.subject.continuous)
+            if set(self.measures) <= _WITHIN_BOUNDS:
+                # Rounding must not take a value past a bound.
+                np.clip(values, model.predictor.bounds.low, model.predictor.bounds.high, out=values)
         return values, style.encoding.nodata
 
 
@@ -109,14 +121,17 @@ def _nats(colours: tuple[str, ...]) -> Callable[[Model], Style]:
     return lambda model: Ramp(colours, 0, math.log(max(2, len(model.legend.codes))), "nats")
 
 
-def _value_ramp(model: Model) -> Style:
-    quantity = cast(Quantity, model.subject)
-    return Ramp(VIRIDIS, quantity.low, quantity.high)
+def _spanning(measure: str) -> Callable[[Model], Style]:
+    def style(model: Model) -> Style:
+        quantity = cast(Quantity, model.subject)
+        return Ramp(VIRIDIS, *quantity.span(measure), quantity.unit)
+
+    return style
 
 
 def _deviation_ramp(model: Model) -> Style:
-    """Up to the doubt of one who knows the training values and has not seen the image."""
-    return Ramp(MAGMA, 0, cast(Quantity, model.subject).deviation)
+    quantity = cast(Quantity, model.subject)
+    return Ramp(MAGMA, 0, quantity.span("std")[1], quantity.unit)
 
 
 def _fixed(ramp: Ramp) -> Callable[[Model], Style]:
@@ -284,7 +299,7 @@ REGRESSION = (
         "predicted {noun}",
         "The predicted value.",
         ("mean",),
-        _value_ramp,
+        _spanning("mean"),
         Role.MAP,
         Quantity,
     ),
@@ -298,6 +313,36 @@ REGRESSION = (
         _deviation_ramp,
         Role.UNCERTAINTY,
         subject=Quantity,
+    ),
+    Output(
+        "LOW",
+        "Lower bound",
+        "lower bound of {noun} ({interval})",
+        "The lower end of the central predictive interval. It is never an impossible value.",
+        ("low",),
+        _spanning("low"),
+        subject=Quantity,
+        parameters=(INTERVAL,),
+    ),
+    Output(
+        "HIGH",
+        "Upper bound",
+        "upper bound of {noun} ({interval})",
+        "The upper end of that interval.",
+        ("high",),
+        _spanning("high"),
+        subject=Quantity,
+        parameters=(INTERVAL,),
+    ),
+    Output(
+        "ABOVE",
+        "Probability of exceeding the value",
+        "probability of {noun} above {above_value}",
+        "The probability that the quantity is more than the value to exceed.",
+        ("above",),
+        _PROBABILITY,
+        subject=Quantity,
+        parameters=(ABOVE_VALUE,),
     ),
     Output(
         "DIAGNOSTICS",
@@ -326,6 +371,17 @@ ALL = (*CLASSIFICATION, MAGNITUDE, *SOURCE_EFFECT, *REGRESSION, TRUSTED)
 
 def names(outputs: tuple[Output, ...]) -> list[str]:
     return list(dict.fromkeys(output.name for output in outputs))
+
+
+def output_settings(wanted: Collection[str], **values: Any) -> OutputSettings:
+    """These values, if they leave none of the wanted outputs without a parameter."""
+    for output in ALL:
+        for parameter in output.parameters if output.name in wanted else ():
+            require(
+                values[parameter.name.lower()] is not None,
+                f"{output.name} needs {parameter.name}: the {parameter.label.lower()}.",
+            )
+    return OutputSettings(**values)
 
 
 def outputs_of(model: Model) -> dict[str, Output]:

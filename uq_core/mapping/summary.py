@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
 from ..arrays import Array
 from ..model.model import Model
+from ..model.subject import Quantity
 from ..parameters.using import CONFIDENT
 from ..stats.divergence import FEWEST_DRAWS
-from ..wording import percent, short_number
+from ..wording import percent
 from .source import Measures
 from .totals import Totals
 
@@ -56,9 +58,11 @@ class QuantitySummary(RunSummary):
         super().__init__(model, unit, ["mean", "std"], novelty)
 
     def lines(self) -> Iterator[str]:
+        quantity = cast(Quantity, self._model.subject)
         yield (
-            f"“{self._model.subject.noun}” averages {short_number(self.mean('mean'))}; a pixel's "
-            f"standard deviation averages {short_number(self.mean('std'))}."
+            f"“{quantity.noun}” averages {quantity.written(self.mean('mean'))}; a pixel's "
+            f"standard deviation averages {quantity.written(self.mean('std'))}. For a total with "
+            "an interval, assess the map with a random sample of plots."
         )
 
 

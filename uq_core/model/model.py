@@ -49,8 +49,8 @@ class Model:
             "The scaling does not fit the sources.",
         )
         require(
-            (self.subject.continuous, len(self.subject.draw_names))
-            == (self.predictor.continuous, self.predictor.categories),
+            self.subject.continuous == self.predictor.continuous
+            and (self.subject.continuous or len(self.legend.codes) == self.predictor.categories),
             "The legend does not fit.",
         )
         require(len(self.coverage) in (0, len(self.predictor.sensors)), "A sensor has no coverage.")
@@ -73,6 +73,15 @@ class Model:
             for name in (*self.subject.measures, *_WITHOUT_ADDED)
             if is_offered(self.predictor, name)
         )
+
+    @property
+    def asked_in_words(self) -> dict[str, str]:
+        """The settings of the outputs, for titles and labels."""
+        asked, unit = self.predictor.asked, getattr(self.subject, "unit", "")
+        return {
+            "interval": f"{100 * asked.interval:g}%",
+            "above_value": f"{asked.above_value or 0:g} {unit}".rstrip(),
+        }
 
     @property
     def band_names(self) -> list[str]:

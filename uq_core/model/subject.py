@@ -12,6 +12,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..raster.encoding import Encoding
+from ..wording import short_number
 from .palette import palette, to_rgb
 
 _LARGEST_CODE = 2**31 - 2
@@ -19,7 +20,7 @@ _VALUE_STRATA = 5
 
 
 class Subject(ABC):
-    #: Whether draws are means and variances, and not probabilities.
+    #: Whether draws are of a quantity, and not probabilities.
     continuous: ClassVar[bool]
     #: The measures that have one value for each pixel, and are worth telling.
     measures: ClassVar[tuple[str, ...]]
@@ -53,16 +54,22 @@ class Subject(ABC):
 
 @dataclass(frozen=True)
 class Quantity(Subject):
-    """A continuous target: its name, and the range and deviation of its training values."""
+    """A continuous target: its name, and the range and deviation of its training values.
+
+    Attributes:
+        spans: (measure, low, high) of the predictions on the fitted scene, for the legends.
+    """
 
     continuous = True
-    measures = ("mean", "std", "aleatoric", "epistemic", "novelty")
+    measures = ("mean", "std", "low", "high", "above", "aleatoric", "epistemic", "novelty")
     answer, doubt = "mean", "std"
 
     name: str
     low: float
     high: float
     deviation: float
+    unit: str = ""
+    spans: tuple[tuple[str, float, float], ...] = ()
 
     def __post_init__(self) -> None:
         require(
@@ -82,11 +89,21 @@ class Quantity(Subject):
     def draw_names(self) -> tuple[str, ...]:
         return "mean", "variance"
 
+    def written(self, value: float) -> str:
+        return f"{short_number(value)} {self.unit}".rstrip()
+
+    def span(self, measure: str) -> tuple[float, float]:
+        """Failing any spread in its predictions, that of the training values stands in."""
+        for name, low, high in self.spans:
+            if name == measure and -1e18 < low < high < 1e18:
+                return low, high
+        return (0, self.deviation) if measure == "std" else (self.low, self.high)
+
     def as_legend(self) -> Legend:
         raise PixelUQError("This is a regression, which has no classes. Give a classification.")
 
     def strata(self, answers: Array) -> Array:
-        return np.digitize(answers, np.linspace(self.low, self.high, _VALUE_STRATA + 1)[1:-1])
+        return np.digitize(answers, np.linspace(*self.span("mean"), _VALUE_STRATA + 1)[1:-1])
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,10 @@ class Choice(IntEnum):
 
 @dataclass(frozen=True)
 class Parameter(Generic[Value]):
-    """A number, choice, switch or typed list, as the type of its default says."""
+    """A number, choice, switch or typed list, as the type of its default says.
+
+    With None for its default, it is a number that may be left out.
+    """
 
     name: str
     default: Value
@@ -38,7 +41,9 @@ class Parameter(Generic[Value]):
 
     def checked(self, value: Any) -> Value:
         """The value, if it is of the right kind and within the limits."""
-        kind: Any = type(self.default)
+        if value is None and self.default is None:
+            return self.default
+        kind: Any = float if self.default is None else type(self.default)
         if kind is bool:
             require_type(self.name.lower(), value, (Integral, np.bool_), "True or False")
         elif kind is str:

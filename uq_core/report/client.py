@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from ..mapping.outputs import outputs_of
 from ..mapping.preview import RunPreview
 from ..mapping.report_data import ClassReportData, ReportData
+from ..model.subject import Quantity
 from ..parameters.using import CONFIDENT
 from ..stats.assessment.scores import ClassScores, QuantityScores, Scores
 from ..stats.novelty import MUCH_NOVELTY
-from ..wording import percent, short_number
+from ..wording import percent
 from . import page
 from .held_out import unchecked_classes
 from .page import Html
@@ -62,15 +65,15 @@ def _areas(data: ClassReportData, sure_heading: str) -> Html:
 
 def _quantity(data: ReportData) -> Html:
     preview, summary = data.preview, data.summary
+    written = cast(Quantity, preview.model.subject).written
     [area], unit = amounts([summary.area], summary.unit), UNIT_NAMES[summary.unit]
     return page.section(
         "The prediction",
         page.lead(
-            short_number(summary.mean("mean")),
+            written(summary.mean("mean")),
             f"is the mean of “{preview.model.subject.noun}” over {area} {unit}.",
         ),
-        f"The model puts its own doubt of a pixel at ± {short_number(summary.mean('std'))}, on "
-        "average.",
+        f"The model puts its own doubt of a pixel at ± {written(summary.mean('std'))}, on average.",
     )
 
 
@@ -81,7 +84,7 @@ def _accuracy(scores: Scores | None, labels: str, preview: RunPreview) -> list[s
         unchecked = unchecked_classes(scores, preview)
     elif isinstance(scores, QuantityScores):
         figure = page.lead(
-            f"± {short_number(scores.rmse)}",
+            f"± {cast(Quantity, preview.model.subject).written(scores.rmse)}",
             "is the typical error (root mean square) at the checked pixels.",
         )
     else:

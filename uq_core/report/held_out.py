@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 import numpy as np
 
 from ..mapping.preview import RunPreview
+from ..model.subject import Quantity
 from ..stats.assessment.scores import ClassScores, QuantityScores, Scores
-from ..wording import short_number
 from . import page
 from .figures.charts import line_chart
 
 _TITLE = "Validation"
+_TUNED = " The same labels also tuned the model, which flatters it a little."
 _SHARES_KEPT = np.linspace(0.1, 1, 19)
 _COVERAGES = np.array([0.1, 0.3, 0.5, 0.68, 0.8, 0.9, 0.95, 0.99])
 _MOST_DOTS = 3000
@@ -25,11 +28,10 @@ def validation_section(scores: Scores, preview: RunPreview, labels: str) -> page
     if scores.weights.max(initial=1) > 1:
         method += " They are a sample, weighted to stand for all the labelled pixels."
     if isinstance(scores, ClassScores):
-        if scores.from_own_folds:
-            method += " The same labels also tuned the model, which flatters it a little."
+        method += _TUNED if scores.from_own_folds else ""
         return page.section(_TITLE, method, *_classes(scores, preview))
     if isinstance(scores, QuantityScores):
-        return page.section(_TITLE, method, *_values(scores, preview))
+        return page.section(_TITLE, method + _TUNED, *_values(scores, preview))
     return page.section(_TITLE, f"There are too few separate {noun} to hold any out.")
 
 
@@ -86,6 +88,7 @@ def _classes(scores: ClassScores, preview: RunPreview) -> list[str]:
 
 
 def _values(scores: QuantityScores, preview: RunPreview) -> list[str]:
+    written = cast(Quantity, preview.model.subject).written
     truth, covered = scores.truth, list(map(scores.coverage, _COVERAGES))
     kept = scores.rmse_when_kept(_SHARES_KEPT, preview.maps["std"])
     few = slice(None, None, 1 + len(truth) // _MOST_DOTS)
@@ -104,7 +107,7 @@ def _values(scores: QuantityScores, preview: RunPreview) -> list[str]:
             line_chart(
                 _COVERAGES, {"": covered}, ("interval", "measurements inside"), "xy", diagonal=True
             ),
-            "Interval coverage: on the dashed line, STD means what it says.",
+            "Interval coverage: on the dashed line, an interval holds as many as it says.",
         ),
         _chart(
             line_chart(_SHARES_KEPT, {"": kept}, ("share of the map kept", "RMSE"), "x"),
@@ -114,10 +117,10 @@ def _values(scores: QuantityScores, preview: RunPreview) -> list[str]:
     return [
         page.cards(
             (
-                short_number(scores.rmse),
-                f"RMSE; a constant would give {short_number(scores.rmse_of_a_constant)}",
+                written(scores.rmse),
+                f"RMSE; a constant would give {written(scores.rmse_of_a_constant)}",
             ),
-            (f"{scores.nll:.2f}", "NLL, in nats"),
+            (written(scores.crps), "CRPS, the error of the whole distribution"),
             (f"{scores.coverage():.1%}", "coverage of the 95% interval"),
         ),
         page.gallery(charts, wide=True),

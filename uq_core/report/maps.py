@@ -101,14 +101,19 @@ def _doubt_tiles(preview: RunPreview, output: str, measure: str, title: str) -> 
 
 
 def regression(preview: RunPreview) -> list[Html]:
+    asked = preview.model.asked_in_words
     tiles = [
         _ramp_tile(preview, output, preview.maps[measure], caption)
         for output, measure, caption in (
             ("MEAN", "mean", "Predicted value"),
             ("STD", "std", "Standard deviation, whole"),
+            ("LOW", "low", f"Lower bound of the {asked['interval']} interval"),
+            ("HIGH", "high", f"Upper bound of the {asked['interval']} interval"),
+            ("ABOVE", "above", f"Probability of more than {asked['above_value']}"),
             ("STD", "aleatoric", "Aleatoric part: scatter that the bands cannot explain"),
             ("STD", "epistemic", "Epistemic part: what more training data would remove"),
         )
+        if measure in preview.maps
     ]
     return [page.section("The prediction and its uncertainty", page.gallery(tiles))]
 

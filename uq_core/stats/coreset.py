@@ -32,7 +32,7 @@ from .smoothing import REACH, Patch, with_reach
 CLASS_TOLERANCES = {"category": 0.005, "entropy": 0.005, "std": 0.003, "kl": 0.05}
 BASE_TOLERANCES = {"base_category": 0.005, "base_entropy": 0.005, "base_std": 0.003}
 #: As shares of the target's standard deviation.
-QUANTITY_TOLERANCES = {"mean": 0.005, "std": 0.003}
+QUANTITY_TOLERANCES = {"mean": 0.005, "std": 0.003, "low": 0.02, "high": 0.02}
 #: At most this share of the pixels may be off by more than PIXEL_ERROR in one of these measures.
 PIXEL_SHARE, PIXEL_ERROR = 0.001, 0.05
 _BOUNDED = ("probabilities", "mean", "std")

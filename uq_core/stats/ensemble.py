@@ -37,13 +37,13 @@ class Ensemble(ABC):
     @property
     @abstractmethod
     def outputs(self) -> int:
-        """C: the number of categories, or 2 in regression."""
+        """C: the number of categories or, in regression, of a draw's numbers."""
 
     @abstractmethod
     def draw(self, pixels: Array) -> Array:
         """(D, n) float32 -> a new (C, S, n) float32 array.
 
-        For categories, log-probabilities up to a constant; in regression, a mean and a variance.
+        For categories, log-probabilities up to a constant; in regression, see `Predictive.of`.
         """
 
     @abstractmethod

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from ..arrays import Array, lazy, spans
+from ..parameters.quantities import OutputSettings
 from ..parameters.using import CONFIDENT
 from . import divergence
 from .draws import DrawSummary, Members, Pixels, entropy
 from .ensemble import all_draws
 from .features.change import Change, magnitude_of
 from .novelty import Novelty
+from .predictive import Predictive
 from .predictor import Predictor, RegionCoresets, RegionMembers
 from .regions import sorted_by_region, squared_distances
 from .smoothing import Patch
@@ -46,11 +48,14 @@ class _Measures:
         self._regions = regions
 
     def named(self) -> dict[str, Array]:
-        found = {name: getattr(self, name) for name in self._names}
+        found = {name: self._measure(name) for name in self._names}
         return {
             name: values.astype(np.float32, copy=False) if values.dtype.kind == "f" else values
             for name, values in found.items()
         }
+
+    def _measure(self, name: str) -> Array:
+        return cast(Array, getattr(self, name))
 
     def is_tied(self) -> Array:
         """(n,) whether a small error could change the category, and whose spread is mapped."""
@@ -251,50 +256,46 @@ class ClassMeasures(_Measures):
         )
 
 
-class _Moments(NamedTuple):
-    mean: Array
-    noise: Array  # the mean of the variances
-    disagreement: Array  # the variance of the means
-
-
 class QuantityMeasures(_Measures):
-    """The measures of a regression. The standard deviations are in the target's unit."""
+    """The measures of a regression. All but `above` and `novelty` are in the target's unit."""
 
     @lazy
-    def _moments(self) -> _Moments:
-        def moments(region: RegionMembers, own: Array) -> list[Array]:
-            shares = region.members.shares.astype(np.float64)
-            average = partial(np.einsum, "s,sn->n", shares / shares.sum())
+    def _of_predictive(self) -> dict[str, Array]:
+        """All that will be asked for, while a chunk's draws are in cache."""
+        names, predictor = [name for name in self._names if name in _OF_PREDICTIVE], self._predictor
 
+        def measured(region: RegionMembers, own: Array) -> list[Array]:
             def reduction(draws: Array) -> list[Array]:
-                means, variances = draws.astype(np.float64)
-                mean = average(means)
-                return [mean, average(variances), average(np.square(means - mean))]
+                found = Predictive.of(draws, predictor.bounds, region.members.shares)
+                return [_OF_PREDICTIVE[name](found, predictor.asked) for name in names]
 
             return region.members.ensemble.reduce(reduction, own)
 
-        return _Moments(*self._by_region(moments, self.features))
+        return dict(zip(names, self._by_region(measured, self.features)))
 
-    @property
-    def draws(self) -> Array:
-        """(2, S, n) means and variances, of every member. For a few pixels only."""
+    def _measure(self, name: str) -> Array:
+        return self._of_predictive[name] if name in _OF_PREDICTIVE else super()._measure(name)
+
+    @lazy
+    def components(self) -> Array:
+        """(C, S, n) of every member, as `Predictive.of` takes them. For a few pixels only."""
         return all_draws(self._predictor.ensemble, self.features)
 
     @property
-    def mean(self) -> Array:
-        return self._moments.mean
+    def draws(self) -> Array:
+        """(2, S, n) every member's mean and variance. For a few pixels only."""
+        return Predictive.of(self.components, self._predictor.bounds).member_moments
 
-    @property
-    def aleatoric(self) -> Array:
-        return np.sqrt(self._moments.noise)
 
-    @property
-    def epistemic(self) -> Array:
-        return np.sqrt(self._moments.disagreement)
-
-    @property
-    def std(self) -> Array:
-        return np.sqrt(self._moments.noise + self._moments.disagreement)
+_OF_PREDICTIVE: dict[str, Callable[[Predictive, OutputSettings], Array]] = {
+    "mean": lambda found, _: found.moments.mean,
+    "std": lambda found, _: found.moments.std,
+    "aleatoric": lambda found, _: np.sqrt(found.moments.aleatoric),
+    "epistemic": lambda found, _: np.sqrt(found.moments.epistemic),
+    "low": lambda found, asked: found.quantile((1 - asked.interval) / 2),
+    "high": lambda found, asked: found.quantile((1 + asked.interval) / 2),
+    "above": lambda found, asked: 1 - found.cdf(cast(float, asked.above_value)),
+}
 
 
 def measure(predictor: Predictor, names: Collection[str], pixels: Pixels) -> dict[str, Array]:
@@ -350,6 +351,8 @@ def is_offered(predictor: Predictor, name: str) -> bool:
         return bool(predictor.steps) and isinstance(predictor.steps[-1], Change)
     if name == "novelty":
         return bool(predictor.novelties)
+    if predictor.continuous and name in _OF_PREDICTIVE:
+        return name != "above" or predictor.asked.above_value is not None
     return hasattr(_measures_type(predictor), name)
 
 

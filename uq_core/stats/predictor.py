@@ -11,10 +11,12 @@ import numpy as np
 from ..arrays import Array, lazy, require_shape
 from ..errors import require
 from ..parameters.limits import MOST_CATEGORIES, MOST_REPLICATES
+from ..parameters.quantities import OutputSettings
 from .draws import Members, Pixels
 from .ensemble import Ensemble
 from .features.steps import Step, halo_of, stepped
 from .novelty import Novelty
+from .predictive import Bounds, is_mixture
 from .scaling import Scaling
 from .smoothing import REACH, Leaning, Patch
 
@@ -90,11 +92,13 @@ class Predictor:
         novelty: None for imported probabilities, and in late fusion, where each sensor has its own.
         base: without the added sources, with matching categories; None if there are none.
         classes: the class that each category is merged into, if any are.
-        continuous: whether the draws are means and variances, and not categories' scores.
+        continuous: whether the draws are of a quantity, and not categories' scores.
         leaning: how far a pixel leans on its neighbours, if at all.
         coresets: None if every member is mapped.
         sensors: empty but in late fusion.
         steps: what makes the ensemble's features from the scaled ones, if they differ.
+        bounds: of a quantity.
+        asked: the settings of the measures that take any.
     """
 
     scalings: tuple[Scaling, ...]
@@ -107,6 +111,8 @@ class Predictor:
     coresets: RegionCoresets | None = None
     sensors: tuple[Sensor, ...] = ()
     steps: tuple[Step, ...] = ()
+    bounds: Bounds = Bounds()
+    asked: OutputSettings = OutputSettings()
 
     def __post_init__(self) -> None:
         ensemble, counts = self.ensemble, [sensor.sources for sensor in self.sensors]
@@ -127,7 +133,8 @@ class Predictor:
         )
         require(
             not self.continuous
-            or (ensemble.outputs, self.base, self.classes, self.leaning) == (2, None, None, None),
+            or (is_mixture(ensemble.outputs), self.base, self.classes, self.leaning)
+            == (True, None, None, None),
             "The ensemble is no regression.",
         )
         if self.base is not None:

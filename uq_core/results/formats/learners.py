@@ -19,5 +19,5 @@ LEARNER_RECORDS = (
     ),
     Record(Blend, "learner discriminants gain share sharpness", "blend"),
     Record(Discriminants, "whiteners heights masses offsets gain", "discriminants"),
-    Record(Units, "centre spread noise"),
+    Record(Units, "centre spread noise growth"),
 )

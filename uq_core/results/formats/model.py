@@ -8,10 +8,13 @@ from pathlib import Path
 from ...errors import PixelUQError
 from ...model.model import Model
 from ...model.subject import Legend, Quantity
+from ...parameters.quantities import OutputSettings
 from ...raster.valid_mask import Coverage
 from ...stats.features.change import Change
+from ...stats.features.context import Surroundings
 from ...stats.imported import ImportedEnsemble
 from ...stats.named import NamedEnsemble, Witness
+from ...stats.predictive import Bounds
 from ...stats.predictor import Coreset, Predictor, RegionCoresets, Sensor
 from ...stats.smoothing import Leaning
 from ...stats.thresholds import Thresholds
@@ -31,7 +34,7 @@ _RECORDS = (
     Record(
         Predictor,
         "scalings steps ensemble novelty base classes continuous leaning stand_ins=coresets "
-        "sensors",
+        "sensors bounds asked",
     ),
     Record(Change, "logarithms centre differences levels own", "change"),
     Record(Thresholds, "thresholds inputs", "thresholds"),
@@ -42,7 +45,10 @@ _RECORDS = (
     Record(Coreset, "members weights"),
     Record(Sensor, "sources novelty"),
     Record(Legend, "codes names colours named", "legend"),
-    Record(Quantity, "name low high deviation", "quantity"),
+    Record(Quantity, "name low high deviation unit spans", "quantity"),
+    Record(Bounds, "floor ceiling"),
+    Record(OutputSettings, "interval above_value"),
+    Record(Surroundings, "axes", "surroundings"),
     *SOURCE_RECORDS,
     *MIXTURE_RECORDS,
     *LEARNER_RECORDS,

@@ -15,6 +15,7 @@ NEVER_HELD_OUT = -1
 
 _MOST_HELD_OUT = 0.9
 _BLOCKS_ACROSS = 8
+_CLUMPED, _FEWEST_CLUSTERS = 2, 20
 _HULL_PIXELS = 2000
 # With these shares of a field empty, the rest still touches. Its edge cuts cells, but not pixels.
 _EMPTY_PIXELS, _EMPTY_CELLS = 0.3, 0.1
@@ -67,6 +68,28 @@ def hull_area(pixel_index: Sequence[Array], width: int) -> float:
 def blocks(rows: Array, columns: Array) -> Array:
     box = (np.ptp(rows) + 1) * (np.ptp(columns) + 1)
     return square_blocks(rows, columns, max(1, round(np.sqrt(box) / _BLOCKS_ACROSS)))
+
+
+def clustered(groups: Array, places: Array, mapped: Array, widest: int) -> Array:
+    """The groups, joined by square cells if they lie in clumps or along tracks.
+
+    A held-out group should be about as far from the others as the map is from the labels. One
+    sounding among its neighbours is easy to predict, and says nothing of the rest of the reef.
+
+    Args:
+        places, mapped: (n, 2) and (m, 2) of the labelled pixels, and of some that will be mapped.
+    """
+    from scipy.spatial import cKDTree
+
+    _, first, members = np.unique(groups, return_index=True, return_inverse=True)
+    between = np.median(cKDTree(places[first]).query(places[first], 2)[0][:, 1])
+    side = min(widest, np.median(cKDTree(places).query(mapped)[0]))
+    while side > _CLUMPED * max(1, between):
+        cells = np.unique(places[first] // side, axis=0, return_inverse=True)[1].ravel()
+        if cells.max() + 1 >= _FEWEST_CLUSTERS:
+            return cells[members]
+        side /= 1.5
+    return groups
 
 
 def fields(rows: Array, columns: Array, classes: Array, weights: Array) -> Array:

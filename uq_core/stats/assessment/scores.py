@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Array, lazy
+from ..predictive import Predictive
 from . import validation
 
 
@@ -80,8 +81,15 @@ class ClassScores(Scores):
 
 @dataclass(frozen=True, eq=False)
 class QuantityScores(Scores):
-    mean: Array
-    std: Array
+    predictive: Predictive
+
+    @property
+    def mean(self) -> Array:
+        return self.predictive.moments.mean
+
+    @property
+    def std(self) -> Array:
+        return self.predictive.moments.std
 
     @lazy
     def _errors(self) -> Array:
@@ -97,13 +105,15 @@ class QuantityScores(Scores):
 
     @property
     def nll(self) -> float:
-        return validation.gaussian_nll(self._errors, self.std, self.weights)
+        return -self._mean(self.predictive.log_density(self.truth))
+
+    @lazy
+    def crps(self) -> float:
+        return self._mean(self.predictive.crps(self.truth))
 
     def coverage(self, level: float = 0.95) -> float:
         """The share of the measurements that lie in the central interval of this level."""
-        from scipy.special import ndtri
-
-        return self._mean(np.abs(self._errors / self.std) <= ndtri(0.5 + level / 2))
+        return self._mean(self.predictive.coverage(self.truth, level))
 
     def rmse_when_kept(self, shares: Array, map_std: Array) -> Array:
         squares = np.square(self._errors)

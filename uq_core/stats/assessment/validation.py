@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from ...arrays import Array, random_stream
@@ -87,11 +85,6 @@ def mean_when_kept(doubt: Array, scores: Array, weights: Array, cutoffs: Array) 
     order = np.argsort(doubt, kind="stable")
     means = np.cumsum((scores * weights)[order]) / np.cumsum(weights[order])
     return np.append(np.nan, means)[np.searchsorted(doubt[order], cutoffs, side="right")]
-
-
-def gaussian_nll(errors: Array, deviations: Array, weights: Array | None = None) -> float:
-    terms = np.log(deviations) + 0.5 * np.square(errors / deviations)
-    return float(np.average(terms, weights=weights) + 0.5 * math.log(2 * math.pi))
 
 
 def fair_shares(available: Array, total: int) -> Array:

@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
+import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Array
-from .losses import cross_entropy, variance_of
+from ..predictive import Bounds, Predictive
+from .losses import cross_entropy
+from .units import Units
 
-_HEAD_GAINS = (0.0, 0.25, 0.5, 0.75, 1.0)
-_MOST_MISFIT = 50
-_LEAST_NOISE = 1e-3
+_HEAD_GAINS = (0.0, 0.5, 1.0)
+_LOG_NOISES = (-4.0, 4.0)
+# In nats, below the median log-density.
+_MOST_SURPRISE = 12
 
 
 class Calibration(NamedTuple):
-    """Class scores become `gain * scores`, and variances `noise * variance(gain * head + shift)`.
+    """A correction, and the loss on the held-out pixels after it.
 
-    The loss is that on the held-out pixels after the correction.
+    Class scores become `gain * scores`. A mixture's deviation heads become `gain * heads + shifts`,
+    and its variances are then multiplied by `noise`.
     """
 
     loss: float
     gain: float
-    shift: float = 0.0
+    shifts: tuple[float, ...] = ()
     noise: float = 1.0
 
 
@@ -34,20 +40,34 @@ def calibrate_scores(scores: Array, classes: Array, gains: Array) -> Calibration
     )
 
 
-def calibrate_variance(outputs: Array, values: Array) -> Calibration:
-    """The best correction of (2, n) mean and variance heads.
+def calibrate_mixture(outputs: Array, values: Array, bounds: Bounds) -> Calibration:
+    """The likeliest correction of (3 J, n) mixture heads, and its CRPS.
 
-    A variance head overfits sooner than the mean does, so it is flattened towards its average as
-    far as the held-out errors ask.
+    The deviations overfit sooner than the means do, so their heads are flattened towards their
+    average as far as the held-out errors ask. The likelihood would stop the training as soon as
+    a narrow spike fitted well, whatever became of the large values; the CRPS weighs errors by size.
     """
-    means, head = outputs
-    candidates = []
-    for gain in _HEAD_GAINS:
-        shift = (1 - gain) * float(head.mean())
-        variance = variance_of(gain * head + shift)
-        misfit = np.square(means - values) / variance
+    from scipy.optimize import minimize_scalar
+
+    count = len(outputs) // 3
+    average = outputs[-count:].mean(axis=1, keepdims=True)
+
+    def predictive(gain: float, log_noise: float) -> Predictive:
+        heads = np.concatenate([outputs[:-count], gain * outputs[-count:] + (1 - gain) * average])
+        return Predictive.of(Units(0, 1, math.exp(log_noise)).of_heads(heads[:, None]), bounds)
+
+    def misfit(gain: float, log_noise: float) -> float:
+        densities = predictive(gain, log_noise).log_density(values)
         # One wild error must not widen every interval.
-        noise = max(_LEAST_NOISE, float(np.minimum(misfit, _MOST_MISFIT).mean()))
-        loss = float((np.log(variance * noise) + misfit / noise).mean() / 2)
-        candidates.append(Calibration(loss, gain, shift, noise))
-    return min(candidates)
+        return -float(np.maximum(densities, np.median(densities) - _MOST_SURPRISE).mean())
+
+    searches = {
+        gain: minimize_scalar(
+            partial(misfit, gain), bounds=_LOG_NOISES, method="bounded", options={"xatol": 0.05}
+        )
+        for gain in _HEAD_GAINS
+    }
+    gain = min(searches, key=lambda gain: searches[gain].fun)
+    log_noise = float(searches[gain].x)
+    loss = float(predictive(gain, log_noise).crps(values).mean())
+    return Calibration(loss, gain, tuple((1 - gain) * average[:, 0]), math.exp(log_noise))

@@ -9,6 +9,7 @@ import numpy as np
 from ...arrays import Array, lazy, require_shape
 from ...errors import require, require_between
 from ...parameters.limits import MOST_CATEGORIES, require_feature_limit
+from ..predictive import Bounds
 from .layers import with_ones
 
 #: The log-probability of a class with no examples.
@@ -27,12 +28,14 @@ class Examples:
     targets: (n,) class indices, or values in their own units.
     groups: (n,) the polygon, point or block of each pixel. A group is held out whole.
     classes: K, or None in regression.
+    bounds: of a quantity.
     """
 
     features: Array
     targets: Array
     groups: Array
     classes: int | None
+    bounds: Bounds = Bounds()
 
     def __post_init__(self) -> None:
         require(self.targets.size >= 2, "At least two training pixels are needed.")
@@ -72,7 +75,11 @@ class Examples:
 
     def subset(self, chosen: Array) -> Examples:
         return Examples(
-            self.features[:, chosen], self.targets[chosen], self.groups[chosen], self.classes
+            self.features[:, chosen],
+            self.targets[chosen],
+            self.groups[chosen],
+            self.classes,
+            self.bounds,
         )
 
     @property
@@ -97,6 +104,15 @@ class Examples:
         if self.targets.min() == self.targets.max():
             return 1e-6 * max(1.0, abs(self.centre))
         return float(self.targets.astype(np.float64).std())
+
+    @lazy
+    def standard_bounds(self) -> Bounds:
+        """Rounded as a network's targets are, so that one on a bound is still on it."""
+        floor, ceiling = (
+            None if bound is None else float(np.float32((bound - self.centre) / self.spread))
+            for bound in (self.bounds.floor, self.bounds.ceiling)
+        )
+        return Bounds(floor, ceiling)
 
     @lazy
     def standard_targets(self) -> Array:

@@ -17,8 +17,8 @@ class FitResult(NamedTuple):
     Attributes:
         ensemble: the draws that are mapped.
         folds: (n,) in which fold each example was held out, or NEVER_HELD_OUT.
-        fold_models: by fold, a classifier of one member that was not fitted to that fold's
-            examples. There are none in regression.
+        fold_models: by fold, a model that was not fitted to that fold's examples. A classifier
+            has one member.
     """
 
     ensemble: Ensemble

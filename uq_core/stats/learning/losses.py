@@ -7,10 +7,15 @@ from collections.abc import Callable
 import numpy as np
 
 from ...arrays import Array
+from ..predictive import LOG_ROOT_TWO_PI, Bounds
 
 Loss = Callable[[Array, Array], tuple[Array, Array]]
 
-_LEAST_VARIANCE = 1e-6
+#: How many Gaussians a network gives for a quantity.
+COMPONENTS = 3
+
+# As a share of the labels' own deviation.
+_LEAST_DEVIATION = 0.003
 # Below this, exp and its products underflow, which is slow.
 _LOWEST_EXPONENT = -30
 
@@ -26,18 +31,41 @@ def cross_entropy(scores: Array, classes: Array) -> tuple[Array, Array]:
     return np.log(total[..., 0, :]) - (shifted * true).sum(axis=-2), slope
 
 
-def gaussian_loss(outputs: Array, values: Array) -> tuple[Array, Array]:
-    """The negative log-density, less a constant, given a mean head and a variance head."""
-    error, head = outputs[..., 0, :] - values, outputs[..., 1, :]
-    variance = variance_of(head)
-    pull = error / variance
-    misfit = pull * error
-    slope = np.stack([pull, (1 - misfit) / (2 * variance) * sigmoid(head)], axis=-2)
-    return (np.log(variance) + misfit) / 2, slope
+def mixture_loss(outputs: Array, values: Array, bounds: Bounds = Bounds()) -> tuple[Array, Array]:
+    """The negative log-density of a mixture-density head, censored as `Predictive` is."""
+    from scipy.special import log_ndtr
+
+    weights, means, deviations = mixture_of(outputs, axis=-2)
+    values = values[..., None, :]
+    z = (values - means) / deviations
+    log_normal = -np.square(z) / 2 - LOG_ROOT_TWO_PI
+    # Each Gaussian's log-likelihood, and its slopes by mean and deviation, times the deviation.
+    terms, by_mean, by_deviation = log_normal - np.log(deviations), z.copy(), np.square(z) - 1
+    for side, on_bound in ((1, values <= bounds.low), (-1, values >= bounds.high)):
+        if on_bound.any():
+            own = np.broadcast_to(on_bound, z.shape)
+            beyond = side * z[own].astype(np.float64)
+            terms[own] = log_mass = log_ndtr(beyond)
+            exponent = -np.square(beyond) / 2 - LOG_ROOT_TWO_PI - log_mass
+            hazard = np.exp(np.maximum(exponent, _LOWEST_EXPONENT))
+            by_mean[own], by_deviation[own] = -side * hazard, -beyond * hazard
+    terms += np.log(weights)
+    peak = terms.max(axis=-2, keepdims=True)
+    responsibilities = np.exp(np.maximum(terms - peak, _LOWEST_EXPONENT))
+    total = responsibilities.sum(axis=-2, keepdims=True)
+    responsibilities /= total
+    pull = -responsibilities / deviations
+    by_head = by_deviation * sigmoid(outputs[..., -means.shape[-2] :, :])
+    slope = np.concatenate([weights - responsibilities, pull * by_mean, pull * by_head], axis=-2)
+    return -(peak + np.log(total))[..., 0, :], slope
 
 
-def variance_of(head: Array) -> Array:
-    return softplus(head) + _LEAST_VARIANCE
+def mixture_of(outputs: Array, axis: int) -> tuple[Array, Array, Array]:
+    """The weights, means and deviations that the thirds of a network's outputs stand for."""
+    scores, means, heads = np.split(outputs, 3, axis=axis)
+    weights = np.exp(np.maximum(scores - scores.max(axis, keepdims=True), _LOWEST_EXPONENT))
+    weights /= weights.sum(axis, keepdims=True)
+    return weights, means, softplus(heads) + _LEAST_DEVIATION
 
 
 def softplus(values: Array) -> Array:

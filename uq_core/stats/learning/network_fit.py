@@ -13,12 +13,13 @@ from ...parameters.learning import Learning
 from ...runtime.progress import Progress
 from ...runtime.workers import Workers
 from ..ensemble import Ensemble
+from ..predictive import Bounds, Predictive
 from ..products import product
 from .calibration import Calibration
 from .examples import ABSENT_SCORE, Examples
 from .fit_result import FOLD_COUNT, FitResult
 from .layers import Widths, unpack, with_ones
-from .losses import Loss, cross_entropy, gaussian_loss
+from .losses import COMPONENTS, Loss, cross_entropy, mixture_loss
 from .networks import DropoutEnsemble, NetworkEnsemble
 from .objectives import Adversarial, Dropout, Objective, Variational
 from .training import NetworkBatch, stages
@@ -28,6 +29,7 @@ from .whitening import whitening
 _BATCH_STREAM, _DRAW_STREAM = 101, 102
 _HIDDEN = (48, 48)
 _CLASS_STEPS, _REGRESSION_STEPS = 1500, 2500
+_CLASS_RIDGE, _REGRESSION_RIDGE = 0.05, 0.2
 _USUAL_PIXELS, _USUAL_CLASSES = 10_000, 16
 _FEWEST_CLASS_STEPS = 500
 _ADVERSARIAL_SHARE_OF_RANGE = 0.01
@@ -58,7 +60,7 @@ class NetworkFit:
         weights = np.concatenate([batch.best for batch in batches])[: self.draws]
         calibrations = [batch.calibration for batch in batches for _ in batch.best]
         ensemble = self._ensemble(weights, calibrations[: self.draws])
-        return self._result(self._without_spread(ensemble, ensemble), batches[0])
+        return self._result(self._without_spread(ensemble, ensemble, times=2), batches[0])
 
     def mc_dropout(self) -> FitResult:
         objective = Dropout(self._widths, self._loss, dropout_rate(self.examples))
@@ -81,15 +83,18 @@ class NetworkFit:
 
     @property
     def _widths(self) -> Widths:
-        return len(self.examples.features), *_HIDDEN, self.examples.classes or 2
+        return len(self.examples.features), *_HIDDEN, self.examples.classes or 3 * COMPONENTS
 
     @property
     def _loss(self) -> Loss:
-        return gaussian_loss if self.examples.classes is None else cross_entropy
+        if self.examples.classes is None:
+            return partial(mixture_loss, bounds=self.examples.standard_bounds)
+        return cross_entropy
 
     @lazy
     def _whitening(self) -> Array:
-        return whitening(self.examples.features)
+        ridge = _REGRESSION_RIDGE if self.examples.classes is None else _CLASS_RIDGE
+        return whitening(self.examples.features, ridge)
 
     @lazy
     def _whitened(self) -> Examples:
@@ -125,19 +130,19 @@ class NetworkFit:
         fold_models: dict[int, Ensemble] = {
             fold: self._ensemble(batch.best[fold : fold + 1], [batch.calibration])
             for fold in range(FOLD_COUNT)
-            if self.examples.classes and (batch.folds == fold).any()
+            if (batch.folds == fold).any()
         }
         return FitResult(ensemble, batch.folds, fold_models)
 
     def _ensemble(self, weights: Array, calibrations: list[Calibration]) -> NetworkEnsemble:
         """Fold the whitening and each network's calibration into (S, P) weights."""
         examples = self.examples
-        _, gains, shifts, noises = np.transpose(calibrations)
+        _, gains, shifts, noises = map(np.array, zip(*calibrations))
         layers = [layer.copy() for layer in unpack(weights, self._widths)]
         layers[0] = (layers[0] @ self._whitening).astype(np.float32)
         if examples.classes is None:
-            layers[-1][:, 1] *= gains[:, None]
-            layers[-1][:, 1, -1] += shifts
+            layers[-1][:, -COMPONENTS:] *= gains[:, None, None]
+            layers[-1][:, -COMPONENTS:, -1] += shifts
             noise = float(noises.mean()) * examples.spread**2
             return NetworkEnsemble(tuple(layers), Units(examples.centre, examples.spread, noise))
         layers[-1] *= gains[:, None, None]
@@ -145,16 +150,20 @@ class NetworkFit:
         layers[-1][:, examples.absent, -1] = ABSENT_SCORE
         return NetworkEnsemble(tuple(layers), None)
 
-    def _without_spread(self, networks: NetworkEnsemble, draws: Ensemble) -> NetworkEnsemble:
+    def _without_spread(
+        self, networks: NetworkEnsemble, draws: Ensemble, times: int = 1
+    ) -> NetworkEnsemble:
         """Take out of the noise what the draws' disagreement explains.
 
-        The noise was calibrated to the whole held-out error, so that part would count twice.
+        The noise was calibrated to the whole held-out error, so that part would count twice. A deep
+        ensemble's was calibrated on single members, whose errors hold that part once more.
         """
         if networks.units is None:
             return networks
         probe = self.examples.features[:, :: math.ceil(self.examples.count / _PROBE_PIXELS)]
-        means, variances = draws.draw(probe).astype(np.float64)
-        explained = np.minimum(means.var(axis=0) / variances.mean(axis=0), _MOST_EXPLAINED)
+        found = Predictive.of(draws.draw(probe), Bounds())
+        within = (found.weights * np.square(found.deviations)).sum(axis=0).mean(axis=0)
+        explained = np.minimum(times * found.moments.epistemic / within, _MOST_EXPLAINED)
         noise = networks.units.noise * float(1 - explained.mean())
         return replace(networks, units=replace(networks.units, noise=noise))
 

@@ -12,8 +12,8 @@ from ...arrays import Array, lazy, require_shape, spans
 from ...errors import require
 from ...parameters.limits import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
 from ..ensemble import Ensemble
+from ..predictive import is_mixture
 from ..products import BLOCK_WIDTH, in_blocks, product
-from .losses import variance_of
 from .units import Units
 
 _MOST_LAYERS = 4
@@ -27,7 +27,7 @@ class NetworkEnsemble(Ensemble):
 
     Attributes:
         layers: each (S, outputs, inputs + 1) float32, with the bias in the last column.
-        units: of the mean and variance heads, or None for classes.
+        units: of a quantity's heads, or None for classes.
     """
 
     layers: tuple[Array, ...]
@@ -41,7 +41,8 @@ class NetworkEnsemble(Ensemble):
         require(
             self.size <= MOST_DRAWS
             and 1 <= self.features <= MOST_FEATURES
-            and 2 <= self.outputs <= (MOST_CATEGORIES if self.units is None else 2)
+            and 2 <= self.outputs <= MOST_CATEGORIES
+            and (self.units is None or is_mixture(self.outputs))
             and all(layer.shape[1] <= _MOST_UNITS for layer in self.layers),
             "The networks' size is beyond the limits.",
         )
@@ -131,7 +132,7 @@ def _draw(
             for units_of, layer in zip(hidden, layers):
                 signal = units_of(layer[team], signal)
             draws[:, team, part] = product(layers[-1][team], signal).swapaxes(0, 1)
-    return draws if units is None else units.restore(draws[0], variance_of(draws[1]))
+    return draws if units is None else units.of_heads(draws)
 
 
 class _Hidden:

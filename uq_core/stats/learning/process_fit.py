@@ -16,6 +16,7 @@ from ...parameters.learning import Learning
 from ...runtime.progress import Progress
 from ...runtime.workers import Workers, checkpoint
 from ..assessment.groups import deal_folds
+from ..predictive import Bounds, Predictive
 from ..products import product
 from .calibration import calibrate_scores
 from .examples import ABSENT_SCORE, Examples
@@ -23,11 +24,16 @@ from .fit_result import FOLD_COUNT, FitResult
 from .kernels import correlation
 from .process import MOST_PROCESS_PIXELS, ProcessEnsemble
 from .sampling import spread_subset
-from .units import Units
+from .units import MOST_GROWTH, Units
 
 _SUBSET_STREAM, _DEVIATE_STREAM, _FOLD_STREAM = 103, 104, 106
 _SEARCH_PIXELS = 400
 _DIRICHLET_PRIOR = 0.01
+# Two members with the posterior's mean and variance.
+_TWO_DEVIATES = np.array([[-1.0, 1.0]])
+# In nats of log-likelihood: more than four parameters gain by chance.
+_DECISIVE_GAIN = 10
+_WEIGHT_OF_SQUARES, _LEAST_SQUARES = 2, 1e-9
 _SHARPENINGS = np.geomspace(0.1, 2, 25)
 
 
@@ -54,7 +60,12 @@ def fit_process(
     amplitude, lengths, noise = workers.call(search, searching)
     deviates = _deviates(len(targets), draws, random_stream(learning.seed, _DEVIATE_STREAM))
     solve = partial(
-        condition, kernel=learning.kernel, amplitude=amplitude, lengths=lengths, noise=noise
+        condition,
+        kernel=learning.kernel,
+        amplitude=amplitude,
+        lengths=lengths,
+        noise=noise,
+        bounds=examples.bounds,
     )
     ensemble = workers.call(partial(solve, subset, deviates=deviates), solving)
     stream = random_stream(learning.seed, _FOLD_STREAM)
@@ -62,18 +73,28 @@ def fit_process(
     others = {
         fold: subset.subset(folds[chosen] != fold)
         for fold in range(FOLD_COUNT)
-        if labels and (folds == fold).any() and np.count_nonzero(folds[chosen] != fold) > 1
+        if (folds == fold).any() and np.count_nonzero(folds[chosen] != fold) > 1
     }
-    mean_only = partial(solve, deviates=np.zeros((len(targets), 1)))
-    fold_models = list(workers.map(mean_only, others.values(), judging, len(others)))
+    # Classes are scored by the posterior mean alone, which is far cheaper to draw.
+    refit = partial(solve, deviates=np.zeros((len(targets), 1)) if labels else _TWO_DEVIATES)
+    fold_models = list(workers.map(refit, others.values(), judging, len(others)))
     judging.advance(1)
     return FitResult(ensemble, folds, dict(zip(others, fold_models)))
 
 
 def condition(
-    examples: Examples, kernel: int, amplitude: float, lengths: Array, noise: float, deviates: Array
+    examples: Examples,
+    kernel: int,
+    amplitude: float,
+    lengths: Array,
+    noise: float,
+    deviates: Array,
+    bounds: Bounds | None = None,
 ) -> ProcessEnsemble:
-    """The posterior under given hyperparameters, which refer to standardised targets."""
+    """The posterior under given hyperparameters, which refer to standardised targets.
+
+    Given a quantity's bounds, it is also calibrated within them.
+    """
     from scipy.linalg import solve_triangular
 
     offsets, scale, targets = _latent_targets(examples)
@@ -83,11 +104,15 @@ def condition(
     checkpoint()
     precision = product(whitener.T, whitener)
     coefficients = targets @ precision
+    held_out = targets - held_out_errors(precision, coefficients, examples.groups)
     units = None
     if examples.classes is None:
         units = Units(examples.centre, examples.spread, noise * examples.spread**2)
+        if bounds is not None:
+            doubt = np.sqrt(np.maximum(amplitude / precision.diagonal() - noise, 0))
+            latents = held_out + _TWO_DEVIATES.T * doubt
+            units = _calibrated(units, latents, examples.targets, bounds)
     else:
-        held_out = targets - held_out_errors(precision, coefficients, examples.groups)
         factor = _sharpening(offsets[:, None] + scale * held_out, examples)
         offsets, scale = np.where(examples.absent, ABSENT_SCORE, offsets * factor), scale * factor
     return ProcessEnsemble(
@@ -123,6 +148,38 @@ def held_out_errors(precision: Array, coefficients: Array, groups: Array) -> Arr
         own = np.flatnonzero(groups == group)
         errors[:, own] = np.linalg.solve(precision[np.ix_(own, own)], coefficients[:, own].T).T
     return errors
+
+
+def _calibrated(plain: Units, latents: Array, values: Array, bounds: Bounds) -> Units:
+    """The units that suit (2, m) held-out draws best, if they are clearly better than the plain.
+
+    Censoring a prediction of 0 ± 3 m would give bare ground a mean height of over a metre. Moved
+    down and stretched, with noise that grows with it, it lies on the floor there and still reaches
+    the trees.
+    """
+    from scipy.optimize import minimize
+
+    def units(change: Array) -> Units:
+        shift, stretch, widening, growth = np.clip(change, -MOST_GROWTH, MOST_GROWTH).tolist()
+        return Units(
+            plain.centre + shift * plain.spread,
+            math.exp(stretch) * plain.spread,
+            math.exp(widening) * plain.noise,
+            growth,
+        )
+
+    def loss(change: Array) -> float:
+        checkpoint()
+        found = Predictive.of(units(change).restore(latents, np.ones(1)), bounds)
+        # The likelihood alone would give up the rare large values for a narrow fit to the rest.
+        squares = np.square((found.moments.mean - values) / plain.spread).mean() + _LEAST_SQUARES
+        return float(_WEIGHT_OF_SQUARES * np.log(squares) - found.log_density(values).mean())
+
+    start = np.zeros(4)
+    simplex = np.vstack([start, np.diag([-0.2, 0.2, -0.5, 1.0])])
+    options = {"initial_simplex": simplex, "xatol": 0.1, "fatol": 1e-3}
+    found = minimize(loss, start, method="Nelder-Mead", options=options)
+    return units(found.x) if len(values) * (loss(start) - found.fun) > _DECISIVE_GAIN else plain
 
 
 def _sharpening(held_out_scores: Array, examples: Examples) -> float:

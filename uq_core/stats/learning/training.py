@@ -14,7 +14,7 @@ import numpy as np
 from ...arrays import Array
 from ...runtime.workers import checkpoint
 from ..assessment.groups import NEVER_HELD_OUT, deal_folds
-from .calibration import Calibration, calibrate_scores, calibrate_variance
+from .calibration import Calibration, calibrate_mixture, calibrate_scores
 from .examples import Examples
 from .fit_result import FOLD_COUNT
 from .layers import forward
@@ -27,6 +27,8 @@ _LONGEST_GRADIENT = 1.0
 _VALIDATION_PIXELS = 2500
 # In nats. The held-out loss of a few groups is noisy, and would stop a classifier at random.
 _LOSS_OF_A_GROUP = 0.5
+# A quantity's long training ends once this many stages in a row were clearly worse than the best.
+_PATIENCE, _CLEARLY_WORSE = 3, 1.01
 # Never above 1: a few polygons, all predicted rightly, would ask for infinite confidence.
 _SOFTENINGS = np.geomspace(1, 0.1, 12)
 
@@ -64,9 +66,13 @@ class NetworkBatch:
         self._regression = examples.classes is None
         self._inputs = examples.inputs
         self._targets = examples.standard_targets
+        self._bounds = examples.standard_bounds
         self._weights = examples.weights
         self.folds = deal_folds(examples.groups, examples.strata, FOLD_COUNT, stream)
-        self._validation = _in_proportion(self._weights, _VALIDATION_PIXELS, stream)
+        # A quantity's examples all weigh the same, so a small set need not be repeated.
+        validated = min(_VALIDATION_PIXELS, examples.count if self._regression else math.inf)
+        self._validation = _in_proportion(self._weights, int(validated), stream)
+        self._worse_stages = 0
         self._parameters = objective.start(networks, stream)
         self._velocity, self._power = np.zeros((2, *self._parameters.shape), np.float32)
         self._pace = objective.pace
@@ -81,6 +87,8 @@ class NetworkBatch:
 
     def run(self, stage: Stage) -> NetworkBatch:
         """Train for one stage. Returns itself, as it may have been sent to another machine."""
+        if self._regression and self._worse_stages >= _PATIENCE:
+            return self
         length = stage.end - stage.start
         picks = np.stack(
             [
@@ -133,10 +141,12 @@ class NetworkBatch:
             outputs[:, own] = forward(network, self._inputs[:, self._validation[own]])[-1][0]
         targets = self._targets[self._validation]
         if self._regression:
-            calibration = calibrate_variance(outputs, targets)
+            calibration = calibrate_mixture(outputs, targets, self._bounds)
         else:
             calibration = calibrate_scores(outputs, targets, _SOFTENINGS)
         self._least_loss = min(self._least_loss, calibration.loss)
+        is_worse = calibration.loss > _CLEARLY_WORSE * self._least_loss
+        self._worse_stages = self._worse_stages + 1 if is_worse else 0
         if calibration.loss <= self._least_loss + self._tolerance:
             self.best, self.calibration = parameters, calibration
 

@@ -9,13 +9,12 @@ import numpy as np
 from ...arrays import Array
 from ..products import product
 
-_RIDGE = 0.05
 _MOST_PIXELS = 20_000
 # In deviations. A hot pixel in a polygon must not flatten the axis that it lies on.
 _FARTHEST = 15
 
 
-def whitening(features: Array) -> Array:
+def whitening(features: Array, ridge: float) -> Array:
     """The (D + 1, D + 1) affine map that centres and decorrelates (D, n) features with ones.
 
     Bands are strongly correlated, and what tells classes apart often lies in their small
@@ -27,7 +26,7 @@ def whitening(features: Array) -> Array:
     centred = features - centre[:, None]
     variances, axes = np.linalg.eigh(product(centred, centred.T) / features.shape[1])
     typical = max(variances.mean(), 1e-6)
-    gains = 1 / np.sqrt(variances + _RIDGE * typical)
+    gains = 1 / np.sqrt(variances + ridge * typical)
     affine = np.eye(len(features) + 1)
     affine[:-1, :-1] = (axes * gains) @ axes.T
     affine[:-1, -1] = -affine[:-1, :-1] @ centre

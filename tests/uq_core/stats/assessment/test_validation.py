@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from scipy.stats import norm
 from sklearn import metrics
 
 from uq_core.stats.assessment import validation
 from uq_core.stats.assessment.groups import NEVER_HELD_OUT, fields
 from uq_core.stats.assessment.scores import QuantityScores
 from uq_core.stats.mixtures import resampling
+from uq_core.stats.predictive import Bounds, Predictive
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -32,10 +32,6 @@ def test_scores_agree_with_independent_ones():
     np.testing.assert_allclose(
         validation.mean_when_kept(truth, chosen, weights, np.array([-1, 1])),
         [np.nan, np.average(chosen[truth <= 1], weights=weights[truth <= 1])],
-    )
-    errors, deviations = random.normal(size=300), random.uniform(0.5, 2, 300)
-    assert validation.gaussian_nll(errors, deviations) == pytest.approx(
-        -norm.logpdf(errors, 0, deviations).mean()
     )
     confidence, ones = random.uniform(0.4, 1, 100_000), np.ones(100_000)
     assert (
@@ -100,15 +96,19 @@ def test_a_category_takes_its_commonest_class_and_none_without_labels():
     assert named.tolist() == [0, 1, -1, 0]
 
 
+def gaussian(mean, std):
+    return Predictive.of(np.stack([mean, std**2])[:, None], Bounds())
+
+
 def test_a_weighted_pixel_scores_as_that_many_pixels():
     stream = np.random.default_rng(0)
     weights = stream.integers(1, 30, 50)
     truth, std = stream.normal(size=50), stream.uniform(0.5, 2, 50)
     mean = truth + stream.normal(size=50) * weights / 10
-    weighted = QuantityScores("features", 50, truth, weights.astype(float), mean, std)
+    weighted = QuantityScores("features", 50, truth, weights.astype(float), gaussian(mean, std))
     truth, mean, std = (np.repeat(one, weights) for one in (truth, mean, std))
-    repeated = QuantityScores("features", 50, truth, np.ones(len(truth)), mean, std)
-    for name in ("rmse", "rmse_of_a_constant", "nll"):
+    repeated = QuantityScores("features", 50, truth, np.ones(len(truth)), gaussian(mean, std))
+    for name in ("rmse", "rmse_of_a_constant", "nll", "crps"):
         assert getattr(weighted, name) == pytest.approx(getattr(repeated, name))
     assert weighted.coverage() == pytest.approx(repeated.coverage())
-    assert weighted.rmse == pytest.approx(weighted.rmse_when_kept(np.ones(1), std)[0])
+    assert weighted.rmse == pytest.approx(weighted.rmse_when_kept(np.ones(1), weighted.std)[0])

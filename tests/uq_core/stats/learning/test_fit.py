@@ -25,6 +25,7 @@ from uq_core.stats.learning import network_fit, process_fit
 from uq_core.stats.learning.blend_fit import blended
 from uq_core.stats.learning.examples import Examples
 from uq_core.stats.learning.layers import forward, with_ones
+from uq_core.stats.predictive import Bounds, Predictive
 
 each_method = pytest.mark.parametrize("method", Method, ids=lambda one: one.label)
 each_task = pytest.mark.parametrize("classes", [3, None], ids=["classes", "regression"])
@@ -81,6 +82,10 @@ def fit(examples, learning, draws=7, **runtime):
     return fitted.ensemble
 
 
+def moments(draws):
+    return Predictive.of(draws, Bounds()).member_moments
+
+
 @cache
 def fitted(method, classes):
     return fit(examples_of(classes), Learning(method))
@@ -91,8 +96,9 @@ def fitted(method, classes):
 def test_draws_have_the_stated_shape_and_differ(method, classes):
     ensemble = fitted(method, classes)
     draws = ensemble.draw(PIXELS[:, :5])
-    assert (ensemble.outputs, ensemble.size, ensemble.features) == (classes or 2, 7, 3)
-    assert (draws.shape, draws.dtype) == ((classes or 2, 7, 5), np.float32)
+    outputs = classes or (2 if method == Method.GAUSSIAN_PROCESS else 9)
+    assert (ensemble.outputs, ensemble.size, ensemble.features) == (outputs, 7, 3)
+    assert (draws.shape, draws.dtype) == ((outputs, 7, 5), np.float32)
     assert len(np.unique(draws[0], axis=0)) == 7
     assert ensemble.holds_training_data == (method == Method.GAUSSIAN_PROCESS)
 
@@ -130,8 +136,8 @@ def test_only_the_seed_changes_the_result(method, classes):
 def test_draws_are_in_the_unit_of_the_target(method, scale, offset):
     examples = examples_of(None)
     moved = replace(examples, targets=offset + scale * examples.targets)
-    means, variances = all_draws(fit(moved, Learning(method)), PIXELS).astype(float)
-    expected = all_draws(fitted(method, None), PIXELS)
+    means, variances = moments(all_draws(fit(moved, Learning(method)), PIXELS)).astype(float)
+    expected = moments(all_draws(fitted(method, None), PIXELS))
     np.testing.assert_allclose((means - offset) / scale, expected[0], atol=1e-3)
     np.testing.assert_allclose(variances / scale**2, expected[1], rtol=1e-3)
 
@@ -150,7 +156,7 @@ def test_awkward_examples_give_finite_draws(method, seed):
     ensemble = fit(Examples(features, targets, groups, classes), learning)
     draws = ensemble.draw(rng.normal(0, 10, (bands, 50)).astype(np.float32))
     assert np.isfinite(draws).all()
-    assert classes or (draws[1] > 0).all()
+    assert classes or (moments(draws)[1] > 0).all()
 
 
 @each_method
@@ -170,7 +176,7 @@ def test_adversarial_training_is_another_fit_that_still_learns(classes):
     if classes:
         assert (draws.mean(axis=1).argmax(axis=0) == PIXELS.argmax(axis=0)).mean() > 0.85
     else:
-        assert np.corrcoef(draws[0].mean(axis=0), PIXELS[0])[0, 1] > 0.95
+        assert np.corrcoef(moments(draws)[0].mean(axis=0), PIXELS[0])[0, 1] > 0.95
 
 
 def test_a_dropout_draw_is_the_network_under_its_mask():
@@ -259,7 +265,7 @@ def zeros(*shape):
         (0, {"layers": (zeros(2, 4, 3), zeros(3, 2, 5))}),
         (0, {"layers": (zeros(201, 2, 3),)}),
         (0, {"layers": (zeros(2, 2, 66),)}),
-        (0, {"layers": (zeros(2, 3, 3),)}),
+        (0, {"layers": (zeros(2, 4, 3),)}),
         (0, {"layers": (zeros(2, 65, 3), zeros(2, 2, 66))}),
         (0, {"layers": (zeros(2, 2, 3) + np.nan,)}),
         (0, {"layers": (np.zeros((2, 2, 3)),)}),

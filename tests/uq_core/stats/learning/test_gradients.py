@@ -1,10 +1,13 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import special, stats
 
 from uq_core.stats.learning.layers import fan_ins, forward, unpack
-from uq_core.stats.learning.losses import cross_entropy, gaussian_loss, softplus, variance_of
+from uq_core.stats.learning.losses import cross_entropy, mixture_loss, mixture_of, softplus
 from uq_core.stats.learning.objectives import Adversarial, Dropout, Objective, Variational
+from uq_core.stats.predictive import Bounds
 
 NETWORKS, PIXELS = 2, 7
 REACH = np.array([0.05, 0.1, 0.02])
@@ -14,13 +17,14 @@ OBJECTIVES = {
     "dropout": lambda widths, loss: Dropout(widths, loss, 0.3),
     "variational": lambda widths, loss: Variational(widths, loss, 20),
 }
-each_loss = pytest.mark.parametrize("loss", [cross_entropy, gaussian_loss])
+CENSORED = partial(mixture_loss, bounds=Bounds(-0.5, 0.8))
+each_loss = pytest.mark.parametrize("loss", [cross_entropy, mixture_loss, CENSORED])
 
 
 def problem(name, loss, seed=0):
     """An objective, and float64 parameters, inputs and targets for it."""
     rng = np.random.default_rng(seed)
-    objective = OBJECTIVES[name]((3, 5, 4, 3 if loss is cross_entropy else 2), loss)
+    objective = OBJECTIVES[name]((3, 5, 4, 3 if loss is cross_entropy else 6), loss)
     parameters = objective.start(NETWORKS, rng).astype(float)
     parameters += rng.normal(0, 0.3, parameters.shape)
     inputs = rng.normal(size=(NETWORKS, 4, PIXELS))
@@ -78,7 +82,7 @@ def test_the_variational_bound_adds_the_divergence_from_the_prior_once_per_data_
 
 
 def test_weight_draws_have_the_posterior_mean_and_spread():
-    objective, parameters, _, _ = problem("variational", gaussian_loss)
+    objective, parameters, _, _ = problem("variational", mixture_loss)
     mu, rho = np.split(parameters[0], 2)
     draws = objective.sample(parameters[0], 20_000, np.random.default_rng(0))
     np.testing.assert_allclose(draws.mean(axis=0), mu, atol=1e-9)
@@ -86,7 +90,7 @@ def test_weight_draws_have_the_posterior_mean_and_spread():
 
 
 def test_dropout_masks_drop_the_stated_share_and_keep_the_mean():
-    for mask in Dropout((3, 5, 4, 2), gaussian_loss, 0.3).masks(20_000, np.random.default_rng(0)):
+    for mask in Dropout((3, 5, 4, 2), mixture_loss, 0.3).masks(20_000, np.random.default_rng(0)):
         assert (mask == 0).mean() == pytest.approx(0.3, abs=0.01)
         assert mask.mean() == pytest.approx(1, abs=0.01)
 
@@ -107,5 +111,8 @@ def test_the_losses_are_negative_log_likelihoods_even_at_extremes():
     classes, values = np.array([0, 1, 1, 1]), np.array([0.0, 1.0, 500.0, -3.0])
     of_classes = -special.log_softmax(outputs, axis=0)[classes, range(4)]
     np.testing.assert_allclose(cross_entropy(outputs, classes)[0], of_classes, atol=1e-12)
-    of_values = -stats.norm.logpdf(values, outputs[0], np.sqrt(variance_of(outputs[1])))
-    np.testing.assert_allclose(gaussian_loss(outputs, values)[0] + np.log(2 * np.pi) / 2, of_values)
+    outputs = np.vstack([np.zeros(4), outputs])
+    gaussian = stats.norm(outputs[1], mixture_of(outputs, 0)[2][0])
+    np.testing.assert_allclose(mixture_loss(outputs, values)[0], -gaussian.logpdf(values))
+    on_floor = mixture_loss(outputs, np.full(4, -3.0), Bounds(-3))[0]
+    np.testing.assert_allclose(on_floor, -gaussian.logcdf(-3))

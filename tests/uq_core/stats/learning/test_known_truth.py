@@ -9,6 +9,7 @@ from uq_core.runtime.workers import Runtime
 from uq_core.stats.draws import Members, entropy
 from uq_core.stats.learning.blend_fit import blended
 from uq_core.stats.learning.examples import Examples
+from uq_core.stats.predictive import Bounds, Predictive
 
 each_method = pytest.mark.parametrize("method", Method, ids=lambda one: one.label)
 
@@ -23,6 +24,10 @@ def fit(method, features, targets, classes=None, groups=None):
     if classes:
         fitted = blended(fitted, examples, np.full(len(features), 1e-4), learning.seed)
     return fitted.ensemble
+
+
+def moments(ensemble, pixels):
+    return Predictive.of(ensemble.draw(pixels), Bounds()).member_moments.astype(float)
 
 
 def uniform(rng, count, bands=2):
@@ -64,7 +69,7 @@ def test_more_values_shrink_the_epistemic_variance_and_leave_the_aleatoric(metho
     for count in few_and_many(method):
         features = uniform(rng, count)
         ensemble = fit(method, features, truth(features) + rng.normal(0, 3, count))
-        means, variances = ensemble.draw(pixels).astype(float)
+        means, variances = moments(ensemble, pixels)
         assert np.sqrt(variances.mean()) == pytest.approx(3, rel=0.2)
         epistemic.append(means.var(axis=0).mean())
     assert 0 < epistemic[1] < 0.6 * epistemic[0]
@@ -80,7 +85,7 @@ def test_networks_recover_noise_that_varies_with_the_input(method):
 
     features, pixels = uniform(rng, 4000), uniform(rng, 1000)
     ensemble = fit(method, features, 2 * features[0] + rng.normal(0, noise(features)))
-    found = np.sqrt(ensemble.draw(pixels)[1].mean(axis=0))
+    found = np.sqrt(moments(ensemble, pixels)[1].mean(axis=0))
     assert np.corrcoef(found, noise(pixels))[0, 1] > 0.95
     assert np.abs(found / noise(pixels) - 1).mean() < 0.15
 

@@ -1,0 +1,233 @@
+"""Fits a model of a quantity to measured pixels."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import require
+from ..labels.pixels import LabelledPixels
+from ..labels.rasters import Labels
+from ..mapping.runner import run_pixels
+from ..mapping.source import FeatureReader
+from ..model.model import Model
+from ..model.subject import Quantity
+from ..parameters import recorded
+from ..parameters.learning import Learning
+from ..parameters.mapping import LABELLED_NEIGHBOURS
+from ..parameters.quantities import CONTEXT, Context, OutputSettings
+from ..raster.scene import Scene
+from ..raster.windows import Window
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers
+from ..stats.assessment.groups import clustered
+from ..stats.assessment.scores import QuantityScores, Scores
+from ..stats.ensemble import Ensemble, all_draws
+from ..stats.features.context import SIDES, surroundings_of
+from ..stats.features.steps import Step
+from ..stats.learning.examples import Examples
+from ..stats.learning.fit_result import FitResult
+from ..stats.learning.targets import bounds_of, wild_labels
+from ..stats.predictive import Bounds, Predictive
+from ..stats.predictor import Predictor, floor_of
+from ..wording import short_number
+from .density import fit_density
+from .methods import LEARNERS, draw_count, fit_learner
+from .pool import ScaledPool
+from .supervised import Trained, read_training
+from .surroundings import features_at
+
+_FEWEST_PLOTS = 10
+_MOST_LISTED = 5
+_PROBE_PIXELS = 2000
+# A legend spans these quantiles of the predictions, in so many squares of this side.
+_LEGEND_QUANTILES, _LEGEND_SQUARES, _LEGEND_SIDE = (0.02, 0.98), 48, 12
+
+
+class _Candidate(NamedTuple):
+    steps: tuple[Step, ...]
+    features: Array
+    ensemble: Ensemble
+    scores: Scores
+
+
+def learn_quantity(
+    scene: Scene,
+    labels: Labels,
+    learning: Learning,
+    context: Context,
+    unit: str,
+    asked: OutputSettings,
+    workers: Workers,
+    progress: Progress,
+) -> Trained:
+    """Args:
+    labels: on `scene.uncropped()`, since those outside the area to map teach too.
+    """
+    reading, fitting, finishing = progress.split(0.2 + scene.bounds.area / 2e6, 2, 0.3)
+    pool, known = read_training(scene, labels, learning, workers, reading)
+    known = _without_wild(known, progress)
+    _require_learnable(known, labels)
+    bounds = bounds_of(known.targets, known.groups)
+    progress.info(_describe_values(known.targets, bounds))
+    known = _in_clusters(known, pool, scene)
+
+    choices, candidates = _steps_to_try(pool, context), []
+    for steps, stage in zip(choices, fitting.split(*[1] * len(choices))):
+        title = f"Training on {len(known.targets):,} pixels"
+        stage = stage.begin(f"{title} and their surroundings" if steps != pool.steps else title)
+        stepping, training, scoring = stage.split(1, 10, 1)
+        features = known.features
+        if steps != pool.steps:
+            reader = FeatureReader(scene.uncropped(), pool.scalings, steps)
+            features = features_at(reader, known.rows, known.columns, stepping)
+        examples = Examples(features, known.targets, known.groups, None, bounds)
+        fitted = fit_learner(examples, learning, draw_count(learning, False), workers, training)
+        scores = workers.call(partial(_held_out, fitted, features, known, bounds), scoring)
+        candidates.append(_Candidate(steps, features, fitted.ensemble, scores))
+    steps, features, ensemble, scores = _best(candidates, progress)
+
+    members, (densities, spanning) = LEARNERS[learning.method].members, finishing.split(2, 1)
+    progress.info(f"The ensemble has {ensemble.size} {members}.")
+    floor = floor_of(pool.scalings, steps)
+    novelty = fit_density(features, floor, learning.seed, workers, densities)
+    predictor = Predictor(
+        pool.scalings, ensemble, novelty, continuous=True, steps=steps, bounds=bounds, asked=asked
+    )
+    values = known.targets
+    subject = Quantity(
+        labels.subject,
+        float(values.min()),
+        float(values.max()),
+        float(values.std()),
+        unit=unit,
+        spans=_spans(predictor, pool, scene, workers, spanning),
+    )
+    progress.info(_describe_error(scores, subject))
+    settings = [one for one in recorded(learning) if one[0] != LABELLED_NEIGHBOURS.name]
+    settings.append((CONTEXT.name, f"{context:d}"))
+    model = Model(scene.sources, predictor, subject, members, True, tuple(settings))
+    return Trained(model, scores, known)
+
+
+def _without_wild(known: LabelledPixels, progress: Progress) -> LabelledPixels:
+    wild = wild_labels(known.features, known.targets, known.groups)
+    if not wild.any():
+        return known
+    values = np.unique(known.targets[wild]).tolist()
+    listed = ", ".join(map(short_number, values[:_MOST_LISTED]))
+    note = (
+        f"Labelled pixels left out as wild: {wild.sum():,}. Their values ({listed}"
+        f"{', …' if len(values) > _MOST_LISTED else ''}) lie far beyond the rest, and beyond those "
+        "of the pixels most like them."
+    )
+    progress.warn(note)
+    names = "features", "targets", "weights", "groups", "rows", "columns"
+    kept = {name: getattr(known, name)[..., ~wild] for name in names}
+    return replace(known, left_out=(*known.left_out, note), **kept)
+
+
+def _require_learnable(known: LabelledPixels, labels: Labels) -> None:
+    plots = len(np.unique(known.groups)) if known.group_noun == "features" else len(known.targets)
+    require(
+        plots >= _FEWEST_PLOTS,
+        f"“{labels.name}” has only {plots} measured plots on valid pixels, and at least "
+        f"{_FEWEST_PLOTS} are needed.",
+    )
+    require(
+        np.ptp(known.targets) > 0,
+        f"“{labels.subject}” is {known.targets[0]:g} at every labelled pixel, so there is nothing "
+        "to learn. Choose a field or raster whose values vary.",
+    )
+
+
+def _in_clusters(known: LabelledPixels, pool: ScaledPool, scene: Scene) -> LabelledPixels:
+    """Plots that lie far closer to each other than the map does to them are held out together."""
+    rows, columns = _places(pool, _PROBE_PIXELS)
+    mapped = scene.uncropped().grid.to_pixel(scene.grid.to_map(np.stack([columns, rows], axis=1)))
+    labelled = np.stack([known.columns, known.rows], axis=1)
+    groups = clustered(known.groups, labelled, mapped, 2 * SIDES[-1])
+    if len(np.unique(groups)) == len(np.unique(known.groups)):
+        return known
+    return replace(known, groups=groups, group_noun=f"clusters of {known.group_noun}")
+
+
+def _places(pool: ScaledPool, count: int) -> tuple[Array, Array]:
+    """The rows and columns of some random valid pixels."""
+    chosen = pool.probe(count)
+    return pool.sample.rows[pool.kept][chosen], pool.sample.columns[pool.kept][chosen]
+
+
+def _steps_to_try(pool: ScaledPool, context: Context) -> list[tuple[Step, ...]]:
+    step = None if context is Context.NONE else surroundings_of(pool.features)
+    if step is None:
+        require(
+            context is not Context.SURROUNDINGS,
+            "The sources have too many bands to add their surroundings. Use fewer COMPONENTS.",
+        )
+        return [pool.steps]
+    return [pool.steps, (*pool.steps, step)][context is Context.SURROUNDINGS :]
+
+
+def _held_out(fitted: FitResult, features: Array, known: LabelledPixels, bounds: Bounds) -> Scores:
+    folds = [np.flatnonzero(fitted.folds == fold) for fold in fitted.fold_models]
+    if not folds:
+        return Scores(known.group_noun, 0, np.empty(0), np.empty(0))
+    draws = map(all_draws, fitted.fold_models.values(), (features[:, own] for own in folds))
+    predictive = Predictive.of(np.concatenate(list(draws), axis=-1), bounds)
+    pixels = np.concatenate(folds)
+    groups = len(np.unique(known.groups[pixels]))
+    truth, weights = known.targets[pixels], known.weights[pixels]
+    return QuantityScores(known.group_noun, groups, truth, weights, predictive)
+
+
+def _best(candidates: list[_Candidate], progress: Progress) -> _Candidate:
+    """The last if its held-out CRPS is clearly the lower; else the first, which is the simpler."""
+    plain, other = candidates[0], candidates[-1]
+    if plain is other or not (
+        isinstance(plain.scores, QuantityScores) and isinstance(other.scores, QuantityScores)
+    ):
+        return plain
+    change = other.scores.crps / plain.scores.crps - 1
+    # By chance it moves by about 1 / sqrt(groups); a third of that keeps out most useless context.
+    is_better = change < -1 / (3 * np.sqrt(plain.scores.groups))
+    progress.info(
+        f"Context: {'the surroundings are' if is_better else 'the surroundings are not'} used. "
+        f"They change the held-out error (CRPS) by {change:+.0%}."
+    )
+    return other if is_better else plain
+
+
+def _spans(
+    predictor: Predictor, pool: ScaledPool, scene: Scene, workers: Workers, progress: Progress
+) -> tuple[tuple[str, float, float], ...]:
+    reader, squares = FeatureReader(scene, pool.scalings, predictor.steps), []
+    for row, column in sorted(zip(*_places(pool, _LEGEND_SQUARES))):
+        square = Window(int(column), int(row), _LEGEND_SIDE, _LEGEND_SIDE).within(scene.bounds)
+        squares.append(reader.features_of(square)[1])
+    names = "mean", "std", "low", "high"
+    found = run_pixels(predictor, names, np.hstack(squares), workers, progress)
+    lows, highs = np.quantile([found[name] for name in names], _LEGEND_QUANTILES, axis=1).tolist()
+    return tuple(zip(names, lows, highs))
+
+
+def _describe_values(values: Array, bounds: Bounds) -> str:
+    text = f"Their values run from {values.min():g} to {values.max():g}."
+    ends = {"below": bounds.floor, "above": bounds.ceiling}
+    limits = [f"{side} {bound:g}" for side, bound in ends.items() if bound is not None]
+    return f"{text} No prediction will lie {' or '.join(limits)}." if limits else text
+
+
+def _describe_error(scores: Scores, quantity: Quantity) -> str:
+    if not isinstance(scores, QuantityScores):
+        return f"There is no held-out error, as there are too few separate {scores.group_noun}."
+    return (
+        f"Held-out RMSE: {quantity.written(scores.rmse)}, where a constant would give "
+        f"{quantity.written(scores.rmse_of_a_constant)}, on {len(scores.truth):,} pixels in "
+        f"{scores.groups:,} {scores.group_noun}. They also chose when to stop training, and the "
+        "width of the intervals."
+    )
