@@ -7,11 +7,11 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import zip_longest
 
 from ..errors import require
 from ..model.model import Model
+from ..parameters.gaps import Gaps
 from ..raster.fill.markers import MARKERS
 from ..raster.fill.patch import NEAR, Patch
 from ..raster.inputs import Fill, Source
@@ -144,24 +144,42 @@ def _telling_parts(files: Sequence[str]) -> list[Hashable]:
     return [(name, names[:position].count(name)) for position, name in enumerate(names)]
 
 
-def read_as_fitted(scene: Scene, model: Model, progress: Progress) -> None:
+def read_as_fitted(scene: Scene, model: Model, gaps: Gaps, progress: Progress) -> None:
     """Give a scene's readers the rules of the model too."""
-    tell = partial(scene.note_fill, progress)
+    choices = []
     for index, (fitted, scaling) in enumerate(zip(model.sources, model.predictor.scalings)):
         reader = scene.readers[index]
-        source = with_both_fills(reader, fitted, scaling, progress, scene.detects_fill)
-        reader = SourceReader(reader.parts, source, scene.grid)
-        source = in_fitted_units(reader, fitted, scaling, progress)
-        scene.readers[index] = SourceReader(reader.parts, source, scene.grid, tell)
+        choices.append(_gaps_of(reader.source, fitted, scaling, gaps, model, progress))
+        reader = reader.reading(with_both_fills(reader, fitted, progress, scene.detects_fill))
+        scene.readers[index] = reader.reading(in_fitted_units(reader, fitted, scaling, progress))
+    scene.settle_gaps(choices, progress)
+
+
+def _gaps_of(
+    source: Source, fitted: Source, scaling: Scaling, asked: Gaps, model: Model, progress: Progress
+) -> Gaps:
+    """What was asked for, or else what the model was fitted with."""
+    require(
+        scaling.bridge or not scaling.used or asked != Gaps.BRIDGE,
+        "This model cannot bridge gaps: it is an import, or of an earlier release. Fit it again.",
+    )
+    choice = Gaps.LEAVE_OUT if model.compares_dates else Gaps(asked or fitted.gaps)
+    if lacking := [source.bands[band] for band in source.fill.empty if band in scaling.used]:
+        names = f"“{', '.join(lacking[:_MOST_LISTED])}”"
+        choice = Gaps.BRIDGE if choice is Gaps.IF_COSTLY and source.date_masks else choice
+        require(
+            choice is Gaps.BRIDGE,
+            f"{names} is empty, and the model needs it. GAPS can bridge a cloudy date.",
+        )
+        progress.warn(f"{names} is empty or wholly cloudy, and is bridged everywhere.")
+    return choice
 
 
 def with_both_fills(
-    reader: SourceReader, fitted: Source, scaling: Scaling, progress: Progress, detect: bool = True
+    reader: SourceReader, fitted: Source, progress: Progress, detect: bool = True
 ) -> Source:
     """A cut-out may lack the border that gives its fill away; a new tile may have its own."""
     source, old = reader.source, fitted.fill
-    lacking = [source.bands[position] for position in source.fill.empty if position in scaling.used]
-    require(not lacking, f"“{', '.join(lacking)}” is empty, and the model needs it.")
     if detect:
         dark = _dark_bands(reader, progress) if old.zero_bands else set()
         zero_bands = tuple(position for position in old.zero_bands if position not in dark)

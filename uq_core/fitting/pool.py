@@ -12,15 +12,24 @@ import numpy as np
 from ..arrays import Array, random_stream
 from ..raster.inputs import Source
 from ..raster.sampling import MOST_PIXELS, Pool, read_pool
+from ..raster.usage import report_usage, require_enough
 from ..raster.windows import Readable
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.features.steps import Step
 from ..stats.outliers import strays
 from ..stats.predictor import by_source, features_by_source, floor_of, transform
-from ..stats.scaling import MOST_BANDS_UNREDUCED, Scaling, reduced, redundant_bands, scale_bands
+from ..stats.scaling import (
+    MOST_BANDS_UNREDUCED,
+    Scaling,
+    bridged,
+    reduced,
+    redundant_bands,
+    scale_bands,
+    scarce_bands,
+)
 from ..wording import percent
-from .input_checks import report_coverage, useful_bands
+from .input_checks import useful_bands
 
 _PROBE_STREAM = 2
 _MOST_LISTED = 8
@@ -105,15 +114,19 @@ def prepare(
     reading, sifting, scaling = progress.split(8, 1, 1)
     bands = sum(len(source.bands) for source in sources)
     pool = read_pool(scene, bands, seed, reading.begin("Reading the pixels"), most)
-    if masked := scene.bounds.area - pool.wanted:
+    if masked := scene.bounds.area - pool.usage.wanted:
         progress.info(f"Masked: {percent(masked / scene.bounds.area)} ({masked:,} pixels).")
-    report_coverage(sources, pool.valid, pool.wanted, pool.missing, progress, pool.gaps)
+    require_enough(sources, pool.usage)
+    report_usage(sources, pool.usage, progress)
     band_counts = [len(source.bands) for source in sources]
     groups = [[source] for source in sources] if apart else [list(sources)]
     used: list[tuple[int, ...]] = []
     for group, values in zip(groups, by_source(band_counts if apart else [bands], pool.values)):
         used += useful_bands(
-            group, workers.call(partial(redundant_bands, values), sifting), progress
+            group,
+            workers.call(partial(redundant_bands, values), sifting),
+            scarce_bands(values),
+            progress,
         )
     task = partial(_scale, pool, band_counts, used, components)
     scalings, kept, features = workers.call(task, scaling)
@@ -152,6 +165,7 @@ def _scale(
     kept = np.flatnonzero(~strays(excess, pool.rows, pool.columns, pool.valid))
     values = pool.values if len(kept) == len(excess) else pool.values.take(kept, axis=1)
     scalings = tuple(
-        reduced(one, part, components) for one, part in zip(whole, by_source(band_counts, values))
+        reduced(bridged(one, part), part, components)
+        for one, part in zip(whole, by_source(band_counts, values))
     )
     return scalings, kept, transform(scalings, values)

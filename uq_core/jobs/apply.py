@@ -10,7 +10,7 @@ from ..errors import require
 from ..fitting.bands import match_sources, read_as_fitted
 from ..mapping.outputs import CLASSIFICATION, MAGNITUDE, REGRESSION, names
 from ..model.model import Model
-from ..raster.gaps import SensorScene
+from ..parameters.gaps import Gaps
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.spec import Raster, RasterLike, as_raster
 from ..report import map_report
@@ -59,14 +59,21 @@ def apply(
             if model.compares_dates
             else "This model is of one date. Leave AFTER out.",
         )
-        scene = job.open_scene(inputs, partial(match_sources, model, job.progress))
-        read_as_fitted(scene, model, job.progress)
+        unbridged = replace(inputs, gaps=Gaps.LEAVE_OUT)
+        scene = job.open_scene(unbridged, partial(match_sources, model, job.progress))
+        read_as_fitted(scene, model, inputs.gaps, job.progress)
         settings = (*inputs.described(), *_fit_settings(model))
         model = replace(model, sources=scene.sources, settings=settings, coverage=())
-        if sensors := model.predictor.sensors:
-            scene = SensorScene.sharing(scene, [sensor.sources for sensor in sensors])
+        scene.sensors = [(sensor.sources, []) for sensor in model.predictor.sensors]
         outcome = write_maps(
-            job, model, scene, job.progress, partial(map_report, title=title), exact, novelty=True
+            job,
+            model,
+            scene,
+            job.progress,
+            partial(map_report, title=title),
+            exact,
+            novelty=True,
+            is_new=True,
         )
         _report_novelty(outcome["NOVEL_SHARE"], model, job.progress)
         return outcome

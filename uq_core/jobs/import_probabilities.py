@@ -66,4 +66,6 @@ def import_probabilities(
             predictor=replace(model.predictor, leaning=leaning),
             settings=(*(pair for pair in settings if pair[1]), *model.settings),
         )
-        return write_maps(job, model, scene, mapping, partial(map_report, title=title), exact)
+        return write_maps(
+            job, model, scene, mapping, partial(map_report, title=title), exact, is_new=True
+        )

@@ -14,7 +14,6 @@ from ..mapping.outputs import CLASSIFICATION, Role, names
 from ..model.model import Model
 from ..model.subject import Legend
 from ..parameters.mapping import LABELLED_NEIGHBOURS, LabelledNeighbours
-from ..raster.gaps import SensorScene
 from ..raster.inputs import Inputs
 from ..raster.scene import Scene
 from ..raster.spec import RasterLike
@@ -66,7 +65,7 @@ def name_classes(
         "MORE_RESULTS needs a reference, which tells how far to believe each result. Give "
         "REFERENCE with FIELD, or REFERENCE_RASTER, in place of NAMES.",
     )
-    with running(runtime, outputs, names(CLASSIFICATION), FILES) as job, SensorScene() as fused:
+    with running(runtime, outputs, names(CLASSIFICATION), FILES) as job, Scene() as fused:
         unseen, _ = job.progress.split(0, 1)
         maps = [open_unedited(job, one, whereabouts, unseen) for one in rasters]
         results = [one.source.scene for one in maps]
@@ -81,7 +80,7 @@ def name_classes(
         report, scene = partial(map_report, title=title), results[0]
         if reference is None:
             model = _by_names(scene.model, legends[0], typed, neighbours, job.progress)
-            return write_maps(job, model, scene, job.progress, report, exact)
+            return write_maps(job, model, scene, job.progress, report, exact, is_new=True)
 
         if len(results) > 1:
             fill_with_sensors(fused, results)
@@ -100,7 +99,7 @@ def name_classes(
             values["HELD_OUT_AGREEMENT"] = scores.accuracy
             report = partial(report, scores=scores, labels="reference")
         return write_maps(
-            job, model, sources, mapping, partial(report, notes=notes), exact
+            job, model, sources, mapping, partial(report, notes=notes), exact, is_new=True
         ).including(values)
 
 

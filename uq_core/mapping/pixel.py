@@ -113,7 +113,7 @@ class ClassPixel(Pixel):
     def _change(self) -> str:
         if self.without is None:
             return ""
-        if np.isnan(self.values[:1]).any():
+        if self.values and np.isnan(self.values[: len(self.model.sources[0].bands)]).all():
             return f"; “{self.model.sources[0].name}” has no data here"
         changed = f"; changed by “{self.model.added_names}”, without which"
         if self.measures["base_category"] != self.measures["category"]:

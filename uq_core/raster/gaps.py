@@ -1,69 +1,39 @@
-"""A scene of sensors that were classified apart, where a pixel needs only one of them."""
+"""Decides for each source whether pixels that lack some of its bands are kept."""
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array, lazy
+from ..arrays import random_stream
+from ..parameters.gaps import COSTLY_SHARE, Gaps
 from ..runtime.progress import Progress
-from .scene import Mask, Scene
-from .valid_mask import Coverage
-from .windows import Block, Window
+from .sources import SourceReader
+from .windows import TILE, Readable, Window
+
+_MOST_TILES, _FEWEST_TILES = 32, 4
+_PLAINLY_COSTLY = 4 * COSTLY_SHARE
 
 
-class SensorScene(Scene):
-    """With no `sensors` it is a plain scene. With some, a missing sensor's values are NaN."""
+def with_gaps(reader: SourceReader, gaps: Gaps) -> SourceReader:
+    return reader.reading(replace(reader.source, gaps=int(gaps)))
 
-    def __init__(self) -> None:
-        super().__init__()
-        #: For each, how many of the readers are its own, and its own masks.
-        self.sensors: list[tuple[int, list[Mask]]] = []
 
-    @classmethod
-    def sharing(cls, scene: Scene, sources: Sequence[int]) -> SensorScene:
-        """The scene's open files and masks, with its readers dealt to sensors."""
-        shared = cls()
-        vars(shared).update(vars(scene), sensors=[(count, []) for count in sources])
-        return shared
+def are_costly(scene: Readable, index: int, progress: Progress) -> bool:
+    """Whether gaps would cost a source, read as if bridged, too many of its pixels.
 
-    def masks_of(self, source: int) -> list[Mask]:
-        """All that limits one of the readers."""
-        own = [masks for count, masks in self.sensors for _ in range(count)]
-        return [*self.masks, *(own[source] if own else ())]
-
-    def read(self, window: Window) -> Block:
-        if not self.sensors:
-            return super().read(window)
-        blocks = [Scene.read(part, window) for part in self._parts]
-        valid = np.logical_or.reduce([block.valid for block in blocks])
-        values = np.concatenate([block.image(block.values, np.nan)[:, valid] for block in blocks])
-        missing = tuple(count for block in blocks for count in block.missing)
-        return Block(window, valid, values, int(np.count_nonzero(valid)), missing)
-
-    def coverage(self, progress: Progress) -> tuple[Coverage, ...]:
-        """Where each sensor has pixels. It takes a pass over the scene."""
-        windows = self.windows()
-
-        def parts(sensor: Scene, step: Progress) -> Iterator[tuple[Window, Array]]:
-            for done, window in enumerate(windows):
-                step.advance(done / len(windows))
-                yield window, Scene.read(sensor, window).valid
-
-        steps = progress.split(*[1] * len(self.sensors))
-        return tuple(
-            Coverage.of(self.bounds, parts(sensor, step))
-            for sensor, step in zip(self._parts, steps)
-        )
-
-    @lazy
-    def _parts(self) -> list[Scene]:
-        parts, start = [], 0
-        for count, masks in self.sensors:
-            part: Scene = copy.copy(self)
-            part.readers, part.masks = self.readers[start : start + count], [*self.masks, *masks]
-            parts.append(part)
-            start += count
-        return parts
+    A large scene is judged by a fixed random few of its tiles.
+    """
+    tiles: list[Window] = scene.bounds.tiles(TILE, TILE)
+    gappy = present = looked_at = 0
+    for number in random_stream(0).permutation(len(tiles)).tolist():
+        progress.advance(0)
+        presence = scene.read(tiles[number]).presence
+        present += int(np.count_nonzero(presence.sources[index]))
+        gappy += int(np.count_nonzero(presence.sources[index] & ~presence.complete[index]))
+        looked_at += int(presence.sources[index].any())
+        is_plain = looked_at >= _FEWEST_TILES and gappy > _PLAINLY_COSTLY * present
+        if is_plain or looked_at == _MOST_TILES:
+            break
+    return gappy > COSTLY_SHARE * present

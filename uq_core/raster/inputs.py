@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
@@ -9,6 +10,7 @@ from numbers import Integral, Real
 from ..arrays import lazy
 from ..errors import as_tuple, require, require_type
 from ..parameters import check_fields, declare
+from ..parameters.gaps import LEAST_OBSERVED, Gaps
 from ..parameters.lists import Range, as_list, value_ranges, whole_numbers
 from .spec import RASTER_TYPES, Raster, RasterLike, as_raster, as_rasters
 from .vector.spec import Shapes
@@ -62,6 +64,13 @@ class Inputs:
         (0, 65535),
     )
     after: Inputs | RasterLike | None = None
+    date_masks: Sequence[RasterLike] = ()
+    gaps: Gaps = declare(
+        Gaps.IF_COSTLY,
+        "Pixels that lack some bands",
+        "As under one date's clouds. Bridging estimates what is missing from the other bands. "
+        "Where a model is applied, the first choice follows the model.",
+    )
 
     def __post_init__(self) -> None:
         self._check_types()
@@ -72,10 +81,12 @@ class Inputs:
             "Give the extent as the numbers (xmin, ymin, xmax, ymax).",
         )
         has_values = bool(value_ranges(self.mask_values, "MASK_VALUES"))
+        has_masks = self.mask_raster is not None or bool(self.date_masks)
         require(
-            self.masked_bits or has_values or self.mask_raster is None,
-            "MASK_RASTER needs MASK_VALUES or MASK_BITS: the values to leave out, such as "
-            "3,8,9,10 for SCL, or the bits, such as 1,3,4 for QA_PIXEL.",
+            self.masked_bits or has_values or not has_masks,
+            f"{'DATE_MASKS' if self.date_masks else 'MASK_RASTER'} needs MASK_VALUES or MASK_BITS: "
+            "the values to leave out, such as 3,8,9,10 for SCL, or the bits, such as 1,3,4 for "
+            "QA_PIXEL.",
         )
         if later := self.second_date:
             require(
@@ -87,8 +98,8 @@ class Inputs:
         given = {"VALUES": has_values, "BITS": self.masked_bits, "BAND": self.mask_band}
         for name, value in given.items():
             require(
-                self.mask_raster is not None or not value,
-                f"MASK_{name} needs MASK_RASTER: the quality layer that it speaks of.",
+                has_masks or not value,
+                f"MASK_{name} needs MASK_RASTER or DATE_MASKS: the layer that it speaks of.",
             )
 
     def _check_types(self) -> None:
@@ -98,7 +109,7 @@ class Inputs:
         if self.mask_raster is not None:
             require_type("mask_raster", self.mask_raster, RASTER_TYPES, "a path or Raster(…)")
         lists: dict[str, object] = {}
-        for name in ("more_bands", "added"):
+        for name in ("more_bands", "added", "date_masks"):
             lists[name] = as_rasters(name, getattr(self, name))
         for name in ("bands", "added_bands"):
             lists[name] = as_tuple(name, getattr(self, name), Integral, "whole numbers")
@@ -135,6 +146,7 @@ class Inputs:
             "INPUT": [self.image],
             "MORE_BANDS": self.more_bands,
             "ADDED": self.added,
+            "DATE_MASKS": self.date_masks,
             "MASK_RASTER": [self.mask_raster] if self.mask_raster else [],
         }
         values: dict[str, Sequence[object]] = {
@@ -145,6 +157,7 @@ class Inputs:
             value = getattr(self, name)
             values[name.upper()] = [value] if isinstance(value, str) else as_list(value)
         values["MASK_BAND"] = [self.mask_band] if self.mask_band else []
+        values["GAPS"] = [self.gaps.label] if self.gaps else []
         values["DETECT_FILL"] = [self.detect_fill]
         texts = ((name, ", ".join(map(str, items))) for name, items in values.items())
         later = dict(self.second_date.described()) if self.second_date else {}
@@ -206,6 +219,23 @@ class Fill:
 
 
 @dataclass(frozen=True)
+class DateMasks:
+    """How quality bands, one for each date, make gaps in a source.
+
+    Attributes:
+        files: how many of the source's files, the last ones, hold them.
+        dates: for each of the source's bands, which quality band speaks of it; -1 for none.
+        values: (lowest, highest) of the values that mean a gap.
+        bits: those that do, added up.
+    """
+
+    files: int
+    dates: tuple[int, ...]
+    values: tuple[tuple[float, float], ...]
+    bits: int
+
+
+@dataclass(frozen=True)
 class Source:
     """One sensor's bands, as a model remembers them.
 
@@ -215,6 +245,7 @@ class Source:
         files: what each one's file is called. Arrays and format 1 have none.
         offsets: what each one's product says to add to its counts. Arrays and format 1 have none,
             and take any file's counts as they are.
+        gaps: a `Gaps`. The first choice stays only where bridging was not needed.
     """
 
     name: str
@@ -223,6 +254,8 @@ class Source:
     fill: Fill = field(default_factory=Fill)
     files: tuple[str, ...] = ()
     offsets: tuple[float, ...] = ()
+    gaps: int = int(Gaps.LEAVE_OUT)
+    date_masks: DateMasks | None = None
 
     def __post_init__(self) -> None:
         count = len(self.bands)
@@ -230,6 +263,18 @@ class Source:
         require(
             count == len(self.descriptions)
             and {len(self.files), len(self.offsets)} <= {0, count}
-            and all(0 <= band < count for band in named),
+            and all(0 <= band < count for band in named)
+            and 0 <= self.gaps < len(Gaps)
+            and (self.date_masks is None or len(self.date_masks.dates) == count),
             "A source's bands do not add up.",
         )
+
+    @property
+    def is_bridged(self) -> bool:
+        return self.gaps == Gaps.BRIDGE
+
+    @property
+    def needed(self) -> tuple[int, int]:
+        """How many bands make a pixel usable, and how many complete."""
+        count = len(self.bands) - len(self.fill.empty)
+        return max(1, math.ceil(LEAST_OBSERVED * count) if self.is_bridged else count), count

@@ -30,7 +30,16 @@ class Placement:
     A pixel's value never depends on the window that it is read in.
     """
 
-    def __init__(self, native: Grid, target: Grid, label: str, categorical: bool = False) -> None:
+    def __init__(
+        self,
+        native: Grid,
+        target: Grid,
+        label: str,
+        categorical: bool = False,
+        bandwise: bool = False,
+    ) -> None:
+        """With `bandwise`, resampling keeps each band's gaps to that band."""
+        self._bandwise = bandwise
         self._native, self._target, self._label = native, target, label
         self._offset: tuple[int, int] | None = (0, 0)
         self._method, self._may_wrap, self._is_upright = "near", True, False
@@ -146,7 +155,7 @@ class Placement:
         return self._warp(self._padded(lambda _: values, len(values), needed), needed, window)
 
     def _warp(self, values: Array, needed: Window, window: Window) -> Array:
-        gaps = np.isnan(values).any(axis=0)
+        gaps = np.isnan(values) if self._bandwise else np.isnan(values).any(axis=0)
         if gaps.all():
             return np.full((len(values), *window.shape), np.nan)
         np.copyto(values, np.nan, where=gaps)
@@ -154,7 +163,8 @@ class Placement:
         source.WriteRaster(0, 0, needed.width, needed.height, values.astype(float).tobytes())
         warped = self._target.crop(window).canvas(len(values))
         # The default approximations depend on the window, and the inspector reads small ones.
-        options = ["INIT_DEST=NO_DATA", "UNIFIED_SRC_NODATA=YES", "XSCALE=1", "YSCALE=1"]
+        options = ["INIT_DEST=NO_DATA", "XSCALE=1", "YSCALE=1"]
+        options += [f"UNIFIED_SRC_NODATA={'NO' if self._bandwise else 'YES'}"]
         options += [f"SOURCE_EXTRA={needed.width}"] if needed.width > self._native.width else []
         attempt(
             f"“{self._label}” cannot be brought to the image's grid.",

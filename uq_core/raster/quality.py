@@ -1,8 +1,10 @@
-"""The mask that a quality layer makes, by its values or its bits."""
+"""The masks that quality layers make, by their values or their bits."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -14,10 +16,10 @@ from ..wording import percent
 from .declared import QUALITY_BAND
 from .files import RasterFile
 from .grid import Grid
-from .inputs import Inputs
+from .inputs import DateMasks, Inputs
 from .placement import Placement
 from .ranges import in_range
-from .windows import Window
+from .windows import Window, working_windows
 
 _HIGHEST_BIT = 15
 # Packed flags set a high bit even on clear ground, where a list of classes counts from about 0.
@@ -33,15 +35,7 @@ class QualityMask:
         self._file, self._band = file, inputs.mask_band or _quality_band(file)
         file.require_bands([self._band])
         self._placement = Placement(file.grid, grid, file.label, categorical=True)
-        self._ranges = value_ranges(inputs.mask_values, "MASK_VALUES")
-        bits = inputs.masked_bits
-        require(
-            max(bits, default=0) < file.bits(self._band),
-            f"“{file.label}” has only the bits 0 to {file.bits(self._band) - 1}. If MASK_BITS "
-            "lists its values, give them as MASK_VALUES instead.",
-        )
-        self._bits = sum(1 << bit for bit in bits)
-        self._require_values_are_no_bits(self._ranges)
+        self._ranges, self._bits = flags_to_mask(file, self._band, inputs)
         self._uncounted: set[Window] = set()
         self._area, self._masked, self._progress = grid.bounds.area, 0, Progress()
 
@@ -59,13 +53,7 @@ class QualityMask:
         return ~flagged
 
     def _flagged(self, window: Window) -> Array:
-        flags = self._file.stored([self._band], window)
-        flagged = np.zeros(flags.shape, bool)
-        if self._bits:
-            flagged |= np.nan_to_num(flags, posinf=0, neginf=0).astype(np.int64) & self._bits != 0
-        for low, high in self._ranges:
-            flagged |= in_range(flags, low, high)
-        return flagged.astype(np.float32)
+        return _flagged(self._file, [self._band], self._ranges, self._bits, window)
 
     def _log(self) -> None:
         label = self._file.label
@@ -78,32 +66,98 @@ class QualityMask:
                 "MASK_BITS against its values."
             )
 
-    def _require_values_are_no_bits(self, ranges: Sequence[Range]) -> None:
-        # 0 and 1 are also the fill of such layers, which may well be meant.
-        if not 1 < max((high for _, high in ranges), default=0) <= _HIGHEST_BIT:
-            return
-        flags = self._file.stored_miniature(self._band)
-        flags = np.setdiff1d(flags[np.isfinite(flags) & (flags > 0)], _FILL_FLAGS)
-        if len(flags):
-            require(
-                flags[0] < _LOWEST_PACKED,
-                f"MASK_VALUES looks like bit numbers, for “{self._file.label}” holds packed flags "
-                f"such as {flags[0]:.0f}. Give the bits as MASK_BITS instead (for Landsat's "
-                "QA_PIXEL: 1,3,4), or give whole values.",
-            )
+
+class DateMaskReader:
+    """Says which pixels each date lacks. Those that its quality band does not cover are clear."""
+
+    def __init__(
+        self, files: Sequence[tuple[RasterFile, Sequence[int]]], masks: DateMasks, grid: Grid
+    ) -> None:
+        self._masks, self._dates = masks, np.array(masks.dates)
+        self._files = [
+            (file, bands, Placement(file.grid, grid, file.label, categorical=True))
+            for file, bands in files
+        ]
+        require(
+            self._dates.max() < sum(len(bands) for _, bands in files),
+            "The dates do not fit their quality bands.",
+        )
+
+    def blank(self, values: Array, window: Window) -> None:
+        """Make the flagged ones of a source's (bands, height, width) values NaN, in place."""
+        flagged = np.concatenate([self._read(*one, window) for one in self._files])
+        is_cloudy = [date.any() for date in flagged]
+        for layer, date in zip(values, self._masks.dates):
+            if date >= 0 and is_cloudy[date]:
+                np.copyto(layer, np.nan, where=flagged[date])
+
+    def never_clear(self, bounds: Window, progress: Progress) -> list[int]:
+        """The source's bands whose date is flagged everywhere."""
+        cloudy: list[bool] = []
+        for file, bands, placement in self._files:
+            left = list(bands)
+            for window in working_windows(bounds, len(bands)):
+                progress.advance(0)
+                is_flagged = [date.all() for date in self._read(file, left, placement, window)]
+                if not (left := list(compress(left, is_flagged))):
+                    break
+            file.release_cache()
+            cloudy += [band in left for band in bands]
+        return [band for band, date in enumerate(self._masks.dates) if date >= 0 and cloudy[date]]
+
+    def _read(
+        self, file: RasterFile, bands: Sequence[int], placement: Placement, window: Window
+    ) -> Array:
+        read = partial(_flagged, file, bands, self._masks.values, self._masks.bits)
+        return np.asarray(placement.read(read, len(bands), window) == 1)
+
+
+def quality_bands(file: RasterFile) -> list[int]:
+    """Those that are described as such, or else all."""
+    bands = [band for band in range(1, file.count + 1) if band not in file.alpha_bands]
+    return [band for band in bands if QUALITY_BAND.match(file.description(band))] or bands
+
+
+def flags_to_mask(file: RasterFile, band: int, inputs: Inputs) -> tuple[tuple[Range, ...], int]:
+    """MASK_VALUES, and MASK_BITS added up, if they make sense for this quality band."""
+    ranges, bits = tuple(value_ranges(inputs.mask_values, "MASK_VALUES")), inputs.masked_bits
+    require(
+        max(bits, default=0) < file.bits(band),
+        f"“{file.label}” has only the bits 0 to {file.bits(band) - 1}. If MASK_BITS "
+        "lists its values, give them as MASK_VALUES instead.",
+    )
+    # 0 and 1 are also the fill of such layers, which may well be meant.
+    if 1 < max((high for _, high in ranges), default=0) <= _HIGHEST_BIT:
+        flags = file.stored_miniature(band)
+        lowest = np.setdiff1d(flags[np.isfinite(flags) & (flags > 0)], _FILL_FLAGS)[:1].sum()
+        require(
+            lowest < _LOWEST_PACKED,
+            f"MASK_VALUES looks like bit numbers, for “{file.label}” holds packed flags "
+            f"such as {lowest:.0f}. Give the bits as MASK_BITS instead (for Landsat's "
+            "QA_PIXEL: 1,3,4), or give whole values.",
+        )
+    return ranges, sum(1 << bit for bit in bits)
+
+
+def _flagged(
+    file: RasterFile, bands: Sequence[int], ranges: Sequence[Range], bits: int, window: Window
+) -> Array:
+    flags = file.stored(bands, window)
+    flagged = np.zeros(flags.shape, bool)
+    if bits:
+        flagged |= np.nan_to_num(flags, posinf=0, neginf=0).astype(np.int64) & bits != 0
+    for low, high in ranges:
+        flagged |= in_range(flags, low, high)
+    return flagged.astype(np.float32)
 
 
 def _quality_band(file: RasterFile) -> int:
-    bands = [band for band in range(1, file.count + 1) if band not in file.alpha_bands]
-    if len(bands) == 1:
-        return bands[0]
-    described = [band for band in bands if QUALITY_BAND.match(file.description(band))]
-    named = [
-        f"{band} {file.description(band)}".split(",")[0].strip() for band in described or bands
-    ]
+    bands = quality_bands(file)
+    named = [f"{band} {file.description(band)}".split(",")[0].strip() for band in bands]
     require(
-        len(described) == 1,
-        f"“{file.label}” has {len(bands)} bands. Give the number of its quality band as MASK_BAND "
-        f"({', '.join(named[:_MOST_LISTED])}).",
+        len(bands) == 1,
+        f"“{file.label}” has {file.count - len(file.alpha_bands)} bands. Give the number of its "
+        f"quality band as MASK_BAND ({', '.join(named[:_MOST_LISTED])}). If they are one for each "
+        "date, give it as DATE_MASKS.",
     )
-    return described[0]
+    return bands[0]

@@ -14,6 +14,7 @@ import numpy as np
 
 from ..arrays import Array, joined, ranks_within, spans
 from ..runtime.progress import Progress
+from .usage import Usage
 from .windows import TILE, Block, Readable, Window
 
 MOST_PIXELS = 1_000_000
@@ -29,19 +30,16 @@ class Pool:
     Attributes:
         values: (bands, n).
         rows, columns: (n,).
-        valid: pixels that every source has.
-        wanted: pixels in the area to analyse.
-        missing: how many of the wanted each source lacks.
-        gaps: how many of the wanted each band lacks.
     """
 
     values: Array
     rows: Array
     columns: Array
-    valid: int
-    wanted: int
-    missing: tuple[int, ...]
-    gaps: tuple[int, ...] = ()
+    usage: Usage
+
+    @property
+    def valid(self) -> int:
+        return self.usage.valid
 
 
 def hashed(numbers: Array, seed: int) -> Array:
@@ -158,17 +156,14 @@ def read_pool(
     """One pass over the scene. The sample depends on the seed, not on the files' layout."""
     bounds = scene.bounds
     reservoir = Reservoir(min(most, _MOST_VALUES // bands, bounds.area), seed)
-    counts: Array = np.zeros(1, np.int64)
-    gaps = np.zeros(bands, np.int64)
+    usage = Usage()
     for window in progress.through(scene.windows()):
         block = scene.read(window)
         reservoir.offer(block.pixel_index(bounds.width), values=block.values)
-        counts = counts + np.array([block.count, block.wanted, *block.missing], np.int64)
-        gaps += block.gaps
+        usage.add(block)
     kept = reservoir.contents()
-    valid, wanted, *missing = counts.tolist()
     rows, columns = np.divmod(kept["pixel_index"], bounds.width)
-    return Pool(kept["values"], rows, columns, valid, wanted, tuple(missing), tuple(gaps.tolist()))
+    return Pool(kept["values"], rows, columns, usage)
 
 
 def windows_around(pixels: Array, window_cost: float = math.inf) -> dict[Window, Array]:

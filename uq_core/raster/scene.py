@@ -12,19 +12,23 @@ from osgeo import gdal
 
 from ..arrays import Array
 from ..errors import PixelUQError, require
+from ..parameters.gaps import Gaps
 from ..parameters.lists import Range, value_ranges
 from ..runtime.progress import Progress
+from .dates import Dates
 from .declared import bands_set_aside
 from .files import CACHE_BYTES, RasterFile
 from .fill.find import Purpose, find_fill
+from .gaps import are_costly, with_gaps
 from .grid import Grid
 from .inputs import MOST_BANDS, Inputs, Source
 from .placement import Placement
-from .quality import QualityMask
+from .quality import QualityMask, quality_bands
 from .sources import Part, SourceReader, describe
 from .spec import Raster, as_raster
+from .valid_mask import Coverage, packed_tiles
 from .vector.shapes import PlacedShapes, has_polygons, rectangle
-from .windows import Block, Window, working_windows
+from .windows import Block, Presence, Sensor, Window, working_windows
 
 #: Says which pixels of a window to analyse.
 Mask = Callable[[Window], Array]
@@ -43,6 +47,10 @@ class Scene:
     def __init__(self) -> None:
         self.readers: list[SourceReader] = []
         self.masks: list[Mask] = []
+        #: In a fusion, how many of the readers each sensor has, and its own masks.
+        self.sensors: list[tuple[int, list[Mask]]] = []
+        #: The readers in which a first look found pixels that lack some bands.
+        self.gappy: set[int] = set()
         #: What was guessed about undeclared fill, in sentences.
         self.fill_notes: list[str] = []
         #: What it was opened from, unless that was a result.
@@ -119,16 +127,42 @@ class Scene:
 
     def read(self, window: Window) -> Block:
         cached = gdal.GetCacheUsed()
-        wanted = np.ones(window.shape, bool)
-        for mask in self.masks:
-            wanted &= mask(window)
+        wanted = _wanted(self.masks, window)
+        sensors = [Sensor(count, _wanted(masks, window)) for count, masks in self.sensors]
         if wanted.any():
-            block = Block.of(window, wanted, [reader.read(window) for reader in self.readers])
+            sources = [reader.read(window) for reader in self.readers]
+            block = Block.of(window, wanted, sources, [one.needed for one in self.sources], sensors)
         else:
             bands = sum(len(source.bands) for source in self.sources)
-            block = Block(window, wanted, np.empty((bands, 0)), 0, (0,) * len(self.readers))
+            block = Block(
+                window, wanted, np.empty((bands, 0)), Presence.nothing(wanted, len(self.readers))
+            )
         self._bound_cache(cached)
         return block
+
+    def wanted_of(self, source: int, window: Window) -> Array:
+        """(height, width) where one of the readers is to be used."""
+        own = [masks for count, masks in self.sensors for _ in range(count)]
+        return _wanted([*self.masks, *(own[source] if own else ())], window)
+
+    def coverage(self, progress: Progress) -> tuple[Coverage, ...]:
+        """Where each sensor has pixels. It takes a pass over the scene."""
+        ends = np.cumsum([0, *(count for count, _ in self.sensors)])
+        tiles: list[dict[Window, str]] = [{} for _ in self.sensors]
+        for window in progress.through(self.windows()):
+            sources = self.read(window).presence.sources
+            for own, start, stop in zip(tiles, ends, ends[1:]):
+                own |= packed_tiles(window, np.logical_and.reduce(sources[start:stop]))
+        return tuple(Coverage.of(self.bounds, own) for own in tiles)
+
+    def settle_gaps(self, choices: Sequence[Gaps], progress: Progress) -> None:
+        """Have each source's gaps bridged or not."""
+        for index, choice in enumerate(choices):
+            reader = self.readers[index]
+            if choice is Gaps.IF_COSTLY and index in self.gappy:
+                self.readers[index] = with_gaps(reader, Gaps.BRIDGE)
+                choice = Gaps.BRIDGE if are_costly(self, index, progress) else choice
+            self.readers[index] = with_gaps(reader, choice)
 
     def _bound_cache(self, before: int) -> None:
         """GDAL would keep blocks up to 5% of the machine's memory, and that setting is global.
@@ -154,12 +188,21 @@ class Scene:
         return lambda window: placement.read(lambda native: read([band], native), 1, window)[0]
 
 
+def _wanted(masks: Sequence[Mask], window: Window) -> Array:
+    wanted = np.ones(window.shape, bool)
+    for mask in masks:
+        wanted &= mask(window)
+    return wanted
+
+
 def open_scene(inputs: Inputs, progress: Progress, arrange: Arrange | None = None) -> Scene:
     """Open the inputs and settle how to read them."""
     scene = Scene()
     try:
         _set_area(scene, inputs)
         sources = _choose_bands(scene, inputs)
+        is_series = inputs.date_masks and not inputs.second_date
+        dates = Dates(sources[0], inputs, scene.open) if is_series else None
         sources = arrange(sources) if arrange else sources
         for index, parts in enumerate(sources):
             purpose, nodata, parameter = Purpose.IMAGE, inputs.nodata, "NODATA"
@@ -169,7 +212,14 @@ def open_scene(inputs: Inputs, progress: Progress, arrange: Arrange | None = Non
                 purpose, nodata, parameter = Purpose.ADDED, inputs.added_nodata, "ADDED_NODATA"
             given = value_ranges(nodata, parameter)
             scene.readers.append(read_source(scene, parts, progress, purpose, given))
-        for quality in _set_quality(scene, inputs):
+        if dates:
+            scene.readers[0] = dates.masking(scene.readers[0], scene.grid, progress)
+            scene.gappy.add(0)
+        qualities = _set_quality(scene, inputs)
+        # Between two dates, what one of them lacks cannot be told from change.
+        choice = Gaps.LEAVE_OUT if inputs.second_date else Gaps(inputs.gaps)
+        scene.settle_gaps([choice] * len(sources), progress)
+        for quality in qualities:
             quality.log_share(scene.windows(), progress)
         scene.release_cache()
     except BaseException:
@@ -190,13 +240,15 @@ def read_source(
     source = SourceReader(parts, describe(parts), scene.grid).source
     if purpose is Purpose.ADDED and parts[0].file is scene.readers[0].parts[0].file:
         source = replace(source, name=", ".join(source.bands))
-    fill, doubts = find_fill(parts, given, scene.detects_fill, progress, purpose)
+    fill, doubts, has_gaps = find_fill(parts, given, scene.detects_fill, progress, purpose)
     if len(fill.empty) == len(source.bands):
         raise PixelUQError(f"“{source.name}” has no valid pixel: all of it is nodata.")
     for doubt in doubts:
         scene.note_fill(progress, doubt)
     tell = partial(scene.note_fill, progress)
     reader = SourceReader(parts, replace(source, fill=fill), scene.grid, tell)
+    if purpose is not Purpose.TARGET and (has_gaps or _differ_in_extent(reader, scene.bounds)):
+        scene.gappy.add(len(scene.readers))
     for part in parts:
         _log_set_aside(part, progress)
     for stack, placement in reader.placed:
@@ -206,6 +258,22 @@ def read_source(
         elif placement.resampling:
             progress.info(f"{label}: brought to the image's grid ({placement.resampling}).")
     return reader
+
+
+def _differ_in_extent(reader: SourceReader, bounds: Window) -> bool:
+    """Whether one of a source's grids misses a corner of the scene."""
+    if len(reader.placed) == 1:
+        return False
+    corners = [
+        Window(column, row, 1, 1)
+        for column in (0, bounds.width - 1)
+        for row in (0, bounds.height - 1)
+    ]
+    return any(
+        np.isnan(placement.read(lambda window: np.ones((1, *window.shape)), 1, corner)).any()
+        for _, placement in reader.placed
+        for corner in corners
+    )
 
 
 def _log_set_aside(part: Part, progress: Progress) -> None:
@@ -275,5 +343,14 @@ def _set_quality(scene: Scene, inputs: Inputs) -> list[QualityMask]:
         for date in (inputs, inputs.second_date)
         if date and date.mask_raster is not None
     ]
+    if inputs.second_date and inputs.date_masks:
+        files = [scene.open(as_raster(raster)) for raster in inputs.date_masks]
+        bands = [(file, band) for file in files for band in quality_bands(file)]
+        require(
+            len(bands) == 2, f"DATE_MASKS has {len(bands)} quality bands, and there are 2 dates."
+        )
+        qualities += [
+            QualityMask(file, replace(inputs, mask_band=band), scene.grid) for file, band in bands
+        ]
     scene.masks += qualities
     return qualities

@@ -17,6 +17,7 @@ from .grid import Grid
 from .inputs import Fill, Source
 from .miniature import miniature
 from .placement import Placement
+from .quality import DateMaskReader
 from .ranges import blank, in_range
 from .windows import Window, working_windows
 
@@ -165,7 +166,10 @@ def describe(parts: Sequence[Part]) -> Source:
 
 
 class SourceReader:
-    """A source on the grid of the run. `tell` is told of undeclared fill when that is first met."""
+    """A source on the grid of the run. `tell` is told of undeclared fill when that is first met.
+
+    Its parts end with those of its date masks, if it has any.
+    """
 
     def __init__(
         self,
@@ -174,13 +178,27 @@ class SourceReader:
         grid: Grid,
         tell: Callable[[str], None] | None = None,
     ) -> None:
-        self.parts, self.source, self._tell = parts, source, tell
+        self.parts, self.source, self._grid, self._tell = parts, source, grid, tell
         self._peeked: dict[Window, Array] = {}
         self._told: set[str] = set()
+        self.date_masks = None
+        if masks := source.date_masks:
+            parts, of_masks = parts[: -masks.files], parts[-masks.files :]
+            files = [(part.file, part.bands) for part in of_masks]
+            self.date_masks = DateMaskReader(files, masks, grid)
         self.placed = [
-            (stack, Placement(stack.grid, grid, stack.parts[0].file.label))
+            (
+                stack,
+                Placement(stack.grid, grid, stack.parts[0].file.label, False, source.is_bridged),
+            )
             for stack in stacks_of(parts, source.fill.empty)
         ]
+
+    def reading(self, source: Source, more: Sequence[Part] = ()) -> SourceReader:
+        """The same files, and any more, under other rules."""
+        reader = SourceReader([*self.parts, *more], source, self._grid, self._tell)
+        reader._told = self._told
+        return reader
 
     def peek(self, window: Window) -> Array:
         """As `read`, which then need not read this window again."""
@@ -188,7 +206,7 @@ class SourceReader:
         return self._peeked[window]
 
     def read(self, window: Window) -> Array:
-        """(bands, height, width) true values; NaN where missing, 0 in an empty band."""
+        """(bands, height, width) true values; NaN where missing."""
         if window in self._peeked:
             return self._peeked.pop(window)
         reads = [
@@ -201,11 +219,15 @@ class SourceReader:
         ]
         self._tell_of_fill()
         if reads and len(reads[0]) == len(self.source.bands):
-            return reads[0]
-        shape = len(self.source.bands), *window.shape
-        values = np.zeros(shape, np.result_type(np.float32, *(one.dtype for one in reads)))
-        for (stack, _), read in zip(self.placed, reads):
-            values[stack.positions] = read
+            values = reads[0]
+        else:
+            dtype = np.result_type(np.float32, *(one.dtype for one in reads))
+            values = np.empty((len(self.source.bands), *window.shape), dtype)
+            values[list(self.source.fill.empty)] = np.nan
+            for (stack, _), read in zip(self.placed, reads):
+                values[stack.positions] = read
+        if self.date_masks:
+            self.date_masks.blank(values, window)
         return values
 
     def _tell_of_fill(self) -> None:

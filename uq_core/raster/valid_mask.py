@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import math
 import zlib
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,15 +30,10 @@ class Coverage:
         require(0 < count == len(self.tiles), "A sensor's coverage does not fit its grid.")
 
     @classmethod
-    def of(cls, bounds: Window, parts: Iterable[tuple[Window, Array]]) -> Coverage:
-        """From windows of whole tiles that cover the bounds, each with where it is valid."""
-        texts = {
-            tile: _packed(valid[tile.slices_in(window)])
-            for window, valid in parts
-            for tile in window.tiles(TILE, TILE)
-        }
+    def of(cls, bounds: Window, tiles: Mapping[Window, str]) -> Coverage:
+        """From the `packed_tiles` of windows that cover the bounds."""
         return cls(
-            bounds.width, bounds.height, tuple(map(texts.__getitem__, bounds.tiles(TILE, TILE)))
+            bounds.width, bounds.height, tuple(tiles[one] for one in bounds.tiles(TILE, TILE))
         )
 
     def read(self, window: Window) -> Array:
@@ -54,6 +49,11 @@ class Coverage:
             shared = tile.within(window)
             valid[shared.slices_in(window)] = _unpacked(text, tile)[shared.slices_in(tile)]
         return valid
+
+
+def packed_tiles(window: Window, valid: Array) -> dict[Window, str]:
+    """Of a window of whole tiles, and where it is valid."""
+    return {tile: _packed(valid[tile.slices_in(window)]) for tile in window.tiles(TILE, TILE)}
 
 
 def _packed(valid: Array) -> str:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -72,6 +73,66 @@ class Window(NamedTuple):
         return np.stack(np.meshgrid(columns, rows), axis=-1).reshape(-1, 2)
 
 
+class Sensor(NamedTuple):
+    """In a fusion, consecutive sources that a pixel has or lacks together.
+
+    Attributes:
+        wanted: (height, width) its own area to analyse.
+    """
+
+    sources: int
+    wanted: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Presence:
+    """What each pixel of a window has. All masks are (height, width).
+
+    Attributes:
+        wanted: for each source, its area to analyse.
+        sources: for each, where in that it has enough bands.
+        complete: for each, where it has all that are not empty.
+        bands: for each, a mask for each band; None if it lacks no value.
+    """
+
+    wanted: tuple[Array, ...] = ()
+    sources: tuple[Array, ...] = ()
+    complete: tuple[Array, ...] = ()
+    bands: tuple[Array | None, ...] = ()
+
+    @classmethod
+    def of(
+        cls, wanted: Sequence[Array], sources: Sequence[Array], needed: Sequence[tuple[int, int]]
+    ) -> Presence:
+        """`needed` is how many bands make a pixel of each source usable, and how many complete."""
+        found: list[tuple[Array, Array, Array, Array | None]] = []
+        for area, source, (usable, complete) in zip(wanted, sources, needed):
+            bands = np.isfinite(source)
+            if bands.all():
+                found.append((area, area, area, None))
+            else:
+                counts = bands.sum(axis=0, dtype=np.uint16)
+                found.append((area, area & (counts >= usable), counts >= complete, bands))
+        return cls(*zip(*found))
+
+    @classmethod
+    def nothing(cls, nowhere: Array, sources: int) -> Presence:
+        masks = (nowhere,) * sources
+        return cls(masks, masks, masks, (None,) * sources)
+
+    def cropped(self, rows: slice, columns: slice) -> Presence:
+        def crop(masks: Sequence[Any]) -> tuple[Any, ...]:
+            return tuple(None if one is None else one[..., rows, columns] for one in masks)
+
+        return Presence(*map(crop, (self.wanted, self.sources, self.complete, self.bands)))
+
+    @property
+    def missing(self) -> list[int]:
+        """How many of its wanted pixels each source lacks."""
+        pairs = zip(self.wanted, self.sources)
+        return [int(np.count_nonzero(wanted)) - int(np.count_nonzero(has)) for wanted, has in pairs]
+
+
 @dataclass(frozen=True, eq=False)
 class Block:
     """One window's valid pixels.
@@ -79,39 +140,46 @@ class Block:
     Attributes:
         valid: (height, width).
         values: (bands, valid pixels), row by row, in true units; float32 where that is exact.
-        wanted: how many of the window's pixels lie in the area to analyse.
-        missing: how many of those each source lacks.
-        gaps: (bands,) how many of those each band lacks, or 0 if none lacks any.
+            NaN in a gap that is to be bridged, and in all bands of a sensor that is absent.
     """
 
     window: Window
     valid: Array
     values: Array
-    wanted: int = 0
-    missing: tuple[int, ...] = ()
-    gaps: Array | int = 0
+    presence: Presence = Presence()
 
     @classmethod
-    def of(cls, window: Window, wanted: Array, sources: list[Array]) -> Block:
-        """From each source's (bands, height, width) values, NaN where it has none."""
-        valid, count = wanted, int(np.count_nonzero(wanted))
-        missing, gaps = [], []
-        for source in sources:
-            present = np.isfinite(source)
-            if present.all():
-                missing.append(0)
-                gaps += [0] * len(source)
-                continue
-            present &= wanted
-            gaps += [count - int(np.count_nonzero(band)) for band in present]
-            in_all = present.all(axis=0)
-            missing.append(count - int(np.count_nonzero(in_all)))
-            valid = valid & in_all
+    def of(
+        cls,
+        window: Window,
+        wanted: Array,
+        sources: Sequence[Array],
+        needed: Sequence[tuple[int, int]] = (),
+        sensors: Sequence[Sensor] = (),
+    ) -> Block:
+        """From each source's (bands, height, width) values, NaN where it has none.
+
+        A pixel is valid if it has enough of every source or, in a fusion, of any one sensor's.
+        """
+        sensors = sensors or [Sensor(len(sources), wanted)]
+        areas = [wanted & one.wanted for one in sensors for _ in range(one.sources)]
+        presence = Presence.of(areas, sources, needed or [(len(one),) * 2 for one in sources])
+        valid, start, sources = np.zeros(window.shape, bool), 0, list(sources)
+        for sensor in sensors:
+            own = slice(start, start + sensor.sources)
+            has_sensor = np.logical_and.reduce(presence.sources[own])
+            if len(sensors) > 1:
+                sources[own] = [np.where(has_sensor, one, np.nan) for one in sources[own]]
+            valid, start = valid | has_sensor, own.stop
         values = sources[0] if len(sources) == 1 else np.concatenate(sources)
         values = values.reshape(-1, window.area)
         if not valid.all():
             values = values.take(np.flatnonzero(valid), axis=1)
-        return cls(window, valid, values, count, tuple(missing), np.array(gaps))
+        return cls(window, valid, values, presence)
+
+    def has(self, sources: int) -> Array:
+        """(valid pixels,) which have all of the first so many sources."""
+        return np.asarray(np.logical_and.reduce(self.presence.sources[:sources])[self.valid])
 
     @property
     def count(self) -> int:
@@ -133,9 +201,11 @@ class Block:
         return np.flatnonzero(chosen[self.valid])
 
     def cropped(self, window: Window) -> Block:
-        """A part of this block. The counts of wanted and missing pixels stay the whole's."""
-        valid = self.valid[window.slices_in(self.window)]
-        return replace(self, window=window, valid=valid, values=self.values[:, self.inside(window)])
+        if window == self.window:
+            return self
+        rows, columns = window.slices_in(self.window)
+        values, presence = self.values[:, self.inside(window)], self.presence.cropped(rows, columns)
+        return Block(window, self.valid[rows, columns], values, presence)
 
     def positions(self) -> tuple[Array, Array]:
         """The valid pixels' rows and columns in the whole grid."""

@@ -165,7 +165,7 @@ class _Search:
             seen.add(raster.path)
             try:
                 file = self._scene.open(raster)
-                file.require_measurements(link.bands)
+                file.require_bands(link.bands)
             except PixelUQError:
                 continue
             yield Part(file, link.bands, tuple(band for band in link.alpha if band <= file.count))

@@ -10,17 +10,16 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import require
-from ..raster.gaps import SensorScene
 from ..raster.grid import Grid
 from ..raster.inputs import MOST_BANDS
 from ..raster.placement import Placement
-from ..raster.scene import Mask
+from ..raster.scene import Mask, Scene
 from ..raster.sources import SourceReader
 from ..raster.windows import Window
 from .sources import ResultScene
 
 
-def fill_with_sensors(scene: SensorScene, results: Sequence[ResultScene]) -> None:
+def fill_with_sensors(scene: Scene, results: Sequence[ResultScene]) -> None:
     """Give an empty scene all their sources. Each sensor keeps to its own result's pixels."""
     scene.grid, runs = results[0].grid, [one.result.locator.run for one in results]
     for own in results:

@@ -7,7 +7,6 @@ import numpy as np
 from ..arrays import Array
 from ..errors import PixelUQError
 from ..mapping.source import ModelSource
-from ..raster.gaps import SensorScene
 from ..raster.scene import Scene
 from ..raster.sources import SourceReader
 from ..raster.windows import Block, Window
@@ -23,7 +22,7 @@ class SourceLost(PixelUQError):
         self.name = name
 
 
-class ResultScene(SensorScene):
+class ResultScene(Scene):
     """A result's sources, valid where the result is."""
 
     def __init__(self, result: Result) -> None:
@@ -39,10 +38,10 @@ class ResultScene(SensorScene):
     def reads_as_before(self, index: int, reader: SourceReader, cells: list[Window]) -> bool:
         for cell in cells:
             window = cell.within(self.bounds)
-            wanted = np.logical_and.reduce([mask(window) for mask in self.masks_of(index)])
-            block = Block.of(window, wanted, [reader.peek(window)])
+            wanted = self.wanted_of(index, window)
+            block = Block.of(window, wanted, [reader.peek(window)], [reader.source.needed])
             features = self.model.predictor.scalings[index].transform(block.values)
-            if any(block.missing) or not self.result.locator.fingerprint.matches(
+            if any(block.presence.missing) or not self.result.locator.fingerprint.matches(
                 index, block, features
             ):
                 return False
@@ -68,7 +67,7 @@ class ResultSource(ModelSource):
     def scaled_of(self, window: Window) -> tuple[Block, Array]:
         fingerprint = self.result.locator.fingerprint
         block, features = super().scaled_of(fingerprint.cells_around(window).within(self.bounds))
-        for index, missing in enumerate(block.missing):
+        for index, missing in enumerate(block.presence.missing):
             if missing:
                 raise self.scene.changed(index)
         for index, own in enumerate(features_by_source(self.predictor.scalings, features)):

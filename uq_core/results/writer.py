@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..mapping.census import Checksum, MapTotals, is_class_map, measure_of
 from ..mapping.outputs import Output
-from ..mapping.runner import Mapped
+from ..mapping.runner import Mapped, part_of
 from ..model.model import Model
 from ..model.qml import QML_SIGNATURE, to_qml
 from ..model.styles import Style
@@ -26,6 +26,8 @@ from .locator import Locator
 from .outcome import Layer
 from .remembered import remember
 
+_MAP, _WITHOUT_ADDED = "category", "base_category"
+
 
 class ResultWriter(ExitStack):
     """Rasters that carry their model and can find their sources again."""
@@ -33,7 +35,11 @@ class ResultWriter(ExitStack):
     def __init__(self, model: Model, scene: Scene, outputs: list[Output], staging: Staging) -> None:
         super().__init__()
         self._model, self._scene, self._staging = model, scene, staging
-        self._fingerprint = Fingerprint.blank(scene.bounds, len(model.sources))
+        # In a fusion, the map without the added sensors lacks the pixels that the first one lacks.
+        self._fingerprints = {
+            name: Fingerprint.blank(scene.bounds, len(model.sources))
+            for name in {_MAP, *(map(_map_of, outputs) if model.coverage else ())}
+        }
         self._writers: list[tuple[Output, RasterWriter]] = []
         self._checksums = {one.name: Checksum() for one in outputs if is_class_map(one)}
         self._areas = PixelAreas(scene.grid)
@@ -54,13 +60,20 @@ class ResultWriter(ExitStack):
             self.push(opened.pop_all())
 
     def add(self, mapped: Mapped) -> None:
-        block, features, measures, _ = mapped
-        for source, part in enumerate(features_by_source(self._model.predictor.scalings, features)):
-            self._fingerprint.record(source, block, part)
-        area = self._areas.of_block(block)
-        for totals in self._totals.values():
-            totals.count(measures, area)
+        parts = dict.fromkeys(self._fingerprints, mapped)
+        if _WITHOUT_ADDED in parts:
+            parts[_WITHOUT_ADDED] = part_of(
+                mapped, mapped.block.has(self._model.predictor.base_sources)
+            )
+        scalings = self._model.predictor.scalings
+        for name, part in parts.items():
+            for source, features in enumerate(features_by_source(scalings, part.features)):
+                self._fingerprints[name].record(source, part.block, features)
+        for name, totals in self._totals.items():
+            part = parts.get(name, mapped)
+            totals.count(part.measures, self._areas.of_block(part.block))
         for output, writer in self._writers:
+            block, _, measures, _ = parts.get(_map_of(output), mapped)
             values, nodata = output.values(self._model, measures)
             writer.write(block.window, block.image(values, nodata))
             if output.name in self._checksums:
@@ -81,7 +94,7 @@ class ResultWriter(ExitStack):
             )
         model_digest = digest(text)
         self.run = run = (
-            run or digest(model_digest.encode() + self._fingerprint.sums.tobytes())[:16]
+            run or digest(model_digest.encode() + self._fingerprints[_MAP].sums.tobytes())[:16]
         )
         remember(run, self._scene.readers)
         layers = {}
@@ -96,7 +109,7 @@ class ResultWriter(ExitStack):
                 run,
                 part_of or output.name,
                 links,
-                self._fingerprint,
+                self._fingerprints.get(_map_of(output), self._fingerprints[_MAP]),
                 model_digest,
                 str(self._checksums.get(output.name, "")),
                 self._totals[_map_of(output)].census,
@@ -111,7 +124,7 @@ class ResultWriter(ExitStack):
 
 
 def _map_of(output: Output) -> str:
-    return measure_of(output, "category")
+    return measure_of(output, _MAP)
 
 
 def stage_style(staging: Staging, raster: Path, style: Style, progress: Progress) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Array, require_shape, spans
 from ..errors import require
 from ..runtime.workers import checkpoint
+from .features.gaps import Bridge, fit_bridge
 from .products import product
 from .radar import is_linear_power
 
@@ -22,6 +23,8 @@ _SAME_BAND_TOLERANCE = 1e-5
 # In spans of the fences. Nothing further out is a measurement.
 _FURTHEST = 1e4
 _VALUES_AT_ONCE = 65_536
+_BRIDGE_PIXELS = 3000
+_FEWEST_SEEN, _LEAST_SEEN = 20, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,7 @@ class Scaling:
         tail: how far beyond a fence, in spans of the fences, distances count half. 0 clips them.
         logarithms: the bands that are taken as logarithms, each with the positive value that
             stands in for those at or below 0.
+        bridge: estimates the standardised bands that a pixel lacks.
     """
 
     bands: int
@@ -49,6 +53,7 @@ class Scaling:
     floor: Array
     tail: float = 0.0
     logarithms: tuple[tuple[int, float], ...] = ()
+    bridge: Bridge | None = None
 
     def __post_init__(self) -> None:
         count = len(self.used)
@@ -60,6 +65,8 @@ class Scaling:
             require_shape("principal components", self.projection, None, count)
         features = count if self.projection is None else len(self.projection)
         require_shape("variance floors", self.floor, features)
+        if self.bridge:
+            require_shape("bridged bands", self.bridge.mean, count)
         require(0 <= self.tail <= _FURTHEST, "The fences have no such tail.")
         require(
             all(band in self.used and 0 < least < np.inf for band, least in self.logarithms),
@@ -77,7 +84,7 @@ class Scaling:
         return self.low + margin, self.high - margin
 
     def standardise(self, values: Array) -> Array:
-        """(bands, n) values -> (U, n) float64. NaN stays NaN."""
+        """(bands, n) values -> (U, n) float64, gaps bridged. A pixel with no band stays NaN."""
         standard = self._levels(values)
         # Most bands of most blocks have nothing beyond their fences.
         lowest = np.fmin.reduce(standard, axis=1, initial=np.inf)
@@ -86,6 +93,8 @@ class Scaling:
             _compress(standard[row], self.low[row], self.high[row], self.tail)
         standard -= self.mean[:, None]
         standard /= self.deviation[:, None]
+        if self.bridge and np.isnan(standard.sum()):
+            self.bridge.fill(standard, ~np.asarray(np.isnan(values).all(axis=0)))
         return standard
 
     def transform(self, values: Array) -> Array:
@@ -105,7 +114,7 @@ class Scaling:
             levels = self._levels(values[:, part])
             beyond = np.abs(levels - np.minimum(np.maximum(levels, low), high))
             np.minimum(beyond, _FURTHEST * (high - low), out=beyond)
-            excess[part] = (beyond / (high - low)).max(axis=0, initial=0)
+            excess[part] = np.fmax.reduce(beyond / (high - low), axis=0, initial=0)
         return excess
 
     def _parts(self, values: Array) -> list[slice]:
@@ -137,18 +146,26 @@ def _compress(band: Array, low: float, high: float, tail: float) -> None:
     band[beyond] = fence
 
 
+def scarce_bands(values: Array) -> set[int]:
+    """Bands of (bands, n) that too few pixels have to learn anything of them."""
+    seen = np.count_nonzero(~np.isnan(values), axis=1)
+    least = min(max(_FEWEST_SEEN, _LEAST_SEEN * values.shape[1]), seen.max() / 2)
+    return set(np.flatnonzero(seen < least).tolist())
+
+
 def redundant_bands(values: Array) -> dict[int, int | None]:
-    """Bands of (bands, n) that say nothing new: None if constant, else the band they repeat.
+    """Bands of (bands, n) that say nothing new: the band they repeat, or else None.
 
     A copy in another unit counts as a repeat, since units must not matter.
     """
     redundant: dict[int, int | None] = {}
     glimpse = slice(None, None, max(1, values.shape[1] // 256))
     kept: list[int] = []
+    scarce = scarce_bands(values)
     glimpses = np.empty(values[:, glimpse].shape)
     for band, row in enumerate(values):
         checkpoint()
-        if row.min() == row.max():
+        if band in scarce or np.nanmin(row) == np.nanmax(row):
             redundant[band] = None
             continue
         unit = _unit_range(row)
@@ -165,7 +182,8 @@ def redundant_bands(values: Array) -> dict[int, int | None]:
 
 def _unit_range(row: Array) -> Array:
     row = row.astype(np.float64, copy=False)
-    return (row - row.min()) / (row.max() - row.min())
+    low, high = np.nanmin(row), np.nanmax(row)
+    return np.fmax((row - low) / (high - low), -1)  # a gap is -1
 
 
 def _same(first: Array, second: Array) -> bool:
@@ -202,6 +220,14 @@ def scale_bands(values: Array, used: tuple[int, ...]) -> Scaling:
     return Scaling(len(values), used, low, high, mean, deviation, None, floor, _TAIL, logarithms)
 
 
+def bridged(scaling: Scaling, values: Array) -> Scaling:
+    """The same scaling with a bridge. Where these values have no gaps, another scene's may."""
+    if not scaling.used:
+        return scaling
+    thinned = values[:, :: 1 + values.shape[1] // _BRIDGE_PIXELS]
+    return replace(scaling, bridge=fit_bridge(scaling.standardise(thinned)))
+
+
 def reduced(scaling: Scaling, values: Array, components: int) -> Scaling:
     """If it has many bands, the same scaling onto the principal components of these values."""
     if len(scaling.used) <= MOST_BANDS_UNREDUCED:
@@ -215,7 +241,7 @@ def reduced(scaling: Scaling, values: Array, components: int) -> Scaling:
 def _band_scale(band: Array, beside_radar: bool) -> _Scale:
     """The mean and deviation are those within the fences, so that no outlier flattens the rest."""
     checkpoint()
-    ordered, least = np.sort(band).astype(np.float64, copy=False), None
+    ordered, least = np.sort(band[~np.isnan(band)]).astype(np.float64, copy=False), None
     if is_linear_power(ordered, beside_radar):
         # Among the darkest, so that those at or below 0 form no category apart.
         least = float(ordered[2 * np.count_nonzero(ordered <= 0)])

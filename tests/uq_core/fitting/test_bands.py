@@ -74,7 +74,7 @@ def test_the_log_blames_the_file_that_has_the_gaps(tmp_path):
     first, *more = (
         files.write(tmp_path / f"B{n}.tif", one, nodata=0) for n, one in enumerate(bands)
     )
-    classify(Inputs(first, more), {}, QUICK, log.runtime)
+    classify(Inputs(first, more, gaps=1), {}, QUICK, log.runtime)
     assert "Nodata in “B2.tif”: 25% (720). Most gaps: “B2.tif” (25%)." in log.text
 
 
@@ -82,6 +82,6 @@ def test_dates_with_no_clear_pixel_in_common_are_refused_with_the_ways_out(tmp_p
     dates = np.float32([np.where(date == ROWS // 13, np.nan, PHOTO[date % 3]) for date in range(4)])
     path, log = files.write(tmp_path / "a.tif", dates, names="may june july august".split()), Log()
     with pytest.raises(PixelUQError, match=r"leaves 0 of 2,880.*“may” \(27%\).*BANDS"):
-        classify(path, {}, QUICK)
-    classify(Inputs(path, bands=[1, 2, 3]), {}, QUICK, log.runtime)
+        classify(Inputs(path, gaps=1), {}, QUICK)
+    classify(Inputs(path, bands=[1, 2, 3], gaps=1), {}, QUICK, log.runtime)
     assert "leaves 540 of 2,880" in log.warnings[0]

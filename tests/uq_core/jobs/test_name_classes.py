@@ -14,7 +14,7 @@ from support import files
 
 import uq_core
 from uq_core import Inputs, PixelUQError, Settings
-from uq_core.raster.valid_mask import Coverage
+from uq_core.raster.valid_mask import Coverage, packed_tiles
 from uq_core.raster.windows import Window
 
 SIDE = 90
@@ -264,9 +264,7 @@ def test_coverage_gives_back_any_window():
     random, bounds = np.random.default_rng(0), Window(0, 0, 600, 530)
     valid = random.random(bounds.shape) < 0.5
     valid[:256, :256], valid[256:512, 256:512] = True, False
-    coverage = Coverage.of(
-        bounds, [(one, valid[one.slices_in(bounds)]) for one in bounds.tiles(512, 256)]
-    )
+    coverage = Coverage.of(bounds, packed_tiles(bounds, valid))
     for _ in range(30):
         window = Window(
             *random.integers(0, 520, 2).tolist(), *random.integers(1, 400, 2).tolist()

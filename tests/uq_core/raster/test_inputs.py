@@ -2,6 +2,7 @@
 
 import os
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from support import Log, files, matched_share
 from support.scenes import assert_same, quick, town_arrays
 
 from uq_core import Inputs, PixelUQError, inspect
+from uq_core.raster.inputs import as_inputs
 
 PHOTO, HEIGHT, CLASSES = town_arrays()
 HOLE = np.zeros(HEIGHT.shape, bool)
@@ -93,7 +95,8 @@ MISSING = {
 @pytest.mark.parametrize("kind", MISSING)
 def test_missing_pixels_are_left_out_however_they_are_marked(kind, holed, tmp_path):
     log = Log()
-    assert_same(run_and_inspect(MISSING[kind](tmp_path / "a.tif"), tmp_path, log), holed)
+    inputs = replace(as_inputs(MISSING[kind](tmp_path / "a.tif")), gaps=1)
+    assert_same(run_and_inspect(inputs, tmp_path, log), holed)
     assert "Nodata in “a.tif”: 6% (180)" in log.text
 
 
@@ -298,7 +301,8 @@ def test_fill_in_one_band_alone_and_in_gaps_across_the_scene(tmp_path):
     bright = PHOTO.astype("u2") + 7000
     bright[1] *= ~HOLE
     np.testing.assert_array_equal(
-        quick(files.write(tmp_path / "a.tif", bright), tmp_path)["CATEGORY"] == 0, HOLE
+        quick(Inputs(files.write(tmp_path / "a.tif", bright), gaps=1), tmp_path)["CATEGORY"] == 0,
+        HOLE,
     )
     bright *= ~HOLE
     bright[:, 25:27, 5:55] = bright[0, 27, 5:55] = bright[2, 24, 5:55] = 0

@@ -20,7 +20,7 @@ from ..inputs import Fill
 from ..sources import Part, Stack, stacks_of
 from .dates import dates_with_zeros
 from .markers import marker_ranges
-from .patch import FEW, FEWEST_LEVELS, FEWEST_PIXELS, NEAR, Patch, around, borders, thinned
+from .patch import FEW, FEWEST_PIXELS, NEAR, Patch, around, borders, thinned
 
 _WHITES = (255.0, 256.0, 65535.0)
 # Above any percentage, and any tree's height in metres.
@@ -47,6 +47,8 @@ class Found(NamedTuple):
 
     fill: Fill
     doubts: list[str]
+    #: Whether a pixel was seen that has some of the bands and may lack others.
+    has_gaps: bool
 
 
 def find_fill(
@@ -93,7 +95,9 @@ def find_fill(
         )
         stack.remove(fill, miniature)
         doubts += () if values else _doubts(stack, miniature, purpose)
-    return Found(fill, doubts)
+    gaps = [np.isnan(one) for one in miniatures.values()]
+    has_gaps = any((one if len(gaps) > 1 else one != one[:1]).any() for one in gaps)
+    return Found(fill, doubts, has_gaps)
 
 
 def _markers(stack: Stack, miniature: Array) -> Fill:
@@ -128,7 +132,7 @@ def _is_fill(patch: Patch, bands: int, is_image: bool, is_picture: bool = False)
         return True
     if not is_black:  # Roofs and clouds saturate, so white must lie around the data.
         return patch.value in _WHITES and bands > 1 and patch.is_collar
-    if patch.is_solid and _has_no_zero(patch):
+    if patch.is_solid and (_is_radar(patch) or _begins_high(patch)):
         return True
     if patch.is_collar:
         return bands > 1 or not may_be_heights or (is_image and patch.is_slanted)
@@ -151,13 +155,17 @@ def _is_far(patch: Patch, may_be_heights: bool) -> bool:
     return bool(patch.value == 0 or above > 1 - FEW or (above < FEW and patch.is_solid))
 
 
-def _has_no_zero(patch: Patch) -> bool:
-    """Whether it lies in linear radar, or in counts that begin in the thousands."""
-    values = thinned(patch.bands[0][patch.data & ~around(patch.flat, 2)])
-    if len(np.unique(values)) < FEWEST_LEVELS:
-        return False
-    is_radar = patch.is_smooth and values.min() > -FEW and values.mean() < _HIGHEST_POWER
-    return bool(is_radar or np.quantile(values, 0.001) > _LOWEST_COUNT)
+def _is_radar(patch: Patch) -> bool:
+    """Whether it is cut out of linear radar, which has no true 0."""
+    values = patch.beyond_fringe
+    return bool(
+        len(values) and values.min() > -FEW and values.mean() < _HIGHEST_POWER and patch.is_smooth
+    )
+
+
+def _begins_high(patch: Patch) -> bool:
+    values = patch.beyond_fringe
+    return bool(len(values) and np.quantile(values, 0.001) > _LOWEST_COUNT)
 
 
 def _zero_bands(miniature: Array, is_black_fill: bool) -> list[int]:
@@ -166,6 +174,8 @@ def _zero_bands(miniature: Array, is_black_fill: bool) -> list[int]:
         return [0] * is_black_fill
     filled = (miniature == 0).all(axis=0) & is_black_fill
     rest, found = np.where(filled, np.nan, miniature), set()
+    for band in np.flatnonzero((rest == 0).any(axis=(1, 2))).tolist():
+        found |= {band} if _begins_high(Patch(rest[band][None], 0)) else set()
     for date in dates_with_zeros(rest):
         patch = Patch(rest[date.bands], 0)
         # A band that is like another date's is no height.

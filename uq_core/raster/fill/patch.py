@@ -66,6 +66,12 @@ class Patch:
         return float(np.quantile(self._distances(offsets), 0.001))
 
     @lazy
+    def beyond_fringe(self) -> Array:
+        """Some values of the first band, clear of the patch. None of a mask or a drawing."""
+        values = thinned(self.bands[0][self.data & ~around(self.flat, _FRINGE)])
+        return values if len(np.unique(values)) >= FEWEST_LEVELS else values[:0]
+
+    @lazy
     def inside(self) -> float:
         """The flat pixels that have data on all four sides, as a share of them and the data."""
         between = int(np.count_nonzero(self.flat & enclosed(self.data)))

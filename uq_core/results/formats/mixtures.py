@@ -8,7 +8,7 @@ from ...stats.scaling import Scaling
 from ..codec import Record
 
 MIXTURE_RECORDS = (
-    Record(Scaling, "bands used low high mean deviation projection floor tail logarithms"),
+    Record(Scaling, "bands used low high mean deviation projection floor tail logarithms bridge"),
     Record(MixtureEnsemble, "moments freedom", "mixtures"),
     Record(Novelty, "density levels"),
 )
