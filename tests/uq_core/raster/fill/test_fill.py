@@ -10,7 +10,7 @@ from support import Log, files
 from support.scenes import town_arrays
 
 from uq_core import Inputs, Settings, apply, classify
-from uq_core.raster.inputs import Fill
+from uq_core.raster.inputs import Fill, as_inputs
 from uq_core.raster.scene import open_scene, read_source
 from uq_core.raster.sources import Part, SourceReader
 from uq_core.raster.spec import Raster
@@ -37,7 +37,7 @@ def put(value, where, array, dtype=None):
 
 
 def left_out(inputs, log=None):
-    return ~files.read_scene(inputs, log)[0].valid
+    return ~files.read_scene(replace(as_inputs(inputs), gaps=1), log)[0].valid
 
 
 def as_image(array, folder, **options):
