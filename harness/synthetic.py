@@ -23,6 +23,7 @@ _GREEN, _GREY = (84, 128, 62), (166, 160, 152)
 _STRAW, _EARTH = (150, 148, 74), (149, 122, 103)
 _COLOURS = np.array([(48, 92, 132), (34, 40, 48), _GREEN, _GREEN, _GREY, _GREY, _STRAW], float)
 _SHAPE = 240, 360
+_RGB = "red", "green", "blue"
 
 
 class Place(NamedTuple):
@@ -86,6 +87,22 @@ def make_place(seed: int = 0) -> Place:
     return Place(photo.clip(1, 255).round().astype(np.uint8), height.astype(np.float32), classes)
 
 
+def make_later_photo() -> tuple[Any, Any]:
+    """The street in other light, after felling and building; and which pixels changed."""
+    random, place = np.random.default_rng(1), make_place()
+    photo, built = place.photo.astype(float), np.zeros(_SHAPE, bool)
+    felled = (place.classes == TREE) & (np.arange(_SHAPE[1]) > 240)
+    felled[:150] = False
+    for top, left in ((140, 20), (146, 62), (104, 330)):
+        built[top : top + 20, left : left + 26] = True
+    built &= place.classes != ROOF
+    for where, colour in ((felled, _EARTH), (built, (176, 96, 80))):
+        photo[:, where] = np.reshape(colour, (3, 1)) + random.normal(0, 8, (3, where.sum()))
+    light = 0.8 + 0.15 * gaussian_filter(random.standard_normal(_SHAPE), 2)
+    photo = photo * light + np.reshape((10, 18, 30), (3, 1, 1)) + random.normal(0, 5, photo.shape)
+    return photo.clip(1, 255).round().astype(np.uint8), felled | built
+
+
 def pixel_under(x: float, y: float) -> tuple[int, int]:
     """The row and the column."""
     column, row = gdal.ApplyGeoTransform(gdal.InvGeoTransform(TRANSFORM), x, y)
@@ -95,19 +112,26 @@ def pixel_under(x: float, y: float) -> tuple[int, int]:
 def write_place(folder: Path) -> tuple[Path, Path]:
     """The paths of the photo and the height."""
     place = make_place()
-    paths = folder / "synthetic_photo.tif", folder / "synthetic_height.tif"
+    return (
+        _write(folder / "synthetic_photo.tif", place.photo, _RGB),
+        _write(folder / "synthetic_height.tif", place.height[None], ("height",)),
+    )
+
+
+def write_later_photo(folder: Path) -> Path:
+    return _write(folder / "synthetic_later.tif", make_later_photo()[0], _RGB)
+
+
+def _write(path: Path, bands: Any, names: tuple[str, ...]) -> Path:
+    kind = gdal.GDT_Byte if bands.dtype == np.uint8 else gdal.GDT_Float32
+    dataset = gdal.GetDriverByName("GTiff").Create(str(path), *_SHAPE[::-1], len(bands), kind)
     crs = osr.SpatialReference()
     crs.ImportFromEPSG(EPSG)
-    for path, bands, kind, names in (
-        (paths[0], place.photo, gdal.GDT_Byte, ("red", "green", "blue")),
-        (paths[1], place.height[None], gdal.GDT_Float32, ("height",)),
-    ):
-        dataset = gdal.GetDriverByName("GTiff").Create(str(path), *_SHAPE[::-1], len(bands), kind)
-        dataset.SetGeoTransform(TRANSFORM)
-        dataset.SetSpatialRef(crs)
-        dataset.SetMetadataItem("TIFFTAG_IMAGEDESCRIPTION", "Synthetic: no real place.")
-        dataset.WriteRaster(0, 0, *_SHAPE[::-1], bands.tobytes())
-        for number, name in enumerate(names, 1):
-            dataset.GetRasterBand(number).SetDescription(name)
-        dataset.FlushCache()
-    return paths
+    dataset.SetGeoTransform(TRANSFORM)
+    dataset.SetSpatialRef(crs)
+    dataset.SetMetadataItem("TIFFTAG_IMAGEDESCRIPTION", "Synthetic: no real place.")
+    dataset.WriteRaster(0, 0, *_SHAPE[::-1], bands.tobytes())
+    for number, name in enumerate(names, 1):
+        dataset.GetRasterBand(number).SetDescription(name)
+    dataset.FlushCache()
+    return path

@@ -1,18 +1,30 @@
 """make demo: the main job through QGIS, on a synthetic scene or on $INPUT and $ADDED.
 
-The synthetic scene's truth is known, so there it goes on to a named and assessed map.
+The synthetic scene's truth is known, so there it goes on to a named and assessed map, and to the
+hectares that changed by a later date.
 """
 
 from __future__ import annotations
 
+import csv
 import os
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from harness import ROOT, start_headless
-from harness.synthetic import CLASSES, make_place, pixel_under, write_place
+from harness.synthetic import (
+    CLASSES,
+    TRANSFORM,
+    make_later_photo,
+    make_place,
+    pixel_under,
+    write_later_photo,
+    write_place,
+)
 
 from .demo_picture import save_picture
 
@@ -57,7 +69,8 @@ def name_and_assess(folder: Path, categories: Any) -> Any:
     """Name the synthetic scene's categories from one sample, and test the map on another."""
     from qgis.core import QgsProject, QgsRasterLayer
 
-    reference = _labelled_points(folder / "reference.gpkg", categories, _STRATIFIED, seed=1)
+    truth = np.array(CLASSES)[make_place().classes]
+    reference = _labelled_points(folder / "reference.gpkg", categories, truth, _STRATIFIED, seed=1)
     named = _run(
         "nameclasses",
         RESULT=categories,
@@ -68,7 +81,7 @@ def name_and_assess(folder: Path, categories: Any) -> Any:
         TITLE=_TITLE,
     )
     classes = QgsRasterLayer(named["CATEGORY"], "Classes")
-    sample = _labelled_points(folder / "sample.gpkg", classes, _FOR_ACCURACY, seed=2)
+    sample = _labelled_points(folder / "sample.gpkg", classes, truth, _FOR_ACCURACY, seed=2)
     assessed = _run(
         "assess",
         MAP=classes,
@@ -85,7 +98,36 @@ def name_and_assess(folder: Path, categories: Any) -> Any:
     return classes
 
 
-def _labelled_points(path: Path, result: Any, strategy: int, seed: int) -> Any:
+def map_change(folder: Path, before: Any) -> dict[str, Any]:
+    """From the synthetic scene's two dates to hectares of change. Gives the layers to picture."""
+    from qgis.core import QgsRasterLayer
+
+    after = QgsRasterLayer(str(write_later_photo(folder)), "synthetic_later")
+    found = _run(
+        "change",
+        INPUT=before,
+        AFTER=after,
+        CATEGORY=str(folder / "change.tif"),
+        MAGNITUDE=str(folder / "magnitude.tif"),
+        REPORT=str(folder / "change.html"),
+    )
+    change = QgsRasterLayer(found["CATEGORY"], "Change")
+    magnitude = QgsRasterLayer(found["MAGNITUDE"], "Magnitude of change")
+    changed = make_later_photo()[1]
+    truth = np.where(changed, "Change", "No change")
+    sample = _labelled_points(folder / "change_sample.gpkg", change, truth, _FOR_ACCURACY, seed=3)
+    table = folder / "change_areas.csv"
+    _run("assess", MAP=change, SAMPLE=sample, FIELD="reference", TABLE=str(table))
+    row = list(csv.DictReader(table.read_text("utf-8-sig").splitlines()))[-1]
+    estimate, low, high = (float(row[f"{name}_ha"]) for name in ("estimated", "low", "high"))
+    true = changed.sum() * TRANSFORM[1] ** 2 / 10_000
+    print(f"  Changed: {estimate:.3f} ha, from {low:.3f} to {high:.3f}. The truth is {true:.3f}.")
+    for layer in (after, magnitude, change, sample):
+        _add(layer, is_shown=False)
+    return {"INPUT": before, "AFTER": after, "MAGNITUDE": magnitude, "CHANGE": change}
+
+
+def _labelled_points(path: Path, result: Any, truth: Any, strategy: int, seed: int) -> Any:
     """The truth stands in for the analyst, who would label them in the dock."""
     from qgis.core import QgsVectorLayer
 
@@ -94,10 +136,10 @@ def _labelled_points(path: Path, result: Any, strategy: int, seed: int) -> Any:
     options = {"STRATEGY": strategy, "COUNT": _POINTS, "SEED": seed, "OUTPUT": str(path)}
     picked = _run("reviewpoints", RESULT=result, **options)["OUTPUT"]
     points = QgsVectorLayer(picked, f"{path.stem}, model-labelled from the synthetic truth")
-    truth, field = make_place().classes, points.fields().indexOf("reference")
+    field = points.fields().indexOf("reference")
     points.dataProvider().changeAttributeValues(
         {
-            point.id(): {field: CLASSES[truth[pixel_under(point["x"], point["y"])]]}
+            point.id(): {field: str(truth[pixel_under(point["x"], point["y"])])}
             for point in points.getFeatures()
         }
     )
@@ -147,6 +189,7 @@ def main() -> int:
         layers = run_demo(folder, image, added, categories)
         if not image:
             layers["CLASSES"] = name_and_assess(folder, layers["CATEGORY"])
+            save_picture(map_change(folder, layers["INPUT"]), folder / "change.png")
     except QgsProcessingException as error:
         print(error, file=sys.stderr)
         return 1
@@ -158,6 +201,7 @@ def main() -> int:
     if not image:
         print("The scene is synthetic, and its points are model-labelled from its known truth.")
         print("assessment.html has the accuracy of its named map, and the corrected areas.")
+        print("change.png and change.html show what changed by a later date.")
     return 0
 
 

@@ -9,6 +9,9 @@ from typing import Any
 #: The layers in order, and what each is for.
 _SHOWN = {
     "INPUT": "the image",
+    "AFTER": "the same place later, in other light",
+    "MAGNITUDE": "bright where the dates differ",
+    "CHANGE": "red where it changed",
     "ADDED": "an added sensor",
     "BASE_CATEGORY": "what the image alone can tell apart",
     "CATEGORY": "groups of similar pixels",

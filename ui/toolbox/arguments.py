@@ -112,7 +112,7 @@ class Arguments:
 
     def bands(self, name: str) -> list[int]:
         """QGIS would read "1,2,3" as band 0."""
-        return whole_numbers(self.value(name), name)
+        return whole_numbers(self.value(name), name) if self.has(name) else []
 
     def layer(self, name: str) -> QgsRasterLayer | None:
         return self._as("RasterLayer", name) if self.has(name) else None

@@ -36,7 +36,7 @@ _RECORDS = (
         "scalings steps ensemble novelty base classes continuous leaning stand_ins=coresets "
         "sensors bounds asked",
     ),
-    Record(Change, "logarithms centre differences levels own", "change"),
+    Record(Change, "before logarithms centre differences levels own", "change"),
     Record(Thresholds, "thresholds inputs", "thresholds"),
     Record(Leaning, "own near wide"),
     Record(NamedEnsemble, "witnesses prior sharpness likeness", "named"),

@@ -25,6 +25,7 @@ _HALO = 4
 _SIGNED_DIFFERENCES = 3
 _MOST_LEVELS = 8
 _VARIANCE_FLOOR = 1e-3
+_LEAST_ROUGHNESS = 0.02
 
 # Reweighting to convergence ends on one uniform cover, such as the sea.
 _REWEIGHTINGS = 4
@@ -43,9 +44,10 @@ _MOST_DARK_MAGNITUDE = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Change(Step):
-    """Gives the magnitude of the change at three scales, its direction, and what the ground is.
+    """Gives the magnitude of the change at three scales, its direction, and each date's look.
 
     Attributes:
+        before: how many of the D features are the first date's.
         logarithms: (2, D) the lowest value and the offset, if the dates are compared as logarithms.
         centre: (D,) of the unchanged pixels, as they are compared.
         differences: (K, D), largest first, in units of the typical pixel's magnitude.
@@ -53,6 +55,7 @@ class Change(Step):
         own: how much a pixel counts beside the mean around it. Speckle makes it about 0.
     """
 
+    before: int
     logarithms: Optional[Array]
     centre: Array
     differences: Array
@@ -63,7 +66,7 @@ class Change(Step):
         require_shape("centre", self.centre, None)
         require_shape("differences", self.differences, None, self.inputs)
         require_shape("levels", self.levels, None, self.inputs)
-        require(0 <= self.own <= 1, "A pixel's own weight is out of range.")
+        require(0 <= self.own <= 1 and 0 < self.before < self.inputs, "The dates do not add up.")
         if self.logarithms is not None:
             require_shape("logarithms", self.logarithms, 2, self.inputs)
             require((self.logarithms[1] > 0).all(), "A date has no logarithm.")
@@ -79,7 +82,7 @@ class Change(Step):
     @property
     def floor(self) -> Array:
         signed = min(_SIGNED_DIFFERENCES, len(self.differences))
-        return np.full(3 + signed + len(self.levels), _VARIANCE_FLOOR)
+        return np.full(3 + signed + len(self.levels) + 2, _VARIANCE_FLOOR)
 
     def apply(self, features: Array, valid: Array) -> Array:
         flat, count = features.reshape(len(features), -1), len(self.differences)
@@ -95,7 +98,15 @@ class Change(Step):
         magnitude, signed = _length(planes[:count]), planes[: min(_SIGNED_DIFFERENCES, count)]
         wide = local_mean(np.concatenate([magnitude[None], signed]), valid, _WIDE)
         magnitudes = np.log1p([magnitude, wide[0], _length(wide[1:])])
-        return np.concatenate([magnitudes, np.arcsinh(signed / 2), planes[count:]])
+        textures = _textures(np.split(features, [self.before]), valid)
+        return np.concatenate([magnitudes, np.arcsinh(signed / 2), planes[count:], textures])
+
+
+def _textures(dates: list[Array], valid: Array) -> Array:
+    """(2, H, W): how rough each date's brightness is, which tells buildings from bare fields."""
+    brightness = np.stack([date.mean(axis=0) for date in dates])
+    roughness = np.abs(brightness - local_mean(brightness, valid, _NEAR)) * valid
+    return np.log(local_mean(roughness, valid, _WIDE) + np.float32(_LEAST_ROUGHNESS))
 
 
 def magnitude_of(features: Array) -> Array:
@@ -146,7 +157,8 @@ def _fit(squares: Array, valid: Array, bands_before: int, logarithms: Array | No
     typical = _typical(lengths)
     axes = _principal_axes(differences, len(axes)) @ axes / typical
     levels = _principal_axes(squares[:, _HALO, _HALO], _MOST_LEVELS)
-    return ChangeFit(Change(logarithms, centre, axes, levels, own), lengths / typical, isolated)
+    step = Change(bands_before, logarithms, centre, axes, levels, own)
+    return ChangeFit(step, lengths / typical, isolated)
 
 
 def reweighted_mad(pixels: Array, bands_before: int) -> tuple[Array, Array]:
