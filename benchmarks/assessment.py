@@ -18,13 +18,13 @@ import uq_core
 from uq_core.arrays import Array
 from uq_core.parameters.using import CONFIDENT
 from uq_core.stats.assessment.estimates import Z_95, Design, assessment_of
-from uq_core.stats.assessment.risk_control import promise_of
+from uq_core.stats.assessment.risk_control import points_needed, promise_of, top_up
 from uq_core.stats.assessment.strata import LEVELS, Plan, doubt_levels, efficient_plan, even_plan
 from uq_core.stats.novelty import NOVEL
 
 from .scenes import LabelledScene, labelled_scenes, random_points
 
-POINTS = 500
+POINTS, DOCK_POINTS = 500, 200
 REPEATS = 1000
 CATEGORIES = 10
 RARE = 0.02
@@ -64,11 +64,11 @@ def population(scene: LabelledScene, kind: str, folder: Path) -> Population:
 class Sampler:
     """Draws as `review_points` does, but with replacement, as from a map of any size."""
 
-    def __init__(self, pixels: Population, by_doubt: bool) -> None:
+    def __init__(self, pixels: Population, by_doubt: bool, count: int = POINTS) -> None:
         levels = doubt_levels(pixels.confidence, (pixels.confidence >= CONFIDENT) & ~pixels.novel)
         census = np.bincount(pixels.mapped * LEVELS + levels, None, pixels.classes * LEVELS)
         census = census.reshape(-1, LEVELS)
-        self.plan: Plan = (efficient_plan if by_doubt else even_plan)(census, census / 1, POINTS)
+        self.plan: Plan = (efficient_plan if by_doubt else even_plan)(census, census / 1, count)
         strata = self.plan.strata[pixels.mapped, levels]
         self.members = [np.flatnonzero(strata == one) for one in range(len(self.plan.points))]
         of_points = np.repeat(np.arange(len(self.members)), self.plan.points)
@@ -128,14 +128,48 @@ def promise(pixels: Population, sampler: Sampler, accuracy: float) -> tuple[floa
     kept = []
     for chosen in sampler.samples():
         familiar = ~pixels.novel[chosen]
-        weights, chosen = sampler.design.weights[familiar], chosen[familiar]
-        threshold = promise_of(
-            pixels.confidence[chosen], right[chosen], weights, accuracy
-        ).threshold
+        design, chosen = sampler.design.only(familiar), chosen[familiar]
+        threshold = promise_of(pixels.confidence[chosen], right[chosen], design, accuracy).threshold
         kept.append(0 if threshold is None else np.searchsorted(doubts, -threshold, "right"))
     held = [not count or accuracies[count - 1] >= accuracy for count in kept]
     possible = np.flatnonzero(accuracies >= accuracy).max(initial=0) + 1
     return float(np.mean(held)), float(np.mean(kept) / possible)
+
+
+def enlarged(pixels: Population, accuracy: float) -> tuple[float, float, float, float]:
+    """Of the dock's samples, the share refused and, of those, the share told how many more to
+    pick; their median; and how often those gave the promise."""
+    sampler, stream = Sampler(pixels, True, DOCK_POINTS), np.random.default_rng(0)
+    plan, right = sampler.plan, pixels.mapped == pixels.truth
+
+    def evidence(members: list[Array]) -> tuple[Array, Array, Design, float]:
+        chosen, counts = np.concatenate(members), np.array(list(map(len, members)))
+        strata, familiar = np.repeat(np.arange(len(counts)), counts), ~pixels.novel[chosen]
+        design = Design(strata, (plan.area / counts)[strata]).only(familiar)
+        return pixels.confidence[chosen[familiar]], right[chosen[familiar]], design, accuracy
+
+    refused, asked, given = 0, [], []
+    for _ in range(REPEATS // 10):
+        first = list(map(stream.choice, sampler.members, plan.points))
+        if promise_of(*evidence(first)).threshold is None:
+            refused += 1
+            if more := points_needed(*evidence(first)):
+                second = map(stream.choice, sampler.members, top_up(plan.area, plan.points, more))
+                both = list(map(np.append, first, second))
+                asked.append(more)
+                given.append(promise_of(*evidence(both)).threshold is not None)
+    told = len(asked) / (refused or np.nan)
+    return refused / (REPEATS // 10), told, np.median(asked or np.nan), np.mean(given or np.nan)
+
+
+def print_enlarged(folder: Path) -> None:
+    print("\n| Scene | Promise | Refused | Told how many more | Median | Those gave it |")
+    print("|---" * 6 + "|")
+    for scene in labelled_scenes():
+        pixels = population(scene, "supervised", folder)
+        for accuracy in (0.9, 0.95):
+            row = "| {:.0%} | {:.0%} | {:.0f} | {:.0%} |".format(*enlarged(pixels, accuracy))
+            print(f"| {scene.name} | {accuracy:.0%} {row}")
 
 
 def main(folder: Path) -> None:
@@ -167,6 +201,7 @@ def main(folder: Path) -> None:
             f"| {name} | {chosen.sum()} | {ours[chosen].mean():.1%} "
             f"| {np.sum(ours[chosen] < 0.93)} | {textbook[chosen].mean():.1%} |"
         )
+    print_enlarged(folder)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,14 @@ class NoSuchField(PixelUQError):
     """A layer lacks the field that was asked for."""
 
 
+class TooFewPoints(PixelUQError):
+    """A sample is too small for what was asked of it. About `more` further points would do."""
+
+    def __init__(self, message: str, more: int) -> None:
+        super().__init__(message)
+        self.more = more
+
+
 class Cancelled(Exception):
     """The user stopped the job."""
 

@@ -43,19 +43,24 @@ def design_columns(plan: Plan, strata: Array, areas: PixelAreas, pixels: Array) 
     if areas.unit == "ha":
         columns[fields.STRATUM_HECTARES] = plan.area[strata]
     columns[fields.STRATUM_PIXELS] = plan.pixels[strata]
-    columns[fields.WEIGHT_PIXELS] = plan.pixels[strata] / np.bincount(strata)[strata]
+    columns[fields.WEIGHT_PIXELS] = plan.pixels[strata] / plan.points[strata]
     if areas.unit == "ha":
         columns[fields.WEIGHT_HECTARES] = columns[fields.WEIGHT_PIXELS] * areas.at(pixels)
     return columns
 
 
 def point_table(
-    grid: Grid, pixels: Array, design: str, further: Mapping[str, Array], values: Array
+    grid: Grid,
+    pixels: Array,
+    design: str,
+    further: Mapping[str, Array],
+    values: Array,
+    first: int = 1,
 ) -> Table:
     """`values` are (bands, n). A label is null until it is given, as QGIS leaves an empty cell."""
     coordinates, count = grid.to_map(pixels + 0.5), len(pixels)
     columns = {
-        fields.POINT: np.arange(1, count + 1),
+        fields.POINT: np.arange(first, first + count),
         **dict(zip("xy", coordinates.T)),
         fields.REFERENCE: np.full(count, ""),
         fields.DESIGN: np.full(count, design),

@@ -15,6 +15,7 @@ from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..labels.design import Strata
 from ..mapping.census import Census
+from ..mapping.totals import Totals
 from ..results.open_map import Map, ModelMap
 from ..runtime.progress import Progress
 from ..stats.assessment.balance import SCAN_LIMIT, Imbalance, rank_shift, worst_imbalance
@@ -37,12 +38,14 @@ DRAW_ANOTHER = "Draw one with Pick points to review, as a Sample for accuracy an
 
 _BLOCKS = 16
 # Of a larger map, every so many rows and columns are enough to tell its shares.
-_MOST_COUNTED = 4_000_000
+_MOST_COUNTED = 1_000_000
+_AROUND = (-1, 0), (1, 0), (0, -1), (0, 1), (-2, -2), (-2, 2), (2, -2), (2, 2)
 # Resampling moves a map's outline a little.
 _MOST_UNSAMPLED_SHARE = 0.02
 # Weighing a sound sample does no harm, so that takes less evidence than a refusal.
 _Z_TO_WEIGH, _Z_TO_REFUSE = 2.0, 3.3
-_LEAST_RANK_SHIFT = 0.03
+# Review points lean to doubt, so that way is suspected sooner.
+_Z_OF_DOUBT, _LEAST_RANK_SHIFT = -2.65, 0.025
 # A sparse part can be weighed up if it has this many labels, and needs no more than this factor.
 _FEWEST_TO_WEIGH, _MOST_FACTOR, _MOST_WEIGHINGS = 10, 5, 3
 
@@ -64,11 +67,11 @@ class CheckedDesign:
 
 
 class _Ground(NamedTuple):
-    """(K, B, B) area by block; (K, 2) area at and away from edges; (n,) whether a point is away."""
+    """(K, B, B) area by block; (K, L) area by purity; (n,) the points' purity."""
 
     by_block: Array
-    by_edge: Array
-    is_interior: Array
+    by_purity: Array
+    purity: Array
 
 
 def checked_design(
@@ -99,7 +102,7 @@ def checked_design(
         classes = points.classes[counted]
         levels = _doubt_at(used, points, doubting) if census.knows_doubt else None
         if levels is None:
-            _require_no_shift(points, ground.by_edge, ground.is_interior, counted, design)
+            _require_no_shift(points, ground.by_purity, ground.purity, counted, design)
         else:
             _, z = rank_shift(census.area, classes, levels[counted], design)
             if abs(z) > _Z_TO_WEIGH:
@@ -144,28 +147,32 @@ def _require_sampled(
 
 
 def _survey(used: Map, points: Points, count: int, progress: Progress) -> _Ground:
-    """One pass over the map. A pixel is at an edge if another class is beside it in its window."""
+    """One pass over the map. A pixel's neighbours are those in its window."""
     step = int(np.ceil(np.sqrt(used.grid.bounds.area / _MOST_COUNTED)))
-    totals, pixels = np.zeros(count * _BLOCKS**2 * 2), points.pixels
-    is_interior = np.zeros(len(pixels), int)
+    by_block, by_purity = Totals(count, _BLOCKS, _BLOCKS), Totals(count, len(_AROUND) + 1)
+    pixels, purity = points.pixels, np.zeros(len(points.classes), int)
     for block, _, measures, _ in used.answers(progress):
         window, classes = block.window, used.subject.strata(measures[used.subject.answer])
         image = block.image(classes.astype(np.int16), -1)
-        around = np.pad(image, 1, "edge")
-        inner = (image == around[:-2, 1:-1]) & (image == around[2:, 1:-1])
-        inner &= (image == around[1:-1, :-2]) & (image == around[1:-1, 2:])
         own = pixels - (window.column, window.row)
         here = ((own >= 0) & (own < (window.width, window.height))).all(axis=1)
-        is_interior[here] = inner[own[here, 1], own[here, 0]]
-        rows = np.arange(window.row, window.row + window.height, step)[:, None]
-        columns = np.arange(window.column, window.column + window.width, step)
-        blocks = rows * _BLOCKS // used.grid.height * _BLOCKS + columns * _BLOCKS // used.grid.width
-        kept = np.s_[::step, ::step]
-        cells = (image[kept].astype(int) * _BLOCKS**2 + blocks) * 2 + inner[kept]
-        valid = block.valid[kept]
-        totals += np.bincount(cells[valid], used.areas.of_window(window)[kept][valid], len(totals))
-    area = totals.reshape(count, _BLOCKS, _BLOCKS, 2)
-    return _Ground(area.sum(axis=3), area.sum(axis=(1, 2)), is_interior)
+        purity[here] = _purity(image, own[here, 1], own[here, 0])
+        rows, columns = step * np.array(np.nonzero(block.valid[::step, ::step]))
+        area, classes = used.areas.of_window(window)[rows, columns], image[rows, columns]
+        down = (rows + window.row) * _BLOCKS // used.grid.height
+        across = (columns + window.column) * _BLOCKS // used.grid.width
+        by_block.add([classes, down, across], area)
+        by_purity.add([classes, _purity(image, rows, columns)], area)
+    return _Ground(by_block["area"], by_purity["area"], purity)
+
+
+def _purity(image: Array, rows: Array, columns: Array) -> Array:
+    """(n,) how many pixels around each have its class. On a plain map it stands in for doubt."""
+    reach = np.abs(_AROUND).max()
+    padded = np.pad(image, reach, "edge")
+    width, flat = padded.shape[1], padded.ravel()
+    index = (rows + reach) * width + columns + reach
+    return np.sum([flat[index + row * width + col] == flat[index] for row, col in _AROUND], axis=0)
 
 
 def _doubt_at(used: Map, points: Points, progress: Progress) -> Array | None:
@@ -214,7 +221,7 @@ def _require_no_shift(
     shift, z = rank_shift(area, points.classes[counted], levels[counted], design)
     kind = "pure or sure" if shift > 0 else "doubtful or at the edges of classes"
     require(
-        abs(z) < _Z_TO_REFUSE or abs(shift) < _LEAST_RANK_SHIFT,
+        _Z_OF_DOUBT < z < _Z_TO_REFUSE or abs(shift) < _LEAST_RANK_SHIFT,
         f"The labelled points of “{points.table.label}” are more often {kind} than the map's "
         "pixels, so they are no random sample of its classes. If they are review points, join "
         "their fields stratum and stratum_ha back on. If another raster stratified them, give it "

@@ -71,7 +71,8 @@ def units_of(points: Points, class_pixels: Array) -> Array:
     """(n,) a number for each independent draw: a place, or a plot that is named or plain to see."""
     spots, plots, count = points.spots, points.recorded.plots, len(points.classes)
     groups = [spots, np.where(plots < 0, -1 - np.arange(count), plots)]
-    if points.recorded.strata is None:
+    are_plots_named = len(np.unique(groups[1])) < spots.max() + 1
+    if points.recorded.strata is None and not are_plots_named:
         firsts = np.unique(spots, return_index=True)[1]
         firsts = firsts[points.on_map[firsts]]
         classes = points.classes[firsts]

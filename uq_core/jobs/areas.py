@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..analysis.areas import ZoneTables, whole_map_table
+from ..analysis.vector_styles import parcel_style
 from ..analysis.zones import Zones, ZoneTotals
 from ..errors import require
-from ..model.vector_styles import parcel_style
 from ..raster.spec import RasterLike
 from ..raster.vector.spec import Shapes
 from ..results.finding import Whereabouts

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from ..analysis.at_points import AtPoints, described_at
 from ..analysis.districts import district_zones
 from ..analysis.picking import MARGIN, most_uncertain
 from ..analysis.points import design_columns, measure_columns, point_table
+from ..analysis.sample import SampleLike, place_points
+from ..analysis.sample_design import Points
 from ..analysis.stratified_sample import draw_sample
+from ..analysis.vector_styles import point_style
 from ..arrays import Array
 from ..errors import require
 from ..labels import sample_fields as fields
-from ..model.vector_styles import point_style
+from ..labels.attributes import as_numbers
 from ..parameters.mixtures import SEED
 from ..parameters.using import COUNT, SPACING, STRATEGY, Strategy
 from ..raster.spec import RasterLike
@@ -36,6 +41,7 @@ def review_points(
     runtime: Runtime = Runtime(),
     *,
     zones: Shapes | None = None,
+    add_to: SampleLike | None = None,
     exact: bool = False,
 ) -> Outcome:
     """OUTPUT: a table of points, each with an empty `reference`, its measures and band values.
@@ -44,6 +50,8 @@ def review_points(
         result: a raster of a run or, for a random sample, any class raster.
         spacing: the least distance between uncertain places, in pixels; 0 suits it to the scene.
         zones: districts that each get enough of a random sample for estimates of their own.
+        add_to: a random sample of this map. The points are then further ones in its strata, where
+            each of its own stands for most. Append them to it.
     """
     count, strategy = COUNT.checked(count), STRATEGY.checked(strategy)
     spacing, seed = SPACING.checked(spacing), SEED.checked(seed)
@@ -51,17 +59,19 @@ def review_points(
         zones is None or strategy != Strategy.MOST_UNCERTAIN,
         "ZONES spreads a random sample. Set STRATEGY to the sample for accuracy and areas.",
     )
+    require(zones is None or add_to is None, "Give ZONES or ADD_TO, not both.")
     with running(runtime, {}) as job:
         counting, picking = job.progress.split(1, 5)
         used = open_map(job, result, whereabouts, counting, exact=exact)
-        if strategy == Strategy.MOST_UNCERTAIN:
+        earlier = None if add_to is None else place_points(used, add_to, fields.POINT, counting)
+        if strategy == Strategy.MOST_UNCERTAIN and not earlier:
             design, sizes = fields.UNCERTAIN, {}
             pixels, found = _uncertain_places(used, count, spacing, picking)
         else:
             by_doubt = strategy == Strategy.FOR_ASSESSMENT
             districts = None if zones is None else district_zones(zones, used)
             pixels, strata, found, plan, census = used.with_doubt_if_found(
-                lambda one: draw_sample(one, count, by_doubt, seed, picking, districts)
+                lambda one: draw_sample(one, count, by_doubt, seed, picking, districts, earlier)
             )
             design, sizes = fields.RANDOM, design_columns(plan, strata, used.areas, pixels)
             if not used.subject.continuous:
@@ -71,11 +81,16 @@ def review_points(
         model = used.model
         legend = model.legend if model and not model.subject.continuous else None
         told = measure_columns(used.subject, found.measures, legend) | sizes
-        table = point_table(used.grid, pixels, design, told, found.values)
+        table = point_table(used.grid, pixels, design, told, found.values, _next_number(earlier))
         style = point_style(table.columns, told if design == fields.RANDOM else ())
         picking.advance(1)
         layer = Layer(f"{_TITLES[design]} · {used.label}", style)
         return Outcome({"OUTPUT": table}, model, {"OUTPUT": layer})
+
+
+def _next_number(earlier: Points | None) -> int:
+    cells = earlier.table.column(fields.POINT) if earlier else None
+    return int(np.nanmax([0, *as_numbers(cells or (), fields.POINT)])) + 1
 
 
 def _uncertain_places(

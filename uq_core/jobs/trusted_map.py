@@ -6,9 +6,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from ..analysis.at_points import measures_at
 from ..analysis.sample import Sample, SampleLike, read_sample
-from ..errors import PixelUQError, require
+from ..errors import PixelUQError, TooFewPoints, require
 from ..labels.sample_fields import REFERENCE
 from ..mapping.census import measure_of
 from ..mapping.outputs import TRUSTED, Role
@@ -25,7 +27,7 @@ from ..results.writer import ResultWriter
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
-from ..stats.assessment.risk_control import promise_of
+from ..stats.assessment.risk_control import points_needed, promise_of
 from ..wording import percent
 
 _MEASURES = ("category", "confidence", "confident", "novel")
@@ -109,17 +111,24 @@ def _promised_threshold(
     on_map = points.mapped >= 0
     found = measures_at(used, points.pixels[on_map], ("confidence", "novel"), progress).measures
     right, familiar = (points.mapped == points.truth)[on_map], ~found["novel"]
-    weights = points.design.weights[on_map]
-    promise = promise_of(
-        found["confidence"][familiar], right[familiar], weights[familiar], accuracy
-    )
+    design = points.design.only(np.flatnonzero(on_map)[familiar])
+    evidence = found["confidence"][familiar], right[familiar], design, accuracy
+    promise = promise_of(*evidence)
+    progress.info(points.summary)
     for note in points.notes:
         progress.warn(note)
     if promise.threshold is None:
-        raise PixelUQError(
+        problem = (
             f"The {len(right):,} labelled points of “{points.name}” cannot promise that any part "
-            f"of “{used.label}” is {accuracy:.1%} right. Lower MIN_ACCURACY to "
-            f"{math.floor(100 * promise.most) / 100:g}, or label more points."
+            f"of “{used.label}” is {accuracy:.1%} right."
+        )
+        lower = f"MIN_ACCURACY to {math.floor(100 * promise.most) / 100:g}"
+        if (more := points_needed(*evidence)) is None:
+            raise PixelUQError(f"{problem} They show too many errors for that. Lower {lower}.")
+        raise TooFewPoints(
+            f"{problem} About {more:,} more points would: pick them in the Label tab, or with Pick "
+            f"points to review and this sample as ADD_TO. Or lower {lower}.",
+            more,
         )
     progress.info(
         f"With 95% confidence, the kept part is at least {accuracy:.1%} right. The sample, which "

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from qgis.core import QgsProcessing, QgsProcessingParameterFeatureSource
+
 from .... import uq_core
 from ....uq_core.parameters.mapping import EXACT
 from ....uq_core.parameters.mixtures import SEED
@@ -40,6 +42,18 @@ class ReviewPoints(Algorithm):
         yield from define.advanced(
             *shared.zones("Districts that each get enough of a random sample for their own areas.")
         )
+        yield from define.advanced(
+            define.helped(
+                QgsProcessingParameterFeatureSource(
+                    "ADD_TO",
+                    "Sample to enlarge",
+                    [QgsProcessing.SourceType.TypeVector],
+                    optional=True,
+                ),
+                "Review points of this map. The new ones keep its strata, and go where each of its "
+                "points stands for most. Merge them with it.",
+            )
+        )
         yield from shared.relocated()
         yield define.table_output(
             "OUTPUT",
@@ -58,5 +72,6 @@ class ReviewPoints(Algorithm):
             seed=given.get(SEED),
             whereabouts=given.whereabouts(),
             zones=given.shapes("ZONES", "ZONE_FIELD"),
+            add_to=given.shapes("ADD_TO"),
             exact=given.get(EXACT),
         )

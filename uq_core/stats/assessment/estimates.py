@@ -45,6 +45,10 @@ class Design:
     weights: Array
     units: Array | None = None
 
+    def only(self, chosen: Array) -> Design:
+        units = None if self.units is None else self.units[chosen]
+        return Design(self.strata[chosen], self.weights[chosen], units)
+
     def by_unit(self, values: Array) -> Array:
         """The sums of (n,) values within each unit."""
         return values if self.units is None else np.bincount(self.units, values)

@@ -90,6 +90,13 @@ def efficient_plan(pixels: Array, area: Array, count: int) -> Plan:
     return Plan(strata, classes, sizes, areas, in_proportion(claims, least, sizes, count))
 
 
+def plans_by_doubt(pixels: Array, area: Array) -> Iterator[Plan]:
+    """Each design that a sample of this census may have, as yet without points."""
+    for strata in strata_by_doubt(pixels, area):
+        sizes = _totals(strata, pixels).astype(np.int64)
+        yield Plan(strata, _classes(strata), sizes, _totals(strata, area), np.zeros_like(sizes))
+
+
 def stated_accuracies(plan: Plan, pixels: Array) -> Array:
     """(H,) how often each stratum is right if the probabilities are, from the (K, L) pixels."""
     return 1 - _totals(plan.strata, pixels * _doubts(pixels.shape[1])) / plan.pixels

@@ -53,6 +53,10 @@ def test_stehman_2014():
     np.testing.assert_allclose([one[:2] for one in ours], published, atol=5e-4)
 
 
+def simple(count):
+    return Design(np.zeros(count, int), np.ones(count))
+
+
 @pytest.mark.parametrize("errors", [0.01, 0.03, 0.2])
 def test_intervals_hold_the_truth_for_rare_classes_and_accurate_maps(errors):
     shares = np.array([0.7, 0.29, 0.01])
@@ -120,9 +124,7 @@ def test_the_promise_holds_however_little_confidence_tells(slope):
     broken, kept = [], []
     for _ in range(500):
         doubt = stream.random(400)
-        promise = promise_of(
-            1 - doubt, stream.random(400) < best - slope * doubt, np.ones(400), 0.9
-        )
+        promise = promise_of(1 - doubt, stream.random(400) < best - slope * doubt, simple(400), 0.9)
         kept.append(0 if promise.threshold is None else 1 - promise.threshold)
         broken.append(kept[-1] > 0 and best - slope * kept[-1] / 2 < 0.9)
     assert np.mean(broken) <= 0.05
@@ -134,5 +136,5 @@ def test_the_promise_keeps_most_of_what_could_be_kept():
     stream, kept = np.random.default_rng(0), []
     for doubt in stream.random((50, 500)):
         right = (doubt < 0.7) | (stream.random(500) < 0.5)
-        kept.append(1 - promise_of(1 - doubt, right, np.ones(500), 0.9).threshold)
+        kept.append(1 - promise_of(1 - doubt, right, simple(500), 0.9).threshold)
     assert 0.8 < np.mean(kept) < 0.875

@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from ..labels.sample_fields import POINT, REFERENCE
+from ..model.palette import to_rgb
+from ..model.qml import QML_SIGNATURE, attribute
+from ..model.styles import VIRIDIS
+from ..model.subject import Legend, Subject
 from ..tables import Table
 from ..wording import short_number
-from .palette import to_rgb
-from .qml import QML_SIGNATURE, attribute
-from .styles import VIRIDIS
-from .subject import Legend, Subject
 
 _IS_WAITING = f"coalesce(trim(\"{REFERENCE}\"), '') = ''"
 _BLACK = "0,0,0,255"
