@@ -69,9 +69,7 @@ def _read_probe(source: ModelSource, to_choose_by: int, progress: Progress) -> P
         # In reading order, so that a striped file is decoded once.
         for done, index in enumerate(np.sort(order[batch]).tolist()):
             progress.advance(done / min(_TILES, len(tiles)))
-            pixel_index, pixels = _spots_of(source, tiles[index], side)
-            reservoir.offer(pixel_index, **pixels)
-            valid += len(pixel_index) * side**2
+            valid += _offer_spots(reservoir, source, tiles[index], side) * side**2
         if valid >= _TILES * TILE**2 / 2:
             break
     if valid < _FEWEST_PIXELS:
@@ -87,18 +85,22 @@ def _read_probe(source: ModelSource, to_choose_by: int, progress: Progress) -> P
     )
 
 
-def _spots_of(source: ModelSource, tile: Window, side: int) -> tuple[Array, Measures]:
-    """A tile's spots: their indices, and their pixels as named (..., spots) arrays."""
+def _offer_spots(reservoir: Reservoir, source: ModelSource, tile: Window, side: int) -> int:
+    """Offer a tile's spots, with their pixels as named (..., spots) arrays, and count them."""
     if source.predictor.leaning is None:
         block, features = source.features_of(tile)
-        return block.pixel_index(source.bounds.width), {"features": features}
+        reservoir.offer(block.pixel_index(source.bounds.width), features=features)
+        return block.count
     _, _, patch = source.patch_of(tile)
     height, width = (length - length % side for length in tile.shape)
     rows, columns = (
         side * one for one in np.nonzero(patch.wanted[REACH:, REACH:][:height:side, :width:side])
     )
     pixel_index = (rows + tile.row) * source.bounds.width + columns + tile.column
-    return pixel_index, patch.squares(rows, columns, side)
+    reservoir.offer_lazily(
+        pixel_index, None, lambda chosen: patch.squares(rows[chosen], columns[chosen], side)
+    )
+    return len(pixel_index)
 
 
 def _some(spots: Measures, chosen: Array | slice) -> Measures:

@@ -26,7 +26,7 @@ Task = Callable[[], Measures]
 _DRAWS_PER_TASK = 30_000_000
 _MOST_PIXELS_PER_TASK = 262_144
 # A strip of rows is this many halos tall, so that little of it is halo.
-_ROWS_PER_HALO = 16
+_ROWS_PER_HALO = 32
 
 
 class Reading(NamedTuple):

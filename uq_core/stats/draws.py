@@ -67,8 +67,14 @@ class Members(NamedTuple):
 
     def reduce(self, reduction: Reduction, pixels: Pixels, *alongside: Array) -> list[Array]:
         """As `Ensemble.reduce`, on (K, S, n) probabilities. Loose pixels have no neighbours."""
-        return self._reduce_scores(
-            lambda scores, *others: reduction(softmax(scores), *others), pixels, *alongside
+        if isinstance(pixels, Patch):
+            return self._reduce_patch(
+                lambda scores, *others: reduction(softmax(scores), *others), pixels, *alongside
+            )
+        return self.ensemble.reduce(
+            lambda scores, *others: reduction(self._merged(softmax(scores)), *others),
+            pixels,
+            *alongside,
         )
 
     def probabilities(self, pixels: Pixels) -> Array:
@@ -94,7 +100,9 @@ class Members(NamedTuple):
         if isinstance(pixels, Patch):
             return self._reduce_patch(reduction, pixels, *alongside)
         return self.ensemble.reduce(
-            lambda scores, *others: reduction(self._merged(scores), *others), pixels, *alongside
+            lambda scores, *others: reduction(self._merged_scores(scores), *others),
+            pixels,
+            *alongside,
         )
 
     def _reduce_patch(self, reduction: Reduction, patch: Patch, *alongside: Array) -> list[Array]:
@@ -114,35 +122,38 @@ class Members(NamedTuple):
 
     def _reduce_tile(self, reduction: Reduction, tile: Patch, *alongside: Array) -> list[Array]:
         features = np.where(tile.valid, tile.features, 0).reshape(len(tile.features), -1)
-        draws = np.ascontiguousarray(self.probabilities(features))
-        scores = (
-            cast(Leaning, self.leaning)
-            .scores(draws.reshape(-1, tile.valid.size), tile.valid)
-            .reshape(draws.shape)
-        )
         wanted = np.flatnonzero(tile.wanted)
-        # Cheaper than picking the wanted pixels out.
-        first, length = wanted[0], wanted[-1] + 1 - wanted[0]
-        wanted -= first
-        columns = [scores[..., first : first + length]]
+        run = slice(wanted[0], wanted[-1] + 1)
+        # Where most are wanted, taking those between them too is cheaper than picking them out.
+        is_dense = 2 * len(wanted) > run.stop - run.start
+        scores = cast(Leaning, self.leaning).scores(
+            self.probabilities(features), tile.valid, run if is_dense else wanted
+        )
+        length = scores.shape[-1]
+        places = wanted - run.start if is_dense else np.arange(length)
+        columns = [scores]
         for values in alongside:
             columns.append(np.zeros((*values.shape[:-1], length), values.dtype))
-            columns[-1][..., wanted] = values
-        width = chunk_width(self.categories * self.ensemble.size)
+            columns[-1][..., places] = values
         reduced = [
-            reduction(*(np.ascontiguousarray(one[..., part]) for one in columns))
-            for part in spans(length, width)
+            reduction(*(one[..., part] for one in columns))
+            for part in spans(length, chunk_width(self.categories * self.ensemble.size))
         ]
-        return [np.concatenate(one, axis=-1).take(wanted, axis=-1) for one in zip(*reduced)]
+        return [np.concatenate(one, axis=-1).take(places, axis=-1) for one in zip(*reduced)]
 
-    def _merged(self, scores: Array) -> Array:
+    def _merged(self, probabilities: Array) -> Array:
+        if self.classes is None:
+            return probabilities
+        merged = np.zeros((self.categories, *probabilities.shape[1:]), probabilities.dtype)
+        for category, merged_class in enumerate(self.classes):
+            merged[merged_class] += probabilities[category]
+        return merged
+
+    def _merged_scores(self, scores: Array) -> Array:
         if self.classes is None:
             return scores
         subtract_peak(scores, axis=0)
-        np.exp(scores, out=scores)
-        merged = np.zeros((self.categories, *scores.shape[1:]), scores.dtype)
-        for category, merged_class in enumerate(self.classes):
-            merged[merged_class] += scores[category]
+        merged = self._merged(np.exp(scores, out=scores))
         return np.log(merged, out=merged)
 
 

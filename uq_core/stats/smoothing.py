@@ -4,7 +4,7 @@ A pixel's score becomes a weighted sum of three logarithms: of its own probabili
 probability summed over the 3 × 3 and the 9 × 9 pixels around it. The sums stop at nodata. They are
 made of shifted additions in a fixed order, so no window or tile leaves a seam.
 
-Shapes: D features, P planes (one category of one member each), an image of H × W pixels.
+Shapes: D features, K categories, S members, an image of H × W pixels.
 """
 
 from __future__ import annotations
@@ -106,29 +106,33 @@ class Leaning:
     def times(self, factor: float) -> Leaning:
         return Leaning(factor * self.own, factor * self.near, factor * self.wide)
 
-    def scores(self, probabilities: Array, valid: Array) -> Array:
-        """Turn the (P, H × W) probabilities of an (H, W) image into scores, in place."""
-        sums = _Sums(valid)
-        for part in spans(len(probabilities), max(1, _VALUES_AT_ONCE // valid.size)):
+    def scores(self, probabilities: Array, valid: Array, kept: Array | slice) -> Array:
+        """(K, S, kept pixels), from the (K, S, H × W) probabilities of an (H, W) image.
+
+        They are log-odds against the first category, which spares its logarithms.
+        """
+        sums, weights = _Sums(valid), np.float32([self.own, self.near, self.wide])
+        count, size, _ = probabilities.shape
+        scores = np.zeros((count, size, len(valid.ravel()[kept])), np.float32)
+        for part in spans(size, max(1, _VALUES_AT_ONCE // valid.size)):
             checkpoint()
-            own = probabilities[part]
-            near = sums.near(own)
-            wide = sums.wide(near) if self.wide else None
-            own += np.float32(_SLIP / 9) * near
-            sums.weighted_log(own, self.own)
-            own += sums.weighted_log(near, self.near)
-            if wide is not None:
-                own += sums.weighted_log(wide, self.wide)
-        return probabilities
+            first = sums.terms(probabilities[0, part], kept, bool(self.wide))
+            for category in range(1, count):
+                terms = sums.terms(probabilities[category, part], kept, bool(self.wide))
+                for term, reference, weight in zip(terms, first, weights):
+                    odds = term / reference
+                    np.log(odds, out=odds)
+                    odds *= weight
+                    scores[category, part] += odds
+        return scores
 
 
 def log_terms(draws: Array, patch: Patch) -> Array:
     """(3, K, S, wanted pixels): the three logarithms, from (K, S, H × W) probabilities."""
-    planes, wanted = draws.reshape(-1, patch.valid.size), np.flatnonzero(patch.wanted)
-    terms = [
-        Leaning(*unit).scores(planes.copy(), patch.valid)[:, wanted] for unit in np.eye(3).tolist()
-    ]
-    return np.reshape(terms, (3, *draws.shape[:2], len(wanted)))
+    wanted = np.flatnonzero(patch.wanted)
+    return np.array(
+        [Leaning(*unit).scores(draws, patch.valid, wanted) for unit in np.eye(3).tolist()]
+    )
 
 
 ALONE = Leaning(1.0, 0.0, 0.0)
@@ -148,21 +152,15 @@ class _Sums:
         #: By shift, where the way is clear ahead and behind.
         self._clear: dict[int, tuple[Array, Array]] = {}
 
-    def near(self, planes: Array) -> Array:
-        if self._valid is not None:
-            planes *= self._valid
-        return self._of_three(self._of_three(planes, 1, 1), self._width, 1)
-
-    def wide(self, near: Array) -> Array:
-        return self._of_three(self._of_three(near, 1, 3), self._width, 3)
-
-    def weighted_log(self, planes: Array, weight: float) -> Array:
-        """In place."""
-        if self._valid is not None:
-            planes += 1 - self._valid
-        np.log(planes, out=planes)
-        planes *= np.float32(weight)
-        return planes
+    def terms(self, planes: Array, kept: Array | slice, with_wide: bool) -> list[Array]:
+        """The kept pixels' own probabilities, and their near and wide sums. All are positive."""
+        planes = planes if self._valid is None else planes * self._valid
+        sums = [self._of_three(self._of_three(planes, 1, 1), self._width, 1)]
+        if with_wide:
+            sums.append(self._of_three(self._of_three(sums[0], 1, 3), self._width, 3))
+        sums = [one[:, kept] for one in sums]
+        terms = [planes[:, kept] + np.float32(_SLIP / 9) * sums[0], *sums]
+        return terms if self._valid is None else [one + (1 - self._valid[kept]) for one in terms]
 
     def _of_three(self, planes: Array, stride: int, steps: int) -> Array:
         """Each pixel, plus those so many steps before and after it with no gap on the way."""
