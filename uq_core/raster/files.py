@@ -15,6 +15,7 @@ from ..arrays import Array, lazy
 from ..errors import PixelUQError, require, without_secrets
 from ..parameters.lists import Range
 from .declared import HUGE, holds_classes, readable
+from .decoded import DecodedBlocks, Spool
 from .errors import attempt
 from .grid import Grid
 from .miniature import miniature
@@ -30,6 +31,9 @@ CACHE_BYTES = 16 * 2**20
 _EXACT_IN_FLOAT32 = ("Byte", "SignedByte", "Int8", "UInt16", "Int16", "Float16", "Float32")
 # Sentinel-2's counts begin at 1000, but for noise.
 _DARKEST_COUNT = 800
+_WHOLE_NUMBERS = {"Byte": "u1", "UInt16": "u2", "Int16": "i2"}
+# Sentinel-2's, at 10 m.
+_JPEG_2000_TILE = 1024
 _REMOTE = re.compile(r"/vsi(?:curl|s3|gs|az|adls|oss|swift|webhdfs|hdfs)|\b(?:https?|ftp)://")
 
 
@@ -47,8 +51,9 @@ class _Band(NamedTuple):
 class RasterFile:
     """Bands count from 1, as in GDAL and QGIS. Use from one thread at a time."""
 
-    def __init__(self, raster: Raster) -> None:
-        self.raster = raster
+    def __init__(self, raster: Raster, spool: Spool | None = None) -> None:
+        """With a spool, what is slow to decode is decoded only once."""
+        self.raster, self._spool = raster, spool
         self.label = raster.label
         self.dataset = open_dataset(raster)
         self._bands: dict[int, _Band] = {}
@@ -170,6 +175,24 @@ class RasterFile:
 
     def stored(self, bands: Sequence[int], window: Window) -> Array:
         """(bands, height, width) exactly as stored: float32 if that holds them, else float64."""
+        if self._decoded is None:
+            return self._decode(bands, window)
+        return self._decoded.read(self._decode, bands, window)
+
+    @lazy
+    def _decoded(self) -> DecodedBlocks | None:
+        """For JPEG 2000, also behind a VRT or a Sentinel-2 product. GDAL uses all cores on it."""
+        if not self._spool or not any(path.lower().endswith(".jp2") for path in self._listed()):
+            return None
+        types = [_WHOLE_NUMBERS.get(self._band(band + 1).type) for band in range(self.count)]
+        if None in types:
+            return None
+        block = self.dataset.GetRasterBand(1).GetBlockSize()
+        # A VRT hides its sources' blocks.
+        width, height = block if min(block) >= TILE else (_JPEG_2000_TILE,) * 2
+        return DecodedBlocks(self._spool, self.grid.bounds, (width, height), np.result_type(*types))
+
+    def _decode(self, bands: Sequence[int], window: Window) -> Array:
         types = [self._band(band).type for band in bands]
         is_small = all(name in _EXACT_IN_FLOAT32 for name in types)
         kind, dtype = (gdal.GDT_Float32, "f4") if is_small else (gdal.GDT_Float64, "f8")

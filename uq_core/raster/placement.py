@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from numpy.polynomial.polynomial import polyvander, polyvander2d
 from osgeo import gdal
 
-from ..arrays import Array
+from ..arrays import Array, spans
 from ..errors import PixelUQError, require
 from .errors import attempt
 from .grid import Grid, moved, needs_reprojection
@@ -22,12 +23,16 @@ _TIE = 1e-7  # a centre on the line between two pixels takes the second
 _MOST_NATIVE_VALUES = 8_000_000
 # A rim of nodata around the raster makes its edge behave as any other gap does.
 _RIM = 3
+_VALUES_AT_ONCE = 32_768
+# Reprojecting every pixel is slow. Across a window, a cubic fitted on a lattice of this side is
+# usually right to within this share of a pixel, which is as good as exact.
+_LATTICE, _CUBIC_WITHIN = 9, 1e-6
 
 
 class Placement:
     """How one grid lies on another: pixel on pixel, or in need of resampling.
 
-    A pixel's value never depends on the window that it is read in.
+    But for rounding, a pixel's value never depends on the window that it is read in.
     """
 
     def __init__(
@@ -105,9 +110,10 @@ class Placement:
         return needed.within(self._native.bounds)
 
     def _needed(self, window: Window) -> Window:
-        needed = Window.around(moved(self._transformer, window.lattice(9)), margin=_RIM)
-        whole = self._native.bounds.grown(_RIM)
-        if self._may_wrap and needed.width > self._native.width / 2:  # both sides of the date line
+        places = moved(self._transformer, window.lattice(_LATTICE))
+        needed, whole = Window.around(places, margin=_RIM), self._native.bounds.grown(_RIM)
+        is_wide = self._may_wrap and needed.width > self._native.width / 2
+        if is_wide and _fitted_cubic(places) is None:  # both sides of the date line
             needed = needed._replace(column=whole.column, width=whole.width)
         return needed.within(whole)
 
@@ -152,20 +158,42 @@ class Placement:
             if _lie_within(columns, inside.width) and _lie_within(rows, inside.height):
                 stretch = _nearest if self._method == "near" else _linear
                 return stretch(stretch(values, columns, 2), rows, 1)
-        return self._warp(self._padded(lambda _: values, len(values), needed), needed, window)
-
-    def _warp(self, values: Array, needed: Window, window: Window) -> Array:
+        values = self._padded(lambda _: values, len(values), needed)
         gaps = np.isnan(values) if self._bandwise else np.isnan(values).any(axis=0)
         if gaps.all():
             return np.full((len(values), *window.shape), np.nan)
         np.copyto(values, np.nan, where=gaps)
-        source = self._native.crop(needed).canvas(len(values))
+        places = moved(self._transformer, window.lattice(_LATTICE)) - needed[:2]
+        cubic = _fitted_cubic(places)
+        if cubic is not None and self._method != "average":
+            down, across = (polyvander((np.arange(n) + 0.5) / n, 3) for n in window.shape)
+            result = np.empty((len(values), *window.shape))
+            for rows in spans(window.height, max(1, _VALUES_AT_ONCE // result[:, 0].size)):
+                centres = (down[rows] @ cubic @ across.T).reshape(2, -1)
+                found = _sampled(values, centres[0], centres[1], self._method)
+                result[:, rows] = found.reshape(len(values), -1, window.width)
+            return result
+        return self._warp(values, needed, window, None if cubic is None else places)
+
+    def _warp(self, values: Array, needed: Window, window: Window, places: Array | None) -> Array:
+        """By GDAL, with a cubic through the places of the window's lattice if they are given."""
+        if places is None:
+            source = self._native.crop(needed).canvas(len(values))
+            warped = self._target.crop(window).canvas(len(values))
+        else:
+            source, warped = (
+                gdal.GetDriverByName("MEM").Create("", *one[2:], len(values), gdal.GDT_Float64)
+                for one in (needed, window)
+            )
+            warped.SetGeoTransform((0, 1, 0, 0, 0, -1))
+            points = np.hstack([window.lattice(_LATTICE) - window[:2], places]).tolist()
+            source.SetGCPs([gdal.GCP(x, -y, 0, column, row) for x, y, column, row in points], "")
         source.WriteRaster(0, 0, needed.width, needed.height, values.astype(float).tobytes())
-        warped = self._target.crop(window).canvas(len(values))
         # The default approximations depend on the window, and the inspector reads small ones.
         options = ["INIT_DEST=NO_DATA", "XSCALE=1", "YSCALE=1"]
         options += [f"UNIFIED_SRC_NODATA={'NO' if self._bandwise else 'YES'}"]
-        options += [f"SOURCE_EXTRA={needed.width}"] if needed.width > self._native.width else []
+        if places is None and needed.width > self._native.width:
+            options += [f"SOURCE_EXTRA={needed.width}"]
         attempt(
             f"“{self._label}” cannot be brought to the image's grid.",
             lambda: gdal.Warp(
@@ -173,6 +201,7 @@ class Placement:
                 source,
                 resampleAlg=self._method,
                 errorThreshold=0,
+                polynomialOrder=None if places is None else 3,
                 srcNodata="nan",
                 dstNodata="nan",
                 warpOptions=options,
@@ -182,7 +211,53 @@ class Placement:
         return np.frombuffer(warped.ReadRaster()).reshape(len(values), *window.shape).copy()
 
 
-# Where there is no gap and the axes agree, these give what GDAL's warper does, and far sooner.
+def _fitted_cubic(places: Array) -> Array | None:
+    """(2, 4, 4) coefficients of the column and row, by powers of the share down and across.
+
+    None if no cubic fits the lattice's (n, 2) places, as at a pole or the date line.
+    """
+    if np.isnan(places).any():
+        return None
+    across, down = Window(0, 0, 1, 1).lattice(_LATTICE).T
+    is_cubic = np.add.outer(range(4), range(4)).ravel() <= 3
+    terms = polyvander2d(down, across, (3, 3)) * is_cubic
+    cubic = np.linalg.lstsq(terms, places, rcond=None)[0]
+    fits = np.abs(terms @ cubic - places).max() < _CUBIC_WITHIN
+    return cubic.T.reshape(2, 4, 4) if fits else None
+
+
+# What follows gives what GDAL's warper does, and far sooner.
+
+
+def _sampled(values: Array, columns: Array, rows: Array, method: str) -> Array:
+    """(bands, n) of (bands, H, W) values. A place beyond them takes the value of their rim."""
+    (_, height, width), flat = values.shape, values.reshape(len(values), -1)
+    columns, rows = np.clip(columns, 1, width - 1), np.clip(rows, 1, height - 1)
+
+    def nearest(chosen: Array | slice) -> Array:
+        return (rows[chosen] + _TIE).astype(int) * width + (columns[chosen] + _TIE).astype(int)
+
+    if method == "near":
+        return flat.take(nearest(slice(None)), axis=1)
+    left, top = np.floor(columns - 0.5), np.floor(rows - 0.5)
+    across, down = (columns - 0.5 - left).astype(flat.dtype), (rows - 0.5 - top).astype(flat.dtype)
+    first = (top * width + left).astype(int)
+    corners = [flat.take(first + step, axis=1) for step in (0, 1, width, width + 1)]
+    weights = [row * column for row in (1 - down, down) for column in (1 - across, across)]
+    # Only the differences are weighted, so that float32 loses nothing of a large value.
+    result = corners[0].astype(np.float64)
+    result += sum((one - corners[0]) * weight for one, weight in zip(corners[1:], weights[1:]))
+    # Beside a gap, the corners that have a value share the weight.
+    bands, places = np.divmod(np.flatnonzero(np.isnan(result)), len(first))
+    is_beside = ~np.isnan(flat[bands, nearest(places)])
+    bands, places = bands[is_beside], places[is_beside]
+    around = np.array([one[bands, places] for one in corners], np.float64)
+    shares = np.array([one[places] for one in weights], np.float64) * ~np.isnan(around)
+    result[bands, places] = np.nansum(around * shares, axis=0) / shares.sum(axis=0)
+    return result
+
+
+# Where there is no gap and the axes agree, each axis can be resampled by itself.
 
 
 def _lie_within(centres: Array, length: int) -> bool:

@@ -17,6 +17,7 @@ from ..parameters.lists import Range, value_ranges
 from ..runtime.progress import Progress
 from .dates import Dates
 from .declared import bands_set_aside
+from .decoded import Spool
 from .files import CACHE_BYTES, RasterFile
 from .fill.find import Purpose, find_fill
 from .gaps import are_costly, with_gaps
@@ -56,6 +57,7 @@ class Scene:
         #: What it was opened from, unless that was a result.
         self.inputs: Inputs | None = None
         self._files: dict[Raster, RasterFile] = {}
+        self._spool = Spool()
         self._cache_limit: int | None = None
 
     def __enter__(self: AnyScene) -> AnyScene:
@@ -67,10 +69,11 @@ class Scene:
     def close(self) -> None:
         for file in self._files.values():
             file.close()
+        self._spool.close()
 
     def open(self, raster: Raster) -> RasterFile:
         if raster not in self._files:
-            self._files[raster] = RasterFile(raster)
+            self._files[raster] = RasterFile(raster, self._spool)
             self._focus(self._files[raster])
         return self._files[raster]
 
@@ -115,7 +118,7 @@ class Scene:
         if self.inputs is None or not self._is_cropped:
             return self
         whole = Scene()
-        whole._files, whole.fill_notes = self._files, self.fill_notes
+        whole._files, whole._spool, whole.fill_notes = self._files, self._spool, self.fill_notes
         _set_area(whole, replace(self.inputs, mask=None, extent=None))
         _set_quality(whole, self.inputs)
         whole.readers = [SourceReader(one.parts, one.source, whole.grid) for one in self.readers]

@@ -253,6 +253,35 @@ def test_a_coarser_source_arrives_as_gdal_warps_it(seed, method, photo, tmp_path
     np.testing.assert_allclose(found, files.read(expected)[: len(found)], atol=1e-6)
 
 
+@pytest.mark.parametrize(("method", "size"), [("bilinear", 24), ("near", 24), ("average", 130)])
+@pytest.mark.parametrize("epsg", [4326, 3035])
+def test_a_source_with_gaps_in_another_crs_arrives_as_gdal_warps_it(
+    epsg, method, size, photo, tmp_path
+):
+    random = np.random.default_rng(size)
+    values = random.normal(size=(2, size, size))
+    values[:, random.random((size, size)) < 0.2] = np.nan
+    pixel = 450 / size
+    own = files.write(tmp_path / "own.tif", values, (files.WEST, pixel, 0, files.NORTH, 0, -pixel))
+    other, gaps = str(tmp_path / "other.tif"), {"srcNodata": "nan", "dstNodata": "nan"}
+    gdal.Warp(other, own, dstSRS=f"EPSG:{epsg}", **gaps)
+    # With a rim of nodata, GDAL treats the edge as any other gap.
+    width, height = files.read(other).shape[:0:-1]
+    rimmed = gdal.Translate("", other, format="MEM", srcWin=[-3, -3, width + 6, height + 6])
+    expected = gdal.Translate(
+        "", files.write(tmp_path / "e.tif", np.full((2, *HEIGHT.shape), np.nan)), format="MEM"
+    )
+    exactly = {"errorThreshold": 0, "warpOptions": ["XSCALE=1", "YSCALE=1"]}
+    gdal.Warp(expected, rimmed, resampleAlg=method, **exactly, **gaps)
+    with open_scene(Inputs(photo, added=other), Progress()) as scene:
+        reader = scene.categorical(Raster(other)) if method == "near" else scene.readers[1].read
+        found = reader(scene.bounds).reshape(-1, *HEIGHT.shape)
+        alone = reader(Window(11, 17, 1, 1)).ravel()
+    assert 0.3 < np.isfinite(found).mean() < 0.9
+    np.testing.assert_allclose(found, expected.ReadAsArray()[: len(found)], atol=1e-6)
+    np.testing.assert_allclose(alone, found[:, 17, 11], atol=1e-6)
+
+
 def around_the_world(west, width, pixel):
     """A raster whose value is the longitude east of 170°, and its geotransform."""
     longitudes = west + pixel * (np.arange(round(width / pixel)) + 0.5)
