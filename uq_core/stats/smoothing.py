@@ -111,7 +111,7 @@ class Leaning:
 
         They are log-odds against the first category, which spares its logarithms.
         """
-        sums, weights = _Sums(valid), np.float32([self.own, self.near, self.wide])
+        sums, weights = _Sums(valid), np.array([self.own, self.near, self.wide], np.float32)
         count, size, _ = probabilities.shape
         scores = np.zeros((count, size, len(valid.ravel()[kept])), np.float32)
         for part in spans(size, max(1, _VALUES_AT_ONCE // valid.size)):
