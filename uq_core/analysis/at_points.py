@@ -50,34 +50,36 @@ def described_at(used: Map, pixels: Array, progress: Progress) -> AtPoints:
     """All that is known of the pixels."""
     if not isinstance(used, ModelMap):
         return answers_at(used, pixels, progress)
-    names = used.source.model.pixel_measures + (() if used.subject.continuous else ("confident",))
+    names = used.result.model.pixel_measures + (() if used.subject.continuous else ("confident",))
     return measures_at(used, pixels, names, progress)
 
 
 def measures_at(
     used: ModelMap, pixels: Array, names: Sequence[str], progress: Progress
 ) -> AtPoints:
-    source = used.source
     # A source is checked against the result in whole cells.
-    cell = source.result.locator.fingerprint.cell
-    if not source.predictor.halo:
-        cost, source = _READ_PER_WINDOW + cell**2, _OnlyAt(source, pixels)
-    else:
+    cell, adapt = used.result.locator.fingerprint.cell, None
+    if used.result.model.predictor.halo:
         cost = _MAPPED_PER_WINDOW + cell**2 // 4
-    return _read(pixels, partial(used.measured, names, progress, 0, source=source), cost)
+    else:
+        in_rows = np.ascontiguousarray(pixels[np.argsort(pixels[:, 1])].T)
+        cost, adapt = _READ_PER_WINDOW + cell**2, partial(_OnlyAt, in_rows)
+    return _read(pixels, partial(used.measured, names, progress, 0, adapt=adapt), cost)
 
 
 class _OnlyAt(ResultSource):
     """For a model whose pixels do not look at their neighbours: all others are left out."""
 
-    def __init__(self, source: ResultSource, pixels: Array) -> None:
+    def __init__(self, in_rows: Array, source: ResultSource, tile: Window) -> None:
+        """`in_rows` are (2, n) columns and rising rows of the map, on which the tile lies."""
         super().__init__(source.scene, source.predictor)
-        self._columns, self._rows = np.ascontiguousarray(pixels[np.argsort(pixels[:, 1])].T)
+        (self._columns, self._rows), self._tile = in_rows, tile
 
     def scaled_of(self, window: Window) -> tuple[Block, Array]:
         block, features = super().scaled_of(window)
         if window.area == 1:
             return block, features
+        window = window.moved(self._tile.column, self._tile.row)
         near = slice(*np.searchsorted(self._rows, [window.row, window.row + window.height]))
         columns, rows = self._columns[near] - window.column, self._rows[near] - window.row
         inside = (columns >= 0) & (columns < window.width)

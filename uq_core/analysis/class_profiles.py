@@ -6,6 +6,7 @@ A bounded sample is read, so that a whole tile takes no longer than a small scen
 from __future__ import annotations
 
 import math
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import require_package
 from ..raster.errors import attempt
+from ..raster.files import RasterFile
 from ..raster.spec import Raster
 from ..raster.windows import Block, Window
 from ..results.finding import Whereabouts, open_sources
@@ -58,16 +60,21 @@ class Portraits:
 
 
 def portraits_of(result: Result, whereabouts: Whereabouts = Whereabouts()) -> Portraits:
-    """Of the categories as the raster holds them, edited or not."""
+    """Of the categories as the raster holds them, edited or not.
+
+    Of a mosaic, the shares are the whole's, and the rest is of its largest tile.
+    """
     require_package("scipy", "Describing the categories")
     codes = result.model.legend.codes
+    whole, (result, tile) = result, max(result.tiles, key=lambda one: one.window.area)
     with open_sources(result, whereabouts) as scene:
-        thinned = _thinned_map(scene)
+        thinned = _thinned_map(result)
         windows = _windows(scene, thinned, codes)
         sampled = [_sample(scene, window) for window in windows]
         image = scene.readers[0].parts[0].file.raster
     mapped, purity, places, values = (np.concatenate(part, axis=-1) for part in zip(*sampled))
     spread = np.ma.masked_invalid(values).std(axis=1).filled(0)
+    thinned = thinned if whole is result else _thinned_map(whole)
     counts = [int(np.count_nonzero(thinned == code)) for code in codes]
     spacing = max(SURROUNDINGS, math.sqrt(result.grid.bounds.area) / (2 * PLACES))
     # Near the scene's edge, part of the picture would be blank.
@@ -81,24 +88,25 @@ def portraits_of(result: Result, whereabouts: Whereabouts = Whereabouts()) -> Po
         offsets = (values[:, own] - quartiles[1][:, None])[spread > 0] / spread[spread > 0, None]
         oddness = np.nansum(np.square(offsets), axis=0).argsort().argsort() / max(1, len(own))
         best_first = own[np.argsort(oddness - _PURITY_WEIGHT * purity[own], kind="stable")]
-        typical = _spaced(places[:, best_first].T, spacing)
+        typical = _spaced(places[:, best_first].T + tile[:2], spacing)
         by_code[code] = Portrait(count / max(1, sum(counts)), quartiles, typical)
     return Portraits(by_code, image)
 
 
 def images_of(result: Result, whereabouts: Whereabouts) -> list[Raster]:
-    """The first file of each source that a result was made from."""
-    with open_sources(result, whereabouts) as scene:
+    """The first file of each source that a result, or its first tile, was made from."""
+    with open_sources(result.tiles[0].result, whereabouts) as scene:
         return [reader.parts[0].file.raster for reader in scene.readers]
 
 
-def _thinned_map(scene: ResultScene) -> Array:
+def _thinned_map(result: Result) -> Array:
     """Every so many pixels of the map, which GDAL takes from an overview."""
-    bounds = scene.bounds
+    bounds = result.grid.bounds
     step = math.ceil(math.sqrt(bounds.area / _THINNED_PIXELS))
-    band = scene.file.dataset.GetRasterBand(1)
     size = {"buf_xsize": -(-bounds.width // step), "buf_ysize": -(-bounds.height // step)}
-    return attempt(f"“{scene.result.label}” cannot be read.", lambda: band.ReadAsArray(**size))
+    with closing(RasterFile(result.raster)) as file:
+        band = file.dataset.GetRasterBand(1)
+        return attempt(f"“{result.label}” cannot be read.", lambda: band.ReadAsArray(**size))
 
 
 def _windows(scene: ResultScene, thinned: Array, codes: tuple[int, ...]) -> list[Window]:

@@ -22,6 +22,7 @@ from ..raster.scene import Scene
 from ..raster.spec import Raster
 from ..raster.windows import Window, working_windows
 from ..results.finding import Whereabouts
+from ..results.mosaic import open_result
 from ..results.open_map import open_map
 from ..results.result import NotAResult, Result
 from ..results.workspace import Job
@@ -172,7 +173,7 @@ def _high_means_of(fade: Fade) -> HighMeans:
 
 def _result_of(raster: Raster) -> Result | None:
     try:
-        return Result(raster)
+        return open_result(raster)
     except NotAResult:
         return None
 
@@ -180,5 +181,10 @@ def _result_of(raster: Raster) -> Result | None:
 def source_paths(raster: Raster) -> list[str]:
     """The files that a result was made from, if they lie where it remembers them."""
     result = _result_of(raster)
-    links = [link for source in result.locator.sources for link in source] if result else []
-    return [os.path.join(os.path.dirname(raster.path), link.path) for link in links if link.path]
+    return [
+        os.path.join(tile.folder, link.path)
+        for tile, _ in (result.tiles if result else ())
+        for source in tile.locator.sources
+        for link in source
+        if link.path
+    ]

@@ -16,6 +16,7 @@ from ..errors import PixelUQError, require
 from ..labels.design import Strata
 from ..mapping.census import Census
 from ..mapping.totals import Totals
+from ..results.mosaic import Mosaic
 from ..results.open_map import Map, ModelMap
 from ..runtime.progress import Progress
 from ..stats.assessment.balance import SCAN_LIMIT, Imbalance, rank_shift, worst_imbalance
@@ -97,6 +98,8 @@ def checked_design(
         masses = shares * sizes
     counted, design, thin = design_of(points, strata, units, masses, labelled)
     _require_sampled(used, points, strata, design, points.on_map[counted], area.sum())
+    if strata.is_merged:
+        design = _without_overlap(used, points, strata, counted, design, area)
     ground = _survey(used, points, len(area), surveying.begin("Checking the sample"))
     if not (given or recorded):
         classes = points.classes[counted]
@@ -144,6 +147,29 @@ def _require_sampled(
             f"that “{used.label}” covers, so it is no sample of this map. Use every stratum's "
             "points, clip the map to the sampled ground, or draw a sample from the whole map.",
         )
+
+
+def _without_overlap(
+    used: Map, points: Points, strata: Strata, counted: Array, design: Design, area: Array
+) -> Design:
+    """For the merged samples of a mosaic's tiles: ground that two tiles cover was drawn twice."""
+    on_map, classes = points.on_map[counted], points.classes[counted]
+    tiles = used.result.tiles if isinstance(used.result, Mosaic) else []
+    shares = 1 / np.maximum(1, sum(tile.has_values_at(points.pixels[counted]) for tile in tiles))
+    least = (
+        design.weights @ (shares * on_map) - _Z_TO_REFUSE * design.variance(shares * on_map) ** 0.5
+    )
+    require(
+        strata.unit != used.areas.unit or least <= (1 + _MOST_UNSAMPLED_SHARE) * area.sum(),
+        f"Points of one stratum of “{points.table.label}” give it different sizes, so they come "
+        "from samples of different designs, and those overlap. Use each alone, draw one larger "
+        "sample or, if they are of one model's tiles, assess a VRT of those tiles.",
+    )
+    weights = design.weights * shares
+    # Each class's area is known, so the chance of how many points fell in an overlap drops out.
+    sums = np.bincount(classes[on_map], weights[on_map], len(area))
+    weights[on_map] *= area[classes[on_map]] / sums[classes[on_map]]
+    return replace(design, weights=weights)
 
 
 def _survey(used: Map, points: Points, count: int, progress: Progress) -> _Ground:

@@ -144,7 +144,7 @@ class ZoneTotals:
         progress = progress.begin("Measuring the zones")
         if self.knows_doubt:
             names = "category", "confident", "probabilities"
-            reached = zones.windows(cast(ModelMap, used).source.windows())
+            reached = zones.windows(cast(ModelMap, used).tiled_source().windows())
             windows = used.measured(names, progress, windows=reached)
         else:
             windows = used.answers(progress, zones.windows(used.windows()))

@@ -16,8 +16,8 @@ from ..raster.spec import Raster, RasterLike, as_raster
 from ..report import map_report
 from ..results.finding import likely_sources
 from ..results.maps import FILES, write_maps
+from ..results.mosaic import open_result
 from ..results.outcome import Outcome
-from ..results.result import Result
 from ..results.workspace import Job, running
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
@@ -49,7 +49,7 @@ def apply(
         if not isinstance(model, Model):
             job.staging.protect([as_raster(model).path])
             is_raster = isinstance(model, Raster) or os.fspath(model).lower().endswith(
-                (".tif", ".tiff")
+                (".tif", ".tiff", ".vrt")
             )
             raster = as_raster(model)
             model = _model_of(raster, job) if is_raster else load_model(raster.path)
@@ -80,8 +80,9 @@ def apply(
 
 
 def _model_of(raster: Raster, job: Job) -> Model:
-    result = Result(raster)
-    job.staging.protect(one.path for one in likely_sources(result))
+    result = open_result(raster)
+    for tile, _ in result.tiles:
+        job.staging.protect(one.path for one in (tile.raster, *likely_sources(tile)))
     if result.model.subject.continuous:
         return result.model
     return replace(result.model, subject=result.current_legend(raster))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..arrays import Array
@@ -11,6 +13,7 @@ from ..mapping.source import Measures
 from ..raster.spec import RasterLike, as_raster
 from ..raster.windows import Window
 from ..results.finding import Whereabouts, open_sources
+from ..results.mosaic import Mosaic, open_result
 from ..results.result import Result
 from ..results.sources import ResultScene, ResultSource, SourceLost
 
@@ -23,9 +26,16 @@ def inspect(
     Files are opened anew each time, so that none stays locked and no change goes unseen. For
     many pixels, pass one `Result`, which keeps its model.
     """
-    result = result if isinstance(result, Result) else Result(as_raster(result))
+    result = result if isinstance(result, Result) else open_result(as_raster(result))
     here = Window(column, row, 1, 1)
     require(here.within(result.grid.bounds).area, f"That place is outside “{result.label}”.")
+    if isinstance(result, Mosaic):
+        for tile in reversed(result.tiles):
+            if tile.has_values_at(np.array([[column, row]]))[0]:
+                own = here.moved(-tile.window.column, -tile.window.row)
+                pixel = inspect(tile.result, own.column, own.row, whereabouts)
+                return replace(pixel, column=column, row=row)
+        raise PixelUQError(f"No tile of “{result.label}” has data here.")
     around = here.grown(result.model.predictor.halo).within(result.grid.bounds)
     with open_sources(result, whereabouts, near=around) as scene:
         stored = scene.file.read(range(1, scene.file.count + 1), here).ravel()

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from ..analysis.transitions import Transitions
-from ..model.subject import Legend
 from ..raster.spec import RasterLike
-from ..raster.writer import NAMES_SIDECAR, RasterWriter, category_names
 from ..results.finding import Whereabouts
 from ..results.open_map import open_map
 from ..results.outcome import Layer, Outcome
-from ..results.workspace import Job, running
-from ..results.writer import stage_style
-from ..runtime.progress import Progress
+from ..results.workspace import running
+from ..results.writer import write_class_map
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
 from ..wording import percent
@@ -46,19 +43,10 @@ def transitions(
         )
         layers = {}
         if "OUTPUT" in job.staging.targets:
-            qml = _write(job, pairs, areas.legend(), writing.begin("Writing"))
+            windows = writing.begin("Writing").through(first.windows())
+            codes = ((window, pairs.codes_in(window)) for window in windows)
+            legend = areas.legend()
+            qml = write_class_map(job.staging, first.grid, legend, "Transition", codes, writing)
             layers["OUTPUT"] = Layer(f"Transitions · {first.label} → {second.label}", qml)
         writing.advance(1)
         return Outcome({**job.staging.commit(), "TABLE": areas.table()}, None, layers)
-
-
-def _write(job: Job, pairs: Transitions, legend: Legend, progress: Progress) -> str:
-    """Gives the style."""
-    target, first = job.staging.targets["OUTPUT"], pairs.first
-    draft = job.staging.draft(target)
-    with RasterWriter(draft, target.name, first.grid, ["Transition"], legend.encoding) as writer:
-        for window in progress.through(first.windows()):
-            writer.write(window, pairs.codes_in(window))
-        writer.finish()
-    job.staging.write_text(target, category_names(legend.codes, legend.names), NAMES_SIDECAR)
-    return stage_style(job.staging, target, legend, progress)

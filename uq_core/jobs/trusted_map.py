@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,16 +14,18 @@ from ..errors import PixelUQError, TooFewPoints, require
 from ..labels.sample_fields import REFERENCE
 from ..mapping.census import measure_of
 from ..mapping.outputs import TRUSTED, Role
-from ..mapping.runner import part_of
+from ..mapping.runner import Mapped, part_of
 from ..mapping.totals import Totals
+from ..model.model import Model
 from ..model.subject import Legend
 from ..parameters.using import MIN_ACCURACY, MIN_CONFIDENCE
 from ..raster.spec import RasterLike
 from ..results.finding import Whereabouts
+from ..results.mosaic import Mosaic
 from ..results.open_map import ModelMap, open_unedited
-from ..results.outcome import Outcome
+from ..results.outcome import Layer, Outcome
 from ..results.workspace import running
-from ..results.writer import ResultWriter
+from ..results.writer import ResultWriter, write_class_map
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
@@ -57,36 +59,58 @@ def trusted_map(
     )
     require(outputs.get(TRUSTED.name), "Give a path for OUTPUT.")
     with running(runtime, outputs, [TRUSTED.name]) as job:
-        checking, choosing, mapping, finishing = job.progress.split(
-            3, 0 if sample is None else 3, 30, 1
-        )
+        checking, choosing, mapping = job.progress.split(3, 0 if sample is None else 3, 30)
         used = open_unedited(job, result, whereabouts, checking, exact)
-        given = used.result.output
         if sample is not None:
             points = read_sample(job, used, sample, field, None, choosing)
             threshold = _promised_threshold(used, points, min_accuracy, choosing)
-        source, totals = used.source, Totals(len(used.legend.codes))
-        model = replace(source.model, predictor=source.predictor, subject=used.legend)
-        output, filed_as = TRUSTED, ""
-        if given.role is Role.MAP_WITHOUT_ADDED:
-            output = replace(given, name=TRUSTED.name, title=f"trusted {given.title}")
-            filed_as = given.name
-        with ResultWriter(model, source.scene, [output], job.staging) as writer:
-            for mapped in used.measured(_MEASURES, mapping.begin("Mapping")):
-                sure = mapped.measures["confidence"] >= threshold
-                kept = sure & ~mapped.measures["novel"]
-                area = used.areas.of_block(mapped.block)
-                totals.add([mapped.measures["category"]], area, kept=kept, doubtful=~sure)
-                measures = {
-                    measure_of(given, name): mapped.measures[name] for name in _MEASURES[:3]
-                }
-                writer.add(part_of(mapped._replace(measures=measures), kept))
-            layers = writer.finish(finishing, source.result.locator.run, filed_as)
+        totals = Totals(len(used.legend.codes))
+        write = _write_mosaic if isinstance(used.result, Mosaic) else _write_result
+        model = replace(used.result.model, subject=used.legend)
+        layer = write(used, model, _kept(used, threshold, totals, mapping), mapping)
         for line in _summary(totals, used.legend, threshold):
             job.progress.info(line)
-        finishing.advance(1)
+        mapping.advance(1)
         numbers = {"TRUSTED_SHARE": totals.mean("kept"), "THRESHOLD": threshold}
-        return Outcome({**job.staging.commit(), **numbers}, model, layers)
+        return Outcome({**job.staging.commit(), **numbers}, model, {TRUSTED.name: layer})
+
+
+def _kept(used: ModelMap, threshold: float, totals: Totals, progress: Progress) -> Iterator[Mapped]:
+    for mapped in used.measured(_MEASURES, progress.begin("Mapping")):
+        sure = mapped.measures["confidence"] >= threshold
+        kept = sure & ~mapped.measures["novel"]
+        area = used.areas.of_block(mapped.block)
+        totals.add([mapped.measures["category"]], area, kept=kept, doubtful=~sure)
+        yield part_of(mapped, kept)
+
+
+def _write_result(
+    used: ModelMap, model: Model, windows: Iterable[Mapped], progress: Progress
+) -> Layer:
+    """As one more raster of the map's run."""
+    given, source, output, filed_as = used.result.output, used.source, TRUSTED, ""
+    if given.role is Role.MAP_WITHOUT_ADDED:
+        output = replace(given, name=TRUSTED.name, title=f"trusted {given.title}")
+        filed_as = given.name
+    model, (_, finishing) = replace(model, predictor=source.predictor), progress.split(1, 0)
+    with ResultWriter(model, source.scene, [output], used.job.staging) as writer:
+        for mapped in windows:
+            measures = {measure_of(given, name): mapped.measures[name] for name in _MEASURES[:3]}
+            writer.add(mapped._replace(measures=measures))
+        return writer.finish(finishing, source.result.locator.run, filed_as)[TRUSTED.name]
+
+
+def _write_mosaic(
+    used: ModelMap, model: Model, windows: Iterable[Mapped], progress: Progress
+) -> Layer:
+    """With names but no model, since one raster cannot stand for the sources of many."""
+    title = TRUSTED.titled(model)
+    codes = (
+        (block.window, block.image(*TRUSTED.values(model, measures)))
+        for block, _, measures, _ in windows
+    )
+    qml = write_class_map(used.job.staging, used.grid, used.legend, title, codes, progress)
+    return Layer(f"{title} · {used.label}", qml)
 
 
 def _summary(totals: Totals, legend: Legend, threshold: float) -> Iterator[str]:

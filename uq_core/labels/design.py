@@ -27,6 +27,7 @@ class Strata(NamedTuple):
         sizes: (H,) their areas, in `unit`: "ha", "px", or empty if only their ratios are known.
         names: (H,) what to call them.
         source: where they come from, in words.
+        is_merged: whether they are those of several samples, which may overlap.
     """
 
     of_points: Array
@@ -34,6 +35,7 @@ class Strata(NamedTuple):
     unit: str
     names: Sequence[str]
     source: str
+    is_merged: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,13 +107,16 @@ def _strata(table: Shapes) -> Strata | None:
     padded = np.char.rjust(labels, max(map(len, labels)))
     numbers, inverse = np.unique(padded[drawn], return_inverse=True)
     sizes: Array = np.bincount(inverse, amounts[drawn])
+    is_merged = False
     if field in _STRATUM_SIZES:
         sizes = sizes / np.bincount(inverse)
-        require(
-            np.allclose(amounts[drawn], sizes[inverse], 1e-3),
-            f"Points of one stratum of “{table.label}” give it different sizes, so they come from "
-            "samples of different designs. Use each alone, or draw one larger sample.",
-        )
+        points = [one for one in table.column(fields.POINT) or () if one]
+        is_merged = len(set(points)) < len(points)
+        is_merged |= not np.allclose(amounts[drawn], sizes[inverse], 1e-3)
+    if is_merged:
+        # Each tile's sample numbers its strata from 1, and only their sizes tell them apart.
+        keys, inverse = np.unique(inverse + 1j * amounts[drawn], return_inverse=True)
+        numbers, sizes = numbers[keys.real.astype(int)], keys.imag
     of_points = np.full(len(labels), -1)
     of_points[drawn] = inverse
     return Strata(
@@ -120,4 +125,5 @@ def _strata(table: Shapes) -> Strata | None:
         {fields.STRATUM_PIXELS: "px", fields.WEIGHT_PIXELS: ""}.get(field, "ha"),
         [f"stratum {number.strip()}" for number in numbers],
         "the strata in which they were drawn",
+        is_merged,
     )

@@ -83,6 +83,10 @@ class Format(Generic[Content]):
         header = {"format": f"pixeluq-{self.noun}", "version": self.version}
         return _compact({**header, "sha256": digest(_compact(content)), "content": content})
 
+    def digest_of(self, part: Any) -> str:
+        """Of any records, arrays or tuples of them. It is equal where they are stored alike."""
+        return digest(_compact(self._encode(part)))
+
     def loads(self, text: str | bytes, label: str) -> Content:
         what = f"The PixelUQ {self.noun} in “{label}”"
         require(

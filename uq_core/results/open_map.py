@@ -7,6 +7,7 @@ run, such as its entropy, stands for that run's map.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import ClassVar, TypeVar, cast
 
@@ -25,18 +26,23 @@ from ..model.subject import Legend, Subject
 from ..raster.files import RasterFile
 from ..raster.geodesy import PixelAreas
 from ..raster.grid import Grid
-from ..raster.spec import Raster, RasterLike, as_raster
+from ..raster.spec import RasterLike, as_raster
 from ..raster.windows import Window
 from ..runtime.progress import Progress
 from .finding import Whereabouts
-from .result import NotAResult, Result
+from .mosaic import Mosaic, PlainTiles, UnlikeTiles, open_result
+from .result import NotAResult, Result, Tile
 from .sources import ResultSource, SourceLost
+from .tiled_source import TiledSource
 from .workspace import Job
 
 Value = TypeVar("Value")
+#: Takes the source of a tile, and its place on the map.
+Adapter = Callable[[ResultSource, Window], MeasureSource]
 
 # Another machine may round probabilities this close the other way.
 _TIE = 0.02
+_MOST_OPEN_TILES = 8
 
 
 @dataclass(eq=False)
@@ -123,21 +129,20 @@ class ModelMap(Map):
     result: Result
 
     def __init__(
-        self, plain: Map, raster: Raster, whereabouts: Whereabouts, exact: bool, checksum: str
+        self, plain: Map, whereabouts: Whereabouts, exact: bool, checksums: Sequence[str]
     ) -> None:
+        """`checksums` are those of each tile's class codes as they are now."""
         super().__init__(**vars(plain))
-        self._plain, self._raster, self._whereabouts, self._exact = (
-            plain,
-            raster,
-            whereabouts,
-            exact,
-        )
-        locator = self.result.locator
+        self._plain, self._whereabouts, self._exact = plain, whereabouts, exact
+        self._sources: dict[Result, ResultSource] = {}
+        pairs = [
+            (now, tile.result.locator.checksum) for now, tile in zip(checksums, self.result.tiles)
+        ]
         # Format 1 has no checksum, so only its model can tell whether it was edited.
-        self._is_edited = bool(checksum and locator.checksum and checksum != locator.checksum)
-        self._is_as_written = checksum in ("", locator.checksum)
-        if self._is_as_written and not exact and self._fits(locator.census):
-            self.known_census = locator.census
+        self._is_edited = any(written and now != written for now, written in pairs)
+        self._is_as_written = all(now == written for now, written in pairs)
+        if self._is_as_written and not exact and self._fits(self.result.locator.census):
+            self.known_census = self.result.locator.census
 
     def _fits(self, census: Census | None) -> bool:
         """A stored census is out of date if the layer has been given another CRS."""
@@ -147,16 +152,38 @@ class ModelMap(Map):
             return np.allclose(census.area.sum(axis=1), counted.area[:, 0], 1e-4, 0)
         return self.stored is None and self.grid == self.result.grid
 
-    @lazy
+    @property
     def source(self) -> ResultSource:
-        """The model on its sources, which are looked for only now."""
-        source = self.job.open_result(self._raster, self._whereabouts)
-        if not self._exact:
-            return source
-        return ResultSource(source.scene, replace(source.predictor, coresets=None))
+        """The model on its sources, for a tool that maps them again."""
+        require(
+            not isinstance(self.result, Mosaic),
+            f"“{self.label}” is a mosaic, and this tool takes one tile. Give it one, and then map "
+            "the others with Apply a model to another image.",
+        )
+        return self._source_of(self.result.tiles[0])
+
+    def tiled_source(self, adapt: Adapter | None = None) -> TiledSource:
+        """`adapt` may put another source in the place of each tile's."""
+
+        def source_of(tile: Tile) -> MeasureSource:
+            return adapt(self._source_of(tile), tile.window) if adapt else self._source_of(tile)
+
+        return TiledSource(self.result, source_of)
+
+    def _source_of(self, tile: Tile) -> ResultSource:
+        """A tile's sources are looked for only now, and only the latest few stay open."""
+        source = self._sources.pop(tile.result, None)
+        if source is None:
+            source = self.job.open_result(tile.result, self._whereabouts)
+            if self._exact:
+                source = ResultSource(source.scene, replace(source.predictor, coresets=None))
+        self._sources[tile.result] = source
+        if len(self._sources) > _MOST_OPEN_TILES:
+            self._sources.pop(next(iter(self._sources))).scene.close()
+        return source
 
     def windows(self) -> list[Window]:
-        return (self.stored or self.source).windows()
+        return (self.stored or self.tiled_source()).windows()
 
     def measured(
         self,
@@ -164,14 +191,14 @@ class ModelMap(Map):
         progress: Progress,
         halo: int = 0,
         windows: Sequence[Window] | None = None,
-        source: MeasureSource | None = None,
+        adapt: Adapter | None = None,
     ) -> Iterator[Mapped]:
         """The model's measures of this map. Each window also has the measure `edited`."""
         may_differ = (self._exact or not self._is_as_written) and not self.subject.continuous
         needed = [*names, "probabilities"] if may_differ and self.stored else names
         own = {name: measure_of(self.result.output, name) for name in needed}
         for mapped in run_windows(
-            source or self.source, own.values(), self.job.workers, progress, halo, windows
+            self.tiled_source(adapt), own.values(), self.job.workers, progress, halo, windows
         ):
             measures = {name: mapped.measures[one] for name, one in own.items()}
             measures["edited"] = np.zeros(mapped.block.count, bool)
@@ -254,9 +281,15 @@ def open_map(
     raster = as_raster(raster)
     file = job.open_file(raster)
     has_one_band = file.count - len(file.alpha_bands) == 1
+    legend = None
     try:
-        result, advice = Result(raster), ""
+        result, advice = open_result(raster), ""
         output = result.output
+    except UnlikeTiles:
+        raise
+    except PlainTiles as tiles:
+        legend, advice = tiles.legend, str(tiles)
+        progress.info(advice)
     except NotAResult:
         advice = (
             "It is also not a PixelUQ result, or is a copy that lost its model. Choose a raster "
@@ -270,6 +303,8 @@ def open_map(
             f"“{file.label}” has {file.count} bands, so it is no class map. To assess one of "
             f"them, give its number as BAND. {advice}",
         )
+        if legend:
+            return _class_map(job, ClassBand(file, 1), legend, progress)[0]
         return _plain_map(job, file, band or 1, continuous, advice, progress)
 
     file.require_bands([band or 1])
@@ -277,20 +312,24 @@ def open_map(
         progress.warn(
             f"“{file.label}” is only the trusted part of a map, so these figures omit the rest."
         )
-    subject, checksum = result.model.subject, ""
-    plain = Map(job, file.label, file.grid, subject, _names_in(subject), result=result)
+    subject, checksums = result.model.subject, []
+    plain = Map(job, file.label, file.grid, subject, _names_in(subject))
     if is_class_map(output):
-        plain, checksum = _class_map(job, ClassBand(file, 1), result, progress)
+        plain, checksum = _class_map(job, ClassBand(file, 1), result.model.legend, progress)
+        is_mosaic = isinstance(result, Mosaic)
+        checksums = (
+            [_checksum(tile, progress) for tile in result.tiles] if is_mosaic else [checksum]
+        )
     elif output.measures == (subject.answer,):
         plain.stored = StoredSource(QuantityBand(file, 1), subject)
-    return ModelMap(plain, raster, whereabouts, exact, checksum)
+    return ModelMap(replace(plain, result=result), whereabouts, exact, checksums)
 
 
 def open_unedited(
     job: Job, raster: RasterLike, whereabouts: Whereabouts, progress: Progress, exact: bool = False
 ) -> ModelMap:
     """For a tool that maps again from the model. Any raster but a result as written is refused."""
-    _ = Result(as_raster(raster)).output
+    _ = open_result(as_raster(raster)).output
     used = cast(ModelMap, open_map(job, raster, whereabouts, progress, exact=exact))
     used.require_unedited(progress)
     return used
@@ -311,12 +350,11 @@ def _plain_map(
 
 
 def _class_map(
-    job: Job, band: ClassBand, result: Result | None, progress: Progress
+    job: Job, band: ClassBand, own: Legend | None, progress: Progress
 ) -> tuple[Map, str]:
-    """The map, and the checksum of its codes."""
+    """The map, and the checksum of its codes. `own` is the legend that it was written with."""
     if band.declared.note:
         progress.warn(band.declared.note)
-    own = result.model.legend if result else None
     codes, census, checksum = band.count(own.codes if own else (), progress.begin("Counting"))
     known = _names_in(own) | band.declared.names
     colours = (dict(zip(own.codes, own.colours)) if own else {}) | band.declared.colours
@@ -328,7 +366,12 @@ def _class_map(
         named=own is None or own.named or names != own.names,
     )
     stored, file = StoredSource(band, legend), band.file
-    return Map(job, file.label, file.grid, legend, known, stored, result, census), checksum
+    return Map(job, file.label, file.grid, legend, known, stored, None, census), checksum
+
+
+def _checksum(tile: Tile, progress: Progress) -> str:
+    with closing(RasterFile(tile.result.raster)) as file:
+        return ClassBand(file, 1).count((), replace(progress, start=progress.end)).checksum
 
 
 def _names_in(subject: Subject | None) -> dict[int, str]:

@@ -7,6 +7,9 @@ import os
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from ..arrays import Array, lazy
 from ..errors import PixelUQError, require
@@ -16,6 +19,7 @@ from ..model.model import Model
 from ..model.subject import Legend
 from ..raster.files import RasterFile
 from ..raster.spec import Overrides, Raster
+from ..raster.windows import Window
 from ..raster.writer import DOMAIN
 from ..runtime.staging import MODEL_SIDECAR
 from .codec import decode_array, digest
@@ -25,6 +29,25 @@ from .formats.model import MODEL_FORMAT, read_model_text
 
 class NotAResult(PixelUQError):
     """The raster carries no model."""
+
+
+class Tile(NamedTuple):
+    """A result, and where it lies on the grid of a mosaic."""
+
+    result: Result
+    window: Window
+
+    def has_values_at(self, pixels: Array) -> Array:
+        """(n,) for (n, 2) columns and rows of the mosaic."""
+        own, found = pixels - self.window[:2], np.zeros(len(pixels), bool)
+        inside = np.flatnonzero(((own >= 0) & (own < self.window[2:])).all(axis=1))
+        if not len(inside):
+            return found
+        with closing(RasterFile(self.result.raster)) as file:
+            for index in inside:
+                column, row = own[index].tolist()
+                found[index] = np.isfinite(file.read([1], Window(column, row, 1, 1))).all()
+        return found
 
 
 class Result:
@@ -47,6 +70,11 @@ class Result:
             self.locator.fingerprint.fits(self.grid.bounds, len(self.locator.sources)),
             f"“{self.label}” has been cut or resampled since PixelUQ wrote it. Use the original.",
         )
+
+    @property
+    def tiles(self) -> list[Tile]:
+        """Itself, unless it is a mosaic."""
+        return [Tile(self, self.grid.bounds)]
 
     @property
     def folder(self) -> Path:

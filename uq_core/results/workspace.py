@@ -43,8 +43,9 @@ class Job:
         self.staging.protect(file.paths())
         return file
 
-    def open_result(self, raster: RasterLike, whereabouts: Whereabouts) -> ResultSource:
-        scene = self._closing.enter_context(open_sources(Result(as_raster(raster)), whereabouts))
+    def open_result(self, raster: Result | RasterLike, whereabouts: Whereabouts) -> ResultSource:
+        result = raster if isinstance(raster, Result) else Result(as_raster(raster))
+        scene = self._closing.enter_context(open_sources(result, whereabouts))
         self.staging.protect(scene.file_paths)
         return ResultSource(scene)
 

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
+from ..arrays import Array
 from ..mapping.census import Checksum, MapTotals, is_class_map, measure_of
 from ..mapping.outputs import Output
 from ..mapping.runner import Mapped, part_of
 from ..model.model import Model
 from ..model.qml import QML_SIGNATURE, to_qml
 from ..model.styles import Style
+from ..model.subject import Legend
 from ..raster.geodesy import PixelAreas
+from ..raster.grid import Grid
 from ..raster.scene import Scene
-from ..raster.writer import RasterWriter
+from ..raster.windows import Window
+from ..raster.writer import NAMES_SIDECAR, RasterWriter, category_names
 from ..runtime.progress import Progress
 from ..runtime.staging import MODEL_SIDECAR, Staging
 from ..stats.predictor import features_by_source
@@ -125,6 +130,24 @@ class ResultWriter(ExitStack):
 
 def _map_of(output: Output) -> str:
     return measure_of(output, _MAP)
+
+
+def write_class_map(
+    staging: Staging,
+    grid: Grid,
+    legend: Legend,
+    title: str,
+    windows: Iterable[tuple[Window, Array]],
+    progress: Progress,
+) -> str:
+    """OUTPUT as a map with names and no model, from each window's codes. Gives its style."""
+    target = staging.targets["OUTPUT"]
+    with RasterWriter(staging.draft(target), target.name, grid, [title], legend.encoding) as writer:
+        for window, codes in windows:
+            writer.write(window, codes)
+        writer.finish()
+    staging.write_text(target, category_names(legend.codes, legend.names), NAMES_SIDECAR)
+    return stage_style(staging, target, legend, progress)
 
 
 def stage_style(staging: Staging, raster: Path, style: Style, progress: Progress) -> str:
