@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 NAMES = (
-    "engine shortcut jobs reading inspector cluster options supervised "
+    "engine steadiness shortcut jobs reading inspector cluster options supervised "
     "uci labelled trust assessment samples change algorithms tile"
 ).split()
 

@@ -21,7 +21,7 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.draws import Members
 from ..stats.measures import distinct_pixels
-from ..stats.mixtures.alignment import align, best_orders, footprints, overlap
+from ..stats.mixtures.alignment import align, best_orders, footprints, outliers, overlap
 from ..stats.mixtures.bootstrap import Bootstrap
 from ..stats.mixtures.ensemble import MixtureEnsemble
 from ..stats.mixtures.gaussian import term_count
@@ -187,7 +187,14 @@ def fit_ensemble(
         f"on {size:,} pixels each."
     )
     task = partial(align, MixtureEnsemble(fits.moments, family.form.freedom), probe)
-    return workers.call(task, aligning)
+    ensemble, distances = workers.call(task, aligning)
+    is_outlier = outliers(distances)
+    if is_outlier.any():
+        progress.info(
+            f"Replaced by other replicates{which}: {is_outlier.sum():,} that ended far from "
+            "where the rest agree."
+        )
+    return ensemble.members(np.resize(np.flatnonzero(~is_outlier), ensemble.size))
 
 
 def number_categories(

@@ -8,6 +8,8 @@ the replicate's own number for it.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ...arrays import Array, spans
@@ -19,22 +21,44 @@ from .ensemble import MixtureEnsemble
 _CONSENSUS_REPLICATES = 200
 # The work grows with these times the number of categories.
 _CONSENSUS_COMPONENTS = 3000
-_CONSENSUS_STARTS = 12
+# Inverse temperatures, for each category. Below 1, the categories of the consensus merge.
+_COOLING = np.geomspace(1, 4, 40)
+_SINKHORN_STEPS = 8
 _MOST_ROUNDS = 20
+# An outlier is this many times as far from the consensus as all but 5% of the replicates.
+_OUTLIER_QUANTILE = 0.95
+_OUTLIER_FACTOR = 4
+# Nearer than this, a replicate has the same optimum. A category moved elsewhere gives about 2.
+_LEAST_OUTLYING = 0.25
 
 
-def align(mixtures: MixtureEnsemble, probe: Array) -> MixtureEnsemble:
-    """Relabel every replicate to overlap a consensus as far as it can on the (D, n) probe."""
+def align(mixtures: MixtureEnsemble, probe: Array) -> tuple[MixtureEnsemble, Array]:
+    """Relabel every replicate to overlap a consensus as far as it can on the (D, n) probe.
+
+    Also gives the (S,) squared distances that remain.
+    """
     consensus = None
-    orders = []
+    orders, distances = [], []
     at_once = min(_CONSENSUS_REPLICATES, _CONSENSUS_COMPONENTS // mixtures.outputs)
     for part in spans(mixtures.size, at_once):
         memberships = Members(mixtures.members(part)).probabilities(probe)
         memberships = footprints(memberships.swapaxes(0, 1))
         if consensus is None:
-            consensus = sharpest_consensus(memberships)
+            consensus = annealed_consensus(memberships)
         orders.append(best_orders(consensus, memberships))
-    return mixtures.relabelled(np.concatenate(orders))
+        gaps = memberships[np.arange(len(memberships))[:, None], orders[-1]] - consensus
+        distances.append(np.einsum("skn,skn->s", gaps, gaps))
+    return mixtures.relabelled(np.concatenate(orders)), np.concatenate(distances)
+
+
+def outliers(distances: Array) -> Array:
+    """(S,) whether a replicate is one of a few that ended far from where all the rest agree.
+
+    One such fit in 200 adds 0.07 to the standard deviation of a whole cover, and whether a run
+    has one is chance. A rival optimum that more replicates reach moves the fence, and so stays.
+    """
+    usual = np.sort(distances)[math.ceil(_OUTLIER_QUANTILE * len(distances)) - 1]
+    return distances > max(_OUTLIER_FACTOR * usual, _LEAST_OUTLYING)
 
 
 def footprints(memberships: Array) -> Array:
@@ -53,30 +77,51 @@ def best_orders(consensus: Array, memberships: Array) -> Array:
     """(S, K) orders that best overlap (S, K, n) memberships with the (K, n) consensus."""
     from scipy.optimize import linear_sum_assignment
 
-    checkpoint()
-    flat = memberships.reshape(-1, memberships.shape[-1])
-    overlaps = product(flat, consensus.T).reshape(len(memberships), -1, len(consensus))
+    overlaps = _overlaps(consensus, memberships)
     return np.array([linear_sum_assignment(one.T, maximize=True)[1] for one in overlaps])
 
 
-def sharpest_consensus(memberships: Array) -> Array:
-    """(K, n) mean of aligned memberships. It has local optima, so several starts compete."""
-    candidates = (_refine(start, memberships) for start in memberships[:_CONSENSUS_STARTS])
-    return max(candidates, key=lambda consensus: np.square(consensus).sum(dtype=np.float64))
+def annealed_consensus(memberships: Array) -> Array:
+    """(K, n) mean of aligned memberships.
 
-
-def _refine(consensus: Array, memberships: Array) -> Array:
-    replicates, categories, count = memberships.shape
-    share = np.eye(categories, dtype=memberships.dtype) / replicates
+    Matching and averaging in turn has many local optima, among which the seed would pick. So
+    the matches begin soft and harden slowly (softassign: Gold and Rangarajan 1996).
+    """
+    categories = memberships.shape[1]
+    consensus = memberships[0]
+    for coldness in (categories * _COOLING).tolist():
+        matches = _soft_matches(coldness * _overlaps(consensus, memberships))
+        consensus = _matched_mean(matches, memberships)
     previous = None
     for _ in range(_MOST_ROUNDS):
         orders = best_orders(consensus, memberships)
         if previous is not None and np.array_equal(orders, previous):
             break
-        # The mean of the aligned memberships, as one product.
-        consensus = product(share[orders.T].reshape(categories, -1), memberships.reshape(-1, count))
-        previous = orders
+        matches = np.eye(categories, dtype=memberships.dtype)[orders].swapaxes(1, 2)
+        consensus, previous = _matched_mean(matches, memberships), orders
     return consensus
+
+
+def _overlaps(consensus: Array, memberships: Array) -> Array:
+    """(S, K, K): each replicate's own categories, by those of the consensus."""
+    checkpoint()
+    flat = memberships.reshape(-1, memberships.shape[-1])
+    return product(flat, consensus.T).reshape(len(memberships), -1, len(consensus))
+
+
+def _soft_matches(scores: Array) -> Array:
+    """exp(scores), scaled until each matrix's rows and columns add up to about 1."""
+    # The floor keeps the products from becoming denormal numbers, which are slow.
+    matches = np.exp(np.maximum(scores - scores.max(axis=2, keepdims=True), -25))
+    for _ in range(_SINKHORN_STEPS):
+        matches /= matches.sum(axis=1, keepdims=True)
+        matches /= matches.sum(axis=2, keepdims=True)
+    return matches
+
+
+def _matched_mean(matches: Array, memberships: Array) -> Array:
+    replicates, categories, count = memberships.shape
+    return product(matches.reshape(-1, categories).T, memberships.reshape(-1, count)) / replicates
 
 
 def overlap(first: Array, second: Array, categories: int) -> Array:

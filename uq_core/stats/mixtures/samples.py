@@ -23,8 +23,8 @@ from .forms import GAUSSIAN, Form
 _BLOCK_PIXELS = 1024
 # BLAS takes rows four at a time, and the rest slowly.
 _ROWS_AT_ONCE = 4
-# Scores per numpy call: enough that threads seldom wait for the GIL, few enough to stay in cache.
-_SCORES_PER_CALL = 160_000
+# Scores per numpy call: enough that threads seldom wait for the GIL, few enough for the L3 cache.
+_SCORES_PER_CALL = 600_000
 
 
 class Scored(NamedTuple):

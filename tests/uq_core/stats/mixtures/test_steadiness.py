@@ -1,0 +1,54 @@
+"""The layers depend on the scene, and hardly on the seed."""
+
+import itertools
+
+import numpy as np
+import pytest
+from osgeo import gdal
+from support import blobs, correlation
+
+from uq_core import Settings, classify_arrays
+from uq_core.stats.draws import Members
+from uq_core.stats.mixtures.alignment import outliers
+from uq_core.stats.mixtures.starts import MiniBatches
+
+
+def test_seeds_agree_on_a_real_scene(data):
+    files = (gdal.Open(str(data / f"pairs/village/{name}_50cm.tif")) for name in ("rgb", "ndsm"))
+    photo, height = (file.ReadAsArray()[..., ::2, ::2] for file in files)
+    runs = [classify_arrays(photo, height, Settings(seed=seed)) for seed in (1, 2)]
+    for first, second in itertools.combinations(runs, 2):
+        assert np.mean(first["CATEGORY"] == second["CATEGORY"]) >= 0.97
+        assert correlation(first["STD"], second["STD"]) >= 0.95
+        assert correlation(first["ENTROPY"], second["ENTROPY"]) >= 0.95
+        assert correlation(first["KL"], second["KL"]) >= 0.9
+
+
+def test_rival_optima_show_as_two_lumps_from_every_seed():
+    """Two categories for three like covers in a row: the middle one may join either end."""
+    means = np.array([[-6.0, 0], [0, 0], [6, 0]])
+    half, _ = blobs(np.random.default_rng(0), means, 800)
+    image = np.concatenate([half, -half], axis=1).reshape(2, 40, 40)
+    middle = np.zeros((2, 1), np.float32)
+    runs = [classify_arrays(image, settings=Settings(2, 100, seed=seed)) for seed in range(2)]
+    for run in runs:
+        draws = Members(run.model.predictor.ensemble).probabilities(middle)[0]
+        assert np.mean(draws < 0.1) > 0.3
+        assert np.mean(draws > 0.9) > 0.3
+    assert correlation(runs[0]["STD"], runs[1]["STD"]) > 0.95
+
+
+@pytest.mark.parametrize(("far", "flagged"), [(0, 0), (1, 1), (10, 10), (11, 0), (90, 0)])
+def test_only_a_few_far_replicates_are_outliers(far, flagged):
+    distances = 0.01 * np.random.default_rng(far).chisquare(3, 200)
+    distances[:far] += 2
+    assert np.flatnonzero(outliers(distances)).tolist() == list(range(flagged))
+
+
+def test_mini_batches_stand_for_the_whole_sample():
+    pixels = np.random.default_rng(0).standard_t(3, (1, 2, 4000)).astype(np.float32)
+    batches = MiniBatches(pixels)
+    # Each takes all 100 remote pixels, and a thirteenth of the others.
+    taken = [batches.take(400) for _ in range(13)]
+    squares = np.mean([np.square(few[0]) @ counts for few, counts in taken], axis=0)
+    np.testing.assert_allclose(squares, np.square(pixels[0]).sum(axis=1), rtol=1e-4)
