@@ -10,6 +10,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+_DIGITS = 9
+_TYPES: dict[str, set[type]] = {"f": {float}, "i": {int}, "u": {int}}
 _KINDS = {frozenset(types): types[-1] for types in ([bool], [int], [float], [int, float])}
 
 
@@ -28,12 +32,8 @@ class Table:
         """From (n,) arrays, where NaN and masked cells are empty. Objects stay as they are."""
         kinds, cells = {}, []
         for name, column in columns.items():
-            values = column.tolist()
-            types = set(map(type, values)) - {type(None)}
-            if column.dtype.kind == "f":
-                types, values = {float}, [one and cell(one) for one in values]
-            if column.dtype.kind in "iu":
-                types = {int}
+            values = (_rounded(column) if column.dtype.kind == "f" else column).tolist()
+            types = _TYPES.get(column.dtype.kind) or set(map(type, values)) - {type(None)}
             kinds[name] = _KINDS.get(frozenset(types), str)
             if kinds[name] is str and types - {str}:
                 values = [None if one is None else str(one) for one in values]
@@ -56,7 +56,15 @@ class Table:
 
 def cell(value: float) -> float | None:
     """A number for a table, without the noise of its last digits."""
-    return None if math.isnan(value) else float(f"{value:.9g}")
+    return None if math.isnan(value) else float(f"{value:.{_DIGITS}g}")
+
+
+def _rounded(values: Any) -> Any:
+    """As `cell` does, for a whole array."""
+    is_known = np.isfinite(values)
+    values = np.where(is_known, values, 0).astype(float)
+    scale = 10 ** (_DIGITS - 1 - np.floor(np.log10(np.abs(values) + 1e-99))).clip(0, 22)
+    return np.ma.masked_array(np.rint(values * scale) / scale, ~is_known)
 
 
 def inert(value: object) -> object:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 from osgeo import gdal, ogr, osr
 
-from ...errors import PixelUQError
+from ...errors import PixelUQError, require
 from ..errors import attempt
 from ..grid import Grid, moved, needs_reprojection, spatial_reference
 from .longitudes import between, is_in_degrees, unbroken
@@ -27,7 +28,7 @@ def box_of(xmin: float, ymin: float, xmax: float, ymax: float) -> ogr.Geometry:
 
 def in_crs_of(grid: Grid, shapes: Shapes) -> list[ogr.Geometry | None]:
     """None for a feature with no geometry, or one that has no place in the grid's CRS."""
-    geometries = list(map(parsed, shapes.geometries))
+    geometries = _all_parsed(shapes.geometries)
     in_degrees = is_in_degrees(grid.map_crs)
     if needs_reprojection(shapes.crs, grid.map_crs):
         transformation = attempt(
@@ -69,12 +70,18 @@ def _reach(grid: Grid, crs: str) -> list[ogr.Geometry]:
 
 
 def parsed(wkb: bytes) -> ogr.Geometry | None:
-    if not wkb:
-        return None
+    """None if it is empty."""
+    return _all_parsed([wkb])[0]
+
+
+def _all_parsed(wkbs: Sequence[bytes]) -> list[ogr.Geometry | None]:
     problem = "A feature's geometry cannot be read."
-    geometry = attempt(problem, lambda: ogr.CreateGeometryFromWkb(wkb), opening=True)
-    geometry = geometry.GetLinearGeometry() if geometry.HasCurveGeometry() else geometry
-    return None if geometry.IsEmpty() else geometry
+    found = attempt(
+        problem, lambda: [wkb and ogr.CreateGeometryFromWkb(wkb) for wkb in wkbs], opening=True
+    )
+    require(all(one is not None for one in found), problem)
+    found = [one if wkb and not one.IsEmpty() else None for wkb, one in zip(wkbs, found)]
+    return [one.GetLinearGeometry() if one and one.HasCurveGeometry() else one for one in found]
 
 
 def _converted(

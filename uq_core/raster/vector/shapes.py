@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -19,6 +20,8 @@ _SPECK_PIXELS = 1.5
 _MOST_COMPARED = 200
 # Of a pixel: a point on a pixel's edge may fall to either side.
 _HAIR = 1e-6
+_ONE_POLYGON = struct.pack("<BI", 1, ogr.wkbPolygon), struct.pack("<BII", 1, ogr.wkbMultiPolygon, 1)
+_LONGEST_EMPTY = 22
 
 
 def rectangle(xmin: float, ymin: float, xmax: float, ymax: float) -> Shapes:
@@ -111,7 +114,6 @@ class PlacedShapes:
         layer.CreateField(ogr.FieldDefn("value", ogr.OFTReal))
         feature = ogr.Feature(layer.GetLayerDefn())
         for index, value in values:
-            feature.SetFID(ogr.NullFID)
             feature.SetGeometry(self._geometries[index])
             feature.SetField(0, float(value))
             layer.CreateFeature(feature)
@@ -142,14 +144,21 @@ def single_parts(shapes: Shapes) -> tuple[Shapes, Array]:
     """Each part of a multipart feature as a shape of its own, and the feature it came from."""
     parts, owners = [], []
     for index, wkb in enumerate(shapes.geometries):
-        geometry = parsed(wkb)
-        if geometry is not None:
+        if _is_one_part(wkb):
+            parts.append(wkb)
+            owners.append(index)
+        elif (geometry := parsed(wkb)) is not None:
             is_multi = ogr.GT_IsSubClassOf(geometry.GetGeometryType(), ogr.wkbGeometryCollection)
             count = geometry.GetGeometryCount()
             for part in map(geometry.GetGeometryRef, range(count)) if is_multi else [geometry]:
                 parts.append(bytes(part.ExportToIsoWkb()))
                 owners.append(index)
     return replace(shapes, geometries=tuple(parts), values=()), np.array(owners, int)
+
+
+def _is_one_part(wkb: bytes) -> bool:
+    """Whether its header shows a polygon, alone or as a multipolygon, which spares parsing it."""
+    return wkb.startswith(_ONE_POLYGON) and len(wkb) > _LONGEST_EMPTY
 
 
 def has_polygons(shapes: Shapes) -> bool:
