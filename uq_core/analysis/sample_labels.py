@@ -55,6 +55,8 @@ def matched(used: Map, points: Points) -> Matched:
     # Codes that the map holds come first, so that they stand for a name that several have.
     order = [*own.codes, *sorted(known.names)]
     numbers, classes, slips = field_classes(sample, [*known.names.values(), *known.former])
+    # A row with no place, such as a spreadsheet's total, adds no class.
+    numbers[np.isnan(points.places[:, 0])] = np.nan
     classes = _as_when_drawn(classes, known, numbers, points, own)
     codes = np.unique(numbers[np.isfinite(numbers)]).astype(int).tolist()
     common, both = match_classes(known, order, classes, codes, sample.label, any_case=True)

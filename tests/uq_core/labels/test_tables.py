@@ -6,7 +6,7 @@ from osgeo import osr
 from support import files
 from support.vectors import labelled
 
-from uq_core import PixelUQError, read_shapes
+from uq_core import PixelUQError, assess, read_shapes
 
 PLACES = [(3, 4), (20, 30), (40, 55)]
 
@@ -53,3 +53,10 @@ def test_coordinates_are_found_under_any_plain_heading(heading, row, town, tmp_p
 def test_a_refusal_says_what_was_found(heading, row, message, town, tmp_path):
     with pytest.raises(PixelUQError, match=message):
         labelled(town.photo, table(tmp_path / "t.csv", heading, row))
+
+
+def test_a_row_of_totals_adds_no_class(tmp_path):
+    path = files.write(tmp_path / "m.tif", np.ones((9, 9), "u1"))
+    rows = [f"{files.WEST + 15 * n},{files.NORTH - 15 * n},1" for n in range(1, 6)]
+    (tmp_path / "s.csv").write_text("\n".join(["x,y,reference", *rows, ",,5"]), "utf-8")
+    assert [row["category"] for row in assess(path, tmp_path / "s.csv")["TABLE"].records()] == [1]
