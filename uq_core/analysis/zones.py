@@ -62,7 +62,8 @@ class Zones:
 
     def near(self, window: Window) -> tuple[Array, Array]:
         """The zones that may have pixels in a window, and whether each may have others too."""
-        near, own = np.unique(self._owners[parts := self._near(window)], return_inverse=True)
+        parts = self._near(window)
+        near, own = np.unique(self._owners[parts], return_inverse=True)
         left, top, right, bottom = self._boxes[:, parts]
         is_inside = (left >= window.column) & (right <= window.column + window.width)
         is_inside &= (top >= window.row) & (bottom <= window.row + window.height)
