@@ -1,0 +1,175 @@
+"""Cloudy series: accuracy beside interpolation and a forest, and calibration by the share seen.
+
+Run as `python -m benchmarks.season`. Name `accuracy`, `calibration` or `speed` for a part.
+"""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from osgeo import gdal
+from scipy.ndimage import gaussian_filter
+from sklearn.ensemble import RandomForestClassifier
+
+import uq_core
+from uq_core.arrays import Array
+
+from .labelled import Mapped, burnt
+from .measure import data, print_table
+from .scenes import LabelledScene, map_scores, random_points
+
+SEEDS = range(3)
+POINTS = 300
+
+
+class Series(NamedTuple):
+    """`values` are (dates, bands, height, width), NaN in gaps. `truth` is 0 where unlabelled."""
+
+    name: str
+    values: Array
+    truth: Array
+    is_image: bool = True
+
+
+def _read(name: str) -> Array:
+    dataset = gdal.Open(data(name))
+    values = dataset.ReadAsArray().astype(np.float32)
+    return np.where(values == dataset.GetRasterBand(1).GetNoDataValue(), np.nan, values)
+
+
+def _series(folder: str, file: str, bands: int) -> Series:
+    values, truth = _read(f"{folder}/{file}.tif"), np.nan_to_num(_read(f"{folder}/labels.tif"))
+    return Series(Path(folder).name, values.reshape(-1, bands, *truth.shape), truth.astype(int))
+
+
+def real_series() -> Iterator[Series]:
+    yield _series("series/slovenia_gaps", "stack", 1)
+    yield _series("series/france_crops_gaps", "stack", 9)._replace(is_image=False)
+    yield _series("series/netherlands_gaps", "stack", 1)
+
+
+def clear_series() -> Iterator[Series]:
+    """Real bands with no gaps. In the last two, runs of bands stand for dates."""
+    slovenia = _series("series/slovenia_gaps", "stack", 1)
+    clear = slovenia.values[np.isfinite(slovenia.values).all(axis=(1, 2, 3))]
+    yield slovenia._replace(name="slovenia, 10 dates", values=clear[::3][:10])
+    yield _series("series/uzbekistan_parcels", "image", 1)
+    pines = _series("labelled/indian_pines", "aviris_200band", 20)
+    yield pines._replace(values=pines.values[:, ::5])
+    yield _series("labelled/amazon_sentinel2", "sen2_stack", 2)
+
+
+def clouded(series: Series, seed: int) -> Series:
+    """Half of each date goes, and more in some places than in others."""
+    stream, shape = np.random.default_rng(seed), series.truth.shape
+    climate = gaussian_filter(stream.normal(size=shape), 8)
+    weather = gaussian_filter(stream.normal(size=(len(series.values), *shape)), (0, 8, 8))
+    cloud = weather + 0.5 * climate
+    is_cloudy = cloud > np.median(cloud, axis=(1, 2), keepdims=True)
+    return series._replace(values=np.where(is_cloudy[:, None], np.nan, series.values))
+
+
+def written(series: Series, path: Path) -> str:
+    values = series.values.reshape(-1, *series.truth.shape)
+    driver = gdal.GetDriverByName("GTiff")
+    dataset = driver.Create(str(path), *series.truth.shape[::-1], len(values), gdal.GDT_Float32)
+    dataset.SetGeoTransform((0, 10, 0, 0, 0, -10))
+    dataset.WriteArray(values)
+    dataset.FlushCache()
+    return str(path)
+
+
+def observed(series: Series) -> Array:
+    return np.isfinite(series.values).mean(axis=(0, 1))
+
+
+def ours(
+    series: Series, fitted_on: Series, allowed: Array, seed: int
+) -> tuple[Mapped, Array, float]:
+    """The map of a series, its training labels (drawn where `allowed`), and its novel share."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        inputs = uq_core.Inputs(written(fitted_on, folder / "fitted.tif"))
+        scene = LabelledScene(series.name, inputs, series.truth * allowed)
+        points = random_points(scene, seed, min(POINTS, np.count_nonzero(scene.truth) // 2))
+        learning = uq_core.Learning(seed=seed, **({} if series.is_image else {"neighbours": 0}))
+        outputs = {one: folder / f"{one}.tif" for one in ("PROBABILITIES", "DIAGNOSTICS")}
+        is_applied = fitted_on is not series
+        outcome = uq_core.supervised_classify(inputs, points, {} if is_applied else outputs, learning)
+        if is_applied:
+            uq_core.apply(outcome.model, written(series, folder / "applied.tif"), outputs)
+        probabilities, diagnostics = (gdal.Open(str(one)).ReadAsArray() for one in outputs.values())
+        chosen = np.array(outcome.model.legend.codes)[probabilities.argmax(axis=0)]
+        novelty = diagnostics[-1][np.isfinite(diagnostics[-1])]
+        mapped = Mapped(chosen, probabilities.max(axis=0))
+        return mapped, burnt(inputs, points), float(np.mean(novelty > 0.999))
+
+
+def interpolated_forest(series: Series, labels: Array, seed: int) -> Array:
+    """The usual way: each band is interpolated linearly between its dates."""
+    known, steps = series.truth > 0, np.arange(len(series.values))
+    values = series.values[..., known]
+    for own in values.reshape(len(values), -1).T:
+        seen = np.isfinite(own)
+        own[:] = np.interp(steps, steps[seen], own[seen]) if seen.any() else 0
+    pixels, labels = np.nan_to_num(values.reshape(-1, values.shape[-1]).T), labels[known]
+    forest = RandomForestClassifier(random_state=seed).fit(pixels[labels > 0], labels[labels > 0])
+    chosen = np.zeros(known.shape, int)
+    chosen[known] = forest.predict(pixels)
+    return chosen
+
+
+def accuracy() -> None:
+    cases = [(one.name, [one] * len(SEEDS)) for one in real_series()]
+    cases += [(f"{one.name}, made clouds", [clouded(one, s) for s in SEEDS]) for one in clear_series()]
+    rows = []
+    for name, versions in cases:
+        scores = []
+        for seed, series in zip(SEEDS, versions):
+            mapped, labels, _ = ours(series, series, observed(series) > 0, seed)
+            tested = (series.truth > 0) & (labels == 0) & (observed(series) > 0)
+            maps = interpolated_forest(series, labels, seed), mapped.chosen
+            share = np.isfinite(mapped.confidence)[observed(series) > 0].mean()
+            scores.append([share, *((one == series.truth)[tested].mean() for one in maps)])
+        share, forest, own = np.mean(scores, axis=0)
+        rows.append((name, f"{share:.1%}", f"{forest:.3f}", f"{own:.3f}", f"{own - forest:+.3f}"))
+    print_table(("Series", "Mapped", "Interpolation and a forest", "PixelUQ", "Lead"), rows)
+
+
+def _by_fifth(series: Series, mapped: Mapped, labels: Array) -> list[float]:
+    """The calibration error in each fifth of the pixels, from the cloudiest."""
+    tested = (series.truth > 0) & (labels == 0) & np.isfinite(mapped.confidence)
+    order = np.argsort(observed(series)[tested], kind="stable")
+    parts = [one[tested] for one in (series.truth, mapped.chosen, mapped.confidence)]
+    return [
+        map_scores(*(one[fifth] for one in parts)).calibration_error
+        for fifth in np.array_split(order, 5)
+    ]
+
+
+def calibration() -> None:
+    rows = []
+    for clear in clear_series():
+        for title in ("as cloudy", "the clearest third", "a clear stack"):
+            scores = []
+            for seed in SEEDS:
+                series = clouded(clear, seed)
+                seen = observed(series)
+                least = np.quantile(seen, 2 / 3) if title == "the clearest third" else 1e-9
+                fitted_on = clear if title == "a clear stack" else series
+                mapped, labels, novel = ours(series, fitted_on, seen >= least, seed)
+                scores.append([*_by_fifth(series, mapped, labels), novel])
+            rows.append((clear.name, title, *(f"{one:.3f}" for one in np.mean(scores, axis=0))))
+    fifths = "Cloudiest fifth", "Second", "Third", "Fourth", "Clearest"
+    print_table(("Series", "Trained on", *fifths, "Novel"), rows)
+
+
+if __name__ == "__main__":
+    for part in (accuracy, calibration):
+        if part.__name__ in (sys.argv[1:] or [part.__name__]):
+            part()
