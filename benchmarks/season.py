@@ -100,7 +100,9 @@ def ours(
         learning = uq_core.Learning(seed=seed, **({} if series.is_image else {"neighbours": 0}))
         outputs = {one: folder / f"{one}.tif" for one in ("PROBABILITIES", "DIAGNOSTICS")}
         is_applied = fitted_on is not series
-        outcome = uq_core.supervised_classify(inputs, points, {} if is_applied else outputs, learning)
+        outcome = uq_core.supervised_classify(
+            inputs, points, {} if is_applied else outputs, learning
+        )
         if is_applied:
             uq_core.apply(outcome.model, written(series, folder / "applied.tif"), outputs)
         probabilities, diagnostics = (gdal.Open(str(one)).ReadAsArray() for one in outputs.values())
@@ -126,7 +128,9 @@ def interpolated_forest(series: Series, labels: Array, seed: int) -> Array:
 
 def accuracy() -> None:
     cases = [(one.name, [one] * len(SEEDS)) for one in real_series()]
-    cases += [(f"{one.name}, made clouds", [clouded(one, s) for s in SEEDS]) for one in clear_series()]
+    cases += [
+        (f"{one.name}, made clouds", [clouded(one, s) for s in SEEDS]) for one in clear_series()
+    ]
     rows = []
     for name, versions in cases:
         scores = []

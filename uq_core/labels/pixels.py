@@ -23,6 +23,7 @@ from ..stats.assessment.groups import blocks, fields, hull_area, in_dominant_gro
 from ..stats.assessment.validation import fair_shares, proportional_shares
 from ..stats.predictor import transform
 from ..stats.scaling import Scaling
+from ..stats.softening import Seen, gap_odds
 from .base import Labels
 from .classes import Classes
 from .rasters import RasterLabels
@@ -56,6 +57,7 @@ class LabelledPixels:
         rows, columns: (n,) on the scene's grid.
         left_out: sentences on the labels that gave no pixel.
         checksum: of the places of all labelled pixels, before any were thinned out.
+        gap_odds: how many of their bands were bridged for each that was seen, on average.
     """
 
     features: Array
@@ -69,6 +71,7 @@ class LabelledPixels:
     design: LabelDesign
     left_out: tuple[str, ...] = ()
     checksum: int = 0
+    gap_odds: float = 0.0
 
     @property
     def classes(self) -> Legend:
@@ -133,7 +136,13 @@ class _Gathered:
         def attributes(own: Array, chosen: Array) -> dict[str, Array]:
             new = own[chosen]
             features = transform(self._scalings, bands[:, new])
-            return {"values": values[new], "owners": owners[new], "features": features}
+            odds = gap_odds(Seen.of(self._scalings, bands[:, new]).bridged)
+            return {
+                "values": values[new],
+                "owners": owners[new],
+                "features": features,
+                "odds": odds,
+            }
 
         for code in np.unique(codes).tolist():
             own = np.flatnonzero(codes == code)
@@ -212,6 +221,7 @@ def read_labelled(
         design,
         tuple(left_out),
         gathered.checksum,
+        float(kept["odds"].mean()),
     )
 
 

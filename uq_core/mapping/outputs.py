@@ -62,7 +62,7 @@ class Output:
     measures: tuple[str, ...]
     style: Callable[[Model], Style]
     role: Role = Role.EVIDENCE
-    subject: type[Subject] = Legend
+    subject: type[Subject] | tuple[type[Subject], ...] = Legend
     added: bool | None = None
     per_category: bool = False
     tolerance: float = 0.02
@@ -146,6 +146,16 @@ _KL_HELP = (
     "to 7 nats. That is change, not improvement. Without one, how far the replicates disagree."
 )
 
+OBSERVED = Output(
+    "OBSERVED",
+    "Share observed",
+    "share observed",
+    "The share of the pixel's bands that had a value. The others were bridged, or left out.",
+    ("observed",),
+    _PROBABILITY,
+    subject=(Legend, Quantity),
+)
+
 CLASSIFICATION = (
     Output(
         "CATEGORY",
@@ -225,6 +235,7 @@ CLASSIFICATION = (
         Role.MAP_WITHOUT_ADDED,
         added=True,
     ),
+    OBSERVED,
 )
 
 MAGNITUDE = Output(
@@ -354,6 +365,7 @@ REGRESSION = (
         _deviation_ramp,
         subject=Quantity,
     ),
+    OBSERVED,
 )
 
 TRUSTED = Output(

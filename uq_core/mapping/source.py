@@ -16,6 +16,7 @@ from ..stats.measures import is_offered, measure
 from ..stats.predictor import Predictor, transform
 from ..stats.scaling import Scaling
 from ..stats.smoothing import REACH, Patch
+from ..stats.softening import Seen
 
 #: Named (..., n) arrays.
 Measures = dict[str, Array]
@@ -121,27 +122,42 @@ class ModelSource(FeatureReader):
         if not halo:
             block, scaled = self.scaled_of(window)
             work = partial(measure, predictor, names)
-            return Reading(block, scaled, tasks_of(work, predictor, scaled))
+            return Reading(block, scaled, tasks_of(work, predictor, scaled, self._seen(block)))
         block, scaled, patch = self._scaled_around(window, halo)
         strips = [
             patch.crop(slice(rows.start, rows.stop + 2 * halo), slice(None), halo)
             for rows in spans(window.height, _ROWS_PER_HALO * halo)
         ]
-        return Reading(block, scaled, [partial(_measured, predictor, names, one) for one in strips])
+        seen, ends = self._seen(block), np.cumsum([0, *(one.wanted.sum() for one in strips)])
+        tasks: list[Task] = [
+            partial(_measured, predictor, names, strip, seen and seen.take(slice(start, stop)))
+            for strip, start, stop in zip(strips, ends, ends[1:])
+        ]
+        return Reading(block, scaled, tasks)
+
+    def _seen(self, block: Block) -> Seen | None:
+        """None if its pixels have every band."""
+        has_gaps = block.values.size and np.isnan(block.values.min())
+        return Seen.of(self.predictor.scalings, block.values) if has_gaps else None
 
 
-def _measured(predictor: Predictor, names: Sequence[str], scaled: Patch) -> Measures:
+def _measured(
+    predictor: Predictor, names: Sequence[str], scaled: Patch, seen: Seen | None
+) -> Measures:
     patch = _after(predictor.steps, scaled)
     pixels = patch if predictor.leaning else patch.features[:, patch.wanted]
-    return measure(predictor, names, pixels)
+    return measure(predictor, names, pixels, seen)
 
 
 def tasks_of(
-    work: Callable[[Array], Measures], predictor: Predictor, features: Array
+    work: Callable[..., Measures], predictor: Predictor, features: Array, seen: Seen | None = None
 ) -> list[Task]:
     """Even shares of the pixels; one empty share if there are none."""
     pixels = max(1, features.shape[1])
     count = math.ceil(
         pixels / min(_MOST_PIXELS_PER_TASK, _DRAWS_PER_TASK / predictor.draws_per_pixel)
     )
-    return [partial(work, features[:, part]) for part in spans(pixels, math.ceil(pixels / count))]
+    return [
+        partial(work, features[:, part], seen and seen.take(part))
+        for part in spans(pixels, math.ceil(pixels / count))
+    ]

@@ -11,6 +11,7 @@ from ..mapping.preview import RunPreview
 from ..mapping.report_data import ReportData, report_data_of
 from ..mapping.runner import run_windows
 from ..mapping.shortcut import with_shortcut
+from ..mapping.softening import with_softening
 from ..mapping.summary import summary_of
 from ..model.model import Model
 from ..raster.geodesy import PixelAreas
@@ -45,7 +46,9 @@ def write_maps(
     covering, probing, progress = progress.split(4 if is_uncovered else 0, 1, 20)
     if is_uncovered:
         model = replace(model, coverage=scene.coverage(covering))
+    probing, softening = probing.split(3, 1)
     model = with_shortcut(model, source_of(scene, model.predictor), exact, job.workers, probing)
+    model = with_softening(model, scene, is_new, job.workers, softening)
     targets, offered = job.staging.targets, outputs_of(model)
     for name in sorted(targets.keys() - offered.keys() - set(FILES)):
         progress.info(f"{name} is skipped: it does not apply to this model.")

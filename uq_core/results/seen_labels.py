@@ -32,6 +32,7 @@ from ..raster.miniature import miniature
 from ..raster.placement import Placement
 from ..raster.sampling import hashed
 from ..raster.spec import Raster
+from ..stats.softening import Softening
 from .codec import digest
 from .formats.model import MODEL_FORMAT
 from .open_map import Map
@@ -46,7 +47,12 @@ _PATCH_WIDTH, _COPY_KAPPA = 5, 0.9
 
 
 def with_label_set(model: Model, known: LabelledPixels, grid: Grid) -> Model:
-    """The model, with an ID under which its labels' places are now remembered."""
+    """The model, with an ID under which its labels' places are now remembered.
+
+    It also keeps how cloudy they were, since it is calibrated for that.
+    """
+    softening = Softening(known.gap_odds)
+    model = replace(model, predictor=replace(model.predictor, softening=softening))
     label_set = digest(MODEL_FORMAT.dumps(model))[:16]
     places = np.array([known.columns, known.rows], np.int32)
     _store("labels", label_set, grid, places=places, checksum=known.checksum)

@@ -22,6 +22,8 @@ Pixels = Union[Array, Patch]
 Reduction = Callable[..., Sequence[Array]]
 
 _TINY = 1e-30
+# A mixture's scores differ by hundreds, which no temperature would bring together.
+_LOWEST_SOFTENED = -14
 
 
 class DrawSummary(NamedTuple):
@@ -44,12 +46,14 @@ class Members(NamedTuple):
         classes: merges the categories.
         leaning: then brings in the neighbours.
         weights: (S,) of the members, if not equal.
+        softness: (n,) the share by which each pixel's scores are lastly drawn together, if any.
     """
 
     ensemble: Ensemble
     classes: tuple[int, ...] | None = None
     leaning: Leaning | None = None
     weights: Array | None = None
+    softness: Array | None = None
 
     @property
     def categories(self) -> int:
@@ -67,8 +71,8 @@ class Members(NamedTuple):
 
     def reduce(self, reduction: Reduction, pixels: Pixels, *alongside: Array) -> list[Array]:
         """As `Ensemble.reduce`, on (K, S, n) probabilities. Loose pixels have no neighbours."""
-        if isinstance(pixels, Patch):
-            return self._reduce_patch(
+        if isinstance(pixels, Patch) or self.softness is not None:
+            return self._reduce_scores(
                 lambda scores, *others: reduction(softmax(scores), *others), pixels, *alongside
             )
         return self.ensemble.reduce(
@@ -97,6 +101,13 @@ class Members(NamedTuple):
     def _reduce_scores(
         self, reduction: Reduction, pixels: Pixels, *alongside: Array
     ) -> list[Array]:
+        if self.softness is not None:
+            return self._replace(softness=None)._reduce_scores(
+                lambda scores, softness, *others: reduction(_softened(scores, softness), *others),
+                pixels,
+                self.softness,
+                *alongside,
+            )
         if isinstance(pixels, Patch):
             return self._reduce_patch(reduction, pixels, *alongside)
         return self.ensemble.reduce(
@@ -155,6 +166,13 @@ class Members(NamedTuple):
         subtract_peak(scores, axis=0)
         merged = self._merged(np.exp(scores, out=scores))
         return np.log(merged, out=merged)
+
+
+def _softened(scores: Array, softness: Array) -> Array:
+    subtract_peak(scores, axis=0)
+    np.maximum(scores, np.float32(_LOWEST_SOFTENED), out=scores)
+    scores *= 1 - softness
+    return scores
 
 
 def _summary(

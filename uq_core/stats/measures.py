@@ -20,6 +20,7 @@ from .predictive import Predictive
 from .predictor import Predictor, RegionCoresets, RegionMembers
 from .regions import sorted_by_region, squared_distances
 from .smoothing import Patch
+from .softening import Seen
 
 _DENSITIES_AT_ONCE = 262_144
 _COMPARISONS = (
@@ -43,9 +44,29 @@ class _Measures:
         pixels: Pixels,
         names: Collection[str],
         regions: Sequence[tuple[RegionMembers, slice]],
+        seen: Seen | None,
     ) -> None:
         self._predictor, self._pixels, self._names = predictor, pixels, dict.fromkeys(names).keys()
-        self._regions = regions
+        self._seen, self._temperatures = seen, None
+        if seen and predictor.softening:
+            self._temperatures = predictor.softening.temperatures(seen.bridged)
+        self._regions = [
+            (RegionMembers(*(self._softened(members, own) for members in region)), own)
+            for region, own in regions
+        ]
+
+    def _softened(self, members: Members, own: slice = slice(None)) -> Members:
+        if self._temperatures is None:
+            return members
+        return members._replace(softness=1 - 1 / self._temperatures[own])
+
+    @property
+    def observed(self) -> Array:
+        return self._seen.observed.copy() if self._seen else np.ones(self.features.shape[1])
+
+    @property
+    def bridged(self) -> Array:
+        return self._seen.bridged.copy() if self._seen else np.zeros(self.features.shape[1])
 
     def named(self) -> dict[str, Array]:
         found = {name: self._measure(name) for name in self._names}
@@ -76,18 +97,20 @@ class _Measures:
 
     @property
     def novelty(self) -> Array:
-        return self._highest_of_sensors(lambda novelty, features: novelty(features), np.float32)
+        return self._highest_of_sensors(Novelty.__call__, np.float32)
 
     @lazy
     def novel(self) -> Array:
-        return self._highest_of_sensors(lambda novelty, features: novelty.is_novel(features), bool)
+        return self._highest_of_sensors(Novelty.is_novel, bool)
 
-    def _highest_of_sensors(self, judge: Callable[[Novelty, Array], Array], kind: type) -> Array:
+    def _highest_of_sensors(self, judge: Callable[..., Array], kind: type) -> Array:
         highest: Array = np.zeros(self.features.shape[1], kind)
         for part, novelty in self._predictor.novelties:
             features = self.features[part]
             present = np.isfinite(features[0]) if self._predictor.sensors else slice(None)
-            highest[present] = np.maximum(highest[present], judge(novelty, features[:, present]))
+            allowance = self._seen.novelty_allowance[present] if self._seen else None
+            found = judge(novelty, features[:, present], allowance)
+            highest[present] = np.maximum(highest[present], found)
         return highest
 
 
@@ -154,7 +177,7 @@ class ClassMeasures(_Measures):
     @property
     def draws(self) -> Array:
         """(K, S, n), of every member. For a few pixels only."""
-        return self._predictor.members.probabilities(self._pixels)
+        return self._softened(self._predictor.members).probabilities(self._pixels)
 
     @property
     def probabilities(self) -> Array:
@@ -207,7 +230,7 @@ class ClassMeasures(_Measures):
 
     @property
     def base_draws(self) -> Array:
-        return self._predictor.base_members.probabilities(self._base_pixels)
+        return self._softened(self._predictor.base_members).probabilities(self._base_pixels)
 
     @property
     def base_probabilities(self) -> Array:
@@ -265,11 +288,15 @@ class QuantityMeasures(_Measures):
         names, predictor = [name for name in self._names if name in _OF_PREDICTIVE], self._predictor
 
         def measured(region: RegionMembers, own: Array) -> list[Array]:
-            def reduction(draws: Array) -> list[Array]:
-                found = Predictive.of(draws, predictor.bounds, region.members.shares)
+            def reduction(draws: Array, *softness: Array) -> list[Array]:
+                found = Predictive.of(
+                    _widened(draws, *softness), predictor.bounds, region.members.shares
+                )
                 return [_OF_PREDICTIVE[name](found, predictor.asked) for name in names]
 
-            return region.members.ensemble.reduce(reduction, own)
+            softness = region.members.softness
+            alongside = [] if softness is None else [softness]
+            return region.members.ensemble.reduce(reduction, own, *alongside)
 
         return dict(zip(names, self._by_region(measured, self.features)))
 
@@ -279,12 +306,20 @@ class QuantityMeasures(_Measures):
     @lazy
     def components(self) -> Array:
         """(C, S, n) of every member, as `Predictive.of` takes them. For a few pixels only."""
-        return all_draws(self._predictor.ensemble, self.features)
+        members = self._softened(self._predictor.members)
+        return _widened(all_draws(members.ensemble, self.features), members.softness)
 
     @property
     def draws(self) -> Array:
         """(2, S, n) every member's mean and variance. For a few pixels only."""
         return Predictive.of(self.components, self._predictor.bounds).member_moments
+
+
+def _widened(draws: Array, softness: Array | None = None) -> Array:
+    """A quantity's draws, whose last rows are variances, with the temperature applied in place."""
+    if softness is not None:
+        draws[-max(1, len(draws) // 3) :] /= np.square(1 - softness)
+    return draws
 
 
 _OF_PREDICTIVE: dict[str, Callable[[Predictive, OutputSettings], Array]] = {
@@ -298,22 +333,26 @@ _OF_PREDICTIVE: dict[str, Callable[[Predictive, OutputSettings], Array]] = {
 }
 
 
-def measure(predictor: Predictor, names: Collection[str], pixels: Pixels) -> dict[str, Array]:
+def measure(
+    predictor: Predictor, names: Collection[str], pixels: Pixels, seen: Seen | None = None
+) -> dict[str, Array]:
     """The named measures. But for rounding, a pixel's do not depend on the other pixels.
 
     If the draws are among them, all come from those draws and not from a coreset.
+    Without `seen`, the pixels had every band.
     """
     predictor = predictor.exact if predictor.coresets and "draws" in names else predictor
     places = None
-    if not isinstance(pixels, Patch) and _repeats_pay(pixels, predictor.draws_per_pixel):
+    if not (isinstance(pixels, Patch) or seen) and _repeats_pay(pixels, predictor.draws_per_pixel):
         pixels, places = distinct_pixels(pixels)
     if isinstance(pixels, Patch) or not (predictor.coresets and pixels.shape[1]):
         everywhere = [(predictor.regions[0], slice(None))]
-        measures = _measures_type(predictor)(predictor, pixels, names, everywhere).named()
+        measures = _measures_type(predictor)(predictor, pixels, names, everywhere, seen).named()
     else:
         pixels, moved, parts = sorted_by_region(predictor.coresets.centres, pixels)
         places = moved if places is None else moved[places]
-        measures = _from_coresets(predictor, predictor.coresets, names, pixels, parts)
+        seen = seen and seen.take(np.argsort(moved))
+        measures = _from_coresets(predictor, predictor.coresets, names, pixels, parts, seen)
     if places is None:
         return measures
     return {name: values.take(places, axis=-1) for name, values in measures.items()}
@@ -325,10 +364,11 @@ def _from_coresets(
     names: Collection[str],
     pixels: Array,
     parts: Sequence[slice],
+    seen: Seen | None,
 ) -> dict[str, Array]:
     """Of pixels sorted by region. Those that a coreset may get wrong are redone by all members."""
     regions = [(one, own) for one, own in zip(predictor.regions, parts) if own.stop > own.start]
-    computed = _measures_type(predictor)(predictor, pixels, names, regions)
+    computed = _measures_type(predictor)(predictor, pixels, names, regions, seen)
     measures = computed.named()
     if coresets.whiteners is None:
         return measures
@@ -336,7 +376,8 @@ def _from_coresets(
     for centre, whitener, own in zip(coresets.centres, coresets.whiteners, parts):
         unsure[own] |= squared_distances(centre, whitener, pixels[:, own]) > 1
     again = np.flatnonzero(unsure)
-    for name, values in measure(predictor.exact, names, pixels.take(again, axis=1)).items():
+    exact = measure(predictor.exact, names, pixels.take(again, axis=1), seen and seen.take(again))
+    for name, values in exact.items():
         measures[name][..., again] = values
     return measures
 

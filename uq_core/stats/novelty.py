@@ -44,17 +44,22 @@ class Novelty:
         require_shape("novelty levels", self.levels, None)
         require((self.levels[1:] >= self.levels[:-1]).all(), "The novelty levels are out of order.")
 
-    def __call__(self, pixels: Array) -> Array:
-        """(n,) the share of the generated pixels whose density is higher."""
-        shares = np.linspace(1, 0, len(self.levels))
-        return np.interp(self.density.log_density(pixels), self.levels, shares)
+    def __call__(self, pixels: Array, allowance: Array | None = None) -> Array:
+        """(n,) the share of the generated pixels whose density is higher.
 
-    def is_novel(self, pixels: Array) -> Array:
+        The (n,) allowance is added to the pixels' log-density.
+        """
+        shares = np.linspace(1, 0, len(self.levels))
+        found = self.density.log_density(pixels)
+        return np.interp(found if allowance is None else found + allowance, self.levels, shares)
+
+    def is_novel(self, pixels: Array, allowance: Array | None = None) -> Array:
         """(n,) whether the novelty is above NOVEL. A bound clears most pixels at little cost."""
         threshold = self.levels[math.ceil((1 - NOVEL) * (len(self.levels) - 1) - 1e-9)]
         doubtful = np.flatnonzero(self._least_log_density(pixels) <= threshold + _ROUNDING)
         novel = np.zeros(pixels.shape[1], bool)
-        novel[doubtful] = self(pixels.take(doubtful, axis=1)) > NOVEL
+        allowance = None if allowance is None else allowance[doubtful]
+        novel[doubtful] = self(pixels.take(doubtful, axis=1), allowance) > NOVEL
         return novel
 
     def _least_log_density(self, pixels: Array) -> Array:

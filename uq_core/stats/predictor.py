@@ -19,6 +19,7 @@ from .novelty import Novelty
 from .predictive import Bounds, is_mixture
 from .scaling import Scaling
 from .smoothing import REACH, Leaning, Patch
+from .softening import Softening
 
 MOST_REGIONS = 48
 _MOST_STEPS = 4
@@ -99,6 +100,7 @@ class Predictor:
         steps: what makes the ensemble's features from the scaled ones, if they differ.
         bounds: of a quantity.
         asked: the settings of the measures that take any.
+        softening: of pixels with many gaps; None until the training pixels' are known.
     """
 
     scalings: tuple[Scaling, ...]
@@ -113,6 +115,7 @@ class Predictor:
     steps: tuple[Step, ...] = ()
     bounds: Bounds = Bounds()
     asked: OutputSettings = OutputSettings()
+    softening: Softening | None = None
 
     def __post_init__(self) -> None:
         ensemble, counts = self.ensemble, [sensor.sources for sensor in self.sensors]

@@ -17,6 +17,7 @@ from ...stats.named import NamedEnsemble, Witness
 from ...stats.predictive import Bounds
 from ...stats.predictor import Coreset, Predictor, RegionCoresets, Sensor
 from ...stats.smoothing import Leaning
+from ...stats.softening import Softening
 from ...stats.thresholds import Thresholds
 from ..codec import MOST_CHARACTERS, Format, Record
 from .learners import LEARNER_RECORDS
@@ -34,8 +35,9 @@ _RECORDS = (
     Record(
         Predictor,
         "scalings steps ensemble novelty base classes continuous leaning stand_ins=coresets "
-        "sensors bounds asked",
+        "sensors bounds asked softening",
     ),
+    Record(Softening, "usual rate"),
     Record(Change, "before logarithms centre differences levels own", "change"),
     Record(Thresholds, "thresholds inputs", "thresholds"),
     Record(Leaning, "own near wide"),
