@@ -5,6 +5,7 @@ Shapes: D features, C outputs, S members, n pixels.
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
@@ -52,7 +53,7 @@ class Ensemble(ABC):
 
     @property
     def chunk_width(self) -> int:
-        """How many pixels are drawn at once."""
+        """About how many pixels are drawn at once."""
         return chunk_width(self.size * self.outputs)
 
     def reduce(
@@ -69,7 +70,9 @@ class Ensemble(ABC):
             blanks = (np.zeros((*one.shape[:-1], 1), one.dtype) for one in (pixels, *alongside))
             return [one[..., :0] for one in self.reduce(reduction, *blanks)]
         kept: list[Array] = []
-        for part in spans(count, self.chunk_width):
+        # Even chunks, as a short last one would cost as many calls of numpy as a full one.
+        chunks = max(1, round(count / self.chunk_width))
+        for part in spans(count, math.ceil(count / chunks)):
             checkpoint()
             reduced = reduction(self.draw(pixels[:, part]), *(one[..., part] for one in alongside))
             kept = kept or [np.empty((*one.shape[:-1], count), one.dtype) for one in reduced]
@@ -79,8 +82,7 @@ class Ensemble(ABC):
 
 
 def chunk_width(draws_per_pixel: int) -> int:
-    fitting = _DRAWS_PER_CHUNK // draws_per_pixel
-    return min(_WIDEST_CHUNK, max(96, fitting - fitting % 16))
+    return min(_WIDEST_CHUNK, max(96, _DRAWS_PER_CHUNK // draws_per_pixel))
 
 
 def all_draws(ensemble: Ensemble, pixels: Array) -> Array:
