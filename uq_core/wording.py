@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 
 def percent(share: float) -> str:
@@ -17,3 +18,15 @@ def percent(share: float) -> str:
 def short_number(value: float) -> str:
     """Three significant digits, and no exponent for everyday sizes."""
     return f"{value:.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def rounded(values: Iterable[float], margin: float) -> list[str]:
+    """To the last digit that a margin of error supports: its first, or its second if under 3."""
+    values = list(values)
+    if not 0 < margin < math.inf:
+        return [short_number(value) if math.isfinite(value) else "–" for value in values]
+    decimals = -math.floor(math.log10(margin / 3))
+    return [
+        f"{round(value, decimals) + 0.0:,.{max(0, decimals)}f}" if math.isfinite(value) else "–"
+        for value in values
+    ]

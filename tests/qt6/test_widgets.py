@@ -121,14 +121,27 @@ def test_each_key_of_the_label_tab(panel):
     tab.skipped.connect(lambda: heard.append("skip"))
     tab.went_back.connect(lambda: heard.append("back"))
     panel.tabs.setCurrentWidget(tab)
-    classes = {f"class {number}": "#336699" for number in range(1, 13)}
-    step = module("ui.dock.labelling.tab").Step(1, 9, "?", "", classes, "", "Assess", "")
+    parts = module("ui.dock.labelling.tab")
+    keys, _ = module("ui.dock.labelling.keys").assign_keys(
+        [], {f"class {number}": () for number in range(1, 13)}
+    )
+    classes = [parts.Choice(name, "#336699", key) for name, key in keys.items()]
+    step = parts.Step(1, 9, "?", "", classes, "", [parts.Action("Assess", "", print)])
     tab.show_step(step)
     tab.take_keys()
     keys = Key.Key_2, Key.Key_0, Key.Key_B, Key.Key_C, Key.Key_Space, Key.Key_Left, Key.Key_Delete
-    for key in (*keys, Key.Key_Plus):
+    for key in (*keys, Key.Key_Question, Key.Key_Plus):
         QTest.keyClick(panel.focusWidget(), key)
     QTest.keyClicks(panel.focusWidget(), "CLASS 3")
     QTest.keyClick(panel.focusWidget(), Key.Key_Return)
     QTest.keyClick(panel.focusWidget(), Key.Key_1, QtCore.Qt.KeyboardModifier.ControlModifier)
-    assert heard == ["class 2", "class 10", "class 12", "skip", "back", "", "class 3"]
+    assert heard == [
+        "class 2",
+        "class 10",
+        "class 12",
+        "skip",
+        "back",
+        "",
+        "cannot tell",
+        "class 3",
+    ]

@@ -6,7 +6,7 @@ from typing import Any
 
 from qgis.gui import QgsDockWidget
 from qgis.PyQt.QtCore import Qt, QTimer
-from qgis.PyQt.QtWidgets import QAction
+from qgis.PyQt.QtWidgets import QAction, QTreeWidget
 
 from .panel import Panel
 
@@ -31,12 +31,12 @@ class Dock(QgsDockWidget):
         self._to_front.timeout.connect(self._cover_viewer)
         self._viewer = window.findChild(QgsDockWidget, "ResultsViewer")
         if self._viewer is not None:
-            from processing.core.ProcessingResults import resultsList
-
             self._viewer.opened.connect(self._viewer_opened)
-            resultsList.resultAdded.connect(self._viewer_opened)
+            for results in self._viewer.findChildren(QTreeWidget):
+                results.model().rowsInserted.connect(self._viewer_opened)
             # Whoever asks for the viewer wants to see it.
-            window.findChild(QAction, "resultsViewer").triggered.connect(self._to_front.stop)
+            for action in window.findChildren(QAction, "resultsViewer"):
+                action.triggered.connect(self._to_front.stop)
 
     def _viewer_opened(self) -> None:
         if self.isVisible():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
@@ -13,12 +12,15 @@ from qgis.PyQt.QtCore import QObject, QUrl
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QAction, QFileDialog
 
+from ..toolbox.recipes import Recipe
 from . import hiding, keeping
 from .categories.controller import CategoriesController
 from .current import CurrentRun
 from .dock import Dock
 from .labelling.controller import LabelController
+from .labelling.findings import Findings
 from .pixel.controller import PixelController
+from .runs import Run
 from .tasks import Tasks
 from .tool import ArrowKeys, PixelTool
 
@@ -90,7 +92,10 @@ class Inspector(QObject):
         run, runs = self.current.update(), self.current.runs
         self.panel.selector.offer([one.name for one in runs], runs.index(run) if run else -1)
         self.panel.keep.setVisible(run is not None and keeping.needs_keeping(run, runs))
-        self.panel.report.setVisible(os.path.isfile(self._report()))
+        self.panel.report.setVisible(bool(self._report()))
+        step = _next_step(run) if run and wanted is not self.labelling else ""
+        self.panel.next_step.setText(step)
+        self.panel.next_step.setVisible(bool(step))
         wanted.refresh()
 
     def click(self, point: QgsPointXY) -> None:
@@ -123,10 +128,8 @@ class Inspector(QObject):
         self._canvas.unsetMapTool(self.tool)
 
     def _report(self) -> str:
-        files = self.current.run.recipe.files if self.current.run else {}
-        path = files.get("REPORT") or files.get("ASSESSMENT", "")
-        # A project may come from a stranger, and name a program.
-        return path if path.lower().endswith((".html", ".htm")) else ""
+        recipe = self.current.run.recipe if self.current.run else Recipe()
+        return recipe.page("ASSESSMENT") or recipe.page("REPORT")
 
     def _open_report(self) -> None:
         self.current.update()
@@ -145,3 +148,15 @@ class Inspector(QObject):
         self.panel.keep.setEnabled(True)
         self.panel.show_task("")
         self.refresh()
+
+
+def _next_step(run: Run) -> str:
+    """In one line, to leave the violins their room."""
+    if run.problem:
+        return ""
+    if found := Findings.of_layer(run.layer):
+        return found.headline
+    model = run.result.model
+    if not (model.subject.continuous or model.legend.named):
+        return "Next: name the categories, in their tab."
+    return "Next: measure its accuracy, in the Label tab."

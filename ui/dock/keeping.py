@@ -42,7 +42,7 @@ def labels_folder() -> Path:
 
 
 def needs_keeping(run: Run, runs: Sequence[Run]) -> bool:
-    return any(_is_temporary(one) or _loose_vectors(one) for one in _lineage(run, runs))
+    return any(_is_temporary(one) or _loose_vectors(one) for one in run.lineage(runs))
 
 
 def keep(
@@ -51,7 +51,7 @@ def keep(
     """With the temporary runs that it was made from, and the labels of them all."""
     files: dict[str, str] = {}
     tables: dict[str, str] = {}
-    for one in _lineage(run, current.runs):
+    for one in run.lineage(current.runs):
         prefix = one.name.partition(":")[0] if one.group_name else ""
         if _is_temporary(one):
             files |= {path: f"{prefix} {name}" for path, name in _files(one, folder).items()}
@@ -83,14 +83,6 @@ def save_as_file(layer: QgsVectorLayer, path: Path) -> None:
         _repoint(layer, str(path), "ogr")
     finally:
         layer.setSubsetString(subset)
-
-
-def _lineage(run: Run, runs: Sequence[Run]) -> list[Run]:
-    found = [run]
-    for child in found:
-        given = {layer.id() for layer in child.recipe.layers()}
-        found += [one for one in runs if one.layer_ids & given and one not in found]
-    return found
 
 
 def _is_temporary(run: Run) -> bool:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QProgressBar, QTabWidget, QToolButton, QWidget
 
 from .categories.tab import CategoriesTab
 from .labelling.tab import LabelTab
 from .pixel.tab import PixelTab
-from .widgets import Selector, column, row
+from .widgets import Selector, column, label, row, scrolling
 
 _NARROWEST_CHARACTERS = 42
 
@@ -27,9 +28,29 @@ class Panel(QWidget):
         self.progress = QProgressBar()
         self.cancel = _button("Cancel", "Stop this task")
         top = row(self.selector, self.report, self.keep)
-        column(self, top, self.tabs, row(self.progress, self.cancel), margin=3)
+        self.next_step, self.notice = label(), label()
+        self._notice_box = self._make_notice_box()
+        task = row(self.progress, self.cancel)
+        column(self, top, self._notice_box, self.tabs, self.next_step, task, margin=3)
         self.setMinimumWidth(_NARROWEST_CHARACTERS * self.fontMetrics().averageCharWidth())
         self.show_task("")
+        self.show_notice("")
+
+    def _make_notice_box(self) -> QWidget:
+        close = _button("✕", "Dismiss")
+        close.clicked.connect(lambda: self.show_notice(""))
+        self.notice.setStyleSheet("color: black; background: #ffe9a8; padding: 0.4em")
+        box, layout = QWidget(), row(scrolling(self.notice), close)
+        layout.setAlignment(close, Qt.AlignmentFlag.AlignTop)
+        column(box, layout, margin=0)
+        return box
+
+    def show_notice(self, text: str) -> None:
+        """A warning in full. One that would take over half of the dock scrolls."""
+        self.notice.setText(text)
+        height = self.notice.heightForWidth(self.width() - 3 * self.fontMetrics().height())
+        self._notice_box.setFixedHeight(max(0, min(height, self.height() // 2)))
+        self._notice_box.setVisible(bool(text))
 
     def show_task(self, title: str, can_cancel: bool = True) -> None:
         """No title ends it. A task that cannot be cancelled does not tell its progress."""

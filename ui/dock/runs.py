@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -62,6 +63,14 @@ class Run:
             if isinstance(self.result.model.predictor.ensemble, ImportedEnsemble):
                 return {link.name for links in self.result.locator.sources for link in links}
         return set()
+
+    def lineage(self, runs: Sequence[Run]) -> list[Run]:
+        """This run, then those among `runs` that it was made from, the latest first."""
+        found = [self]
+        for child in found:
+            given = {layer.id() for layer in child.recipe.layers()}
+            found += [one for one in runs if one.layer_ids & given and one not in found]
+        return found
 
     def legend(self) -> Legend | None:
         """The model's legend, with the names and colours that the map has now."""

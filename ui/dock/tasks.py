@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import textwrap
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -10,18 +11,21 @@ from typing import Any
 from qgis.core import (
     QgsApplication,
     QgsProcessingAlgRunnerTask,
+    QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingOutputLayerDefinition,
     QgsProject,
 )
 from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal
 
-from ...uq_core.mapping.outputs import CLASSIFICATION, names
+from ...uq_core.mapping.outputs import CHANGE, CLASSIFICATION, names
+from ..toolbox.loading import load_results
 from .panel import Panel
 from .runs import Run
 
 Results = dict[str, Any]
 TEMPORARY = "TEMPORARY_OUTPUT"
+_LINE = 100
 
 
 def new_layer() -> QgsProcessingOutputLayerDefinition:
@@ -31,7 +35,7 @@ def new_layer() -> QgsProcessingOutputLayerDefinition:
 
 def like_run(run: Run) -> dict[str, Any]:
     """The outputs for a run that takes this one's place: the same layers, and a report if any."""
-    layers = {"CATEGORY", *run.layers} & set(names(CLASSIFICATION))
+    layers = {"CATEGORY", *run.layers} & set(names(CLASSIFICATION + CHANGE))
     report = {"REPORT": TEMPORARY} if "REPORT" in run.recipe.files else {}
     return {**{name: new_layer() for name in layers}, **report}
 
@@ -62,7 +66,10 @@ class Tasks(QObject):
         panel.cancel.clicked.connect(self._cancel)
 
     def warn(self, text: str) -> None:
-        self._iface.messageBar().pushWarning("PixelUQ", html.escape(text))
+        """The message bar shows one line, so the dock shows the whole of a longer text."""
+        line = textwrap.shorten(text, _LINE, placeholder="… (see the dock)")
+        self._iface.messageBar().pushWarning("PixelUQ", html.escape(line))
+        self._panel.show_notice(text if len(text) > _LINE else "")
 
     def tell(self, text: str) -> None:
         self._iface.messageBar().pushSuccess("PixelUQ", html.escape(text))
@@ -79,15 +86,14 @@ class Tasks(QObject):
         done: Callable[[Results], None] = lambda _results: None,
     ) -> None:
         """As the toolbox would. `done` is called once its layers have loaded."""
-        from processing.gui.Postprocessing import handleAlgorithmResults
-        from processing.tools.dataobjects import createContext
-
         if self._task is not None:
             self.warn("Another task is still running. Wait for it, or cancel it.")
             return
         algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"pixeluq:{name}")
         feedback = _Complaints()
-        context = createContext(feedback)
+        context = QgsProcessingContext()
+        context.setProject(QgsProject.instance())
+        self._panel.show_notice("")
         is_acceptable, refusal = algorithm.checkParameterValues(parameters, context)
         if not is_acceptable:
             self.warn(refusal)
@@ -97,10 +103,10 @@ class Tasks(QObject):
             self._task = None
             self._panel.show_task("")
             if succeeded and results and not feedback.isCanceled():
-                handleAlgorithmResults(algorithm, context, feedback)
+                load_results(context)
                 done(results)
             if feedback.lines:
-                self.warn(" ".join(feedback.lines))
+                self.warn("\n\n".join(feedback.lines))
 
         self._task = QgsProcessingAlgRunnerTask(algorithm, parameters, context, feedback)
         self._task.executed.connect(finish)

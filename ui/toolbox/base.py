@@ -140,7 +140,7 @@ class Algorithm(QgsProcessingAlgorithm):
                 sources = write_tables(given, tables, staging)
             results = {name: outcome[name] for name in outcome if name not in tables} | sources
             self._tables = [place for name, place in table_places(given).items() if name in sources]
-            self._layers = loading.present(given, outcome, results)
+            self._layers = loading.present(given, outcome, sources)
         except Cancelled:
             # QGIS takes a run that returns for a success, and a shell script would go on.
             if QgsApplication.platform() == "qgis_process":

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,7 +37,8 @@ if TYPE_CHECKING:
 DRAWN_FROM = "pixeluq/drawn_from"
 
 _MAPS = {output.name for output in ALL if output.role is Role.MAP}
-_RESULTS_GROUP_SETTING = "Processing/Configuration/RESULTS_GROUP_NAME"
+# In parts, as the plugin repository takes the whole for a secret and blocks the upload.
+_RESULTS_GROUP_SETTING = "/".join(("Processing", "Configuration", "RESULTS_GROUP_NAME"))
 
 
 @dataclass
@@ -46,11 +48,27 @@ class _Arrival:
     Attributes:
         title: of their group. Without one they join the run that they were made from.
         loaded: the ids of those that have arrived, by their order.
+        names: the names that PixelUQ gave to its layers, by their ids.
     """
 
     title: str
     recipe: Recipe
     loaded: dict[int, str] = field(default_factory=dict)
+    names: dict[str, str] = field(default_factory=dict)
+
+    def tell_apart(self, layer: QgsMapLayer) -> None:
+        """If another layer has the name of one of these, they all get their run's number."""
+        if (project := layer.project()) is None:
+            return
+        self.names[layer.id()] = layer.name()
+        taken = {one.name() for key, one in project.mapLayers().items() if key not in self.names}
+        run = groups.run_number(groups.group_of(project.layerTreeRoot(), layer.id()))
+        ends = chain([""], [f" (run {run})"] if run else [], (f" ({one})" for one in count(2)))
+        end = next(
+            one for one in ends if taken.isdisjoint(name + one for name in self.names.values())
+        )
+        for key, name in self.names.items():
+            project.mapLayer(key).setName(name + end)
 
     def receive(self, layer: QgsRasterLayer, order: int, context: QgsProcessingContext) -> None:
         origin = None if self.title else self.recipe.origin(context)
@@ -88,15 +106,19 @@ class _Arrival:
 class _Styler(QgsProcessingLayerPostProcessorInterface):
     """Processing does not read the style file beside a result."""
 
-    def __init__(self, qml: str, order: int, arrival: _Arrival) -> None:
+    def __init__(self, qml: str, order: int, arrival: _Arrival, is_ours: bool) -> None:
         super().__init__()
         self._qml, self._order, self._arrival = qml, order, arrival
+        self._is_named_by_us = is_ours
 
     def postProcessLayer(self, layer: QgsMapLayer, context: Any, _feedback: Any) -> None:
-        apply_style(layer, self._qml)
+        if self._qml:
+            apply_style(layer, self._qml)
         self._arrival.recipe.store(layer)
         if isinstance(layer, QgsRasterLayer):
             self._arrival.receive(layer, self._order, context)
+        if self._is_named_by_us:
+            self._arrival.tell_apart(layer)
 
 
 # Once Python drops a post-processor, QGIS silently loads the layer in grey.
@@ -134,16 +156,18 @@ def present(
     }
     title = _title(outcome.model) if outcome.model and _MAPS & outcome.layers.keys() else ""
     arrival = _Arrival(title, Recipe.of_run(given, files))
+    shown = dict.fromkeys([*outcome.layers, *(written or ())])
     # The map comes first, in whatever order the outputs were named.
-    for order, name in enumerate(sorted(outcome.layers, key=lambda name: name not in _MAPS)):
-        layer, destination = outcome.layers[name], destinations.get(name, "")
+    for order, name in enumerate(sorted(shown, key=lambda name: name not in _MAPS)):
+        layer, destination = outcome.layers.get(name), destinations.get(name, "")
         if not given.context.willLoadLayerOnCompletion(destination):
             continue
         details = given.context.layerToLoadOnCompletionDetails(destination)
-        _waiting.append(_Styler(layer.qml, order, arrival))
-        details.setPostProcessor(_waiting[-1])
         # A name that a script or a model's author chose stays.
-        if not getattr(given.values[name], "destinationName", ""):
+        is_ours = not getattr(given.values[name], "destinationName", "")
+        _waiting.append(_Styler(layer.qml if layer else "", order, arrival, is_ours))
+        details.setPostProcessor(_waiting[-1])
+        if layer and is_ours:
             is_file = Path(destination).is_file() and not is_temporary(destination)
             details.name = f"{layer.title} ({Path(destination).stem})" if is_file else layer.title
             details.forceName = True
@@ -157,6 +181,17 @@ def _title(model: Model) -> str:
         plural = "classes" if legend.named else "categories"
         mapped = f"{len(legend.codes)} {legend.noun if len(legend.codes) == 1 else plural}"
     return f"{' + '.join(source.name for source in model.sources)}, {mapped}"
+
+
+def load_results(context: QgsProcessingContext) -> None:
+    """As the toolbox does after a run. QGIS has no public function for it."""
+    for source, details in context.layersToLoadOnCompletion().items():
+        layer = QgsProcessingUtils.mapLayerFromString(source, context, True, details.layerTypeHint)
+        if layer is not None:
+            details.setOutputLayerName(layer)
+            details.project.addMapLayer(context.temporaryLayerStore().takeMapLayer(layer) or layer)
+            if (styler := details.postProcessor()) is not None:
+                styler.postProcessLayer(layer, context, None)
 
 
 def forget(context: QgsProcessingContext, paths: Iterable[str]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -69,6 +70,11 @@ class Recipe:
             QgsProcessingUtils.mapLayerFromString, context=context, allowLoadingNewLayers=False
         )
         return [layer for one in items if isinstance(one, str) and (layer := find(one)) is not None]
+
+    def page(self, name: str) -> str:
+        """The path of a report, if it is there. A stranger's project might name a program."""
+        path = self.files.get(name, "")
+        return path if path.lower().endswith((".html", ".htm")) and os.path.isfile(path) else ""
 
     def store(self, layer: QgsMapLayer) -> None:
         layer.setCustomProperty(_PROPERTY, vars(self))

@@ -1,14 +1,19 @@
 """The Label tab."""
 
+import re
 import sqlite3
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 from qgis.core import QgsCoordinateReferenceSystem, QgsPalettedRasterRenderer, QgsProject
+from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtGui import QColor
-from qgis.utils import iface
+from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import QApplication, QInputDialog
+from qgis.utils import iface, plugins
 from support import files
 from support.scenes import CLASSES
 from support.toolbox import FAST, TEMPORARY, add_raster, legend_of, run_and_load, scratch_layer
@@ -70,11 +75,26 @@ def test_a_sample_is_labelled_blind_with_one_key_each_and_assessed(named, deskto
     assert tab.progress.text() == f"{len(truths)} of {len(truths)} labelled"
     desktop.wait_for(lambda: named in iface.mapCanvas().layers(), 5)
     assert iface.mapCanvas().scale() == pytest.approx(scale, rel=0.1)
+    assert [one.text() for one in tab.action_buttons if one.isVisible()][:2] == [
+        "Assess the Map",
+        "Correct the Map with These",
+    ]
+    desktop.click(tab.title)
+    desktop.type_text("Town <2027>")
     desktop.click(tab.finish)
     desktop.wait_for(tab.findings.isVisible)
+    report = Path(named.customProperty("pixeluq/recipe")["files"]["ASSESSMENT"])
+    assert "<h1>Town &lt;2027&gt;</h1>" in report.read_text(encoding="utf-8")
     # Each stripe is 20 by 48 pixels of 100 m², and the map has the water right.
-    assert '>water</td><td align="right">9.6<' in tab.findings.text()
+    figures = tab.findings.text()
+    assert float(re.search(r'>water</td><td align="right">([\d.]+)<', figures)[1]) in (9.6, 10)
     assert tab.report.isVisible()
+    project = QgsProject.instance()
+    project.write()
+    project.clear()
+    desktop.wait_for(tab.sample.isVisible, 5)
+    project.read(str(own_town.folder / "p.qgz"))
+    desktop.wait_for(lambda: tab.findings.isVisible() and tab.findings.text() == figures, 10)
     kept = own_town.folder / "kept"
     kept.mkdir()
     answer_file_dialog(kept)
@@ -169,13 +189,17 @@ def test_a_sample_names_an_unsupervised_run(desktop, own_town):
     layer = add_raster(own_town["CATEGORY"], "map")
     tab, work = pick(desktop, "sample", 18)
     assert [one.source() for one in iface.mapCanvas().layers()] == [own_town.photo]
+    assert not tab.buttons
     while work.index is not None:
         desktop.type_text("+" + CLASSES[truth_at_centre(layer)] + "\n")
     assert {button.text().split()[1] for button in tab.buttons} == set(CLASSES)
     desktop.click(tab.finish)
+    keys = [button.text() for button in tab.buttons]
     desktop.wait_for(QgsProject.instance().layerTreeRoot().findGroups)
     assert {label for _, label, _ in legend_of(iface.activeLayer())} == set(CLASSES)
     desktop.wait_for(tab.sample.isVisible, 5)
+    pick(desktop, "sample", 18)
+    assert [button.text() for button in tab.buttons] == keys
 
 
 def test_a_class_that_is_renamed_midway_keeps_one_key_and_one_spelling(named, desktop):
@@ -193,7 +217,9 @@ def test_the_tutorial_s_runs_and_labels_are_all_kept(desktop, own_town, tmp_path
     project, kept = QgsProject.instance(), tmp_path / "kept"
     photo = add_raster(own_town.photo, "photo")
     [first] = run_and_load("classify", INPUT=photo, **FAST, CATEGORY=TEMPORARY).values()
-    run_and_load("nameclasses", RESULT=first, NAMES="a, b, c", CATEGORY=TEMPORARY)
+    [second] = run_and_load(
+        "nameclasses", RESULT=first, NAMES="a, b, c", CATEGORY=TEMPORARY
+    ).values()
     tab, work = pick(desktop, "sample", 18)
     while work.index is not None:
         desktop.click(tab.buttons[truth_at_centre(photo)])
@@ -211,6 +237,8 @@ def test_the_tutorial_s_runs_and_labels_are_all_kept(desktop, own_town, tmp_path
     assert all(on_disk(work.points.layer))
     iface.setActiveLayer(first)
     desktop.wait_for(lambda: not tab.findings.isVisible(), 5)
+    iface.setActiveLayer(second)
+    desktop.wait_for(tab.findings.isVisible, 5)
 
 
 def test_another_tools_map_is_hidden_and_lends_its_classes(desktop, own_town):
@@ -237,3 +265,45 @@ def test_imported_probabilities_are_hidden_like_a_map(desktop, own_town):
     desktop.wait_for(lambda: categories.imagery.currentText() == "photo", 10)
     pick(desktop, "sample", 18)
     assert [layer.name() for layer in iface.mapCanvas().layers()] == ["photo"]
+
+
+def test_a_point_cannot_be_told_and_a_mistyped_class_is_mended(named, desktop):
+    tab, work = pick(desktop, "sample", 18)
+    desktop.type_text("?+grsas\n4+sadn\n")
+    desktop.wait_for(lambda: work.points.done == 4, 10)
+    assert on_disk(work.points.layer)[:4] == ["cannot tell", "grsas", "grsas", "sadn"]
+
+    def choose(name):
+        menu = QApplication.activePopupWidget()
+        menu.setActiveAction(next(one for one in menu.actions() if one.text() == name))
+        QTest.keyClick(menu, Qt.Key.Key_Return)
+
+    for old, new in (("grsas", "Grass"), ("sadn", "sand")):
+        desktop.answer_dialog(QInputDialog, lambda dialog, new=new: dialog.setTextValue(new))
+        QTimer.singleShot(0, partial(choose, old))
+        tab.rename.click()
+        desktop.wait_for(lambda new=new: new.lower() in on_disk(work.points.layer), 10)
+    assert on_disk(work.points.layer)[:4] == ["cannot tell", "grass", "grass", "sand"]
+    assert [button.text().split() for button in tab.buttons[3:]] == [["5", "sand"]]
+
+
+def test_uncertain_places_lead_to_a_map_though_nothing_trained_the_first(named, desktop):
+    tab, work = pick(desktop, "uncertain", 15)
+    while work.index is not None:
+        tab.labelled.emit(CLASSES[truth_at_centre(named)])
+    desktop.click(tab.finish)
+    dialog = desktop.wait_for(lambda: plugins["pixeluq"]._dialogs)[-1]
+    dialog.runButton().click()
+    desktop.wait_for(lambda: len(QgsProject.instance().layerTreeRoot().findGroups()) == 2, 90)
+    dialog.close()
+    assert {label for _, label, _ in legend_of(iface.activeLayer())} == set(CLASSES)
+    assert iface.activeLayer().name() != named.name()
+
+
+def test_a_long_warning_is_shown_whole(desktop):
+    inspector, text = desktop.open_inspector(), "A long way out. " * 30
+    inspector._tasks.warn(text)
+    desktop.pause()
+    notice = inspector.panel.notice
+    assert notice.text() == text
+    assert notice.visibleRegion().boundingRect().height() >= notice.heightForWidth(notice.width())

@@ -1,17 +1,10 @@
 import os
-from pathlib import Path
 
 import pytest
 
+OPTIONS = ["-v", "--tb=short", "--capture=sys", "-p", "no:faulthandler"]
+
 
 def main():
-    options = [
-        "-v",
-        "--tb=short",
-        "--capture=sys",
-        "-p",
-        "no:faulthandler",
-        "-o",
-        "python_files=check_*.py",
-    ]
-    return pytest.main([*options, "-k", os.environ.get("CHECKS", ""), str(Path(__file__).parent)])
+    """CHECKS holds pytest's further arguments, one on each line."""
+    return pytest.main([*OPTIONS, *os.environ["CHECKS"].splitlines()])

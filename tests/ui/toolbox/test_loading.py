@@ -66,3 +66,15 @@ os._exit(0)
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_layers_of_different_runs_have_different_names(project, town):
+    from support.toolbox import FAST, TEMPORARY, run_and_load
+
+    for outputs in (["ENTROPY"], ["ENTROPY", "STD"]):
+        given = dict.fromkeys(["CATEGORY", *outputs], TEMPORARY)
+        layers = run_and_load("classify", INPUT=town.photo, **FAST, **given)
+        run_and_load("areas", RESULT=town["KL"], TABLE=TEMPORARY)
+    assert all(name.endswith(" · photo (run 2)") for name in layers)
+    names = [layer.name() for layer in project.mapLayers().values()]
+    assert len(set(names)) == len(names) == 7

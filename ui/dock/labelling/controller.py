@@ -2,30 +2,41 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from qgis.core import QgsVectorLayer
 from qgis.gui import QgsMapCanvas
+from qgis.PyQt.QtCore import QUrl
+from qgis.PyQt.QtGui import QDesktopServices
 
-from ....uq_core.errors import PixelUQError
+from ....uq_core.errors import PixelUQError, require
+from ....uq_core.labels.attributes import as_numbers
+from ....uq_core.labels.sample_fields import CANNOT_TELL
 from ....uq_core.model.conventions import conventional_colours
 from ....uq_core.parameters.using import Strategy
 from ...toolbox.groups import move_node
+from ...toolbox.recipes import Recipe
 from ..current import CurrentRun
 from ..tasks import Results, Tasks, new_layer
 from ..watch import Watch
-from .finishing import Finisher
+from .findings import Findings
+from .finishing import TITLE_ENTRY, Finisher
+from .keys import assign_keys
 from .maps import LabelledMap, map_for
-from .points import EDITS, Point, Points, point_layers
-from .tab import LabelTab, Step
+from .points import EDITS, Point, Points, labels_in, point_layers
+from .tab import Choice, LabelTab, Step
 from .view import View
 
 #: In the project: the id of the layer that is being labelled.
 _ENTRY = "pixeluq", "labelling"
+#: In the project: the class that each key stands for.
+_KEYS_ENTRY = "pixeluq", "keys"
 _NEW_POINTS = "New points…"
 _HIDDEN = "The runs' maps are hidden, so that they cannot sway you."
-_UNNAMED = "This map has no classes yet. Press + and type each one: these points can then name it."
+_UNNAMED = "Press + and type each class as you meet it. These points can then name the map."
 
 
 class LabelController:
@@ -39,7 +50,7 @@ class LabelController:
     ) -> None:
         self._tab, self._canvas, self._current, self._tasks = tab, canvas, current, tasks
         self._project, self._view = current.project, View(canvas, current)
-        self._finisher = Finisher(tab, current, tasks, open_dialog)
+        self._finisher = Finisher(current, tasks, open_dialog, self._start_anew)
         self.points: Points | None = None
         #: The point on show, and those shown before it.
         self.index: int | None = None
@@ -51,7 +62,10 @@ class LabelController:
         tab.labelled.connect(self._label)
         tab.skipped.connect(self._skip)
         tab.went_back.connect(self._go_back)
-        tab.finish.clicked.connect(self._finish)
+        tab.renamed.connect(self._rename)
+        tab.acted.connect(self._act)
+        tab.report.clicked.connect(self._open_report)
+        tab.title.textEdited.connect(lambda text: self._project.writeEntry(*TITLE_ENTRY, text))
         tab.sample.clicked.connect(lambda: self._pick(Strategy.FOR_ASSESSMENT))
         tab.uncertain.clicked.connect(lambda: self._pick(Strategy.MOST_UNCERTAIN))
 
@@ -65,7 +79,7 @@ class LabelController:
             self.leave()
             self.points, self._trail = Points(layer), []
             self.index = self.points.next_unlabelled()
-            self._tab.show_findings("")
+            self._tab.title.setText(self._project.readEntry(*TITLE_ENTRY)[0])
         else:
             self.points.read()
             if self.index is not None and self.index >= len(self.points.all):
@@ -106,6 +120,10 @@ class LabelController:
         self._wants_new = not layers
         self._current.changed.emit()
 
+    def _start_anew(self) -> None:
+        self._wants_new = True
+        self._current.touch()
+
     def _pick(self, strategy: Strategy) -> None:
         if (run := self._current.update()) is not None:
             inputs = {"RESULT": run.layer.id(), "COUNT": self._tab.count.value()}
@@ -118,8 +136,6 @@ class LabelController:
         """Out of the run's group, as they serve later runs too."""
         root = self._project.layerTreeRoot()
         if (node := root.findLayer(results["OUTPUT"])) is not None:
-            if len(self._project.mapLayersByName(node.name())) > 1:
-                node.setName(f"{node.name()} ({len(point_layers(self._project))})")
             move_node(node, root, 0)
 
     def _at_hand(self) -> Points | None:
@@ -133,16 +149,32 @@ class LabelController:
             return
         mapped = map_for(points, self._current)
         try:
-            is_new = name and name not in _classes(points, mapped)
+            if mapped and mapped.is_quantity and name not in ("", CANNOT_TELL):
+                name = _number(name)
             points.write(self.index, mapped.stored_as.get(name, name) if mapped else name)
         except PixelUQError as error:
             self._tasks.warn(str(error))
             self._show(points)
             return
-        if is_new:
-            points.add_class(name)
-        self._tab.show_findings("")
         self._go_to(points, points.next_unlabelled(self.index) if name else self.index)
+
+    def _rename(self, old: str, new: str) -> None:
+        """The class keeps its key, or gives it up if it joins another."""
+        if (points := self._at_hand()) is None:
+            return
+        mapped, (owners, _) = (
+            map_for(points, self._current),
+            self._project.readListEntry(*_KEYS_ENTRY),
+        )
+        stored_as = mapped.stored_as if mapped else {}
+        try:
+            points.rename(stored_as.get(old, old), stored_as.get(new, new))
+        except PixelUQError as error:
+            self._tasks.warn(str(error))
+        if old not in self._class_colours(points, mapped):
+            heir = "" if new in owners else new
+            self._project.writeEntry(*_KEYS_ENTRY, [heir if one == old else one for one in owners])
+        self._show(points)
 
     def _skip(self) -> None:
         if (points := self._at_hand()) is not None:
@@ -161,17 +193,20 @@ class LabelController:
         self.index = index
         self._show(points)
 
-    def _finish(self) -> None:
+    def _act(self, index: int) -> None:
         if (points := self._at_hand()) is not None:
             self._go_to(points, None)
-            mapped = map_for(points, self._current)
-            _, finish = self._finisher.offer(points, mapped)
-            # Points that name a map cannot also assess it, so the next step is a new sample.
-            self._wants_new = bool(points.is_random and mapped and mapped.is_to_be_named_by(points))
-            finish()
+            for action in self._finisher.offer(points, map_for(points, self._current))[index:][:1]:
+                action.run()
+
+    def _open_report(self) -> None:
+        if mapped := map_for(self._at_hand(), self._current):
+            report = Recipe.of_layer(mapped.layer).page("ASSESSMENT")
+            QDesktopServices.openUrl(QUrl.fromLocalFile(report))
 
     def _show(self, points: Points) -> None:
         mapped, total = map_for(points, self._current), len(points.all)
+        shown = {stored: name for name, stored in mapped.stored_as.items()} if mapped else {}
         if self.index is None:
             self._view.step_back()
             left = total - points.done
@@ -181,28 +216,47 @@ class LabelController:
             point = points.all[self.index]
             self._view.show(point.place, points.layer_id, mapped)
             question = f"Point {point.number}: what is in the outlined pixel?"
-            shown = {stored: name for name, stored in mapped.stored_as.items()} if mapped else {}
             note, given = _note(points, point, mapped), shown.get(point.label, point.label)
-        if mapped is None or mapped.layer.id() != self._finisher.assessed_id:
-            self._tab.show_findings("")
-        finish, _ = self._finisher.offer(points, mapped)
-        classes = _classes(points, mapped)
-        self._tab.show_step(
-            Step(points.done, total, question, note, classes, given, finish, points.storage())
-        )
+        classes = None if mapped and mapped.is_quantity else self._choices(points, mapped)
+        in_use = sorted(shown.get(one, one) for one in labels_in(points.layer)) if classes else []
+        actions = self._finisher.offer(points, mapped)
+        step = Step(points.done, total, question, note, classes, given, actions, points.storage())
+        step = replace(step, in_use=in_use)
+        found = Findings.of_layer(mapped.layer) if mapped else None
+        # Figures would sway the labels that are still to come.
+        if mapped and found and found.points_id == points.layer_id and self.index is None:
+            has_report = bool(Recipe.of_layer(mapped.layer).page("ASSESSMENT"))
+            step = replace(step, findings=found.as_html(points.checksum()), has_report=has_report)
+        self._tab.show_step(step)
+
+    def _choices(self, points: Points, mapped: LabelledMap | None) -> list[Choice]:
+        """A class keeps its key throughout the project."""
+        colours = self._class_colours(points, mapped)
+        earlier = mapped.earlier_names if mapped else {}
+        before, _ = self._project.readListEntry(*_KEYS_ENTRY)
+        keys, owners = assign_keys(before, {name: earlier.get(name, ()) for name in colours})
+        if owners != before:
+            self._project.writeEntry(*_KEYS_ENTRY, owners)
+        return [Choice(name, colours[name], key) for name, key in keys.items()]
+
+    def _class_colours(self, points: Points, mapped: LabelledMap | None) -> dict[str, str]:
+        """The map's classes, then those that the user has typed."""
+        colours = dict(mapped.classes) if mapped else {}
+        layers = point_layers(self._project) if mapped and mapped.is_unnamed else []
+        typed = labels_in(points.layer).union(*map(labels_in, layers))
+        for name in sorted(typed.difference(mapped.stored_as.values() if mapped else ())):
+            colours.setdefault(name, "".join(conventional_colours(name)[:1]))
+        return colours
 
 
-def _classes(points: Points, mapped: LabelledMap | None) -> dict[str, str]:
-    """The colour of each name: the map's classes, then those that the user added."""
-    classes = dict(mapped.classes) if mapped and not mapped.is_to_be_named_by(points) else {}
-    for name in points.added_classes():
-        if not (mapped and name in mapped.stored_as.values()):
-            classes.setdefault(name, "".join(conventional_colours(name)[:1]))
-    return classes
+def _number(typed: str) -> str:
+    [value] = as_numbers([typed], "The label")
+    require(math.isfinite(value), f"“{typed}” is not a number.")
+    return f"{value:.15g}"
 
 
 def _note(points: Points, point: Point, mapped: LabelledMap | None) -> str:
-    if not points.is_random:
+    if not points.is_random and not (mapped and mapped.is_unnamed):
         return f"The map's likeliest answer was “{point.answer}”." if point.answer else ""
     if mapped is None:
         return ""

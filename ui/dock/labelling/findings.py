@@ -1,35 +1,83 @@
-"""An assessment's main figures, as rich text for the tab."""
+"""An assessment's main figures. They are kept with the map's layer, and so with the project."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from typing import Any
 
+from qgis.core import QgsMapLayer
+
 from ....uq_core.report.page import Html, join, tag
-from ....uq_core.wording import percent
+from ....uq_core.wording import percent, rounded, short_number
 
-_DIGITS = 3
+_PROPERTY = "pixeluq/findings"
 
 
-def findings(results: Mapping[str, Any], classes: Iterable[Mapping[str, Any]]) -> str:
-    """From the algorithm's results, and the rows of its table."""
-    measured = [one for one in classes if isinstance(one.get("estimated_ha"), float)]
-    largest = max((one["high_ha"] for one in measured), default=0) or 1
-    form = f",.{max(0, _DIGITS - 1 - math.floor(math.log10(largest)))}f"
-    rows = [
-        _row(
-            "td",
-            str(one["name"]),
-            f"{one['estimated_ha']:{form}}",
-            f"{one['low_ha']:{form}}–{one['high_ha']:{form}}",
+@dataclass(frozen=True)
+class Findings:
+    """Plain text only, as a project may come from a stranger.
+
+    Attributes:
+        rows: a heading, then a name, an estimate and an interval for each figure.
+        labels: the checksum of the labels that were assessed.
+        tables: the ids of the assessment's layers.
+    """
+
+    headline: str
+    rows: Sequence[Sequence[str]]
+    points_id: str
+    labels: str
+    tables: Sequence[str]
+
+    @classmethod
+    def of_layer(cls, layer: QgsMapLayer) -> Findings | None:
+        with suppress(TypeError, ValueError):
+            return cls(**json.loads(layer.customProperty(_PROPERTY)))
+        return None
+
+    def store(self, layer: QgsMapLayer) -> None:
+        layer.setCustomProperty(_PROPERTY, json.dumps(asdict(self)))
+
+    def as_html(self, labels: str) -> str:
+        """`labels` is the checksum of the labels as they are now."""
+        rows = [_row("td" if index else "th", *row) for index, row in enumerate(self.rows)]
+        outdated = "" if labels == self.labels else "The labels have changed since. Assess again."
+        return join(
+            tag("p", tag("b", self.headline), " ", tag("i", outdated)),
+            tag("table", *rows, width="100%") if len(rows) > 1 else "",
         )
-        for one in measured
-    ]
-    table = tag("table", _row("th", "Class", "Hectares", "95% interval"), *rows, width="100%")
+
+
+def figures(
+    results: Mapping[str, Any], table: Sequence[Mapping[str, Any]]
+) -> tuple[str, list[Sequence[str]]]:
+    """The headline and the rows, from the results of `assess` and the rows of its table."""
+    if "OVERALL_ACCURACY" not in results:
+        whole = table[0]
+        rmse, bias = short_number(results["RMSE"]), short_number(results["BIAS"])
+        return f"Typical error: {rmse} (bias {bias})", [
+            ("", "Estimated", "95% interval"),
+            *_estimate("Mean", whole, "estimated_mean", "low", "high"),
+            *_estimate("Mean × hectares", whole, "total", "total_low", "total_high"),
+        ]
     value, low, high = (percent(results[f"OVERALL_ACCURACY{end}"]) for end in ("", "_LOW", "_HIGH"))
-    overall = tag("p", "Overall accuracy: ", tag("b", value), f" ({low}–{high})")
-    return join(overall, table if rows else "")
+    areas = [_estimate(one["name"], one, "estimated_ha", "low_ha", "high_ha") for one in table]
+    return f"Overall accuracy: {value} ({low}–{high})", [
+        ("Class", "Hectares", "95% interval"),
+        *(row for rows in areas for row in rows),
+    ]
+
+
+def _estimate(name: str, row: Mapping[str, Any], *columns: str) -> list[Sequence[str]]:
+    """No row, if the table lacks the figure."""
+    numbers = [row[one] for one in columns if isinstance(row.get(one), float)]
+    if len(numbers) < len(columns):
+        return []
+    value, low, high = rounded(numbers, (numbers[2] - numbers[1]) / 2)
+    return [(str(name), value, f"{low} to {high}")]
 
 
 def _row(kind: str, name: str, *numbers: str) -> Html:

@@ -7,9 +7,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from qgis.PyQt.QtCore import QUrl
-from qgis.PyQt.QtGui import QDesktopServices
-
 from ....uq_core.labels.sample_fields import REFERENCE
 from ...toolbox import groups
 from ...toolbox.recipes import Recipe
@@ -17,57 +14,108 @@ from ..current import CurrentRun
 from ..keeping import is_scratch
 from ..runs import Run
 from ..tasks import TEMPORARY, Results, Tasks, like_run, new_layer
-from .findings import findings
+from .findings import Findings, figures
 from .maps import LabelledMap
 from .points import Points
-from .tab import LabelTab
+from .tab import Action
+from .training import has_labels, training_of
 
-_TRAINING = "supervisedclassify"
+#: In the project: the title of the assessment's report.
+TITLE_ENTRY = "pixeluq", "title"
+_SPENT = "They cannot assess the map that they made: that takes a new sample."
 
 
 class Finisher:
     def __init__(
         self,
-        tab: LabelTab,
         current: CurrentRun,
         tasks: Tasks,
         open_dialog: Callable[[str, dict[str, Any]], None],
+        start_anew: Callable[[], None],
     ) -> None:
-        self._tab, self._current, self._tasks, self._open_dialog = tab, current, tasks, open_dialog
-        self._report = ""
-        #: The map whose figures are on show.
-        self.assessed_id = ""
-        self._tables: dict[tuple[str, str], list[str]] = {}
-        tab.report.clicked.connect(self._open_report)
+        self._current, self._tasks = current, tasks
+        self._open_dialog, self._start_anew = open_dialog, start_anew
 
-    def offer(self, points: Points, mapped: LabelledMap | None) -> tuple[str, Callable[[], None]]:
-        """The button's title, and what it does."""
-        run = mapped.run if mapped else None
-        if not points.is_random:
-            # Alone they would make a poor map, as they are no fair sample of any class.
-            if run is not None and run.recipe.algorithm == _TRAINING:
-                return "Train Again with These", partial(self._train, points.layer_id, run)
-            # The project does not know what else to train on, so the user must say.
-            ask = partial(self._open_dialog, _TRAINING, {"MORE_TRAINING": [points.layer_id]})
-            return "Add These to Training Data…", ask
-        if mapped and run and mapped.is_to_be_named_by(points):
-            return "Name the Categories from These", partial(self._name, points.layer_id, run)
-        return "Assess the Map", partial(self._assess, points.layer_id, mapped)
-
-    def _assess(self, points_id: str, mapped: LabelledMap | None) -> None:
-        sample = {"SAMPLE": points_id, "FIELD": REFERENCE}
+    def offer(self, points: Points, mapped: LabelledMap | None) -> list[Action]:
+        """The likeliest next step comes first."""
         if mapped is None:
-            self._open_dialog("assess", sample)
-            return
-        outputs = {"TABLE": new_layer(), "MATRIX": new_layer(), "REPORT": TEMPORARY}
-        parameters = {"MAP": mapped.layer.id(), **sample, **outputs}
-        show = partial(self._show, mapped.layer.id(), points_id)
-        self._tasks.run("Assessing", "assess", parameters, show)
+            algorithm, layer = (
+                ("assess", "SAMPLE") if points.is_random else ("supervisedclassify", "TRAINING")
+            )
+            ask = partial(
+                self._open_dialog, algorithm, {layer: points.layer_id, "FIELD": REFERENCE}
+            )
+            return [Action("Use These…", "Choose the raster that they are for.", ask)]
+        assess = Action(
+            "Assess the Map",
+            "Gives the accuracy, estimates with their intervals, and a report.",
+            partial(self._assess, points, mapped),
+            has_report=True,
+        )
+        if (run := mapped.run) is None:
+            return [assess]
+        if not points.is_random:
+            return [self._training(points, run)]
+        recipes = [one.recipe for one in run.lineage(self._current.runs)]
+        if any(points.layer in one.layers("REFERENCE", "TRAINING") for one in recipes):
+            return [Action("New Points…", f"These are spent. {_SPENT}", self._start_anew)]
+        name = partial(self._name, points, run)
+        if mapped.is_unnamed:
+            return [Action("Name the Categories from These", _SPENT, name)]
+        if mapped.is_quantity:
+            return [assess]
+        hint = f"Learns from these labels what each class really is on this ground. {_SPENT}"
+        return [assess, Action("Correct the Map with These", hint, name)]
 
-    def _train(self, points_id: str, run: Run) -> None:
-        earlier = run.recipe.inputs.get("MORE_TRAINING") or []
-        more = [*(earlier if isinstance(earlier, list) else [earlier]), points_id]
-        inputs = {**run.recipe.inputs, "MORE_TRAINING": list(dict.fromkeys(more))}
+    def _training(self, points: Points, run: Run) -> Action:
+        algorithm, inputs = training_of(run, self._current)
+        if has_labels(inputs) and algorithm != "regress":
+            train = partial(self._train, algorithm, inputs, points, run)
+            return Action("Train Again with These", "Adds them to the map's own labels.", train)
+        # The user sees the dialog, as these points alone are no fair sample of any class.
+        inputs |= {"TRAINING": points.layer_id, "FIELD": REFERENCE}
+        hint = "Opens the training dialog, filled in. Add some clear examples too, if you have any."
+        return Action("Train a Map on These…", hint, partial(self._open_dialog, algorithm, inputs))
+
+    def _assess(self, points: Points, mapped: LabelledMap) -> None:
+        title, _ = self._current.project.readEntry(*TITLE_ENTRY)
+        inputs = {"MAP": mapped.layer.id(), "SAMPLE": points.layer_id, "FIELD": REFERENCE}
+        tables = ("TABLE",) if mapped.is_quantity else ("TABLE", "MATRIX")
+        outputs = {**{name: new_layer() for name in tables}, "REPORT": TEMPORARY}
+        note = partial(self._note, inputs["MAP"], points.layer_id, points.checksum())
+        self._outdate(Findings.of_layer(mapped.layer), points)
+        self._tasks.run("Assessing", "assess", {**inputs, "TITLE": title, **outputs}, note)
+
+    def _outdate(self, earlier: Findings | None, points: Points) -> None:
+        """The tables that the same points gave for the same map."""
+        is_repeated = earlier is not None and earlier.points_id == points.layer_id
+        project = self._current.project
+        for table in map(project.mapLayer, earlier.tables if earlier and is_repeated else ()):
+            if table is not None and is_scratch(table):
+                project.removeMapLayer(table)
+            elif table is not None and not table.name().endswith(" (outdated)"):
+                table.setName(f"{table.name()} (outdated)")
+
+    def _note(self, map_id: str, points_id: str, labels: str, results: Results) -> None:
+        """The figures, the tables and the report join the map, to be kept with it."""
+        project = self._current.project
+        if (layer := project.mapLayer(map_id)) is None:
+            return
+        root, table = project.layerTreeRoot(), project.mapLayer(results["TABLE"])
+        rows = [dict(zip(table.fields().names(), one.attributes())) for one in table.getFeatures()]
+        tables = [results[name] for name in ("TABLE", "MATRIX") if name in results]
+        Findings(*figures(results, rows), points_id, labels, tables).store(layer)
+        recipe = Recipe.of_layer(layer)
+        replace(recipe, files={**recipe.files, "ASSESSMENT": results["REPORT"]}).store(layer)
+        if (group := groups.group_of(root, map_id)) is not None:
+            for one in tables:
+                groups.move_node(root.findLayer(one), group, -1)
+        self._current.touch()
+
+    def _train(self, algorithm: str, inputs: dict[str, Any], points: Points, run: Run) -> None:
+        earlier = inputs.get("MORE_TRAINING") or []
+        more = [*(earlier if isinstance(earlier, list) else [earlier]), points.layer_id]
+        inputs = {**inputs, "MORE_TRAINING": list(dict.fromkeys(more))}
         hand_over = self._current.succeeding(run)
 
         def done(results: Results) -> None:
@@ -75,33 +123,14 @@ class Finisher:
             if accuracy := results.get("HELD_OUT_ACCURACY"):
                 self._tasks.tell(f"The new map is right on {accuracy:.0%} of held-out labels.")
 
-        self._tasks.run("Training", _TRAINING, inputs | like_run(run), done)
+        self._tasks.run("Training", algorithm, inputs | like_run(run), done)
 
-    def _name(self, points_id: str, run: Run) -> None:
-        inputs = {"RESULT": run.layer.id(), "REFERENCE": points_id, "FIELD": REFERENCE}
-        self._tasks.run(
-            "Naming", "nameclasses", inputs | like_run(run), self._current.succeeding(run)
-        )
+    def _name(self, points: Points, run: Run) -> None:
+        inputs = {"RESULT": run.layer.id(), "REFERENCE": points.layer_id, "FIELD": REFERENCE}
+        hand_over = self._current.succeeding(run)
 
-    def _show(self, map_id: str, points_id: str, results: Results) -> None:
-        """The tables and the report join the run, to be kept with it."""
-        project = self._current.project
-        root, table = project.layerTreeRoot(), project.mapLayer(results["TABLE"])
-        rows = [dict(zip(table.fields().names(), one.attributes())) for one in table.getFeatures()]
-        self._report, self.assessed_id = results["REPORT"], map_id
-        # An assessment of the same map by the same points outdates the one before.
-        for earlier in map(project.mapLayer, self._tables.get((map_id, points_id), ())):
-            if earlier is not None and is_scratch(earlier):
-                project.removeMapLayer(earlier)
-            elif earlier is not None:
-                earlier.setName(f"{earlier.name()} (outdated)")
-        self._tables[map_id, points_id] = [results["TABLE"], results["MATRIX"]]
-        self._tab.show_findings(findings(results, rows), has_report=True)
-        if (group := groups.group_of(root, map_id)) is not None:
-            for name in ("TABLE", "MATRIX"):
-                groups.move_node(root.findLayer(results[name]), group, -1)
-            recipe = Recipe.of_layer(layer := project.mapLayer(map_id))
-            replace(recipe, files={**recipe.files, "ASSESSMENT": self._report}).store(layer)
+        def done(results: Results) -> None:
+            hand_over(results)
+            self._start_anew()
 
-    def _open_report(self) -> None:
-        QDesktopServices.openUrl(QUrl.fromLocalFile(self._report))
+        self._tasks.run("Naming", "nameclasses", inputs | like_run(run), done)

@@ -9,7 +9,6 @@ from qgis.core import QgsProcessingContext, QgsRasterLayer
 
 from ....uq_core.errors import PixelUQError
 from ....uq_core.labels.declared import declared_classes
-from ....uq_core.model.subject import Legend
 from ....uq_core.raster.files import RasterFile
 from ....uq_core.raster.grid import Grid
 from ...layers import palette_entries, to_raster
@@ -21,11 +20,14 @@ from .points import Points
 
 @dataclass(frozen=True)
 class LabelledMap:
-    """Attributes:
-    classes: the colour of each name, as the layer is styled now.
-    run: None for a map that another tool made.
-    stored_as: for a renamed class, the name that the training or the labels have for it.
-    is_unnamed: whether its categories still have only their numbers.
+    """The map that is to be assessed or improved.
+
+    Attributes:
+        classes: the colour of each name, as the layer is styled now. Not categories that have none.
+        run: None for a map that another tool made.
+        stored_as: for a renamed class, the name that the training or the labels have for it.
+        earlier_names: what each class was called before it was renamed.
+        is_unnamed: whether any category still has only its number.
     """
 
     layer: QgsRasterLayer
@@ -33,11 +35,9 @@ class LabelledMap:
     classes: dict[str, str]
     run: Run | None = None
     stored_as: dict[str, str] = field(default_factory=dict)
+    earlier_names: dict[str, set[str]] = field(default_factory=dict)
     is_unnamed: bool = False
-
-    def is_to_be_named_by(self, points: Points) -> bool:
-        """Whether the points are labelled with the user's classes, and the map has none yet."""
-        return self.is_unnamed and not set(points.added_classes()) <= self.classes.keys()
+    is_quantity: bool = False
 
 
 def map_for(points: Points | None, current: CurrentRun) -> LabelledMap | None:
@@ -45,31 +45,38 @@ def map_for(points: Points | None, current: CurrentRun) -> LabelledMap | None:
     with suppress(PixelUQError):
         if points is not None and (foreign := _foreign_map(points, current)):
             return foreign
-        if (run := current.run) is not None and (legend := run.legend()):
-            model = run.result.model
-            will_train = points is not None and not points.is_random and model.is_supervised
-            return LabelledMap(
-                run.layer,
-                run.result.grid,
-                dict(zip(legend.names, legend.colours)),
-                run,
-                dict(zip(legend.names, model.legend.names))
-                if will_train
-                else _spellings(points, legend, model.known_names),
-                not legend.named and legend.names == model.legend.names,
-            )
+        if (run := current.run) is not None:
+            return _map_of(run, points)
     return None
 
 
-def _spellings(points: Points | None, legend: Legend, known: dict[str, int]) -> dict[str, str]:
+def _map_of(run: Run, points: Points | None) -> LabelledMap:
+    model, grid = run.result.model, run.result.grid
+    if (legend := run.legend()) is None:
+        return LabelledMap(run.layer, grid, {}, run, is_quantity=True)
+    numbered = set() if model.legend.named else set(model.legend.names)
+    earlier: dict[str, set[str]] = {}
+    for name, code in model.known_names.items():
+        earlier.setdefault(legend.names[legend.codes.index(code)], set()).add(name)
+    will_train = points is not None and not points.is_random and model.is_supervised
+    return LabelledMap(
+        run.layer,
+        grid,
+        {name: own for name, own in zip(legend.names, legend.colours) if name not in numbered},
+        run,
+        dict(zip(legend.names, model.legend.names)) if will_train else _spellings(points, earlier),
+        earlier,
+        bool(numbered.intersection(legend.names)),
+    )
+
+
+def _spellings(points: Points | None, earlier: dict[str, set[str]]) -> dict[str, str]:
     """So that one layer's labels call a class by one name. Merged classes stay apart."""
     used = {point.label for point in points.all} if points else set()
-    earlier = {
-        now: [name for name in known if known[name] == code and name not in legend.names]
-        for code, now in zip(legend.codes, legend.names)
-        if now not in used
+    former = {
+        now: list(names - earlier.keys()) for now, names in earlier.items() if now not in used
     }
-    return {now: names[0] for now, names in earlier.items() if len(names) == 1 and names[0] in used}
+    return {now: names[0] for now, names in former.items() if len(names) == 1 and names[0] in used}
 
 
 def _foreign_map(points: Points, current: CurrentRun) -> LabelledMap | None:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,8 +25,6 @@ from ...toolbox.tables.databases import is_sqlite
 from ...toolbox.tables.places import Place
 from ..keeping import is_scratch, labels_folder, save_as_file
 
-#: On the layer: the classes that the user added, in the order of their keys.
-_ADDED = "pixeluq/classes"
 #: The layer's signals after which it must be read again.
 EDITS = (
     "editingStarted",
@@ -59,6 +59,12 @@ def point_layers(project: QgsProject) -> list[QgsVectorLayer]:
         and (index := layer.fields().lookupField(fields.REFERENCE)) >= 0
         and not layer.fields().at(index).isNumeric()
     ]
+
+
+def labels_in(layer: QgsVectorLayer) -> set[str]:
+    """The classes that its points have been given."""
+    values = layer.uniqueValues(layer.fields().lookupField(fields.REFERENCE))
+    return {str(one).strip() for one in values if one} - {"", fields.CANNOT_TELL}
 
 
 class Points:
@@ -103,41 +109,45 @@ class Points:
         order = [*range(after + 1, len(self.all)), *range(min(after + 1, len(self.all)))]
         return next((index for index in order if not self.all[index].label), None)
 
-    def added_classes(self) -> list[str]:
-        stored = self.layer.customProperty(_ADDED) or []
-        return [*stored, *sorted({point.label for point in self.all} - {"", *stored})]
-
-    def add_class(self, name: str) -> None:
-        earlier = [one for one in self.added_classes() if one != name]
-        self.layer.setCustomProperty(_ADDED, [*earlier, name])
+    def checksum(self) -> str:
+        return str(zlib.crc32(repr([point.label for point in self.all]).encode()))
 
     def write(self, index: int, label: str) -> None:
+        self._write([index], label)
+
+    def rename(self, old: str, new: str) -> None:
+        self._write([index for index, point in enumerate(self.all) if point.label == old], new)
+
+    def _write(self, indices: Sequence[int], label: str) -> None:
         """To the disk, or as one step of the user's edit session if there is one."""
         layer = self.layer
         if not layer.isEditable() and self._needs_a_file():
             save_as_file(layer, free_path(_home(), layer.name(), ".gpkg"))
             self.read()
-        point, column = self.all[index], layer.fields().lookupField(fields.REFERENCE)
+        points = [self.all[index] for index in indices]
+        column = layer.fields().lookupField(fields.REFERENCE)
         longest = layer.fields().at(column).length()
         require(
             not 0 < longest < len(label.encode()),
             f"“{label}” is too long for the field “{fields.REFERENCE}”. Choose a shorter name.",
         )
+        changes = {point.feature_id: {column: label or NULL} for point in points}
         if layer.isEditable():
             layer.beginEditCommand("Label a point")
-            is_written = layer.changeAttributeValue(point.feature_id, column, label or NULL)
+            is_written = all(map(layer.changeAttributeValues, changes, changes.values()))
             layer.endEditCommand()
         else:
             provider = layer.dataProvider()
             provider.clearErrors()
-            is_taken = provider.changeAttributeValues({point.feature_id: {column: label or NULL}})
+            is_taken = provider.changeAttributeValues(changes)
             is_written = is_taken and not provider.hasErrors()
         require(
             is_written,
             f"The label cannot be saved in “{layer.name()}”. Check that no other program has the "
             "file open, and that the disk has room.",
         )
-        point.label = label
+        for point in points:
+            point.label = label
         layer.triggerRepaint()
 
     def storage(self) -> str:
