@@ -95,7 +95,8 @@ class Zones:
         # In random order they pile up far less high than row by row.
         for one in random_stream(0).permutation(len(parts)).tolist():
             left, top, right, bottom = boxes[one]
-            if is_shared[box := (slice(top, bottom), slice(left, right))].any():
+            box = slice(top, bottom), slice(left, right)
+            if is_shared[box].any():
                 of_zones.setdefault(int(zones[one]), {})[one] = box
         heights, layers = np.zeros(window.shape, np.int32), np.zeros(len(parts), int)
         for own in of_zones.values():
