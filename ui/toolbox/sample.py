@@ -25,9 +25,9 @@ def parameters(text: str, optional: bool) -> Iterator[Definition]:
     )
     yield define.helped(
         QgsProcessingParameterField(
-            "FIELD", "Field with the class", REFERENCE, "SAMPLE", optional=True
+            "FIELD", "Field with the class or value", REFERENCE, "SAMPLE", optional=True
         ),
-        "Its name or its code. Points where it is empty are left out.",
+        "A name, a code or a measurement. Points where it is empty are left out.",
     )
 
 

@@ -15,7 +15,7 @@ from ..labels.rasters import Labels
 from ..mapping.runner import run_pixels
 from ..mapping.source import FeatureReader
 from ..model.model import Model
-from ..model.subject import Quantity
+from ..model.subject import LEGEND_QUANTILES, Quantity
 from ..parameters import recorded
 from ..parameters.learning import Learning
 from ..parameters.mapping import LABELLED_NEIGHBOURS
@@ -44,8 +44,8 @@ from .surroundings import features_at
 _FEWEST_PLOTS = 10
 _MOST_LISTED = 5
 _PROBE_PIXELS = 2000
-# A legend spans these quantiles of the predictions, in so many squares of this side.
-_LEGEND_QUANTILES, _LEGEND_SQUARES, _LEGEND_SIDE = (0.02, 0.98), 48, 12
+# The legends go by the predictions in so many squares of this side.
+_LEGEND_SQUARES, _LEGEND_SIDE = 48, 12
 
 
 class _Candidate(NamedTuple):
@@ -211,7 +211,7 @@ def _spans(
         squares.append(reader.features_of(square)[1])
     names = "mean", "std", "low", "high"
     found = run_pixels(predictor, names, np.hstack(squares), workers, progress)
-    lows, highs = np.quantile([found[name] for name in names], _LEGEND_QUANTILES, axis=1).tolist()
+    lows, highs = np.quantile([found[name] for name in names], LEGEND_QUANTILES, axis=1).tolist()
     return tuple(zip(names, lows, highs))
 
 

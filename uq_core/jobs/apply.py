@@ -8,9 +8,10 @@ from functools import partial
 
 from ..errors import require
 from ..fitting.bands import match_sources, read_as_fitted
-from ..mapping.outputs import CLASSIFICATION, MAGNITUDE, REGRESSION, names
+from ..mapping.outputs import CLASSIFICATION, MAGNITUDE, REGRESSION, names, output_settings
 from ..model.model import Model
 from ..parameters.gaps import Gaps
+from ..parameters.quantities import INTERVAL
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.spec import Raster, RasterLike, as_raster
 from ..report import map_report
@@ -35,6 +36,8 @@ def apply(
     outputs: Destinations,
     runtime: Runtime = Runtime(),
     *,
+    interval: float = INTERVAL.default,
+    above_value: float | None = None,
     title: str = "",
     exact: bool = False,
 ) -> Outcome:
@@ -42,6 +45,7 @@ def apply(
 
     Args:
         model: a `Model`, the path of a model file, or any result raster (.tif).
+        above_value: by default, that of the model's own run.
     """
     inputs = as_inputs(inputs)
     offered = names((*CLASSIFICATION, MAGNITUDE, *REGRESSION))
@@ -59,6 +63,10 @@ def apply(
             if model.compares_dates
             else "This model is of one date. Leave AFTER out.",
         )
+        if model.subject.continuous:
+            value = model.predictor.asked.above_value if above_value is None else above_value
+            asked = output_settings(job.staging.targets, interval=interval, above_value=value)
+            model = replace(model, predictor=replace(model.predictor, asked=asked))
         unbridged = replace(inputs, gaps=Gaps.LEAVE_OUT)
         scene = job.open_scene(unbridged, partial(match_sources, model, job.progress))
         read_as_fitted(scene, model, inputs.gaps, job.progress)

@@ -1,4 +1,4 @@
-"""A map's accuracy and its classes' true areas, from a labelled random sample."""
+"""A map's accuracy, and its true areas or total, from a labelled random sample."""
 
 from __future__ import annotations
 
@@ -7,17 +7,20 @@ from dataclasses import replace
 import numpy as np
 
 from ..analysis.assessed import Assessed, assessed_zones
+from ..analysis.assessed_quantity import assessed_quantity, holds_amounts
 from ..analysis.districts import districts_of
-from ..analysis.sample import SampleLike, read_sample
+from ..analysis.sample import SampleLike, place_points, read_sample
 from ..labels.sample_fields import REFERENCE
 from ..mapping.preview import Preview
 from ..raster.spec import RasterLike
 from ..raster.vector.spec import Shapes
+from ..report.assessed_quantity import quantity_findings, quantity_report
 from ..report.assessment import assessment_report, findings
 from ..results.finding import Whereabouts
-from ..results.open_map import open_map
+from ..results.open_map import Map, open_map
 from ..results.outcome import Outcome
 from ..results.workspace import running
+from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
 from ..stats.assessment.estimates import assessment_of
@@ -32,24 +35,31 @@ def assess(
     *,
     field: str = REFERENCE,
     zones: Shapes | None = None,
+    band: int | None = None,
     title: str = "",
     whereabouts: Whereabouts = Whereabouts(),
 ) -> Outcome:
     """TABLE and MATRIX, OVERALL_ACCURACY with its _LOW and _HIGH, and a REPORT if it has a path.
 
+    For a quantity: TABLE with the mean and the total, RMSE, and BIAS (mapped less measured).
+
     Args:
-        map: any class raster.
-        sample: random points, each labelled with the name or the code of its class.
+        map: any raster of classes or of a quantity.
+        sample: random points, each with the name or the code of its class, or its measurement.
         strata: the raster that a sample made elsewhere was drawn from, if that was not the map.
         field: holds the labels, unless `sample` was read with a field.
         zones: districts, named by their values, that each get rows of their own in TABLE.
+        band: the one that holds the map, of a raster that has several.
     """
     with running(runtime, outputs or {}, (), ["REPORT"]) as job:
         report = job.staging.targets.get("REPORT")
-        counting, placing, zoning, drawing = job.progress.split(
-            2, 1, 0 if zones is None else 2, 2 if report else 0
-        )
-        used = open_map(job, map, whereabouts, counting)
+        counting, rest = job.progress.split(1, 2)
+        placing, zoning, drawing = rest.split(1, 0 if zones is None else 2, 2 if report else 0)
+        used = open_map(job, map, whereabouts, counting, band=band, continuous=None)
+        if holds_amounts(used, sample, field, counting):
+            used = open_map(job, map, whereabouts, counting, band=band, continuous=True)
+        if used.subject.continuous:
+            return _assess_quantity(used, sample, field, strata, zones, title, rest)
         points = read_sample(job, used, sample, field, strata, placing)
         count = len(points.legend.codes)
         area = used.census(placing, by_doubt=False).area.sum(axis=1)
@@ -88,3 +98,29 @@ def assess(
                 "OVERALL_ACCURACY_HIGH": overall.high,
             }
         )
+
+
+def _assess_quantity(
+    used: Map,
+    sample: SampleLike,
+    field: str,
+    strata: RasterLike | None,
+    zones: Shapes | None,
+    title: str,
+    progress: Progress,
+) -> Outcome:
+    staging, (placing, estimating) = used.job.staging, progress.split(1, 4)
+    preview = Preview(used.grid) if "REPORT" in staging.targets else None
+    points = place_points(used, sample, field, placing)
+    assessed = assessed_quantity(used, points, strata, zones, preview, estimating)
+    if preview:
+        page = quantity_report(assessed, preview, used.label, title)
+        staging.write_text(staging.targets["REPORT"], page)
+    progress.info(assessed.summary)
+    for note in assessed.notes:
+        progress.warn(note)
+    for line in quantity_findings(assessed):
+        progress.info(line)
+    progress.advance(1)
+    values = {"TABLE": assessed.table(), "RMSE": assessed.rmse, "BIAS": assessed.bias}
+    return Outcome({**staging.commit(), **values})

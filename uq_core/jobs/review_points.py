@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..analysis.assessed_quantity import has_steps
 from ..analysis.at_points import AtPoints, described_at
 from ..analysis.districts import district_zones
 from ..analysis.picking import MARGIN, most_uncertain
@@ -28,6 +29,8 @@ from ..results.workspace import running
 from ..runtime.progress import Progress
 from ..runtime.workers import Runtime
 
+# So many unnamed whole numbers in a row are an amount, such as per cent cover, and no classes.
+_STEPS_OF_A_QUANTITY = 50
 _TITLES = {fields.RANDOM: "Sample to label", fields.UNCERTAIN: "Uncertain places"}
 
 
@@ -47,7 +50,7 @@ def review_points(
     """OUTPUT: a table of points, each with an empty `reference`, its measures and band values.
 
     Args:
-        result: a raster of a run or, for a random sample, any class raster.
+        result: a raster of a run or, for a random sample, any raster of classes or a quantity.
         spacing: the least distance between uncertain places, in pixels; 0 suits it to the scene.
         zones: districts that each get enough of a random sample for estimates of their own.
         add_to: a random sample of this map. The points are then further ones in its strata, where
@@ -62,7 +65,9 @@ def review_points(
     require(zones is None or add_to is None, "Give ZONES or ADD_TO, not both.")
     with running(runtime, {}) as job:
         counting, picking = job.progress.split(1, 5)
-        used = open_map(job, result, whereabouts, counting, exact=exact)
+        used = open_map(job, result, whereabouts, counting, exact=exact, continuous=None)
+        if has_steps(used, _STEPS_OF_A_QUANTITY):
+            used = open_map(job, result, whereabouts, counting, continuous=True)
         earlier = None if add_to is None else place_points(used, add_to, fields.POINT, counting)
         if strategy == Strategy.MOST_UNCERTAIN and not earlier:
             design, sizes = fields.UNCERTAIN, {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ..model.subject import Legend, Quantity, Subject
 from ..parameters.using import CONFIDENT
 from ..raster.windows import Block, Window
 from ..stats.novelty import NOVEL
+from ..stats.predictive import Predictive
 from ..tables import Table
 from ..wording import short_number
 from .source import Measures, MeasureSource
@@ -21,6 +23,8 @@ from .source import Measures, MeasureSource
 UNSTABLE = 0.15
 #: From this KL up, an added source has changed a pixel even if its category stays.
 CHANGED = 1.0
+# A quantity's standard deviation, as a share of what it is compared with.
+_WIDE, _SLIGHT = 0.5, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,17 +128,40 @@ class ClassPixel(Pixel):
         return ""
 
 
+@dataclass(frozen=True, eq=False)
 class QuantityPixel(Pixel):
+    """`predictive` is the whole distribution, of which `draws` has each member's moments."""
+
+    predictive: Predictive | None = None
+
+    @property
+    def quantity(self) -> Quantity:
+        return cast(Quantity, self.subject)
+
     def verdict(self) -> str:
-        value = " ± ".join(short_number(self.measures[name]) for name in ("mean", "std"))
+        mean, std, low, high = (self.measures[name] for name in ("mean", "std", "low", "high"))
+        quantity, level = self.quantity, self.model.asked_in_words["interval"]
+        value = f"{short_number(mean)} ± {quantity.written(std)}"
+        between = f"{level} between {short_number(low)} and {quantity.written(high)}"
         if self.measures["novelty"] > NOVEL:
             return f"Unlike {self._fitted()}: {value} is an extrapolation."
-        if self.measures["epistemic"] > self.measures["aleatoric"]:
+        if std > _SLIGHT * quantity.deviation and (
+            self.measures["epistemic"] > self.measures["aleatoric"]
+        ):
             return (
-                f"Unstable: {value}, mostly because the {self.model.members} disagree, which more "
-                "training data like this pixel would mend."
+                f"Unstable: {value} ({between}), mostly because the {self.model.members} disagree, "
+                "which more training data like this pixel would mend."
             )
-        return f"Steady: {value}, mostly scatter that these bands cannot explain."
+        if self._is_wide(mean, std):
+            return f"Uncertain: {value} ({between}), mostly scatter that the bands cannot explain."
+        return f"Steady: {value} ({between})."
+
+    def _is_wide(self, mean: float, std: float) -> bool:
+        """Beside the training values' own spread or, for an amount, beside its mean."""
+        quantity = self.quantity
+        is_amount = quantity.low >= 0 or self.model.predictor.bounds.floor is not None
+        scale = min(quantity.deviation, abs(mean)) if is_amount else quantity.deviation
+        return std > max(_WIDE * scale, _SLIGHT * quantity.deviation)
 
 
 def pixel_at(model: Model, source: MeasureSource, column: int, row: int) -> Pixel:
@@ -145,18 +172,21 @@ def pixel_at(model: Model, source: MeasureSource, column: int, row: int) -> Pixe
 
 def measures_of_a_pixel(model: Model) -> list[str]:
     own = ["own_category"] if model.predictor.leaning else []
+    own += ["components"] if model.subject.continuous else []
     return [*model.pixel_measures, *own, "draws", *(["base_draws"] if model.has_added else [])]
 
 
 def measured_pixel(model: Model, column: int, row: int, found: Measures, block: Block) -> Pixel:
     """From at least `measures_of_a_pixel`, and a block of that one pixel."""
-    draws = {name: found[name][..., 0] for name in ("draws", "base_draws") if name in found}
+    draws = {
+        name: found[name][..., 0] for name in ("draws", "base_draws", "components") if name in found
+    }
     measures = {
         name: found[name].item() for name in measures_of_a_pixel(model) if name not in draws
     }
     values = tuple(block.values[:, 0].tolist())
-    kind = _KINDS[type(model.subject)]
-    return kind(model, column, row, draws["draws"], draws.get("base_draws"), measures, values)
-
-
-_KINDS: dict[type[Subject], type[Pixel]] = {Legend: ClassPixel, Quantity: QuantityPixel}
+    common = model, column, row, draws["draws"], draws.get("base_draws"), measures, values
+    if model.subject.continuous:
+        predictive = Predictive.of(found["components"], model.predictor.bounds)
+        return QuantityPixel(*common, predictive=predictive)
+    return ClassPixel(*common)

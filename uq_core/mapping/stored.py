@@ -13,9 +13,10 @@ from osgeo import gdal
 from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..labels.declared import declared_classes
-from ..model.subject import Legend, Quantity, Subject
+from ..model.subject import LEGEND_QUANTILES, Legend, Quantity, Subject
 from ..raster.files import CACHE_BYTES, RasterFile
 from ..raster.geodesy import PixelAreas
+from ..raster.sampling import Reservoir
 from ..raster.windows import Block, Window, working_windows
 from ..runtime.progress import Progress
 from .census import Census, Checksum
@@ -26,6 +27,7 @@ MOST_CLASSES = 1000
 
 # Codes within this span are looked up in a table, which is faster than searching.
 _TABLE_SPAN = 2**16
+_SPAN_PIXELS = 20_000
 _LARGEST_CODE = 2**31 - 2
 
 
@@ -53,16 +55,20 @@ class QuantityBand:
         return Block(window, valid, self._decoded(values)[None])
 
     def quantity(self, progress: Progress) -> Quantity:
-        """Its name, range and deviation, from one pass."""
+        """Its name, range and deviation, and the span of its usual values, from one pass."""
         low, high, count, mean, squares = math.inf, -math.inf, 0, 0.0, 0.0
+        usual = Reservoir(_SPAN_PIXELS, 0)
         for block in self._blocks(progress):
             values = block.values[0].astype(float)
+            usual.offer(block.pixel_index(self.bounds.width), values=values)
             low, high = min(low, values.min()), max(high, values.max())
             shift, count = values.mean() - mean, count + block.count
             squares += block.count * (values.var() + shift**2 * (1 - block.count / count))
             mean += shift * block.count / count
         name = self.file.description(self.band) or self.file.label
-        return Quantity(name, float(low), float(high), math.sqrt(squares / count))
+        start, end = np.quantile(usual.contents()["values"], LEGEND_QUANTILES).tolist()
+        deviation, spans = math.sqrt(squares / count), (("mean", start, end),)
+        return Quantity(name, float(low), float(high), deviation, spans=spans)
 
     def _blocks(self, progress: Progress) -> Iterator[Block]:
         """All that hold a valid pixel."""

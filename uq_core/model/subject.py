@@ -15,6 +15,9 @@ from ..raster.encoding import Encoding
 from ..wording import short_number
 from .palette import palette, to_rgb
 
+#: A quantity's legend spans these quantiles of its values.
+LEGEND_QUANTILES = (0.02, 0.98)
+
 _LARGEST_CODE = 2**31 - 2
 _VALUE_STRATA = 5
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import cast
 
-from ....uq_core.mapping.pixel import ClassPixel, Pixel
+from ....uq_core.mapping.pixel import ClassPixel, Pixel, QuantityPixel
 from ....uq_core.report.page import Html, join, tag
-from ....uq_core.wording import short_number
+from ....uq_core.wording import percent
 
 _CLASSIFICATION = {
     "confidence": ("Confidence", "{:.1%}"),
@@ -20,6 +21,9 @@ _CLASSIFICATION = {
 _REGRESSION = {
     "mean": "Predicted",
     "std": "Std",
+    "low": "Low ({interval})",
+    "high": "High ({interval})",
+    "above": "Above {above_value}",
     "aleatoric": "Aleatoric",
     "epistemic": "Epistemic",
     "novelty": "Novelty",
@@ -63,12 +67,17 @@ def _column(pixel: Pixel) -> dict[tuple[int, str], str]:
 
 
 def _measures(pixel: Pixel, prefix: str = "") -> Iterator[tuple[tuple[int, str], str]]:
-    if not isinstance(pixel, ClassPixel):
+    if isinstance(pixel, QuantityPixel):
+        forms: dict[str, Callable[[float], str]] = {"novelty": "{:.4f}".format, "above": percent}
         for name, label in _REGRESSION.items():
             if (value := pixel.measures.get(name)) is not None:
-                yield (0, label), f"{value:.4f}" if name == "novelty" else short_number(value)
+                text = forms.get(name, pixel.quantity.written)(value)
+                yield (0, label.format(**pixel.model.asked_in_words)), text
         return
-    yield (0, pixel.model.legend.noun.capitalize()), pixel.name(f"{prefix}category")
+    yield (
+        (0, pixel.model.legend.noun.capitalize()),
+        cast(ClassPixel, pixel).name(f"{prefix}category"),
+    )
     for name, (label, form) in _CLASSIFICATION.items():
         if prefix + name in pixel.measures:
             yield (0, label), form.format(pixel.measures[prefix + name])

@@ -12,6 +12,7 @@ from .... import uq_core
 from ....uq_core.errors import require
 from ....uq_core.mapping.outputs import CLASSIFICATION, MAGNITUDE, REGRESSION
 from ....uq_core.parameters.mapping import EXACT
+from ....uq_core.parameters.quantities import ABOVE_VALUE, INTERVAL
 from ....uq_core.parameters.showing import TITLE
 from .. import define, scene, shared
 from ..arguments import Arguments
@@ -60,6 +61,8 @@ class Apply(Algorithm):
             uq_core.apply,
             model,
             scene.dates(given),
+            interval=given.get(INTERVAL),
+            above_value=given.get(ABOVE_VALUE),
             title=given.get(TITLE),
             exact=given.get(EXACT),
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, cast
 
-from qgis.core import QgsProcessingOutputNumber
+from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterBand
 
 from .... import uq_core
 from ....uq_core.parameters.showing import TITLE
@@ -19,6 +19,8 @@ _NUMBERS = {
     "OVERALL_ACCURACY": "Share of the area that is mapped right, 0 to 1",
     "OVERALL_ACCURACY_LOW": "Lower end of its 95% interval",
     "OVERALL_ACCURACY_HIGH": "Upper end of its 95% interval",
+    "RMSE": "Root mean square error of a quantity",
+    "BIAS": "Its mean error: mapped less measured",
 }
 
 
@@ -30,31 +32,39 @@ class Assess(Algorithm):
         "accuracy assessment, confusion matrix, error matrix, area estimation, Olofsson, validation"
     )
     HELP = (
-        "Estimates a class map's accuracy, and each class's true hectares, from a labelled random "
-        "sample. Every figure has a 95% interval.",
-        "Draw the sample with Pick points to review, and write each point's class in its field "
-        "“reference”. The same points can assess any other map of that ground, such as a sieved "
-        "one. Labels that trained or named the map cannot.",
+        "Estimates a class map's accuracy and each class's true hectares, or a quantity's true "
+        "mean and total, from a labelled random sample and with 95% intervals.",
+        "Draw the sample with Pick points to review, and write each point's class or value in "
+        "its field “reference”. The same points can assess any other map of that ground, such as "
+        "a sieved one. Labels that trained or named the map cannot.",
     )
 
     def declare(self) -> Iterator[Any]:
         yield define.raster(
             "MAP",
-            "Class map",
-            "Any class raster: edited, sieved, a mosaic or another tool's.",
+            "Map of classes or of a quantity",
+            "Any raster: edited, sieved, a mosaic or another tool's.",
             False,
         )
-        yield from sample.parameters("Random points, each with its true class.", optional=False)
+        yield from sample.parameters(
+            "Random points, each with its true class or value.", optional=False
+        )
         yield from shared.zones("Districts that each get estimates. Those of one name are one.")
         yield from define.advanced(
             define.raster(
                 "STRATA",
                 "Strata",
                 "For a sample made elsewhere: the raster that stratified it, if not the map.",
-            )
+            ),
+            define.helped(
+                QgsProcessingParameterBand("BAND", "Band of the map", None, "MAP", optional=True),
+                "For a raster that has several.",
+            ),
         )
         yield define.table_output(
-            "TABLE", "Accuracy and areas", "Each class's estimated area and its accuracies."
+            "TABLE",
+            "Accuracy and areas",
+            "Each class's estimated area and its accuracies, or a quantity's mean and total.",
         )
         yield define.table_output(
             "MATRIX",
@@ -73,6 +83,7 @@ class Assess(Algorithm):
             given.raster("MAP"),
             cast(Shapes, sample.shapes(given)),
             strata=given.optional_raster("STRATA"),
+            band=next(iter(given.bands("BAND")), None),
             zones=given.shapes("ZONES", "ZONE_FIELD"),
             title=given.get(TITLE),
             whereabouts=given.whereabouts(),

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from matplotlib.figure import Figure
 
-from ...arrays import Array
-from ...mapping.pixel import ClassPixel, Pixel, QuantityPixel
+from ...mapping.pixel import Pixel, QuantityPixel
 from .canvas import Theme
 from .predictive import draw_predictive
 from .violins import draw_violins
@@ -18,16 +17,13 @@ def plot_pixel(
     theme: Theme = Theme(),
 ) -> None:
     """Replace the figure's contents."""
-    _PLOTS[type(pixel)](figure, pixel, pinned.draws if pinned else None, theme)
-
-
-def _violins(figure: Figure, pixel: Pixel, pinned: Array | None, theme: Theme) -> None:
-    legend, added = pixel.subject.as_legend(), pixel.model.added_names
-    draw_violins(figure, legend, pixel.draws, pixel.without, added, pinned, theme)
-
-
-def _predictive(figure: Figure, pixel: Pixel, pinned: Array | None, theme: Theme) -> None:
-    draw_predictive(figure, pixel.subject.noun, pixel.draws, pinned, theme)
-
-
-_PLOTS = {ClassPixel: _violins, QuantityPixel: _predictive}
+    if isinstance(pixel, QuantityPixel) and pixel.predictive:
+        name, unit = pixel.quantity.noun, pixel.quantity.unit
+        other = pinned.predictive if isinstance(pinned, QuantityPixel) else None
+        interval = pixel.model.predictor.asked.interval
+        title = f"{name} ({unit})" if unit else name
+        draw_predictive(figure, title, pixel.predictive, interval, other, theme)
+    else:
+        legend, added = pixel.subject.as_legend(), pixel.model.added_names
+        draws = pinned.draws if pinned else None
+        draw_violins(figure, legend, pixel.draws, pixel.without, added, draws, theme)

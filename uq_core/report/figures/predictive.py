@@ -1,66 +1,91 @@
-"""One pixel of a regression: the predictive distribution, and its two parts."""
+"""One pixel of a regression: its predictive distribution, and each member's mean."""
 
 from __future__ import annotations
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...arrays import Array
+from ...stats.predictive import Predictive
+from ...wording import percent, short_number
 from .canvas import Theme, plain, quiet_axes
-from .violins import MOST_DOTS
 
-_WHOLE, _ALEATORIC, _EPISTEMIC = "#56b4e9", "#009e73", "#d55e00"
+_WHOLE, _POINT_MASS, _EPISTEMIC = "#56b4e9", "#0072b2", "#d55e00"
+_BINS = 160
+_SHOWN = (0.002, 0.998)
+# The curve stands on 1 and reaches this far up; the members' means lie below it.
+_TALLEST = 1.55
+# In mean heights. A narrow peak is cut off here, or it would flatten a long tail out of sight.
+_HIGHEST_PEAK = 8
+_LEAST_MASS = 0.005
 
 
 def draw_predictive(
-    figure: Figure, name: str, draws: Array, pinned: Array | None = None, theme: Theme = Theme()
+    figure: Figure,
+    name: str,
+    predictive: Predictive,
+    interval: float,
+    pinned: Predictive | None = None,
+    theme: Theme = Theme(),
 ) -> None:
-    """Plot (2, S) means and variances as three rows on one scale."""
+    """Plot one pixel's density and point masses, darker within the interval of this level."""
     figure.clear()
     figure.set_facecolor(theme.paper)
     height = figure.get_size_inches()[1] * 72
     bottom = min(0.5, 3.4 * theme.points / height)
     axes = figure.add_axes((0.05, bottom, 0.9, 0.98 - bottom))
     quiet_axes(axes, theme, ("bottom",))
-    shown = (draws if pinned is None else np.hstack([draws, pinned])).astype(np.float64)
-    reach = 3.5 * np.sqrt(shown[1])
-    x = np.linspace((shown[0] - reach).min(), (shown[0] + reach).max(), 400)
-    means, variances = draws.astype(np.float64)
-
-    def curve(row: int, label: str, colour: str, heights: Array | None) -> None:
-        axes.text(
-            0, row + 0.92, label, transform=axes.get_yaxis_transform(), **theme.text(va="top")
-        )
-        if heights is not None:
-            axes.fill_between(x, row, row + heights, color=colour, alpha=0.85, linewidth=0.8)
-
-    label = "prediction" if pinned is None else "prediction (dashed: the pinned pixel)"
-    curve(2, label, _WHOLE, _mixture(x, means, variances))
-    curve(1, "aleatoric: scatter in the data", _ALEATORIC, _mixture(x, means.mean(), variances))
-    few = len(means) <= MOST_DOTS
-    bandwidth = max(means.std() / 3, x[1] - x[0])
-    curve(
-        0,
-        "epistemic: each draw's mean",
-        _EPISTEMIC,
-        None if few else _mixture(x, means, bandwidth**2),
-    )
-    if few:
-        axes.scatter(means, np.linspace(0.15, 0.55, len(means)), s=24, color=_EPISTEMIC, zorder=3)
+    edges = _edges([predictive, pinned or predictive])
+    x, heights = (edges[1:] + edges[:-1]) / 2, 1 + _heights(predictive, edges)
+    low, high = (predictive.quantile((1 + side * interval) / 2).item() for side in (-1, 1))
+    axes.fill_between(x, 1, heights, color=_WHOLE, alpha=0.35, linewidth=0.8)
+    axes.fill_between(x, 1, heights, (low <= x) & (x <= high), color=_WHOLE, linewidth=0)
+    _point_masses(axes, predictive, theme)
     if pinned is not None:
-        axes.plot(
-            x, 2 + _mixture(x, *pinned.astype(np.float64)), "--", color=theme.ink, linewidth=1
-        )
-    axes.vlines([means.mean()] * 3, [0, 1, 2], [0.66, 1.66, 2.66], color=theme.ink, linewidth=0.7)
-    axes.set(xlim=(x[0], x[-1]), ylim=(0, 3), yticks=[])
+        axes.plot(x, 1 + _heights(pinned, edges), "--", color=theme.ink, linewidth=1)
+    means, mean = predictive.member_moments[0, :, 0], predictive.moments.mean.item()
+    size = max(6, 24 - len(means) / 3)
+    axes.scatter(means, np.linspace(0.12, 0.5, len(means)), s=size, color=_EPISTEMIC, zorder=3)
+    axes.vlines([mean] * 2, [0, 1], [0.6, 1 + _TALLEST / 2], color=theme.ink, linewidth=0.7)
+    dashed = "" if pinned is None else "; dashed: pinned"
+    for top, label in (
+        (2.95, f"prediction (darker: {100 * interval:g}%{dashed})"),
+        (0.88, "epistemic: each draw's mean"),
+    ):
+        axes.text(0, top, label, transform=axes.get_yaxis_transform(), **theme.text(va="top"))
+    margin = (edges[-1] - edges[0]) / 40
+    axes.set(xlim=(edges[0] - margin, edges[-1] + margin), ylim=(0, 3), yticks=[])
     axes.locator_params(axis="x", nbins=4)
     axes.set_xlabel(plain(name, 40), **theme.text())
 
 
-def _mixture(x: Array, means: Array | float, variances: Array | float) -> Array:
-    """The density of an even mixture of Gaussians, scaled to fit its row."""
-    variances = np.maximum(variances, np.square(x[1] - x[0]))
-    density = (np.exp(-0.5 * np.square(x[:, None] - means) / variances) / np.sqrt(variances)).sum(
-        axis=1
-    )
-    return 0.62 * density / density.max()
+def _edges(shown: list[Predictive]) -> Array:
+    """Of the bins. A pixel that is all on a bound still gets an axis."""
+    ends = [one.quantile(level).item() for one in shown for level in _SHOWN]
+    ends += [mean for one in shown for mean in one.member_moments[0, :, 0].tolist()]
+    low, high = min(ends), max(ends)
+    return np.linspace(low, max(high, low + 1e-3 * (abs(low) or 1)), _BINS + 1)
+
+
+def _heights(predictive: Predictive, edges: Array) -> Array:
+    """The density between the bounds, lower as more of the probability lies on them."""
+    between = 1 - (predictive.on_floor + predictive.on_ceiling).item()
+    below = np.clip(predictive.cdf(edges), predictive.on_floor, 1 - predictive.on_ceiling)
+    masses = np.maximum(np.diff(below), 0)
+    masses = np.minimum(masses, _HIGHEST_PEAK * masses.mean())
+    return _TALLEST * between * masses / (masses.max() or 1)
+
+
+def _point_masses(axes: Axes, predictive: Predictive, theme: Theme) -> None:
+    for bound, mass, side in (
+        (predictive.bounds.low, predictive.on_floor.item(), "left"),
+        (predictive.bounds.high, predictive.on_ceiling.item(), "right"),
+    ):
+        if mass >= _LEAST_MASS:
+            top = 1 + _TALLEST * mass
+            axes.vlines(bound, 1, top, color=_POINT_MASS, linewidth=5, zorder=3)
+            label = f"  {percent(min(1, mass))} at {short_number(bound)}  "
+            axes.text(
+                bound, top, label, **theme.text(ha=side, va="bottom" if mass < 0.9 else "top")
+            )

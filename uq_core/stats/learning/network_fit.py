@@ -13,7 +13,7 @@ from ...parameters.learning import Learning
 from ...runtime.progress import Progress
 from ...runtime.workers import Workers
 from ..ensemble import Ensemble
-from ..predictive import Bounds, Predictive
+from ..predictive import Predictive
 from ..products import product
 from .calibration import Calibration
 from .examples import ABSENT_SCORE, Examples
@@ -161,10 +161,12 @@ class NetworkFit:
         if networks.units is None:
             return networks
         probe = self.examples.features[:, :: math.ceil(self.examples.count / _PROBE_PIXELS)]
-        found = Predictive.of(draws.draw(probe), Bounds())
+        found = Predictive.of(draws.draw(probe), self.examples.bounds)
         within = (found.weights * np.square(found.deviations)).sum(axis=0).mean(axis=0)
         explained = np.minimum(times * found.moments.epistemic / within, _MOST_EXPLAINED)
-        noise = networks.units.noise * float(1 - explained.mean())
+        # Where a pixel lies on a bound, the width of its Gaussians does not show.
+        shown = np.maximum(1 - found.on_floor - found.on_ceiling, 1e-6)
+        noise = networks.units.noise * float(1 - np.average(explained, weights=shown))
         return replace(networks, units=replace(networks.units, noise=noise))
 
 

@@ -1,0 +1,129 @@
+"""The assessment of a quantity in words and as a report."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from ..analysis.assessed_quantity import AssessedArea, AssessedQuantity
+from ..mapping.preview import Preview
+from ..model.styles import VIRIDIS, Ramp
+from ..stats.assessment.estimates import Estimate
+from ..wording import rounded
+from . import page
+from .page import Html
+
+_MOST_SHOWN = 100
+_METHOD = (
+    "The mean is the map's own, corrected by the weighted mean of the plots' differences from it: "
+    "the difference estimator of Särndal, Swensson and Wretman (1992), Model Assisted Survey "
+    "Sampling. It holds however good the map is, and a better map narrows its interval.",
+    "Each end of a 95% interval lies 1.96 standard errors out, and further by an allowance for one "
+    "more large difference on that side, which a skewed quantity often has.",
+    "The intervals allow for chance in sampling. They take the plots to lie at random within "
+    "their strata, and their measurements to be right.",
+)
+
+
+def quantity_findings(assessed: AssessedQuantity) -> Iterator[str]:
+    """For the log."""
+    whole, written = assessed.areas[0], assessed.quantity.written
+    yield f"RMSE: {written(assessed.rmse)}. {_bias(assessed)}"
+    mean, interval = _with_interval(whole.mean)
+    yield (
+        f"Mean: {mean} {assessed.quantity.unit}".rstrip()
+        + f" (95% interval {interval}); {written(whole.mapped_mean)} on the map."
+    )
+    total, interval = _with_interval(whole.total)
+    yield f"Total: {total} {_total_unit(assessed)} (95% interval {interval})."
+
+
+def quantity_report(assessed: AssessedQuantity, preview: Preview, map_name: str, title: str) -> str:
+    from .figures.charts import line_chart  # it loads matplotlib
+    from .sheet import UNIT_NAMES, amounts, sheet
+
+    quantity, (whole, *zones) = assessed.quantity, assessed.areas
+    (mean, of_mean), (total, of_total) = _with_interval(whole.mean), _with_interval(whole.total)
+    [area] = amounts([whole.area], assessed.unit)
+    estimates = page.section(
+        "Mean and total",
+        page.lead(
+            f"{mean} {quantity.unit}".rstrip(),
+            f"is the mean over {area} {UNIT_NAMES[assessed.unit]} (95% interval {of_mean}).",
+        ),
+        f"The total is {total} {_total_unit(assessed)} (95% interval {of_total}).",
+        page.small(
+            f"The map's own mean is {quantity.written(whole.mapped_mean)}. The estimates correct "
+            "it for the errors that the plots show."
+        ),
+    )
+    accuracy = page.section(
+        "Accuracy",
+        page.lead(
+            f"± {quantity.written(assessed.rmse)}",
+            "is the typical error of a pixel (root mean square).",
+        ),
+        _bias(assessed),
+        page.small(f"Source: {whole.points:,} plots of “{assessed.sample}”."),
+    )
+    left_out = [page.section("What was left out", *assessed.notes)] if assessed.notes else []
+    caption = "Each plot's mapped value against its measurement."
+    chart = line_chart(
+        assessed.measured,
+        {"": assessed.mapped},
+        (f"measured {quantity.unit}", f"mapped {quantity.unit}"),
+        diagonal=True,
+        scatter=True,
+    )
+    ramp = Ramp(VIRIDIS, *quantity.span("mean"), quantity.unit)
+    return page.page(
+        title or f"Mean, total and accuracy of {quantity.noun}",
+        sheet(preview, ramp, estimates, accuracy, *left_out, image=map_name),
+        *([_by_zone(assessed, zones)] if zones else []),
+        page.section(
+            "The plots", page.gallery([page.figure(page.image(chart, caption), caption)], wide=True)
+        ),
+        page.section("Method", assessed.summary, *_METHOD),
+    )
+
+
+def _by_zone(assessed: AssessedQuantity, zones: list[AssessedArea]) -> Html:
+    rows = [
+        (
+            zone.name or "",
+            f"{zone.points:,}" + (f" (needs {zone.lacking} more)" if zone.lacking else ""),
+            *_with_interval(zone.mean),
+            *_with_interval(zone.total),
+        )
+        for zone in zones[:_MOST_SHOWN]
+    ]
+    mean, total = f"Mean {assessed.quantity.unit}", f"Total, in {_total_unit(assessed)}"
+    return page.section(
+        "By zone",
+        "Each zone's mapped mean is corrected by the errors at its own plots. The totals of zones "
+        "that share out the map add up to the whole.",
+        page.table(("Zone", "Plots", mean, "95% interval", total, "95% interval"), rows),
+        "The table of the assessment has the other zones." * (len(zones) > _MOST_SHOWN),
+    )
+
+
+def _with_interval(estimate: Estimate) -> tuple[str, str]:
+    value, _, low, high = estimate
+    texts = rounded((value, low, high), (high - low) / 2)
+    return texts[0], "–" if math.isnan(low) else f"{texts[1]} to {texts[2]}"
+
+
+def _bias(assessed: AssessedQuantity) -> str:
+    side = "high" if assessed.bias > 0 else "low"
+    size = assessed.quantity.written(abs(assessed.bias))
+    whole = assessed.areas[0]
+    by_chance = ", which may be chance" * (whole.mean.low <= whole.mapped_mean <= whole.mean.high)
+    return f"On average the map is {size} too {side} at the plots{by_chance}."
+
+
+def _total_unit(assessed: AssessedQuantity) -> str:
+    """Mg/ha times hectares is Mg."""
+    own, per_area = assessed.quantity.unit, f"/{assessed.unit}"
+    if own.replace(" ", "").endswith(per_area):
+        return own.rpartition("/")[0].strip()
+    return f"{own or 'units'} × {assessed.unit}"
