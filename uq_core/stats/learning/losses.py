@@ -8,6 +8,7 @@ import numpy as np
 
 from ...arrays import Array
 from ..predictive import LOG_ROOT_TWO_PI, Bounds
+from ..scores import subtract_peak
 
 Loss = Callable[[Array, Array], tuple[Array, Array]]
 
@@ -35,7 +36,7 @@ def mixture_loss(outputs: Array, values: Array, bounds: Bounds = Bounds()) -> tu
     """The negative log-density of a mixture-density head, censored as `Predictive` is."""
     from scipy.special import log_ndtr
 
-    weights, means, deviations = mixture_of(outputs, axis=-2)
+    weights, means, deviations = np.split(mixture_of(outputs.copy(), axis=-2), 3, axis=-2)
     values = values[..., None, :]
     z = (values - means) / deviations
     log_normal = -np.square(z) / 2 - LOG_ROOT_TWO_PI
@@ -60,12 +61,22 @@ def mixture_loss(outputs: Array, values: Array, bounds: Bounds = Bounds()) -> tu
     return -(peak + np.log(total))[..., 0, :], slope
 
 
-def mixture_of(outputs: Array, axis: int) -> tuple[Array, Array, Array]:
-    """The weights, means and deviations that the thirds of a network's outputs stand for."""
-    scores, means, heads = np.split(outputs, 3, axis=axis)
-    weights = np.exp(np.maximum(scores - scores.max(axis, keepdims=True), _LOWEST_EXPONENT))
-    weights /= weights.sum(axis, keepdims=True)
-    return weights, means, softplus(heads) + _LEAST_DEVIATION
+def mixture_of(outputs: Array, axis: int) -> Array:
+    """The weights, means and deviations that the thirds of a network's outputs stand for.
+
+    They replace the outputs.
+    """
+    scores, _, heads = np.split(outputs, 3, axis=axis)
+    subtract_peak(scores, axis)
+    np.exp(scores, out=scores)
+    scores /= scores.sum(axis, keepdims=True)
+    # Softplus. Beside the least deviation a plain logarithm is exact enough, and far faster.
+    rest = np.clip(heads, _LOWEST_EXPONENT, -_LOWEST_EXPONENT)
+    np.exp(rest, out=rest)
+    rest += 1
+    np.maximum(heads, np.log(rest, out=rest), out=heads)
+    heads += _LEAST_DEVIATION
+    return outputs
 
 
 def softplus(values: Array) -> Array:

@@ -49,9 +49,14 @@ class Units:
         return draws
 
     def of_heads(self, outputs: Array) -> Array:
-        """Networks' (C, S, n) outputs as draws. Formats 1 and 2 have a mean and a variance head."""
+        """Networks' (C, S, n) outputs as draws, which may replace them."""
+        # Formats 1 and 2 have a mean head and a variance head.
         if len(outputs) == 2:
             return self.restore(outputs[0], softplus(outputs[1]) + _LEAST_VARIANCE)
-        weights, means, deviations = mixture_of(outputs, axis=0)
-        variances = np.square(deviations, out=deviations)
-        return np.concatenate([weights, *self.restore(means, variances)])
+        _, means, variances = np.split(mixture_of(outputs, axis=0), 3)
+        means *= self.spread
+        means += self.centre
+        np.square(variances, out=variances)
+        variances *= self.noise
+        variances += _FLOAT32.tiny
+        return outputs

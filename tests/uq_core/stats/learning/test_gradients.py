@@ -112,7 +112,7 @@ def test_the_losses_are_negative_log_likelihoods_even_at_extremes():
     of_classes = -special.log_softmax(outputs, axis=0)[classes, range(4)]
     np.testing.assert_allclose(cross_entropy(outputs, classes)[0], of_classes, atol=1e-12)
     outputs = np.vstack([np.zeros(4), outputs])
-    gaussian = stats.norm(outputs[1], mixture_of(outputs, 0)[2][0])
+    gaussian = stats.norm(outputs[1], mixture_of(outputs.copy(), 0)[2])
     np.testing.assert_allclose(mixture_loss(outputs, values)[0], -gaussian.logpdf(values))
     on_floor = mixture_loss(outputs, np.full(4, -3.0), Bounds(-3))[0]
     np.testing.assert_allclose(on_floor, -gaussian.logcdf(-3))
