@@ -104,7 +104,7 @@ def test_categories_are_typed_through_and_their_profiles_painted(panel):
         QTest.keyClicks(panel.focusWidget(), name)
         QTest.keyClick(panel.focusWidget(), Key.Key_Return)
     legend = edits[-1]
-    usual = module("uq_core.model.conventions").conventional_colours
+    usual = module("uq_core.model.palette").conventional_colours
     forest, water = usual("forest")[0], usual("water")[0]
     assert legend.names == ("forest", "water", "forest", "mystery")
     assert legend.colours == (forest, water, forest, original.colours[3])

@@ -8,8 +8,7 @@ import numpy as np
 
 from ..labels.sample_fields import POINT, REFERENCE
 from ..model.palette import to_rgb
-from ..model.qml import QML_SIGNATURE, attribute
-from ..model.styles import VIRIDIS
+from ..model.styles import QML_SIGNATURE, VIRIDIS, attribute
 from ..model.subject import Legend, Subject
 from ..tables import Table
 from ..wording import short_number

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, Protocol
 
-from ..errors import require_between
+import numpy as np
+
+from ..errors import require, require_between
 from ..parameters.learning import Learning, Method
 from ..parameters.limits import MOST_DRAWS
 from ..parameters.mixtures import Mixture, Resampling, Settings
@@ -16,13 +20,54 @@ from ..stats.learning.examples import Examples
 from ..stats.learning.fit_result import FitResult
 from ..stats.learning.network_fit import fit_bayes_by_backprop, fit_deep_ensemble, fit_mc_dropout
 from ..stats.learning.process_fit import fit_process
+from ..stats.mixtures import resampling
 from ..stats.mixtures.bootstrap import Resampler
 from ..stats.mixtures.dirichlet import DirichletFamily
 from ..stats.mixtures.family import Family, MaximumLikelihood
 from ..stats.mixtures.forms import Student
 from ..stats.mixtures.posterior import Posterior
-from . import resamplers
+from ..stats.predictor import transform
 from .pool import ScaledPool
+
+# Each way to vary the pixels between replicates, set up for one pool.
+
+
+_DEFAULT_BLOCKS = 64
+_FEWEST_BLOCKS = 4
+
+
+def _resampled_pixels(
+    pool: ScaledPool, _settings: Settings, size: int, _progress: Progress
+) -> Resampler:
+    return resampling.by_pixel(pool.features, size)
+
+
+def _resampled_blocks(
+    pool: ScaledPool, settings: Settings, size: int, progress: Progress
+) -> Resampler:
+    sample = pool.sample
+    side = settings.block_size or max(2, round(math.sqrt(sample.valid / _DEFAULT_BLOCKS)))
+    blocks = resampling.square_blocks(sample.rows[pool.kept], sample.columns[pool.kept], side)
+    count = len(np.unique(blocks))
+    require(
+        count >= _FEWEST_BLOCKS,
+        f"Blocks of {side:,} pixels leave only {count} to draw from. Lower BLOCK_SIZE.",
+    )
+    progress.info(f"Resampling {count:,} blocks of {side:,} × {side:,} pixels.")
+    return resampling.by_block(pool.features, size, blocks)
+
+
+def _one_sample(pool: ScaledPool, _settings: Settings, size: int, _progress: Progress) -> Resampler:
+    return resampling.by_order(pool.features[:, pool.probe(size)])
+
+
+def _added_noise(pool: ScaledPool, settings: Settings, size: int, _progress: Progress) -> Resampler:
+    values, deviations = pool.values(pool.probe(size)), pool.of_bands(settings.noise)
+    return resampling.by_noise(values, deviations, partial(transform, pool.scalings))
+
+
+# The one table of methods: what each choice of MIXTURE, RESAMPLING and METHOD stands for.
+
 
 _STUDENT_FREEDOM = 4.0
 
@@ -41,10 +86,10 @@ class Variation(NamedTuple):
 
 
 VARIATIONS = {
-    Resampling.PIXELS: Variation(resamplers.of_pixels),
-    Resampling.BLOCKS: Variation(resamplers.of_blocks),
-    Resampling.NOISE: Variation(resamplers.of_noise),
-    Resampling.POSTERIOR: Variation(resamplers.of_one_sample, lambda one: Posterior(one.form)),
+    Resampling.PIXELS: Variation(_resampled_pixels),
+    Resampling.BLOCKS: Variation(_resampled_blocks),
+    Resampling.NOISE: Variation(_added_noise),
+    Resampling.POSTERIOR: Variation(_one_sample, lambda one: Posterior(one.form)),
 }
 
 

@@ -16,7 +16,7 @@ from ..parameters.mixtures import RANKING, Settings, recorded_fit
 from ..raster.inputs import Inputs
 from ..raster.spec import RasterLike
 from ..raster.vector.spec import Shapes
-from ..report.ranking import ranking_finding
+from ..report.choices import ranking_finding
 from ..results.outcome import Outcome
 from ..results.workspace import running
 from ..runtime.staging import Destinations

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..arrays import Array, lazy
 from ..model.model import Model
+from ..raster.geodesy import Ground, flips_of, ground_of
 from ..raster.grid import Grid
-from ..raster.ground import Ground, flips_of, ground_of
 from ..raster.windows import Block, Window
 from .runner import Mapped
 

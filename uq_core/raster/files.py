@@ -18,11 +18,10 @@ from .declared import HUGE, holds_classes, readable
 from .decoded import DecodedBlocks, Spool
 from .errors import attempt
 from .grid import Grid
-from .miniature import miniature
 from .opening import open_dataset, require_one_page
 from .ranges import blank, in_range
 from .spec import Raster
-from .windows import TILE, Window
+from .windows import TILE, Window, miniature
 from .writer import DOMAIN
 
 #: How much of GDAL's shared cache a run may fill.

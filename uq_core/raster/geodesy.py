@@ -1,6 +1,9 @@
-"""The true area of pixels: on the ellipsoid, whatever the projection and its unit."""
+"""How a grid lies on the ground: its scale, its north, and its pixels' area on the ellipsoid."""
 
 from __future__ import annotations
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 from osgeo import gdal
@@ -71,3 +74,104 @@ class PixelAreas:
 def _between(knots: Array, length: int) -> Array:
     """(length, knots) weights of linear interpolation."""
     return np.stack([np.interp(np.arange(length), knots, one) for one in np.eye(len(knots))], 1)
+
+
+# What a printed map says of its CRS, its scale and its north.
+
+
+# In degrees. If north turns by more than this across a map, as near a pole, no arrow is true.
+_MOST_TURN_OF_NORTH = 20
+_MOST_CHANGE_OF_SCALE = 0.05
+# Half a pixel right and down, then left and up.
+_CROSS = np.array([[0.5, 0], [0, 0.5], [-0.5, 0], [0, -0.5]])
+
+
+class Ground(NamedTuple):
+    """Of the grid as it is pictured, which is with its `flips`.
+
+    Attributes:
+        crs: its name and code; empty if it has none.
+        pixel, pixel_unit: a pixel's width and height in the CRS's own unit, if it has a transform.
+        metres: the same on the ground at the middle, if that is known.
+        is_uniform: whether a pixel is about as wide everywhere, which on a map of a continent it
+            is not.
+        rotation: the degrees clockwise from the picture's top to the y axis of the CRS.
+        north: the same to true north, if one direction holds for the whole picture.
+    """
+
+    crs: str
+    pixel: tuple[float, float] | None
+    pixel_unit: str
+    metres: tuple[float, float] | None
+    is_uniform: bool
+    rotation: float
+    north: float | None
+
+
+class Flips(NamedTuple):
+    """What to reverse, so that a picture is no mirror image and has north in its upper half."""
+
+    rows: bool
+    columns: bool
+
+
+def flips_of(grid: Grid) -> Flips:
+    along, down = _map_steps(grid)
+    is_mirrored = bool(along[0] * down[1] - along[1] * down[0] > 0)
+    rows = bool(down[1] > 0)
+    return Flips(rows, rows != is_mirrored)
+
+
+def ground_of(grid: Grid) -> Ground:
+    flips = flips_of(grid)
+    signs = np.array([[-1 if flips.columns else 1], [-1 if flips.rows else 1]])
+    steps, surface = signs * _map_steps(grid), _Surface(grid)
+    name, unit, metres, is_uniform, north = "", "", None, True, None
+    if grid.map_crs:
+        crs = spatial_reference(grid.map_crs)
+        code = crs.GetAuthorityCode(None)
+        name = crs.GetName() + (f" ({crs.GetAuthorityName(None)}:{code})" if code else "")
+        unit = crs.GetAngularUnitsName() if crs.IsGeographic() else crs.GetLinearUnitsName()
+    if surface.unit != "px":
+        on_ground = [signs * surface.steps_at(place) for place in grid.bounds.lattice(3)]
+        middle = on_ground[len(on_ground) // 2]
+        metres = _lengths(middle)
+        widths = np.array([np.linalg.norm(one[0]) for one in on_ground])
+        is_uniform = bool(np.ptp(widths) <= _MOST_CHANGE_OF_SCALE * widths.max())
+        north = _common_north([_bearing(one, (0, 0, 1)) for one in on_ground])
+    pixel = _lengths(steps) if grid.transform else None
+    rotation = float(np.nan_to_num(_bearing(steps, (0, 1))))
+    return Ground(name, pixel, unit, metres, is_uniform, rotation, north)
+
+
+class _Surface(PixelAreas):
+    def steps_at(self, place: Array) -> Array:
+        """(2, 3) metres in space to the next column and the next row. The pole is along z."""
+        return _steps(self._in_space(place + _CROSS))
+
+
+def _steps(cross: Array) -> Array:
+    return cross[:2] - cross[2:]
+
+
+def _map_steps(grid: Grid) -> Array:
+    """(2, 2) x and y to the next column and the next row, at the middle."""
+    return _steps(grid.to_map(np.array([grid.width, grid.height]) / 2 + _CROSS))
+
+
+def _lengths(steps: Array) -> tuple[float, float] | None:
+    width, height = np.linalg.norm(steps, axis=1).tolist()
+    return (width, height) if width > 0 and height > 0 else None
+
+
+def _bearing(steps: Array, direction: tuple[float, ...]) -> float:
+    """Degrees clockwise from the picture's top; NaN if the direction does not lie in it."""
+    with np.errstate(invalid="ignore"):
+        right, down = steps @ direction / np.linalg.norm(steps, axis=1)
+    return math.degrees(math.atan2(right, -down)) if right or down else math.nan
+
+
+def _common_north(bearings: list[float]) -> float | None:
+    middle = bearings[len(bearings) // 2]
+    turns = [abs((bearing - middle + 180) % 360 - 180) for bearing in bearings]
+    return middle if all(turn <= _MOST_TURN_OF_NORTH / 2 for turn in turns) else None

@@ -15,11 +15,10 @@ from .declared import product_offset, valid_range
 from .files import CACHE_BYTES, RasterFile
 from .grid import Grid
 from .inputs import Fill, Source
-from .miniature import miniature
 from .placement import Placement
 from .quality import DateMaskReader
 from .ranges import blank, in_range
-from .windows import Window, working_windows
+from .windows import Window, miniature, working_windows
 
 # A copy that was rescaled may keep its original's valid range, which then holds next to nothing.
 _LEAST_IN_RANGE = 0.01

@@ -9,7 +9,78 @@ from collections.abc import Iterable, Sequence
 from ..model.styles import Ramp
 from ..model.subject import Legend
 from ..wording import short_number
-from .stylesheet import STYLE
+
+# How every report looks: on a screen, on a phone, and on A4.
+
+
+STYLE = """
+:root{--rule:#d0d7de;--quiet:#57606a;--map-height:22rem}
+*{print-color-adjust:exact;-webkit-print-color-adjust:exact}
+body{font:1rem/1.5 system-ui,sans-serif;color:#1f2328;background:#fff;max-width:1120px;
+margin:1.5rem auto 3rem;padding:0 1rem;overflow-wrap:anywhere}
+h1{font-size:1.8rem;line-height:1.2;margin:0 0 .7rem}
+h2{font-size:1.25rem;margin:2.5rem 0 .6rem;border-bottom:1px solid var(--rule)}
+p{max-width:48rem;margin:.6rem 0}.small{font-size:.85rem;color:var(--quiet)}
+img{width:100%;display:block}figure{margin:0;max-width:26rem}figcaption,.key{font-size:.87rem}
+
+dl{display:flex;flex-wrap:wrap;gap:.3rem 2.2rem;margin:0 0 1.2rem;padding-bottom:.7rem;
+border-bottom:2px solid #1f2328;font-size:.92rem}dd{margin:0}dt{font-size:.75rem;color:var(--quiet)}
+.columns{display:grid;grid-template-columns:minmax(0,4fr) minmax(0,3fr);gap:1rem 2.2rem}
+.sheet h2{font-size:1.05rem;margin:0 0 .3rem;border:0}.sheet section{margin-bottom:1.1rem}
+.sheet section p{font-size:.92rem;margin:.3rem 0}.sheet section .small{font-size:.82rem}
+.sheet table{width:100%;margin:0}.sheet td:first-child{white-space:normal;overflow-wrap:anywhere}
+.sheet td+td{white-space:nowrap}.lead{font-size:1.5rem;line-height:1.1}
+.main{max-width:none;--map-height:32rem}.main .ramp,.main .ends{max-width:22rem}
+.margin{display:flex;align-items:center;gap:.5em;margin:.4rem 0;font-size:.82rem;white-space:nowrap}
+.bar{flex:none;box-sizing:border-box;height:.45rem;border:1px solid #1f2328;
+background:linear-gradient(90deg,#1f2328 50%,#fff 50%)}
+.north{margin-left:auto;display:flex;align-items:center;gap:.5em;font-weight:600}
+.arrow{width:.8rem;height:1.3rem;background:#1f2328;
+clip-path:polygon(50% 0,100% 100%,50% 75%,0 100%)}
+
+.cards,.figures{display:grid;gap:1rem;margin:1rem 0}
+.cards{grid-template-columns:repeat(auto-fit,minmax(10.5rem,1fr))}
+.figures{grid-template-columns:repeat(auto-fit,minmax(13rem,1fr))}
+.wide{grid-template-columns:repeat(auto-fill,minmax(min(100%,17rem),1fr))}
+.card{background:#f3f5f7;border-radius:8px;padding:.8rem 1rem}
+.card b{display:block;font-size:1.9rem}
+.map{position:relative;outline:1px solid var(--rule);background:#e6e8eb;margin-bottom:.3rem;
+min-width:3px;min-height:3px}
+.map img{position:absolute;height:100%;image-rendering:pixelated}
+.pin{position:absolute;transform:translate(-50%,-50%);background:#fff;border:2px solid #000;
+border-radius:50%;width:1.2rem;line-height:1.2rem;text-align:center;font-size:.8rem;font-weight:700}
+.outline{position:absolute;outline:2px solid #e5372b;box-shadow:inset 0 0 0 1px #fff}
+.swatch{display:inline-block;width:.85em;height:.85em;margin-right:.45em;outline:1px solid #0003}
+.key>span{display:inline-block;margin-right:1em}.ramp{height:.55rem;outline:1px solid #0003}
+.ends{display:flex;justify-content:space-between;font-size:.8rem}
+
+.scroll{overflow-x:auto}
+table{border-collapse:collapse;font-size:.9rem;margin:.8rem 0;overflow-wrap:normal;
+font-variant-numeric:tabular-nums}
+th,td{padding:.22rem .6rem;border-bottom:1px solid var(--rule);text-align:right}
+th{vertical-align:bottom;line-height:1.25}.total{font-weight:700}
+th:first-child,td:first-child,.text td,.text th{text-align:left}
+th:first-child,td:first-child{padding-left:1px}td:first-child{white-space:nowrap}
+.text td:last-child{overflow-wrap:anywhere}
+
+@media screen and (max-width:820px){.columns{display:block}.main{margin-bottom:1.2rem}}
+@media screen and (max-width:600px){h1{font-size:1.4rem}table{font-size:.78rem}
+th,td{padding:.2rem}}
+@page{size:A4;margin:15mm}
+@media print{:root{font-size:13px;--map-height:70mm}body{margin:0;padding:1px;max-width:none}
+.columns{display:block}.sheet{break-after:page;display:flow-root}
+.main{--map-height:clamp(75mm,180mm - var(--classes)*8mm,122mm);margin-bottom:1rem}
+.sheet section{display:flow-root}.sheet th+th{width:1%}.sheet td{padding-block:.15rem}
+.sheet section:first-child{float:left;width:54%;margin-right:2rem;break-inside:auto}
+.figures{grid-template-columns:repeat(auto-fit,minmax(12rem,1fr))}
+.wide{grid-template-columns:repeat(3,1fr)}
+section,figure,tr,.cards{break-inside:avoid}h2{break-after:avoid;margin-top:1.6rem}
+.scroll{overflow:visible}.many table{font-size:.6rem}.many th,.many td{padding:.15rem .2rem}}
+"""
+
+
+# The parts of a page.
+
 
 # A table of more columns than this is printed small, to fit the page.
 _MANY_COLUMNS = 8

@@ -10,7 +10,7 @@ from typing import cast
 from ..mapping.preview import Preview
 from ..model.styles import Ramp, Style
 from ..model.subject import Legend
-from ..raster.ground import Ground
+from ..raster.geodesy import Ground
 from ..wording import short_number
 from . import page
 from .figures.maps import category_picture, ramp_picture, to_png

@@ -14,11 +14,10 @@ from pathlib import Path
 from osgeo import gdal
 
 from ..raster.errors import attempt
-from ..raster.long_metadata import what_gdal_can_write, write_the_rest
 from ..raster.names import split_path
 from ..raster.sources import Part
 from ..raster.spec import Raster
-from ..raster.writer import DOMAIN
+from ..raster.writer import DOMAIN, what_gdal_can_write, write_the_rest
 from ..runtime.staging import MODEL_SIDECAR, Staging, writing
 from .finding import Whereabouts, open_sources
 from .formats.locator import LOCATOR_FORMAT

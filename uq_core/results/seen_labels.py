@@ -28,10 +28,10 @@ from ..model.model import Model
 from ..raster.errors import attempt
 from ..raster.files import RasterFile
 from ..raster.grid import Grid, moved
-from ..raster.miniature import miniature
 from ..raster.placement import Placement
 from ..raster.sampling import hashed
 from ..raster.spec import Raster
+from ..raster.windows import miniature
 from ..stats.softening import Softening
 from .codec import digest
 from .formats.model import MODEL_FORMAT

@@ -11,8 +11,7 @@ from ..mapping.census import Checksum, MapTotals, is_class_map, measure_of
 from ..mapping.outputs import Output
 from ..mapping.runner import Mapped, part_of
 from ..model.model import Model
-from ..model.qml import QML_SIGNATURE, to_qml
-from ..model.styles import Style
+from ..model.styles import QML_SIGNATURE, Style, to_qml
 from ..model.subject import Legend
 from ..raster.geodesy import PixelAreas
 from ..raster.grid import Grid
@@ -23,11 +22,10 @@ from ..runtime.progress import Progress
 from ..runtime.staging import MODEL_SIDECAR, Staging
 from ..stats.predictor import features_by_source
 from .codec import digest
-from .fingerprint import Fingerprint
 from .formats.locator import LOCATOR_FORMAT
 from .formats.model import MODEL_FORMAT
 from .links import Link
-from .locator import Locator
+from .locator import Fingerprint, Locator
 from .outcome import Layer
 from .remembered import remember
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from uq_core import Runtime, Settings
+from uq_core.fitting.methods import of_noise
 from uq_core.fitting.pool import prepare
-from uq_core.fitting.resamplers import of_noise
 from uq_core.raster.memory import ArrayScene
 
 

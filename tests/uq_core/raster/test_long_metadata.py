@@ -6,20 +6,20 @@ from osgeo import gdal
 from support import files
 
 import uq_core
-from uq_core.raster import long_metadata
+from uq_core.raster import writer
 from uq_core.results.result import Result
 
 
 @pytest.mark.parametrize("option", ["BIGTIFF=NO", "BIGTIFF=YES", "ENDIANNESS=BIG"])
 def test_long_text_reads_back_from_the_file_itself(option, tmp_path, monkeypatch):
-    monkeypatch.setattr(long_metadata, "_IS_LIMITED", True)
+    monkeypatch.setattr(writer, "_IS_LIMITED", True)
     path, items = tmp_path / "a.tif", {"LONG": '{"<é>": "&amp;"}' * 9000, "SHORT": "x"}
     dataset = gdal.GetDriverByName("GTiff").Create(str(path), 9, 9, 1, options=[option])
     dataset.GetRasterBand(1).Fill(3)
     dataset.GetRasterBand(1).SetDescription("kept")
-    dataset.SetMetadata(long_metadata.what_gdal_can_write(items), "OURS")
+    dataset.SetMetadata(writer.what_gdal_can_write(items), "OURS")
     del dataset
-    long_metadata.write_the_rest(path, "OURS", items)
+    writer.write_the_rest(path, "OURS", items)
     dataset = gdal.Open(str(path))
     assert (dataset.GetMetadata("OURS"), list(files.contents(tmp_path))) == (items, ["a.tif"])
     assert dataset.GetRasterBand(1).GetDescription() == "kept"

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ....uq_core.model.conventions import conventional_colours
-from ....uq_core.model.palette import colours_for
+from ....uq_core.model.palette import colours_for, conventional_colours
 from ....uq_core.model.subject import Legend
 
 

@@ -15,7 +15,7 @@ from qgis.PyQt.QtGui import QDesktopServices
 from ....uq_core.errors import PixelUQError, require
 from ....uq_core.labels.attributes import as_numbers
 from ....uq_core.labels.sample_fields import CANNOT_TELL
-from ....uq_core.model.conventions import conventional_colours
+from ....uq_core.model.palette import conventional_colours
 from ....uq_core.parameters.using import Strategy
 from ...toolbox.groups import move_node
 from ...toolbox.recipes import Recipe

@@ -9,20 +9,27 @@ from ...errors import PixelUQError
 from ...model.model import Model
 from ...model.subject import Legend, Quantity
 from ...parameters.quantities import OutputSettings
+from ...raster.inputs import DateMasks, Fill, Source
 from ...raster.valid_mask import Coverage
 from ...stats.features.change import Change
 from ...stats.features.context import Surroundings
+from ...stats.features.gaps import Bridge
 from ...stats.imported import ImportedEnsemble
+from ...stats.learning.blend import Blend
+from ...stats.learning.discriminants import Discriminants
+from ...stats.learning.networks import DropoutEnsemble, NetworkEnsemble
+from ...stats.learning.process import ProcessEnsemble
+from ...stats.learning.units import Units
+from ...stats.mixtures.ensemble import MixtureEnsemble
 from ...stats.named import NamedEnsemble, Witness
+from ...stats.novelty import Novelty
 from ...stats.predictive import Bounds
 from ...stats.predictor import Coreset, Predictor, RegionCoresets, Sensor
+from ...stats.scaling import Scaling
 from ...stats.smoothing import Leaning
 from ...stats.softening import Softening
 from ...stats.thresholds import Thresholds
 from ..codec import MOST_CHARACTERS, Format, Record
-from .learners import LEARNER_RECORDS
-from .mixtures import MIXTURE_RECORDS
-from .sources import SOURCE_RECORDS
 from .upgrades import MODEL_UPGRADES
 
 _RECORDS = (
@@ -51,9 +58,26 @@ _RECORDS = (
     Record(Bounds, "floor ceiling"),
     Record(OutputSettings, "interval above_value"),
     Record(Surroundings, "axes", "surroundings"),
-    *SOURCE_RECORDS,
-    *MIXTURE_RECORDS,
-    *LEARNER_RECORDS,
+    # The sources.
+    Record(Source, "name bands descriptions fill files offsets gaps date_masks"),
+    Record(DateMasks, "files dates values bits"),
+    Record(Bridge, "mean loadings noise"),
+    Record(Fill, "ranges all_zero zero_bands empty bright=shared typed valid"),
+    # The scaling, the mixtures and their density.
+    Record(Scaling, "bands used low high mean deviation projection floor tail logarithms bridge"),
+    Record(MixtureEnsemble, "moments freedom", "mixtures"),
+    Record(Novelty, "density levels"),
+    # The supervised ensembles.
+    Record(NetworkEnsemble, "layers units", "networks"),
+    Record(DropoutEnsemble, "network masks", "dropout"),
+    Record(
+        ProcessEnsemble,
+        "kernel lengths inputs offsets coefficients whitener deviates units",
+        "gaussian-process",
+    ),
+    Record(Blend, "learner discriminants gain share sharpness", "blend"),
+    Record(Discriminants, "whiteners heights masses offsets gain", "discriminants"),
+    Record(Units, "centre spread noise growth"),
 )
 MODEL_FORMAT = Format("model", Model, _RECORDS, MODEL_UPGRADES)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Array, lazy, require_shape
+from ...arrays import Array, lazy, ranks_within, require_shape
 from ...errors import require, require_between
 from ...parameters.limits import MOST_CATEGORIES, require_feature_limit
 from ..predictive import Bounds
@@ -120,3 +120,18 @@ class Examples:
         if self.classes is not None:
             return self.strata
         return (self.targets.astype(np.float64) - self.centre) / self.spread
+
+
+# Subsets of the examples that respect their groups and their rare classes.
+
+
+def spread_subset(examples: Examples, most: int, stream: np.random.Generator) -> Array:
+    """At most `most` indices, in an order whose every beginning is a fair subset too.
+
+    Classes take turns in proportion to their weight, and within a class the groups take turns,
+    since a pixel from a new polygon says more than another from the same.
+    """
+    turn_in_group = ranks_within(examples.groups, stream.random(examples.count))
+    turn = ranks_within(examples.strata, turn_in_group + stream.random(examples.count))
+    class_weight = np.bincount(examples.strata, examples.weights)
+    return np.argsort(turn / class_weight[examples.strata], kind="stable")[:most]

@@ -12,7 +12,7 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteK
 from ...arrays import Array
 from ...parameters.learning import Kernel
 from ...runtime.workers import checkpoint
-from .kernels import SMOOTHNESS, correlation
+from .process import SMOOTHNESS, correlation
 
 _AMPLITUDES = (1e-2, 1e3)
 _LENGTHS = (1e-2, 1e3)

@@ -19,11 +19,9 @@ from ..assessment.groups import deal_folds
 from ..predictive import Bounds, Predictive
 from ..products import product
 from .calibration import calibrate_scores
-from .examples import ABSENT_SCORE, Examples
+from .examples import ABSENT_SCORE, Examples, spread_subset
 from .fit_result import FOLD_COUNT, FitResult
-from .kernels import correlation
-from .process import MOST_PROCESS_PIXELS, ProcessEnsemble
-from .sampling import spread_subset
+from .process import MOST_PROCESS_PIXELS, ProcessEnsemble, correlation
 from .units import MOST_GROWTH, Units
 
 _SUBSET_STREAM, _DEVIATE_STREAM, _FOLD_STREAM = 103, 104, 106

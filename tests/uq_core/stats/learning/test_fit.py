@@ -16,7 +16,7 @@ from uq_core.errors import Cancelled, PixelUQError
 from uq_core.fitting.methods import fit_learner
 from uq_core.parameters.learning import Learning, Method
 from uq_core.results.codec import Format
-from uq_core.results.formats.learners import LEARNER_RECORDS
+from uq_core.results.formats.model import MODEL_FORMAT
 from uq_core.runtime.progress import Feedback
 from uq_core.runtime.workers import Runtime
 from uq_core.stats.draws import Members
@@ -29,7 +29,7 @@ from uq_core.stats.predictive import Bounds, Predictive
 
 each_method = pytest.mark.parametrize("method", Method, ids=lambda one: one.label)
 each_task = pytest.mark.parametrize("classes", [3, None], ids=["classes", "regression"])
-FORMAT = Format("model", Ensemble, LEARNER_RECORDS)
+FORMAT = Format("model", Ensemble, MODEL_FORMAT.records)
 PIXELS = np.random.default_rng(9).normal(size=(3, 2500)).astype(np.float32)
 
 

@@ -6,7 +6,7 @@ from uq_core.parameters.learning import Kernel, Learning, Method
 from uq_core.runtime.workers import Runtime
 from uq_core.stats.learning import process_fit
 from uq_core.stats.learning.examples import Examples
-from uq_core.stats.learning.kernels import correlation
+from uq_core.stats.learning.process import correlation
 
 reference = pytest.importorskip("sklearn.gaussian_process")
 marginal_likelihood = pytest.importorskip("uq_core.stats.learning.marginal_likelihood")

@@ -3,9 +3,8 @@ import pytest
 
 from uq_core.stats.assessment.groups import NEVER_HELD_OUT, deal_folds
 from uq_core.stats.learning.calibration import calibrate_scores, calibrate_variance
-from uq_core.stats.learning.examples import Examples
+from uq_core.stats.learning.examples import Examples, spread_subset
 from uq_core.stats.learning.losses import variance_of
-from uq_core.stats.learning.sampling import spread_subset
 
 
 def labelled(classes, groups, count):
