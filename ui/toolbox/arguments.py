@@ -189,6 +189,7 @@ class Arguments:
             mask=self.shapes("MASK"),
             extent=extent,
             mask_raster=self.optional_raster("MASK_RASTER"),
+            date_masks=self.rasters("DATE_MASKS"),
             **self._fields(Inputs),
         )
 

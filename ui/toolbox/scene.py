@@ -77,7 +77,7 @@ def dates(given: Arguments) -> Inputs:
         mask_bits=bits,
         mask_band=given.value("MASK_BAND") if borrows else 0,
     )
-    if borrows and not given.has("MASK_RASTER"):
+    if borrows and not (given.has("MASK_RASTER") or given.has("DATE_MASKS")):
         given = copy.copy(given)
         given.values = given.values | dict.fromkeys([*flags, "MASK_BAND"])
     return replace(given.inputs(), after=after)
@@ -106,6 +106,12 @@ def area() -> Iterator[Definition]:
             "MASK_RASTER",
             "Quality layer",
             "A cloud or quality raster, such as Sentinel-2's SCL or Landsat's QA_PIXEL.",
+        ),
+        define.rasters(
+            "DATE_MASKS",
+            "Quality layers, one for each date",
+            "Their bands, in order, are one for each date; the image's bands divide evenly among "
+            "them. A flagged pixel is a gap in that date alone.",
         ),
     )
     yield from define.settings(Inputs)

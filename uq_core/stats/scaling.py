@@ -97,6 +97,15 @@ class Scaling:
             self.bridge.fill(standard, ~np.asarray(np.isnan(values).all(axis=0)))
         return standard
 
+    def estimates(self, values: Array) -> Array:
+        """(bands, n) values as the model takes them, gaps bridged. NaN in bands that are unused."""
+        estimates = np.full(values.shape, np.nan)
+        levels = self.standardise(values) * self.deviation[:, None] + self.mean[:, None]
+        estimates[list(self.used)] = levels
+        for band, _ in self.logarithms:
+            estimates[band] = np.exp(estimates[band])
+        return estimates
+
     def transform(self, values: Array) -> Array:
         """(bands, n) values of any type -> (D, n) float32 features, each pixel by itself."""
         features = np.empty((self.features, values.shape[1]), np.float32)

@@ -8,8 +8,8 @@ from qgis.PyQt.QtCore import QRectF, QSize, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QColor, QImage, QPainter
 from qgis.PyQt.QtWidgets import QAbstractButton, QLabel, QLineEdit, QToolButton, QWidget
 
+from ..profile import Profile
 from ..widgets import column, row, swatch
-from .profile import Profile
 
 _CHIP_LINES = 3.3
 _PROFILE_CHIPS = 2

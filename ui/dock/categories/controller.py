@@ -16,6 +16,7 @@ from qgis.core import (
 from qgis.gui import QgsMapCanvas
 
 from ....uq_core.analysis.class_profiles import SURROUNDINGS, Portraits, portraits_of
+from ....uq_core.analysis.series import lines_of
 from ....uq_core.errors import PixelUQError
 from ....uq_core.model.subject import Legend
 from ....uq_core.results.result import Result
@@ -23,13 +24,13 @@ from ....uq_core.results.sources import SourceLost
 from .. import hiding
 from ..current import CurrentRun
 from ..places import Places, look_at
+from ..profile import Profiles
 from ..runs import Run
 from ..styling import restyle
 from ..tasks import Tasks, like_run
 from ..tool import Mark
 from ..watch import Watch
 from .chips import ChipPainter
-from .profile import Profiles
 from .tab import CategoriesTab
 
 _NO_RESULT = "There is no PixelUQ result in this project yet."
@@ -128,8 +129,9 @@ class CategoriesController:
             self._tab.show_problem(str(error), can_locate=self._lost is not None)
             return
         each = portraits.by_code.values()
-        bands = [source.bands for source in result.model.sources]
-        profiles = Profiles(bands, np.array([one.quartiles for one in each]))
+        profiles = Profiles(
+            lines_of(result.model.sources), np.array([one.quartiles for one in each])
+        )
         self._tab.show_portraits(
             [one.share for one in each], [len(one.places) for one in each], profiles
         )

@@ -11,10 +11,10 @@ from qgis.PyQt.QtWidgets import QColorDialog, QLabel, QPushButton, QWidget
 
 from ....uq_core.model.subject import Legend
 from ....uq_core.wording import percent
+from ..profile import Profiles
 from ..widgets import Selector, column, label, row, scrolling
 from .card import Card
 from .naming import recoloured, renamed
-from .profile import Profiles
 
 _MOST_CHIPS = 5
 _HINT = "Type names. Equal names merge."

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from qgis.core import QgsPointXY, QgsReferencedPointXY
 from qgis.gui import QgsMapCanvas
 
+from ....uq_core.analysis.class_profiles import Portraits, portraits_of
+from ....uq_core.analysis.series import is_series
 from ....uq_core.errors import PixelUQError, require_package
 from ....uq_core.jobs.inspect import inspect
-from ....uq_core.mapping.pixel import Pixel
+from ....uq_core.mapping.pixel import ClassPixel, Pixel
+from ....uq_core.results.result import Result
 from ....uq_core.results.sources import SourceLost
 from ...toolbox.loading import DRAWN_FROM
 from ..current import CurrentRun
@@ -37,6 +43,8 @@ class PixelController:
         self._pinned: Pixel | None = None
         self._marks: list[Mark] = []
         self._lost = ""
+        self._profiled: Result | None = None
+        self._portraits: Portraits | None = None
         tab.pin.triggered.connect(self._pin)
         tab.locate.clicked.connect(lambda: current.locate(self._lost))
         tab.fade_entropy.triggered.connect(lambda: self._fade("ENTROPY"))
@@ -106,7 +114,28 @@ class PixelController:
         digits = 6 if crs.isGeographic() else 2
         where = f"{centre.x():.{digits}f}, {centre.y():.{digits}f} {crs.authid()}"
         self._tab.show_pixel(self.shown, self._pinned, where)
+        if is_series(pixel.model):
+            self._show_series(run, self.shown)
         self._tab.dates.show_place(self._current, run.layer, places, place)
+
+    def _show_series(self, run: Run, pixel: Pixel) -> None:
+        """At once, and over its category's range when that has been read."""
+        if run.result is not self._profiled:
+            self._profiled, self._portraits = run.result, None
+            if isinstance(pixel, ClassPixel) and "CATEGORY" in run.layers:
+                work = partial(portraits_of, run.result, self._current.whereabouts(run))
+                self._tasks.call(work, partial(self._keep_portraits, run.result))
+        usual = None
+        if self._portraits:
+            code = pixel.model.legend.codes[int(pixel.measures["category"])]
+            usual = self._portraits.by_code[code].quartiles
+        self._tab.show_series(pixel, usual)
+
+    def _keep_portraits(self, result: Result, reading: Future[Portraits]) -> None:
+        if result is self._profiled:
+            with suppress(PixelUQError):  # the series stands without them
+                self._portraits = reading.result()
+                self._current.touch()
 
     def _pin(self, pinning: bool) -> None:
         self._pinned = self.shown if pinning else None

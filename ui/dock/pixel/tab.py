@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import numpy as np
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QAction, QMenu, QPushButton, QToolButton, QWidget
 
-from ....uq_core.mapping.pixel import Pixel
+from ....uq_core.analysis.series import bridged_values, lines_of
+from ....uq_core.arrays import Array
+from ....uq_core.mapping.pixel import ClassPixel, Pixel
 from ..dates import Dates
+from ..profile import Series
 from ..widgets import column, label, row, scrolling
 from .facts import facts
 from .plot import Plot
@@ -32,6 +36,7 @@ class PixelTab(QWidget):
         self.locate = QPushButton("Locate…")
         self.dates = Dates(offers_map=True)
         self.plot = Plot(self.message)
+        self.series, self.series_key = Series(), label()
         self.facts = label(text_format=Qt.TextFormat.RichText)
 
         buttons = row(
@@ -44,6 +49,8 @@ class PixelTab(QWidget):
         body = QWidget()
         layout = column(body, buttons, self.dates, self.message, self.classify, self.locate)
         layout.addWidget(self.plot, 100)
+        layout.addWidget(self.series)
+        layout.addWidget(self.series_key)
         layout.addWidget(self.facts)
         layout.addStretch(1)
         column(self, scrolling(body), margin=0)
@@ -58,6 +65,21 @@ class PixelTab(QWidget):
         self._show(pixel.verdict(), None, has_pixel=True)
         self.facts.setText(facts(pixel, pinned, where))
 
+    def show_series(self, pixel: Pixel, usual: Array | None) -> None:
+        """`usual` is the (3, bands) quartiles of its category, if they are known."""
+        model, seen = pixel.model, np.array(pixel.values)
+        bridged = bridged_values(model, pixel.values)
+        key, colour = f"{np.isfinite(seen).sum()} of {len(seen)} bands seen.", ""
+        key += " Hollow dots are bridged." if np.isfinite(bridged).any() else ""
+        if usual is not None and isinstance(pixel, ClassPixel):
+            key += f" The shade holds half of “{pixel.name()}”."
+            colour = pixel.legend.colours[int(pixel.measures["category"])]
+        usual = np.full((3, len(seen)), np.nan) if usual is None else usual
+        self.series.show_series(lines_of(model.sources), seen, bridged, usual, colour)
+        self.series_key.setText(key)
+        self.series.show()
+        self.series_key.show()
+
     def _show(self, text: str, offer: QPushButton | None, has_pixel: bool) -> None:
         self.message.setText(text)
         # Room for the longest sentence, so that the plot holds still from pixel to pixel.
@@ -66,6 +88,8 @@ class PixelTab(QWidget):
         for button in (self.classify, self.locate):
             button.setVisible(button is offer)
         self.plot.setVisible(has_pixel)
+        self.series.hide()
+        self.series_key.hide()
         self.save_figure.setEnabled(has_pixel)
         self.save_draws.setEnabled(has_pixel)
         self.pin.setEnabled(has_pixel or self.pin.isChecked())

@@ -18,7 +18,7 @@ from .. import define, scene, shared
 from ..arguments import Arguments
 from ..base import MAKE, Algorithm, Plan
 
-_OF_ADDED_SOURCES = ("ADDED", "ADDED_BANDS", "ADDED_NODATA")
+_NOT_FOR_TWO_DATES = ("ADDED", "ADDED_BANDS", "ADDED_NODATA", "GAPS")
 
 
 class Change(Algorithm):
@@ -48,7 +48,7 @@ class Change(Algorithm):
         )
         yield define.declared(CHANGE_REPLICATES)
         yield from define.settings(Learning, ["components"], ["method", "neighbours"])
-        yield from (one for one in scene.area() if one.name() not in _OF_ADDED_SOURCES)
+        yield from (one for one in scene.area() if one.name() not in _NOT_FOR_TWO_DATES)
         yield from shared.maps(CHANGE, ("CATEGORY", "ENTROPY", "STD", "MAGNITUDE"), "CATEGORY")
         yield from shared.model_and_report()
         yield from shared.numbers(*shared.SUMMARY)

@@ -1,0 +1,80 @@
+"""Lays a model's bands out for drawing: a series as one line for each band, over its dates."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..model.model import Model
+from ..raster.inputs import Source
+from ..stats.predictor import by_source
+
+_DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.]?(0\d|1[0-2])[-_.]?([0-3]\d)(?:T\d{6})?(?!\d)")
+_BAND_NUMBER = re.compile(r"(?<![a-z0-9])(?:B\d+A?|V[VH]|H[HV])(?![a-z0-9])", re.IGNORECASE)
+_FEWEST_DATES = 3
+
+
+class Line(NamedTuple):
+    """Bands that are drawn joined.
+
+    Attributes:
+        bands: their places among all sources' bands.
+        ticks: what to call each, such as its date.
+        name: of the band whose dates they are, if the source has several such lines.
+    """
+
+    source: int
+    bands: list[int]
+    ticks: list[str]
+    name: str = ""
+
+
+def lines_of(sources: Sequence[Source]) -> list[Line]:
+    lines, start = [], 0
+    for index, source in enumerate(sources):
+        groups: dict[str, dict[int, str]] = {}
+        for band, (name, tick) in enumerate(_dated(source), start):
+            groups.setdefault(name, {})[band] = tick
+        if min(map(len, groups.values())) < _FEWEST_DATES:
+            groups = {"": dict(enumerate(source.bands, start))}
+        for name, ticks in groups.items():
+            lines.append(Line(index, list(ticks), list(ticks.values()), name * (len(groups) > 1)))
+        start += len(source.bands)
+    return lines
+
+
+def is_series(model: Model) -> bool:
+    """Whether the image's values are worth drawing for each pixel."""
+    image = model.sources[0]
+    return image.is_bridged or lines_of([image])[0].ticks != list(image.bands)
+
+
+def _dated(source: Source) -> list[tuple[str, str]]:
+    """Each band's name without its date, and that date: from the names, or else by DATE_MASKS."""
+    names = [
+        band if _DATE.search(band) else f"{file} {band}"
+        for band, file in zip(source.bands, source.files or source.bands)
+    ]
+    if all(dates := [_DATE.search(name) for name in names]):
+        plain = [_DATE.sub("", name).strip(" _-") for name in names]
+        return [
+            ([name, *_BAND_NUMBER.findall(name)][-1], "-".join(date.groups()))
+            for name, date in zip(plain, filter(None, dates))
+        ]
+    numbers = source.date_masks.dates if source.date_masks else ()
+    return [
+        (f"band {numbers[:place].count(date) + 1}", f"date {date + 1}")
+        for place, date in enumerate(numbers)
+    ] or [("", band) for band in source.bands]
+
+
+def bridged_values(model: Model, values: Sequence[float]) -> Array:
+    """(all bands,) what the model put in a pixel's gaps, in true units; NaN elsewhere."""
+    scalings, given = model.predictor.scalings, np.array(values)[:, None]
+    parts = by_source([scaling.bands for scaling in scalings], given)
+    estimates = np.concatenate([one.estimates(part) for one, part in zip(scalings, parts)])
+    return np.where(np.isnan(given), estimates, np.nan)[:, 0]
