@@ -84,6 +84,7 @@ class Tasks(QObject):
         name: str,
         parameters: dict[str, Any],
         done: Callable[[Results], None] = lambda _results: None,
+        refused: Callable[[str], None] = lambda _reason: None,
     ) -> None:
         """As the toolbox would. `done` is called once its layers have loaded."""
         if self._task is not None:
@@ -105,6 +106,8 @@ class Tasks(QObject):
             if succeeded and results and not feedback.isCanceled():
                 load_results(context)
                 done(results)
+            elif feedback.lines:
+                refused(" ".join(feedback.lines))
             if feedback.lines:
                 self.warn("\n\n".join(feedback.lines))
 

@@ -307,3 +307,26 @@ def test_a_long_warning_is_shown_whole(desktop):
     notice = inspector.panel.notice
     assert notice.text() == text
     assert notice.visibleRegion().boundingRect().height() >= notice.heightForWidth(notice.width())
+
+
+def test_a_sample_grows_until_it_can_promise_a_trusted_part(named, desktop):
+    tab, work = pick(desktop, "sample", 12)
+
+    def label_all():
+        while work.index is not None:
+            tab.labelled.emit(CLASSES[truth_at_centre(named)])
+
+    def press(title):
+        next(one for one in tab.action_buttons if one.text() == title).click()
+        desktop.wait_for_tasks()
+
+    label_all()
+    first = on_disk(work.points.layer)
+    press("Keep the Trusted Part")
+    more = re.search(r"About (\d+) more", plugins["pixeluq"].inspector.panel.notice.text())[1]
+    press(f"Draw {more} More Points")
+    assert on_disk(work.points.layer) == [*first, *[None] * int(more)]
+    assert work.index == len(first)
+    label_all()
+    press("Keep the Trusted Part")
+    assert [one for one in QgsProject.instance().mapLayers().values() if "Trusted" in one.name()]

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from ....uq_core.errors import PixelUQError
 from ....uq_core.labels.sample_fields import REFERENCE
+from ....uq_core.parameters.using import COUNT, MIN_ACCURACY, Strategy
+from ....uq_core.wording import percent
 from ...toolbox import groups
 from ...toolbox.recipes import Recipe
 from ..current import CurrentRun
@@ -22,6 +26,9 @@ from .training import has_labels, training_of
 
 #: In the project: the title of the assessment's report.
 TITLE_ENTRY = "pixeluq", "title"
+#: In the refusal of a trusted map. Processing passes on nothing of an error but its text.
+_MORE_POINTS = re.compile(r"About ([\d,]+) more points")
+_FEWEST_MORE = 50
 _SPENT = "They cannot assess the map that they made: that takes a new sample."
 
 
@@ -32,9 +39,12 @@ class Finisher:
         tasks: Tasks,
         open_dialog: Callable[[str, dict[str, Any]], None],
         start_anew: Callable[[], None],
+        go_on: Callable[[], None],
     ) -> None:
         self._current, self._tasks = current, tasks
-        self._open_dialog, self._start_anew = open_dialog, start_anew
+        self._open_dialog, self._start_anew, self._go_on = open_dialog, start_anew, go_on
+        #: How many more points a trusted map has asked for, by the id of their layer.
+        self._lacking: dict[str, int] = {}
 
     def offer(self, points: Points, mapped: LabelledMap | None) -> list[Action]:
         """The likeliest next step comes first."""
@@ -52,8 +62,9 @@ class Finisher:
             partial(self._assess, points, mapped),
             has_report=True,
         )
+        more = self._enlarging(points)
         if (run := mapped.run) is None:
-            return [assess]
+            return [assess, *more]
         if not points.is_random:
             return [self._training(points, run)]
         recipes = [one.recipe for one in run.lineage(self._current.runs)]
@@ -63,9 +74,60 @@ class Finisher:
         if mapped.is_unnamed:
             return [Action("Name the Categories from These", _SPENT, name)]
         if mapped.is_quantity:
-            return [assess]
+            return [assess, *more]
+        trust = Action(
+            "Keep the Trusted Part",
+            f"Maps the largest part that these show to be {MIN_ACCURACY.default:.0%} right.",
+            partial(self._trust, points, run),
+        )
         hint = f"Learns from these labels what each class really is on this ground. {_SPENT}"
-        return [assess, Action("Correct the Map with These", hint, name)]
+        return [assess, Action("Correct the Map with These", hint, name), trust, *more]
+
+    def _enlarging(self, points: Points) -> list[Action]:
+        """Only a sample that PixelUQ drew can grow, and only on the map that it was drawn from."""
+        recipe = Recipe.of_layer(points.layer)
+        if recipe.algorithm != "reviewpoints" or not (origins := recipe.layers("RESULT")):
+            return []
+        count = self._lacking.get(points.layer_id) or max(_FEWEST_MORE, len(points.all) // 2)
+        count = min(count, int(max(COUNT.limits or [count])))
+        inputs = {
+            "RESULT": origins[0].id(),
+            "ADD_TO": points.layer_id,
+            "COUNT": count,
+            "SEED": len(points.all),
+            "STRATEGY": int(Strategy.FOR_ASSESSMENT),
+            "OUTPUT": new_layer(),
+        }
+        append = partial(self._append, points)
+        draw = partial(self._tasks.run, "Picking points", "reviewpoints", inputs, append)
+        hint = "They join this sample, where they narrow its intervals most."
+        return [Action(f"Draw {count:,} More Points", hint, draw)]
+
+    def _append(self, points: Points, results: Results) -> None:
+        project = self._current.project
+        try:
+            if project.mapLayer(points.layer_id) is not None:
+                points.append(project.mapLayer(results["OUTPUT"]))
+        except PixelUQError as error:
+            self._tasks.warn(str(error))
+        project.removeMapLayer(results["OUTPUT"])
+        self._lacking.pop(points.layer_id, None)
+        self._go_on()
+
+    def _trust(self, points: Points, run: Run) -> None:
+        def done(results: Results) -> None:
+            self._tasks.tell(
+                f"{percent(results['TRUSTED_SHARE'])} of the map is kept. With 95% confidence, "
+                f"that part is at least {MIN_ACCURACY.default:.0%} right."
+            )
+
+        def refused(reason: str) -> None:
+            if asked := _MORE_POINTS.search(reason):
+                self._lacking[points.layer_id] = int(asked[1].replace(",", ""))
+                self._current.touch()
+
+        inputs = {"RESULT": run.layer.id(), "SAMPLE": points.layer_id, "FIELD": REFERENCE}
+        self._tasks.run("Mapping", "trustedmap", {**inputs, "OUTPUT": new_layer()}, done, refused)
 
     def _training(self, points: Points, run: Run) -> Action:
         algorithm, inputs = training_of(run, self._current)

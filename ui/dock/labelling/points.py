@@ -11,10 +11,12 @@ from typing import Any
 
 from qgis.core import (
     NULL,
+    QgsCoordinateTransform,
     QgsProject,
     QgsReferencedPointXY,
     QgsVectorDataProvider,
     QgsVectorLayer,
+    QgsVectorLayerUtils,
     QgsWkbTypes,
 )
 
@@ -119,11 +121,7 @@ class Points:
         self._write([index for index, point in enumerate(self.all) if point.label == old], new)
 
     def _write(self, indices: Sequence[int], label: str) -> None:
-        """To the disk, or as one step of the user's edit session if there is one."""
-        layer = self.layer
-        if not layer.isEditable() and self._needs_a_file():
-            save_as_file(layer, free_path(_home(), layer.name(), ".gpkg"))
-            self.read()
+        layer = self._writable()
         points = [self.all[index] for index in indices]
         column = layer.fields().lookupField(fields.REFERENCE)
         longest = layer.fields().at(column).length()
@@ -137,18 +135,43 @@ class Points:
             is_written = all(map(layer.changeAttributeValues, changes, changes.values()))
             layer.endEditCommand()
         else:
-            provider = layer.dataProvider()
-            provider.clearErrors()
-            is_taken = provider.changeAttributeValues(changes)
-            is_written = is_taken and not provider.hasErrors()
-        require(
-            is_written,
-            f"The label cannot be saved in “{layer.name()}”. Check that no other program has the "
-            "file open, and that the disk has room.",
-        )
+            is_written = layer.dataProvider().changeAttributeValues(changes)
+        self._require_written(is_written)
         for point in points:
             point.label = label
         layer.triggerRepaint()
+
+    def append(self, more: QgsVectorLayer) -> None:
+        """Further points, with those of their fields that the layer has."""
+        layer, features = self._writable(), []
+        transform = QgsCoordinateTransform(more.crs(), layer.crs(), QgsProject.instance())
+        shared = [name for name in more.fields().names() if layer.fields().indexOf(name) >= 0]
+        for point in more.getFeatures():
+            geometry = point.geometry()
+            geometry.transform(transform)
+            values = {layer.fields().indexOf(name): point[name] for name in shared}
+            features.append(QgsVectorLayerUtils.createFeature(layer, geometry, values))
+        if layer.isEditable():
+            self._require_written(layer.addFeatures(features))
+        else:
+            self._require_written(layer.dataProvider().addFeatures(features)[0])
+        layer.updateExtents()
+        self.read()
+
+    def _writable(self) -> QgsVectorLayer:
+        """Changes go to the disk at once, or join the user's edit session if there is one."""
+        if not self.layer.isEditable() and self._needs_a_file():
+            save_as_file(self.layer, free_path(_home(), self.layer.name(), ".gpkg"))
+            self.read()
+        self.layer.dataProvider().clearErrors()
+        return self.layer
+
+    def _require_written(self, is_taken: bool) -> None:
+        require(
+            is_taken and not self.layer.dataProvider().hasErrors(),
+            f"This cannot be saved in “{self.layer.name()}”. Check that no other program has the "
+            "file open, and that the disk has room.",
+        )
 
     def storage(self) -> str:
         """Where the labels go, in a sentence."""
