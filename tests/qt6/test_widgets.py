@@ -96,7 +96,9 @@ def test_categories_are_typed_through_and_their_profiles_painted(panel):
     tab.show_legend(original, original)
     quartiles = np.arange(48.0).reshape(4, 3, 4)
     quartiles[3] = np.nan
-    profiles = module("ui.dock.categories.profile").Profiles([["r", "g", "b"], ["h"]], quartiles)
+    line = module("uq_core.analysis.series").Line
+    lines = [line(0, [0, 1, 2], ["r", "g", "b"]), line(1, [3], ["h"])]
+    profiles = module("ui.dock.profile").Profiles(lines, quartiles)
     tab.show_portraits([0.5, 0.3, 0.2, 0], [5, 5, 1, 0], profiles)
     QTest.qWait(10)
     QTest.mouseClick(tab.cards[0].name, QtCore.Qt.MouseButton.LeftButton)
