@@ -15,8 +15,7 @@ from uq_core.fitting.methods import draw_count, fit_learner
 from uq_core.parameters.learning import Learning, Method
 from uq_core.runtime.workers import Runtime
 from uq_core.stats.ensemble import all_draws
-from uq_core.stats.learning.examples import Examples
-from uq_core.stats.learning.targets import bounds_of
+from uq_core.stats.learning.examples import Examples, bounds_of
 from uq_core.stats.predictive import Predictive
 from uq_core.stats.scaling import fit_scaling
 

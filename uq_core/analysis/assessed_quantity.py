@@ -131,16 +131,7 @@ def assessed_quantity(
 ) -> AssessedQuantity:
     """It also fills the preview, if there is one."""
     checking, summing, zoning = progress.split(2, 1, 0 if zones is None else 2)
-    try:
-        values = _measurements(points.table)
-    except PixelUQError as error:
-        raise PixelUQError(f"“{used.label}” holds measurements, not class codes. {error}") from None
-    plots = len(np.unique(points.spots[np.isfinite(values) & points.on_map]))
-    require(
-        plots >= _FEWEST_PLOTS,
-        f"“{points.table.label}” has only {plots} measured plots on “{used.label}”, and at least "
-        f"{_FEWEST_PLOTS} are needed. Write each one's value in “{points.table.field}”.",
-    )
+    values = _checked_measurements(used, points)
     checked = checked_sample(used, points, values, strata, checking)
     on_map, mapped, measured = (
         one[checked.counted] for one in (points.on_map, points.answers, values)
@@ -180,6 +171,29 @@ def assessed_quantity(
         checked.summary,
         notes,
     )
+
+
+def _checked_measurements(used: Map, points: Points) -> Array:
+    table, mismatch = points.table, f"“{used.label}” holds measurements, not class codes."
+    try:
+        values = _measurements(table)
+    except PixelUQError as error:
+        raise PixelUQError(f"{mismatch} {error}") from None
+    own = np.isfinite(values) & points.on_map
+    plots, measured = len(np.unique(points.spots[own])), values[own]
+    require(
+        plots >= _FEWEST_PLOTS,
+        f"“{table.label}” has only {plots} measured plots on “{used.label}”, and at least "
+        f"{_FEWEST_PLOTS} are needed. Write each one's value in “{table.field}”.",
+    )
+    may_be_codes = not (measured % 1).any() and 1 < len(np.unique(measured)) <= _FEWEST_STEPS
+    errors = points.answers[own] - measured
+    require(
+        used.model or not may_be_codes or np.square(errors).mean() < 4 * measured.var(),
+        f"{mismatch} The few whole numbers in “{table.field}” look like classes, and are far from "
+        "its values. Give the class map, or the field of measurements.",
+    )
+    return values
 
 
 def _measurements(table: Shapes) -> Array:

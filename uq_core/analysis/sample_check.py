@@ -93,7 +93,7 @@ def checked_design(
     shares = masses = shares_of(points, units, labels, drawn)
     if not (given or recorded):
         require_stratified_by_map(points, shares, area)
-        strata = pooled_if_simple(strata, units, shares)
+        strata = pooled_if_simple(strata, units, shares, used.subject.continuous)
     if recorded or _favours_pixels(points, shares, sizes, census):
         masses = shares * sizes
     counted, design, thin = design_of(points, strata, units, masses, labelled)

@@ -121,11 +121,14 @@ def require_stratified_by_map(points: Points, shares: Array, area: Array) -> Non
         )
 
 
-def pooled_if_simple(strata: Strata, units: Array, shares: Array) -> Strata:
-    """A simple random sample may miss a small class, which then joins the next smallest."""
+def pooled_if_simple(strata: Strata, units: Array, shares: Array, are_ranges: bool) -> Strata:
+    """A simple random sample may miss a small class, which then joins the next smallest.
+
+    So may any range of a quantity, as those have no figures of their own.
+    """
     drawn, count = shares > 0, len(strata.sizes)
     points = count_units(strata, units, drawn)
-    small = (strata.sizes > 0) & (strata.sizes < _SMALL_SHARE * strata.sizes.sum())
+    small = (strata.sizes > 0) & (are_ranges | (strata.sizes < _SMALL_SHARE * strata.sizes.sum()))
     thin, others = small & (points < FEWEST_LABELS), np.flatnonzero(points >= FEWEST_LABELS)
     counts = np.bincount(strata.of_points[drawn], shares[drawn], count)
     if not (thin.any() and len(others) and is_proportional(counts, strata.sizes)):

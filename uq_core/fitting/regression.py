@@ -29,9 +29,8 @@ from ..stats.assessment.scores import QuantityScores, Scores
 from ..stats.ensemble import Ensemble, all_draws
 from ..stats.features.context import SIDES, surroundings_of
 from ..stats.features.steps import Step
-from ..stats.learning.examples import Examples
+from ..stats.learning.examples import Examples, bounds_of, wild_labels
 from ..stats.learning.fit_result import FitResult
-from ..stats.learning.targets import bounds_of, wild_labels
 from ..stats.predictive import Bounds, Predictive
 from ..stats.predictor import Predictor, floor_of
 from ..wording import short_number

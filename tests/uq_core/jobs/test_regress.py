@@ -171,6 +171,14 @@ def test_another_tool_s_biased_map_is_corrected_even_in_whole_numbers(woods, tmp
     assert whole["low"] < cover.mean() < whole["high"] < whole["mapped_mean"]
 
 
+def test_a_small_random_sample_may_miss_a_range_of_the_map(woods):
+    for seed in range(1, 6):
+        [whole] = uq_core.assess(woods.paths["MEAN"], plots(woods.height, 20, seed))[
+            "TABLE"
+        ].records()
+        assert whole["points"] == 20
+
+
 def test_training_plots_and_too_few_plots_cannot_assess(woods, tmp_path):
     training = plots(woods.height, 60)
     uq_core.regress(woods.image, training, {"MEAN": tmp_path / "m.tif"}, context=0)

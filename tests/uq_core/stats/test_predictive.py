@@ -5,7 +5,7 @@ import pytest
 from scipy import special, stats
 
 from uq_core.stats.features.context import SIDES, Surroundings
-from uq_core.stats.learning.targets import bounds_of, wild_labels
+from uq_core.stats.learning.examples import bounds_of, wild_labels
 from uq_core.stats.predictive import Bounds, Predictive
 
 each_bounds = pytest.mark.parametrize(
