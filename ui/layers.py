@@ -24,9 +24,9 @@ from qgis.PyQt.QtCore import QDate, QDateTime
 from ..uq_core.errors import NoSuchField, require
 from ..uq_core.raster.spec import LegendEntry, Overrides, Raster
 from ..uq_core.raster.vector.spec import Shapes
+from ..uq_core.wording import MOST_CHOICES, listed
 
 _FAR = 1e38
-_MOST_LISTED = 20
 
 
 def to_raster(layer: QgsRasterLayer) -> Raster:
@@ -89,8 +89,8 @@ def to_shapes(
     fields, legend = source.fields(), () if layer is None else field_legend(layer, field)
     index = fields.lookupField(field)
     if field and index < 0:
-        listed = ", ".join(fields.names()[:_MOST_LISTED])
-        raise NoSuchField(f"“{name}” has no field “{field}”. It has {listed}.")
+        known = listed(fields.names(), MOST_CHOICES)
+        raise NoSuchField(f"“{name}” has no field “{field}”. It has {known}.")
     # GDAL rasterises a self-touching polygon well enough.
     unchecked = QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
     geometries, values, rows = [], [], []

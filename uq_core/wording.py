@@ -1,9 +1,19 @@
-"""Numbers as the log, the dock and the reports write them."""
+"""Numbers and lists as the log, the dock and the reports write them."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+
+#: A message that offers names to choose from lists this many.
+MOST_CHOICES = 20
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    """The first few with commas between them, and how many more there are."""
+    names = list(names)
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def percent(share: float) -> str:

@@ -12,12 +12,12 @@ from ..mapping.totals import Totals
 from ..results.open_map import Map
 from ..runtime.progress import Progress
 from ..tables import Table
+from ..wording import listed
 from .zones import ZoneTotals
 
 # In a longer table, a class that a zone lacks has no row.
 _MOST_ROWS_WITH_ZEROS = 10_000
 _WHOLLY_MAPPED = 0.99
-_MOST_LISTED = 5
 
 
 def whole_map_table(used: Map, progress: Progress) -> Table:
@@ -64,9 +64,8 @@ class ZoneTables:
     def warnings(self) -> Iterator[str]:
         for note in dict.fromkeys(filter(None, self.notes)):
             own = np.flatnonzero(self.notes == note)
-            listed = ", ".join(self._zones.names[one] for one in own[:_MOST_LISTED])
-            more = " and others" if len(own) > _MOST_LISTED else ""
-            yield f"Zones with the note “{note}”: {len(own):,} ({listed}{more})."
+            names = listed(self._zones.names[one] for one in own)
+            yield f"Zones with the note “{note}”: {len(own):,} ({names})."
 
     def table(self) -> Table:
         """A zone with no valid pixel has no areas, but a note."""

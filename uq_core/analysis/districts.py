@@ -14,12 +14,13 @@ from ..results.open_map import Map
 from ..runtime.progress import Progress
 from ..stats.assessment.domains import points_lacking
 from ..stats.assessment.estimates import Design
+from ..wording import listed
 from .areas import ZoneTables
 from .zones import Zones, ZoneTotals
 
 MOST_DISTRICTS = 10_000
 
-_MOST_LISTED = 20
+_MOST_ZONES_NAMED = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +80,9 @@ def districts_of(
 
 
 def _too_few(names: list[str], lacking: list[int]) -> Iterator[str]:
-    listed = [f"{name} needs {more} more" for name, more in zip(names, lacking) if more]
-    if listed:
-        others = ", and so on" if len(listed) > _MOST_LISTED else ""
+    needs = [f"{name} needs {more} more" for name, more in zip(names, lacking) if more]
+    if needs:
         yield (
-            f"Zones with too few points for an interval: {', '.join(listed[:_MOST_LISTED])}"
-            f"{others}. Pick points to review gives each enough, if it is given the zones."
+            f"Zones with too few points for an interval: {listed(needs, _MOST_ZONES_NAMED)}. "
+            "Pick points to review gives each enough, if it is given the zones."
         )

@@ -20,9 +20,9 @@ from ..mapping.stored import MOST_CLASSES
 from ..model.palette import colours_for
 from ..model.subject import Legend
 from ..results.open_map import Map
+from ..wording import listed
 from .sample_design import Points
 
-_MOST_LISTED = 6
 # Sieving or editing a map changes fewer of its points than another tool's codes would, and
 # removes no class of more of the area than this.
 _SAME_CODES_FROM, _LARGEST_SIEVED_AWAY = 0.7, 0.05
@@ -78,8 +78,8 @@ def matched(used: Map, points: Points) -> Matched:
     kept = sorted(labelled | {merged[code] for code in own.codes})
     require(
         labelled & known.names.keys() and len(kept) <= MOST_CLASSES,
-        f"The labels of “{sample.label}” ({_listed(sorted(labelled), both)}) are not the classes "
-        f"of “{used.label}” ({_listed(own.codes, both)}). Label with its codes, or give its "
+        f"The labels of “{sample.label}” ({_names_of(sorted(labelled), both)}) are not the classes "
+        f"of “{used.label}” ({_names_of(own.codes, both)}). Label with its codes, or give its "
         "classes those names under Layer Properties ▸ Symbology.",
     )
     colours = dict(zip(own.codes, own.colours))
@@ -173,6 +173,5 @@ def _renamed(
                 yield code, name
 
 
-def _listed(codes: list[int] | tuple[int, ...], classes: Classes) -> str:
-    listed = ", ".join(map(classes.name_of, codes[:_MOST_LISTED]))
-    return listed + (", …" if len(codes) > _MOST_LISTED else "")
+def _names_of(codes: list[int] | tuple[int, ...], classes: Classes) -> str:
+    return listed(map(classes.name_of, codes))

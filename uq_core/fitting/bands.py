@@ -22,8 +22,8 @@ from ..raster.scene import Scene
 from ..raster.sources import Part, SourceReader, describe
 from ..runtime.progress import Progress
 from ..stats.scaling import Scaling
+from ..wording import MOST_CHOICES, listed
 
-_MOST_LISTED = 12
 # ERDAS and ENVI call a band by its place, which says nothing of what it holds.
 _AUTOMATIC = re.compile(r"(?:layer|band)[ _]?\d+", re.IGNORECASE)
 _BAND_NUMBER = re.compile(r"(?<![a-z0-9])b0*(\d+a?)(?![a-z0-9])")
@@ -31,11 +31,11 @@ _BAND_NUMBER = re.compile(r"(?<![a-z0-9])b0*(\d+a?)(?![a-z0-9])")
 
 def match_sources(model: Model, progress: Progress, sources: list[list[Part]]) -> list[list[Part]]:
     wanted = len(model.sources) - 1
-    listed = f" ({model.added_names})" if wanted else ""
+    names = f" ({model.added_names})" if wanted else ""
     require(
         len(sources) - 1 == wanted,
         f"The number of added sources is {len(sources) - 1}, and the model was fitted with "
-        f"{wanted}{listed}. Give the same kinds of source, in the same order.",
+        f"{wanted}{names}. Give the same kinds of source, in the same order.",
     )
     old, new = model.sources[1:], [describe(parts) for parts in sources[1:]]
     order = band_order(
@@ -54,7 +54,7 @@ def _match_bands(parts: list[Part], fitted: Source, progress: Progress) -> list[
     require(
         len(given.bands) == len(fitted.bands),
         f"The number of bands is {len(given.bands)} in “{given.name}”, and the model was fitted on "
-        f"{len(fitted.bands)} ({', '.join(fitted.bands[:_MOST_LISTED])}). Choose the same bands "
+        f"{len(fitted.bands)} ({listed(fitted.bands, MOST_CHOICES)}). Choose the same bands "
         "with BANDS or MORE_BANDS.",
     )
     files = (fitted.files, given.files) if fitted.files else (fitted.bands, given.bands)
@@ -68,7 +68,7 @@ def _match_bands(parts: list[Part], fitted: Source, progress: Progress) -> list[
         if new and old and new.casefold() != old.casefold() and not _AUTOMATIC.fullmatch(new)
     ]
     if unlike:
-        progress.warn(f"Matched, though named otherwise: {', '.join(unlike[:_MOST_LISTED])}.")
+        progress.warn(f"Matched, though named otherwise: {listed(unlike)}.")
     if order == sorted(order):
         return parts
     progress.info(f"“{given.name}”: bands reordered to match the model's, by their names.")
@@ -167,7 +167,7 @@ def _gaps_of(
     )
     choice = Gaps.LEAVE_OUT if model.compares_dates else Gaps(asked or fitted.gaps)
     if lacking := [source.bands[band] for band in source.fill.empty if band in scaling.used]:
-        names = f"“{', '.join(lacking[:_MOST_LISTED])}”"
+        names = f"“{listed(lacking)}”"
         choice = Gaps.BRIDGE if choice is Gaps.IF_COSTLY and source.date_masks else choice
         require(
             choice is Gaps.BRIDGE,

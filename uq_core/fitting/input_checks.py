@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from ..errors import require
 from ..raster.inputs import Source
 from ..runtime.progress import Progress
-
-_MOST_LISTED = 24
+from ..wording import listed
 
 
 def useful_bands(
@@ -24,12 +23,9 @@ def useful_bands(
         used.append(tuple(position for position in positions if start + position not in redundant))
         empty = [f"“{source.bands[one]}”" for one in positions if start + one in scarce]
         if empty:
-            more = f" and {len(empty) - _MOST_LISTED} more" if len(empty) > _MOST_LISTED else ""
             verb = "is" if len(empty) == 1 else "are"
             cause = "empty or cloudy" if source.is_bridged or source.date_masks else "empty"
-            progress.warn(
-                f"{', '.join(empty[:_MOST_LISTED])}{more} {verb} {cause}, and {verb} left out."
-            )
+            progress.warn(f"{listed(empty)} {verb} {cause}, and {verb} left out.")
         for position in positions:
             if start + position in redundant.keys() - scarce:
                 original = redundant[start + position]

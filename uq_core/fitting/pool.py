@@ -28,11 +28,10 @@ from ..stats.scaling import (
     scale_bands,
     scarce_bands,
 )
-from ..wording import percent
+from ..wording import listed, percent
 from .input_checks import useful_bands
 
 _PROBE_STREAM = 2
-_MOST_LISTED = 8
 
 
 class Origin(NamedTuple):
@@ -143,11 +142,10 @@ def prepare(
 
 def _report_scaling(source: Source, scaling: Scaling, progress: Progress) -> None:
     if scaling.logarithms:
-        listed = ", ".join(source.bands[band] for band, _ in scaling.logarithms[:_MOST_LISTED])
-        more = " and others" if len(scaling.logarithms) > _MOST_LISTED else ""
+        bands = listed(source.bands[band] for band, _ in scaling.logarithms)
         progress.info(
             f"“{source.name}” looks like radar backscatter in linear power, and is fitted as a "
-            f"logarithm, as if it were in dB: {listed}{more}."
+            f"logarithm, as if it were in dB: {bands}."
         )
     if scaling.projection is not None:
         progress.info(

@@ -13,13 +13,12 @@ from ..raster.scene import Scene
 from ..raster.vector.shapes import PlacedShapes, single_parts
 from ..raster.vector.spec import Shapes
 from ..raster.windows import Window
+from ..wording import listed
 from . import attributes
 from .base import Found, Labels
 from .classes import Classes, field_classes
 from .design import read_design
 from .tables import located
-
-_MOST_LISTED = 10
 
 
 class FeatureLabels(Labels):
@@ -92,10 +91,10 @@ class FeatureLabels(Labels):
     def left_out(self, used_owners: Array) -> Iterator[str]:
         labelled, slips = int(np.isfinite(self._values).sum()), sum(self._slips.values())
         used = len(np.unique(self._features[used_owners - 1]))
-        listed = ", ".join(f"“{text}”" for text, _ in self._slips.most_common(_MOST_LISTED))
+        texts = listed(f"“{text}”" for text, _ in self._slips.most_common())
         causes = {
             f"features with no value in “{self.subject}”": len(self._values) - labelled - slips,
-            f"features labelled {listed}, which looks like a slip": slips,
+            f"features labelled {texts}, which looks like a slip": slips,
             "features with no geometry, off the image, on nodata or under others": labelled - used,
             "pixels where features of different classes overlap": self._contested,
         }

@@ -24,6 +24,7 @@ from ..stats.assessment.validation import fair_shares, proportional_shares
 from ..stats.predictor import transform
 from ..stats.scaling import Scaling
 from ..stats.softening import Seen, gap_odds
+from ..wording import listed
 from .base import Labels
 from .classes import Classes
 from .rasters import RasterLabels
@@ -32,7 +33,6 @@ from .rasters import RasterLabels
 _WALL_TO_WALL = 0.75
 # One huge polygon fills a hull too. In a map, the other shapes fill this much of what it lacks.
 _AROUND_THE_LARGEST = 0.25
-_MOST_LISTED = 20
 _MOST_COMPARED = 20_000
 
 
@@ -307,7 +307,7 @@ def _lost(labels: Labels, found: list[int]) -> Iterator[str]:
     if found and not (labels.continuous or isinstance(labels, RasterLabels)):
         lost = [labels.classes.name_of(code) for code in labels.codes() if code not in found]
         if lost:
-            yield f"Classes left out, with no usable pixel: {', '.join(lost[:_MOST_LISTED])}."
+            yield f"Classes left out, with no usable pixel: {listed(lost)}."
 
 
 def _report(legend: Legend | None, counts: list[int], used: int, progress: Progress) -> None:

@@ -22,6 +22,7 @@ from ..raster.grid import Grid
 from ..raster.vector.geometries import parsed
 from ..raster.vector.shapes import PlacedShapes
 from ..raster.vector.spec import Shapes
+from ..wording import MOST_CHOICES, listed
 from .attributes import as_numbers, tidy
 
 MOST_TITLE_ROWS = 20
@@ -42,7 +43,6 @@ _AFFIX = "coordinates?|coords?|utm|point|pos|gps|dd|decimal|centre|center|centro
 _WKT = re.compile(r"(SRID=\d+;)?\s*((MULTI)?(POINT|LINESTRING|POLYGON)\s*Z?M?\s*\(.*)", re.I)
 _DEGREES = str(osr.SRS_WKT_WGS84_LAT_LONG)
 _LITTLE_ENDIAN, _WKB_POINT = 1, 1
-_MOST_LISTED = 20
 _MOST_TRIED = 200
 
 
@@ -73,7 +73,7 @@ def with_points(shapes: Shapes) -> Shapes:
 
 def located(shapes: Shapes, grid: Grid) -> Shapes:
     """Shapes that have a place. Of the ways to read a table's columns, one that meets the grid."""
-    headings = ", ".join(f"“{name}”" for name, _ in shapes.columns[:_MOST_LISTED])
+    headings = listed((f"“{name}”" for name, _ in shapes.columns), MOST_CHOICES)
     require(shapes.geometries, f"“{shapes.label}” has no features.")
     require(
         any(shapes.geometries),

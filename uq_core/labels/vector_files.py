@@ -13,13 +13,13 @@ from ..errors import NoSuchField, require
 from ..raster.errors import attempt
 from ..raster.spec import LegendEntry, Raster
 from ..raster.vector.spec import Shapes
+from ..wording import MOST_CHOICES, listed
 from .attributes import tidy
 from .tables import MOST_TITLE_ROWS, from_its_header, with_points
 
 # Their layers are folders of one document, not separate data sets.
 _WITH_FOLDERS = ("KML", "LIBKML")
 _WORKBOOKS = ("XLSX", "XLS", "ODS")
-_MOST_LISTED = 20
 
 
 def read_shapes(
@@ -116,11 +116,11 @@ def _chosen_layers(
     if wanted is not None:
         names = [one.name for one in layers]
         layers = [one for one in layers if wanted in (one.index, one.name)][:1]
-        require(layers, f"“{label}” has no layer “{wanted}”. It has {_listed(names)}.")
+        require(layers, f"“{label}” has no layer “{wanted}”. It has {_choices(names)}.")
     fields = [name for one in layers for name in one.fields]
     layers = [one for one in layers if not field or one.chosen is not None]
     if not layers:
-        raise NoSuchField(f"“{label}” has no field “{field}”. It has {_listed(fields)}.")
+        raise NoSuchField(f"“{label}” has no field “{field}”. It has {_choices(fields)}.")
     if len(layers) == 1:
         return layers
     layers = [one for one in layers if one.table.GetFeatureCount()] or layers[:1]
@@ -128,7 +128,7 @@ def _chosen_layers(
     layers = [one for one in layers if one.table.GetGeomType() != ogr.wkbNone] or layers
     require(
         len(layers) == 1 or dataset.GetDriver().ShortName in _WITH_FOLDERS,
-        f"“{label}” holds several layers: {_listed([one.name for one in layers])}. Choose one, as "
+        f"“{label}” holds several layers: {_choices([one.name for one in layers])}. Choose one, as "
         f"in “{label}|layername={layers[0].name}”.",
     )
     return layers
@@ -145,5 +145,5 @@ def _place_of(field: str, names: list[str]) -> int | None:
     return names.index(field if field in alike else alike[0]) if alike else None
 
 
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join([f"“{name}”" for name in dict.fromkeys(names)][:_MOST_LISTED]) or "none"
+def _choices(names: Sequence[str]) -> str:
+    return listed((f"“{name}”" for name in dict.fromkeys(names)), MOST_CHOICES) or "none"

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from osgeo import gdal
 
 from ..errors import PixelUQError, require, without_secrets
+from ..wording import MOST_CHOICES, listed
 from .declared import readable
 from .errors import attempt
 from .spec import Raster
 
 _MOST_PIXELS = 10**11
-_MOST_LISTED = 20
 _ARCHIVE = re.compile(r"(?:/vsi(?:zip|tar)/)?(.*\.(zip|tar))/?", re.IGNORECASE)
 _RASTER_FILE = re.compile(r".*\.(?:tiff?|jp2|img|vrt|asc|bil|nc)", re.IGNORECASE)
 
@@ -87,9 +87,8 @@ def _archived_rasters(path: str) -> list[str]:
 
 
 def _container(raster: Raster, names: Sequence[str]) -> PixelUQError:
-    listed = without_secrets(", ".join(names[:_MOST_LISTED])) or "none that GDAL can read"
-    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    choices = without_secrets(listed(names, MOST_CHOICES)) or "none that GDAL can read"
     return PixelUQError(
-        f"“{raster.label}” is a container of rasters ({listed}{more}). "
+        f"“{raster.label}” is a container of rasters ({choices}). "
         "Add the one that you want as a layer, and choose that."
     )

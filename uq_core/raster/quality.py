@@ -12,7 +12,7 @@ from ..arrays import Array
 from ..errors import require
 from ..parameters.lists import Range, value_ranges
 from ..runtime.progress import Progress
-from ..wording import percent
+from ..wording import MOST_CHOICES, listed, percent
 from .declared import QUALITY_BAND
 from .files import RasterFile
 from .grid import Grid
@@ -25,7 +25,6 @@ _HIGHEST_BIT = 15
 # Packed flags set a high bit even on clear ground, where a list of classes counts from about 0.
 _LOWEST_PACKED = 64
 _FILL_FLAGS = (0, 1, 255, 65535)
-_MOST_LISTED = 12
 
 
 class QualityMask:
@@ -157,7 +156,7 @@ def _quality_band(file: RasterFile) -> int:
     require(
         len(bands) == 1,
         f"“{file.label}” has {file.count - len(file.alpha_bands)} bands. Give the number of its "
-        f"quality band as MASK_BAND ({', '.join(named[:_MOST_LISTED])}). If they are one for each "
+        f"quality band as MASK_BAND ({listed(named, MOST_CHOICES)}). If they are one for each "
         "date, give it as DATE_MASKS.",
     )
     return bands[0]

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import PixelUQError, require
 from ..runtime.progress import Progress
-from ..wording import percent
+from ..wording import listed, percent
 from .inputs import Source
 from .windows import Block
 
@@ -103,9 +103,7 @@ class _Cost:
     def files(self) -> str:
         source = self.source
         files = (source.files[band] if source.files else source.name for band in self._worst)
-        names = [f"“{name}”" for name in dict.fromkeys(files)]
-        more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-        return ", ".join(names[:_MOST_NAMED]) + more
+        return listed((f"“{name}”" for name in dict.fromkeys(files)), _MOST_NAMED)
 
     def worst(self) -> str:
         named = (
