@@ -23,6 +23,9 @@ FIRST_CONFIDENT = 7
 # Shares of a class, from its most doubtful pixels on. A small sample affords fewer cuts.
 _CUTS = ((0.1, 0.25, 0.5), (0.25,), ())
 _POINTS_PER_STRATUM = 15
+# What a map misses of a rare class, such as change, lies in the most doubtful sliver of the class
+# that covers nearly all of it.
+_DOMINANT_SHARE, _BUFFER_CUT = 0.75, 0.02
 # Of the map, to be cut at all; and of its class, to be a stratum.
 _LEAST_CLASS_SHARE = 0.05
 _LEAST_STRATUM_SHARE = 0.04
@@ -118,7 +121,9 @@ def _strata(pixels: Array, area: Array, cuts: tuple[float, ...]) -> Array:
     is_large = area.sum(axis=1) > _LEAST_CLASS_SHARE * area.sum()
     strata, count = np.full(pixels.shape, -1), 0
     for one in np.flatnonzero(pixels.any(axis=1)):
-        starts = _starts(pixels[one], cuts) if is_large[one] else []
+        has_buffer = cuts and area[one].sum() > _DOMINANT_SHARE * area.sum()
+        own_cuts = (_BUFFER_CUT, *cuts) if has_buffer else cuts
+        starts = _starts(pixels[one], own_cuts) if is_large[one] else []
         strata[one] = count + np.searchsorted(starts, np.arange(pixels.shape[1]), "right")
         count += len(starts) + 1
     return strata
@@ -129,7 +134,8 @@ def _starts(pixels: Array, cuts: tuple[float, ...]) -> list[int]:
     before = (np.cumsum(pixels) - pixels) / pixels.sum()
     starts, last = [], 0.0
     for cut in cuts:
-        possible = np.flatnonzero(np.minimum(before - last, 1 - before) >= _LEAST_STRATUM_SHARE)
+        least = min(_LEAST_STRATUM_SHARE, cut / 2)
+        possible = np.flatnonzero(np.minimum(before - last, 1 - before) >= least)
         if len(possible):
             starts.append(int(possible[np.abs(before[possible] - cut).argmin()]))
             last = before[starts[-1]]
