@@ -15,7 +15,7 @@ from ..layers import palette_entries
 _ENTRIES = "pixeluq/legend"
 
 
-class _Legend(QgsMapLayerLegend):
+class _ClassLegend(QgsMapLayerLegend):
     def createLayerTreeModelLegendNodes(self, node: Any) -> list[QgsRasterSymbolLegendNode]:
         entries = node.layer().customProperty(_ENTRIES) or []
         rows = [QgsRasterSymbolLegendNode(node, QColor(colour), text) for text, colour in entries]
@@ -26,7 +26,7 @@ class _Legend(QgsMapLayerLegend):
 
 
 # Once Python drops a legend, QGIS shows it empty.
-_in_use: list[_Legend] = []
+_in_use: list[_ClassLegend] = []
 
 
 def give_legend(faded: QgsRasterLayer, category: QgsRasterLayer | None) -> None:
@@ -44,7 +44,7 @@ def install_legends(layers: Iterable[QgsMapLayer]) -> None:
     """A project stores the entries, but not the object that shows them."""
     for layer in layers:
         if layer.customProperty(_ENTRIES):
-            _in_use[:] = [*(one for one in _in_use if not sip.isdeleted(one)), _Legend()]
+            _in_use[:] = [*(one for one in _in_use if not sip.isdeleted(one)), _ClassLegend()]
             layer.setLegend(_in_use[-1])
 
 

@@ -49,7 +49,7 @@ class Scan(NamedTuple):
 def scan_of(windows: Iterable[tuple[Array, Array]]) -> Scan:
     """From each window's (height, width) codes and values, NaN where there is none."""
     lowest, highest = math.inf, -math.inf
-    everywhere, on_edges = _Sums(), _Sums()
+    everywhere, on_edges = _EdgeSums(), _EdgeSums()
     for classes, values in windows:
         known = np.isfinite(classes) & np.isfinite(values)
         everywhere.add(found := values[known])
@@ -58,7 +58,7 @@ def scan_of(windows: Iterable[tuple[Array, Array]]) -> Scan:
     return Scan(float(lowest), float(highest), _high_means(everywhere, on_edges))
 
 
-class _Sums:
+class _EdgeSums:
     def __init__(self) -> None:
         self.count, self._total, self._squares = 0, 0.0, 0.0
 
@@ -87,7 +87,7 @@ def _edges(classes: Array) -> Array:
     return edges
 
 
-def _high_means(everywhere: _Sums, on_edges: _Sums) -> HighMeans:
+def _high_means(everywhere: _EdgeSums, on_edges: _EdgeSums) -> HighMeans:
     if not (on_edges.count and everywhere.deviation):
         return HighMeans.FOUND
     shift = (on_edges.mean - everywhere.mean) / everywhere.deviation

@@ -16,7 +16,7 @@ from ..errors import require
 from ..model.model import Model
 from ..parameters.gaps import Gaps
 from ..raster.fill.markers import MARKERS
-from ..raster.fill.patch import NEAR, Patch, thinned
+from ..raster.fill.patch import NEAR, FlatArea, thinned
 from ..raster.inputs import Fill, Source
 from ..raster.scene import Scene
 from ..raster.sources import Part, SourceReader, describe
@@ -201,7 +201,7 @@ def _dark_bands(reader: SourceReader, progress: Progress) -> set[int]:
         position
         for stack, _ in reader.placed
         for position, band in zip(stack.positions, stack.miniature(progress))
-        if Patch(band[None], 0).gap <= NEAR
+        if FlatArea(band[None], 0).gap <= NEAR
     }
 
 

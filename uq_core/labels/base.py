@@ -13,7 +13,7 @@ from ..raster.windows import Window
 from .classes import Classes
 
 
-class Found(NamedTuple):
+class WindowLabels(NamedTuple):
     """The labelled pixels of a window: their (n,) numbers in it, row by row; labels; and owners."""
 
     places: Array
@@ -36,7 +36,7 @@ class Labels(ABC):
     may_be_sample = False
 
     @abstractmethod
-    def read(self, window: Window) -> Found: ...
+    def read(self, window: Window) -> WindowLabels: ...
 
     @abstractmethod
     def codes(self) -> list[int]:

@@ -15,7 +15,7 @@ from ..raster.vector.spec import Shapes
 from ..raster.windows import Window
 from ..wording import listed
 from . import attributes
-from .base import Found, Labels
+from .base import Labels, WindowLabels
 from .classes import Classes, field_classes
 from .design import read_design
 from .tables import located
@@ -54,12 +54,12 @@ class FeatureLabels(Labels):
     def weights_of(self, owners: Array) -> Array:
         return super().weights_of(owners) if self._weights is None else self._weights[owners]
 
-    def read(self, window: Window) -> Found:
+    def read(self, window: Window) -> WindowLabels:
         near = self._placed.near(window)
         near = near[np.isfinite(self._part_values[near + 1])]
         box = self._placed.around(near).within(window)
         if not box.area:
-            return Found(np.empty(0, int), np.empty(0), np.empty(0, int))
+            return WindowLabels(np.empty(0, int), np.empty(0), np.empty(0, int))
         near = near[np.argsort(self._part_values[near + 1], kind="stable")]
         highest = self._placed.burn(box, zip(near, near + 1)).ravel()
         inside = np.flatnonzero(highest > 0)
@@ -68,7 +68,7 @@ class FeatureLabels(Labels):
         rows, columns = np.divmod(inside, box.width)
         places = (rows + box.row - window.row) * window.width + columns + box.column - window.column
         known = np.isfinite(values)
-        return Found(places[known], values[known], owners[known])
+        return WindowLabels(places[known], values[known], owners[known])
 
     def _agreed(self, box: Window, near: Array, inside: Array, highest: Array) -> Array:
         """Where shapes overlap, measurements are averaged, and classes that differ give NaN."""

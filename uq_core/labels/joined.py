@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import require
 from ..raster.windows import Window
-from .base import Found, Labels
+from .base import Labels, WindowLabels
 from .classes import Classes, match_classes
 
 
@@ -70,7 +70,7 @@ class _JoinedLabels(Labels):
             weights[own] = layer.weights_of(owners[own] - self._first_owners[index])
         return weights
 
-    def read(self, window: Window) -> Found:
+    def read(self, window: Window) -> WindowLabels:
         parts = []
         for index, layer in enumerate(self._layers):
             places, values, owners = layer.read(window)
@@ -78,7 +78,7 @@ class _JoinedLabels(Labels):
             parts.append((places, values, owners + self._first_owners[index]))
         places, values, owners = map(np.concatenate, zip(*reversed(parts)))
         places, latest = np.unique(places, return_index=True)
-        return Found(places, values[latest].astype(float), owners[latest])
+        return WindowLabels(places, values[latest].astype(float), owners[latest])
 
     def _recoded(self, codes: Array, layer: int) -> Array:
         own, common = np.array(sorted(self._common[layer].items())).reshape(-1, 2).T

@@ -20,7 +20,7 @@ from ..raster.spec import Raster
 from ..raster.vector.spec import Shapes
 from ..raster.windows import Window
 from ..runtime.progress import Progress
-from .base import Found, Labels
+from .base import Labels, WindowLabels
 from .classes import Classes
 from .declared import HOW_TO_DECLARE_ZERO, declared_classes, declares_nodata
 from .features import FeatureLabels
@@ -56,14 +56,16 @@ class RasterLabels(Labels):
             placement = Placement(file.grid, scene.grid, file.label, categorical=True)
             self._read = partial(placement.read, partial(stack.read, Fill()), 1)
 
-    def read(self, window: Window) -> Found:
+    def read(self, window: Window) -> WindowLabels:
         [values] = self._read(window)
         require(
             self.continuous or not (values > np.floor(values)).any(),
             f"“{self.name}” holds fractions, not class codes. To predict a quantity, use Regress.",
         )
         places = np.flatnonzero(np.isfinite(values) & ~np.isin(values, self._unlabelled))
-        return Found(places, values.ravel()[places].astype(float), np.zeros(len(places), int))
+        return WindowLabels(
+            places, values.ravel()[places].astype(float), np.zeros(len(places), int)
+        )
 
     def codes(self) -> list[int]:
         found = [np.unique(self.read(window).values) for window in self._scene.windows()]

@@ -69,7 +69,7 @@ def _opened(path: str) -> gdal.Dataset:
     return dataset
 
 
-class _Layer:
+class _LayerReader:
     def __init__(self, dataset: gdal.Dataset, index: int, field: str) -> None:
         self._dataset, self.table = dataset, dataset.GetLayer(index)
         self.index, self.name = index, tidy(self.table.GetName())
@@ -110,8 +110,8 @@ class _Layer:
 
 def _chosen_layers(
     dataset: gdal.Dataset, label: str, field: str, wanted: str | int | None
-) -> list[_Layer]:
-    layers = [_Layer(dataset, index, field) for index in range(dataset.GetLayerCount())]
+) -> list[_LayerReader]:
+    layers = [_LayerReader(dataset, index, field) for index in range(dataset.GetLayerCount())]
     require(layers, f"“{label}” holds no layer.")
     if wanted is not None:
         names = [one.name for one in layers]

@@ -15,7 +15,7 @@ from .sources import Part, SourceReader
 from .spec import Raster, as_raster
 
 
-class Dates:
+class DateLayout:
     """Made from the bands as they were given, since a model may then reorder them."""
 
     def __init__(

@@ -15,7 +15,7 @@ from ..errors import PixelUQError, require
 from ..parameters.gaps import Gaps
 from ..parameters.lists import Range, value_ranges
 from ..runtime.progress import Progress
-from .dates import Dates
+from .dates import DateLayout
 from .declared import bands_set_aside
 from .decoded import Spool
 from .files import CACHE_BYTES, RasterFile
@@ -29,7 +29,7 @@ from .sources import Part, SourceReader, describe
 from .spec import Raster, as_raster
 from .valid_mask import Coverage, packed_tiles
 from .vector.shapes import PlacedShapes, has_polygons, rectangle
-from .windows import Block, Presence, Sensor, Window, working_windows
+from .windows import Block, Presence, SensorArea, Window, working_windows
 
 #: Says which pixels of a window to analyse.
 Mask = Callable[[Window], Array]
@@ -131,7 +131,7 @@ class Scene:
     def read(self, window: Window) -> Block:
         cached = gdal.GetCacheUsed()
         wanted = _wanted(self.masks, window)
-        sensors = [Sensor(count, _wanted(masks, window)) for count, masks in self.sensors]
+        sensors = [SensorArea(count, _wanted(masks, window)) for count, masks in self.sensors]
         if wanted.any():
             sources = [reader.read(window) for reader in self.readers]
             block = Block.of(window, wanted, sources, [one.needed for one in self.sources], sensors)
@@ -205,7 +205,7 @@ def open_scene(inputs: Inputs, progress: Progress, arrange: Arrange | None = Non
         _set_area(scene, inputs)
         sources = _choose_bands(scene, inputs)
         is_series = inputs.date_masks and not inputs.second_date
-        dates = Dates(sources[0], inputs, scene.open) if is_series else None
+        dates = DateLayout(sources[0], inputs, scene.open) if is_series else None
         sources = arrange(sources) if arrange else sources
         for index, parts in enumerate(sources):
             purpose, nodata, parameter = Purpose.IMAGE, inputs.nodata, "NODATA"

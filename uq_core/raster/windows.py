@@ -73,7 +73,7 @@ class Window(NamedTuple):
         return np.stack(np.meshgrid(columns, rows), axis=-1).reshape(-1, 2)
 
 
-class Sensor(NamedTuple):
+class SensorArea(NamedTuple):
     """In a fusion, consecutive sources that a pixel has or lacks together.
 
     Attributes:
@@ -155,13 +155,13 @@ class Block:
         wanted: Array,
         sources: Sequence[Array],
         needed: Sequence[tuple[int, int]] = (),
-        sensors: Sequence[Sensor] = (),
+        sensors: Sequence[SensorArea] = (),
     ) -> Block:
         """From each source's (bands, height, width) values, NaN where it has none.
 
         A pixel is valid if it has enough of every source or, in a fusion, of any one sensor's.
         """
-        sensors = sensors or [Sensor(len(sources), wanted)]
+        sensors = sensors or [SensorArea(len(sources), wanted)]
         areas = [wanted & one.wanted for one in sensors for _ in range(one.sources)]
         presence = Presence.of(areas, sources, needed or [(len(one),) * 2 for one in sources])
         valid, start, sources = np.zeros(window.shape, bool), 0, list(sources)

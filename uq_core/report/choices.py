@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..stats.mixtures.selection import Evidence, Recommendation
+from ..stats.mixtures.selection import CountEvidence, Recommendation
 from ..tables import Table
 from ..wording import percent
 from . import page
@@ -16,7 +16,7 @@ Used = Sequence[tuple[str, str]]
 
 
 def categories_page(
-    name: str, evidence: Sequence[Evidence], choice: Recommendation, settings: Used, title: str
+    name: str, evidence: Sequence[CountEvidence], choice: Recommendation, settings: Used, title: str
 ) -> str:
     counts, _, bic, icl, steadiness = zip(*evidence)
     charts = [

@@ -56,7 +56,7 @@ def scipy_product(left: Array, right: Array, out: Array | None = None) -> Array:
     if out.shape != shape or not out.flags.writeable:
         return np.matmul(left, right, out=out)
     left, right = (_legible(one.astype(dtype, copy=False)) for one in (left, right))
-    plan = _plan(dtype, *(_Layout(one.shape, one.strides) for one in (left, right, out)))
+    plan = _plan(dtype, *(_Strides(one.shape, one.strides) for one in (left, right, out)))
     plan.run(gemm, left.ctypes.data, right.ctypes.data, out.ctypes.data)
     return out
 
@@ -75,7 +75,7 @@ def _legible(matrices: Array) -> Array:
     return matrices.copy(order="C")
 
 
-class _Layout(NamedTuple):
+class _Strides(NamedTuple):
     shape: tuple[int, ...]
     strides: tuple[int, ...]
 
@@ -97,10 +97,12 @@ class _Layout(NamedTuple):
         return b"T", along // size
 
 
-class _Plan:
+class _Calls:
     """The calls of gemm for one layout. BLAS counts by columns, so it computes right' left'."""
 
-    def __init__(self, dtype: np.dtype[Any], left: _Layout, right: _Layout, out: _Layout) -> None:
+    def __init__(
+        self, dtype: np.dtype[Any], left: _Strides, right: _Strides, out: _Strides
+    ) -> None:
         self._constants: dict[object, Array] = {}
         (*stack, rows, columns), depth = out.shape, left.shape[-1]
         (left_flag, left_step), (right_flag, right_step), (_, out_step) = (
@@ -141,7 +143,7 @@ class _Plan:
                 )
 
 
-_plan = lru_cache(maxsize=256)(_Plan)
+_plan = lru_cache(maxsize=256)(_Calls)
 
 
 def _tile(rows: int, depth: int, columns: int) -> tuple[int, int, int]:

@@ -20,7 +20,7 @@ from ..inputs import Fill
 from ..sources import Part, Stack, stacks_of
 from .dates import dates_with_zeros
 from .markers import marker_ranges
-from .patch import FEW, FEWEST_PIXELS, NEAR, Patch, around, borders, thinned
+from .patch import FEW, FEWEST_PIXELS, NEAR, FlatArea, around, borders, thinned
 
 _WHITES = (255.0, 256.0, 65535.0)
 # Above any percentage, and any tree's height in metres.
@@ -42,7 +42,7 @@ class Purpose(Enum):
     TARGET = "make {} its nodata in Layer Properties ▸ Transparency (NODATA is for the image)"
 
 
-class Found(NamedTuple):
+class FoundFill(NamedTuple):
     """A fill rule, and warnings of what it keeps though that may be fill."""
 
     fill: Fill
@@ -57,7 +57,7 @@ def find_fill(
     detect: bool,
     progress: Progress,
     purpose: Purpose = Purpose.TARGET,
-) -> Found:
+) -> FoundFill:
     """Without `detect`, only what is given or declared is fill."""
     fill, miniatures = Fill(typed=tuple(given)), {}
     for stack in stacks_of(parts):
@@ -81,7 +81,7 @@ def find_fill(
             for value in sorted({0.0, *flat[stack]})
             if purpose is not Purpose.TARGET
             and _is_fill(
-                Patch(miniature, value),
+                FlatArea(miniature, value),
                 sum(map(len, stacks.values())) if grids[value] == len(stacks) else len(miniature),
                 purpose is Purpose.IMAGE,
                 stack.grid.affine is None or any(part.file.is_lossy() for part in stack.parts),
@@ -97,7 +97,7 @@ def find_fill(
         doubts += () if values else _doubts(stack, miniature, purpose)
     gaps = [np.isnan(one) for one in miniatures.values()]
     has_gaps = any((one if len(gaps) > 1 else one != one[:1]).any() for one in gaps)
-    return Found(fill, doubts, has_gaps)
+    return FoundFill(fill, doubts, has_gaps)
 
 
 def _markers(stack: Stack, miniature: Array) -> Fill:
@@ -117,7 +117,7 @@ def _is_photo(bands: Array) -> bool:
     return bool(len(values) and _DIMMEST_PHOTO < values.max() <= _WHITES[1])
 
 
-def _is_fill(patch: Patch, bands: int, is_image: bool, is_picture: bool = False) -> bool:
+def _is_fill(patch: FlatArea, bands: int, is_image: bool, is_picture: bool = False) -> bool:
     """Whether a value that these bands have at once is fill.
 
     Args:
@@ -145,7 +145,7 @@ def _is_fill(patch: Patch, bands: int, is_image: bool, is_picture: bool = False)
     return patch.has_holes or patch.has_stripes
 
 
-def _is_far(patch: Patch, may_be_heights: bool) -> bool:
+def _is_far(patch: FlatArea, may_be_heights: bool) -> bool:
     if patch.value == 0 and may_be_heights:
         return patch.gap > _GAP_AMONG_HEIGHTS and patch.inside < _MOST_HOLES_AMONG_HEIGHTS
     if patch.gap <= NEAR:
@@ -155,7 +155,7 @@ def _is_far(patch: Patch, may_be_heights: bool) -> bool:
     return bool(patch.value == 0 or above > 1 - FEW or (above < FEW and patch.is_solid))
 
 
-def _is_radar(patch: Patch) -> bool:
+def _is_radar(patch: FlatArea) -> bool:
     """Whether it is cut out of linear radar, which has no true 0."""
     values = patch.beyond_fringe
     return bool(
@@ -163,7 +163,7 @@ def _is_radar(patch: Patch) -> bool:
     )
 
 
-def _begins_high(patch: Patch) -> bool:
+def _begins_high(patch: FlatArea) -> bool:
     values = patch.beyond_fringe
     return bool(len(values) and np.quantile(values, 0.001) > _LOWEST_COUNT)
 
@@ -175,9 +175,9 @@ def _zero_bands(miniature: Array, is_black_fill: bool) -> list[int]:
     filled = (miniature == 0).all(axis=0) & is_black_fill
     rest, found = np.where(filled, np.nan, miniature), set()
     for band in np.flatnonzero((rest == 0).any(axis=(1, 2))).tolist():
-        found |= {band} if _begins_high(Patch(rest[band][None], 0)) else set()
+        found |= {band} if _begins_high(FlatArea(rest[band][None], 0)) else set()
     for date in dates_with_zeros(rest):
-        patch = Patch(rest[date.bands], 0)
+        patch = FlatArea(rest[date.bands], 0)
         # A band that is like another date's is no height.
         if _is_fill(patch, len(miniature) if date.is_like_others else len(date.bands), True):
             found |= set(date.bands)
@@ -186,7 +186,7 @@ def _zero_bands(miniature: Array, is_black_fill: bool) -> list[int]:
         beside = around(filled, _RAGGED_PIXELS)
         for band, values in enumerate(miniature):
             if band not in found and np.mean((values == 0) & ~beside) < FEW / 2:
-                found |= {band} if Patch(values[None], 0).gap > NEAR else set()
+                found |= {band} if FlatArea(values[None], 0).gap > NEAR else set()
     return sorted(found)
 
 
@@ -195,7 +195,7 @@ def _doubts(stack: Stack, miniature: Array, purpose: Purpose) -> Iterator[str]:
     valid = np.asarray(np.isfinite(miniature).all(axis=0))
     for (file, _), band in zip(stack.bands, miniature):
         for value in _commonest(np.concatenate(borders(band, valid)))[:1]:
-            patch, text = Patch(np.where(valid, band, np.nan)[None], value), f"{value:.9g}"
+            patch, text = FlatArea(np.where(valid, band, np.nan)[None], value), f"{value:.9g}"
             if patch.surrounds and patch.step > NEAR:
                 yield (
                     f"About {patch.count / valid.sum():.0%} of “{file.label}” is exactly {text}. "

@@ -9,7 +9,7 @@ from ...arrays import Array, lazy
 #: Data with fewer values are a mask or a drawing, in which everything is flat.
 FEWEST_LEVELS = 8
 FEWEST_PIXELS = 16
-#: Values this near to a patch's, as a share of their usual distance from it, are like it.
+#: Values this near to a flat area's, as a share of their usual distance from it, are like it.
 NEAR = 0.15
 FEW = 0.02
 
@@ -23,7 +23,7 @@ _MOST_RAGGED = 0.1
 _COLLAR_SHARE, _LONGEST_SHADOW = 0.24, 240
 
 
-class Patch:
+class FlatArea:
     def __init__(self, bands: Array, value: float) -> None:
         """`bands` are (bands, height, width), NaN where there is nothing."""
         self.bands, self.value = bands, value

@@ -62,7 +62,7 @@ def fit(
     return fits
 
 
-class _Point(NamedTuple):
+class _Iterate(NamedTuple):
     """(B, K, F) each, but for the likelihood."""
 
     floored: Array
@@ -82,7 +82,7 @@ class _Secant(NamedTuple):
     curvature: Array
 
 
-_Batch = TypeVar("_Batch", _Point, _Secant)
+_Batch = TypeVar("_Batch", _Iterate, _Secant)
 
 
 def converge(samples: Samples, start: Array, tolerance: float, max_steps: int) -> Fits:
@@ -115,16 +115,16 @@ def converge(samples: Samples, start: Array, tolerance: float, max_steps: int) -
     return fits
 
 
-def _visit(samples: Samples, floored: Array, coefficients: Array) -> _Point:
+def _visit(samples: Samples, floored: Array, coefficients: Array) -> _Iterate:
     updated, likelihood = (
         one[:, 0] for one in samples.step_from(floored[:, None], coefficients[:, None])
     )
     then, its_coefficients = gaussian.proper(updated, samples.floor)
     gradient = its_coefficients - coefficients
-    return _Point(floored, coefficients, likelihood, updated, then - floored, gradient)
+    return _Iterate(floored, coefficients, likelihood, updated, then - floored, gradient)
 
 
-def _direction(here: _Point, secants: list[_Secant]) -> Array:
+def _direction(here: _Iterate, secants: list[_Secant]) -> Array:
     """L-BFGS's two loops, with the EM step in place of a first guess at the inverse Hessian."""
     gradient, direction, shares = here.gradient.copy(), here.step.copy(), []
     for one in reversed(secants):
@@ -136,7 +136,7 @@ def _direction(here: _Point, secants: list[_Secant]) -> Array:
     return np.where(_dot(here.gradient, direction) > 0, direction, here.step)
 
 
-def _leap(here: _Point, direction: Array) -> tuple[Array, Array]:
+def _leap(here: _Iterate, direction: Array) -> tuple[Array, Array]:
     """New moments and coefficients. A component that would go too far stays nearer to EM's step."""
     plain, its_coefficients = here.floored + here.step, here.coefficients + here.gradient
     beyond = direction - here.step
@@ -157,7 +157,7 @@ def _leap(here: _Point, direction: Array) -> tuple[Array, Array]:
     return floored, coefficients
 
 
-def _secant(here: _Point, there: _Point) -> _Secant:
+def _secant(here: _Iterate, there: _Iterate) -> _Secant:
     """Damped where the likelihood is flat or curves upwards, so that the next step still climbs."""
     move, turn = there.floored - here.floored, there.coefficients - here.coefficients
     gradient_fall, step_fall = here.gradient - there.gradient, here.step - there.step

@@ -23,7 +23,7 @@ _STABLE = 0.8
 _NEAR_TIE = 0.03
 
 
-class Evidence(NamedTuple):
+class CountEvidence(NamedTuple):
     categories: int
     log_likelihood: float  # per pixel
     bic: float
@@ -37,7 +37,7 @@ class Recommendation(NamedTuple):
     reason: str
 
 
-def weigh(ensemble: MixtureEnsemble, sample: Array, floor: Array) -> Evidence:
+def weigh(ensemble: MixtureEnsemble, sample: Array, floor: Array) -> CountEvidence:
     """The criteria of the best mixture on a (D, n) sample, and the ensemble's stability."""
     count, categories = sample.shape[1], ensemble.outputs
     likeliest = np.argsort(-ensemble.log_likelihoods(sample))[:_REFINED_REPLICATES]
@@ -50,10 +50,10 @@ def weigh(ensemble: MixtureEnsemble, sample: Array, floor: Array) -> Evidence:
     bic = parameters * math.log(count) - 2 * count * likelihood
     confusion = entropy(Members(mixture).probabilities(sample)).sum(dtype=np.float64)
     steadiness = stability(Members(ensemble), sample[:, :_STABILITY_PIXELS]).mean()
-    return Evidence(categories, likelihood, bic, bic + 2 * float(confusion), float(steadiness))
+    return CountEvidence(categories, likelihood, bic, bic + 2 * float(confusion), float(steadiness))
 
 
-def recommend(evidence: Sequence[Evidence]) -> Recommendation:
+def recommend(evidence: Sequence[CountEvidence]) -> Recommendation:
     """BIC's minimum if it has one. Real scenes are no mixtures of Gaussians, so theirs falls on."""
     lowest = min(one.bic for one in evidence)
     best = next(one for one in evidence if one.bic < lowest + _DECISIVE_BIC)
