@@ -10,6 +10,7 @@ from qgis.PyQt import sip
 
 from .ui import icon
 from .ui.toolbox.faded_legend import install_legends, remove_legends
+from .ui.toolbox.loading import style_mosaics
 from .ui.toolbox.provider import ALGORITHMS, Provider
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ class Plugin:
             self._provider = Provider()
             QgsApplication.processingRegistry().addProvider(self._provider)
             QgsProject.instance().layersAdded.connect(install_legends)
+            QgsProject.instance().layersAdded.connect(style_mosaics)
             install_legends(QgsProject.instance().mapLayers().values())
 
     def initGui(self) -> None:
@@ -72,6 +74,7 @@ class Plugin:
             sip.delete(self._menu)
         if self._provider is not None:
             QgsProject.instance().layersAdded.disconnect(install_legends)
+            QgsProject.instance().layersAdded.disconnect(style_mosaics)
             remove_legends(QgsProject.instance().mapLayers().values())
             QgsApplication.processingRegistry().removeProvider(self._provider)
         self._provider, self._menu, self._buttons, self.inspector = None, None, [], None

@@ -14,7 +14,7 @@ from qgis.PyQt.QtWidgets import QFileDialog
 from ...uq_core.raster.spec import Raster
 from ...uq_core.results.finding import Whereabouts
 from ..layers import file_layers, rasters_at_hand, to_raster
-from ..toolbox.groups import group_of, run_groups
+from ..toolbox.groups import group_of, run_groups, tile_runs
 from ..toolbox.loading import DRAWN_FROM
 from .runs import Run, Runs
 from .styling import restyle
@@ -67,6 +67,12 @@ class CurrentRun(QObject):
     def choose(self, index: int) -> None:
         self._chosen = "".join(run.key for run in self.runs[index : index + 1])
         self.changed.emit()
+
+    def tiles(self) -> list[QgsRasterLayer]:
+        """The maps of the runs that are grouped with this one as tiles, the earliest first."""
+        run, root = self.run, self.project.layerTreeRoot()
+        groups = tile_runs(group_of(root, run.layer.id())) if run else []
+        return [one.layer for one in self.runs[::-1] if group_of(root, one.layer.id()) in groups]
 
     def whereabouts(self, run: Run) -> Whereabouts:
         layers = rasters_at_hand(self.project.mapLayers().values())

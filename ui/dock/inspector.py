@@ -6,12 +6,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
-from qgis.core import QgsPointXY
+from qgis.core import QgsPointXY, QgsRasterLayer
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, QUrl
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QAction, QFileDialog
 
+from ...uq_core.errors import PixelUQError, require
+from ...uq_core.raster.spec import Raster
+from ...uq_core.results.mosaic import write_mosaic
+from ..toolbox.groups import add_group
 from ..toolbox.recipes import Recipe
 from . import hiding, keeping
 from .categories.controller import CategoriesController
@@ -61,6 +65,7 @@ class Inspector(QObject):
         panel.tabs.currentChanged.connect(self._change_tab)
         panel.selector.activated.connect(current.choose)
         panel.keep.clicked.connect(self._keep)
+        panel.join.clicked.connect(self._join)
         panel.report.clicked.connect(self._open_report)
         panel.pixel.classify.clicked.connect(lambda: open_dialog("classify", {}))
 
@@ -93,7 +98,9 @@ class Inspector(QObject):
         self.panel.selector.offer([one.name for one in runs], runs.index(run) if run else -1)
         self.panel.keep.setVisible(run is not None and keeping.needs_keeping(run, runs))
         self.panel.report.setVisible(bool(self._report()))
-        step = _next_step(run) if run and wanted is not self.labelling else ""
+        tiles = len(self.current.tiles())
+        self.panel.join.setVisible(tiles > 1)
+        step = _next_step(run, tiles) if run and wanted is not self.labelling else ""
         self.panel.next_step.setText(step)
         self.panel.next_step.setVisible(bool(step))
         wanted.refresh()
@@ -144,18 +151,40 @@ class Inspector(QObject):
             self.panel.show_task("Keeping", can_cancel=False)
             keeping.keep(run, self.current, Path(folder), self._tasks, self._kept)
 
+    def _join(self) -> None:
+        self.current.update()
+        tiles, project = self.current.tiles(), self.current.project
+        start = str(Path(tiles[0].source()).with_name("mosaic.vrt")) if tiles else ""
+        path, _ = QFileDialog.getSaveFileName(self.dock, "Join the Tiles", start, "VRT (*.vrt)")
+        if not (path and tiles):
+            return
+        file = Path(path if path.lower().endswith(".vrt") else f"{path}.vrt")
+        try:
+            require(str(file) == str(Path(path)) or not file.exists(), f"“{file.name}” exists.")
+            write_mosaic(str(file), [Raster(tile.source(), tile.name()) for tile in tiles])
+        except PixelUQError as error:
+            self._tasks.warn(str(error))
+            return
+        root = project.layerTreeRoot()
+        root.findLayer(tiles[0].id()).parent().parent().setItemVisibilityChecked(False)
+        layer = project.addMapLayer(QgsRasterLayer(str(file), file.stem), False)
+        add_group(root, root, f"{len(tiles)} tiles as one map").addLayer(layer)
+        self._iface.setActiveLayer(layer)
+
     def _kept(self) -> None:
         self.panel.keep.setEnabled(True)
         self.panel.show_task("")
         self.refresh()
 
 
-def _next_step(run: Run) -> str:
+def _next_step(run: Run, tiles: int) -> str:
     """In one line, to leave the violins their room."""
     if run.problem:
         return ""
     if found := Findings.of_layer(run.layer):
         return found.headline
+    if tiles > 1:
+        return f"Next: join the {tiles} tiles into one map, above."
     model = run.result.model
     if not (model.subject.continuous or model.legend.named):
         return "Next: name the categories, in their tab."

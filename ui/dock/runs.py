@@ -13,6 +13,7 @@ from ...uq_core.errors import PixelUQError
 from ...uq_core.mapping.outputs import TRUSTED
 from ...uq_core.model.subject import Legend
 from ...uq_core.raster.spec import Raster
+from ...uq_core.results.mosaic import open_result
 from ...uq_core.results.result import NotAResult, Result
 from ...uq_core.stats.imported import ImportedEnsemble
 from ..layers import file_layers, to_raster
@@ -92,7 +93,7 @@ class Runs:
         root = self._project.layerTreeRoot()
         for layer in file_layers(root.layerOrder()):
             path = layer.source()
-            if not path.lower().endswith((".tif", ".tiff")) or not os.path.isfile(path):
+            if not path.lower().endswith((".tif", ".tiff", ".vrt")) or not os.path.isfile(path):
                 continue
             status = os.stat(path)
             stamp = path, layer.name(), status.st_ino, status.st_mtime_ns, status.st_size
@@ -112,7 +113,7 @@ class Runs:
 
 def _open(path: str, name: str) -> Result | str | None:
     try:
-        return Result(Raster(path, name))
+        return open_result(Raster(path, name))
     except NotAResult:
         return None
     except PixelUQError as error:

@@ -1,4 +1,4 @@
-"""A run's group in the layer panel."""
+"""A run's group in the layer panel, and the group of the runs that are one model's tiles."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ from qgis.core import QgsLayerTree, QgsLayerTreeGroup, QgsLayerTreeNode, QgsVect
 
 #: On a group: the number of the run that it holds, counted within the project.
 _NUMBER = "pixeluq/run"
+#: On a group of tiles' runs.
+_TILES = "pixeluq/tiles"
 
 
 def run_number(node: QgsLayerTreeNode | None) -> int:
@@ -39,6 +41,23 @@ def add_group(root: QgsLayerTree, parent: QgsLayerTreeGroup, title: str) -> QgsL
     place = next((at for at, node in enumerate(children) if not _is_vector(node)), len(children))
     group = parent.insertGroup(place, f"Run {number}: {title}")
     group.setCustomProperty(_NUMBER, number)
+    return group
+
+
+def tile_runs(run: QgsLayerTreeGroup | None) -> list[QgsLayerTreeGroup]:
+    """All the runs in the group of tiles that a run is in, the latest first."""
+    is_tile = run is not None and run.parent().customProperty(_TILES)
+    return run_groups(run.parent()) if run is not None and is_tile else []
+
+
+def group_of_tiles(run: QgsLayerTreeGroup, title: str) -> QgsLayerTreeGroup:
+    """The one that a run is in. It is made, in the run's place, if there is none."""
+    parent = run.parent()
+    if tile_runs(run):
+        return parent
+    group = parent.insertGroup(parent.children().index(run), title)
+    group.setCustomProperty(_TILES, True)
+    move_node(run, group, 0)
     return group
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import Path
@@ -22,8 +23,12 @@ from qgis.core import (
 )
 from qgis.PyQt.QtXml import QDomDocument
 
+from ...uq_core.errors import PixelUQError
 from ...uq_core.mapping.outputs import ALL, Role
+from ...uq_core.model.styles import to_qml
 from ...uq_core.model.subject import Legend
+from ...uq_core.raster.spec import Raster
+from ..layers import file_layers, palette_entries
 from . import groups
 from .arguments import Arguments
 from .faded_legend import give_legend
@@ -80,12 +85,12 @@ class _Arrival:
             return
         if is_picture and origin is not None:
             node.setCustomProperty(DRAWN_FROM, origin.id())
-        if (group := self._group(root, node.parent(), origin)) is None:
+        if (group := self._group(root, node.parent(), origin, layer)) is None:
             return
         # QGIS 3.22 may have put it in this very group, so count the places as they are.
         above = [group.findLayer(one) for other, one in self.loaded.items() if other < order]
         place = max((at + 1 for at, one in enumerate(group.children()) if one in above), default=0)
-        groups.move_node(node, group, place)
+        groups.move_node(root.findLayer(layer.id()), group, place)
         self.loaded[order] = layer.id()
         first = self.loaded[min(self.loaded)]
         groups.show_alone(group, first)
@@ -93,14 +98,35 @@ class _Arrival:
             qgis.utils.iface.setActiveLayer(layer.project().mapLayer(first))
 
     def _group(
-        self, root: QgsLayerTree, landed_in: QgsLayerTreeGroup, origin: QgsRasterLayer | None
+        self,
+        root: QgsLayerTree,
+        landed_in: QgsLayerTreeGroup,
+        origin: QgsRasterLayer | None,
+        layer: QgsRasterLayer,
     ) -> QgsLayerTreeGroup | None:
         if self.loaded:
             return groups.group_of(root, self.loaded[min(self.loaded)])
         if not self.title:
             return groups.group_of(root, origin.id()) if origin is not None else None
         is_chosen = landed_in.name() == QgsSettings().value(_RESULTS_GROUP_SETTING, "", str)
-        return groups.add_group(root, landed_in if is_chosen else root, self.title)
+        parent = self._tiles(root, layer)
+        if parent is None:
+            parent = landed_in if is_chosen else root
+        return groups.add_group(root, parent, self.title)
+
+    def _tiles(self, root: QgsLayerTree, layer: QgsRasterLayer) -> QgsLayerTreeGroup | None:
+        """The group to share with the run before, if that applied this model to other ground."""
+        latest = max(groups.run_groups(root), key=groups.run_number, default=None)
+        if latest is None:
+            return None
+        # QGIS may have put the new layer there, beside the active one.
+        layers = file_layers(one.layer() for one in latest.findLayers() if one.layer() is not layer)
+        if not layers or layers[0].extent() == layer.extent():
+            return None
+        recipes = self.recipe, Recipe.of_layer(layers[0])
+        models = {one.inputs.get("MODEL") or one.inputs.get("RESULT") for one in recipes}
+        is_batch = len(models) == 1 and {one.algorithm for one in recipes} == {"apply"}
+        return groups.group_of_tiles(latest, "Tiles of one model") if is_batch else None
 
 
 class _Styler(QgsProcessingLayerPostProcessorInterface):
@@ -135,6 +161,21 @@ def apply_style(layer: QgsMapLayer, qml: str) -> None:
         wanted |= kinds.LayerConfiguration | kinds.Fields | kinds.Forms | kinds.AttributeTable
     layer.importNamedStyle(document, wanted)
     layer.triggerRepaint()
+
+
+def style_mosaics(layers: Iterable[QgsMapLayer]) -> None:
+    """A VRT of results has no style file, so it gets its tiles' style unless it has one."""
+    for layer in file_layers(layers):
+        entries, path = palette_entries(layer), layer.source()
+        if not (path.lower().endswith(".vrt") and Path(path).is_file()):
+            continue
+        is_named = any(entry.label != str(code) for code, entry in entries.items())
+        if not is_named and (entries or layer.renderer().type() == "singlebandgray"):
+            from ...uq_core.results.mosaic import open_result  # too slow for QGIS's start
+
+            with suppress(PixelUQError):
+                result = open_result(Raster(path))
+                apply_style(layer, to_qml(result.output.style(result.model)))
 
 
 def is_temporary(path: str) -> bool:

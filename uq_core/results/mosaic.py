@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from osgeo import gdal
 
-from ..errors import PixelUQError
+from ..arrays import Array, joined
+from ..errors import PixelUQError, require
 from ..mapping.census import Census, is_class_map
+from ..mapping.source import Measures, MeasureSource, Reading, Task
 from ..model.subject import Legend, Subject
+from ..raster.errors import attempt
 from ..raster.files import RasterFile
 from ..raster.grid import Grid, needs_reprojection
 from ..raster.spec import Overrides, Raster
-from ..raster.windows import Window
+from ..raster.windows import Block, Window, working_windows
 from .codec import digest
 from .formats.model import MODEL_FORMAT
 from .result import NotAResult, Result, Tile
@@ -94,6 +99,21 @@ def open_result(raster: Raster) -> Result:
     )
 
 
+def write_mosaic(path: str, tiles: Sequence[Raster]) -> None:
+    """A VRT of results. GDAL would leave out a tile that does not fit, so that is refused."""
+    first, *others = map(Result, tiles)
+    for other in others:
+        require(
+            _place_of(other.grid, first.grid),
+            f"“{other.label}” and “{first.label}” differ in CRS, pixel size or alignment, so they "
+            "make no one map. Bring the images to one grid, and apply the model to those.",
+        )
+    sources = [tile.path for tile in tiles]
+    problem = f"“{os.path.basename(path)}” cannot be written."
+    mosaic = attempt(problem, lambda: gdal.BuildVRT(path, sources), opening=True)
+    attempt(problem, mosaic.FlushCache)
+
+
 def _results_in(file: RasterFile, depth: int = 0) -> Iterator[Result]:
     """The files of a VRT in the order in which they are drawn. NotAResult if one is none."""
     if file.dataset.GetDriver().ShortName != "VRT" or depth > _MOST_NESTED:
@@ -156,3 +176,52 @@ def _common_subject(label: str, results: list[Result]) -> Subject:
         return first.model.subject
     labels, colours = zip(*entries.values())
     return Legend(tuple(entries), labels, colours, named=True)
+
+
+class TiledSource:
+    """A model's measures on all of a result's tiles. `source_of` gives each tile's own source."""
+
+    def __init__(self, result: Result, source_of: Callable[[Tile], MeasureSource]) -> None:
+        self._result, self._source_of, self._latest = result, source_of, result.tiles[0]
+
+    @property
+    def bounds(self) -> Window:
+        return self._result.grid.bounds
+
+    def windows(self) -> list[Window]:
+        if self._latest.window == self.bounds:
+            return self._source_of(self._latest).windows()
+        return working_windows(self.bounds, len(self._result.model.band_names))
+
+    def offers(self, measure: str) -> bool:
+        return self._source_of(self._latest).offers(measure)
+
+    def read(self, window: Window, names: Sequence[str]) -> Reading:
+        parts = [(tile, window.within(tile.window)) for tile in self._result.tiles]
+        parts = [(tile, part) for tile, part in parts if part.area]
+        readings = [self._read(tile, part, names) for tile, part in parts]
+        if len(parts) == 1 and parts[0][1] == window:
+            return readings[0]
+        numbers, count = np.full(window.shape, -1), 0
+        for block, *_ in readings:
+            numbers[block.window.slices_in(window)][block.valid] = count + np.arange(block.count)
+            count += block.count
+        # Between tiles, any pixel tells the shapes of the empty arrays.
+        corner = self._latest.window._replace(width=1, height=1)
+        readings = readings or [self._read(self._latest, corner, names)]
+        order = numbers[numbers >= 0]
+        values = np.concatenate([one.block.values for one in readings], axis=1)[:, order]
+        features = np.concatenate([one.features for one in readings], axis=1)[:, order]
+        task = partial(_in_order, [task for one in readings for task in one.tasks], order)
+        return Reading(Block(window, numbers >= 0, values), features, [task])
+
+    def _read(self, tile: Tile, part: Window, names: Sequence[str]) -> Reading:
+        self._latest = tile
+        reading = self._source_of(tile).read(
+            part.moved(-tile.window.column, -tile.window.row), names
+        )
+        return reading._replace(block=replace(reading.block, window=part))
+
+
+def _in_order(tasks: Sequence[Task], order: Array) -> Measures:
+    return {name: one[..., order] for name, one in joined([task() for task in tasks]).items()}

@@ -30,10 +30,9 @@ from ..raster.spec import RasterLike, as_raster
 from ..raster.windows import Window
 from ..runtime.progress import Progress
 from .finding import Whereabouts
-from .mosaic import Mosaic, PlainTiles, UnlikeTiles, open_result
+from .mosaic import Mosaic, PlainTiles, TiledSource, UnlikeTiles, open_result
 from .result import NotAResult, Result, Tile
 from .sources import ResultSource, SourceLost
-from .tiled_source import TiledSource
 from .workspace import Job
 
 Value = TypeVar("Value")

@@ -14,7 +14,17 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QAction, QDockWidget
 from qgis.utils import iface
-from support.toolbox import FAST, FOUR, TEMPORARY, add_raster, legend_of, run_and_load
+from support import files
+from support.toolbox import (
+    FAST,
+    FOUR,
+    TEMPORARY,
+    add_raster,
+    legend_of,
+    run,
+    run_and_load,
+    scratch_layer,
+)
 
 import uq_core
 from harness.desktop import answer_file_dialog
@@ -125,3 +135,36 @@ def test_the_raster_menu_lists_the_algorithms_in_the_providers_order(desktop):
     [menu] = [one.menu() for one in iface.rasterMenu().actions() if "PixelUQ" in one.text()]
     entries = [one.text() for one in menu.actions() if not one.isSeparator()]
     assert entries == ["Inspect Pixel Uncertainty", *(f"{one.TITLE}…" for one in ALGORITHMS)]
+
+
+def test_a_batchs_tiles_are_one_group_and_join_into_one_map_with_parcels(desktop, town, tmp_path):
+    model = run("classify", INPUT=town.photo, **FAST, CATEGORY=str(tmp_path / "c.tif"))["CATEGORY"]
+    named = run("nameclasses", RESULT=model, NAMES="a, b, c", CATEGORY=str(tmp_path / "n.tif"))
+    for left in (0, 20, 40):
+        image = files.translate(tmp_path / f"{left}.tif", town.photo, srcWin=[left, 0, 20, 48])
+        run_and_load(
+            "apply", MODEL=named["CATEGORY"], INPUT=image, CATEGORY=str(tmp_path / f"c{left}.tif")
+        )
+    [tiles] = groups()
+    assert (tiles.name(), showing(tiles)) == ("Tiles of one model", ["Class"] * 3)
+    inspector = desktop.open_inspector()
+    answer_file_dialog(tmp_path / "all.vrt")
+    desktop.click(inspector.panel.join)
+    mosaic = desktop.wait_for(lambda: QgsProject.instance().mapLayersByName("all"))[0]
+    assert [label for _, label, _ in legend_of(mosaic)] == ["a", "b", "c"]
+    assert not tiles.isVisible()
+    desktop.zoom_to(mosaic)
+    desktop.click_pixel(mosaic, 50, 30)
+    assert inspector.pixel.shown.values == tuple(town.colours[:, 30, 50])
+    desktop.open_tab("Categories")
+    assert desktop.wait_for(lambda: inspector.categories.portraits).by_code[1].places
+
+    fields = files.shapes([files.box(15, 5, 10, 10), files.box(70, 5, 9, 9)], ["Home", "Far"])
+    arrived = run_and_load(
+        "areas", RESULT=mosaic, ZONES=scratch_layer(fields), TABLE=TEMPORARY, PARCELS=TEMPORARY
+    )
+    parcels = arrived["Parcels · all"]
+    home, far = parcels.getFeatures()
+    assert (home["mapped_share"], far["note"]) == (1, "off the map")
+    rules = parcels.renderer().rootRule().children()
+    assert [rule.label() for rule in rules] == [home["name"], "Not mapped: see its note"]

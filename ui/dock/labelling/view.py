@@ -85,5 +85,6 @@ class View:
         if any(root.findLayer(layer.id()).isVisible() for layer in current.imagery()):
             return
         with suppress(PixelUQError):
-            image = images_of(run.result, current.whereabouts(run))[0]
-            hiding.reveal(current.add_imagery(image).id())
+            for tile, _ in run.result.tiles:
+                image = images_of(tile, current.whereabouts(run))[0]
+                hiding.reveal(current.add_imagery(image).id())
