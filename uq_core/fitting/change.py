@@ -21,7 +21,7 @@ from ..runtime.workers import Workers, checkpoint
 from ..stats.features.change import ChangeFit, fit_change
 from ..stats.mixtures import resampling
 from ..stats.predictor import Predictor
-from ..stats.smoothing import LEANINGS, Patch
+from ..stats.smoothing import SMOOTHINGS, Patch
 from ..stats.thresholds import Thresholds, threshold_of
 from .density import fit_density
 from .pool import ScaledPool, prepare
@@ -104,11 +104,11 @@ def detect_change(
         steps=pool.steps,
     )
     if learning.neighbours != LabelledNeighbours.CHOSEN:
-        predictor = replace(predictor, leaning=LEANINGS[learning.neighbours])
+        predictor = replace(predictor, smoothing=SMOOTHINGS[learning.neighbours])
     settings = {
         "REPLICATES": replicates,
         "SEED": learning.seed,
-        "NEIGHBOURS": learning.neighbours.label if predictor.leaning else "None",
+        "NEIGHBOURS": learning.neighbours.label if predictor.smoothing else "None",
         "EXACT": learning.exact,
     }
     recorded = tuple((name, str(value)) for name, value in settings.items())

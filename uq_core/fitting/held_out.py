@@ -19,10 +19,10 @@ from ..stats.assessment import validation
 from ..stats.assessment.scores import ClassScores, Scores
 from ..stats.draws import Members
 from ..stats.ensemble import Ensemble
-from ..stats.leaning_fit import fit_leaning, held_out_terms, leaned
+from ..stats.leaning_fit import fit_smoothing, held_out_terms, leaned
 from ..stats.learning.fit_result import FitResult
 from ..stats.predictor import Predictor
-from ..stats.smoothing import ALONE, LEANINGS, Leaning
+from ..stats.smoothing import ALONE, SMOOTHINGS, Smoothing
 from .surroundings import read_squares
 
 _MOST_JUDGED = 3000
@@ -40,12 +40,12 @@ def judge_classes(
     learning: Learning,
     workers: Workers,
     progress: Progress,
-) -> tuple[Leaning | None, Scores]:
+) -> tuple[Smoothing | None, Scores]:
     """How far to lean on neighbours, and how the fold_models of the fit then did."""
     choice = learning.neighbours
     if not fitted.fold_models:
-        leaning = None if choice is LabelledNeighbours.CHOSEN else LEANINGS[choice]
-        return leaning, _nothing_held_out(known)
+        smoothing = None if choice is LabelledNeighbours.CHOSEN else SMOOTHINGS[choice]
+        return smoothing, _nothing_held_out(known)
     pixels, weights = _judged(fitted, known, learning.seed)
     reading, judging, choosing = progress.split(2, 2, 1)
     source = ModelSource(scene, predictor)
@@ -58,9 +58,11 @@ def judge_classes(
     evidence = weights if has_edges else np.ones(len(pixels))
     groups = len(np.unique(known.groups[pixels]))
     evidence = evidence * (groups / evidence.sum())
-    leaning = workers.call(partial(_leaning, terms, truth, evidence, choice, has_edges), choosing)
-    probabilities = leaned(terms, leaning or ALONE)
-    return leaning, ClassScores(known.group_noun, groups, truth, weights, probabilities, True)
+    smoothing = workers.call(
+        partial(_smoothing, terms, truth, evidence, choice, has_edges), choosing
+    )
+    probabilities = leaned(terms, smoothing or ALONE)
+    return smoothing, ClassScores(known.group_noun, groups, truth, weights, probabilities, True)
 
 
 def _judged(fitted: FitResult, known: LabelledPixels, seed: int) -> tuple[Array, Array]:
@@ -87,13 +89,13 @@ def _terms(fold_models: dict[int, Ensemble], folds: Array, squares: dict[str, Ar
     return np.concatenate(parts, axis=-1)
 
 
-def _leaning(
+def _smoothing(
     terms: Array, truth: Array, weights: Array, choice: LabelledNeighbours, has_edges: bool
-) -> Leaning | None:
+) -> Smoothing | None:
     hits = leaned(terms, ALONE).argmax(axis=0) == truth
     if choice is LabelledNeighbours.CHOSEN and np.average(hits, weights=weights) > _SETTLED:
         return None
-    return fit_leaning(terms, truth, weights, choice, has_edges, _USUAL_TOTAL)
+    return fit_smoothing(terms, truth, weights, choice, has_edges, _USUAL_TOTAL)
 
 
 def describe_accuracy(scores: Scores, design: LabelDesign) -> str:

@@ -27,7 +27,7 @@ from ..stats.mixtures.ensemble import MixtureEnsemble
 from ..stats.mixtures.gaussian import term_count
 from ..stats.novelty import Novelty, as_gaussians, fit_novelty
 from ..stats.predictor import Predictor
-from ..stats.smoothing import LEANINGS
+from ..stats.smoothing import SMOOTHINGS
 from .methods import FAMILIES, VARIATIONS
 from .pool import ScaledPool, most_features, prepare
 
@@ -68,7 +68,7 @@ def fit_model(
     pool = prepare(scene, sources, settings.components, settings.seed, workers, reading)
     require_enough_pixels(pool, settings, sources[0].name, fitting)
     predictor = fit_predictor(pool, settings, workers, fitting)
-    predictor = replace(predictor, leaning=LEANINGS[settings.neighbours])
+    predictor = replace(predictor, smoothing=SMOOTHINGS[settings.neighbours])
     legend = Legend.of_categories(predictor.categories)
     return Model(tuple(sources), predictor, legend, "replicates", settings=recorded(settings))
 

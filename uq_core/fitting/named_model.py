@@ -23,7 +23,7 @@ from ..stats.predictor import Predictor, Sensor, floor_of
 from ..stats.smoothing import REACH
 from ..wording import percent
 from .naming import MOST_LABELLED, Naming, Tuning, fit_naming, shared, unnamed
-from .surroundings import describe_leaning, read_squares
+from .surroundings import describe_smoothing, read_squares
 
 # A class has a category to itself, or nearly, from this share of one up.
 _MAINLY = 0.5
@@ -111,7 +111,7 @@ def name_from_reference(
     model = replace(
         first,
         sources=scene.sources,
-        predictor=replace(predictor, leaning=naming.leaning),
+        predictor=replace(predictor, smoothing=naming.smoothing),
         subject=known.classes,
         settings=(*first.settings, *described),
         coverage=(),
@@ -149,7 +149,7 @@ def _tell(model: Model, naming: Naming, known: LabelledPixels, progress: Progres
             "Within a category, a pixel leans to the class whose labels it resembles. That counts "
             f"for {likeness:.0%} of the evidence."
         )
-    progress.info(describe_leaning(naming.leaning))
+    progress.info(describe_smoothing(naming.smoothing))
     text = f"The named map agrees with {naming.agreement:.1%} of the labelled pixels"
     if isinstance(naming.scores, ClassScores) and not model.is_supervised:
         text += f"; with whole {known.group_noun} held out, {naming.scores.accuracy:.1%}"

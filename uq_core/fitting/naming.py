@@ -16,7 +16,7 @@ from ..stats.assessment.groups import deal_folds
 from ..stats.assessment.scores import ClassScores, Scores
 from ..stats.draws import Members, softmax
 from ..stats.ensemble import Ensemble
-from ..stats.leaning_fit import STRAY, fit_leaning, held_out_terms, leaned, misfit
+from ..stats.leaning_fit import STRAY, fit_smoothing, held_out_terms, leaned, misfit
 from ..stats.learning.discriminant_fit import fit_discriminants, usual_gain
 from ..stats.learning.discriminants import Discriminants
 from ..stats.learning.examples import Examples
@@ -24,7 +24,7 @@ from ..stats.mixtures.ensemble import MixtureEnsemble
 from ..stats.named import LEAST_POWER, Evidence, NamedEnsemble, Witness
 from ..stats.predictor import by_source
 from ..stats.sharing import Seen, tables_of_areas, tables_of_sample
-from ..stats.smoothing import ALONE, LEANINGS, NEAR, Leaning
+from ..stats.smoothing import ALONE, NEAR, SMOOTHINGS, Smoothing
 
 #: How many labelled pixels are read.
 MOST_LABELLED = 5000
@@ -47,7 +47,7 @@ class Naming(NamedTuple):
     """
 
     ensemble: NamedEnsemble
-    leaning: Leaning | None
+    smoothing: Smoothing | None
     agreement: float
     scores: Scores
 
@@ -98,7 +98,7 @@ def fit_naming(
         for fold in range(_FOLDS)
         if len(own := np.flatnonzero(folds == fold))
     ]
-    leaning = LEANINGS[neighbours] if neighbours < len(LEANINGS) else NEAR
+    smoothing = SMOOTHINGS[neighbours] if neighbours < len(SMOOTHINGS) else NEAR
     scores = Scores(known.group_noun, 0, np.empty(0), np.empty(0))
     tuning = Tuning((1.0,) * len(ensembles), 1.0, 0.0)
     if trials:
@@ -115,17 +115,21 @@ def fit_naming(
             ],
             axis=-1,
         )
-        leaning = fit_leaning(
+        smoothing = fit_smoothing(
             terms, truth, weights, neighbours, known.design is not LabelDesign.CHOSEN
         )
         groups = len(np.unique(known.groups[tested]))
         scores = ClassScores(
-            known.group_noun, groups, truth, known.weights[tested], leaned(terms, leaning or ALONE)
+            known.group_noun,
+            groups,
+            truth,
+            known.weights[tested],
+            leaned(terms, smoothing or ALONE),
         )
     whole = tuning.of(whole)
-    chosen = leaned(held_out_terms(Members(whole), squares), leaning or ALONE).argmax(axis=0)
+    chosen = leaned(held_out_terms(Members(whole), squares), smoothing or ALONE).argmax(axis=0)
     agreement = float(np.average(chosen == known.targets, weights=known.weights))
-    return Naming(whole, leaning, agreement, scores)
+    return Naming(whole, smoothing, agreement, scores)
 
 
 def shared(

@@ -29,7 +29,7 @@ from .density import fit_density
 from .held_out import describe_accuracy, judge_classes
 from .methods import LEARNERS, draw_count, fit_learner
 from .pool import ScaledPool, most_features, prepare
-from .surroundings import describe_leaning, features_at
+from .surroundings import describe_smoothing, features_at
 
 _FEWEST_EXAMPLES = 10
 _THIN_CLASS = 10
@@ -58,9 +58,9 @@ def learn(
         known = known.checked_against_pixels(pool.features, progress)
     predictor, fitted = _Fit(pool, known, learning, workers).predictor(fitting)
     judging = judging.begin("Scoring the labels that were held out")
-    leaning, scores = judge_classes(whole, predictor, fitted, known, learning, workers, judging)
-    predictor = replace(predictor, leaning=leaning)
-    progress.info(describe_leaning(leaning))
+    smoothing, scores = judge_classes(whole, predictor, fitted, known, learning, workers, judging)
+    predictor = replace(predictor, smoothing=smoothing)
+    progress.info(describe_smoothing(smoothing))
     progress.info(describe_accuracy(scores, known.design))
     members = LEARNERS[learning.method].members
     model = Model(scene.sources, predictor, known.classes, members, True, recorded(learning))

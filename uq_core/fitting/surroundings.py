@@ -11,7 +11,7 @@ from ..mapping.source import FeatureReader
 from ..raster.sampling import read_at, windows_around
 from ..raster.windows import Block, Window
 from ..runtime.progress import Progress
-from ..stats.smoothing import Leaning
+from ..stats.smoothing import Smoothing
 
 
 def read_squares(
@@ -37,12 +37,12 @@ def features_at(source: FeatureReader, rows: Array, columns: Array, progress: Pr
     return read_at(np.column_stack([columns, rows]), read)[1]["features"]
 
 
-def describe_leaning(leaning: Leaning | None) -> str:
+def describe_smoothing(smoothing: Smoothing | None) -> str:
     """For the log."""
-    if leaning is None:
+    if smoothing is None:
         return "Neighbours: none."
-    total = leaning.own + leaning.near + leaning.wide
+    total = smoothing.own + smoothing.near + smoothing.wide
     return (
-        f"Neighbours: a pixel counts for {leaning.own / total:.0%}, the 3 × 3 around it for "
-        f"{leaning.near / total:.0%} and the 9 × 9 for {leaning.wide / total:.0%}."
+        f"Neighbours: a pixel counts for {smoothing.own / total:.0%}, the 3 × 3 around it for "
+        f"{smoothing.near / total:.0%} and the 9 × 9 for {smoothing.wide / total:.0%}."
     )

@@ -20,7 +20,7 @@ from ..results.outcome import Outcome
 from ..results.workspace import running
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
-from ..stats.smoothing import LEANINGS
+from ..stats.smoothing import SMOOTHINGS
 
 
 def import_probabilities(
@@ -46,7 +46,7 @@ def import_probabilities(
     rasters = Inputs(probabilities, more_draws).rasters
     chosen = Inputs(probabilities, bands=bands).bands
     typed = split_names(names) if isinstance(names, str) else list(names)
-    leaning = LEANINGS[NEIGHBOURS.checked(neighbours)]
+    smoothing = SMOOTHINGS[NEIGHBOURS.checked(neighbours)]
     with running(runtime, outputs, output_names(CLASSIFICATION), FILES) as job, Scene() as scene:
         reading, mapping = job.progress.split(1, 10)
         model = imported_model(scene, rasters, chosen, typed, reading)
@@ -63,7 +63,7 @@ def import_probabilities(
         ]
         model = replace(
             model,
-            predictor=replace(model.predictor, leaning=leaning),
+            predictor=replace(model.predictor, smoothing=smoothing),
             settings=(*(pair for pair in settings if pair[1]), *model.settings),
         )
         return write_maps(

@@ -30,7 +30,7 @@ from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
 from ..stats.assessment.scores import ClassScores
-from ..stats.smoothing import LEANINGS
+from ..stats.smoothing import SMOOTHINGS
 
 
 def name_classes(
@@ -120,5 +120,5 @@ def _by_names(
     if neighbours == LabelledNeighbours.CHOSEN:
         return model
     return replace(
-        model, predictor=replace(model.predictor, leaning=LEANINGS[neighbours], coresets=None)
+        model, predictor=replace(model.predictor, smoothing=SMOOTHINGS[neighbours], coresets=None)
     )

@@ -84,7 +84,7 @@ class ClassPixel(Pixel):
         return self.legend.names[int(self.measures[measure])]
 
     def verdict(self) -> str:
-        return f"{self._state()}{self._leaning()}{self._change()}."
+        return f"{self._state()}{self._smoothing()}{self._change()}."
 
     def _state(self) -> str:
         members, name = self.model.members, self.name()
@@ -106,7 +106,7 @@ class ClassPixel(Pixel):
             )
         return f"Settled: the {members} agree on “{name}” ({confidence})"
 
-    def _leaning(self) -> str:
+    def _smoothing(self) -> str:
         if (
             self.measures.get("own_category", self.measures["category"])
             == self.measures["category"]
@@ -171,7 +171,7 @@ def pixel_at(model: Model, source: MeasureSource, column: int, row: int) -> Pixe
 
 
 def measures_of_a_pixel(model: Model) -> list[str]:
-    own = ["own_category"] if model.predictor.leaning else []
+    own = ["own_category"] if model.predictor.smoothing else []
     own += ["components"] if model.subject.continuous else []
     return [*model.pixel_measures, *own, "draws", *(["base_draws"] if model.has_added else [])]
 

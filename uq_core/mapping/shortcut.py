@@ -37,9 +37,9 @@ def with_shortcut(
     """The model as this scene will be mapped. The log says with how many members."""
     predictor, size, found = model.predictor, model.predictor.ensemble.size, None
     area = source.bounds.area
-    fewest = _FEWEST_LEANING_PIXELS if predictor.leaning else _FEWEST_PIXELS
+    fewest = _FEWEST_LEANING_PIXELS if predictor.smoothing else _FEWEST_PIXELS
     if not exact and size >= FEWEST_MEMBERS and area >= fewest:
-        regions = 1 if predictor.leaning else min(MOST_REGIONS, area // _PIXELS_PER_REGION)
+        regions = 1 if predictor.smoothing else min(MOST_REGIONS, area // _PIXELS_PER_REGION)
         reading, choosing = progress.split(1, 2)
         if probe := _read_probe(
             source, max(_CHOOSING_PIXELS, regions * _CHOOSING_PER_REGION), reading
@@ -59,7 +59,7 @@ def _read_probe(source: ModelSource, to_choose_by: int, progress: Progress) -> P
     """From tiles picked at random, whatever the files' layout. None if few pixels are valid."""
     predictor, tiles = source.predictor, source.bounds.tiles(TILE, TILE)
     order = random_stream(0, _PROBE_STREAM).permutation(len(tiles))
-    side = _SPOT_SIDE if predictor.leaning else 1
+    side = _SPOT_SIDE if predictor.smoothing else 1
     to_check_by = int(
         np.clip(source.bounds.area // (_SCENE_PER_CHECKED * side**2), *_CHECKING_PIXELS)
     )
@@ -77,7 +77,7 @@ def _read_probe(source: ModelSource, to_choose_by: int, progress: Progress) -> P
     kept = reservoir.contents()
     shuffled = np.argsort(hashed(kept.pop("pixel_index"), 1))
     to_choose, to_check = _some(kept, shuffled[:choosing]), _some(kept, shuffled[choosing:])
-    sizes = to_check["wanted"].sum(axis=(0, 1)) if predictor.leaning else 1
+    sizes = to_check["wanted"].sum(axis=(0, 1)) if predictor.smoothing else 1
     return Probe(
         _as_pixels(to_choose),
         _as_pixels(to_check),
@@ -87,7 +87,7 @@ def _read_probe(source: ModelSource, to_choose_by: int, progress: Progress) -> P
 
 def _offer_spots(reservoir: Reservoir, source: ModelSource, tile: Window, side: int) -> int:
     """Offer a tile's spots, with their pixels as named (..., spots) arrays, and count them."""
-    if source.predictor.leaning is None:
+    if source.predictor.smoothing is None:
         block, features = source.features_of(tile)
         reservoir.offer(block.pixel_index(source.bounds.width), features=features)
         return block.count

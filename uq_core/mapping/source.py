@@ -145,7 +145,7 @@ def _measured(
     predictor: Predictor, names: Sequence[str], scaled: Patch, seen: Seen | None
 ) -> Measures:
     patch = _after(predictor.steps, scaled)
-    pixels = patch if predictor.leaning else patch.features[:, patch.wanted]
+    pixels = patch if predictor.smoothing else patch.features[:, patch.wanted]
     return measure(predictor, names, pixels, seen)
 
 

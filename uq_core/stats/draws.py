@@ -15,7 +15,7 @@ from ..arrays import Array, spans
 from . import divergence
 from .ensemble import Ensemble, chunk_width
 from .scores import subtract_peak
-from .smoothing import Leaning, Patch
+from .smoothing import Patch, Smoothing
 
 #: (D, n) features or, for members that lean on neighbours, a patch whose wanted pixels are meant.
 Pixels = Union[Array, Patch]
@@ -44,14 +44,14 @@ class Members(NamedTuple):
 
     Attributes:
         classes: merges the categories.
-        leaning: then brings in the neighbours.
+        smoothing: then brings in the neighbours.
         weights: (S,) of the members, if not equal.
         softness: (n,) the share by which each pixel's scores are lastly drawn together, if any.
     """
 
     ensemble: Ensemble
     classes: tuple[int, ...] | None = None
-    leaning: Leaning | None = None
+    smoothing: Smoothing | None = None
     weights: Array | None = None
     softness: Array | None = None
 
@@ -137,7 +137,7 @@ class Members(NamedTuple):
         run = slice(wanted[0], wanted[-1] + 1)
         # Where most are wanted, taking those between them too is cheaper than picking them out.
         is_dense = 2 * len(wanted) > run.stop - run.start
-        scores = cast(Leaning, self.leaning).scores(
+        scores = cast(Smoothing, self.smoothing).scores(
             self.probabilities(features), tile.valid, run if is_dense else wanted
         )
         length = scores.shape[-1]

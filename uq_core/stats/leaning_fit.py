@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Array, spans
 from ..runtime.workers import checkpoint
 from .draws import Members, softmax
-from .smoothing import ALONE, LEANINGS, NEAR, WIDE, Leaning, Patch, log_terms
+from .smoothing import ALONE, NEAR, SMOOTHINGS, WIDE, Patch, Smoothing, log_terms
 
 #: How far, a priori, a fitted exponent strays from its usual value.
 STRAY = 0.3
@@ -24,11 +24,11 @@ _TOTALS = (0.3, 3.0)
 _TOTALS_OF_AREAS = (0.3, 1.6)
 # In none does the 9 × 9 outvote a road two pixels wide whose own evidence is clear.
 SHAPES = (
-    Leaning(0.6, 0.4, 0.0),
+    Smoothing(0.6, 0.4, 0.0),
     NEAR,
-    Leaning(0.5, 0.25, 0.25),
-    Leaning(0.25, 0.5, 0.25),
-    Leaning(0.5, 0.0, 0.5),
+    Smoothing(0.5, 0.25, 0.25),
+    Smoothing(0.25, 0.5, 0.25),
+    Smoothing(0.5, 0.0, 0.5),
     WIDE,
 )
 
@@ -46,9 +46,9 @@ def held_out_terms(members: Members, squares: Mapping[str, Array]) -> Array:
     return np.concatenate(parts, axis=-1)
 
 
-def leaned(terms: Array, leaning: Leaning) -> Array:
+def leaned(terms: Array, smoothing: Smoothing) -> Array:
     """(K, n) mean probabilities."""
-    weights = np.array([leaning.own, leaning.near, leaning.wide], np.float32)
+    weights = np.array([smoothing.own, smoothing.near, smoothing.wide], np.float32)
     return softmax(np.einsum("tksn,t->ksn", terms, weights)).mean(axis=1)
 
 
@@ -61,9 +61,9 @@ def misfit(probabilities: Array, truth: Array, weights: Array) -> float:
     return float(2 * weights @ (np.square(probabilities).sum(axis=0) - 2 * of_truth + 1))
 
 
-def fit_leaning(
+def fit_smoothing(
     terms: Array, truth: Array, weights: Array, choice: int, has_edges: bool, usual_total: float = 1
-) -> Leaning | None:
+) -> Smoothing | None:
     """The NEIGHBOURS choice, with the sharpness that suits the labels.
 
     Args:
@@ -72,16 +72,16 @@ def fit_leaning(
             patches, so they would ask for endless smoothing, and for all to be sure.
         usual_total: of the weights, from which it takes labels to move it.
     """
-    if choice < len(LEANINGS):
-        shapes = [LEANINGS[choice]]
+    if choice < len(SMOOTHINGS):
+        shapes = [SMOOTHINGS[choice]]
     else:
         shapes = [None, *SHAPES] if has_edges else [None, WIDE]
 
-    def loss(leaning: Leaning) -> float:
+    def loss(smoothing: Smoothing) -> float:
         checkpoint()
-        return misfit(leaned(terms, leaning), truth, weights)
+        return misfit(leaned(terms, smoothing), truth, weights)
 
-    def fitted(shape: Leaning | None) -> tuple[float, Leaning | None]:
+    def fitted(shape: Smoothing | None) -> tuple[float, Smoothing | None]:
         from scipy.optimize import minimize_scalar
 
         if shape is None:

@@ -18,7 +18,7 @@ from .features.steps import Step, halo_of, stepped
 from .novelty import Novelty
 from .predictive import Bounds, is_mixture
 from .scaling import Scaling
-from .smoothing import REACH, Leaning, Patch
+from .smoothing import REACH, Patch, Smoothing
 from .softening import Softening
 
 MOST_REGIONS = 48
@@ -94,7 +94,7 @@ class Predictor:
         base: without the added sources, with matching categories; None if there are none.
         classes: the class that each category is merged into, if any are.
         continuous: whether the draws are of a quantity, and not categories' scores.
-        leaning: how far a pixel leans on its neighbours, if at all.
+        smoothing: how far a pixel leans on its neighbours, if at all.
         coresets: None if every member is mapped.
         sensors: empty but in late fusion.
         steps: what makes the ensemble's features from the scaled ones, if they differ.
@@ -109,7 +109,7 @@ class Predictor:
     base: Ensemble | None = None
     classes: tuple[int, ...] | None = None
     continuous: bool = False
-    leaning: Leaning | None = None
+    smoothing: Smoothing | None = None
     coresets: RegionCoresets | None = None
     sensors: tuple[Sensor, ...] = ()
     steps: tuple[Step, ...] = ()
@@ -136,7 +136,7 @@ class Predictor:
         )
         require(
             not self.continuous
-            or (is_mixture(ensemble.outputs), self.base, self.classes, self.leaning)
+            or (is_mixture(ensemble.outputs), self.base, self.classes, self.smoothing)
             == (True, None, None, None),
             "The ensemble is no regression.",
         )
@@ -157,7 +157,7 @@ class Predictor:
             regions, features = coresets.centres.shape
             require(
                 features == ensemble.features
-                and (regions == 1 or self.leaning is None)
+                and (regions == 1 or self.smoothing is None)
                 and len(coresets.base) == (regions if self.base else 0)
                 and all(
                     one.members.max() < ensemble.size
@@ -191,11 +191,11 @@ class Predictor:
     @property
     def members(self) -> Members:
         """Every member."""
-        return Members(self.ensemble, self.classes, self.leaning)
+        return Members(self.ensemble, self.classes, self.smoothing)
 
     @property
     def base_members(self) -> Members:
-        return Members(self.base or self.ensemble, self.classes, self.leaning)
+        return Members(self.base or self.ensemble, self.classes, self.smoothing)
 
     @lazy
     def exact(self) -> Predictor:
@@ -223,7 +223,7 @@ class Predictor:
     @property
     def halo(self) -> int:
         """How many pixels away the steps and the smoothing look, together."""
-        return halo_of(self.steps) + (REACH if self.leaning else 0)
+        return halo_of(self.steps) + (REACH if self.smoothing else 0)
 
     def transform(self, values: Array) -> Array:
         """(all bands, n) values -> (D, n) features, as of pixels that lie in a row."""

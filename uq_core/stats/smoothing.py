@@ -90,7 +90,7 @@ def _even_spans(length: int, longest: int) -> list[slice]:
 
 
 @dataclass(frozen=True)
-class Leaning:
+class Smoothing:
     """The weights of the three logarithms. If they add up to 1, a uniform area stays as it is."""
 
     own: float
@@ -103,8 +103,8 @@ class Leaning:
             "The neighbours' weights are out of range.",
         )
 
-    def times(self, factor: float) -> Leaning:
-        return Leaning(factor * self.own, factor * self.near, factor * self.wide)
+    def times(self, factor: float) -> Smoothing:
+        return Smoothing(factor * self.own, factor * self.near, factor * self.wide)
 
     def scores(self, probabilities: Array, valid: Array, kept: Array | slice) -> Array:
         """(K, S, kept pixels), from the (K, S, H × W) probabilities of an (H, W) image.
@@ -131,15 +131,15 @@ def log_terms(draws: Array, patch: Patch) -> Array:
     """(3, K, S, wanted pixels): the three logarithms, from (K, S, H × W) probabilities."""
     wanted = np.flatnonzero(patch.wanted)
     return np.array(
-        [Leaning(*unit).scores(draws, patch.valid, wanted) for unit in np.eye(3).tolist()]
+        [Smoothing(*unit).scores(draws, patch.valid, wanted) for unit in np.eye(3).tolist()]
     )
 
 
-ALONE = Leaning(1.0, 0.0, 0.0)
-NEAR = Leaning(0.25, 0.75, 0.0)
-WIDE = Leaning(0.2, 0.3, 0.5)
+ALONE = Smoothing(1.0, 0.0, 0.0)
+NEAR = Smoothing(0.25, 0.75, 0.0)
+WIDE = Smoothing(0.2, 0.3, 0.5)
 #: By the number of the NEIGHBOURS choice.
-LEANINGS = (None, NEAR, WIDE)
+SMOOTHINGS = (None, NEAR, WIDE)
 
 
 class _Sums:

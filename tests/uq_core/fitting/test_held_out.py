@@ -48,7 +48,7 @@ def test_without_neighbours_it_is_the_best_that_a_pixel_allows(method, tmp_path)
     assert accuracy == pytest.approx(ndtr(1), abs=0.035)
     assert accuracy == outcome["VALIDATION"].accuracy
     assert f"Held-out accuracy: {accuracy:.1%}, on 600 pixels in 600 features" in log.text
-    assert outcome.model.predictor.leaning is None
+    assert outcome.model.predictor.smoothing is None
 
 
 @pytest.mark.parametrize("training", [patches(), points(STRIPES)], ids=["patches", "points"])
@@ -94,4 +94,4 @@ def test_one_polygon_a_class_gives_a_map_but_no_accuracy(neighbours, leans, tmp_
     assert np.mean(found.argmax(axis=0) == STRIPES) > 0.99
     assert "HELD_OUT_ACCURACY" not in outcome.values
     assert "There is no held-out accuracy" in log.text
-    assert (outcome.model.predictor.leaning is not None) == leans
+    assert (outcome.model.predictor.smoothing is not None) == leans

@@ -310,5 +310,5 @@ def test_a_regression_keeps_its_bare_ground_and_takes_no_neighbours(tmp_path):
         Learning(neighbours=2),
     )
     assert np.abs(files.read(tmp_path / "m.tif")[:, :15]).mean() < 20
-    assert outcome.model.predictor.leaning is None
+    assert outcome.model.predictor.smoothing is None
     assert "NEIGHBOURS" not in dict(outcome.model.settings)

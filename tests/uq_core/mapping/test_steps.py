@@ -32,12 +32,12 @@ def naive_mean(image):
     return np.where(np.isnan(image), np.nan, means)
 
 
-@pytest.mark.parametrize("leaning", [None, WIDE])
-def test_windows_and_scattered_pixels_get_the_features_of_the_whole_image(town, leaning):
+@pytest.mark.parametrize("smoothing", [None, WIDE])
+def test_windows_and_scattered_pixels_get_the_features_of_the_whole_image(town, smoothing):
     heights = town.heights.astype(float)
     heights[..., np.random.default_rng(0).random(heights.shape[-2:]) < 0.1] = np.nan
     scene, fitted = ArrayScene([town.colours, heights]), town.outcome.model.predictor
-    predictor = replace(fitted, base=None, steps=(Mean(), Mean()), leaning=leaning)
+    predictor = replace(fitted, base=None, steps=(Mean(), Mean()), smoothing=smoothing)
     block, scaled = FeatureReader(scene, fitted.scalings).features_of(scene.bounds)
     expected = naive_mean(naive_mean(block.image(scaled, np.nan)))
 

@@ -16,10 +16,10 @@ from uq_core.raster.memory import ArrayScene
 from uq_core.stats.draws import Members
 from uq_core.stats.imported import ImportedEnsemble
 from uq_core.stats.leaning_fit import SHAPES
-from uq_core.stats.smoothing import NEAR, REACH, WIDE, Leaning, Patch
+from uq_core.stats.smoothing import NEAR, REACH, WIDE, Patch, Smoothing
 
 
-def leaned_image(probabilities, valid, leaning):
+def leaned_image(probabilities, valid, smoothing):
     """(K, H, W) probabilities, as one imported draw."""
     count = len(probabilities)
     padded = np.pad(valid, REACH)
@@ -27,9 +27,9 @@ def leaned_image(probabilities, valid, leaning):
         np.float32(np.pad(probabilities, ((0, 0), (REACH,) * 2, (REACH,) * 2))), padded, padded
     )
     found = np.full(probabilities.shape, np.nan, np.float32)
-    found[:, valid] = Members(ImportedEnsemble(count, 1, (0,)), None, leaning).probabilities(patch)[
-        :, 0
-    ]
+    found[:, valid] = Members(ImportedEnsemble(count, 1, (0,)), None, smoothing).probabilities(
+        patch
+    )[:, 0]
     return found
 
 
@@ -38,20 +38,20 @@ def two_classes(is_second, clarity):
     return np.stack([1 - second, second])
 
 
-@pytest.mark.parametrize("leaning", [NEAR, WIDE, Leaning(0.7, 0.1, 0.9)])
-def test_a_draw_is_the_weighted_product_of_itself_and_two_means(leaning):
+@pytest.mark.parametrize("smoothing", [NEAR, WIDE, Smoothing(0.7, 0.1, 0.9)])
+def test_a_draw_is_the_weighted_product_of_itself_and_two_means(smoothing):
     own = np.moveaxis(np.random.default_rng(0).dirichlet([0.4] * 3, (30, 41)), -1, 0)
     near, wide = (uniform_filter(own, (1, side, side), mode="constant") for side in (3, 9))
-    expected = (own + 0.01 * near) ** leaning.own * near**leaning.near * wide**leaning.wide
-    found = leaned_image(own, np.ones((30, 41), bool), leaning)
+    expected = (own + 0.01 * near) ** smoothing.own * near**smoothing.near * wide**smoothing.wide
+    found = leaned_image(own, np.ones((30, 41), bool), smoothing)
     inner = np.s_[:, 4:-4, 4:-4]
     np.testing.assert_allclose(found[inner], (expected / expected.sum(axis=0))[inner], atol=2e-5)
 
 
-@pytest.mark.parametrize("leaning", [NEAR, WIDE])
-def test_a_uniform_area_stays_as_it_is_up_to_its_edges_and_gaps(leaning):
+@pytest.mark.parametrize("smoothing", [NEAR, WIDE])
+def test_a_uniform_area_stays_as_it_is_up_to_its_edges_and_gaps(smoothing):
     valid = np.random.default_rng(0).random((20, 20)) > 0.2
-    found = leaned_image(two_classes(np.ones((20, 20), bool), 0.8), valid, leaning)
+    found = leaned_image(two_classes(np.ones((20, 20), bool), 0.8), valid, smoothing)
     np.testing.assert_allclose(found[1, valid], 0.8, atol=1e-5)
 
 
@@ -67,20 +67,20 @@ def test_nothing_crosses_one_line_of_nodata(turned):
     np.testing.assert_array_equal(*found)
 
 
-@pytest.mark.parametrize("leaning", SHAPES)
+@pytest.mark.parametrize("smoothing", SHAPES)
 @pytest.mark.parametrize("slope", [0, 1], ids=["upright", "diagonal"])
-def test_a_road_of_two_pixels_with_clear_evidence_survives(leaning, slope):
+def test_a_road_of_two_pixels_with_clear_evidence_survives(smoothing, slope):
     rows, columns = np.indices((40, 60))
     road = np.isin(columns - slope * rows, (10, 11))
-    found = leaned_image(two_classes(road, 0.97), np.ones(road.shape, bool), leaning)
+    found = leaned_image(two_classes(road, 0.97), np.ones(road.shape, bool), smoothing)
     np.testing.assert_array_equal(found.argmax(axis=0)[5:-5], road[5:-5])
 
 
-@pytest.mark.parametrize("leaning", [NEAR, WIDE])
-def test_one_stray_pixel_goes_however_sure_it_is(leaning):
+@pytest.mark.parametrize("smoothing", [NEAR, WIDE])
+def test_one_stray_pixel_goes_however_sure_it_is(smoothing):
     stray = np.pad([[True]], 10)
     assert (
-        not leaned_image(two_classes(stray, 1.0), np.ones(stray.shape, bool), leaning)
+        not leaned_image(two_classes(stray, 1.0), np.ones(stray.shape, bool), smoothing)
         .argmax(axis=0)
         .any()
     )

@@ -26,7 +26,7 @@ from ...stats.novelty import Novelty
 from ...stats.predictive import Bounds
 from ...stats.predictor import Coreset, Predictor, RegionCoresets, Sensor
 from ...stats.scaling import Scaling
-from ...stats.smoothing import Leaning
+from ...stats.smoothing import Smoothing
 from ...stats.softening import Softening
 from ...stats.thresholds import Thresholds
 from ..codec import MOST_CHARACTERS, Format, Record
@@ -41,13 +41,13 @@ _RECORDS = (
     Record(ImportedEnsemble, "classes rasters chosen against_rest", "imported"),
     Record(
         Predictor,
-        "scalings steps ensemble novelty base classes continuous leaning stand_ins=coresets "
+        "scalings steps ensemble novelty base classes continuous leaning=smoothing stand_ins=coresets "
         "sensors bounds asked softening",
     ),
     Record(Softening, "usual rate"),
     Record(Change, "before logarithms centre differences levels own", "change"),
     Record(Thresholds, "thresholds inputs", "thresholds"),
-    Record(Leaning, "own near wide"),
+    Record(Smoothing, "own near wide"),
     Record(NamedEnsemble, "witnesses prior sharpness likeness", "named"),
     Record(Witness, "ensemble tables power likeness"),
     Record(RegionCoresets, "centres ensemble base whiteners"),
