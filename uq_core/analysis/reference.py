@@ -19,6 +19,8 @@ from ..results.seen_labels import is_seen_whole, share_seen
 from ..runtime.progress import Progress
 from .at_points import answers_at
 
+_FEWEST_TO_RENAME = 3
+
 
 def checked_reference(
     known: LabelledPixels, labels: Labels, maps: Sequence[ModelMap], progress: Progress
@@ -67,5 +69,12 @@ def _in_classes_of(
     # Codes that the map mostly contradicts are those of another legend.
     if not is_shared.any() or not (own.texts or agrees.mean() > 0.5):
         return known
-    kept, targets = np.unique(recoded, return_inverse=True)
+    # A class stays unless the labels call its ground something else, as a coarser legend does.
+    missed = [
+        code
+        for index, code in enumerate(legend.codes)
+        if len(np.unique(known.groups[mapped == index])) < _FEWEST_TO_RENAME
+    ]
+    kept = np.union1d(recoded, np.array(missed, int))
+    targets = np.searchsorted(kept, recoded)
     return replace(known, targets=targets, legend=legend_of(kept.tolist(), both))

@@ -18,17 +18,33 @@ from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment.scores import ClassScores, Scores
+from ..stats.calibration.class_given_category import Categories
+from ..stats.calibration.ensemble import CalibratedEnsemble
+from ..stats.calibration.experts import calibrate_categories
+from ..stats.calibration.labels import ClassLabels
+from ..stats.calibration.smoothing_fit import smoothed, terms_of
 from ..stats.ensemble import Ensemble
 from ..stats.predictor import Predictor, Sensor, floor_of
-from ..stats.smoothing import REACH
+from ..stats.smoothing import Smoothing
 from ..wording import percent
-from .naming import MOST_LABELLED, Naming, Tuning, fit_naming, shared, unnamed
-from .surroundings import describe_smoothing, read_squares
+from .calibration import (
+    Surroundings,
+    choose_smoothing,
+    class_labels,
+    describe_smoothing,
+    read_surroundings,
+)
+from .surroundings import features_at
+
+#: How many labelled pixels are read.
+MOST_LABELLED = 5000
 
 # A class has a category to itself, or nearly, from this share of one up.
 _MAINLY = 0.5
 _LISTED_SHARE = 0.1
 _FEWEST_POINTS, _FEWEST_AREAS = 100, 3
+# In labels for each category.
+_WORTH_OF_A_NAME = 1.0
 
 
 class NamedModel(NamedTuple):
@@ -36,6 +52,13 @@ class NamedModel(NamedTuple):
     agreement: float
     scores: Scores
     notes: tuple[str, ...]
+
+
+class _Naming(NamedTuple):
+    ensemble: CalibratedEnsemble
+    smoothing: Smoothing | None
+    agreement: float
+    scores: Scores
 
 
 def read_reference(
@@ -62,43 +85,40 @@ def name_from_reference(
     progress: Progress,
 ) -> NamedModel:
     """`known` are the pixels that `read_reference` gave."""
-    first, (surrounding, fitting) = models[0], progress.split(1, 2)
+    first, (surrounding, stepping, fitting, comparing) = models[0], progress.split(2, 1, 4, 1)
     scalings = tuple(scaling for model in models for scaling in model.predictor.scalings)
     steps = first.predictor.steps
     require(
-        len(known.classes.codes) > 1,
-        f"“{labels.name}” has only one class on the map, “{known.classes.names[0]}”. Label at "
-        "least two, or type NAMES.",
+        np.ptp(known.targets) > 0,
+        f"“{labels.name}” has only one class on the map, "
+        f"“{known.classes.names[known.targets[0]]}”. Label at least two, or type NAMES.",
     )
-    size = first.predictor.ensemble.size
-    ensembles = [
-        one.members(np.arange(size) % one.size)
-        for model in models
-        for one in unnamed(model.predictor.ensemble)
+    categories = [
+        one for model in models for one in _categories(model, model.predictor.ensemble, known)
     ]
     sensors = [
         sensor
         for predictor in (model.predictor for model in models)
         for sensor in predictor.sensors or [Sensor(len(predictor.scalings), predictor.novelty)]
     ]
-    squares = read_squares(
-        FeatureReader(scene, scalings, steps), known.rows, known.columns, surrounding
+    reader, floor = FeatureReader(scene, scalings, steps), floor_of(scalings, steps)
+    around = read_surroundings(reader, known, surrounding)
+    if steps:
+        known = replace(known, features=features_at(reader, known.rows, known.columns, stepping))
+    task = partial(
+        _fit_naming, categories, class_labels(known, floor), around, neighbours, known.group_noun
     )
-    known = replace(known, features=squares["features"][:, REACH, REACH])
-    floor = floor_of(scalings, steps)
-    naming = workers.call(
-        partial(fit_naming, ensembles, known, floor, squares, neighbours), fitting.begin("Naming")
-    )
+    naming = workers.call(task, fitting.begin("Naming"))
     if len(sensors) > 1:
         predictor = Predictor(scalings, naming.ensemble, None, sensors=tuple(sensors))
-        without: Ensemble | None = ensembles[0]
+        without = [categories[0]._replace(ensemble=naming.ensemble.experts[0].ensemble)]
     else:
         predictor = Predictor(scalings, naming.ensemble, first.predictor.novelty, steps=steps)
-        without = first.predictor.base and unnamed(first.predictor.base)[0]
+        without = _categories(first, first.predictor.base, known) if first.predictor.base else []
     if without:
-        task = partial(shared, [without], known, floor, np.ones(len(known.targets), bool))
-        tuning = Tuning([1.0], naming.ensemble.sharpness, naming.ensemble.likeness)
-        predictor = replace(predictor, base=tuning.of(workers.call(task, fitting)))
+        own = class_labels(known, floor[: without[0].ensemble.features])
+        base = workers.call(partial(calibrate_categories, without, own), comparing)
+        predictor = replace(predictor, base=base.ensemble)
     described = [
         *labels.described("REFERENCE", "REFERENCE_RASTER"),
         *(
@@ -113,6 +133,7 @@ def name_from_reference(
         sources=scene.sources,
         predictor=replace(predictor, smoothing=naming.smoothing),
         subject=known.classes,
+        members=max(models, key=lambda one: one.predictor.ensemble.size).members,
         settings=(*first.settings, *described),
         coverage=(),
         former_names=tuple(
@@ -126,11 +147,44 @@ def name_from_reference(
     return NamedModel(model, naming.agreement, naming.scores, known.left_out)
 
 
-def _tell(model: Model, naming: Naming, known: LabelledPixels, progress: Progress) -> None:
-    classes, witnesses = np.array(known.classes.names), naming.ensemble.witnesses
+def _categories(model: Model, ensemble: Ensemble, known: LabelledPixels) -> list[Categories]:
+    """Each sensor of one of the model's ensembles, with the naming that it has so far."""
+    merged = list(model.predictor.classes or range(ensemble.outputs))
+    same = np.array(known.classes.names)[:, None] == np.array(model.legend.names)[merged]
+    # Of that naming, only the classes that the reference missed are kept.
+    same &= ~np.isin(np.arange(len(same)), known.targets)[:, None]
+    parts = [(ensemble, np.eye(ensemble.outputs))]
+    if isinstance(ensemble, CalibratedEnsemble):
+        parts = [
+            (one.ensemble, one.tables.mean(axis=0))
+            for one in ensemble.experts
+            if one.tables is not None
+        ] or parts
+    return [Categories(own, _WORTH_OF_A_NAME * same @ table) for own, table in parts]
+
+
+def _fit_naming(
+    sensors: Sequence[Categories],
+    labels: ClassLabels,
+    around: Surroundings,
+    neighbours: int,
+    group_noun: str,
+) -> _Naming:
+    pools = calibrate_categories(sensors, labels)
+    smoothing, scores = choose_smoothing(pools, labels, around, neighbours, group_noun)
+    chosen = smoothed(terms_of(pools.ensemble, around.squares), smoothing).argmax(axis=0)
+    agreement = np.average(
+        chosen == labels.classes[around.pixels],
+        weights=labels.weights[around.pixels] * around.thinning,
+    )
+    return _Naming(pools.ensemble, smoothing, float(agreement), scores)
+
+
+def _tell(model: Model, naming: _Naming, known: LabelledPixels, progress: Progress) -> None:
+    classes, experts = np.array(known.classes.names), naming.ensemble.experts
     starts = np.cumsum([0, *(sensor.sources for sensor in model.predictor.sensors[:-1])])
-    tables = [one.tables.mean(axis=0) for one in witnesses]
-    for witness, start, table in zip(witnesses, starts, tables):
+    tables = [one.tables.mean(axis=0) for one in experts if one.tables is not None]
+    for expert, start, table in zip(experts, starts, tables):
         shares = (
             f"{number}: "
             + ", ".join(
@@ -140,14 +194,14 @@ def _tell(model: Model, naming: Naming, known: LabelledPixels, progress: Progres
             )
             for number, column in enumerate(table.T, 1)
         )
-        weight = f", which counts for {witness.power:.2f}" if len(witnesses) > 1 else ""
+        power = f", which counts for {expert.power:.2f}" if len(experts) > 1 else ""
         progress.info(
-            f"The categories of “{model.sources[start].name}”{weight}. {'; '.join(shares)}."
+            f"The categories of “{model.sources[start].name}”{power}. {'; '.join(shares)}."
         )
-    if likeness := naming.ensemble.likeness:
+    if weight := round(naming.ensemble.density_weight, 2):
         progress.info(
             "Within a category, a pixel leans to the class whose labels it resembles. That counts "
-            f"for {likeness:.0%} of the evidence."
+            f"for {weight:.0%} of the evidence."
         )
     progress.info(describe_smoothing(naming.smoothing))
     text = f"The named map agrees with {naming.agreement:.1%} of the labelled pixels"
@@ -162,7 +216,13 @@ def _tell(model: Model, naming: Naming, known: LabelledPixels, progress: Progres
             f"{groups} {known.group_noun} are too few to calibrate by, so the map may be too sure. "
             f"Label {_FEWEST_POINTS} random points or more, or several areas of each class."
         )
-    if not likeness and len(lost := classes[np.hstack(tables).max(axis=1) < _MAINLY]):
+    is_missed = ~np.isin(np.arange(len(classes)), known.targets)
+    if is_missed.any():
+        progress.warn(
+            f"The reference has no {', '.join(classes[is_missed])}. That stays where the map had "
+            "it, but is not calibrated. Label some of it."
+        )
+    if not weight and len(lost := classes[(np.hstack(tables).max(axis=1) < _MAINLY) & ~is_missed]):
         progress.warn(
             f"No category is mainly {', '.join(lost)}. More CATEGORIES or labels may find one."
         )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,13 @@ from ..parameters.mixtures import Settings
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment import validation
-from ..stats.assessment.groups import NEVER_HELD_OUT
+from ..stats.calibration.class_given_category import Categories
+from ..stats.calibration.experts import calibrate_categories
+from ..stats.calibration.labels import ClassLabels
+from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD
+from ..stats.ensemble import Ensemble
 from ..stats.predictor import Predictor, features_by_source
+from .calibration import class_labels
 from .mixtures import fit_ensemble, novelty_of, number_categories
 from .pool import ScaledPool
 
@@ -37,15 +44,6 @@ class Trial:
         progress: Progress,
     ) -> None:
         self.pool, self.known, self.settings, self.workers = pool, known, settings, workers
-        self._folds = np.empty(0)
-        if self.known:
-            self._folds = validation.folds_of(
-                self.known.groups, self.known.targets, self.settings.seed
-            )
-            require(
-                (self._folds != NEVER_HELD_OUT).any(),
-                "The reference has too few features to hold any out. Give several for each class.",
-            )
         image = pool.of_sources(0)
         self._base = fit_ensemble(image, settings, workers, progress, " of the image alone")
 
@@ -86,21 +84,30 @@ class Trial:
             "mean_kl": found["kl"].mean(),
         }
         if self.known and labelled is not None:
-            both = ("probabilities", "base_probabilities")
-            scores |= self._worth(
-                self.known, run_pixels(predictor, both, labelled, workers, scoring)
-            )
+            labels = class_labels(replace(self.known, features=labelled), pair.floor)
+            task = partial(_worth, ensemble, self._base, labels, self.settings.seed)
+            scores |= workers.call(task, scoring)
         return {name: float(value) for name, value in scores.items()}
 
-    def _worth(self, known: LabelledPixels, found: dict[str, Array]) -> dict[str, float]:
-        tested = self._folds != NEVER_HELD_OUT
-        after, before = (
-            validation.held_out_hits(one, known.targets, known.weights, self._folds)[tested].astype(
-                float
-            )
-            for one in (found["probabilities"], found["base_probabilities"])
-        )
-        weights, groups = known.weights[tested], known.groups[tested]
-        gain = validation.mean_with_interval(after - before, weights, groups, self.settings.seed)
-        agreement = float(np.average(after, weights=weights))
-        return {**dict(zip(_WORTH, (agreement, *gain))), "agreement_without": agreement - gain[0]}
+
+def _worth(pair: Ensemble, image: Ensemble, labels: ClassLabels, seed: int) -> dict[str, float]:
+    """How many more held-out labels a naming gets right with the source than without it."""
+    (after, tested), (before, _) = (_held_out_hits(one, labels) for one in (pair, image))
+    weights, groups = labels.weights[tested], labels.groups[tested]
+    gain = validation.mean_with_interval(after - before, weights, groups, seed)
+    agreement = float(np.average(after, weights=weights))
+    return {**dict(zip(_WORTH, (agreement, *gain))), "agreement_without": agreement - gain[0]}
+
+
+def _held_out_hits(ensemble: Ensemble, labels: ClassLabels) -> tuple[Array, Array]:
+    """1 or 0 for each held-out pixel, and which pixels those are."""
+    own = slice(ensemble.features)
+    labels = replace(labels, features=labels.features[own], floor=labels.floor[own])
+    few = ensemble.members(slice(MEMBERS_OF_A_FOLD))
+    pools = calibrate_categories([Categories(few)], labels)
+    require(
+        pools.fold_models,
+        "The reference has too few features to hold any out. Give several for each class.",
+    )
+    chosen = pools.out_of_fold(labels.features).argmax(axis=0)
+    return (chosen == labels.classes[pools.held_out]).astype(float), pools.held_out

@@ -20,16 +20,22 @@ from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment.scores import Scores
-from ..stats.learning.blend_fit import blended
+from ..stats.calibration.experts import calibrate_learner
+from ..stats.calibration.pool_fit import Calibrated
 from ..stats.learning.examples import Examples
-from ..stats.learning.fit_result import FitResult
 from ..stats.predictor import Predictor
+from .calibration import (
+    choose_smoothing,
+    class_labels,
+    describe_accuracy,
+    describe_smoothing,
+    read_surroundings,
+)
 from .change import prepare_dates
 from .density import fit_density
-from .held_out import describe_accuracy, judge_classes
 from .methods import LEARNERS, draw_count, fit_learner
 from .pool import ScaledPool, most_features, prepare
-from .surroundings import describe_smoothing, features_at
+from .surroundings import features_at
 
 _FEWEST_EXAMPLES = 10
 _THIN_CLASS = 10
@@ -47,18 +53,18 @@ class Trained(NamedTuple):
 def learn(
     scene: Scene, labels: Labels, learning: Learning, workers: Workers, progress: Progress
 ) -> Trained:
-    """Args:
-    labels: on `scene.uncropped()`, since those outside the area to map teach too.
-    """
+    """The labels lie on `scene.uncropped()`, since those outside the area to map teach too."""
     whole = scene.uncropped()
     reading, fitting, judging = progress.split(0.2 + scene.bounds.area / 2e6, 2, 0.3)
     pool, known = read_training(scene, labels, learning, workers, reading)
     _require_learnable(known, labels.name, progress)
     if scene.bounds == whole.bounds:
         known = known.checked_against_pixels(pool.features, progress)
-    predictor, fitted = _Fit(pool, known, learning, workers).predictor(fitting)
-    judging = judging.begin("Scoring the labels that were held out")
-    smoothing, scores = judge_classes(whole, predictor, fitted, known, learning, workers, judging)
+    predictor, pools = _Fit(pool, known, learning, workers).predictor(fitting)
+    reading, choosing = judging.begin("Scoring the labels that were held out").split(2, 3)
+    around = read_surroundings(FeatureReader(whole, pool.scalings, pool.steps), known, reading)
+    task = partial(choose_smoothing, pools, class_labels(known, pool.floor), around)
+    smoothing, scores = workers.call(partial(task, learning.neighbours, known.group_noun), choosing)
     predictor = replace(predictor, smoothing=smoothing)
     progress.info(describe_smoothing(smoothing))
     progress.info(describe_accuracy(scores, known.design))
@@ -116,13 +122,13 @@ class _Fit:
     def __init__(
         self, pool: ScaledPool, known: LabelledPixels, learning: Learning, workers: Workers
     ) -> None:
-        self._pool, self._learning, self._workers = pool, learning, workers
+        self._pool, self._known, self._learning, self._workers = pool, known, learning, workers
         classes = len(known.classes.codes)
         self._examples = Examples(known.features, known.targets, known.groups, classes)
         self._compared = len(pool.scalings) > 1 and not pool.steps
         self._draws = draw_count(learning, self._compared)
 
-    def predictor(self, progress: Progress) -> tuple[Predictor, FitResult]:
+    def predictor(self, progress: Progress) -> tuple[Predictor, Calibrated]:
         """And what was learnt from all sources."""
         pool, examples, learning = self._pool, self._examples, self._learning
         with_all, with_image, densities = progress.split(8, 8 if self._compared else 0, 1)
@@ -139,9 +145,10 @@ class _Fit:
         predictor = Predictor(pool.scalings, fitted.ensemble, novelty, base, steps=pool.steps)
         return predictor, fitted
 
-    def _learn(self, examples: Examples, progress: Progress) -> FitResult:
-        training, blending = progress.split(20, 1)
+    def _learn(self, examples: Examples, progress: Progress) -> Calibrated:
+        training, calibrating = progress.split(20, 1)
         fitted = fit_learner(examples, self._learning, self._draws, self._workers, training)
-        floor = self._pool.floor[: len(examples.features)]
-        blend = partial(blended, fitted, examples, floor, self._learning.seed)
-        return self._workers.call(blend, blending)
+        labels = class_labels(self._known, self._pool.floor[: len(examples.features)])
+        sizes = np.bincount(examples.strata, examples.weights, labels.count)
+        task = partial(calibrate_learner, fitted, labels, sizes, self._learning.seed)
+        return self._workers.call(task, calibrating)

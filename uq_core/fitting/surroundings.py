@@ -11,7 +11,6 @@ from ..mapping.source import FeatureReader
 from ..raster.sampling import read_at, windows_around
 from ..raster.windows import Block, Window
 from ..runtime.progress import Progress
-from ..stats.smoothing import Smoothing
 
 
 def read_squares(
@@ -35,14 +34,3 @@ def features_at(source: FeatureReader, rows: Array, columns: Array, progress: Pr
             yield block, {"features": features}
 
     return read_at(np.column_stack([columns, rows]), read)[1]["features"]
-
-
-def describe_smoothing(smoothing: Smoothing | None) -> str:
-    """For the log."""
-    if smoothing is None:
-        return "Neighbours: none."
-    total = smoothing.own + smoothing.near + smoothing.wide
-    return (
-        f"Neighbours: a pixel counts for {smoothing.own / total:.0%}, the 3 × 3 around it for "
-        f"{smoothing.near / total:.0%} and the 9 × 9 for {smoothing.wide / total:.0%}."
-    )

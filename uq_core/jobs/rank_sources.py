@@ -9,7 +9,8 @@ from typing import Any
 
 from ..errors import require
 from ..fitting.mixtures import require_affordable, require_enough_pixels, require_usable
-from ..fitting.permutation_test import MEASURED_PIXELS, Trial
+from ..fitting.named_model import MOST_LABELLED
+from ..fitting.permutation_test import Trial
 from ..fitting.pool import most_features, prepare
 from ..labels.pixels import read_labelled
 from ..parameters.mixtures import RANKING, Settings, recorded_fit
@@ -50,7 +51,7 @@ def rank_sources(
         known = None
         if labels:
             known = read_labelled(
-                scene, labels, pool.scalings, MEASURED_PIXELS, settings.seed, labelling
+                scene, labels, pool.scalings, MOST_LABELLED, settings.seed, labelling
             )
         usable = [index for index, one in enumerate(pool.scalings) if index and one.features]
         widest = max(usable, key=lambda index: pool.scalings[index].features)

@@ -9,8 +9,8 @@ import numpy as np
 from ..errors import require
 from ..raster.inputs import MOST_BANDS, Source
 from ..raster.valid_mask import Coverage
+from ..stats.calibration.ensemble import CalibratedEnsemble
 from ..stats.measures import is_offered
-from ..stats.named import NamedEnsemble
 from ..stats.predictor import Predictor
 from .subject import Legend, Subject
 
@@ -59,7 +59,7 @@ class Model:
     @property
     def saw_labels(self) -> bool:
         """Without any, its probabilities say how far its members agree, and nothing of accuracy."""
-        return self.is_supervised or isinstance(self.predictor.ensemble, NamedEnsemble)
+        return self.is_supervised or isinstance(self.predictor.ensemble, CalibratedEnsemble)
 
     @property
     def legend(self) -> Legend:

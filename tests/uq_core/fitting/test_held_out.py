@@ -82,12 +82,11 @@ def test_a_plain_class_is_sure_although_two_others_are_confused(lake_and_fields)
     assert lake.min() > 0.9
 
 
-@pytest.mark.xfail(reason="0.80: the ten polygons of the fields happen to be easy to tell apart")
 def test_the_confused_classes_stay_in_doubt(lake_and_fields):
     assert lake_and_fields[:, :, 36:].max(axis=0).mean() < 0.8
 
 
-@pytest.mark.parametrize(("neighbours", "leans"), [(3, False), (1, True)])
+@pytest.mark.parametrize(("neighbours", "leans"), [(3, True), (0, False)])
 def test_one_polygon_a_class_gives_a_map_but_no_accuracy(neighbours, leans, tmp_path):
     training = patches([(8, 4), (32, 4)])
     outcome, found, log = classify(tmp_path, noisy(STRIPES, 8), training, neighbours=neighbours)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from osgeo import gdal, ogr
 from scipy.special import expit
-from support import files
+from support import Log, files
 
 import uq_core
 from uq_core import Inputs, PixelUQError, Settings
@@ -68,7 +68,6 @@ def test_a_category_is_shared_among_the_classes_and_few_labels_show_as_spread(st
     )
     assert outcome["HELD_OUT_AGREEMENT"] == pytest.approx(0.9, abs=0.025)
     assert uq_core.inspect(outcome["STD"], 45, 45).draws.shape == (2, 30)
-    assert outcome.model.predictor.ensemble.witnesses[0].likeness is None
 
 
 def test_within_a_category_a_pixel_leans_to_the_class_that_it_resembles(tmp_path):
@@ -288,3 +287,59 @@ def test_a_stratified_sample_names_by_its_weights(stripes, tmp_path):
     outcome, found = named(result, tmp_path, sample, neighbours=0)
     assert found["PROBABILITIES"][0, :, 30:60].mean() == pytest.approx(0.7, abs=0.04)
     assert outcome["HELD_OUT_AGREEMENT"] == pytest.approx(0.9, abs=0.025)
+
+
+def test_a_fusion_has_the_most_members_in_either_order(stripes, tmp_path):
+    result, truth = stripes
+    imported, other = tmp_path / "imported.tif", np.where(truth == 1, 0.7, 0.3)
+    probabilities = files.write(tmp_path / "p.tif", np.float32([other, 1 - other]))
+    uq_core.import_probabilities(probabilities, {"CATEGORY": imported}, names="a, b")
+    (first, one), (second, two) = (
+        named(a, tmp_path, points(truth, 200), more_results=[b])
+        for a, b in ((result, imported), (imported, result))
+    )
+    assert first.model.predictor.ensemble.size == second.model.predictor.ensemble.size == 30
+    assert first.model.members == second.model.members
+    for name in ("PROBABILITIES", "STD"):
+        np.testing.assert_allclose(one[name], two[name], atol=0.02)
+
+
+def test_both_reports_say_that_the_folds_also_tuned_the_map(stripes, tmp_path):
+    result, truth = stripes
+    labels, outputs = points(truth, 60), {"REPORT": tmp_path / "r.html"}
+    for job in (
+        lambda: uq_core.name_classes(result, outputs, reference=labels),
+        lambda: uq_core.supervised_classify(result.with_name("image.tif"), labels, outputs),
+    ):
+        job()
+        assert "flatters it a little" in outputs["REPORT"].read_text("utf-8")
+
+
+@pytest.mark.parametrize("kind", ["imported", "categories", "typed", "supervised"])
+def test_a_class_that_the_reference_missed_is_no_sure_neighbour(kind, tmp_path):
+    names, lake = np.array(["forest", "grass", "water"]), (ROWS < 12) & (COLUMNS < 12)
+    truth, random = np.where(lake, 2, COLUMNS >= 80), np.random.default_rng(0)
+    image = np.array([0, 6, -30])[truth] + random.normal(size=(2, SIDE, SIDE))
+    result = classified(tmp_path, "image", image, 3)
+    if kind == "imported":
+        odds = np.float32(0.01 + 0.97 * (truth == np.arange(3)[:, None, None]))
+        source, result = files.write(tmp_path / "p.tif", odds), tmp_path / "i.tif"
+        uq_core.import_probabilities(source, {"CATEGORY": result}, names=list(names))
+    elif kind == "typed":
+        typed = [names[truth[files.read(result) == one][0]] for one in (1, 2, 3)]
+        result = uq_core.name_classes(result, {"CATEGORY": tmp_path / "t.tif"}, typed)["CATEGORY"]
+    elif kind == "supervised":
+        training, outputs = points(names[truth], 500, seed=1), {"CATEGORY": tmp_path / "s.tif"}
+        result = uq_core.supervised_classify(tmp_path / "image.tif", training, outputs)["CATEGORY"]
+    reference, log = points(names[truth], 300), Log()
+    kept = [pair for pair in zip(reference.geometries, reference.values) if pair[1] != "water"]
+    reference = replace(reference, **dict(zip(("geometries", "values"), zip(*kept))))
+    layers = "CATEGORY", "PROBABILITIES"
+    outcome, found = named(result, tmp_path, reference, layers, runtime=uq_core.Runtime(log))
+    legend = outcome.model.legend
+    mapped = np.array(legend.names)[np.searchsorted(legend.codes, found["CATEGORY"])]
+    assert np.mean(mapped[~lake] == names[truth][~lake]) > 0.99
+    if kind == "categories":
+        assert found["PROBABILITIES"].max(axis=0)[:10, :10].max() < 0.8
+    else:
+        assert (mapped[:10, :10] == "water").all() and "The reference has no water" in log.text

@@ -10,12 +10,12 @@ from support import blobs
 
 from uq_core.runtime.blas import single_threaded_blas
 from uq_core.stats import divergence
+from uq_core.stats.calibration.ensemble import CalibratedEnsemble, Expert
 from uq_core.stats.draws import Members
 from uq_core.stats.measures import distinct_pixels, measure
 from uq_core.stats.mixtures import gaussian
 from uq_core.stats.mixtures.alignment import align
 from uq_core.stats.mixtures.ensemble import MixtureEnsemble
-from uq_core.stats.named import NamedEnsemble, Witness
 from uq_core.stats.novelty import NOVEL, fit_novelty
 from uq_core.stats.predictor import Predictor
 from uq_core.stats.scaling import fit_scaling
@@ -80,7 +80,7 @@ def test_a_pixel_gets_the_same_draws_alone_as_in_a_window(size):
     mixtures = MixtureEnsemble(gaussian.to_moments(np.full((size, 5), 0.2), means, covariances))
     wide = replace(mixtures, moments=np.tile(mixtures.moments, (1, 3, 1)))
     tables = random.dirichlet(np.ones(size), (size, 15)).swapaxes(1, 2)
-    named = NamedEnsemble((Witness(wide, tables),), np.full(size, 1 / size))
+    named = CalibratedEnsemble((Expert(wide, tables),), np.full(size, 1 / size))
     pixels = random.normal(size=(4, 2000)).astype(np.float32)
     for members in map(Members, (mixtures, named)):
         with single_threaded_blas.held():

@@ -13,9 +13,9 @@ from uq_core import Inputs, Settings
 from uq_core.mapping.runner import run_windows
 from uq_core.mapping.source import ModelSource
 from uq_core.raster.memory import ArrayScene
+from uq_core.stats.calibration.smoothing_fit import SHAPES
 from uq_core.stats.draws import Members
 from uq_core.stats.imported import ImportedEnsemble
-from uq_core.stats.leaning_fit import SHAPES
 from uq_core.stats.smoothing import NEAR, REACH, WIDE, Patch, Smoothing
 
 

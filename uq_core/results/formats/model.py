@@ -11,17 +11,17 @@ from ...model.subject import Legend, Quantity
 from ...parameters.quantities import OutputSettings
 from ...raster.inputs import DateMasks, Fill, Source
 from ...raster.valid_mask import Coverage
+from ...stats.calibration.blend import Blend
+from ...stats.calibration.densities import ClassDensities
+from ...stats.calibration.ensemble import CalibratedEnsemble, Expert, Familiarity
 from ...stats.features.change import Change
 from ...stats.features.context import Surroundings
 from ...stats.features.gaps import Bridge
 from ...stats.imported import ImportedEnsemble
-from ...stats.learning.blend import Blend
-from ...stats.learning.discriminants import Discriminants
 from ...stats.learning.networks import DropoutEnsemble, NetworkEnsemble
 from ...stats.learning.process import ProcessEnsemble
 from ...stats.learning.units import Units
 from ...stats.mixtures.ensemble import MixtureEnsemble
-from ...stats.named import NamedEnsemble, Witness
 from ...stats.novelty import Novelty
 from ...stats.predictive import Bounds
 from ...stats.predictor import Coreset, Predictor, RegionCoresets, Sensor
@@ -41,15 +41,20 @@ _RECORDS = (
     Record(ImportedEnsemble, "classes rasters chosen against_rest", "imported"),
     Record(
         Predictor,
-        "scalings steps ensemble novelty base classes continuous leaning=smoothing stand_ins=coresets "
-        "sensors bounds asked softening",
+        "scalings steps ensemble novelty base classes continuous leaning=smoothing "
+        "stand_ins=coresets sensors bounds asked softening",
     ),
     Record(Softening, "usual rate"),
     Record(Change, "before logarithms centre differences levels own", "change"),
     Record(Thresholds, "thresholds inputs", "thresholds"),
     Record(Smoothing, "own near wide"),
-    Record(NamedEnsemble, "witnesses prior sharpness likeness", "named"),
-    Record(Witness, "ensemble tables power likeness"),
+    Record(
+        CalibratedEnsemble,
+        "witnesses=experts prior sharpness likeness=density_weight familiarity",
+        "named",
+    ),
+    Record(Expert, "ensemble tables power likeness=densities"),
+    Record(Familiarity, "typical midpoint width"),
     Record(RegionCoresets, "centres ensemble base whiteners"),
     Record(Coreset, "members weights"),
     Record(Sensor, "sources novelty"),
@@ -75,8 +80,8 @@ _RECORDS = (
         "kernel lengths inputs offsets coefficients whitener deviates units",
         "gaussian-process",
     ),
-    Record(Blend, "learner discriminants gain share sharpness", "blend"),
-    Record(Discriminants, "whiteners heights masses offsets gain", "discriminants"),
+    Record(Blend, "learner discriminants=densities gain share sharpness", "blend"),
+    Record(ClassDensities, "whiteners heights masses offsets gain", "discriminants"),
     Record(Units, "centre spread noise growth"),
 )
 MODEL_FORMAT = Format("model", Model, _RECORDS, MODEL_UPGRADES)

@@ -20,33 +20,6 @@ def folds_of(groups: Array, classes: Array | None, seed: int) -> Array:
     return deal_folds(groups, strata, FOLDS, random_stream(seed, _FOLD_STREAM))
 
 
-def name_categories(probabilities: Array, classes: Array, weights: Array, count: int) -> Array:
-    """(K,) each category's commonest class; -1 if it is the likeliest at no labelled pixel."""
-    support = np.stack([np.bincount(classes, weights * row, count) for row in probabilities])
-    seen = np.isin(np.arange(len(probabilities)), probabilities.argmax(axis=0))
-    return np.where(seen, support.argmax(axis=1), -1)
-
-
-def merged_choice(probabilities: Array, named: Array) -> Array:
-    """(n,) the likeliest class once categories of one name are merged; below 0 if unnamed."""
-    owners = np.where(named < 0, -1 - np.arange(len(named)), named)
-    labels = np.unique(owners)
-    return labels[((labels[:, None] == owners) @ probabilities).argmax(axis=0)]
-
-
-def held_out_hits(probabilities: Array, classes: Array, weights: Array, folds: Array) -> Array:
-    """Whether each held-out pixel is right when the other folds name the categories."""
-    hits = np.zeros(len(classes), bool)
-    for fold in range(FOLDS):
-        test, train = folds == fold, folds != fold
-        if test.any():
-            named = name_categories(
-                probabilities[:, train], classes[train], weights[train], classes.max() + 1
-            )
-            hits[test] = merged_choice(probabilities[:, test], named) == classes[test]
-    return hits
-
-
 def mean_with_interval(values: Array, weights: Array, groups: Array, seed: int) -> Array:
     """A weighted mean and its 95% interval, from resampling whole groups."""
     members = np.unique(groups, return_inverse=True)[1] % _MOST_RESAMPLED_GROUPS

@@ -87,15 +87,6 @@ def test_thinning_neither_splits_nor_joins_fields(weight):
     assert metrics.adjusted_rand_score(truth, found) > 0.99
 
 
-def test_a_category_takes_its_commonest_class_and_none_without_labels():
-    categories, classes = (
-        np.repeat([0, 0, 1, 3], [9, 4, 5, 2]),
-        np.repeat([0, 1, 1, 0], [9, 4, 5, 2]),
-    )
-    named = validation.name_categories(np.eye(4)[:, categories], classes, np.ones(20), 2)
-    assert named.tolist() == [0, 1, -1, 0]
-
-
 def gaussian(mean, std):
     return Predictive.of(np.stack([mean, std**2])[:, None], Bounds())
 

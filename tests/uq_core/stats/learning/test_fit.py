@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.calibration import calibrated
 
 from uq_core.errors import Cancelled, PixelUQError
 from uq_core.fitting.methods import fit_learner
@@ -22,7 +23,6 @@ from uq_core.runtime.workers import Runtime
 from uq_core.stats.draws import Members
 from uq_core.stats.ensemble import Ensemble, all_draws
 from uq_core.stats.learning import network_fit, process_fit
-from uq_core.stats.learning.blend_fit import blended
 from uq_core.stats.learning.examples import Examples
 from uq_core.stats.learning.layers import forward, with_ones
 from uq_core.stats.predictive import Bounds, Predictive
@@ -78,7 +78,7 @@ def fit(examples, learning, draws=7, **runtime):
     with Runtime(**{"workers": 1, **runtime}).start() as (workers, progress):
         fitted = fit_learner(examples, learning, draws, workers, progress)
     if examples.classes:
-        fitted = blended(fitted, examples, np.full(len(examples.features), 1e-4), learning.seed)
+        fitted = calibrated(fitted, examples, learning.seed)
     return fitted.ensemble
 
 

@@ -2,12 +2,12 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from support.calibration import calibrated
 
 from uq_core.fitting.methods import draw_count, fit_learner
 from uq_core.parameters.learning import Learning, Method
 from uq_core.runtime.workers import Runtime
 from uq_core.stats.draws import Members, entropy
-from uq_core.stats.learning.blend_fit import blended
 from uq_core.stats.learning.examples import Examples
 from uq_core.stats.predictive import Bounds, Predictive
 
@@ -22,7 +22,7 @@ def fit(method, features, targets, classes=None, groups=None):
     with Runtime(workers=1).start() as (workers, progress):
         fitted = fit_learner(examples, learning, draw_count(learning, False), workers, progress)
     if classes:
-        fitted = blended(fitted, examples, np.full(len(features), 1e-4), learning.seed)
+        fitted = calibrated(fitted, examples, learning.seed)
     return fitted.ensemble
 
 

@@ -25,7 +25,7 @@ MOST_PARTS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Discriminants(Ensemble):
+class ClassDensities(Ensemble):
     """A member scores a class as its offset plus `gain` times the logarithm of its density.
 
     Attributes:
@@ -55,7 +55,7 @@ class Discriminants(Ensemble):
             and features <= MOST_FEATURES
             and 0 < self.gain < math.inf
             and self.masses.min() > 0,
-            "The discriminants are beyond the limits.",
+            "The classes' densities are beyond the limits.",
         )
         require(self.whiteners.dtype == self.masses.dtype == np.float32, "Weights must be float32.")
 
@@ -71,7 +71,7 @@ class Discriminants(Ensemble):
     def outputs(self) -> int:
         return len(self.whiteners)
 
-    def members(self, chosen: slice | Array) -> Discriminants:
+    def members(self, chosen: slice | Array) -> ClassDensities:
         return replace(self, masses=self.masses[:, chosen])
 
     def draw(self, pixels: Array) -> Array:

@@ -1,4 +1,4 @@
-"""A supervised classifier: a method's draws, averaged with discriminants and calibrated.
+"""How a supervised model of format 2 is calibrated. Nothing new is fitted in this form.
 
 Shapes: K classes, S members, n pixels.
 """
@@ -13,12 +13,12 @@ from ...arrays import Array, require_shape
 from ...errors import require
 from ..ensemble import Ensemble
 from ..scores import subtract_peak
-from .discriminants import Discriminants
+from .densities import ClassDensities
 
-MOST_GAIN = 10
-#: The learner is softened for the classes that it confuses. This part of the log-densities
-#: is mixed into its own, so that a class which is far away stays ruled out.
-VETO = 0.15
+_MOST_GAIN = 10
+# The learner is softened for the classes that it confuses. This part of the log-densities
+# is mixed into its own, so that a class which is far away stays ruled out.
+_VETO = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,25 +27,23 @@ class Blend(Ensemble):
 
     Attributes:
         gain: multiplies the learner's scores.
-        share: the weight of the discriminants.
+        share: the weight of the densities.
         sharpness: (K,) the power to which each class's mean probability is raised.
     """
 
     learner: Ensemble
-    discriminants: Discriminants
+    densities: ClassDensities
     gain: float
     share: float
     sharpness: Array
 
     def __post_init__(self) -> None:
-        shapes = {
-            (one.features, one.outputs, one.size) for one in (self.learner, self.discriminants)
-        }
-        require(len(shapes) == 1, "The discriminants do not fit the learner.")
+        shapes = {(one.features, one.outputs, one.size) for one in (self.learner, self.densities)}
+        require(len(shapes) == 1, "The densities do not fit the learner.")
         require_shape("classes' sharpnesses", self.sharpness, self.outputs)
         gains = np.append(self.sharpness, self.gain)
         require(
-            0 <= self.share <= 1 and 0 < gains.min() <= gains.max() <= MOST_GAIN,
+            0 <= self.share <= 1 and 0 < gains.min() <= gains.max() <= _MOST_GAIN,
             "The calibration is out of range.",
         )
 
@@ -70,14 +68,14 @@ class Blend(Ensemble):
         return self.learner.chunk_width
 
     def members(self, chosen: slice | Array) -> Blend:
-        learner, discriminants = self.learner.members(chosen), self.discriminants.members(chosen)
-        return replace(self, learner=learner, discriminants=discriminants)
+        learner, densities = self.learner.members(chosen), self.densities.members(chosen)
+        return replace(self, learner=learner, densities=densities)
 
     def draw(self, pixels: Array) -> Array:
-        scores, shaped = self.learner.draw(pixels), self.discriminants.draw(pixels)
+        scores, shaped = self.learner.draw(pixels), self.densities.draw(pixels)
         scores *= np.float32(self.gain)
-        offsets = self.discriminants.offsets.astype(np.float32)[:, None, None]
-        scores += np.float32(VETO) * (shaped - offsets)
+        offsets = self.densities.offsets.astype(np.float32)[:, None, None]
+        scores += np.float32(_VETO) * (shaped - offsets)
         mean = _probabilities(scores, 1 - self.share)
         mean += _probabilities(shaped, self.share)
         np.log(mean, out=mean)

@@ -2,11 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import optimize, special, stats
+from scipy import special, stats
+from support.calibration import calibrated, labels_of
 
 from uq_core.errors import PixelUQError
-from uq_core.stats.learning import blend_fit, discriminant_fit
-from uq_core.stats.learning.blend import VETO, Blend
+from uq_core.stats.calibration.blend import Blend
+from uq_core.stats.calibration.class_given_category import Categories
+from uq_core.stats.calibration.densities_fit import fit_densities, fit_students
+from uq_core.stats.calibration.ensemble import CalibratedEnsemble, Expert, Familiarity
+from uq_core.stats.calibration.experts import calibrate_categories
 from uq_core.stats.learning.examples import Examples
 from uq_core.stats.learning.fit_result import FitResult
 from uq_core.stats.learning.networks import NetworkEnsemble
@@ -30,7 +34,7 @@ def student_examples(count, group_size=1):
 def fitted(examples, draws=1):
     reweighted = np.random.default_rng(2).exponential(size=(draws, examples.groups.max() + 1))
     kept = np.ones(examples.count, bool)
-    return discriminant_fit.fit_discriminants(examples, kept, FLOOR, reweighted)
+    return fit_densities(labels_of(examples), kept, reweighted)
 
 
 def linear(slope, size=1):
@@ -54,12 +58,12 @@ def true_probabilities(pixels):
 def test_em_recovers_a_student_distribution():
     examples = student_examples(40_000)
     own = examples.features[:, examples.targets == 1].astype(float)
-    centre, scatter = discriminant_fit.fit_student(own, np.ones(20_000), FLOOR)
+    [centre], [scatter] = fit_students(own, np.ones((1, 20_000)), FLOOR)
     np.testing.assert_allclose(centre, CENTRES[1], atol=0.02)
     np.testing.assert_allclose(scatter, SCATTERS[1], atol=0.03)
 
 
-def test_discriminants_come_close_to_the_true_probabilities():
+def test_densities_come_close_to_the_true_probabilities():
     found = special.softmax(fitted(student_examples(20_000)).draw(PIXELS)[:, 0], axis=0)
     assert np.abs(found - true_probabilities(PIXELS)).mean() < 0.03
 
@@ -106,31 +110,53 @@ def test_a_hot_pixel_among_the_examples_changes_little():
     assert np.abs(clean - spoilt).mean() < 0.01
 
 
-def test_a_blend_is_the_sharpened_mean_of_its_parts():
-    shapes, sharpness = fitted(student_examples(60), draws=2), np.array([0.8, 1.3])
-    blend = Blend(linear(2, size=2), shapes, 0.5, 0.3, sharpness)
-    mean = 0.7 * special.softmax(linear(1, size=2).draw(PIXELS) + VETO * shapes.draw(PIXELS), 0)
-    mean += 0.3 * special.softmax(shapes.draw(PIXELS), axis=0)
-    np.testing.assert_allclose(np.exp(blend.draw(PIXELS)), mean ** sharpness[:, None, None], 1e-4)
+def test_two_independent_experts_pool_to_bayes_rule():
+    """Each sees one feature of two Gaussian classes, and gives its own exact posterior."""
+    prior = np.array([0.8, 0.2])
+    layer = np.array([[(0, np.log(0.8)), (2, np.log(0.2) - 2)]], np.float32)
+    expert = Expert(NetworkEnsemble((layer,), None), None)
+    pixels = PIXELS.copy()
+    pixels[1, :100] = np.nan
+    found = special.softmax(CalibratedEnsemble((expert, expert), prior).draw(pixels)[:, 0], axis=0)
+    densities = [np.nansum(stats.norm(mean).logpdf(pixels), axis=0) for mean in (0, 2)]
+    expected = special.softmax(densities + np.log(prior)[:, None], axis=0)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
-def test_the_calibration_s_gradient_matches_finite_differences():
-    random = np.random.default_rng(0)
-    scores, densities = random.normal(0, 2, (2, 4, 50))
-    trial = blend_fit.Trial(
-        scores, densities, random.integers(4, size=50), random.random(50), random.normal(size=4), 9
+def test_a_learner_and_its_scores_named_as_categories_agree():
+    examples = student_examples(2000)
+    learnt = FitResult(linear(2), examples.groups % 5, dict.fromkeys(range(5), linear(2)))
+    pools = (
+        calibrated(learnt, examples),
+        calibrate_categories([Categories(linear(2))], labels_of(examples)),
     )
-    start = random.normal(size=7)
-    numeric = optimize.approx_fprime(start, lambda at: trial.loss(at)[0], 1e-7)
-    np.testing.assert_allclose(trial.loss(start)[1], numeric, atol=1e-4)
+    first, second = (special.softmax(one.ensemble.draw(examples.features), axis=0) for one in pools)
+    assert np.abs(first - second).mean() < 0.02
+
+
+def test_ground_unlike_every_label_keeps_its_class_but_is_not_sure():
+    examples = student_examples(400)
+    learnt = FitResult(linear(2), examples.groups % 5, dict.fromkeys(range(5), linear(2)))
+    pool, far = calibrated(learnt, examples).ensemble, np.float32([[20], [12]])
+    assert special.softmax(replace(pool, familiarity=None).draw(far), axis=0)[1] > 0.95
+    assert 0.5 < special.softmax(pool.draw(far), axis=0)[1] < 0.8
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [{"sharpness": 0.0}, {"prior": np.ones(3)}, {"familiarity": Familiarity(np.zeros((2, 2)))}],
+)
+def test_a_damaged_pool_is_refused(damage):
+    with pytest.raises(PixelUQError):
+        replace(CalibratedEnsemble((Expert(linear(1), None),), np.ones(2) / 2), **damage)
 
 
 @pytest.mark.parametrize("slope", [-5, 40], ids=["wrong", "too sure"])
 def test_held_out_groups_mend_a_poor_learner(slope):
     examples = student_examples(2000)
     fitted = FitResult(linear(slope), examples.groups % 5, dict.fromkeys(range(5), linear(slope)))
-    blend = blend_fit.blended(fitted, examples, FLOOR, 0).ensemble
-    found = special.softmax(blend.draw(examples.features)[:, 0], axis=0)
+    pool = calibrated(fitted, examples).ensemble
+    found = special.softmax(pool.draw(examples.features)[:, 0], axis=0)
     assert np.abs(found - true_probabilities(examples.features)).mean() < 0.025
 
 
@@ -146,6 +172,6 @@ def test_a_damaged_blend_is_refused(damage):
 @pytest.mark.parametrize(
     "damage", [{"gain": -1.0}, {"offsets": np.ones(3)}, {"whiteners": np.ones((2, 1, 2, 2))}]
 )
-def test_damaged_discriminants_are_refused(damage):
+def test_damaged_densities_are_refused(damage):
     with pytest.raises(PixelUQError):
         replace(fitted(student_examples(60)), **damage)

@@ -1,0 +1,1 @@
+"""From the scores of any classifier to probabilities of classes that come true."""

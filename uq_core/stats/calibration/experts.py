@@ -1,0 +1,82 @@
+"""Makes experts of a learner or of unnamed categories: from all labels, and without each fold."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...arrays import Array, random_stream
+from ..assessment.groups import NEVER_HELD_OUT, deal_folds
+from ..ensemble import Ensemble
+from ..imported import ImportedEnsemble
+from ..learning.fit_result import FOLD_COUNT, FitResult
+from .class_given_category import Categories, fit_tables
+from .densities_fit import as_evidence, fit_densities
+from .ensemble import CalibratedEnsemble, Expert
+from .labels import ClassLabels
+from .pool_fit import MEMBERS_OF_A_FOLD, Calibrated, calibrate
+
+_FOLD_STREAM, _BOOTSTRAP_STREAM = 21, 105
+_FEWEST_FOR_DENSITIES = 10
+
+
+def calibrate_learner(
+    fitted: FitResult, labels: ClassLabels, sizes: Array, seed: int
+) -> Calibrated:
+    """`sizes` are (C,) how much of each class the learner was shown."""
+    prior = np.maximum(sizes, 1e-3) / sizes.sum()
+    # A Bayesian bootstrap of the groups: with few polygons, the draws disagree.
+    luck = random_stream(seed, _BOOTSTRAP_STREAM).exponential(
+        size=(fitted.ensemble.size, labels.group_count)
+    )
+
+    def pool(learner: Ensemble, used: Array, luck: Array | None = None) -> CalibratedEnsemble:
+        densities = as_evidence(fit_densities(labels, used, luck), prior, labels.is_chosen)
+        return CalibratedEnsemble((Expert(learner, None, densities=densities),), prior)
+
+    fold_models = {
+        fold: pool(learner, fitted.folds != fold) for fold, learner in fitted.fold_models.items()
+    }
+    whole = pool(fitted.ensemble, np.ones(len(labels.classes), bool), luck)
+    return calibrate(Calibrated(whole, fitted.folds, fold_models), labels)
+
+
+def calibrate_categories(sensors: Sequence[Categories], labels: ClassLabels) -> Calibrated:
+    """Names each sensor's categories, and fuses the sensors. Their features lie end to end."""
+    size = max(one.ensemble.size for one in sensors)
+    sensors = [_with_members(one, np.arange(size) % one.ensemble.size) for one in sensors]
+    few = [_with_members(one, slice(MEMBERS_OF_A_FOLD)) for one in sensors]
+    folds = deal_folds(labels.groups, labels.classes, FOLD_COUNT, random_stream(0, _FOLD_STREAM))
+    fold_models = {
+        fold: _named(few, labels, folds != fold)
+        for fold in np.unique(folds[folds != NEVER_HELD_OUT]).tolist()
+    }
+    whole = _named(sensors, labels, np.ones(len(folds), bool))
+    return calibrate(Calibrated(whole, folds, fold_models), labels)
+
+
+def _with_members(categories: Categories, chosen: slice | Array) -> Categories:
+    return categories._replace(ensemble=categories.ensemble.members(chosen))
+
+
+def _named(sensors: Sequence[Categories], labels: ClassLabels, used: Array) -> CalibratedEnsemble:
+    """Each sensor's expert is fitted to those of the used pixels that the sensor has."""
+    experts, priors, start = [], [], 0
+    for sensor in sensors:
+        part = slice(start, start := start + sensor.ensemble.features)
+        own = replace(labels, features=labels.features[part], floor=labels.floor[part])
+        has = np.isfinite(own.features[0])
+        tables, prior = fit_tables(sensor, own, used & has)
+        densities = None
+        # Imported probabilities have no bands, by which a pixel could resemble a class.
+        if (
+            not isinstance(sensor.ensemble, ImportedEnsemble)
+            and has.sum() >= _FEWEST_FOR_DENSITIES
+            and (used & has).any()
+        ):
+            densities = as_evidence(fit_densities(own, used & has), prior, labels.is_chosen)
+        experts.append(Expert(sensor.ensemble, tables, densities=densities))
+        priors.append(prior)
+    return CalibratedEnsemble(tuple(experts), np.mean(priors, axis=0))
