@@ -9,7 +9,7 @@ from qgis.core import QgsProcessingOutputNumber
 from qgis.core import QgsProcessingParameterDefinition as Definition
 
 from ...uq_core.mapping.outputs import Output
-from ...uq_core.parameters.showing import TITLE
+from ...uq_core.parameters.using import TITLE
 from . import define
 
 _NUMBERS = {

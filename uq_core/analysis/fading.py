@@ -17,7 +17,7 @@ from ..mapping.outputs import Role
 from ..model.palette import to_rgb
 from ..model.styles import Ramp
 from ..model.subject import Legend
-from ..parameters.showing import HighMeans
+from ..parameters.using import HighMeans
 from ..raster.scene import Scene
 from ..raster.spec import Raster
 from ..raster.windows import Window, working_windows

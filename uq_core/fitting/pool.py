@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, random_stream
+from ..errors import require
 from ..raster.inputs import Source
 from ..raster.sampling import MOST_PIXELS, Pool, read_pool
 from ..raster.usage import report_usage, require_enough
@@ -29,7 +30,6 @@ from ..stats.scaling import (
     scarce_bands,
 )
 from ..wording import listed, percent
-from .input_checks import useful_bands
 
 _PROBE_STREAM = 2
 
@@ -167,3 +167,41 @@ def _scale(
         for one, part in zip(whole, by_source(band_counts, values))
     )
     return scalings, kept, transform(scalings, values)
+
+
+# Chooses the bands that say something, and tells the log of the others.
+
+
+def useful_bands(
+    sources: Sequence[Source],
+    redundant: dict[int, int | None],
+    scarce: set[int],
+    progress: Progress,
+) -> list[tuple[int, ...]]:
+    names = [band for source in sources for band in source.bands]
+    used, start = [], 0
+    for source in sources:
+        positions = range(len(source.bands))
+        used.append(tuple(position for position in positions if start + position not in redundant))
+        empty = [f"“{source.bands[one]}”" for one in positions if start + one in scarce]
+        if empty:
+            verb = "is" if len(empty) == 1 else "are"
+            cause = "empty or cloudy" if source.is_bridged or source.date_masks else "empty"
+            progress.warn(f"{listed(empty)} {verb} {cause}, and {verb} left out.")
+        for position in positions:
+            if start + position in redundant.keys() - scarce:
+                original = redundant[start + position]
+                cause = "is constant" if original is None else f"repeats “{names[original]}”"
+                progress.warn(f"“{source.bands[position]}” {cause}, and is left out.")
+        start += len(positions)
+    require(
+        used[0],
+        f"All valid pixels of “{sources[0].name}” are the same, so there is nothing to classify.",
+    )
+    added = ", ".join(f"“{source.name}”" for source in sources[1:])
+    require(
+        len(sources) == 1 or any(used[1:]),
+        f"{added} adds no band: each is constant or repeats one of the image's. "
+        "Choose another added source, or none.",
+    )
+    return used

@@ -7,7 +7,7 @@ import numpy as np
 from ..analysis.fading import Colours, Pair, source_paths
 from ..errors import require
 from ..model.styles import Picture, fade_to_white
-from ..parameters.showing import HIGH_MEANS, HighMeans
+from ..parameters.using import HIGH_MEANS, HighMeans
 from ..raster.scene import Scene
 from ..raster.spec import RasterLike, as_raster
 from ..raster.writer import RasterWriter

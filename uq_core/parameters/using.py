@@ -1,4 +1,4 @@
-"""The parameters of the tools that use a map."""
+"""The parameters of the tools that use a map or show one."""
 
 from __future__ import annotations
 
@@ -43,4 +43,36 @@ MIN_ACCURACY = Parameter(
     "Least accuracy, with a sample",
     "The share of the kept area that must be right, with 95% confidence.",
     (0, 1),
+)
+
+
+# The parameters of faded maps and reports.
+
+
+class HighMeans(Choice):
+    FOUND = 0, "Tell from the raster"
+    DOUBT = 1, "Uncertain, as of entropy or a standard deviation"
+    CONFIDENCE = 2, "Sure, as of a confidence or a probability"
+
+
+HIGH_MEANS = Parameter(
+    "HIGH_MEANS",
+    HighMeans.FOUND,
+    "High values are",
+    "The uncertain end fades. PixelUQ knows its own rasters. Of another tool's it goes by the "
+    "band's name, and by which end lies along the edges of the classes.",
+)
+
+MAXIMUM = Parameter(
+    "MAXIMUM",
+    0.0,
+    "Value that is white",
+    "0 takes the top of an uncertainty's legend, or else its largest value. A confidence is white "
+    "at an even split among the classes.",
+    (0, 1e18),
+    advanced=True,
+)
+
+TITLE = Parameter(
+    "TITLE", "", "Title of the report", "By default it is named after the image.", advanced=True
 )

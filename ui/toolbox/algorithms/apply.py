@@ -13,7 +13,7 @@ from ....uq_core.errors import require
 from ....uq_core.mapping.outputs import CLASSIFICATION, MAGNITUDE, REGRESSION
 from ....uq_core.parameters.mapping import EXACT
 from ....uq_core.parameters.quantities import ABOVE_VALUE, INTERVAL
-from ....uq_core.parameters.showing import TITLE
+from ....uq_core.parameters.using import TITLE
 from .. import define, scene, shared
 from ..arguments import Arguments
 from ..base import MAKE, Algorithm, Plan

@@ -9,7 +9,7 @@ from typing import Any, cast
 from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterBand
 
 from .... import uq_core
-from ....uq_core.parameters.showing import TITLE
+from ....uq_core.parameters.using import TITLE
 from ....uq_core.raster.vector.spec import Shapes
 from .. import define, sample, shared
 from ..arguments import Arguments

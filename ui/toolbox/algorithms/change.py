@@ -12,7 +12,7 @@ from .... import uq_core
 from ....uq_core.mapping.outputs import CHANGE
 from ....uq_core.parameters.learning import Learning
 from ....uq_core.parameters.mixtures import CHANGE_REPLICATES
-from ....uq_core.parameters.showing import TITLE
+from ....uq_core.parameters.using import TITLE
 from ....uq_core.raster.inputs import Inputs
 from .. import define, scene, shared
 from ..arguments import Arguments

@@ -10,7 +10,7 @@ from qgis.core import QgsProcessingOutputString
 
 from .... import uq_core
 from ....uq_core.parameters.mixtures import CHOOSING, FOR_MAPPING, MAX_CATEGORIES, Settings
-from ....uq_core.parameters.showing import TITLE
+from ....uq_core.parameters.using import TITLE
 from .. import define, scene, shared
 from ..arguments import Arguments
 from ..base import MAKE, Algorithm, Plan

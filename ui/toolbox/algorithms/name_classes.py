@@ -9,7 +9,7 @@ from typing import Any
 from .... import uq_core
 from ....uq_core.mapping.outputs import CLASSIFICATION
 from ....uq_core.parameters.mapping import EXACT, LABELLED_NEIGHBOURS
-from ....uq_core.parameters.showing import TITLE
+from ....uq_core.parameters.using import TITLE
 from .. import define, shared
 from ..arguments import Arguments
 from ..base import USE, Algorithm, Plan

@@ -9,7 +9,7 @@ from typing import Any
 from qgis.core import QgsProcessingParameterBand
 
 from .... import uq_core
-from ....uq_core.parameters.showing import HIGH_MEANS, MAXIMUM
+from ....uq_core.parameters.using import HIGH_MEANS, MAXIMUM
 from ...layers import palette_entries
 from .. import define
 from ..arguments import Arguments

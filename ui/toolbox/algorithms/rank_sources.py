@@ -8,7 +8,7 @@ from typing import Any
 
 from .... import uq_core
 from ....uq_core.parameters.mixtures import FOR_MAPPING, RANKING, Settings
-from ....uq_core.parameters.showing import TITLE
+from ....uq_core.parameters.using import TITLE
 from .. import define, scene, shared
 from ..arguments import Arguments
 from ..base import SEE, Algorithm, Plan

@@ -12,7 +12,7 @@ from .... import uq_core
 from ....uq_core.mapping.outputs import REGRESSION
 from ....uq_core.parameters.learning import Learning
 from ....uq_core.parameters.quantities import ABOVE_VALUE, CONTEXT, INTERVAL, UNIT
-from ....uq_core.parameters.showing import TITLE
+from ....uq_core.parameters.using import TITLE
 from .. import define, scene, shared
 from ..arguments import Arguments
 from ..base import MAKE, Algorithm, Plan

@@ -11,7 +11,7 @@ from qgis.core import QgsProcessingOutputNumber
 from .... import uq_core
 from ....uq_core.mapping.outputs import CLASSIFICATION
 from ....uq_core.parameters.learning import Learning
-from ....uq_core.parameters.showing import TITLE
+from ....uq_core.parameters.using import TITLE
 from .. import define, scene, shared
 from ..arguments import Arguments
 from ..base import MAKE, Algorithm, Plan

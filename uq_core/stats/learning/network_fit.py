@@ -24,7 +24,6 @@ from .networks import DropoutEnsemble, NetworkEnsemble
 from .objectives import Adversarial, Dropout, Objective, Variational
 from .training import NetworkBatch, stages
 from .units import Units
-from .whitening import whitening
 
 _BATCH_STREAM, _DRAW_STREAM = 101, 102
 _HIDDEN = (48, 48)
@@ -207,3 +206,30 @@ def fit_bayes_by_backprop(
     examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
 ) -> FitResult:
     return NetworkFit(examples, draws, learning.seed, workers, progress).bayes_by_backprop()
+
+
+# A change of axes under which networks learn faint directions as readily as strong ones.
+
+
+_MOST_PIXELS = 20_000
+# In deviations. A hot pixel in a polygon must not flatten the axis that it lies on.
+_FARTHEST = 15
+
+
+def whitening(features: Array, ridge: float) -> Array:
+    """The (D + 1, D + 1) affine map that centres and decorrelates (D, n) features with ones.
+
+    Bands are strongly correlated, and what tells classes apart often lies in their small
+    differences. The ridge keeps directions that hold only noise from being blown up.
+    """
+    features = features[:, :: math.ceil(features.shape[1] / _MOST_PIXELS)]
+    features = np.clip(features, -_FARTHEST, _FARTHEST)
+    centre = features.mean(axis=1, dtype=np.float64)
+    centred = features - centre[:, None]
+    variances, axes = np.linalg.eigh(product(centred, centred.T) / features.shape[1])
+    typical = max(variances.mean(), 1e-6)
+    gains = 1 / np.sqrt(variances + ridge * typical)
+    affine = np.eye(len(features) + 1)
+    affine[:-1, :-1] = (axes * gains) @ axes.T
+    affine[:-1, -1] = -affine[:-1, :-1] @ centre
+    return affine
