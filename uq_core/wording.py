@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
+import numpy as np
+
 #: A message that offers names to choose from lists this many.
 MOST_CHOICES = 20
 
@@ -30,13 +32,22 @@ def short_number(value: float) -> str:
     return f"{value:.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
+def with_interval(value: float, low: float, high: float) -> tuple[str, str]:
+    """An estimate and its interval, to the digits that the interval supports."""
+    texts = rounded((value, low, high), (high - low) / 2)
+    return texts[0], "–" if math.isnan(low) else f"{texts[1]} to {texts[2]}"
+
+
 def rounded(values: Iterable[float], margin: float) -> list[str]:
     """To the last digit that a margin of error supports: its first, or its second if under 3."""
     values = list(values)
     if not 0 < margin < math.inf:
         return [short_number(value) if math.isfinite(value) else "–" for value in values]
     decimals = -math.floor(math.log10(margin / 3))
-    return [
-        f"{round(value, decimals) + 0.0:,.{max(0, decimals)}f}" if math.isfinite(value) else "–"
-        for value in values
-    ]
+
+    def written(value: float) -> str:
+        if value and not round(value, decimals):  # a small area must not read as none
+            return np.format_float_positional(value, 1, fractional=False, trim="-")
+        return f"{round(value, decimals) + 0.0:,.{max(0, decimals)}f}"
+
+    return [written(value) if math.isfinite(value) else "–" for value in values]

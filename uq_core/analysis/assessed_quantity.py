@@ -27,6 +27,7 @@ from ..stats.assessment.estimates import Estimate
 from ..tables import Table, cell
 from .districts import districts_of
 from .sample import SampleLike, checked_sample, place_points
+from .sample_check import Stratum
 from .sample_design import Points
 
 _FEWEST_PLOTS = 10
@@ -67,6 +68,7 @@ class AssessedQuantity:
     measured: Array
     weights: Array
     sample: str
+    strata: list[Stratum]
     summary: str
     notes: list[str]
 
@@ -168,6 +170,7 @@ def assessed_quantity(
         measured[on_map],
         design.weights[on_map],
         points.table.label,
+        checked.strata,
         checked.summary,
         notes,
     )

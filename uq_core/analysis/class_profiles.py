@@ -7,19 +7,24 @@ from __future__ import annotations
 
 import math
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
+from osgeo import gdal
 
 from ..arrays import Array
-from ..errors import require_package
+from ..errors import PixelUQError, require_package
+from ..mapping.preview import THUMBNAIL_SIDE, Lattice, photo_bands
 from ..raster.errors import attempt
 from ..raster.files import RasterFile
+from ..raster.grid import Grid
 from ..raster.spec import Raster
 from ..raster.windows import Block, Window
 from ..results.finding import Whereabouts, open_sources
 from ..results.result import Result
 from ..results.sources import ResultScene
+from ..stats.imported import IMPORTED_DRAWS
 
 PLACES = 5
 #: The side of the square that is shown around a typical place, in pixels.
@@ -97,6 +102,49 @@ def images_of(result: Result, whereabouts: Whereabouts) -> list[Raster]:
     """The first file of each source that a result, or its first tile, was made from."""
     with open_sources(result.tiles[0].result, whereabouts) as scene:
         return [reader.parts[0].file.raster for reader in scene.readers]
+
+
+def photos_of(result: Result, whereabouts: Whereabouts) -> list[Array]:
+    """Thumbnails of the image, or of both dates, for a report. Nothing if they are lost."""
+    model, grid = result.model, result.grid
+    if grid.affine is None or model.members == IMPORTED_DRAWS:
+        return []
+    lattice = Lattice(grid, THUMBNAIL_SIDE)
+    x, *across, y, skew, down = grid.affine
+    steps = lattice.step * np.array([*across, skew, down])
+    small = Grid(*lattice.shape[::-1], (x, *steps[:2], y, *steps[2:]), grid.crs)
+    shown = [photo_bands(one.used) for one in model.predictor.scalings]
+    shown = shown[: 2 if model.compares_dates else 1]
+    canvases = [[small.canvas(1) for _ in bands] for bands in shown]
+    mapped = small.canvas(1)
+    for canvas in chain([mapped], *canvases):
+        canvas.GetRasterBand(1).Fill(math.nan)
+    try:
+        for tile in result.tiles:
+            with open_sources(tile.result, whereabouts) as scene:
+                _draw_band(scene.file, 1, mapped)
+                for reader, bands, own in zip(scene.readers, shown, canvases):
+                    stored = [(part.file, band) for part in reader.parts for band in part.bands]
+                    for band, canvas in zip(bands, own):
+                        _draw_band(*stored[band], canvas)
+    except PixelUQError:
+        return []
+    # Fill would spoil the stretch.
+    blank = np.where(np.isnan(mapped.ReadAsArray()), np.nan, 0)
+    return [
+        np.array([lattice.upright(one.ReadAsArray() + blank) for one in own]) for own in canvases
+    ]
+
+
+def _draw_band(file: RasterFile, band: int, canvas: gdal.Dataset) -> None:
+    """GDAL reads an overview, where there is one."""
+
+    def draw() -> object:
+        alone = gdal.Translate("", file.dataset, format="VRT", bandList=[band])
+        replace(file.grid, transform=file.grid.affine).stamp(alone)
+        return gdal.Warp(canvas, alone)
+
+    attempt(f"“{file.label}” cannot be read.", draw, opening=True)
 
 
 def _thinned_map(result: Result) -> Array:

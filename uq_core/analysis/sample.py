@@ -30,7 +30,7 @@ from ..stats.assessment.estimates import Design
 from ..tables import Table
 from ..wording import percent
 from .at_points import answers_at
-from .sample_check import DRAW_ANOTHER, CheckedDesign, checked_design, class_strata
+from .sample_check import DRAW_ANOTHER, CheckedDesign, Stratum, checked_design, class_strata
 from .sample_design import Points
 from .sample_labels import Matched, matched
 
@@ -52,7 +52,7 @@ class Sample:
         of_map: for each class of the map's own legend, its place in this one.
         pixels: (n, 2) columns and rows.
         mapped, truth: (n,) places in the legend. Off the map, `mapped` is -1.
-        strata: where the strata came from, in words.
+        strata: for a reviewer to see.
         summary: a sentence on the design that was used.
         notes: what was left out or is amiss, in sentences.
     """
@@ -64,7 +64,7 @@ class Sample:
     mapped: Array
     truth: Array
     design: Design
-    strata: str
+    strata: list[Stratum]
     summary: str
     notes: list[str]
 

@@ -16,13 +16,14 @@ from ..errors import PixelUQError, require
 from ..labels.design import Strata
 from ..mapping.census import Census
 from ..mapping.totals import Totals
+from ..model.subject import Legend, Subject
 from ..results.mosaic import Mosaic
 from ..results.open_map import Map, ModelMap
 from ..runtime.progress import Progress
 from ..stats.assessment.balance import SCAN_LIMIT, Imbalance, rank_shift, worst_imbalance
 from ..stats.assessment.estimates import Design
 from ..stats.assessment.strata import doubt_levels, strata_by_doubt
-from ..wording import percent
+from ..wording import percent, short_number
 from .at_points import measures_at
 from .sample_design import (
     FEWEST_LABELS,
@@ -51,18 +52,26 @@ _Z_OF_DOUBT, _LEAST_RANK_SHIFT = -2.65, 0.025
 _FEWEST_TO_WEIGH, _MOST_FACTOR, _MOST_WEIGHINGS = 10, 5, 3
 
 
+class Stratum(NamedTuple):
+    """`mapped_as` is what the map says at most of its points, and `share` is of the map's area."""
+
+    name: str
+    mapped_as: str
+    share: float
+    points: int
+
+
 @dataclass(frozen=True, eq=False)
 class CheckedDesign:
     """Attributes:
     counted: (n,) whether each row is in `design`.
-    strata: where the strata came from, in words.
     summary: a sentence on the design that was used.
     notes: what was left out or is amiss, in sentences.
     """
 
     counted: Array
     design: Design
-    strata: str
+    strata: list[Stratum]
     summary: str
     notes: list[str]
 
@@ -115,7 +124,21 @@ def checked_design(
     balanced = _balanced(used, points, ground, counted, design, drawn & points.on_map & ~labelled)
     summary = _summary(points, strata, counted, design, balanced is not design)
     notes = _notes(points, labelled, drawn, counted, thin)
-    return CheckedDesign(counted, balanced, strata.source, summary, notes)
+    listed = _listed(strata, balanced, points.answers[counted], used.subject)
+    return CheckedDesign(counted, balanced, listed, summary, notes)
+
+
+def _listed(strata: Strata, design: Design, answers: Array, subject: Subject) -> list[Stratum]:
+    on_map, listed = np.isfinite(answers), []
+    shares = np.bincount(design.strata, design.weights * on_map) / design.weights[on_map].sum()
+    for one in np.flatnonzero(shares):
+        own = answers[on_map & (design.strata == one)]
+        if isinstance(subject, Legend):
+            usual = subject.names[np.bincount(own.astype(int)).argmax()]
+        else:
+            usual = f"{short_number(own.min())} to {short_number(own.max())}"
+        listed.append(Stratum(strata.names[one], usual, shares[one], len(own)))
+    return listed
 
 
 def class_strata(raster: Map, classes: Array, area: Array, unit: str) -> Strata:

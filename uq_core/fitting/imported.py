@@ -20,7 +20,7 @@ from ..raster.scene import Scene
 from ..raster.sources import Part, SourceReader, describe
 from ..raster.spec import Raster
 from ..runtime.progress import Progress
-from ..stats.imported import ImportedEnsemble
+from ..stats.imported import IMPORTED_DRAWS, ImportedEnsemble
 from ..stats.predictor import Predictor
 from ..stats.scaling import Scaling
 
@@ -74,7 +74,7 @@ def imported_model(
         (source,),
         Predictor((scaling,), ensemble, None),
         _legend(described, typed),
-        "imported draws",
+        IMPORTED_DRAWS,
         True,
     )
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..analysis.assessed import Assessed, assessed_zones
 from ..analysis.assessed_quantity import assessed_quantity, holds_amounts
+from ..analysis.class_profiles import photos_of
 from ..analysis.districts import districts_of
 from ..analysis.sample import SampleLike, place_points, read_sample
 from ..labels.sample_fields import REFERENCE
@@ -58,8 +59,9 @@ def assess(
         used = open_map(job, map, whereabouts, counting, band=band, continuous=None)
         if holds_amounts(used, sample, field, counting):
             used = open_map(job, map, whereabouts, counting, band=band, continuous=True)
+        preview = _preview(used, whereabouts) if report else None
         if used.subject.continuous:
-            return _assess_quantity(used, sample, field, strata, zones, title, rest)
+            return _assess_quantity(used, sample, field, strata, zones, preview, title, rest)
         points = read_sample(job, used, sample, field, strata, placing)
         count = len(points.legend.codes)
         area = used.census(placing, by_doubt=False).area.sum(axis=1)
@@ -75,8 +77,7 @@ def assess(
             )
             assessed = replace(assessed, zones=assessed_zones(districts, points, assessed.mapped))
             points = replace(points, notes=[*points.notes, *districts.notes])
-        if report:
-            preview = Preview(used.grid)
+        if report and preview:
             for block, _, measures, _ in used.answers(drawing.begin("Reporting")):
                 preview.add(block, points.of_map[measures["category"]])
             page = assessment_report(assessed, points, preview, used.label, title)
@@ -106,11 +107,11 @@ def _assess_quantity(
     field: str,
     strata: RasterLike | None,
     zones: Shapes | None,
+    preview: Preview | None,
     title: str,
     progress: Progress,
 ) -> Outcome:
     staging, (placing, estimating) = used.job.staging, progress.split(1, 4)
-    preview = Preview(used.grid) if "REPORT" in staging.targets else None
     points = place_points(used, sample, field, placing)
     assessed = assessed_quantity(used, points, strata, zones, preview, estimating)
     if preview:
@@ -124,3 +125,9 @@ def _assess_quantity(
     progress.advance(1)
     values = {"TABLE": assessed.table(), "RMSE": assessed.rmse, "BIAS": assessed.bias}
     return Outcome({**staging.commit(), **values})
+
+
+def _preview(used: Map, whereabouts: Whereabouts) -> Preview:
+    preview = Preview(used.grid, used.model)
+    preview.photos = photos_of(used.result, whereabouts) if used.result else []
+    return preview

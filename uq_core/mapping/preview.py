@@ -16,7 +16,7 @@ from .runner import Mapped
 
 # About 130 dots to the inch across an A4 page.
 _PRINTED_SIDE = 900
-_THUMBNAIL_SIDE = 400
+THUMBNAIL_SIDE = 400
 _MOST_PROFILED_BANDS = 24
 
 
@@ -75,10 +75,17 @@ class Lattice:
 
 
 class Preview:
-    """A map as a report prints it. `picture` is (height, width), and NaN where it has no data."""
+    """A map as a report prints it.
 
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
+    Attributes:
+        model: what made the map, if that is known.
+        picture: (height, width), and NaN where it has no data.
+        photos: (1 or 3, height, width) of each of the model's first sources, if they were read.
+    """
+
+    def __init__(self, grid: Grid, model: Model | None = None) -> None:
+        self.grid, self.model = grid, model
+        self.photos: list[Array] = []
         self._lattice = Lattice(grid, _PRINTED_SIDE)
         self.picture = self._lattice.blank()
 
@@ -106,13 +113,15 @@ class RunPreview(Preview):
     """Also the thumbnails of a run's measures and sources, and each class's mean band values.
 
     Attributes:
-        maps, features, photos: pictures on the lattice, NaN where there is no data.
+        maps, features: pictures on the lattice, NaN where there is no data.
         pictured: for each source, the bands of its photo, counted through all sources.
     """
 
+    model: Model
+
     def __init__(self, model: Model, grid: Grid) -> None:
-        super().__init__(grid)
-        self.model, self.lattice = model, Lattice(grid, _THUMBNAIL_SIDE)
+        super().__init__(grid, model)
+        self.lattice = Lattice(grid, THUMBNAIL_SIDE)
         # Whether a pixel is novel costs a twentieth of how novel it is.
         shown = ["novel" if name == "novelty" else name for name in model.pixel_measures]
         self.measures = [*shown, "features"]
@@ -121,7 +130,7 @@ class RunPreview(Preview):
         self.pictured: list[list[int]] = []
         bands = 0
         for source, scaling in zip(model.sources, model.predictor.scalings):
-            self.pictured.append([bands + band for band in _photo_bands(scaling.used)])
+            self.pictured.append([bands + band for band in photo_bands(scaling.used)])
             bands += len(source.bands)
         self.photos = [self.lattice.blank(len(shown)) for shown in self.pictured]
         classes = 1 if model.subject.continuous else model.predictor.categories
@@ -161,7 +170,7 @@ class RunPreview(Preview):
         return self._band_totals / np.where(self._band_counts, self._band_counts, np.nan)
 
 
-def _photo_bands(used: tuple[int, ...]) -> list[int]:
+def photo_bands(used: tuple[int, ...]) -> list[int]:
     """A photo's red, green and blue; of a satellite's bands, about infrared, red and green."""
     if len(used) <= 4:
         return list(used[:3] if len(used) >= 3 else used[:1])

@@ -101,4 +101,4 @@ def recorded(settings: Any) -> tuple[tuple[str, str], ...]:
 def _as_text(value: object) -> str:
     if isinstance(value, tuple):
         return ", ".join(map(str, value))
-    return str(int(value) if isinstance(value, Choice) else value)
+    return value.label if isinstance(value, Choice) else str(value)

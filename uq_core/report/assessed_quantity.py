@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 
 from ..analysis.assessed_quantity import AssessedArea, AssessedQuantity
 from ..mapping.preview import Preview
 from ..model.styles import VIRIDIS, Ramp
 from ..stats.assessment.estimates import Estimate
-from ..wording import rounded
+from ..wording import with_interval
 from . import page
+from .assessment import MOST_ZONES_SHOWN, strata_section
 from .page import Html
 
-_MOST_SHOWN = 100
 _METHOD = (
     "The mean is the map's own, corrected by the weighted mean of the plots' differences from it: "
     "the difference estimator of Särndal, Swensson and Wretman (1992), Model Assisted Survey "
@@ -66,7 +65,7 @@ def quantity_report(assessed: AssessedQuantity, preview: Preview, map_name: str,
         _bias(assessed),
         page.small(f"Source: {whole.points:,} plots of “{assessed.sample}”."),
     )
-    left_out = [page.section("What was left out", *assessed.notes)] if assessed.notes else []
+    left_out = [page.section("About the sample", *assessed.notes)] if assessed.notes else []
     caption = "Each plot's mapped value against its measurement."
     chart = line_chart(
         assessed.measured,
@@ -78,11 +77,12 @@ def quantity_report(assessed: AssessedQuantity, preview: Preview, map_name: str,
     ramp = Ramp(VIRIDIS, *quantity.span("mean"), quantity.unit)
     return page.page(
         title or f"Mean, total and accuracy of {quantity.noun}",
-        sheet(preview, ramp, estimates, accuracy, *left_out, image=map_name),
+        sheet(preview, ramp, estimates, accuracy, *left_out, name=map_name),
         *([_by_zone(assessed, zones)] if zones else []),
         page.section(
             "The plots", page.gallery([page.figure(page.image(chart, caption), caption)], wide=True)
         ),
+        strata_section(assessed.strata, assessed.sample),
         page.section("Method", assessed.summary, *_METHOD),
     )
 
@@ -95,7 +95,7 @@ def _by_zone(assessed: AssessedQuantity, zones: list[AssessedArea]) -> Html:
             *_with_interval(zone.mean),
             *_with_interval(zone.total),
         )
-        for zone in zones[:_MOST_SHOWN]
+        for zone in zones[:MOST_ZONES_SHOWN]
     ]
     mean, total = f"Mean {assessed.quantity.unit}", f"Total, in {_total_unit(assessed)}"
     return page.section(
@@ -103,14 +103,12 @@ def _by_zone(assessed: AssessedQuantity, zones: list[AssessedArea]) -> Html:
         "Each zone's mapped mean is corrected by the errors at its own plots. The totals of zones "
         "that share out the map add up to the whole.",
         page.table(("Zone", "Plots", mean, "95% interval", total, "95% interval"), rows),
-        "The table of the assessment has the other zones." * (len(zones) > _MOST_SHOWN),
+        "The table of the assessment has the other zones." if len(zones) > MOST_ZONES_SHOWN else "",
     )
 
 
 def _with_interval(estimate: Estimate) -> tuple[str, str]:
-    value, _, low, high = estimate
-    texts = rounded((value, low, high), (high - low) / 2)
-    return texts[0], "–" if math.isnan(low) else f"{texts[1]} to {texts[2]}"
+    return with_interval(estimate.value, estimate.low, estimate.high)
 
 
 def _bias(assessed: AssessedQuantity) -> str:

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-
-import numpy as np
+from collections.abc import Iterator, Sequence
 
 from ..analysis.assessed import Assessed
 from ..analysis.sample import Sample
+from ..analysis.sample_check import Stratum
 from ..arrays import Array
 from ..mapping.census import Census
 from ..mapping.preview import Preview
 from ..stats.assessment.estimates import Estimate
 from ..stats.assessment.strata import Plan, expected_margin, stated_accuracies
-from ..wording import percent, short_number
+from ..wording import percent, rounded, short_number, with_interval
 from . import page
 from .page import Html
 
+MOST_ZONES_SHOWN = 100
+_AREA_HEADER = "Class", "Estimated", "95% interval", "Mapped"
 _SUPPOSED_ACCURACIES = (0.9, 0.75)
 _METHOD = (
     "The estimates and standard errors are the stratified estimators of Stehman (2014), Int. J. "
@@ -56,29 +57,22 @@ def findings(assessed: Assessed, sample: Sample) -> Iterator[str]:
     """For the log."""
     found = assessed.assessment
     yield (f"Overall accuracy: {found.overall.value:.1%} (95% interval {_range(found.overall)}).")
-    for name, mapped, area in zip(assessed.legend.names, assessed.mapped, assessed.areas):
-        value, low, high, on_map = (
-            f"{float(f'{one:.4g}'):,.10g}" for one in (area.value, area.low, area.high, mapped)
-        )
-        yield f"{name}: {value} {assessed.unit} ({low} to {high}); {on_map} on the map."
+    for name, value, interval, mapped in _area_rows(
+        assessed.legend.names, assessed.mapped, assessed.areas
+    ):
+        yield f"{name}: {value} {assessed.unit} ({interval}); {mapped} on the map."
 
 
 def assessment_report(
     assessed: Assessed, sample: Sample, preview: Preview, map_name: str, title: str
 ) -> str:
-    from .districts import zones_section
-    from .sheet import UNIT_NAMES, amounts, sheet  # it loads matplotlib
+    from .sheet import UNIT_NAMES, map_title, sheet  # it loads matplotlib
 
     found, names = assessed.assessment, page.swatches(assessed.legend)
-    mapped, value, error, low, high = np.reshape(
-        amounts([*assessed.mapped, *np.transpose(assessed.areas).ravel()], assessed.unit), (5, -1)
-    ).tolist()
-    ranges = [f"{start} to {end}" for start, end in zip(low, high)]
+    unit = UNIT_NAMES[assessed.unit]
     areas = page.section(
-        f"Area by class, in {UNIT_NAMES[assessed.unit]}",
-        page.table(
-            ("Class", "Estimated", "95% interval", "Mapped"), zip(names, value, ranges, mapped)
-        ),
+        f"Area by class, in {unit}",
+        page.table(_AREA_HEADER, _area_rows(names, assessed.mapped, assessed.areas)),
         page.small(
             "The estimate corrects the map's own count for the errors that the sample shows."
         ),
@@ -89,26 +83,23 @@ def assessment_report(
             f"{found.overall.value:.1%}",
             f"of the area is mapped right (95% interval {_range(found.overall)}).",
         ),
-        page.small(f"Source: “{sample.name}”."),
-    )
-    left_out = page.section("What was left out", *sample.notes or ["Nothing: every point counts."])
-    return page.page(
-        title or f"Accuracy and areas of {map_name}",
         page.small(sample.summary),
-        sheet(preview, assessed.legend, areas, accuracy, left_out, image=map_name),
-        *([zones_section(assessed)] if assessed.zones else []),
+    )
+    notes = page.section("About the sample", *sample.notes or ["Every point counts."])
+    errors = [rounded([one.standard_error], one.standard_error / 3)[0] for one in assessed.areas]
+    mapped = map_title(preview.model) if preview.model else f"Map “{map_name}”"
+    return page.page(
+        title or f"{mapped}: its accuracy and areas",
+        sheet(preview, assessed.legend, areas, accuracy, notes, name=map_name),
+        *([_by_zone(assessed, unit)] if assessed.zones else []),
         _by_class(assessed),
         _matrices(assessed),
+        strata_section(sample.strata, sample.name),
         page.section(
             "Standard errors",
             page.table(
-                (
-                    "Class",
-                    f"Area, in {UNIT_NAMES[assessed.unit]}",
-                    "User's accuracy",
-                    "Producer's accuracy",
-                ),
-                zip(names, error, map(_error, found.users), map(_error, found.producers)),
+                ("Class", f"Area, in {unit}", "User's accuracy", "Producer's accuracy"),
+                zip(names, errors, map(_error, found.users), map(_error, found.producers)),
             ),
             f"That of the overall accuracy is {_error(found.overall)}.",
         ),
@@ -116,10 +107,47 @@ def assessment_report(
     )
 
 
+def strata_section(strata: Sequence[Stratum], sample_name: str) -> Html:
+    return page.section(
+        "Strata",
+        f"The points of “{sample_name}” lie at random within these parts of the map.",
+        page.table(
+            ("Stratum", "Mostly mapped as", "Share of the area", "Labelled points"),
+            [(one.name, one.mapped_as, percent(one.share), f"{one.points:,}") for one in strata],
+        ),
+    )
+
+
+def _area_rows(
+    names: Sequence[str], mapped: Array, areas: Sequence[Estimate]
+) -> Iterator[tuple[str, str, str, str]]:
+    for name, on_map, (value, _, low, high) in zip(names, mapped, areas):
+        yield name, *with_interval(value, low, high), rounded([on_map], (high - low) / 2)[0]
+
+
+def _by_zone(assessed: Assessed, unit: str) -> Html:
+    tables, names = [], page.swatches(assessed.legend)
+    for zone in assessed.zones[:MOST_ZONES_SHOWN]:
+        points = f"{zone.points:,} labelled points."
+        if zone.lacking:
+            points += f" That is too few for an interval: it needs {zone.lacking} more."
+        if zone.mapped.any():
+            table = page.table(_AREA_HEADER, _area_rows(names, zone.mapped, zone.areas))
+            tables += [page.tag("h3", zone.name), page.small(points), table]
+    has_more = len(assessed.zones) > MOST_ZONES_SHOWN
+    return page.section(
+        f"Area by zone, in {unit}",
+        "Each zone's mapped areas are corrected by the errors at its own points. Zones that share "
+        "out the map add up to the whole.",
+        *tables,
+        "The table of the assessment has the other zones." if has_more else "",
+    )
+
+
 def _by_class(assessed: Assessed) -> Html:
     found = assessed.assessment
     rows = [
-        (name, _share(users.value), _range(users), _share(producers.value), _range(producers))
+        (name, *_in_percent(users), *_in_percent(producers))
         for name, users, producers in zip(
             page.swatches(assessed.legend), found.users, found.producers
         )
@@ -128,7 +156,7 @@ def _by_class(assessed: Assessed) -> Html:
         "Accuracy by class",
         "User's accuracy is how much of a class on the map is that class on the ground. Producer's "
         "accuracy is how much of a class on the ground the map has found.",
-        page.table(("Class", "User's", "95% interval", "Producer's", "95% interval"), rows),
+        page.table(("Class", "User's, %", "95% interval", "Producer's, %", "95% interval"), rows),
     )
 
 
@@ -154,8 +182,8 @@ def _matrices(assessed: Assessed) -> Html:
     )
 
 
-def _share(value: float) -> str:
-    return "–" if math.isnan(value) else f"{value:.1%}"
+def _in_percent(estimate: Estimate) -> tuple[str, str]:
+    return with_interval(100 * estimate.value, 100 * estimate.low, 100 * estimate.high)
 
 
 def _range(estimate: Estimate) -> str:
@@ -163,4 +191,4 @@ def _range(estimate: Estimate) -> str:
 
 
 def _error(estimate: Estimate) -> str:
-    return "–" if math.isnan(estimate.value) else f"{estimate.standard_error:.2%}"
+    return "–" if math.isnan(estimate.value) else f"{estimate.standard_error:.1%}"

@@ -35,8 +35,7 @@ def client_sheet(data: ReportData, scores: Scores | None, labels: str) -> Html:
     accuracy = page.section(
         "Accuracy", *_accuracy(scores, labels, preview), sureness, _unfamiliar(data)
     )
-    names = ", ".join(source.name for source in model.sources)
-    return sheet(preview, style, areas, accuracy, _left_out(data), image=names)
+    return sheet(preview, style, areas, accuracy, _left_out(data))
 
 
 def _areas(data: ClassReportData, sure_heading: str) -> Html:

@@ -12,6 +12,7 @@ from ..wording import percent, short_number
 from . import categories, maps, page, pixels
 from .client import client_sheet
 from .held_out import validation_section
+from .sheet import map_title
 
 _LIMITS = (
     "No measure of doubt says that a pixel is right. Each says how firmly the model holds its "
@@ -29,11 +30,8 @@ def compose(data: ReportData, scores: Scores | None, title: str, labels: str) ->
     preview = data.preview
     model = preview.model
     body = _classes(data) if isinstance(data, ClassReportData) else _quantity(data)
-    mapped = model.subject.noun if model.subject.continuous else model.sources[0].name
-    if model.compares_dates:
-        mapped = f"change from {model.sources[0].name} to {model.sources[1].name}"
     return page.page(
-        title or f"Map of {mapped}",
+        title or map_title(model),
         client_sheet(data, scores, labels),
         _summary(data, body),
         *([validation_section(scores, preview, labels)] if scores else []),

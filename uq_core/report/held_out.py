@@ -51,14 +51,10 @@ def _classes(scores: ClassScores, preview: RunPreview) -> list[str]:
         return f"{part / whole:.1%}" if whole else "–"
 
     rows = [
-        (
-            name,
-            *(f"{count:,.0f}" for count in row),
-            share(row[index], row.sum()),
-            share(row[index], column),
-        )
-        for index, (name, row, column) in enumerate(zip(names, matrix, matrix.sum(axis=0)))
+        (name, *(f"{count:,.0f}" for count in row), share(row[index], row.sum()))
+        for index, (name, row) in enumerate(zip(names, matrix.T))
     ]
+    producers = ["Producer's accuracy", *map(share, matrix.diagonal(), matrix.sum(axis=1)), ""]
     untested = unchecked_classes(scores, preview)
     stated, right = scores.reliability
     accuracy = scores.accuracy_when_kept(_SHARES_KEPT, preview.maps["confidence"])
@@ -76,10 +72,9 @@ def _classes(scores: ClassScores, preview: RunPreview) -> list[str]:
         page.cards(
             (f"{scores.accuracy:.1%}", "overall accuracy"),
             (f"{scores.calibration_error:.3f}", "calibration error"),
-            (f"{scores.nll:.3f}", "NLL, in nats"),
         ),
-        "The confusion matrix, in pixels:",
-        page.table(("True ↓ Mapped →", *names, "Producer's accuracy", "User's accuracy"), rows),
+        "The confusion matrix, in pixels. Each row is a class on the map, and each column a label.",
+        page.table(("Map \\ ground", *names, "User's accuracy"), rows, total=producers),
         f"Not validated, as each lies nearly all in one place: {', '.join(untested)}."
         if untested
         else "",

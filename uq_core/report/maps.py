@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import cast
 
 from ..arrays import Array
@@ -20,7 +21,8 @@ def _tile(
 ) -> Html:
     """The picture may be of the whole scene or of a part, in pixels of the same shape."""
     aspect = preview.pixel_aspect * picture.shape[1] / picture.shape[0]
-    key = page.ramp_key(ramp) if ramp else ""
+    # A client has no use for the unit of entropy.
+    key = page.ramp_key(replace(ramp, unit=ramp.unit.replace("nats", ""))) if ramp else ""
     return page.figure(page.framed_map(to_png(picture), caption, aspect, *marks), key, caption)
 
 
@@ -137,7 +139,7 @@ def source_effect(preview: RunPreview, summary: RunSummary, effect: Effect) -> H
     return page.section(
         f"What {added} changed",
         f"KL is how far the {model.members}' probabilities moved, in level or in spread. It "
-        f"averages {summary.mean('kl'):.2f} nats; 0 is no change.",
+        f"averages {summary.mean('kl'):.2f}; 0 is no change.",
         page.gallery(scene),
         f"{name} gained and lost the most pixels. This is a closer look, within the red outline:",
         page.gallery(closer),

@@ -31,6 +31,7 @@ border-bottom:2px solid #1f2328;font-size:.92rem}dd{margin:0}dt{font-size:.75rem
 .sheet table{width:100%;margin:0}.sheet td:first-child{white-space:normal;overflow-wrap:anywhere}
 .sheet td+td{white-space:nowrap}.lead{font-size:1.5rem;line-height:1.1}
 .main{max-width:none;--map-height:32rem}.main .ramp,.main .ends{max-width:22rem}
+.imagery{display:flex;gap:1rem;margin-top:.8rem}.imagery figure{flex:0 1 16rem;--map-height:11rem}
 .margin{display:flex;align-items:center;gap:.5em;margin:.4rem 0;font-size:.82rem;white-space:nowrap}
 .bar{flex:none;box-sizing:border-box;height:.45rem;border:1px solid #1f2328;
 background:linear-gradient(90deg,#1f2328 50%,#fff 50%)}
@@ -69,7 +70,9 @@ th,td{padding:.2rem}}
 @page{size:A4;margin:15mm}
 @media print{:root{font-size:13px;--map-height:70mm}body{margin:0;padding:1px;max-width:none}
 .columns{display:block}.sheet{break-after:page;display:flow-root}
-.main{--map-height:clamp(75mm,180mm - var(--classes)*8mm,122mm);margin-bottom:1rem}
+.main{--map-height:clamp(75mm,170mm - var(--classes)*8mm,122mm);margin-bottom:1rem}
+.pictured{display:flex;gap:1.2rem}.pictured>div{flex:2}
+.pictured>.imagery{flex:1;display:block;margin:0}.imagery figure{--map-height:45mm}
 .sheet section{display:flow-root}.sheet th+th{width:1%}.sheet td{padding-block:.15rem}
 .sheet section:first-child{float:left;width:54%;margin-right:2rem;break-inside:auto}
 .figures{grid-template-columns:repeat(auto-fit,minmax(12rem,1fr))}
@@ -204,7 +207,6 @@ def ramp_key(ramp: Ramp) -> Html:
 def settings_section(settings: Iterable[tuple[str, str]]) -> Html:
     return section(
         "Settings",
-        "With the same inputs, these parameters of the PixelUQ plugin for QGIS repeat the run. A "
-        "choice is given by its number in the list, from 0.",
+        "With the same inputs, these parameters of the PixelUQ plugin for QGIS repeat the run.",
         table(("Parameter", "Value"), settings, text=True),
     )

@@ -8,12 +8,14 @@ from collections.abc import Iterable
 from typing import cast
 
 from ..mapping.preview import Preview
+from ..model.model import Model
 from ..model.styles import Ramp, Style
 from ..model.subject import Legend
 from ..raster.geodesy import Ground
+from ..stats.imported import IMPORTED_DRAWS
 from ..wording import short_number
 from . import page
-from .figures.maps import category_picture, ramp_picture, to_png
+from .figures.maps import category_picture, photo_picture, ramp_picture, to_png
 from .page import Html, tag
 
 #: Of `PixelAreas.unit`.
@@ -27,20 +29,60 @@ _LONGEST_BAR = 0.3
 _AREA_DIGITS = 4
 
 
-def sheet(preview: Preview, style: Style, *beside: object, image: str = "") -> Html:
+def sheet(preview: Preview, style: Style, *beside: object, name: str = "") -> Html:
     """What follows the title: the facts, then the map with `beside` next to it.
 
-    In print it has the page to itself. `image` names what was mapped.
+    In print it has the page to itself. `name` is the map's, for one that has no model.
     """
     columns = tag("div", printed_map(preview, style), tag("div", *beside), class_="columns")
-    return tag("div", heading(preview, image), columns, class_="sheet")
+    return tag("div", heading(preview, name), tag("p", _how_made(preview)), columns, class_="sheet")
 
 
-def heading(preview: Preview, image: str = "") -> Html:
+def map_title(model: Model) -> str:
+    if model.compares_dates:
+        return f"Map of change from {model.sources[0].name} to {model.sources[1].name}"
+    return f"Map of {model.subject.noun if model.subject.continuous else model.sources[0].name}"
+
+
+def _how_made(preview: Preview) -> str:
+    if (model := preview.model) is None:
+        return "The map does not record how it was made. It is assessed as it stands."
+    names = [f"“{source.name}”" for source in model.sources]
+    sources = " and ".join(names)
+    if model.members == IMPORTED_DRAWS:
+        made = f"Another program gave each pixel its class probabilities, in {names[0]}"
+    elif model.is_supervised:
+        learnt = f"“{model.subject.noun}”" if model.subject.continuous else "the classes"
+        made = f"A model learnt {learnt} from labelled places, and the bands of {sources}"
+    elif model.compares_dates:
+        made = f"Change was found where {names[1]} differs from {names[0]} more than is usual"
+    else:
+        made = f"The pixels of {sources} were grouped by their likeness"
+        made += ", and the groups named" if model.legend.named else ""
+    by_labels = model.saw_labels and not model.is_supervised
+    return made + (". Labelled places then set each class's probability." if by_labels else ".")
+
+
+def _imagery(preview: Preview) -> Html:
+    model = preview.model
+    if model is None or model.members == IMPORTED_DRAWS or not preview.photos:
+        return Html("")
+    roles = ("Before", "After") if model.compares_dates else ("The image",)
+    captions = [f"{role}: {source.name}" for role, source in zip(roles, model.sources)]
+    figures = [
+        page.figure(page.framed_map(to_png(photo_picture(photo)), caption, preview.aspect), caption)
+        for caption, photo in zip(captions, preview.photos)
+        if len(photo)
+    ]
+    return tag("div", *figures, class_="imagery")
+
+
+def heading(preview: Preview, name: str = "") -> Html:
+    sources = ", ".join(one.name for one in preview.model.sources) if preview.model else name
     ground = preview.ground
     facts = {
         "Made on": datetime.date.today().isoformat(),
-        "From": image,
+        "From": sources,
         "Coordinate system": ground.crs or "none",
         "Pixel size": _pixel_size(ground),
     }
@@ -74,7 +116,14 @@ def printed_map(preview: Preview, style: Style) -> Html:
         )
     # In print, the map makes room for a row of a table for each class.
     classes = len(style.codes) if isinstance(style, Legend) else 0
-    return tag("figure", frame, key, rotated, class_="main", style=f"--classes:{classes}")
+    imagery = _imagery(preview)
+    return tag(
+        "figure",
+        tag("div", frame, key, rotated),
+        imagery,
+        class_="main pictured" if imagery else "main",
+        style=f"--classes:{classes}",
+    )
 
 
 def amounts(areas: Iterable[float], unit: str) -> list[str]:

@@ -10,6 +10,9 @@ from ..arrays import Array
 from ..errors import require
 from .ensemble import Ensemble
 
+#: What a model calls its members if they are another tool's.
+IMPORTED_DRAWS = "imported draws"
+
 # Integer rasters round small probabilities to 0, which no neighbours could outweigh.
 _LEAST_PROBABILITY = 1e-7
 

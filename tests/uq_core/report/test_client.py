@@ -10,7 +10,7 @@ import re
 import numpy as np
 import pytest
 from PIL import Image
-from support import Log, files
+from support import Log, files, samples
 from support.scenes import QUICK
 
 import uq_core
@@ -20,6 +20,7 @@ from uq_core.model.subject import Legend
 from uq_core.raster.grid import Grid
 from uq_core.raster.windows import Block, Window
 from uq_core.report.sheet import amounts, sheet
+from uq_core.wording import with_interval
 
 FOOT = 1200 / 3937
 # A ten-thousandth of a degree at 60° north, in metres.
@@ -233,3 +234,41 @@ def test_the_log_the_returned_shares_and_the_report_all_count_true_area(tmp_path
     assert rows[0]["confident_ha"] / rows[0]["area_ha"] == pytest.approx(share)
     trusted = uq_core.trusted_map(outputs["CATEGORY"], {"OUTPUT": tmp_path / "t.tif"})
     assert trusted["TRUSTED_SHARE"] == pytest.approx(share)
+
+
+def test_an_assessment_shows_what_a_client_and_a_reviewer_need(town, tmp_path):
+    table = uq_core.review_points(town["CATEGORY"], 90, 2)["OUTPUT"]
+    sample = samples.labelled(table, files.read(town["CATEGORY"]))
+    outcome = uq_core.assess(town["CATEGORY"], sample, {"REPORT": tmp_path / "r.html"})
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert "<h1>Map of photo.tif: its accuracy and areas</h1>" in page
+    assert "were grouped by their likeness" in page
+    photo = re.search('src="data:image/png;base64,([^"]*)" alt="The image: photo.tif"', page)[1]
+    red = np.asarray(Image.open(io.BytesIO(base64.b64decode(photo))).convert("RGBA"))[..., 0]
+    assert np.corrcoef(red.ravel(), town.colours[0].ravel())[0, 1] > 0.95
+    strata = re.findall(r"<td>stratum (\d+)</td><td>.*?</td><td>.*?</td><td>(\d+)</td>", page)
+    drawn = samples.column(table, "stratum")
+    assert strata == [(str(one), str(drawn.count(one))) for one in sorted(set(drawn))]
+    first = outcome["TABLE"].records()[0]
+    value, interval = with_interval(first["estimated_ha"], first["low_ha"], first["high_ha"])
+    assert f"<td>{value}</td><td>{interval}</td>" in page
+
+
+@pytest.mark.parametrize(
+    ("numbers", "written"),
+    [
+        ((0.71234, 0.62234, 0.80234), ("0.71", "0.62 to 0.80")),
+        ((12345.6, 11545.6, 13145.6), ("12,300", "11,500 to 13,100")),
+        ((12345.6, 12333.3, 12357.9), ("12,346", "12,333 to 12,358")),
+        ((0.43, 0.0, 40.2), ("0.4", "0 to 40")),
+        ((3.14159, math.nan, math.nan), ("3.14", "–")),
+    ],
+)
+def test_an_estimate_has_only_the_digits_that_its_interval_supports(numbers, written):
+    assert with_interval(*numbers) == written
+
+
+def test_no_report_speaks_of_nats_or_of_a_choice_by_its_number(town):
+    text = re.sub("<.*?>", " ", (town.folder / "report.html").read_text("utf-8"))
+    assert not re.search(r"\bnats\b|NLL", text)
+    assert re.search(r"RESAMPLING +[A-Z][a-z]", text)

@@ -11,7 +11,7 @@ from typing import Any
 from qgis.core import QgsMapLayer
 
 from ....uq_core.report.page import Html, join, tag
-from ....uq_core.wording import percent, rounded, short_number
+from ....uq_core.wording import percent, short_number, with_interval
 
 _PROPERTY = "pixeluq/findings"
 
@@ -74,10 +74,7 @@ def figures(
 def _estimate(name: str, row: Mapping[str, Any], *columns: str) -> list[Sequence[str]]:
     """No row, if the table lacks the figure."""
     numbers = [row[one] for one in columns if isinstance(row.get(one), float)]
-    if len(numbers) < len(columns):
-        return []
-    value, low, high = rounded(numbers, (numbers[2] - numbers[1]) / 2)
-    return [(str(name), value, f"{low} to {high}")]
+    return [(str(name), *with_interval(*numbers))] if len(numbers) == len(columns) else []
 
 
 def _row(kind: str, name: str, *numbers: str) -> Html:
