@@ -1,10 +1,11 @@
-"""The supervised methods on three UCI regression sets, over their 20 standard splits.
+"""The supervised methods on three UCI regression sets, on their 20 standard splits.
 
-Run as `python -m benchmarks.uci`.
+Run as `python -m benchmarks.uci [SPLITS]`. By default it takes the first five.
 """
 
 from __future__ import annotations
 
+import sys
 import time
 from pathlib import Path
 
@@ -70,8 +71,9 @@ def scores(rows: Array) -> tuple[float, float, float]:
     return np.sqrt(squares), nll, coverage
 
 
-def result_row(name: str, method: int) -> str:
+def result_row(name: str, method: int, splits: int) -> str:
     table, tests = read_set(name)
+    tests = tests[:splits]
     started, results = time.perf_counter(), []
     for seed, test in enumerate(tests):
         rows = predict(table, test, Learning(method, seed=seed))
@@ -87,7 +89,7 @@ def result_row(name: str, method: int) -> str:
     )
 
 
-def main() -> None:
+def main(splits: int = 5) -> None:
     if not DATA.is_dir():
         print("Skipped: the UCI sets are not in shared/data/uci beside the repository.")
         return
@@ -104,8 +106,8 @@ def main() -> None:
     )
     for name in SETS:
         for method in Method:
-            print(result_row(name, method), flush=True)
+            print(result_row(name, method, splits), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from osgeo import gdal
 
 import harness
 from harness.synthetic import CLASSES, TREE, make_place, write_place
 
 PICTURES = harness.ROOT / "docs" / "images"
-_POINTS, _LABELLED = 120, 37
+_POINTS, _LABELLED, _PLOTS = 120, 37, 2000
 _MIDDLE = np.s_[40:200, 100:260]
 
 
@@ -27,21 +28,29 @@ def _save(widget: Any, name: str) -> None:
 
 
 def _arrange(folder: Path) -> dict[str, Any]:
-    """Classify as a user would. Gives the layers by the first word of their names."""
+    """Classify as a user would."""
     import processing
     from qgis.core import QgsProject, QgsRasterLayer
-    from qgis.PyQt.QtWidgets import QToolBar
-    from qgis.utils import iface
 
-    from harness import desktop
-
-    project, window = QgsProject.instance(), iface.mainWindow()
+    project = QgsProject.instance()
     photo, height = map(QgsRasterLayer, map(str, write_place(folder)), ("photo", "height"))
     for layer in (height, photo):
         project.layerTreeRoot().findLayer(project.addMapLayer(layer)).setExpanded(False)
     outputs = dict.fromkeys(("CATEGORY", "ENTROPY", "STD", "KL"), "TEMPORARY_OUTPUT")
     inputs = {"INPUT": photo, "ADDED": [height], "CATEGORIES": len(CLASSES)}
     processing.runAndLoadResults("pixeluq:classify", inputs | outputs)
+    return _tidied(folder)
+
+
+def _tidied(folder: Path) -> dict[str, Any]:
+    """Clear the window of all but the map. Gives the layers by the first word of their names."""
+    from qgis.core import QgsProject
+    from qgis.PyQt.QtWidgets import QToolBar
+    from qgis.utils import iface
+
+    from harness import desktop
+
+    project, window = QgsProject.instance(), iface.mainWindow()
     project.write(str(folder / "street.qgz"))
     for toolbar in window.findChildren(QToolBar):
         if toolbar.parent() is window:
@@ -52,7 +61,6 @@ def _arrange(folder: Path) -> dict[str, Any]:
 
 
 def in_desktop() -> None:
-    from osgeo import gdal
     from qgis.utils import iface
 
     from harness import desktop
@@ -94,16 +102,51 @@ def in_desktop() -> None:
     _save(window, "label.png")
 
 
+def quantity_in_desktop() -> None:
+    """Height from the photo alone, learnt from scattered plots."""
+    import processing
+    from qgis.core import QgsRasterLayer
+    from qgis.utils import iface
+
+    from harness import desktop
+
+    folder, height = Path(os.environ["FOLDER"]), make_place().height
+    photo = QgsRasterLayer(str(write_place(folder)[0]), "photo")
+    rows, columns = (np.random.default_rng(0).random((_PLOTS, 2)) * height.shape).astype(int).T
+    box, side = photo.extent(), photo.rasterUnitsPerPixelX()
+    places = box.xMinimum() + side * (columns + 0.5), box.yMaximum() - side * (rows + 0.5)
+    # As a field crew writes them down: nothing under half a metre.
+    measured = np.where(height < 0.5, 0, height)[rows, columns]
+    plots = folder / "plots.csv"
+    np.savetxt(
+        plots, np.transpose([*places, measured]), "%f", ",", header="x,y,height", comments=""
+    )
+    inputs = {"INPUT": photo, "TRAINING": str(plots), "FIELD": "height", "UNIT": "m"}
+    outputs = dict.fromkeys(("MEAN", "STD", "ABOVE"), "TEMPORARY_OUTPUT")
+    processing.runAndLoadResults("pixeluq:regress", inputs | outputs | {"ABOVE_VALUE": 5})
+    layers = _tidied(folder)
+    mean = gdal.Open(layers["Predicted"].source()).ReadAsArray()
+    desktop.open_inspector()
+    desktop.zoom_to(layers["Predicted"], 0.53)
+    doubtful = np.abs(mean - 4)[_MIDDLE]
+    row, column = np.unravel_index(doubtful.argmin(), doubtful.shape)
+    desktop.click_pixel(layers["Predicted"], _MIDDLE[1].start + column, _MIDDLE[0].start + row)
+    _save(iface.mainWindow(), "quantity.png")
+
+
 def main() -> int:
     from PIL import Image
 
     PICTURES.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as folder:
-        status, output = harness.run_desktop(
-            Path(folder), "scripts.screenshot:in_desktop", {"FOLDER": folder}
-        )
-    print(output)
-    for name in ("inspector.png", "categories.png", "label.png"):
+    status = 0
+    for function in ("in_desktop", "quantity_in_desktop"):
+        with tempfile.TemporaryDirectory() as folder:
+            failed, output = harness.run_desktop(
+                Path(folder), f"scripts.screenshot:{function}", {"FOLDER": folder}
+            )
+        print(output)
+        status = status or failed
+    for name in ("inspector.png", "categories.png", "label.png", "quantity.png"):
         # 256 colours make the file a third of the size.
         picture = Image.open(PICTURES / name).convert("RGB")
         picture.quantize(method=Image.Quantize.FASTOCTREE).save(PICTURES / name, optimize=True)

@@ -198,17 +198,16 @@ def test_the_plot_follows_the_maps_colours_and_a_dark_theme(shown, desktop):
     assert "&lt;b&gt;$lake" in inspector.panel.pixel.facts.text()
 
 
-def test_a_regression_shows_its_two_parts(desktop, town):
+def test_a_regression_shows_its_distribution_and_its_draws(desktop, town):
     [layer] = run_and_load("regress", INPUT=town.photo, TARGET=town.height, MEAN=TEMPORARY).values()
     inspector = desktop.open_inspector()
     desktop.zoom_to(layer)
     desktop.click_pixel(layer, 50, 8)
     assert place(inspector) == (50, 8), inspector.panel.pixel.message.text()
     inspector.panel.pixel.plot.repaint()
-    labels = [
-        text.get_text().split(":")[0] for text in inspector.panel.pixel.plot.figure.axes[0].texts
-    ]
-    assert labels == ["prediction", "aleatoric", "epistemic"]
+    labels = [text.get_text() for text in inspector.panel.pixel.plot.figure.axes[0].texts]
+    assert labels[-2:] == ["prediction (darker: 90%)", "epistemic: each draw's mean"]
+    assert "High (90%)" in inspector.panel.pixel.facts.text()
 
 
 def test_unloading_leaves_nothing_behind_and_reloading_works(shown, desktop):

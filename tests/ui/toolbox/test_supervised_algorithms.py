@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from qgis.core import QgsApplication, QgsProcessingException
 from support import files
+from support.samples import label_layer
 from support.scenes import CLASSES
 from support.toolbox import TEMPORARY, Log, run, scratch_layer
 
@@ -54,3 +55,26 @@ def test_only_classes_have_neighbours():
         == 3
     )
     assert algorithm("pixeluq:regress").parameterDefinition("NEIGHBOURS") is None
+
+
+def test_a_quantity_goes_from_plots_to_bounds_and_a_total(town):
+    height = np.nan_to_num(files.read(town.height))
+    rows, columns = (np.random.default_rng(0).random((80, 2)) * height.shape).astype(int).T
+    points = files.shapes(list(map(files.point, columns, rows)), height[rows, columns].tolist())
+    plots = scratch_layer(points, "Point")
+    given = {"INPUT": town.photo, "TRAINING": plots, "FIELD": "label", "MEAN": TEMPORARY}
+    with pytest.raises(QgsProcessingException, match="ABOVE needs ABOVE_VALUE"):
+        run("regress", **given, ABOVE=TEMPORARY)
+    fitted = run("regress", **given, CONTEXT=0, UNIT="m", HIGH=TEMPORARY, INTERVAL=0.5)
+    assert 0 < fitted["HELD_OUT_RMSE"] < height.std()
+    wanted = {"HIGH": TEMPORARY, "ABOVE": TEMPORARY, "ABOVE_VALUE": 0}
+    applied = run("apply", RESULT=fitted["MEAN"], INPUT=town.photo, **wanted)
+    assert files.read(applied["HIGH"]).mean() > files.read(fitted["HIGH"]).mean()
+    assert files.read(applied["ABOVE"])[height > 3].mean() > 0.9
+    sample = run("reviewpoints", RESULT=fitted["MEAN"], STRATEGY=2, OUTPUT=TEMPORARY)["OUTPUT"]
+    label_layer(sample, height)
+    tables = {"TABLE": TEMPORARY, "MATRIX": TEMPORARY, "REPORT": TEMPORARY}
+    assessed = run("assess", MAP=fitted["MEAN"], SAMPLE=sample, BAND=1, **tables)
+    [whole] = assessed["TABLE"].getFeatures()
+    assert whole["mapped_mean"] == pytest.approx(np.nanmean(files.read(fitted["MEAN"])), rel=1e-4)
+    assert whole["mapped_mean"] - assessed["BIAS"] == pytest.approx(whole["estimated_mean"])

@@ -18,6 +18,7 @@ from .calibration import Calibration, calibrate_mixture, calibrate_scores
 from .examples import Examples
 from .fit_result import FOLD_COUNT
 from .layers import forward
+from .losses import COMPONENTS, FIRST_MEANS
 from .objectives import Objective
 
 _MINIBATCH = 64
@@ -74,6 +75,9 @@ class NetworkBatch:
         self._validation = _in_proportion(self._weights, int(validated), stream)
         self._worse_stages = 0
         self._parameters = objective.start(networks, stream)
+        if self._regression:
+            last = objective.typical_layers(self._parameters)[-1]
+            last[:, COMPONENTS : 2 * COMPONENTS, -1] += FIRST_MEANS
         self._velocity, self._power = np.zeros((2, *self._parameters.shape), np.float32)
         self._pace = objective.pace
         self.best = self._parameters.copy()
