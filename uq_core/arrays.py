@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from enum import IntEnum, unique
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
@@ -48,9 +49,30 @@ def spans(length: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
+@unique
+class Stream(IntEnum):
+    """What random numbers are for. Changing a number changes the results of every seed."""
+
+    REPLICATES = 1
+    POOL_PROBE = 2
+    PERMUTATIONS = 5
+    PROBED_TILES = 6
+    RANKING_FOLDS = 11
+    SCORE_INTERVALS = 12
+    NOVELTY_PIXELS = 13
+    NAMING_FOLDS = 21
+    NAMING_WEIGHTS = 22
+    NETWORK_BATCHES = 101
+    NETWORK_DRAWS = 102
+    PROCESS_PIXELS = 103
+    PROCESS_DRAWS = 104
+    DENSITY_WEIGHTS = 105
+    PROCESS_FOLDS = 106
+
+
 def random_stream(seed: int, *purpose: int) -> np.random.Generator:
     """A generator of its own for each purpose, so that no result depends on the order of work."""
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=purpose))
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=tuple(map(int, purpose))))
 
 
 def joined(parts: Sequence[Mapping[str, Array]]) -> dict[str, Array]:

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from ..arrays import Array, random_stream, spans
+from ..arrays import Array, Stream, random_stream, spans
 from ..errors import require
 from ..mapping.source import FeatureReader
 from ..model.model import Model
@@ -37,7 +37,6 @@ _FEWEST_PIXELS = 100
 _MOST_PIXELS, _MOST_VALUES = 20_000, 200_000
 _SQUARES_AT_ONCE = 1000
 _BLOCKS = 256
-_REPLICATE_STREAM = 21
 
 
 def prepare_dates(
@@ -124,6 +123,6 @@ def _thresholds(pool: ScaledPool, fit: ChangeFit, replicates: int) -> Array:
     thresholds = []
     for replicate in range(replicates):
         checkpoint()
-        magnitudes, isolated = resample(random_stream(pool.seed, _REPLICATE_STREAM, replicate))
+        magnitudes, isolated = resample(random_stream(pool.seed, Stream.REPLICATES, replicate))
         thresholds.append(threshold_of(magnitudes, isolated, len(fit.step.differences)))
     return np.array(thresholds)

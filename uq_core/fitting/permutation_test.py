@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, random_stream
+from ..arrays import Array, Stream, random_stream
 from ..errors import require
 from ..labels.pixels import LabelledPixels
 from ..mapping.runner import run_pixels
@@ -27,7 +27,6 @@ from .mixtures import fit_ensemble, novelty_of, number_categories
 from .pool import ScaledPool
 
 MEASURED_PIXELS = 50_000
-_SHUFFLE_STREAM = 5
 _CHANGE = ("changed", "confident", "mean_kl")
 _WORTH = ("agreement", "gain", "gain_low", "gain_high")
 
@@ -56,7 +55,7 @@ class Trial:
         real, control = progress.split(1, 1)
         found = self._try(pair, labelled, f" with “{name}”", real)
 
-        stream, split = random_stream(self.settings.seed, _SHUFFLE_STREAM), self._base.features
+        stream, split = random_stream(self.settings.seed, Stream.PERMUTATIONS), self._base.features
         shuffled = pair.shuffled(stream)
         if labelled is not None:
             anywhere = stream.integers(len(shuffled.kept), size=labelled.shape[1])

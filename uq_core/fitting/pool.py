@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, random_stream
+from ..arrays import Array, Stream, random_stream
 from ..errors import require
 from ..raster.inputs import Source
 from ..raster.sampling import MOST_PIXELS, Pool, read_pool
@@ -30,8 +30,6 @@ from ..stats.scaling import (
     scarce_bands,
 )
 from ..wording import listed, percent
-
-_PROBE_STREAM = 2
 
 
 class Origin(NamedTuple):
@@ -56,7 +54,7 @@ class ScaledPool:
     def probe(self, count: int) -> Array:
         """The numbers of a fixed random few of the pixels."""
         total = self.features.shape[1]
-        return random_stream(self.seed, _PROBE_STREAM).choice(total, min(count, total), False)
+        return random_stream(self.seed, Stream.POOL_PROBE).choice(total, min(count, total), False)
 
     @property
     def floor(self) -> Array:

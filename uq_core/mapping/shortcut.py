@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array, random_stream, spans
+from ..arrays import Array, Stream, random_stream, spans
 from ..model.model import Model
 from ..raster.sampling import Reservoir, hashed
 from ..raster.windows import TILE, Window
@@ -28,7 +28,6 @@ _CHOOSING_PIXELS, _CHOOSING_PER_REGION = 3000, 500
 _CHECKING_PIXELS, _SCENE_PER_CHECKED = (16_000, 32_000), 60
 # With neighbours, pixels are probed in squares, which share their surroundings.
 _SPOT_SIDE = 4
-_PROBE_STREAM = 6
 
 
 def with_shortcut(
@@ -58,7 +57,7 @@ def with_shortcut(
 def _read_probe(source: ModelSource, to_choose_by: int, progress: Progress) -> Probe | None:
     """From tiles picked at random, whatever the files' layout. None if few pixels are valid."""
     predictor, tiles = source.predictor, source.bounds.tiles(TILE, TILE)
-    order = random_stream(0, _PROBE_STREAM).permutation(len(tiles))
+    order = random_stream(0, Stream.PROBED_TILES).permutation(len(tiles))
     side = _SPOT_SIDE if predictor.smoothing else 1
     to_check_by = int(
         np.clip(source.bounds.area // (_SCENE_PER_CHECKED * side**2), *_CHECKING_PIXELS)

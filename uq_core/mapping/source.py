@@ -26,6 +26,8 @@ Task = Callable[[], Measures]
 # About a tenth of a second: long beside the cost of handing it out, short beside a window.
 _DRAWS_PER_TASK = 30_000_000
 _MOST_PIXELS_PER_TASK = 262_144
+# Each region takes its own calls of numpy, whose overhead outweighs the work on fewer pixels.
+_PIXELS_PER_REGION = 6000
 # A strip of rows is this many halos tall, so that little of it is halo.
 _ROWS_PER_HALO = 32
 
@@ -154,9 +156,9 @@ def tasks_of(
 ) -> list[Task]:
     """Even shares of the pixels; one empty share if there are none."""
     pixels = max(1, features.shape[1])
-    count = math.ceil(
-        pixels / min(_MOST_PIXELS_PER_TASK, _DRAWS_PER_TASK / predictor.draws_per_pixel)
-    )
+    fewest = _PIXELS_PER_REGION * (len(predictor.regions) - 1)
+    wanted = max(fewest, _DRAWS_PER_TASK / predictor.draws_per_pixel)
+    count = math.ceil(pixels / min(_MOST_PIXELS_PER_TASK, wanted))
     return [
         partial(work, features[:, part], seen and seen.take(part))
         for part in spans(pixels, math.ceil(pixels / count))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, lazy, random_stream, require_shape, spans
+from ..arrays import Array, Stream, lazy, random_stream, require_shape, spans
 from ..errors import require
 from .draws import Members
 from .mixtures import gaussian
@@ -23,7 +23,6 @@ MUCH_NOVELTY = 0.03
 _MEMBERS = 32
 _LEVELS = 2001
 _GENERATED_PIXELS = 30_000
-_GENERATING_STREAM = 11
 # Real covers have longer tails than Gaussians. At most this many times the generated share of the
 # fitted pixels is let below any level.
 _MOST_EXCESS = 20
@@ -112,7 +111,7 @@ def fit_novelty(mixtures: MixtureEnsemble, pixels: Array) -> Novelty:
 
 def _generate(density: MixtureEnsemble) -> Array:
     """(D, n) pixels from the members' mean density."""
-    stream = random_stream(0, _GENERATING_STREAM)
+    stream = random_stream(0, Stream.NOVELTY_PIXELS)
     weights, means, covariances = gaussian.from_moments(np.concatenate(density.moments))
     counts = stream.multinomial(_GENERATED_PIXELS, weights / weights.sum())
     parts = [

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...arrays import Array, random_stream
+from ...arrays import Array, Stream, random_stream
 from .groups import deal_folds
 
 FOLDS = 3
 
-_FOLD_STREAM, _INTERVAL_STREAM = 11, 12
 _RESAMPLES = 1000
 _MOST_RESAMPLED_GROUPS = 5000
 _RELIABILITY_BINS = 10
@@ -17,14 +16,14 @@ _RELIABILITY_BINS = 10
 
 def folds_of(groups: Array, classes: Array | None, seed: int) -> Array:
     strata = np.zeros(len(groups), int) if classes is None else classes
-    return deal_folds(groups, strata, FOLDS, random_stream(seed, _FOLD_STREAM))
+    return deal_folds(groups, strata, FOLDS, random_stream(seed, Stream.RANKING_FOLDS))
 
 
 def mean_with_interval(values: Array, weights: Array, groups: Array, seed: int) -> Array:
     """A weighted mean and its 95% interval, from resampling whole groups."""
     members = np.unique(groups, return_inverse=True)[1] % _MOST_RESAMPLED_GROUPS
     totals, sizes = np.bincount(members, values * weights), np.bincount(members, weights)
-    drawn = random_stream(seed, _INTERVAL_STREAM).integers(
+    drawn = random_stream(seed, Stream.SCORE_INTERVALS).integers(
         len(sizes), size=(_RESAMPLES, len(sizes))
     )
     means = totals[drawn].sum(axis=1) / sizes[drawn].sum(axis=1)

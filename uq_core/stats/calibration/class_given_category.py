@@ -12,14 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, random_stream, spans
+from ...arrays import Array, Stream, random_stream, spans
 from ..draws import Members
 from ..ensemble import Ensemble
 from ..mixtures.ensemble import MixtureEnsemble
 from ..products import product
 from .labels import ClassLabels
 
-_WEIGHT_STREAM = 22
 _DRAWS_AT_ONCE = 8_000_000
 _EM_STEPS = 4
 _PRIOR_STEPS = 50
@@ -57,7 +56,9 @@ def fit_tables(categories: Categories, labels: ClassLabels, used: Array) -> tupl
     at_once = max(1, _DRAWS_AT_ONCE // (ensemble.outputs * max(1, len(groups))))
     for part in spans(ensemble.size, at_once):
         # The same for every sensor and fold, as if each member had labels of its own.
-        streams = [random_stream(0, _WEIGHT_STREAM, one) for one in range(part.start, part.stop)]
+        streams = [
+            random_stream(0, Stream.NAMING_WEIGHTS, one) for one in range(part.start, part.stop)
+        ]
         luck = np.array([one.exponential(size=labels.group_count)[groups] for one in streams])
         weighted = _Weighted(
             Members(ensemble.members(part)).probabilities(labels.features[:, used]),

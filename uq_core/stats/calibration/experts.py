@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Array, random_stream
+from ...arrays import Array, Stream, random_stream
 from ..assessment.groups import NEVER_HELD_OUT, deal_folds
 from ..ensemble import Ensemble
 from ..imported import ImportedEnsemble
@@ -18,7 +18,6 @@ from .ensemble import CalibratedEnsemble, Expert
 from .labels import ClassLabels
 from .pool_fit import MEMBERS_OF_A_FOLD, Calibrated, calibrate
 
-_FOLD_STREAM, _BOOTSTRAP_STREAM = 21, 105
 _FEWEST_FOR_DENSITIES = 10
 
 
@@ -28,7 +27,7 @@ def calibrate_learner(
     """`sizes` are (C,) how much of each class the learner was shown."""
     prior = np.maximum(sizes, 1e-3) / sizes.sum()
     # A Bayesian bootstrap of the groups: with few polygons, the draws disagree.
-    luck = random_stream(seed, _BOOTSTRAP_STREAM).exponential(
+    luck = random_stream(seed, Stream.DENSITY_WEIGHTS).exponential(
         size=(fitted.ensemble.size, labels.group_count)
     )
 
@@ -48,7 +47,9 @@ def calibrate_categories(sensors: Sequence[Categories], labels: ClassLabels) -> 
     size = max(one.ensemble.size for one in sensors)
     sensors = [_with_members(one, np.arange(size) % one.ensemble.size) for one in sensors]
     few = [_with_members(one, slice(MEMBERS_OF_A_FOLD)) for one in sensors]
-    folds = deal_folds(labels.groups, labels.classes, FOLD_COUNT, random_stream(0, _FOLD_STREAM))
+    folds = deal_folds(
+        labels.groups, labels.classes, FOLD_COUNT, random_stream(0, Stream.NAMING_FOLDS)
+    )
     fold_models = {
         fold: _named(few, labels, folds != fold)
         for fold in np.unique(folds[folds != NEVER_HELD_OUT]).tolist()

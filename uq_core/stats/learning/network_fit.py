@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from ...arrays import Array, lazy, random_stream
+from ...arrays import Array, Stream, lazy, random_stream
 from ...parameters.learning import Learning
 from ...runtime.progress import Progress
 from ...runtime.workers import Workers
@@ -25,7 +25,6 @@ from .objectives import Adversarial, Dropout, Objective, Variational
 from .training import NetworkBatch, stages
 from .units import Units
 
-_BATCH_STREAM, _DRAW_STREAM = 101, 102
 _HIDDEN = (48, 48)
 _CLASS_STEPS, _REGRESSION_STEPS = 1500, 2500
 _CLASS_RIDGE, _REGRESSION_RIDGE = 0.05, 0.2
@@ -65,7 +64,7 @@ class NetworkFit:
         objective = Dropout(self._widths, self._loss, dropout_rate(self.examples))
         self.progress.info(f"MC dropout drops {objective.rate:.1%} of the hidden units.")
         batch = self._train_one_on_all(objective)
-        masks = objective.masks(self.draws, random_stream(self.seed, _DRAW_STREAM))
+        masks = objective.masks(self.draws, random_stream(self.seed, Stream.NETWORK_DRAWS))
         network = self._ensemble(batch.best[FOLD_COUNT:], [batch.calibration])
         ensemble = DropoutEnsemble(network, tuple(mask.T.copy() for mask in masks))
         ensemble = replace(ensemble, network=self._without_spread(network, ensemble))
@@ -75,7 +74,7 @@ class NetworkFit:
         evidence = max(self.examples.count, _LEAST_VARIATIONAL_EVIDENCE)
         objective = Variational(self._widths, self._loss, evidence)
         batch = self._train_one_on_all(objective)
-        stream = random_stream(self.seed, _DRAW_STREAM)
+        stream = random_stream(self.seed, Stream.NETWORK_DRAWS)
         weights = objective.sample(batch.best[FOLD_COUNT], self.draws, stream)
         ensemble = self._ensemble(weights, [batch.calibration] * self.draws)
         return self._result(self._without_spread(ensemble, ensemble), batch)
@@ -107,7 +106,9 @@ class NetworkFit:
         starting, *stretches = self.progress.split(
             1, *(stage.end - stage.start for stage in course)
         )
-        streams = [random_stream(self.seed, _BATCH_STREAM, index) for index in range(count)]
+        streams = [
+            random_stream(self.seed, Stream.NETWORK_BATCHES, index) for index in range(count)
+        ]
         start = partial(NetworkBatch, self._whitened, objective, networks)
         batches = list(self.workers.map(start, streams, starting, count))
         if not batches[0].holds_out:

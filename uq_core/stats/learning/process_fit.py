@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from ...arrays import Array, random_stream
+from ...arrays import Array, Stream, random_stream
 from ...errors import needing_sklearn
 from ...parameters.learning import Learning
 from ...runtime.progress import Progress
@@ -24,7 +24,6 @@ from .fit_result import FOLD_COUNT, FitResult
 from .process import MOST_PROCESS_PIXELS, ProcessEnsemble, correlation
 from .units import MOST_GROWTH, Units
 
-_SUBSET_STREAM, _DEVIATE_STREAM, _FOLD_STREAM = 103, 104, 106
 _SEARCH_PIXELS = 400
 _DIRICHLET_PRIOR = 0.01
 # Two members with the posterior's mean and variance.
@@ -42,7 +41,7 @@ def fit_process(
         from .marginal_likelihood import likeliest
 
     chosen = spread_subset(
-        examples, MOST_PROCESS_PIXELS, random_stream(learning.seed, _SUBSET_STREAM)
+        examples, MOST_PROCESS_PIXELS, random_stream(learning.seed, Stream.PROCESS_PIXELS)
     )
     if len(chosen) < examples.count:
         progress.info(
@@ -56,7 +55,7 @@ def fit_process(
     inputs = subset.features[:, :_SEARCH_PIXELS].astype(np.float64)
     search = partial(likeliest, learning.kernel, inputs, targets[:, :_SEARCH_PIXELS], labels)
     amplitude, lengths, noise = workers.call(search, searching)
-    deviates = _deviates(len(targets), draws, random_stream(learning.seed, _DEVIATE_STREAM))
+    deviates = _deviates(len(targets), draws, random_stream(learning.seed, Stream.PROCESS_DRAWS))
     solve = partial(
         condition,
         kernel=learning.kernel,
@@ -66,7 +65,7 @@ def fit_process(
         bounds=examples.bounds,
     )
     ensemble = workers.call(partial(solve, subset, deviates=deviates), solving)
-    stream = random_stream(learning.seed, _FOLD_STREAM)
+    stream = random_stream(learning.seed, Stream.PROCESS_FOLDS)
     folds = deal_folds(examples.groups, examples.strata, FOLD_COUNT, stream)
     others = {
         fold: subset.subset(folds[chosen] != fold)

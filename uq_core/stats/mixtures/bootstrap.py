@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, random_stream
+from ...arrays import Array, Stream, random_stream
 from ...parameters.mixtures import Settings
 from ...runtime.progress import Progress
 from ...runtime.workers import Workers
@@ -21,7 +21,6 @@ from .starts import best_starts
 #: Draws one replicate's (D, N) pixels, in random order.
 Resampler = Callable[[np.random.Generator], Array]
 
-_REPLICATE_STREAM = 1
 _LARGEST_BATCH = 200
 _PIXELS_PER_BATCH = 400_000
 _TERMS_PER_BATCH = 6_000_000
@@ -54,7 +53,7 @@ class Bootstrap:
 
     def _batch(self, replicates: Array) -> _Batch:
         settings = self.settings
-        streams = [random_stream(settings.seed, _REPLICATE_STREAM, i) for i in replicates.tolist()]
+        streams = [random_stream(settings.seed, Stream.REPLICATES, i) for i in replicates.tolist()]
         return _Batch(
             np.stack([self.resample(stream) for stream in streams]),
             np.stack([stream.random((settings.starts, settings.categories)) for stream in streams]),
