@@ -169,6 +169,7 @@ def print_enlarged(folder: Path) -> None:
         pixels = population(scene, "supervised", folder)
         for accuracy in (0.9, 0.95):
             row = "| {:.0%} | {:.0%} | {:.0f} | {:.0%} |".format(*enlarged(pixels, accuracy))
+            row = row.replace("nan%", "–").replace("nan", "–")
             print(f"| {scene.name} | {accuracy:.0%} {row}")
 
 

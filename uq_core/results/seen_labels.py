@@ -42,8 +42,8 @@ from .remembered import state_file, write_state
 _DEVIATIONS, _FEW_LABELS, _FEW_SHARE = 4, 2, 0.02
 # A miniature that is sized for this many bands has 200 pixels a side.
 _AS_FOR_BANDS = 100
-# A sieve or a majority filter leaves the inside of patches this wide, by Cohen's kappa.
-_PATCH_WIDTH, _COPY_KAPPA = 5, 0.9
+# A sieve removes boundaries and draws none, where another map of the ground has its own.
+_SHARED_BOUNDARIES, _LEAST_AGREEMENT = 0.7, 0.6
 
 
 def with_label_set(model: Model, known: LabelledPixels, grid: Grid) -> Model:
@@ -113,20 +113,18 @@ def remember_map(model: Model, path: Path) -> None:
 
 def _label_sets_of_copy(file: RasterFile, band: int) -> tuple[str, ...]:
     """Those of the remembered map that a raster without a model is a copy of, if there is one."""
-    from scipy.ndimage import maximum_filter, minimum_filter
-
-    best: tuple[float, tuple[str, ...]] = _COPY_KAPPA, ()
+    best: tuple[float, tuple[str, ...]] = _LEAST_AGREEMENT, ()
     copies: dict[Grid, Array] = {}
     for grid, stored in _stored("maps"):
         if _shares_pixels(grid, file.grid):
             if grid not in copies:
                 copies[grid] = _picture(file, band, grid)
             own, copy = stored["picture"], copies[grid]
-            inside = minimum_filter(own, _PATCH_WIDTH) == maximum_filter(own, _PATCH_WIDTH)
             both = np.isfinite(own + copy)
-            if _kappa(own[both & inside], copy[both & inside]) >= _COPY_KAPPA:
-                score = 1 + _kappa(own[both], copy[both])
-                best = max(best, (score, tuple(stored["label_sets"].tolist())))
+            ours, theirs = (_boundaries(np.where(both, one, np.nan)) for one in (own, copy))
+            if np.sum(ours & theirs) > _SHARED_BOUNDARIES * theirs.sum():
+                agreement = float(np.mean(own[both] == copy[both]))
+                best = max(best, (agreement, tuple(stored["label_sets"].tolist())))
     return best[1]
 
 
@@ -148,12 +146,9 @@ def _picture(file: RasterFile, band: int, grid: Grid) -> Array:
     return miniature(read, grid.bounds, _AS_FOR_BANDS)[0]
 
 
-def _kappa(first: Array, second: Array) -> float:
-    codes, counts = np.unique(first, return_counts=True)
-    if len(codes) < 2:
-        return 0.0
-    chance = sum(count * np.mean(second == code) for code, count in zip(codes, counts)) / len(first)
-    return float((np.mean(first == second) - chance) / (1 - chance))
+def _boundaries(picture: Array) -> Array:
+    """For each pair of neighbours, whether their classes differ."""
+    return np.concatenate([np.abs(np.diff(picture, axis=axis)).ravel() > 0 for axis in (0, 1)])
 
 
 def _on(grid: Grid, own: Grid, places: Array) -> Array:

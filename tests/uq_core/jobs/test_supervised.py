@@ -249,7 +249,8 @@ def test_a_thinned_raster_of_patches_is_held_out_by_whole_fields(town, tmp_path)
     uq_core.supervised_classify(town.photo, path, outputs, Learning(sample_size=600))
     assert "600 pixels in 9 fields" in report.read_text("utf-8")
     sources = Whereabouts([town.photo])
-    named = uq_core.name_classes(outputs["CATEGORY"], {}, (), path, sources)
+    others = files.write(tmp_path / "o.tif", np.uint8(town.classes + 1) * (labels == 0), nodata=0)
+    named = uq_core.name_classes(outputs["CATEGORY"], {}, (), others, sources)
     assert "HELD_OUT_AGREEMENT" not in named.values
 
 
@@ -266,7 +267,7 @@ def test_a_polygon_that_dwarfs_its_class_spoils_neither_confidence_nor_score(wid
     assert outcome["VALIDATION"].accuracy > 0.97
 
 
-def test_further_layers_teach_as_one_layer_would_and_are_all_marked(town, tmp_path):
+def test_further_layers_teach_as_one_layer_would(town, tmp_path):
     whole = town.training()
     first, second = (
         Shapes(whole.geometries[part], whole.crs, whole.values[part])
