@@ -106,13 +106,16 @@ class Profile(_BandPlot):
         self.setToolTip(profiles.describe(category) if profiles else "")
         self.update()
 
+    @property
+    def is_crowded(self) -> bool:
+        return self._values.shape[-1] > _MOST_BANDS_AMONG_OTHERS
+
     def set_colour(self, colour: str) -> None:
         self._colour = QColor(colour)
         self.update()
 
     def _draw_line(self, painter: QPainter, xs: Array, ys: Array, ink: QColor) -> None:
-        is_crowded = self._values.shape[-1] > _MOST_BANDS_AMONG_OTHERS
-        if is_crowded:
+        if self.is_crowded:
             _shade(
                 painter, xs, np.fmin.reduce(ys[:, 1]), np.fmax.reduce(ys[:, 1]), _faint(ink, 0.13)
             )
@@ -124,7 +127,7 @@ class Profile(_BandPlot):
         _shade(painter, xs, low, high, _faint(self._colour, 0.35))
         # The casing shows yellow on white, and navy on a dark theme.
         for colour, width in ((_faint(ink, 0.8), 3.4), (self._colour, 2.2)):
-            pen = QPen(colour, width * (0.6 if is_crowded else 1))
+            pen = QPen(colour, width * (0.6 if self.is_crowded else 1))
             pen.setCapStyle(Qt.PenCapStyle.RoundCap)
             pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
             painter.setPen(pen)

@@ -37,12 +37,15 @@ def lines_of(sources: Sequence[Source]) -> list[Line]:
     lines, start = [], 0
     for index, source in enumerate(sources):
         groups: dict[str, dict[int, str]] = {}
-        for band, (name, tick) in enumerate(_dated(source), start):
+        dated = dict(enumerate(_dated(source), start))
+        for band, (name, tick) in dated.items():
             groups.setdefault(name, {})[band] = tick
         if min(map(len, groups.values())) < _FEWEST_DATES:
-            groups = {"": dict(enumerate(source.bands, start))}
-        for name, ticks in groups.items():
-            lines.append(Line(index, list(ticks), list(ticks.values()), name * (len(groups) > 1)))
+            is_dated = len({tick for _, tick in dated.values()}) > len(dated) / 2 >= _FEWEST_DATES
+            ticks = [tick for _, tick in dated.values()] if is_dated else source.bands
+            groups = {"": dict(enumerate(ticks, start))}
+        for name, own in groups.items():
+            lines.append(Line(index, list(own), list(own.values()), name * (len(groups) > 1)))
         start += len(source.bands)
     return lines
 

@@ -78,6 +78,9 @@ class RasterFile:
     def description(self, band: int) -> str:
         return without_secrets(readable(self.dataset.GetRasterBand(band).GetDescription()).strip())
 
+    def is_unsigned(self, band: int) -> bool:
+        return self._band(band).type.startswith(("Byte", "UInt"))
+
     def bits(self, band: int) -> int:
         return int(gdal.GetDataTypeSize(self.dataset.GetRasterBand(band).DataType))
 
@@ -172,11 +175,17 @@ class RasterFile:
     def stored_miniature(self, band: int) -> Array:
         return miniature(lambda window: self.stored([band], window), self.focus, self.count)[0]
 
-    def stored(self, bands: Sequence[int], window: Window) -> Array:
-        """(bands, height, width) exactly as stored: float32 if that holds them, else float64."""
+    def dtype(self, bands: Sequence[int]) -> type:
+        """float32 if that holds their values, else float64."""
+        is_small = all(self._band(band).type in _EXACT_IN_FLOAT32 for band in bands)
+        return np.float32 if is_small else np.float64
+
+    def stored(self, bands: Sequence[int], window: Window, out: Array | None = None) -> Array:
+        """(bands, height, width) exactly as stored. `out` must be contiguous, and of `dtype`."""
         if self._decoded is None:
-            return self._decode(bands, window)
-        return self._decoded.read(self._decode, bands, window)
+            return self._decode(bands, window, out)
+        values = self._decoded.read(self._decode, bands, window)
+        return values if out is None else np.positive(values, out=out)
 
     @lazy
     def _decoded(self) -> DecodedBlocks | None:
@@ -191,25 +200,31 @@ class RasterFile:
         width, height = block if min(block) >= TILE else (_JPEG_2000_TILE,) * 2
         return DecodedBlocks(self._spool, self.grid.bounds, (width, height), np.result_type(*types))
 
-    def _decode(self, bands: Sequence[int], window: Window) -> Array:
-        types = [self._band(band).type for band in bands]
-        is_small = all(name in _EXACT_IN_FLOAT32 for name in types)
-        kind, dtype = (gdal.GDT_Float32, "f4") if is_small else (gdal.GDT_Float64, "f8")
-        data = self._read(self.dataset, window, buf_type=kind, band_list=list(map(int, bands)))
-        values = np.require(np.frombuffer(data, dtype), requirements="W")
-        values = values.reshape(len(bands), *window.shape)
-        for layer, name in zip(values, types):
-            if name == "SignedByte":
+    def _decode(self, bands: Sequence[int], window: Window, out: Array | None = None) -> Array:
+        values = np.empty((len(bands), *window.shape), self.dtype(bands)) if out is None else out
+        kind = gdal.GDT_Float32 if values.dtype == np.float32 else gdal.GDT_Float64
+        memory = values.reshape(-1).view(np.uint8).data
+        self._read(
+            self.dataset, window, buf_type=kind, band_list=[*map(int, bands)], buf_obj=memory
+        )
+        for layer, band in zip(values, bands):
+            if self._band(band).type == "SignedByte":
                 layer[layer > 127] -= 256
         return values
 
-    def read(self, bands: Sequence[int], window: Window, alpha: Sequence[int] = ()) -> Array:
+    def read(
+        self,
+        bands: Sequence[int],
+        window: Window,
+        alpha: Sequence[int] = (),
+        out: Array | None = None,
+    ) -> Array:
         """Stored values, NaN where nodata, masked, transparent or not finite."""
-        values = self.stored(bands, window)
+        values = self.stored(bands, window, out)
         masks: dict[int, Array] = {}
         for layer, number in zip(values, bands):
             band = self._band(number)
-            blank(layer, band.nodata)
+            blank(layer, band.nodata, self.is_unsigned(number))
             for target, low, high in self.raster.overrides.nodata_ranges:
                 if target == number:
                     layer[in_range(self.true_values(number, layer), low, high)] = np.nan

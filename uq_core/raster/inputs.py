@@ -274,6 +274,11 @@ class Source:
         return self.gaps == Gaps.BRIDGE
 
     @property
+    def mask_files(self) -> int:
+        """How many of its files, the last ones, are date masks."""
+        return self.date_masks.files if self.date_masks else 0
+
+    @property
     def needed(self) -> tuple[int, int]:
         """How many bands make a pixel usable, and how many complete."""
         count = len(self.bands) - len(self.fill.empty)

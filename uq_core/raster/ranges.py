@@ -11,12 +11,13 @@ from ..arrays import Array
 from ..parameters.lists import Range
 
 
-def blank(layer: Array, ranges: Sequence[Range]) -> list[Range]:
+def blank(layer: Array, ranges: Sequence[Range], is_unsigned: bool = False) -> list[Range]:
     """Make the values in these ranges NaN, in place. Returns the ranges that were met."""
     if not ranges:
         return []
-    # Two quick passes rule out most ranges.
-    lowest, highest = float(np.fmin.reduce(layer, None)), float(np.fmax.reduce(layer, None))
+    # A quick pass or two rule out most ranges.
+    lowest = 0.0 if is_unsigned else float(np.fmin.reduce(layer, None))
+    highest = float(np.fmax.reduce(layer, None))
     met = []
     for low, high in ranges:
         wide_low, wide_high = _widened(low, high)

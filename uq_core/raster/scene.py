@@ -59,6 +59,7 @@ class Scene:
         self._files: dict[Raster, RasterFile] = {}
         self._spool = Spool()
         self._cache_limit: int | None = None
+        self._row, self._cache_base = 0, gdal.GetCacheUsed()
 
     def __enter__(self: AnyScene) -> AnyScene:
         return self
@@ -129,7 +130,10 @@ class Scene:
         return working_windows(self.bounds, bands, self.readers[0].parts[0].file.is_tall())
 
     def read(self, window: Window) -> Block:
-        cached = gdal.GetCacheUsed()
+        # Between rows, since the windows of a row share the strips of a striped file.
+        if window.row != self._row and gdal.GetCacheUsed() > self._cache_base + CACHE_BYTES:
+            self.release_cache()
+        self._row, cached = window.row, gdal.GetCacheUsed()
         wanted = _wanted(self.masks, window)
         sensors = [SensorArea(count, _wanted(masks, window)) for count, masks in self.sensors]
         if wanted.any():
@@ -181,7 +185,7 @@ class Scene:
     def release_cache(self) -> None:
         for file in self._files.values():
             file.release_cache()
-        self._cache_limit = None
+        self._cache_limit, self._cache_base = None, gdal.GetCacheUsed()
 
     def categorical(self, raster: Raster, declared_nodata: bool = True, band: int = 1) -> Mask:
         """A reader of one band's stored values on this grid, by nearest neighbour."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from osgeo import gdal
@@ -54,8 +55,18 @@ class Stack:
         return self.parts[0].file.focus
 
     def stored(self, window: Window) -> Array:
-        reads = [part.file.read(part.bands, window, part.alpha) for part in self.parts]
-        return reads[0] if len(reads) == 1 else np.concatenate(reads)
+        values, start = np.empty((len(self.positions), *window.shape), self._dtype), 0
+        for part in self.parts:
+            own, start = values[start : start + len(part.bands)], start + len(part.bands)
+            if part.file.dtype(part.bands) == self._dtype:
+                part.file.read(part.bands, window, part.alpha, own)
+            else:
+                own[:] = part.file.read(part.bands, window, part.alpha)
+        return values
+
+    @lazy
+    def _dtype(self) -> np.dtype[Any]:
+        return np.result_type(*{part.file.dtype(part.bands) for part in self.parts})
 
     def miniature(self, progress: Progress) -> Array:
         limit = gdal.GetCacheUsed() + CACHE_BYTES
@@ -118,11 +129,13 @@ class Stack:
                 np.copyto(values, np.nan, where=same)
                 if not any(low <= value <= high for low, high in fill.typed):
                     self.met[f"pixels that are {value:.9g} in every band"] = None
-        for position, layer in zip(self.positions, values):
+        for position, (file, band), layer in zip(self.positions, self.bands, values):
             blank(layer, fill.typed)
             if limits := fill.valid_ranges.get(position):
                 np.copyto(layer, np.nan, where=~in_range(layer, *limits))
-            for low, high in blank(layer, fill.band_ranges.get(position, ())):
+            for low, high in blank(
+                layer, fill.band_ranges.get(position, ()), file.is_unsigned(band)
+            ):
                 words = f"the value {low:.9g}" if low == high else f"values below {high:.9g}"
                 self.met[words] = None
 

@@ -85,9 +85,13 @@ class Result:
     def model(self) -> Model:
         text = self._metadata.get("MODEL") or self._model_beside()
         model = MODEL_FORMAT.loads(text, self.label)
-        bands = [sum(len(link.bands) for link in links) for links in self.locator.sources]
+        bands = [
+            sum(len(link.bands) for link in links[: len(links) - source.mask_files])
+            for links, source in zip(self.locator.sources, model.sources)
+        ]
         require(
             digest(text) == self.locator.model_digest
+            and len(self.locator.sources) == len(model.sources)
             and bands == [len(source.bands) for source in model.sources],
             f"The model found for “{self.label}” is not the one that made it. Run it again.",
         )

@@ -113,7 +113,8 @@ class Card(QWidget):
 
     def _arrange(self) -> None:
         pitch = self._side + 3
-        room = min(len(self.chips), max(_FEWEST_CHIPS, self.width() // pitch - _PROFILE_CHIPS))
+        of_profile = _PROFILE_CHIPS * (2 if self.profile.is_crowded else 1)
+        room = min(len(self.chips), max(_FEWEST_CHIPS, self.width() // pitch - of_profile))
         for number, chip in enumerate(self.chips):
             chip.move(number * pitch, 0)
             chip.setVisible(number < min(room, self._places))

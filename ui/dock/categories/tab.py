@@ -81,8 +81,8 @@ class CategoriesTab(QWidget):
         """`places` counts each category's typical places. With no profiles, all is cleared."""
         for index, card in enumerate(self.cards):
             card.share.setText(percent(shares[index]) if profiles else "")
-            card.set_places(places[index] if profiles else 0)
             card.profile.show_profile(profiles, index)
+            card.set_places(places[index] if profiles else 0)
 
     def select(self, index: int) -> None:
         self._scroller.ensureWidgetVisible(self.cards[index], 0, 0)
