@@ -76,7 +76,7 @@ class CheckedDesign:
     notes: list[str]
 
 
-class _Ground(NamedTuple):
+class _MappedArea(NamedTuple):
     """(K, B, B) area by block; (K, L) area by purity; (n,) the points' purity."""
 
     by_block: Array
@@ -195,7 +195,7 @@ def _without_overlap(
     return replace(design, weights=weights)
 
 
-def _survey(used: Map, points: Points, count: int, progress: Progress) -> _Ground:
+def _survey(used: Map, points: Points, count: int, progress: Progress) -> _MappedArea:
     """One pass over the map. A pixel's neighbours are those in its window."""
     step = int(np.ceil(np.sqrt(used.grid.bounds.area / _MOST_COUNTED)))
     by_block, by_purity = Totals(count, _BLOCKS, _BLOCKS), Totals(count, len(_AROUND) + 1)
@@ -212,7 +212,7 @@ def _survey(used: Map, points: Points, count: int, progress: Progress) -> _Groun
         across = (columns + window.column) * _BLOCKS // used.grid.width
         by_block.add([classes, down, across], area)
         by_purity.add([classes, _purity(image, rows, columns)], area)
-    return _Ground(by_block["area"], by_purity["area"], purity)
+    return _MappedArea(by_block["area"], by_purity["area"], purity)
 
 
 def _purity(image: Array, rows: Array, columns: Array) -> Array:
@@ -279,7 +279,7 @@ def _require_no_shift(
 
 
 def _balanced(
-    used: Map, points: Points, ground: _Ground, counted: Array, design: Design, waiting: Array
+    used: Map, points: Points, ground: _MappedArea, counted: Array, design: Design, waiting: Array
 ) -> Design:
     """The design, with more weight where labels are sparse."""
     blocks = points.pixels[counted] * _BLOCKS // (used.grid.width, used.grid.height)

@@ -31,7 +31,7 @@ _CHANGE = ("changed", "confident", "mean_kl")
 _WORTH = ("agreement", "gain", "gain_low", "gain_high")
 
 
-class Trial:
+class PermutationTest:
     """The image alone, against which each source is tried."""
 
     def __init__(

@@ -60,7 +60,7 @@ def learn(
     _require_learnable(known, labels.name, progress)
     if scene.bounds == whole.bounds:
         known = known.checked_against_pixels(pool.features, progress)
-    predictor, pools = _Fit(pool, known, learning, workers).predictor(fitting)
+    predictor, pools = _Training(pool, known, learning, workers).predictor(fitting)
     reading, choosing = judging.begin("Scoring the labels that were held out").split(2, 3)
     around = read_surroundings(FeatureReader(whole, pool.scalings, pool.steps), known, reading)
     task = partial(choose_smoothing, pools, class_labels(known, pool.floor), around)
@@ -118,7 +118,7 @@ def _require_learnable(known: LabelledPixels, name: str, progress: Progress) -> 
         progress.warn(f"Fewer than {_THIN_CLASS} pixels teach {', '.join(thin)}. Label more.")
 
 
-class _Fit:
+class _Training:
     def __init__(
         self, pool: ScaledPool, known: LabelledPixels, learning: Learning, workers: Workers
     ) -> None:

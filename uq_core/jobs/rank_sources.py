@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import require
 from ..fitting.mixtures import require_affordable, require_enough_pixels, require_usable
 from ..fitting.named_model import MOST_LABELLED
-from ..fitting.permutation_test import Trial
+from ..fitting.permutation_test import PermutationTest
 from ..fitting.pool import most_features, prepare
 from ..labels.pixels import read_labelled
 from ..parameters.mixtures import RANKING, Settings, recorded_fit
@@ -56,7 +56,7 @@ def rank_sources(
         usable = [index for index, one in enumerate(pool.scalings) if index and one.features]
         widest = max(usable, key=lambda index: pool.scalings[index].features)
         require_enough_pixels(pool.of_sources(0, widest), settings, image.name, job.progress)
-        trial = Trial(pool, known, settings, job.workers, alone)
+        trial = PermutationTest(pool, known, settings, job.workers, alone)
         rows = [
             {
                 "source": scene.sources[index].name,
