@@ -179,13 +179,14 @@ class Inspector(QObject):
 
 def _next_step(run: Run, tiles: int) -> str:
     """In one line, to leave the violins their room."""
-    if run.problem:
-        return ""
     if found := Findings.of_layer(run.layer):
         return found.headline
     if tiles > 1:
         return f"Next: join the {tiles} tiles into one map, above."
-    model = run.result.model
+    try:
+        model = run.result.model
+    except PixelUQError:  # the tabs say what is wrong
+        return ""
     if not (model.subject.continuous or model.legend.named):
         return "Next: name the categories, in their tab."
     return "Next: measure its accuracy, in the Label tab."

@@ -35,15 +35,16 @@ if TYPE_CHECKING:
 #: A job with all its arguments but `runtime` and `outputs`.
 Plan = Callable[..., "Outcome"]
 
-MAKE, SEE, USE = "Make a map", "See the uncertainty", "Use the map"
-
 
 class Algorithm(QgsProcessingAlgorithm):
     """Subclasses fill in the texts, `declare` their parameters and `plan` their job."""
 
     ID: ClassVar[str]
     TITLE: ClassVar[str]
+    #: The user's question. It is numbered, as the toolbox sorts its groups by name.
     GROUP: ClassVar[str]
+    #: The inputs that a first run needs. The others are advanced.
+    BASIC: ClassVar[str]
     TAGS: ClassVar[str]
     #: Plain paragraphs. The first is the summary.
     HELP: ClassVar[tuple[str, ...]]
@@ -65,7 +66,7 @@ class Algorithm(QgsProcessingAlgorithm):
         return self.GROUP
 
     def groupId(self) -> str:
-        return self.GROUP.split()[0].lower()
+        return f"question{self.GROUP[0]}"
 
     def tags(self) -> list[str]:
         return [*self.TAGS.split(", "), "uncertainty"]
@@ -95,6 +96,8 @@ class Algorithm(QgsProcessingAlgorithm):
             if isinstance(definition, QgsProcessingOutputDefinition):
                 self.addOutput(definition)
             else:
+                if not (definition.isDestination() or definition.name() in self.BASIC.split()):
+                    definition.setFlags(definition.flags() | definition.Flag.FlagAdvanced)
                 self.addParameter(definition)
 
     def checkParameterValues(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 from qgis.core import (
@@ -32,12 +31,6 @@ POINTS, POLYGONS = _SOURCES.TypeVectorPoint, _SOURCES.TypeVectorPolygon
 def helped(definition: Definition, text: str) -> Definition:
     definition.setHelp(text)
     return definition
-
-
-def advanced(*definitions: Definition) -> tuple[Definition, ...]:
-    for definition in definitions:
-        definition.setFlags(definition.flags() | Definition.Flag.FlagAdvanced)
-    return definitions
 
 
 def raster(name: str, title: str, text: str, optional: bool = True) -> Definition:
@@ -87,8 +80,6 @@ def declared(parameter: Parameter[Any]) -> Definition:
         )
     else:
         definition = QgsProcessingParameterString(name, title, optional=True)
-    if parameter.advanced:
-        advanced(definition)
     return helped(definition, parameter.help)
 
 
@@ -96,12 +87,10 @@ def each(*parameters: Parameter[Any]) -> list[Definition]:
     return [declared(parameter) for parameter in parameters]
 
 
-def settings(
-    defaults: object, without: Collection[str] = (), as_advanced: Collection[str] = ()
-) -> list[Definition]:
+def settings(defaults: object, without: Collection[str] = ()) -> list[Definition]:
     """Every field of a settings dataclass but those that play no part in the algorithm."""
     return [
-        declared(replace(parameter, advanced=True) if name in as_advanced else parameter)
+        declared(parameter)
         for name, parameter in parameters_of(defaults).items()
         if name not in without
     ]

@@ -6,41 +6,26 @@ from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from .. import icon, icon_path
-from .algorithms.apply import Apply
-from .algorithms.areas import Areas
-from .algorithms.assess import Assess
-from .algorithms.change import Change
-from .algorithms.choose_categories import ChooseCategories
-from .algorithms.classify import Classify
-from .algorithms.import_probabilities import ImportProbabilities
-from .algorithms.name_classes import NameClasses
-from .algorithms.overlay import Overlay
-from .algorithms.rank_sources import RankSources
-from .algorithms.regress import Regress
-from .algorithms.review_points import ReviewPoints
-from .algorithms.source_effect import SourceEffect
-from .algorithms.supervised_classify import SupervisedClassify
-from .algorithms.transitions import Transitions
-from .algorithms.trusted_map import TrustedMap
+from .algorithms import changes, choices, mapping, measuring, trust
 
 #: In the order of the work, which the Raster menu follows.
 ALGORITHMS = (
-    ChooseCategories,
-    Classify,
-    SupervisedClassify,
-    Change,
-    Regress,
-    ImportProbabilities,
-    Apply,
-    Overlay,
-    SourceEffect,
-    RankSources,
-    NameClasses,
-    Transitions,
-    Areas,
-    ReviewPoints,
-    Assess,
-    TrustedMap,
+    mapping.Classify,
+    mapping.NameClasses,
+    mapping.SupervisedClassify,
+    mapping.Regress,
+    mapping.Apply,
+    mapping.ImportProbabilities,
+    changes.Change,
+    changes.Transitions,
+    measuring.Areas,
+    measuring.ReviewPoints,
+    measuring.Assess,
+    trust.Overlay,
+    trust.TrustedMap,
+    choices.ChooseCategories,
+    choices.RankSources,
+    choices.SourceEffect,
 )
 
 

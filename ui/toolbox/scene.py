@@ -31,31 +31,25 @@ def sources() -> Iterator[Definition]:
 
 def second_date(optional: bool) -> Iterator[Definition]:
     text = "The later image, on any grid or CRS."
-    dates = (
-        define.raster(
-            "AFTER", "After", f"{text} Only for a model of change." if optional else text, optional
-        ),
-        define.rasters("MORE_AFTER", "More bands of the second date", "Further files of it."),
+    text += " Only for a model of change." if optional else ""
+    yield define.raster("AFTER", "After", text, optional)
+    yield define.rasters("MORE_AFTER", "More bands of the second date", "Further files of it.")
+    yield define.bands(
+        "AFTER_BANDS",
+        "Bands of the second date to use",
+        "By default BANDS, if both files have as many bands; else all.",
+        "AFTER",
     )
-    yield from define.advanced(*dates) if optional else dates
-    yield from define.advanced(
-        define.bands(
-            "AFTER_BANDS",
-            "Bands of the second date to use",
-            "By default BANDS, if both files have as many bands; else all.",
-            "AFTER",
-        ),
-        define.raster(
-            "AFTER_MASK_RASTER", "Quality layer of the second date", "MASK_RASTER is the first's."
-        ),
-        *(
-            define.words(
-                f"AFTER_MASK_{kind.upper()}",
-                f"Quality {kind} to leave out of the second date",
-                "With neither values nor bits, those of the first date apply.",
-            )
-            for kind in ("values", "bits")
-        ),
+    yield define.raster(
+        "AFTER_MASK_RASTER", "Quality layer of the second date", "MASK_RASTER is the first's."
+    )
+    yield from (
+        define.words(
+            f"AFTER_MASK_{kind.upper()}",
+            f"Quality {kind} to leave out of the second date",
+            "With neither values nor bits, those of the first date apply.",
+        )
+        for kind in ("values", "bits")
     )
 
 
@@ -91,27 +85,25 @@ def area() -> Iterator[Definition]:
         QgsProcessingParameterExtent("EXTENT", "Only within an extent", optional=True),
         "A rectangle to analyse.",
     )
-    yield from define.advanced(
-        define.bands(
-            "BANDS",
-            "Bands of the image to use",
-            "By default all but an alpha band, and those that the file lists as bad.",
-        ),
-        define.bands(
-            "ADDED_BANDS",
-            "Bands of the image that are an added source",
-            "For a stack such as red, green, blue, height.",
-        ),
-        define.raster(
-            "MASK_RASTER",
-            "Quality layer",
-            "A cloud or quality raster, such as Sentinel-2's SCL or Landsat's QA_PIXEL.",
-        ),
-        define.rasters(
-            "DATE_MASKS",
-            "Quality layers, one for each date",
-            "Their bands, in order, are one for each date; the image's bands divide evenly among "
-            "them. A flagged pixel is a gap in that date alone.",
-        ),
+    yield define.bands(
+        "BANDS",
+        "Bands of the image to use",
+        "By default all but an alpha band, and those that the file lists as bad.",
+    )
+    yield define.bands(
+        "ADDED_BANDS",
+        "Bands of the image that are an added source",
+        "For a stack such as red, green, blue, height.",
+    )
+    yield define.raster(
+        "MASK_RASTER",
+        "Quality layer",
+        "A cloud or quality raster, such as Sentinel-2's SCL or Landsat's QA_PIXEL.",
+    )
+    yield define.rasters(
+        "DATE_MASKS",
+        "Quality layers, one for each date",
+        "Their bands, in order, are one for each date; the image's bands divide evenly among "
+        "them. A flagged pixel is a gap in that date alone.",
     )
     yield from define.settings(Inputs)

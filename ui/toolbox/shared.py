@@ -5,9 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from qgis.core import QgsProcessingOutputNumber
+from qgis.core import (
+    QgsProcessing,
+    QgsProcessingOutputNumber,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+)
 from qgis.core import QgsProcessingParameterDefinition as Definition
 
+from ...uq_core.labels.sample_fields import REFERENCE
 from ...uq_core.mapping.outputs import Output
 from ...uq_core.parameters.using import TITLE
 from . import define
@@ -32,7 +38,7 @@ def result() -> Definition:
 def relocated() -> tuple[Definition, ...]:
     """For a result whose sources are neither in the project nor where they were."""
     text = "Needed only if the result cannot find it."
-    return define.advanced(
+    return (
         define.raster("INPUT", "Image, if it has moved", text),
         define.rasters("MORE_BANDS", "More bands, if they have moved", text),
         define.rasters("ADDED", "Added sources, if they have moved", text),
@@ -45,7 +51,21 @@ def labels(vector: str, raster: str, title: str, kind: str = "class") -> Iterato
         "FIELD", f"Field with the {kind}", "Features where it is empty are left out.", vector
     )
     yield define.raster(
-        raster, f"Or a raster of the {kind}", "On any grid. Nodata means unlabelled."
+        raster, f"A raster of the {kind}, instead", "On any grid. Nodata means unlabelled."
+    )
+
+
+def sample(text: str, optional: bool) -> Iterator[Definition]:
+    kinds = [QgsProcessing.SourceType.TypeVector]
+    yield define.helped(
+        QgsProcessingParameterFeatureSource("SAMPLE", "Labelled sample", kinds, optional=optional),
+        f"{text} A spreadsheet needs columns x and y.",
+    )
+    yield define.helped(
+        QgsProcessingParameterField(
+            "FIELD", "Field with the class or value", REFERENCE, "SAMPLE", optional=True
+        ),
+        "A name, a code or a measurement. Points where it is empty are left out.",
     )
 
 

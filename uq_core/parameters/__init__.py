@@ -37,7 +37,6 @@ class Parameter(Generic[Value]):
     label: str
     help: str
     limits: tuple[float, float] | None = None
-    advanced: bool = False
 
     def checked(self, value: Any) -> Value:
         """The value, if it is of the right kind and within the limits."""
@@ -63,10 +62,9 @@ def declare(
     label: str,
     help: str,
     limits: tuple[float, float] | None = None,
-    advanced: bool = True,
 ) -> Value:
     """A field of a dataclass that is the parameter with its name in capitals."""
-    return like(Parameter("", default, label, help, limits, advanced))
+    return like(Parameter("", default, label, help, limits))
 
 
 def like(parameter: Parameter[Value], **changes: Any) -> Value:

@@ -38,7 +38,6 @@ class Learning:
         Method.DEEP_ENSEMBLE,
         "Method",
         "The Gaussian process needs scikit-learn, and suits small training sets.",
-        advanced=False,
     )
     kernel: Kernel = declare(Kernel.MATERN_3_2, "Kernel", "Only for the Gaussian process.")
     draws: int = declare(

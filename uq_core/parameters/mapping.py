@@ -35,5 +35,4 @@ EXACT = Parameter(
     "Map with every replicate",
     "Several times slower. Otherwise a few weighted replicates stand for all, once a check has "
     "shown that they give the same maps.",
-    advanced=True,
 )

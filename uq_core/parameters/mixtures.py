@@ -19,7 +19,6 @@ SEED = Parameter(
     "Random seed",
     "The same seed gives the same result, on any number of threads.",
     (0, 2**31 - 1),
-    advanced=True,
 )
 COMPONENTS = Parameter(
     "COMPONENTS",
@@ -27,7 +26,6 @@ COMPONENTS = Parameter(
     "Principal components",
     "How many to keep of a source with more than 16 bands.",
     (1, 32),
-    advanced=True,
 )
 SAMPLE_SIZE = Parameter(
     "SAMPLE_SIZE",
@@ -35,7 +33,6 @@ SAMPLE_SIZE = Parameter(
     "Pixels per replicate",
     "The spread between replicates is that of a model fitted on this many pixels.",
     (10, 1_000_000),
-    advanced=True,
 )
 CHANGE_REPLICATES = Parameter(
     "REPLICATES",
@@ -43,7 +40,6 @@ CHANGE_REPLICATES = Parameter(
     "Replicates",
     "Without labels: how many thresholds of change to fit, each to its own resample.",
     (2, MOST_REPLICATES),
-    advanced=True,
 )
 MAX_CATEGORIES = Parameter(
     "MAX_CATEGORIES",
@@ -76,14 +72,12 @@ class Settings:
         "Categories",
         "How many kinds of pixel to tell apart (K).",
         (2, MOST_CATEGORIES),
-        advanced=False,
     )
     replicates: int = declare(
         200,
         "Replicates",
         "How many mixtures to fit, each to its own resample (S). More give smoother violins.",
         (2, MOST_REPLICATES),
-        advanced=False,
     )
     sample_size: int = like(SAMPLE_SIZE)
     starts: int = declare(

@@ -20,7 +20,6 @@ CONTEXT = Parameter(
     "Context",
     "Also learns from the mean and texture of the pixels around each one. By default, if labels "
     "that were held out gain by it.",
-    advanced=True,
 )
 INTERVAL = Parameter(
     "INTERVAL",
@@ -28,7 +27,6 @@ INTERVAL = Parameter(
     "Probability between the bounds",
     "The share of measurements that should lie from the lower to the upper bound.",
     (0.01, 0.999),
-    advanced=True,
 )
 ABOVE_VALUE: Parameter[float | None] = Parameter(
     "ABOVE_VALUE",

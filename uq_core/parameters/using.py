@@ -28,7 +28,6 @@ SPACING = Parameter(
     "Least distance, in pixels",
     "Between uncertain places. 0 suits it to the scene.",
     (0, 10**6),
-    advanced=True,
 )
 MIN_CONFIDENCE = Parameter(
     "MIN_CONFIDENCE",
@@ -70,9 +69,6 @@ MAXIMUM = Parameter(
     "0 takes the top of an uncertainty's legend, or else its largest value. A confidence is white "
     "at an even split among the classes.",
     (0, 1e18),
-    advanced=True,
 )
 
-TITLE = Parameter(
-    "TITLE", "", "Title of the report", "By default it is named after the image.", advanced=True
-)
+TITLE = Parameter("TITLE", "", "Title of the report", "By default it is named after the image.")

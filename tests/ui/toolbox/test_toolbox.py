@@ -398,3 +398,16 @@ def test_bands_as_people_type_them(bands, town):
     assert uq_core.inspect(path, 0, 0, uq_core.Whereabouts([town.photo])).values == tuple(
         town.colours[::2, 0, 0]
     )
+
+
+def test_a_dialog_shows_few_inputs_and_hides_none_that_must_be_given():
+    algorithms = QgsApplication.processingRegistry().providerById("pixeluq").algorithms()
+    assert (
+        len({one.groupId() for one in algorithms}) == len({one.group() for one in algorithms}) == 5
+    )
+    for algorithm in algorithms:
+        inputs = [one for one in algorithm.parameterDefinitions() if not one.isDestination()]
+        hidden = [one for one in inputs if one.flags() & one.Flag.FlagAdvanced]
+        assert len(inputs) - len(hidden) == len(algorithm.BASIC.split()) <= 8
+        for one in hidden:
+            assert one.defaultValue() is not None or one.flags() & one.Flag.FlagOptional

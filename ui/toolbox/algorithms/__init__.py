@@ -1,1 +1,1 @@
-"""One thin module for each algorithm: its parameters, its help, and one call of a job."""
+"""The algorithms, in a module for each question that a user comes with."""

@@ -1,4 +1,4 @@
-"""pixeluq:change."""
+"""The algorithms that compare two dates."""
 
 from __future__ import annotations
 
@@ -16,15 +16,17 @@ from ....uq_core.parameters.using import TITLE
 from ....uq_core.raster.inputs import Inputs
 from .. import define, scene, shared
 from ..arguments import Arguments
-from ..base import MAKE, Algorithm, Plan
+from ..base import Algorithm, Plan
 
+_QUESTION = "2. What changed?"
 _NOT_FOR_TWO_DATES = ("ADDED", "ADDED_BANDS", "ADDED_NODATA", "GAPS")
 
 
 class Change(Algorithm):
     ID = "change"
     TITLE = "Map change between two dates"
-    GROUP = MAKE
+    GROUP = _QUESTION
+    BASIC = "INPUT MORE_BANDS AFTER MORE_AFTER TRAINING FIELD"
     TAGS = "change detection, before, after, deforestation, flood, fire, mad, radar"
     HELP = (
         "Maps what changed between two images, and how surely.",
@@ -41,13 +43,11 @@ class Change(Algorithm):
         yield define.rasters("MORE_BANDS", "More bands of the first date", "Further files of it.")
         yield from scene.second_date(optional=False)
         yield from shared.labels("TRAINING", "TRAINING_RASTER", "Training")
-        yield from define.advanced(
-            define.feature_layers(
-                "MORE_TRAINING", "More training layers", "As in Classify from training data."
-            )
+        yield define.feature_layers(
+            "MORE_TRAINING", "More training layers", "As in Classify from training data."
         )
         yield define.declared(CHANGE_REPLICATES)
-        yield from define.settings(Learning, ["components"], ["method", "neighbours"])
+        yield from define.settings(Learning, ["components"])
         yield from (one for one in scene.area() if one.name() not in _NOT_FOR_TWO_DATES)
         yield from shared.maps(CHANGE, ("CATEGORY", "ENTROPY", "STD", "MAGNITUDE"), "CATEGORY")
         yield from shared.model_and_report()
@@ -66,3 +66,37 @@ class Change(Algorithm):
             replicates=given.get(CHANGE_REPLICATES),
             title=given.get(TITLE),
         )
+
+
+class Transitions(Algorithm):
+    ID = "transitions"
+    TITLE = "Map transitions between two maps"
+    GROUP = _QUESTION
+    BASIC = "BEFORE AFTER CHANGE"
+    TAGS = "change, from to, cross tabulation, matrix, land cover, post-classification"
+    HELP = (
+        "Turns any two class maps into one whose classes are such as “forest → crop”, with the "
+        "hectares of each.",
+        "Classes are matched by name, or else by code. Every error in either map looks like a "
+        "change, so give a change map too if you can: Map change between two dates makes one. The "
+        "result can be sampled and assessed like any map.",
+    )
+
+    def declare(self) -> Iterator[Any]:
+        yield define.raster("BEFORE", "Map before", "The result lies on its grid.", optional=False)
+        yield define.raster("AFTER", "Map after", "On any grid or CRS.", optional=False)
+        yield define.raster(
+            "CHANGE",
+            "Change map",
+            "A pixel keeps its first class where this is 1, or is called No change or Stable.",
+        )
+        yield define.raster_output(
+            "OUTPUT", "Transitions", "What stayed is muted, and what changed is strong."
+        )
+        yield define.table_output(
+            "TABLE", "Areas", "Each transition's classes, area and code.", optional=True
+        )
+
+    def plan(self, given: Arguments) -> Plan:
+        maps = given.raster("BEFORE"), given.raster("AFTER")
+        return partial(uq_core.transitions, *maps, change=given.optional_raster("CHANGE"))

@@ -1,0 +1,202 @@
+"""The algorithms that measure a map, and check it against a sample."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, cast
+
+from qgis.core import (
+    QgsProcessing,
+    QgsProcessingOutputNumber,
+    QgsProcessingParameterBand,
+    QgsProcessingParameterFeatureSource,
+)
+
+from .... import uq_core
+from ....uq_core.parameters.mapping import EXACT
+from ....uq_core.parameters.mixtures import SEED
+from ....uq_core.parameters.using import COUNT, SPACING, STRATEGY, TITLE
+from ....uq_core.raster.vector.spec import Shapes
+from .. import define, shared
+from ..arguments import Arguments
+from ..base import Algorithm, Plan
+
+_QUESTION = "3. How much, and how accurately?"
+_NUMBERS = {
+    "OVERALL_ACCURACY": "Share of the area that is mapped right, 0 to 1",
+    "OVERALL_ACCURACY_LOW": "Lower end of its 95% interval",
+    "OVERALL_ACCURACY_HIGH": "Upper end of its 95% interval",
+    "RMSE": "Root mean square error of a quantity",
+    "BIAS": "Its mean error: mapped less measured",
+}
+
+
+class Areas(Algorithm):
+    ID = "areas"
+    TITLE = "Measure areas"
+    GROUP = _QUESTION
+    BASIC = "RESULT ZONES ZONE_FIELD"
+    TAGS = "hectares, zonal, statistics, table, parcels, fields, stands, majority"
+    HELP = (
+        "Gives the hectares of each class of any class raster, in the whole map or in each zone, "
+        "and one class for each parcel. Of a quantity it gives the mean.",
+        "Areas are on the ellipsoid, so they are right in any CRS. They are the map's, errors "
+        "included. For the true areas, with intervals, see Assess accuracy and areas.",
+    )
+
+    def declare(self) -> Iterator[Any]:
+        yield define.raster(
+            "RESULT",
+            "Map",
+            "Any map of classes or of a quantity, or any raster of a PixelUQ run.",
+            optional=False,
+        )
+        yield from shared.zones(
+            "Parcels, stands or districts. Each gets its own answer. They may overlap."
+        )
+        yield define.declared(EXACT)
+        yield from shared.relocated()
+        yield define.table_output("TABLE", "Areas", "Each category's area, and its confident part.")
+        yield define.table_output(
+            "PARCELS",
+            "Parcels",
+            "The zones with their own fields, and each one's class, that class's share and mean "
+            "probability, the runner-up, and how much of it is mapped. Needs Zones.",
+            define.POLYGONS,
+            optional=True,
+        )
+
+    def plan(self, given: Arguments) -> Plan:
+        zones = given.shapes("ZONES", "ZONE_FIELD")
+        return partial(
+            uq_core.areas,
+            given.raster("RESULT"),
+            zones,
+            given.whereabouts(),
+            exact=given.get(EXACT),
+        )
+
+
+class ReviewPoints(Algorithm):
+    ID = "reviewpoints"
+    TITLE = "Pick points to review"
+    GROUP = _QUESTION
+    BASIC = "RESULT COUNT STRATEGY"
+    TAGS = "sample, stratified, accuracy assessment, field check, active learning"
+    HELP = (
+        "Picks places to check: the most uncertain ones, or a random sample for an accuracy "
+        "assessment.",
+        "Uncertain places are spaced apart, spread over the categories, and lie in patches, not on "
+        "edges. They show where the map is weak, but say nothing of its accuracy. For that take "
+        "the sample for accuracy and areas, write each point's class in its field “reference”, and "
+        "run Assess accuracy and areas. The log says what interval to expect.",
+    )
+
+    def declare(self) -> Iterator[Any]:
+        yield define.raster(
+            "RESULT",
+            "Map",
+            "Any raster of a PixelUQ run or, for a sample, any class raster.",
+            optional=False,
+        )
+        yield from define.each(COUNT, STRATEGY, SPACING, SEED, EXACT)
+        yield from shared.zones(
+            "Districts that each get enough of a random sample for their own areas."
+        )
+        yield define.helped(
+            QgsProcessingParameterFeatureSource(
+                "ADD_TO",
+                "Sample to enlarge",
+                [QgsProcessing.SourceType.TypeVector],
+                optional=True,
+            ),
+            "Review points of this map. The new ones keep its strata, and go where each of its "
+            "points stands for most. Merge them with it.",
+        )
+        yield from shared.relocated()
+        yield define.table_output(
+            "OUTPUT",
+            "Review points",
+            "Each with its category, uncertainty and band values.",
+            define.POINTS,
+        )
+
+    def plan(self, given: Arguments) -> Plan:
+        return partial(
+            uq_core.review_points,
+            given.raster("RESULT"),
+            count=given.get(COUNT),
+            strategy=given.get(STRATEGY),
+            spacing=given.get(SPACING),
+            seed=given.get(SEED),
+            whereabouts=given.whereabouts(),
+            zones=given.shapes("ZONES", "ZONE_FIELD"),
+            add_to=given.shapes("ADD_TO"),
+            exact=given.get(EXACT),
+        )
+
+
+class Assess(Algorithm):
+    ID = "assess"
+    TITLE = "Assess accuracy and areas"
+    GROUP = _QUESTION
+    BASIC = "MAP SAMPLE FIELD ZONES ZONE_FIELD"
+    TAGS = (
+        "accuracy assessment, confusion matrix, error matrix, area estimation, Olofsson, validation"
+    )
+    HELP = (
+        "Estimates a class map's accuracy and each class's true hectares, or a quantity's true "
+        "mean and total, from a labelled random sample and with 95% intervals.",
+        "Draw the sample with Pick points to review, and write each point's class or value in "
+        "its field “reference”. The same points can assess any other map of that ground, such as "
+        "a sieved one. Labels that trained or named the map cannot.",
+    )
+
+    def declare(self) -> Iterator[Any]:
+        yield define.raster(
+            "MAP",
+            "Map of classes or of a quantity",
+            "Any raster: edited, sieved, a mosaic or another tool's.",
+            False,
+        )
+        yield from shared.sample(
+            "Random points, each with its true class or value.", optional=False
+        )
+        yield from shared.zones("Districts that each get estimates. Those of one name are one.")
+        yield define.raster(
+            "STRATA",
+            "Strata",
+            "For a sample made elsewhere: the raster that stratified it, if not the map.",
+        )
+        yield define.helped(
+            QgsProcessingParameterBand("BAND", "Band of the map", None, "MAP", optional=True),
+            "For a raster that has several.",
+        )
+        yield define.table_output(
+            "TABLE",
+            "Accuracy and areas",
+            "Each class's estimated area and its accuracies, or a quantity's mean and total.",
+        )
+        yield define.table_output(
+            "MATRIX",
+            "Error matrix",
+            "Shares of the area: a row for each mapped class, and a column for each true one.",
+            optional=True,
+        )
+        yield from shared.report(
+            "One web page with the map, the estimates and the method.", on=True
+        )
+        yield from (QgsProcessingOutputNumber(*number) for number in _NUMBERS.items())
+
+    def plan(self, given: Arguments) -> Plan:
+        return partial(
+            uq_core.assess,
+            given.raster("MAP"),
+            cast(Shapes, given.shapes("SAMPLE", "FIELD")),
+            strata=given.optional_raster("STRATA"),
+            band=next(iter(given.bands("BAND")), None),
+            zones=given.shapes("ZONES", "ZONE_FIELD"),
+            title=given.get(TITLE),
+            whereabouts=given.whereabouts(),
+        )
