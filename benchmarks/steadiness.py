@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from uq_core import Inputs, Runtime, Settings
 from uq_core.arrays import Array
@@ -61,9 +62,13 @@ def layers(pool: ScaledPool, settings: Settings) -> Iterator[dict[str, Array]]:
 
 
 def agreement(first: dict[str, Array], second: dict[str, Array]) -> list[float]:
-    """The share with the same category number, and the other layers' correlations."""
+    """The shares in matching categories and with the same number, and the other layers' r."""
+    both = first["category"].astype(int), second["category"].astype(int)
+    counts = np.zeros((np.max(both) + 1,) * 2)
+    np.add.at(counts, both, 1 / len(both[0]))
+    matched = counts[linear_sum_assignment(counts, maximize=True)].sum()
     correlations = [np.corrcoef(first[name], second[name])[0, 1] for name in LAYERS[1:]]
-    return [np.mean(first["category"] == second["category"]), *correlations]
+    return [matched, counts.trace(), *correlations]
 
 
 def rows(names: list[str], counts: list[int]) -> Iterator[list[object]]:
@@ -79,8 +84,8 @@ def rows(names: list[str], counts: list[int]) -> Iterator[list[object]]:
 def main() -> None:
     names = [one for one in sys.argv[1:] if one in SCENES] or list(SCENES)
     counts = [int(one) for one in sys.argv[1:] if one.isdigit()] or [5, 10]
-    header = "Scene", "Categories", "Same category", "r of std", "of entropy", "of KL", "Mean std"
-    print_table(header, rows(names, counts))
+    measures = "Same category", "Same number", "r of std", "of entropy", "of KL", "Mean std"
+    print_table(("Scene", "Categories", *measures), rows(names, counts))
 
 
 if __name__ == "__main__":
