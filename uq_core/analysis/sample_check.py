@@ -20,7 +20,7 @@ from ..model.subject import Legend, Subject
 from ..results.mosaic import Mosaic
 from ..results.open_map import Map, ModelMap
 from ..runtime.progress import Progress
-from ..stats.assessment.balance import SCAN_LIMIT, Imbalance, rank_shift, worst_imbalance
+from ..stats.assessment.balance import SCAN_LIMIT, Imbalance, raked, rank_shift, worst_imbalance
 from ..stats.assessment.estimates import Design
 from ..stats.assessment.strata import doubt_levels, strata_by_doubt
 from ..wording import percent, short_number
@@ -38,7 +38,8 @@ from .sample_design import (
 
 DRAW_ANOTHER = "Draw one with Pick points to review, as a Sample for accuracy and areas."
 
-_BLOCKS = 16
+# Along each side: the blocks of the scan, and those in which pixels have much the same area.
+_BLOCKS, _FINE = 16, 48
 # Of a larger map, every so many rows and columns are enough to tell its shares.
 _MOST_COUNTED = 1_000_000
 _AROUND = (-1, 0), (1, 0), (0, -1), (0, 1), (-2, -2), (-2, 2), (2, -2), (2, 2)
@@ -199,6 +200,8 @@ def _survey(used: Map, points: Points, count: int, progress: Progress) -> _Mappe
     """One pass over the map. A pixel's neighbours are those in its window."""
     step = int(np.ceil(np.sqrt(used.grid.bounds.area / _MOST_COUNTED)))
     by_block, by_purity = Totals(count, _BLOCKS, _BLOCKS), Totals(count, len(_AROUND) + 1)
+    middles = (np.argwhere(np.ones((_FINE, _FINE)))[:, ::-1] + 0.5) / _FINE
+    sizes = used.areas.at(middles * (used.grid.width, used.grid.height) - 0.5).reshape(_FINE, -1)
     pixels, purity = points.pixels, np.zeros(len(points.classes), int)
     for block, _, measures, _ in used.answers(progress):
         window, classes = block.window, used.subject.strata(measures[used.subject.answer])
@@ -207,10 +210,10 @@ def _survey(used: Map, points: Points, count: int, progress: Progress) -> _Mappe
         here = ((own >= 0) & (own < (window.width, window.height))).all(axis=1)
         purity[here] = _purity(image, own[here, 1], own[here, 0])
         rows, columns = step * np.array(np.nonzero(block.valid[::step, ::step]))
-        area, classes = used.areas.of_window(window)[rows, columns], image[rows, columns]
-        down = (rows + window.row) * _BLOCKS // used.grid.height
-        across = (columns + window.column) * _BLOCKS // used.grid.width
-        by_block.add([classes, down, across], area)
+        down = (rows + window.row) * _FINE // used.grid.height
+        across = (columns + window.column) * _FINE // used.grid.width
+        area, classes = sizes[down, across], image[rows, columns]
+        by_block.add([classes, down * _BLOCKS // _FINE, across * _BLOCKS // _FINE], area)
         by_purity.add([classes, _purity(image, rows, columns)], area)
     return _MappedArea(by_block["area"], by_purity["area"], purity)
 
@@ -294,8 +297,7 @@ def _balanced(
         labels = int(np.count_nonzero(design.by_unit(sparse)))
         if labels < _FEWEST_TO_WEIGH or due > _MOST_FACTOR * found or weighings == _MOST_WEIGHINGS:
             raise PixelUQError(_uncovered(used, points, worst, due, labels, int(waiting.sum())))
-        factors = np.where(worst.inside | worst.outside, (1 - due) / (1 - found), 1)
-        design = replace(design, weights=design.weights * np.where(sparse, due / found, factors))
+        design = raked(design, sparse, (worst.inside | worst.outside) & ~sparse, due)
         weighings += 1
 
 

@@ -17,6 +17,7 @@ from uq_core.stats.assessment.balance import (
     SCAN_LIMIT,
     is_picked_by_class,
     plots_of,
+    raked,
     worst_imbalance,
 )
 from uq_core.stats.assessment.estimates import Design
@@ -79,6 +80,13 @@ def test_labels_in_one_part_are_refused_and_sparse_ones_weighed_up(halves):
     assert holds(uq_core.assess(path, sparse, runtime=log.runtime), 0.75)
     assert log.lines[0].startswith(f"Design: {kept.sum()} labelled points")
     assert "count for more" in log.lines[0]
+
+
+def test_raking_gives_a_part_its_share_and_each_stratum_its_area():
+    strata, part = np.repeat([0, 1], [30, 10]), np.arange(40) % 7 == 0
+    weights = raked(Design(strata, np.ones(40)), part, ~part, 0.4).weights
+    assert weights[part].sum() == pytest.approx(16, abs=0.01)
+    np.testing.assert_allclose(np.bincount(strata, weights), [30, 10])
 
 
 def test_ground_that_was_never_sampled_is_refused_though_the_area_is_the_same(tmp_path):

@@ -5,6 +5,7 @@ Shapes: n points, K classes, L levels of doubt, B blocks along each side of the 
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ _LIKE_NUMBERS, _INFLATED, _FEWEST_INFLATED = 0.85, 3, 10
 _LARGE_CLASS = 0.1
 # Less of the map than this, wrongly weighed, is not worth a refusal.
 _LEAST_MISWEIGHED = 0.01
+_RAKING_STEPS = 10
 # Of the mean spacing. Two in five random points have a neighbour so near, and nearly all in plots.
 _PLOT_REACH, _SHARE_IN_PLOTS, _FEWEST_PLOTS = 0.4, 0.85, 15
 
@@ -114,6 +116,16 @@ def worst_imbalance(area: Array, classes: Array, blocks: Array, design: Design) 
             )
         )
     return max(found, key=lambda one: one.evidence)
+
+
+def raked(design: Design, part: Array, rest: Array, share: float) -> Design:
+    """The design with this share of their weight on `part`, and each stratum's total unchanged."""
+    weights, totals = design.weights, np.bincount(design.strata, design.weights)
+    for _ in range(_RAKING_STEPS):
+        odds = weights[part].sum() / weights[rest].sum()
+        weights = np.where(part, weights * share / (1 - share) / odds, weights)
+        weights *= totals[design.strata] / np.bincount(design.strata, weights)[design.strata]
+    return replace(design, weights=weights)
 
 
 def _typical_weight(design: Design, chosen: Array) -> float:
