@@ -193,7 +193,7 @@ def present(
     files = {
         name: outcome[name]
         for name in given.paths
-        if name in outcome.values and name not in outcome.layers
+        if name in outcome and name not in outcome.layers
     }
     title = _title(outcome.model) if outcome.model and _MAPS & outcome.layers.keys() else ""
     arrival = _Arrival(title, Recipe.of_run(given, files))

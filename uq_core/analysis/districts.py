@@ -69,10 +69,10 @@ def districts_of(
 ) -> Districts:
     """From the (n, 2) columns and rows of the points in `design`, and which are on the map."""
     zones, whole = district_zones(shapes, used), used.census(progress, False).area.sum()
-    found = ZoneTotals(used, zones, progress, with_doubt=False, pixels=pixels)
+    found = ZoneTotals(used, zones, progress, with_doubt=False)
     tables = ZoneTables(used, found)
     design = replace(design, weights=design.weights * whole / design.weights[on_map].sum())
-    members = [own[on_map[own]] for own in found.points_by_zone()]
+    members = [np.flatnonzero(on_map)[own] for own in zones.points_in(pixels[on_map])]
     lacking = [points_lacking(design, own, area) for own, area in zip(members, tables.area)]
     totals = found.totals["mean"].sum(axis=1) if used.subject.continuous else np.zeros(0)
     notes = [*tables.warnings(), *_too_few(zones.names, lacking)]

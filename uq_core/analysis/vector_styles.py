@@ -97,7 +97,7 @@ def _ring(colour: str, millimetres: float) -> str:
 def _fill(colour: str, pattern: str = "solid") -> str:
     rgba = ",".join(map(str, (*to_rgb([colour])[0], 255)))
     return _symbol_layer(
-        "SimpleFill", color=rgba, style=pattern, outline_color="60,60,60,160", outline_width=0.1
+        "SimpleFill", color=rgba, style=pattern, outline_color=_BLACK, outline_width=0.15
     )
 
 

@@ -2,28 +2,44 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+import os
 from collections.abc import Iterable, Iterator
-from typing import cast
+from dataclasses import replace
+from typing import Union, cast
 
 import numpy as np
 
 from ..arrays import Array, random_stream
 from ..errors import require, require_type
+from ..labels.vector_files import read_shapes
 from ..mapping.census import strata_count
 from ..mapping.source import Measures
 from ..mapping.totals import Totals
 from ..raster.grid import Grid
+from ..raster.sampling import windows_around
 from ..raster.vector.shapes import PlacedShapes, single_parts
 from ..raster.vector.spec import Shapes
 from ..raster.windows import Block, Window
 from ..results.open_map import Map, ModelMap
 from ..runtime.progress import Progress
 
+#: Polygons, or a vector file of them.
+ZonesLike = Union[Shapes, str, "os.PathLike[str]"]
+
 MOST_ZONES = 1_000_000
 
 # Each shape burns this much besides its zone's number, so a sum tells whether it is one shape's.
 _ONE_SHAPE = 2**24
+
+
+def read_zones(given: ZonesLike, field: str) -> Shapes:
+    """With the values of `field` as their names, if one is given."""
+    require_type("zones", given, (Shapes, str, os.PathLike), "shapes or the path of a vector file")
+    if not isinstance(given, Shapes):
+        return read_shapes(given, field)
+    names = given.column(field) if field else given.values
+    require(names is not None, f"“{given.label}” has no field “{field}”.")
+    return replace(given, values=names or ())
 
 
 class Zones:
@@ -33,17 +49,16 @@ class Zones:
     """
 
     def __init__(self, shapes: Shapes, grid: Grid, by_name: bool = False) -> None:
-        require_type("zones", shapes, Shapes, "shapes, as `read_shapes` gives them")
         count = len(shapes.geometries)
         require(0 < count <= MOST_ZONES, f"ZONES has {count:,} features; give 1 to {MOST_ZONES:,}.")
         values = shapes.values or [None] * count
         self.names = [str(number if one is None else one) for number, one in enumerate(values, 1)]
         parts, self._owners = single_parts(shapes)
         if by_name:
-            keys = [number if one is None else str(one) for number, one in enumerate(values)]
+            keys = [(name, value is None) for name, value in zip(self.names, values)]
             numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
             self._owners = np.array([numbers[key] for key in keys])[self._owners]
-            self.names = [key if isinstance(key, str) else str(key + 1) for key in numbers]
+            self.names = [name for name, _ in numbers]
         self.shapes, self._placed = shapes, PlacedShapes(parts, grid)
         self._boxes, self._part_counts = self._placed.boxes, np.bincount(self._owners)
 
@@ -70,7 +85,7 @@ class Zones:
         return near, np.bincount(own, is_inside, len(near)) < self._part_counts[near]
 
     def members(self, window: Window) -> Iterator[tuple[Array, Array]]:
-        """Zones, by their places among those `near`, and their pixels' rising numbers.
+        """Zones, by their places among those `near`, and their pixels' numbers in the window.
 
         One burn gives all the pixels that have one shape. Only overlapping shapes are burnt again.
         """
@@ -86,6 +101,18 @@ class Zones:
             rows, columns = np.nonzero((image > 0) & is_shared[box.slices_in(window)])
             places = (rows + box.row - window.row) * window.width + columns + box.column
             yield image[rows, columns].astype(np.intp) - 1, places - window.column
+
+    def points_in(self, pixels: Array) -> list[Array]:
+        """For each zone, the numbers of those of the (n, 2) columns and rows that it holds."""
+        found: list[list[int]] = [[] for _ in self.names]
+        for window, own in windows_around(pixels).items():
+            near, spots = self.near(window)[0], (pixels[own] - window[:2]) @ (1, window.width)
+            for zones, places in self.members(window):
+                image = np.full(window.area, -1)
+                image[places] = near[zones]
+                for point in np.flatnonzero(image[spots] >= 0):
+                    found[image[spots[point]]].append(own[point])
+        return [np.array(points, int) for points in found]
 
     def _layers(self, window: Window, parts: Array, zones: Array, is_shared: Array) -> list[Array]:
         """The shapes that may hold a shared pixel, in sets within which no two zones overlap."""
@@ -127,17 +154,7 @@ class ZoneTotals:
         covered: (zones,) how many of the grid's pixels each holds, valid or not.
     """
 
-    def __init__(
-        self,
-        used: Map,
-        zones: Zones,
-        progress: Progress,
-        with_doubt: bool,
-        pixels: Array | None = None,
-    ) -> None:
-        """`pixels` are the (n, 2) columns and rows of points whose zones are to be found."""
-        self._pixels = np.zeros((0, 2), int) if pixels is None else pixels
-        self._points: dict[int, list[int]] = defaultdict(list)
+    def __init__(self, used: Map, zones: Zones, progress: Progress, with_doubt: bool) -> None:
         self.zones, self._used = zones, used
         self.knows_doubt = with_doubt and used.knows_doubt and not used.subject.continuous
         shape = len(zones), strata_count(used.subject)
@@ -153,19 +170,6 @@ class ZoneTotals:
         for block, _, measures, _ in windows:
             self._add(block, measures)
 
-    def points_by_zone(self) -> list[Array]:
-        return [np.array(self._points[zone], int) for zone in range(len(self.zones))]
-
-    def _find_points(self, window: Window, zones: Array, places: Array) -> None:
-        columns, rows = (self._pixels - (window.column, window.row)).T
-        spots = np.where(
-            (columns >= 0) & (columns < window.width), rows * window.width + columns, -1
-        ).clip(-1)
-        at = np.searchsorted(places, spots)
-        points = np.flatnonzero(np.append(places, -2)[at] == spots)
-        for point, zone in zip(points.tolist(), zones[at[points]].tolist()):
-            self._points[zone].append(point)
-
     def _add(self, block: Block, measures: Measures) -> None:
         subject, area = self._used.subject, self._used.areas.of_block(block)
         strata, numbers = (
@@ -179,8 +183,6 @@ class ZoneTotals:
         expected = np.zeros((len(near), len(probabilities)))
         for zones, places in self.zones.members(block.window):
             self.covered[near] += np.bincount(zones, minlength=len(near))
-            if len(self._pixels):
-                self._find_points(block.window, near[zones], places)
             own = numbers[places]
             zones, own = zones[own >= 0], own[own >= 0]
             sizes = area[own]

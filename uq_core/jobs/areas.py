@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from ..analysis.areas import ZoneTables, whole_map_table
 from ..analysis.vector_styles import parcel_style
-from ..analysis.zones import Zones, ZoneTotals
+from ..analysis.zones import Zones, ZonesLike, ZoneTotals, read_zones
 from ..errors import require
 from ..raster.spec import RasterLike
-from ..raster.vector.spec import Shapes
 from ..results.finding import Whereabouts
 from ..results.open_map import Map, open_map
 from ..results.outcome import Layer, Outcome
@@ -18,13 +17,14 @@ from ..runtime.workers import Runtime
 
 def areas(
     result: RasterLike,
-    zones: Shapes | None = None,
+    zones: ZonesLike | None = None,
     whereabouts: Whereabouts = Whereabouts(),
     runtime: Runtime = Runtime(),
     *,
+    zone_field: str = "",
     exact: bool = False,
 ) -> Outcome:
-    """TABLE: a row for each class in each zone, which its value names; for a quantity, the mean.
+    """TABLE: a row for each class in each zone, which `zone_field` names; for a quantity, the mean.
 
     With zones there is also PARCELS: the zones, each with its own fields and its class or mean.
     """
@@ -38,7 +38,7 @@ def areas(
             table = used.with_doubt_if_found(lambda one: whole_map_table(one, measuring))
             outcome = Outcome({"TABLE": table}, used.model)
         else:
-            outcome = _in_zones(used, Zones(zones, used.grid), measuring)
+            outcome = _in_zones(used, Zones(read_zones(zones, zone_field), used.grid), measuring)
         column = list(outcome["TABLE"].columns).index(f"area_{unit}")
         total = sum(row[column] or 0 for row in outcome["TABLE"].rows)
         job.progress.info(f"Total: {total:,.4f} {unit}.")

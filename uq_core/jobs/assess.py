@@ -11,6 +11,7 @@ from ..analysis.assessed_quantity import assessed_quantity, holds_amounts
 from ..analysis.class_profiles import photos_of
 from ..analysis.districts import districts_of
 from ..analysis.sample import SampleLike, place_points, read_sample
+from ..analysis.zones import ZonesLike, read_zones
 from ..labels.sample_fields import REFERENCE
 from ..mapping.preview import Preview
 from ..raster.spec import RasterLike
@@ -35,7 +36,8 @@ def assess(
     runtime: Runtime = Runtime(),
     *,
     field: str = REFERENCE,
-    zones: Shapes | None = None,
+    zones: ZonesLike | None = None,
+    zone_field: str = "",
     band: int | None = None,
     title: str = "",
     whereabouts: Whereabouts = Whereabouts(),
@@ -49,9 +51,10 @@ def assess(
         sample: random points, each with the name or the code of its class, or its measurement.
         strata: the raster that a sample made elsewhere was drawn from, if that was not the map.
         field: holds the labels, unless `sample` was read with a field.
-        zones: districts, named by their values, that each get rows of their own in TABLE.
+        zones: districts, named by `zone_field`, that each get rows of their own in TABLE.
         band: the one that holds the map, of a raster that has several.
     """
+    zones = None if zones is None else read_zones(zones, zone_field)
     with running(runtime, outputs or {}, (), ["REPORT"]) as job:
         report = job.staging.targets.get("REPORT")
         counting, rest = job.progress.split(1, 2)

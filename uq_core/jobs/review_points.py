@@ -13,6 +13,7 @@ from ..analysis.sample import SampleLike, place_points
 from ..analysis.sample_design import Points
 from ..analysis.stratified_sample import draw_sample
 from ..analysis.vector_styles import point_style
+from ..analysis.zones import ZonesLike, read_zones
 from ..arrays import Array
 from ..errors import require
 from ..labels import sample_fields as fields
@@ -20,7 +21,6 @@ from ..labels.attributes import as_numbers
 from ..parameters.mixtures import SEED
 from ..parameters.using import COUNT, SPACING, STRATEGY, Strategy
 from ..raster.spec import RasterLike
-from ..raster.vector.spec import Shapes
 from ..report.assessment import expected_interval
 from ..results.finding import Whereabouts
 from ..results.open_map import Map, open_map
@@ -43,7 +43,8 @@ def review_points(
     whereabouts: Whereabouts = Whereabouts(),
     runtime: Runtime = Runtime(),
     *,
-    zones: Shapes | None = None,
+    zones: ZonesLike | None = None,
+    zone_field: str = "",
     add_to: SampleLike | None = None,
     exact: bool = False,
 ) -> Outcome:
@@ -74,7 +75,9 @@ def review_points(
             pixels, found = _uncertain_places(used, count, spacing, picking)
         else:
             by_doubt = strategy == Strategy.FOR_ASSESSMENT
-            districts = None if zones is None else district_zones(zones, used)
+            districts = (
+                None if zones is None else district_zones(read_zones(zones, zone_field), used)
+            )
             pixels, strata, found, plan, census = used.with_doubt_if_found(
                 lambda one: draw_sample(one, count, by_doubt, seed, picking, districts, earlier)
             )

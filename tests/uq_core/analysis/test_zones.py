@@ -107,6 +107,14 @@ def test_parcels_keep_their_shapes_and_fields_whatever_those_are_called(crops):
     assert parcels.polygons == zones.geometries
 
 
+def test_zones_come_from_a_file_with_all_their_fields(crops, tmp_path):
+    path = tmp_path / "fields.csv"
+    path.write_text(f'WKT,farm,crop\n"{files.box(0, 0, 9, 9)}",Hill,oat\n')
+    outcome = uq_core.areas(crops[0], path, zone_field="farm")
+    assert set(column(outcome["TABLE"], "zone")) == {"Hill"}
+    assert column(outcome["PARCELS"], "crop") == ["oat"]
+
+
 def test_a_quantity_gives_each_parcel_its_mean(tmp_path):
     heights = np.float32(np.random.default_rng(0).gamma(2, 5, SHAPE))
     path = files.write(tmp_path / "h.tif", heights)

@@ -91,6 +91,6 @@ def test_one_polygon_a_class_gives_a_map_but_no_accuracy(neighbours, leans, tmp_
     training = patches([(8, 4), (32, 4)])
     outcome, found, log = classify(tmp_path, noisy(STRIPES, 8), training, neighbours=neighbours)
     assert np.mean(found.argmax(axis=0) == STRIPES) > 0.99
-    assert "HELD_OUT_ACCURACY" not in outcome.values
+    assert "HELD_OUT_ACCURACY" not in outcome
     assert "There is no held-out accuracy" in log.text
     assert (outcome.model.predictor.smoothing is not None) == leans

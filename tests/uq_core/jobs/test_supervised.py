@@ -251,7 +251,7 @@ def test_a_thinned_raster_of_patches_is_held_out_by_whole_fields(town, tmp_path)
     sources = Whereabouts([town.photo])
     others = files.write(tmp_path / "o.tif", np.uint8(town.classes + 1) * (labels == 0), nodata=0)
     named = uq_core.name_classes(outputs["CATEGORY"], {}, (), others, sources)
-    assert "HELD_OUT_AGREEMENT" not in named.values
+    assert "HELD_OUT_AGREEMENT" not in named
 
 
 @pytest.mark.parametrize("width", [20, 12], ids=["wall to wall", "training areas"])

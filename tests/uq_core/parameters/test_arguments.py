@@ -86,8 +86,8 @@ def test_bands_last_give_the_same_map_and_the_outcome_is_a_mapping():
         uq_core.classify_arrays(np.moveaxis(photo, 0, -1), height)
     assert isinstance(first, Mapping)
     assert ("KL" in first, "STD" in first, first.get("STD")) == (True, False, None)
-    assert list(first) == list(dict(first)) == list(first.values)
-    assert next(iter(first.values())) is first.values["KL"]
+    assert list(first) == list(dict(first))
+    assert next(iter(first.values())) is first["KL"]
     assert first != last
     with pytest.raises(KeyError, match="This run gave KL"):
         first["STD"]
