@@ -16,8 +16,8 @@ from ...uq_core.results.finding import Whereabouts
 from ..layers import file_layers, rasters_at_hand, to_raster
 from ..toolbox.groups import group_of, run_groups, tile_runs
 from ..toolbox.loading import DRAWN_FROM
+from .hiding import restyle
 from .runs import Run, Runs
-from .styling import restyle
 
 
 class CurrentRun(QObject):

@@ -15,7 +15,7 @@ from ...uq_core.raster.spec import Raster
 from ..toolbox.recipes import Recipe
 from . import hiding
 from .categories.card import Chip
-from .categories.chips import ChipPainter
+from .categories.controller import ChipPainter
 from .current import CurrentRun
 from .places import Place, Places
 

@@ -38,7 +38,7 @@ def quantity_findings(assessed: AssessedQuantity) -> Iterator[str]:
 
 
 def quantity_report(assessed: AssessedQuantity, preview: Preview, map_name: str, title: str) -> str:
-    from .figures.charts import line_chart  # it loads matplotlib
+    from .figures.canvas import line_chart  # it loads matplotlib
     from .sheet import UNIT_NAMES, amounts, sheet
 
     quantity, (whole, *zones) = assessed.quantity, assessed.areas

@@ -9,7 +9,7 @@ from ..stats.mixtures.selection import CountEvidence, Recommendation
 from ..tables import Table
 from ..wording import percent
 from . import page
-from .figures.charts import line_chart
+from .figures.canvas import line_chart
 
 #: (parameter, value).
 Used = Sequence[tuple[str, str]]

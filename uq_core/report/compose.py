@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from ..mapping.report_data import ClassReportData, ReportData
 from ..parameters.using import CONFIDENT
 from ..stats.assessment.scores import Scores
 from ..stats.novelty import MUCH_NOVELTY
 from ..wording import percent, short_number
-from . import categories, maps, page, pixels
+from . import maps, page
 from .client import client_sheet
 from .held_out import validation_section
 from .sheet import map_title
@@ -48,7 +51,7 @@ def _quantity(data: ReportData) -> _Body:
     ]
     meaning = "The standard deviation covers both scatter in the data and the model's own doubt."
     scene = page.section("The scene", page.gallery(maps.photos(preview)))
-    return _Body(facts, meaning, [scene, *maps.regression(preview), pixels.telling_pixels(data)])
+    return _Body(facts, meaning, [scene, *maps.regression(preview), maps.telling_pixels(data)])
 
 
 def _classes(data: ClassReportData) -> _Body:
@@ -71,7 +74,7 @@ def _classes(data: ClassReportData) -> _Body:
         meaning += " A change is not in itself a gain: noise changes a map too."
     if data.effect:
         sections.append(maps.source_effect(preview, summary, data.effect))
-    return _Body(facts, meaning, [*sections, pixels.telling_pixels(data), *categories.tables(data)])
+    return _Body(facts, meaning, [*sections, maps.telling_pixels(data), *_tables(data)])
 
 
 def _summary(data: ReportData, body: _Body) -> str:
@@ -91,3 +94,46 @@ def _summary(data: ReportData, body: _Body) -> str:
         *summary.caveats(),
         _LIMITS,
     )
+
+
+def _tables(data: ClassReportData) -> list[page.Html]:
+    preview, summary, model = data.preview, data.summary, data.preview.model
+    names, noun = page.swatches(model.legend), model.legend.noun
+    pixels = [f"{count:,}" for count in summary.class_pixels]
+    overview: dict[str, Sequence[str]] = {noun.capitalize(): names, "Pixels": pixels}
+    stability = ""
+    if data.stability is not None:
+        overview["Stability"] = [f"{steady:.2f}" for steady in data.stability]
+        stability = (
+            f"Stability is the overlap of a {noun} on this map with the same {noun} on the maps of "
+            f"the single {model.members}, on a sample of pixels: 1 if they all draw it alike."
+        )
+    bands, shown = model.band_names, preview.profiled
+    means = [
+        (bands[band], *("–" if np.isnan(mean) else short_number(mean) for mean in row))
+        for band, row in zip(shown, preview.band_means)
+    ]
+    sections = [
+        page.section(
+            f"Each {noun}",
+            stability,
+            page.table(list(overview), zip(*overview.values())),
+            "Mean band values"
+            + (f" ({len(shown)} of {len(bands)} bands):" if len(shown) < len(bands) else ":"),
+            page.table(("Band", *names), means),
+        )
+    ]
+    if model.has_added:
+        rows = [
+            (name, *(f"{area / summary.area:.1%}" if area else "–" for area in row))
+            for name, row in zip(names, summary.transitions)
+        ]
+        sections.append(
+            page.section(
+                "From without to with",
+                f"Shares of the area. Rows are the map without {model.added_names}, columns the "
+                f"map with it; the diagonal kept its {noun}.",
+                page.table(("Without ↓ With →", *names), rows),
+            )
+        )
+    return sections

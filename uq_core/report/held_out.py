@@ -10,7 +10,7 @@ from ..mapping.preview import RunPreview
 from ..model.subject import Quantity
 from ..stats.assessment.scores import ClassScores, QuantityScores, Scores
 from . import page
-from .figures.charts import line_chart
+from .figures.canvas import line_chart
 
 _TITLE = "Validation"
 _TUNED = " The same labels also tuned the model, which flatters it a little."

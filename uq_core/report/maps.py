@@ -1,18 +1,23 @@
-"""The report's maps, in the colours and ranges of the layers."""
+"""The report's maps, in the colours and ranges of the layers, and a few telling pixels."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from typing import cast
 
+from matplotlib.figure import Figure
+
 from ..arrays import Array
 from ..mapping.outputs import outputs_of
 from ..mapping.preview import RunPreview
-from ..mapping.report_data import Effect
+from ..mapping.report_data import Effect, ReportData
 from ..mapping.summary import RunSummary
 from ..model.styles import Ramp
 from . import page
+from .figures.canvas import rendered
 from .figures.maps import category_picture, photo_picture, ramp_picture, to_png
+from .figures.pixel import plot_pixel
+from .figures.violins import MOST_ROWS
 from .page import Html
 
 
@@ -143,4 +148,25 @@ def source_effect(preview: RunPreview, summary: RunSummary, effect: Effect) -> H
         page.gallery(scene),
         f"{name} gained and lost the most pixels. This is a closer look, within the red outline:",
         page.gallery(closer),
+    )
+
+
+def telling_pixels(data: ReportData) -> page.Html:
+    preview = data.preview
+    height, width = preview.lattice.shape
+    pins, figures = [], []
+    for letter, ((row, column), pixel) in zip("ABCDE", data.examples.items()):
+        figure = Figure((3.8, min(12, max(3, 0.42 * min(len(pixel.draws), MOST_ROWS) + 1))))
+        plot_pixel(figure, pixel)
+        pins.append(page.pin(letter, (column + 0.5) / width, (row + 0.5) / height))
+        picture = page.image(rendered(figure), f"The draws at pixel {letter}")
+        place = f" (column {pixel.column}, row {pixel.row}) "
+        figures.append(page.figure(picture, page.tag("b", letter), place, pixel.verdict()))
+    photo = to_png(photo_picture(preview.photos[0]))
+    where = page.framed_map(photo, "Where the pixels lie", preview.aspect, *pins)
+    return page.section(
+        "Telling pixels",
+        "The draws behind the maps, at the clearest example of each case that the scene has. "
+        "In QGIS, the inspector shows the same for any pixel.",
+        page.gallery([page.figure(where, "Where they lie"), *figures], wide=True),
     )

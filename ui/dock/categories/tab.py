@@ -13,8 +13,7 @@ from ....uq_core.model.subject import Legend
 from ....uq_core.wording import percent
 from ..profile import Profiles
 from ..widgets import Selector, column, label, row, scrolling
-from .card import Card
-from .naming import recoloured, renamed
+from .card import Card, recoloured, renamed
 
 _MOST_CHIPS = 5
 _HINT = "Type names. Equal names merge."

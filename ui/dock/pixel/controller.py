@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsPointXY, QgsReferencedPointXY
+from qgis.core import QgsPointXY, QgsProject, QgsReferencedPointXY
 from qgis.gui import QgsMapCanvas
+from qgis.PyQt.QtWidgets import QFileDialog, QWidget
 
 from ....uq_core.analysis.class_profiles import Portraits, portraits_of
 from ....uq_core.analysis.series import is_series
-from ....uq_core.errors import PixelUQError, require_package
+from ....uq_core.errors import PixelUQError, require, require_package
 from ....uq_core.jobs.inspect import inspect
 from ....uq_core.mapping.pixel import ClassPixel, Pixel
 from ....uq_core.results.result import Result
 from ....uq_core.results.sources import SourceLost
+from ....uq_core.runtime.staging import Staging
 from ...toolbox.loading import DRAWN_FROM
 from ..current import CurrentRun
 from ..places import Places
 from ..runs import Run
 from ..tasks import Tasks, new_layer
 from ..tool import Mark
-from . import exports
 from .tab import PixelTab
 
 _NO_RESULT = "There is no PixelUQ result in this project yet. Make one, then click the map."
@@ -49,8 +53,8 @@ class PixelController:
         tab.locate.clicked.connect(lambda: current.locate(self._lost))
         tab.fade_entropy.triggered.connect(lambda: self._fade("ENTROPY"))
         tab.fade_std.triggered.connect(lambda: self._fade("STD"))
-        tab.save_figure.triggered.connect(lambda: self._save(exports.FIGURE_FIRST))
-        tab.save_draws.triggered.connect(lambda: self._save(exports.TABLE_FIRST))
+        tab.save_figure.triggered.connect(lambda: self._save(_FIGURE_FIRST))
+        tab.save_draws.triggered.connect(lambda: self._save(_TABLE_FIRST))
 
     def refresh(self) -> None:
         """Show the marked place in the current run, or say why not."""
@@ -172,6 +176,31 @@ class PixelController:
             return pixel.table().to_csv().encode() if is_table else self._tab.plot.exported(kind)
 
         try:
-            exports.save(self._tab, f"pixel_{pixel.column}_{pixel.row}", filters, content)
+            _save_as(self._tab, f"pixel_{pixel.column}_{pixel.row}", filters, content)
         except PixelUQError as error:
             self._tasks.warn(str(error))
+
+
+_FIGURES = "PNG image (*.png);;SVG drawing (*.svg);;PDF document (*.pdf)"
+_TABLES = "CSV of the draws (*.csv)"
+_FIGURE_FIRST, _TABLE_FIRST = f"{_FIGURES};;{_TABLES}", f"{_TABLES};;{_FIGURES}"
+
+
+def _save_as(parent: QWidget, stem: str, filters: str, content: Callable[[str], bytes]) -> None:
+    """Ask for a file, and write content(its kind) there."""
+    name, chosen = QFileDialog.getSaveFileName(
+        parent, "Save", str(Path(QgsProject.instance().homePath(), stem)), filters
+    )
+    if not name:
+        return
+    kinds = re.findall(r"\*\.(\w+)", chosen + filters)
+    if Path(name).suffix[1:].lower() not in kinds:
+        name = f"{name}.{kinds[0]}"
+        # The dialog asked about the name as typed, not about this one.
+        require(
+            not Path(name).exists(),
+            f"“{Path(name).name}” exists. Pick it in the dialog to replace it.",
+        )
+    with Staging({"file": name}, (), ["file"]) as staging:
+        staging.write_bytes(staging.targets["file"], content(Path(name).suffix[1:].lower()))
+        staging.commit()

@@ -43,7 +43,7 @@ def can_replace(place: Place) -> bool:
 
 def existing_table(place: Place) -> QgsVectorLayer | None:
     if place.file:
-        return QgsVectorLayer(f"{place.file}|layername={place.table}", place.table, "ogr")
+        return QgsVectorLayer(_in_file(place.file, place.table), place.label, "ogr")
     uri = QgsDataSourceUri(place.uri)
     with _connected(place) as connection:
         tables = connection.tables(uri.schema() or "public")
@@ -58,8 +58,12 @@ def existing_table(place: Place) -> QgsVectorLayer | None:
 def source_of(place: Place, rows: QgsVectorLayer) -> str:
     """How Processing finds the table once it is written."""
     if place.file and place.provider == "ogr":
-        return place.file.as_posix() + (f"|layername={place.table}" if place.table else "")
+        return _in_file(place.file, place.table)
     return f"{place.provider}://{_uri(place, rows).uri(False)}"
+
+
+def _in_file(file: Path, table: str) -> str:
+    return file.as_posix() + (f"|layername={table}" if table else "")
 
 
 def _uri(place: Place, rows: QgsVectorLayer) -> QgsDataSourceUri:

@@ -27,8 +27,8 @@ from .places import Place
 
 _BOOKKEEPING = re.compile(r"(gpkg|rtree|sqlite)_.*|geometry_columns|spatial_ref_sys|layer_styles")
 _SHEET = re.compile(r"xl/\w+sheets/\w+\.xml")
-#: A field that only the polygons written by `areas` have. A shapefile keeps ten letters of it.
-_PARCEL_MARKS = ("mapped_share", "mapped_sha")
+#: Begins a field that only the polygons written by `areas` have, also in a shapefile.
+_OF_PARCELS = "mapped_sha"
 _WRITTEN_BY_US = {
     name[:10]
     for name in (*vars(fields).values(), *Legend.measures, *Quantity.measures)
@@ -119,7 +119,8 @@ def _work_in(place: Place) -> str:
                 return f"labels in its field “{field}”"
             if sample.column(fields.POINT) is not None:
                 return ""
-        if any(_read(place, mark) for mark in _PARCEL_MARKS):
+        layer = existing_table(place)
+        if layer is not None and any(one.startswith(_OF_PARCELS) for one in layer.fields().names()):
             return ""
         held = sample or _read(place, "")
     except PixelUQError:
