@@ -76,7 +76,7 @@ class FeatureReader:
             return self.scaled_of(window)
         block, _, patch = self._scaled_around(window, halo_of(self._steps))
         patch = _after(self._steps, patch)
-        return block, patch.features[:, patch.wanted]
+        return block, patch.wanted_features
 
     def patch_of(self, window: Window) -> tuple[Block, Array, Patch]:
         """As `scaled_of`, and the features after the steps, with all that smoothing looks at."""
@@ -95,7 +95,7 @@ class FeatureReader:
         patch.valid[rows, columns] = block.valid
         inner = window.slices_in(around)
         patch.wanted[inner] = patch.valid[inner]
-        return block.cropped(window), features[:, block.inside(window)], patch
+        return block.cropped(window), block.inside(window, features), patch
 
 
 def _after(steps: Sequence[Step], patch: Patch) -> Patch:
@@ -147,7 +147,7 @@ def _measured(
     predictor: Predictor, names: Sequence[str], scaled: Patch, seen: Seen | None
 ) -> Measures:
     patch = _after(predictor.steps, scaled)
-    pixels = patch if predictor.smoothing else patch.features[:, patch.wanted]
+    pixels = patch if predictor.smoothing else patch.wanted_features
     return measure(predictor, names, pixels, seen)
 
 

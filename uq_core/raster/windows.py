@@ -192,19 +192,19 @@ class Block:
         pixel_index = starts[:, None] + np.arange(column, column + across)
         return pixel_index.ravel() if self.count == pixel_index.size else pixel_index[self.valid]
 
-    def inside(self, window: Window) -> Array | slice:
-        """Which of the valid pixels lie in a part of this block's window."""
+    def inside(self, window: Window, values: Array) -> Array:
+        """Of (..., valid pixels) values, those in a part of this block's window."""
         if window == self.window:
-            return slice(None)
+            return values
         chosen = np.zeros(self.window.shape, bool)
         chosen[window.slices_in(self.window)] = True
-        return np.flatnonzero(chosen[self.valid])
+        return values.compress(chosen[self.valid], axis=-1)
 
     def cropped(self, window: Window) -> Block:
         if window == self.window:
             return self
         rows, columns = window.slices_in(self.window)
-        values, presence = self.values[:, self.inside(window)], self.presence.cropped(rows, columns)
+        values, presence = self.inside(window, self.values), self.presence.cropped(rows, columns)
         return Block(window, self.valid[rows, columns], values, presence)
 
     def positions(self) -> tuple[Array, Array]:

@@ -73,7 +73,7 @@ class ResultSource(ModelSource):
         for index, own in enumerate(features_by_source(self.predictor.scalings, features)):
             if not fingerprint.matches(index, block, own):
                 raise self.scene.changed(index)
-        return block.cropped(window), features[:, block.inside(window)]
+        return block.cropped(window), block.inside(window, features)
 
 
 def source_of(scene: Scene, predictor: Predictor) -> ModelSource:

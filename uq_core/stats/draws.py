@@ -127,7 +127,7 @@ class Members(NamedTuple):
                     self._reduce_tile(reduction, tile, *(one[..., order[-1]] for one in alongside))
                 )
         if not parts:
-            return self._reduce_scores(reduction, patch.features[:, patch.wanted], *alongside)
+            return self._reduce_scores(reduction, patch.wanted_features, *alongside)
         back = np.argsort(np.concatenate(order), kind="stable")
         return [np.concatenate(one, axis=-1).take(back, axis=-1) for one in zip(*parts)]
 

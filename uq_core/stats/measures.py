@@ -93,7 +93,7 @@ class _Measures:
     def features(self) -> Array:
         """(D, n), as the ensemble takes them."""
         pixels = self._pixels
-        return pixels.features[:, pixels.wanted] if isinstance(pixels, Patch) else pixels
+        return pixels.wanted_features if isinstance(pixels, Patch) else pixels
 
     @property
     def novelty(self) -> Array:

@@ -39,6 +39,11 @@ class Patch(NamedTuple):
     valid: Array  # (H, W)
     wanted: Array  # (H, W)
 
+    @property
+    def wanted_features(self) -> Array:
+        """(D, wanted pixels)."""
+        return self.features.reshape(len(self.features), -1).compress(self.wanted.ravel(), axis=1)
+
     def crop(self, rows: slice, columns: slice, halo: int = REACH) -> Patch:
         """These rows and columns, of which only those with all their neighbours stay wanted."""
         wanted = np.zeros_like(self.wanted[rows, columns])
