@@ -48,6 +48,7 @@ def run(tmp_path_factory):
 def test_without_reweighting_the_differences_are_those_of_canonical_correlation(monkeypatch):
     monkeypatch.setattr(features, "_REWEIGHTINGS", 0)
     monkeypatch.setattr(features, "_RIDGE", 0)
+    monkeypatch.setattr(features, "_LEAST_RIDGE", 0)
     pixels = np.random.default_rng(0).normal(size=(5, 5)) @ STREAM.normal(size=(5, 4000))
     pixels += np.random.default_rng(1).normal(size=pixels.shape)
     axes, _ = features.reweighted_mad(pixels, 2)
@@ -71,7 +72,12 @@ def speckled(power, seed, looks=4):
 
 
 POWER = 0.05 * np.exp((GROUND[:1] - 1000) / 300)
+# From smooth on the left to rough on the right.
+TEXTURED = GROUND + STREAM.normal(size=(SIDE, SIDE)) * np.geomspace(2, 200, SIDE)
+MANY_BANDS = np.tensordot(STREAM.normal(size=(40, 4)) * [1, 0.3, 0.1, 0.03], GROUND, 1)
 NO_CHANGE = {
+    "less sharp": (noisy(TEXTURED, 5), noisy(ndimage.uniform_filter(TEXTURED, (1, 3, 3)), 5, 2)),
+    "many bands": (noisy(MANY_BANDS, 2), noisy(1.2 * MANY_BANDS, 10, seed=2)),
     "the same": (BEFORE, BEFORE),
     "noise": (BEFORE, noisy(GROUND, seed=2)),
     "smooth noise": (BEFORE, ndimage.gaussian_filter(noisy(0 * GROUND, 200), (0, 1, 1)) + BEFORE),

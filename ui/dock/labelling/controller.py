@@ -49,7 +49,7 @@ class LabelController:
         open_dialog: Callable[[str, dict[str, Any]], None],
     ) -> None:
         self._tab, self._canvas, self._current, self._tasks = tab, canvas, current, tasks
-        self._project, self._view = current.project, View(canvas, current)
+        self._project, self._view = current.project, View(canvas, current, tab.dates)
         self._finisher = Finisher(current, tasks, open_dialog, self._start_anew, self._skip)
         self.points: Points | None = None
         #: The point on show, and those shown before it.

@@ -21,6 +21,7 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from ....uq_core.labels.sample_fields import CANNOT_TELL
+from ..dates import Dates
 from ..widgets import Selector, column, label, row, scrolling, swatch
 from .keys import LabelKeys
 
@@ -185,6 +186,7 @@ class LabelTab(QWidget):
         self.question, self.note, self.storage = label(), label(), label()
         self.question.setStyleSheet("font-weight: bold")
         self.findings = label(text_format=Qt.TextFormat.RichText)
+        self.dates = Dates(offers_map=False)
         self._grid = QGridLayout()
         self._grid.setSpacing(3)
         self.new_class = QLineEdit()
@@ -207,7 +209,7 @@ class LabelTab(QWidget):
         self.finish, self.report = self.action_buttons[0], _button("Open the Report", "")
         work = QWidget()
         moves = row(self.back, self.skip, self.rename, stretched=-1)
-        parts = self.progress, self.question, self.note, self._choices, moves
+        parts = self.progress, self.question, self.dates, self.note, self._choices, moves
         layout = column(work, *parts, margin=0)
         layout.addSpacing(self.fontMetrics().height() // 2)
         layout.addWidget(self.title)

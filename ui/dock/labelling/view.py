@@ -16,6 +16,7 @@ from ....uq_core.analysis.class_profiles import images_of
 from ....uq_core.errors import PixelUQError
 from .. import hiding
 from ..current import CurrentRun
+from ..dates import Dates
 from ..places import Places, look_at
 from ..runs import Run
 from ..tool import Mark
@@ -28,8 +29,8 @@ _COLOUR = "#ffe600"
 
 
 class View:
-    def __init__(self, canvas: QgsMapCanvas, current: CurrentRun) -> None:
-        self._canvas, self._current = canvas, current
+    def __init__(self, canvas: QgsMapCanvas, current: CurrentRun, dates: Dates) -> None:
+        self._canvas, self._current, self._dates = canvas, current, dates
         self._mark: Mark | None = None
         self._shown: QgsReferencedPointXY | None = None
         self._overview = QgsReferencedRectangle()
@@ -47,11 +48,13 @@ class View:
         if is_first and mapped and mapped.run and not mapped.run.imported_files:
             self._require_imagery(mapped.run)
         places = Places(canvas, mapped.layer, mapped.grid) if mapped else None
-        if places and places.contains(place := places.under(point)):
+        if mapped and places and places.contains(place := places.under(point)):
             if is_new:
                 look_at(canvas, places, place, _LEAST_PIXEL_SIZE if is_first else 0)
             self._mark = Mark(canvas, places.corners(place), _COLOUR, _RING_SIZE)
+            self._dates.show_place(self._current, mapped.layer, places, place)
             return
+        self._dates.clear()
         with suppress(QgsCsException):
             crs = canvas.mapSettings().destinationCrs()
             spot = QgsCoordinateTransform(point.crs(), crs, self._current.project).transform(point)
@@ -70,6 +73,7 @@ class View:
 
     def clear(self) -> None:
         self._unmark()
+        self._dates.clear()
         self._shown = None
         hiding.restore()
 

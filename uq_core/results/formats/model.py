@@ -45,7 +45,7 @@ _RECORDS = (
         "stand_ins=coresets sensors bounds asked softening",
     ),
     Record(Softening, "usual rate"),
-    Record(Change, "before logarithms centre differences levels own", "change"),
+    Record(Change, "before logarithms centre differences levels own edges", "change"),
     Record(Thresholds, "thresholds inputs", "thresholds"),
     Record(Smoothing, "own near wide"),
     Record(

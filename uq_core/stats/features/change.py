@@ -29,8 +29,9 @@ _LEAST_ROUGHNESS = 0.02
 
 # Reweighting to convergence ends on one uniform cover, such as the sea.
 _REWEIGHTINGS = 4
-# Of each band's variance. Without it, faint combinations of bands count as much as strong ones.
-_RIDGE = 0.1
+# Of each band's variance, and of their mean. Without it, faint combinations of bands count as
+# much as strong ones.
+_RIDGE, _LEAST_RIDGE = 0.05, 0.1
 # Where the dates agree more closely than this, the rest is rounding.
 _LEAST_TYPICAL_LENGTH = 0.1
 # With this much noise from pixel to pixel, a pixel and its surroundings count alike.
@@ -53,6 +54,8 @@ class Change(Step):
         differences: (K, D), largest first, in units of the typical pixel's magnitude.
         levels: (L, D) principal components of both dates.
         own: how much a pixel counts beside the mean around it. Speckle makes it about 0.
+        edges: how much more unchanged pixels differ for each unit of roughness that both dates
+            share, as they do at edges if the dates are misaligned or not equally sharp.
     """
 
     before: int
@@ -61,12 +64,16 @@ class Change(Step):
     differences: Array
     levels: Array
     own: float
+    edges: float
 
     def __post_init__(self) -> None:
         require_shape("centre", self.centre, None)
         require_shape("differences", self.differences, None, self.inputs)
         require_shape("levels", self.levels, None, self.inputs)
-        require(0 <= self.own <= 1 and 0 < self.before < self.inputs, "The dates do not add up.")
+        require(
+            0 <= self.own <= 1 and self.edges >= 0 and 0 < self.before < self.inputs,
+            "The dates do not add up.",
+        )
         if self.logarithms is not None:
             require_shape("logarithms", self.logarithms, 2, self.inputs)
             require((self.logarithms[1] > 0).all(), "A date has no logarithm.")
@@ -95,18 +102,20 @@ class Change(Step):
         ).reshape(-1, *valid.shape)
         planes *= valid
         planes = self.own * planes + (1 - self.own) * local_mean(planes, valid, _NEAR)
+        roughness = _roughness(features, valid, self.before)
+        planes[:count] /= 1 + self.edges * roughness.min(axis=0)
         magnitude, signed = _length(planes[:count]), planes[: min(_SIGNED_DIFFERENCES, count)]
         wide = local_mean(np.concatenate([magnitude[None], signed]), valid, _WIDE)
         magnitudes = np.log1p([magnitude, wide[0], _length(wide[1:])])
-        textures = _textures(np.split(features, [self.before]), valid)
+        textures = np.log(roughness + np.float32(_LEAST_ROUGHNESS))
         return np.concatenate([magnitudes, np.arcsinh(signed / 2), planes[count:], textures])
 
 
-def _textures(dates: list[Array], valid: Array) -> Array:
-    """(2, H, W): how rough each date's brightness is, which tells buildings from bare fields."""
-    brightness = np.stack([date.mean(axis=0) for date in dates])
-    roughness = np.abs(brightness - local_mean(brightness, valid, _NEAR)) * valid
-    return np.log(local_mean(roughness, valid, _WIDE) + np.float32(_LEAST_ROUGHNESS))
+def _roughness(features: Array, valid: Array, before: int) -> Array:
+    """(2, ..., H, W) of each date's brightness. It also tells buildings from bare fields."""
+    brightness = np.stack([date.mean(axis=0) for date in np.split(features, [before])])
+    deviations = np.abs(brightness - local_mean(brightness, valid, _NEAR)) * valid
+    return local_mean(deviations, valid, _WIDE)
 
 
 def magnitude_of(features: Array) -> Array:
@@ -131,18 +140,22 @@ class ChangeFit(NamedTuple):
 def fit_change(squares: Array, valid: Array, bands_before: int) -> ChangeFit:
     """From the (D, 9, 9, n) scaled features around sampled pixels, and which of them are valid."""
     pixels = squares[:, _HALO, _HALO]
+    roughness = _roughness(np.moveaxis(squares, -1, 1), np.moveaxis(valid, -1, 0), bands_before)
+    shared = roughness[..., _HALO, _HALO].min(axis=0)
     if max(bands_before, len(pixels) - bands_before) <= _MOST_LOGARITHM_BANDS:
         lowest, highest = np.quantile(pixels, [0.001, 0.98], axis=1)
         offsets = _LOGARITHM_OFFSET * np.maximum(highest - lowest, 1)
-        fit = _fit(squares, valid, bands_before, np.stack([lowest, offsets]))
+        fit = _fit(squares, valid, bands_before, shared, np.stack([lowest, offsets]))
         brightness = _near_mean(squares, valid).sum(axis=0)
         darkest = brightness <= np.quantile(brightness, 0.2)
         if np.median(fit.magnitudes[darkest]) < _MOST_DARK_MAGNITUDE:
             return fit
-    return _fit(squares, valid, bands_before, None)
+    return _fit(squares, valid, bands_before, shared, None)
 
 
-def _fit(squares: Array, valid: Array, bands_before: int, logarithms: Array | None) -> ChangeFit:
+def _fit(
+    squares: Array, valid: Array, bands_before: int, shared: Array, logarithms: Array | None
+) -> ChangeFit:
     compared = _compared(squares.reshape(len(squares), -1), logarithms).reshape(squares.shape)
     means = _near_mean(compared, valid)
     axes, centre = reweighted_mad(means, bands_before)
@@ -150,6 +163,9 @@ def _fit(squares: Array, valid: Array, bands_before: int, logarithms: Array | No
     noise = axes @ (compared[:, _HALO, _HALO] - means)
     own = 1 / (1 + (float(np.median(_length(noise))) / _EVEN_NOISE) ** 4)
     differences = smooth + own * noise
+    # The mean around a pixel is little affected by edges.
+    edges = own * _edge_weight(_length(differences), shared)
+    differences /= 1 + edges * shared
     rows, columns = [0, _HALO, _HALO, -1], [_HALO, 0, -1, _HALO]
     far = ((compared[:, rows, columns] - centre[:, None, None]) * valid[rows, columns]).sum(axis=1)
     isolated = (differences * (axes @ far)).sum(axis=0) <= 0
@@ -157,7 +173,7 @@ def _fit(squares: Array, valid: Array, bands_before: int, logarithms: Array | No
     typical = _typical(lengths)
     axes = _principal_axes(differences, len(axes)) @ axes / typical
     levels = _principal_axes(squares[:, _HALO, _HALO], _MOST_LEVELS)
-    step = Change(bands_before, logarithms, centre, axes, levels, own)
+    step = Change(bands_before, logarithms, centre, axes, levels, own, edges)
     return ChangeFit(step, lengths / typical, isolated)
 
 
@@ -170,7 +186,7 @@ def reweighted_mad(pixels: Array, bands_before: int) -> tuple[Array, Array]:
 
     before, after = slice(bands_before), slice(bands_before, None)
     weights = np.ones(pixels.shape[1])
-    least = 1e-3 * pixels.var(axis=1) + 1e-9
+    least = _LEAST_RIDGE * pixels.var(axis=1).mean() + 1e-9
     for _ in range(1 + _REWEIGHTINGS):
         centre = pixels @ weights / weights.sum()
         centred = pixels - centre[:, None]
@@ -188,6 +204,17 @@ def reweighted_mad(pixels: Array, bands_before: int) -> tuple[Array, Array]:
         lengths = _length(axes @ centred)
         weights = chdtrc(count, chdtri(count, 0.5) * np.square(lengths / _typical(lengths)))
     return axes, centre
+
+
+def _edge_weight(lengths: Array, roughness: Array) -> float:
+    """From the line through the medians of the smoother half and of the roughest tenth."""
+    low, high = np.quantile(roughness, [0.5, 0.9])
+    (smooth, at_smooth), (rough, at_rough) = (
+        np.median([roughness[own], lengths[own]], axis=1)
+        for own in (roughness <= low, roughness >= high)
+    )
+    slope = max(0, at_rough - at_smooth) / max(rough - smooth, _LEAST_ROUGHNESS)
+    return float(slope / max(at_smooth - slope * smooth, _LEAST_TYPICAL_LENGTH))
 
 
 def _compared(features: Array, logarithms: Array | None) -> Array:
