@@ -85,19 +85,23 @@ def worst_imbalance(area: Array, classes: Array, blocks: Array, design: Design) 
     first, last = np.triu_indices(side + 1, 1)
 
     def in_rectangles(cells: Array) -> Array:
-        totals = np.pad(cells.cumsum(axis=0).cumsum(axis=1) / cells.sum(), (1, 0))
+        totals = np.pad(cells.reshape(side, side).cumsum(axis=0).cumsum(axis=1), (1, 0))
         strips = totals[last] - totals[first]
-        return (strips[:, last] - strips[:, first]).clip(0, 1)
+        return strips[:, last] - strips[:, first]
 
     found, cells = [], blocks[:, 1] * side + blocks[:, 0]
     least_step = _typical_weight(design, classes >= 0)
     for group in (-1, *np.intersect1d(np.flatnonzero(shares >= _LARGE_CLASS), classes).tolist()):
         own = classes >= 0 if group < 0 else classes == group
-        weights = np.bincount(cells[own], design.weights[own], side**2).reshape(side, side)
-        due = in_rectangles(area.sum(axis=0) if group < 0 else area[group]).clip(1e-9, 1 - 1e-9)
-        held = in_rectangles(weights)
-        points = weights.sum() / max(least_step, _typical_weight(design, own))
-        evidence = points * (rel_entr(held, due) + rel_entr(1 - held, 1 - due))
+        ground = area.sum(axis=0) if group < 0 else area[group]
+        weights = np.where(own, design.weights, 0) / design.weights[own].sum()
+        due = in_rectangles(ground / ground.sum()).clip(1e-9, 1 - 1e-9)
+        held = in_rectangles(np.bincount(cells, weights, side**2)).clip(0, 1)
+        step = max(least_step, _typical_weight(design, own)) / design.weights[own].sum()
+        # A few heavy points side by side are little evidence, however much they weigh.
+        heaviness = in_rectangles(np.bincount(cells, weights**2, side**2)) / np.maximum(held, due)
+        steps = np.where(held > due, np.maximum(step, heaviness), step)
+        evidence = (rel_entr(held, due) + rel_entr(1 - held, 1 - due)) / steps
         evidence[np.abs(held - due) * (1 if group < 0 else shares[group]) < _LEAST_MISWEIGHED] = 0
         worst = np.unravel_index(evidence.argmax(), evidence.shape)
         rows, columns = (slice(first[one], last[one]) for one in worst)
