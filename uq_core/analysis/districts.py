@@ -1,26 +1,33 @@
-"""Zones as domains of a sample: which points each has, and whether they are enough."""
+"""Zones as domains of a sample: a plan that gives each enough points, and the points each has."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import require
+from ..mapping.totals import Census, Totals, strata_count
 from ..raster.vector.spec import Shapes
+from ..raster.windows import Block
 from ..results.open_map import Map
 from ..runtime.progress import Progress
-from ..stats.assessment.domains import points_lacking
+from ..stats.assessment.domains import FEWEST_POINTS, points_lacking
 from ..stats.assessment.estimates import Design
+from ..stats.assessment.strata import LEVELS, Plan, doubt_levels, in_proportion
 from ..wording import listed
-from .areas import ZoneTables
-from .zones import Zones, ZoneTotals
+from .zones import Zones, ZoneTables, ZoneTotals
 
 MOST_DISTRICTS = 10_000
 
 _MOST_ZONES_NAMED = 20
+# Some points will not be labelled.
+_SPARE = 1.5
+_POINTS_PER_CLASS = 10
+# With fewer points to a zone, its classes could not be cut by doubt anyway.
+_FEWEST_FOR_DOUBT = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,3 +93,86 @@ def _too_few(names: list[str], lacking: list[int]) -> Iterator[str]:
             f"Zones with too few points for an interval: {listed(needs, _MOST_ZONES_NAMED)}. "
             "Pick points to review gives each enough, if it is given the zones."
         )
+
+
+class Spreading:
+    """Plans a sample by *kinds*: classes within zones. Ground in no zone counts as a last one."""
+
+    def __init__(self, used: Map, zones: Zones) -> None:
+        self._used, self._zones, self._classes = used, zones, strata_count(used.subject)
+        self._sizes = np.append(zones.sizes()[0], np.inf)
+        self._kinds = np.arange((len(zones) + 1) * self._classes)
+
+    def kinds_of(self, block: Block, classes: Array) -> Array:
+        """From the valid pixels' (n,) classes. Of several zones, a pixel is in the smallest."""
+        near, owners = (
+            self._zones.near(block.window)[0],
+            np.full(block.window.area, len(self._zones)),
+        )
+        for zones, places in self._zones.members(block.window):
+            is_smaller = self._sizes[near[zones]] < self._sizes[owners[places]]
+            owners[places[is_smaller]] = near[zones[is_smaller]]
+        return self._kinds[owners[block.valid.ravel()] * self._classes + classes]
+
+    def plan(
+        self,
+        plan_of: Callable[[Array, Array, int], Plan],
+        count: int,
+        by_doubt: bool,
+        progress: Progress,
+    ) -> tuple[Plan, Census]:
+        """The zones' own plans as one, and the census by kind."""
+        census = self._census(by_doubt and count >= _FEWEST_FOR_DOUBT * len(self._zones), progress)
+        shape = -1, self._classes, census.pixels.shape[1]
+        pixels, area = census.pixels.reshape(shape), census.area.reshape(shape)
+        strata, plans, numbered = np.full(pixels.shape, -1), [], 0
+        for zone, share in enumerate(self._shares(pixels, area, count).tolist()):
+            if share:
+                self._pool_small_classes(zone, pixels[zone], area[zone], share)
+                own = plan_of(pixels[zone], area[zone], share)
+                strata[zone] = np.where(own.strata < 0, -1, own.strata + numbered)
+                plans.append((own.classes + zone * self._classes, own.pixels, own.area, own.points))
+                numbered += len(own.points)
+        return Plan(strata.reshape(census.pixels.shape), *map(np.concatenate, zip(*plans))), census
+
+    def _census(self, by_doubt: bool, progress: Progress) -> Census:
+        used, progress = self._used, progress.begin("Measuring the zones")
+        by_doubt = by_doubt and used.knows_doubt and not used.subject.continuous
+        totals, doubt = (
+            Totals(len(self._kinds), LEVELS if by_doubt else 1),
+            ("confidence", "confident"),
+        )
+        for block, _, measures, _ in (
+            used.measured(("category", *doubt), progress) if by_doubt else used.answers(progress)
+        ):
+            levels = (
+                doubt_levels(*(measures[one] for one in doubt)) if by_doubt else np.zeros(1, int)
+            )
+            kinds = self.kinds_of(block, used.subject.strata(measures[used.subject.answer]))
+            totals.add([kinds, levels], used.areas.of_block(block))
+        return Census(totals["pixels"], totals["area"])
+
+    def _shares(self, pixels: Array, area: Array, count: int) -> Array:
+        """Each zone's points: enough for an interval, and then in proportion to its area."""
+        sizes, label = pixels.sum(axis=(1, 2)), self._zones.shapes.label
+        require(sizes[:-1].any(), f"No valid pixel of “{self._used.label}” lies in “{label}”.")
+        fewest = np.append(np.full(len(self._zones), FEWEST_POINTS), _POINTS_PER_CLASS)
+        least, ample = (np.minimum(fewest * factor, sizes).astype(int) for factor in (1, _SPARE))
+        require(
+            count >= least.sum(),
+            f"The {np.count_nonzero(sizes[:-1]):,} zones of “{label}” need {FEWEST_POINTS} points "
+            f"each for an interval. Raise COUNT to {least.sum():,} or, with some to spare, "
+            f"{ample.sum():,}.",
+        )
+        least = in_proportion(np.ones(len(sizes)), least, ample, count)
+        return in_proportion(area.sum(axis=(1, 2)), least, sizes, count)
+
+    def _pool_small_classes(self, zone: int, pixels: Array, area: Array, points: int) -> None:
+        """Those that the zone's points cannot serve apart become one kind, in the census too."""
+        first, *others = np.argsort(-area.sum(axis=1), kind="stable")[
+            min(max(points // _POINTS_PER_CLASS, 1), self._classes) - 1 :
+        ].tolist()
+        self._kinds[zone * self._classes + np.array(others, int)] = zone * self._classes + first
+        for amounts in (pixels, area):
+            amounts[first] += amounts[others].sum(axis=0)
+            amounts[others] = 0

@@ -12,8 +12,8 @@ import numpy as np
 
 from ..arrays import Array, lazy
 from ..errors import PixelUQError, require
-from ..mapping.census import is_class_map
 from ..mapping.outputs import Role
+from ..mapping.totals import is_class_map
 from ..model.palette import to_rgb
 from ..model.styles import Ramp
 from ..model.subject import Legend

@@ -17,7 +17,7 @@ from ..model.subject import Legend
 from ..results.open_map import ModelMap
 from ..results.seen_labels import is_seen_whole, share_seen
 from ..runtime.progress import Progress
-from .at_points import answers_at
+from .points import answers_at
 
 _FEWEST_TO_RENAME = 3
 

@@ -29,7 +29,7 @@ from ..runtime.progress import Progress
 from ..stats.assessment.estimates import Design
 from ..tables import Table
 from ..wording import percent
-from .at_points import answers_at
+from .points import answers_at
 from .sample_check import DRAW_ANOTHER, CheckedDesign, Stratum, checked_design, class_strata
 from .sample_design import Points
 from .sample_labels import Matched, matched

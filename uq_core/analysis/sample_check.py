@@ -14,8 +14,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..labels.design import Strata
-from ..mapping.census import Census
-from ..mapping.totals import Totals
+from ..mapping.totals import Census, Totals
 from ..model.subject import Legend, Subject
 from ..results.mosaic import Mosaic
 from ..results.open_map import Map, ModelMap
@@ -24,7 +23,7 @@ from ..stats.assessment.balance import SCAN_LIMIT, Imbalance, raked, rank_shift,
 from ..stats.assessment.estimates import Design
 from ..stats.assessment.strata import doubt_levels, strata_by_doubt
 from ..wording import percent, short_number
-from .at_points import measures_at
+from .points import measures_at
 from .sample_design import (
     FEWEST_LABELS,
     Points,

@@ -15,15 +15,15 @@ import numpy as np
 
 from ..arrays import Array, random_stream
 from ..errors import PixelUQError, require
-from ..mapping.census import Census
+from ..mapping.totals import Census
 from ..raster.sampling import Reservoir, hashed
 from ..results.open_map import Map
 from ..runtime.progress import Progress
 from ..stats.assessment.risk_control import top_up
 from ..stats.assessment.strata import Plan, doubt_levels, efficient_plan, even_plan, plans_by_doubt
-from .at_points import AtPoints, described_at
+from .districts import Spreading
+from .points import AtPoints, described_at
 from .sample_design import Points
-from .spreading import Spreading
 from .zones import Zones
 
 # A stratum has too few candidates less than once in a million, and then gets fewer points.

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from ..analysis.areas import ZoneTables, whole_map_table
 from ..analysis.vector_styles import parcel_style
-from ..analysis.zones import Zones, ZonesLike, ZoneTotals, read_zones
+from ..analysis.zones import Zones, ZonesLike, ZoneTables, ZoneTotals, read_zones, whole_map_table
 from ..errors import require
 from ..raster.spec import RasterLike
 from ..results.finding import Whereabouts

@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from ..analysis.assessed_quantity import has_steps
-from ..analysis.at_points import AtPoints, described_at
 from ..analysis.districts import district_zones
 from ..analysis.picking import MARGIN, most_uncertain
-from ..analysis.points import design_columns, measure_columns, point_table
+from ..analysis.points import AtPoints, described_at, design_columns, measure_columns, point_table
 from ..analysis.sample import SampleLike, place_points
 from ..analysis.sample_design import Points
 from ..analysis.stratified_sample import draw_sample

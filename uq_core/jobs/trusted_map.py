@@ -8,14 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..analysis.at_points import measures_at
+from ..analysis.points import measures_at
 from ..analysis.sample import Sample, SampleLike, read_sample
 from ..errors import PixelUQError, TooFewPoints, require
 from ..labels.sample_fields import REFERENCE
-from ..mapping.census import measure_of
 from ..mapping.outputs import TRUSTED, Role
 from ..mapping.runner import Mapped, part_of
-from ..mapping.totals import Totals
+from ..mapping.totals import Totals, measure_of
 from ..model.model import Model
 from ..model.subject import Legend
 from ..parameters.using import MIN_ACCURACY, MIN_CONFIDENCE

@@ -19,9 +19,8 @@ from ..raster.geodesy import PixelAreas
 from ..raster.sampling import Reservoir
 from ..raster.windows import Block, Window, working_windows
 from ..runtime.progress import Progress
-from .census import Census, Checksum
 from .source import Measures, Reading
-from .totals import Totals
+from .totals import Census, Checksum, Totals
 
 MOST_CLASSES = 1000
 

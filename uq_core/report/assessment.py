@@ -9,8 +9,8 @@ from ..analysis.assessed import Assessed
 from ..analysis.sample import Sample
 from ..analysis.sample_check import Stratum
 from ..arrays import Array
-from ..mapping.census import Census
 from ..mapping.preview import Preview
+from ..mapping.totals import Census
 from ..stats.assessment.estimates import Estimate
 from ..stats.assessment.strata import Plan, expected_margin, stated_accuracies
 from ..wording import percent, rounded, short_number, with_interval

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array, require_shape
 from ..errors import require
-from ..mapping.census import Census
+from ..mapping.totals import Census
 from ..raster.windows import TILE, Block, Window
 from .links import Link
 

@@ -14,8 +14,8 @@ from osgeo import gdal
 
 from ..arrays import Array, joined
 from ..errors import PixelUQError, require
-from ..mapping.census import Census, is_class_map
 from ..mapping.source import Measures, MeasureSource, Reading, Task
+from ..mapping.totals import Census, is_class_map
 from ..model.subject import Legend, Subject
 from ..raster.errors import attempt
 from ..raster.files import RasterFile

@@ -15,11 +15,11 @@ import numpy as np
 
 from ..arrays import Array, lazy
 from ..errors import PixelUQError, require
-from ..mapping.census import Census, MapTotals, is_class_map, measure_of, strata_count
 from ..mapping.outputs import Role
 from ..mapping.runner import Mapped, part_of, run_windows
 from ..mapping.source import MeasureSource
 from ..mapping.stored import ClassBand, NoClassMap, QuantityBand, StoredSource
+from ..mapping.totals import Census, MapTotals, is_class_map, measure_of, strata_count
 from ..model.model import Model
 from ..model.palette import colours_for
 from ..model.subject import Legend, Subject

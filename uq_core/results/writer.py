@@ -7,9 +7,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ..arrays import Array
-from ..mapping.census import Checksum, MapTotals, is_class_map, measure_of
 from ..mapping.outputs import Output
 from ..mapping.runner import Mapped, part_of
+from ..mapping.totals import Checksum, MapTotals, is_class_map, measure_of
 from ..model.model import Model
 from ..model.styles import QML_SIGNATURE, Style, to_qml
 from ..model.subject import Legend

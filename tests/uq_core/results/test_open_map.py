@@ -11,7 +11,7 @@ from support.scenes import quick
 
 import uq_core
 from uq_core import PixelUQError, Raster, Settings
-from uq_core.mapping.census import Checksum
+from uq_core.mapping.totals import Checksum
 from uq_core.raster.windows import Block, Window
 from uq_core.results.formats.locator import LOCATOR_FORMAT
 from uq_core.results.open_map import open_map

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...mapping.census import Census
+from ...mapping.totals import Census
 from ...raster.spec import Overrides
 from ..codec import Format, Record
 from ..links import Link
