@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,7 +49,8 @@ class ClassLabels:
     def evidence(self, prior: Array) -> Array:
         """(n,) how many independent labels each pixel is, with the classes at these shares."""
         if not self.is_chosen:
-            # The pixels of a block are worth more than one label, and fewer than their number.
-            return self.counts * math.sqrt(self.group_count / len(self.classes))
+            # The pixels of one class in one group are near copies.
+            independent = len(np.unique(self.groups * self.count + self.classes))
+            return self.counts * (independent / len(self.classes))
         drawn = np.bincount(self.classes, self.counts, self.count) / self.counts.sum()
         return self.counts * prior[self.classes] / drawn[self.classes]

@@ -29,9 +29,9 @@ _SHARPNESS_BOUNDS = (0.5, 3.0)
 _BESIDE_A_LEARNER, _BESIDE_CATEGORIES = (0.4, 1.0), (0.28, 0.8)
 # Two experts that agree are more evidence than one. The second term makes up for the familiarity.
 _USUAL_SHARPNESS, _SHARPNESS_PER_DOUBT = 1.1, 0.4
-# Familiarity has its midpoint at pixels as strange as this many labels.
-# Chosen places miss more of the ground.
-_STRANGE_IN_A_SAMPLE, _STRANGE_AMONG_CHOSEN = 1, 15
+# The familiarity's midpoint is the strangest label. Chosen places miss more ground, which matters
+# where classes are confused: it moves in by this many labels for each unit of held-out error.
+_STRANGE_PER_ERROR = 100
 _WIDTH_IN_DEVIATIONS = 0.7
 # In nats. Beside a class much narrower than the rest, such as water, a pixel is not yet strange.
 _MUCH_DENSER = 1.5
@@ -85,7 +85,9 @@ def calibrate(pools: Calibrated, labels: ClassLabels) -> Calibrated:
         [] if pools.held_out.all() else [scored(pools.ensemble.members(slice(1)), ~pools.held_out)]
     )
     evidence = labels.evidence(pools.ensemble.prior)
-    strange = _STRANGE_AMONG_CHOSEN if labels.is_chosen else _STRANGE_IN_A_SAMPLE
+    strange = 1.0
+    if labels.is_chosen and held_out:
+        strange += _STRANGE_PER_ERROR * _error_rate(held_out, labels)
     doubt = min(0.5, strange / evidence.sum())
     familiarity = _fit_familiarity([*held_out, *seen], labels, doubt)
     experts = len(pools.ensemble.experts)
@@ -120,6 +122,14 @@ def _weighted(
     sharpness, density_weight, *powers = values.tolist()
     experts = tuple(replace(one, power=power) for one, power in zip(pool.experts, powers))
     return CalibratedEnsemble(experts, pool.prior, sharpness, density_weight, familiarity)
+
+
+def _error_rate(held_out: Sequence[_Scored], labels: ClassLabels) -> float:
+    """Of the pools before they are weighted."""
+    pixels = np.concatenate([one.pixels for one in held_out])
+    scores = [one.model.draw(labels.features[:, one.pixels]) for one in held_out]
+    chosen = softmax(np.concatenate(scores, axis=-1)).mean(axis=1).argmax(axis=0)
+    return float(np.average(chosen != labels.classes[pixels], weights=labels.counts[pixels]))
 
 
 def _fit_familiarity(
