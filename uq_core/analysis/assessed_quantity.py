@@ -32,6 +32,7 @@ from .sample_design import Points
 
 _FEWEST_PLOTS = 10
 # Whole numbers are amounts if the map has so many in a row, and the labels seldom hit them exactly.
+_MOST_MARKERS = 5
 _FEWEST_STEPS, _MOST_EXACT = 12, 1 / 3
 
 
@@ -104,7 +105,9 @@ def holds_amounts(used: Map, sample: SampleLike, field: str, progress: Progress)
     own = np.isfinite(values) & points.on_map
     codes = np.array(used.legend.codes)
     mapped, values = codes[points.classes[own]], values[own]
-    if (values % 1).any():
+    # A few fractions among the map's own codes are markers, or the means of some interpreters.
+    fractions = np.unique(values[values % 1 > 0])
+    if len(fractions) > _MOST_MARKERS or (len(fractions) and np.isin(values, codes).mean() < 0.5):
         return True
     # Bare ground is hit exactly on any map.
     is_exact = (mapped == values)[(mapped > codes[0]) | (values > codes[0])]
