@@ -28,7 +28,9 @@ def with_softening(
         is_new: whether the model was fitted on another scene.
     """
     predictor, softening = model.predictor, model.predictor.softening
-    if not any(source.is_bridged for source in model.sources) or (softening and softening.rate):
+    if not any(source.is_bridged for source in model.sources) or (
+        softening and softening.rate is not None
+    ):
         return model
     pieces = _pieces(scene, progress)
     if not any(np.isnan(block.values).any() for block in pieces.values()):
@@ -44,7 +46,7 @@ def with_softening(
     before, after = map(measured, (scene, cloudier), progress.split(1, 1))
     if softening is None:
         softening = Softening(0.0 if is_new else float(gap_odds(before["bridged"]).mean()))
-    softening = replace(softening, rate=fit_rate(before, after))
+    softening = replace(softening, rate=fit_rate(before, after, softening.usual))
     return replace(model, predictor=replace(predictor, softening=softening))
 
 

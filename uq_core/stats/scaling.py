@@ -22,7 +22,9 @@ _SAME_BAND_TOLERANCE = 1e-5
 # In spans of the fences. Nothing further out is a measurement.
 _FURTHEST = 1e4
 _VALUES_AT_ONCE = 65_536
-_BRIDGE_PIXELS = 3000
+_BRIDGE_PIXELS = 2000
+# Of the variance that bridging takes from a band.
+_FLOOR_OF_ESTIMATES = 0.3
 _FEWEST_SEEN, _LEAST_SEEN = 20, 0.01
 
 
@@ -233,7 +235,12 @@ def bridged(scaling: Scaling, values: Array) -> Scaling:
     if not scaling.used:
         return scaling
     thinned = values[:, :: 1 + values.shape[1] // _BRIDGE_PIXELS]
-    return replace(scaling, bridge=fit_bridge(scaling.standardise(thinned)))
+    standard = scaling.standardise(thinned)
+    bridge, floor = fit_bridge(standard), scaling.floor
+    if (gaps := np.isnan(standard)).any():
+        # Estimates have no noise. A category of pixels with the same gaps would fit that.
+        floor = np.maximum(floor, _FLOOR_OF_ESTIMATES * bridge.variances(gaps))
+    return replace(scaling, bridge=bridge, floor=floor)
 
 
 def reduced(scaling: Scaling, values: Array, components: int) -> Scaling:

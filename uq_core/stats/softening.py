@@ -6,7 +6,7 @@ a temperature, and a quantity's deviations are multiplied by it.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ _NOVELTY_ALLOWANCE = 24.0
 _RATES = np.geomspace(0.01, 30, 25)
 # The clearer pixel's own answer is no truth, so matching it overstates what the gaps cost.
 _SHRINKAGE = 0.6
+_HIGHEST_RATE = 1e4
 _LEAST_PROBABILITY = 1e-5
 
 
@@ -76,7 +77,8 @@ class Softening:
 
     def __post_init__(self) -> None:
         require(
-            self.usual >= 0 and 0 <= (self.rate or 0) <= _RATES[-1], "The softening is not valid."
+            self.usual >= 0 and 0 <= (self.rate or 0) <= _HIGHEST_RATE,
+            "The softening is not valid.",
         )
 
     def temperatures(self, bridged: Array) -> Array:
@@ -85,31 +87,22 @@ class Softening:
         return np.sqrt(np.maximum(squares, 1), dtype=np.float32)
 
 
-def fit_rate(before: dict[str, Array], after: dict[str, Array]) -> float:
-    """The rate at which pixels given further gaps best predict their own earlier answers.
+def fit_rate(before: dict[str, Array], after: dict[str, Array], usual: float) -> float:
+    """The rate at which pixels given further gaps best predict their earlier answers.
 
     Both hold "bridged", and "probabilities" or else "mean" and "std". It takes no labels.
     """
-    loss = _class_loss(before, after) if "probabilities" in before else _value_loss(before, after)
     odds = gap_odds(before["bridged"]), gap_odds(after["bridged"])
-    losses = [loss(np.sqrt((1 + rate * odds[1]) / (1 + rate * odds[0]))) for rate in _RATES]
-    return _SHRINKAGE * float(_RATES[np.argmin(losses)])
-
-
-def _class_loss(before: dict[str, Array], after: dict[str, Array]) -> Callable[[Array], float]:
+    if "probabilities" not in before:
+        moved = np.square(after["mean"] - before["mean"]).mean() / np.square(after["std"]).mean()
+        # The growth of the temperature's square, which is rate / (1 + rate * usual).
+        slope = float(moved / max((odds[1] - odds[0]).mean(), _RATES[0]))
+        return min(slope / max(1 - slope * usual, 1 / _HIGHEST_RATE), _HIGHEST_RATE)
     logarithms = np.log(np.maximum(after["probabilities"], _LEAST_PROBABILITY))
 
-    def cross_entropy(temperatures: Array) -> float:
-        scores = logarithms / temperatures
+    def cross_entropy(rate: float) -> float:
+        scores = logarithms / np.sqrt((1 + rate * odds[1]) / (1 + rate * odds[0]))
         scores -= np.log(np.exp(scores).sum(axis=0))
         return -float((before["probabilities"] * scores).sum())
 
-    return cross_entropy
-
-
-def _value_loss(before: dict[str, Array], after: dict[str, Array]) -> Callable[[Array], float]:
-    squares = np.square(before["std"]) + np.square(before["mean"] - after["mean"])
-    # On a floor, a deviation may be next to nothing.
-    least = np.square(after["std"]).mean() / 100
-    ratios = (squares + least) / (np.square(after["std"]) + least)
-    return lambda temperatures: float((ratios / temperatures**2 + 2 * np.log(temperatures)).sum())
+    return _SHRINKAGE * min(_RATES.tolist(), key=cross_entropy)

@@ -56,6 +56,19 @@ class Bridge:
             np.copyto(own, product(self.loadings, factors) + self.mean[:, None], where=gaps)
             bands[:, gappy[part]] = own
 
+    def variances(self, gaps: Array) -> Array:
+        """(U,) the variance that filling these (U, n) gaps takes from each band."""
+        covariances = self._covariances(gaps)
+        pairs = (self.loadings[:, :, None] * self.loadings[:, None]).reshape(len(gaps), -1)
+        unknown = product(pairs, covariances.reshape(len(covariances), -1).T) + self.noise[:, None]
+        return np.asarray((unknown * gaps).mean(axis=1))
+
+    def _covariances(self, gaps: Array) -> Array:
+        """(n, F, F) of the factors, given the bands that were seen."""
+        roots, patterns = self._roots(gaps)
+        inverses = np.linalg.inv(roots.transpose(2, 0, 1))
+        return product(inverses.swapaxes(1, 2), inverses)[patterns]
+
     def _evidence(self, bands: Array, gaps: Array) -> Array:
         """(F, n) the factors' conditional means, times their precision."""
         return product(self._weighted, np.where(gaps, 0, bands - self.mean[:, None]))
@@ -121,16 +134,14 @@ def fit_bridge(bands: Array) -> Bridge:
 
 def _refitted(bridge: Bridge, known: Array, seen: Array, gaps: Array) -> Bridge:
     """One round of EM. A constant factor stands for the mean."""
-    roots, patterns = bridge._roots(gaps)
-    inverses = np.linalg.inv(roots.transpose(2, 0, 1))
-    covariances = product(inverses.swapaxes(1, 2), inverses)[patterns]
-    factors = np.ones((len(patterns), len(roots) + 1))
+    covariances, count = bridge._covariances(gaps), bridge.loadings.shape[1] + 1
+    factors = np.ones((len(covariances), count))
     factors[:, 1:] = np.einsum("nij,jn->ni", covariances, bridge._evidence(known, gaps))
     moments = factors[:, :, None] * factors[:, None]
     moments[:, 1:, 1:] += covariances
     moments = product(seen, moments.reshape(len(moments), -1)).reshape(-1, *moments.shape[1:])
     cross = product(known, factors)
-    weights = np.linalg.solve(moments + _RIDGE * np.eye(len(roots) + 1), cross[..., None])[..., 0]
+    weights = np.linalg.solve(moments + _RIDGE * np.eye(count), cross[..., None])[..., 0]
     left = np.square(known).sum(axis=1) - (weights * cross).sum(axis=1)
     noise = np.maximum((left + 1) / (seen.sum(axis=1) + 1), _LEAST_NOISE)
     return Bridge(weights[:, 0].copy(), weights[:, 1:].copy(), noise)

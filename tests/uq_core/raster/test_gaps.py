@@ -1,0 +1,149 @@
+"""Pixels that lack some bands are bridged, and say so."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import Log, files
+
+import uq_core
+from uq_core import Inputs, PixelUQError, Settings
+from uq_core.analysis.series import bridged_values, lines_of
+from uq_core.stats.features.gaps import Bridge, fit_bridge
+
+QUICK = Settings(3, 4)
+ROWS, COLUMNS = np.indices((48, 60))
+TRUTH = 1 + (ROWS // 8 + COLUMNS // 10) % 3
+DATES, EACH = 6, 2
+RANDOM = np.random.default_rng(0)
+CLEAR = np.moveaxis(RANDOM.normal(3000, 400, (4, DATES * EACH))[TRUTH], -1, 0)
+CLEAR = np.rint(CLEAR + RANDOM.normal(0, 300, CLEAR.shape)).astype("f4")
+CLOUDS = np.kron(RANDOM.random((DATES, 12, 15)) < 0.5, np.ones((4, 4))) > 0
+CLOUDY = np.where(np.repeat(CLOUDS, EACH, axis=0), np.nan, CLEAR)
+SEEN = np.isfinite(CLOUDY).mean(axis=0)
+HALF_SIZE = (files.WEST, 20, 0, files.NORTH, 0, -20)
+
+
+def mapped(job, folder, names=("CATEGORY", "ENTROPY", "OBSERVED")):
+    outcome = job({name: folder / f"{name}.tif" for name in names})
+    return outcome, {name: files.read(outcome[name]) for name in names}
+
+
+def classified(inputs, folder, log=None):
+    runtime = (log or Log()).runtime
+    return mapped(lambda outputs: uq_core.classify(inputs, outputs, QUICK, runtime), folder)
+
+
+def points(count=300):
+    rows, columns = np.divmod(RANDOM.choice(TRUTH.size, count, replace=False), 60)
+    return files.shapes(map(files.point, columns, rows), TRUTH[rows, columns].tolist())
+
+
+def test_a_gap_gets_the_gaussian_conditional_mean():
+    bridge = Bridge(RANDOM.normal(size=9), RANDOM.normal(size=(9, 3)), RANDOM.uniform(0.1, 1, 9))
+    covariance = bridge.loadings @ bridge.loadings.T + np.diag(bridge.noise)
+    bands = np.where(RANDOM.random((9, 50)) < 0.4, np.nan, RANDOM.normal(size=(9, 50)))
+    filled = bands.copy()
+    bridge.fill(filled, np.ones(50, bool))
+    for given, found in zip(bands.T, filled.T):
+        seen = np.isfinite(given)
+        weights = np.linalg.solve(covariance[np.ix_(seen, seen)], (given - bridge.mean)[seen])
+        np.testing.assert_allclose(found, bridge.mean + covariance[:, seen] @ weights, atol=1e-9)
+
+
+def test_the_factors_are_learnt_with_no_complete_pixel():
+    true = RANDOM.normal(size=(30, 3)) @ RANDOM.normal(size=(3, 800)) / 3**0.5
+    gaps = RANDOM.random(true.shape) < 0.5
+    bands = np.where(gaps, np.nan, true + RANDOM.normal(0, 0.1, true.shape))
+    fit_bridge(bands).fill(bands, np.ones(800, bool))
+    assert (bands - true)[gaps].std() < 0.15
+
+
+def test_a_cloudy_stack_is_mapped_wherever_it_was_seen(tmp_path):
+    log, path = Log(), files.write(tmp_path / "a.tif", CLOUDY)
+    outcome, found = classified(path, tmp_path, log)
+    np.testing.assert_array_equal(found["CATEGORY"] > 0, SEEN > 0)
+    np.testing.assert_allclose(found["OBSERVED"][SEEN > 0], SEEN[SEEN > 0], atol=1e-4)
+    assert found["ENTROPY"][SEEN == 1 / DATES].mean() > 2 * found["ENTROPY"][SEEN > 0.6].mean()
+    assert "are bridged in" in log.text
+    row, column = np.argwhere(SEEN == 0.5)[0]
+    pixel = uq_core.inspect(outcome["ENTROPY"], column, row)
+    assert pixel.measures["entropy"] == pytest.approx(found["ENTROPY"][row, column], abs=1e-3)
+    estimates = bridged_values(pixel.model, pixel.values)
+    np.testing.assert_array_equal(np.isnan(estimates), np.isfinite(CLOUDY[:, row, column]))
+    assert np.nanmax(abs(estimates - CLEAR[:, row, column])) < 1500
+
+
+@pytest.mark.parametrize(
+    ("rows", "gaps", "valid"), [(2, 0, 46), (3, 0, 48), (2, 2, 48), (9, 1, 39)]
+)
+def test_gaps_are_bridged_by_default_when_they_cost_over_5_percent(rows, gaps, valid, tmp_path):
+    image = CLEAR.copy()
+    image[3, :rows] = np.nan
+    block, _ = files.read_scene(Inputs(files.write(tmp_path / "a.tif", image), gaps=gaps))
+    assert block.count == valid * 60
+
+
+def test_a_scene_without_gaps_gives_the_same_rasters(tmp_path):
+    path = files.write(tmp_path / "a.tif", CLEAR)
+    first, second = (classified(Inputs(path, gaps=gaps), tmp_path)[1] for gaps in (1, 2))
+    for name, values in first.items():
+        np.testing.assert_array_equal(values, second[name])
+
+
+def test_date_masks_equal_nodata_and_a_wholly_cloudy_date_is_named(tmp_path):
+    clouds, log = CLOUDS.copy(), Log()
+    clouds[2] = True
+    flagged = np.repeat(clouds, EACH, axis=0)
+    names = [f"2023-0{date + 1}-15 B{band}" for date in range(DATES) for band in (4, 8)]
+    nodata = files.write(tmp_path / "a.tif", np.where(flagged, np.nan, CLEAR), names=names)
+    expected = classified(nodata, tmp_path)[1]
+    image = files.write(tmp_path / "b.tif", np.where(flagged, 9000, CLEAR), names=names)
+    flags = np.uint8(np.where(clouds, 8, 4))[:, ::2, ::2]
+    masks = [files.write(tmp_path / f"q{n}.tif", flags[n : n + 3], HALF_SIZE) for n in (0, 3)]
+    for rule in ({"mask_values": "3,8-10"}, {"mask_bits": "3"}):
+        outcome, found = classified(Inputs(image, date_masks=masks, **rule), tmp_path, log)
+        for name, values in expected.items():
+            np.testing.assert_array_equal(found[name], values)
+    assert "“2023-03-15 B4”, “2023-03-15 B8” are empty or cloudy" in log.warnings[0]
+    pixel = uq_core.inspect(outcome["ENTROPY"], 30, 20)
+    np.testing.assert_array_equal(np.isnan(pixel.values), flagged[:, 20, 30])
+    lines = lines_of(pixel.model.sources)
+    assert [(one.name, one.ticks[-1]) for one in lines] == [(f"B{n}", "2023-06-15") for n in (4, 8)]
+    with pytest.raises(PixelUQError, match="12 bands do not divide evenly among the 9"):
+        files.read_scene(Inputs(image, date_masks=[*masks, masks[0]], mask_values="8"))
+
+
+def test_a_band_file_on_another_grid_keeps_its_gaps_to_itself(tmp_path):
+    coarse = files.write(tmp_path / "b.tif", CLOUDY[:, ::2, ::2], HALF_SIZE)
+    block, _ = files.read_scene(Inputs(files.write(tmp_path / "a.tif", CLEAR[0]), coarse))
+    np.testing.assert_array_equal(np.isnan(block.image(block.values, 0)[1:]), np.isnan(CLOUDY))
+
+
+def test_a_model_of_a_clear_stack_stays_calibrated_on_a_cloudy_one(tmp_path):
+    clear, cloudy = files.write(tmp_path / "a.tif", CLEAR), files.write(tmp_path / "b.tif", CLOUDY)
+    model = uq_core.supervised_classify(clear, points(), {}, uq_core.Learning(neighbours=0)).model
+    outcome, found = mapped(
+        lambda outputs: uq_core.apply(model, cloudy, outputs), tmp_path, ("CATEGORY", "DIAGNOSTICS")
+    )
+    assert outcome["NOVEL_SHARE"] < 0.005
+    for part in ((SEEN > 0) & (SEEN < 0.4), SEEN >= 0.4):
+        right = (found["CATEGORY"] == TRUTH)[part].mean()
+        assert found["DIAGNOSTICS"][0][part].mean() == pytest.approx(right, abs=0.05)
+    log, strict = Log(), replace(model.sources[0], gaps=1)
+    left = uq_core.apply(replace(model, sources=(strict,)), cloudy, {}, log.runtime)
+    assert left["VALID_PIXELS"] == np.count_nonzero(SEEN == 1)
+    assert f"Pixels used: {left['VALID_PIXELS']} of 2,880" in log.text
+    assert "Have GAPS bridge them" in log.warnings[0]
+
+
+def test_a_quantity_is_less_sure_where_less_was_seen(tmp_path):
+    target = files.write(tmp_path / "t.tif", CLEAR.mean(axis=0))
+    learning = uq_core.Learning(sample_size=400)
+    clear, cloudy = files.write(tmp_path / "a.tif", CLEAR), files.write(tmp_path / "b.tif", CLOUDY)
+    model = uq_core.regress(clear, target, {}, learning, context=0).model
+    found = mapped(
+        lambda outputs: uq_core.apply(model, cloudy, outputs), tmp_path, ("MEAN", "STD")
+    )[1]
+    errors = abs(found["MEAN"] - CLEAR.mean(axis=0)) / found["STD"]
+    assert 0.8 < np.mean(errors[(SEEN > 0) & (SEEN < 0.6)] < 1.96) < 0.999
