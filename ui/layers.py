@@ -83,7 +83,7 @@ def to_shapes(
     layer: QgsVectorLayer | None = None,
 ) -> Shapes:
     """`layer` is the source's, if it has one."""
-    from ..uq_core.labels.tables import with_points
+    from ..uq_core.labels.vector_files import with_points
 
     name = Raster("" if layer is None else layer.source(), source.sourceName()).label
     fields, legend = source.fields(), () if layer is None else field_legend(layer, field)

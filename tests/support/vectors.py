@@ -6,9 +6,8 @@ from osgeo import gdal, ogr
 from support import Log, files
 from uq_core import Inputs, Shapes
 from uq_core.fitting.pool import prepare
-from uq_core.labels.joined import joined_labels
+from uq_core.labels.layers import joined_labels, open_labels
 from uq_core.labels.pixels import read_labelled
-from uq_core.labels.rasters import open_labels
 from uq_core.raster.scene import open_scene
 from uq_core.raster.spec import as_raster
 

@@ -10,8 +10,8 @@ import numpy as np
 from ..arrays import Array
 from ..errors import require
 from ..labels.attributes import whole_number
-from ..labels.base import Labels
 from ..labels.classes import Classes, match_classes
+from ..labels.layers import Labels
 from ..labels.pixels import LabelledPixels, legend_of
 from ..model.subject import Legend
 from ..results.open_map import ModelMap

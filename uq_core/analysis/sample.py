@@ -14,8 +14,7 @@ from ..errors import PixelUQError, require
 from ..labels import sample_fields as fields
 from ..labels.attributes import tidy
 from ..labels.design import RecordedDesign, read_design
-from ..labels.tables import located
-from ..labels.vector_files import read_shapes
+from ..labels.vector_files import located, read_shapes
 from ..model.subject import Legend
 from ..raster.placement import Placement
 from ..raster.spec import RasterLike

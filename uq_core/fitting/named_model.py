@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import require
-from ..labels.base import Labels
+from ..labels.layers import Labels
 from ..labels.pixels import LabelDesign, LabelledPixels, read_labelled
 from ..mapping.source import FeatureReader
 from ..model.model import Model

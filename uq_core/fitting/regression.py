@@ -10,8 +10,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import require
+from ..labels.layers import Labels
 from ..labels.pixels import LabelledPixels
-from ..labels.rasters import Labels
 from ..mapping.runner import run_pixels
 from ..mapping.source import FeatureReader
 from ..model.model import Model

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import needing_sklearn, require
+from ..labels.layers import Labels
 from ..labels.pixels import LabelledPixels, read_labelled
-from ..labels.rasters import Labels
 from ..mapping.source import FeatureReader
 from ..model.model import Model
 from ..parameters import recorded

@@ -8,7 +8,7 @@ from functools import partial
 
 from ..errors import as_tuple
 from ..fitting.supervised import Trained, learn
-from ..labels.joined import joined_labels
+from ..labels.layers import joined_labels
 from ..mapping.outputs import CHANGE, CLASSIFICATION, names
 from ..parameters.learning import Learning
 from ..raster.inputs import Inputs, as_inputs

@@ -25,9 +25,8 @@ from ..stats.predictor import transform
 from ..stats.scaling import Scaling
 from ..stats.softening import Seen, gap_odds
 from ..wording import listed
-from .base import Labels
 from .classes import Classes
-from .rasters import RasterLabels
+from .layers import Labels, RasterLabels
 
 # Labels that fill more of their convex hull than this are a map, not a set of fields.
 _WALL_TO_WALL = 0.75

@@ -1,25 +1,54 @@
-"""Reads a vector file, a text table or a spreadsheet as Shapes."""
+"""Reads a vector file, a text table or a spreadsheet as Shapes, and finds a table's coordinates."""
 
 from __future__ import annotations
 
+import math
 import os
+import re
+import struct
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
-from osgeo import gdal, ogr
+import numpy as np
+from osgeo import gdal, ogr, osr
 
-from ..errors import NoSuchField, require
+from ..arrays import Array
+from ..errors import NoSuchField, PixelUQError, require
 from ..raster.errors import attempt
+from ..raster.grid import Grid
 from ..raster.spec import LegendEntry, Raster
+from ..raster.vector.geometries import parsed
+from ..raster.vector.shapes import PlacedShapes
 from ..raster.vector.spec import Shapes
 from ..wording import MOST_CHOICES, listed
-from .attributes import tidy
-from .tables import MOST_TITLE_ROWS, from_its_header, with_points
+from .attributes import as_numbers, tidy
 
 # Their layers are folders of one document, not separate data sets.
 _WITH_FOLDERS = ("KML", "LIBKML")
 _WORKBOOKS = ("XLSX", "XLS", "ODS")
+MOST_TITLE_ROWS = 20
+
+_TEXT_TABLES = (".csv", ".tsv", ".txt")
+# A word for each axis, and whether it means degrees. Both headings must be alike but for it.
+_AXES = (
+    ("x", "y", False),
+    ("longitude", "latitude", True),
+    *((east, north, True) for east in ("lon", "long", "lng") for north in ("lat", "latitude")),
+    ("longitude", "lat", True),
+    ("easting", "northing", False),
+    ("east", "north", False),
+    ("e", "n", False),
+    ("rechtswert", "hochwert", False),
+)
+_AFFIX = "coordinates?|coords?|utm|point|pos|gps|dd|decimal|centre|center|centroid"
+_WKT = re.compile(r"(SRID=\d+;)?\s*((MULTI)?(POINT|LINESTRING|POLYGON)\s*Z?M?\s*\(.*)", re.I)
+_DEGREES = str(osr.SRS_WKT_WGS84_LAT_LONG)
+_LITTLE_ENDIAN, _WKB_POINT = 1, 1
+_MOST_TRIED = 200
 
 
 def read_shapes(
@@ -147,3 +176,110 @@ def _place_of(field: str, names: list[str]) -> int | None:
 
 def _choices(names: Sequence[str]) -> str:
     return listed((f"“{name}”" for name in dict.fromkeys(names)), MOST_CHOICES) or "none"
+
+
+def from_its_header(path: str, field: str) -> str:
+    """What GDAL should open: of a text table, the part from the line that names the field."""
+    if not (
+        path.lower().endswith(_TEXT_TABLES) and os.path.isfile(path) and os.access(path, os.R_OK)
+    ):
+        return path
+    start = 0
+    with open(path, "rb") as file:
+        for line in islice(file, MOST_TITLE_ROWS):
+            cells = [
+                tidy(cell).strip('" \ufeff').casefold() for cell in re.split(rb"[,;\t|]", line)
+            ]
+            if field and len(cells) > 1 and field.casefold() in cells:
+                return f"CSV:/vsisubfile/{start},{path}" if start else f"CSV:{path}"
+            start += len(line)
+    return f"CSV:{path}"
+
+
+def with_points(shapes: Shapes) -> Shapes:
+    """A table's rows as points, if it has columns of coordinates. Other shapes stay as they are."""
+    if any(shapes.geometries):
+        return shapes
+    return next(_readings(shapes), shapes)
+
+
+def located(shapes: Shapes, grid: Grid) -> Shapes:
+    """Shapes that have a place. Of the ways to read a table's columns, one that meets the grid."""
+    headings = listed((f"“{name}”" for name, _ in shapes.columns), MOST_CHOICES)
+    require(shapes.geometries, f"“{shapes.label}” has no features.")
+    require(
+        any(shapes.geometries),
+        f"“{shapes.label}” is a table with no geometry, and no coordinates were found in its "
+        f"columns ({headings}). Call them x and y (in the raster's CRS) or lon and lat, with "
+        "numbers in them, or give a column of WKT.",
+    )
+    if shapes.crs and not shapes.placed_by:
+        return shapes
+    for reading in chain([shapes], _readings(shapes) if shapes.placed_by else ()):
+        step = 1 + len(reading.geometries) // _MOST_TRIED
+        for crs in (reading.crs, "" if reading.crs else _DEGREES):
+            few = replace(reading, geometries=reading.geometries[::step], crs=crs)
+            if len(PlacedShapes(few, grid).near(grid.bounds)):
+                return replace(reading, crs=crs)
+    if shapes.placed_by and not len(PlacedShapes(shapes, grid).near(grid.bounds)):
+        boxes = np.array([one.GetEnvelope() for one in map(parsed, shapes.geometries) if one])
+        raise PixelUQError(
+            f"No point of “{shapes.label}” lies on the raster, in its CRS or in degrees. Its "
+            f"coordinates, from {shapes.placed_by}, run {_ranges(boxes[:, [0, 2]])}; the raster's "
+            f"run {_ranges(grid.to_map(grid.bounds.lattice(2)))}. If they are swapped or in "
+            "another CRS, load the table with Layer ▸ Add Delimited Text Layer, and say so there."
+        )
+    return shapes
+
+
+def _ranges(points: Array) -> str:
+    (west, south), (east, north) = points.min(axis=0), points.max(axis=0)
+    return f"from {west:.8g} to {east:.8g} and from {south:.8g} to {north:.8g}"
+
+
+def _readings(table: Shapes) -> Iterator[Shapes]:
+    """The table with the geometry of each pair of coordinates, then of each column of WKT."""
+    columns = {_words(name): (name, cells) for name, cells in table.columns}
+    pairs = [
+        (columns[words], columns[other], in_degrees)
+        for east, north, in_degrees in _AXES
+        for words in sorted(columns, key=len)
+        if east in words
+        if (other := tuple(north if word == east else word for word in words)) in columns
+    ]
+    for (x_name, x_cells), (y_name, y_cells), in_degrees in pairs:
+        x, y = as_numbers(x_cells, x_name), as_numbers(y_cells, y_name)
+        if np.isfinite(x + y).any():
+            yield replace(
+                table,
+                geometries=tuple(map(_point, x, y)),
+                crs=_DEGREES if in_degrees and np.nanmedian(np.abs(y)) <= 90 else "",
+                placed_by=f"“{x_name}” and “{y_name}”",
+            )
+    for name, cells in table.columns:
+        if _geometry(next(filter(None, cells), "")):
+            yield replace(
+                table, geometries=tuple(map(_geometry, cells)), crs="", placed_by=f"“{name}”"
+            )
+
+
+def _words(heading: str) -> tuple[str, ...]:
+    """Those of XCOORD, decimalLongitude or Lat (°N), without what is in brackets."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[(\[].*", " ", heading).casefold()
+    return tuple(re.findall(r"[^\W_]+", re.sub(f"({_AFFIX})", r" \1 ", spaced)))
+
+
+def _geometry(cell: object) -> bytes:
+    """WKB from WKT, or from the GeoJSON that Earth Engine exports. Empty for any other cell."""
+    text = tidy(cell)
+    wkt = _WKT.fullmatch(text)
+    if wkt or (text.startswith("{") and "coordinates" in text):
+        parse = ogr.CreateGeometryFromWkt if wkt else ogr.CreateGeometryFromJson
+        with suppress(PixelUQError):
+            found = attempt("", partial(parse, wkt[2] if wkt else text), opening=True)
+            return bytes(found.ExportToIsoWkb())
+    return b""
+
+
+def _point(x: float, y: float) -> bytes:
+    return struct.pack("<BIdd", _LITTLE_ENDIAN, _WKB_POINT, x, y) if math.isfinite(x + y) else b""

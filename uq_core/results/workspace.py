@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 from ..errors import require_package, require_type
-from ..labels.rasters import Labels, open_labels
+from ..labels.layers import Labels, open_labels
 from ..raster.files import RasterFile
 from ..raster.inputs import Inputs
 from ..raster.names import files_behind
