@@ -14,10 +14,9 @@ from ...uq_core.errors import PixelUQError
 from ...uq_core.raster.spec import Raster
 from ..toolbox.recipes import Recipe
 from . import hiding
-from .categories.card import Chip
-from .categories.controller import ChipPainter
 from .current import CurrentRun
 from .places import Place, Places
+from .widgets import Chip, ChipPainter
 
 _TITLES = "Before", "After"
 _CHIP_LINES = 8

@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from qgis.PyQt.QtCore import QRectF, Qt
-from qgis.PyQt.QtGui import QColor, QIcon, QPainter, QPixmap
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsMapRendererSequentialJob,
+    QgsMapSettings,
+    QgsProject,
+    QgsRasterLayer,
+    QgsRectangle,
+)
+from qgis.PyQt.QtCore import QObject, QRectF, QSize, Qt, QTimer
+from qgis.PyQt.QtGui import QColor, QIcon, QImage, QPainter, QPixmap
 from qgis.PyQt.QtWidgets import (
+    QAbstractButton,
     QComboBox,
     QFrame,
     QHBoxLayout,
@@ -19,6 +30,7 @@ from qgis.PyQt.QtWidgets import (
 )
 
 _SWATCH_PIXELS = 64
+_TICK = 0.08
 
 
 def label(text: str = "", text_format: Qt.TextFormat = Qt.TextFormat.PlainText) -> QLabel:
@@ -89,3 +101,82 @@ def swatch(colour: str) -> QIcon:
     painter.drawRoundedRect(QRectF(pixmap.rect()).adjusted(2, 2, -2, -2), 8, 8)
     painter.end()
     return QIcon(pixmap)
+
+
+class Chip(QAbstractButton):
+    """A picture of a place, with ticks that point at its middle pixel."""
+
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        self.image = QImage()
+        self.setFixedSize(side, side)
+        self.setToolTip("A typical place. Click to go there.")
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+    def set_image(self, image: QImage) -> None:
+        self.image = image
+        self.update()
+
+    def paintEvent(self, _event: Any) -> None:
+        painter, side = QPainter(self), self.width()
+        painter.fillRect(self.rect(), QColor(128, 128, 128, 60))
+        painter.drawImage(QRectF(self.rect()), self.image)
+        painter.translate(side / 2, side / 2)
+        for _ in range(0 if self.image.isNull() else 4):
+            tick = QRectF(_TICK * side, -0.5, _TICK * side, 1)
+            painter.fillRect(tick.adjusted(-1, -1, 1, 1), QColor(0, 0, 0, 110))
+            painter.fillRect(tick, QColor("white"))
+            painter.rotate(90)
+        painter.end()
+
+
+class ChipPainter(QObject):
+    """One at a time, so that a slow layer never holds up the dock."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._waiting: deque[tuple[Chip, QgsRectangle]] = deque()
+        self._settings = QgsMapSettings()
+        self._job: QgsMapRendererSequentialJob | None = None
+        self._done = QTimer(self)
+        self._done.setSingleShot(True)
+        self._done.timeout.connect(self._take)
+
+    def paint(
+        self,
+        layer: QgsRasterLayer,
+        crs: QgsCoordinateReferenceSystem,
+        chips: Iterable[tuple[Chip, QgsRectangle]],
+    ) -> None:
+        self.stop()
+        self._settings.setLayers([layer])
+        self._settings.setDestinationCrs(crs)
+        self._settings.setTransformContext(QgsProject.instance().transformContext())
+        self._settings.setBackgroundColor(QColor(Qt.GlobalColor.transparent))
+        self._waiting.extend(chips)
+        self._start()
+
+    def stop(self) -> None:
+        self._waiting.clear()
+        if self._job is not None:
+            self._job.cancel()
+        self._job = None
+        self._done.stop()
+
+    def _start(self) -> None:
+        self._job = None
+        if self._waiting:
+            chip, extent = self._waiting[0]
+            side = round(chip.width() * chip.devicePixelRatioF())
+            self._settings.setOutputSize(QSize(side, side))
+            self._settings.setExtent(extent)
+            self._job = QgsMapRendererSequentialJob(self._settings)
+            # Not at once: a job must not be dropped inside its own signal.
+            self._job.finished.connect(self._done.start)
+            self._job.start()
+
+    def _take(self) -> None:
+        if self._job is not None:
+            self._waiting.popleft()[0].set_image(self._job.renderedImage())
+            self._start()

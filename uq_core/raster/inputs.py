@@ -106,6 +106,9 @@ class Inputs:
         """Lists become tuples."""
         require_type("image", self.image, RASTER_TYPES, "a path or Raster(…)")
         require_type("mask", self.mask, (Shapes, type(None)), "read_shapes(path)")
+        require_type(
+            "after", self.after, (Inputs, *RASTER_TYPES, type(None)), "a path or Inputs(…)"
+        )
         if self.mask_raster is not None:
             require_type("mask_raster", self.mask_raster, RASTER_TYPES, "a path or Raster(…)")
         lists: dict[str, object] = {}

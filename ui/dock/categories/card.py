@@ -5,47 +5,18 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from qgis.PyQt.QtCore import QRectF, QSize, Qt, pyqtSignal
-from qgis.PyQt.QtGui import QColor, QImage, QPainter
-from qgis.PyQt.QtWidgets import QAbstractButton, QLabel, QLineEdit, QToolButton, QWidget
+from qgis.PyQt.QtCore import QSize, Qt, pyqtSignal
+from qgis.PyQt.QtGui import QImage
+from qgis.PyQt.QtWidgets import QLabel, QLineEdit, QToolButton, QWidget
 
 from ....uq_core.model.palette import colours_for, conventional_colours
 from ....uq_core.model.subject import Legend
 from ..profile import Profile
-from ..widgets import column, row, swatch
+from ..widgets import Chip, column, row, swatch
 
 _CHIP_LINES = 3.3
 _PROFILE_CHIPS = 2
 _FEWEST_CHIPS = 2
-_TICK = 0.08
-
-
-class Chip(QAbstractButton):
-    """A picture of a place, with ticks that point at its middle pixel."""
-
-    def __init__(self, side: int) -> None:
-        super().__init__()
-        self.image = QImage()
-        self.setFixedSize(side, side)
-        self.setToolTip("A typical place. Click to go there.")
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-
-    def set_image(self, image: QImage) -> None:
-        self.image = image
-        self.update()
-
-    def paintEvent(self, _event: Any) -> None:
-        painter, side = QPainter(self), self.width()
-        painter.fillRect(self.rect(), QColor(128, 128, 128, 60))
-        painter.drawImage(QRectF(self.rect()), self.image)
-        painter.translate(side / 2, side / 2)
-        for _ in range(0 if self.image.isNull() else 4):
-            tick = QRectF(_TICK * side, -0.5, _TICK * side, 1)
-            painter.fillRect(tick.adjusted(-1, -1, 1, 1), QColor(0, 0, 0, 110))
-            painter.fillRect(tick, QColor("white"))
-            painter.rotate(90)
-        painter.end()
 
 
 class _Name(QLineEdit):
