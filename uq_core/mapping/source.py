@@ -29,7 +29,7 @@ _MOST_PIXELS_PER_TASK = 262_144
 # Each region takes its own calls of numpy, whose overhead outweighs the work on fewer pixels.
 _PIXELS_PER_REGION = 6000
 # A strip of rows is this many halos tall, so that little of it is halo.
-_ROWS_PER_HALO = 32
+_ROWS_PER_HALO = 16
 
 
 class Reading(NamedTuple):

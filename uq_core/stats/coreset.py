@@ -52,7 +52,7 @@ _PIXEL_MARGIN = 3
 _LEAST_SPREAD = 0.01
 # The first order is only part of the error of an added source's KL.
 _KL_WEIGHT = 3
-_DRAWS_AT_ONCE = 1_000_000
+_DRAWS_AT_ONCE = 600_000
 # The share of the pixels, the furthest out in their regions, that is left to all members.
 _OUTLYING_SHARE = 0.01
 

@@ -26,8 +26,8 @@ REACH = 4
 # Mixtures give probabilities such as 1e-20, which no neighbours could outweigh. So a pixel's own
 # evidence is taken to be wrong this often, in favour of the 3 × 3 around it.
 _SLIP = 0.01
-_VALUES_AT_ONCE = 50_000
-_VALUES_PER_TILE = 1_500_000
+_VALUES_AT_ONCE = 100_000
+_VALUES_PER_TILE = 1_000_000
 _USUAL_TILE = 64 * 64
 _MOST_VALUES = 16_000_000
 
