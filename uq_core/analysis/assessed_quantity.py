@@ -28,7 +28,7 @@ from ..tables import Table, cell
 from .districts import districts_of
 from .sample import SampleLike, checked_sample, place_points
 from .sample_check import Stratum
-from .sample_design import Points
+from .sample_design import PlacedPoints
 
 _FEWEST_PLOTS = 10
 # Whole numbers are amounts if the map has so many in a row, and the labels seldom hit them exactly.
@@ -128,7 +128,7 @@ def _has_bare_codes(used: Map) -> bool:
 
 def assessed_quantity(
     used: Map,
-    points: Points,
+    points: PlacedPoints,
     strata: RasterLike | None,
     zones: Shapes | None,
     preview: Preview | None,
@@ -179,7 +179,7 @@ def assessed_quantity(
     )
 
 
-def _checked_measurements(used: Map, points: Points) -> Array:
+def _checked_measurements(used: Map, points: PlacedPoints) -> Array:
     table, mismatch = points.table, f"“{used.label}” holds measurements, not class codes."
     try:
         values = _measurements(table)
@@ -219,7 +219,7 @@ def _totals(used: Map, preview: Preview | None, progress: Progress) -> tuple[flo
     return area, total, least
 
 
-def _notes(points: Points, values: Array) -> list[str]:
+def _notes(points: PlacedPoints, values: Array) -> list[str]:
     causes = {
         "Points off the map or on its nodata": ~points.on_map,
         "Points with no measurement, which are taken to be like the others": points.on_map

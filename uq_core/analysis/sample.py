@@ -30,7 +30,7 @@ from ..tables import Table
 from ..wording import percent
 from .points import answers_at
 from .sample_check import DRAW_ANOTHER, CheckedDesign, Stratum, checked_design, class_strata
-from .sample_design import Points
+from .sample_design import PlacedPoints
 from .sample_labels import Matched, matched
 
 #: Features with their labels; a vector file or spreadsheet; or the table of `review_points`.
@@ -97,7 +97,7 @@ def read_sample(
     )
 
 
-def place_points(used: Map, given: SampleLike, field: str, progress: Progress) -> Points:
+def place_points(used: Map, given: SampleLike, field: str, progress: Progress) -> PlacedPoints:
     """A sample's rows on a map of classes or of a quantity. What is plainly none is refused."""
     shapes = located(_as_shapes(given, field), used.grid)
     used.job.staging.protect([shapes.path])
@@ -116,7 +116,11 @@ def place_points(used: Map, given: SampleLike, field: str, progress: Progress) -
 
 
 def checked_sample(
-    used: Map, points: Points, labels: Array, strata_raster: RasterLike | None, progress: Progress
+    used: Map,
+    points: PlacedPoints,
+    labels: Array,
+    strata_raster: RasterLike | None,
+    progress: Progress,
 ) -> CheckedDesign:
     """What the rows stand for, given their (n,) labels as numbers, with NaN for none."""
     measuring, checking = progress.split(0 if strata_raster is None else 2, 1)
@@ -151,7 +155,7 @@ def _as_shapes(given: SampleLike, field: str) -> Shapes:
     return given
 
 
-def _require_unseen(used: Map, points: Points, labelled: Array, progress: Progress) -> None:
+def _require_unseen(used: Map, points: PlacedPoints, labelled: Array, progress: Progress) -> None:
     sizes, classes = used.census(progress, False).pixels.sum(axis=1), points.classes[labelled]
     # By class, since training may cover much of a rare one, where a fresh sample has many points.
     weights = sizes[classes] / np.bincount(classes, None, len(sizes))[classes]
@@ -165,7 +169,7 @@ def _require_unseen(used: Map, points: Points, labelled: Array, progress: Progre
     )
 
 
-def _on_map(used: Map, recorded: RecordedDesign, places: Array, progress: Progress) -> Points:
+def _on_map(used: Map, recorded: RecordedDesign, places: Array, progress: Progress) -> PlacedPoints:
     answers, classes = np.full(len(places), np.nan), np.full(len(places), -1)
     bounds = used.grid.width, used.grid.height
     inside = np.flatnonzero(((places >= 0) & (places < bounds)).all(axis=1))
@@ -178,7 +182,7 @@ def _on_map(used: Map, recorded: RecordedDesign, places: Array, progress: Progre
         f"No point of “{recorded.table.label}” lies on “{used.label}”. Check that it covers the "
         "same place, and that its CRS is right.",
     )
-    return Points(recorded, places, answers, classes)
+    return PlacedPoints(recorded, places, answers, classes)
 
 
 def _areas_on(used: Map, other: Map, progress: Progress) -> Array:
@@ -195,7 +199,7 @@ def _areas_on(used: Map, other: Map, progress: Progress) -> Array:
     return area
 
 
-def _notes(labels: Matched, points: Points, area: Array) -> list[str]:
+def _notes(labels: Matched, points: PlacedPoints, area: Array) -> list[str]:
     labelled, on_map = labels.truth >= 0, points.on_map
     unclear = np.array([tidy(one).casefold() == fields.CANNOT_TELL for one in points.table.values])
     marks = [f"“{text}”" for text in labels.slips if text.casefold() != fields.CANNOT_TELL]

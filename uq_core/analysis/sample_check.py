@@ -26,7 +26,7 @@ from ..wording import percent, short_number
 from .points import measures_at
 from .sample_design import (
     FEWEST_LABELS,
-    Points,
+    PlacedPoints,
     count_units,
     design_of,
     pooled_if_simple,
@@ -85,7 +85,7 @@ class _MappedArea(NamedTuple):
 
 
 def checked_design(
-    used: Map, points: Points, labels: Array, given: Strata | None, progress: Progress
+    used: Map, points: PlacedPoints, labels: Array, given: Strata | None, progress: Progress
 ) -> CheckedDesign:
     """Args:
     labels: (n,) any number that tells one label from another; NaN without one.
@@ -150,7 +150,7 @@ def class_strata(raster: Map, classes: Array, area: Array, unit: str) -> Strata:
     return Strata(classes, area, unit, names, f"the classes of “{raster.label}”")
 
 
-def _favours_pixels(points: Points, shares: Array, sizes: Array, census: Census) -> bool:
+def _favours_pixels(points: PlacedPoints, shares: Array, sizes: Array, census: Census) -> bool:
     """Whether pixels were more likely drawn than places. In degrees they differ in area."""
     own = points.on_map & (shares > 0)
     usual = census.area.sum(axis=1) / np.maximum(census.pixels.sum(axis=1), 1)
@@ -158,7 +158,7 @@ def _favours_pixels(points: Points, shares: Array, sizes: Array, census: Census)
 
 
 def _require_sampled(
-    used: Map, points: Points, strata: Strata, design: Design, on_map: Array, area: float
+    used: Map, points: PlacedPoints, strata: Strata, design: Design, on_map: Array, area: float
 ) -> None:
     """The strata's area, less what the points show to be off the map, must cover the map."""
     if strata.unit == used.areas.unit:
@@ -173,7 +173,7 @@ def _require_sampled(
 
 
 def _without_overlap(
-    used: Map, points: Points, strata: Strata, counted: Array, design: Design, area: Array
+    used: Map, points: PlacedPoints, strata: Strata, counted: Array, design: Design, area: Array
 ) -> Design:
     """For the merged samples of a mosaic's tiles: ground that two tiles cover was drawn twice."""
     on_map, classes = points.on_map[counted], points.classes[counted]
@@ -195,7 +195,7 @@ def _without_overlap(
     return replace(design, weights=weights)
 
 
-def _survey(used: Map, points: Points, count: int, progress: Progress) -> _MappedArea:
+def _survey(used: Map, points: PlacedPoints, count: int, progress: Progress) -> _MappedArea:
     """One pass over the map. A pixel's neighbours are those in its window."""
     step = int(np.ceil(np.sqrt(used.grid.bounds.area / _MOST_COUNTED)))
     by_block, by_purity = Totals(count, _BLOCKS, _BLOCKS), Totals(count, len(_AROUND) + 1)
@@ -226,7 +226,7 @@ def _purity(image: Array, rows: Array, columns: Array) -> Array:
     return np.sum([flat[index + row * width + col] == flat[index] for row, col in _AROUND], axis=0)
 
 
-def _doubt_at(used: Map, points: Points, progress: Progress) -> Array | None:
+def _doubt_at(used: Map, points: PlacedPoints, progress: Progress) -> Array | None:
     """(n,) levels of doubt; None if the model's sources are lost."""
 
     def levels_on(one: Map) -> Array | None:
@@ -242,7 +242,12 @@ def _doubt_at(used: Map, points: Points, progress: Progress) -> Array | None:
 
 
 def _cut_by_doubt(
-    strata: Strata, census: Census, points: Points, levels: Array, units: Array, counted: Array
+    strata: Strata,
+    census: Census,
+    points: PlacedPoints,
+    levels: Array,
+    units: Array,
+    counted: Array,
 ) -> Strata:
     """The finest cuts of review points in which each stratum has labels; else none."""
     before = np.full(len(census.area), -1)
@@ -267,7 +272,7 @@ def _cut_by_doubt(
 
 
 def _require_no_shift(
-    points: Points, area: Array, levels: Array, counted: Array, design: Design
+    points: PlacedPoints, area: Array, levels: Array, counted: Array, design: Design
 ) -> None:
     shift, z = rank_shift(area, points.classes[counted], levels[counted], design)
     kind = "pure or sure" if shift > 0 else "doubtful or at the edges of classes"
@@ -281,7 +286,12 @@ def _require_no_shift(
 
 
 def _balanced(
-    used: Map, points: Points, ground: _MappedArea, counted: Array, design: Design, waiting: Array
+    used: Map,
+    points: PlacedPoints,
+    ground: _MappedArea,
+    counted: Array,
+    design: Design,
+    waiting: Array,
 ) -> Design:
     """The design, with more weight where labels are sparse."""
     blocks = points.pixels[counted] * _BLOCKS // (used.grid.width, used.grid.height)
@@ -301,7 +311,7 @@ def _balanced(
 
 
 def _uncovered(
-    used: Map, points: Points, worst: Imbalance, share: float, labels: int, waiting: int
+    used: Map, points: PlacedPoints, worst: Imbalance, share: float, labels: int, waiting: int
 ) -> str:
     rows, columns = worst.blocks
     corners = np.array([(columns.start, rows.start), (columns.stop, rows.stop)]) / _BLOCKS
@@ -326,7 +336,7 @@ def _uncovered(
 
 
 def _summary(
-    points: Points, strata: Strata, counted: Array, design: Design, is_weighed_up: bool
+    points: PlacedPoints, strata: Strata, counted: Array, design: Design, is_weighed_up: bool
 ) -> str:
     on_map = points.on_map[counted]
     places = len(np.unique(points.spots[counted][on_map]))
@@ -341,7 +351,7 @@ def _summary(
 
 
 def _notes(
-    points: Points, labelled: Array, drawn: Array, counted: Array, thin: list[str]
+    points: PlacedPoints, labelled: Array, drawn: Array, counted: Array, thin: list[str]
 ) -> list[str]:
     on_map = points.on_map
     counts = {

@@ -34,7 +34,7 @@ _MOST_STRATA = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
+class PlacedPoints:
     """The n rows of a sample, on a map.
 
     Attributes:
@@ -67,7 +67,7 @@ class Points:
         return np.unique(steps @ (1, 1j), return_inverse=True)[1]
 
 
-def units_of(points: Points, class_pixels: Array) -> Array:
+def units_of(points: PlacedPoints, class_pixels: Array) -> Array:
     """(n,) a number for each independent draw: a place, or a plot that is named or plain to see."""
     spots, plots, count = points.spots, points.recorded.plots, len(points.classes)
     groups = [spots, np.where(plots < 0, -1 - np.arange(count), plots)]
@@ -87,7 +87,7 @@ def units_of(points: Points, class_pixels: Array) -> Array:
     return linked(count, np.tile(np.arange(count), len(groups)), np.concatenate(leaders))
 
 
-def shares_of(points: Points, units: Array, labels: Array, drawn: Array) -> Array:
+def shares_of(points: PlacedPoints, units: Array, labels: Array, drawn: Array) -> Array:
     """(n,) each row's share of its unit. Of rows that say the same at one place, one has it all."""
     labelled = np.isfinite(labels) & drawn
     has_label = np.bincount(units, labelled)[units] > 0
@@ -98,7 +98,7 @@ def shares_of(points: Points, units: Array, labels: Array, drawn: Array) -> Arra
     return np.bincount(first[inverse], shares, len(shares))
 
 
-def require_stratified_by_map(points: Points, shares: Array, area: Array) -> None:
+def require_stratified_by_map(points: PlacedPoints, shares: Array, area: Array) -> None:
     """Refuse a table that shows the classes of another map, by which its points were drawn."""
     own = points.on_map & (shares > 0)
     classes = points.classes[own]
@@ -148,7 +148,7 @@ def count_units(strata: Strata, units: Array, chosen: Array) -> Array:
 
 
 def design_of(
-    points: Points, strata: Strata, units: Array, masses: Array, labelled: Array
+    points: PlacedPoints, strata: Strata, units: Array, masses: Array, labelled: Array
 ) -> tuple[Array, Design, list[str]]:
     """The rows that count, their design, and the strata that are too small to matter.
 

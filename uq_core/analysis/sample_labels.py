@@ -21,7 +21,7 @@ from ..model.palette import colours_for
 from ..model.subject import Legend
 from ..results.open_map import Map
 from ..wording import listed
-from .sample_design import Points
+from .sample_design import PlacedPoints
 
 # Sieving or editing a map changes fewer of its points than another tool's codes would, and
 # removes no class of more of the area than this.
@@ -49,7 +49,7 @@ class Matched(NamedTuple):
     notes: list[str]
 
 
-def matched(used: Map, points: Points) -> Matched:
+def matched(used: Map, points: PlacedPoints) -> Matched:
     own, sample = used.legend, points.table
     known, notes = _classes_of_map(used, points)
     # Codes that the map holds come first, so that they stand for a name that several have.
@@ -96,7 +96,7 @@ def matched(used: Map, points: Points) -> Matched:
     )
 
 
-def _classes_of_map(used: Map, points: Points) -> tuple[Classes, list[str]]:
+def _classes_of_map(used: Map, points: PlacedPoints) -> tuple[Classes, list[str]]:
     """A name for each of its codes, with the former names that the labels use; and notes."""
     own, notes = used.legend, []
     earlier = _names_when_drawn(points) if _is_copy_of_sampled_map(points, own) else {}
@@ -112,19 +112,19 @@ def _classes_of_map(used: Map, points: Points) -> tuple[Classes, list[str]]:
     return Classes(names, former=former), notes
 
 
-def _codes_when_drawn(points: Points) -> Array:
+def _codes_when_drawn(points: PlacedPoints) -> Array:
     """(n,) what the sampled map had at each review point; NaN where the table does not say."""
     cells = points.table.column(sample_fields.CATEGORY) or [None] * len(points.classes)
     return np.array([whole_number(tidy(one)) for one in cells], float)
 
 
-def _names_when_drawn(points: Points) -> dict[int, str]:
+def _names_when_drawn(points: PlacedPoints) -> dict[int, str]:
     names = map(tidy, points.table.column(sample_fields.NAME) or ())
     pairs = zip(_codes_when_drawn(points).tolist(), names)
     return {int(code): name for code, name in pairs if name and math.isfinite(code)}
 
 
-def _is_copy_of_sampled_map(points: Points, own: Legend) -> bool:
+def _is_copy_of_sampled_map(points: PlacedPoints, own: Legend) -> bool:
     """A sieve or a mosaic drops names and keeps codes. Retraining or merging may shift them."""
     before = _codes_when_drawn(points)
     told = points.on_map & np.isfinite(before)
@@ -141,7 +141,7 @@ def _is_copy_of_sampled_map(points: Points, own: Legend) -> bool:
 
 
 def _as_when_drawn(
-    labels: Classes, known: Classes, numbers: Array, points: Points, own: Legend
+    labels: Classes, known: Classes, numbers: Array, points: PlacedPoints, own: Legend
 ) -> Classes:
     """Bare codes take the sampled map's names, if they fit its codes better than this map's."""
     named = {
@@ -157,7 +157,7 @@ def _as_when_drawn(
 
 
 def _renamed(
-    points: Points, own: Legend, earlier: dict[int, str], known: dict[str, int]
+    points: PlacedPoints, own: Legend, earlier: dict[int, str], known: dict[str, int]
 ) -> Iterator[tuple[int, str]]:
     """The former names and codes that labels use.
 

@@ -23,7 +23,7 @@ from ..stats.assessment.risk_control import top_up
 from ..stats.assessment.strata import Plan, doubt_levels, efficient_plan, even_plan, plans_by_doubt
 from .districts import Spreading
 from .points import AtPoints, described_at
-from .sample_design import Points
+from .sample_design import PlacedPoints
 from .zones import Zones
 
 # A stratum has too few candidates less than once in a million, and then gets fewer points.
@@ -47,7 +47,7 @@ def draw_sample(
     seed: int,
     progress: Progress,
     zones: Zones | None = None,
-    earlier: Points | None = None,
+    earlier: PlacedPoints | None = None,
 ) -> Drawn:
     """With `zones`, what the plan calls classes are the classes within each zone.
 
@@ -86,7 +86,7 @@ def draw_sample(
     return Drawn(pixels[chosen], strata[chosen], found.only(chosen), plan, census)
 
 
-def _enlarged(used: Map, census: Census, earlier: Points, count: int) -> tuple[Plan, Array]:
+def _enlarged(used: Map, census: Census, earlier: PlacedPoints, count: int) -> tuple[Plan, Array]:
     """The earlier sample's own strata with all their points, and how many of those are new."""
     own = earlier.recorded.strata
     for plan in plans_by_doubt(census.pixels, census.area):

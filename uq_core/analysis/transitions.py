@@ -47,7 +47,7 @@ class _Placed:
         return self._table[np.where(np.isnan(places), -1, places).astype(np.intp)]
 
 
-class Transitions:
+class ClassPairs:
     """The classes of both maps, and each pixel's pair of them.
 
     With K classes, a pixel that goes from the i-th to the j-th has the code i × K + j + 1.

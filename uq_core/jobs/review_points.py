@@ -9,7 +9,7 @@ from ..analysis.districts import district_zones
 from ..analysis.picking import MARGIN, most_uncertain
 from ..analysis.points import AtPoints, described_at, design_columns, measure_columns, point_table
 from ..analysis.sample import SampleLike, place_points
-from ..analysis.sample_design import Points
+from ..analysis.sample_design import PlacedPoints
 from ..analysis.stratified_sample import draw_sample
 from ..analysis.vector_styles import point_style
 from ..analysis.zones import ZonesLike, read_zones
@@ -95,7 +95,7 @@ def review_points(
         return Outcome({"OUTPUT": table}, model, {"OUTPUT": layer})
 
 
-def _next_number(earlier: Points | None) -> int:
+def _next_number(earlier: PlacedPoints | None) -> int:
     cells = earlier.table.column(fields.POINT) if earlier else None
     return int(np.nanmax([0, *as_numbers(cells or (), fields.POINT)])) + 1
 

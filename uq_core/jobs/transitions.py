@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..analysis.transitions import Transitions
+from ..analysis.transitions import ClassPairs
 from ..raster.spec import RasterLike
 from ..results.finding import Whereabouts
 from ..results.open_map import open_map
@@ -34,7 +34,7 @@ def transitions(
             for raster, step in zip((before, after), opening)
         )
         mask = None if change is None else open_map(job, change, Whereabouts(), opening[2])
-        pairs = Transitions(first, second, mask, job.progress)
+        pairs = ClassPairs(first, second, mask, job.progress)
         areas = pairs.areas(measuring.begin("Measuring"))
         job.progress.info(
             f"Changed class: {areas.changed_area:,.2f} {areas.unit}, or "

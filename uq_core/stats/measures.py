@@ -14,7 +14,7 @@ from ..parameters.using import CONFIDENT
 from . import divergence
 from .draws import DrawSummary, Members, Pixels, entropy
 from .ensemble import all_draws
-from .features.change import Change, magnitude_of
+from .features.change import ChangeStep, magnitude_of
 from .novelty import Novelty
 from .predictive import Predictive
 from .predictor import Predictor, RegionCoresets, RegionMembers
@@ -389,7 +389,7 @@ def is_offered(predictor: Predictor, name: str) -> bool:
     if name in _OF_SPREAD and predictor.ensemble.size == 1:
         return False
     if name == "magnitude":
-        return bool(predictor.steps) and isinstance(predictor.steps[-1], Change)
+        return bool(predictor.steps) and isinstance(predictor.steps[-1], ChangeStep)
     if name == "novelty":
         return bool(predictor.novelties)
     if predictor.continuous and name in _OF_PREDICTIVE:

@@ -27,7 +27,7 @@ from .finishing import TITLE_ENTRY, Finisher
 from .keys import assign_keys
 from .maps import LabelledMap, map_for
 from .points import EDITS, Point, Points, labels_in, point_layers
-from .tab import Choice, LabelTab, Step
+from .tab import Choice, LabelTab, TabState
 from .view import View
 
 #: In the project: the id of the layer that is being labelled.
@@ -220,7 +220,9 @@ class LabelController:
         classes = None if mapped and mapped.is_quantity else self._choices(points, mapped)
         in_use = sorted(shown.get(one, one) for one in labels_in(points.layer)) if classes else []
         actions = self._finisher.offer(points, mapped)
-        step = Step(points.done, total, question, note, classes, given, actions, points.storage())
+        step = TabState(
+            points.done, total, question, note, classes, given, actions, points.storage()
+        )
         step = replace(step, in_use=in_use)
         found = Findings.of_layer(mapped.layer) if mapped else None
         # Figures would sway the labels that are still to come.

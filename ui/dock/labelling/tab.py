@@ -50,7 +50,7 @@ class Action:
 
 
 @dataclass(frozen=True)
-class Step:
+class TabState:
     """All that the tab shows of the work.
 
     Attributes:
@@ -109,7 +109,7 @@ class LabelTab(QWidget):
         self.sample.setEnabled(has_map)
         self.uncertain.setEnabled(has_map)
 
-    def show_step(self, step: Step) -> None:
+    def show_step(self, step: TabState) -> None:
         self._start.hide()
         self._work.show()
         self.progress.setRange(0, max(1, step.total))
@@ -138,7 +138,7 @@ class LabelTab(QWidget):
         self.report.setVisible(step.has_report)
         self.storage.setText(step.storage)
 
-    def _show_choices(self, step: Step) -> None:
+    def _show_choices(self, step: TabState) -> None:
         if step.classes != self._classes:
             self._make_buttons(step.classes)
         offered = step.classes if step.classes and step.given is not None else ()

@@ -14,7 +14,7 @@ from ...raster.valid_mask import Coverage
 from ...stats.calibration.blend import Blend
 from ...stats.calibration.densities import ClassDensities
 from ...stats.calibration.ensemble import CalibratedEnsemble, Expert, Familiarity
-from ...stats.features.change import Change
+from ...stats.features.change import ChangeStep
 from ...stats.features.context import Surroundings
 from ...stats.features.gaps import Bridge
 from ...stats.imported import ImportedEnsemble
@@ -45,7 +45,7 @@ _RECORDS = (
         "stand_ins=coresets sensors bounds asked softening",
     ),
     Record(Softening, "usual rate"),
-    Record(Change, "before logarithms centre differences levels own edges", "change"),
+    Record(ChangeStep, "before logarithms centre differences levels own edges", "change"),
     Record(Thresholds, "thresholds inputs", "thresholds"),
     Record(Smoothing, "own near wide"),
     Record(

@@ -44,7 +44,7 @@ _MOST_DARK_MAGNITUDE = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class Change(Step):
+class ChangeStep(Step):
     """Gives the magnitude of the change at three scales, its direction, and each date's look.
 
     Attributes:
@@ -132,7 +132,7 @@ class ChangeFit(NamedTuple):
             so for half of those that differ only by noise, and for few in a changed patch.
     """
 
-    step: Change
+    step: ChangeStep
     magnitudes: Array
     isolated: Array
 
@@ -173,7 +173,7 @@ def _fit(
     typical = _typical(lengths)
     axes = _principal_axes(differences, len(axes)) @ axes / typical
     levels = _principal_axes(squares[:, _HALO, _HALO], _MOST_LEVELS)
-    step = Change(bands_before, logarithms, centre, axes, levels, own, edges)
+    step = ChangeStep(bands_before, logarithms, centre, axes, levels, own, edges)
     return ChangeFit(step, lengths / typical, isolated)
 
 
