@@ -17,9 +17,8 @@ from ..mapping.source import FeatureReader
 from ..model.model import Model
 from ..model.subject import LEGEND_QUANTILES, Quantity
 from ..parameters import recorded
-from ..parameters.learning import Learning
+from ..parameters.learning import CONTEXT, Context, Learning, OutputSettings
 from ..parameters.mapping import LABELLED_NEIGHBOURS
-from ..parameters.quantities import CONTEXT, Context, OutputSettings
 from ..raster.scene import Scene
 from ..raster.windows import Window
 from ..runtime.progress import Progress

@@ -11,7 +11,7 @@ from ..fitting.bands import match_sources, read_as_fitted
 from ..mapping.outputs import CLASSIFICATION, MAGNITUDE, REGRESSION, names, output_settings
 from ..model.model import Model
 from ..parameters.gaps import Gaps
-from ..parameters.quantities import INTERVAL
+from ..parameters.learning import INTERVAL
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.spec import Raster, RasterLike, as_raster
 from ..report import map_report

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from ..fitting.regression import learn_quantity
 from ..mapping.outputs import REGRESSION, names, output_settings
-from ..parameters.learning import Learning
-from ..parameters.quantities import CONTEXT, INTERVAL, UNIT
+from ..parameters.learning import CONTEXT, INTERVAL, UNIT, Learning
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.spec import RasterLike
 from ..raster.vector.spec import Shapes

@@ -1,4 +1,4 @@
-"""The settings of a supervised fit."""
+"""The settings of a supervised fit, of classes or of a quantity."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Integral
 
 from ..errors import require
-from . import Choice, check_fields, declare, like
+from . import Choice, Parameter, check_fields, declare, like
 from .limits import MOST_DRAWS
 from .mapping import EXACT, LABELLED_NEIGHBOURS, LabelledNeighbours
 from .mixtures import COMPONENTS, SAMPLE_SIZE, SEED
@@ -73,3 +73,47 @@ class Learning:
                 f"{name.upper()} has an effect only with METHOD {method:d}, {method.label}. "
                 f"Choose that method, or leave {name.upper()} at its default.",
             )
+
+
+# The parameters of a regression, and of its outputs.
+
+
+class Context(Choice):
+    NONE = 0, "None"
+    SURROUNDINGS = 1, "Surroundings"
+    CHOSEN = 2, "Chosen from the labels"
+
+
+UNIT = Parameter("UNIT", "", "Unit", "Such as m or Mg/ha. Legends, the dock and reports show it.")
+CONTEXT = Parameter(
+    "CONTEXT",
+    Context.CHOSEN,
+    "Context",
+    "Also learns from the mean and texture of the pixels around each one. By default, if labels "
+    "that were held out gain by it.",
+)
+INTERVAL = Parameter(
+    "INTERVAL",
+    0.9,
+    "Probability between the bounds",
+    "The share of measurements that should lie from the lower to the upper bound.",
+    (0.01, 0.999),
+)
+ABOVE_VALUE: Parameter[float | None] = Parameter(
+    "ABOVE_VALUE",
+    None,
+    "Value to exceed",
+    "For the map of the probability of more than this, such as 30 for a cover above 30%.",
+    (-1e18, 1e18),
+)
+
+
+@dataclass(frozen=True)
+class OutputSettings:
+    """The parameters that outputs take. They play no part in a fit."""
+
+    interval: float = like(INTERVAL)
+    above_value: float | None = like(ABOVE_VALUE)
+
+    def __post_init__(self) -> None:
+        check_fields(self)

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..arrays import Array, lazy, require_shape
 from ..errors import require
+from ..parameters.learning import OutputSettings
 from ..parameters.limits import MOST_CATEGORIES, MOST_REPLICATES
-from ..parameters.quantities import OutputSettings
 from .draws import Members, Pixels
 from .ensemble import Ensemble
 from .features.steps import Step, halo_of, stepped

@@ -11,10 +11,9 @@ from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterFile
 from .... import uq_core
 from ....uq_core.errors import require
 from ....uq_core.mapping.outputs import CLASSIFICATION, MAGNITUDE, REGRESSION
-from ....uq_core.parameters.learning import Learning
+from ....uq_core.parameters.learning import ABOVE_VALUE, CONTEXT, INTERVAL, UNIT, Learning
 from ....uq_core.parameters.mapping import EXACT, LABELLED_NEIGHBOURS, NEIGHBOURS
 from ....uq_core.parameters.mixtures import Settings
-from ....uq_core.parameters.quantities import ABOVE_VALUE, CONTEXT, INTERVAL, UNIT
 from ....uq_core.parameters.using import TITLE
 from .. import define, scene, shared
 from ..arguments import Arguments

@@ -8,7 +8,7 @@ from pathlib import Path
 from ...errors import PixelUQError
 from ...model.model import Model
 from ...model.subject import Legend, Quantity
-from ...parameters.quantities import OutputSettings
+from ...parameters.learning import OutputSettings
 from ...raster.inputs import DateMasks, Fill, Source
 from ...raster.valid_mask import Coverage
 from ...stats.calibration.blend import Blend
