@@ -32,7 +32,7 @@ from ..stats.learning.examples import Examples, bounds_of, wild_labels
 from ..stats.learning.fit_result import FitResult
 from ..stats.predictive import Bounds, Predictive
 from ..stats.predictor import Predictor, floor_of
-from ..wording import short_number
+from ..wording import listed, short_number
 from .density import fit_density
 from .methods import LEARNERS, draw_count, fit_learner
 from .pool import ScaledPool
@@ -40,7 +40,6 @@ from .supervised import Trained, read_training
 from .surroundings import features_at
 
 _FEWEST_PLOTS = 10
-_MOST_LISTED = 5
 _PROBE_PIXELS = 2000
 # The legends go by the predictions in so many squares of this side.
 _LEGEND_SQUARES, _LEGEND_SIDE = 48, 12
@@ -116,12 +115,10 @@ def _without_wild(known: LabelledPixels, progress: Progress) -> LabelledPixels:
     wild = wild_labels(known.features, known.targets, known.groups)
     if not wild.any():
         return known
-    values = np.unique(known.targets[wild]).tolist()
-    listed = ", ".join(map(short_number, values[:_MOST_LISTED]))
+    values = listed(map(short_number, np.unique(known.targets[wild]).tolist()))
     note = (
-        f"Labelled pixels left out as wild: {wild.sum():,}. Their values ({listed}"
-        f"{', …' if len(values) > _MOST_LISTED else ''}) lie far beyond the rest, and beyond those "
-        "of the pixels most like them."
+        f"Labelled pixels left out as wild: {wild.sum():,}. Their values ({values}) lie far "
+        "beyond the rest, and beyond those of the pixels most like them."
     )
     progress.warn(note)
     names = "features", "targets", "weights", "groups", "rows", "columns"
