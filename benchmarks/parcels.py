@@ -49,8 +49,13 @@ def mapped_scene(folder: Path, side: int) -> str:
 
 def toolbox_row(folder: Path, title: str, result: str, zones: str = "", repeats: int = 3) -> list:
     outputs = [f"ZONES={zones}", f"PARCELS={folder / 'parcels.gpkg'}"] if zones else []
-    arguments = "run", "pixeluq:areas", "--", f"RESULT={result}", f"TABLE={folder / 't.csv'}"
-    cost = min(qgis_process(folder, *arguments, *outputs) for _ in range(repeats))
+    arguments = "run", "pixeluq:areas", "--", f"RESULT={result}", f"TABLE={folder / 'areas.gpkg'}"
+    costs = []
+    for _ in range(repeats):
+        for name in ("areas.gpkg", "parcels.gpkg"):
+            (folder / name).unlink(missing_ok=True)
+        costs.append(qgis_process(folder, *arguments, *outputs))
+    cost = min(costs)
     return [title, f"{cost.seconds:.1f} s", f"{cost.megabytes:.0f} MB"]
 
 

@@ -25,6 +25,7 @@ from qgis.core import (
 
 from ....uq_core.errors import PixelUQError, require, without_secrets
 from ....uq_core.raster.errors import attempt
+from ....uq_core.tables import Table
 from .files import key_column, write_file
 from .places import Place
 
@@ -55,20 +56,20 @@ def existing_table(place: Place) -> QgsVectorLayer | None:
     return None
 
 
-def source_of(place: Place, rows: QgsVectorLayer) -> str:
+def source_of(place: Place, table: Table) -> str:
     """How Processing finds the table once it is written."""
     if place.file and place.provider == "ogr":
         return _in_file(place.file, place.table)
-    return f"{place.provider}://{_uri(place, rows).uri(False)}"
+    return f"{place.provider}://{_uri(place, bool(table.points or table.polygons)).uri(False)}"
 
 
 def _in_file(file: Path, table: str) -> str:
     return file.as_posix() + (f"|layername={table}" if table else "")
 
 
-def _uri(place: Place, rows: QgsVectorLayer) -> QgsDataSourceUri:
+def _uri(place: Place, is_spatial: bool) -> QgsDataSourceUri:
     uri = QgsDataSourceUri(place.uri)
-    uri.setGeometryColumn((uri.geometryColumn() or "geom") if rows.isSpatial() else "")
+    uri.setGeometryColumn((uri.geometryColumn() or "geom") if is_spatial else "")
     return uri
 
 
@@ -108,7 +109,7 @@ class SqliteTransaction:
         return attempt(self._problem, lambda: change(*arguments))
 
     def replace(self, place: Place, rows: QgsVectorLayer) -> None:
-        dataset, column = self._dataset, _uri(place, rows).geometryColumn() or "geom"
+        dataset, column = self._dataset, _uri(place, rows.isSpatial()).geometryColumn() or "geom"
         # Asking for it makes GDAL aware of a table that it does not list.
         earlier = dataset.GetLayerByName(place.table)
         if dataset.GetDriver().ShortName != "GPKG":
@@ -161,7 +162,7 @@ class PostgresTransaction:
         self._swaps = ["SET LOCAL lock_timeout = '15s'"]
 
     def replace(self, place: Place, rows: QgsVectorLayer) -> None:
-        uri, draft = _uri(place, rows), _draft_name()
+        uri, draft = _uri(place, rows.isSpatial()), _draft_name()
         schema, table = _quoted(uri.schema() or "public"), _quoted(place.table)
         self._drafts.append(f"{schema}.{draft}")
         uri.setDataSource(

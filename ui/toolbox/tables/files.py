@@ -15,12 +15,14 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QMetaType, QVariant
 
+from ....uq_core.arrays import spans
 from ....uq_core.errors import require
 from ....uq_core.tables import Table
 
 #: The formats that keep a table's fields. The others, such as DXF and GPX, drop some silently.
 _FOR_ANY = "gpkg xlsx ods csv sqlite geojson geojsonl gml kml tab gdb parquet feather arrow"
 _FOR_SHAPES = ("shp", "fgb")
+_ROWS_AT_ONCE = 5000
 
 
 def require_format(name: str, file: Path, has_shapes: bool) -> None:
@@ -39,17 +41,19 @@ def as_layer(table: Table) -> QgsVectorLayer:
     layer.setCrs(QgsCoordinateReferenceSystem.fromWkt(table.crs))
     layer.dataProvider().addAttributes([_field(*column) for column in table.columns.items()])
     layer.updateFields()
-    features = [QgsFeature() for _ in table.rows]
-    for feature, row in zip(features, table.rows):
-        feature.setAttributes(list(row))
-    for feature, wkb in zip(features, table.geometries()):
-        geometry = QgsGeometry()
-        geometry.fromWkb(wkb)
-        if table.polygons is not None and not geometry.isNull():
-            [geometry, *_] = geometry.coerceToType(layer.wkbType()) or [QgsGeometry()]
-        feature.setGeometry(geometry)
-    is_taken, _ = layer.dataProvider().addFeatures(features)
-    require(is_taken, f"The table cannot be written. {layer.dataProvider().lastError()}")
+    shapes = table.geometries()
+    for part in spans(len(table.rows), _ROWS_AT_ONCE):
+        features = [QgsFeature() for _ in table.rows[part]]
+        for feature, row in zip(features, table.rows[part]):
+            feature.setAttributes(list(row))
+        for feature, wkb in zip(features, shapes[part]):
+            geometry = QgsGeometry()
+            geometry.fromWkb(wkb)
+            if table.polygons is not None and not geometry.isNull():
+                [geometry, *_] = geometry.coerceToType(layer.wkbType()) or [QgsGeometry()]
+            feature.setGeometry(geometry)
+        is_taken, _ = layer.dataProvider().addFeatures(features)
+        require(is_taken, f"The table cannot be written. {layer.dataProvider().lastError()}")
     return layer
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from qgis.core import (
@@ -70,7 +71,8 @@ def staged_tables(given: Arguments, inputs: Sequence[Place], host: FileHolder) -
 def write_tables(given: Arguments, tables: Mapping[str, Table], staging: Staging) -> dict[str, str]:
     """Gives each table's source."""
     places = {name: place for name, place in table_places(given).items() if name in tables}
-    rows = {name: as_layer(tables[name]) for name in places}
+    # A layer is a copy of all the rows, so only the table that is being written has one.
+    rows = lru_cache(1)(lambda name: as_layer(tables[name]))
     sources: dict[str, str] = {}
     transactions: dict[object, SqliteTransaction | PostgresTransaction] = {}
     # Memory, rows to append, and a new table on another kind of server.
@@ -83,7 +85,7 @@ def write_tables(given: Arguments, tables: Mapping[str, Table], staging: Staging
             elif in_file:
                 with staging.named_draft(file) as draft:
                     for name, table in in_file.items():
-                        write_file(rows[name], draft, table)
+                        write_file(rows(name), draft, table)
         for name, place in places.items():
             if name not in by_qgis and place.file not in staging.targets.values():
                 database = place.file or QgsDataSourceUri(place.uri).connectionInfo(False)
@@ -91,16 +93,16 @@ def write_tables(given: Arguments, tables: Mapping[str, Table], staging: Staging
                     kind = SqliteTransaction if place.file else PostgresTransaction
                     transactions[database] = kind(place)
                     closers.enter_context(closing(transactions[database]))
-                transactions[database].replace(place, rows[name])
+                transactions[database].replace(place, rows(name))
 
         def finish() -> None:
-            sources.update({name: _write_to_sink(given, name, rows[name]) for name in by_qgis})
+            sources.update({name: _write_to_sink(given, name, rows(name)) for name in by_qgis})
             for transaction in transactions.values():
                 transaction.commit()
 
         staging.commit(finish)
     for name in places.keys() - by_qgis:
-        sources[name] = _announce(given, name, source_of(places[name], rows[name]))
+        sources[name] = _announce(given, name, source_of(places[name], tables[name]))
     return sources
 
 
