@@ -74,7 +74,7 @@ def enlarged(training: ScaledPool) -> ArrayScene:
 
 
 def mapping(model: Model, scene: ArrayScene, workers: Workers, progress: Progress) -> None:
-    """All four layers, with the choice of stand-ins included."""
+    """All four layers, with the choice of coresets included."""
     model = with_shortcut(model, ModelSource(scene, model.predictor), False, workers, progress)
     names = "category", "entropy", "std", "kl"
     for _ in run_windows(ModelSource(scene, model.predictor), names, workers, progress):

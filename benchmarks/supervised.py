@@ -72,7 +72,7 @@ def town(folder: Path, repeats: int = 2) -> tuple[str, str]:
 
 
 def method_times(folder: Path, outputs: dict[str, Path]) -> None:
-    """Processor seconds on one worker. Mapping includes the choice of the stand-ins."""
+    """Processor seconds on one worker. Mapping includes the choice of the coresets."""
     scenes = {"Amazon, 10,000 pixels": scene(folder, 1000, [1, 2, 3, 7])[:2]}
     scenes["Town, 30 patches"] = town(folder)
     runtime, model, rows = uq_core.Runtime(workers=1), folder / "model.json", []

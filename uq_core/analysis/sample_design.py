@@ -15,12 +15,12 @@ from ..labels.design import RecordedDesign, Strata
 from ..raster.vector.spec import Shapes
 from ..stats.assessment.balance import is_proportional, linked, plots_of
 from ..stats.assessment.estimates import Design
+from ..wording import listed
 
 FEWEST_LABELS = 2
 
 # Strata with too few labels may pass if together they are less than this share of the map.
 _NEGLIGIBLE_SHARE = 0.001
-_MOST_LISTED = 5
 _SMALL_SHARE = 0.05
 # Points that are closer than one such step of a pixel are at one place.
 _STEPS_PER_PIXEL = 20
@@ -182,11 +182,11 @@ def design_of(
 
 def _too_thin(sample: Shapes, strata: Strata, thin: Array, labels: Array, waiting: Array) -> str:
     numbers = sample.column(fields.POINT) or range(1, len(waiting) + 1)
-    listed, to_label, is_enough = [], [], True
+    lacking, to_label, is_enough = [], [], True
     for stratum in np.flatnonzero(thin):
         lacking = FEWEST_LABELS - labels[stratum]
         own = np.flatnonzero(waiting & (strata.of_points == stratum))[:lacking]
-        listed.append(f"{strata.names[stratum]} has {labels[stratum]}")
+        lacking.append(f"{strata.names[stratum]} has {labels[stratum]}")
         to_label += own.tolist()
         is_enough &= len(own) == lacking
     way_out = (
@@ -195,8 +195,7 @@ def _too_thin(sample: Shapes, strata: Strata, thin: Array, labels: Array, waitin
         else "Add random points there, or draw a larger sample with Pick points to review. If the "
         "sample was stratified by another raster, assess it with that as STRATA."
     )
-    more = ", and so on" if len(listed) > _MOST_LISTED else ""
     return (
         f"“{sample.label}” has too few labelled points: each stratum needs at least "
-        f"{FEWEST_LABELS}, and {', '.join(listed[:_MOST_LISTED])}{more}. {way_out}"
+        f"{FEWEST_LABELS}, and {listed(lacking)}. {way_out}"
     )
