@@ -12,7 +12,15 @@ import numpy as np
 from osgeo import gdal
 
 import harness
-from harness.synthetic import CLASSES, TREE, make_place, write_place
+from harness.synthetic import (
+    CLASSES,
+    TREE,
+    make_later_photo,
+    make_place,
+    pixel_under,
+    write_later_photo,
+    write_place,
+)
 
 PICTURES = harness.ROOT / "docs" / "images"
 _POINTS, _LABELLED, _PLOTS = 120, 37, 2000
@@ -134,19 +142,47 @@ def quantity_in_desktop() -> None:
     _save(iface.mainWindow(), "quantity.png")
 
 
+def change_in_desktop() -> None:
+    """The first point of a sample that lies on a change, away from the edge."""
+    import processing
+    from qgis.core import QgsProject, QgsRasterLayer
+    from qgis.utils import iface
+
+    from harness import desktop
+
+    folder, changed = Path(os.environ["FOLDER"]), make_later_photo()[1]
+    before = QgsRasterLayer(str(write_place(folder)[0]), "before")
+    after = QgsRasterLayer(str(write_later_photo(folder)), "after")
+    for layer in QgsProject.instance().addMapLayers([after, before]):
+        QgsProject.instance().layerTreeRoot().findLayer(layer).setExpanded(False)
+    outputs = dict.fromkeys(("CATEGORY", "ENTROPY", "STD", "MAGNITUDE"), "TEMPORARY_OUTPUT")
+    processing.runAndLoadResults("pixeluq:change", {"INPUT": before, "AFTER": after} | outputs)
+    desktop.zoom_to(_tidied(folder)["before"])
+    tab = desktop.open_tab("Label").panel.labelling
+    desktop.click(tab.sample)
+    desktop.wait_for_tasks()
+    while not (
+        changed[place := pixel_under(*iface.mapCanvas().center())] and place[0] < _MIDDLE[0].stop
+    ):
+        tab.labelled.emit("Change" if changed[place] else "No change")
+    desktop.xdotool("key", "slash")
+    tab.storage.hide()
+    _save(iface.mainWindow(), "change.png")
+
+
 def main() -> int:
     from PIL import Image
 
     PICTURES.mkdir(exist_ok=True)
     status = 0
-    for function in ("in_desktop", "quantity_in_desktop"):
+    for function in ("in_desktop", "quantity_in_desktop", "change_in_desktop"):
         with tempfile.TemporaryDirectory() as folder:
             failed, output = harness.run_desktop(
                 Path(folder), f"scripts.screenshot:{function}", {"FOLDER": folder}
             )
         print(output)
         status = status or failed
-    for name in ("inspector.png", "categories.png", "label.png", "quantity.png"):
+    for name in ("inspector.png", "categories.png", "label.png", "quantity.png", "change.png"):
         # 256 colours make the file a third of the size.
         picture = Image.open(PICTURES / name).convert("RGB")
         picture.quantize(method=Image.Quantize.FASTOCTREE).save(PICTURES / name, optimize=True)

@@ -221,7 +221,8 @@ def _title(model: Model) -> str:
     if isinstance(legend := model.subject, Legend):
         plural = "classes" if legend.named else "categories"
         mapped = f"{len(legend.codes)} {legend.noun if len(legend.codes) == 1 else plural}"
-    return f"{' + '.join(source.name for source in model.sources)}, {mapped}"
+    joint = " → " if model.compares_dates else " + "
+    return f"{joint.join(source.name for source in model.sources)}, {mapped}"
 
 
 def load_results(context: QgsProcessingContext) -> None:

@@ -122,7 +122,10 @@ class ResultWriter(ExitStack):
             if not embed:
                 staging.write_text(target, text, MODEL_SIDECAR)
             qml = stage_style(staging, target, output.style(model), progress)
-            layers[output.name] = Layer(f"{output.titled(model)} · {model.sources[0].name}", qml)
+            dates = " → ".join(
+                one.name for one in model.sources[: 2 if model.compares_dates else 1]
+            )
+            layers[output.name] = Layer(f"{output.titled(model)} · {dates}", qml)
         return layers
 
 

@@ -215,7 +215,8 @@ class LabelController:
         else:
             point = points.all[self.index]
             self._view.show(point.place, points.layer_id, mapped)
-            question = f"Point {point.number}: what is in the outlined pixel?"
+            verb = "is" if self._tab.dates.isHidden() else "happened"
+            question = f"Point {point.number}: what {verb} in the outlined pixel?"
             note, given = _note(points, point, mapped), shown.get(point.label, point.label)
         classes = None if mapped and mapped.is_quantity else self._choices(points, mapped)
         in_use = sorted(shown.get(one, one) for one in labels_in(points.layer)) if classes else []
