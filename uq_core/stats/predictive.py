@@ -256,8 +256,14 @@ def _cut(z: Array) -> _Cut:
 
 def _mixture_quantile(level: float, weights: Array, means: Array, deviations: Array) -> Array:
     """(n,) of uncensored (M, n) Gaussians: Newton's method on the log-odds, within a bracket."""
-    own = means + NormalDist().inv_cdf(level) * deviations
-    low, high, values = own.min(axis=0), own.max(axis=0), np.einsum("mn,mn->n", weights, own)
+    z = NormalDist().inv_cdf(level)
+    own = means + z * deviations
+    low, high = own.min(axis=0), own.max(axis=0)
+    # The first guess is that of one Gaussian with the same moments.
+    mean = np.einsum("mn,mn->n", weights, means)
+    apart = np.subtract(means, mean, out=own)
+    variance = sum(np.einsum("mn,mn,mn->n", weights, one, one) for one in (apart, deviations))
+    values = np.clip(mean + z * np.sqrt(variance), low, high)
     found = np.empty_like(values)
     left: Array = np.arange(len(values))
     precisions, stride = 1 / deviations, high - low

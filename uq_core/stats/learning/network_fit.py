@@ -32,7 +32,8 @@ _USUAL_PIXELS, _USUAL_CLASSES = 10_000, 16
 _FEWEST_CLASS_STEPS = 500
 _ADVERSARIAL_SHARE_OF_RANGE = 0.01
 _DROPOUT_SCALE = 0.8
-_MOST_DROPOUT = 0.25
+_LEAST_DROPOUT, _MOST_DROPOUT = 0.004, 0.25
+_USUAL_PLOTS = 400
 # Against fewer examples, the prior on thousands of weights wins and nothing is learnt.
 _LEAST_VARIATIONAL_EVIDENCE = 200
 _PROBE_PIXELS = 1000
@@ -186,7 +187,12 @@ def dropout_rate(examples: Examples) -> float:
     so the evidence is taken as the geometric mean of the two counts.
     """
     evidence = math.sqrt(examples.count * len(np.unique(examples.groups)))
-    return min(_MOST_DROPOUT, _DROPOUT_SCALE / math.sqrt(evidence))
+    rate = _DROPOUT_SCALE / math.sqrt(evidence)
+    if examples.classes is None:
+        # A mixture head takes dropout for noise and does not learn to resist it, so its rate falls
+        # as a posterior's variance does, until most masks would drop nothing.
+        rate = max(_LEAST_DROPOUT, rate * math.sqrt(min(1, _USUAL_PLOTS / evidence)))
+    return min(_MOST_DROPOUT, rate)
 
 
 def fit_deep_ensemble(
