@@ -8,7 +8,7 @@ import sys
 
 NAMES = (
     "engine steadiness shortcut jobs reading inspector cluster options supervised "
-    "uci quantities labelled trust assessment samples change algorithms tile"
+    "uci quantities labelled trust assessment samples change zones parcels algorithms tile"
 ).split()
 
 if __name__ == "__main__":

@@ -92,12 +92,14 @@ def district_intervals(world: World, is_spread: bool, repeats: int) -> tuple[Arr
         )["TABLE"]
         rows = table.records()
         ends.append([(row["low_ha"], row["high_ha"]) for row in rows if row["zone"]])
-    pixel = sum(row["mapped_ha"] for row in rows if not row["zone"]) / np.sum(world.truth > 0)
+    mapped = np.reshape([row["mapped_ha"] for row in rows if row["zone"]], (len(boxes), count))
     pixels = [
         np.bincount(world.truth[top:bottom, left:right].ravel(), None, count + 1)[1:]
         for left, top, right, bottom in boxes
     ]
-    return np.array(ends, float).reshape(repeats, len(boxes), count, 2), pixel * np.array(pixels)
+    shares = np.divide(pixels, np.maximum(np.sum(pixels, axis=1, keepdims=True), 1))
+    truth = shares * mapped.sum(axis=1, keepdims=True)
+    return np.array(ends, float).reshape(repeats, len(boxes), count, 2), truth
 
 
 def districts(folder: Path, repeats: int = 40) -> None:

@@ -108,3 +108,10 @@ def test_intervals_of_domains_hold_for_areas_and_for_a_skewed_quantity(county):
         held["totals"].append([one.low <= total <= one.high for one, total in zip(totals, true)])
     for hits in held.values():
         assert np.mean(hits, axis=0).min() >= 0.93
+
+
+def test_a_class_that_has_no_point_in_a_domain_may_be_absent_there():
+    said, weights = np.repeat([0, 1], [40, 10]), np.repeat([25.0, 10.0], [40, 10])
+    mapped = np.array([[500.0, 20], [1000, 100]])
+    [[_, unchecked]] = domain_areas(Design(said, weights), said, said, mapped, [np.arange(20)])
+    assert (unchecked.low, unchecked.value) == (0, pytest.approx(20))

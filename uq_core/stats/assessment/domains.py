@@ -78,16 +78,20 @@ def domain_areas(
     # Raking hands each domain its part of the whole estimate's error in counting the map's classes.
     parts = mapped[:-1] / np.where(mapped[-1], mapped[-1], 1)
     estimates = []
-    for own, values, part, size in zip(domains, areas, parts, mapped.sum(axis=1)):
+    for own, values, part, on_map in zip(domains, areas, parts, mapped):
+        size = on_map.sum()
         row = [Estimate(value if size else math.nan) for value in values.tolist()]
         if size and not points_lacking(design, own, size):
+            # A class with no point on it here may be wrong all over.
+            unchecked = np.where(np.bincount(said[own], None, count), 0, on_map)
             inside = np.isin(np.arange(len(said)), own)
             for one in range(count):
                 is_seen, is_said = 1.0 * (truth == one), 1.0 * (said == one)
                 residuals = inside * (is_seen - is_said) + part[one] * is_said
                 down, up = (design.by_unit(inside * weights * x) for x in (is_seen, 1 - is_seen))
                 found = _estimate(design, values[one], residuals, down, up)
-                row[one] = found._replace(low=max(0.0, found.low), high=min(size, found.high))
+                low = max(0.0, min(found.low, values[one] - unchecked[one]))
+                row[one] = found._replace(low=low, high=min(size, found.high))
         estimates.append(row)
     return estimates
 
