@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,15 +16,17 @@ from osgeo import gdal
 from scipy.ndimage import gaussian_filter
 from sklearn.ensemble import RandomForestClassifier
 
+import harness
 import uq_core
 from uq_core.arrays import Array
 
 from .labelled import Mapped, burnt
-from .measure import data, print_table
+from .measure import classify, data, print_table, sentinel_scene
 from .scenes import LabelledScene, map_scores, random_points
 
 SEEDS = range(3)
 POINTS = 300
+DATES = 24
 
 
 class Series(NamedTuple):
@@ -173,7 +175,43 @@ def calibration() -> None:
     print_table(("Series", "Trained on", *fifths, "Novel"), rows)
 
 
+def _stack(folder: Path, side: int) -> tuple[str, str, str]:
+    """24 dates of 4 bands made from real ones, their clouds, and clouds that are mere specks."""
+    real = gdal.Open(sentinel_scene(folder / "date.tif", side)).ReadAsArray()
+    stream, paths = np.random.default_rng(0), [str(folder / f"{name}.tif") for name in "abc"]
+    driver, options = gdal.GetDriverByName("GTiff"), ["TILED=YES", "INTERLEAVE=BAND"]
+    image = driver.Create(paths[0], side, side, 4 * DATES, gdal.GDT_UInt16, options)
+    wide, specks = (
+        driver.Create(one, side, side, DATES, gdal.GDT_Byte, options) for one in paths[1:]
+    )
+    for date in range(DATES):
+        values = np.roll(real, 7 * (date % 6), axis=2) + stream.integers(200, size=real.shape)
+        for band, own in enumerate(values, 4 * date + 1):
+            image.GetRasterBand(band).WriteArray(own.astype(np.uint16))
+        cloud = gaussian_filter(stream.normal(size=(side // 8 + 1,) * 2), 4) > 0
+        wide.GetRasterBand(date + 1).WriteArray(cloud.repeat(8, 0).repeat(8, 1)[:side, :side])
+        specks.GetRasterBand(date + 1).WriteArray(stream.random((side, side)) < 0.5)
+        image.FlushCache()
+    return paths[0], paths[1], paths[2]
+
+
+def speed(sides: Sequence[int] = (256, 3464)) -> None:
+    rows = []
+    for side in sides:
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            harness.make_profile(folder)
+            image, *masks = _stack(folder, side)
+            costs = [classify(folder, image)]
+            costs += [
+                classify(folder, image, f"DATE_MASKS={one}", "MASK_VALUES=1") for one in masks
+            ]
+        cells = (f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB" for cost in costs)
+        rows.append((f"{side**2 / 1e6:.2g}", *cells))
+    print_table(("Megapixels", "No gaps", "Half clouded", "Each pixel its own gaps"), rows)
+
+
 if __name__ == "__main__":
-    for part in (accuracy, calibration):
+    for part in (accuracy, calibration, speed):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             part()

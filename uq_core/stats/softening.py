@@ -20,10 +20,11 @@ from .scaling import Scaling
 # In nats, for a pixel that lacks everything. An estimate may fall between two real covers.
 _NOVELTY_ALLOWANCE = 24.0
 _RATES = np.geomspace(0.01, 30, 25)
-# The clearer pixel's own answer is no truth, so matching it overstates what the gaps cost.
-_SHRINKAGE = 0.6
+# A pixel's earlier answer shares some of its errors, so matching it understates what gaps cost.
+_UNDERSTATED = 2.0
+_MOST_ODDS = 3.0
 _HIGHEST_RATE = 1e4
-_LEAST_PROBABILITY = 1e-5
+_LEAST_PROBABILITY = 1e-6
 
 
 class Seen(NamedTuple):
@@ -92,17 +93,19 @@ def fit_rate(before: dict[str, Array], after: dict[str, Array], usual: float) ->
 
     Both hold "bridged", and "probabilities" or else "mean" and "std". It takes no labels.
     """
-    odds = gap_odds(before["bridged"]), gap_odds(after["bridged"])
     if "probabilities" not in before:
-        moved = np.square(after["mean"] - before["mean"]).mean() / np.square(after["std"]).mean()
+        # Beyond these odds next to nothing is left to lose, and the moves no longer grow.
+        kept = gap_odds(after["bridged"]) <= _MOST_ODDS
+        added = (gap_odds(after["bridged"]) - gap_odds(before["bridged"]))[kept]
+        moves = np.square(after["mean"] - before["mean"])[kept].sum()
         # The growth of the temperature's square, which is rate / (1 + rate * usual).
-        slope = float(moved / max((odds[1] - odds[0]).mean(), _RATES[0]))
+        slope = float(moves / np.square(after["std"]).mean() / max(added.sum(), 1))
         return min(slope / max(1 - slope * usual, 1 / _HIGHEST_RATE), _HIGHEST_RATE)
     logarithms = np.log(np.maximum(after["probabilities"], _LEAST_PROBABILITY))
 
     def cross_entropy(rate: float) -> float:
-        scores = logarithms / np.sqrt((1 + rate * odds[1]) / (1 + rate * odds[0]))
+        scores = logarithms / Softening(usual, rate).temperatures(after["bridged"])
         scores -= np.log(np.exp(scores).sum(axis=0))
         return -float((before["probabilities"] * scores).sum())
 
-    return _SHRINKAGE * min(_RATES.tolist(), key=cross_entropy)
+    return _UNDERSTATED * min(_RATES.tolist(), key=cross_entropy)
