@@ -51,7 +51,7 @@ def show_categories(inspector: Any) -> None:
     tab = inspector.panel.categories
     inspector.panel.tabs.setCurrentWidget(tab)
     desktop.wait_for(
-        lambda: inspector.categories.portraits and not tab.cards[-1].chips[0].image.isNull()
+        lambda: inspector.categories.class_profiles and not tab.cards[-1].chips[0].image.isNull()
     )
 
 

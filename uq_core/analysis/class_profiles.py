@@ -42,7 +42,7 @@ _PURITY_WEIGHT = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Portrait:
+class ClassProfile:
     """One category.
 
     Attributes:
@@ -57,14 +57,14 @@ class Portrait:
 
 
 @dataclass(frozen=True, eq=False)
-class Portraits:
-    """Each category's portrait by its code, and the image that the map was made from."""
+class ClassProfiles:
+    """Each category's profile by its code, and the image that the map was made from."""
 
-    by_code: dict[int, Portrait]
+    by_code: dict[int, ClassProfile]
     image: Raster
 
 
-def portraits_of(result: Result, whereabouts: Whereabouts = Whereabouts()) -> Portraits:
+def class_profiles_of(result: Result, whereabouts: Whereabouts = Whereabouts()) -> ClassProfiles:
     """Of the categories as the raster holds them, edited or not.
 
     Of a mosaic, the shares are the whole's, and the rest is of its largest tile.
@@ -94,8 +94,8 @@ def portraits_of(result: Result, whereabouts: Whereabouts = Whereabouts()) -> Po
         oddness = np.nansum(np.square(offsets), axis=0).argsort().argsort() / max(1, len(own))
         best_first = own[np.argsort(oddness - _PURITY_WEIGHT * purity[own], kind="stable")]
         typical = _spaced(places[:, best_first].T + tile[:2], spacing)
-        by_code[code] = Portrait(count / max(1, sum(counts)), quartiles, typical)
-    return Portraits(by_code, image)
+        by_code[code] = ClassProfile(count / max(1, sum(counts)), quartiles, typical)
+    return ClassProfiles(by_code, image)
 
 
 def images_of(result: Result, whereabouts: Whereabouts) -> list[Raster]:

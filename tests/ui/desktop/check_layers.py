@@ -157,7 +157,7 @@ def test_a_batchs_tiles_are_one_group_and_join_into_one_map_with_parcels(desktop
     desktop.click_pixel(mosaic, 50, 30)
     assert inspector.pixel.shown.values == tuple(town.colours[:, 30, 50])
     desktop.open_tab("Categories")
-    assert desktop.wait_for(lambda: inspector.categories.portraits).by_code[1].places
+    assert desktop.wait_for(lambda: inspector.categories.class_profiles).by_code[1].places
 
     fields = files.shapes([files.box(15, 5, 10, 10), files.box(70, 5, 9, 9)], ["Home", "Far"])
     arrived = run_and_load(

@@ -11,7 +11,7 @@ from support.scenes import quick
 
 import uq_core
 from uq_core import PixelUQError, Raster, Settings
-from uq_core.analysis.class_profiles import portraits_of
+from uq_core.analysis.class_profiles import class_profiles_of
 from uq_core.results import open_map
 from uq_core.results.mosaic import open_result
 
@@ -69,7 +69,7 @@ def test_a_mosaic_has_the_names_confidence_and_pixels_of_the_whole(
         assert len(set(ours.points) & set(whole.points)) > 85
     pixel, expected = (uq_core.inspect(one, 160, 9) for one in (path, scene.whole))
     assert (pixel.column, pixel.values) == (160, expected.values)
-    share = portraits_of(open_result(Raster(path))).by_code[1].share
+    share = class_profiles_of(open_result(Raster(path))).by_code[1].share
     assert share == pytest.approx(np.mean(files.read(path) == 1))
 
 

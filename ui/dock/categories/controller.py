@@ -15,7 +15,7 @@ from qgis.core import (
 )
 from qgis.gui import QgsMapCanvas
 
-from ....uq_core.analysis.class_profiles import SURROUNDINGS, Portraits, portraits_of
+from ....uq_core.analysis.class_profiles import SURROUNDINGS, ClassProfiles, class_profiles_of
 from ....uq_core.analysis.series import lines_of
 from ....uq_core.errors import PixelUQError
 from ....uq_core.model.subject import Legend
@@ -46,9 +46,9 @@ class CategoriesController:
         self._painter = ChipPainter(tab)
         self._map_style = Watch(current.touch, "rendererChanged")
         self._image_style = Watch(self._restyle_chips, "rendererChanged", "styleChanged")
-        #: What the portraits are of, whether they have come or not.
+        #: What the profiles are of, whether they have come or not.
         self._described: Result | None = None
-        self.portraits: Portraits | None = None
+        self.class_profiles: ClassProfiles | None = None
         self._lost: SourceLost | None = None
         self._pictured_id = self._chosen_id = ""
         self._unlisted_image: QgsRasterLayer | None = None
@@ -78,8 +78,8 @@ class CategoriesController:
         self._tab.show_legend(legend, run.result.model.legend, self._alone)
         if run.result is not self._described or self._lost:
             self._describe(run)
-        elif self.portraits:
-            self._draw_chips(run, self.portraits)
+        elif self.class_profiles:
+            self._draw_chips(run, self.class_profiles)
 
     def leave(self) -> None:
         self._show_all()
@@ -107,7 +107,7 @@ class CategoriesController:
     def _forget(self) -> None:
         self._painter.stop()
         self._image_style.follow(None)
-        self._described = self.portraits = self._lost = self._unlisted_image = None
+        self._described = self.class_profiles = self._lost = self._unlisted_image = None
         self._pictured_id = ""
 
     def _describe(self, run: Run) -> None:
@@ -115,41 +115,43 @@ class CategoriesController:
         self._unmark()
         self._described = run.result
         self._tab.show_problem("")
-        self._tab.show_portraits((), (), None)
-        work = partial(portraits_of, run.result, self._current.whereabouts(run))
-        self._tasks.call(work, partial(self._show_portraits, run.result))
+        self._tab.show_class_profiles((), (), None)
+        work = partial(class_profiles_of, run.result, self._current.whereabouts(run))
+        self._tasks.call(work, partial(self._show_class_profiles, run.result))
 
-    def _show_portraits(self, result: Result, reading: Future[Portraits]) -> None:
+    def _show_class_profiles(self, result: Result, reading: Future[ClassProfiles]) -> None:
         if result is not self._described or (run := self._run()) is None:
             return
         try:
-            self.portraits = portraits = reading.result()
+            self.class_profiles = class_profiles = reading.result()
         except PixelUQError as error:
             self._lost = error if isinstance(error, SourceLost) else None
             self._tab.show_problem(str(error), can_locate=self._lost is not None)
             return
-        each = portraits.by_code.values()
+        each = class_profiles.by_code.values()
         profiles = Profiles(
             lines_of(result.model.sources), np.array([one.quartiles for one in each])
         )
-        self._tab.show_portraits(
+        self._tab.show_class_profiles(
             [one.share for one in each], [len(one.places) for one in each], profiles
         )
-        self._draw_chips(run, portraits)
+        self._draw_chips(run, class_profiles)
 
-    def _imagery(self, run: Run, portraits: Portraits) -> list[QgsRasterLayer]:
+    def _imagery(self, run: Run, class_profiles: ClassProfiles) -> list[QgsRasterLayer]:
         """The run's own image first, even if it is not in the project."""
         if run.imported_files and (others := self._current.imagery()):
             return others
-        own = self._current.layer_of(portraits.image)
+        own = self._current.layer_of(class_profiles.image)
         if own is None:
             if self._unlisted_image is None:
-                self._unlisted_image = QgsRasterLayer(portraits.image.path, portraits.image.label)
+                self._unlisted_image = QgsRasterLayer(
+                    class_profiles.image.path, class_profiles.image.label
+                )
             own = self._unlisted_image
         return [own, *(layer for layer in self._current.imagery() if layer is not own)]
 
-    def _draw_chips(self, run: Run, portraits: Portraits) -> None:
-        layers = self._imagery(run, portraits)
+    def _draw_chips(self, run: Run, class_profiles: ClassProfiles) -> None:
+        layers = self._imagery(run, class_profiles)
         layer = min(layers, key=lambda one: one.id() != self._chosen_id)
         self._tab.imagery.offer([one.name() for one in layers], layers.index(layer))
         if layer.id() == self._pictured_id:
@@ -158,8 +160,8 @@ class CategoriesController:
         self._image_style.follow(layer)
         places = Places(self._canvas, run.layer, run.result.grid)
         chips = []
-        for card, portrait in zip(self._tab.cards, portraits.by_code.values()):
-            for chip, (column, row) in zip(card.chips, portrait.places):
+        for card, class_profile in zip(self._tab.cards, class_profiles.by_code.values()):
+            for chip, (column, row) in zip(card.chips, class_profile.places):
                 centre = places.in_layer(column + 0.5, row + 0.5)
                 side = SURROUNDINGS * centre.distance(places.in_layer(column + 1.5, row + 0.5))
                 chips.append((chip, QgsRectangle.fromCenterAndSize(centre, side, side)))
@@ -170,8 +172,8 @@ class CategoriesController:
         self._current.touch()
 
     def _choose_imagery(self, index: int) -> None:
-        if (run := self._run()) is not None and self.portraits:
-            chosen = self._imagery(run, self.portraits)[index : index + 1]
+        if (run := self._run()) is not None and self.class_profiles:
+            chosen = self._imagery(run, self.class_profiles)[index : index + 1]
             self._chosen_id = "".join(layer.id() for layer in chosen)
             self.refresh()
 
@@ -195,8 +197,8 @@ class CategoriesController:
             hiding.restore()
 
     def _go_to(self, category: int, number: int) -> None:
-        if (run := self._run()) is not None and self.portraits:
-            place = list(self.portraits.by_code.values())[category].places[number]
+        if (run := self._run()) is not None and self.class_profiles:
+            place = list(self.class_profiles.by_code.values())[category].places[number]
             places = Places(self._canvas, run.layer, run.result.grid)
             look_at(self._canvas, places, place, _PIXEL_POINTS)
             self._unmark()

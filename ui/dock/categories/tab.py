@@ -74,7 +74,7 @@ class CategoriesTab(QWidget):
         merging = f"{count} will merge into {classes} {'class' if classes == 1 else 'classes'}."
         self.summary.setText(merging if classes < count else _HINT)
 
-    def show_portraits(
+    def show_class_profiles(
         self, shares: Sequence[float], places: Sequence[int], profiles: Profiles | None
     ) -> None:
         """`places` counts each category's typical places. With no profiles, all is cleared."""

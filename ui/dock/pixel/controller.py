@@ -15,7 +15,7 @@ from qgis.core import QgsPointXY, QgsProject, QgsReferencedPointXY
 from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtWidgets import QFileDialog, QWidget
 
-from ....uq_core.analysis.class_profiles import Portraits, portraits_of
+from ....uq_core.analysis.class_profiles import ClassProfiles, class_profiles_of
 from ....uq_core.analysis.series import is_series
 from ....uq_core.errors import PixelUQError, require, require_package
 from ....uq_core.jobs.inspect import inspect
@@ -48,7 +48,7 @@ class PixelController:
         self._marks: list[Mark] = []
         self._lost = ""
         self._profiled: Result | None = None
-        self._portraits: Portraits | None = None
+        self._class_profiles: ClassProfiles | None = None
         tab.pin.triggered.connect(self._pin)
         tab.locate.clicked.connect(lambda: current.locate(self._lost))
         tab.fade_entropy.triggered.connect(lambda: self._fade("ENTROPY"))
@@ -125,20 +125,20 @@ class PixelController:
     def _show_series(self, run: Run, pixel: Pixel) -> None:
         """At once, and over its category's range when that has been read."""
         if run.result is not self._profiled:
-            self._profiled, self._portraits = run.result, None
+            self._profiled, self._class_profiles = run.result, None
             if isinstance(pixel, ClassPixel) and "CATEGORY" in run.layers:
-                work = partial(portraits_of, run.result, self._current.whereabouts(run))
-                self._tasks.call(work, partial(self._keep_portraits, run.result))
+                work = partial(class_profiles_of, run.result, self._current.whereabouts(run))
+                self._tasks.call(work, partial(self._keep_class_profiles, run.result))
         usual = None
-        if self._portraits:
+        if self._class_profiles:
             code = pixel.model.legend.codes[int(pixel.measures["category"])]
-            usual = self._portraits.by_code[code].quartiles
+            usual = self._class_profiles.by_code[code].quartiles
         self._tab.show_series(pixel, usual)
 
-    def _keep_portraits(self, result: Result, reading: Future[Portraits]) -> None:
+    def _keep_class_profiles(self, result: Result, reading: Future[ClassProfiles]) -> None:
         if result is self._profiled:
             with suppress(PixelUQError):  # the series stands without them
-                self._portraits = reading.result()
+                self._class_profiles = reading.result()
                 self._current.touch()
 
     def _pin(self, pinning: bool) -> None:
