@@ -26,6 +26,8 @@ from .training import NetworkBatch, stages
 from .units import Units
 
 _HIDDEN = (48, 48)
+# A quantity with more features, as its surroundings bring, loses nothing by these and maps faster.
+_FEW_FEATURES, _NARROW_HIDDEN = 12, (48, 32)
 _CLASS_STEPS, _REGRESSION_STEPS = 1500, 2500
 _CLASS_RIDGE, _REGRESSION_RIDGE = 0.05, 0.2
 _USUAL_PIXELS, _USUAL_CLASSES = 10_000, 16
@@ -82,7 +84,9 @@ class NetworkFit:
 
     @property
     def _widths(self) -> Widths:
-        return len(self.examples.features), *_HIDDEN, self.examples.classes or 3 * COMPONENTS
+        features, classes = len(self.examples.features), self.examples.classes
+        hidden = _HIDDEN if classes or features <= _FEW_FEATURES else _NARROW_HIDDEN
+        return features, *hidden, classes or 3 * COMPONENTS
 
     @property
     def _loss(self) -> Loss:
