@@ -27,7 +27,7 @@ from .finishing import TITLE_ENTRY, Finisher
 from .keys import assign_keys
 from .maps import LabelledMap, map_for
 from .points import EDITS, Point, Points, labels_in, point_layers
-from .tab import Choice, LabelTab, TabState
+from .tab import ClassKey, LabelTab, TabState
 from .view import View
 
 #: In the project: the id of the layer that is being labelled.
@@ -232,7 +232,7 @@ class LabelController:
             step = replace(step, findings=found.as_html(points.checksum()), has_report=has_report)
         self._tab.show_step(step)
 
-    def _choices(self, points: Points, mapped: LabelledMap | None) -> list[Choice]:
+    def _choices(self, points: Points, mapped: LabelledMap | None) -> list[ClassKey]:
         """A class keeps its key throughout the project."""
         colours = self._class_colours(points, mapped)
         earlier = mapped.earlier_names if mapped else {}
@@ -240,7 +240,7 @@ class LabelController:
         keys, owners = assign_keys(before, {name: earlier.get(name, ()) for name in colours})
         if owners != before:
             self._project.writeEntry(*_KEYS_ENTRY, owners)
-        return [Choice(name, colours[name], key) for name, key in keys.items()]
+        return [ClassKey(name, colours[name], key) for name, key in keys.items()]
 
     def _class_colours(self, points: Points, mapped: LabelledMap | None) -> dict[str, str]:
         """The map's classes, then those that the user has typed."""

@@ -31,7 +31,7 @@ _USUAL_POINTS, _MOST_POINTS = 200, 10_000
 
 
 @dataclass(frozen=True)
-class Choice:
+class ClassKey:
     """A class to give. Its colour and its key may be empty."""
 
     name: str
@@ -65,7 +65,7 @@ class TabState:
     total: int
     question: str
     note: str
-    classes: Sequence[Choice] | None
+    classes: Sequence[ClassKey] | None
     given: str | None
     actions: Sequence[Action]
     storage: str = ""
@@ -86,7 +86,7 @@ class LabelTab(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.layers = Selector("The points to label")
-        self._classes: Sequence[Choice] | None = ()
+        self._classes: Sequence[ClassKey] | None = ()
         self.buttons: list[QPushButton] = []
         self.keys = LabelKeys(self)
         self.keys.chosen.connect(self._choose)
@@ -224,7 +224,7 @@ class LabelTab(QWidget):
         work.installEventFilter(self.keys)
         return work
 
-    def _make_buttons(self, classes: Sequence[Choice] | None) -> None:
+    def _make_buttons(self, classes: Sequence[ClassKey] | None) -> None:
         self._classes = classes
         for button in self.buttons:
             button.hide()
