@@ -22,6 +22,7 @@ from .ranges import in_range
 from .windows import Window, working_windows
 
 _HIGHEST_BIT = 15
+_CLEAR_OR_GAP = np.array([1, np.nan], np.float32)
 # Packed flags set a high bit even on clear ground, where a list of classes counts from about 0.
 _LOWEST_PACKED = 64
 _FILL_FLAGS = (0, 1, 255, 65535)
@@ -85,10 +86,11 @@ class DateMaskReader:
     def blank(self, values: Array, window: Window) -> None:
         """Make the flagged ones of a source's (bands, height, width) values NaN, in place."""
         flagged = np.concatenate([self._read(*one, window) for one in self._files])
-        is_cloudy = [date.any() for date in flagged]
-        for layer, date in zip(values, self._masks.dates):
-            if date >= 0 and is_cloudy[date]:
-                np.copyto(layer, np.nan, where=flagged[date])
+        for date, flags in enumerate(flagged):
+            if flags.any():
+                factors = _CLEAR_OR_GAP.take(flags.view(np.uint8))
+                for band in np.flatnonzero(self._dates == date):
+                    values[band] *= factors
 
     def never_clear(self, bounds: Window, progress: Progress) -> list[int]:
         """The source's bands whose date is flagged everywhere."""

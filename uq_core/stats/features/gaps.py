@@ -21,6 +21,8 @@ _LEAST_NOISE = 0.005
 # In pixels. It draws the loadings of a band that few pixels have towards 0.
 _RIDGE = 3.0
 _PIXELS_AT_ONCE = 1024
+# With more new patterns than this among the pixels, sharing their solutions saves nothing.
+_MOST_NEW = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,14 +49,26 @@ class Bridge:
 
     def fill(self, bands: Array, where: Array) -> None:
         """Put the conditional mean in the NaNs of some of (U, n), in place."""
-        gappy = np.flatnonzero(np.isnan(bands.sum(axis=0)) & where)
-        for part in spans(len(gappy), _PIXELS_AT_ONCE):
-            own = bands.take(gappy[part], axis=1)
+        for part in spans(bands.shape[1], _PIXELS_AT_ONCE):
+            own = bands[:, part]
             gaps = np.isnan(own)
-            roots, patterns = self._roots(gaps)
-            factors = _solve(roots.take(patterns, axis=-1), self._evidence(own, gaps))
-            np.copyto(own, product(self.loadings, factors) + self.mean[:, None], where=gaps)
-            bands[:, gappy[part]] = own
+            gappy = np.flatnonzero(gaps.any(axis=0) & where[part])
+            if len(gappy) == own.shape[1]:
+                self._fill(own, gaps)
+            elif len(gappy):
+                own[:, gappy] = self._fill(own.take(gappy, axis=1), gaps.take(gappy, axis=1))
+
+    def _fill(self, bands: Array, gaps: Array) -> Array:
+        # Arithmetic, since choosing by a scattered mask takes several times as long.
+        bands -= self.mean[:, None]
+        np.add(np.fmax(bands, 0), np.fmin(bands, 0), out=bands)
+        roots, patterns = self._roots(gaps)
+        roots = roots if roots.shape[-1] == len(patterns) else roots.take(patterns, axis=-1)
+        estimates = product(self.loadings, _solve(roots, product(self._weighted, bands)))
+        estimates *= gaps
+        bands += estimates
+        bands += self.mean[:, None]
+        return bands
 
     def variances(self, gaps: Array) -> Array:
         """(U,) the variance that filling these (U, n) gaps takes from each band."""
@@ -69,21 +83,21 @@ class Bridge:
         inverses = np.linalg.inv(roots.transpose(2, 0, 1))
         return product(inverses.swapaxes(1, 2), inverses)[patterns]
 
-    def _evidence(self, bands: Array, gaps: Array) -> Array:
-        """(F, n) the factors' conditional means, times their precision."""
-        return product(self._weighted, np.where(gaps, 0, bands - self.mean[:, None]))
-
     def _roots(self, gaps: Array) -> tuple[Array, Array]:
         """(F, F, P) Cholesky factors of the factors' precisions, and (n,) each pixel's pattern.
 
-        Clouds are wide, so a pixel mostly has the pattern of the one before it.
+        Mostly a band has the gaps of the one before it, and so does a pixel.
         """
+        dates = np.flatnonzero([True, *np.asarray((gaps[1:] != gaps[:-1]).any(axis=1))])
+        gaps, terms = gaps[dates], np.add.reduceat(self._terms, dates, axis=1)
         is_new = np.ones(gaps.shape[1], bool)
         is_new[1:] = (gaps[:, 1:] != gaps[:, :-1]).any(axis=0)
-        count = self.loadings.shape[1]
-        precisions = np.zeros((count, count, np.count_nonzero(is_new)))
-        precisions[np.tril_indices(count)] = product(self._terms, 1.0 - gaps[:, is_new])
-        precisions[np.diag_indices(count)] += 1
+        is_new |= is_new.mean() > _MOST_NEW
+        seen, count = 1.0 - gaps.compress(is_new, axis=1), self.loadings.shape[1]
+        precisions = np.zeros((count, count, seen.shape[1]))
+        for row, own in enumerate(np.split(terms, np.cumsum(np.arange(1, count)))):
+            product(own, seen, precisions[row, : row + 1])
+            precisions[row, row] += 1
         return _cholesky(precisions), np.cumsum(is_new) - 1
 
     @lazy
@@ -135,8 +149,9 @@ def fit_bridge(bands: Array) -> Bridge:
 def _refitted(bridge: Bridge, known: Array, seen: Array, gaps: Array) -> Bridge:
     """One round of EM. A constant factor stands for the mean."""
     covariances, count = bridge._covariances(gaps), bridge.loadings.shape[1] + 1
+    evidence = product(bridge._weighted, seen * (known - bridge.mean[:, None]))
     factors = np.ones((len(covariances), count))
-    factors[:, 1:] = np.einsum("nij,jn->ni", covariances, bridge._evidence(known, gaps))
+    factors[:, 1:] = np.einsum("nij,jn->ni", covariances, evidence)
     moments = factors[:, :, None] * factors[:, None]
     moments[:, 1:, 1:] += covariances
     moments = product(seen, moments.reshape(len(moments), -1)).reshape(-1, *moments.shape[1:])
