@@ -127,10 +127,10 @@ def test_the_fusion_example(folder, town):
 
 
 def test_the_supervised_examples(folder):
-    exec("\n".join(blocks("supervised.md", "python", folder)), {})
-    assert (
-        valid(folder / "classes.tif") == np.isfinite(files.read(folder / "std.tif")).sum() == 2880
-    )
+    for page in ("supervised.md", "quantities.md"):
+        exec("\n".join(blocks(page, "python", folder)), {})
+    assert valid(folder / "classes.tif") == 2880
+    assert (files.read(folder / "low.tif") <= files.read(folder / "high.tif")).sum() == 2880
 
 
 def test_the_python_examples(folder):
