@@ -330,3 +330,20 @@ def test_a_sample_grows_until_it_can_promise_a_trusted_part(named, desktop):
     label_all()
     press("Keep the Trusted Part")
     assert [one for one in QgsProject.instance().mapLayers().values() if "Trusted" in one.name()]
+
+
+def test_a_quantity_is_labelled_with_numbers_and_assessed(desktop, own_town):
+    photo = add_raster(own_town.photo, "photo")
+    run_and_load(
+        "regress", INPUT=photo, TARGET=own_town.height, METHOD=1, CONTEXT=0, MEAN=TEMPORARY
+    )
+    tab, work = pick(desktop, "sample", 30)
+    assert not tab.buttons
+    desktop.type_text("tall\n2,5\n?\n")
+    desktop.wait_for(lambda: work.points.done == 2, 10)
+    assert on_disk(work.points.layer)[:3] == ["2.5", "cannot tell", None]
+    while work.index is not None:
+        tab.labelled.emit(str(work.index % 7))
+    tab.finish.click()
+    desktop.wait_for(tab.findings.isVisible)
+    assert "Typical error" in tab.findings.text() and ">Mean<" in tab.findings.text()

@@ -12,7 +12,7 @@ import pytest
 from osgeo import gdal, ogr
 from qgis.core import QgsProcessingException, QgsProviderRegistry, QgsVectorLayer
 from support import files, samples
-from support.toolbox import refusal_before_the_work, room_for, run, run_and_load
+from support.toolbox import refusal_before_the_work, room_for, run, run_and_load, scratch_layer
 
 import uq_core
 
@@ -185,3 +185,12 @@ def test_polygons_are_written_with_their_own_fields(tmp_path):
         (*(row[name] for name in columns), row.geometry().Area()) for row in written.GetLayer(0)
     ]
     assert found == [(*row, area) for row, area in zip(rows, (2500, 400, 0))]
+
+
+def test_parcels_replace_earlier_parcels_but_never_their_zones(database, mapped):
+    zones = scratch_layer(files.shapes([files.box(0, 10, 10, 10), files.box(20, 20, 9, 9)], "ab"))
+    given = {"RESULT": mapped, "TABLE": "memory:", "PARCELS": database.place("areas")}
+    for _ in range(2):
+        source = run("areas", ZONES=zones, **given)["PARCELS"]
+    assert database.sql("SELECT label FROM areas ORDER BY label") == [["a"], ["b"]]
+    assert "which is an input" in refusal_before_the_work("areas", ZONES=source, **given)
