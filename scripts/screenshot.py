@@ -170,22 +170,70 @@ def change_in_desktop() -> None:
     _save(iface.mainWindow(), "change.png")
 
 
+def parcels_in_desktop() -> None:
+    """The street as two tiles of one model, joined, with a grid of plots over one half."""
+    import processing
+    from qgis.utils import iface
+
+    from harness import desktop
+
+    folder, truth = Path(os.environ["FOLDER"]), make_place().classes
+    photo, (height, width) = str(write_place(folder)[0]), truth.shape
+    west, side, _, north, *_ = gdal.Open(photo).GetGeoTransform()
+    rows, columns = (np.random.default_rng(0).random((_PLOTS, 2)) * truth.shape).astype(int).T
+    points = zip(west + side * (columns + 0.5), north - side * (rows + 0.5), truth[rows, columns])
+    lines = "".join(f"{x},{y},{CLASSES[code]}\n" for x, y, code in points)
+    (folder / "points.csv").write_text(f"x,y,class\n{lines}")
+    inputs = {"INPUT": photo, "TRAINING": str(folder / "points.csv"), "FIELD": "class"}
+    model = processing.run("pixeluq:supervisedclassify", inputs | {"CATEGORY": f"{folder}/m.tif"})
+    for name, left in (("west", 0), ("east", width // 2)):
+        tile = str(folder / f"{name}.tif")
+        gdal.Translate(tile, photo, srcWin=[left, 0, width // 2, height])
+        inputs = {
+            "RESULT": model["CATEGORY"],
+            "INPUT": tile,
+            "CATEGORY": f"{folder}/{name}_map.tif",
+        }
+        processing.runAndLoadResults("pixeluq:apply", inputs)
+    _tidied(folder)
+    desktop.answer_file_dialog(folder / "street.vrt")
+    desktop.click(desktop.open_inspector().panel.join)
+    street = _tidied(folder)["street"]
+    half = street.extent()
+    half.setXMinimum(half.center().x())
+    sizes = {"HSPACING": 14 * side, "VSPACING": 20 * side, "TYPE": 2, "CRS": street.crs()}
+    plots = processing.run("native:creategrid", sizes | {"EXTENT": half, "OUTPUT": "memory:"})
+    outputs = dict.fromkeys(("TABLE", "PARCELS"), "TEMPORARY_OUTPUT")
+    processing.runAndLoadResults(
+        "pixeluq:areas", {"RESULT": street, "ZONES": plots["OUTPUT"]} | outputs
+    )
+    desktop.zoom_to(street, 0.6)
+    desktop.click_pixel(street, width * 0.4, height * 0.4)
+    _save(iface.mainWindow(), "parcels.png")
+
+
 def main() -> int:
     from PIL import Image
 
     PICTURES.mkdir(exist_ok=True)
     status = 0
-    for function in ("in_desktop", "quantity_in_desktop", "change_in_desktop"):
+    for function in (
+        "in_desktop",
+        "quantity_in_desktop",
+        "change_in_desktop",
+        "parcels_in_desktop",
+    ):
         with tempfile.TemporaryDirectory() as folder:
             failed, output = harness.run_desktop(
                 Path(folder), f"scripts.screenshot:{function}", {"FOLDER": folder}
             )
         print(output)
         status = status or failed
-    for name in ("inspector.png", "categories.png", "label.png", "quantity.png", "change.png"):
+    for name in "inspector categories label quantity change parcels".split():
+        path = PICTURES / f"{name}.png"
         # 256 colours make the file a third of the size.
-        picture = Image.open(PICTURES / name).convert("RGB")
-        picture.quantize(method=Image.Quantize.FASTOCTREE).save(PICTURES / name, optimize=True)
+        picture = Image.open(path).convert("RGB")
+        picture.quantize(method=Image.Quantize.FASTOCTREE).save(path, optimize=True)
     return status
 
 
