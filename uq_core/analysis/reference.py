@@ -13,6 +13,7 @@ from ..labels.attributes import whole_number
 from ..labels.classes import Classes, match_classes
 from ..labels.layers import Labels
 from ..labels.pixels import LabelledPixels, legend_of
+from ..model.model import Model
 from ..model.subject import Legend
 from ..results.open_map import ModelMap
 from ..results.seen_labels import is_seen_whole, share_seen
@@ -46,12 +47,11 @@ def checked_reference(
     found, mapped = answers_at(first, pixels, progress), np.full(len(pixels), -1)
     mapped[found.on_map] = found.measures["category"]
     known = known.checked_against(mapped, census, progress)
-    former = first.result.model.known_names
-    return _in_classes_of(first.legend, former, known, labels, mapped)
+    return _in_classes_of(first.legend, first.result.model, known, labels, mapped)
 
 
 def _in_classes_of(
-    legend: Legend, former: dict[str, int], known: LabelledPixels, labels: Labels, mapped: Array
+    legend: Legend, model: Model, known: LabelledPixels, labels: Labels, mapped: Array
 ) -> LabelledPixels:
     """Names take the codes and colours that the map has for them, and bare codes take its names."""
     own, codes = labels.classes, known.classes.codes
@@ -60,20 +60,23 @@ def _in_classes_of(
     classes = Classes(
         dict(zip(legend.codes, legend.names)),
         dict(zip(legend.codes, legend.colours)),
-        former={name: code for name, code in former.items() if whole_number(name) is not None},
+        former={
+            name: code for name, code in model.known_names.items() if whole_number(name) is not None
+        },
     )
     common, both = match_classes(classes, legend.codes, own, codes, labels.name)
     recoded = np.array([common[code] for code in codes])[known.targets]
     is_shared = np.isin(recoded, legend.codes) & (mapped >= 0)
     agrees = (recoded == np.array(legend.codes)[mapped])[is_shared]
-    # Codes that the map mostly contradicts are those of another legend.
-    if not is_shared.any() or not (own.texts or agrees.mean() > 0.5):
+    # Codes that the map mostly contradicts are those of another legend, unless it is unchecked.
+    if not is_shared.any() or not (own.texts or model.is_applied or agrees.mean() > 0.5):
         return known
+    is_corrected = model.is_applied and is_shared.all()
     # A class stays unless the labels call its ground something else, as a coarser legend does.
     missed = [
         code
         for index, code in enumerate(legend.codes)
-        if len(np.unique(known.groups[mapped == index])) < _FEWEST_TO_RENAME
+        if is_corrected or len(np.unique(known.groups[mapped == index])) < _FEWEST_TO_RENAME
     ]
     kept = np.union1d(recoded, np.array(missed, int))
     targets = np.searchsorted(kept, recoded)

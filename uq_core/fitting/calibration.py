@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..labels.pixels import LabelDesign, LabelledPixels
 from ..mapping.source import FeatureReader
+from ..model.model import CHOSEN
 from ..raster.sampling import hashed
 from ..runtime.progress import Progress
 from ..stats.assessment.scores import ClassScores, Scores
@@ -46,6 +47,11 @@ def class_labels(known: LabelledPixels, floor: Array) -> ClassLabels:
         floor,
         known.design is LabelDesign.CHOSEN,
     )
+
+
+def unchecked_by(known: LabelledPixels) -> str:
+    """`Model.unchecked` for a model that these labels calibrate."""
+    return CHOSEN if known.design is LabelDesign.CHOSEN else ""
 
 
 def read_surroundings(

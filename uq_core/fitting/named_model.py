@@ -18,9 +18,8 @@ from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment.scores import ClassScores, Scores
-from ..stats.calibration.class_given_category import Categories
 from ..stats.calibration.ensemble import CalibratedEnsemble
-from ..stats.calibration.experts import calibrate_categories
+from ..stats.calibration.experts import Categories, calibrate_categories, categories_of
 from ..stats.calibration.labels import ClassLabels
 from ..stats.calibration.smoothing_fit import smoothed, terms_of
 from ..stats.ensemble import Ensemble
@@ -33,6 +32,7 @@ from .calibration import (
     class_labels,
     describe_smoothing,
     read_surroundings,
+    unchecked_by,
 )
 from .surroundings import features_at
 
@@ -42,9 +42,7 @@ MOST_LABELLED = 5000
 # A class has a category to itself, or nearly, from this share of one up.
 _MAINLY = 0.5
 _LISTED_SHARE = 0.1
-_FEWEST_POINTS, _FEWEST_AREAS = 100, 3
-# In labels for each category.
-_WORTH_OF_A_NAME = 1.0
+_FEWEST_POINTS, _FEWEST_TO_CORRECT, _FEWEST_AREAS = 100, 40, 3
 
 
 class NamedModel(NamedTuple):
@@ -89,9 +87,9 @@ def name_from_reference(
     scalings = tuple(scaling for model in models for scaling in model.predictor.scalings)
     steps = first.predictor.steps
     require(
-        np.ptp(known.targets) > 0,
+        len(known.classes.codes) > 1,
         f"“{labels.name}” has only one class on the map, "
-        f"“{known.classes.names[known.targets[0]]}”. Label at least two, or type NAMES.",
+        f"“{known.classes.names[0]}”. Label at least two, or type NAMES.",
     )
     categories = [
         one for model in models for one in _categories(model, model.predictor.ensemble, known)
@@ -136,6 +134,8 @@ def name_from_reference(
         members=max(models, key=lambda one: one.predictor.ensemble.size).members,
         settings=(*first.settings, *described),
         coverage=(),
+        unchecked=unchecked_by(known),
+        labelled_shares=naming.ensemble.prior,
         former_names=tuple(
             (name, code)
             for name, code in first.former_names
@@ -143,7 +143,7 @@ def name_from_reference(
         ),
         label_sets=tuple(one for model in models for one in model.label_sets),
     )
-    _tell(model, naming, known, progress)
+    _tell(model, naming, known, first.is_applied and first.legend.named, progress)
     return NamedModel(model, naming.agreement, naming.scores, known.left_out)
 
 
@@ -151,16 +151,10 @@ def _categories(model: Model, ensemble: Ensemble, known: LabelledPixels) -> list
     """Each sensor of one of the model's ensembles, with the naming that it has so far."""
     merged = list(model.predictor.classes or range(ensemble.outputs))
     same = np.array(known.classes.names)[:, None] == np.array(model.legend.names)[merged]
-    # Of that naming, only the classes that the reference missed are kept.
-    same &= ~np.isin(np.arange(len(same)), known.targets)[:, None]
-    parts = [(ensemble, np.eye(ensemble.outputs))]
-    if isinstance(ensemble, CalibratedEnsemble):
-        parts = [
-            (one.ensemble, one.tables.mean(axis=0))
-            for one in ensemble.experts
-            if one.tables is not None
-        ] or parts
-    return [Categories(own, _WORTH_OF_A_NAME * same @ table) for own, table in parts]
+    # On its own ground a naming is replaced, but for the classes that the reference missed.
+    if not model.is_applied:
+        same &= ~np.isin(np.arange(len(same)), known.targets)[:, None]
+    return categories_of(ensemble, same)
 
 
 def _fit_naming(
@@ -180,7 +174,9 @@ def _fit_naming(
     return _Naming(pools.ensemble, smoothing, float(agreement), scores)
 
 
-def _tell(model: Model, naming: _Naming, known: LabelledPixels, progress: Progress) -> None:
+def _tell(
+    model: Model, naming: _Naming, known: LabelledPixels, is_corrected: bool, progress: Progress
+) -> None:
     classes, experts = np.array(known.classes.names), naming.ensemble.experts
     starts = np.cumsum([0, *(sensor.sources for sensor in model.predictor.sensors[:-1])])
     tables = [one.tables.mean(axis=0) for one in experts if one.tables is not None]
@@ -209,12 +205,13 @@ def _tell(model: Model, naming: _Naming, known: LabelledPixels, progress: Progre
         text += f"; with whole {known.group_noun} held out, {naming.scores.accuracy:.1%}"
     progress.info(f"{text}.")
     groups = len(np.unique(known.groups))
-    if groups < (
-        _FEWEST_AREAS * len(classes) if known.design is LabelDesign.CHOSEN else _FEWEST_POINTS
-    ):
+    fewest = _FEWEST_TO_CORRECT if is_corrected else _FEWEST_POINTS
+    if is_corrected:
+        progress.info("The labels correct the naming that the model brought from other ground.")
+    if groups < (_FEWEST_AREAS * len(classes) if known.design is LabelDesign.CHOSEN else fewest):
         progress.warn(
             f"{groups} {known.group_noun} are too few to calibrate by, so the map may be too sure. "
-            f"Label {_FEWEST_POINTS} random points or more, or several areas of each class."
+            f"Label {fewest} random points or more, or several areas of each class."
         )
     is_missed = ~np.isin(np.arange(len(classes)), known.targets)
     if is_missed.any():

@@ -16,8 +16,7 @@ from ..parameters.mixtures import Settings
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment import validation
-from ..stats.calibration.class_given_category import Categories
-from ..stats.calibration.experts import calibrate_categories
+from ..stats.calibration.experts import Categories, calibrate_categories
 from ..stats.calibration.labels import ClassLabels
 from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD
 from ..stats.ensemble import Ensemble

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import Array
 from ..errors import needing_sklearn, require
 from ..labels.layers import Labels
 from ..labels.pixels import LabelledPixels, read_labelled
@@ -21,8 +22,10 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment.scores import Scores
 from ..stats.calibration.experts import calibrate_learner
-from ..stats.calibration.pool_fit import Calibrated
+from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD, Calibrated, brier_loss
+from ..stats.draws import Members
 from ..stats.learning.examples import Examples
+from ..stats.learning.fit_result import FOLD_COUNT
 from ..stats.predictor import Predictor
 from .calibration import (
     choose_smoothing,
@@ -30,6 +33,7 @@ from .calibration import (
     describe_accuracy,
     describe_smoothing,
     read_surroundings,
+    unchecked_by,
 )
 from .change import prepare_dates
 from .density import fit_density
@@ -39,6 +43,8 @@ from .surroundings import features_at
 
 _FEWEST_EXAMPLES = 10
 _THIN_CLASS = 10
+_PROBED_PIXELS = 2000
+_FEWER_COMPONENTS, _FEW_PIXELS = (4, 8), 2000
 _SCALING_PIXELS = 200_000
 
 
@@ -60,8 +66,12 @@ def learn(
     _require_learnable(known, labels.name, progress)
     if scene.bounds == whole.bounds:
         known = known.checked_against_pixels(pool.features, progress)
+    trying, fitting = fitting.split(1, 1)
+    pool, known = _with_best_components(pool, known, learning, workers, trying)
     predictor, pools = _Training(pool, known, learning, workers).predictor(fitting)
-    reading, choosing = judging.begin("Scoring the labels that were held out").split(2, 3)
+    reading, choosing, probing = judging.begin("Scoring the labels that were held out").split(
+        8, 12, 1
+    )
     around = read_surroundings(FeatureReader(whole, pool.scalings, pool.steps), known, reading)
     task = partial(choose_smoothing, pools, class_labels(known, pool.floor), around)
     smoothing, scores = workers.call(partial(task, learning.neighbours, known.group_noun), choosing)
@@ -70,7 +80,16 @@ def learn(
     progress.info(describe_accuracy(scores, known.design))
     members = LEARNERS[learning.method].members
     model = Model(scene.sources, predictor, known.classes, members, True, recorded(learning))
+    mapped = workers.call(partial(_mapped_shares, predictor, pool), probing)
+    model = replace(model, unchecked=unchecked_by(known), labelled_shares=mapped)
     return Trained(model, scores, known)
+
+
+def _mapped_shares(predictor: Predictor, pool: ScaledPool) -> Array:
+    """(C,) of the scene, which chosen labels do not tell."""
+    few = Members(predictor.ensemble.members(slice(MEMBERS_OF_A_FOLD)))
+    chosen = few.summary(pool.features[:, pool.probe(_PROBED_PIXELS)], aleatoric=False).category
+    return np.bincount(chosen, minlength=few.categories) / len(chosen)
 
 
 def read_training(
@@ -118,6 +137,45 @@ def _require_learnable(known: LabelledPixels, name: str, progress: Progress) -> 
         progress.warn(f"Fewer than {_THIN_CLASS} pixels teach {', '.join(thin)}. Label more.")
 
 
+def _with_best_components(
+    pool: ScaledPool,
+    known: LabelledPixels,
+    learning: Learning,
+    workers: Workers,
+    progress: Progress,
+) -> tuple[ScaledPool, LabelledPixels]:
+    """With few labels, the lesser principal components of many like bands are mostly noise."""
+    most = max((one.features for one in pool.scalings if one.projection is not None), default=0)
+    counts = [*(one for one in _FEWER_COMPONENTS if one < most), most]
+    if len(counts) == 1 or pool.steps or len(known.targets) > _FEW_PIXELS:
+        return pool, known
+    options, losses = [_leading(pool, known, count) for count in counts], []
+    steps = progress.begin("Choosing the components").split(*[1] * len(counts))
+    for option, step in zip(options, steps):
+        losses.append(_Training(*option, Learning(seed=learning.seed), workers).held_out_loss(step))
+    # The last of equals, so that all are kept where nothing can be held out.
+    best = max(range(len(counts)), key=lambda index: (-losses[index], index))
+    progress.info(f"The held-out labels chose {counts[best]} of {most} principal components.")
+    return options[best]
+
+
+def _leading(
+    pool: ScaledPool, known: LabelledPixels, count: int
+) -> tuple[ScaledPool, LabelledPixels]:
+    """With at most so many principal components of each source."""
+    scalings = tuple(
+        one
+        if one.projection is None
+        else replace(one, projection=one.projection[:count], floor=one.floor[:count])
+        for one in pool.scalings
+    )
+    kept = np.concatenate(
+        [np.arange(old.features) < new.features for old, new in zip(pool.scalings, scalings)]
+    )
+    pool = replace(pool, scalings=scalings, features=pool.features[kept])
+    return pool, replace(known, features=known.features[kept])
+
+
 class _Training:
     def __init__(
         self, pool: ScaledPool, known: LabelledPixels, learning: Learning, workers: Workers
@@ -133,11 +191,11 @@ class _Training:
         pool, examples, learning = self._pool, self._examples, self._learning
         with_all, with_image, densities = progress.split(8, 8 if self._compared else 0, 1)
         title = f"Training on {examples.count:,} pixels"
-        fitted, base = self._learn(examples, with_all.begin(title)), None
+        fitted, base = self._learn(examples, self._draws, with_all.begin(title)), None
         if self._compared:
             alone = replace(examples, features=examples.features[: pool.scalings[0].features])
             stage = with_image.begin(f"{title} without the added source")
-            base = self._learn(alone, stage).ensemble
+            base = self._learn(alone, self._draws, stage).ensemble
         progress.info(f"The ensemble has {self._draws} {LEARNERS[learning.method].members}.")
         novelty = fit_density(
             examples.features, pool.floor, learning.seed, self._workers, densities
@@ -145,9 +203,16 @@ class _Training:
         predictor = Predictor(pool.scalings, fitted.ensemble, novelty, base, steps=pool.steps)
         return predictor, fitted
 
-    def _learn(self, examples: Examples, progress: Progress) -> Calibrated:
+    def held_out_loss(self, progress: Progress) -> float:
+        """Of one batch of networks, whose folds depend only on the seed and the labels."""
+        pools = self._learn(self._examples, FOLD_COUNT, progress)
+        labels, own = class_labels(self._known, self._pool.floor), pools.held_out
+        evidence = labels.evidence(pools.ensemble.prior)[own]
+        return brier_loss(pools.out_of_fold(labels.features), labels.classes[own], evidence)
+
+    def _learn(self, examples: Examples, draws: int, progress: Progress) -> Calibrated:
         training, calibrating = progress.split(20, 1)
-        fitted = fit_learner(examples, self._learning, self._draws, self._workers, training)
+        fitted = fit_learner(examples, self._learning, draws, self._workers, training)
         labels = class_labels(self._known, self._pool.floor[: len(examples.features)])
         sizes = np.bincount(examples.strata, examples.weights, labels.count)
         task = partial(calibrate_learner, fitted, labels, sizes, self._learning.seed)

@@ -9,7 +9,7 @@ from functools import partial
 from ..errors import require
 from ..fitting.bands import match_sources, read_as_fitted
 from ..mapping.outputs import CLASSIFICATION, MAGNITUDE, REGRESSION, names, output_settings
-from ..model.model import Model
+from ..model.model import APPLIED, Model
 from ..parameters.gaps import Gaps
 from ..parameters.learning import INTERVAL
 from ..raster.inputs import Inputs, as_inputs
@@ -71,7 +71,9 @@ def apply(
         scene = job.open_scene(unbridged, partial(match_sources, model, job.progress))
         read_as_fitted(scene, model, inputs.gaps, job.progress)
         settings = (*inputs.described(), *_fit_settings(model))
-        model = replace(model, sources=scene.sources, settings=settings, coverage=())
+        model = replace(
+            model, sources=scene.sources, settings=settings, coverage=(), unchecked=APPLIED
+        )
         scene.sensors = [(sensor.sources, []) for sensor in model.predictor.sensors]
         outcome = write_maps(
             job,

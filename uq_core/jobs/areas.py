@@ -38,6 +38,8 @@ def areas(
             outcome = Outcome({"TABLE": table}, used.model)
         else:
             outcome = _in_zones(used, Zones(read_zones(zones, zone_field), used.grid), measuring)
+        if used.model and used.model.caveat:
+            job.progress.warn(used.model.caveat)
         column = list(outcome["TABLE"].columns).index(f"area_{unit}")
         total = sum(row[column] or 0 for row in outcome["TABLE"].rows)
         job.progress.info(f"Total: {total:,.4f} {unit}.")

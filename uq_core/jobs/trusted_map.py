@@ -31,6 +31,8 @@ from ..runtime.workers import Runtime
 from ..stats.assessment.risk_control import points_needed, promise_of
 from ..wording import percent
 
+# Halves of scenes whose sure pixels failed had shifted by 0.6, and those that held by 0.1 to 0.4.
+_MOST_SHIFT = 1 / 3
 _MEASURES = ("category", "confidence", "confident", "novel")
 
 
@@ -63,6 +65,8 @@ def trusted_map(
         if sample is not None:
             points = read_sample(job, used, sample, field, None, choosing)
             threshold = _promised_threshold(used, points, min_accuracy, choosing)
+        else:
+            _require_like_labelled(used, choosing)
         totals = Totals(len(used.legend.codes))
         write = _write_mosaic if isinstance(used.result, Mosaic) else _write_result
         model = replace(used.result.model, subject=used.legend)
@@ -72,6 +76,22 @@ def trusted_map(
         mapping.advance(1)
         numbers = {"TRUSTED_SHARE": totals.mean("kept"), "THRESHOLD": threshold}
         return Outcome({**job.staging.commit(), **numbers}, model, {TRUSTED.name: layer})
+
+
+def _require_like_labelled(used: ModelMap, progress: Progress) -> None:
+    """Without a sample, the probabilities must speak for themselves."""
+    model = used.result.model
+    if model.is_applied and model.caveat:
+        shift = model.shift_to(used.census(progress, by_doubt=False).pixels.sum(axis=1))
+        require(
+            shift <= _MOST_SHIFT,
+            f"The mix of classes in “{used.label}” differs by {percent(shift)} of its area from "
+            "where the model's labels were, so its probabilities cannot tell what to trust. Give "
+            "a SAMPLE of labelled random points (Pick points to review), or correct the map with "
+            "50 of them in Name the categories.",
+        )
+    if model.caveat:
+        progress.warn(model.caveat)
 
 
 def _kept(used: ModelMap, threshold: float, totals: Totals, progress: Progress) -> Iterator[Mapped]:

@@ -84,7 +84,8 @@ class ClassPixel(Pixel):
         return self.legend.names[int(self.measures[measure])]
 
     def verdict(self) -> str:
-        return f"{self._state()}{self._smoothing()}{self._change()}."
+        unchecked = " The probabilities are unchecked." if self.model.caveat else ""
+        return f"{self._state()}{self._smoothing()}{self._change()}.{unchecked}"
 
     def _state(self) -> str:
         members, name = self.model.members, self.name()

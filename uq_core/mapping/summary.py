@@ -132,6 +132,8 @@ class ClassSummary(RunSummary):
         share = percent(self.confident_share)
         agreeing = "" if model.saw_labels else f"the {model.members} agree on a "
         confident = f"Confident ({agreeing}probability of {CONFIDENT} or more): {share} of the area"
+        if model.caveat:
+            confident = f"An unchecked probability of {CONFIDENT} or more: {share} of the area"
         kl = f"mean {self.mean('kl'):.2f} nats"
         if model.has_added:
             added = f"“{model.added_names}”"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..arrays import Array, require_shape
 from ..errors import require
 from ..raster.inputs import MOST_BANDS, Source
 from ..raster.valid_mask import Coverage
@@ -15,6 +16,17 @@ from ..stats.predictor import Predictor
 from .subject import Legend, Subject
 
 _WITHOUT_ADDED = ("base_category", "base_confidence", "base_entropy", "base_std")
+
+#: The values of `Model.unchecked`.
+APPLIED, CHOSEN = "applied", "chosen"
+_CAVEATS = {
+    APPLIED: "This map is unchecked: the model's labels lie on other ground, so its probabilities "
+    "may not hold here. Label 50 random points of this map (Pick points to review), and give them "
+    "to Name the categories, which corrects it.",
+    CHOSEN: "The probabilities are unchecked: chosen places, such as polygons, cannot vouch for "
+    "them. 100 random points or more would (Pick points to review), given to Name the categories "
+    "or to an assessment.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +41,9 @@ class Model:
         label_sets: an ID for each set of labels that trained or named it. It tells no place.
         coverage: in late fusion, where on the mapped scene each sensor had pixels.
         former_names: what its classes were called before they were renamed, with today's codes.
+        unchecked: why its labels cannot vouch for its probabilities, if so: it was APPLIED to other
+            ground, or they are CHOSEN places.
+        labelled_shares: of each of the ensemble's classes, on the scene that was labelled.
     """
 
     sources: tuple[Source, ...]
@@ -40,6 +55,8 @@ class Model:
     label_sets: tuple[str, ...] = ()
     coverage: tuple[Coverage, ...] = ()
     former_names: tuple[tuple[str, int], ...] = ()
+    unchecked: str = ""
+    labelled_shares: Array | None = None
 
     def __post_init__(self) -> None:
         counts = [len(source.bands) for source in self.sources]
@@ -54,12 +71,32 @@ class Model:
             "The legend does not fit.",
         )
         require(len(self.coverage) in (0, len(self.predictor.sensors)), "A sensor has no coverage.")
+        require(self.unchecked in ("", *_CAVEATS), "It is unchecked for no known reason.")
+        if self.labelled_shares is not None:
+            require_shape("class shares", self.labelled_shares, self.predictor.ensemble.outputs)
         self._require_finite_draws()
 
     @property
     def saw_labels(self) -> bool:
         """Without any, its probabilities say how far its members agree, and nothing of accuracy."""
         return self.is_supervised or isinstance(self.predictor.ensemble, CalibratedEnsemble)
+
+    @property
+    def is_applied(self) -> bool:
+        return self.unchecked == APPLIED
+
+    @property
+    def caveat(self) -> str:
+        """What must be said wherever an unchecked map of classes is called confident."""
+        is_of_classes = self.saw_labels and not self.subject.continuous
+        return _CAVEATS[self.unchecked] if self.unchecked and is_of_classes else ""
+
+    def shift_to(self, areas: Array) -> float:
+        """How much of a map with these (C,) areas must change class to have the labelled mix."""
+        if (shares := self.labelled_shares) is None:
+            return 0.0
+        merged = np.bincount(self.predictor.classes or range(len(shares)), shares)
+        return float(np.abs(merged - areas / (areas.sum() or 1)).sum() / 2)
 
     @property
     def legend(self) -> Legend:

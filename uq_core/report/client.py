@@ -27,7 +27,8 @@ def client_sheet(data: ReportData, scores: Scores | None, labels: str) -> Html:
     if isinstance(data, ClassReportData):
         # Without labels to check it, a high probability shows only that the members agree.
         only_agree = not is_scored and model.predictor.ensemble.size > 1
-        areas = _areas(data, f"{model.members.capitalize()} agree" if only_agree else "Confident")
+        heading = f"{model.members.capitalize()} agree" if only_agree else "Confident"
+        areas = _areas(data, "High probability (unchecked)" if model.caveat else heading)
         output, sureness = "CATEGORY", _sureness(data, only_agree)
     else:
         output, areas, sureness = "MEAN", _quantity(data), ""
@@ -78,6 +79,13 @@ def _quantity(data: ReportData) -> Html:
 
 def _accuracy(scores: Scores | None, labels: str, preview: RunPreview) -> list[str]:
     unchecked = []
+    if preview.model.caveat:
+        cause = (
+            "The model's labels lie on other ground, so this map is unchecked."
+            if preview.model.is_applied
+            else f"The {labels} labels are chosen places, which cannot vouch for the whole map."
+        )
+        return [_not_measured(cause)]
     if isinstance(scores, ClassScores):
         figure = page.lead(f"{scores.accuracy:.1%}", "of the checked pixels were mapped right.")
         unchecked = unchecked_classes(scores, preview)
@@ -92,7 +100,7 @@ def _accuracy(scores: Scores | None, labels: str, preview: RunPreview) -> list[s
             if scores
             else "This map has not been checked against labels."
         )
-        return [page.tag("p", page.tag("b", "Not measured."), f" {cause} {_HOW_TO_MEASURE}")]
+        return [_not_measured(cause)]
     source = (
         f"Source: {scores.groups:,} {scores.group_noun} of the {labels} labels, each checked by a "
         "model that had not seen it. Unless they lie at random, the whole map may do worse."
@@ -102,9 +110,15 @@ def _accuracy(scores: Scores | None, labels: str, preview: RunPreview) -> list[s
     return [figure, page.small(source)]
 
 
+def _not_measured(cause: str) -> Html:
+    return page.tag("p", page.tag("b", "Not measured."), f" {cause} {_HOW_TO_MEASURE}")
+
+
 def _sureness(data: ClassReportData, only_agree: bool) -> str:
     model, share = data.preview.model, percent(data.summary.confident_share)
     level = f"a probability of {CONFIDENT:.0%} or more"
+    if model.caveat:
+        return f"On {share} of the area the model states {level}. How often that holds is unknown."
     if not only_agree:
         return f"On {share} of the area the map is confident: its {model.legend.noun} has {level}."
     return (

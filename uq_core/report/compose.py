@@ -57,14 +57,15 @@ def _quantity(data: ReportData) -> _Body:
 def _classes(data: ClassReportData) -> _Body:
     preview, summary, model = data.preview, data.summary, data.preview.model
     with_added = f" with {model.added_names}" if model.has_added else ""
-    facts = [(percent(summary.confident_share), f"of the area is confident{with_added}")]
+    confident = "confident (unchecked)" if model.caveat else "confident"
+    facts = [(percent(summary.confident_share), f"of the area is {confident}{with_added}")]
     size = model.predictor.ensemble.size
     averaged = f", averaged over {size:,} {model.members}" if size > 1 else ""
     familiar = ", and it is like the pixels that were fitted" if "novel" in preview.maps else ""
     meaning = (
         f"A pixel is confident when its {model.legend.noun} has a probability of {CONFIDENT} "
-        f"or more{averaged}{familiar}."
-    )
+        f"or more{averaged}{familiar}. {model.caveat}"
+    ).strip()
     sections = [maps.scene_and_map(preview), *maps.classification(preview)]
     if model.has_added:
         facts += [

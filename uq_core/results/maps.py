@@ -84,6 +84,8 @@ def write_maps(
         layers = writer.finish(finishing)
     for line in (*summary.lines(), *summary.caveats()):
         progress.info(line)
+    if model.caveat:
+        (progress.warn if model.is_applied else progress.info)(model.caveat)
     finishing.advance(1)
     paths = job.staging.commit()
     if model.label_sets and "CATEGORY" in layers:

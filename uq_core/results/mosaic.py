@@ -16,6 +16,7 @@ from ..arrays import Array, joined
 from ..errors import PixelUQError, require
 from ..mapping.source import Measures, MeasureSource, Reading, Task
 from ..mapping.totals import Census, is_class_map
+from ..model.model import APPLIED
 from ..model.subject import Legend, Subject
 from ..raster.errors import attempt
 from ..raster.files import RasterFile
@@ -53,6 +54,8 @@ class Mosaic(Result):
         self.raster, self.label = replace(raster, overrides=Overrides()), raster.label
         self.grid, self._tiles = grid, tiles
         self._metadata, self.model = first._metadata, first.model
+        if any(tile.result.model.is_applied for tile in tiles):
+            self.model = replace(first.model, unchecked=APPLIED)
         run = digest(" ".join(tile.result.locator.run for tile in tiles))[:16]
         self.locator = replace(first.locator, run=run, checksum="", census=self._census())
 

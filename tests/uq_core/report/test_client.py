@@ -167,9 +167,9 @@ def test_without_labels_the_page_says_only_that_the_replicates_agree(town):
 
 
 def test_with_labels_it_gives_the_accuracy_its_source_and_a_dropped_class(town, tmp_path):
-    boxes = [files.box(20 * kind + 7, row, 10, 9) for kind in range(3) for row in (2, 18, 34)]
-    names = [*np.repeat(["water", "grass", "roof"], 3).tolist(), "orchard"]
-    training = files.shapes([*boxes, files.box(500, 500, 5, 5)], names)
+    columns, rows = np.random.default_rng(0).integers((60, 48), size=(150, 2)).T
+    names = [*np.array(["water", "grass", "roof"])[columns // 20].tolist(), "orchard"]
+    training = files.shapes([*map(files.point, columns, rows), files.point(500, 500)], names)
     outcome = uq_core.supervised_classify(
         town.photo,
         training,
@@ -217,7 +217,7 @@ def test_a_fused_source_with_a_gap_has_band_means_where_it_has_values(town, tmp_
     assert [float(mean) for mean in re.findall("<td>(.*?)</td>", means)] == pytest.approx(
         [np.nanmean(heights[classes == code]) for code in (1, 2, 3)], rel=0.01
     )
-    assert "of the reference labels" in first_page(tmp_path / "r.html")
+    assert "The reference labels are chosen places" in first_page(tmp_path / "r.html")
 
 
 def test_the_log_the_returned_shares_and_the_report_all_count_true_area(tmp_path):

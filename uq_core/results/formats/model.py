@@ -35,7 +35,8 @@ from .upgrades import MODEL_UPGRADES
 _RECORDS = (
     Record(
         Model,
-        "sources predictor subject members is_supervised settings label_sets coverage former_names",
+        "sources predictor subject members is_supervised settings label_sets coverage former_names "
+        "unchecked labelled_shares",
     ),
     Record(Coverage, "width height tiles"),
     Record(ImportedEnsemble, "classes rasters chosen against_rest", "imported"),

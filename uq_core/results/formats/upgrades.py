@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from ...model.model import APPLIED
 from ..codec import Upgrade, digest
 
 
@@ -19,5 +20,14 @@ def _without_label_hashes(model: Any) -> Any:
     return model | {"label_sets": [digest(json.dumps(model))[:16]] if hashes else []}
 
 
-MODEL_UPGRADES: dict[int, Upgrade] = {1: _with_defaults, 2: _without_label_hashes}
+def _from_format_2(model: Any) -> Any:
+    """Only its settings tell that a model was applied, and not named again since."""
+    names = [name for name, _ in model.get("settings", [])]
+    is_applied = any(name.startswith("Model: ") for name in names) and not any(
+        name.startswith("REFERENCE") for name in names
+    )
+    return _without_label_hashes(model) | {"unchecked": APPLIED if is_applied else ""}
+
+
+MODEL_UPGRADES: dict[int, Upgrade] = {1: _with_defaults, 2: _from_format_2}
 LOCATOR_UPGRADES: dict[int, Upgrade] = {1: _with_defaults, 2: _with_defaults}

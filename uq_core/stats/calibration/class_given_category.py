@@ -30,17 +30,6 @@ _EVEN_SHARES = 2.5
 _LEAST_SHARE = 1e-4
 
 
-class Categories(NamedTuple):
-    """An ensemble to be named, and what is known of its categories already.
-
-    Attributes:
-        earlier: (C, K) as how many labels of each class an earlier naming of a category counts.
-    """
-
-    ensemble: Ensemble
-    earlier: Array | float = 0.0
-
-
 class _Weighted(NamedTuple):
     """The labelled pixels as some members see and weigh them."""
 
@@ -50,9 +39,15 @@ class _Weighted(NamedTuple):
     chances: Array  # (S, C, K) uniform numbers, for the pseudo-counts
 
 
-def fit_tables(categories: Categories, labels: ClassLabels, used: Array) -> tuple[Array, Array]:
-    """(S, C, K) tables and the classes' (C,) shares of the scene, from the (n,) used pixels."""
-    ensemble, groups, found = categories.ensemble, labels.groups[used], []
+def fit_tables(
+    ensemble: Ensemble, earlier: Array, labels: ClassLabels, used: Array
+) -> tuple[Array, Array]:
+    """(S, C, K) tables and the classes' (C,) shares of the scene, from the (n,) used pixels.
+
+    Args:
+        earlier: (C, K) as how many labels of each class an earlier naming of a category counts.
+    """
+    groups, found = labels.groups[used], []
     at_once = max(1, _DRAWS_AT_ONCE // (ensemble.outputs * max(1, len(groups))))
     for part in spans(ensemble.size, at_once):
         # The same for every sensor and fold, as if each member had labels of its own.
@@ -67,15 +62,16 @@ def fit_tables(categories: Categories, labels: ClassLabels, used: Array) -> tupl
             np.array([one.random((labels.count, ensemble.outputs)) for one in streams]),
         )
         if labels.is_chosen:
-            found.append(_of_chosen(weighted, categories, _EVEN_SHARES / labels.groups_per_class))
+            evenness = _EVEN_SHARES / labels.groups_per_class
+            found.append(_of_chosen(weighted, earlier, _scene_shares(ensemble), evenness))
         else:
-            found.append(_of_sample(weighted, categories))
+            found.append(_of_sample(weighted, earlier))
     tables, priors = zip(*found)
     prior = np.average(priors, axis=0, weights=list(map(len, tables)))
     return np.concatenate(tables).astype(np.float32), prior
 
 
-def _of_sample(weighted: _Weighted, categories: Categories) -> tuple[Array, Array]:
+def _of_sample(weighted: _Weighted, earlier: Array) -> tuple[Array, Array]:
     """By EM, from labels whose classes are as common as in the scene."""
     probabilities, classes, weights, chances = weighted
     count = chances.shape[1]
@@ -85,7 +81,7 @@ def _of_sample(weighted: _Weighted, categories: Categories) -> tuple[Array, Arra
     # A category without labels may be a class that they missed, so it favours no common one.
     towards_prior = np.minimum(mean.sum(axis=1), 1) / 2
     expected = _PSEUDO_POINTS * (towards_prior * prior[:, None] + (1 - towards_prior) / count)
-    pseudo = _pseudo_counts(expected + categories.earlier, chances)
+    pseudo = _pseudo_counts(expected + earlier, chances)
     # Weights settle the shares within a category. How sure those are is for its count of labels.
     usual = np.einsum("kn,n->k", mean, weights.mean(axis=0)) / (mean.sum(axis=1) + 1e-30)
     weights = weights / np.einsum("k,kn->n", usual, mean)
@@ -102,13 +98,15 @@ def _of_sample(weighted: _Weighted, categories: Categories) -> tuple[Array, Arra
     return tables, prior
 
 
-def _of_chosen(weighted: _Weighted, categories: Categories, evenness: float) -> tuple[Array, Array]:
+def _of_chosen(
+    weighted: _Weighted, earlier: Array, scene: Array, evenness: float
+) -> tuple[Array, Array]:
     """Chosen places show which categories a class takes, and the scene how common those are."""
     probabilities, classes, weights, chances = weighted
-    count, scene = chances.shape[1], _scene_shares(categories.ensemble)
+    count = chances.shape[1]
     of_class = (classes[:, None] == np.arange(count)).astype(np.float32)
     given_class = np.moveaxis(product(probabilities * weights, of_class), 0, -1).astype(np.float64)
-    expected = _PSEUDO_AREAS * (scene + 1 / len(scene)) / 2 + categories.earlier
+    expected = _PSEUDO_AREAS * (scene + 1 / len(scene)) / 2 + earlier
     given_class += _pseudo_counts(expected, chances)
     given_class /= given_class.sum(axis=2, keepdims=True)
     priors = np.full((len(given_class), count), 1 / count)

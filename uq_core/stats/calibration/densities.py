@@ -50,7 +50,7 @@ class ClassDensities(Ensemble):
         require_shape("classes' offsets", self.offsets, classes)
         require(
             2 <= classes <= MOST_CATEGORIES
-            and parts <= MOST_PARTS
+            and parts <= 2 * MOST_PARTS
             and self.size <= MOST_DRAWS
             and features <= MOST_FEATURES
             and 0 < self.gain < math.inf

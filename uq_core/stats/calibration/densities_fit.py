@@ -66,6 +66,28 @@ def fit_densities(labels: ClassLabels, used: Array, luck: Array | None = None) -
     return ClassDensities(whiteners, heights, masses, np.zeros(len(classes)))
 
 
+def with_earlier(
+    densities: ClassDensities, earlier: ClassDensities, same: Array, shares: Array
+) -> ClassDensities:
+    """Adds the heaviest parts of an earlier fit, as if its labels had been among the new ones.
+
+    Args:
+        same: (C, earlier classes) which of those each class is.
+        shares: (C,) how much of each class's mass they get.
+    """
+    rows, shares = same.argmax(axis=1)[:, None], (shares * same.any(axis=1))[:, None]
+    masses = earlier.masses.mean(axis=1)
+    parts = np.argsort(-masses[rows[:, 0]], axis=1, kind="stable")[:, :MOST_PARTS]
+    added = shares * masses[rows, parts] / masses[rows, parts].sum(axis=1, keepdims=True)
+    both = np.hstack([(1 - shares) * densities.masses[:, 0], added])[:, None]
+    return replace(
+        densities,
+        whiteners=np.hstack([densities.whiteners, earlier.whiteners[rows, parts]]),
+        heights=np.hstack([densities.heights, earlier.heights[rows, parts]]),
+        masses=np.maximum(both, _LEAST_MASS).astype(np.float32),
+    )
+
+
 def as_evidence(densities: ClassDensities, prior: Array, is_chosen: bool) -> ClassDensities:
     """Softened, since a density overstates its evidence: the more so, the more features it has."""
     gain = _USUAL_GAIN * min(1, math.sqrt(_FEW_FEATURES / densities.features))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,13 +13,45 @@ from ..assessment.groups import NEVER_HELD_OUT, deal_folds
 from ..ensemble import Ensemble
 from ..imported import ImportedEnsemble
 from ..learning.fit_result import FOLD_COUNT, FitResult
-from .class_given_category import Categories, fit_tables
-from .densities_fit import as_evidence, fit_densities
+from .class_given_category import fit_tables
+from .densities import ClassDensities
+from .densities_fit import as_evidence, fit_densities, with_earlier
 from .ensemble import CalibratedEnsemble, Expert
 from .labels import ClassLabels
 from .pool_fit import MEMBERS_OF_A_FOLD, Calibrated, calibrate
 
 _FEWEST_FOR_DENSITIES = 10
+# As how many labels an earlier naming counts: in each category, and in each class's density.
+_EARLIER_TABLE, _EARLIER_DENSITY = 3.0, 10.0
+
+
+class Categories(NamedTuple):
+    """An ensemble to be named, and what is to be kept of the naming that it has.
+
+    Attributes:
+        same: (C, earlier classes) which of those each class is, where that is kept.
+        earlier: the expert that gave those classes. None if they are simply the categories.
+    """
+
+    ensemble: Ensemble
+    same: Array | None = None
+    earlier: Expert | None = None
+
+    def pseudo_labels(self, classes: int) -> Array:
+        """(C, K) what the earlier naming of each category is worth."""
+        if self.same is None:
+            return np.zeros((classes, self.ensemble.outputs))
+        tables = self.earlier.tables if self.earlier else None
+        return _EARLIER_TABLE * (self.same if tables is None else self.same @ tables.mean(axis=0))
+
+
+def categories_of(ensemble: Ensemble, same: Array) -> list[Categories]:
+    """Each sensor's, beneath any naming. A learner's classes are its categories."""
+    if not isinstance(ensemble, CalibratedEnsemble):
+        return [Categories(ensemble, same)]
+    if (only := ensemble.experts[0]).tables is None:
+        return [Categories(ensemble, same, only)]
+    return [Categories(one.ensemble, same, one) for one in ensemble.experts]
 
 
 def calibrate_learner(
@@ -69,7 +102,9 @@ def _named(sensors: Sequence[Categories], labels: ClassLabels, used: Array) -> C
         part = slice(start, start := start + sensor.ensemble.features)
         own = replace(labels, features=labels.features[part], floor=labels.floor[part])
         has = np.isfinite(own.features[0])
-        tables, prior = fit_tables(sensor, own, used & has)
+        tables, prior = fit_tables(
+            sensor.ensemble, sensor.pseudo_labels(labels.count), own, used & has
+        )
         densities = None
         # Imported probabilities have no bands, by which a pixel could resemble a class.
         if (
@@ -77,7 +112,17 @@ def _named(sensors: Sequence[Categories], labels: ClassLabels, used: Array) -> C
             and has.sum() >= _FEWEST_FOR_DENSITIES
             and (used & has).any()
         ):
-            densities = as_evidence(fit_densities(own, used & has), prior, labels.is_chosen)
+            densities = as_evidence(_densities(sensor, own, used & has), prior, labels.is_chosen)
         experts.append(Expert(sensor.ensemble, tables, densities=densities))
         priors.append(prior)
     return CalibratedEnsemble(tuple(experts), np.mean(priors, axis=0))
+
+
+def _densities(sensor: Categories, labels: ClassLabels, used: Array) -> ClassDensities:
+    densities = fit_densities(labels, used)
+    earlier = sensor.earlier.densities if sensor.earlier else None
+    if earlier is None or sensor.same is None or not sensor.same.any():
+        return densities
+    counts = np.bincount(labels.classes[used], labels.counts[used], labels.count)
+    shares = _EARLIER_DENSITY / (_EARLIER_DENSITY + counts)
+    return with_earlier(densities, earlier, sensor.same, shares)

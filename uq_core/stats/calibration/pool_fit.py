@@ -25,8 +25,6 @@ PRIOR_DEVIATION = 0.3
 
 _MOST_PIXELS = 2500
 _SHARPNESS_BOUNDS = (0.5, 3.0)
-# The densities' usual and largest weight. Beside categories, they alone would give no spread.
-_BESIDE_A_LEARNER, _BESIDE_CATEGORIES = (0.4, 1.0), (0.28, 0.8)
 # Two experts that agree are more evidence than one. The second term makes up for the familiarity.
 _USUAL_SHARPNESS, _SHARPNESS_PER_DOUBT = 1.1, 0.4
 # The familiarity's midpoint is the strangest label. Chosen places miss more ground, which matters
@@ -35,6 +33,19 @@ _STRANGE_PER_ERROR = 100
 _WIDTH_IN_DEVIATIONS = 0.7
 # In nats. Beside a class much narrower than the rest, such as water, a pixel is not yet strange.
 _MUCH_DENSER = 1.5
+
+
+class _DensityWeight(NamedTuple):
+    """Its prior, and its limit."""
+
+    usual: float
+    deviation: float
+    most: float
+
+
+_BESIDE_A_LEARNER = _DensityWeight(0.4, 0.15, 1.0)
+# Categories fit the classes well or badly. The densities alone would give no spread.
+_BESIDE_CATEGORIES = _DensityWeight(0.28, PRIOR_DEVIATION, 0.8)
 
 
 class Calibrated(NamedTuple):
@@ -93,12 +104,12 @@ def calibrate(pools: Calibrated, labels: ClassLabels) -> Calibrated:
     experts = len(pools.ensemble.experts)
     values = np.array([1.0, 0.0, *[(1 + 1 / experts) / 2] * experts])
     is_learner = pools.ensemble.experts[0].tables is None
-    usual_weight, most_weight = _BESIDE_A_LEARNER if is_learner else _BESIDE_CATEGORIES
+    weight = _BESIDE_A_LEARNER if is_learner else _BESIDE_CATEGORIES
     if familiarity:
-        values[:2] = _USUAL_SHARPNESS + _SHARPNESS_PER_DOUBT * doubt, usual_weight
+        values[:2] = _USUAL_SHARPNESS + _SHARPNESS_PER_DOUBT * doubt, weight.usual
     if held_out:
         values = _fit_weights(
-            held_out, familiarity, labels.classes, stride * evidence, values, most_weight
+            held_out, familiarity, labels.classes, stride * evidence, values, weight
         )
     return Calibrated(
         _weighted(pools.ensemble, familiarity, values),
@@ -163,15 +174,18 @@ def _fit_weights(
     classes: Array,
     evidence: Array,
     usual: Array,
-    most_weight: float,
+    weight: _DensityWeight,
 ) -> Array:
     """The sharpness, the densities' weight and each expert's power."""
     from scipy.optimize import minimize
 
     pixels = np.concatenate([one.pixels for one in held_out])
-    bounds = [_SHARPNESS_BOUNDS, (0, most_weight)]
+    bounds = [_SHARPNESS_BOUNDS, (0, weight.most)]
     # A lone expert's power changes nothing.
     bounds += [(LEAST_POWER, 1)] * (len(usual) - 2) if len(usual) > 3 else []
+
+    deviations = np.full(len(usual), PRIOR_DEVIATION)
+    deviations[1] = weight.deviation
 
     def whole(values: Array) -> Array:
         return np.append(np.clip(values, *np.transpose(bounds)), usual[len(bounds) :])
@@ -185,7 +199,7 @@ def _fit_weights(
             for _, model, found, present in held_out
         ]
         probabilities = softmax(np.concatenate(scores, axis=-1)).mean(axis=1)
-        prior = np.square((whole(values) - usual) / PRIOR_DEVIATION).sum() / 2
+        prior = np.square((whole(values) - usual) / deviations).sum() / 2
         return brier_loss(probabilities, classes[pixels], evidence[pixels]) + prior
 
     options = {"eps": 1e-3, "ftol": 1e-5}
