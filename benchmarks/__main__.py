@@ -8,7 +8,8 @@ import sys
 
 NAMES = (
     "engine steadiness shortcut jobs reading inspector cluster options supervised "
-    "uci quantities labelled trust assessment samples change zones parcels algorithms tile"
+    "uci quantities labelled trust assessment samples "
+    "season change zones parcels algorithms tile"
 ).split()
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ Run as `python -m benchmarks.season`. Name `accuracy`, `calibration` or `speed` 
 
 from __future__ import annotations
 
+import os
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -195,6 +196,12 @@ def _stack(folder: Path, side: int) -> tuple[str, str, str]:
     return paths[0], paths[1], paths[2]
 
 
+def _cost(folder: Path, image: str, *parameters: str) -> str:
+    before = sum(os.times()[2:4])
+    megabytes = classify(folder, image, *parameters).megabytes
+    return f"{sum(os.times()[2:4]) - before:.0f} s of CPU, {megabytes:.0f} MB"
+
+
 def speed(sides: Sequence[int] = (256, 3464)) -> None:
     rows = []
     for side in sides:
@@ -202,11 +209,8 @@ def speed(sides: Sequence[int] = (256, 3464)) -> None:
             folder = Path(name)
             harness.make_profile(folder)
             image, *masks = _stack(folder, side)
-            costs = [classify(folder, image)]
-            costs += [
-                classify(folder, image, f"DATE_MASKS={one}", "MASK_VALUES=1") for one in masks
-            ]
-        cells = (f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB" for cost in costs)
+            masked = [(f"DATE_MASKS={one}", "MASK_VALUES=1") for one in masks]
+            cells = [_cost(folder, image, *parameters) for parameters in ((), *masked)]
         rows.append((f"{side**2 / 1e6:.2g}", *cells))
     print_table(("Megapixels", "No gaps", "Half clouded", "Each pixel its own gaps"), rows)
 
