@@ -32,7 +32,7 @@ def test_the_season_recipe(tmp_path, project):
     down, across = np.divmod(random.choice(crops.size, 150, replace=False), 60)
     points = files.shapes(map(files.point, across, down), crops[down, across].tolist())
     renaming = {"FIELD": "label", "NEW_NAME": "crop", "OUTPUT": str(tmp_path / "fields.gpkg")}
-    processing.run("native:renametablefield", {"INPUT": scratch_layer(points), **renaming})
+    processing.run("native:renametablefield", {"INPUT": scratch_layer(points, "Point"), **renaming})
 
     [recipe] = re.findall("```python\n(.*?)```", (ROOT / "docs/season.md").read_text("utf-8"), re.S)
     exec(recipe.replace("/data/", f"{tmp_path}/"), {})

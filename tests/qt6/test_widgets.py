@@ -97,7 +97,7 @@ def test_categories_are_typed_through_and_their_profiles_painted(panel):
     quartiles = np.arange(48.0).reshape(4, 3, 4)
     quartiles[3] = np.nan
     line = module("uq_core.analysis.series").Line
-    lines = [line(0, [0, 1, 2], ["r", "g", "b"]), line(1, [3], ["h"])]
+    lines = [line([0, 1, 2], ["r", "g", "b"]), line([3], ["h"])]
     profiles = module("ui.dock.profile").Profiles(lines, quartiles)
     tab.show_class_profiles([0.5, 0.3, 0.2, 0], [5, 5, 1, 0], profiles)
     QTest.qWait(10)

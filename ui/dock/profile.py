@@ -25,7 +25,7 @@ _MOST_BANDS_AMONG_OTHERS = 24
 @dataclass(frozen=True, eq=False)
 class Profiles:
     """Attributes:
-    lines: how the bands are laid out. Each source has a scale of its own.
+    lines: how the bands are laid out.
     quartiles: (categories, 3, bands).
     """
 
@@ -67,7 +67,6 @@ class _BandPlot(QWidget):
         painter.setFont(font)
         ink = self.palette().color(QPalette.ColorRole.WindowText)
         floor = self.height() - painter.fontMetrics().height()
-        ys = floor - _MARGIN - self._heights() * (floor - 2 * _MARGIN)
         # A lone band beside many still gets room to be seen.
         sizes = np.array([len(line.bands) for line in self._lines], float)
         sizes = np.maximum(sizes, sizes.sum() / 20)
@@ -75,23 +74,12 @@ class _BandPlot(QWidget):
         for line, left, right in zip(self._lines, edges, edges[1:]):
             # A single band is a short level line.
             bands = line.bands if len(line.bands) > 1 else line.bands * 2
+            ys = floor - _MARGIN - _from_0_to_1(self._values[..., bands]) * (floor - 2 * _MARGIN)
             inset = max((right - left) / len(bands) / 2, _MARGIN / 2)
-            self._draw_line(
-                painter, np.linspace(left + inset, right - inset, len(bands)), ys[..., bands], ink
-            )
+            self._draw_line(painter, np.linspace(left + inset, right - inset, len(bands)), ys, ink)
             painter.setPen(_faint(ink, 0.75))
             _name_bands(painter, line, QRectF(left, floor, right - left, self.height() - floor))
         painter.end()
-
-    def _heights(self) -> Array:
-        """The values from 0 to 1."""
-        heights = np.full(self._values.shape, np.nan)
-        for source in {line.source for line in self._lines}:
-            bands = [band for line in self._lines if line.source == source for band in line.bands]
-            values = self._values[..., bands]
-            if len(seen := values[np.isfinite(values)]):
-                heights[..., bands] = (values - seen.min()) / (np.ptp(seen) or 1)
-        return heights
 
 
 class Profile(_BandPlot):
@@ -161,6 +149,11 @@ class Series(_BandPlot):
             for x, y in zip(xs.tolist(), values.tolist()):
                 if np.isfinite(y):
                     painter.drawEllipse(QPointF(x, y), radius, radius)
+
+
+def _from_0_to_1(values: Array) -> Array:
+    seen = values[np.isfinite(values)]
+    return (values - seen.min()) / (np.ptp(seen) or 1) if len(seen) else values
 
 
 def _name_bands(painter: QPainter, line: Line, box: QRectF) -> None:

@@ -19,7 +19,7 @@ _FEWEST_DATES = 3
 
 
 class Line(NamedTuple):
-    """Bands that are drawn joined.
+    """Bands that are drawn joined, on a scale of their own.
 
     Attributes:
         bands: their places among all sources' bands.
@@ -27,7 +27,6 @@ class Line(NamedTuple):
         name: of the band whose dates they are, if the source has several such lines.
     """
 
-    source: int
     bands: list[int]
     ticks: list[str]
     name: str = ""
@@ -35,7 +34,7 @@ class Line(NamedTuple):
 
 def lines_of(sources: Sequence[Source]) -> list[Line]:
     lines, start = [], 0
-    for index, source in enumerate(sources):
+    for source in sources:
         groups: dict[str, dict[int, str]] = {}
         dated = dict(enumerate(_dated(source), start))
         for band, (name, tick) in dated.items():
@@ -45,7 +44,7 @@ def lines_of(sources: Sequence[Source]) -> list[Line]:
             ticks = [tick for _, tick in dated.values()] if is_dated else source.bands
             groups = {"": dict(enumerate(ticks, start))}
         for name, own in groups.items():
-            lines.append(Line(index, list(own), list(own.values()), name * (len(groups) > 1)))
+            lines.append(Line(list(own), list(own.values()), name * (len(groups) > 1)))
         start += len(source.bands)
     return lines
 
