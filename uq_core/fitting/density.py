@@ -13,7 +13,7 @@ from ..runtime.workers import Workers
 from ..stats.mixtures import resampling
 from ..stats.mixtures.bootstrap import Bootstrap
 from ..stats.mixtures.ensemble import MixtureEnsemble
-from ..stats.mixtures.family import MaximumLikelihood
+from ..stats.mixtures.family import Family
 from ..stats.novelty import Novelty, fit_novelty
 
 _DENSITY_COMPONENTS = 8
@@ -33,9 +33,7 @@ def fit_density(
     settings = Settings(components, _DENSITY_REPLICATES, starts=2, seed=seed)
     floor = np.maximum(floor, _DENSITY_FLOOR)
     # The densities are averaged, so a poorer optimum among them does no harm.
-    bootstrap = Bootstrap(
-        resampling.by_pixel(features, size), size, floor, settings, MaximumLikelihood()
-    )
+    bootstrap = Bootstrap(resampling.by_pixel(features, size), size, floor, settings, Family())
     fitting, levelling = progress.split(3, 1)
     mixtures = MixtureEnsemble(bootstrap.fit(workers, fitting).moments)
     return workers.call(partial(fit_novelty, mixtures, features), levelling)

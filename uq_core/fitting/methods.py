@@ -22,9 +22,9 @@ from ..stats.learning.network_fit import fit_bayes_by_backprop, fit_deep_ensembl
 from ..stats.learning.process_fit import fit_process
 from ..stats.mixtures import resampling
 from ..stats.mixtures.bootstrap import Resampler
+from ..stats.mixtures.components import Student
 from ..stats.mixtures.dirichlet import DirichletFamily
-from ..stats.mixtures.family import Family, MaximumLikelihood
-from ..stats.mixtures.forms import Student
+from ..stats.mixtures.family import Family
 from ..stats.mixtures.posterior import Posterior
 from ..stats.predictor import transform
 from .pool import ScaledPool
@@ -72,9 +72,9 @@ def _added_noise(pool: ScaledPool, settings: Settings, size: int, _progress: Pro
 _STUDENT_FREEDOM = 4.0
 
 FAMILIES: dict[Mixture, Family] = {
-    Mixture.GAUSSIAN: MaximumLikelihood(),
+    Mixture.GAUSSIAN: Family(),
     Mixture.DIRICHLET: DirichletFamily(),
-    Mixture.STUDENT: MaximumLikelihood(Student(_STUDENT_FREEDOM)),
+    Mixture.STUDENT: Family(Student(_STUDENT_FREEDOM)),
 }
 
 
@@ -89,7 +89,7 @@ VARIATIONS = {
     Resampling.PIXELS: Variation(_resampled_pixels),
     Resampling.BLOCKS: Variation(_resampled_blocks),
     Resampling.NOISE: Variation(_added_noise),
-    Resampling.POSTERIOR: Variation(_one_sample, lambda one: Posterior(one.form)),
+    Resampling.POSTERIOR: Variation(_one_sample, lambda one: Posterior(one.component)),
 }
 
 

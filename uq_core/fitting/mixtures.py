@@ -32,7 +32,8 @@ from .methods import FAMILIES, VARIATIONS
 from .pool import ScaledPool, most_features, prepare
 
 _ALIGNMENT_PIXELS = 2000
-_MATCHING_PIXELS = 5000
+_MATCHING_PIXELS = 20_000
+_MATCHING_REPLICATES = slice(200)
 _NOVELTY_PIXELS = 50_000
 # About this many weighted replicates stand for all.
 _USUALLY_MAPPED = 40
@@ -186,7 +187,7 @@ def fit_ensemble(
         f"Fits converged{which}: {fits.converged.sum():,} of {settings.replicates:,}, "
         f"on {size:,} pixels each."
     )
-    task = partial(align, MixtureEnsemble(fits.moments, family.form.freedom), probe)
+    task = partial(align, MixtureEnsemble(fits.moments, family.component.freedom), probe)
     ensemble, distances = workers.call(task, aligning)
     is_outlier = outliers(distances)
     if is_outlier.any():
@@ -213,12 +214,12 @@ def number_categories(
 def _numbered(
     ensemble: MixtureEnsemble, base: MixtureEnsemble | None, pixels: Array, brightness: Array
 ) -> tuple[MixtureEnsemble, MixtureEnsemble | None, Array]:
-    consensus = Members(ensemble).summary(pixels).mean
+    consensus = Members(ensemble.members(_MATCHING_REPLICATES)).summary(pixels).mean
     order = np.argsort(consensus @ brightness / consensus.sum(axis=1), kind="stable")
     ensemble, consensus = ensemble.relabelled(order), consensus[order]
     if base is None:
         return ensemble, None, np.empty(0)
-    without = Members(base).summary(pixels[: base.features]).mean
+    without = Members(base.members(_MATCHING_REPLICATES)).summary(pixels[: base.features]).mean
     [order] = best_orders(footprints(consensus), footprints(without)[None])
     overlaps = overlap(consensus.argmax(axis=0), without[order].argmax(axis=0), len(order))
     return ensemble, base.relabelled(order), overlaps

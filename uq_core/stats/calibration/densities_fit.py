@@ -12,7 +12,7 @@ import numpy as np
 
 from ...arrays import Array
 from ..mixtures import gaussian
-from ..mixtures.forms import Student
+from ..mixtures.components import Student
 from ..mixtures.samples import Samples
 from ..regions import find_centres, region_of
 from .densities import DEGREES_OF_FREEDOM, MOST_PARTS, ClassDensities

@@ -74,5 +74,5 @@ class Bootstrap:
 
 
 def _fit(family: Family, floor: Array, batch: _Batch) -> em.Fits:
-    starts = best_starts(batch.pixels, batch.chances, floor, family.form)
+    starts = best_starts(batch.pixels, batch.chances, floor, family.component)
     return family.finish(batch.pixels, starts, floor, batch.stream)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ...runtime.workers import checkpoint
 from ..draws import Members
 from . import em, gaussian
 from .ensemble import MixtureEnsemble
-from .forms import GAUSSIAN
+from .family import Family
 
 #: A category lighter than this has faded.
 LEAST_WEIGHT = 0.005
@@ -22,9 +23,9 @@ _MOST_STEPS = 2000
 _TOLERANCE = em.TOLERANCE / 10
 
 
-class DirichletFamily:
-    form = GAUSSIAN
-    cost = 100
+@dataclass(frozen=True)
+class DirichletFamily(Family):
+    cost: int = 100
 
     def require_available(self) -> None:
         variational_mixture()

@@ -16,7 +16,7 @@ import numpy as np
 
 from ...arrays import Array
 from . import gaussian
-from .forms import GAUSSIAN, Form
+from .components import GAUSSIAN, Component
 from .samples import Samples
 
 TOLERANCE = 1e-5
@@ -44,7 +44,7 @@ def fit(
     start: Array,
     floor: Array,
     tolerance: float = TOLERANCE,
-    form: Form = GAUSSIAN,
+    component: Component = GAUSSIAN,
     counts: Array | None = None,
 ) -> Fits:
     """Run (B, K, F) starts to convergence on (B, D, N) pixels, which may have (B, N) counts.
@@ -52,11 +52,11 @@ def fit(
     float32 costs half as much. Those fits go on in float64 whose rounding keeps them restless.
     """
     counts = np.ones(pixels.shape[::2]) if counts is None else counts
-    quick = Samples(pixels, floor, np.float32, form, counts)
+    quick = Samples(pixels, floor, np.float32, component, counts)
     fits = converge(quick, start, tolerance, _FLOAT32_STEPS)
     del quick
     if (left := ~fits.converged).any():
-        exact = Samples(pixels[left], floor, np.float64, form, counts[left])
+        exact = Samples(pixels[left], floor, np.float64, component, counts[left])
         for field, further in zip(fits, converge(exact, fits.moments[left], tolerance, MAX_STEPS)):
             field[left] = further
     return fits

@@ -13,7 +13,7 @@ from ..ensemble import Ensemble
 from ..products import product
 from ..scores import log_total, subtract_peak
 from . import gaussian
-from .forms import Form, form_of
+from .components import Component, component_of
 
 _PIXELS_AT_ONCE = 2048
 _MOST_FREEDOM = 1000
@@ -52,21 +52,21 @@ class MixtureEnsemble(Ensemble):
         return int(self.moments.shape[1])
 
     @property
-    def form(self) -> Form:
-        return form_of(self.freedom)
+    def component(self) -> Component:
+        return component_of(self.freedom)
 
     @lazy
     def _rows(self) -> tuple[Array, ...]:
         """(K, S, F) rows and (K, S, 1) offsets."""
         coefficients, _ = gaussian.log_density_coefficients(self.moments)
         with np.errstate(all="ignore"):
-            both = self.form.rows(self.moments, coefficients)
+            both = self.component.rows(self.moments, coefficients)
             return tuple(np.ascontiguousarray(one.swapaxes(0, 1), np.float32) for one in both)
 
     def draw(self, pixels: Array) -> Array:
         rows, offsets = self._rows
         products = product(rows.reshape(-1, rows.shape[2]), gaussian.quadratic_terms(pixels))
-        return self.form.scores(products.reshape(*rows.shape[:2], -1), offsets, self.features)
+        return self.component.scores(products.reshape(*rows.shape[:2], -1), offsets, self.features)
 
     def members(self, chosen: slice | Array) -> MixtureEnsemble:
         return replace(self, moments=self.moments[chosen])

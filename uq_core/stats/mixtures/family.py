@@ -3,26 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from ...arrays import Array
 from ..measures import distinct_pixels
 from . import em, gaussian
-from .forms import GAUSSIAN, Form
+from .components import GAUSSIAN, Component
 
 
-class Family(Protocol):
-    """Every family sets out from the starts that EM picked. It must pickle."""
+@dataclass(frozen=True)
+class Family:
+    """Maximum likelihood, which the other ways to fit extend. It must pickle."""
 
-    @property
-    def form(self) -> Form:
-        """That of its components."""
-
-    @property
-    def cost(self) -> int:
-        """How many times as long a fit takes as one by EM."""
+    component: Component = GAUSSIAN
+    cost: int = 1  # how many times as long a fit takes as one by EM
 
     def require_available(self) -> None:
         """Refuse, before any reading, if a package is missing."""
@@ -31,29 +26,12 @@ class Family(Protocol):
         self, pixels: Array, starts: Array, floor: Array, stream: np.random.Generator
     ) -> em.Fits:
         """Fit from (B, K, F) starts to (B, D, N) pixels, and add the floor."""
-
-    def lasting(self, weights: Array) -> Array:
-        """The categories to keep, given their (K,) weights."""
-
-
-@dataclass(frozen=True)
-class MaximumLikelihood:
-    """Each replicate is a maximum of its pixels' likelihood."""
-
-    form: Form = GAUSSIAN
-    cost: int = 1
-
-    def require_available(self) -> None:
-        pass
-
-    def finish(
-        self, pixels: Array, starts: Array, floor: Array, stream: np.random.Generator
-    ) -> em.Fits:
         distinct, counts = _counted(pixels)
-        fits = em.fit(distinct, starts, floor, form=self.form, counts=counts)
+        fits = em.fit(distinct, starts, floor, component=self.component, counts=counts)
         return fits._replace(moments=gaussian.proper(fits.moments, floor)[0])
 
     def lasting(self, weights: Array) -> Array:
+        """The categories to keep, given their (K,) weights."""
         return np.arange(len(weights))
 
 

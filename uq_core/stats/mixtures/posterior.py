@@ -14,7 +14,7 @@ import numpy as np
 
 from ...arrays import Array
 from . import em, gaussian
-from .family import MaximumLikelihood
+from .family import Family
 from .samples import Samples
 
 # A chain forgets its start as fast as EM converges. Where that is by 2% a step, these many leave
@@ -25,14 +25,14 @@ _MEAN_PRIOR = 1e-3
 
 
 @dataclass(frozen=True)
-class Posterior(MaximumLikelihood):
+class Posterior(Family):
     cost: int = 4
 
     def finish(
         self, pixels: Array, starts: Array, floor: Array, stream: np.random.Generator
     ) -> em.Fits:
-        modes = em.fit(pixels, starts, floor, form=self.form)
-        samples, moments = Samples(pixels, floor, np.float32, self.form), modes.moments
+        modes = em.fit(pixels, starts, floor, component=self.component)
+        samples, moments = Samples(pixels, floor, np.float32, self.component), modes.moments
         for _ in range(SWEEPS):
             moments = _draw_mixtures(*_assign(samples, moments, stream), floor, stream)
         return modes._replace(moments=gaussian.proper(moments, floor)[0])
@@ -51,7 +51,7 @@ def _assign(samples: Samples, moments: Array, stream: np.random.Generator) -> tu
         reached[:, :, 1:] &= ~reached[:, :, :-1]
         chosen = np.multiply(reached, samples.counts[part], out=odds)
         sizes[part] = chosen.sum(axis=3)[:, 0]
-        weights = samples.form.latent_weights(chosen, products, len(samples.floor), stream)
+        weights = samples.component.latent_weights(chosen, products, len(samples.floor), stream)
         sums[part] = samples.sums(chosen if weights is None else weights, part)[:, 0]
     return sizes, sums
 

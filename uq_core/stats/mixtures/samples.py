@@ -17,7 +17,7 @@ from ...runtime.workers import checkpoint
 from ..products import product
 from ..scores import subtract_peak
 from . import gaussian
-from .forms import GAUSSIAN, Form
+from .components import GAUSSIAN, Component
 
 # BLAS multiplies blocks this small in cache.
 _BLOCK_PIXELS = 1024
@@ -33,7 +33,7 @@ class Scored(NamedTuple):
     part: slice
     odds: Array  # (B, T, K, padded N), 1 for the likeliest component
     peak: Array  # (B, T, 1, padded N), the score of that component
-    products: Array  # as the odds, for `Form.latent_weights`
+    products: Array  # as the odds, for `Component.latent_weights`
 
 
 class Samples:
@@ -44,7 +44,7 @@ class Samples:
         pixels: Array,
         floor: Array,
         dtype: DTypeLike,
-        form: Form = GAUSSIAN,
+        component: Component = GAUSSIAN,
         counts: Array | None = None,
     ) -> None:
         batch, features, self.size = pixels.shape
@@ -62,7 +62,7 @@ class Samples:
         )
         self.counts = np.zeros((batch, 1, 1, blocks * width), dtype)
         self.counts[:, 0, 0, : self.size] = 1 if counts is None else counts
-        self.floor, self.form = floor, form
+        self.floor, self.component = floor, component
 
     def keep(self, wanted: Array) -> Array:
         """Drop the other samples, moving as few as possible. Returns the new order."""
@@ -84,7 +84,7 @@ class Samples:
         for part, odds, peak, products in self.scored(floored, coefficients):
             total = odds.sum(axis=2, keepdims=True)
             odds *= self.counts[part] / total
-            weights = self.form.latent_weights(odds, products, len(self.floor))
+            weights = self.component.latent_weights(odds, products, len(self.floor))
             updated[part] = self.sums(odds if weights is None else weights, part)
             if weights is not None:
                 # The scatter is divided by the weights, which converges sooner (Kent et al. 1994).
@@ -100,7 +100,7 @@ class Samples:
         batch, tries, components, _ = floored.shape
         dtype, features = self.terms.dtype, len(self.floor)
         rows = np.zeros((batch, 1, tries * components, self.terms.shape[2]), dtype)
-        unpadded, offsets = self.form.rows(floored, coefficients)
+        unpadded, offsets = self.component.rows(floored, coefficients)
         rows[:, 0, :, : self._term_count] = unpadded.reshape(batch, tries * components, -1)
         shape = (tries, components, self.counts.shape[-1])
         group = min(batch, max(1, _SCORES_PER_CALL // math.prod(shape)))
@@ -109,7 +109,7 @@ class Samples:
             checkpoint()
             products = buffer[: part.stop - part.start]
             product(rows[part], self.terms[part], self._in_blocks(products))
-            scores = self.form.scores(products, offsets[part].astype(dtype), features)
+            scores = self.component.scores(products, offsets[part].astype(dtype), features)
             peak = subtract_peak(scores, axis=2)
             yield Scored(part, np.exp(scores, out=scores), peak, products)
 

@@ -42,7 +42,7 @@ def weigh(ensemble: MixtureEnsemble, sample: Array, floor: Array) -> CountEviden
     count, categories = sample.shape[1], ensemble.outputs
     likeliest = np.argsort(-ensemble.log_likelihoods(sample))[:_REFINED_REPLICATES]
     copies = np.stack([sample] * len(likeliest))
-    fits = em.fit(copies, ensemble.moments[likeliest], floor, form=ensemble.form)
+    fits = em.fit(copies, ensemble.moments[likeliest], floor, component=ensemble.component)
     best = fits.log_likelihood.argmax()
     mixture = MixtureEnsemble(gaussian.proper(fits.moments[[best]], floor)[0], ensemble.freedom)
     likelihood = float(fits.log_likelihood[best])

@@ -19,7 +19,7 @@ import numpy as np
 
 from ...arrays import Array
 from ..products import product
-from .forms import GAUSSIAN, Form
+from .components import GAUSSIAN, Component
 from .samples import Samples
 
 
@@ -71,7 +71,9 @@ class MiniBatches:
         return np.concatenate(parts, axis=2), np.repeat(np.float32(totals / sizes), sizes)
 
 
-def best_starts(pixels: Array, chances: Array, floor: Array, form: Form = GAUSSIAN) -> Array:
+def best_starts(
+    pixels: Array, chances: Array, floor: Array, component: Component = GAUSSIAN
+) -> Array:
     """(B, K, F) moments, near enough to an optimum for EM to reach it.
 
     Args:
@@ -87,7 +89,7 @@ def best_starts(pixels: Array, chances: Array, floor: Array, form: Form = GAUSSI
         scores = np.zeros(moments.shape[:2])
         for _ in range(one.steps):
             few, counts = batches.take(round(growth * one.pixels))
-            updated, likelihood = Samples(few, floor, np.float32, form, counts).step(moments)
+            updated, likelihood = Samples(few, floor, np.float32, component, counts).step(moments)
             moments += _STEP_SIZE * (updated - moments)
             scores = _SCORE_DECAY * scores + likelihood
         best = np.argsort(-scores, axis=1)[:, : max(1, math.ceil(one.survivors * starts))]

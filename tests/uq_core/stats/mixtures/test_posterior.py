@@ -7,7 +7,7 @@ from support import blobs, correlation
 from uq_core import Runtime, Settings, classify_arrays
 from uq_core.parameters.mixtures import Mixture, Resampling
 from uq_core.stats.mixtures import gaussian
-from uq_core.stats.mixtures.forms import Student
+from uq_core.stats.mixtures.components import Student
 from uq_core.stats.mixtures.posterior import Posterior
 
 MEANS = np.array([[0.0, 0.0], [3.0, 0.5], [1.5, 3.2]])

@@ -12,8 +12,8 @@ from uq_core import Settings, classify_arrays
 from uq_core.parameters.mixtures import Mixture
 from uq_core.stats.ensemble import all_draws
 from uq_core.stats.mixtures import em, gaussian
+from uq_core.stats.mixtures.components import Student
 from uq_core.stats.mixtures.ensemble import MixtureEnsemble
-from uq_core.stats.mixtures.forms import Student
 from uq_core.stats.novelty import NOVEL
 
 MEANS = np.array([[0.0, 0.0], [5.0, 1.0], [2.0, 5.5]])

@@ -1,4 +1,4 @@
-"""The form of a component: Gaussian, or Student's t, whose long tails limit the pull of odd pixels.
+"""A component is Gaussian, or Student's t, whose long tails limit the pull of odd pixels.
 
 Both are held as the moments of a Gaussian (for a t, of its location and scatter), and both
 densities follow from one product of rows with the pixels' quadratic terms.
@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -18,18 +17,19 @@ from ...arrays import Array
 from .gaussian import feature_count
 
 
-class Form(Protocol):
-    """It must pickle."""
+@dataclass(frozen=True)
+class Component:
+    """A Gaussian, which other shapes extend."""
 
-    @property
-    def freedom(self) -> float | None:
-        """The degrees of freedom of a t."""
+    freedom: float | None = None
 
     def rows(self, moments: Array, coefficients: Array) -> tuple[Array, Array]:
         """(..., F) rows and (..., 1) offsets, from the moments and their Gaussian coefficients."""
+        return coefficients, np.zeros_like(moments[..., :1])
 
     def scores(self, products: Array, offsets: Array, features: int) -> Array:
         """(..., n) log(weight x density). The products stay as `latent_weights` needs them."""
+        return products
 
     def latent_weights(
         self,
@@ -42,29 +42,11 @@ class Form(Protocol):
 
         It is the expected weight or, with a stream, a random one for memberships of 0 or 1.
         """
-
-
-class Gaussian:
-    freedom = None
-
-    def rows(self, moments: Array, coefficients: Array) -> tuple[Array, Array]:
-        return coefficients, np.zeros_like(moments[..., :1])
-
-    def scores(self, products: Array, offsets: Array, features: int) -> Array:
-        return products
-
-    def latent_weights(
-        self,
-        memberships: Array,
-        products: Array,
-        features: int,
-        stream: np.random.Generator | None = None,
-    ) -> None:
         return None
 
 
 @dataclass(frozen=True)
-class Student:
+class Student(Component):
     """A Gaussian whose precision each pixel scales by a gamma variable (Peel and McLachlan 2000).
 
     The products are 1 + d² / freedom, for the squared Mahalanobis distance d².
@@ -107,8 +89,8 @@ class Student:
         return products
 
 
-GAUSSIAN = Gaussian()
+GAUSSIAN = Component()
 
 
-def form_of(freedom: float | None) -> Form:
+def component_of(freedom: float | None) -> Component:
     return GAUSSIAN if freedom is None else Student(freedom)
