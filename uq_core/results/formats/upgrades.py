@@ -22,7 +22,7 @@ def _without_label_hashes(model: Any) -> Any:
 
 def _from_format_2(model: Any) -> Any:
     """Only its settings tell that a model was applied, and not named again since."""
-    names = [name for name, _ in model.get("settings", [])]
+    names = [str(name) for name, _ in model.get("settings", [])]
     is_applied = any(name.startswith("Model: ") for name in names) and not any(
         name.startswith("REFERENCE") for name in names
     )
