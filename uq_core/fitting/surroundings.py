@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Array, joined
+from ..arrays import Array
 from ..mapping.source import FeatureReader
 from ..raster.sampling import read_at, windows_around
 from ..raster.windows import Block, Window
@@ -17,13 +17,15 @@ def read_squares(
     source: FeatureReader, rows: Array, columns: Array, progress: Progress
 ) -> dict[str, Array]:
     """The `Patch.squares` around these valid pixels, in their order."""
-    groups, parts = windows_around(np.column_stack([columns, rows])), []
+    groups, found = windows_around(np.column_stack([columns, rows])), dict[str, Array]()
     for box, own in progress.through(list(groups.items())):
-        parts.append(
-            source.patch_of(box)[2].squares(rows[own] - box.row, columns[own] - box.column)
-        )
-    order = np.argsort(np.concatenate(list(groups.values())))
-    return {name: values[..., order] for name, values in joined(parts).items()}
+        squares = source.patch_of(box)[2].squares(rows[own] - box.row, columns[own] - box.column)
+        for name, values in squares.items():
+            # Filled in place, as joining and sorting would hold them three times.
+            if name not in found:
+                found[name] = np.empty((*values.shape[:-1], len(rows)), values.dtype)
+            found[name][..., own] = values
+    return found
 
 
 def features_at(source: FeatureReader, rows: Array, columns: Array, progress: Progress) -> Array:
