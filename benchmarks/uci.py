@@ -16,9 +16,9 @@ from uq_core.fitting.methods import draw_count, fit_learner
 from uq_core.parameters.learning import Learning, Method
 from uq_core.runtime.workers import Runtime
 from uq_core.stats.ensemble import all_draws
+from uq_core.stats.features.scaling import fit_scaling
 from uq_core.stats.learning.examples import Examples, bounds_of
 from uq_core.stats.predictive import Predictive
-from uq_core.stats.scaling import fit_scaling
 
 DATA = Path(__file__).resolve().parents[2] / "shared/data/uci"
 SETS = ("concrete", "energy", "yacht")

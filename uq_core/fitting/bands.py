@@ -21,7 +21,7 @@ from ..raster.inputs import Fill, Source
 from ..raster.scene import Scene
 from ..raster.sources import Part, SourceReader, describe
 from ..runtime.progress import Progress
-from ..stats.scaling import Scaling
+from ..stats.features.scaling import Scaling
 from ..wording import MOST_CHOICES, listed
 
 # ERDAS and ENVI call a band by its place, which says nothing of what it holds.

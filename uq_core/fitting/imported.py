@@ -20,9 +20,9 @@ from ..raster.scene import Scene
 from ..raster.sources import Part, SourceReader, describe
 from ..raster.spec import Raster
 from ..runtime.progress import Progress
+from ..stats.features.scaling import Scaling
 from ..stats.imported import IMPORTED_DRAWS, ImportedEnsemble
 from ..stats.predictor import Predictor
-from ..stats.scaling import Scaling
 
 
 def imported_model(

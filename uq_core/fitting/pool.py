@@ -17,10 +17,8 @@ from ..raster.usage import report_usage, require_enough
 from ..raster.windows import Readable
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..stats.features.steps import Step
-from ..stats.outliers import strays
-from ..stats.predictor import by_source, features_by_source, floor_of, transform
-from ..stats.scaling import (
+from ..stats.features.outliers import strays
+from ..stats.features.scaling import (
     MOST_BANDS_UNREDUCED,
     Scaling,
     bridged,
@@ -29,6 +27,8 @@ from ..stats.scaling import (
     scale_bands,
     scarce_bands,
 )
+from ..stats.features.steps import Step
+from ..stats.predictor import by_source, features_by_source, floor_of, transform
 from ..wording import listed, percent
 
 

@@ -21,8 +21,8 @@ from ..runtime.progress import Progress
 from ..stats.assessment.balance import is_picked_by_class
 from ..stats.assessment.groups import blocks, fields, hull_area, in_dominant_groups
 from ..stats.assessment.validation import fair_shares, proportional_shares
+from ..stats.features.scaling import Scaling
 from ..stats.predictor import transform
-from ..stats.scaling import Scaling
 from ..stats.softening import Seen, gap_odds
 from ..wording import listed
 from .classes import Classes

@@ -11,10 +11,10 @@ import numpy as np
 
 from ..arrays import Array, spans
 from ..raster.windows import Block, Readable, Window
+from ..stats.features.scaling import Scaling
 from ..stats.features.steps import Step, halo_of, stepped
 from ..stats.measures import is_offered, measure
 from ..stats.predictor import Predictor, transform
-from ..stats.scaling import Scaling
 from ..stats.smoothing import REACH, Patch
 from ..stats.softening import Seen
 

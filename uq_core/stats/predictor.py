@@ -14,10 +14,10 @@ from ..parameters.learning import OutputSettings
 from ..parameters.limits import MOST_CATEGORIES, MOST_REPLICATES
 from .draws import Members, Pixels
 from .ensemble import Ensemble
+from .features.scaling import Scaling
 from .features.steps import Step, halo_of, stepped
 from .novelty import Novelty
 from .predictive import Bounds, is_mixture
-from .scaling import Scaling
 from .smoothing import REACH, Patch, Smoothing
 from .softening import Softening
 

@@ -15,7 +15,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import require
 from ..parameters.gaps import LEAST_OBSERVED
-from .scaling import Scaling
+from .features.scaling import Scaling
 
 # In nats, for a pixel that lacks everything. An estimate may fall between two real covers.
 _NOVELTY_ALLOWANCE = 24.0

@@ -13,11 +13,11 @@ from support.scenes import town_arrays
 import uq_core
 from uq_core import Inputs, Runtime, Settings
 from uq_core.stats.coreset import Probe, find_coresets
+from uq_core.stats.features.scaling import Scaling
 from uq_core.stats.imported import ImportedEnsemble
 from uq_core.stats.measures import measure
 from uq_core.stats.predictor import Predictor
 from uq_core.stats.regions import region_of
-from uq_core.stats.scaling import Scaling
 
 LAYERS = ("CATEGORY", "ENTROPY", "STD", "KL", "PROBABILITIES")
 

@@ -12,13 +12,13 @@ from uq_core.runtime.blas import single_threaded_blas
 from uq_core.stats import divergence
 from uq_core.stats.calibration.ensemble import CalibratedEnsemble, Expert
 from uq_core.stats.draws import Members
+from uq_core.stats.features.scaling import fit_scaling
 from uq_core.stats.measures import distinct_pixels, measure
 from uq_core.stats.mixtures import gaussian
 from uq_core.stats.mixtures.alignment import align
 from uq_core.stats.mixtures.ensemble import MixtureEnsemble
 from uq_core.stats.novelty import NOVEL, fit_novelty
 from uq_core.stats.predictor import Predictor
-from uq_core.stats.scaling import fit_scaling
 
 MEANS = np.array([[-1.5, 0], [0, 1], [1.5, 0], [0, -1.5]])
 

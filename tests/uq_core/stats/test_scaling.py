@@ -7,8 +7,8 @@ import pytest
 from support import Log, blobs, matched_share
 
 from uq_core import Settings, classify_arrays
-from uq_core.stats.outliers import strays
-from uq_core.stats.scaling import fit_scaling, is_linear_power
+from uq_core.stats.features.outliers import strays
+from uq_core.stats.features.scaling import fit_scaling, is_linear_power
 
 SEA_AND_LAND = np.array(
     [

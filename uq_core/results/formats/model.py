@@ -17,6 +17,7 @@ from ...stats.calibration.ensemble import CalibratedEnsemble, Expert, Familiarit
 from ...stats.features.change import ChangeStep
 from ...stats.features.context import Surroundings
 from ...stats.features.gaps import Bridge
+from ...stats.features.scaling import Scaling
 from ...stats.imported import ImportedEnsemble
 from ...stats.learning.networks import DropoutEnsemble, NetworkEnsemble
 from ...stats.learning.process import ProcessEnsemble
@@ -25,7 +26,6 @@ from ...stats.mixtures.ensemble import MixtureEnsemble
 from ...stats.novelty import Novelty
 from ...stats.predictive import Bounds
 from ...stats.predictor import Coreset, Predictor, RegionCoresets, Sensor
-from ...stats.scaling import Scaling
 from ...stats.smoothing import Smoothing
 from ...stats.softening import Softening
 from ...stats.thresholds import Thresholds

@@ -7,11 +7,11 @@ from typing import NamedTuple, Optional
 
 import numpy as np
 
-from ..arrays import Array, require_shape, spans
-from ..errors import require
-from ..runtime.workers import checkpoint
-from .features.gaps import Bridge, fit_bridge
-from .products import product
+from ...arrays import Array, require_shape, spans
+from ...errors import require
+from ...runtime.workers import checkpoint
+from ..products import product
+from .gaps import Bridge, fit_bridge
 
 MOST_BANDS_UNREDUCED = 16
 

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
+from ...arrays import Array
 
 # A pixel's surroundings are a disc of about this many sampled pixels.
 _SURROUNDINGS = 17
