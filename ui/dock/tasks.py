@@ -25,7 +25,8 @@ from .runs import Run
 
 Results = dict[str, Any]
 TEMPORARY = "TEMPORARY_OUTPUT"
-_LINE = 100
+# In characters: the most that the message bar is given, and what it shows in a small window.
+_LINE, _NARROW_LINE = 100, 50
 
 
 def new_layer() -> QgsProcessingOutputLayerDefinition:
@@ -69,7 +70,7 @@ class Tasks(QObject):
         """The message bar shows one line, so the dock shows the whole of a longer text."""
         line = textwrap.shorten(text, _LINE, placeholder="… (see the dock)")
         self._iface.messageBar().pushWarning("PixelUQ", html.escape(line))
-        self._panel.show_notice(text if len(text) > _LINE else "")
+        self._panel.show_notice(text if len(text) > _NARROW_LINE else "")
 
     def tell(self, text: str) -> None:
         self._iface.messageBar().pushSuccess("PixelUQ", html.escape(text))
