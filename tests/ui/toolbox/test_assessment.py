@@ -67,3 +67,14 @@ def test_qgis_process_assesses_and_the_sample_sets_a_threshold(town, tmp_path):
     )
     assert trusted["THRESHOLD"] == 0
     assert trusted["TRUSTED_SHARE"] > 0.97
+
+
+def test_a_sample_is_enlarged_in_its_own_strata(town, tmp_path):
+    path = str(tmp_path / "first.shp")
+    run("reviewpoints", RESULT=town["CATEGORY"], COUNT=120, STRATEGY=2, OUTPUT=path)
+    more = run("reviewpoints", RESULT=town["CATEGORY"], COUNT=40, ADD_TO=path, OUTPUT=TEMPORARY)
+    first, more = (list(one.getFeatures()) for one in (QgsVectorLayer(path), more["OUTPUT"]))
+    sizes = {one["stratum"]: one["stratum_px"] for one in first}
+    assert [one["point"] for one in more] == list(range(121, 161))
+    assert all(one["stratum_px"] == sizes[one["stratum"]] for one in more)
+    assert len({(one["x"], one["y"]) for one in first + more}) == 160
