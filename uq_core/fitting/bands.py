@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import require
 from ..model.model import Model
-from ..parameters.gaps import Gaps
+from ..parameters.mapping import Gaps
 from ..raster.fill.markers import MARKERS
 from ..raster.fill.patch import NEAR, FlatArea, thinned
 from ..raster.inputs import Fill, Source

@@ -10,8 +10,8 @@ from ..errors import require
 from ..fitting.bands import match_sources, read_as_fitted
 from ..mapping.outputs import CLASSIFICATION, MAGNITUDE, REGRESSION, names, output_settings
 from ..model.model import APPLIED, Model
-from ..parameters.gaps import Gaps
 from ..parameters.learning import INTERVAL
+from ..parameters.mapping import Gaps
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.spec import Raster, RasterLike, as_raster
 from ..report import map_report

@@ -14,12 +14,11 @@ from osgeo import gdal
 from ..arrays import Array, lazy
 from ..errors import PixelUQError, require, without_secrets
 from ..parameters.lists import Range
-from .declared import HUGE, holds_classes, readable
+from .declared import HUGE, blank, holds_classes, in_range, readable
 from .decoded import DecodedBlocks, Spool
 from .errors import attempt
 from .grid import Grid
 from .opening import open_dataset, require_one_page
-from .ranges import blank, in_range
 from .spec import Raster
 from .windows import TILE, Window, miniature
 from .writer import DOMAIN

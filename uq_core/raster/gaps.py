@@ -1,15 +1,22 @@
-"""Decides for each source whether pixels that lack some of its bands are kept."""
+"""A source's gaps: whether they are worth bridging, and those that DATE_MASKS makes."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ..arrays import random_stream
-from ..parameters.gaps import COSTLY_SHARE, Gaps
+from ..errors import require
+from ..parameters.mapping import COSTLY_SHARE, Gaps
 from ..runtime.progress import Progress
-from .sources import SourceReader
+from .files import RasterFile
+from .grid import Grid
+from .inputs import DateMasks, Fill, Inputs
+from .quality import flags_to_mask, quality_bands
+from .sources import Part, SourceReader
+from .spec import Raster, as_raster
 from .windows import TILE, Readable, Window
 
 _MOST_TILES, _FEWEST_TILES = 32, 4
@@ -37,3 +44,44 @@ def are_costly(scene: Readable, index: int, progress: Progress) -> bool:
         if is_plain or looked_at == _MOST_TILES:
             break
     return gappy > COSTLY_SHARE * present
+
+
+# Deals an image's bands to the quality bands of DATE_MASKS.
+
+
+class DateLayout:
+    """Made from the bands as they were given, since a model may then reorder them."""
+
+    def __init__(
+        self, image: Sequence[Part], inputs: Inputs, open_file: Callable[[Raster], RasterFile]
+    ) -> None:
+        files = [open_file(as_raster(raster)) for raster in inputs.date_masks]
+        self._masks = [Part(file, tuple(quality_bands(file)), ()) for file in files]
+        self._flags = flags_to_mask(files[0], self._masks[0].bands[0], inputs)
+        bands = [(part.file, band) for part in image for band in part.bands]
+        self._count = sum(len(part.bands) for part in self._masks)
+        require(
+            len(bands) % self._count == 0,
+            f"The image's {len(bands)} bands do not divide evenly among the {self._count} quality "
+            "bands of DATE_MASKS. Give one for each date, and the same bands of every date.",
+        )
+        self._each = len(bands) // self._count
+        self._dates = {band: place // self._each for place, band in enumerate(bands)}
+
+    def masking(self, reader: SourceReader, grid: Grid, progress: Progress) -> SourceReader:
+        """The image's reader with these masks. The bands of a wholly cloudy date are empty."""
+        bands = [(part.file, band) for part in reader.parts for band in part.bands]
+        masks = DateMasks(
+            len(self._masks), tuple(self._dates.get(band, -1) for band in bands), *self._flags
+        )
+        reader = reader.reading(replace(reader.source, date_masks=masks), self._masks)
+        source, flags = reader.source, reader.date_masks
+        fill = source.fill | Fill(
+            empty=tuple(flags.never_clear(grid.bounds, progress) if flags else ())
+        )
+        require(
+            len(fill.empty) < len(bands),
+            "DATE_MASKS leaves no clear pixel on any date. Check MASK_VALUES and MASK_BITS.",
+        )
+        progress.info(f"DATE_MASKS: {self._count} dates, with {self._each} of the bands each.")
+        return reader.reading(replace(source, fill=fill))

@@ -13,9 +13,9 @@ from ..arrays import Array, random_stream
 from ..errors import require
 from ..parameters.lists import Range
 from ..runtime.progress import Progress
+from .declared import blank
 from .files import RasterFile
 from .fill.markers import marker_ranges
-from .ranges import blank
 from .windows import working_windows
 
 _USUAL_SCALES = (1, 100, 255, 1000, 10_000, 65_535)

@@ -13,12 +13,11 @@ from ..errors import require
 from ..parameters.lists import Range, value_ranges
 from ..runtime.progress import Progress
 from ..wording import MOST_CHOICES, listed, percent
-from .declared import QUALITY_BAND
+from .declared import QUALITY_BAND, in_range
 from .files import RasterFile
 from .grid import Grid
 from .inputs import DateMasks, Inputs
 from .placement import Placement
-from .ranges import in_range
 from .windows import Window, working_windows
 
 _HIGHEST_BIT = 15

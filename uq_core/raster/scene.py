@@ -12,15 +12,14 @@ from osgeo import gdal
 
 from ..arrays import Array
 from ..errors import PixelUQError, require
-from ..parameters.gaps import Gaps
 from ..parameters.lists import Range, value_ranges
+from ..parameters.mapping import Gaps
 from ..runtime.progress import Progress
-from .dates import DateLayout
 from .declared import bands_set_aside
 from .decoded import Spool
 from .files import CACHE_BYTES, RasterFile
 from .fill.find import Purpose, find_fill
-from .gaps import are_costly, with_gaps
+from .gaps import DateLayout, are_costly, with_gaps
 from .grid import Grid
 from .inputs import MOST_BANDS, Inputs, Source
 from .placement import Placement

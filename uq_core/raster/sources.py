@@ -12,13 +12,12 @@ from osgeo import gdal
 
 from ..arrays import Array, lazy
 from ..runtime.progress import Progress
-from .declared import product_offset, valid_range
+from .declared import blank, in_range, product_offset, valid_range
 from .files import CACHE_BYTES, RasterFile
 from .grid import Grid
 from .inputs import Fill, Source
 from .placement import Placement
 from .quality import DateMaskReader
-from .ranges import blank, in_range
 from .windows import Window, miniature, working_windows
 
 # A copy that was rescaled may keep its original's valid range, which then holds next to nothing.

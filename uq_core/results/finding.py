@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import PixelUQError
-from ..raster.names import split_path
+from ..raster.opening import split_path
 from ..raster.sources import Part, SourceReader
 from ..raster.spec import Raster, RasterLike, as_raster, as_rasters
 from ..raster.windows import Window

@@ -14,7 +14,7 @@ from pathlib import Path
 from osgeo import gdal
 
 from ..raster.errors import attempt
-from ..raster.names import split_path
+from ..raster.opening import split_path
 from ..raster.sources import Part
 from ..raster.spec import Raster
 from ..raster.writer import DOMAIN, what_gdal_can_write, write_the_rest

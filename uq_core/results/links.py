@@ -19,7 +19,7 @@ from osgeo import gdal
 from ..errors import PixelUQError, require
 from ..raster.errors import attempt
 from ..raster.inputs import MOST_BANDS
-from ..raster.names import WRAPPER, split_path, unwrap
+from ..raster.opening import WRAPPER, split_path, unwrap
 from ..raster.sources import Part
 from ..raster.spec import Overrides, Raster
 from .codec import digest

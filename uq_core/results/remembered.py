@@ -16,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import without_secrets
-from ..raster.names import split_path
+from ..raster.opening import split_path
 from ..raster.sources import SourceReader
 from ..raster.spec import Raster
 from .codec import digest

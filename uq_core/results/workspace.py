@@ -11,7 +11,7 @@ from ..errors import require_package, require_type
 from ..labels.layers import Labels, open_labels
 from ..raster.files import RasterFile
 from ..raster.inputs import Inputs
-from ..raster.names import files_behind
+from ..raster.opening import files_behind
 from ..raster.scene import Arrange, Scene, open_scene
 from ..raster.spec import Raster, RasterLike, as_raster
 from ..raster.vector.spec import Shapes

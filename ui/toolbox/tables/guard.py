@@ -19,7 +19,7 @@ from ....uq_core.labels import sample_fields as fields
 from ....uq_core.labels.attributes import tidy
 from ....uq_core.model.subject import Legend, Quantity
 from ....uq_core.raster.errors import attempt
-from ....uq_core.raster.names import files_behind
+from ....uq_core.raster.opening import files_behind
 from ....uq_core.raster.vector.spec import Shapes
 from ... import layers
 from .databases import can_replace, existing_table

@@ -16,7 +16,7 @@ from qgis.core import (
 )
 
 from ....uq_core.errors import PixelUQError, require, without_secrets
-from ....uq_core.raster.names import files_behind
+from ....uq_core.raster.opening import files_behind
 from ....uq_core.runtime.locks import FileHolder
 from ....uq_core.runtime.staging import Staging, require_writable_file
 from ....uq_core.tables import Table
