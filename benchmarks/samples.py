@@ -22,7 +22,7 @@ from uq_core.arrays import Array
 from .scenes import LabelledScene, labelled_scenes, random_points
 
 POINTS = 300
-REPEATS = 25
+REPEATS = 30
 # Larger scenes are thinned to this side, so that thousands of assessments take minutes.
 SIDE = 256
 RUNTIME = uq_core.Runtime(workers=1)
