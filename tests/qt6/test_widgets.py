@@ -44,7 +44,7 @@ def panel(application, monkeypatch):
     """An exception in any slot fails the test."""
     errors = []
     monkeypatch.setattr(sys, "excepthook", lambda _kind, error, _trace: errors.append(error))
-    made = module("ui.dock.panel").Panel()
+    made = module("ui.dock.panel").Panel(QtWidgets.QLabel(), QtWidgets.QLabel())
     made.resize(360, 800)
     made.show()
     assert QTest.qWaitForWindowActive(made)
@@ -127,8 +127,8 @@ def test_each_key_of_the_label_tab(panel):
     keys, _ = module("ui.dock.labelling.keys").assign_keys(
         [], {f"class {number}": () for number in range(1, 13)}
     )
-    classes = [parts.Choice(name, "#336699", key) for name, key in keys.items()]
-    step = parts.Step(1, 9, "?", "", classes, "", [parts.Action("Assess", "", print)])
+    classes = [parts.ClassKey(name, "#336699", key) for name, key in keys.items()]
+    step = parts.TabState(1, 9, "?", "", classes, "", [parts.Action("Assess", "", print)])
     tab.show_step(step)
     tab.take_keys()
     keys = Key.Key_2, Key.Key_0, Key.Key_B, Key.Key_C, Key.Key_Space, Key.Key_Left, Key.Key_Delete

@@ -15,8 +15,8 @@ from ...uq_core.raster.spec import Raster
 from ..toolbox.recipes import Recipe
 from . import hiding
 from .current import CurrentRun
-from .places import Place, Places
-from .widgets import Chip, ChipPainter
+from .places import ChipPainter, Place, Places
+from .widgets import Chip
 
 _TITLES = "Before", "After"
 _CHIP_LINES = 8

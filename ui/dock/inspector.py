@@ -21,6 +21,7 @@ from ..toolbox.recipes import Recipe
 from . import hiding, keeping
 from .categories.controller import CategoriesController
 from .current import CurrentRun
+from .dates import Dates
 from .labelling.controller import LabelController
 from .labelling.findings import Findings
 from .panel import Panel
@@ -39,7 +40,7 @@ class Dock(QgsDockWidget):
         self._window = window = iface.mainWindow()
         super().__init__("PixelUQ Inspector", window)
         self.setObjectName("PixelUQInspector")
-        self.panel = Panel()
+        self.panel = Panel(Dates(offers_map=True), Dates(offers_map=False))
         self.setWidget(self.panel)
         iface.addTabifiedDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self, [], True)
         width = _USUAL_CHARACTERS * self.fontMetrics().averageCharWidth()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QProgressBar, QTabWidget, QToolButton, QWidget
 
@@ -10,17 +12,21 @@ from .labelling.tab import LabelTab
 from .pixel.tab import PixelTab
 from .widgets import Selector, column, label, row, scrolling
 
+if TYPE_CHECKING:  # the tabs need Qt alone
+    from .dates import Dates
+
 _NARROWEST_CHARACTERS = 42
 
 
 class Panel(QWidget):
-    def __init__(self) -> None:
+    def __init__(self, pixel_dates: Dates, label_dates: Dates) -> None:
         super().__init__()
         self.selector = Selector("The run that the tabs show")
         self.report = _button("Report", "Open this run's report")
         self.keep = _button("Keep…", "This run is temporary. Save all of it into a folder.")
         self.join = _button("Join Tiles…", "Save a VRT of this model's tiles, which is one map.")
-        self.pixel, self.categories, self.labelling = PixelTab(), CategoriesTab(), LabelTab()
+        self.pixel, self.labelling = PixelTab(pixel_dates), LabelTab(label_dates)
+        self.categories = CategoriesTab()
         self.tabs = QTabWidget()
         self.tabs.setDocumentMode(True)
         self.tabs.addTab(self.pixel, "Pixel")

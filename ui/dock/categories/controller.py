@@ -24,13 +24,12 @@ from ....uq_core.results.sources import SourceLost
 from .. import hiding
 from ..current import CurrentRun
 from ..hiding import restyle
-from ..places import Places, look_at
+from ..places import ChipPainter, Places, look_at
 from ..profile import Profiles
 from ..runs import Run
 from ..tasks import Tasks, like_run
 from ..tool import Mark
 from ..watch import Watch
-from ..widgets import ChipPainter
 from .tab import CategoriesTab
 
 _NO_RESULT = "There is no PixelUQ result in this project yet."

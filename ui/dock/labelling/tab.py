@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import (
@@ -21,9 +21,11 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from ....uq_core.labels.sample_fields import CANNOT_TELL
-from ..dates import Dates
 from ..widgets import Selector, column, label, row, scrolling, swatch
 from .keys import LabelKeys
+
+if TYPE_CHECKING:  # the tabs need Qt alone
+    from ..dates import Dates
 
 _MOST_IN_ONE_COLUMN = 10
 _MOST_ACTIONS = 4
@@ -83,8 +85,9 @@ class LabelTab(QWidget):
     acted = pyqtSignal(int)
     skipped, went_back = pyqtSignal(), pyqtSignal()
 
-    def __init__(self) -> None:
+    def __init__(self, dates: Dates) -> None:
         super().__init__()
+        self.dates = dates
         self.layers = Selector("The points to label")
         self._classes: Sequence[ClassKey] | None = ()
         self.buttons: list[QPushButton] = []
@@ -186,7 +189,6 @@ class LabelTab(QWidget):
         self.question, self.note, self.storage = label(), label(), label()
         self.question.setStyleSheet("font-weight: bold")
         self.findings = label(text_format=Qt.TextFormat.RichText)
-        self.dates = Dates(offers_map=False)
         self._grid = QGridLayout()
         self._grid.setSpacing(3)
         self.new_class = QLineEdit()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QAction, QMenu, QPushButton, QToolButton, QWidget
@@ -9,16 +11,19 @@ from qgis.PyQt.QtWidgets import QAction, QMenu, QPushButton, QToolButton, QWidge
 from ....uq_core.analysis.series import bridged_values, lines_of
 from ....uq_core.arrays import Array
 from ....uq_core.mapping.pixel import ClassPixel, Pixel
-from ..dates import Dates
 from ..profile import Series
 from ..widgets import column, label, row, scrolling
 from .facts import facts
 from .plot import Plot
 
+if TYPE_CHECKING:  # the tabs need Qt alone
+    from ..dates import Dates
+
 
 class PixelTab(QWidget):
-    def __init__(self) -> None:
+    def __init__(self, dates: Dates) -> None:
         super().__init__()
+        self.dates = dates
         self.pin = QAction("Pin", self)
         self.pin.setCheckable(True)
         self.pin.setToolTip("Keep this pixel, to compare others with it")
@@ -34,7 +39,6 @@ class PixelTab(QWidget):
         self.message = label()
         self.classify = QPushButton("Classify with Uncertainty…")
         self.locate = QPushButton("Locate…")
-        self.dates = Dates(offers_map=True)
         self.plot = Plot(self.message)
         self.series, self.series_key = Series(), label()
         self.facts = label(text_format=Qt.TextFormat.RichText)
