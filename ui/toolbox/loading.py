@@ -196,6 +196,8 @@ def present(
         if name in outcome and name not in outcome.layers
     }
     title = _title(outcome.model) if outcome.model and _MAPS & outcome.layers.keys() else ""
+    if given.algorithm.name() == "transitions":
+        title = "transitions"
     arrival = _Arrival(title, Recipe.of_run(given, files))
     shown = dict.fromkeys([*outcome.layers, *(written or ())])
     # The map comes first, in whatever order the outputs were named.

@@ -2,10 +2,18 @@
 
 import re
 
+import numpy as np
 from qgis.utils import iface
+from support import files
 from support.toolbox import TEMPORARY, add_raster, run_and_load
 
-from harness.synthetic import make_later_photo, pixel_under, write_later_photo, write_place
+from harness.synthetic import (
+    TRANSFORM,
+    make_later_photo,
+    pixel_under,
+    write_later_photo,
+    write_place,
+)
 
 
 def on_top():
@@ -48,3 +56,19 @@ def test_both_dates_show_and_one_key_flips_them_on_the_way_to_hectares(desktop, 
     estimate, low, high = map(float, re.findall(r"\d+\.\d+", row)[:3])
     assert estimate > 0
     assert low <= truth.sum() * 0.25 / 10_000 <= high
+
+
+def test_a_sample_of_transitions_shows_the_dates_of_its_change_map(desktop, tmp_path):
+    dates = {"INPUT": str(write_place(tmp_path)[0]), "AFTER": str(write_later_photo(tmp_path))}
+    [change] = run_and_load("change", **dates, CATEGORY=TEMPORARY, REPLICATES=5).values()
+    maps = {
+        name: files.write(tmp_path / f"{name}.tif", np.full((240, 360), code, np.uint8), TRANSFORM)
+        for code, name in enumerate(("BEFORE", "AFTER"), 1)
+    }
+    [pairs] = run_and_load("transitions", **maps, CHANGE=change, OUTPUT=TEMPORARY).values()
+    run_and_load("reviewpoints", RESULT=pairs, STRATEGY=2, COUNT=20, OUTPUT=TEMPORARY)
+    tab = desktop.open_tab("Label").panel.labelling
+    desktop.wait_for(tab.dates.isVisible, 10)
+    assert tab.buttons[1].text().endswith("Class 1 → Class 2")
+    desktop.click(tab.dates.chips[1])
+    desktop.wait_for(lambda: on_top().startswith("synthetic_later"), 5)

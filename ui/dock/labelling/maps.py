@@ -83,7 +83,7 @@ def _foreign_map(points: Points, current: CurrentRun) -> LabelledMap | None:
     context = QgsProcessingContext()
     context.setProject(current.project)
     layer = Recipe.of_layer(points.layer).origin(context, may_open=False)
-    if layer is None or layer.id() in current.result_ids():
+    if layer is None or any(layer.id() in run.layer_ids for run in current.runs):
         return None
     with closing(RasterFile(to_raster(layer))) as file:
         declared = declared_classes(file)
