@@ -184,11 +184,11 @@ def _too_thin(sample: Shapes, strata: Strata, thin: Array, labels: Array, waitin
     numbers = sample.column(fields.POINT) or range(1, len(waiting) + 1)
     lacking, to_label, is_enough = [], [], True
     for stratum in np.flatnonzero(thin):
-        lacking = FEWEST_LABELS - labels[stratum]
-        own = np.flatnonzero(waiting & (strata.of_points == stratum))[:lacking]
+        needed = FEWEST_LABELS - labels[stratum]
+        own = np.flatnonzero(waiting & (strata.of_points == stratum))[:needed]
         lacking.append(f"{strata.names[stratum]} has {labels[stratum]}")
         to_label += own.tolist()
-        is_enough &= len(own) == lacking
+        is_enough &= len(own) == needed
     way_out = (
         f"Label these points too: {', '.join(tidy(numbers[one]) for one in sorted(to_label))}."
         if is_enough
