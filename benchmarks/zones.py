@@ -22,6 +22,7 @@ from .scenes import labelled_scenes
 
 _SERIES = {"slovenia_gaps": "stack.tif", "uzbekistan_parcels": "image.tif"}
 _SPLITS, _FOLDS = 2, 3
+_FEWEST_PIXELS = 10
 _LEVELS = 0.5, 0.7, 0.9
 # Two rows of districts, of very different sizes, as shares of the map's width.
 _EDGES = 0, 0.08, 0.3, 0.6, 1
@@ -29,7 +30,7 @@ _POINTS = 400
 
 
 def held_out_parcels(name: str, folder: Path) -> Array:
-    """(n, 2) the confidence of each parcel that was left out of training, and if it was right."""
+    """(n, 3) each held-out parcel's confidence, whether it was right, and its pixels."""
     parcels = uq_core.read_shapes(data(f"series/{name}/parcels.gpkg"), "code")
     codes, found = np.array(parcels.values), []
     for split in range(_SPLITS):
@@ -43,11 +44,13 @@ def held_out_parcels(name: str, folder: Path) -> Array:
                 {"CATEGORY": folder / "map.tif"},
                 runtime=RUNTIME,
             )["CATEGORY"]
-            rows = uq_core.areas(result, parcels, runtime=RUNTIME)["PARCELS"].records()
+            outcome = uq_core.areas(result, replace(parcels, values=()), runtime=RUNTIME)
+            cells = [(int(row["zone"]) - 1, row["pixels"]) for row in outcome["TABLE"].records()]
+            rows, pixels = outcome["PARCELS"].records(), np.bincount(*zip(*cells))
             found += [
-                (row["confidence"], row["category"] == code)
-                for row, code, own in zip(rows, codes, folds == fold)
-                if own and code and row["category"] is not None
+                (row["confidence"], row["category"] == code, size)
+                for row, code, size, own in zip(rows, codes, pixels, folds == fold)
+                if own and code and size
             ]
     return np.array(found)
 
@@ -55,11 +58,12 @@ def held_out_parcels(name: str, folder: Path) -> Array:
 def parcels(folder: Path) -> None:
     rows = []
     for name in _SERIES:
-        confidence, right = held_out_parcels(name, folder).T
-        levels = (np.digitize(confidence, _LEVELS) == level for level in range(len(_LEVELS) + 1))
-        cells = [f"{right[own].sum():.0f} of {own.sum()}" for own in levels]
-        rows.append([name, *cells, f"{right.mean():.0%}"])
-    print_table(["Scene", "under 0.5", "0.5 to 0.7", "0.7 to 0.9", "0.9 or more", "All"], rows)
+        confidence, right, pixels = held_out_parcels(name, folder).T
+        levels, is_large = np.digitize(confidence, _LEVELS), pixels >= _FEWEST_PIXELS
+        for size, chosen in ((f"{_FEWEST_PIXELS} or more", is_large), ("fewer", ~is_large)):
+            each = (right[chosen & (levels == level)] for level in range(len(_LEVELS) + 1))
+            rows.append([name, size, *(f"{own.sum():.0f} of {len(own)}" for own in each)])
+    print_table(["Scene", "Pixels", "under 0.5", "0.5 to 0.7", "0.7 to 0.9", "0.9 or more"], rows)
 
 
 def district_intervals(world: World, is_spread: bool, repeats: int) -> tuple[Array, Array]:

@@ -303,8 +303,8 @@ class ZoneTables:
         return {
             "category": at_rank(0, np.array(legend.codes)[classes]),
             "name": at_rank(0, names),
-            "share": at_rank(0, share),
-            "confidence": at_rank(0, np.minimum(confidence, 1)),
+            "share": at_rank(0, share.round(6)),
+            "confidence": at_rank(0, np.minimum(confidence, 1).round(6)),
             "second": at_rank(1, names),
         }
 
