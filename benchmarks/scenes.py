@@ -12,7 +12,7 @@ from scipy import ndimage
 from uq_core.arrays import Array
 from uq_core.raster.inputs import Inputs
 from uq_core.raster.vector.spec import Shapes
-from uq_core.stats.assessment.validation import calibration_error
+from uq_core.stats.assessment.scores import calibration_error
 
 from .measure import data
 

@@ -21,7 +21,7 @@ from ..results.open_map import Map, ModelMap
 from ..runtime.progress import Progress
 from ..stats.assessment.balance import SCAN_LIMIT, Imbalance, raked, rank_shift, worst_imbalance
 from ..stats.assessment.estimates import Design
-from ..stats.assessment.strata import doubt_levels, strata_by_doubt
+from ..stats.assessment.strata import doubt_levels, plans_by_doubt
 from ..wording import percent, short_number
 from .points import measures_at
 from .sample_design import (
@@ -252,7 +252,8 @@ def _cut_by_doubt(
     """The finest cuts of review points in which each stratum has labels; else none."""
     before = np.full(len(census.area), -1)
     before[points.classes[counted]] = strata.of_points[counted]
-    for cuts in strata_by_doubt(census.pixels, census.area):
+    for plan in plans_by_doubt(census.pixels, census.area):
+        cuts = plan.strata
         # A class that is not cut keeps its stratum, which it may share with others.
         is_cut = (np.ptp(cuts, axis=1) > 0) & (before == np.arange(len(before)))
         cuts = np.where(is_cut[:, None] & (cuts > cuts[:, :1]), len(before) + cuts, -1)

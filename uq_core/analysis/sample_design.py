@@ -13,8 +13,9 @@ from ..labels import sample_fields as fields
 from ..labels.attributes import tidy
 from ..labels.design import RecordedDesign, Strata
 from ..raster.vector.spec import Shapes
-from ..stats.assessment.balance import is_proportional, linked, plots_of
+from ..stats.assessment.balance import is_proportional, plots_of
 from ..stats.assessment.estimates import Design
+from ..stats.assessment.groups import linked
 from ..wording import listed
 
 FEWEST_LABELS = 2

@@ -13,7 +13,7 @@ from ..model.model import CHOSEN
 from ..raster.sampling import hashed
 from ..runtime.progress import Progress
 from ..stats.assessment.scores import ClassScores, Scores
-from ..stats.assessment.validation import proportional_shares
+from ..stats.assessment.strata import proportional_shares
 from ..stats.calibration.labels import ClassLabels
 from ..stats.calibration.pool_fit import Calibrated
 from ..stats.calibration.smoothing_fit import fit_smoothing, smoothed, terms_of

@@ -15,7 +15,7 @@ from ..mapping.runner import run_pixels
 from ..parameters.mixtures import Settings
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..stats.assessment import validation
+from ..stats.assessment.scores import mean_with_interval
 from ..stats.calibration.experts import Categories, calibrate_categories
 from ..stats.calibration.labels import ClassLabels
 from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD
@@ -92,7 +92,7 @@ def _worth(pair: Ensemble, image: Ensemble, labels: ClassLabels, seed: int) -> d
     """How many more held-out labels a naming gets right with the source than without it."""
     (after, tested), (before, _) = (_held_out_hits(one, labels) for one in (pair, image))
     weights, groups = labels.weights[tested], labels.groups[tested]
-    gain = validation.mean_with_interval(after - before, weights, groups, seed)
+    gain = mean_with_interval(after - before, weights, groups, seed)
     agreement = float(np.average(after, weights=weights))
     return {**dict(zip(_WORTH, (agreement, *gain))), "agreement_without": agreement - gain[0]}
 

@@ -20,7 +20,7 @@ from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..stats.assessment.balance import is_picked_by_class
 from ..stats.assessment.groups import blocks, fields, hull_area, in_dominant_groups
-from ..stats.assessment.validation import fair_shares, proportional_shares
+from ..stats.assessment.strata import fair_shares, proportional_shares
 from ..stats.features.scaling import Scaling
 from ..stats.predictor import transform
 from ..stats.softening import Seen, gap_odds

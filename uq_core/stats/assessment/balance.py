@@ -12,6 +12,7 @@ import numpy as np
 
 from ...arrays import Array
 from .estimates import Design
+from .groups import linked
 
 #: The log-likelihood ratio that the worst of all rectangles reaches in about one sound sample of
 #: 500. An empty rectangle reaches it when so many points were due there.
@@ -173,13 +174,3 @@ def plots_of(places: Array, spacings: Array) -> Array:
     # A few large clusters are no plots, but points that keep to part of the map.
     is_plots = len(places) ** 2 >= _FEWEST_PLOTS * np.square(np.bincount(plots)).sum()
     return plots if is_plots else alone
-
-
-def linked(count: int, first: Array, second: Array) -> Array:
-    """(count,) the number of each item's connected component, given pairs of items."""
-    from scipy.sparse import coo_matrix
-    from scipy.sparse.csgraph import connected_components
-
-    pairs = coo_matrix((np.ones(len(first)), (first, second)), (count, count))
-    components: Array = connected_components(pairs, directed=False)[1]
-    return components

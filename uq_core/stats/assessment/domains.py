@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...arrays import Array
-from .estimates import Design, Estimate, margin
+from .estimates import Design, Estimate, estimate_of
 
 #: With fewer labelled points, a domain has no interval.
 FEWEST_POINTS = 20
@@ -48,7 +48,7 @@ def domain_total(design: Design, mapped: float, residuals: Array, inside: Array)
         for moves in (-weights * residuals, weights * residuals)
     )
     residuals = np.where(inside, residuals, 0)
-    return _estimate(design, mapped + weights @ residuals, residuals, down, up)
+    return estimate_of(mapped + weights @ residuals, design.variance(residuals), down, up)
 
 
 def _large(design: Design, moves: Array) -> float:
@@ -89,18 +89,11 @@ def domain_areas(
                 is_seen, is_said = 1.0 * (truth == one), 1.0 * (said == one)
                 residuals = inside * (is_seen - is_said) + part[one] * is_said
                 down, up = (design.by_unit(inside * weights * x) for x in (is_seen, 1 - is_seen))
-                found = _estimate(design, values[one], residuals, down, up)
-                low = max(0.0, min(found.low, values[one] - unchecked[one]))
-                row[one] = found._replace(low=low, high=min(size, found.high))
+                found = estimate_of(values[one], design.variance(residuals), down, up)
+                low = min(found.low, values[one] - unchecked[one])
+                row[one] = found._replace(low=low).within(0.0, size)
         estimates.append(row)
     return estimates
-
-
-def _estimate(design: Design, value: float, residuals: Array, down: Array, up: Array) -> Estimate:
-    """`down` and `up` are how far another label at one point or another would move the value."""
-    variance, value = design.variance(residuals), float(value)
-    low, high = value - margin(variance, down), value + margin(variance, up)
-    return Estimate(value, math.sqrt(variance), low, high)
 
 
 def _raked(corrected: Array, mapped: Array, seen: Array) -> Array:

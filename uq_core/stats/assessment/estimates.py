@@ -25,12 +25,19 @@ _LEAST_MOVE = 1e-12
 
 
 class Estimate(NamedTuple):
-    """A share, its standard error and its 95% interval. NaN where no point bears on it."""
+    """A value, its standard error and its 95% interval. NaN where no point bears on it."""
 
     value: float = math.nan
     standard_error: float = math.nan
     low: float = math.nan
     high: float = math.nan
+
+    def times(self, factor: float) -> Estimate:
+        return Estimate(*(factor * part for part in self))
+
+    def within(self, least: float, most: float) -> Estimate:
+        """With its interval cut to what is possible."""
+        return self._replace(low=max(least, self.low), high=min(most, self.high))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +78,6 @@ class Design:
         return float(np.sum(self.by_unit(deviations) ** 2))
 
 
-class _Ratio(NamedTuple):
-    """Which points count in a share's numerator, and which in its denominator."""
-
-    part: Array
-    whole: Array
-
-
 @dataclass(frozen=True, eq=False)
 class Assessment:
     """`matrix` is (K, K) shares of the area and `counts` its points: mapped by true class."""
@@ -97,41 +97,43 @@ def assessment_of(design: Design, mapped: Array, truth: Array, classes: int) -> 
     for one in range(classes):
         said, seen = mapped == one, on_map & (truth == one)
         unseen = on_map & ~seen
-        shares.append(_estimate(design, _Ratio(seen, on_map), _Ratio(unseen, on_map)))
-        users.append(_estimate(design, _Ratio(said & seen, said), _Ratio(said & unseen, said)))
-        producers.append(
-            _estimate(design, _Ratio(said & seen, seen), _Ratio(said & unseen, unseen))
-        )
+        shares.append(_share(design, (seen, on_map), (unseen, on_map)))
+        users.append(_share(design, (said & seen, said), (said & unseen, said)))
+        producers.append(_share(design, (said & seen, seen), (said & unseen, unseen)))
     cells, weights = (mapped * classes + truth)[on_map], design.weights[on_map]
     return Assessment(
         np.bincount(cells, weights / weights.sum(), classes**2).reshape(classes, classes),
         np.bincount(cells, None, classes**2).reshape(classes, classes),
-        _estimate(design, _Ratio(on_map & right, on_map), _Ratio(on_map & ~right, on_map)),
+        _share(design, (on_map & right, on_map), (on_map & ~right, on_map)),
         shares,
         users,
         producers,
     )
 
 
-def _estimate(design: Design, found: _Ratio, otherwise: _Ratio) -> Estimate:
-    """`otherwise` says where each point would count if its label had gone the other way."""
-    weights = design.weights
-    parts, wholes = (np.where(counted, weights, 0) for counted in found)
+def _share(design: Design, found: tuple[Array, Array], otherwise: tuple[Array, Array]) -> Estimate:
+    """From which points count in its numerator and which in its denominator.
+
+    `otherwise` says where each point would count if its label had gone the other way.
+    """
+    parts, wholes = (np.where(counted, design.weights, 0) for counted in found)
     part, whole = parts.sum(), wholes.sum()
     if not whole:
         return Estimate()
-    value = part / whole
-    residuals = np.where(found.part, 1, 0) - np.where(found.whole, value, 0)
-    variance = design.variance(residuals) / whole**2
-    other_parts = part - parts + np.where(otherwise.part, weights, 0)
-    other_wholes = whole - wholes + np.where(otherwise.whole, weights, 0)
+    value = float(part / whole)
+    variance = design.variance(np.where(found[0], 1, 0) - np.where(found[1], value, 0)) / whole**2
+    other_parts = part - parts + np.where(otherwise[0], design.weights, 0)
+    other_wholes = whole - wholes + np.where(otherwise[1], design.weights, 0)
     defined = other_wholes > _LEAST_MOVE * whole
-    moves = (
-        np.divide(other_parts, other_wholes, np.full(len(weights), value), where=defined) - value
-    )
+    moves = np.divide(other_parts, other_wholes, np.full(len(parts), value), where=defined) - value
     down, up = (design.by_unit(np.maximum(one, 0)) for one in (-moves, moves))
+    return estimate_of(value, variance, down, up).within(0.0, 1.0)
+
+
+def estimate_of(value: float, variance: float, down: Array, up: Array) -> Estimate:
+    """`down` and `up` are how far another label at one point or another would move the value."""
     low, high = value - margin(variance, down), value + margin(variance, up)
-    return Estimate(float(value), math.sqrt(variance), max(0.0, float(low)), min(1.0, float(high)))
+    return Estimate(float(value), math.sqrt(variance), float(low), float(high))
 
 
 def margin(variance: float, moves: Array) -> float:

@@ -109,9 +109,6 @@ def fields(rows: Array, columns: Array, classes: Array, weights: Array) -> Array
 
 
 def _connected(rows: Array, columns: Array) -> Array:
-    from scipy.sparse import coo_matrix
-    from scipy.sparse.csgraph import connected_components
-
     # One spare column, so that a row's end is no neighbour of the next row's start.
     width = columns.max() + 2
     cells, members = np.unique(rows * width + columns, return_inverse=True)
@@ -120,6 +117,14 @@ def _connected(rows: Array, columns: Array) -> Array:
         other = np.minimum(np.searchsorted(cells, cells + step), len(cells) - 1)
         touching = np.flatnonzero(cells[other] == cells + step)
         edges.append(np.stack([touching, other[touching]]))
-    first, second = np.hstack(edges)
-    graph = coo_matrix((np.ones(len(first)), (first, second)), (len(cells),) * 2)
-    return connected_components(graph, directed=False)[1][members]
+    return linked(len(cells), *np.hstack(edges))[members]
+
+
+def linked(count: int, first: Array, second: Array) -> Array:
+    """(count,) the number of each item's connected component, given pairs of items."""
+    from scipy.sparse import coo_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    pairs = coo_matrix((np.ones(len(first)), (first, second)), (count, count))
+    components: Array = connected_components(pairs, directed=False)[1]
+    return components

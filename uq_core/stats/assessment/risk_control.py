@@ -8,6 +8,7 @@ import numpy as np
 
 from ...arrays import Array
 from .estimates import Design
+from .strata import in_proportion
 
 # Of many thresholds, one may pass by luck. So the search starts from one of a few, which must pass
 # a stricter test, and goes down from there only until the first failure, which adds no chances.
@@ -89,10 +90,7 @@ def points_needed(confidence: Array, right: Array, design: Design, accuracy: flo
 
 def top_up(area: Array, points: Array, count: int) -> Array:
     """(H,) further points for strata that have some. Each goes where a point stands for most."""
-    more = np.zeros(len(area), int)
-    for _ in range(count):
-        more[np.argmax(area / (points + more + 0.5))] += 1
-    return more
+    return in_proportion(area, points, points + count, points.sum() + count) - points
 
 
 def _worth(design: Design) -> Array:

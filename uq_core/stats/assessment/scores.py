@@ -1,4 +1,4 @@
-"""How a model did on labelled pixels that it had not seen."""
+"""How a model did on labelled pixels that it had not seen, which are held out in groups."""
 
 from __future__ import annotations
 
@@ -6,9 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Array, lazy
+from ...arrays import Array, Stream, lazy, random_stream
 from ..predictive import Predictive
-from . import validation
+
+_RESAMPLES = 1000
+_MOST_RESAMPLED_GROUPS = 5000
+_RELIABILITY_BINS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,7 @@ class ClassScores(Scores):
 
     @property
     def calibration_error(self) -> float:
-        return validation.calibration_error(self._confidence, self._hits, self.weights)
+        return calibration_error(self._confidence, self._hits, self.weights)
 
     @property
     def nll(self) -> float:
@@ -64,19 +67,17 @@ class ClassScores(Scores):
     def matrix(self) -> Array:
         """Rows are the truth."""
         chosen = self.probabilities.argmax(axis=0)
-        return validation.confusion_matrix(
-            self.truth, chosen, self.weights, len(self.probabilities)
-        )
+        return confusion_matrix(self.truth, chosen, self.weights, len(self.probabilities))
 
     @property
     def reliability(self) -> tuple[Array, Array]:
         """Mean confidence, and accuracy, in each occupied tenth of confidence."""
-        return validation.reliability(self._confidence, self._hits, self.weights)[:2]
+        return reliability(self._confidence, self._hits, self.weights)[:2]
 
     def accuracy_when_kept(self, shares: Array, map_confidence: Array) -> Array:
         """With only these shares of a map kept, from its most confident pixel down."""
         cutoffs = _cutoffs(-map_confidence, shares)
-        return validation.mean_when_kept(-self._confidence, self._hits, self.weights, cutoffs)
+        return mean_when_kept(-self._confidence, self._hits, self.weights, cutoffs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,10 +118,48 @@ class QuantityScores(Scores):
 
     def rmse_when_kept(self, shares: Array, map_std: Array) -> Array:
         squares = np.square(self._errors)
-        return np.sqrt(
-            validation.mean_when_kept(self.std, squares, self.weights, _cutoffs(map_std, shares))
-        )
+        return np.sqrt(mean_when_kept(self.std, squares, self.weights, _cutoffs(map_std, shares)))
 
 
 def _cutoffs(doubt: Array, shares: Array) -> Array:
     return np.where(shares < 1, np.nanquantile(doubt, shares), np.inf)
+
+
+def mean_with_interval(values: Array, weights: Array, groups: Array, seed: int) -> Array:
+    """A weighted mean and its 95% interval, from resampling whole groups."""
+    members = np.unique(groups, return_inverse=True)[1] % _MOST_RESAMPLED_GROUPS
+    totals, sizes = np.bincount(members, values * weights), np.bincount(members, weights)
+    drawn = random_stream(seed, Stream.SCORE_INTERVALS).integers(
+        len(sizes), size=(_RESAMPLES, len(sizes))
+    )
+    means = totals[drawn].sum(axis=1) / sizes[drawn].sum(axis=1)
+    return np.array([totals.sum() / sizes.sum(), *np.quantile(means, [0.025, 0.975])])
+
+
+def confusion_matrix(truth: Array, chosen: Array, weights: Array | None, count: int) -> Array:
+    """Rows are the truth."""
+    cells = truth.astype(np.intp) * count + chosen
+    return np.bincount(cells, weights, count**2).reshape(count, count)
+
+
+def reliability(confidence: Array, hits: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """Mean confidence, accuracy and weight of each occupied tenth of confidence."""
+    bins = np.minimum((confidence * _RELIABILITY_BINS).astype(int), _RELIABILITY_BINS - 1)
+    totals = np.bincount(bins, weights)
+    used = totals > 0
+    stated, found = (
+        np.bincount(bins, one * weights)[used] / totals[used] for one in (confidence, hits)
+    )
+    return stated, found, totals[used]
+
+
+def calibration_error(confidence: Array, hits: Array, weights: Array) -> float:
+    stated, found, totals = reliability(confidence, hits, weights)
+    return float(np.average(np.abs(stated - found), weights=totals))
+
+
+def mean_when_kept(doubt: Array, scores: Array, weights: Array, cutoffs: Array) -> Array:
+    """The mean score of the pixels whose doubt is at most each cutoff; NaN if there are none."""
+    order = np.argsort(doubt, kind="stable")
+    means = np.cumsum((scores * weights)[order]) / np.cumsum(weights[order])
+    return np.append(np.nan, means)[np.searchsorted(doubt[order], cutoffs, side="right")]

@@ -5,15 +5,13 @@ Shapes: K classes, L levels of doubt, H strata.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...arrays import Array
 from ...parameters.using import CONFIDENT
 from .estimates import margin
-from .validation import fair_shares
 
 #: Levels run from the most doubtful. Each has √2 times less doubt than the one before.
 LEVELS = 40
@@ -61,43 +59,33 @@ class Plan:
     points: Array
 
 
+def plans_by_doubt(pixels: Array, area: Array) -> list[Plan]:
+    """Each design for these (K, L) pixels and area, from the most cuts to none, without points."""
+    return [_cut(pixels, area, cuts) for cuts in _CUTS]
+
+
 def even_plan(pixels: Array, area: Array, count: int) -> Plan:
-    """As many points for each class, from the (K, L) pixels and area."""
-    strata = _strata(pixels, area, ())
-    sizes = _totals(strata, pixels).astype(np.int64)
-    return Plan(strata, _classes(strata), sizes, _totals(strata, area), fair_shares(sizes, count))
-
-
-def strata_by_doubt(pixels: Array, area: Array) -> Iterator[Array]:
-    """The (K, L) strata that a plan may have, from the most cuts to none."""
-    return (_strata(pixels, area, cuts) for cuts in _CUTS)
+    """As many points for each class."""
+    plan = _cut(pixels, area, ())
+    return replace(plan, points=fair_shares(plan.pixels, count))
 
 
 def efficient_plan(pixels: Array, area: Array, count: int) -> Plan:
     """Most points where they narrow the intervals most. With one level, that is by area alone."""
-    for strata in strata_by_doubt(pixels, area):
-        if count >= _POINTS_PER_STRATUM * (strata.max() + 1):
+    for plan in plans_by_doubt(pixels, area):
+        if count >= _POINTS_PER_STRATUM * len(plan.classes):
             break
-    classes, sizes, areas = _classes(strata), _totals(strata, pixels), _totals(strata, area)
-    sizes = sizes.astype(np.int64)
     doubts = _doubts(pixels.shape[1])
     # The chance that two draws of a pixel's class differ, if its doubt goes to few rivals.
     impurities = 1 - (1 - doubts) ** 2 - doubts * np.minimum(doubts, 1 - doubts)
-    variances = _totals(strata, pixels * impurities) / sizes
-    parts = np.bincount(classes)
+    variances = _totals(plan.strata, pixels * impurities) / plan.pixels
+    parts = np.bincount(plan.classes)
     least = np.maximum(
-        _FEWEST_POINTS, _LEAST_EVEN_SHARE * count / np.count_nonzero(parts) / parts[classes]
+        _FEWEST_POINTS, _LEAST_EVEN_SHARE * count / np.count_nonzero(parts) / parts[plan.classes]
     )
-    least = fair_shares(np.minimum(least.astype(int), sizes), count)
-    claims = np.maximum(areas, 1e-12) * np.sqrt(variances + _LEAST_VARIANCE)
-    return Plan(strata, classes, sizes, areas, in_proportion(claims, least, sizes, count))
-
-
-def plans_by_doubt(pixels: Array, area: Array) -> Iterator[Plan]:
-    """Each design that a sample of this census may have, as yet without points."""
-    for strata in strata_by_doubt(pixels, area):
-        sizes = _totals(strata, pixels).astype(np.int64)
-        yield Plan(strata, _classes(strata), sizes, _totals(strata, area), np.zeros_like(sizes))
+    least = fair_shares(np.minimum(least.astype(int), plan.pixels), count)
+    claims = np.maximum(plan.area, 1e-12) * np.sqrt(variances + _LEAST_VARIANCE)
+    return replace(plan, points=in_proportion(claims, least, plan.pixels, count))
 
 
 def stated_accuracies(plan: Plan, pixels: Array) -> Array:
@@ -117,16 +105,19 @@ def _doubts(levels: int) -> Array:
     return (1 - CONFIDENT) * 2 ** ((FIRST_CONFIDENT - 0.5 - np.arange(levels)) / 2)
 
 
-def _strata(pixels: Array, area: Array, cuts: tuple[float, ...]) -> Array:
+def _cut(pixels: Array, area: Array, cuts: tuple[float, ...]) -> Plan:
+    """The strata that these shares of each large class make, as yet without points."""
     is_large = area.sum(axis=1) > _LEAST_CLASS_SHARE * area.sum()
-    strata, count = np.full(pixels.shape, -1), 0
-    for one in np.flatnonzero(pixels.any(axis=1)):
+    strata = np.full(pixels.shape, -1)
+    classes: list[int] = []
+    for one in np.flatnonzero(pixels.any(axis=1)).tolist():
         has_buffer = cuts and area[one].sum() > _DOMINANT_SHARE * area.sum()
         own_cuts = (_BUFFER_CUT, *cuts) if has_buffer else cuts
         starts = _starts(pixels[one], own_cuts) if is_large[one] else []
-        strata[one] = count + np.searchsorted(starts, np.arange(pixels.shape[1]), "right")
-        count += len(starts) + 1
-    return strata
+        strata[one] = len(classes) + np.searchsorted(starts, np.arange(pixels.shape[1]), "right")
+        classes += [one] * (len(starts) + 1)
+    sizes = _totals(strata, pixels).astype(np.int64)
+    return Plan(strata, np.array(classes, int), sizes, _totals(strata, area), np.zeros_like(sizes))
 
 
 def _starts(pixels: Array, cuts: tuple[float, ...]) -> list[int]:
@@ -142,12 +133,6 @@ def _starts(pixels: Array, cuts: tuple[float, ...]) -> list[int]:
     return starts
 
 
-def _classes(strata: Array) -> Array:
-    classes = np.zeros(strata.max() + 1, int)
-    classes[strata[strata >= 0]] = np.nonzero(strata >= 0)[0]
-    return classes
-
-
 def _totals(strata: Array, amounts: Array) -> Array:
     return np.bincount(strata[strata >= 0], amounts[strata >= 0])
 
@@ -158,3 +143,18 @@ def in_proportion(claims: Array, least: Array, most: Array, total: int) -> Array
     for _ in range(min(total, most.sum()) - least.sum()):
         shares[np.argmax(np.where(shares < most, claims / (shares + 0.5), -1))] += 1
     return shares
+
+
+def fair_shares(available: Array, total: int) -> Array:
+    """Split a total as evenly as what each has available allows."""
+    shares = np.zeros(len(available), int)
+    for done, index in enumerate(np.argsort(available, kind="stable")):
+        shares[index] = min(available[index], (total - shares.sum()) // (len(available) - done))
+    return shares
+
+
+def proportional_shares(available: Array, total: int) -> Array:
+    """Split a total in proportion, once each has a tenth of an even share or all that it has."""
+    least = np.minimum(available, max(1, total // (10 * len(available))))
+    rate = (total - least.sum()) / available.sum() if total < available.sum() else 1.0
+    return np.maximum(least, (rate * available).astype(int))
