@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from uq_core.stats.assessment.groups import NEVER_HELD_OUT, deal_folds
-from uq_core.stats.learning.calibration import calibrate_scores, calibrate_variance
+from uq_core.stats.learning.calibration import calibrate_mixture, calibrate_scores
 from uq_core.stats.learning.examples import Examples, spread_subset
-from uq_core.stats.learning.losses import variance_of
+from uq_core.stats.learning.losses import softplus
+from uq_core.stats.predictive import Bounds
 
 
 def labelled(classes, groups, count):
@@ -54,7 +55,8 @@ def test_scores_that_are_four_times_too_sharp_are_softened_by_four():
 def test_a_variance_head_is_kept_only_if_it_predicts_the_errors(informative):
     rng = np.random.default_rng(0)
     head = rng.normal(size=5000)
-    variance = 3 * variance_of(head if informative else np.zeros(5000))
-    found = calibrate_variance(np.stack([0 * head, head]), rng.normal(0, np.sqrt(variance)))
-    corrected = found.noise * variance_of(found.gain * head + found.shift)
+    variance = 3 * softplus(head if informative else np.zeros(5000)) ** 2
+    outputs = np.stack([0 * head, 0 * head, head])
+    found = calibrate_mixture(outputs, rng.normal(0, np.sqrt(variance)), Bounds())
+    corrected = found.noise * softplus(found.gain * head + found.shifts) ** 2
     np.testing.assert_allclose(corrected, variance, rtol=0.06)
