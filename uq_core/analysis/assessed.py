@@ -1,49 +1,72 @@
-"""An assessment in the map's own classes and unit of area, and its tables."""
+"""A class map's accuracy, and each class's area, from a random sample of labelled points."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from ..arrays import Array
+from ..mapping.preview import Preview
 from ..model.subject import Legend
+from ..raster.spec import RasterLike
+from ..raster.vector.spec import Shapes
+from ..results.open_map import Map
+from ..runtime.progress import Progress
 from ..stats.assessment.domains import domain_areas
 from ..stats.assessment.estimates import Assessment, Estimate, assessment_of
 from ..tables import Table, cell
-from .districts import Districts
-from .sample import Sample
+from .districts import District, districts_of
+from .sample import PlacedPoints
+from .sample_check import Sample
+from .sample_labels import class_sample
 
 
 class AssessedZone(NamedTuple):
-    """Each class's mapped and estimated area. It has no accuracies while points are `lacking`."""
+    """Each class's mapped and estimated area. It has no accuracies while points are lacking."""
 
-    name: str
+    district: District
     mapped: Array
     areas: list[Estimate]
     assessment: Assessment | None
-    points: int
-    lacking: int
+
+    def rows(self, legend: Legend) -> Iterator[tuple[object, ...]]:
+        found, unknown = self.assessment, [Estimate()] * len(self.areas)
+        accuracies = (found.users, found.producers) if found else (unknown, unknown)
+        for code, name, size, area, *both in zip(
+            legend.codes, legend.names, self.mapped, self.areas, *accuracies
+        ):
+            ends = [end for one in both for end in (one.value, one.low, one.high)]
+            yield code, name, *map(cell, (size, *area, *ends))
 
 
 @dataclass(frozen=True, eq=False)
 class Assessed:
-    """`mapped` is each class's area on the map, in `unit`: "ha" or "px"."""
+    """Areas are in `unit`: "ha" or "px"."""
 
+    sample: Sample
     legend: Legend
-    mapped: Array
     unit: str
-    assessment: Assessment
-    zones: Sequence[AssessedZone] = ()
+    whole: AssessedZone
+    zones: list[AssessedZone]
 
     @property
-    def areas(self) -> list[Estimate]:
-        total = self.mapped.sum()
-        return [Estimate(*(total * part for part in one)) for one in self.assessment.shares]
+    def assessment(self) -> Assessment:
+        return cast(Assessment, self.whole.assessment)
 
-    def table(self) -> Table:
+    def outputs(self) -> dict[str, object]:
+        overall = self.assessment.overall
+        return {
+            "TABLE": self._table(),
+            "MATRIX": self._matrix(),
+            "OVERALL_ACCURACY": overall.value,
+            "OVERALL_ACCURACY_LOW": overall.low,
+            "OVERALL_ACCURACY_HIGH": overall.high,
+        }
+
+    def _table(self) -> Table:
         """A row for each class of the whole map, which has no `zone`, and then of each zone."""
         areas = [
             f"{name}_{self.unit}"
@@ -55,28 +78,16 @@ class Assessed:
             for end in ("", "_low", "_high")
         ]
         columns = {"category": int, "name": str, **dict.fromkeys(areas + accuracies, float)}
-        rows = self._rows(self.mapped, self.areas, self.assessment)
         if not self.zones:
-            return Table(columns, rows)
-        rows = [(None, *row, int(self.assessment.counts.sum()), 0) for row in rows]
-        for zone in self.zones:
-            own = self._rows(zone.mapped, zone.areas, zone.assessment)
-            rows += [(zone.name, *row, zone.points, zone.lacking) for row in own]
+            return Table(columns, list(self.whole.rows(self.legend)))
+        rows = [
+            (zone.district.name, *row, len(zone.district.members), zone.district.lacking)
+            for zone in (self.whole, *self.zones)
+            for row in zone.rows(self.legend)
+        ]
         return Table({"zone": str, **columns, "points": int, "more_points": int}, rows)
 
-    def _rows(
-        self, mapped: Array, areas: list[Estimate], found: Assessment | None
-    ) -> list[tuple[object, ...]]:
-        legend, unknown = self.legend, [Estimate()] * len(areas)
-        accuracies = (found.users, found.producers) if found else (unknown, unknown)
-        return [
-            (code, name, *map(cell, (size, *area, *_with_ends(users), *_with_ends(producers))))
-            for code, name, size, area, users, producers in zip(
-                legend.codes, legend.names, mapped, areas, *accuracies
-            )
-        ]
-
-    def matrix(self) -> Table:
+    def _matrix(self) -> Table:
         """A row for each mapped class, and a column for each true one: shares of the whole area."""
         legend = self.legend
         truths = [f"ref_{code}".replace("-", "minus") for code in legend.codes]
@@ -87,21 +98,35 @@ class Assessed:
         return Table({"category": int, "name": str, **dict.fromkeys(truths, float)}, rows)
 
 
-def assessed_zones(districts: Districts, sample: Sample, whole: Array) -> list[AssessedZone]:
-    """`whole` is the mapped area of each class of the sample's legend."""
-    design, zones = districts.design, []
-    mapped = np.array([np.bincount(sample.of_map, one, len(whole)) for one in districts.mapped])
-    areas = domain_areas(
-        design, sample.mapped, sample.truth, np.vstack([mapped, whole]), districts.members
+def assessed_classes(
+    used: Map,
+    points: PlacedPoints,
+    strata: RasterLike | None,
+    zones: Shapes | None,
+    preview: Preview | None,
+    progress: Progress,
+) -> Assessed:
+    """It also fills the preview, if there is one."""
+    checking, zoning, drawing = progress.split(1, 0 if zones is None else 2, 2 if preview else 0)
+    sample, legend, of_map = class_sample(used, points, strata, checking)
+    districts, sample = districts_of(used, zones, sample, zoning)
+    design, count = sample.design, len(legend.codes)
+    area = used.census(checking, by_doubt=False).area.sum(axis=1)
+    everywhere = District(None, area, 0.0, np.flatnonzero(sample.on_map))
+    mapped = np.array([np.bincount(of_map, one.mapped, count) for one in (*districts, everywhere)])
+    found = assessment_of(design, sample.mapped, sample.truth, count)
+    whole = AssessedZone(
+        everywhere, mapped[-1], [one.times(area.sum()) for one in found.shares], found
     )
-    for zone, (name, lacking) in enumerate(zip(districts.names, districts.lacking)):
-        found, points = None, len(districts.members[zone])
-        if points and not lacking:
-            said = np.where(districts.inside(zone), sample.mapped, -1)
-            found = assessment_of(design, said, sample.truth, len(whole))
-        zones.append(AssessedZone(name, mapped[zone], areas[zone], found, points, lacking))
-    return zones
-
-
-def _with_ends(estimate: Estimate) -> tuple[float, float, float]:
-    return estimate.value, estimate.low, estimate.high
+    members, parts = [one.members for one in districts], []
+    estimates = domain_areas(design, sample.mapped, sample.truth, mapped, members)
+    for district, on_map, areas in zip(districts, mapped, estimates):
+        own = None
+        if len(district.members) and not district.lacking:
+            said = np.where(sample.inside(district.members), sample.mapped, -1)
+            own = assessment_of(design, said, sample.truth, count)
+        parts.append(AssessedZone(district, on_map, areas, own))
+    if preview:
+        for block, _, measures, _ in used.answers(drawing.begin("Reporting")):
+            preview.add(block, of_map[measures["category"]])
+    return Assessed(sample, legend, used.areas.unit, whole, parts)

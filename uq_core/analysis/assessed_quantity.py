@@ -7,7 +7,7 @@ corrected by the plots' weighted residuals: the model-assisted difference estima
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -25,10 +25,9 @@ from ..runtime.progress import Progress
 from ..stats.assessment.domains import domain_total
 from ..stats.assessment.estimates import Estimate
 from ..tables import Table, cell
-from .districts import districts_of
-from .sample import SampleLike, checked_sample, place_points
-from .sample_check import Stratum
-from .sample_design import PlacedPoints
+from .districts import District, districts_of
+from .sample import PlacedPoints
+from .sample_check import Sample, checked_sample, counted_notes
 
 _FEWEST_PLOTS = 10
 # Whole numbers are amounts if the map has so many in a row, and the labels seldom hit them exactly.
@@ -48,41 +47,32 @@ class AssessedArea(NamedTuple):
 
     @property
     def total(self) -> Estimate:
-        return Estimate(*(self.area * part for part in self.mean))
+        return self.mean.times(self.area)
 
 
 @dataclass(frozen=True, eq=False)
 class AssessedQuantity:
-    """Attributes:
-    unit: of the areas: "ha" or "px".
-    areas: the whole map, then each zone.
-    mapped, measured, weights: (n,) of the plots that count.
-    sample: what the sample is called.
-    summary: a sentence on the design that was used.
-    notes: what was left out or is amiss, in sentences.
-    """
+    """`areas` are the whole map and then each zone, in `unit`: "ha" or "px"."""
 
+    sample: Sample
     quantity: Quantity
     unit: str
     areas: list[AssessedArea]
-    mapped: Array
-    measured: Array
-    weights: Array
-    sample: str
-    strata: list[Stratum]
-    summary: str
-    notes: list[str]
 
     @property
     def bias(self) -> float:
         """Positive where the map is too high."""
-        return float(np.average(self.mapped - self.measured, weights=self.weights))
+        return self._mean(self.sample.mapped - self.sample.truth)
 
     @property
     def rmse(self) -> float:
-        return math.sqrt(np.average(np.square(self.mapped - self.measured), weights=self.weights))
+        return math.sqrt(self._mean(np.square(self.sample.mapped - self.sample.truth)))
 
-    def table(self) -> Table:
+    def _mean(self, values: Array) -> float:
+        own = self.sample.on_map
+        return float(np.average(values[own], weights=self.sample.design.weights[own]))
+
+    def outputs(self) -> dict[str, object]:
         means = "mapped_mean", "estimated_mean", "standard_error", "low", "high"
         figures = dict.fromkeys((*means, "total", "total_low", "total_high"), float)
         columns = {"zone": str, f"area_{self.unit}": float, "points": int}
@@ -90,14 +80,14 @@ class AssessedQuantity:
         for one in self.areas:
             values = one.mapped_mean, *one.mean, one.total.value, one.total.low, one.total.high
             rows.append((one.name, one.area, one.points, *map(cell, values), one.lacking))
-        return Table(columns | figures | {"more_points": int}, rows)
+        table = Table(columns | figures | {"more_points": int}, rows)
+        return {"TABLE": table, "RMSE": self.rmse, "BIAS": self.bias}
 
 
-def holds_amounts(used: Map, sample: SampleLike, field: str, progress: Progress) -> bool:
+def holds_amounts(used: Map, points: PlacedPoints) -> bool:
     """Whether a raster of whole numbers is a quantity, such as per cent cover, and not classes."""
     if not _has_bare_codes(used):
         return False
-    points = place_points(used, sample, field, progress)
     try:
         values = _measurements(points.table)
     except PixelUQError:
@@ -137,46 +127,25 @@ def assessed_quantity(
     """It also fills the preview, if there is one."""
     checking, summing, zoning = progress.split(2, 1, 0 if zones is None else 2)
     values = _checked_measurements(used, points)
-    checked = checked_sample(used, points, values, strata, checking)
-    on_map, mapped, measured = (
-        one[checked.counted] for one in (points.on_map, points.answers, values)
-    )
-    area, total, least = _totals(used, preview, summing.begin("Adding up"))
-    design = checked.design
-    design = replace(design, weights=design.weights * area / design.weights[on_map].sum())
-    residuals = np.where(on_map, measured - mapped, 0)
-    floor = 0.0 if min(least, measured[on_map].min()) >= 0 else -math.inf
+    unmeasured = "Points with no measurement, which are taken to be like the others"
+    notes = counted_notes({unmeasured: points.on_map & np.isnan(values)})
+    sample = checked_sample(used, points, values, notes, strata, checking)
+    whole, least = _whole_map(used, sample, preview, summing.begin("Adding up"))
+    districts, sample = districts_of(used, zones, sample, zoning)
+    floor = 0.0 if min(least, sample.truth[sample.on_map].min()) >= 0 else -math.inf
+    areas = [_assessed(one, sample, floor) for one in (whole, *districts)]
+    return AssessedQuantity(sample, cast(Quantity, used.subject), used.areas.unit, areas)
 
-    def assessed(
-        name: str | None, size: float, mapped_total: float, inside: Array, lacking: int = 0
-    ) -> AssessedArea:
-        if not size:
-            return AssessedArea(name, 0.0, 0, math.nan, Estimate())
-        value, error, low, high = (
-            part / size for part in domain_total(design, mapped_total, residuals, inside)
-        )
-        mean = Estimate(value) if lacking else Estimate(value, error, max(floor, low), high)
-        return AssessedArea(name, size, int(inside.sum()), mapped_total / size, mean, lacking)
 
-    areas, notes = [assessed(None, area, total, on_map)], [*_notes(points, values), *checked.notes]
-    if zones is not None:
-        found = districts_of(used, zones, points.pixels[checked.counted], on_map, design, zoning)
-        for zone, (name, size) in enumerate(zip(found.names, found.area.tolist())):
-            own = float(found.mapped_totals[zone])
-            areas.append(assessed(name, size, own, found.inside(zone), found.lacking[zone]))
-        notes += found.notes
-    return AssessedQuantity(
-        cast(Quantity, used.subject),
-        used.areas.unit,
-        areas,
-        mapped[on_map],
-        measured[on_map],
-        design.weights[on_map],
-        points.table.label,
-        checked.strata,
-        checked.summary,
-        notes,
-    )
+def _assessed(district: District, sample: Sample, floor: float) -> AssessedArea:
+    """No interval reaches below `floor`."""
+    name, mapped, total, members, lacking = district
+    if not (area := float(mapped.sum())):
+        return AssessedArea(name, 0.0, 0, math.nan, Estimate())
+    residuals = np.where(sample.on_map, sample.truth - sample.mapped, 0)
+    mean = domain_total(sample.design, total, residuals, sample.inside(members)).times(1 / area)
+    mean = Estimate(mean.value) if lacking else mean.within(floor, math.inf)
+    return AssessedArea(name, area, len(members), total / area, mean, lacking)
 
 
 def _checked_measurements(used: Map, points: PlacedPoints) -> Array:
@@ -207,22 +176,15 @@ def _measurements(table: Shapes) -> Array:
     return numbers(cells, table.field)
 
 
-def _totals(used: Map, preview: Preview | None, progress: Progress) -> tuple[float, float, float]:
-    """The map's area, the sum of its values times their areas, and its least value."""
-    area, total, least = 0.0, 0.0, math.inf
+def _whole_map(
+    used: Map, sample: Sample, preview: Preview | None, progress: Progress
+) -> tuple[District, float]:
+    """The map as one district, and its least value."""
+    area, total, least = used.census(progress, by_doubt=False).area.sum(axis=1), 0.0, math.inf
     for block, _, measures, _ in used.answers(progress):
-        values, sizes = measures[used.subject.answer], used.areas.of_block(block)
-        area, total = area + float(sizes.sum()), total + float(sizes @ values)
-        least = min(least, float(values.min())) if len(values) else least
+        values = measures[used.subject.answer]
+        total += float(used.areas.of_block(block) @ values)
+        least = float(values.min(initial=least))
         if preview:
             preview.add(block, values)
-    return area, total, least
-
-
-def _notes(points: PlacedPoints, values: Array) -> list[str]:
-    causes = {
-        "Points off the map or on its nodata": ~points.on_map,
-        "Points with no measurement, which are taken to be like the others": points.on_map
-        & np.isnan(values),
-    }
-    return [f"{cause}: {own.sum():,}." for cause, own in causes.items() if own.any()]
+    return District(None, area, total, np.flatnonzero(sample.on_map)), least

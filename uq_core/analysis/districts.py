@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,9 +16,9 @@ from ..raster.windows import Block
 from ..results.open_map import Map
 from ..runtime.progress import Progress
 from ..stats.assessment.domains import FEWEST_POINTS, points_lacking
-from ..stats.assessment.estimates import Design
 from ..stats.assessment.strata import LEVELS, Plan, doubt_levels, in_proportion
 from ..wording import listed
+from .sample_check import Sample
 from .zones import Zones, ZoneTables, ZoneTotals
 
 MOST_DISTRICTS = 10_000
@@ -30,34 +31,21 @@ _POINTS_PER_CLASS = 10
 _FEWEST_FOR_DOUBT = 100
 
 
-@dataclass(frozen=True, eq=False)
-class Districts:
-    """Z zones, and the n points of a sample.
+class District(NamedTuple):
+    """A zone or, with no name, the whole map.
 
     Attributes:
-        mapped: (Z, K) the area of each of the map's classes, or ranges of values.
-        mapped_totals: (Z,) of a quantity, its mapped mean times the area.
-        design: the sample's, with weights that add up to the map's area.
-        members: the numbers of each zone's points, all of which are labelled and on the map.
-        lacking: (Z,) how many more points each needs for an interval.
-        notes: what is amiss, in sentences.
+        mapped: (K,) the area of each of the map's classes, or ranges of values.
+        mapped_total: of a quantity, its mapped mean times the area.
+        members: the numbers of the sample's points in it, all of which are labelled and on the map.
+        lacking: how many more points it needs for an interval.
     """
 
-    names: list[str]
+    name: str | None
     mapped: Array
-    mapped_totals: Array
-    design: Design
-    members: list[Array]
-    lacking: list[int]
-    notes: list[str]
-
-    @property
-    def area(self) -> Array:
-        return self.mapped.sum(axis=1)
-
-    def inside(self, zone: int) -> Array:
-        """(n,) whether each point lies in it."""
-        return np.isin(np.arange(len(self.design.weights)), self.members[zone])
+    mapped_total: float
+    members: Array
+    lacking: int = 0
 
 
 def district_zones(shapes: Shapes, used: Map) -> Zones:
@@ -72,27 +60,26 @@ def district_zones(shapes: Shapes, used: Map) -> Zones:
 
 
 def districts_of(
-    used: Map, shapes: Shapes, pixels: Array, on_map: Array, design: Design, progress: Progress
-) -> Districts:
-    """From the (n, 2) columns and rows of the points in `design`, and which are on the map."""
-    zones, whole = district_zones(shapes, used), used.census(progress, False).area.sum()
+    used: Map, shapes: Shapes | None, sample: Sample, progress: Progress
+) -> tuple[list[District], Sample]:
+    """Those of the zones, if there are any; and the sample with notes on them."""
+    if shapes is None:
+        return [], sample
+    zones, on_map = district_zones(shapes, used), np.flatnonzero(sample.on_map)
     found = ZoneTotals(used, zones, progress, with_doubt=False)
-    tables = ZoneTables(used, found)
-    design = replace(design, weights=design.weights * whole / design.weights[on_map].sum())
-    members = [np.flatnonzero(on_map)[own] for own in zones.points_in(pixels[on_map])]
-    lacking = [points_lacking(design, own, area) for own, area in zip(members, tables.area)]
-    totals = found.totals["mean"].sum(axis=1) if used.subject.continuous else np.zeros(0)
-    notes = [*tables.warnings(), *_too_few(zones.names, lacking)]
-    return Districts(zones.names, found.totals["area"], totals, design, members, lacking, notes)
-
-
-def _too_few(names: list[str], lacking: list[int]) -> Iterator[str]:
-    needs = [f"{name} needs {more} more" for name, more in zip(names, lacking) if more]
-    if needs:
-        yield (
+    totals = found.totals["mean" if used.subject.continuous else "area"].sum(axis=1).tolist()
+    members = [on_map[own] for own in zones.points_in(sample.pixels[on_map])]
+    districts = [
+        District(name, area, total, own, points_lacking(sample.design, own, area.sum()))
+        for name, area, total, own in zip(zones.names, found.totals["area"], totals, members)
+    ]
+    notes = [*sample.notes, *ZoneTables(used, found).warnings()]
+    if needs := [f"{one.name} needs {one.lacking} more" for one in districts if one.lacking]:
+        notes.append(
             f"Zones with too few points for an interval: {listed(needs, _MOST_ZONES_NAMED)}. "
             "Pick points to review gives each enough, if it is given the zones."
         )
+    return districts, replace(sample, notes=notes)
 
 
 class Spreading:
@@ -105,10 +92,8 @@ class Spreading:
 
     def kinds_of(self, block: Block, classes: Array) -> Array:
         """From the valid pixels' (n,) classes. Of several zones, a pixel is in the smallest."""
-        near, owners = (
-            self._zones.near(block.window)[0],
-            np.full(block.window.area, len(self._zones)),
-        )
+        near = self._zones.near(block.window)[0]
+        owners = np.full(block.window.area, len(self._zones))
         for zones, places in self._zones.members(block.window):
             is_smaller = self._sizes[near[zones]] < self._sizes[owners[places]]
             owners[places[is_smaller]] = near[zones[is_smaller]]
@@ -138,16 +123,11 @@ class Spreading:
     def _census(self, by_doubt: bool, progress: Progress) -> Census:
         used, progress = self._used, progress.begin("Measuring the zones")
         by_doubt = by_doubt and used.knows_doubt and not used.subject.continuous
-        totals, doubt = (
-            Totals(len(self._kinds), LEVELS if by_doubt else 1),
-            ("confidence", "confident"),
-        )
-        for block, _, measures, _ in (
-            used.measured(("category", *doubt), progress) if by_doubt else used.answers(progress)
-        ):
-            levels = (
-                doubt_levels(*(measures[one] for one in doubt)) if by_doubt else np.zeros(1, int)
-            )
+        totals = Totals(len(self._kinds), LEVELS if by_doubt else 1)
+        doubt = ("confidence", "confident") if by_doubt else ()
+        windows = used.measured(("category", *doubt), progress) if doubt else used.answers(progress)
+        for block, _, measures, _ in windows:
+            levels = doubt_levels(*(measures[one] for one in doubt)) if doubt else np.zeros(1, int)
             kinds = self.kinds_of(block, used.subject.strata(measures[used.subject.answer]))
             totals.add([kinds, levels], used.areas.of_block(block))
         return Census(totals["pixels"], totals["area"])

@@ -1,100 +1,86 @@
-"""A labelled random sample, laid on the map that it is to test."""
+"""A sample's points on a map: where they lie, their strata and plots, and what each stands for."""
 
 from __future__ import annotations
 
 import os
-import struct
+import re
 from dataclasses import dataclass, replace
 from typing import Union
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import PixelUQError, require
+from ..arrays import Array, lazy
+from ..errors import require
 from ..labels import sample_fields as fields
 from ..labels.attributes import tidy
-from ..labels.design import RecordedDesign, read_design
+from ..labels.design import RecordedDesign, Strata, read_design
 from ..labels.vector_files import located, read_shapes
-from ..model.subject import Legend
-from ..raster.placement import Placement
-from ..raster.spec import RasterLike
 from ..raster.vector.shapes import PlacedShapes
 from ..raster.vector.spec import Shapes
-from ..results.finding import Whereabouts
-from ..results.open_map import Map, open_map
-from ..results.seen_labels import share_seen
-from ..results.workspace import Job
+from ..results.open_map import Map
 from ..runtime.progress import Progress
+from ..stats.assessment.balance import is_proportional, plots_of
 from ..stats.assessment.estimates import Design
+from ..stats.assessment.groups import linked
 from ..tables import Table
-from ..wording import percent
+from ..wording import listed
 from .points import answers_at
-from .sample_check import DRAW_ANOTHER, CheckedDesign, Stratum, checked_design, class_strata
-from .sample_design import PlacedPoints
-from .sample_labels import Matched, matched
 
 #: Features with their labels; a vector file or spreadsheet; or the table of `review_points`.
 SampleLike = Union[Shapes, Table, str, "os.PathLike[str]"]
 
 MOST_POINTS = 1_000_000
+FEWEST_LABELS = 2
+DRAW_ANOTHER = "Draw one with Pick points to review, as a Sample for accuracy and areas."
 
 # In pixels. A larger polygon was drawn by hand.
 _WIDEST_PLOT = 4
+# Strata with too few labels may pass if together they are less than this share of the map.
+_NEGLIGIBLE_SHARE = 0.001
+_SMALL_SHARE = 0.05
+# Points that are closer than one such step of a pixel are at one place.
+_STEPS_PER_PIXEL = 20
+_OF_A_MAP = re.compile(
+    r"(pl_|smpl_)?(strat(um|a).*|classified|category|map(ped)?(_?(class|code|value))?|pred.*)",
+    re.IGNORECASE,
+)
+# Rounded coordinates move this many points to another class, and a sieve hardly more.
+_SAME_MAP_FROM = 0.98
+_MOST_STRATA = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
-    """The n points that count.
+class PlacedPoints:
+    """The n rows of a sample, on a map.
 
     Attributes:
-        legend: the classes of the map and of the labels.
-        of_map: for each class of the map's own legend, its place in this one.
-        pixels: (n, 2) columns and rows.
-        mapped, truth: (n,) places in the legend. Off the map, `mapped` is -1.
-        strata: for a reviewer to see.
-        summary: a sentence on the design that was used.
-        notes: what was left out or is amiss, in sentences.
+        places: (n, 2) in columns and rows, with their fractions. NaN without a geometry.
+        answers: (n,) a place in the map's legend, or its quantity. NaN off the map.
+        classes: (n,) the map's class, or its range of values; -1 off the map.
     """
 
-    name: str
-    legend: Legend
-    of_map: Array
-    pixels: Array
-    mapped: Array
-    truth: Array
-    design: Design
-    strata: list[Stratum]
-    summary: str
-    notes: list[str]
+    recorded: RecordedDesign
+    places: Array
+    answers: Array
+    classes: Array
 
+    @property
+    def table(self) -> Shapes:
+        return self.recorded.table
 
-def read_sample(
-    job: Job,
-    used: Map,
-    given: SampleLike,
-    field: str,
-    strata_raster: RasterLike | None,
-    progress: Progress,
-) -> Sample:
-    placing, checking = progress.split(1, 2)
-    points = place_points(used, given, field, placing)
-    labels = matched(used, points)
-    labelled, on_map = labels.truth >= 0, points.on_map
-    values = np.where(labelled, labels.truth, np.nan)
-    checked = checked_sample(used, points, values, strata_raster, checking)
-    area = used.census(placing, by_doubt=False).area.sum(axis=1)
-    return Sample(
-        points.table.label,
-        labels.legend,
-        labels.of_map,
-        points.pixels[checked.counted],
-        np.where(on_map, labels.of_map[points.classes], -1)[checked.counted],
-        labels.truth[checked.counted],
-        checked.design,
-        checked.strata,
-        checked.summary,
-        [*labels.notes, *_notes(labels, points, area), *checked.notes],
-    )
+    @lazy
+    def pixels(self) -> Array:
+        return np.floor(np.nan_to_num(self.places, nan=-1).clip(-1, 2**31)).astype(int)
+
+    @property
+    def on_map(self) -> Array:
+        return self.classes >= 0
+
+    @lazy
+    def spots(self) -> Array:
+        """(n,) a number that is the same for rows at one place."""
+        steps = np.round(np.nan_to_num(self.places) * _STEPS_PER_PIXEL)
+        return np.unique(steps @ (1, 1j), return_inverse=True)[1]
 
 
 def place_points(used: Map, given: SampleLike, field: str, progress: Progress) -> PlacedPoints:
@@ -112,34 +98,13 @@ def place_points(used: Map, given: SampleLike, field: str, progress: Progress) -
         f"“{shapes.label}” holds polygons or lines, which are no random sample of points. "
         f"{DRAW_ANOTHER}",
     )
-    return _on_map(used, recorded, placed.middles, progress.begin("Placing the points"))
-
-
-def checked_sample(
-    used: Map,
-    points: PlacedPoints,
-    labels: Array,
-    strata_raster: RasterLike | None,
-    progress: Progress,
-) -> CheckedDesign:
-    """What the rows stand for, given their (n,) labels as numbers, with NaN for none."""
-    measuring, checking = progress.split(0 if strata_raster is None else 2, 1)
-    _require_unseen(used, points, np.isfinite(labels) & points.on_map, measuring)
-    strata = None
-    if strata_raster is not None:
-        other = open_map(used.job, strata_raster, Whereabouts(), measuring)
-        places = PlacedShapes(points.table, other.grid).middles
-        classes = _on_map(other, points.recorded, places, measuring).classes
-        area = _areas_on(used, other, measuring)
-        strata = class_strata(other, np.where(points.on_map, classes, -1), area, used.areas.unit)
-    return checked_design(used, points, labels, strata, checking)
+    return points_on(used, recorded, placed.middles, progress.begin("Placing the points"))
 
 
 def _as_shapes(given: SampleLike, field: str) -> Shapes:
     if isinstance(given, Table):
         columns = tuple(zip(given.columns, zip(*given.rows)))
-        points = tuple(struct.pack("<BIdd", 1, 1, x, y) for x, y in given.points or ())
-        given = Shapes(points, given.crs, (), "the sample", columns=columns)
+        given = Shapes(tuple(given.geometries()), given.crs, (), "the sample", columns=columns)
     if isinstance(given, (str, os.PathLike)):
         given = read_shapes(given, field)
     require(
@@ -155,21 +120,10 @@ def _as_shapes(given: SampleLike, field: str) -> Shapes:
     return given
 
 
-def _require_unseen(used: Map, points: PlacedPoints, labelled: Array, progress: Progress) -> None:
-    sizes, classes = used.census(progress, False).pixels.sum(axis=1), points.classes[labelled]
-    # By class, since training may cover much of a rare one, where a fresh sample has many points.
-    weights = sizes[classes] / np.bincount(classes, None, len(sizes))[classes]
-    weights *= weights.sum() / (weights @ weights or 1)
-    seen = share_seen(used, points.pixels[labelled], weights, int(sizes.sum()), used.grid)
-    require(
-        not seen,
-        f"Of the labels of “{points.table.label}”, {percent(seen)} trained or named “{used.label}”"
-        f"{'' if used.model else ', or the map that it is a copy of'}, so they cannot also test "
-        f"it. That takes a fresh random sample of this map. {DRAW_ANOTHER}",
-    )
-
-
-def _on_map(used: Map, recorded: RecordedDesign, places: Array, progress: Progress) -> PlacedPoints:
+def points_on(
+    used: Map, recorded: RecordedDesign, places: Array, progress: Progress
+) -> PlacedPoints:
+    """The table's rows at these (n, 2) columns and rows of a map."""
     answers, classes = np.full(len(places), np.nan), np.full(len(places), -1)
     bounds = used.grid.width, used.grid.height
     inside = np.flatnonzero(((places >= 0) & (places < bounds)).all(axis=1))
@@ -185,36 +139,135 @@ def _on_map(used: Map, recorded: RecordedDesign, places: Array, progress: Progre
     return PlacedPoints(recorded, places, answers, classes)
 
 
-def _areas_on(used: Map, other: Map, progress: Progress) -> Array:
-    """How much of the map each class of another raster covers."""
-    stored = other.stored
-    if stored is None:
-        raise PixelUQError(f"“{other.label}” is no class map. Give STRATA as one.")
-    placement = Placement(other.grid, used.grid, other.label, categorical=True)
-    area = np.zeros(len(other.legend.codes))
-    for block, *_ in used.answers(progress.begin("Measuring the strata")):
-        [image] = placement.read(lambda own: stored.image(own)[None].astype(float), 1, block.window)
-        classes, sizes = image[block.valid], used.areas.of_block(block)
-        area += np.bincount(classes[classes >= 0].astype(int), sizes[classes >= 0], len(area))
-    return area
+def units_of(points: PlacedPoints, class_pixels: Array) -> Array:
+    """(n,) a number for each independent draw: a place, or a plot that is named or plain to see."""
+    spots, plots, count = points.spots, points.recorded.plots, len(points.classes)
+    groups = [spots, np.where(plots < 0, -1 - np.arange(count), plots)]
+    are_plots_named = len(np.unique(groups[1])) < spots.max() + 1
+    if points.recorded.strata is None and not are_plots_named:
+        firsts = np.unique(spots, return_index=True)[1]
+        firsts = firsts[points.on_map[firsts]]
+        classes = points.classes[firsts]
+        spacings = np.sqrt(class_pixels[classes] / np.bincount(classes)[classes])
+        seen = -1 - np.arange(count)
+        seen[firsts] = plots_of(points.places[firsts], spacings)
+        groups.append(seen)
+    leaders = []
+    for group in groups:
+        _, first, inverse = np.unique(group, return_index=True, return_inverse=True)
+        leaders.append(first[inverse])
+    return linked(count, np.tile(np.arange(count), len(groups)), np.concatenate(leaders))
 
 
-def _notes(labels: Matched, points: PlacedPoints, area: Array) -> list[str]:
-    labelled, on_map = labels.truth >= 0, points.on_map
-    unclear = np.array([tidy(one).casefold() == fields.CANNOT_TELL for one in points.table.values])
-    marks = [f"“{text}”" for text in labels.slips if text.casefold() != fields.CANNOT_TELL]
-    marked = f", or a slip or marker such as {', '.join(marks[:5])}" if marks else ""
-    causes = {
-        "Points off the map or on its nodata": ~on_map,
-        f"Points with no label{marked}": on_map & ~labelled & ~unclear,
-        f"Points marked “{fields.CANNOT_TELL}”, which are taken to be like the others": on_map
-        & unclear,
-    }
-    notes = [f"{cause}: {own.sum():,}." for cause, own in causes.items() if own.any()]
-    count = len(labels.legend.codes)
-    counts = np.bincount(labels.truth[on_map & labelled], None, count)
-    unmapped = np.flatnonzero((np.bincount(labels.of_map, area, count) == 0) & (counts > 0))
-    if len(unmapped):
-        listed = ", ".join(f"{labels.legend.names[one]} ({counts[one]:,})" for one in unmapped)
-        notes.append(f"Labels of a class that the map lacks, which count as its errors: {listed}.")
-    return notes
+def shares_of(points: PlacedPoints, units: Array, labels: Array, drawn: Array) -> Array:
+    """(n,) each row's share of its unit. Of rows that say the same at one place, one has it all."""
+    labelled = np.isfinite(labels) & drawn
+    has_label = np.bincount(units, labelled)[units] > 0
+    counts = drawn & (labelled | ~has_label | ~points.on_map)
+    shares = counts / np.maximum(np.bincount(units, counts), 1)[units]
+    keys = np.where(counts, points.spots, -1) + 1j * np.nan_to_num(labels, nan=-1e300)
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return np.bincount(first[inverse], shares, len(shares))
+
+
+def require_stratified_by_map(points: PlacedPoints, shares: Array, area: Array) -> None:
+    """Refuse a table that shows the classes of another map, by which its points were drawn."""
+    own = points.on_map & (shares > 0)
+    classes = points.classes[own]
+    is_simple = is_proportional(np.bincount(classes, shares[own], len(area)), area)
+    for name, cells in points.table.columns:
+        is_stratum = name.casefold() == fields.STRATUM
+        if name == points.table.field or len(set(cells)) > _MOST_STRATA:
+            continue
+        values = np.unique(np.array([tidy(one) for one in cells])[own], return_inverse=True)[1]
+        table = np.zeros((len(area), values.max() + 1))
+        np.add.at(table, (classes, values), 1)
+        is_same_map = table.max(axis=1).sum() >= _SAME_MAP_FROM * len(classes)
+        is_allotted = np.ptp(table.sum(axis=0)) <= 1 < np.ptp(table.sum(axis=1)[table.any(axis=1)])
+        follows_map = table.max(axis=0).sum() - table.sum(axis=1).max() > 0.2 * len(classes)
+        is_of_a_map = _OF_A_MAP.fullmatch(name) or (is_allotted and follows_map)
+        require(
+            is_same_map or not (is_stratum or (is_of_a_map and not is_simple)),
+            f"The field “{name}” of “{points.table.label}” shows that its points were drawn by the "
+            "classes of another map. Give the raster that they were drawn from as STRATA.",
+        )
+
+
+def pooled_if_simple(strata: Strata, units: Array, shares: Array, are_ranges: bool) -> Strata:
+    """A simple random sample may miss a small class, which then joins the next smallest.
+
+    So may any range of a quantity, as those have no figures of their own.
+    """
+    drawn, count = shares > 0, len(strata.sizes)
+    points = count_units(strata, units, drawn)
+    small = (strata.sizes > 0) & (are_ranges | (strata.sizes < _SMALL_SHARE * strata.sizes.sum()))
+    thin, others = small & (points < FEWEST_LABELS), np.flatnonzero(points >= FEWEST_LABELS)
+    counts = np.bincount(strata.of_points[drawn], shares[drawn], count)
+    if not (thin.any() and len(others) and is_proportional(counts, strata.sizes)):
+        return strata
+    joined = np.where(thin, others[strata.sizes[others].argmin()], np.arange(count))
+    return strata._replace(
+        of_points=np.where(strata.of_points < 0, -1, joined[strata.of_points]),
+        sizes=np.bincount(joined, strata.sizes, count),
+        source=f"{strata.source}, with the smallest taken together",
+    )
+
+
+def count_units(strata: Strata, units: Array, chosen: Array) -> Array:
+    """(H,) how many units have a chosen point in each stratum."""
+    count = len(strata.sizes)
+    return np.bincount(np.unique((units * count + strata.of_points)[chosen]) % count, None, count)
+
+
+def design_of(
+    points: PlacedPoints, strata: Strata, units: Array, masses: Array, labelled: Array
+) -> tuple[Array, Design, list[str]]:
+    """The rows that count, their design, and the strata that are too small to matter.
+
+    A point off the map counts without a label, as it tells how much of its stratum is mapped.
+    Within a stratum, weights are in proportion to the (n,) `masses`.
+    """
+    drawn, on_map, count = masses > 0, points.on_map, len(strata.sizes)
+
+    def total(chosen: Array) -> Array:
+        return np.bincount(strata.of_points[chosen & drawn], masses[chosen & drawn], count)
+
+    useful, whole = on_map & labelled & drawn, total(drawn)
+    mapped = strata.sizes * np.divide(total(on_map), whole, np.ones(count), where=whole > 0)
+    labels = count_units(strata, units, useful)
+    # Where the map's edge leaves a stratum one point, those beyond still tell its variance.
+    is_complete = (total(on_map & ~labelled) == 0) & (
+        count_units(strata, units, drawn) >= FEWEST_LABELS
+    )
+    thin = (labels < FEWEST_LABELS) & (mapped > 0) & ~is_complete
+    require(
+        mapped[thin].sum() < _NEGLIGIBLE_SHARE * mapped.sum(),
+        _too_thin(points.table, strata, thin, labels, drawn & on_map & ~labelled),
+    )
+    counted = useful | (drawn & ~on_map)
+    own = strata.of_points[counted]
+    scale = np.divide(mapped, total(useful), np.zeros(count), where=labels > 0)
+    scale = np.where(on_map[counted], scale[own], strata.sizes[own] / whole[own])
+    design = Design(own, masses[counted] * scale, units[counted])
+    return counted, design, [strata.names[one] for one in np.flatnonzero(thin)]
+
+
+def _too_thin(sample: Shapes, strata: Strata, thin: Array, labels: Array, waiting: Array) -> str:
+    numbers = sample.column(fields.POINT) or range(1, len(waiting) + 1)
+    lacking, to_label, is_enough = [], [], True
+    for stratum in np.flatnonzero(thin):
+        needed = FEWEST_LABELS - labels[stratum]
+        own = np.flatnonzero(waiting & (strata.of_points == stratum))[:needed]
+        lacking.append(f"{strata.names[stratum]} has {labels[stratum]}")
+        to_label += own.tolist()
+        is_enough &= len(own) == needed
+    way_out = (
+        f"Label these points too: {', '.join(tidy(numbers[one]) for one in sorted(to_label))}."
+        if is_enough
+        else "Add random points there, or draw a larger sample with Pick points to review. If the "
+        "sample was stratified by another raster, assess it with that as STRATA."
+    )
+    return (
+        f"“{sample.label}” has too few labelled points: each stratum needs at least "
+        f"{FEWEST_LABELS}, and {listed(lacking)}. {way_out}"
+    )

@@ -6,6 +6,7 @@ weighed to match if there are enough of them, and refused if not.
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -16,26 +17,30 @@ from ..errors import PixelUQError, require
 from ..labels.design import Strata
 from ..mapping.totals import Census, Totals
 from ..model.subject import Legend, Subject
+from ..raster.spec import RasterLike
+from ..raster.vector.shapes import PlacedShapes
+from ..results.finding import Whereabouts
 from ..results.mosaic import Mosaic
-from ..results.open_map import Map, ModelMap
+from ..results.open_map import Map, ModelMap, open_map
+from ..results.seen_labels import share_seen
 from ..runtime.progress import Progress
 from ..stats.assessment.balance import SCAN_LIMIT, Imbalance, raked, rank_shift, worst_imbalance
 from ..stats.assessment.estimates import Design
 from ..stats.assessment.strata import doubt_levels, plans_by_doubt
 from ..wording import percent, short_number
 from .points import measures_at
-from .sample_design import (
+from .sample import (
+    DRAW_ANOTHER,
     FEWEST_LABELS,
     PlacedPoints,
     count_units,
     design_of,
+    points_on,
     pooled_if_simple,
     require_stratified_by_map,
     shares_of,
     units_of,
 )
-
-DRAW_ANOTHER = "Draw one with Pick points to review, as a Sample for accuracy and areas."
 
 # Along each side: the blocks of the scan, and those in which pixels have much the same area.
 _BLOCKS, _FINE = 16, 48
@@ -62,18 +67,36 @@ class Stratum(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class CheckedDesign:
-    """Attributes:
-    counted: (n,) whether each row is in `design`.
-    summary: a sentence on the design that was used.
-    notes: what was left out or is amiss, in sentences.
+class Sample:
+    """The n points that count.
+
+    Attributes:
+        pixels: (n, 2) columns and rows. Those not `on_map` tell how much of a stratum is mapped.
+        mapped, truth: (n,) what the map and the labels say: places in a legend, or amounts.
+        design: its weights on the map add up to the map's area.
+        strata: for a reviewer to see.
+        summary: a sentence on the design that was used.
+        notes: what was left out or is amiss, in sentences.
     """
 
-    counted: Array
+    name: str
+    pixels: Array
+    on_map: Array
+    mapped: Array
+    truth: Array
     design: Design
     strata: list[Stratum]
     summary: str
     notes: list[str]
+
+    def inside(self, members: Array) -> Array:
+        """(n,) whether each point has one of these numbers."""
+        return np.isin(np.arange(len(self.pixels)), members)
+
+    def describe(self, progress: Progress) -> None:
+        progress.info(self.summary)
+        for note in self.notes:
+            progress.warn(note)
 
 
 class _MappedArea(NamedTuple):
@@ -84,19 +107,27 @@ class _MappedArea(NamedTuple):
     purity: Array
 
 
-def checked_design(
-    used: Map, points: PlacedPoints, labels: Array, given: Strata | None, progress: Progress
-) -> CheckedDesign:
+def checked_sample(
+    used: Map,
+    points: PlacedPoints,
+    labels: Array,
+    notes: Sequence[str],
+    strata_raster: RasterLike | None,
+    progress: Progress,
+) -> Sample:
     """Args:
     labels: (n,) any number that tells one label from another; NaN without one.
-    given: the strata of a raster that the user named.
+    notes: on the labels.
+    strata_raster: the one that the points were drawn from, if the user named it.
     """
-    counting, surveying, doubting = progress.split(1, 2, 1)
+    counting, surveying, doubting = progress.split(1 if strata_raster is None else 9, 2, 1)
     census, labelled = used.census(counting, by_doubt=False), np.isfinite(labels)
+    _require_unseen(used, points, labelled & points.on_map, census.pixels.sum(axis=1))
+    given = None if strata_raster is None else _strata_of(strata_raster, used, points, counting)
     area, recorded = census.area.sum(axis=1), points.recorded.strata
     if given or (recorded and not recorded.unit and recorded.sizes.sum() < census.pixels.sum() / 2):
         recorded = None  # Another tool's weights, which count no pixels.
-    strata = given or recorded or class_strata(used, points.classes, area, used.areas.unit)
+    strata = given or recorded or _class_strata(used, points.classes, area, used.areas.unit)
     units, sizes = units_of(points, census.pixels.sum(axis=1)), used.areas.at(points.pixels)
     drawn = (strata.of_points >= 0) & (sizes > 0) & np.isfinite(points.places[:, 0])
     shares = masses = shares_of(points, units, labels, drawn)
@@ -122,10 +153,45 @@ def checked_design(
                 counted, design, thin = design_of(points, strata, units, masses, labelled)
             _require_no_shift(points, census.area, levels, counted, design)
     balanced = _balanced(used, points, ground, counted, design, drawn & points.on_map & ~labelled)
-    summary = _summary(points, strata, counted, design, balanced is not design)
-    notes = _notes(points, labelled, drawn, counted, thin)
-    listed = _listed(strata, balanced, points.answers[counted], used.subject)
-    return CheckedDesign(counted, balanced, listed, summary, notes)
+    on_map, answers = points.on_map[counted], points.answers[counted]
+    return Sample(
+        points.table.label,
+        points.pixels[counted],
+        on_map,
+        answers,
+        labels[counted],
+        replace(balanced, weights=balanced.weights * area.sum() / balanced.weights[on_map].sum()),
+        _listed(strata, balanced, answers, used.subject),
+        _summary(points, strata, counted, design, balanced is not design),
+        list(_notes(points, notes, labelled, drawn, counted, thin)),
+    )
+
+
+def _require_unseen(used: Map, points: PlacedPoints, labelled: Array, sizes: Array) -> None:
+    """`sizes` are the map's pixels of each class."""
+    classes = points.classes[labelled]
+    # By class, since training may cover much of a rare one, where a fresh sample has many points.
+    weights = sizes[classes] / np.bincount(classes, None, len(sizes))[classes]
+    weights *= weights.sum() / (weights @ weights or 1)
+    seen = share_seen(used, points.pixels[labelled], weights, int(sizes.sum()), used.grid)
+    require(
+        not seen,
+        f"Of the labels of “{points.table.label}”, {percent(seen)} trained or named “{used.label}”"
+        f"{'' if used.model else ', or the map that it is a copy of'}, so they cannot also test "
+        f"it. That takes a fresh random sample of this map. {DRAW_ANOTHER}",
+    )
+
+
+def _strata_of(raster: RasterLike, used: Map, points: PlacedPoints, progress: Progress) -> Strata:
+    """The classes of another raster, with how much of the map each covers."""
+    other = open_map(used.job, raster, Whereabouts(), progress)
+    read, area = other.classes_on(used.grid), np.zeros(len(other.legend.codes))
+    places = PlacedShapes(points.table, other.grid).middles
+    classes = points_on(other, points.recorded, places, progress).classes
+    for block, *_ in used.answers(progress.begin("Measuring the strata")):
+        own, sizes = read(block.window)[block.valid], used.areas.of_block(block)
+        area += np.bincount(own[own >= 0], sizes[own >= 0], len(area))
+    return _class_strata(other, np.where(points.on_map, classes, -1), area, used.areas.unit)
 
 
 def _listed(strata: Strata, design: Design, answers: Array, subject: Subject) -> list[Stratum]:
@@ -141,7 +207,7 @@ def _listed(strata: Strata, design: Design, answers: Array, subject: Subject) ->
     return listed
 
 
-def class_strata(raster: Map, classes: Array, area: Array, unit: str) -> Strata:
+def _class_strata(raster: Map, classes: Array, area: Array, unit: str) -> Strata:
     """A raster's classes, or the ranges of its quantity, given the area that each is to cover."""
     if raster.subject.continuous:
         names = [f"range {number}" for number in range(1, len(area) + 1)]
@@ -352,17 +418,28 @@ def _summary(
 
 
 def _notes(
-    points: PlacedPoints, labelled: Array, drawn: Array, counted: Array, thin: list[str]
-) -> list[str]:
+    points: PlacedPoints,
+    on_labels: Sequence[str],
+    labelled: Array,
+    drawn: Array,
+    counted: Array,
+    thin: list[str],
+) -> Iterator[str]:
     on_map = points.on_map
-    counts = {
-        "Points in no stratum, such as those added by hand": np.sum(on_map & labelled & ~drawn),
-        "Points that repeat another, and count once": np.sum(on_map & labelled & drawn & ~counted),
-        "Places whose labels disagree, and share the point": np.sum(
-            np.bincount(points.spots[counted & on_map]) > 1
-        ),
-    }
-    notes = [f"{cause}: {count:,}." for cause, count in counts.items() if count]
+    yield from counted_notes({"Points off the map or on its nodata": ~on_map})
+    yield from on_labels
+    is_disputed = np.bincount(points.spots[counted & on_map]) > 1
+    yield from counted_notes(
+        {
+            "Points in no stratum, such as those added by hand": on_map & labelled & ~drawn,
+            "Points that repeat another, and count once": on_map & labelled & drawn & ~counted,
+            "Places whose labels disagree, and share the point": is_disputed,
+        }
+    )
     if thin:
-        notes.append(f"Too few labels, but on under 0.1% of the map: {', '.join(thin)}.")
-    return notes
+        yield f"Too few labels, but on under 0.1% of the map: {', '.join(thin)}."
+
+
+def counted_notes(causes: Mapping[str, Array]) -> list[str]:
+    """A sentence for each cause that holds of some points, with how many."""
+    return [f"{cause}: {own.sum():,}." for cause, own in causes.items() if own.any()]

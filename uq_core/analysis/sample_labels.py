@@ -4,24 +4,24 @@ from __future__ import annotations
 
 import math
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import require
-from ..labels import sample_fields
 from ..labels.attributes import name_key, tidy, whole_number
 from ..labels.classes import Classes, field_classes, match_classes
+from ..labels.sample_fields import CANNOT_TELL, CATEGORY, NAME
 from ..mapping.stored import MOST_CLASSES
-from ..model.palette import colours_for
 from ..model.subject import Legend
+from ..raster.spec import RasterLike
 from ..results.open_map import Map
+from ..runtime.progress import Progress
 from ..wording import listed
-from .sample_design import PlacedPoints
+from .sample import PlacedPoints
+from .sample_check import Sample, checked_sample, counted_notes
 
 # Sieving or editing a map changes fewer of its points than another tool's codes would, and
 # removes no class of more of the area than this.
@@ -33,23 +33,29 @@ _MARKER = re.compile(
 )
 
 
-class Matched(NamedTuple):
-    """Attributes:
-    legend: the map's classes, those of one name as one, and those that only the labels have.
-    of_map: for each of the map's own classes, its place in that legend.
-    truth: each point's place in it, or -1 without a label.
-    slips: the labels that were taken for none, and how often each stands.
-    notes: how names were found, where that was not plain.
+def class_sample(
+    used: Map, points: PlacedPoints, strata_raster: RasterLike | None, progress: Progress
+) -> tuple[Sample, Legend, Array]:
+    """The checked sample, its legend, and the place in that of each of the map's own classes.
+
+    The legend has the map's classes, those of one name as one, and those that only labels have.
+    Off the map, a point is mapped as -1.
     """
+    legend, of_map, truth, notes = _matched(used, points)
+    area = np.bincount(of_map, used.census(progress, False).area.sum(axis=1), len(legend.codes))
+    counts = np.bincount(truth[points.on_map & np.isfinite(truth)].astype(int), None, len(area))
+    if len(unmapped := np.flatnonzero((area == 0) & (counts > 0))):
+        names = ", ".join(f"{legend.names[one]} ({counts[one]:,})" for one in unmapped)
+        notes.append(f"Labels of a class that the map lacks, which count as its errors: {names}.")
+    sample = checked_sample(used, points, truth, notes, strata_raster, progress)
+    mapped, truth = (
+        np.nan_to_num(one, nan=-1).astype(int) for one in (sample.mapped, sample.truth)
+    )
+    return replace(sample, mapped=np.append(of_map, -1)[mapped], truth=truth), legend, of_map
 
-    legend: Legend
-    of_map: Array
-    truth: Array
-    slips: Counter[str]
-    notes: list[str]
 
-
-def matched(used: Map, points: PlacedPoints) -> Matched:
+def _matched(used: Map, points: PlacedPoints) -> tuple[Legend, Array, Array, list[str]]:
+    """The legend; the places in it of the map's classes, and of the labels or NaN; and notes."""
     own, sample = used.legend, points.table
     known, notes = _classes_of_map(used, points)
     # Codes that the map holds come first, so that they stand for a name that several have.
@@ -76,24 +82,29 @@ def matched(used: Map, points: PlacedPoints) -> Matched:
     merged |= {code: firsts[name_key(known.names[code])] for code in order}
     labelled = {merged[code] for code in common.values()}
     kept = sorted(labelled | {merged[code] for code in own.codes})
+    theirs, ours = (listed(map(both.name_of, one)) for one in (sorted(labelled), own.codes))
     require(
         labelled & known.names.keys() and len(kept) <= MOST_CLASSES,
-        f"The labels of “{sample.label}” ({_names_of(sorted(labelled), both)}) are not the classes "
-        f"of “{used.label}” ({_names_of(own.codes, both)}). Label with its codes, or give its "
+        f"The labels of “{sample.label}” ({theirs}) are not the classes "
+        f"of “{used.label}” ({ours}). Label with its codes, or give its "
         "classes those names under Layer Properties ▸ Symbology.",
     )
-    colours = dict(zip(own.codes, own.colours))
-    names = tuple(map(both.name_of, kept))
+    legend = Legend.of({one: both.name_of(one) for one in kept}, dict(zip(own.codes, own.colours)))
     places = {code: kept.index(merged[one]) for code, one in common.items()}
-    return Matched(
-        Legend(
-            tuple(kept), names, colours_for(names, [colours.get(one, "") for one in kept]), True
-        ),
-        np.array([kept.index(merged[code]) for code in own.codes]),
-        np.array([places.get(number, -1) for number in numbers.tolist()]),
-        slips,
-        notes,
-    )
+    truth = np.array([places.get(number, np.nan) for number in numbers.tolist()])
+    of_map = np.array([kept.index(merged[code]) for code in own.codes])
+    return legend, of_map, truth, notes + _on_unlabelled(points, np.isnan(truth), slips)
+
+
+def _on_unlabelled(points: PlacedPoints, unlabelled: Array, slips: Iterable[str]) -> list[str]:
+    unclear = np.array([tidy(one).casefold() == CANNOT_TELL for one in points.table.values])
+    marks = [f"“{text}”" for text in slips if text.casefold() != CANNOT_TELL]
+    marked = f", or a slip or marker such as {', '.join(marks[:5])}" if marks else ""
+    causes = {
+        f"Points with no label{marked}": unlabelled & ~unclear,
+        f"Points marked “{CANNOT_TELL}”, which are taken to be like the others": unclear,
+    }
+    return counted_notes({cause: own & points.on_map for cause, own in causes.items()})
 
 
 def _classes_of_map(used: Map, points: PlacedPoints) -> tuple[Classes, list[str]]:
@@ -114,12 +125,12 @@ def _classes_of_map(used: Map, points: PlacedPoints) -> tuple[Classes, list[str]
 
 def _codes_when_drawn(points: PlacedPoints) -> Array:
     """(n,) what the sampled map had at each review point; NaN where the table does not say."""
-    cells = points.table.column(sample_fields.CATEGORY) or [None] * len(points.classes)
+    cells = points.table.column(CATEGORY) or [None] * len(points.classes)
     return np.array([whole_number(tidy(one)) for one in cells], float)
 
 
 def _names_when_drawn(points: PlacedPoints) -> dict[int, str]:
-    names = map(tidy, points.table.column(sample_fields.NAME) or ())
+    names = map(tidy, points.table.column(NAME) or ())
     pairs = zip(_codes_when_drawn(points).tolist(), names)
     return {int(code): name for code, name in pairs if name and math.isfinite(code)}
 
@@ -171,7 +182,3 @@ def _renamed(
             is_code = whole_number(name) is not None
             if is_code or was_unmapped or np.mean(under == own.codes.index(code)) >= 0.5:
                 yield code, name
-
-
-def _names_of(codes: list[int] | tuple[int, ...], classes: Classes) -> str:
-    return listed(map(classes.name_of, codes))

@@ -23,7 +23,7 @@ from ..stats.assessment.risk_control import top_up
 from ..stats.assessment.strata import Plan, doubt_levels, efficient_plan, even_plan, plans_by_doubt
 from .districts import Spreading
 from .points import AtPoints, described_at
-from .sample_design import PlacedPoints
+from .sample import PlacedPoints
 from .zones import Zones
 
 # A stratum has too few candidates less than once in a million, and then gets fewer points.

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import colorsys
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import require
 from ..labels.classes import Classes, match_classes
-from ..mapping.stored import MOST_CLASSES, StoredSource
+from ..mapping.stored import MOST_CLASSES
 from ..mapping.totals import Totals
-from ..model.palette import colours_for, to_rgb
+from ..model.palette import to_rgb
 from ..model.subject import Legend
-from ..raster.placement import Placement
 from ..raster.windows import Window
 from ..results.open_map import Map
 from ..runtime.progress import Progress
@@ -30,21 +29,9 @@ _MUTING, _GREY = 0.7, 225
 _GOLDEN_TURN = 0.381966
 
 
-class _Placed:
-    """A class map's pixels on another's grid, as entries of a table with one for each class."""
-
-    def __init__(self, used: Map, onto: Map, table: Array) -> None:
-        require(
-            used.stored is not None and not used.subject.continuous,
-            f"“{used.label}” is no class map. Give the map itself, such as a run's CATEGORY.",
-        )
-        self._stored, self._table = cast(StoredSource, used.stored), np.append(table, -1)
-        self._placement = Placement(used.grid, onto.grid, used.label, categorical=True)
-
-    def read(self, window: Window) -> Array:
-        """(height, width), and -1 for nodata."""
-        [places] = self._placement.read(lambda own: self._stored.image(own)[None], 1, window)
-        return self._table[np.where(np.isnan(places), -1, places).astype(np.intp)]
+def _recoded(read: Callable[[Window], Array], table: Array) -> Callable[[Window], Array]:
+    """Reads each class as its entry in a table. Nodata stays -1."""
+    return lambda window: np.append(table, -1)[read(window)]
 
 
 class ClassPairs:
@@ -54,20 +41,21 @@ class ClassPairs:
     """
 
     def __init__(self, before: Map, after: Map, change: Map | None, progress: Progress) -> None:
+        first, second = before.classes_on(before.grid), after.classes_on(before.grid)
         common, self.classes = _common_classes(before, after, progress)
-        self._before, self._after = (
-            _Placed(used, before, np.searchsorted(self.classes.codes, codes))
-            for used, codes in ((before, before.legend.codes), (after, common))
+        self._before = _recoded(first, np.searchsorted(self.classes.codes, before.legend.codes))
+        self._after = _recoded(second, np.searchsorted(self.classes.codes, common))
+        self._change = change and _recoded(
+            change.classes_on(before.grid), _is_changed(change, progress)
         )
-        self._change = change and _Placed(change, before, _is_changed(change, progress))
         self.first = before
 
     def codes_in(self, window: Window) -> Array:
         """(height, width), and 0 where any of the maps has no data."""
-        start, end = self._before.read(window), self._after.read(window)
+        start, end = self._before(window), self._after(window)
         valid = (start >= 0) & (end >= 0)
         if self._change:
-            changed = self._change.read(window)
+            changed = self._change(window)
             valid, end = valid & (changed >= 0), np.where(changed, end, start)
         return np.where(valid, start * len(self.classes.codes) + end + 1, 0)
 
@@ -153,11 +141,9 @@ def _common_classes(before: Map, after: Map, progress: Progress) -> tuple[list[i
     matched, both = match_classes(known, codes, own, after.legend.codes, after.label)
     codes = sorted({*before.legend.codes, *matched.values()})
     placeholders = dict(zip(before.legend.codes, before.legend.names))
-    names = [both.names.get(code) or placeholders.get(code, both.name_of(code)) for code in codes]
-    colours = colours_for(names, [both.colours.get(code, "") for code in codes])
-    return [matched[code] for code in after.legend.codes], Legend(
-        tuple(codes), tuple(names), colours
-    )
+    names = {code: placeholders.get(code, f"Class {code}") for code in codes}
+    names |= {code: both.names[code] for code in codes if code in both.names}
+    return [matched[code] for code in after.legend.codes], Legend.of(names, both.colours)
 
 
 def _classes_of(used: Map) -> Classes:

@@ -2,30 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from functools import partial
 
-import numpy as np
-
-from ..analysis.assessed import Assessed, assessed_zones
-from ..analysis.assessed_quantity import assessed_quantity, holds_amounts
+from ..analysis.assessed import Assessed, assessed_classes
+from ..analysis.assessed_quantity import AssessedQuantity, assessed_quantity, holds_amounts
 from ..analysis.class_profiles import photos_of
-from ..analysis.districts import districts_of
-from ..analysis.sample import SampleLike, place_points, read_sample
+from ..analysis.sample import SampleLike, place_points
 from ..analysis.zones import ZonesLike, read_zones
 from ..labels.sample_fields import REFERENCE
 from ..mapping.preview import Preview
 from ..raster.spec import RasterLike
-from ..raster.vector.spec import Shapes
 from ..report.assessed_quantity import quantity_findings, quantity_report
 from ..report.assessment import assessment_report, findings
 from ..results.finding import Whereabouts
-from ..results.open_map import Map, open_map
+from ..results.open_map import open_map
 from ..results.outcome import Outcome
 from ..results.workspace import running
-from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
-from ..stats.assessment.estimates import assessment_of
 
 
 def assess(
@@ -57,80 +51,26 @@ def assess(
     zones = None if zones is None else read_zones(zones, zone_field)
     with running(runtime, outputs or {}, (), ["REPORT"]) as job:
         report = job.staging.targets.get("REPORT")
-        counting, rest = job.progress.split(1, 2)
-        placing, zoning, drawing = rest.split(1, 0 if zones is None else 2, 2 if report else 0)
+        counting, placing, assessing = job.progress.split(4, 1, 8)
         used = open_map(job, map, whereabouts, counting, band=band, continuous=None)
-        if holds_amounts(used, sample, field, counting):
+        points = place_points(used, sample, field, placing)
+        if holds_amounts(used, points):
             used = open_map(job, map, whereabouts, counting, band=band, continuous=True)
-        preview = _preview(used, whereabouts) if report else None
+            points = place_points(used, sample, field, placing)
+        preview = Preview(used.grid, used.model) if report else None
+        if preview and used.result:
+            preview.photos = photos_of(used.result, whereabouts)
+        assessed: Assessed | AssessedQuantity
         if used.subject.continuous:
-            return _assess_quantity(used, sample, field, strata, zones, preview, title, rest)
-        points = read_sample(job, used, sample, field, strata, placing)
-        count = len(points.legend.codes)
-        area = used.census(placing, by_doubt=False).area.sum(axis=1)
-        assessed = Assessed(
-            points.legend,
-            np.bincount(points.of_map, area, count),
-            used.areas.unit,
-            assessment_of(points.design, points.mapped, points.truth, count),
-        )
-        if zones is not None:
-            districts = districts_of(
-                used, zones, points.pixels, points.mapped >= 0, points.design, zoning
-            )
-            assessed = replace(assessed, zones=assessed_zones(districts, points, assessed.mapped))
-            points = replace(points, notes=[*points.notes, *districts.notes])
+            assessed = assessed_quantity(used, points, strata, zones, preview, assessing)
+            lines, render = quantity_findings(assessed), partial(quantity_report, assessed)
+        else:
+            assessed = assessed_classes(used, points, strata, zones, preview, assessing)
+            lines, render = findings(assessed), partial(assessment_report, assessed)
         if report and preview:
-            for block, _, measures, _ in used.answers(drawing.begin("Reporting")):
-                preview.add(block, points.of_map[measures["category"]])
-            page = assessment_report(assessed, points, preview, used.label, title)
-            job.staging.write_text(report, page)
-        job.progress.info(points.summary)
-        for note in points.notes:
-            job.progress.warn(note)
-        for line in findings(assessed, points):
+            job.staging.write_text(report, render(preview, used.label, title))
+        assessed.sample.describe(job.progress)
+        for line in lines:
             job.progress.info(line)
-        drawing.advance(1)
-        overall = assessed.assessment.overall
-        return Outcome(
-            {
-                **job.staging.commit(),
-                "TABLE": assessed.table(),
-                "MATRIX": assessed.matrix(),
-                "OVERALL_ACCURACY": overall.value,
-                "OVERALL_ACCURACY_LOW": overall.low,
-                "OVERALL_ACCURACY_HIGH": overall.high,
-            }
-        )
-
-
-def _assess_quantity(
-    used: Map,
-    sample: SampleLike,
-    field: str,
-    strata: RasterLike | None,
-    zones: Shapes | None,
-    preview: Preview | None,
-    title: str,
-    progress: Progress,
-) -> Outcome:
-    staging, (placing, estimating) = used.job.staging, progress.split(1, 4)
-    points = place_points(used, sample, field, placing)
-    assessed = assessed_quantity(used, points, strata, zones, preview, estimating)
-    if preview:
-        page = quantity_report(assessed, preview, used.label, title)
-        staging.write_text(staging.targets["REPORT"], page)
-    progress.info(assessed.summary)
-    for note in assessed.notes:
-        progress.warn(note)
-    for line in quantity_findings(assessed):
-        progress.info(line)
-    progress.advance(1)
-    values = {"TABLE": assessed.table(), "RMSE": assessed.rmse, "BIAS": assessed.bias}
-    return Outcome({**staging.commit(), **values})
-
-
-def _preview(used: Map, whereabouts: Whereabouts) -> Preview:
-    preview = Preview(used.grid, used.model)
-    preview.photos = photos_of(used.result, whereabouts) if used.result else []
-    return preview
+        assessing.advance(1)
+        return Outcome({**job.staging.commit(), **assessed.outputs()})

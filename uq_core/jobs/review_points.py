@@ -8,8 +8,7 @@ from ..analysis.assessed_quantity import has_steps
 from ..analysis.districts import district_zones
 from ..analysis.picking import MARGIN, most_uncertain
 from ..analysis.points import AtPoints, described_at, design_columns, measure_columns, point_table
-from ..analysis.sample import SampleLike, place_points
-from ..analysis.sample_design import PlacedPoints
+from ..analysis.sample import PlacedPoints, SampleLike, place_points
 from ..analysis.stratified_sample import draw_sample
 from ..analysis.vector_styles import point_style
 from ..analysis.zones import ZonesLike, read_zones

@@ -9,7 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..analysis.points import measures_at
-from ..analysis.sample import Sample, SampleLike, read_sample
+from ..analysis.sample import SampleLike, place_points
+from ..analysis.sample_check import Sample
+from ..analysis.sample_labels import class_sample
 from ..errors import PixelUQError, TooFewPoints, require
 from ..labels.sample_fields import REFERENCE
 from ..mapping.outputs import TRUSTED, Role
@@ -54,16 +56,17 @@ def trusted_map(
         sample: labelled random points, as for `assess`. With them the THRESHOLD of confidence is
             the lowest at which the kept part is `min_accuracy` right, with 95% confidence.
     """
-    threshold, min_accuracy = (
-        MIN_CONFIDENCE.checked(min_confidence),
-        MIN_ACCURACY.checked(min_accuracy),
-    )
+    threshold = MIN_CONFIDENCE.checked(min_confidence)
+    min_accuracy = MIN_ACCURACY.checked(min_accuracy)
     require(outputs.get(TRUSTED.name), "Give a path for OUTPUT.")
     with running(runtime, outputs, [TRUSTED.name]) as job:
         checking, choosing, mapping = job.progress.split(3, 0 if sample is None else 3, 30)
         used = open_unedited(job, result, whereabouts, checking, exact)
         if sample is not None:
-            points = read_sample(job, used, sample, field, None, choosing)
+            placing, choosing = choosing.split(1, 2)
+            points, *_ = class_sample(
+                used, place_points(used, sample, field, placing), None, choosing
+            )
             threshold = _promised_threshold(used, points, min_accuracy, choosing)
         else:
             _require_like_labelled(used, choosing)
@@ -151,15 +154,13 @@ def _summary(totals: Totals, legend: Legend, threshold: float) -> Iterator[str]:
 def _promised_threshold(
     used: ModelMap, points: Sample, accuracy: float, progress: Progress
 ) -> float:
-    on_map = points.mapped >= 0
+    on_map = points.on_map
     found = measures_at(used, points.pixels[on_map], ("confidence", "novel"), progress).measures
     right, familiar = (points.mapped == points.truth)[on_map], ~found["novel"]
     design = points.design.only(np.flatnonzero(on_map)[familiar])
     evidence = found["confidence"][familiar], right[familiar], design, accuracy
     promise = promise_of(*evidence)
-    progress.info(points.summary)
-    for note in points.notes:
-        progress.warn(note)
+    points.describe(progress)
     if promise.threshold is None:
         problem = (
             f"The {len(right):,} labelled points of “{points.name}” cannot promise that any part "

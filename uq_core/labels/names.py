@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from ..errors import require
 from ..model.model import Model
-from ..model.palette import colours_for
 from ..model.subject import Legend
 from ..parameters.lists import value_ranges
 from .attributes import same_names, whole_number
@@ -130,11 +129,9 @@ def merged(
     numbered = {name: codes[name] if name in codes else next(free) for name in distinct}
     distinct.sort(key=numbered.__getitem__)
     own = {**dict(zip(model.legend.names, model.legend.colours)), **(colours or {})}
-    legend = Legend(
-        tuple(numbered[name] for name in distinct),
-        tuple(distinct),
-        colours_for(distinct, [own.get(name, "") for name in distinct]),
-        named=True,
+    legend = Legend.of(
+        {numbered[name]: name for name in distinct},
+        {code: own.get(name, "") for name, code in numbered.items()},
     )
     earlier = model.predictor.classes or range(len(given))
     predictor = replace(

@@ -12,7 +12,6 @@ import numpy as np
 
 from ..arrays import Array, joined
 from ..errors import require
-from ..model.palette import colours_for
 from ..model.subject import Legend
 from ..parameters.limits import MOST_CATEGORIES
 from ..raster.sampling import Reservoir, hashed, read_at
@@ -293,12 +292,13 @@ def _groups(kept: dict[str, Array], labels: Labels, design: LabelDesign) -> tupl
 
 
 def legend_of(codes: Sequence[int], classes: Classes) -> Legend:
-    names = tuple(map(classes.name_of, codes))
-    names = tuple(
-        name if names.count(name) == 1 else f"{name} ({code})" for name, code in zip(names, codes)
-    )
-    colours = colours_for(names, [classes.colours.get(code, "") for code in codes])
-    return Legend(tuple(codes), names, colours, named=True)
+    """Classes that share a name are told apart by their codes."""
+    names = [classes.name_of(code) for code in codes]
+    unique = {
+        code: name if names.count(name) == 1 else f"{name} ({code})"
+        for code, name in zip(codes, names)
+    }
+    return Legend.of(unique, classes.colours)
 
 
 def _lost(labels: Labels, found: list[int]) -> Iterator[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -13,7 +14,7 @@ from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..raster.encoding import Encoding
 from ..wording import short_number
-from .palette import palette, to_rgb
+from .palette import colours_for, palette, to_rgb
 
 #: A quantity's legend spans these quantiles of its values.
 LEGEND_QUANTILES = (0.02, 0.98)
@@ -135,6 +136,12 @@ class Legend(Subject):
             max(map(abs, self.codes)) <= _LARGEST_CODE,
             f"Class codes must lie within ±{_LARGEST_CODE:,}.",
         )
+
+    @classmethod
+    def of(cls, names: Mapping[int, str], colours: Mapping[int, str], named: bool = True) -> Legend:
+        """From the names by code. A class with no colour gets a usual one for its name."""
+        own = [colours.get(code, "") for code in names]
+        return cls(tuple(names), tuple(names.values()), colours_for([*names.values()], own), named)
 
     @classmethod
     def of_categories(cls, count: int) -> Legend:

@@ -41,7 +41,7 @@ def quantity_report(assessed: AssessedQuantity, preview: Preview, map_name: str,
     from .figures.canvas import line_chart  # it loads matplotlib
     from .sheet import UNIT_NAMES, amounts, sheet
 
-    quantity, (whole, *zones) = assessed.quantity, assessed.areas
+    sample, quantity, (whole, *zones) = assessed.sample, assessed.quantity, assessed.areas
     (mean, of_mean), (total, of_total) = _with_interval(whole.mean), _with_interval(whole.total)
     [area] = amounts([whole.area], assessed.unit)
     estimates = page.section(
@@ -63,13 +63,13 @@ def quantity_report(assessed: AssessedQuantity, preview: Preview, map_name: str,
             "is the typical error of a pixel (root mean square).",
         ),
         _bias(assessed),
-        page.small(f"Source: {whole.points:,} plots of “{assessed.sample}”."),
+        page.small(f"Source: {whole.points:,} plots of “{sample.name}”."),
     )
-    left_out = [page.section("About the sample", *assessed.notes)] if assessed.notes else []
+    left_out = [page.section("About the sample", *sample.notes)] if sample.notes else []
     caption = "Each plot's mapped value against its measurement."
     chart = line_chart(
-        assessed.measured,
-        {"": assessed.mapped},
+        sample.truth[sample.on_map],
+        {"": sample.mapped[sample.on_map]},
         (f"measured {quantity.unit}", f"mapped {quantity.unit}"),
         diagonal=True,
         scatter=True,
@@ -82,8 +82,8 @@ def quantity_report(assessed: AssessedQuantity, preview: Preview, map_name: str,
         page.section(
             "The plots", page.gallery([page.figure(page.image(chart, caption), caption)], wide=True)
         ),
-        strata_section(assessed.strata, assessed.sample),
-        page.section("Method", assessed.summary, *_METHOD),
+        strata_section(sample),
+        page.section("Method", sample.summary, *_METHOD),
     )
 
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 
-from ..analysis.assessed import Assessed
-from ..analysis.sample import Sample
-from ..analysis.sample_check import Stratum
+from ..analysis.assessed import Assessed, AssessedZone
+from ..analysis.sample_check import Sample
 from ..arrays import Array
 from ..mapping.preview import Preview
 from ..mapping.totals import Census
@@ -53,26 +52,22 @@ def expected_interval(plan: Plan, census: Census, unit: str) -> str:
     )
 
 
-def findings(assessed: Assessed, sample: Sample) -> Iterator[str]:
+def findings(assessed: Assessed) -> Iterator[str]:
     """For the log."""
     found = assessed.assessment
     yield (f"Overall accuracy: {found.overall.value:.1%} (95% interval {_range(found.overall)}).")
-    for name, value, interval, mapped in _area_rows(
-        assessed.legend.names, assessed.mapped, assessed.areas
-    ):
+    for name, value, interval, mapped in _area_rows(assessed.legend.names, assessed.whole):
         yield f"{name}: {value} {assessed.unit} ({interval}); {mapped} on the map."
 
 
-def assessment_report(
-    assessed: Assessed, sample: Sample, preview: Preview, map_name: str, title: str
-) -> str:
+def assessment_report(assessed: Assessed, preview: Preview, map_name: str, title: str) -> str:
     from .sheet import UNIT_NAMES, map_title, sheet  # it loads matplotlib
 
     found, names = assessed.assessment, page.swatches(assessed.legend)
-    unit = UNIT_NAMES[assessed.unit]
+    sample, unit = assessed.sample, UNIT_NAMES[assessed.unit]
     areas = page.section(
         f"Area by class, in {unit}",
-        page.table(_AREA_HEADER, _area_rows(names, assessed.mapped, assessed.areas)),
+        page.table(_AREA_HEADER, _area_rows(names, assessed.whole)),
         page.small(
             "The estimate corrects the map's own count for the errors that the sample shows."
         ),
@@ -86,7 +81,9 @@ def assessment_report(
         page.small(sample.summary),
     )
     notes = page.section("About the sample", *sample.notes or ["Every point counts."])
-    errors = [rounded([one.standard_error], one.standard_error / 3)[0] for one in assessed.areas]
+    errors = [
+        rounded([one.standard_error], one.standard_error / 3)[0] for one in assessed.whole.areas
+    ]
     mapped = map_title(preview.model) if preview.model else f"Map “{map_name}”"
     return page.page(
         title or f"{mapped}: its accuracy and areas",
@@ -94,7 +91,7 @@ def assessment_report(
         *([_by_zone(assessed, unit)] if assessed.zones else []),
         _by_class(assessed),
         _matrices(assessed),
-        strata_section(sample.strata, sample.name),
+        strata_section(sample),
         page.section(
             "Standard errors",
             page.table(
@@ -107,33 +104,35 @@ def assessment_report(
     )
 
 
-def strata_section(strata: Sequence[Stratum], sample_name: str) -> Html:
+def strata_section(sample: Sample) -> Html:
     return page.section(
         "Strata",
-        f"The points of “{sample_name}” lie at random within these parts of the map.",
+        f"The points of “{sample.name}” lie at random within these parts of the map.",
         page.table(
             ("Stratum", "Mostly mapped as", "Share of the area", "Labelled points"),
-            [(one.name, one.mapped_as, percent(one.share), f"{one.points:,}") for one in strata],
+            [
+                (one.name, one.mapped_as, percent(one.share), f"{one.points:,}")
+                for one in sample.strata
+            ],
         ),
     )
 
 
-def _area_rows(
-    names: Sequence[str], mapped: Array, areas: Sequence[Estimate]
-) -> Iterator[tuple[str, str, str, str]]:
-    for name, on_map, (value, _, low, high) in zip(names, mapped, areas):
+def _area_rows(names: Sequence[str], zone: AssessedZone) -> Iterator[tuple[str, str, str, str]]:
+    for name, on_map, (value, _, low, high) in zip(names, zone.mapped, zone.areas):
         yield name, *with_interval(value, low, high), rounded([on_map], (high - low) / 2)[0]
 
 
 def _by_zone(assessed: Assessed, unit: str) -> Html:
     tables, names = [], page.swatches(assessed.legend)
     for zone in assessed.zones[:MOST_ZONES_SHOWN]:
-        points = f"{zone.points:,} labelled points."
-        if zone.lacking:
-            points += f" That is too few for an interval: it needs {zone.lacking} more."
+        district = zone.district
+        points = f"{len(district.members):,} labelled points."
+        if district.lacking:
+            points += f" That is too few for an interval: it needs {district.lacking} more."
         if zone.mapped.any():
-            table = page.table(_AREA_HEADER, _area_rows(names, zone.mapped, zone.areas))
-            tables += [page.tag("h3", zone.name), page.small(points), table]
+            table = page.table(_AREA_HEADER, _area_rows(names, zone))
+            tables += [page.tag("h3", district.name or ""), page.small(points), table]
     has_more = len(assessed.zones) > MOST_ZONES_SHOWN
     return page.section(
         f"Area by zone, in {unit}",

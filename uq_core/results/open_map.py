@@ -21,11 +21,11 @@ from ..mapping.source import MeasureSource
 from ..mapping.stored import ClassBand, NoClassMap, QuantityBand, StoredSource
 from ..mapping.totals import Census, MapTotals, is_class_map, measure_of, strata_count
 from ..model.model import Model
-from ..model.palette import colours_for
 from ..model.subject import Legend, Subject
 from ..raster.files import RasterFile
 from ..raster.geodesy import PixelAreas
 from ..raster.grid import Grid
+from ..raster.placement import Placement
 from ..raster.spec import RasterLike, as_raster
 from ..raster.windows import Window
 from ..runtime.progress import Progress
@@ -119,6 +119,21 @@ class Map:
     def with_doubt_if_found(self, work: Callable[[Map], Value]) -> Value:
         """Do the work on this map or, if its model's sources are lost, on its stored values."""
         return work(self)
+
+    def classes_on(self, grid: Grid) -> Callable[[Window], Array]:
+        """Reads windows of another grid: (height, width) places in the legend, -1 for nodata."""
+        require(
+            self.stored and not self.subject.continuous,
+            f"“{self.label}” is no class map. Give the map itself, such as a run's CATEGORY.",
+        )
+        image = cast(StoredSource, self.stored).image
+        placement = Placement(self.grid, grid, self.label, categorical=True)
+
+        def read(window: Window) -> Array:
+            [places] = placement.read(lambda own: image(own)[None], 1, window)
+            return np.where(np.isnan(places), -1, places).astype(np.intp)
+
+        return read
 
 
 class ModelMap(Map):
@@ -357,13 +372,8 @@ def _class_map(
     codes, census, checksum = band.count(own.codes if own else (), progress.begin("Counting"))
     known = _names_in(own) | band.declared.names
     colours = (dict(zip(own.codes, own.colours)) if own else {}) | band.declared.colours
-    names = tuple(known.get(code, f"Class {code}") for code in codes)
-    legend = Legend(
-        tuple(codes),
-        names,
-        colours_for(names, [colours.get(code, "") for code in codes]),
-        named=own is None or own.named or names != own.names,
-    )
+    names = {code: known.get(code, f"Class {code}") for code in codes}
+    legend = Legend.of(names, colours, not own or own.named or tuple(names.values()) != own.names)
     stored, file = StoredSource(band, legend), band.file
     return Map(job, file.label, file.grid, legend, known, stored, None, census), checksum
 

@@ -133,7 +133,8 @@ def _share(design: Design, found: tuple[Array, Array], otherwise: tuple[Array, A
 def estimate_of(value: float, variance: float, down: Array, up: Array) -> Estimate:
     """`down` and `up` are how far another label at one point or another would move the value."""
     low, high = value - margin(variance, down), value + margin(variance, up)
-    return Estimate(float(value), math.sqrt(variance), float(low), float(high))
+    error = math.sqrt(variance) if variance > (_LEAST_MOVE * value) ** 2 else 0.0
+    return Estimate(float(value), error, float(low), float(high))
 
 
 def margin(variance: float, moves: Array) -> float:
