@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import copy
+import inspect
 import os
 import re
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar, Union, cast
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from qgis.core import (
@@ -25,16 +29,21 @@ from qgis.core import (
 from ... import uq_core
 from ...uq_core.errors import PixelUQError, require
 from ...uq_core.labels.sample_fields import CATEGORY, POINT, REFERENCE
-from ...uq_core.parameters import Parameter, parameters_of
+from ...uq_core.parameters import parameters_of
+from ...uq_core.parameters.learning import Learning
 from ...uq_core.parameters.lists import amounts, whole_numbers
+from ...uq_core.parameters.mixtures import Settings
 from ...uq_core.raster.inputs import Inputs
 from ...uq_core.raster.spec import Raster
 from ...uq_core.raster.vector.spec import Shapes
 from .. import layers
 from .tables.places import Place
 
-Options = TypeVar("Options")
-Value = TypeVar("Value")
+if TYPE_CHECKING:
+    from ...uq_core.results.outcome import Outcome
+
+#: A job with all its arguments but `runtime` and `outputs`.
+Plan = Callable[..., "Outcome"]
 
 
 class Arguments:
@@ -96,18 +105,51 @@ class Arguments:
             {"enum": "Enum", "boolean": "Boolean"}.get(definition.type(), "String"), name
         )
 
-    def get(self, parameter: Parameter[Value]) -> Value:
-        is_left_out = parameter.default is None and not self.has(parameter.name)
-        return parameter.checked(None if is_left_out else self.value(parameter.name))
+    def call(self, job: Plan, **special: Any) -> Plan:
+        """The job with its arguments, each from the parameter that is its name in capitals.
 
-    def options(self, kind: type[Options]) -> Options:
-        """A settings dataclass, from the parameters that are its fields' names in capitals."""
-        given = self._fields(kind)
-        if "noise" in given:
-            given["noise"] = amounts(given["noise"], "NOISE")
-        return kind(**given)
+        `special` are those that come about otherwise. A blank parameter leaves the job's default.
+        """
+        composite: dict[str, Callable[[], object]] = {
+            "inputs": self.inputs,
+            "settings": self._settings,
+            "learning": lambda: Learning(**self._fields(Learning)),
+            "reference": lambda: self.labels("REFERENCE", "REFERENCE_RASTER"),
+            "whereabouts": self._whereabouts,
+        }
+        arguments = dict(special)
+        for keyword, declared in inspect.signature(job).parameters.items():
+            # Shapes come with the values of their field.
+            if keyword in (*special, "outputs", "field", "zone_field"):
+                continue
+            if keyword in composite:
+                arguments[keyword] = composite[keyword]()
+            elif self.has(keyword.upper()):
+                arguments[keyword] = self._argument(keyword.upper())
+            else:
+                require(declared.default is not declared.empty, f"{keyword.upper()} is missing.")
+        return partial(job, **arguments)
+
+    def _argument(self, name: str) -> Any:
+        definition = self.algorithm.parameterDefinition(name)
+        if definition.type() == "raster":
+            return self.raster(name)
+        if definition.type() == "multilayer":
+            return self._more_shapes(name) if name == "MORE_TRAINING" else self.rasters(name)
+        if definition.type() == "source":
+            return self.shapes(name, {"SAMPLE": "FIELD", "ZONES": "ZONE_FIELD"}.get(name, ""))
+        if definition.type() == "band":
+            bands = self.bands(name)
+            return bands if definition.allowMultiple() else next(iter(bands), None)
+        return self.value(name)
+
+    def _settings(self) -> Settings:
+        given = self._fields(Settings)
+        given["noise"] = amounts(given["noise"], "NOISE")
+        return Settings(**given)
 
     def _fields(self, kind: type) -> dict[str, Any]:
+        """For a settings dataclass, from the parameters that are its fields' names in capitals."""
         return {
             name: self.value(parameter.name)
             for name, parameter in parameters_of(kind).items()
@@ -126,7 +168,7 @@ class Arguments:
         if layer is None:
             return Raster(str(self.raw(name)))
         raster = layers.to_raster(layer)
-        if is_named_file(self.raw(name), layer, self.context) and os.path.isfile(layer.styleURI()):
+        if _is_named_file(self.raw(name), layer, self.context) and os.path.isfile(layer.styleURI()):
             styled = QgsRasterLayer(layer.source(), layer.name(), layer.providerType())
             raster = replace(raster, legend=layers.raster_legend(styled))
         return raster
@@ -136,9 +178,8 @@ class Arguments:
 
     def rasters(self, name: str) -> list[Raster]:
         """One at a time: given a list, QGIS drops what it cannot load without a word."""
-        items = self.raw(name) or []
         found: list[Raster] = []
-        for item in items if isinstance(items, list) else [items]:
+        for item in as_items(self.raw(name)):
             loaded = self.algorithm.parameterAsLayerList({name: item}, name, self.context)
             found += map(layers.to_raster, loaded) if loaded else [Raster(str(item))]
         return found
@@ -149,13 +190,10 @@ class Arguments:
             return None
         return self._shapes(name, self.values[name], self.value(field) if field else "")
 
-    def more_shapes(self, name: str, field: str = "FIELD") -> list[Shapes]:
+    def _more_shapes(self, name: str) -> list[Shapes]:
         """Each layer of a list. Review points hold their labels in `reference`."""
-        items = self.raw(name) or []
-        return [
-            self._shapes(name, item, self.value(field), may_be_review=True)
-            for item in (items if isinstance(items, list) else [items])
-        ]
+        field, items = self.value("FIELD"), as_items(self.raw(name))
+        return [self._shapes(name, item, field, may_be_review=True) for item in items]
 
     def _shapes(self, name: str, value: Any, field: str, may_be_review: bool = False) -> Shapes:
         given = GivenVector(name, value, self.context)
@@ -177,10 +215,35 @@ class Arguments:
         field = self.value("FIELD")
         return self._shapes(vector, self.values[vector], field, may_be_review=not field)
 
-    def training(self, raster: str) -> Shapes | Raster:
-        return cast(Union[Shapes, Raster], self.labels("TRAINING", raster, required=True))
+    def training(self, raster: str) -> Shapes | Raster | None:
+        return self.labels("TRAINING", raster, required=True)
 
     def inputs(self) -> Inputs:
+        """With their second date, if one is given."""
+        if not self.has("AFTER"):
+            return self._first_date()
+        quality, flags = self.optional_raster("AFTER_MASK_RASTER"), ["MASK_VALUES", "MASK_BITS"]
+        own = [f"AFTER_{name}" for name in flags]
+        has_own = any(map(self.has, own))
+        require(quality or not has_own, f"{' and '.join(own)} need AFTER_MASK_RASTER.")
+        borrows = quality is not None and not has_own
+        values, bits = map(self.value, flags if borrows else own)
+        after = Inputs(
+            self.raster("AFTER"),
+            self.rasters("MORE_AFTER"),
+            bands=self.bands("AFTER_BANDS"),
+            mask_raster=quality,
+            mask_values=values,
+            mask_bits=bits,
+            mask_band=self.value("MASK_BAND") if borrows else 0,
+        )
+        first = copy.copy(self)
+        if borrows and not (self.has("MASK_RASTER") or self.has("DATE_MASKS")):
+            # The flags were meant for the second date alone.
+            first.values = self.values | dict.fromkeys([*flags, "MASK_BAND"])
+        return replace(first._first_date(), after=after)
+
+    def _first_date(self) -> Inputs:
         image, extent = self.raster("INPUT"), None
         if self.has("EXTENT") and (layer := self.layer("INPUT")) is not None:
             extent = self._extent(layer.crs())
@@ -208,7 +271,7 @@ class Arguments:
                 west, east = longitudes.min(), longitudes.max()
         return west, box.yMinimum(), east, box.yMaximum()
 
-    def whereabouts(self) -> uq_core.Whereabouts:
+    def _whereabouts(self) -> uq_core.Whereabouts:
         located = [
             *filter(None, [self.optional_raster("INPUT")]),
             *self.rasters("MORE_BANDS"),
@@ -240,13 +303,17 @@ class Arguments:
                 return f"{name} must be a number between {low:,.10g} and {high:,.10g}, not {value}."
             try:
                 if definition.type() in ("raster", "multilayer"):
-                    for raster in (
-                        [self.raster(name)] if definition.type() == "raster" else self.rasters(name)
-                    ):
+                    is_one = definition.type() == "raster"
+                    for raster in [self.raster(name)] if is_one else self.rasters(name):
                         RasterFile(raster).close()
             except PixelUQError as error:
                 return f"{name}: {error}"
         return ""
+
+
+def as_items(value: Any) -> list[Any]:
+    """Processing takes one layer in place of a list of layers."""
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def _is_blank(value: Any) -> bool:
@@ -265,7 +332,7 @@ class GivenVector:
         self._parameter, self._source = parameter, QgsProcessingParameters.parameterAsSource(*one)
         require(self._source is not None, f"{parameter} cannot be opened as a vector layer.")
         self._layer = layer = QgsProcessingParameters.parameterAsVectorLayer(*one)
-        self._is_named_file = layer is not None and is_named_file(value, layer, context)
+        self._is_named_file = layer is not None and _is_named_file(value, layer, context)
         #: What no output may replace.
         self.place = Place() if layer is None else Place.of_layer(layer)
         self._path = str(self.place.file or "")
@@ -298,7 +365,7 @@ class GivenVector:
         return layers.to_shapes(self._source, field, self._path, layer)
 
 
-def is_named_file(value: Any, layer: QgsMapLayer, context: QgsProcessingContext) -> bool:
+def _is_named_file(value: Any, layer: QgsMapLayer, context: QgsProcessingContext) -> bool:
     """Whether Processing opened it just now, without its saved style."""
     is_temporary = context.temporaryLayerStore().mapLayer(layer.id()) is not None
     return is_temporary and isinstance(value, str) and value != layer.id()

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Iterable
+from typing import Any, ClassVar
 
 from qgis.core import (
     QgsApplication,
@@ -24,16 +24,10 @@ from ...uq_core.runtime.progress import Feedback
 from ...uq_core.tables import Table
 from .. import icon, icon_path
 from . import loading
-from .arguments import Arguments
+from .arguments import Arguments, Plan
 from .replacing import LoadedLayers, reload_replaced, require_no_edits_lost
 from .tables.places import Place
 from .tables.writer import staged_tables, table_places, write_tables
-
-if TYPE_CHECKING:
-    from ...uq_core.results.outcome import Outcome
-
-#: A job with all its arguments but `runtime` and `outputs`.
-Plan = Callable[..., "Outcome"]
 
 
 class Algorithm(QgsProcessingAlgorithm):

@@ -46,13 +46,15 @@ def bands(name: str, title: str, text: str, layer: str = "INPUT") -> Definition:
     return helped(QgsProcessingParameterBand(name, title, None, layer, True, True), text)
 
 
+def band(name: str, title: str, text: str, layer: str) -> Definition:
+    return helped(QgsProcessingParameterBand(name, title, None, layer, optional=True), text)
+
+
 def features(
-    name: str, title: str, text: str, polygons_only: bool = False, tables: bool = False
+    name: str, title: str, text: str, kind: Any = _SOURCES.TypeVector, optional: bool = True
 ) -> Definition:
-    """With `tables`, a layer may have columns of coordinates instead of a geometry."""
-    kind = _SOURCES.TypeVectorPolygon if polygons_only else _SOURCES.TypeVectorAnyGeometry
-    kind = _SOURCES.TypeVector if tables else kind
-    return helped(QgsProcessingParameterFeatureSource(name, title, [kind], optional=True), text)
+    """By default any layer, also one with columns of coordinates instead of a geometry."""
+    return helped(QgsProcessingParameterFeatureSource(name, title, [kind], None, optional), text)
 
 
 def feature_layers(name: str, title: str, text: str) -> Definition:
@@ -60,8 +62,8 @@ def feature_layers(name: str, title: str, text: str) -> Definition:
     return helped(QgsProcessingParameterMultipleLayers(name, title, kind, optional=True), text)
 
 
-def field(name: str, title: str, text: str, layer: str) -> Definition:
-    return helped(QgsProcessingParameterField(name, title, None, layer, optional=True), text)
+def field(name: str, title: str, text: str, layer: str, default: str | None = None) -> Definition:
+    return helped(QgsProcessingParameterField(name, title, default, layer, optional=True), text)
 
 
 def declared(parameter: Parameter[Any]) -> Definition:

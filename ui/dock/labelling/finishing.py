@@ -14,7 +14,8 @@ from ....uq_core.labels.sample_fields import REFERENCE
 from ....uq_core.parameters.using import COUNT, MIN_ACCURACY, Strategy
 from ....uq_core.results.finding import open_sources
 from ....uq_core.wording import percent
-from ...toolbox import groups, scene
+from ...toolbox import groups, shared
+from ...toolbox.arguments import as_items
 from ...toolbox.recipes import Recipe
 from ..current import CurrentRun
 from ..keeping import is_scratch
@@ -176,8 +177,7 @@ class Finisher:
         self._current.touch()
 
     def _train(self, algorithm: str, inputs: dict[str, Any], points: Points, run: Run) -> None:
-        earlier = inputs.get("MORE_TRAINING") or []
-        more = [*(earlier if isinstance(earlier, list) else [earlier]), points.layer_id]
+        more = [*as_items(inputs.get("MORE_TRAINING")), points.layer_id]
         inputs = {**inputs, "MORE_TRAINING": list(dict.fromkeys(more))}
         hand_over = self._current.succeeding(run)
 
@@ -205,7 +205,8 @@ def training_of(run: Run, current: CurrentRun) -> tuple[str, dict[str, Any]]:
     algorithm = "regress" if model.subject.continuous else "supervisedclassify"
     algorithm = "change" if model.compares_dates else algorithm
     first = next((one for one in recipes if one.algorithm != "nameclasses"), run.recipe)
-    of_scene = {one.name() for one in (*scene.sources(), *scene.second_date(True), *scene.area())}
+    scene = *shared.sources(), *shared.second_date(optional=True), *shared.area()
+    of_scene = {one.name() for one in scene}
     inputs = {
         name: value
         for name, value in first.inputs.items()

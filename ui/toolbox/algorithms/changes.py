@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any, cast
-
-from qgis.core import QgsProcessingOutputNumber
+from typing import Any
 
 from .... import uq_core
 from ....uq_core.mapping.outputs import CHANGE
 from ....uq_core.parameters.learning import Learning
 from ....uq_core.parameters.mixtures import CHANGE_REPLICATES
-from ....uq_core.parameters.using import TITLE
-from ....uq_core.raster.inputs import Inputs
-from .. import define, scene, shared
-from ..arguments import Arguments
-from ..base import Algorithm, Plan
+from .. import define, shared
+from ..arguments import Arguments, Plan
+from ..base import Algorithm
 
 _QUESTION = "2. What changed?"
 _NOT_FOR_TWO_DATES = ("ADDED", "ADDED_BANDS", "ADDED_NODATA", "GAPS")
@@ -41,31 +36,23 @@ class Change(Algorithm):
     def declare(self) -> Iterator[Any]:
         yield define.raster("INPUT", "Before", "The results lie on its grid.", optional=False)
         yield define.rasters("MORE_BANDS", "More bands of the first date", "Further files of it.")
-        yield from scene.second_date(optional=False)
+        yield from shared.second_date(optional=False)
         yield from shared.labels("TRAINING", "TRAINING_RASTER", "Training")
         yield define.feature_layers(
             "MORE_TRAINING", "More training layers", "As in Classify from training data."
         )
         yield define.declared(CHANGE_REPLICATES)
         yield from define.settings(Learning, ["components"])
-        yield from (one for one in scene.area() if one.name() not in _NOT_FOR_TWO_DATES)
+        yield from (one for one in shared.area() if one.name() not in _NOT_FOR_TWO_DATES)
         yield from shared.maps(CHANGE, ("CATEGORY", "ENTROPY", "STD", "MAGNITUDE"), "CATEGORY")
         yield from shared.model_and_report()
-        yield from shared.numbers(*shared.SUMMARY)
-        yield QgsProcessingOutputNumber("HELD_OUT_ACCURACY", "Accuracy on held-out labels, 0 to 1")
+        yield from shared.numbers(*shared.SUMMARY, "HELD_OUT_ACCURACY")
 
     def plan(self, given: Arguments) -> Plan:
-        inputs = scene.dates(given)
-        return partial(
-            uq_core.change,
-            inputs,
-            cast(Inputs, inputs.after),
-            learning=given.options(Learning),
-            training=given.labels("TRAINING", "TRAINING_RASTER"),
-            more_training=given.more_shapes("MORE_TRAINING"),
-            replicates=given.get(CHANGE_REPLICATES),
-            title=given.get(TITLE),
-        )
+        inputs, training = given.inputs(), given.labels("TRAINING", "TRAINING_RASTER")
+        # The second date has its further files already.
+        dates = {"inputs": inputs, "after": inputs.after, "more_after": ()}
+        return given.call(uq_core.change, training=training, **dates)
 
 
 class Transitions(Algorithm):
@@ -98,5 +85,4 @@ class Transitions(Algorithm):
         )
 
     def plan(self, given: Arguments) -> Plan:
-        maps = given.raster("BEFORE"), given.raster("AFTER")
-        return partial(uq_core.transitions, *maps, change=given.optional_raster("CHANGE"))
+        return given.call(uq_core.transitions)

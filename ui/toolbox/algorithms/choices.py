@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 from qgis.core import QgsProcessingOutputString
@@ -11,11 +10,10 @@ from qgis.core import QgsProcessingOutputString
 from .... import uq_core
 from ....uq_core.mapping.outputs import SOURCE_EFFECT
 from ....uq_core.parameters.mapping import EXACT
-from ....uq_core.parameters.mixtures import CHOOSING, FOR_MAPPING, MAX_CATEGORIES, RANKING, Settings
-from ....uq_core.parameters.using import TITLE
-from .. import define, scene, shared
-from ..arguments import Arguments
-from ..base import Algorithm, Plan
+from ....uq_core.parameters.mixtures import CHOOSING, FOR_MAPPING, MAX_CATEGORIES, RANKING
+from .. import define, shared
+from ..arguments import Arguments, Plan
+from ..base import Algorithm
 
 _QUESTION = "5. Which settings and sensors help?"
 
@@ -34,9 +32,9 @@ class ChooseCategories(Algorithm):
     )
 
     def declare(self) -> Iterator[Any]:
-        yield from scene.sources()
+        yield from shared.sources()
         yield define.declared(MAX_CATEGORIES)
-        yield from scene.area()
+        yield from shared.area()
         yield from define.settings(CHOOSING, without=["categories", *FOR_MAPPING])
         yield define.table_output(
             "TABLE", "Evidence", "BIC, ICL and stability for each number.", optional=True
@@ -46,13 +44,7 @@ class ChooseCategories(Algorithm):
         yield QgsProcessingOutputString("CLARITY", "How clear that is: clear, fair or weak")
 
     def plan(self, given: Arguments) -> Plan:
-        return partial(
-            uq_core.choose_categories,
-            given.inputs(),
-            max_categories=given.get(MAX_CATEGORIES),
-            settings=given.options(Settings),
-            title=given.get(TITLE),
-        )
+        return given.call(uq_core.choose_categories)
 
 
 class RankSources(Algorithm):
@@ -70,23 +62,17 @@ class RankSources(Algorithm):
     )
 
     def declare(self) -> Iterator[Any]:
-        yield from scene.sources()
+        yield from shared.sources()
         yield from shared.labels("REFERENCE", "REFERENCE_RASTER", "Reference")
         yield from define.settings(RANKING, without=FOR_MAPPING)
-        yield from scene.area()
+        yield from shared.area()
         yield define.table_output("TABLE", "Sources", "A row for each added source.", optional=True)
         yield from shared.report(
             "The findings in words, and each source beside its control.", on=True
         )
 
     def plan(self, given: Arguments) -> Plan:
-        return partial(
-            uq_core.rank_sources,
-            given.inputs(),
-            reference=given.labels("REFERENCE", "REFERENCE_RASTER"),
-            settings=given.options(Settings),
-            title=given.get(TITLE),
-        )
+        return given.call(uq_core.rank_sources)
 
 
 class SourceEffect(Algorithm):
@@ -111,9 +97,4 @@ class SourceEffect(Algorithm):
         yield from shared.maps(SOURCE_EFFECT, on)
 
     def plan(self, given: Arguments) -> Plan:
-        return partial(
-            uq_core.source_effect,
-            given.raster("RESULT"),
-            whereabouts=given.whereabouts(),
-            exact=given.get(EXACT),
-        )
+        return given.call(uq_core.source_effect)

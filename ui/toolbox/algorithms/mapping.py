@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
-from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterFile
+from qgis.core import QgsProcessingParameterFile
 
 from .... import uq_core
 from ....uq_core.errors import require
 from ....uq_core.mapping.outputs import CLASSIFICATION, MAGNITUDE, REGRESSION
-from ....uq_core.parameters.learning import ABOVE_VALUE, CONTEXT, INTERVAL, UNIT, Learning
+from ....uq_core.parameters.learning import CONTEXT, UNIT, Learning
 from ....uq_core.parameters.mapping import EXACT, LABELLED_NEIGHBOURS, NEIGHBOURS
 from ....uq_core.parameters.mixtures import Settings
-from ....uq_core.parameters.using import TITLE
-from .. import define, scene, shared
-from ..arguments import Arguments
-from ..base import Algorithm, Plan
+from .. import define, shared
+from ..arguments import Arguments, Plan
+from ..base import Algorithm
 
 _QUESTION = "1. What is on the ground?"
 
@@ -39,20 +37,13 @@ class Classify(Algorithm):
     )
 
     def declare(self) -> Iterator[Any]:
-        yield from scene.sources()
+        yield from shared.sources()
         yield from define.settings(Settings)
-        yield from scene.area()
-        yield from shared.maps(CLASSIFICATION, shared.FOUR_LAYERS, required="CATEGORY")
-        yield from shared.model_and_report()
-        yield from shared.numbers(*shared.SUMMARY)
+        yield from shared.area()
+        yield from shared.class_map(CLASSIFICATION)
 
     def plan(self, given: Arguments) -> Plan:
-        return partial(
-            uq_core.classify,
-            given.inputs(),
-            settings=given.options(Settings),
-            title=given.get(TITLE),
-        )
+        return given.call(uq_core.classify)
 
 
 class NameClasses(Algorithm):
@@ -89,22 +80,10 @@ class NameClasses(Algorithm):
         yield define.declared(LABELLED_NEIGHBOURS)
         yield from shared.relocated()
         yield define.declared(EXACT)
-        yield from shared.maps(CLASSIFICATION, shared.FOUR_LAYERS, required="CATEGORY")
-        yield from shared.model_and_report()
-        yield from shared.numbers(*shared.SUMMARY, "AGREEMENT", "HELD_OUT_AGREEMENT")
+        yield from shared.class_map(CLASSIFICATION, "AGREEMENT", "HELD_OUT_AGREEMENT")
 
     def plan(self, given: Arguments) -> Plan:
-        return partial(
-            uq_core.name_classes,
-            given.raster("RESULT"),
-            class_names=given.value("NAMES"),
-            reference=given.labels("REFERENCE", "REFERENCE_RASTER"),
-            whereabouts=given.whereabouts(),
-            more_results=given.rasters("MORE_RESULTS"),
-            neighbours=given.get(LABELLED_NEIGHBOURS),
-            title=given.get(TITLE),
-            exact=given.get(EXACT),
-        )
+        return given.call(uq_core.name_classes, class_names=given.value("NAMES"))
 
 
 class SupervisedClassify(Algorithm):
@@ -124,7 +103,7 @@ class SupervisedClassify(Algorithm):
     )
 
     def declare(self) -> Iterator[Any]:
-        yield from scene.sources()
+        yield from shared.sources()
         yield from shared.labels("TRAINING", "TRAINING_RASTER", "Training")
         yield define.feature_layers(
             "MORE_TRAINING",
@@ -133,22 +112,11 @@ class SupervisedClassify(Algorithm):
             "the later one counts.",
         )
         yield from define.settings(Learning)
-        yield from scene.area()
-        yield from shared.maps(CLASSIFICATION, shared.FOUR_LAYERS, required="CATEGORY")
-        yield from shared.model_and_report()
-        yield from shared.numbers(*shared.SUMMARY)
-        yield QgsProcessingOutputNumber("HELD_OUT_ACCURACY", "Accuracy on held-out labels, 0 to 1")
+        yield from shared.area()
+        yield from shared.class_map(CLASSIFICATION, "HELD_OUT_ACCURACY")
 
     def plan(self, given: Arguments) -> Plan:
-        training = given.training("TRAINING_RASTER")
-        return partial(
-            uq_core.supervised_classify,
-            given.inputs(),
-            training,
-            learning=given.options(Learning),
-            more_training=given.more_shapes("MORE_TRAINING"),
-            title=given.get(TITLE),
-        )
+        return given.call(uq_core.supervised_classify, training=given.training("TRAINING_RASTER"))
 
 
 class Regress(Algorithm):
@@ -166,31 +134,17 @@ class Regress(Algorithm):
     )
 
     def declare(self) -> Iterator[Any]:
-        yield from scene.sources()
+        yield from shared.sources()
         yield from shared.labels("TRAINING", "TARGET", "Training", "measured value")
         yield from define.each(UNIT, CONTEXT)
         yield from define.settings(Learning, without=["neighbours"])
-        yield from scene.area()
+        yield from shared.area()
         yield from shared.maps(REGRESSION, ("MEAN", "STD"), required="MEAN")
         yield from shared.model_and_report()
-        yield from shared.numbers("VALID_PIXELS")
-        yield QgsProcessingOutputNumber(
-            "HELD_OUT_RMSE", "Root mean square error on held-out labels"
-        )
+        yield from shared.numbers("VALID_PIXELS", "HELD_OUT_RMSE")
 
     def plan(self, given: Arguments) -> Plan:
-        training = given.training("TARGET")
-        return partial(
-            uq_core.regress,
-            given.inputs(),
-            training,
-            learning=given.options(Learning),
-            unit=given.get(UNIT),
-            context=given.get(CONTEXT),
-            interval=given.get(INTERVAL),
-            above_value=given.get(ABOVE_VALUE),
-            title=given.get(TITLE),
-        )
+        return given.call(uq_core.regress, training=given.training("TARGET"))
 
 
 class Apply(Algorithm):
@@ -217,30 +171,20 @@ class Apply(Algorithm):
             fileFilter="PixelUQ models (*.json);;All files (*.*)",
         )
         yield define.helped(model, "The MODEL output of a run.")
-        yield from scene.sources()
-        yield from scene.second_date(optional=True)
-        yield from scene.area()
+        yield from shared.sources()
+        yield from shared.second_date(optional=True)
+        yield from shared.area()
         yield define.declared(EXACT)
         yield from shared.maps(
             (*CLASSIFICATION, MAGNITUDE, *REGRESSION), (*shared.FOUR_LAYERS, "MEAN")
         )
-        yield from shared.report(
-            "One self-contained web page with the findings, maps and settings."
-        )
+        yield from shared.report()
         yield from shared.numbers(*shared.SUMMARY, "NOVEL_SHARE")
 
     def plan(self, given: Arguments) -> Plan:
         require(given.has("RESULT") != given.has("MODEL"), "Give either RESULT or MODEL.")
         model = given.optional_raster("RESULT") or given.value("MODEL")
-        return partial(
-            uq_core.apply,
-            model,
-            scene.dates(given),
-            interval=given.get(INTERVAL),
-            above_value=given.get(ABOVE_VALUE),
-            title=given.get(TITLE),
-            exact=given.get(EXACT),
-        )
+        return given.call(uq_core.apply, model=model)
 
 
 class ImportProbabilities(Algorithm):
@@ -279,18 +223,7 @@ class ImportProbabilities(Algorithm):
         )
         yield from define.each(NEIGHBOURS, EXACT)
         offered = [output for output in CLASSIFICATION if not output.added]
-        yield from shared.maps(offered, shared.FOUR_LAYERS, required="CATEGORY")
-        yield from shared.model_and_report()
-        yield from shared.numbers(*shared.SUMMARY)
+        yield from shared.class_map(offered)
 
     def plan(self, given: Arguments) -> Plan:
-        return partial(
-            uq_core.import_probabilities,
-            given.raster("INPUT"),
-            more_draws=given.rasters("MORE_DRAWS"),
-            bands=given.bands("BANDS"),
-            names=given.value("NAMES"),
-            neighbours=given.get(NEIGHBOURS),
-            title=given.get(TITLE),
-            exact=given.get(EXACT),
-        )
+        return given.call(uq_core.import_probabilities, probabilities=given.raster("INPUT"))

@@ -3,33 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any, cast
-
-from qgis.core import (
-    QgsProcessing,
-    QgsProcessingOutputNumber,
-    QgsProcessingParameterBand,
-    QgsProcessingParameterFeatureSource,
-)
+from typing import Any
 
 from .... import uq_core
 from ....uq_core.parameters.mapping import EXACT
 from ....uq_core.parameters.mixtures import SEED
-from ....uq_core.parameters.using import COUNT, SPACING, STRATEGY, TITLE
-from ....uq_core.raster.vector.spec import Shapes
+from ....uq_core.parameters.using import COUNT, SPACING, STRATEGY
 from .. import define, shared
-from ..arguments import Arguments
-from ..base import Algorithm, Plan
+from ..arguments import Arguments, Plan
+from ..base import Algorithm
 
 _QUESTION = "3. How much, and how accurately?"
-_NUMBERS = {
-    "OVERALL_ACCURACY": "Share of the area that is mapped right, 0 to 1",
-    "OVERALL_ACCURACY_LOW": "Lower end of its 95% interval",
-    "OVERALL_ACCURACY_HIGH": "Upper end of its 95% interval",
-    "RMSE": "Root mean square error of a quantity",
-    "BIAS": "Its mean error: mapped less measured",
-}
 
 
 class Areas(Algorithm):
@@ -68,14 +52,7 @@ class Areas(Algorithm):
         )
 
     def plan(self, given: Arguments) -> Plan:
-        zones = given.shapes("ZONES", "ZONE_FIELD")
-        return partial(
-            uq_core.areas,
-            given.raster("RESULT"),
-            zones,
-            given.whereabouts(),
-            exact=given.get(EXACT),
-        )
+        return given.call(uq_core.areas)
 
 
 class ReviewPoints(Algorithm):
@@ -104,13 +81,9 @@ class ReviewPoints(Algorithm):
         yield from shared.zones(
             "Districts that each get enough of a random sample for their own areas."
         )
-        yield define.helped(
-            QgsProcessingParameterFeatureSource(
-                "ADD_TO",
-                "Sample to enlarge",
-                [QgsProcessing.SourceType.TypeVector],
-                optional=True,
-            ),
+        yield define.features(
+            "ADD_TO",
+            "Sample to enlarge",
             "Review points of this map. The new ones keep its strata, and go where each of its "
             "points stands for most. Merge them with it.",
         )
@@ -123,18 +96,7 @@ class ReviewPoints(Algorithm):
         )
 
     def plan(self, given: Arguments) -> Plan:
-        return partial(
-            uq_core.review_points,
-            given.raster("RESULT"),
-            count=given.get(COUNT),
-            strategy=given.get(STRATEGY),
-            spacing=given.get(SPACING),
-            seed=given.get(SEED),
-            whereabouts=given.whereabouts(),
-            zones=given.shapes("ZONES", "ZONE_FIELD"),
-            add_to=given.shapes("ADD_TO"),
-            exact=given.get(EXACT),
-        )
+        return given.call(uq_core.review_points)
 
 
 class Assess(Algorithm):
@@ -169,10 +131,7 @@ class Assess(Algorithm):
             "Strata",
             "For a sample made elsewhere: the raster that stratified it, if not the map.",
         )
-        yield define.helped(
-            QgsProcessingParameterBand("BAND", "Band of the map", None, "MAP", optional=True),
-            "For a raster that has several.",
-        )
+        yield define.band("BAND", "Band of the map", "For a raster that has several.", "MAP")
         yield define.table_output(
             "TABLE",
             "Accuracy and areas",
@@ -187,16 +146,8 @@ class Assess(Algorithm):
         yield from shared.report(
             "One web page with the map, the estimates and the method.", on=True
         )
-        yield from (QgsProcessingOutputNumber(*number) for number in _NUMBERS.items())
+        yield from shared.numbers(*(f"OVERALL_ACCURACY{end}" for end in ("", "_LOW", "_HIGH")))
+        yield from shared.numbers("RMSE", "BIAS")
 
     def plan(self, given: Arguments) -> Plan:
-        return partial(
-            uq_core.assess,
-            given.raster("MAP"),
-            cast(Shapes, given.shapes("SAMPLE", "FIELD")),
-            strata=given.optional_raster("STRATA"),
-            band=next(iter(given.bands("BAND")), None),
-            zones=given.shapes("ZONES", "ZONE_FIELD"),
-            title=given.get(TITLE),
-            whereabouts=given.whereabouts(),
-        )
+        return given.call(uq_core.assess)

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
-
-from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterBand
 
 from .... import uq_core
 from ....uq_core.mapping.outputs import TRUSTED
@@ -14,8 +11,8 @@ from ....uq_core.parameters.mapping import EXACT
 from ....uq_core.parameters.using import HIGH_MEANS, MAXIMUM, MIN_ACCURACY, MIN_CONFIDENCE
 from ...layers import palette_entries
 from .. import define, shared
-from ..arguments import Arguments
-from ..base import Algorithm, Plan
+from ..arguments import Arguments, Plan
+from ..base import Algorithm
 
 _QUESTION = "4. Where can I trust it?"
 
@@ -42,10 +39,8 @@ class Overlay(Algorithm):
             "An entropy, standard deviation, KL, diagnostics or confidence raster.",
             False,
         )
-        yield define.helped(
-            QgsProcessingParameterBand("BAND", "Its band", None, "UNCERTAINTY", True),
-            "For a raster of several bands. Of DIAGNOSTICS, the first is the default.",
-        )
+        text = "For a raster of several bands. Of DIAGNOSTICS, the first is the default."
+        yield define.band("BAND", "Its band", text, "UNCERTAINTY")
         yield from define.each(HIGH_MEANS, MAXIMUM)
         yield define.raster_output(
             "OUTPUT", "Faded map", "Red, green, blue and alpha.", required=True
@@ -53,15 +48,8 @@ class Overlay(Algorithm):
 
     def plan(self, given: Arguments) -> Plan:
         entries = palette_entries(given.layer("CATEGORY"))
-        return partial(
-            uq_core.overlay,
-            given.raster("CATEGORY"),
-            given.raster("UNCERTAINTY"),
-            colours={code: entry.color.getRgb() for code, entry in entries.items()},
-            maximum=given.get(MAXIMUM) or None,
-            band=next(iter(given.bands("BAND")), None),
-            high_means=given.get(HIGH_MEANS),
-        )
+        colours = {code: entry.color.getRgb() for code, entry in entries.items()}
+        return given.call(uq_core.overlay, colours=colours, maximum=given.value("MAXIMUM") or None)
 
 
 class TrustedMap(Algorithm):
@@ -86,16 +74,7 @@ class TrustedMap(Algorithm):
         yield from define.each(MIN_ACCURACY, EXACT)
         yield from shared.relocated()
         yield from shared.maps([TRUSTED], ["OUTPUT"], required="OUTPUT")
-        yield from shared.numbers("TRUSTED_SHARE")
-        yield QgsProcessingOutputNumber("THRESHOLD", "Least confidence that was kept")
+        yield from shared.numbers("TRUSTED_SHARE", "THRESHOLD")
 
     def plan(self, given: Arguments) -> Plan:
-        return partial(
-            uq_core.trusted_map,
-            given.raster("RESULT"),
-            min_confidence=given.get(MIN_CONFIDENCE),
-            whereabouts=given.whereabouts(),
-            sample=given.shapes("SAMPLE", "FIELD"),
-            min_accuracy=given.get(MIN_ACCURACY),
-            exact=given.get(EXACT),
-        )
+        return given.call(uq_core.trusted_map)
