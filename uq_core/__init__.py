@@ -21,6 +21,7 @@ _HOMES = {
     "Settings": "parameters.mixtures",
     "Shapes": "raster.vector.spec",
     "Whereabouts": "results.finding",
+    "load_model": "results.model_format",
     "read_shapes": "labels.vector_files",
 }
 
@@ -70,7 +71,6 @@ if TYPE_CHECKING:
     from .jobs.classify_arrays import classify_arrays
     from .jobs.import_probabilities import import_probabilities
     from .jobs.inspect import inspect
-    from .jobs.load_model import load_model
     from .jobs.name_classes import name_classes
     from .jobs.overlay import overlay
     from .jobs.rank_sources import rank_sources
@@ -87,6 +87,7 @@ if TYPE_CHECKING:
     from .raster.spec import Raster
     from .raster.vector.spec import Shapes
     from .results.finding import Whereabouts
+    from .results.model_format import load_model
     from .runtime.progress import Feedback
     from .runtime.workers import Runtime
 else:

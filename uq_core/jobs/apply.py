@@ -17,6 +17,7 @@ from ..raster.spec import Raster, RasterLike, as_raster
 from ..report import map_report
 from ..results.finding import likely_sources
 from ..results.maps import FILES, write_maps
+from ..results.model_format import load_model
 from ..results.mosaic import open_result
 from ..results.outcome import Outcome
 from ..results.workspace import Job, running
@@ -25,7 +26,6 @@ from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
 from ..stats.novelty import MUCH_NOVELTY
 from ..wording import percent
-from .load_model import load_model
 
 _FITTED = "Model: "
 

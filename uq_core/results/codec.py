@@ -160,6 +160,11 @@ class Format(Generic[Content]):
         )
 
 
+def with_defaults(content: Any) -> Any:
+    """The upgrade to a version that only adds keys."""
+    return content
+
+
 def digest(text: str | bytes) -> str:
     return hashlib.sha256(text.encode() if isinstance(text, str) else text).hexdigest()
 

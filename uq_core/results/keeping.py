@@ -20,8 +20,8 @@ from ..raster.spec import Raster
 from ..raster.writer import DOMAIN, what_gdal_can_write, write_the_rest
 from ..runtime.staging import MODEL_SIDECAR, Staging, writing
 from .finding import Whereabouts, open_sources
-from .formats.locator import LOCATOR_FORMAT
 from .links import Link
+from .locator import LOCATOR_FORMAT
 from .result import NotAResult, Result
 from .sources import SourceLost
 

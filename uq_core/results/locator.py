@@ -10,11 +10,10 @@ import numpy as np
 from ..arrays import Array, require_shape
 from ..errors import require
 from ..mapping.totals import Census
+from ..raster.spec import Overrides
 from ..raster.windows import TILE, Block, Window
+from .codec import Format, Record, with_defaults
 from .links import Link
-
-# A coarse checksum of the pixels that a run saw, to tell when a source has changed since.
-
 
 _SMALLEST_CELL = 4
 _MOST_CELLS = 16_384
@@ -26,7 +25,10 @@ _PERIOD = 4096
 
 @dataclass(frozen=True, eq=False)
 class Fingerprint:
-    """For each source and square cell of the grid, a weighted sum of its valid pixels' features."""
+    """A coarse checksum of the pixels that a run saw, to tell when a source has changed since.
+
+    For each source and square cell of the grid, it has a weighted sum of the pixels' features.
+    """
 
     cell: int
     sums: Array  # (sources, rows of cells, columns of cells)
@@ -114,3 +116,14 @@ class Locator:
 
     def __post_init__(self) -> None:
         require(self.sources and all(self.sources), "A source has no files.")
+
+
+# Any change here makes a new format version. Models and locators share their versions.
+_RECORDS = (
+    Record(Locator, "run output sources fingerprint model_digest checksum census"),
+    Record(Census, "pixels area"),
+    Record(Fingerprint, "cell sums"),
+    Record(Link, "name bands alpha overrides path before after options layer"),
+    Record(Overrides, "crs nodata_ranges ignore_nodata"),
+)
+LOCATOR_FORMAT = Format("locator", Locator, _RECORDS, {1: with_defaults, 2: with_defaults})

@@ -24,7 +24,7 @@ from ..raster.grid import Grid, needs_reprojection
 from ..raster.spec import Overrides, Raster
 from ..raster.windows import Block, Window, working_windows
 from .codec import digest
-from .formats.model import MODEL_FORMAT
+from .model_format import MODEL_FORMAT
 from .result import NotAResult, Result, Tile
 
 # A VRT with one of these computes its values, so its tiles' names may not fit them.

@@ -23,8 +23,8 @@ from ..raster.windows import Window
 from ..raster.writer import DOMAIN
 from ..runtime.staging import MODEL_SIDECAR
 from .codec import decode_array, digest
-from .formats.locator import LOCATOR_FORMAT
-from .formats.model import MODEL_FORMAT, read_model_text
+from .locator import LOCATOR_FORMAT
+from .model_format import MODEL_FORMAT, read_model_text
 
 
 class NotAResult(PixelUQError):

@@ -34,7 +34,7 @@ from ..raster.spec import Raster
 from ..raster.windows import miniature
 from ..stats.softening import Softening
 from .codec import digest
-from .formats.model import MODEL_FORMAT
+from .model_format import MODEL_FORMAT
 from .open_map import Map
 from .remembered import state_file, write_state
 

@@ -22,10 +22,9 @@ from ..runtime.progress import Progress
 from ..runtime.staging import MODEL_SIDECAR, Staging
 from ..stats.predictor import features_by_source
 from .codec import digest
-from .formats.locator import LOCATOR_FORMAT
-from .formats.model import MODEL_FORMAT
 from .links import Link
-from .locator import Fingerprint, Locator
+from .locator import LOCATOR_FORMAT, Fingerprint, Locator
+from .model_format import MODEL_FORMAT
 from .outcome import Layer
 from .remembered import remember
 

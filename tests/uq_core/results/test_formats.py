@@ -11,8 +11,8 @@ from support import ROOT, files
 import uq_core
 from uq_core import PixelUQError
 from uq_core.results.codec import digest
-from uq_core.results.formats.locator import LOCATOR_FORMAT
-from uq_core.results.formats.model import MODEL_FORMAT
+from uq_core.results.locator import LOCATOR_FORMAT
+from uq_core.results.model_format import MODEL_FORMAT
 from uq_core.stats.measures import measure
 
 RELEASED = ROOT / "tests" / "released"

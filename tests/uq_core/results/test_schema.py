@@ -12,8 +12,8 @@ from support import ROOT
 
 from uq_core.arrays import Array
 from uq_core.results.codec import Format, Record
-from uq_core.results.formats.locator import LOCATOR_FORMAT
-from uq_core.results.formats.model import MODEL_FORMAT
+from uq_core.results.locator import LOCATOR_FORMAT
+from uq_core.results.model_format import MODEL_FORMAT
 
 SCHEMAS = ROOT / "tests" / "released" / "schemas"
 

@@ -17,7 +17,7 @@ from uq_core.errors import Cancelled, PixelUQError
 from uq_core.fitting.methods import fit_learner
 from uq_core.parameters.learning import Learning, Method
 from uq_core.results.codec import Format
-from uq_core.results.formats.model import MODEL_FORMAT
+from uq_core.results.model_format import MODEL_FORMAT
 from uq_core.runtime.progress import Feedback
 from uq_core.runtime.workers import Runtime
 from uq_core.stats.draws import Members
@@ -236,7 +236,7 @@ def test_without_scikit_learn_only_fitting_a_gaussian_process_is_refused():
 import sys
 sys.modules["sklearn"] = None
 import numpy as np
-import uq_core.results.formats.model
+import uq_core.results.model_format
 from uq_core import Learning
 from uq_core.fitting.methods import Examples, fit_learner
 from uq_core.runtime.workers import Runtime

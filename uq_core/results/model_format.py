@@ -1,36 +1,37 @@
-"""The MODEL document."""
+"""What a MODEL stores, key by key. Any change here makes a new format version."""
 
 from __future__ import annotations
 
+import json
 import os
 from pathlib import Path
+from typing import Any
 
-from ...errors import PixelUQError
-from ...model.model import Model
-from ...model.subject import Legend, Quantity
-from ...parameters.learning import OutputSettings
-from ...raster.inputs import DateMasks, Fill, Source
-from ...raster.valid_mask import Coverage
-from ...stats.calibration.blend import Blend
-from ...stats.calibration.densities import ClassDensities
-from ...stats.calibration.ensemble import CalibratedEnsemble, Expert, Familiarity
-from ...stats.features.change import ChangeStep
-from ...stats.features.context import Surroundings
-from ...stats.features.gaps import Bridge
-from ...stats.features.scaling import Scaling
-from ...stats.imported import ImportedEnsemble
-from ...stats.learning.networks import DropoutEnsemble, NetworkEnsemble
-from ...stats.learning.process import ProcessEnsemble
-from ...stats.learning.units import Units
-from ...stats.mixtures.ensemble import MixtureEnsemble
-from ...stats.novelty import Novelty
-from ...stats.predictive import Bounds
-from ...stats.predictor import Coreset, Predictor, RegionCoresets, Sensor
-from ...stats.smoothing import Smoothing
-from ...stats.softening import Softening
-from ...stats.thresholds import Thresholds
-from ..codec import MOST_CHARACTERS, Format, Record
-from .upgrades import MODEL_UPGRADES
+from ..errors import PixelUQError
+from ..model.model import APPLIED, Model
+from ..model.subject import Legend, Quantity
+from ..parameters.learning import OutputSettings
+from ..raster.inputs import DateMasks, Fill, Source
+from ..raster.valid_mask import Coverage
+from ..stats.calibration.blend import Blend
+from ..stats.calibration.densities import ClassDensities
+from ..stats.calibration.ensemble import CalibratedEnsemble, Expert, Familiarity
+from ..stats.features.change import ChangeStep
+from ..stats.features.context import Surroundings
+from ..stats.features.gaps import Bridge
+from ..stats.features.scaling import Scaling
+from ..stats.imported import ImportedEnsemble
+from ..stats.learning.networks import DropoutEnsemble, NetworkEnsemble
+from ..stats.learning.process import ProcessEnsemble
+from ..stats.learning.units import Units
+from ..stats.mixtures.ensemble import MixtureEnsemble
+from ..stats.novelty import Novelty
+from ..stats.predictive import Bounds
+from ..stats.predictor import Coreset, Predictor, RegionCoresets, Sensor
+from ..stats.smoothing import Smoothing
+from ..stats.softening import Softening
+from ..stats.thresholds import Thresholds
+from .codec import MOST_CHARACTERS, Format, Record, digest, with_defaults
 
 _RECORDS = (
     Record(
@@ -85,7 +86,26 @@ _RECORDS = (
     Record(ClassDensities, "whiteners heights masses offsets gain", "discriminants"),
     Record(Units, "centre spread noise growth"),
 )
-MODEL_FORMAT = Format("model", Model, _RECORDS, MODEL_UPGRADES)
+
+
+def _from_format_2(model: Any) -> Any:
+    # It kept a hash of each label's place, from which the places can be found.
+    hashes = model.pop("label_marks", None)
+    label_sets = [digest(json.dumps(model))[:16]] if hashes else []
+    # Only its settings tell that a model was applied, and not named again since.
+    names = [str(name) for name, _ in model.get("settings", [])]
+    is_applied = any(name.startswith("Model: ") for name in names) and not any(
+        name.startswith("REFERENCE") for name in names
+    )
+    return model | {"label_sets": label_sets, "unchecked": APPLIED if is_applied else ""}
+
+
+MODEL_FORMAT = Format("model", Model, _RECORDS, {1: with_defaults, 2: _from_format_2})
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Read and check a MODEL file."""
+    return MODEL_FORMAT.loads(read_model_text(path), Path(path).name)
 
 
 def read_model_text(path: str | os.PathLike[str]) -> bytes:

@@ -1,1 +1,0 @@
-"""What is stored, key by key. Any change here makes a new format version."""
