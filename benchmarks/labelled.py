@@ -31,7 +31,7 @@ from .measure import data, print_table
 from .scenes import NOT_TUNED_ON, LabelledScene, labelled_scenes, map_scores, patches, random_points
 
 LABELS = {"Five 7 x 7 patches a class": patches, "300 random points": random_points}
-SEEDS = range(100, 105)
+SEEDS = range(100, 110)
 SEEDS_OF_METHODS = SEEDS[:2]
 DRAWN = {"amazon_landsat5": "*_B?.TIF", "amazon_sentinel2": "sen2_stack.tif"}
 FOLDS = 3
@@ -89,10 +89,11 @@ def scores_of(
     labels: Callable[[LabelledScene, int], Shapes],
     seeds: Sequence[int],
 ) -> Array:
-    """The `MapScores` and the held-out accuracy, each a mean over the seeds."""
+    """The `MapScores` and the held-out accuracy as means, and the worst errors when sure."""
     maps = (classifier(scene.inputs, labels(scene, seed), seed) for seed in seeds)
     scores = [(*map_scores(scene.truth, *one[:2]), one.held_out_accuracy) for one in maps]
-    return np.ma.masked_invalid(scores).mean(axis=0).filled(np.nan)
+    known = np.ma.masked_invalid(scores)
+    return np.append(known.mean(axis=0).filled(np.nan), known.max(axis=0).filled(np.nan)[2])
 
 
 def _cells(values: Sequence[float]) -> list[str]:
@@ -122,6 +123,7 @@ def dense() -> None:
             "Wrong at 0.9",
             "Area at 0.9",
             "Held-out accuracy",
+            "Worst wrong at 0.9",
         )
         print_table((title, "Forest's accuracy", "Forest's calibration error", *of_ours), rows)
 

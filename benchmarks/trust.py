@@ -1,7 +1,11 @@
-"""Do the probabilities of a named map come true? On every densely labelled scene."""
+"""Do the probabilities of a named map come true? On every densely labelled scene.
+
+Name `naming` or `transfers` for a part.
+"""
 
 from __future__ import annotations
 
+import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,19 +26,22 @@ from .scenes import (
     NOT_TUNED_ON,
     LabelledScene,
     MapScores,
+    labelled_scene,
     labelled_scenes,
     map_scores,
     patches,
     random_points,
 )
 
-SEEDS = range(10, 13)
-_HEADER = ("Accuracy", "Calibration error", "Wrong at 0.9", "Area at 0.9")
+SEEDS, SEEDS_OF_POLYGONS = range(100, 104), range(100, 110)
+# Half of `flair_lake` is one class, which can name nothing.
+HALVED = ("flair_yard", "flair_town", "slovenia", "flood_spain")
+_HEADER = ("Accuracy", "Calibration error", "Wrong at 0.9", "Area at 0.9", "Worst wrong at 0.9")
 
 
-def classified(inputs: Inputs, scene: LabelledScene, path: Path) -> Path:
+def classified(inputs: Inputs, scene: LabelledScene, path: Path, **settings: Any) -> Path:
     outputs = {"CATEGORY": path, "PROBABILITIES": path.with_suffix(".p.tif")}
-    uq_core.classify(inputs, outputs, Settings(len(scene.codes) + 4))
+    uq_core.classify(inputs, outputs, Settings(len(scene.codes) + 4, **settings))
     return path
 
 
@@ -67,10 +74,11 @@ def scored(scene: LabelledScene, codes: Array, probabilities: Array) -> MapScore
 
 
 def cells(scores: Sequence[MapScores]) -> list[str]:
-    return [f"{one:.3f}" for one in np.nanmean(scores, axis=0)]
+    worst = np.nanmax([0, *(one.wrong_when_sure for one in scores)])
+    return [f"{one:.3f}" for one in (*np.nanmean(scores, axis=0), worst)]
 
 
-def main() -> None:
+def naming() -> None:
     found: dict[str, dict[str, list[MapScores]]] = defaultdict(dict)
     with tempfile.TemporaryDirectory() as name:
         for scene in labelled_scenes():
@@ -82,7 +90,7 @@ def main() -> None:
             ]
             found["300 points"][title] = [named(joint, scene, one) for one in samples]
             found["Five patches a class"][title] = [
-                named(joint, scene, patches(scene, seed)) for seed in SEEDS
+                named(joint, scene, patches(scene, seed)) for seed in SEEDS_OF_POLYGONS
             ]
             if scene.inputs.added:
                 image = classified(replace(scene.inputs, added=()), scene, Path(name, "image.tif"))
@@ -97,5 +105,50 @@ def main() -> None:
         print_table((labels, *_HEADER), [*rows, ["mean", *cells(means)]])
 
 
+def half(scene: LabelledScene, side: int, folder: Path) -> LabelledScene:
+    """The western (0) or eastern (1) one."""
+    height, width = scene.truth.shape[0], scene.truth.shape[1] // 2
+    paths = [folder / f"{scene.name}_{side}_{one}.tif" for one in ("image", "added")]
+    for path, raster in zip(paths, scene.inputs.rasters):
+        gdal.Translate(str(path), str(raster.path), srcWin=[side * width, 0, width, height])
+    truth = scene.truth[:, side * width : (side + 1) * width]
+    return LabelledScene(f"{scene.name}, {'WE'[side]}", Inputs(paths[0], added=paths[1]), truth)
+
+
+def transfer(home: LabelledScene, away: LabelledScene, folder: Path) -> list[float]:
+    """The shift; then accuracy and errors when sure, as applied, named locally, and corrected."""
+    result = classified(home.inputs, home, folder / "home.tif", replicates=8)
+    outputs, sources = {"MODEL": folder / "m.json"}, uq_core.Whereabouts(home.inputs.rasters)
+    model = uq_core.name_classes(result, outputs, (), random_points(home, 1), sources).model
+    applied, unnamed = folder / "applied.tif", folder / "unnamed.tif"
+    uq_core.apply(model, away.inputs, {"PROBABILITIES": applied})
+    uq_core.apply(result, away.inputs, {"CATEGORY": unnamed})
+    probabilities = gdal.Open(str(applied)).ReadAsArray()
+    chosen = probabilities.argmax(axis=0)[np.isfinite(probabilities[0])]
+    samples = [random_points(away, seed, 50) for seed in SEEDS[:3]]
+    scores = [[scored(away, np.array(model.legend.codes), probabilities)]] + [
+        [named(one, away, sample) for sample in samples] for one in (unnamed, applied)
+    ]
+    shift = model.shift_to(np.bincount(chosen, minlength=len(probabilities)))
+    return [shift, *np.ravel([np.nanmean(one, axis=0)[[0, 2]] for one in scores])]
+
+
+def transfers() -> None:
+    """Named on one half of a scene, applied to the other, and corrected there by 50 points."""
+    found = {}
+    with tempfile.TemporaryDirectory() as name:
+        for scene in map(labelled_scene, HALVED):
+            halves = [half(scene, side, Path(name)) for side in (0, 1)]
+            for home, away in (halves, halves[::-1]):
+                found[away.name] = transfer(home, away, Path(name))
+    found["mean"] = np.mean(list(found.values()), axis=0)
+    ways = ("Applied", "50 points alone", "Corrected")
+    header = [f"{way}: {one}" for way in ways for one in ("accuracy", "wrong at 0.9")]
+    rows = [[title, *(f"{one:.3f}" for one in row)] for title, row in found.items()]
+    print_table(("Applied to", "Shift", *header), rows)
+
+
 if __name__ == "__main__":
-    main()
+    for part in (naming, transfers):
+        if part.__name__ in (sys.argv[1:] or [part.__name__]):
+            part()

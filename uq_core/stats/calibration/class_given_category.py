@@ -26,7 +26,7 @@ _PRIOR_STEPS = 50
 _PSEUDO_POINTS = 0.5
 _PSEUDO_AREAS = 0.2
 # With this many chosen places to a class, even shares count as much as those that the scene shows.
-_EVEN_SHARES = 2.5
+_EVEN_SHARES = 1.5
 _LEAST_SHARE = 1e-4
 
 

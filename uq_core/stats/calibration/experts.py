@@ -22,7 +22,7 @@ from .pool_fit import MEMBERS_OF_A_FOLD, Calibrated, calibrate
 
 _FEWEST_FOR_DENSITIES = 10
 # As how many labels an earlier naming counts: in each category, and in each class's density.
-_EARLIER_TABLE, _EARLIER_DENSITY = 3.0, 10.0
+_EARLIER_TABLE, _EARLIER_DENSITY = 1.0, 5.0
 
 
 class Categories(NamedTuple):

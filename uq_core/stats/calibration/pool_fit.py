@@ -26,7 +26,7 @@ PRIOR_DEVIATION = 0.3
 _MOST_PIXELS = 2500
 _SHARPNESS_BOUNDS = (0.5, 3.0)
 # Two experts that agree are more evidence than one. The second term makes up for the familiarity.
-_USUAL_SHARPNESS, _SHARPNESS_PER_DOUBT = 1.1, 0.4
+_USUAL_SHARPNESS, _SHARPNESS_PER_DOUBT = 1.1, 0.25
 # The familiarity's midpoint is the strangest label. Chosen places miss more ground, which matters
 # where classes are confused: it moves in by this many labels for each unit of held-out error.
 _STRANGE_PER_ERROR = 100
@@ -35,17 +35,18 @@ _WIDTH_IN_DEVIATIONS = 0.7
 _MUCH_DENSER = 1.5
 
 
-class _DensityWeight(NamedTuple):
-    """Its prior, and its limit."""
+class _Prior(NamedTuple):
+    """What is expected of a kind of expert before any label is held out."""
 
-    usual: float
-    deviation: float
-    most: float
+    density_weight: float
+    its_deviation: float
+    most_density_weight: float
+    most_doubt: float  # the share of the labels that may lie below the familiarity's midpoint
 
 
-_BESIDE_A_LEARNER = _DensityWeight(0.4, 0.15, 1.0)
+_OF_A_LEARNER = _Prior(0.4, 0.15, 1.0, 0.7)
 # Categories fit the classes well or badly. The densities alone would give no spread.
-_BESIDE_CATEGORIES = _DensityWeight(0.28, PRIOR_DEVIATION, 0.8)
+_OF_CATEGORIES = _Prior(0.2, PRIOR_DEVIATION, 0.8, 0.9)
 
 
 class Calibrated(NamedTuple):
@@ -99,17 +100,16 @@ def calibrate(pools: Calibrated, labels: ClassLabels) -> Calibrated:
     strange = 1.0
     if labels.is_chosen and held_out:
         strange += _STRANGE_PER_ERROR * _error_rate(held_out, labels)
-    doubt = min(0.5, strange / evidence.sum())
+    prior = _OF_A_LEARNER if pools.ensemble.experts[0].tables is None else _OF_CATEGORIES
+    doubt = min(prior.most_doubt, strange / evidence.sum())
     familiarity = _fit_familiarity([*held_out, *seen], labels, doubt)
     experts = len(pools.ensemble.experts)
     values = np.array([1.0, 0.0, *[(1 + 1 / experts) / 2] * experts])
-    is_learner = pools.ensemble.experts[0].tables is None
-    weight = _BESIDE_A_LEARNER if is_learner else _BESIDE_CATEGORIES
     if familiarity:
-        values[:2] = _USUAL_SHARPNESS + _SHARPNESS_PER_DOUBT * doubt, weight.usual
+        values[:2] = _USUAL_SHARPNESS + _SHARPNESS_PER_DOUBT * doubt, prior.density_weight
     if held_out:
         values = _fit_weights(
-            held_out, familiarity, labels.classes, stride * evidence, values, weight
+            held_out, familiarity, labels.classes, stride * evidence, values, prior
         )
     return Calibrated(
         _weighted(pools.ensemble, familiarity, values),
@@ -174,18 +174,18 @@ def _fit_weights(
     classes: Array,
     evidence: Array,
     usual: Array,
-    weight: _DensityWeight,
+    prior: _Prior,
 ) -> Array:
     """The sharpness, the densities' weight and each expert's power."""
     from scipy.optimize import minimize
 
     pixels = np.concatenate([one.pixels for one in held_out])
-    bounds = [_SHARPNESS_BOUNDS, (0, weight.most)]
+    bounds = [_SHARPNESS_BOUNDS, (0, prior.most_density_weight)]
     # A lone expert's power changes nothing.
     bounds += [(LEAST_POWER, 1)] * (len(usual) - 2) if len(usual) > 3 else []
 
     deviations = np.full(len(usual), PRIOR_DEVIATION)
-    deviations[1] = weight.deviation
+    deviations[1] = prior.its_deviation
 
     def whole(values: Array) -> Array:
         return np.append(np.clip(values, *np.transpose(bounds)), usual[len(bounds) :])
@@ -199,8 +199,8 @@ def _fit_weights(
             for _, model, found, present in held_out
         ]
         probabilities = softmax(np.concatenate(scores, axis=-1)).mean(axis=1)
-        prior = np.square((whole(values) - usual) / deviations).sum() / 2
-        return brier_loss(probabilities, classes[pixels], evidence[pixels]) + prior
+        penalty = np.square((whole(values) - usual) / deviations).sum() / 2
+        return brier_loss(probabilities, classes[pixels], evidence[pixels]) + penalty
 
     options = {"eps": 1e-3, "ftol": 1e-5}
     start = usual[: len(bounds)]
