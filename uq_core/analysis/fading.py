@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -21,83 +20,13 @@ from ..parameters.using import HighMeans
 from ..raster.scene import Scene
 from ..raster.spec import Raster
 from ..raster.windows import Window, working_windows
-from ..results.finding import Whereabouts
+from ..results.finding import Whereabouts, likely_files
 from ..results.mosaic import open_result
 from ..results.open_map import open_map
 from ..results.result import NotAResult, Result
 from ..results.workspace import Job
 from ..runtime.progress import Progress
 from ..stats.novelty import NOVEL
-
-# What one pass tells of another tool's uncertainty or confidence.
-
-
-# How far the mean along the edges must lie from the mean of all, in standard deviations of the
-# values and in standard errors of that mean.
-_CLEAR_SHIFT, _BEYOND_CHANCE = 0.15, 4
-
-
-class Scan(NamedTuple):
-    """`high_means` goes by the values along the edges of the classes, where any classifier is
-    less sure. It is FOUND if they do not tell."""
-
-    lowest: float
-    highest: float
-    high_means: HighMeans
-
-
-def scan_of(windows: Iterable[tuple[Array, Array]]) -> Scan:
-    """From each window's (height, width) codes and values, NaN where there is none."""
-    lowest, highest = math.inf, -math.inf
-    everywhere, on_edges = _EdgeSums(), _EdgeSums()
-    for classes, values in windows:
-        known = np.isfinite(classes) & np.isfinite(values)
-        everywhere.add(found := values[known])
-        on_edges.add(values[known & _edges(classes)])
-        lowest, highest = found.min(initial=lowest), found.max(initial=highest)
-    return Scan(float(lowest), float(highest), _high_means(everywhere, on_edges))
-
-
-class _EdgeSums:
-    def __init__(self) -> None:
-        self.count, self._total, self._squares = 0, 0.0, 0.0
-
-    def add(self, values: Array) -> None:
-        values = values.astype(np.float64)
-        self.count += len(values)
-        self._total += float(values.sum())
-        self._squares += float(values @ values)
-
-    @property
-    def mean(self) -> float:
-        return self._total / self.count
-
-    @property
-    def deviation(self) -> float:
-        return math.sqrt(max(0, self._squares / self.count - self.mean**2))
-
-
-def _edges(classes: Array) -> Array:
-    """The pixels that touch another class. Nodata is none."""
-    edges = np.zeros(classes.shape, bool)
-    for own, marks in ((classes, edges), (classes.T, edges.T)):
-        differs = np.abs(own[1:] - own[:-1]) > 0
-        marks[1:] |= differs
-        marks[:-1] |= differs
-    return edges
-
-
-def _high_means(everywhere: _EdgeSums, on_edges: _EdgeSums) -> HighMeans:
-    if not (on_edges.count and everywhere.deviation):
-        return HighMeans.FOUND
-    shift = (on_edges.mean - everywhere.mean) / everywhere.deviation
-    if abs(shift) < max(_CLEAR_SHIFT, _BEYOND_CHANCE / math.sqrt(on_edges.count)):
-        return HighMeans.FOUND
-    return HighMeans.DOUBT if shift > 0 else HighMeans.CONFIDENCE
-
-
-# What a faded map needs to know of its two rasters: the colours, and which values are white.
-
 
 #: Red, green, blue and alpha for each code.
 Colours = Mapping[int, tuple[int, int, int, int]]
@@ -112,6 +41,48 @@ _CALLED = {
 _FULL_CONFIDENCES = (1, 100, 255, 1000, 10_000)
 # Novelty is a rank, so ordinary pixels have every value below this.
 _ORDINARY_NOVELTY = 0.99
+# How far the mean along the edges must lie from the mean of all, in standard deviations of the
+# values and in standard errors of that mean.
+_CLEAR_SHIFT, _BEYOND_CHANCE = 0.15, 4
+
+
+class _Scan(NamedTuple):
+    """What one pass tells of another tool's uncertainty or confidence.
+
+    `high_means` goes by the values along the edges of the classes, where any classifier is less
+    sure. It is FOUND if they do not tell.
+    """
+
+    lowest: float
+    highest: float
+    high_means: HighMeans
+
+
+def _scan_of(windows: Iterable[tuple[Array, Array]]) -> _Scan:
+    """From each window's (height, width) codes and values, NaN where there is none."""
+    lowest, highest, sums = math.inf, -math.inf, np.zeros(5)
+    for classes, values in windows:
+        known = np.isfinite(classes) & np.isfinite(values)
+        found, on_edges = (values[own].astype(float) for own in (known, known & _edges(classes)))
+        sums += len(found), found.sum(), found @ found, len(on_edges), on_edges.sum()
+        lowest, highest = found.min(initial=lowest), found.max(initial=highest)
+    count, total, squares, edges, edge_total = sums
+    high_means = HighMeans.FOUND
+    if edges and (variance := squares / count - (total / count) ** 2) > 0:
+        shift = (edge_total / edges - total / count) / math.sqrt(variance)
+        if abs(shift) >= max(_CLEAR_SHIFT, _BEYOND_CHANCE / math.sqrt(edges)):
+            high_means = HighMeans.DOUBT if shift > 0 else HighMeans.CONFIDENCE
+    return _Scan(float(lowest), float(highest), high_means)
+
+
+def _edges(classes: Array) -> Array:
+    """The pixels that touch another class. Nodata is none."""
+    edges = np.zeros(classes.shape, bool)
+    for own, marks in ((classes, edges), (classes.T, edges.T)):
+        differs = np.abs(own[1:] - own[:-1]) > 0
+        marks[1:] |= differs
+        marks[:-1] |= differs
+    return edges
 
 
 class Fade(NamedTuple):
@@ -120,6 +91,10 @@ class Fade(NamedTuple):
     title: str
     full: float
     white: float
+
+    @property
+    def high_means(self) -> HighMeans:
+        return HighMeans.DOUBT if self.white > self.full else HighMeans.CONFIDENCE
 
     def doubt(self, values: Array) -> Array:
         return (values - self.full) / (self.white - self.full)
@@ -140,7 +115,9 @@ class Pair:
         self._counting, self._scanning = progress.split(1, 2)
         self._measure, self._result = scene.open(measure), _result_of(measure)
         scene.grid = scene.open(self._classes).grid
-        self.windows = working_windows(scene.bounds, 2)
+        self._class_result = _result_of(self._classes)
+        job.staging.protect(scene.file_paths)
+        job.staging.protect(likely_files(self._class_result) if self._class_result else ())
         label, count = measure.label, self._measure.count
         require(
             band or count == 1 or self._result,
@@ -150,15 +127,19 @@ class Pair:
         require(1 <= band <= count, f"“{label}” has no band {band}: its last is {count}.")
         names = [self._measure.description(number) for number in range(1, count + 1)]
         self._name = names[band - 1]
-        self.codes_in = scene.categorical(self._classes)
+        self._codes_in = scene.categorical(self._classes)
         self._values_in, self._novelty_in = scene.categorical(measure, band=band), None
         if self._result and self._name == "confidence" and "novelty" in names:
             self._novelty_in = scene.categorical(measure, band=names.index("novelty") + 1)
 
-    def values_in(self, window: Window) -> Array:
-        """A novel pixel has no confidence."""
-        values = self._values_in(window)
-        return np.where(self._novelty_in(window) > NOVEL, 0, values) if self._novelty_in else values
+    def read(self, progress: Progress) -> Iterator[tuple[Window, Array, Array]]:
+        """Each window with its codes and values. A novel pixel has no confidence."""
+        for window in progress.through(working_windows(self._scene.bounds, 2)):
+            values = self._values_in(window)
+            if self._novelty_in:
+                values = np.where(self._novelty_in(window) > NOVEL, 0, values)
+            yield window, self._codes_in(window), values
+            self._scene.release_cache()
 
     def colours(self) -> Colours:
         """The classes' own, from their layer, file or model; else by their names."""
@@ -167,9 +148,8 @@ class Pair:
 
     @lazy
     def _legend(self) -> Legend:
-        result = _result_of(self._classes)
         require(
-            not result or is_class_map(result.output),
+            not self._class_result or is_class_map(self._class_result.output),
             f"“{self._classes.label}” has no category colours. Choose a class raster as CATEGORY.",
         )
         return open_map(self._job, self._classes, Whereabouts(), self._counting).legend
@@ -177,7 +157,7 @@ class Pair:
     def fade(self, high_means: HighMeans, white: float | None) -> Fade:
         """`white` overrules the value that would be."""
         fade = self._own_fade(self._result) if self._result else None
-        if not fade or high_means not in (HighMeans.FOUND, _high_means_of(fade)):
+        if not fade or high_means not in (HighMeans.FOUND, fade.high_means):
             fade = self._foreign_fade(high_means or self._told())
         require(
             white is None or (white - fade.full) * (fade.white - fade.full) > 0,
@@ -221,14 +201,8 @@ class Pair:
         return told or HighMeans.DOUBT
 
     @lazy
-    def _scan(self) -> Scan:
-        return scan_of(self._scanned())
-
-    def _scanned(self) -> Iterator[tuple[Array, Array]]:
-        for done, window in enumerate(self.windows, 1):
-            yield self.codes_in(window), self.values_in(window)
-            self._scene.release_cache()
-            self._scanning.advance(done / len(self.windows))
+    def _scan(self) -> _Scan:
+        return _scan_of(read[1:] for read in self.read(self._scanning))
 
 
 def _called(name: str) -> HighMeans:
@@ -236,24 +210,8 @@ def _called(name: str) -> HighMeans:
     return next(fitting, HighMeans.FOUND)
 
 
-def _high_means_of(fade: Fade) -> HighMeans:
-    return HighMeans.DOUBT if fade.white > fade.full else HighMeans.CONFIDENCE
-
-
 def _result_of(raster: Raster) -> Result | None:
     try:
         return open_result(raster)
     except NotAResult:
         return None
-
-
-def source_paths(raster: Raster) -> list[str]:
-    """The files that a result was made from, if they lie where it remembers them."""
-    result = _result_of(raster)
-    return [
-        os.path.join(tile.folder, link.path)
-        for tile, _ in (result.tiles if result else ())
-        for source in tile.locator.sources
-        for link in source
-        if link.path
-    ]

@@ -100,10 +100,8 @@ def _candidates(subject: Subject, mapped: Mapped, cell: int) -> dict[str, Array]
     strata = block.image(subject.strata(measures[subject.answer]), 0)[inner]
     top, left = block.window.row + MARGIN, block.window.column + MARGIN
     height, width = inland.shape
-    down, across = (
-        (np.arange(height) + top % cell) // cell,
-        (np.arange(width) + left % cell) // cell,
-    )
+    down = (np.arange(height) + top % cell) // cell
+    across = (np.arange(width) + left % cell) // cell
     cells = _cells(strata, down[:, None], across)[inland]
     highest = np.full(cells.max(initial=0) + 1, -1, scores.dtype)
     np.maximum.at(highest, cells, scores)

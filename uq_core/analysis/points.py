@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -31,7 +30,6 @@ _READ_PER_WINDOW = 10_000
 _MAPPED_PER_WINDOW = 2_000
 _MOST_BANDS = 32
 _NAME_COLUMNS = {"category": fields.NAME, "base_category": "base_name"}
-_KINDS = {"i": int, "u": int, "f": float, "U": str}
 
 
 class AtPoints(NamedTuple):
@@ -152,19 +150,11 @@ def point_table(
     coordinates, count = grid.to_map(pixels + 0.5), len(pixels)
     columns = {
         fields.POINT: np.arange(first, first + count),
-        **dict(zip("xy", coordinates.T)),
-        fields.REFERENCE: np.full(count, ""),
+        **dict(zip("xy", coordinates.T.astype(object))),  # which are not rounded
+        fields.REFERENCE: np.full(count, None),
         fields.DESIGN: np.full(count, design),
         **further,
         **{f"band_{number}": row for number, row in enumerate(values, 1)},
     }
-    cells = {name: [_cell(one) for one in column.tolist()] for name, column in columns.items()}
-    cells[fields.REFERENCE] = [None] * count
-    kinds = {name: _KINDS[column.dtype.kind] for name, column in columns.items()}
     points = [(x, y) for x, y in coordinates.tolist()]
-    return Table(kinds, list(zip(*cells.values())), points, grid.map_crs)
-
-
-def _cell(value: object) -> object:
-    """A sensor that is fused late may have no value at a pixel."""
-    return None if isinstance(value, float) and math.isnan(value) else value
+    return replace(Table.of(columns), points=points, crs=grid.map_crs)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import replace
 from functools import partial
 
@@ -15,7 +14,7 @@ from ..parameters.mapping import Gaps
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.spec import Raster, RasterLike, as_raster
 from ..report import map_report
-from ..results.finding import likely_sources
+from ..results.finding import likely_files
 from ..results.maps import FILES, write_maps
 from ..results.model_format import load_model
 from ..results.mosaic import open_result
@@ -28,6 +27,7 @@ from ..stats.novelty import MUCH_NOVELTY
 from ..wording import percent
 
 _FITTED = "Model: "
+_RASTERS = ".tif", ".tiff", ".vrt"
 
 
 def apply(
@@ -51,11 +51,9 @@ def apply(
     offered = names((*CLASSIFICATION, MAGNITUDE, *REGRESSION))
     with running(runtime, outputs, offered, FILES) as job:
         if not isinstance(model, Model):
-            job.staging.protect([as_raster(model).path])
-            is_raster = isinstance(model, Raster) or os.fspath(model).lower().endswith(
-                (".tif", ".tiff", ".vrt")
-            )
             raster = as_raster(model)
+            job.staging.protect([raster.path])
+            is_raster = isinstance(model, Raster) or raster.path.lower().endswith(_RASTERS)
             model = _model_of(raster, job) if is_raster else load_model(raster.path)
         require(
             model.compares_dates == (inputs.after is not None),
@@ -91,8 +89,7 @@ def apply(
 
 def _model_of(raster: Raster, job: Job) -> Model:
     result = open_result(raster)
-    for tile, _ in result.tiles:
-        job.staging.protect(one.path for one in (tile.raster, *likely_sources(tile)))
+    job.staging.protect(likely_files(result))
     if result.model.subject.continuous:
         return result.model
     return replace(result.model, subject=result.current_legend(raster))

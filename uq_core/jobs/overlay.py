@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..analysis.fading import Colours, Pair, source_paths
+from ..analysis.fading import Colours, Pair
 from ..errors import require
 from ..model.styles import Picture, fade_to_white
 from ..parameters.using import HIGH_MEANS, HighMeans
@@ -46,8 +46,7 @@ def overlay(
     with running(runtime, outputs, ["OUTPUT"]) as job, Scene() as scene:
         scanning, mapping = job.progress.split(1, 3)
         pair = Pair(job, scene, (category, uncertainty), band, scanning)
-        job.staging.protect([*scene.file_paths, *source_paths(category)])
-        colours, windows = colours or pair.colours(), pair.windows
+        colours = colours or pair.colours()
         codes = np.array(sorted(colours))
         table = np.array([colours[code] for code in codes.tolist()], np.uint8)
         fade = pair.fade(high_means, maximum)
@@ -55,15 +54,13 @@ def overlay(
         target, bands = job.staging.targets["OUTPUT"], ("red", "green", "blue", "alpha")
         draft = job.staging.draft(target)
         with RasterWriter(draft, target.name, scene.grid, bands, Picture.encoding) as writer:
-            for done, window in enumerate(windows, 1):
-                values, doubt = pair.codes_in(window), fade.doubt(pair.values_in(window))
+            for window, values, measured in pair.read(mapping):
+                doubt = fade.doubt(measured)
                 entry = np.minimum(np.searchsorted(codes, values), len(codes) - 1)
                 picture = table[entry]
                 picture[..., :3] = fade_to_white(picture[..., :3], np.nan_to_num(doubt))
                 picture[(codes[entry] != values) | np.isnan(doubt)] = 0
                 writer.write(window, np.moveaxis(picture, -1, 0))
-                scene.release_cache()
-                mapping.advance(done / len(windows))
             writer.finish()
         job.progress.info(f"Full colour is {fade.full:.3g}, and white is {fade.white:.3g}.")
         qml = stage_style(job.staging, target, Picture(), job.progress)

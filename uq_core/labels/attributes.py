@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import takewhile
+from os.path import commonprefix
 
 import numpy as np
 
@@ -121,8 +121,8 @@ def _slips_among_names(words: dict[str, int]) -> set[str]:
 
 def _is_misspelt(text: str, name: str) -> bool:
     """Whether a letter is added, dropped or changed, or two are swapped, in a long word."""
-    start = _common_start(text, name)
-    end = _common_start(text[start:][::-1], name[start:][::-1])
+    start = len(commonprefix([text, name]))  # noqa: RUF071 (these are no paths)
+    end = len(commonprefix([text[start:][::-1], name[start:][::-1]]))  # noqa: RUF071
     typed, meant = text[start : len(text) - end], name[start : len(name) - end]
     is_swap = len(typed) == 2 and typed == meant[::-1]
     is_one_slip = (typed + meant).isalpha() and (is_swap or max(len(typed), len(meant)) == 1)
@@ -130,10 +130,6 @@ def _is_misspelt(text: str, name: str) -> bool:
     is_inside = name[start - 1 : start].isalpha() and end > 0 and name[-end].isalpha()
     is_appended = not meant and not end and name[-_SHORTEST_MISSPELT:].isalpha()
     return is_one_slip and (is_inside or is_appended) and len(name) >= _SHORTEST_MISSPELT
-
-
-def _common_start(first: str, second: str) -> int:
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(first, second))))
 
 
 def require_legible(values: Sequence[object], field: str, layer: str) -> None:

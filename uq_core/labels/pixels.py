@@ -186,20 +186,19 @@ def read_labelled(
     )
     labels.require_unambiguous(gathered.counts)
     sizes = np.array([gathered.counts[code] for code in codes])
-    design = _design(gathered, labels, most, scene.bounds.width)
+    design = LabelDesign.RANDOM if labels.may_be_sample else LabelDesign.CHOSEN
+    if _is_map(gathered, labels.layers[0].last_owner, most, scene.bounds.width):
+        design = LabelDesign.WALL_TO_WALL
     # On a map a class's size says how likely it is. Of training areas it says what was drawn.
-    split, samples = (
-        (proportional_shares, gathered.by_layer)
-        if design is LabelDesign.WALL_TO_WALL
-        else (fair_shares, gathered.by_owner)
-    )
+    split, samples = fair_shares, gathered.by_owner
+    if design is LabelDesign.WALL_TO_WALL:
+        split, samples = proportional_shares, gathered.by_layer
     shares = split(sizes, max(most, len(codes)))
-    kept = joined(
-        [
-            samples[code].contents(share) | {"weights": samples[code].weights()}
-            for code, share in zip(codes, shares)
-        ]
-    )
+    parts = [
+        samples[code].contents(share) | {"weights": samples[code].weights()}
+        for code, share in zip(codes, shares)
+    ]
+    kept = joined(parts)
     kept["classes"] = np.repeat(np.arange(len(codes)), shares)
     order = np.argsort(kept["pixel_index"])
     kept = {name: values[..., order] for name, values in kept.items()}
@@ -238,12 +237,6 @@ def _labelled_pixels(
             )
             index = pixels[valid, 1] * scene.bounds.width + pixels[valid, 0]
             yield index, found.values[valid], found.owners[valid], read["bands"]
-
-
-def _design(gathered: _Gathered, labels: Labels, most: int, width: int) -> LabelDesign:
-    if _is_map(gathered, labels.layers[0].last_owner, most, width):
-        return LabelDesign.WALL_TO_WALL
-    return LabelDesign.RANDOM if labels.may_be_sample else LabelDesign.CHOSEN
 
 
 def _is_map(gathered: _Gathered, last_owner: int, most: int, width: int) -> bool:

@@ -10,10 +10,7 @@ import numpy as np
 
 from ..arrays import Array
 
-# The colours that readers of land-cover maps expect of common class names.
-
-
-# Each cover's shades, the usual one first, and the words that name it.
+# What readers of land-cover maps expect: each cover's shades, the usual one first, and its words.
 _COVERS = (
     (
         "#2b7bd6 #8cc4f0 #17458f #3fb0c9",
@@ -74,6 +71,16 @@ _VAGUE = {
 }
 _DENIALS = {"no", "non", "not", "without"}
 _SHADES = {word: tuple(shades.split()) for shades, words in _COVERS for word in words.split()}
+# The first eight are from the palettes of Okabe and Ito, and of Tol. Each later one is the colour
+# farthest from those before it, in the worst of normal vision and the three dichromacies.
+_PALETTE = (
+    "#332288 #56b4e9 #009e73 #f0e442 #d55e00 #cc79a7 #0072b2 #882255 #443300 #aadd77 #776633 "
+    "#00eeaa #9988ff #661166 #aa9955 #ffbbdd #ff9944 #6655cc #995588 #880033 #ff4477 #aa2299 "
+    "#774400 #cc9999 #333322 #eeaa88 #ccccff #666655 #99aacc #660044 #7788dd #cc2233"
+).split()
+# In CIELAB. Colours nearer than this are taken for one another on a speckled map.
+_DISTINCT = 15
+_RGB_TO_XYZ = np.array([[0.434, 0.376, 0.190], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]])
 
 
 def conventional_colours(name: str) -> tuple[str, ...]:
@@ -93,21 +100,6 @@ def conventional_colours(name: str) -> tuple[str, ...]:
 
 def _singulars(word: str) -> tuple[str, ...]:
     return word.removesuffix("s"), word.removesuffix("es"), re.sub("ies$", "y", word)
-
-
-# The colours of categories and classes.
-
-
-# The first eight are from the palettes of Okabe and Ito, and of Tol. Each later one is the colour
-# farthest from those before it, in the worst of normal vision and the three dichromacies.
-_PALETTE = (
-    "#332288 #56b4e9 #009e73 #f0e442 #d55e00 #cc79a7 #0072b2 #882255 #443300 #aadd77 #776633 "
-    "#00eeaa #9988ff #661166 #aa9955 #ffbbdd #ff9944 #6655cc #995588 #880033 #ff4477 #aa2299 "
-    "#774400 #cc9999 #333322 #eeaa88 #ccccff #666655 #99aacc #660044 #7788dd #cc2233"
-).split()
-# In CIELAB. Colours nearer than this are taken for one another on a speckled map.
-_DISTINCT = 15
-_RGB_TO_XYZ = np.array([[0.434, 0.376, 0.190], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]])
 
 
 def palette(count: int) -> tuple[str, ...]:

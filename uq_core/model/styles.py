@@ -15,6 +15,9 @@ from ..wording import short_number
 from .palette import to_rgb
 from .subject import Legend
 
+#: Marks a style file as one that may be replaced.
+QML_SIGNATURE = "<!-- Written by PixelUQ -->"
+
 # Magma at each share's power of 0.6. Even a tie of two categories in eight has only a third of the
 # greatest entropy, and on the plain ramp a map's real doubts are all but black.
 MAGMA = tuple(
@@ -59,13 +62,6 @@ def fade_to_white(colours: Array, doubt: Array) -> Array:
     """(..., 3) colour bytes, whiter as the (...) doubt goes from 0 to 1."""
     share = np.clip(doubt, 0, 1)[..., None]
     return np.rint(colours + (255 - colours) * share).astype(np.uint8)
-
-
-# A style as QGIS stores it.
-
-
-#: Marks a style file as one that may be replaced.
-QML_SIGNATURE = "<!-- Written by PixelUQ -->"
 
 
 def to_qml(style: Style) -> str:

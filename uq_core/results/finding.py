@@ -59,11 +59,13 @@ def open_sources(
     return scene
 
 
-def likely_sources(result: Result) -> Iterator[Raster]:
-    """Where its sources may lie, without opening any."""
-    for index, links in enumerate(result.locator.sources):
-        yield from itertools.chain(*(link.near(result.folder) for link in links))
-        yield from itertools.chain(*recall(result.locator, index))
+def likely_files(result: Result) -> Iterator[str]:
+    """The paths of its tiles, and where their sources may lie. None is opened."""
+    for tile, _ in result.tiles:
+        yield tile.raster.path
+        for index, links in enumerate(tile.locator.sources):
+            near = (link.near(tile.folder) for link in links)
+            yield from (one.path for one in itertools.chain(*near, *recall(tile.locator, index)))
 
 
 class _Shelf:

@@ -8,7 +8,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from osgeo import gdal
@@ -43,7 +43,7 @@ def keep_run(
         is_temporary: tells the sources that will not last, which are copied too.
     """
     results = {}
-    for path in filter(_is_geotiff, files):
+    for path in (one for one in files if one.lower().endswith((".tif", ".tiff"))):
         with suppress(NotAResult):
             results[path] = Result(Raster(path))
     targets: dict[str, Path] = {}
@@ -74,18 +74,14 @@ def free_path(folder: Path, name: str, suffix: str, taken: Iterable[Path] = ()) 
     )
 
 
+@dataclass(frozen=True)
 class _SourceMover:
     """Links to a run's sources from the new folder. Temporary sources are copied into it."""
 
-    def __init__(
-        self,
-        staging: Staging,
-        folder: Path,
-        targets: dict[str, Path],
-        is_temporary: Callable[[str], bool],
-    ) -> None:
-        self._staging, self._folder, self._targets = staging, folder, targets
-        self._is_temporary = is_temporary
+    staging: Staging
+    folder: Path
+    targets: dict[str, Path]
+    is_temporary: Callable[[str], bool]
 
     def links(self, result: Result, whereabouts: Whereabouts) -> tuple[tuple[Link, ...], ...]:
         try:
@@ -95,26 +91,22 @@ class _SourceMover:
             return result.locator.sources
 
     def _link(self, part: Part) -> Link:
-        raster, link = part.file.raster, Link.to(part, self._folder)
+        raster, link = part.file.raster, Link.to(part, self.folder)
         _, file, _ = split_path(raster.path)
-        if not (file and self._is_temporary(file)):
+        if not (file and self.is_temporary(file)):
             return link
-        if raster.path not in self._targets:
-            target = free_path(self._folder, raster.label, ".tif", self._targets.values())
-            self._targets[raster.path] = target
+        if raster.path not in self.targets:
+            target = free_path(self.folder, raster.label, ".tif", self.targets.values())
+            self.targets[raster.path] = target
             # Not byte for byte, as it may be a VRT of other temporary files.
-            copy, draft = gdal.GetDriverByName("GTiff").CreateCopy, self._staging.draft(target)
+            copy, draft = gdal.GetDriverByName("GTiff").CreateCopy, self.staging.draft(target)
             attempt(
                 f"“{target.name}” cannot be written. Check that the disk has room.",
                 lambda: copy(str(draft), part.file.dataset, options=_COPY_OPTIONS),
                 opening=True,
             )
-        target = self._targets[raster.path]
+        target = self.targets[raster.path]
         return replace(link, name=target.name, path=target.name, before="", after="", options=())
-
-
-def _is_geotiff(path: str) -> bool:
-    return path.lower().endswith((".tif", ".tiff"))
 
 
 def _copy(file: Path, target: Path, staging: Staging) -> None:

@@ -234,10 +234,8 @@ class ModelMap(Map):
 
     def _doubt_edits(self, measures: dict[str, Array]) -> None:
         """A pixel's confidence is the model's probability of the class that the raster gives it."""
-        probabilities, places = (
-            measures["probabilities"],
-            self.places_in_model[measures["category"]],
-        )
+        probabilities = measures["probabilities"]
+        places = self.places_in_model[measures["category"]]
         own = np.where(places < 0, 0, probabilities[places, np.arange(len(places))])
         measures["confidence"] = np.minimum(own, 1)
         measures["edited"] = own < probabilities.max(axis=0) - _TIE

@@ -85,18 +85,16 @@ class ResultSource(ModelSource):
 
 def source_of(scene: Scene, predictor: Predictor) -> ModelSource:
     """Checked as it is read, if the scene is a result's."""
-    return (
-        ResultSource(scene, predictor)
-        if isinstance(scene, ResultScene)
-        else ModelSource(scene, predictor)
-    )
-
-
-# Brings results that were classified apart onto the first one's grid.
+    if isinstance(scene, ResultScene):
+        return ResultSource(scene, predictor)
+    return ModelSource(scene, predictor)
 
 
 def fill_with_sensors(scene: Scene, results: Sequence[ResultScene]) -> None:
-    """Give an empty scene all their sources. Each sensor keeps to its own result's pixels."""
+    """Give an empty scene the sources of results that were made apart, on the first one's grid.
+
+    Each sensor keeps to its own result's pixels.
+    """
     scene.grid, runs = results[0].grid, [one.result.locator.run for one in results]
     for own in results:
         label = own.result.label

@@ -47,8 +47,6 @@ class ResultWriter(ExitStack):
         self._areas = PixelAreas(scene.grid)
         # One for each map that the outputs stand for: with the added sources, and without.
         self._totals = {_map_of(one): MapTotals(model.subject, True, one) for one in outputs}
-        #: Set by `finish`.
-        self.run = ""
         #: What `add` needs besides the outputs' own measures.
         self.measures = [name for one in self._totals.values() for name in one.measures]
         with ExitStack() as opened:
@@ -81,8 +79,8 @@ class ResultWriter(ExitStack):
             if output.name in self._checksums:
                 self._checksums[output.name].add(block, values[0])
 
-    def finish(self, progress: Progress, run: str = "", part_of: str = "") -> dict[str, Layer]:
-        """`run` makes the rasters part of an earlier run; `part_of` files them as that output."""
+    def finish(self, progress: Progress, run: str = "", filed_as: str = "") -> dict[str, Layer]:
+        """With `run` the rasters join an earlier run, and with `filed_as` count as that output."""
         model, staging = self._model, self._staging
         text = MODEL_FORMAT.dumps(model)
         if "MODEL" in staging.targets:
@@ -95,10 +93,9 @@ class ResultWriter(ExitStack):
                 "data."
             )
         model_digest = digest(text)
-        self.run = run = (
-            run or digest(model_digest.encode() + self._fingerprints[_MAP].sums.tobytes())[:16]
-        )
+        run = run or digest(model_digest.encode() + self._fingerprints[_MAP].sums.tobytes())[:16]
         remember(run, self._scene.readers)
+        dates = " → ".join(one.name for one in model.sources[: 2 if model.compares_dates else 1])
         layers = {}
         for done, (output, writer) in enumerate(self._writers):
             progress.advance(done / len(self._writers))
@@ -109,7 +106,7 @@ class ResultWriter(ExitStack):
             )
             locator = Locator(
                 run,
-                part_of or output.name,
+                filed_as or output.name,
                 links,
                 self._fingerprints.get(_map_of(output), self._fingerprints[_MAP]),
                 model_digest,
@@ -121,9 +118,6 @@ class ResultWriter(ExitStack):
             if not embed:
                 staging.write_text(target, text, MODEL_SIDECAR)
             qml = stage_style(staging, target, output.style(model), progress)
-            dates = " → ".join(
-                one.name for one in model.sources[: 2 if model.compares_dates else 1]
-            )
             layers[output.name] = Layer(f"{output.titled(model)} · {dates}", qml)
         return layers
 
