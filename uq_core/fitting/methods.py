@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,11 +29,9 @@ from ..stats.mixtures.posterior import Posterior
 from ..stats.predictor import transform
 from .pool import ScaledPool
 
-# Each way to vary the pixels between replicates, set up for one pool.
-
-
 _DEFAULT_BLOCKS = 64
 _FEWEST_BLOCKS = 4
+_STUDENT_FREEDOM = 4.0
 
 
 def _resampled_pixels(
@@ -66,11 +64,6 @@ def _added_noise(pool: ScaledPool, settings: Settings, size: int, _progress: Pro
     return resampling.by_noise(values, deviations, partial(transform, pool.scalings))
 
 
-# The one table of methods: what each choice of MIXTURE, RESAMPLING and METHOD stands for.
-
-
-_STUDENT_FREEDOM = 4.0
-
 FAMILIES: dict[Mixture, Family] = {
     Mixture.GAUSSIAN: Family(),
     Mixture.DIRICHLET: DirichletFamily(),
@@ -93,20 +86,9 @@ VARIATIONS = {
 }
 
 
-class Fit(Protocol):
-    def __call__(
-        self,
-        examples: Examples,
-        learning: Learning,
-        draws: int,
-        workers: Workers,
-        progress: Progress,
-    ) -> FitResult:
-        """An ensemble of `draws` members, whatever the number of workers."""
-
-
 class Learner(NamedTuple):
-    fit: Fit
+    #: Gives an ensemble of so many members, whatever the number of workers.
+    fit: Callable[[Examples, Learning, int, Workers, Progress], FitResult]
     members: str  # what its ensemble consists of, in the plural
     usual_draws: int
     needs_sklearn: bool = False

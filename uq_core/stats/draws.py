@@ -14,10 +14,10 @@ import numpy as np
 from ..arrays import Array, spans
 from . import divergence
 from .ensemble import Ensemble, chunk_width
-from .scores import subtract_peak
+from .scores import softmax, subtract_peak
 from .smoothing import Patch, Smoothing
 
-#: (D, n) features or, for members that lean on neighbours, a patch whose wanted pixels are meant.
+#: (D, n) features or, for members with smoothing, a patch whose wanted pixels are meant.
 Pixels = Union[Array, Patch]
 Reduction = Callable[..., Sequence[Array]]
 
@@ -132,13 +132,12 @@ class Members(NamedTuple):
         return [np.concatenate(one, axis=-1).take(back, axis=-1) for one in zip(*parts)]
 
     def _reduce_tile(self, reduction: Reduction, tile: Patch, *alongside: Array) -> list[Array]:
-        features = np.where(tile.valid, tile.features, 0).reshape(len(tile.features), -1)
         wanted = np.flatnonzero(tile.wanted)
         run = slice(wanted[0], wanted[-1] + 1)
         # Where most are wanted, taking those between them too is cheaper than picking them out.
         is_dense = 2 * len(wanted) > run.stop - run.start
         scores = cast(Smoothing, self.smoothing).scores(
-            self.probabilities(features), tile.valid, run if is_dense else wanted
+            self.probabilities(tile.flat_features), tile.valid, run if is_dense else wanted
         )
         length = scores.shape[-1]
         places = wanted - run.start if is_dense else np.arange(length)
@@ -215,14 +214,6 @@ def likeliest(probabilities: Array) -> tuple[Array, Array]:
     count, largest = len(probabilities), probabilities.max(axis=0)
     ranks = np.arange(count, 0, -1, dtype=np.int16)[:, None]
     return np.int16(count) - ((probabilities == largest) * ranks).max(axis=0), largest
-
-
-def softmax(scores: Array) -> Array:
-    """Over the first axis, in place."""
-    subtract_peak(scores, axis=0)
-    np.exp(scores, out=scores)
-    scores /= scores.sum(axis=0)
-    return scores
 
 
 def entropy(probabilities: Array) -> Array:

@@ -27,18 +27,20 @@ class Ensemble(ABC):
 
     @property
     @abstractmethod
+    def shape(self) -> tuple[int, int, int]:
+        """S, D and C: the number of categories or, in regression, of a draw's numbers."""
+
+    @property
     def size(self) -> int:
-        """S."""
+        return self.shape[0]
 
     @property
-    @abstractmethod
     def features(self) -> int:
-        """D."""
+        return self.shape[1]
 
     @property
-    @abstractmethod
     def outputs(self) -> int:
-        """C: the number of categories or, in regression, of a draw's numbers."""
+        return self.shape[2]
 
     @abstractmethod
     def draw(self, pixels: Array) -> Array:

@@ -39,16 +39,9 @@ class ImportedEnsemble(Ensemble):
         )
 
     @property
-    def size(self) -> int:
-        return len(self.chosen)
-
-    @property
-    def features(self) -> int:
-        return self.rasters if self.against_rest else self.classes * self.rasters
-
-    @property
-    def outputs(self) -> int:
-        return self.classes
+    def shape(self) -> tuple[int, int, int]:
+        features = self.rasters if self.against_rest else self.classes * self.rasters
+        return len(self.chosen), features, self.classes
 
     def members(self, chosen: slice | Array) -> ImportedEnsemble:
         return replace(self, chosen=tuple(np.array(self.chosen)[chosen].tolist()))

@@ -73,10 +73,12 @@ class _Cut(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Predictive:
-    """Attributes:
-    weights, means, deviations: (J, S, n) float32 of the Gaussians, before they are censored.
-        Each member's weights add up to 1.
-    shares: (S,) the members' own weights.
+    """The distributions of n pixels.
+
+    Attributes:
+        weights, means, deviations: (J, S, n) float32 of the Gaussians, before they are censored.
+            Each member's weights add up to 1.
+        shares: (S,) the members' own weights.
     """
 
     weights: Array

@@ -94,12 +94,12 @@ class Predictor:
         base: without the added sources, with matching categories; None if there are none.
         classes: the class that each category is merged into, if any are.
         continuous: whether the draws are of a quantity, and not categories' scores.
-        smoothing: how far a pixel leans on its neighbours, if at all.
+        smoothing: how much a pixel's neighbours count, if at all.
         coresets: None if every member is mapped.
         sensors: empty but in late fusion.
         steps: what makes the ensemble's features from the scaled ones, if they differ.
         bounds: of a quantity.
-        asked: the settings of the measures that take any.
+        asked: the level of the interval and the value to exceed, for a quantity.
         softening: of pixels with many gaps; None until the training pixels' are known.
     """
 
@@ -143,8 +143,7 @@ class Predictor:
         if self.base is not None:
             features = sum(one.features for one in self.scalings[: self.base_sources])
             require(
-                (self.base.features, self.base.outputs, self.base.size)
-                == (features, ensemble.outputs, ensemble.size),
+                self.base.shape == (ensemble.size, features, ensemble.outputs),
                 "The two ensembles do not fit each other.",
             )
         if self.classes is not None:

@@ -1,4 +1,4 @@
-"""Lets each pixel lean on those around it, within one draw.
+"""Spatial smoothing: mixes each pixel's probabilities with its neighbours', within one draw.
 
 A pixel's score becomes a weighted sum of three logarithms: of its own probability, and of that
 probability summed over the 3 × 3 and the 9 × 9 pixels around it. The sums stop at nodata. They are
@@ -51,16 +51,20 @@ class Patch(NamedTuple):
         wanted[inner] = self.wanted[rows, columns][inner]
         return Patch(self.features[:, rows, columns], self.valid[rows, columns], wanted)
 
+    @property
+    def flat_features(self) -> Array:
+        """(D, H × W), and 0 where it is not valid."""
+        return np.where(self.valid, self.features, 0).reshape(len(self.features), -1)
+
     @classmethod
-    def of_squares(cls, squares: Mapping[str, Array]) -> Patch:
-        """The squares one below the other."""
-        parts = (np.moveaxis(squares[name], -1, -3) for name in cls._fields)
-        return cls(
-            *(
-                one.reshape(*one.shape[:-3], one.shape[-3] * one.shape[-2], one.shape[-1])
-                for one in parts
-            )
-        )
+    def of_squares(cls, squares: Mapping[str, Array], chosen: Array | slice = slice(None)) -> Patch:
+        """The chosen ones of some `squares`, one below the other."""
+
+        def stacked(name: str) -> Array:
+            *planes, height, width, count = (images := squares[name][..., chosen]).shape
+            return np.moveaxis(images, -1, -3).reshape(*planes, count * height, width)
+
+        return cls(*map(stacked, cls._fields))
 
     def squares(self, rows: Array, columns: Array, side: int = 1) -> dict[str, Array]:
         """By field, (..., H, W, n) squares with these inner pixels at their top left."""
@@ -130,14 +134,6 @@ class Smoothing:
                     odds *= weight
                     scores[category, part] += odds
         return scores
-
-
-def log_terms(draws: Array, patch: Patch) -> Array:
-    """(3, K, S, wanted pixels): the three logarithms, from (K, S, H × W) probabilities."""
-    wanted = np.flatnonzero(patch.wanted)
-    return np.array(
-        [Smoothing(*unit).scores(draws, patch.valid, wanted) for unit in np.eye(3).tolist()]
-    )
 
 
 ALONE = Smoothing(1.0, 0.0, 0.0)

@@ -34,16 +34,8 @@ class Thresholds(Ensemble):
         require(self.inputs > 0, "The thresholds have no feature.")
 
     @property
-    def size(self) -> int:
-        return len(self.thresholds)
-
-    @property
-    def features(self) -> int:
-        return self.inputs
-
-    @property
-    def outputs(self) -> int:
-        return 2
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.thresholds), self.inputs, 2
 
     def members(self, chosen: slice | Array) -> Thresholds:
         return replace(self, thresholds=self.thresholds[chosen])

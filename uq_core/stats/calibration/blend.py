@@ -38,8 +38,7 @@ class Blend(Ensemble):
     sharpness: Array
 
     def __post_init__(self) -> None:
-        shapes = {(one.features, one.outputs, one.size) for one in (self.learner, self.densities)}
-        require(len(shapes) == 1, "The densities do not fit the learner.")
+        require(self.learner.shape == self.densities.shape, "The densities do not fit the learner.")
         require_shape("classes' sharpnesses", self.sharpness, self.outputs)
         gains = np.append(self.sharpness, self.gain)
         require(
@@ -52,16 +51,8 @@ class Blend(Ensemble):
         return self.learner.holds_training_data
 
     @property
-    def size(self) -> int:
-        return self.learner.size
-
-    @property
-    def features(self) -> int:
-        return self.learner.features
-
-    @property
-    def outputs(self) -> int:
-        return self.learner.outputs
+    def shape(self) -> tuple[int, int, int]:
+        return self.learner.shape
 
     @property
     def chunk_width(self) -> int:

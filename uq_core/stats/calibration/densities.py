@@ -60,16 +60,8 @@ class ClassDensities(Ensemble):
         require(self.whiteners.dtype == self.masses.dtype == np.float32, "Weights must be float32.")
 
     @property
-    def size(self) -> int:
-        return int(self.masses.shape[1])
-
-    @property
-    def features(self) -> int:
-        return int(self.whiteners.shape[2])
-
-    @property
-    def outputs(self) -> int:
-        return len(self.whiteners)
+    def shape(self) -> tuple[int, int, int]:
+        return self.masses.shape[1], self.whiteners.shape[2], len(self.whiteners)
 
     def members(self, chosen: slice | Array) -> ClassDensities:
         return replace(self, masses=self.masses[:, chosen])

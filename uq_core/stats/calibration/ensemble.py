@@ -15,9 +15,9 @@ import numpy as np
 
 from ...arrays import Array, require_shape
 from ...errors import require
-from ..draws import softmax
 from ..ensemble import Ensemble
 from ..products import product
+from ..scores import softmax
 from .densities import ClassDensities
 
 LEAST_POWER = 0.05
@@ -153,16 +153,9 @@ class CalibratedEnsemble(Ensemble):
         return any(one.ensemble.holds_training_data for one in self.experts)
 
     @property
-    def size(self) -> int:
-        return self.experts[0].ensemble.size
-
-    @property
-    def features(self) -> int:
-        return sum(one.ensemble.features for one in self.experts)
-
-    @property
-    def outputs(self) -> int:
-        return len(self.prior)
+    def shape(self) -> tuple[int, int, int]:
+        features = sum(one.ensemble.features for one in self.experts)
+        return self.experts[0].ensemble.size, features, len(self.prior)
 
     @property
     def chunk_width(self) -> int:

@@ -11,9 +11,10 @@ import numpy as np
 
 from ...arrays import Array, spans
 from ...runtime.workers import checkpoint
-from ..draws import Members, softmax
+from ..draws import Members
 from ..ensemble import Ensemble
-from ..smoothing import ALONE, NEAR, SMOOTHINGS, WIDE, Patch, Smoothing, log_terms
+from ..scores import softmax
+from ..smoothing import ALONE, NEAR, SMOOTHINGS, WIDE, Patch, Smoothing
 from .pool_fit import MEMBERS_OF_A_FOLD, PRIOR_DEVIATION, brier_loss
 
 _PIXELS_AT_ONCE = 200
@@ -34,12 +35,16 @@ SHAPES = (
 
 
 def terms_of(ensemble: Ensemble, squares: Mapping[str, Array]) -> Array:
-    """(3, C, S, n) `log_terms` of a few members, from the `Patch.squares` around n pixels."""
+    """(3, C, S, n) the logarithms that a smoothing weighs, from the squares around n pixels.
+
+    A few members stand for the ensemble.
+    """
     few, parts = Members(ensemble.members(slice(MEMBERS_OF_A_FOLD))), []
+    units = [Smoothing(*unit) for unit in np.eye(3).tolist()]
     for part in spans(squares["valid"].shape[-1], _PIXELS_AT_ONCE):
-        patch = Patch.of_squares({name: values[..., part] for name, values in squares.items()})
-        features = np.where(patch.valid, patch.features, 0).reshape(len(patch.features), -1)
-        parts.append(log_terms(few.probabilities(features), patch))
+        patch = Patch.of_squares(squares, part)
+        draws, wanted = few.probabilities(patch.flat_features), np.flatnonzero(patch.wanted)
+        parts.append(np.array([unit.scores(draws, patch.valid, wanted) for unit in units]))
     return np.concatenate(parts, axis=-1)
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from ...arrays import Array, require_shape
 from ...errors import require
 from ..products import product
-from .steps import Step, local_mean
+from .steps import Step, local_mean, principal_axes
 
 _NEAR = np.array([1, 4, 6, 4, 1]) / 16
 _WIDE = np.ones(5)
@@ -119,7 +119,7 @@ def _roughness(features: Array, valid: Array, before: int) -> Array:
 
 
 def magnitude_of(features: Array) -> Array:
-    """From what `Change` gives: how many times the typical difference the dates differ by."""
+    """From the features of a `ChangeStep`: the change, in multiples of the typical difference."""
     return np.expm1(features[0])
 
 
@@ -171,8 +171,8 @@ def _fit(
     isolated = (differences * (axes @ far)).sum(axis=0) <= 0
     lengths = _length(differences)
     typical = _typical(lengths)
-    axes = _principal_axes(differences, len(axes)) @ axes / typical
-    levels = _principal_axes(squares[:, _HALO, _HALO], _MOST_LEVELS)
+    axes = _axes_of(differences, len(axes)) @ axes / typical
+    levels = _axes_of(squares[:, _HALO, _HALO], _MOST_LEVELS)
     step = ChangeStep(bands_before, logarithms, centre, axes, levels, own, edges)
     return ChangeFit(step, lengths / typical, isolated)
 
@@ -244,7 +244,5 @@ def _typical(lengths: Array) -> float:
     return max(float(typical), _LEAST_TYPICAL_LENGTH)
 
 
-def _principal_axes(vectors: Array, count: int) -> Array:
-    """Unit rows, each with its largest entry positive, so that runs repeat between libraries."""
-    axes = np.linalg.eigh(product(vectors, vectors.T))[1].T[::-1][:count]
-    return axes * np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
+def _axes_of(vectors: Array, count: int) -> Array:
+    return principal_axes(product(vectors, vectors.T), count)[0]

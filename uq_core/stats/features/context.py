@@ -13,7 +13,7 @@ import numpy as np
 from ...arrays import Array, require_shape
 from ...parameters.limits import MOST_FEATURES
 from ..products import product
-from .steps import Step
+from .steps import Step, principal_axes
 
 #: Each is three times the last, so that a square's sum is that of nine smaller ones.
 SIDES = (3, 9, 27)
@@ -76,9 +76,7 @@ def surroundings_of(features: Array) -> Surroundings | None:
         return None
     if axes == count:
         return Surroundings(np.eye(count))
-    leading = np.linalg.eigh(np.cov(features))[1].T[::-1][:axes]
-    # An eigenvector's sign is arbitrary; fix it so that runs repeat between libraries.
-    leading *= np.sign(leading[np.arange(axes), np.abs(leading).argmax(axis=1)])[:, None]
+    leading, _ = principal_axes(np.cov(features), axes)
     return Surroundings(leading / np.sqrt((leading @ features).var(axis=1).mean()))
 
 

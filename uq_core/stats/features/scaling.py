@@ -12,6 +12,7 @@ from ...errors import require
 from ...runtime.workers import checkpoint
 from ..products import product
 from .gaps import Bridge, fit_bridge
+from .steps import principal_axes
 
 MOST_BANDS_UNREDUCED = 16
 
@@ -26,6 +27,21 @@ _BRIDGE_PIXELS = 2000
 # Of the variance that bridging takes from a band.
 _FLOOR_OF_ESTIMATES = 0.3
 _FEWEST_SEEN, _LEAST_SEEN = 20, 0.01
+
+# What tells radar backscatter in linear power, whose covers part only on a logarithmic scale.
+# Removing thermal noise leaves a few values at or below 0. Bare ground leaves many.
+_MOST_NOT_POSITIVE = 0.01
+# Hot pixels would make any band skewed.
+_TRIMMED = 0.005
+_LEAST_SKEWNESS = 1.0
+_MOST_SKEWNESS_LEFT = 0.6
+# -3 dB. Canopy heights can be just as skewed, but are larger in any unit that is in use.
+_HIGHEST_MEAN = 0.5
+# Speckle reaches far below the median, where reflectance stops at the haze.
+_LEAST_DEPTH = 2.5
+# Reflectance comes in even steps of at most 16 bits.
+_FEWEST_STEPS = 2**16
+_MOST_VALUES = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -278,30 +294,10 @@ def _principal_components(scaling: Scaling, values: Array, count: int) -> tuple[
         checkpoint()
         standard = scaling.standardise(values[:, part])
         covariance += product(standard, standard.T) / values.shape[1]
-    variances, axes = np.linalg.eigh(covariance)
-    count = min(count, int((variances > 1e-10 * variances[-1]).sum()))
-    variances, axes = variances[::-1][:count], axes.T[::-1][:count]
-    # An eigenvector's sign is arbitrary; fix it so that runs repeat between libraries.
-    axes *= np.sign(axes[np.arange(count), np.abs(axes).argmax(axis=1)])[:, None]
+    axes, variances = principal_axes(covariance, count)
+    is_real = variances > 1e-10 * variances[0]
+    axes, variances = axes[is_real], variances[is_real]
     return axes / np.sqrt(variances.mean()), variances / variances.mean()
-
-
-# The covers in radar backscatter of linear power part only on a logarithmic scale.
-
-
-# Removing thermal noise leaves a few values at or below 0. Bare ground leaves many.
-_MOST_NOT_POSITIVE = 0.01
-# Hot pixels would make any band skewed.
-_TRIMMED = 0.005
-_LEAST_SKEWNESS = 1.0
-_MOST_SKEWNESS_LEFT = 0.6
-# -3 dB. Canopy heights can be just as skewed, but are larger in any unit that is in use.
-_HIGHEST_MEAN = 0.5
-# Speckle reaches far below the median, where reflectance stops at the haze.
-_LEAST_DEPTH = 2.5
-# Reflectance comes in even steps of at most 16 bits.
-_FEWEST_STEPS = 2**16
-_MOST_VALUES = 50_000
 
 
 def is_linear_power(ordered: Array, beside_radar: bool = False) -> bool:

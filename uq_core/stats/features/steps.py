@@ -67,3 +67,12 @@ def local_mean(planes: Array, valid: Array, weights: Array) -> Array:
     means = sums(planes)
     means /= np.where(valid, sums(valid.astype(np.float32)), np.float32(np.inf))
     return means
+
+
+def principal_axes(scatter: Array, count: int) -> tuple[Array, Array]:
+    """The leading unit axes of a (D, D) scatter matrix as rows, and its values along them."""
+    values, vectors = np.linalg.eigh(scatter)
+    axes = vectors.T[::-1][:count]
+    # An eigenvector's sign is arbitrary; fix it so that runs repeat between libraries.
+    axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
+    return axes, values[::-1][:count]

@@ -1,8 +1,8 @@
-"""Labelled pixels, and how much each one counts."""
+"""What a supervised method is given, labelled pixels, and what it hands back."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from ...arrays import Array, lazy, ranks_within, require_shape
 from ...errors import require, require_between
 from ...parameters.limits import MOST_CATEGORIES, require_feature_limit
 from ..predictive import Bounds
-from .layers import with_ones
 
 #: The log-probability of a class with no examples.
 ABSENT_SCORE = -60.0
@@ -31,12 +30,14 @@ _ALIKE, _SUPPORTERS = 12, 3
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Attributes:
-    features: (D, n) float32, standardised.
-    targets: (n,) class indices, or values in their own units.
-    groups: (n,) the polygon, point or block of each pixel. A group is held out whole.
-    classes: K, or None in regression.
-    bounds: of a quantity.
+    """The pixels that a learner is fitted to.
+
+    Attributes:
+        features: (D, n) float32, standardised.
+        targets: (n,) class indices, or values in their own units.
+        groups: (n,) the polygon, point or block of each pixel. A group is held out whole.
+        classes: K, or None in regression.
+        bounds: of a quantity.
     """
 
     features: Array
@@ -67,11 +68,6 @@ class Examples:
         return int(self.features.shape[1])
 
     @lazy
-    def inputs(self) -> Array:
-        """(D + 1, n) the features as a network takes them."""
-        return with_ones(self.features)
-
-    @lazy
     def strata(self) -> Array:
         """(n,) each example's class; in regression all are of one."""
         return np.zeros(self.count, np.intp) if self.classes is None else self.targets.astype(int)
@@ -82,13 +78,8 @@ class Examples:
         return np.unique(self.groups, return_inverse=True)[1]
 
     def subset(self, chosen: Array) -> Examples:
-        return Examples(
-            self.features[:, chosen],
-            self.targets[chosen],
-            self.groups[chosen],
-            self.classes,
-            self.bounds,
-        )
+        features, targets = self.features[:, chosen], self.targets[chosen]
+        return replace(self, features=features, targets=targets, groups=self.groups[chosen])
 
     @property
     def absent(self) -> Array:
@@ -128,9 +119,6 @@ class Examples:
         if self.classes is not None:
             return self.strata
         return (self.targets.astype(np.float64) - self.centre) / self.spread
-
-
-# Subsets of the examples that respect their groups and their rare classes.
 
 
 def spread_subset(examples: Examples, most: int, stream: np.random.Generator) -> Array:

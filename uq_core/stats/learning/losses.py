@@ -8,7 +8,7 @@ import numpy as np
 
 from ...arrays import Array
 from ..predictive import LOG_ROOT_TWO_PI, Bounds
-from ..scores import subtract_peak
+from ..scores import softmax
 
 Loss = Callable[[Array, Array], tuple[Array, Array]]
 
@@ -69,9 +69,7 @@ def mixture_of(outputs: Array, axis: int) -> Array:
     They replace the outputs.
     """
     scores, _, heads = np.split(outputs, 3, axis=axis)
-    subtract_peak(scores, axis)
-    np.exp(scores, out=scores)
-    scores /= scores.sum(axis, keepdims=True)
+    softmax(scores, axis)
     # Softplus. Beside the least deviation a plain logarithm is exact enough, and far faster.
     rest = np.clip(heads, _LOWEST_EXPONENT, -_LOWEST_EXPONENT)
     np.exp(rest, out=rest)

@@ -40,56 +40,70 @@ _USUAL_PLOTS = 400
 _LEAST_VARIATIONAL_EVIDENCE = 200
 _PROBE_PIXELS = 1000
 _MOST_EXPLAINED = 0.75
+_MOST_PIXELS = 20_000
+# In deviations. A hot pixel in a polygon must not flatten the axis that it lies on.
+_FARTHEST = 15
+
+
+def fit_deep_ensemble(
+    examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
+) -> FitResult:
+    fit = _NetworkFit(examples, learning.seed, workers, progress)
+    objective = Objective(fit.widths, fit.loss)
+    if learning.adversarial:
+        reach = _ADVERSARIAL_SHARE_OF_RANGE * np.ptp(fit.whitened.features, axis=1)
+        objective = Adversarial(fit.widths, fit.loss, reach)
+    batches = fit.train(objective, math.ceil(draws / FOLD_COUNT), FOLD_COUNT)
+    weights = np.concatenate([batch.best for batch in batches])[:draws]
+    calibrations = [batch.calibration for batch in batches for _ in batch.best]
+    ensemble = fit.ensemble(weights, calibrations[:draws])
+    return fit.result(fit.without_spread(ensemble, ensemble, times=2), batches[0])
+
+
+def fit_mc_dropout(
+    examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
+) -> FitResult:
+    fit = _NetworkFit(examples, learning.seed, workers, progress)
+    objective = Dropout(fit.widths, fit.loss, dropout_rate(examples))
+    progress.info(f"MC dropout drops {objective.rate:.1%} of the hidden units.")
+    batch = fit.train_one_on_all(objective)
+    masks = objective.masks(draws, random_stream(learning.seed, Stream.NETWORK_DRAWS))
+    network = fit.ensemble(batch.best[FOLD_COUNT:], [batch.calibration])
+    ensemble = DropoutEnsemble(network, tuple(mask.T.copy() for mask in masks))
+    ensemble = replace(ensemble, network=fit.without_spread(network, ensemble))
+    return fit.result(ensemble, batch)
+
+
+def fit_bayes_by_backprop(
+    examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
+) -> FitResult:
+    fit = _NetworkFit(examples, learning.seed, workers, progress)
+    evidence = max(examples.count, _LEAST_VARIATIONAL_EVIDENCE)
+    objective = Variational(fit.widths, fit.loss, evidence)
+    batch = fit.train_one_on_all(objective)
+    stream = random_stream(learning.seed, Stream.NETWORK_DRAWS)
+    weights = objective.sample(batch.best[FOLD_COUNT], draws, stream)
+    ensemble = fit.ensemble(weights, [batch.calibration] * draws)
+    return fit.result(fit.without_spread(ensemble, ensemble), batch)
 
 
 @dataclass(frozen=True, eq=False)
-class NetworkFit:
-    """Each public method fits an ensemble of `draws` members to the examples."""
+class _NetworkFit:
+    """The steps that the three methods share."""
 
     examples: Examples
-    draws: int
     seed: int
     workers: Workers
     progress: Progress
 
-    def deep_ensemble(self, adversarial: bool) -> FitResult:
-        objective = Objective(self._widths, self._loss)
-        if adversarial:
-            reach = _ADVERSARIAL_SHARE_OF_RANGE * np.ptp(self._whitened.features, axis=1)
-            objective = Adversarial(self._widths, self._loss, reach)
-        batches = self._train(objective, math.ceil(self.draws / FOLD_COUNT), FOLD_COUNT)
-        weights = np.concatenate([batch.best for batch in batches])[: self.draws]
-        calibrations = [batch.calibration for batch in batches for _ in batch.best]
-        ensemble = self._ensemble(weights, calibrations[: self.draws])
-        return self._result(self._without_spread(ensemble, ensemble, times=2), batches[0])
-
-    def mc_dropout(self) -> FitResult:
-        objective = Dropout(self._widths, self._loss, dropout_rate(self.examples))
-        self.progress.info(f"MC dropout drops {objective.rate:.1%} of the hidden units.")
-        batch = self._train_one_on_all(objective)
-        masks = objective.masks(self.draws, random_stream(self.seed, Stream.NETWORK_DRAWS))
-        network = self._ensemble(batch.best[FOLD_COUNT:], [batch.calibration])
-        ensemble = DropoutEnsemble(network, tuple(mask.T.copy() for mask in masks))
-        ensemble = replace(ensemble, network=self._without_spread(network, ensemble))
-        return self._result(ensemble, batch)
-
-    def bayes_by_backprop(self) -> FitResult:
-        evidence = max(self.examples.count, _LEAST_VARIATIONAL_EVIDENCE)
-        objective = Variational(self._widths, self._loss, evidence)
-        batch = self._train_one_on_all(objective)
-        stream = random_stream(self.seed, Stream.NETWORK_DRAWS)
-        weights = objective.sample(batch.best[FOLD_COUNT], self.draws, stream)
-        ensemble = self._ensemble(weights, [batch.calibration] * self.draws)
-        return self._result(self._without_spread(ensemble, ensemble), batch)
-
     @property
-    def _widths(self) -> Widths:
+    def widths(self) -> Widths:
         features, classes = len(self.examples.features), self.examples.classes
         hidden = _HIDDEN if classes or features <= _FEW_FEATURES else _NARROW_HIDDEN
         return features, *hidden, classes or 3 * COMPONENTS
 
     @property
-    def _loss(self) -> Loss:
+    def loss(self) -> Loss:
         if self.examples.classes is None:
             return partial(mixture_loss, bounds=self.examples.standard_bounds)
         return cross_entropy
@@ -100,50 +114,47 @@ class NetworkFit:
         return whitening(self.examples.features, ridge)
 
     @lazy
-    def _whitened(self) -> Examples:
+    def whitened(self) -> Examples:
         features = product(
             self._whitening[:-1].astype(np.float32), with_ones(self.examples.features)
         )
         return replace(self.examples, features=features)
 
-    def _train(self, objective: Objective, count: int, networks: int) -> list[NetworkBatch]:
+    def train(self, objective: Objective, count: int, networks: int) -> list[NetworkBatch]:
         course = stages(step_count(self.examples))
-        starting, *stretches = self.progress.split(
-            1, *(stage.end - stage.start for stage in course)
-        )
+        starting, *stretches = self.progress.split(1, *map(len, course))
         streams = [
             random_stream(self.seed, Stream.NETWORK_BATCHES, index) for index in range(count)
         ]
-        start = partial(NetworkBatch, self._whitened, objective, networks)
+        start = partial(NetworkBatch, self.whitened, objective, networks)
         batches = list(self.workers.map(start, streams, starting, count))
         if not batches[0].holds_out:
             self.progress.warn(
                 "No training area can be held out, so the networks are stopped and calibrated on "
                 "their own training pixels and may be too sure. Label more separate areas."
             )
-        for stage, stretch in zip(course, stretches):
-            batches = list(
-                self.workers.map(partial(NetworkBatch.run, stage=stage), batches, stretch, count)
-            )
+        for steps, stretch in zip(course, stretches):
+            run = partial(NetworkBatch.run, steps=steps, last=course[-1][-1])
+            batches = list(self.workers.map(run, batches, stretch, count))
         return batches
 
-    def _train_one_on_all(self, objective: Objective) -> NetworkBatch:
+    def train_one_on_all(self, objective: Objective) -> NetworkBatch:
         """Its last network is stopped and calibrated by the others that hold groups out."""
-        return self._train(objective, 1, FOLD_COUNT + 1)[0]
+        return self.train(objective, 1, FOLD_COUNT + 1)[0]
 
-    def _result(self, ensemble: Ensemble, batch: NetworkBatch) -> FitResult:
+    def result(self, ensemble: Ensemble, batch: NetworkBatch) -> FitResult:
         fold_models: dict[int, Ensemble] = {
-            fold: self._ensemble(batch.best[fold : fold + 1], [batch.calibration])
+            fold: self.ensemble(batch.best[fold : fold + 1], [batch.calibration])
             for fold in range(FOLD_COUNT)
             if (batch.folds == fold).any()
         }
         return FitResult(ensemble, batch.folds, fold_models)
 
-    def _ensemble(self, weights: Array, calibrations: list[Calibration]) -> NetworkEnsemble:
+    def ensemble(self, weights: Array, calibrations: list[Calibration]) -> NetworkEnsemble:
         """Fold the whitening and each network's calibration into (S, P) weights."""
         examples = self.examples
         _, gains, shifts, noises = map(np.array, zip(*calibrations))
-        layers = [layer.copy() for layer in unpack(weights, self._widths)]
+        layers = [layer.copy() for layer in unpack(weights, self.widths)]
         layers[0] = (layers[0] @ self._whitening).astype(np.float32)
         if examples.classes is None:
             layers[-1][:, -COMPONENTS:] *= gains[:, None, None]
@@ -155,7 +166,7 @@ class NetworkFit:
         layers[-1][:, examples.absent, -1] = ABSENT_SCORE
         return NetworkEnsemble(tuple(layers), None)
 
-    def _without_spread(
+    def without_spread(
         self, networks: NetworkEnsemble, draws: Ensemble, times: int = 1
     ) -> NetworkEnsemble:
         """Take out of the noise what the draws' disagreement explains.
@@ -197,34 +208,6 @@ def dropout_rate(examples: Examples) -> float:
         # as a posterior's variance does, until most masks would drop nothing.
         rate = max(_LEAST_DROPOUT, rate * math.sqrt(min(1, _USUAL_PLOTS / evidence)))
     return min(_MOST_DROPOUT, rate)
-
-
-def fit_deep_ensemble(
-    examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
-) -> FitResult:
-    return NetworkFit(examples, draws, learning.seed, workers, progress).deep_ensemble(
-        learning.adversarial
-    )
-
-
-def fit_mc_dropout(
-    examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
-) -> FitResult:
-    return NetworkFit(examples, draws, learning.seed, workers, progress).mc_dropout()
-
-
-def fit_bayes_by_backprop(
-    examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
-) -> FitResult:
-    return NetworkFit(examples, draws, learning.seed, workers, progress).bayes_by_backprop()
-
-
-# A change of axes under which networks learn faint directions as readily as strong ones.
-
-
-_MOST_PIXELS = 20_000
-# In deviations. A hot pixel in a polygon must not flatten the axis that it lies on.
-_FARTHEST = 15
 
 
 def whitening(features: Array, ridge: float) -> Array:

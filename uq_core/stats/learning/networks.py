@@ -37,7 +37,7 @@ class NetworkEnsemble(Ensemble):
         require(1 <= len(self.layers) <= _MOST_LAYERS, "A network has too many or too few layers.")
         require_shape("weights", self.layers[0], None, None, None)
         for before, layer in zip(self.layers, self.layers[1:]):
-            require_shape("weights", layer, self.size, None, before.shape[1] + 1)
+            require_shape("weights", layer, len(before), None, before.shape[1] + 1)
         require(
             self.size <= MOST_DRAWS
             and 1 <= self.features <= MOST_FEATURES
@@ -49,16 +49,9 @@ class NetworkEnsemble(Ensemble):
         require(all(layer.dtype == np.float32 for layer in self.layers), "Weights must be float32.")
 
     @property
-    def size(self) -> int:
-        return int(self.layers[0].shape[0])
-
-    @property
-    def features(self) -> int:
-        return int(self.layers[0].shape[2]) - 1
-
-    @property
-    def outputs(self) -> int:
-        return int(self.layers[-1].shape[1])
+    def shape(self) -> tuple[int, int, int]:
+        size, _, inputs = self.layers[0].shape
+        return size, inputs - 1, self.layers[-1].shape[1]
 
     def members(self, chosen: slice | Array) -> NetworkEnsemble:
         return replace(self, layers=tuple(layer[chosen] for layer in self.layers))
@@ -87,16 +80,8 @@ class DropoutEnsemble(Ensemble):
         require(self.size <= MOST_DRAWS, "There are too many dropout masks.")
 
     @property
-    def size(self) -> int:
-        return len(self.masks[0])
-
-    @property
-    def features(self) -> int:
-        return self.network.features
-
-    @property
-    def outputs(self) -> int:
-        return self.network.outputs
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.masks[0]), self.network.features, self.network.outputs
 
     @lazy
     def _masked_layers(self) -> list[Array]:

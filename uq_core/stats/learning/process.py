@@ -22,6 +22,16 @@ MOST_PROCESS_PIXELS = 1000
 
 _ROWS_AT_ONCE = 128
 _PIXELS_AT_ONCE = 128
+#: The smoothness nu of each kernel that is a function of distance.
+SMOOTHNESS: dict[int, float] = {
+    Kernel.SQUARED_EXPONENTIAL: np.inf,
+    Kernel.EXPONENTIAL: 0.5,
+    Kernel.MATERN_3_2: 1.5,
+    Kernel.MATERN_5_2: 2.5,
+}
+
+# Beyond this the correlation is nil, and its products would underflow, which is slow.
+_LARGEST_DECAY = 200.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,16 +80,9 @@ class ProcessEnsemble(Ensemble):
         require_shape("Cholesky factors", self.whitener, count * (count + 1) // 2)
 
     @property
-    def size(self) -> int:
-        return int(self.deviates.shape[1])
-
-    @property
-    def features(self) -> int:
-        return len(self.inputs)
-
-    @property
-    def outputs(self) -> int:
-        return len(self.deviates) if self.units is None else 2
+    def shape(self) -> tuple[int, int, int]:
+        latents, size = self.deviates.shape
+        return size, len(self.inputs), latents if self.units is None else 2
 
     @property
     def chunk_width(self) -> int:
@@ -114,21 +117,6 @@ class ProcessEnsemble(Ensemble):
         if self.units is None:
             return latents.astype(np.float32)
         return self.units.restore(latents[0], np.ones(1))
-
-
-# The five correlation functions of the Gaussian process.
-
-
-#: The smoothness nu of each kernel that is a function of distance.
-SMOOTHNESS: dict[int, float] = {
-    Kernel.SQUARED_EXPONENTIAL: np.inf,
-    Kernel.EXPONENTIAL: 0.5,
-    Kernel.MATERN_3_2: 1.5,
-    Kernel.MATERN_5_2: 2.5,
-}
-
-# Beyond this the correlation is nil, and its products would underflow, which is slow.
-_LARGEST_DECAY = 200.0
 
 
 def correlation(kernel: int, first: Array, second: Array) -> Array:

@@ -7,7 +7,6 @@ say when to stop and how to calibrate. Any network past the last fold sees every
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from ..assessment.groups import NEVER_HELD_OUT, deal_folds
 from .calibration import Calibration, calibrate_mixture, calibrate_scores
 from .examples import Examples
 from .fit_result import FOLD_COUNT
-from .layers import forward
+from .layers import forward, with_ones
 from .losses import COMPONENTS, FIRST_MEANS
 from .objectives import Objective
 
@@ -34,21 +33,12 @@ _PATIENCE, _CLEARLY_WORSE = 3, 1.01
 _SOFTENINGS = np.geomspace(1, 0.1, 12)
 
 
-@dataclass(frozen=True)
-class Stage:
-    """Steps `start` to `end` of a training of `total` steps."""
-
-    start: int
-    end: int
-    total: int
-
-
-def stages(total: int) -> list[Stage]:
-    """Short at first, when a small or noisy set is quickly overfitted."""
+def stages(total: int) -> list[range]:
+    """The steps between validations, from 1. Few at first, as a small set is quickly overfitted."""
     ends = [0]
     while ends[-1] < total:
         ends.append(min(total, ends[-1] + max(10, min(ends[-1] // 2, total // 8, 500))))
-    return [Stage(start, end, total) for start, end in zip(ends, ends[1:])]
+    return [range(start + 1, end + 1) for start, end in zip(ends, ends[1:])]
 
 
 class NetworkBatch:
@@ -65,7 +55,7 @@ class NetworkBatch:
     ) -> None:
         self._objective, self._stream = objective, stream
         self._regression = examples.classes is None
-        self._inputs = examples.inputs
+        self._inputs = with_ones(examples.features)
         self._targets = examples.standard_targets
         self._bounds = examples.standard_bounds
         self._weights = examples.weights
@@ -89,26 +79,20 @@ class NetworkBatch:
     def holds_out(self) -> bool:
         return bool((self.folds != NEVER_HELD_OUT).any())
 
-    def run(self, stage: Stage) -> NetworkBatch:
+    def run(self, steps: range, last: int) -> NetworkBatch:
         """Train for one stage. Returns itself, as it may have been sent to another machine."""
         if self._regression and self._worse_stages >= _PATIENCE:
             return self
-        length = stage.end - stage.start
-        picks = np.stack(
-            [
-                _in_proportion(
-                    self._weights * (self.folds != fold), length * _MINIBATCH, self._stream
-                )
-                for fold in range(len(self._parameters))
-            ]
-        ).reshape(-1, length, _MINIBATCH)
+        length = len(steps)
+        shown = [self._weights * (self.folds != fold) for fold in range(len(self._parameters))]
+        picks = [_in_proportion(one, length * _MINIBATCH, self._stream) for one in shown]
         total = np.zeros_like(self._parameters)
-        for step, minibatch in enumerate(picks.swapaxes(0, 1), stage.start + 1):
+        for step, minibatch in zip(steps, np.split(np.stack(picks), length, axis=1)):
             checkpoint()
             inputs = self._inputs.take(minibatch, axis=1).swapaxes(0, 1)
             targets = self._targets[minibatch].astype(np.float32)
             _, gradient = self._objective.evaluate(self._parameters, inputs, targets, self._stream)
-            self._descend(gradient, step, _learning_rate(step / stage.total))
+            self._descend(gradient, step, _learning_rate(step / last))
             total += self._parameters
         # The mean over a stage is free of the jitter of single steps.
         self._validate(total / length)

@@ -40,16 +40,9 @@ class MixtureEnsemble(Ensemble):
         )
 
     @property
-    def size(self) -> int:
-        return int(self.moments.shape[0])
-
-    @property
-    def features(self) -> int:
-        return gaussian.feature_count(self.moments.shape[2])
-
-    @property
-    def outputs(self) -> int:
-        return int(self.moments.shape[1])
+    def shape(self) -> tuple[int, int, int]:
+        size, categories, terms = self.moments.shape
+        return size, gaussian.feature_count(terms), categories
 
     @property
     def component(self) -> Component:
