@@ -16,7 +16,6 @@ from osgeo import gdal
 
 import uq_core
 from uq_core.arrays import Array
-from uq_core.fitting.surroundings import features_at
 from uq_core.mapping.source import FeatureReader
 from uq_core.raster.scene import open_scene
 from uq_core.runtime.progress import Progress
@@ -104,7 +103,7 @@ def scores(scene: Scene, seed: int, folder: Path, release: str) -> Array:
     predictor = outcome.model.predictor
     with open_scene(uq_core.Inputs(scene.image), Progress()) as opened:
         reader = FeatureReader(opened, predictor.scalings, predictor.steps)
-        features = features_at(reader, *np.divmod(test, scene.truth.shape[1]), Progress())
+        features = reader.features_at(*np.divmod(test, scene.truth.shape[1]), Progress())
     ours, earlier = Predictive.of(all_draws(predictor.ensemble, features), predictor.bounds), np.nan
     if release:
         old = [folder / f"earlier_{name}.tif" for name in ("mean", "std")]

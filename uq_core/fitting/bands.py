@@ -27,6 +27,12 @@ from ..wording import MOST_CHOICES, listed
 # ERDAS and ENVI call a band by its place, which says nothing of what it holds.
 _AUTOMATIC = re.compile(r"(?:layer|band)[ _]?\d+", re.IGNORECASE)
 _BAND_NUMBER = re.compile(r"(?<![a-z0-9])b0*(\d+a?)(?![a-z0-9])")
+# Sentinel-2's counts have been this much higher since 2022, and only whole products say so.
+_OFFSET = 1000
+_DARK_TOLERANCE, _MEAN_TOLERANCE, _MOST_BANDS = 350, 600, 2 / 3
+_OTHER_SCALE = 30
+# One band may well be a height, which differs that much between scenes.
+_FEWEST_BANDS = 3
 
 
 def match_sources(model: Model, progress: Progress, sources: list[list[Part]]) -> list[list[Part]]:
@@ -117,7 +123,7 @@ def band_order(
 
 
 def _pairs(old: Sequence[Hashable], new: Sequence[Hashable]) -> dict[int, int]:
-    """The places of the names that both have once. None, if the others could not stay in theirs.
+    """Old to new places of the names that both have once; empty if others would have to move.
 
     Landsat 8's B2, B3 and B4 are not Landsat 5's B1, B2 and B3 in another order.
     """
@@ -203,17 +209,6 @@ def _dark_bands(reader: SourceReader, progress: Progress) -> set[int]:
         for position, band in zip(stack.positions, stack.miniature(progress))
         if FlatArea(band[None], 0).gap <= NEAR
     }
-
-
-# Checks that another scene's bands have the offset and scale that a model was fitted on.
-
-
-# Sentinel-2's counts have been this much higher since 2022, and only whole products say so.
-_OFFSET = 1000
-_DARK_TOLERANCE, _MEAN_TOLERANCE, _MOST_BANDS = 350, 600, 2 / 3
-_OTHER_SCALE = 30
-# One band may well be a height, which differs that much between scenes.
-_FEWEST_BANDS = 3
 
 
 def in_fitted_units(

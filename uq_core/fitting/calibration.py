@@ -18,12 +18,11 @@ from ..stats.calibration.labels import ClassLabels
 from ..stats.calibration.pool_fit import Calibrated
 from ..stats.calibration.smoothing_fit import fit_smoothing, smoothed, terms_of
 from ..stats.smoothing import NEAR, SMOOTHINGS, Smoothing
-from .surroundings import read_squares
 
 _MOST_SURROUNDINGS = 3000
 
 
-class Surroundings(NamedTuple):
+class LabelSquares(NamedTuple):
     """A sample of the labelled pixels, each with the square around it.
 
     Attributes:
@@ -56,19 +55,19 @@ def unchecked_by(known: LabelledPixels) -> str:
 
 def read_surroundings(
     reader: FeatureReader, known: LabelledPixels, progress: Progress
-) -> Surroundings:
+) -> LabelSquares:
     shuffled = np.argsort(hashed(np.arange(len(known.targets)), 0))
     sizes = np.bincount(known.targets)
     shares = proportional_shares(sizes, _MOST_SURROUNDINGS)
     kept = [shuffled[known.targets[shuffled] == one][:share] for one, share in enumerate(shares)]
     pixels = np.sort(np.concatenate(kept))
     thinning = (sizes / np.maximum(shares, 1))[known.targets[pixels]]
-    squares = read_squares(reader, known.rows[pixels], known.columns[pixels], progress)
-    return Surroundings(pixels, thinning, squares)
+    squares = reader.squares_at(known.rows[pixels], known.columns[pixels], progress)
+    return LabelSquares(pixels, thinning, squares)
 
 
 def choose_smoothing(
-    pools: Calibrated, labels: ClassLabels, around: Surroundings, neighbours: int, group_noun: str
+    pools: Calibrated, labels: ClassLabels, around: LabelSquares, neighbours: int, group_noun: str
 ) -> tuple[Smoothing | None, Scores]:
     """The NEIGHBOURS choice as the held-out labels tune it, and how those labels then score."""
     folds = pools.folds[around.pixels]

@@ -25,11 +25,10 @@ from ..stats.smoothing import SMOOTHINGS, Patch
 from ..stats.thresholds import Thresholds, threshold_of
 from .density import fit_density
 from .pool import ScaledPool, prepare
-from .surroundings import read_squares
 
 CHANGE_LEGEND = Legend((1, 2), ("No change", "Change"), ("#dddddd", "#cc2233"), named=True)
 
-# Of a date with many bands.
+# The principal components that are kept of a date with many bands.
 _COMPONENTS = 8
 _SCALING_PIXELS = 200_000
 _FEWEST_PIXELS = 100
@@ -54,11 +53,9 @@ def prepare_dates(
         f"{_FEWEST_PIXELS} are needed.",
     )
     kept = pool.kept[np.sort(pool.probe(min(_MOST_PIXELS, _MOST_VALUES // len(pool.features))))]
-    squares = read_squares(
-        FeatureReader(scene, pool.scalings),
-        pool.sample.rows[kept],
-        pool.sample.columns[kept],
-        reading.begin("Comparing the dates"),
+    places = pool.sample.rows[kept], pool.sample.columns[kept]
+    squares = FeatureReader(scene, pool.scalings).squares_at(
+        *places, reading.begin("Comparing the dates")
     )
     fit, features = workers.call(partial(_fit, squares, pool.scalings[0].features), fitting)
     compared = "as they are" if fit.step.logarithms is None else "as logarithms"
@@ -71,11 +68,11 @@ def prepare_dates(
 
 
 def _fit(squares: dict[str, Array], bands_before: int) -> tuple[ChangeFit, Array]:
-    """And the (D, n) features of the squares' middles."""
+    """The fitted step, and the (D, n) features that it makes of the squares' middles."""
     fit, features = fit_change(squares["features"], squares["valid"], bands_before), []
     for part in spans(len(fit.magnitudes), _SQUARES_AT_ONCE):
         checkpoint()
-        patch = Patch.of_squares({name: one[..., part] for name, one in squares.items()})
+        patch = Patch.of_squares(squares, part)
         features.append(fit.step.apply(patch.features, patch.valid)[:, patch.wanted])
     return fit, np.concatenate(features, axis=1)
 

@@ -27,14 +27,13 @@ from ..stats.predictor import Predictor, Sensor, floor_of
 from ..stats.smoothing import Smoothing
 from ..wording import percent
 from .calibration import (
-    Surroundings,
+    LabelSquares,
     choose_smoothing,
     class_labels,
     describe_smoothing,
     read_surroundings,
     unchecked_by,
 )
-from .surroundings import features_at
 
 #: How many labelled pixels are read.
 MOST_LABELLED = 5000
@@ -102,7 +101,7 @@ def name_from_reference(
     reader, floor = FeatureReader(scene, scalings, steps), floor_of(scalings, steps)
     around = read_surroundings(reader, known, surrounding)
     if steps:
-        known = replace(known, features=features_at(reader, known.rows, known.columns, stepping))
+        known = replace(known, features=reader.features_at(known.rows, known.columns, stepping))
     task = partial(
         _fit_naming, categories, class_labels(known, floor), around, neighbours, known.group_noun
     )
@@ -117,14 +116,9 @@ def name_from_reference(
         own = class_labels(known, floor[: without[0].ensemble.features])
         base = workers.call(partial(calibrate_categories, without, own), comparing)
         predictor = replace(predictor, base=base.ensemble)
-    described = [
-        *labels.described("REFERENCE", "REFERENCE_RASTER"),
-        *(
-            [("MORE_RESULTS", ", ".join(one.sources[0].name for one in models[1:]))]
-            if models[1:]
-            else []
-        ),
-    ]
+    described = list(labels.described("REFERENCE", "REFERENCE_RASTER"))
+    if models[1:]:
+        described.append(("MORE_RESULTS", ", ".join(one.sources[0].name for one in models[1:])))
     now = set(zip(known.classes.codes, known.classes.names))
     model = replace(
         first,
@@ -160,7 +154,7 @@ def _categories(model: Model, ensemble: Ensemble, known: LabelledPixels) -> list
 def _fit_naming(
     sensors: Sequence[Categories],
     labels: ClassLabels,
-    around: Surroundings,
+    around: LabelSquares,
     neighbours: int,
     group_noun: str,
 ) -> _Naming:

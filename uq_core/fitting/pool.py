@@ -167,15 +167,13 @@ def _scale(
     return scalings, kept, transform(scalings, values)
 
 
-# Chooses the bands that say something, and tells the log of the others.
-
-
 def useful_bands(
     sources: Sequence[Source],
     redundant: dict[int, int | None],
     scarce: set[int],
     progress: Progress,
 ) -> list[tuple[int, ...]]:
+    """Each source's bands that are not redundant. The log is told of the others."""
     names = [band for source in sources for band in source.bands]
     used, start = [], 0
     for source in sources:

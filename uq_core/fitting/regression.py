@@ -37,7 +37,6 @@ from .density import fit_density
 from .methods import LEARNERS, draw_count, fit_learner
 from .pool import ScaledPool
 from .supervised import Trained, read_training
-from .surroundings import features_at
 
 _FEWEST_PLOTS = 10
 _PROBE_PIXELS = 2000
@@ -62,9 +61,7 @@ def learn_quantity(
     workers: Workers,
     progress: Progress,
 ) -> Trained:
-    """Args:
-    labels: on `scene.uncropped()`, since those outside the area to map teach too.
-    """
+    """The labels lie on `scene.uncropped()`, since those outside the area to map teach too."""
     reading, fitting, finishing = progress.split(0.2 + scene.bounds.area / 2e6, 2, 0.3)
     pool, known = read_training(scene, labels, learning, workers, reading)
     known = _without_wild(known, progress)
@@ -81,7 +78,7 @@ def learn_quantity(
         features = known.features
         if steps != pool.steps:
             reader = FeatureReader(scene.uncropped(), pool.scalings, steps)
-            features = features_at(reader, known.rows, known.columns, stepping)
+            features = reader.features_at(known.rows, known.columns, stepping)
         examples = Examples(features, known.targets, known.groups, None, bounds)
         fitted = fit_learner(examples, learning, draw_count(learning, False), workers, training)
         scores = workers.call(partial(_held_out, fitted, features, known, bounds), scoring)
@@ -165,7 +162,8 @@ def _steps_to_try(pool: ScaledPool, context: Context) -> list[tuple[Step, ...]]:
             "The sources have too many bands to add their surroundings. Use fewer COMPONENTS.",
         )
         return [pool.steps]
-    return [pool.steps, (*pool.steps, step)][context is Context.SURROUNDINGS :]
+    widened = (*pool.steps, step)
+    return [widened] if context is Context.SURROUNDINGS else [pool.steps, widened]
 
 
 def _held_out(fitted: FitResult, features: Array, known: LabelledPixels, bounds: Bounds) -> Scores:

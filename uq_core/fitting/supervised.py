@@ -39,7 +39,6 @@ from .change import prepare_dates
 from .density import fit_density
 from .methods import LEARNERS, draw_count, fit_learner
 from .pool import ScaledPool, most_features, prepare
-from .surroundings import features_at
 
 _FEWEST_EXAMPLES = 10
 _THIN_CLASS = 10
@@ -68,7 +67,7 @@ def learn(
         known = known.checked_against_pixels(pool.features, progress)
     trying, fitting = fitting.split(1, 1)
     pool, known = _with_best_components(pool, known, learning, workers, trying)
-    predictor, pools = _Training(pool, known, learning, workers).predictor(fitting)
+    predictor, pools = _train(pool, known, learning, workers, fitting)
     reading, choosing, probing = judging.begin("Scoring the labels that were held out").split(
         8, 12, 1
     )
@@ -108,7 +107,7 @@ def read_training(
     )
     if pool.steps:
         reader = FeatureReader(whole, pool.scalings, pool.steps)
-        known = replace(known, features=features_at(reader, known.rows, known.columns, stepping))
+        known = replace(known, features=reader.features_at(known.rows, known.columns, stepping))
     return pool, known
 
 
@@ -152,7 +151,7 @@ def _with_best_components(
     options, losses = [_leading(pool, known, count) for count in counts], []
     steps = progress.begin("Choosing the components").split(*[1] * len(counts))
     for option, step in zip(options, steps):
-        losses.append(_Training(*option, Learning(seed=learning.seed), workers).held_out_loss(step))
+        losses.append(_held_out_loss(*option, learning.seed, workers, step))
     # The last of equals, so that all are kept where nothing can be held out.
     best = max(range(len(counts)), key=lambda index: (-losses[index], index))
     progress.info(f"The held-out labels chose {counts[best]} of {most} principal components.")
@@ -176,44 +175,50 @@ def _leading(
     return pool, replace(known, features=known.features[kept])
 
 
-class _Training:
-    def __init__(
-        self, pool: ScaledPool, known: LabelledPixels, learning: Learning, workers: Workers
-    ) -> None:
-        self._pool, self._known, self._learning, self._workers = pool, known, learning, workers
-        classes = len(known.classes.codes)
-        self._examples = Examples(known.features, known.targets, known.groups, classes)
-        self._compared = len(pool.scalings) > 1 and not pool.steps
-        self._draws = draw_count(learning, self._compared)
+def _train(
+    pool: ScaledPool,
+    known: LabelledPixels,
+    learning: Learning,
+    workers: Workers,
+    progress: Progress,
+) -> tuple[Predictor, Calibrated]:
+    """The predictor, and the cross-validation of its ensemble on all sources."""
+    compared = len(pool.scalings) > 1 and not pool.steps
+    draws, title = draw_count(learning, compared), f"Training on {len(known.targets):,} pixels"
+    with_all, with_image, densities = progress.split(8, 8 if compared else 0, 1)
+    fit = partial(_fit_calibrated, known, learning, draws, workers)
+    fitted, base = fit(pool.floor, with_all.begin(title)), None
+    if compared:
+        stage = with_image.begin(f"{title} without the added source")
+        base = fit(pool.scalings[0].floor, stage).ensemble
+    progress.info(f"The ensemble has {draws} {LEARNERS[learning.method].members}.")
+    novelty = fit_density(known.features, pool.floor, learning.seed, workers, densities)
+    return Predictor(pool.scalings, fitted.ensemble, novelty, base, steps=pool.steps), fitted
 
-    def predictor(self, progress: Progress) -> tuple[Predictor, Calibrated]:
-        """And what was learnt from all sources."""
-        pool, examples, learning = self._pool, self._examples, self._learning
-        with_all, with_image, densities = progress.split(8, 8 if self._compared else 0, 1)
-        title = f"Training on {examples.count:,} pixels"
-        fitted, base = self._learn(examples, self._draws, with_all.begin(title)), None
-        if self._compared:
-            alone = replace(examples, features=examples.features[: pool.scalings[0].features])
-            stage = with_image.begin(f"{title} without the added source")
-            base = self._learn(alone, self._draws, stage).ensemble
-        progress.info(f"The ensemble has {self._draws} {LEARNERS[learning.method].members}.")
-        novelty = fit_density(
-            examples.features, pool.floor, learning.seed, self._workers, densities
-        )
-        predictor = Predictor(pool.scalings, fitted.ensemble, novelty, base, steps=pool.steps)
-        return predictor, fitted
 
-    def held_out_loss(self, progress: Progress) -> float:
-        """Of one batch of networks, whose folds depend only on the seed and the labels."""
-        pools = self._learn(self._examples, FOLD_COUNT, progress)
-        labels, own = class_labels(self._known, self._pool.floor), pools.held_out
-        evidence = labels.evidence(pools.ensemble.prior)[own]
-        return brier_loss(pools.out_of_fold(labels.features), labels.classes[own], evidence)
+def _held_out_loss(
+    pool: ScaledPool, known: LabelledPixels, seed: int, workers: Workers, progress: Progress
+) -> float:
+    """Of one batch of networks, whose folds depend only on the seed and the labels."""
+    pools = _fit_calibrated(known, Learning(seed=seed), FOLD_COUNT, workers, pool.floor, progress)
+    labels, own = class_labels(known, pool.floor), pools.held_out
+    evidence = labels.evidence(pools.ensemble.prior)[own]
+    return brier_loss(pools.out_of_fold(labels.features), labels.classes[own], evidence)
 
-    def _learn(self, examples: Examples, draws: int, progress: Progress) -> Calibrated:
-        training, calibrating = progress.split(20, 1)
-        fitted = fit_learner(examples, self._learning, draws, self._workers, training)
-        labels = class_labels(self._known, self._pool.floor[: len(examples.features)])
-        sizes = np.bincount(examples.strata, examples.weights, labels.count)
-        task = partial(calibrate_learner, fitted, labels, sizes, self._learning.seed)
-        return self._workers.call(task, calibrating)
+
+def _fit_calibrated(
+    known: LabelledPixels,
+    learning: Learning,
+    draws: int,
+    workers: Workers,
+    floor: Array,
+    progress: Progress,
+) -> Calibrated:
+    """On the first features only, as many as `floor` has."""
+    training, calibrating = progress.split(20, 1)
+    labels = class_labels(known, floor)
+    examples = Examples(labels.features, known.targets, known.groups, labels.count)
+    fitted = fit_learner(examples, learning, draws, workers, training)
+    sizes = np.bincount(examples.strata, examples.weights, labels.count)
+    task = partial(calibrate_learner, fitted, labels, sizes, learning.seed)
+    return workers.call(task, calibrating)

@@ -134,9 +134,8 @@ class RunPreview(Preview):
             bands += len(source.bands)
         self.photos = [self.lattice.blank(len(shown)) for shown in self.pictured]
         classes = 1 if model.subject.continuous else model.predictor.categories
-        self.profiled = np.unique(np.linspace(0, bands - 1, _MOST_PROFILED_BANDS).round()).astype(
-            int
-        )
+        spread = np.linspace(0, bands - 1, _MOST_PROFILED_BANDS)
+        self.profiled = np.unique(spread.round().astype(int))
         self._band_totals, self._band_counts = np.zeros((2, len(self.profiled), classes))
 
     def add_mapped(self, mapped: Mapped) -> None:

@@ -42,10 +42,12 @@ class Effect(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ReportData:
-    """Attributes:
-    left_out: the share of the grid's pixels that is not mapped.
-    notes: what else was left out, or guessed about the inputs, in sentences.
-    examples: the clearest example of each case, by its row and column in the preview.
+    """Of any model's run.
+
+    Attributes:
+        left_out: the share of the grid's pixels that is not mapped.
+        notes: what else was left out, or guessed about the inputs, in sentences.
+        examples: the clearest example of each case, by its row and column in the preview.
     """
 
     preview: RunPreview

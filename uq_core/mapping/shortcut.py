@@ -6,21 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array, Stream, random_stream, spans
+from ..arrays import Stream, random_stream, spans
 from ..model.model import Model
 from ..raster.sampling import Reservoir, hashed
 from ..raster.windows import TILE, Window
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.coreset import FEWEST_MEMBERS, Probe, find_coresets
-from ..stats.draws import Pixels
 from ..stats.predictor import MOST_REGIONS
 from ..stats.smoothing import REACH, Patch
-from .source import Measures, ModelSource
+from .source import ModelSource
 
 # Below this, choosing the coresets takes as long as they save. With neighbours it takes longer.
 _FEWEST_PIXELS = 100_000
-_FEWEST_LEANING_PIXELS = 250_000
+_FEWEST_SMOOTHED_PIXELS = 250_000
 _PIXELS_PER_REGION = 25_000
 _TILES = 96
 _CHOOSING_PIXELS, _CHOOSING_PER_REGION = 3000, 500
@@ -36,7 +35,7 @@ def with_shortcut(
     """The model as this scene will be mapped. The log says with how many members."""
     predictor, size, found = model.predictor, model.predictor.ensemble.size, None
     area = source.bounds.area
-    fewest = _FEWEST_LEANING_PIXELS if predictor.smoothing else _FEWEST_PIXELS
+    fewest = _FEWEST_SMOOTHED_PIXELS if predictor.smoothing else _FEWEST_PIXELS
     if not exact and size >= FEWEST_MEMBERS and area >= fewest:
         regions = 1 if predictor.smoothing else min(MOST_REGIONS, area // _PIXELS_PER_REGION)
         reading, choosing = progress.split(1, 2)
@@ -75,13 +74,12 @@ def _read_probe(source: ModelSource, to_choose_by: int, progress: Progress) -> P
         return None
     kept = reservoir.contents()
     shuffled = np.argsort(hashed(kept.pop("pixel_index"), 1))
-    to_choose, to_check = _some(kept, shuffled[:choosing]), _some(kept, shuffled[choosing:])
-    sizes = to_check["wanted"].sum(axis=(0, 1)) if predictor.smoothing else 1
-    return Probe(
-        _as_pixels(to_choose),
-        _as_pixels(to_check),
-        np.repeat(np.arange(len(shuffled) - choosing), sizes),
-    )
+    to_choose, to_check = shuffled[:choosing], shuffled[choosing:]
+    if predictor.smoothing is None:
+        features = kept["features"]
+        return Probe(features[:, to_choose], features[:, to_check], np.arange(len(to_check)))
+    spots = np.repeat(np.arange(len(to_check)), kept["wanted"].sum(axis=(0, 1))[to_check])
+    return Probe(Patch.of_squares(kept, to_choose), Patch.of_squares(kept, to_check), spots)
 
 
 def _offer_spots(reservoir: Reservoir, source: ModelSource, tile: Window, side: int) -> int:
@@ -90,7 +88,7 @@ def _offer_spots(reservoir: Reservoir, source: ModelSource, tile: Window, side: 
         block, features = source.features_of(tile)
         reservoir.offer(block.pixel_index(source.bounds.width), features=features)
         return block.count
-    _, _, patch = source.patch_of(tile)
+    patch = source.patch_of(tile)
     height, width = (length - length % side for length in tile.shape)
     rows, columns = (
         side * one for one in np.nonzero(patch.wanted[REACH:, REACH:][:height:side, :width:side])
@@ -100,11 +98,3 @@ def _offer_spots(reservoir: Reservoir, source: ModelSource, tile: Window, side: 
         pixel_index, None, lambda chosen: patch.squares(rows[chosen], columns[chosen], side)
     )
     return len(pixel_index)
-
-
-def _some(spots: Measures, chosen: Array | slice) -> Measures:
-    return {name: values[..., chosen] for name, values in spots.items()}
-
-
-def _as_pixels(spots: Measures) -> Pixels:
-    return Patch.of_squares(spots) if "wanted" in spots else spots["features"]

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ..arrays import Array, spans
+from ..raster.sampling import read_at, windows_around
 from ..raster.windows import Block, Readable, Window
+from ..runtime.progress import Progress
 from ..stats.features.scaling import Scaling
 from ..stats.features.steps import Step, halo_of, stepped
 from ..stats.measures import is_offered, measure
@@ -75,13 +77,32 @@ class FeatureReader:
         if not self._steps:
             return self.scaled_of(window)
         block, _, patch = self._scaled_around(window, halo_of(self._steps))
-        patch = _after(self._steps, patch)
-        return block, patch.wanted_features
+        return block, _after(self._steps, patch).wanted_features
 
-    def patch_of(self, window: Window) -> tuple[Block, Array, Patch]:
-        """As `scaled_of`, and the features after the steps, with all that smoothing looks at."""
-        block, scaled, patch = self._scaled_around(window, halo_of(self._steps) + REACH)
-        return block, scaled, _after(self._steps, patch)
+    def patch_of(self, window: Window) -> Patch:
+        """The features after the steps, with all that smoothing looks at."""
+        return _after(self._steps, self._scaled_around(window, halo_of(self._steps) + REACH)[2])
+
+    def squares_at(self, rows: Array, columns: Array, progress: Progress) -> dict[str, Array]:
+        """The `Patch.squares` around these valid pixels, in their order."""
+        groups, found = windows_around(np.column_stack([columns, rows])), dict[str, Array]()
+        for box, own in progress.through(list(groups.items())):
+            squares = self.patch_of(box).squares(rows[own] - box.row, columns[own] - box.column)
+            for name, values in squares.items():
+                # Filled in place, as joining and sorting would hold them three times.
+                if name not in found:
+                    found[name] = np.empty((*values.shape[:-1], len(rows)), values.dtype)
+                found[name][..., own] = values
+        return found
+
+    def features_at(self, rows: Array, columns: Array, progress: Progress) -> Array:
+        """(D, n) of these valid pixels, in their order and after the steps."""
+
+        def read(boxes: list[Window]) -> Iterator[tuple[Block, Measures]]:
+            for block, features in map(self.features_of, progress.through(boxes)):
+                yield block, {"features": features}
+
+        return read_at(np.column_stack([columns, rows]), read)[1]["features"]
 
     def _scaled_around(self, window: Window, halo: int) -> tuple[Block, Array, Patch]:
         around = window.grown(halo)

@@ -71,12 +71,11 @@ class QuantityBand:
 
     def _blocks(self, progress: Progress) -> Iterator[Block]:
         """All that hold a valid pixel."""
-        windows, is_empty = self.windows(), True
-        for done, window in enumerate(windows, 1):
-            if (block := self.read(window)).count:
+        is_empty = True
+        for block in map(self.read, progress.through(self.windows())):
+            if block.count:
                 is_empty = False
                 yield block
-            progress.advance(done / len(windows))
         require(not is_empty, f"“{self.file.label}” has no valid pixel.")
 
     def _is_valid(self, image: Array) -> Array:

@@ -109,9 +109,6 @@ def _numbers(owner: gdal.Dataset | gdal.Band, tag: str, domain: str = "") -> lis
     return [float(number) for number in _NUMBER.findall(text)]
 
 
-# Ranges of values that were written in decimal, among values that may be float32.
-
-
 def blank(layer: Array, ranges: Sequence[Range], is_unsigned: bool = False) -> list[Range]:
     """Make the values in these ranges NaN, in place. Returns the ranges that were met."""
     if not ranges:
@@ -142,5 +139,6 @@ def in_range(values: Array, low: float, high: float) -> Array:
 
 @lru_cache(maxsize=1024)
 def _widened(low: float, high: float) -> Range:
+    """A range that was written in decimal, so that it also holds its ends as float32."""
     with np.errstate(over="ignore"):
         return min(low, float(np.float32(low))), max(high, float(np.float32(high)))

@@ -63,13 +63,7 @@ class DecodedBlocks:
     def read(self, decode: Decode, bands: Sequence[int], window: Window) -> Array:
         """(bands, height, width) float32 values."""
         out = np.empty((len(bands), *window.shape), np.float32)
-        width, height = self._block
-        left, top = window.column % width, window.row % height
-        covered = Window(
-            window.column - left, window.row - top, window.width + left, window.height + top
-        )
-        for corner in covered.tiles(width, height):
-            block = corner._replace(width=width, height=height).within(self._bounds)
+        for block in self._bounds.tiles_under(window, *self._block):
             part = window.within(block)
             rows, columns = part.slices_in(block)
             new = [band for band in bands if (band, block) not in self._starts]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -89,19 +88,11 @@ class RasterFile:
 
     def is_remote(self) -> bool:
         is_virtual = self.dataset.GetDriver().ShortName == "VRT"
-        return any(map(_REMOTE.search, [self.raster.path, *(self._listed() if is_virtual else ())]))
+        return any(map(_REMOTE.search, [self.raster.path, *(self.paths() if is_virtual else ())]))
 
-    def paths(self) -> set[str]:
-        """Every file that it reads. A VRT lists its own sources, but not theirs."""
-        found: set[str] = set()
-        waiting = self._listed()
-        while waiting:
-            path = os.path.realpath(waiting.pop())
-            if path not in found and path.lower().endswith(".vrt") and os.path.isfile(path):
-                with suppress(PixelUQError):
-                    waiting += RasterFile(Raster(path))._listed()
-            found.add(path)
-        return found
+    def paths(self) -> list[str]:
+        """The files that GDAL lists for it. Of a VRT, those are its sources but not theirs."""
+        return [os.fsdecode(path) for path in self.dataset.GetFileList() or ()]
 
     def is_tall(self) -> bool:
         """Whether tall windows decode fewer blocks twice. A VRT hides its sources' blocks."""
@@ -128,11 +119,6 @@ class RasterFile:
                 "numbers are codes, not amounts. Leave it out, or make a band of 0 and 1 for each "
                 "class that matters with Raster ▸ Raster Calculator.",
             )
-        self.require_measurements(bands)
-
-    def require_measurements(self, bands: Sequence[int]) -> None:
-        """Refuse bands whose numbers are not amounts of anything."""
-        self.require_bands(bands)
         for band in bands:
             require(
                 not self._band(band).type.startswith("C"),
@@ -189,7 +175,7 @@ class RasterFile:
     @lazy
     def _decoded(self) -> DecodedBlocks | None:
         """For JPEG 2000, also behind a VRT or a Sentinel-2 product. GDAL uses all cores on it."""
-        if not self._spool or not any(path.lower().endswith(".jp2") for path in self._listed()):
+        if not self._spool or not any(path.lower().endswith(".jp2") for path in self.paths()):
             return None
         types = [_WHOLE_NUMBERS.get(self._band(band + 1).type) for band in range(self.count)]
         if None in types:
@@ -261,9 +247,8 @@ class RasterFile:
             name = str(gdal.GetDataTypeName(handle.DataType))
             # Before GDAL 3.7, Int8 is Byte with a tag.
             tags = handle.GetMetadata("IMAGE_STRUCTURE") or {}
-            name = (
-                "SignedByte" if name == "Byte" and tags.get("PIXELTYPE") == "SIGNEDBYTE" else name
-            )
+            if name == "Byte" and tags.get("PIXELTYPE") == "SIGNEDBYTE":
+                name = "SignedByte"
             nodata = [(-np.inf, -HUGE), (HUGE, np.inf)] if name.startswith("Float") else []
             value = handle.GetNoDataValue()
             if value is not None and number not in self.raster.overrides.ignore_nodata:
@@ -274,9 +259,6 @@ class RasterFile:
             scale, offset = handle.GetScale() or 1.0, handle.GetOffset() or 0.0
             self._bands[number] = _Band(name, nodata, masked_by, scale, offset)
         return self._bands[number]
-
-    def _listed(self) -> list[str]:
-        return [os.fsdecode(path) for path in self.dataset.GetFileList() or ()]
 
     def _is_result(self) -> bool:
         return DOMAIN in (self.dataset.GetMetadataDomainList() or ())

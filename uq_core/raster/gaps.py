@@ -46,11 +46,11 @@ def are_costly(scene: Readable, index: int, progress: Progress) -> bool:
     return gappy > COSTLY_SHARE * present
 
 
-# Deals an image's bands to the quality bands of DATE_MASKS.
-
-
 class DateLayout:
-    """Made from the bands as they were given, since a model may then reorder them."""
+    """Deals an image's bands to the quality bands of DATE_MASKS.
+
+    It takes the bands as they were given, since a model may then reorder them.
+    """
 
     def __init__(
         self, image: Sequence[Part], inputs: Inputs, open_file: Callable[[Raster], RasterFile]

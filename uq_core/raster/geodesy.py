@@ -16,6 +16,11 @@ from .windows import Block, Window
 _METRES_BETWEEN_KNOTS = 20_000
 _MOST_PIXELS_BETWEEN_KNOTS = 64
 _CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+# In degrees. If north turns by more than this across a map, as near a pole, no arrow is true.
+_MOST_TURN_OF_NORTH = 20
+_MOST_CHANGE_OF_SCALE = 0.05
+# Half a pixel right and down, then left and up.
+_CROSS = np.array([[0.5, 0], [0, 0.5], [-0.5, 0], [0, -0.5]])
 
 
 class PixelAreas:
@@ -54,6 +59,10 @@ class PixelAreas:
         """(n,) for (n, 2) columns and rows."""
         return np.ones(len(pixels)) if self.unit == "px" else self._square_metres(pixels) / 10_000
 
+    def steps_at(self, place: Array) -> Array:
+        """(2, 3) metres in space to the next column and the next row. The pole is along z."""
+        return _steps(self._in_space(place + _CROSS))
+
     def _square_metres(self, pixels: Array) -> Array:
         """Half the cross product of each pixel's diagonals in space; 0 off the Earth."""
         corners = self._in_space((pixels[:, None] + _CORNERS).reshape(-1, 2).astype(float))
@@ -76,18 +85,8 @@ def _between(knots: Array, length: int) -> Array:
     return np.stack([np.interp(np.arange(length), knots, one) for one in np.eye(len(knots))], 1)
 
 
-# What a printed map says of its CRS, its scale and its north.
-
-
-# In degrees. If north turns by more than this across a map, as near a pole, no arrow is true.
-_MOST_TURN_OF_NORTH = 20
-_MOST_CHANGE_OF_SCALE = 0.05
-# Half a pixel right and down, then left and up.
-_CROSS = np.array([[0.5, 0], [0, 0.5], [-0.5, 0], [0, -0.5]])
-
-
 class Ground(NamedTuple):
-    """Of the grid as it is pictured, which is with its `flips`.
+    """What a printed map says of its CRS, its scale and its north, once it has its `Flips`.
 
     Attributes:
         crs: its name and code; empty if it has none.
@@ -125,7 +124,7 @@ def flips_of(grid: Grid) -> Flips:
 def ground_of(grid: Grid) -> Ground:
     flips = flips_of(grid)
     signs = np.array([[-1 if flips.columns else 1], [-1 if flips.rows else 1]])
-    steps, surface = signs * _map_steps(grid), _Surface(grid)
+    steps, surface = signs * _map_steps(grid), PixelAreas(grid)
     name, unit, metres, is_uniform, north = "", "", None, True, None
     if grid.map_crs:
         crs = spatial_reference(grid.map_crs)
@@ -142,12 +141,6 @@ def ground_of(grid: Grid) -> Ground:
     pixel = _lengths(steps) if grid.transform else None
     rotation = float(np.nan_to_num(_bearing(steps, (0, 1))))
     return Ground(name, pixel, unit, metres, is_uniform, rotation, north)
-
-
-class _Surface(PixelAreas):
-    def steps_at(self, place: Array) -> Array:
-        """(2, 3) metres in space to the next column and the next row. The pole is along z."""
-        return _steps(self._in_space(place + _CROSS))
 
 
 def _steps(cross: Array) -> Array:

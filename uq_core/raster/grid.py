@@ -53,10 +53,6 @@ class Grid:
         return self.transform or (None if self.control_points or self.rpc else _UNPLACED)
 
     @property
-    def is_south_up(self) -> bool:
-        return bool(self.transform and self.transform[5] > 0)
-
-    @property
     def runs_past_180(self) -> bool:
         """Whether its longitudes count on beyond the date line, as climate grids' do."""
         if not (self.transform and self.crs):

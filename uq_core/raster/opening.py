@@ -1,4 +1,4 @@
-"""Opens a raster, or says why that cannot be done."""
+"""Opens a raster or says why it cannot be, and finds the files behind GDAL's names."""
 
 from __future__ import annotations
 
@@ -17,6 +17,16 @@ from .spec import Raster
 _MOST_PIXELS = 10**11
 _ARCHIVE = re.compile(r"(?:/vsi(?:zip|tar)/)?(.*\.(zip|tar))/?", re.IGNORECASE)
 _RASTER_FILE = re.compile(r".*\.(?:tiff?|jp2|img|vrt|asc|bil|nc)", re.IGNORECASE)
+#: What may stand before a local file's path: a driver's prefix, an archive's, both or neither.
+WRAPPER = re.compile(
+    r"(?:DERIVED_SUBDATASET:\w+:)?"
+    r"(?:(?:NETCDF|HDF5|HDF4_SDS:\w+|HDF4_EOS:\w+|GPKG|GTIFF_DIR:\d+|NITF_IM:\d+|SENTINEL2_\w+"
+    r"|SENTINEL1_CALIB:\w+):\"?)?"
+    r"(?P<archive>/vsi(?:zip|tar|gzip|7z|rar)/\{?)?",
+    re.IGNORECASE,
+)
+# These name no further files, and there may be thousands of them, or one that is slow to open.
+_WHOLE_IN_ONE_FILE = (".tif", ".tiff", ".jp2", ".gpkg", ".json", ".geojson", ".xlsx", ".ods")
 
 
 def open_dataset(raster: Raster) -> gdal.Dataset:
@@ -92,21 +102,6 @@ def _container(raster: Raster, names: Sequence[str]) -> PixelUQError:
         f"“{raster.label}” is a container of rasters ({choices}). "
         "Add the one that you want as a layer, and choose that."
     )
-
-
-# GDAL's names for datasets, and the files on disk behind them.
-
-
-#: What may stand before a local file's path: a driver's prefix, an archive's, both or neither.
-WRAPPER = re.compile(
-    r"(?:DERIVED_SUBDATASET:\w+:)?"
-    r"(?:(?:NETCDF|HDF5|HDF4_SDS:\w+|HDF4_EOS:\w+|GPKG|GTIFF_DIR:\d+|NITF_IM:\d+|SENTINEL2_\w+"
-    r"|SENTINEL1_CALIB:\w+):\"?)?"
-    r"(?P<archive>/vsi(?:zip|tar|gzip|7z|rar)/\{?)?",
-    re.IGNORECASE,
-)
-# These name no further files, and there may be thousands of them, or one that is slow to open.
-_WHOLE_IN_ONE_FILE = (".tif", ".tiff", ".jp2", ".gpkg", ".json", ".geojson", ".xlsx", ".ods")
 
 
 def unwrap(name: str) -> tuple[str, str]:

@@ -27,23 +27,46 @@ _LOWEST_PACKED = 64
 _FILL_FLAGS = (0, 1, 255, 65535)
 
 
+class _Flags:
+    """Quality bands of one file on the grid of the run. What they do not cover is not flagged."""
+
+    def __init__(
+        self, file: RasterFile, bands: Sequence[int], grid: Grid, ranges: Sequence[Range], bits: int
+    ) -> None:
+        self.file, self.bands, self._ranges, self._bits = file, bands, ranges, bits
+        self._placement = Placement(file.grid, grid, file.label, categorical=True)
+
+    def read(self, window: Window, bands: Sequence[int] = ()) -> Array:
+        """(bands, height, width) whether each pixel is flagged, by default in all its bands."""
+        bands = bands or self.bands
+        return self._placement.read(partial(self._flagged, bands), len(bands), window) == 1
+
+    def _flagged(self, bands: Sequence[int], window: Window) -> Array:
+        flags = self.file.stored(bands, window)
+        flagged = np.zeros(flags.shape, bool)
+        if self._bits:
+            flagged |= np.nan_to_num(flags, posinf=0, neginf=0).astype(np.int64) & self._bits != 0
+        for low, high in self._ranges:
+            flagged |= in_range(flags, low, high)
+        return flagged.astype(np.float32)
+
+
 class QualityMask:
-    """Says which pixels of a window are clear. Those that the layer does not cover are."""
+    """Says which pixels of a window are clear."""
 
     def __init__(self, file: RasterFile, inputs: Inputs, grid: Grid) -> None:
-        self._file, self._band = file, inputs.mask_band or _quality_band(file)
-        file.require_bands([self._band])
-        self._placement = Placement(file.grid, grid, file.label, categorical=True)
-        self._ranges, self._bits = flags_to_mask(file, self._band, inputs)
+        band = inputs.mask_band or _quality_band(file)
+        file.require_bands([band])
+        self._flags = _Flags(file, [band], grid, *flags_to_mask(file, band, inputs))
         self._uncounted: set[Window] = set()
         self._area, self._masked, self._progress = grid.bounds.area, 0, Progress()
 
     def log_share(self, windows: Sequence[Window], progress: Progress) -> None:
-        """Once all these windows, which cover the grid, have been read."""
+        """Log the masked share once all these windows, which cover the grid, have been read."""
         self._uncounted, self._progress = set(windows), progress
 
     def __call__(self, window: Window) -> Array:
-        flagged = self._placement.read(self._flagged, 1, window)[0] == 1
+        [flagged] = self._flags.read(window)
         if window in self._uncounted:
             self._uncounted.remove(window)
             self._masked += int(np.count_nonzero(flagged))
@@ -51,11 +74,8 @@ class QualityMask:
                 self._log()
         return ~flagged
 
-    def _flagged(self, window: Window) -> Array:
-        return _flagged(self._file, [self._band], self._ranges, self._bits, window)
-
     def _log(self) -> None:
-        label = self._file.label
+        label = self._flags.file.label
         if self._masked:
             share = percent(self._masked / self._area)
             self._progress.info(f"“{label}” masks {share} ({self._masked:,} pixels).")
@@ -67,16 +87,13 @@ class QualityMask:
 
 
 class DateMaskReader:
-    """Says which pixels each date lacks. Those that its quality band does not cover are clear."""
+    """Says which pixels each date lacks."""
 
     def __init__(
         self, files: Sequence[tuple[RasterFile, Sequence[int]]], masks: DateMasks, grid: Grid
     ) -> None:
-        self._masks, self._dates = masks, np.array(masks.dates)
-        self._files = [
-            (file, bands, Placement(file.grid, grid, file.label, categorical=True))
-            for file, bands in files
-        ]
+        self._dates = np.array(masks.dates)
+        self._flags = [_Flags(*one, grid, masks.values, masks.bits) for one in files]
         require(
             self._dates.max() < sum(len(bands) for _, bands in files),
             "The dates do not fit their quality bands.",
@@ -84,7 +101,7 @@ class DateMaskReader:
 
     def blank(self, values: Array, window: Window) -> None:
         """Make the flagged ones of a source's (bands, height, width) values NaN, in place."""
-        flagged = np.concatenate([self._read(*one, window) for one in self._files])
+        flagged = np.concatenate([one.read(window) for one in self._flags])
         for date, flags in enumerate(flagged):
             if flags.any():
                 factors = _CLEAR_OR_GAP.take(flags.view(np.uint8))
@@ -94,22 +111,16 @@ class DateMaskReader:
     def never_clear(self, bounds: Window, progress: Progress) -> list[int]:
         """The source's bands whose date is flagged everywhere."""
         cloudy: list[bool] = []
-        for file, bands, placement in self._files:
-            left = list(bands)
-            for window in working_windows(bounds, len(bands)):
+        for flags in self._flags:
+            left = list(flags.bands)
+            for window in working_windows(bounds, len(left)):
                 progress.advance(0)
-                is_flagged = [date.all() for date in self._read(file, left, placement, window)]
+                is_flagged = [date.all() for date in flags.read(window, left)]
                 if not (left := list(compress(left, is_flagged))):
                     break
-            file.release_cache()
-            cloudy += [band in left for band in bands]
-        return [band for band, date in enumerate(self._masks.dates) if date >= 0 and cloudy[date]]
-
-    def _read(
-        self, file: RasterFile, bands: Sequence[int], placement: Placement, window: Window
-    ) -> Array:
-        read = partial(_flagged, file, bands, self._masks.values, self._masks.bits)
-        return np.asarray(placement.read(read, len(bands), window) == 1)
+            flags.file.release_cache()
+            cloudy += [band in left for band in flags.bands]
+        return [band for band, date in enumerate(self._dates) if date >= 0 and cloudy[date]]
 
 
 def quality_bands(file: RasterFile) -> list[int]:
@@ -137,18 +148,6 @@ def flags_to_mask(file: RasterFile, band: int, inputs: Inputs) -> tuple[tuple[Ra
             "QA_PIXEL: 1,3,4), or give whole values.",
         )
     return ranges, sum(1 << bit for bit in bits)
-
-
-def _flagged(
-    file: RasterFile, bands: Sequence[int], ranges: Sequence[Range], bits: int, window: Window
-) -> Array:
-    flags = file.stored(bands, window)
-    flagged = np.zeros(flags.shape, bool)
-    if bits:
-        flagged |= np.nan_to_num(flags, posinf=0, neginf=0).astype(np.int64) & bits != 0
-    for low, high in ranges:
-        flagged |= in_range(flags, low, high)
-    return flagged.astype(np.float32)
 
 
 def _quality_band(file: RasterFile) -> int:

@@ -107,7 +107,7 @@ class Scene:
 
     @property
     def file_paths(self) -> list[str]:
-        """Every file that is read, such as a VRT's tiles too."""
+        """The files that GDAL lists for its rasters, such as a VRT's tiles."""
         return [path for file in self._files.values() for path in file.paths()]
 
     def uncropped(self) -> Scene:
@@ -186,12 +186,11 @@ class Scene:
             file.release_cache()
         self._cache_limit, self._cache_base = None, gdal.GetCacheUsed()
 
-    def categorical(self, raster: Raster, declared_nodata: bool = True, band: int = 1) -> Mask:
+    def categorical(self, raster: Raster, band: int = 1) -> Mask:
         """A reader of one band's stored values on this grid, by nearest neighbour."""
         file = self.open(raster)
         placement = Placement(file.grid, self.grid, file.label, categorical=True)
-        read = file.read if declared_nodata else file.stored
-        return lambda window: placement.read(lambda native: read([band], native), 1, window)[0]
+        return lambda window: placement.read(partial(file.read, [band]), 1, window)[0]
 
 
 def _wanted(masks: Sequence[Mask], window: Window) -> Array:

@@ -39,12 +39,7 @@ class Coverage:
     def read(self, window: Window) -> Array:
         """(height, width)."""
         valid, bounds = np.zeros(window.shape, bool), Window(0, 0, self.width, self.height)
-        left, top = window.column % TILE, window.row % TILE
-        aligned = Window(
-            window.column - left, window.row - top, window.width + left, window.height + top
-        )
-        for corner in aligned.within(bounds).tiles(TILE, TILE):
-            tile = Window(corner.column, corner.row, TILE, TILE).within(bounds)
+        for tile in bounds.tiles_under(window, TILE, TILE):
             text = self.tiles[tile.row // TILE * math.ceil(self.width / TILE) + tile.column // TILE]
             shared = tile.within(window)
             valid[shared.slices_in(window)] = _unpacked(text, tile)[shared.slices_in(tile)]

@@ -13,6 +13,8 @@ from ..arrays import Array
 TILE = 256
 
 _MOST_LENGTHENED = 16
+# Of a miniature.
+_MOST_VALUES, _PIECES, _PIECE_SIDE = 4_000_000, 5, 128
 
 
 class Window(NamedTuple):
@@ -56,6 +58,13 @@ class Window(NamedTuple):
             for row in range(self.row, self.row + self.height, height)
             for column in range(self.column, self.column + self.width, width)
         ]
+
+    def tiles_under(self, part: Window, width: int, height: int) -> list[Window]:
+        """Those of `tiles` that hold some of the part. This window must begin at (0, 0)."""
+        left, top = part.column % width, part.row % height
+        covered = Window(part.column - left, part.row - top, part.width + left, part.height + top)
+        corners = covered.within(self).tiles(width, height)
+        return [one._replace(width=width, height=height).within(self) for one in corners]
 
     @classmethod
     def around(cls, points: Array, margin: int = 0) -> Window:
@@ -242,14 +251,11 @@ def working_windows(bounds: Window, bands: int, tall: bool = False) -> list[Wind
     return bounds.tiles(TILE, length) if tall else bounds.tiles(length, TILE)
 
 
-# A miniature is a small picture of a raster's values, to judge it by without reading it whole.
-
-
-_MOST_VALUES, _PIECES, _PIECE_SIDE = 4_000_000, 5, 128
-
-
 def miniature(read: Callable[[Window], Array], area: Window, bands: int) -> Array:
-    """A small area whole; else pieces from its corners, sides and middle, pushed together."""
+    """A small picture of an area's values, to judge it by without reading it whole.
+
+    A large area gives pieces from its corners, sides and middle, pushed together.
+    """
     side = min(_PIECE_SIDE, int((_MOST_VALUES / bands) ** 0.5 / _PIECES))
 
     def pieces(start: int, length: int) -> list[tuple[int, int]]:

@@ -30,6 +30,13 @@ _OVERVIEWS_FROM = 2048
 # The overview at half size is a fifth of the writing, and spares a screen only a moment.
 _HALF_SIZE_UP_TO = 8192
 
+# GDAL before 3.4.2 puts metadata of over 32,000 bytes in an .aux.xml, but reads any length from its
+# TIFF tag. So there we write that tag ourselves.
+_IS_LIMITED = int(gdal.VersionInfo()) < 3_04_02_00
+_GDAL_METADATA_TAG = 42112
+_END = b"</GDALMetadata>"
+_BIGTIFF = 43
+
 
 def category_names(codes: Sequence[int], names: Sequence[str]) -> str:
     """The text of a NAMES_SIDECAR, for small codes from 0 up."""
@@ -124,17 +131,6 @@ class RasterWriter:
                 # Only whole tiles, as a compressed tile written twice takes room twice.
                 if right == self._grid.width and not bottom % (factor * overview.GetBlockSize()[1]):
                     overview.FlushCache()
-
-
-# Keeps long metadata inside a GeoTIFF, where GDAL before 3.4.2 would put it in an .aux.xml.
-#
-# Those versions write at most 32,000 bytes to their TIFF tag, but read any length from it.
-
-
-_IS_LIMITED = int(gdal.VersionInfo()) < 3_04_02_00
-_GDAL_METADATA_TAG = 42112
-_END = b"</GDALMetadata>"
-_BIGTIFF = 43
 
 
 def what_gdal_can_write(items: Mapping[str, str]) -> dict[str, str]:

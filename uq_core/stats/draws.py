@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import Array, spans
 from . import divergence
 from .ensemble import Ensemble, chunk_width
-from .scores import softmax, subtract_peak
+from .scores import subtract_peak
 from .smoothing import Patch, Smoothing
 
 #: (D, n) features or, for members with smoothing, a patch whose wanted pixels are meant.
@@ -214,6 +214,14 @@ def likeliest(probabilities: Array) -> tuple[Array, Array]:
     count, largest = len(probabilities), probabilities.max(axis=0)
     ranks = np.arange(count, 0, -1, dtype=np.int16)[:, None]
     return np.int16(count) - ((probabilities == largest) * ranks).max(axis=0), largest
+
+
+def softmax(scores: Array, axis: int = 0) -> Array:
+    """Probabilities from scores, in place."""
+    subtract_peak(scores, axis)
+    np.exp(scores, out=scores)
+    scores /= scores.sum(axis, keepdims=True)
+    return scores
 
 
 def entropy(probabilities: Array) -> Array:

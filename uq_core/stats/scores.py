@@ -19,14 +19,6 @@ def subtract_peak(scores: Array, axis: int) -> Array:
     return peak
 
 
-def softmax(scores: Array, axis: int = 0) -> Array:
-    """Probabilities from scores, in place."""
-    subtract_peak(scores, axis)
-    np.exp(scores, out=scores)
-    scores /= scores.sum(axis, keepdims=True)
-    return scores
-
-
 def log_total(scores: Array) -> Array:
     """The logarithm of the sum of exp(scores) over the first axis. Overwrites the scores."""
     peak = subtract_peak(scores, axis=0)[0]

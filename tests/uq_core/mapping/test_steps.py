@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from uq_core import PixelUQError, Runtime
-from uq_core.fitting.surroundings import features_at
 from uq_core.mapping.runner import run_windows
 from uq_core.mapping.source import FeatureReader, ModelSource
 from uq_core.raster.memory import ArrayScene
@@ -53,7 +52,7 @@ def test_windows_and_scattered_pixels_get_the_features_of_the_whole_image(town, 
         np.testing.assert_allclose(found["entropy"], entropy[rows, columns], atol=1e-4)
 
     rows, columns = (one[::-97] for one in block.positions())
-    found = features_at(source, rows, columns, Progress())
+    found = source.features_at(rows, columns, Progress())
     np.testing.assert_allclose(found, expected[:, rows, columns], atol=1e-5)
 
 

@@ -16,14 +16,20 @@ from .spec import Shapes
 
 # With its margins, a wider grid goes round the world.
 _WIDEST_CLIPPED_DEGREES = 120
+# In degrees, one place has many longitudes: 190 is -170.
+_DEGREE = math.pi / 180
+_TURN = 360.0
 
 
-def box_of(xmin: float, ymin: float, xmax: float, ymax: float) -> ogr.Geometry:
-    corners = [(xmin, ymin), (xmax, ymin), (xmax, ymax), (xmin, ymax), (xmin, ymin)]
-    ring = ", ".join(f"{x:.17g} {y:.17g}" for x, y in corners)
+def polygon_of(corners: Sequence[Sequence[float]]) -> ogr.Geometry:
+    ring = ", ".join(f"{x:.17g} {y:.17g}" for x, y in (*corners, corners[0]))
     return attempt(
         "EXTENT is not a rectangle.", lambda: ogr.CreateGeometryFromWkt(f"POLYGON(({ring}))")
     )
+
+
+def box_of(xmin: float, ymin: float, xmax: float, ymax: float) -> ogr.Geometry:
+    return polygon_of([(xmin, ymin), (xmax, ymin), (xmax, ymax), (xmin, ymax)])
 
 
 def in_crs_of(grid: Grid, shapes: Shapes) -> list[ogr.Geometry | None]:
@@ -110,13 +116,6 @@ def _within(geometry: ogr.Geometry, boxes: list[ogr.Geometry]) -> ogr.Geometry:
     for box in boxes:
         area.AddGeometry(box)
     return geometry.Intersection(area)
-
-
-# Geometries in degrees, where one place has many longitudes: 190 is -170.
-
-
-_DEGREE = math.pi / 180
-_TURN = 360.0
 
 
 def is_in_degrees(crs: str) -> bool:

@@ -13,7 +13,7 @@ from ...arrays import Array
 from ..errors import attempt
 from ..grid import Grid
 from ..windows import Window
-from .geometries import box_of, in_crs_of, parsed
+from .geometries import box_of, in_crs_of, parsed, polygon_of
 from .spec import Shapes
 
 _SPECK_PIXELS = 1.5
@@ -70,9 +70,7 @@ class PlacedShapes:
         whole = np.array([_area(one) for one in self._geometries])
         is_inside = ((self._low >= 0) & (self._high <= bounds.shape[::-1])).all(axis=1)
         within = np.where(is_inside, whole, 0)
-        corners = self._grid.to_map(bounds.lattice(2))[[0, 1, 3, 2, 0]]
-        ring = ", ".join(f"{x:.17g} {y:.17g}" for x, y in corners)
-        outline = ogr.CreateGeometryFromWkt(f"POLYGON(({ring}))")
+        outline = polygon_of(self._grid.to_map(bounds.lattice(2))[[0, 1, 3, 2]].tolist())
         for index in np.intersect1d(self.near(bounds), np.flatnonzero(~is_inside & (whole > 0))):
             valid = attempt(f"“{self.name}” cannot be measured.", self._geometries[index].MakeValid)
             whole[index], within[index] = _area(valid), _area(valid.Intersection(outline))
@@ -127,7 +125,7 @@ class PlacedShapes:
 
     def shrink_specks(self) -> None:
         """Make a point of each polygon so small that it may hold no pixel's centre."""
-        for index in np.flatnonzero((self._high - self._low).max(axis=1) < _SPECK_PIXELS):
+        for index in np.flatnonzero(self.widths < _SPECK_PIXELS):
             geometry = self._geometries[index]
             if geometry is not None and geometry.GetDimension() == 2:
                 xmin, xmax, ymin, ymax = geometry.GetEnvelope()

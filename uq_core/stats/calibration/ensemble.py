@@ -15,9 +15,9 @@ import numpy as np
 
 from ...arrays import Array, require_shape
 from ...errors import require
+from ..draws import softmax
 from ..ensemble import Ensemble
 from ..products import product
-from ..scores import softmax
 from .densities import ClassDensities
 
 LEAST_POWER = 0.05

@@ -11,9 +11,8 @@ import numpy as np
 
 from ...arrays import Array, spans
 from ...runtime.workers import checkpoint
-from ..draws import Members
+from ..draws import Members, softmax
 from ..ensemble import Ensemble
-from ..scores import softmax
 from ..smoothing import ALONE, NEAR, SMOOTHINGS, WIDE, Patch, Smoothing
 from .pool_fit import MEMBERS_OF_A_FOLD, PRIOR_DEVIATION, brier_loss
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ...arrays import Array
+from ..draws import softmax
 from ..predictive import LOG_ROOT_TWO_PI, Bounds
-from ..scores import softmax
 
 Loss = Callable[[Array, Array], tuple[Array, Array]]
 
