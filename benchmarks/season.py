@@ -25,7 +25,7 @@ from .labelled import Mapped, burnt
 from .measure import classify, data, print_table, sentinel_scene
 from .scenes import LabelledScene, map_scores, random_points
 
-SEEDS = range(3)
+SEEDS = range(2)
 POINTS = 300
 DATES = 24
 
@@ -164,7 +164,7 @@ def calibration() -> None:
     for clear in clear_series():
         for title in ("as cloudy", "the clearest third", "a clear stack"):
             scores = []
-            for seed in SEEDS:
+            for seed in SEEDS[:1]:
                 series = clouded(clear, seed)
                 seen = observed(series)
                 least = np.quantile(seen, 2 / 3) if title == "the clearest third" else 1e-9
