@@ -23,7 +23,7 @@ from ..stats.mixtures import resampling
 from ..stats.predictor import Predictor
 from ..stats.smoothing import SMOOTHINGS, Patch
 from ..stats.thresholds import Thresholds, threshold_of
-from .density import fit_density
+from .mixtures import fit_density
 from .pool import ScaledPool, prepare
 
 CHANGE_LEGEND = Legend((1, 2), ("No change", "Change"), ("#dddddd", "#cc2233"), named=True)

@@ -16,8 +16,7 @@ from ..parameters.mixtures import Mixture, Resampling, Settings
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.divergence import FEWEST_DRAWS
-from ..stats.learning.examples import Examples
-from ..stats.learning.fit_result import FitResult
+from ..stats.learning.examples import Examples, FitResult
 from ..stats.learning.network_fit import fit_bayes_by_backprop, fit_deep_ensemble, fit_mc_dropout
 from ..stats.learning.process_fit import fit_process
 from ..stats.mixtures import resampling

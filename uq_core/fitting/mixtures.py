@@ -1,4 +1,4 @@
-"""Fits the bootstrap model: one ensemble on all sources, and one on the image alone."""
+"""Fits bootstrap mixtures: as a model, with and without added sources, or as a density."""
 
 from __future__ import annotations
 
@@ -21,9 +21,11 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.draws import Members
 from ..stats.measures import distinct_pixels
+from ..stats.mixtures import resampling
 from ..stats.mixtures.alignment import align, best_orders, footprints, outliers, overlap
 from ..stats.mixtures.bootstrap import Bootstrap
 from ..stats.mixtures.ensemble import MixtureEnsemble
+from ..stats.mixtures.family import Family
 from ..stats.mixtures.gaussian import term_count
 from ..stats.novelty import Novelty, as_gaussians, fit_novelty
 from ..stats.predictor import Predictor
@@ -37,6 +39,11 @@ _MATCHING_REPLICATES = slice(200)
 _NOVELTY_PIXELS = 50_000
 # About this many weighted replicates stand for all.
 _USUALLY_MAPPED = 40
+_DENSITY_COMPONENTS = 8
+_DENSITY_REPLICATES = 4
+_DENSITY_PIXELS = 3000
+# Training polygons are purer than the rest of their class, which should not count as novel.
+_DENSITY_FLOOR = 0.01
 
 
 def stages(
@@ -223,3 +230,19 @@ def _numbered(
     [order] = best_orders(footprints(consensus), footprints(without)[None])
     overlaps = overlap(consensus.argmax(axis=0), without[order].argmax(axis=0), len(order))
     return ensemble, base.relabelled(order), overlaps
+
+
+def fit_density(
+    features: Array, floor: Array, seed: int, workers: Workers, progress: Progress
+) -> Novelty:
+    """What is novel to a supervised model: by a mixture as large as its pixels can bear."""
+    dimensions, count = features.shape
+    size = min(count, _DENSITY_PIXELS)
+    components = int(np.clip(size // (10 * (dimensions + 1)), 2, _DENSITY_COMPONENTS))
+    settings = Settings(components, _DENSITY_REPLICATES, starts=2, seed=seed)
+    floor = np.maximum(floor, _DENSITY_FLOOR)
+    # The densities are averaged, so a poorer optimum among them does no harm.
+    bootstrap = Bootstrap(resampling.by_pixel(features, size), size, floor, settings, Family())
+    fitting, levelling = progress.split(3, 1)
+    mixtures = MixtureEnsemble(bootstrap.fit(workers, fitting).moments)
+    return workers.call(partial(fit_novelty, mixtures, features), levelling)

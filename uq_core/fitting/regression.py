@@ -28,13 +28,12 @@ from ..stats.assessment.scores import QuantityScores, Scores
 from ..stats.ensemble import Ensemble, all_draws
 from ..stats.features.context import SIDES, surroundings_of
 from ..stats.features.steps import Step
-from ..stats.learning.examples import Examples, bounds_of, wild_labels
-from ..stats.learning.fit_result import FitResult
+from ..stats.learning.examples import Examples, FitResult, bounds_of, wild_labels
 from ..stats.predictive import Bounds, Predictive
 from ..stats.predictor import Predictor, floor_of
 from ..wording import listed, short_number
-from .density import fit_density
 from .methods import LEARNERS, draw_count, fit_learner
+from .mixtures import fit_density
 from .pool import ScaledPool
 from .supervised import Trained, read_training
 

@@ -24,8 +24,7 @@ from ..stats.assessment.scores import Scores
 from ..stats.calibration.experts import calibrate_learner
 from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD, Calibrated, brier_loss
 from ..stats.draws import Members
-from ..stats.learning.examples import Examples
-from ..stats.learning.fit_result import FOLD_COUNT
+from ..stats.learning.examples import FOLD_COUNT, Examples
 from ..stats.predictor import Predictor
 from .calibration import (
     choose_smoothing,
@@ -36,8 +35,8 @@ from .calibration import (
     unchecked_by,
 )
 from .change import prepare_dates
-from .density import fit_density
 from .methods import LEARNERS, draw_count, fit_learner
+from .mixtures import fit_density
 from .pool import ScaledPool, most_features, prepare
 
 _FEWEST_EXAMPLES = 10

@@ -10,7 +10,7 @@ from typing import Union
 import numpy as np
 
 from ..arrays import Array
-from ..raster.encoding import Encoding
+from ..raster.spec import Encoding
 from ..wording import short_number
 from .palette import to_rgb
 from .subject import Legend

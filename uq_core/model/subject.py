@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import PixelUQError, require
-from ..raster.encoding import Encoding
+from ..raster.spec import Encoding
 from ..wording import short_number
 from .palette import colours_for, palette, to_rgb
 

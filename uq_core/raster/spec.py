@@ -1,9 +1,11 @@
-"""A raster as a caller gives it: plain values, not yet opened."""
+"""A raster as plain values: one that a caller gives, and how one is to be stored."""
 
 from __future__ import annotations
 
+import math
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Union
 from urllib.parse import unquote
@@ -86,3 +88,13 @@ def as_raster(raster: RasterLike) -> Raster:
 def as_rasters(name: str, rasters: object) -> tuple[RasterLike, ...]:
     """A list argument of the Python API."""
     return as_tuple(name, rasters, RASTER_TYPES, "paths or Raster(…)")
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """A numpy type, a nodata value, and the red, green and blue of any class codes."""
+
+    dtype: str = "float32"
+    nodata: float = math.nan
+    colours: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    is_picture: bool = False

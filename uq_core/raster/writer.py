@@ -14,9 +14,9 @@ from osgeo import gdal
 
 from ..arrays import Array
 from ..runtime.staging import writing
-from .encoding import Encoding
 from .errors import attempt
 from .grid import Grid
+from .spec import Encoding
 from .windows import TILE, Window
 
 #: The metadata domain of the model and the locator. In the default one they would slow QGIS.

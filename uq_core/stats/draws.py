@@ -13,8 +13,7 @@ import numpy as np
 
 from ..arrays import Array, spans
 from . import divergence
-from .ensemble import Ensemble, chunk_width
-from .scores import subtract_peak
+from .ensemble import Ensemble, chunk_width, subtract_peak
 from .smoothing import Patch, Smoothing
 
 #: (D, n) features or, for members with smoothing, a patch whose wanted pixels are meant.

@@ -1,5 +1,7 @@
 """The one idea: S plausible models, which give S draws for any pixel.
 
+Scores are log-probabilities up to a constant.
+
 Shapes: D features, C outputs, S members, n pixels.
 """
 
@@ -17,6 +19,8 @@ from ..runtime.workers import checkpoint
 # Beyond the nearest cache, but threads lose more by waiting for each other's calls of numpy.
 _DRAWS_PER_CHUNK = 600_000
 _WIDEST_CHUNK = 8192
+# exp() of less than this is nothing beside the largest term, and slow once it underflows.
+_LOWEST_EXPONENT = -50.0
 
 
 class Ensemble(ABC):
@@ -90,3 +94,18 @@ def chunk_width(draws_per_pixel: int) -> int:
 def all_draws(ensemble: Ensemble, pixels: Array) -> Array:
     """(C, S, n). For a few pixels only."""
     return ensemble.reduce(lambda draws: [draws], pixels)[0]
+
+
+def subtract_peak(scores: Array, axis: int) -> Array:
+    """Prepare scores for exp(), in place: the largest along the axis becomes 0. Returns it."""
+    peak = scores.max(axis=axis, keepdims=True)
+    scores -= peak
+    # numpy compares with an array faster than with a scalar.
+    np.maximum(scores, np.full(scores.shape[-1], _LOWEST_EXPONENT, scores.dtype), out=scores)
+    return peak
+
+
+def log_total(scores: Array) -> Array:
+    """The logarithm of the sum of exp(scores) over the first axis. Overwrites the scores."""
+    peak = subtract_peak(scores, axis=0)[0]
+    return peak + np.log(np.exp(scores, out=scores).sum(axis=0))

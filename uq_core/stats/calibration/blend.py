@@ -11,8 +11,7 @@ import numpy as np
 
 from ...arrays import Array, require_shape
 from ...errors import require
-from ..ensemble import Ensemble
-from ..scores import subtract_peak
+from ..ensemble import Ensemble, subtract_peak
 from .densities import ClassDensities
 
 _MOST_GAIN = 10

@@ -12,10 +12,9 @@ from ...arrays import Array, Stream, random_stream
 from ..assessment.groups import NEVER_HELD_OUT, deal_folds
 from ..ensemble import Ensemble
 from ..imported import ImportedEnsemble
-from ..learning.fit_result import FOLD_COUNT, FitResult
+from ..learning.examples import FOLD_COUNT, FitResult
 from .class_given_category import fit_tables
-from .densities import ClassDensities
-from .densities_fit import as_evidence, fit_densities, with_earlier
+from .densities import ClassDensities, as_evidence, fit_densities, with_earlier
 from .ensemble import CalibratedEnsemble, Expert
 from .labels import ClassLabels
 from .pool_fit import MEMBERS_OF_A_FOLD, Calibrated, calibrate

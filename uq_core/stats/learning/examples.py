@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Array, lazy, ranks_within, require_shape
 from ...errors import require, require_between
 from ...parameters.limits import MOST_CATEGORIES, require_feature_limit
+from ..ensemble import Ensemble
 from ..predictive import Bounds
 
+#: Into how many parts the training groups are dealt, each to be held out once.
+FOLD_COUNT = 5
 #: The log-probability of a class with no examples.
 ABSENT_SCORE = -60.0
 
@@ -170,3 +174,18 @@ def wild_labels(features: Array, values: Array, groups: Array) -> Array:
             alike = heights[others[np.argsort(distances)[:_ALIKE]]]
             wild[suspect] = np.sum(_WILD_REACH * alike >= heights[suspect]) < _SUPPORTERS
     return wild
+
+
+class FitResult(NamedTuple):
+    """A fitted ensemble, and the models of its cross-validation.
+
+    Attributes:
+        ensemble: the draws that are mapped.
+        folds: (n,) in which fold each example was held out, or NEVER_HELD_OUT.
+        fold_models: by fold, a model that was not fitted to that fold's examples. A classifier
+            has one member.
+    """
+
+    ensemble: Ensemble
+    folds: Array
+    fold_models: dict[int, Ensemble]

@@ -16,12 +16,10 @@ from ..ensemble import Ensemble
 from ..predictive import Predictive
 from ..products import product
 from .calibration import Calibration
-from .examples import ABSENT_SCORE, Examples
-from .fit_result import FOLD_COUNT, FitResult
-from .layers import Widths, unpack, with_ones
+from .examples import ABSENT_SCORE, FOLD_COUNT, Examples, FitResult
 from .losses import COMPONENTS, Loss, cross_entropy, mixture_loss
 from .networks import DropoutEnsemble, NetworkEnsemble
-from .objectives import Adversarial, Dropout, Objective, Variational
+from .objectives import Adversarial, Dropout, Objective, Variational, Widths, unpack, with_ones
 from .training import NetworkBatch, stages
 from .units import Units
 

@@ -19,8 +19,7 @@ from ..assessment.groups import deal_folds
 from ..predictive import Bounds, Predictive
 from ..products import product
 from .calibration import calibrate_scores
-from .examples import ABSENT_SCORE, Examples, spread_subset
-from .fit_result import FOLD_COUNT, FitResult
+from .examples import ABSENT_SCORE, FOLD_COUNT, Examples, FitResult, spread_subset
 from .process import MOST_PROCESS_PIXELS, ProcessEnsemble, correlation
 from .units import MOST_GROWTH, Units
 

@@ -14,11 +14,9 @@ from ...arrays import Array
 from ...runtime.workers import checkpoint
 from ..assessment.groups import NEVER_HELD_OUT, deal_folds
 from .calibration import Calibration, calibrate_mixture, calibrate_scores
-from .examples import Examples
-from .fit_result import FOLD_COUNT
-from .layers import forward, with_ones
+from .examples import FOLD_COUNT, Examples
 from .losses import COMPONENTS, FIRST_MEANS
-from .objectives import Objective
+from .objectives import Objective, forward, with_ones
 
 _MINIBATCH = 64
 _RATE = 0.01

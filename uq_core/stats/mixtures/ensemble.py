@@ -9,9 +9,8 @@ import numpy as np
 
 from ...arrays import Array, lazy, require_shape, spans
 from ...errors import require
-from ..ensemble import Ensemble
+from ..ensemble import Ensemble, log_total, subtract_peak
 from ..products import product
-from ..scores import log_total, subtract_peak
 from . import gaussian
 from .components import Component, component_of
 

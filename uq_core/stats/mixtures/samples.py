@@ -14,8 +14,8 @@ from numpy.typing import DTypeLike
 
 from ...arrays import Array, spans
 from ...runtime.workers import checkpoint
+from ..ensemble import subtract_peak
 from ..products import product
-from ..scores import subtract_peak
 from . import gaussian
 from .components import GAUSSIAN, Component
 

@@ -7,11 +7,10 @@ from support.calibration import calibrated, labels_of
 
 from uq_core.errors import PixelUQError
 from uq_core.stats.calibration.blend import Blend
-from uq_core.stats.calibration.densities_fit import fit_densities, fit_students
+from uq_core.stats.calibration.densities import fit_densities, fit_students
 from uq_core.stats.calibration.ensemble import CalibratedEnsemble, Expert, Familiarity
 from uq_core.stats.calibration.experts import Categories, calibrate_categories
-from uq_core.stats.learning.examples import Examples
-from uq_core.stats.learning.fit_result import FitResult
+from uq_core.stats.learning.examples import Examples, FitResult
 from uq_core.stats.learning.networks import NetworkEnsemble
 
 FLOOR = np.full(2, 1e-6)

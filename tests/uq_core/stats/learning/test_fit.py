@@ -24,7 +24,7 @@ from uq_core.stats.draws import Members
 from uq_core.stats.ensemble import Ensemble, all_draws
 from uq_core.stats.learning import network_fit, process_fit
 from uq_core.stats.learning.examples import Examples
-from uq_core.stats.learning.layers import forward, with_ones
+from uq_core.stats.learning.objectives import forward, with_ones
 from uq_core.stats.predictive import Bounds, Predictive
 
 each_method = pytest.mark.parametrize("method", Method, ids=lambda one: one.label)

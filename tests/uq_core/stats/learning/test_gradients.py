@@ -4,9 +4,16 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from uq_core.stats.learning.layers import fan_ins, forward, unpack
 from uq_core.stats.learning.losses import cross_entropy, mixture_loss, mixture_of, softplus
-from uq_core.stats.learning.objectives import Adversarial, Dropout, Objective, Variational
+from uq_core.stats.learning.objectives import (
+    Adversarial,
+    Dropout,
+    Objective,
+    Variational,
+    fan_ins,
+    forward,
+    unpack,
+)
 from uq_core.stats.predictive import Bounds
 
 NETWORKS, PIXELS = 2, 7
