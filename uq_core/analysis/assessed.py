@@ -111,7 +111,7 @@ def assessed_classes(
     sample, legend, of_map = class_sample(used, points, strata, checking)
     districts, sample = districts_of(used, zones, sample, zoning)
     design, count = sample.design, len(legend.codes)
-    area = used.census(checking, by_doubt=False).area.sum(axis=1)
+    area = used.census(checking).area.sum(axis=1)
     everywhere = District(None, area, 0.0, np.flatnonzero(sample.on_map))
     mapped = np.array([np.bincount(of_map, one.mapped, count) for one in (*districts, everywhere)])
     found = assessment_of(design, sample.mapped, sample.truth, count)

@@ -180,7 +180,7 @@ def _whole_map(
     used: Map, sample: Sample, preview: Preview | None, progress: Progress
 ) -> tuple[District, float]:
     """The map as one district, and its least value."""
-    area, total, least = used.census(progress, by_doubt=False).area.sum(axis=1), 0.0, math.inf
+    area, total, least = used.census(progress).area.sum(axis=1), 0.0, math.inf
     for block, _, measures, _ in used.answers(progress):
         values = measures[used.subject.answer]
         total += float(used.areas.of_block(block) @ values)

@@ -16,7 +16,7 @@ from ..raster.windows import Block
 from ..results.open_map import Map
 from ..runtime.progress import Progress
 from ..stats.assessment.domains import FEWEST_POINTS, points_lacking
-from ..stats.assessment.strata import LEVELS, Plan, doubt_levels, in_proportion
+from ..stats.assessment.strata import LEVELS, Plan, in_proportion
 from ..wording import listed
 from .sample_check import Sample
 from .zones import Zones, ZoneTables, ZoneTotals
@@ -73,7 +73,7 @@ def districts_of(
         District(name, area, total, own, points_lacking(sample.design, own, area.sum()))
         for name, area, total, own in zip(zones.names, found.totals["area"], totals, members)
     ]
-    notes = [*sample.notes, *ZoneTables(used, found).warnings()]
+    notes = [*sample.notes, *ZoneTables(found).warnings()]
     if needs := [f"{one.name} needs {one.lacking} more" for one in districts if one.lacking]:
         notes.append(
             f"Zones with too few points for an interval: {listed(needs, _MOST_ZONES_NAMED)}. "
@@ -121,15 +121,10 @@ class Spreading:
         return Plan(strata.reshape(census.pixels.shape), *map(np.concatenate, zip(*plans))), census
 
     def _census(self, by_doubt: bool, progress: Progress) -> Census:
-        used, progress = self._used, progress.begin("Measuring the zones")
-        by_doubt = by_doubt and used.knows_doubt and not used.subject.continuous
+        used, by_doubt = self._used, by_doubt and self._used.knows_confidence
         totals = Totals(len(self._kinds), LEVELS if by_doubt else 1)
-        doubt = ("confidence", "confident") if by_doubt else ()
-        windows = used.measured(("category", *doubt), progress) if doubt else used.answers(progress)
-        for block, _, measures, _ in windows:
-            levels = doubt_levels(*(measures[one] for one in doubt)) if doubt else np.zeros(1, int)
-            kinds = self.kinds_of(block, used.subject.strata(measures[used.subject.answer]))
-            totals.add([kinds, levels], used.areas.of_block(block))
+        for block, classes, levels in used.strata(progress.begin("Measuring the zones"), by_doubt):
+            totals.add([self.kinds_of(block, classes), levels], used.areas.of_block(block))
         return Census(totals["pixels"], totals["area"])
 
     def _shares(self, pixels: Array, area: Array, count: int) -> Array:
@@ -148,7 +143,10 @@ class Spreading:
         return in_proportion(area.sum(axis=(1, 2)), least, sizes, count)
 
     def _pool_small_classes(self, zone: int, pixels: Array, area: Array, points: int) -> None:
-        """Those that the zone's points cannot serve apart become one kind, in the census too."""
+        """Make one kind of a zone's smallest classes, if it has too few points for each.
+
+        It changes the zone's (K, L) `pixels` and `area` to match.
+        """
         first, *others = np.argsort(-area.sum(axis=1), kind="stable")[
             min(max(points // _POINTS_PER_CLASS, 1), self._classes) - 1 :
         ].tolist()

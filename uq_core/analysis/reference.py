@@ -28,7 +28,7 @@ def checked_reference(
 ) -> LabelledPixels:
     """`known` lies on the first map's grid."""
     first, pixels = maps[0], np.column_stack([known.columns, known.rows])
-    census = first.census(progress, by_doubt=False).pixels.sum(axis=1)
+    census = first.census(progress).pixels.sum(axis=1)
     groups = np.unique(known.groups, return_inverse=True)[1]
     shares = known.weights / known.weights.mean() / np.bincount(groups)[groups]
     for used in maps:

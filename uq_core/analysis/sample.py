@@ -160,7 +160,7 @@ def units_of(points: PlacedPoints, class_pixels: Array) -> Array:
 
 
 def shares_of(points: PlacedPoints, units: Array, labels: Array, drawn: Array) -> Array:
-    """(n,) each row's share of its unit. Of rows that say the same at one place, one has it all."""
+    """(n,) each row's share of its unit. Rows with one place and label count as the first."""
     labelled = np.isfinite(labels) & drawn
     has_label = np.bincount(units, labelled)[units] > 0
     counts = drawn & (labelled | ~has_label | ~points.on_map)
@@ -196,7 +196,7 @@ def require_stratified_by_map(points: PlacedPoints, shares: Array, area: Array) 
 def pooled_if_simple(strata: Strata, units: Array, shares: Array, are_ranges: bool) -> Strata:
     """A simple random sample may miss a small class, which then joins the next smallest.
 
-    So may any range of a quantity, as those have no figures of their own.
+    A quantity's ranges are joined whatever their size, as they have no figures of their own.
     """
     drawn, count = shares > 0, len(strata.sizes)
     points = count_units(strata, units, drawn)

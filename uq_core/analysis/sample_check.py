@@ -100,7 +100,7 @@ class Sample:
 
 
 class _MappedArea(NamedTuple):
-    """(K, B, B) area by block; (K, L) area by purity; (n,) the points' purity."""
+    """Each class's (K, B, B) area by block and (K, L) by purity, and each point's (n,) purity."""
 
     by_block: Array
     by_purity: Array
@@ -121,7 +121,7 @@ def checked_sample(
     strata_raster: the one that the points were drawn from, if the user named it.
     """
     counting, surveying, doubting = progress.split(1 if strata_raster is None else 9, 2, 1)
-    census, labelled = used.census(counting, by_doubt=False), np.isfinite(labels)
+    census, labelled = used.census(counting), np.isfinite(labels)
     _require_unseen(used, points, labelled & points.on_map, census.pixels.sum(axis=1))
     given = None if strata_raster is None else _strata_of(strata_raster, used, points, counting)
     area, recorded = census.area.sum(axis=1), points.recorded.strata
@@ -268,9 +268,8 @@ def _survey(used: Map, points: PlacedPoints, count: int, progress: Progress) -> 
     middles = (np.argwhere(np.ones((_FINE, _FINE)))[:, ::-1] + 0.5) / _FINE
     sizes = used.areas.at(middles * (used.grid.width, used.grid.height) - 0.5).reshape(_FINE, -1)
     pixels, purity = points.pixels, np.zeros(len(points.classes), int)
-    for block, _, measures, _ in used.answers(progress):
-        window, classes = block.window, used.subject.strata(measures[used.subject.answer])
-        image = block.image(classes.astype(np.int16), -1)
+    for block, classes, _ in used.strata(progress):
+        window, image = block.window, block.image(classes.astype(np.int16), -1)
         own = pixels - (window.column, window.row)
         here = ((own >= 0) & (own < (window.width, window.height))).all(axis=1)
         purity[here] = _purity(image, own[here, 1], own[here, 0])
@@ -315,7 +314,7 @@ def _cut_by_doubt(
     units: Array,
     counted: Array,
 ) -> Strata:
-    """The finest cuts of review points in which each stratum has labels; else none."""
+    """The strata cut by doubt as review points are, as finely as leaves each enough labels."""
     before = np.full(len(census.area), -1)
     before[points.classes[counted]] = strata.of_points[counted]
     for plan in plans_by_doubt(census.pixels, census.area):

@@ -42,7 +42,7 @@ def class_sample(
     Off the map, a point is mapped as -1.
     """
     legend, of_map, truth, notes = _matched(used, points)
-    area = np.bincount(of_map, used.census(progress, False).area.sum(axis=1), len(legend.codes))
+    area = np.bincount(of_map, used.census(progress).area.sum(axis=1), len(legend.codes))
     counts = np.bincount(truth[points.on_map & np.isfinite(truth)].astype(int), None, len(area))
     if len(unmapped := np.flatnonzero((area == 0) & (counts > 0))):
         names = ", ".join(f"{legend.names[one]} ({counts[one]:,})" for one in unmapped)
@@ -154,7 +154,7 @@ def _is_copy_of_sampled_map(points: PlacedPoints, own: Legend) -> bool:
 def _as_when_drawn(
     labels: Classes, known: Classes, numbers: Array, points: PlacedPoints, own: Legend
 ) -> Classes:
-    """Bare codes take the sampled map's names, if they fit its codes better than this map's."""
+    """Labels that are codes of the sampled map, more than of this one, take that map's names."""
     named = {
         code: name
         for code, name in _names_when_drawn(points).items()
@@ -170,9 +170,10 @@ def _as_when_drawn(
 def _renamed(
     points: PlacedPoints, own: Legend, earlier: dict[int, str], known: dict[str, int]
 ) -> Iterator[tuple[int, str]]:
-    """The former names and codes that labels use.
+    """Today's code for each former name or code that the labels use.
 
-    A name does not follow its class if most of its labels lie elsewhere: it was then a mistake.
+    A name is left out if most points with that label lie on other classes: the class was then
+    renamed because the name was wrong.
     """
     labels = np.array([name_key(tidy(one)).removesuffix(".0") for one in points.table.values])
     for name, code in ({name: code for code, name in earlier.items()} | known).items():

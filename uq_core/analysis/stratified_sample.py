@@ -117,10 +117,9 @@ def _candidates(
         np.ceil(np.minimum(rates, 1) * of_class(plan.pixels)),
     )
     reservoir = Reservoir(int(quotas.sum()), seed, len(quotas), quotas)
-    for block, _, measures, _ in used.answers(progress):
-        classes = used.subject.strata(measures[used.subject.answer])
-        classes = spreading.kinds_of(block, classes) if spreading else classes
-        reservoir.offer(block.pixel_index(used.grid.width), classes)
+    for block, classes, _ in used.strata(progress):
+        kinds = spreading.kinds_of(block, classes) if spreading else classes
+        reservoir.offer(block.pixel_index(used.grid.width), kinds)
     kept = reservoir.contents()
     order = np.argsort(hashed(kept["pixel_index"], seed))
     rows, columns = np.divmod(kept["pixel_index"][order], used.grid.width)
@@ -128,6 +127,6 @@ def _candidates(
 
 
 def _first(kinds: Array, counts: Array) -> Array:
-    """Where the first so many of each kind stand, in rising order."""
+    """The indices, in rising order, of the first `counts[kind]` entries of each kind."""
     firsts = [np.flatnonzero(kinds == kind)[: int(count)] for kind, count in enumerate(counts)]
     return np.sort(np.concatenate(firsts))

@@ -159,8 +159,8 @@ class ZoneTotals:
     """
 
     def __init__(self, used: Map, zones: Zones, progress: Progress, with_doubt: bool) -> None:
-        self.zones, self._used = zones, used
-        self.knows_doubt = with_doubt and used.knows_doubt and not used.subject.continuous
+        self.zones, self.used = zones, used
+        self.knows_doubt = with_doubt and used.knows_confidence
         shape = len(zones), strata_count(used.subject)
         self.totals, self.expected = Totals(*shape), Totals(*shape)
         self.covered = np.zeros(len(zones), np.int64)
@@ -175,11 +175,9 @@ class ZoneTotals:
             self._add(block, measures)
 
     def _add(self, block: Block, measures: Measures) -> None:
-        subject, area = self._used.subject, self._used.areas.of_block(block)
-        strata, numbers = (
-            subject.strata(measures[subject.answer]),
-            block.image(np.arange(block.count), -1).ravel(),
-        )
+        subject, area = self.used.subject, self.used.areas.of_block(block)
+        strata = subject.strata(measures[subject.answer])
+        numbers = block.image(np.arange(block.count), -1).ravel()
         values = {name: measures[name] for name in ("confident", "mean") if name in measures}
         probabilities = measures.get("probabilities", np.zeros((0, block.count)))
         near, goes_on = self.zones.near(block.window)
@@ -199,7 +197,7 @@ class ZoneTotals:
         self.totals.add_sums([near[zones], strata], sums)
         if self.knows_doubt:
             # A class that a zone lacks here can only win if the zone goes on in another window.
-            places = cast(ModelMap, self._used).places_in_model
+            places = cast(ModelMap, self.used).places_in_model
             may_win = np.tile(goes_on[:, None], len(places))
             may_win[zones, strata] = True
             zones, classes = np.nonzero(may_win & (places >= 0))
@@ -226,8 +224,8 @@ class ZoneTables:
     notes: (zones,) why a zone's figures are missing or may mislead; else None.
     """
 
-    def __init__(self, used: Map, found: ZoneTotals) -> None:
-        self._used, self._found, self._zones = used, found, found.zones
+    def __init__(self, found: ZoneTotals) -> None:
+        self._used, self._found, self._zones = found.used, found, found.zones
         (self._owners, self._classes), self._sums = found.totals.cells()
         pixels, self.area = (
             np.bincount(self._owners, self._sums[name], len(self._zones))

@@ -49,7 +49,7 @@ def areas(
 
 def _in_zones(used: Map, zones: Zones, progress: Progress) -> Outcome:
     found = used.with_doubt_if_found(lambda one: ZoneTotals(one, zones, progress, with_doubt=True))
-    tables = ZoneTables(used, found)
+    tables = ZoneTables(found)
     require(
         tables.area.any(),
         f"No valid pixel of “{used.label}” lies in the zones. The first is {tables.notes[0]}.",

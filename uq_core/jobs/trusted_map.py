@@ -85,7 +85,7 @@ def _require_like_labelled(used: ModelMap, progress: Progress) -> None:
     """Without a sample, the probabilities must speak for themselves."""
     model = used.result.model
     if model.is_applied and model.caveat:
-        shift = model.shift_to(used.census(progress, by_doubt=False).pixels.sum(axis=1))
+        shift = model.shift_to(used.census(progress).pixels.sum(axis=1))
         require(
             shift <= _MOST_SHIFT,
             f"The mix of classes in “{used.label}” differs by {percent(shift)} of its area from "

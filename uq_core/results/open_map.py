@@ -19,7 +19,7 @@ from ..mapping.outputs import Role
 from ..mapping.runner import Mapped, part_of, run_windows
 from ..mapping.source import MeasureSource
 from ..mapping.stored import ClassBand, NoClassMap, QuantityBand, StoredSource
-from ..mapping.totals import Census, MapTotals, is_class_map, measure_of, strata_count
+from ..mapping.totals import Census, Totals, is_class_map, measure_of, strata_count
 from ..model.model import Model
 from ..model.subject import Legend, Subject
 from ..raster.files import RasterFile
@@ -27,8 +27,9 @@ from ..raster.geodesy import PixelAreas
 from ..raster.grid import Grid
 from ..raster.placement import Placement
 from ..raster.spec import RasterLike, as_raster
-from ..raster.windows import Window
+from ..raster.windows import Block, Window
 from ..runtime.progress import Progress
+from ..stats.assessment.strata import LEVELS, doubt_levels
 from .finding import Whereabouts
 from .mosaic import Mosaic, PlainTiles, TiledSource, UnlikeTiles, open_result
 from .result import NotAResult, Result, Tile
@@ -83,18 +84,29 @@ class Map:
         """Those of `answers`."""
         return cast(StoredSource, self.stored).windows()
 
-    def census(self, progress: Progress, by_doubt: bool) -> Census:
+    @property
+    def knows_confidence(self) -> bool:
+        return self.knows_doubt and not self.subject.continuous
+
+    def census(self, progress: Progress, by_doubt: bool = False) -> Census:
         """By doubt, if that is asked for and known. It makes a pass only if it must."""
-        by_doubt = by_doubt and self.knows_doubt and not self.subject.continuous
+        by_doubt = by_doubt and self.knows_confidence
         if self.known_census is None or (by_doubt and not self.known_census.knows_doubt):
-            totals, progress = MapTotals(self.subject, by_doubt), progress.begin("Measuring")
-            windows = (
-                self.measured(totals.measures, progress) if by_doubt else self.answers(progress)
-            )
-            for block, _, measures, _ in windows:
-                totals.count(measures, self.areas.of_block(block))
-            self.known_census = totals.census
+            totals = Totals(strata_count(self.subject), LEVELS if by_doubt else 1)
+            for block, *keys in self.strata(progress.begin("Measuring"), by_doubt):
+                totals.add(keys, self.areas.of_block(block))
+            self.known_census = Census(totals["pixels"], totals["area"])
         return self.known_census
+
+    def strata(
+        self, progress: Progress, by_doubt: bool = False
+    ) -> Iterator[tuple[Block, Array, Array]]:
+        """Each window, with its valid pixels' classes or ranges, and their levels of doubt or 0."""
+        doubt = ("confidence", "confident") if by_doubt else ()
+        windows = self.measured(("category", *doubt), progress) if doubt else self.answers(progress)
+        for block, _, measures, _ in windows:
+            levels = doubt_levels(*(measures[one] for one in doubt)) if doubt else np.zeros(1, int)
+            yield block, self.subject.strata(measures[self.subject.answer]), levels
 
     def answers(
         self, progress: Progress, windows: Sequence[Window] | None = None
