@@ -113,5 +113,6 @@ def test_intervals_of_domains_hold_for_areas_and_for_a_skewed_quantity(county):
 def test_a_class_that_has_no_point_in_a_domain_may_be_absent_there():
     said, weights = np.repeat([0, 1], [40, 10]), np.repeat([25.0, 10.0], [40, 10])
     mapped = np.array([[500.0, 20], [1000, 100]])
-    [[_, unchecked]] = domain_areas(Design(said, weights), said, said, mapped, [np.arange(20)])
+    [[other, unchecked]] = domain_areas(Design(said, weights), said, said, mapped, [np.arange(20)])
     assert (unchecked.low, unchecked.value) == (0, pytest.approx(20))
+    assert other.high == pytest.approx(520)

@@ -91,7 +91,8 @@ def domain_areas(
                 down, up = (design.by_unit(inside * weights * x) for x in (is_seen, 1 - is_seen))
                 found = estimate_of(values[one], design.variance(residuals), down, up)
                 low = min(found.low, values[one] - unchecked[one])
-                row[one] = found._replace(low=low).within(0.0, size)
+                high = max(found.high, values[one] + unchecked.sum() - unchecked[one])
+                row[one] = found._replace(low=low, high=high).within(0.0, size)
         estimates.append(row)
     return estimates
 
