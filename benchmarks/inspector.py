@@ -69,7 +69,7 @@ def label_times(inspector: Any, canvas: Any) -> list[float]:
     canvas.mapCanvasRefreshed.connect(drawing.quit)
 
     def press() -> None:
-        tab.keys.chosen.emit(0)
+        tab.buttons[0].click()
         drawing.exec()
 
     return [timed(press)[0] for _ in range(30)]

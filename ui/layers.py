@@ -14,7 +14,9 @@ from qgis.core import (
     QgsFeatureRequest,
     QgsMapLayer,
     QgsPalettedRasterRenderer,
+    QgsProcessingContext,
     QgsProcessingFeatureSource,
+    QgsProject,
     QgsProviderRegistry,
     QgsRasterLayer,
     QgsVectorLayer,
@@ -27,6 +29,12 @@ from ..uq_core.raster.vector.spec import Shapes
 from ..uq_core.wording import MOST_CHOICES, listed
 
 _FAR = 1e38
+
+
+def project_context() -> QgsProcessingContext:
+    context = QgsProcessingContext()
+    context.setProject(QgsProject.instance())
+    return context
 
 
 def to_raster(layer: QgsRasterLayer) -> Raster:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import QgsMapLayer, QgsProject, QgsRasterLayer
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 from qgis.PyQt.QtWidgets import QFileDialog
 
@@ -134,6 +135,14 @@ class CurrentRun(QObject):
         layers = [one for one in file_layers(self.imagery()) if to_raster(one).path == raster.path]
         return min(layers, key=lambda layer: layer.id() != raster.layer_id, default=None)
 
+    def drawable(self, raster: Raster, unlisted: dict[str, QgsRasterLayer]) -> QgsRasterLayer:
+        """Its layer in the project, or else one that `unlisted` keeps open, by its path."""
+        if (layer := self.layer_of(raster)) is not None:
+            return layer
+        if raster.path not in unlisted:
+            unlisted[raster.path] = QgsRasterLayer(raster.path, raster.label)
+        return unlisted[raster.path]
+
     def add_imagery(self, raster: Raster) -> QgsRasterLayer:
         """Its layer, which is put beneath all others if the project has none."""
         if (layer := self.layer_of(raster)) is None:
@@ -149,3 +158,24 @@ class CurrentRun(QObject):
             if self._chosen and any(layer.id() in run.layer_ids for run in self._scanner.scan()):
                 self._chosen = ""
             self.touch()
+
+
+class Watch:
+    """Listens to these signals of one layer at a time."""
+
+    def __init__(self, react: Callable[[], None], *signals: str) -> None:
+        self._react, self._signals = react, signals
+        self._layer: QgsMapLayer | None = None
+
+    def follow(self, layer: QgsMapLayer | None) -> None:
+        if layer is self._layer:
+            return
+        for name in self._signals:
+            if self._layer is not None and not sip.isdeleted(self._layer):
+                getattr(self._layer, name).disconnect(self._notice)
+            if layer is not None:
+                getattr(layer, name).connect(self._notice)
+        self._layer = layer
+
+    def _notice(self, *_arguments: Any) -> None:
+        self._react()

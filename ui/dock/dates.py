@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from qgis.core import QgsRasterLayer, QgsRectangle
+from qgis.core import QgsRasterLayer
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QKeySequence
-from qgis.PyQt.QtWidgets import QGridLayout, QLabel, QPushButton, QSizePolicy, QWidget
+from qgis.PyQt.QtWidgets import QGridLayout, QLabel, QWidget
 
 from ...uq_core.analysis.class_profiles import images_of
 from ...uq_core.errors import PixelUQError
@@ -16,7 +16,7 @@ from ..toolbox.recipes import Recipe
 from . import hiding
 from .current import CurrentRun
 from .places import ChipPainter, Place, Places
-from .widgets import Chip
+from .widgets import Chip, push_button
 
 _TITLES = "Before", "After"
 _CHIP_LINES = 8
@@ -26,14 +26,17 @@ _CHIP_PIXELS = 31
 class Dates(QWidget):
     """It is hidden, and its key is free, unless a place on a map of two dates is on show."""
 
-    def __init__(self, offers_map: bool) -> None:
+    def __init__(self, current: CurrentRun, offers_map: bool) -> None:
         super().__init__()
+        self._current = current
         self.chips = [Chip(_CHIP_LINES * self.fontMetrics().height()) for _ in _TITLES]
         self.captions = [QLabel(title) for title in _TITLES]
         self._painters = [ChipPainter(self) for _ in _TITLES]
-        self.flip, self.back = QPushButton("Flip Dates   /"), QPushButton("Show the Map")
+        self.flip = push_button(
+            "Flip Dates   /", "Show the other date on the canvas. The key is /."
+        )
+        self.back = push_button("Show the Map")
         self.flip.setShortcut(QKeySequence("/"))
-        self.flip.setToolTip("Show the other date on the canvas. The key is /.")
         self.flip.clicked.connect(lambda: self._put_on_canvas(1 if self._on_canvas() == 0 else 0))
         self.back.clicked.connect(lambda: self._put_on_canvas(None))
         grid = QGridLayout(self)
@@ -44,71 +47,51 @@ class Dates(QWidget):
             chip.clicked.connect(lambda _checked, at=date: self._put_on_canvas(at))
             grid.addWidget(caption, 0, date, Qt.AlignmentFlag.AlignHCenter)
             grid.addWidget(chip, 1, date, Qt.AlignmentFlag.AlignHCenter)
-        for button in (self.flip, self.back):
-            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         grid.addWidget(self.flip, 2, 0, 1, 1 if offers_map else 2)
         grid.addWidget(self.back, 2, 1)
         self.back.setVisible(offers_map)
-        self._current: CurrentRun | None = None
         self._map_id, self._images = "", list[Raster]()
-        #: By path, the images that are not in the project.
-        self._own: dict[str, QgsRasterLayer] = {}
+        self._unlisted: dict[str, QgsRasterLayer] = {}
         self.hide()
 
-    def show_place(
-        self, current: CurrentRun, layer: QgsRasterLayer, places: Places, place: Place
-    ) -> None:
-        """A pixel of this map, if it is one of two dates."""
+    def show_place(self, places: Places, place: Place) -> None:
+        """A pixel of a map, if that is one of two dates."""
+        current, layer = self._current, places.layer
         if layer.id() != self._map_id or not self._images:
-            self._stop_painting()
-            self._map_id, self._images, self._own = layer.id(), _dates_of(current, layer), {}
-        self._current = current
+            self.clear()
+            self._map_id, self._images, self._unlisted = layer.id(), _dates_of(current, layer), {}
         self.setVisible(bool(self._images))
-        centre = places.in_layer(place[0] + 0.5, place[1] + 0.5)
-        side = _CHIP_PIXELS * centre.distance(places.in_layer(place[0] + 1.5, place[1] + 0.5))
-        extent = QgsRectangle.fromCenterAndSize(centre, side, side)
+        extent = places.around(place, _CHIP_PIXELS)
         for image, chip, painter in zip(self._images, self.chips, self._painters):
-            painter.paint(self._layer_of(current, image), layer.crs(), [(chip, extent)])
+            painter.paint(current.drawable(image, self._unlisted), layer.crs(), [(chip, extent)])
         self._mark_shown()
 
     def clear(self) -> None:
-        self._stop_painting()
-        self.hide()
-
-    def _stop_painting(self) -> None:
         for painter in self._painters:
             painter.stop()
+        self.hide()
 
-    def _layer_of(self, current: CurrentRun, image: Raster) -> QgsRasterLayer:
-        if (layer := current.layer_of(image)) is not None:
-            return layer
-        if image.path not in self._own:
-            self._own[image.path] = QgsRasterLayer(image.path, image.label)
-        return self._own[image.path]
+    def _rasters(self) -> list[QgsRasterLayer]:
+        """All of the project's, from the top down."""
+        order = self._current.project.layerTreeRoot().layerOrder()
+        return [one for one in order if isinstance(one, QgsRasterLayer)]
 
     def _on_canvas(self) -> int | None:
         """The date that is the topmost raster in view, if either is."""
-        if (current := self._current) is None:
-            return None
-        checked = current.project.layerTreeRoot().checkedLayers()
-        order = current.project.layerTreeRoot().layerOrder()
-        top = [one for one in order if one in checked and isinstance(one, QgsRasterLayer)][:1]
-        dates = [current.layer_of(image) for image in self._images]
+        checked = self._current.project.layerTreeRoot().checkedLayers()
+        top = [one for one in self._rasters() if one in checked][:1]
+        dates = [self._current.layer_of(image) for image in self._images]
         return dates.index(top[0]) if top and top[0] in dates else None
 
     def _put_on_canvas(self, date: int | None) -> None:
         """None brings back the map."""
-        if (current := self._current) is None or date is None:
+        if date is None:
             hiding.restore()
         else:
-            current.update()
-            shown = current.add_imagery(self._images[date])
-            order = current.project.layerTreeRoot().layerOrder()
-            above = [
-                one.id() for one in order[: order.index(shown)] if isinstance(one, QgsRasterLayer)
-            ]
-            hiding.hide(above)
+            self._current.update()
+            shown = self._current.add_imagery(self._images[date])
+            rasters = self._rasters()
+            hiding.hide([one.id() for one in rasters[: rasters.index(shown)]])
             hiding.reveal(shown.id())
         self._mark_shown()
 

@@ -13,7 +13,7 @@ from qgis.PyQt.QtCore import QObject, Qt, QTimer, QUrl
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QAction, QFileDialog, QTreeWidget
 
-from ...uq_core.errors import PixelUQError, require
+from ...uq_core.errors import PixelUQError
 from ...uq_core.raster.spec import Raster
 from ...uq_core.results.mosaic import write_mosaic
 from ..toolbox.groups import add_group
@@ -34,14 +34,17 @@ _USUAL_CHARACTERS = 58
 
 
 class Dock(QgsDockWidget):
-    """It shares its side as a tab, since docks that are stacked leave the violins no room."""
+    """A tab among the docks on its side, and in front of Processing's results viewer.
 
-    def __init__(self, iface: Any) -> None:
+    Docks that are stacked would leave the violins no room.
+    """
+
+    def __init__(self, iface: Any, panel: Panel) -> None:
         self._window = window = iface.mainWindow()
         super().__init__("PixelUQ Inspector", window)
         self.setObjectName("PixelUQInspector")
-        self.panel = Panel(Dates(offers_map=True), Dates(offers_map=False))
-        self.setWidget(self.panel)
+        self.panel = panel
+        self.setWidget(panel)
         iface.addTabifiedDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self, [], True)
         width = _USUAL_CHARACTERS * self.fontMetrics().averageCharWidth()
         window.resizeDocks([self], [width], Qt.Orientation.Horizontal)
@@ -83,9 +86,11 @@ class Inspector(QObject):
     ) -> None:
         super().__init__()
         self._iface, self._canvas, self._action = iface, iface.mapCanvas(), action
-        self.dock = Dock(iface)
-        self.panel = panel = self.dock.panel
         self.current = current = CurrentRun(iface, self)
+        self.panel = panel = Panel(
+            Dates(current, offers_map=True), Dates(current, offers_map=False)
+        )
+        self.dock = Dock(iface, panel)
         self._tasks = tasks = Tasks(iface, panel, self)
         keys = ArrowKeys(self)
         panel.pixel.plot.installEventFilter(keys)
@@ -141,8 +146,7 @@ class Inspector(QObject):
         tiles = len(self.current.tiles())
         self.panel.join.setVisible(tiles > 1)
         step = _next_step(run, tiles) if run and wanted is not self.labelling else ""
-        self.panel.next_step.setText(step)
-        self.panel.next_step.setVisible(bool(step))
+        self.panel.next_step.show_text(step)
         wanted.refresh()
 
     def click(self, point: QgsPointXY) -> None:
@@ -194,22 +198,17 @@ class Inspector(QObject):
     def _join(self) -> None:
         self.current.update()
         tiles, project = self.current.tiles(), self.current.project
-        start = str(Path(tiles[0].source()).with_name("mosaic.vrt")) if tiles else ""
-        path, _ = QFileDialog.getSaveFileName(self.dock, "Join the Tiles", start, "VRT (*.vrt)")
-        if not (path and tiles):
+        if not tiles:
             return
-        file = Path(path if path.lower().endswith(".vrt") else f"{path}.vrt")
-        try:
-            require(str(file) == str(Path(path)) or not file.exists(), f"“{file.name}” exists.")
-            write_mosaic(str(file), [Raster(tile.source(), tile.name()) for tile in tiles])
-        except PixelUQError as error:
-            self._tasks.warn(str(error))
-            return
-        root = project.layerTreeRoot()
-        root.findLayer(tiles[0].id()).parent().parent().setItemVisibilityChecked(False)
-        layer = project.addMapLayer(QgsRasterLayer(str(file), file.stem), False)
-        add_group(root, root, f"{len(tiles)} tiles as one map").addLayer(layer)
-        self._iface.setActiveLayer(layer)
+        start = Path(tiles[0].source()).with_name("mosaic.vrt")
+        with self._tasks.warning():
+            if file := keeping.ask_for_file(self.dock, "Join the Tiles", start, "VRT (*.vrt)"):
+                write_mosaic(str(file), [Raster(tile.source(), tile.name()) for tile in tiles])
+                root = project.layerTreeRoot()
+                root.findLayer(tiles[0].id()).parent().parent().setItemVisibilityChecked(False)
+                layer = project.addMapLayer(QgsRasterLayer(str(file), file.stem), False)
+                add_group(root, root, f"{len(tiles)} tiles as one map").addLayer(layer)
+                self._iface.setActiveLayer(layer)
 
     def _kept(self) -> None:
         self.panel.keep.setEnabled(True)

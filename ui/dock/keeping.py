@@ -1,8 +1,9 @@
-"""Keep…: a temporary run goes into a folder, and its layers follow."""
+"""What the dock saves. With Keep…, a temporary run goes into a folder, and its layers follow."""
 
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
@@ -17,8 +18,9 @@ from qgis.core import (
     QgsProject,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtWidgets import QFileDialog, QWidget
 
-from ...uq_core.errors import PixelUQError, require
+from ...uq_core.errors import require
 from ...uq_core.results.keeping import free_path, keep_run
 from ...uq_core.runtime.staging import Staging
 from ..layers import file_layers, to_raster
@@ -48,7 +50,7 @@ def needs_keeping(run: Run, runs: Sequence[Run]) -> bool:
 def keep(
     run: Run, current: CurrentRun, folder: Path, tasks: Tasks, done: Callable[[], None]
 ) -> None:
-    """With the temporary runs that it was made from, and the labels of them all."""
+    """Copy a run, the temporary runs that it was made from, and all their labels."""
     files: dict[str, str] = {}
     tables: dict[str, str] = {}
     for one in run.lineage(current.runs):
@@ -58,16 +60,26 @@ def keep(
         tables |= {layer.id(): f"{prefix} {layer.name()}" for layer in _loose_vectors(one)}
 
     def follow(copying: Future[dict[str, str]]) -> None:
-        try:
+        with tasks.warning():
             _point_layers_at(copying.result())
             for table in filter(None, map(QgsProject.instance().mapLayer, tables)):
                 save_as_file(table, free_path(folder, tables[table.id()], ".gpkg"))
             tasks.tell(f"The run is kept in “{folder}”. Save the project to keep its layers too.")
-        except PixelUQError as error:
-            tasks.warn(str(error))
         done()
 
     tasks.call(partial(keep_run, files, folder, current.whereabouts(run), is_temporary), follow)
+
+
+def ask_for_file(parent: QWidget, title: str, start: Path, filters: str) -> Path | None:
+    """Where to save. A name that ends as none of the filters do gets the chosen one's ending."""
+    name, chosen = QFileDialog.getSaveFileName(parent, title, str(start), filters)
+    kinds = re.findall(r"\*(\.\w+)", chosen + filters)
+    if not name or Path(name).suffix.lower() in kinds:
+        return Path(name) if name else None
+    file = Path(name + kinds[0])
+    # The dialog asked about the name as typed, not about this one.
+    require(not file.exists(), f"“{file.name}” exists. Pick it in the dialog to replace it.")
+    return file
 
 
 def save_as_file(layer: QgsVectorLayer, path: Path) -> None:
@@ -90,7 +102,7 @@ def _is_temporary(run: Run) -> bool:
 
 
 def _files(run: Run, folder: Path) -> dict[str, str]:
-    """The name of each. A run that is partly saved is copied whole, so that the folder has all."""
+    """Names by path. A run that is partly saved is copied whole, so that the folder has all."""
     outputs = {layer.id(): name for name, layer in run.layers.items() if name != "OUTPUT"}
     names = {one.source(): outputs.get(one.id(), one.name()) for one in file_layers(_layers(run))}
     names |= {path: name for name, path in run.recipe.files.items() if is_temporary(path)}

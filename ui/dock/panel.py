@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtWidgets import QProgressBar, QTabWidget, QToolButton, QWidget
+from qgis.PyQt.QtWidgets import QProgressBar, QTabWidget, QWidget
 
 from .categories.tab import CategoriesTab
 from .labelling.tab import LabelTab
 from .pixel.tab import PixelTab
-from .widgets import Selector, column, label, row, scrolling
+from .widgets import Selector, Text, column, row, scrolling, stack, tool_button
 
 if TYPE_CHECKING:  # the tabs need Qt alone
     from .dates import Dates
@@ -22,9 +22,11 @@ class Panel(QWidget):
     def __init__(self, pixel_dates: Dates, label_dates: Dates) -> None:
         super().__init__()
         self.selector = Selector("The run that the tabs show")
-        self.report = _button("Report", "Open this run's report")
-        self.keep = _button("Keep…", "This run is temporary. Save all of it into a folder.")
-        self.join = _button("Join Tiles…", "Save a VRT of this model's tiles, which is one map.")
+        self.report = tool_button("Report", "Open this run's report")
+        self.keep = tool_button("Keep…", "This run is temporary. Save all of it into a folder.")
+        self.join = tool_button(
+            "Join Tiles…", "Save a VRT of this model's tiles, which is one map."
+        )
         self.pixel, self.labelling = PixelTab(pixel_dates), LabelTab(label_dates)
         self.categories = CategoriesTab()
         self.tabs = QTabWidget()
@@ -33,9 +35,9 @@ class Panel(QWidget):
         self.tabs.addTab(self.categories, "Categories")
         self.tabs.addTab(self.labelling, "Label")
         self.progress = QProgressBar()
-        self.cancel = _button("Cancel", "Stop this task")
+        self.cancel = tool_button("Cancel", "Stop this task")
         top = row(self.selector, self.report, self.keep, self.join)
-        self.next_step, self.notice = label(), label()
+        self.next_step, self.notice = Text(), Text()
         self._notice_box = self._make_notice_box()
         task = row(self.progress, self.cancel)
         column(self, top, self._notice_box, self.tabs, self.next_step, task, margin=3)
@@ -44,13 +46,12 @@ class Panel(QWidget):
         self.show_notice("")
 
     def _make_notice_box(self) -> QWidget:
-        close = _button("✕", "Dismiss")
+        close = tool_button("✕", "Dismiss")
         close.clicked.connect(lambda: self.show_notice(""))
         self.notice.setStyleSheet("color: black; background: #ffe9a8; padding: 0.4em")
-        box, layout = QWidget(), row(scrolling(self.notice), close)
+        layout = row(scrolling(self.notice), close)
         layout.setAlignment(close, Qt.AlignmentFlag.AlignTop)
-        column(box, layout, margin=0)
-        return box
+        return stack(layout)
 
     def show_notice(self, text: str) -> None:
         """A warning in full. One that would take over half of the dock scrolls."""
@@ -66,10 +67,3 @@ class Panel(QWidget):
         self.progress.setFormat(f"{title}… %p%")
         self.progress.setVisible(bool(title))
         self.cancel.setVisible(bool(title) and can_cancel)
-
-
-def _button(text: str, tip: str) -> QToolButton:
-    button = QToolButton()
-    button.setText(text)
-    button.setToolTip(tip)
-    return button

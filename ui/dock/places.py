@@ -1,4 +1,4 @@
-"""Between points on the canvas and pixels of a result, and pictures of places."""
+"""Between points on the canvas and pixels of a result, and marks and pictures of places."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
     QgsCsException,
+    QgsGeometry,
     QgsMapRendererSequentialJob,
     QgsMapSettings,
     QgsPointXY,
@@ -18,8 +19,9 @@ from qgis.core import (
     QgsRasterLayer,
     QgsRectangle,
     QgsReferencedPointXY,
+    QgsWkbTypes,
 )
-from qgis.gui import QgsMapCanvas
+from qgis.gui import QgsMapCanvas, QgsRubberBand, QgsVertexMarker
 from qgis.PyQt.QtCore import QObject, QSize, Qt, QTimer
 from qgis.PyQt.QtGui import QColor
 
@@ -34,18 +36,19 @@ _NEIGHBOURS = ((1, 0), (-1, 0), (0, 1), (0, -1))
 
 
 class Places:
+    """The pixels of a layer on the canvas."""
+
     def __init__(self, canvas: QgsMapCanvas, layer: QgsRasterLayer, grid: Grid) -> None:
-        self._settings, self._layer, self._grid = canvas.mapSettings(), layer, grid
+        self._canvas, self._settings = canvas, canvas.mapSettings()
+        self.layer, self._grid = layer, grid
 
     def contains(self, place: Place) -> bool:
         return 0 <= place[0] < self._grid.width and 0 <= place[1] < self._grid.height
 
     def under(self, point: QgsReferencedPointXY) -> Place:
         """(-1, -1) for a point that has no place in the layer's CRS."""
+        transform = QgsCoordinateTransform(point.crs(), self.layer.crs(), QgsProject.instance())
         try:
-            transform = QgsCoordinateTransform(
-                point.crs(), self._layer.crs(), QgsProject.instance()
-            )
             point = transform.transform(QgsPointXY(point))
         except QgsCsException:
             return -1, -1
@@ -58,7 +61,7 @@ class Places:
         return QgsPointXY(*self._grid.to_map(np.array([[column, row]], float))[0].tolist())
 
     def on_canvas(self, column: float, row: float) -> QgsPointXY:
-        return self._settings.layerToMapCoordinates(self._layer, self.in_layer(column, row))
+        return self._settings.layerToMapCoordinates(self.layer, self.in_layer(column, row))
 
     def centre(self, place: Place) -> QgsPointXY:
         return self.on_canvas(place[0] + 0.5, place[1] + 0.5)
@@ -66,10 +69,11 @@ class Places:
     def corners(self, place: Place) -> list[QgsPointXY]:
         return [self.on_canvas(place[0] + right, place[1] + down) for right, down in _CORNERS]
 
-    def screen_size(self, place: Place) -> float:
-        """The length of a pixel's side on the screen."""
-        corners = self.corners(place)
-        return float(corners[0].distance(corners[1]) / self._settings.mapUnitsPerPixel())
+    def around(self, place: Place, pixels: int) -> QgsRectangle:
+        """A square in the layer's CRS, with sides of so many pixels."""
+        centre = self.in_layer(place[0] + 0.5, place[1] + 0.5)
+        side = pixels * centre.distance(self.in_layer(place[0] + 1.5, place[1] + 0.5))
+        return QgsRectangle.fromCenterAndSize(centre, side, side)
 
     def beside(self, place: Place, right: int, down: int) -> Place:
         """The neighbour that lies that way on the screen, however the raster is turned."""
@@ -80,18 +84,46 @@ class Places:
 
         return max(((place[0] + x, place[1] + y) for x, y in _NEIGHBOURS), key=reach)
 
+    def look_at(self, place: Place, least: float) -> None:
+        """Centre on a pixel, and zoom in if it takes fewer than `least` points of the screen."""
+        corners = self.corners(place)
+        size = corners[0].distance(corners[1]) / self._settings.mapUnitsPerPixel()
+        self._canvas.setCenter(self.centre(place))
+        if 0 < size < least:
+            self._canvas.zoomByFactor(size / least)
+        self._canvas.refresh()
 
-def look_at(canvas: QgsMapCanvas, places: Places, place: Place, least: float) -> None:
-    """Centre on a pixel, and zoom in if it takes fewer than `least` points of the screen."""
-    size = places.screen_size(place)
-    canvas.setCenter(places.centre(place))
-    if 0 < size < least:
-        canvas.zoomByFactor(size / least)
-    canvas.refresh()
+
+class Marks:
+    """Outlines of pixels, each in a ring that shows when zoomed out; light on dark, for any map."""
+
+    def __init__(self, canvas: QgsMapCanvas) -> None:
+        self._canvas = canvas
+        self._items: list[QgsRubberBand | QgsVertexMarker] = []
+
+    def add(self, corners: list[QgsPointXY], colour: str, ring_size: int = 22) -> None:
+        outline = QgsRubberBand(self._canvas, QgsWkbTypes.GeometryType.PolygonGeometry)
+        outline.setToGeometry(QgsGeometry.fromPolygonXY([corners]), None)
+        outline.setStrokeColor(QColor(colour))
+        outline.setSecondaryStrokeColor(QColor("black"))
+        outline.setFillColor(QColor(0, 0, 0, 0))
+        self._items.append(outline)
+        for ink, width in (("black", 5), (colour, 2)):
+            ring = QgsVertexMarker(self._canvas)
+            ring.setCenter(corners[0] + (corners[2] - corners[0]) / 2)
+            ring.setIconType(QgsVertexMarker.IconType.ICON_CIRCLE)
+            ring.setIconSize(ring_size)
+            ring.setPenWidth(width)
+            ring.setColor(QColor(ink))
+            self._items.append(ring)
+
+    def clear(self) -> None:
+        while self._items:
+            self._canvas.scene().removeItem(self._items.pop())
 
 
 class ChipPainter(QObject):
-    """One at a time, so that a slow layer never holds up the dock."""
+    """Renders chips one at a time, so that a slow layer never holds up the dock."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import html
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 from qgis.core import (
     QgsApplication,
     QgsProcessingAlgRunnerTask,
-    QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingOutputLayerDefinition,
     QgsProject,
 )
 from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal
 
+from ...uq_core.errors import PixelUQError
 from ...uq_core.mapping.outputs import CHANGE, CLASSIFICATION, names
+from ..layers import project_context
 from ..toolbox.loading import load_results
 from .panel import Panel
 from .runs import Run
@@ -72,6 +74,14 @@ class Tasks(QObject):
         self._iface.messageBar().pushWarning("PixelUQ", html.escape(line))
         self._panel.show_notice(text if len(text) > _NARROW_LINE else "")
 
+    @contextmanager
+    def warning(self) -> Iterator[None]:
+        """A user's error ends the block, and is shown."""
+        try:
+            yield
+        except PixelUQError as error:
+            self.warn(str(error))
+
     def tell(self, text: str) -> None:
         self._iface.messageBar().pushSuccess("PixelUQ", html.escape(text))
 
@@ -92,9 +102,7 @@ class Tasks(QObject):
             self.warn("Another task is still running. Wait for it, or cancel it.")
             return
         algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"pixeluq:{name}")
-        feedback = _Complaints()
-        context = QgsProcessingContext()
-        context.setProject(QgsProject.instance())
+        feedback, context = _Complaints(), project_context()
         self._panel.show_notice("")
         is_acceptable, refusal = algorithm.checkParameterValues(parameters, context)
         if not is_acceptable:

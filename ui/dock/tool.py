@@ -1,13 +1,13 @@
-"""The map tool: clicks and arrow keys in, a marked pixel out."""
+"""The map tool: clicks on the canvas, and arrow keys."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from qgis.core import QgsGeometry, QgsPointXY, QgsWkbTypes
-from qgis.gui import QgsMapCanvas, QgsMapTool, QgsRubberBand, QgsVertexMarker
+from qgis.core import QgsPointXY
+from qgis.gui import QgsMapCanvas, QgsMapTool
 from qgis.PyQt.QtCore import QEvent, QObject, Qt, pyqtSignal
-from qgis.PyQt.QtGui import QColor, QCursor
+from qgis.PyQt.QtGui import QCursor
 
 _ARROWS = {
     Qt.Key.Key_Left: (-1, 0),
@@ -50,31 +50,3 @@ class PixelTool(QgsMapTool):
     def canvasReleaseEvent(self, event: Any) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
             self.clicked.emit(event.mapPoint())
-
-
-class Mark:
-    """A pixel's outline, and a ring that finds it when zoomed out; light on dark, for any map."""
-
-    def __init__(
-        self, canvas: QgsMapCanvas, corners: list[QgsPointXY], colour: str, ring_size: int = 22
-    ) -> None:
-        self._canvas = canvas
-        outline = QgsRubberBand(canvas, QgsWkbTypes.GeometryType.PolygonGeometry)
-        outline.setToGeometry(QgsGeometry.fromPolygonXY([corners]), None)
-        outline.setStrokeColor(QColor(colour))
-        outline.setSecondaryStrokeColor(QColor("black"))
-        outline.setFillColor(QColor(0, 0, 0, 0))
-        self._items = [outline]
-        for ink, width in (("black", 5), (colour, 2)):
-            ring = QgsVertexMarker(canvas)
-            ring.setCenter(corners[0] + (corners[2] - corners[0]) / 2)
-            ring.setIconType(QgsVertexMarker.IconType.ICON_CIRCLE)
-            ring.setIconSize(ring_size)
-            ring.setPenWidth(width)
-            ring.setColor(QColor(ink))
-            self._items.append(ring)
-
-    def remove(self) -> None:
-        for item in self._items:
-            self._canvas.scene().removeItem(item)
-        self._items = []

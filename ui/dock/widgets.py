@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from qgis.PyQt.QtCore import QRectF, Qt
@@ -14,25 +14,63 @@ from qgis.PyQt.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QPushButton,
     QScrollArea,
     QSizePolicy,
+    QToolButton,
     QVBoxLayout,
     QWidget,
 )
+
+from ...uq_core.report.page import Html, tag
 
 _SWATCH_PIXELS = 64
 _TICK = 0.08
 
 
-def label(text: str = "", text_format: Qt.TextFormat = Qt.TextFormat.PlainText) -> QLabel:
+class Text(QLabel):
     """It wraps, and never widens the dock."""
-    made = QLabel(text)
-    made.setTextFormat(text_format)
-    made.setWordWrap(True)
-    made.setMinimumWidth(1)
-    made.setAlignment(Qt.AlignmentFlag.AlignTop)
-    made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    return made
+
+    def __init__(self, text: str = "", is_rich: bool = False) -> None:
+        super().__init__(text)
+        self.setTextFormat(Qt.TextFormat.RichText if is_rich else Qt.TextFormat.PlainText)
+        self.setWordWrap(True)
+        self.setMinimumWidth(1)
+        self.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+
+    def show_text(self, text: str) -> None:
+        """Without a text it takes no room."""
+        self.setText(text)
+        self.setVisible(bool(text))
+
+
+def tool_button(text: str, tip: str) -> QToolButton:
+    button = QToolButton()
+    button.setText(text)
+    button.setToolTip(tip)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return button
+
+
+def push_button(text: str, tip: str = "") -> QPushButton:
+    """It never widens the dock, and a click leaves the keys where they are."""
+    button = QPushButton(text)
+    button.setToolTip(tip)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    return button
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], **attributes: str) -> Html:
+    """Rich text: names on the left and numbers on the right. The header may be empty."""
+
+    def line(kind: str, name: str, *numbers: str) -> Html:
+        cells = (tag(kind, number, align="right") for number in numbers)
+        return tag("tr", tag(kind, name, align="left"), *cells)
+
+    head = line("th", *header) if header else ""
+    return tag("table", head, *(line("td", *one) for one in rows), width="100%", **attributes)
 
 
 class Selector(QComboBox):
@@ -68,6 +106,13 @@ def column(parent: QWidget, *parts: QWidget | QLayout, margin: int = 6) -> QVBox
         else:
             layout.addWidget(part)
     return layout
+
+
+def stack(*parts: QWidget | QLayout, margin: int = 0, spacing: int = -1) -> QWidget:
+    """A new widget with these in a column. The default spacing is the style's."""
+    widget = QWidget()
+    column(widget, *parts, margin=margin).setSpacing(spacing)
+    return widget
 
 
 def scrolling(body: QWidget) -> QScrollArea:

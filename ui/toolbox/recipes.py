@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from qgis.core import (
@@ -12,7 +11,6 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingUtils,
-    QgsProject,
     QgsProperty,
     QgsRasterLayer,
     QgsRectangle,
@@ -20,16 +18,19 @@ from qgis.core import (
 )
 
 from ...uq_core.errors import without_secrets
-from .arguments import Arguments
+from ..layers import project_context
+from .arguments import Arguments, as_items
 
 _PROPERTY = "pixeluq/recipe"
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Attributes:
-    inputs: the algorithm's parameters but its outputs, as values that a project can store.
-    files: the paths of the outputs that are no layers, such as the report.
+    """An algorithm and what it was given.
+
+    Attributes:
+        inputs: the algorithm's parameters but its outputs, as values that a project can store.
+        files: the paths of the outputs that are no layers, such as the report.
     """
 
     algorithm: str = ""
@@ -38,12 +39,10 @@ class Recipe:
 
     @classmethod
     def of_run(cls, given: Arguments, files: dict[str, str]) -> Recipe:
-        names = [one.name() for one in given.algorithm.parameterDefinitions()]
-        outputs = [one.name() for one in given.algorithm.destinationParameterDefinitions()]
         inputs = {
             name: _storable(given.raw(name), given)
-            for name in names
-            if name not in outputs and given.has(name)
+            for one in given.algorithm.parameterDefinitions()
+            if not one.isDestination() and given.has(name := one.name())
         }
         return cls(given.algorithm.name(), inputs, files)
 
@@ -62,14 +61,10 @@ class Recipe:
 
     def layers(self, *names: str) -> list[QgsMapLayer]:
         """Those of the project that these inputs name, or by default any input."""
-        context = QgsProcessingContext()
-        context.setProject(QgsProject.instance())
-        values = [self.inputs.get(name) for name in names or self.inputs]
-        items = [one for value in values for one in (value if isinstance(value, list) else [value])]
-        find = partial(
-            QgsProcessingUtils.mapLayerFromString, context=context, allowLoadingNewLayers=False
-        )
-        return [layer for one in items if isinstance(one, str) and (layer := find(one)) is not None]
+        context, values = project_context(), map(self.inputs.get, names or self.inputs)
+        texts = [one for value in values for one in as_items(value) if isinstance(one, str)]
+        found = [QgsProcessingUtils.mapLayerFromString(one, context, False) for one in texts]
+        return [layer for layer in found if layer is not None]
 
     def page(self, name: str) -> str:
         """The path of a report, if it is there. A stranger's project might name a program."""

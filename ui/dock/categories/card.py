@@ -7,16 +7,16 @@ from typing import Any
 
 from qgis.PyQt.QtCore import QSize, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QImage
-from qgis.PyQt.QtWidgets import QLabel, QLineEdit, QToolButton, QWidget
+from qgis.PyQt.QtWidgets import QLabel, QLineEdit, QWidget
 
 from ....uq_core.model.palette import colours_for, conventional_colours
 from ....uq_core.model.subject import Legend
 from ..profile import Profile
-from ..widgets import Chip, column, row, swatch
+from ..widgets import Chip, column, row, swatch, tool_button
 
 _CHIP_LINES = 3.3
 _PROFILE_CHIPS = 2
-_FEWEST_CHIPS = 2
+_FEWEST_CHIPS, _MOST_CHIPS = 2, 5
 
 
 class _Name(QLineEdit):
@@ -39,10 +39,9 @@ class Card(QWidget):
     #: Which of its typical places was clicked.
     place_clicked = pyqtSignal(int)
 
-    def __init__(self, most_places: int) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.colour = QToolButton()
-        self.colour.setToolTip("Choose its colour")
+        self.colour = tool_button("", "Choose its colour")
         self.colour.setAutoRaise(True)
         self.colour.setIconSize(QSize(*[self.fontMetrics().height()] * 2))
         self.name = _Name()
@@ -51,14 +50,10 @@ class Card(QWidget):
         self.share.setToolTip("Its share of the map")
         self.share.setMinimumWidth(self.fontMetrics().horizontalAdvance("100%"))
         self.share.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.only = QToolButton()
-        self.only.setText("Only")
-        self.only.setToolTip("Show only this on the map")
+        self.only = tool_button("Only", "Show only this on the map")
         self.only.setCheckable(True)
-        for button in (self.colour, self.only):
-            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._side = round(_CHIP_LINES * self.fontMetrics().height())
-        self.chips = [Chip(self._side) for _ in range(most_places)]
+        self.chips = [Chip(self._side) for _ in range(_MOST_CHIPS)]
         for number, chip in enumerate(self.chips):
             chip.clicked.connect(lambda _checked, at=number: self.place_clicked.emit(at))
         self.profile = Profile()
@@ -96,9 +91,10 @@ class Card(QWidget):
 
 
 def renamed(legend: Legend, original: Legend, index: int, typed: str) -> Legend:
-    """A blank gives back the name that the run gave, and another's name brings its colour.
+    """The legend with one category renamed. A blank restores its name in `original`.
 
-    A common name brings its usual colour, unless the user has chosen this one.
+    A category that takes another's name takes its colour. A common name, such as "water", gets
+    its usual colour, unless the user has picked this category's colour.
     """
     others = {
         name: colour

@@ -8,28 +8,22 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from qgis.core import (
-    QgsPointXY,
-    QgsRasterLayer,
-    QgsRectangle,
-)
+from qgis.core import QgsPointXY, QgsRasterLayer
 from qgis.gui import QgsMapCanvas
 
 from ....uq_core.analysis.class_profiles import SURROUNDINGS, ClassProfiles, class_profiles_of
 from ....uq_core.analysis.series import lines_of
 from ....uq_core.errors import PixelUQError
 from ....uq_core.model.subject import Legend
+from ....uq_core.raster.spec import Raster
 from ....uq_core.results.result import Result
 from ....uq_core.results.sources import SourceLost
 from .. import hiding
-from ..current import CurrentRun
-from ..hiding import restyle
-from ..places import ChipPainter, Places, look_at
+from ..current import CurrentRun, Watch
+from ..places import ChipPainter, Marks, Places
 from ..profile import Profiles
 from ..runs import Run
 from ..tasks import Tasks, like_run
-from ..tool import Mark
-from ..watch import Watch
 from .tab import CategoriesTab
 
 _NO_RESULT = "There is no PixelUQ result in this project yet."
@@ -45,15 +39,15 @@ class CategoriesController:
         self._painter = ChipPainter(tab)
         self._map_style = Watch(current.touch, "rendererChanged")
         self._image_style = Watch(self._restyle_chips, "rendererChanged", "styleChanged")
-        #: What the profiles are of, whether they have come or not.
+        #: The result whose class profiles are shown, or are being read.
         self._described: Result | None = None
         self.class_profiles: ClassProfiles | None = None
         self._lost: SourceLost | None = None
         self._pictured_id = self._chosen_id = ""
-        self._unlisted_image: QgsRasterLayer | None = None
+        self._unlisted: dict[str, QgsRasterLayer] = {}
         #: The layer on which one category shows alone, and that category's index.
         self._alone_on, self._alone = "", -1
-        self._mark: Mark | None = None
+        self._marks = Marks(canvas)
         tab.edited.connect(self._edit)
         tab.isolated.connect(self._isolate)
         tab.place_clicked.connect(self._go_to)
@@ -82,7 +76,7 @@ class CategoriesController:
 
     def leave(self) -> None:
         self._show_all()
-        self._unmark()
+        self._marks.clear()
         self._map_style.follow(None)
         self._forget()
 
@@ -106,12 +100,12 @@ class CategoriesController:
     def _forget(self) -> None:
         self._painter.stop()
         self._image_style.follow(None)
-        self._described = self.class_profiles = self._lost = self._unlisted_image = None
-        self._pictured_id = ""
+        self._described = self.class_profiles = self._lost = None
+        self._pictured_id, self._unlisted = "", {}
 
     def _describe(self, run: Run) -> None:
         self._forget()
-        self._unmark()
+        self._marks.clear()
         self._described = run.result
         self._tab.show_problem("")
         self._tab.show_class_profiles((), (), None)
@@ -136,21 +130,15 @@ class CategoriesController:
         )
         self._draw_chips(run, class_profiles)
 
-    def _imagery(self, run: Run, class_profiles: ClassProfiles) -> list[QgsRasterLayer]:
+    def _imagery(self, run: Run, image: Raster) -> list[QgsRasterLayer]:
         """The run's own image first, even if it is not in the project."""
         if run.imported_files and (others := self._current.imagery()):
             return others
-        own = self._current.layer_of(class_profiles.image)
-        if own is None:
-            if self._unlisted_image is None:
-                self._unlisted_image = QgsRasterLayer(
-                    class_profiles.image.path, class_profiles.image.label
-                )
-            own = self._unlisted_image
+        own = self._current.drawable(image, self._unlisted)
         return [own, *(layer for layer in self._current.imagery() if layer is not own)]
 
     def _draw_chips(self, run: Run, class_profiles: ClassProfiles) -> None:
-        layers = self._imagery(run, class_profiles)
+        layers = self._imagery(run, class_profiles.image)
         layer = min(layers, key=lambda one: one.id() != self._chosen_id)
         self._tab.imagery.offer([one.name() for one in layers], layers.index(layer))
         if layer.id() == self._pictured_id:
@@ -158,12 +146,11 @@ class CategoriesController:
         self._pictured_id = layer.id()
         self._image_style.follow(layer)
         places = Places(self._canvas, run.layer, run.result.grid)
-        chips = []
-        for card, class_profile in zip(self._tab.cards, class_profiles.by_code.values()):
-            for chip, (column, row) in zip(card.chips, class_profile.places):
-                centre = places.in_layer(column + 0.5, row + 0.5)
-                side = SURROUNDINGS * centre.distance(places.in_layer(column + 1.5, row + 0.5))
-                chips.append((chip, QgsRectangle.fromCenterAndSize(centre, side, side)))
+        chips = [
+            (chip, places.around(place, SURROUNDINGS))
+            for card, profile in zip(self._tab.cards, class_profiles.by_code.values())
+            for chip, place in zip(card.chips, profile.places)
+        ]
         self._painter.paint(layer, run.layer.crs(), chips)
 
     def _restyle_chips(self) -> None:
@@ -172,20 +159,20 @@ class CategoriesController:
 
     def _choose_imagery(self, index: int) -> None:
         if (run := self._run()) is not None and self.class_profiles:
-            chosen = self._imagery(run, self.class_profiles)[index : index + 1]
+            chosen = self._imagery(run, self.class_profiles.image)[index : index + 1]
             self._chosen_id = "".join(layer.id() for layer in chosen)
             self.refresh()
 
     def _edit(self, legend: Legend) -> None:
         if (run := self._run()) is not None:
-            restyle(run.layer, legend, self._alone)
+            hiding.restyle(run.layer, legend, self._alone)
             self.refresh()
 
     def _isolate(self, index: int) -> None:
         self._show_all()
         if (run := self._run()) is not None and (legend := run.legend()) and index >= 0:
             self._alone_on, self._alone = run.layer.id(), index
-            restyle(run.layer, legend, index)
+            hiding.restyle(run.layer, legend, index)
             hiding.hide(self._current.result_ids() - {run.layer.id()})
             hiding.reveal(run.layer.id())
         self.refresh()
@@ -199,14 +186,9 @@ class CategoriesController:
         if (run := self._run()) is not None and self.class_profiles:
             place = list(self.class_profiles.by_code.values())[category].places[number]
             places = Places(self._canvas, run.layer, run.result.grid)
-            look_at(self._canvas, places, place, _PIXEL_POINTS)
-            self._unmark()
-            self._mark = Mark(self._canvas, places.corners(place), "white")
-
-    def _unmark(self) -> None:
-        if self._mark is not None:
-            self._mark.remove()
-        self._mark = None
+            places.look_at(place, _PIXEL_POINTS)
+            self._marks.clear()
+            self._marks.add(places.corners(place), "white")
 
     def _apply(self) -> None:
         if (run := self._run()) is None or (legend := run.legend()) is None:

@@ -12,10 +12,9 @@ from qgis.PyQt.QtWidgets import QColorDialog, QLabel, QPushButton, QWidget
 from ....uq_core.model.subject import Legend
 from ....uq_core.wording import percent
 from ..profile import Profiles
-from ..widgets import Selector, column, label, row, scrolling
+from ..widgets import Selector, Text, column, row, scrolling, stack
 from .card import Card, recoloured, renamed
 
-_MOST_CHIPS = 5
 _HINT = "Type names. Equal names merge."
 
 
@@ -32,18 +31,16 @@ class CategoriesTab(QWidget):
         super().__init__()
         self.cards: list[Card] = []
         self._legend = self._original = Legend.of_categories(1)
-        self.message = label()
+        self.message = Text()
         self.locate = QPushButton("Locate…")
         self.imagery = Selector("The layer that the pictures are drawn from, in its own style")
-        self._source = QWidget()
-        column(self._source, row(QLabel("Pictures of"), self.imagery, stretched=1), margin=0)
-        self.summary = label()
+        self._source = stack(row(QLabel("Pictures of"), self.imagery, stretched=1))
+        self.summary = Text()
         self.summary.setAlignment(Qt.AlignmentFlag.AlignVCenter)
         self.apply = QPushButton("Apply")
         self.apply.setToolTip("Make a new run with these classes, and their own uncertainty")
         self.apply.clicked.connect(self._apply)
-        self._footer = QWidget()
-        column(self._footer, row(self.summary, self.apply))
+        self._footer = stack(row(self.summary, self.apply), margin=6)
         body = QWidget()
         self._list = column(body, self.message, self.locate, self._source)
         self._list.setSpacing(8)
@@ -57,8 +54,7 @@ class CategoriesTab(QWidget):
         self.show_problem(text)
 
     def show_problem(self, text: str, can_locate: bool = False) -> None:
-        self.message.setText(text)
-        self.message.setVisible(bool(text))
+        self.message.show_text(text)
         self.locate.setVisible(can_locate)
 
     def show_legend(self, legend: Legend, original: Legend, alone: int = -1) -> None:
@@ -95,7 +91,7 @@ class CategoriesTab(QWidget):
             card.hide()
             card.deleteLater()
         for index in range(len(self.cards), count):
-            card = Card(_MOST_CHIPS)
+            card = Card()
             card.name.editingFinished.connect(partial(self._rename, index))
             card.name.returnPressed.connect(partial(self._go_on, index))
             card.colour.clicked.connect(partial(self._pick_colour, index))

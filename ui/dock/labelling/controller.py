@@ -19,9 +19,8 @@ from ....uq_core.model.palette import conventional_colours
 from ....uq_core.parameters.using import Strategy
 from ...toolbox.groups import move_node
 from ...toolbox.recipes import Recipe
-from ..current import CurrentRun
+from ..current import CurrentRun, Watch
 from ..tasks import Results, Tasks, new_layer
-from ..watch import Watch
 from .findings import Findings
 from .finishing import TITLE_ENTRY, Finisher
 from .keys import assign_keys
@@ -162,15 +161,11 @@ class LabelController:
         """The class keeps its key, or gives it up if it joins another."""
         if (points := self._at_hand()) is None:
             return
-        mapped, (owners, _) = (
-            map_for(points, self._current),
-            self._project.readListEntry(*_KEYS_ENTRY),
-        )
+        mapped = map_for(points, self._current)
+        owners, _ = self._project.readListEntry(*_KEYS_ENTRY)
         stored_as = mapped.stored_as if mapped else {}
-        try:
+        with self._tasks.warning():
             points.rename(stored_as.get(old, old), stored_as.get(new, new))
-        except PixelUQError as error:
-            self._tasks.warn(str(error))
         if old not in self._class_colours(points, mapped):
             heir = "" if new in owners else new
             self._project.writeEntry(*_KEYS_ENTRY, [heir if one == old else one for one in owners])
@@ -222,9 +217,8 @@ class LabelController:
         in_use = sorted(shown.get(one, one) for one in labels_in(points.layer)) if classes else []
         actions = self._finisher.offer(points, mapped)
         step = TabState(
-            points.done, total, question, note, classes, given, actions, points.storage()
+            points.done, total, question, note, classes, given, actions, points.storage(), in_use
         )
-        step = replace(step, in_use=in_use)
         found = Findings.of_layer(mapped.layer) if mapped else None
         # Figures would sway the labels that are still to come.
         if mapped and found and found.points_id == points.layer_id and self.index is None:

@@ -10,8 +10,9 @@ from typing import Any
 
 from qgis.core import QgsMapLayer
 
-from ....uq_core.report.page import Html, join, tag
+from ....uq_core.report.page import join, tag
 from ....uq_core.wording import percent, short_number, with_interval
+from ..widgets import table
 
 _PROPERTY = "pixeluq/findings"
 
@@ -43,20 +44,19 @@ class Findings:
 
     def as_html(self, labels: str) -> str:
         """`labels` is the checksum of the labels as they are now."""
-        rows = [_row("td" if index else "th", *row) for index, row in enumerate(self.rows)]
         outdated = "" if labels == self.labels else "The labels have changed since. Assess again."
         return join(
             tag("p", tag("b", self.headline), " ", tag("i", outdated)),
-            tag("table", *rows, width="100%") if len(rows) > 1 else "",
+            table(self.rows[0], self.rows[1:]) if len(self.rows) > 1 else "",
         )
 
 
 def figures(
-    results: Mapping[str, Any], table: Sequence[Mapping[str, Any]]
+    results: Mapping[str, Any], records: Sequence[Mapping[str, Any]]
 ) -> tuple[str, list[Sequence[str]]]:
     """The headline and the rows, from the results of `assess` and the rows of its table."""
     if "OVERALL_ACCURACY" not in results:
-        whole = table[0]
+        whole = records[0]
         rmse, bias = short_number(results["RMSE"]), short_number(results["BIAS"])
         return f"Typical error: {rmse} (bias {bias})", [
             ("", "Estimated", "95% interval"),
@@ -64,7 +64,7 @@ def figures(
             *_estimate("Mean × hectares", whole, "total", "total_low", "total_high"),
         ]
     value, low, high = (percent(results[f"OVERALL_ACCURACY{end}"]) for end in ("", "_LOW", "_HIGH"))
-    areas = [_estimate(one["name"], one, "estimated_ha", "low_ha", "high_ha") for one in table]
+    areas = [_estimate(one["name"], one, "estimated_ha", "low_ha", "high_ha") for one in records]
     return f"Overall accuracy: {value} ({low}–{high})", [
         ("Class", "Hectares", "95% interval"),
         *(row for rows in areas for row in rows),
@@ -75,8 +75,3 @@ def _estimate(name: str, row: Mapping[str, Any], *columns: str) -> list[Sequence
     """No row, if the table lacks the figure."""
     numbers = [row[one] for one in columns if isinstance(row.get(one), float)]
     return [(str(name), *with_interval(*numbers))] if len(numbers) == len(columns) else []
-
-
-def _row(kind: str, name: str, *numbers: str) -> Html:
-    cells = (tag(kind, number, align="right") for number in numbers)
-    return tag("tr", tag(kind, name, align="left"), *cells)

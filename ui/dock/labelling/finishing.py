@@ -107,11 +107,9 @@ class Finisher:
 
     def _append(self, points: Points, results: Results) -> None:
         project = self._current.project
-        try:
+        with self._tasks.warning():
             if project.mapLayer(points.layer_id) is not None:
                 points.append(project.mapLayer(results["OUTPUT"]))
-        except PixelUQError as error:
-            self._tasks.warn(str(error))
         project.removeMapLayer(results["OUTPUT"])
         self._lacking.pop(points.layer_id, None)
         self._go_on()
@@ -151,7 +149,7 @@ class Finisher:
         self._tasks.run("Assessing", "assess", {**inputs, "TITLE": title, **outputs}, note)
 
     def _outdate(self, earlier: Findings | None, points: Points) -> None:
-        """The tables that the same points gave for the same map."""
+        """Remove, or mark as outdated, the tables that the same points gave for the same map."""
         is_repeated = earlier is not None and earlier.points_id == points.layer_id
         project = self._current.project
         for table in map(project.mapLayer, earlier.tables if earlier and is_repeated else ()):
@@ -225,7 +223,7 @@ def has_labels(inputs: dict[str, Any]) -> bool:
 
 
 def _sources(run: Run, current: CurrentRun) -> dict[str, Any]:
-    """Of a result that was opened from its file."""
+    """The source parameters of a result that has no recipe, as it was opened from its file."""
     with suppress(PixelUQError), open_sources(run.result, current.whereabouts(run)) as found:
         (image, *bands), *others = (
             [part.file.raster.layer_id or part.file.raster.path for part in reader.parts]

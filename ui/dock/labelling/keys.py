@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 import string
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
-from qgis.PyQt.QtCore import QEvent, QObject, Qt, pyqtSignal
+from qgis.PyQt.QtCore import QEvent, QObject, Qt
 
 _CLASS_KEYS = "1234567890" + string.ascii_uppercase
-_COMMANDS = {
-    Qt.Key.Key_Right: "skip",
-    Qt.Key.Key_Space: "skip",
-    Qt.Key.Key_Left: "back",
-    Qt.Key.Key_Backspace: "back",
-    Qt.Key.Key_Delete: "clear",
-    Qt.Key.Key_Plus: "new",
-    Qt.Key.Key_Question: "unsure",
-    Qt.Key.Key_Minus: "unsure",
-}
+Keys = tuple[Qt.Key, ...]
+_Key = Qt.Key
+SKIP, BACK = (_Key.Key_Right, _Key.Key_Space), (_Key.Key_Left, _Key.Key_Backspace)
+CLEAR, NEW, UNSURE = (_Key.Key_Delete,), (_Key.Key_Plus,), (_Key.Key_Question, _Key.Key_Minus)
 # Not Shift, which a French keyboard needs for its digits.
 _OTHERS_MODIFIERS = (
     Qt.KeyboardModifier.ControlModifier
@@ -50,30 +44,21 @@ def assign_keys(
 class LabelKeys(QObject):
     """An event filter. It takes its keys before QGIS's own shortcuts, such as S for snapping."""
 
-    #: The name of a class.
-    chosen = pyqtSignal(str)
-    skip, back, clear = pyqtSignal(), pyqtSignal(), pyqtSignal()
-    new, unsure = pyqtSignal(), pyqtSignal()
-
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, commands: Mapping[Keys, Callable[[], None]]) -> None:
         super().__init__(parent)
-        #: The class of each key's code.
-        self.classes: dict[int, str] = {}
+        self._commands = {key: command for keys, command in commands.items() for key in keys}
+        #: What chooses a class, by the code of its key.
+        self.classes: dict[int, Callable[[], None]] = {}
 
     def eventFilter(self, _watched: QObject, event: QEvent) -> bool:
         kinds = QEvent.Type.KeyPress, QEvent.Type.KeyRelease, QEvent.Type.ShortcutOverride
         if event.type() not in kinds or event.modifiers() & _OTHERS_MODIFIERS:
             return False
-        if event.key() not in (*self.classes, *_COMMANDS):
+        if (command := (self._commands | self.classes).get(event.key())) is None:
             return False
         event.accept()
-        command = _COMMANDS.get(event.key())
         # A key that is held down would label points unseen.
-        if event.type() == QEvent.Type.KeyPress and (
-            command in ("skip", "back") or not event.isAutoRepeat()
-        ):
-            if command:
-                getattr(self, command).emit()
-            else:
-                self.chosen.emit(self.classes[event.key()])
+        is_held = event.isAutoRepeat() and event.key() not in (*SKIP, *BACK)
+        if event.type() == QEvent.Type.KeyPress and not is_held:
+            command()
         return True

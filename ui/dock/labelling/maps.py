@@ -5,13 +5,13 @@ from __future__ import annotations
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
-from qgis.core import QgsProcessingContext, QgsRasterLayer
+from qgis.core import QgsRasterLayer
 
 from ....uq_core.errors import PixelUQError
 from ....uq_core.labels.declared import declared_classes
 from ....uq_core.raster.files import RasterFile
 from ....uq_core.raster.grid import Grid
-from ...layers import palette_entries, to_raster
+from ...layers import palette_entries, project_context, to_raster
 from ...toolbox.recipes import Recipe
 from ..current import CurrentRun
 from ..runs import Run
@@ -71,7 +71,7 @@ def _map_of(run: Run, points: Points | None) -> LabelledMap:
 
 
 def _spellings(points: Points | None, earlier: dict[str, set[str]]) -> dict[str, str]:
-    """So that one layer's labels call a class by one name. Merged classes stay apart."""
+    """For each renamed class, the one earlier name that these labels still use for it."""
     used = {point.label for point in points.all} if points else set()
     former = {
         now: list(names - earlier.keys()) for now, names in earlier.items() if now not in used
@@ -80,9 +80,7 @@ def _spellings(points: Points | None, earlier: dict[str, set[str]]) -> dict[str,
 
 
 def _foreign_map(points: Points, current: CurrentRun) -> LabelledMap | None:
-    context = QgsProcessingContext()
-    context.setProject(current.project)
-    layer = Recipe.of_layer(points.layer).origin(context, may_open=False)
+    layer = Recipe.of_layer(points.layer).origin(project_context(), may_open=False)
     if layer is None or any(layer.id() in run.layer_ids for run in current.runs):
         return None
     with closing(RasterFile(to_raster(layer))) as file:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from qgis.PyQt.QtCore import Qt, pyqtSignal
@@ -15,14 +16,22 @@ from qgis.PyQt.QtWidgets import (
     QMenu,
     QProgressBar,
     QPushButton,
-    QSizePolicy,
     QSpinBox,
     QWidget,
 )
 
 from ....uq_core.labels.sample_fields import CANNOT_TELL
-from ..widgets import Selector, column, label, row, scrolling, swatch
-from .keys import LabelKeys
+from ..widgets import (
+    Selector,
+    Text,
+    column,
+    push_button,
+    row,
+    scrolling,
+    stack,
+    swatch,
+)
+from . import keys
 
 if TYPE_CHECKING:  # the tabs need Qt alone
     from ..dates import Dates
@@ -91,13 +100,14 @@ class LabelTab(QWidget):
         self.layers = Selector("The points to label")
         self._classes: Sequence[ClassKey] | None = ()
         self.buttons: list[QPushButton] = []
-        self.keys = LabelKeys(self)
-        self.keys.chosen.connect(self._choose)
-        self.keys.skip.connect(self.skipped)
-        self.keys.back.connect(self.went_back)
-        self.keys.clear.connect(lambda: self.labelled.emit(""))
-        self.keys.unsure.connect(lambda: self._choose(CANNOT_TELL))
-        self.keys.new.connect(self._ask_name)
+        commands = {
+            keys.SKIP: self.skipped.emit,
+            keys.BACK: self.went_back.emit,
+            keys.CLEAR: lambda: self.labelled.emit(""),
+            keys.UNSURE: lambda: self._choose(CANNOT_TELL),
+            keys.NEW: self._ask_name,
+        }
+        self.keys = keys.LabelKeys(self, commands)
         self._start, self._work = self._make_start(), self._make_work()
         body = QWidget()
         column(body, self.layers, self._start, self._work).addStretch()
@@ -119,8 +129,7 @@ class LabelTab(QWidget):
         self.progress.setValue(step.done)
         self.progress.setFormat(f"{step.done:,} of {step.total:,} labelled")
         self.question.setText(step.question)
-        self.note.setText(step.note)
-        self.note.setVisible(bool(step.note))
+        self.note.show_text(step.note)
         self._show_choices(step)
         has_point = step.given is not None
         self.skip.setText("Skip →" if has_point else "Go on →")
@@ -136,8 +145,7 @@ class LabelTab(QWidget):
                 button.setEnabled(step.done > 0)
                 hint.setText(actions[index].hint)
         self.title.setVisible(not has_point and any(one.has_report for one in actions))
-        self.findings.setText(step.findings)
-        self.findings.setVisible(bool(step.findings))
+        self.findings.show_text(step.findings)
         self.report.setVisible(step.has_report)
         self.storage.setText(step.storage)
 
@@ -145,7 +153,9 @@ class LabelTab(QWidget):
         if step.classes != self._classes:
             self._make_buttons(step.classes)
         offered = step.classes if step.classes and step.given is not None else ()
-        self.keys.classes = {ord(one.key): one.name for one in offered if one.key}
+        self.keys.classes = {
+            ord(one.key): partial(self._choose, one.name) for one in offered if one.key
+        }
         for choice, button in zip(offered, self.buttons):
             button.setChecked(choice.name == step.given)
         self.unsure.setChecked(step.given == CANNOT_TELL)
@@ -169,26 +179,22 @@ class LabelTab(QWidget):
         self.count.setValue(_USUAL_POINTS)
         self.sample = QPushButton("Draw a Random Sample")
         self.uncertain = QPushButton("Pick Uncertain Places")
-        self._no_map = label("First make a map: Raster ▸ PixelUQ lists the ways.")
-        start = QWidget()
-        column(
-            start,
+        self._no_map = Text("First make a map: Raster ▸ PixelUQ lists the ways.")
+        return stack(
             self._no_map,
-            label("Only labels can tell how accurate a map is. Each point takes one key."),
+            Text("Only labels can tell how accurate a map is. Each point takes one key."),
             row(QLabel("Number of points"), self.count, stretched=1),
             self.sample,
-            label("Gives the map's accuracy, and each class's area with its margin of error."),
+            Text("Gives the map's accuracy, and each class's area with its margin of error."),
             self.uncertain,
-            label("Improves the map where it is most in doubt, but says nothing of its accuracy."),
-            margin=0,
+            Text("Improves the map where it is most in doubt, but says nothing of its accuracy."),
         )
-        return start
 
     def _make_work(self) -> QWidget:
         self.progress = QProgressBar()
-        self.question, self.note, self.storage = label(), label(), label()
+        self.question, self.note, self.storage = Text(), Text(), Text()
         self.question.setStyleSheet("font-weight: bold")
-        self.findings = label(text_format=Qt.TextFormat.RichText)
+        self.findings = Text(is_rich=True)
         self._grid = QGridLayout()
         self._grid.setSpacing(3)
         self.new_class = QLineEdit()
@@ -196,19 +202,18 @@ class LabelTab(QWidget):
         self.unsure = _choice_button("?", "Cannot tell", "")
         self.unsure.setToolTip("? or −. The assessment counts these points, and allows for them.")
         self.unsure.clicked.connect(lambda: self._choose(CANNOT_TELL))
-        self._choices = QWidget()
-        column(self._choices, self._grid, self.unsure, self.new_class, margin=0).setSpacing(3)
-        self.back = _button("← Back", "Left arrow or Backspace. Delete takes a label away.")
-        self.skip = _button("", "Right arrow or Space")
-        self.rename = _button("Rename…", "Mend a mistyped class, or merge it into another")
+        self._choices = stack(self._grid, self.unsure, self.new_class, spacing=3)
+        self.back = push_button("← Back", "Left arrow or Backspace. Delete takes a label away.")
+        self.skip = push_button("", "Right arrow or Space")
+        self.rename = push_button("Rename…", "Mend a mistyped class, or merge it into another")
         self.back.clicked.connect(self.went_back)
         self.skip.clicked.connect(self.skipped)
         self.rename.clicked.connect(self._ask_renaming)
         self.title = QLineEdit()
         self.title.setPlaceholderText("Title of the report")
-        self.action_buttons = [_button("", "") for _ in range(_MOST_ACTIONS)]
-        self._hints = [label() for _ in self.action_buttons]
-        self.finish, self.report = self.action_buttons[0], _button("Open the Report", "")
+        self.action_buttons = [push_button("") for _ in range(_MOST_ACTIONS)]
+        self._hints = [Text() for _ in self.action_buttons]
+        self.finish, self.report = self.action_buttons[0], push_button("Open the Report")
         work = QWidget()
         moves = row(self.back, self.skip, self.rename, stretched=-1)
         parts = self.progress, self.question, self.dates, self.note, self._choices, moves
@@ -249,7 +254,7 @@ class LabelTab(QWidget):
         self.new_class.setFocus()
 
     def _spelt(self, typed: str, but_not: str = "") -> str:
-        """As the class is that it names, if there is one."""
+        """The spelling of the class that this names in any case, or else the text as typed."""
         typed = " ".join(typed.split())
         names = [CANNOT_TELL, *(one.name for one in self._classes or () if one.name != but_not)]
         return next((name for name in names if name.casefold() == typed.casefold()), typed)
@@ -285,17 +290,8 @@ class LabelTab(QWidget):
 
 
 def _choice_button(key: str, name: str, colour: str) -> QPushButton:
-    button = _button(f" {key or ' '}   {name.replace('&', '&&')}", "")
+    button = push_button(f" {key or ' '}   {name.replace('&', '&&')}")
     button.setIcon(swatch(colour))
     button.setCheckable(True)
     button.setStyleSheet("QPushButton {text-align: left; padding: 0.3em 0.5em}")
-    return button
-
-
-def _button(text: str, tip: str) -> QPushButton:
-    """A click leaves the keys where they are."""
-    button = QPushButton(text)
-    button.setToolTip(tip)
-    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
     return button

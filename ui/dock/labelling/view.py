@@ -17,9 +17,8 @@ from ....uq_core.errors import PixelUQError
 from .. import hiding
 from ..current import CurrentRun
 from ..dates import Dates
-from ..places import Places, look_at
+from ..places import Marks, Places
 from ..runs import Run
-from ..tool import Mark
 from .maps import LabelledMap
 
 # In points of the screen.
@@ -31,13 +30,13 @@ _COLOUR = "#ffe600"
 class View:
     def __init__(self, canvas: QgsMapCanvas, current: CurrentRun, dates: Dates) -> None:
         self._canvas, self._current, self._dates = canvas, current, dates
-        self._mark: Mark | None = None
+        self._marks = Marks(canvas)
         self._shown: QgsReferencedPointXY | None = None
         self._overview = QgsReferencedRectangle()
 
     def show(self, point: QgsReferencedPointXY, points_id: str, mapped: LabelledMap | None) -> None:
         """It zooms in on the first point. After that the zoom is the user's."""
-        self._unmark()
+        self._marks.clear()
         canvas, is_first = self._canvas, self._shown is None
         is_new, self._shown = is_first or point != self._shown, point
         hiding.hide({*self._current.result_ids(), points_id, mapped.layer.id() if mapped else ""})
@@ -48,11 +47,11 @@ class View:
         if is_first and mapped and mapped.run and not mapped.run.imported_files:
             self._require_imagery(mapped.run)
         places = Places(canvas, mapped.layer, mapped.grid) if mapped else None
-        if mapped and places and places.contains(place := places.under(point)):
+        if places and places.contains(place := places.under(point)):
             if is_new:
-                look_at(canvas, places, place, _LEAST_PIXEL_SIZE if is_first else 0)
-            self._mark = Mark(canvas, places.corners(place), _COLOUR, _RING_SIZE)
-            self._dates.show_place(self._current, mapped.layer, places, place)
+                places.look_at(place, _LEAST_PIXEL_SIZE if is_first else 0)
+            self._marks.add(places.corners(place), _COLOUR, _RING_SIZE)
+            self._dates.show_place(places, place)
             return
         self._dates.clear()
         with suppress(QgsCsException):
@@ -61,7 +60,7 @@ class View:
             if is_new:
                 canvas.setCenter(spot)
                 canvas.refresh()
-            self._mark = Mark(canvas, [spot] * 4, _COLOUR)
+            self._marks.add([spot] * 4, _COLOUR)
 
     def step_back(self) -> None:
         """To the view that the user had before the first point."""
@@ -72,15 +71,10 @@ class View:
         self.clear()
 
     def clear(self) -> None:
-        self._unmark()
+        self._marks.clear()
         self._dates.clear()
         self._shown = None
         hiding.restore()
-
-    def _unmark(self) -> None:
-        if self._mark is not None:
-            self._mark.remove()
-        self._mark = None
 
     def _require_imagery(self, run: Run) -> None:
         """Show the run's image, if nothing else is left to look at."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
@@ -11,13 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsPointXY, QgsProject, QgsReferencedPointXY
+from qgis.core import QgsPointXY, QgsReferencedPointXY
 from qgis.gui import QgsMapCanvas
-from qgis.PyQt.QtWidgets import QFileDialog, QWidget
 
 from ....uq_core.analysis.class_profiles import ClassProfiles, class_profiles_of
 from ....uq_core.analysis.series import is_series
-from ....uq_core.errors import PixelUQError, require, require_package
+from ....uq_core.errors import PixelUQError, require_package
 from ....uq_core.jobs.inspect import inspect
 from ....uq_core.mapping.pixel import ClassPixel, Pixel
 from ....uq_core.results.result import Result
@@ -25,15 +22,17 @@ from ....uq_core.results.sources import SourceLost
 from ....uq_core.runtime.staging import Staging
 from ...toolbox.loading import DRAWN_FROM
 from ..current import CurrentRun
-from ..places import Places
+from ..keeping import ask_for_file
+from ..places import Marks, Places
 from ..runs import Run
 from ..tasks import Tasks, new_layer
-from ..tool import Mark
 from .tab import PixelTab
 
 _NO_RESULT = "There is no PixelUQ result in this project yet. Make one, then click the map."
 _REMOVED = "The layer that you were inspecting has been removed."
 _HINT = "Click a pixel on the map. Arrow keys then step to its neighbours."
+_FIGURES = "PNG image (*.png);;SVG drawing (*.svg);;PDF document (*.pdf)"
+_TABLES = "CSV of the draws (*.csv)"
 
 
 class PixelController:
@@ -45,7 +44,7 @@ class PixelController:
         self._point: QgsReferencedPointXY | None = None
         self.shown: Pixel | None = None
         self._pinned: Pixel | None = None
-        self._marks: list[Mark] = []
+        self._marks = Marks(canvas)
         self._lost = ""
         self._profiled: Result | None = None
         self._class_profiles: ClassProfiles | None = None
@@ -53,8 +52,8 @@ class PixelController:
         tab.locate.clicked.connect(lambda: current.locate(self._lost))
         tab.fade_entropy.triggered.connect(lambda: self._fade("ENTROPY"))
         tab.fade_std.triggered.connect(lambda: self._fade("STD"))
-        tab.save_figure.triggered.connect(lambda: self._save(_FIGURE_FIRST))
-        tab.save_draws.triggered.connect(lambda: self._save(_TABLE_FIRST))
+        tab.save_figure.triggered.connect(lambda: self._save(_FIGURES, _TABLES))
+        tab.save_draws.triggered.connect(lambda: self._save(_TABLES, _FIGURES))
 
     def refresh(self) -> None:
         """Show the marked place in the current run, or say why not."""
@@ -88,8 +87,7 @@ class PixelController:
             tab.show_message(str(error))
 
     def leave(self) -> None:
-        while self._marks:
-            self._marks.pop().remove()
+        self._marks.clear()
 
     def mark(self, point: QgsPointXY) -> None:
         self._point = QgsReferencedPointXY(point, self._canvas.mapSettings().destinationCrs())
@@ -108,10 +106,9 @@ class PixelController:
         places = Places(self._canvas, run.layer, run.result.grid)
         place = places.under(self._point)
         if self._pinned:
-            corners = places.corners((self._pinned.column, self._pinned.row))
-            self._marks.append(Mark(self._canvas, corners, "#ff3030"))
+            self._marks.add(places.corners((self._pinned.column, self._pinned.row)), "#ff3030")
         if places.contains(place):
-            self._marks.append(Mark(self._canvas, places.corners(place), "white"))
+            self._marks.add(places.corners(place), "white")
         pixel = inspect(run.result, *place, self._current.whereabouts(run))
         self.shown = replace(pixel, restyled=run.legend())
         centre, crs = places.in_layer(place[0] + 0.5, place[1] + 0.5), run.layer.crs()
@@ -120,10 +117,10 @@ class PixelController:
         self._tab.show_pixel(self.shown, self._pinned, where)
         if is_series(pixel.model):
             self._show_series(run, self.shown)
-        self._tab.dates.show_place(self._current, run.layer, places, place)
+        self._tab.dates.show_place(places, place)
 
     def _show_series(self, run: Run, pixel: Pixel) -> None:
-        """At once, and over its category's range when that has been read."""
+        """The pixel's values show at once, and its category's range once that has been read."""
         if run.result is not self._profiled:
             self._profiled, self._class_profiles = run.result, None
             if isinstance(pixel, ClassPixel) and "CATEGORY" in run.layers:
@@ -146,7 +143,7 @@ class PixelController:
         self._current.changed.emit()
 
     def _fade(self, output: str) -> None:
-        """In place of an earlier picture of the same."""
+        """Add the faded map, and remove an earlier one of the same map and measure."""
         if (run := self._current.update()) is None:
             return
         project, category = self._current.project, run.layers["CATEGORY"].id()
@@ -155,52 +152,22 @@ class PixelController:
             nodes = project.layerTreeRoot().findLayers()
             pictures = [node for node in nodes if node.customProperty(DRAWN_FROM) == category]
             names = {node.name() for node in pictures if node.layerId() not in before}
-            project.removeMapLayers(
-                [
-                    one.layerId()
-                    for one in pictures
-                    if one.layerId() in before and one.name() in names
-                ]
-            )
+            namesakes = {node.layerId() for node in pictures if node.name() in names}
+            project.removeMapLayers(list(namesakes & before))
 
         before = set(project.mapLayers())
         inputs = {"CATEGORY": category, "UNCERTAINTY": run.layers[output].id()}
         self._tasks.run("Fading", "overlay", {**inputs, "OUTPUT": new_layer()}, drop_earlier)
 
-    def _save(self, filters: str) -> None:
+    def _save(self, *filters: str) -> None:
         if (pixel := self.shown) is None:
             return
-
-        def content(kind: str) -> bytes:
-            is_table = kind == "csv"
-            return pixel.table().to_csv().encode() if is_table else self._tab.plot.exported(kind)
-
-        try:
-            _save_as(self._tab, f"pixel_{pixel.column}_{pixel.row}", filters, content)
-        except PixelUQError as error:
-            self._tasks.warn(str(error))
-
-
-_FIGURES = "PNG image (*.png);;SVG drawing (*.svg);;PDF document (*.pdf)"
-_TABLES = "CSV of the draws (*.csv)"
-_FIGURE_FIRST, _TABLE_FIRST = f"{_FIGURES};;{_TABLES}", f"{_TABLES};;{_FIGURES}"
-
-
-def _save_as(parent: QWidget, stem: str, filters: str, content: Callable[[str], bytes]) -> None:
-    """Ask for a file, and write content(its kind) there."""
-    name, chosen = QFileDialog.getSaveFileName(
-        parent, "Save", str(Path(QgsProject.instance().homePath(), stem)), filters
-    )
-    if not name:
-        return
-    kinds = re.findall(r"\*\.(\w+)", chosen + filters)
-    if Path(name).suffix[1:].lower() not in kinds:
-        name = f"{name}.{kinds[0]}"
-        # The dialog asked about the name as typed, not about this one.
-        require(
-            not Path(name).exists(),
-            f"“{Path(name).name}” exists. Pick it in the dialog to replace it.",
-        )
-    with Staging({"file": name}, (), ["file"]) as staging:
-        staging.write_bytes(staging.targets["file"], content(Path(name).suffix[1:].lower()))
-        staging.commit()
+        start = Path(self._current.project.homePath(), f"pixel_{pixel.column}_{pixel.row}")
+        with self._tasks.warning():
+            if (file := ask_for_file(self._tab, "Save", start, ";;".join(filters))) is None:
+                return
+            kind, plot = file.suffix[1:].lower(), self._tab.plot
+            content = pixel.table().to_csv().encode() if kind == "csv" else plot.exported(kind)
+            with Staging({"file": file}, (), ["file"]) as staging:
+                staging.write_bytes(staging.targets["file"], content)
+                staging.commit()

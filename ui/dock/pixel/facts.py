@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from typing import cast
 
 from ....uq_core.mapping.pixel import ClassPixel, Pixel, QuantityPixel
-from ....uq_core.report.page import Html, join, tag
+from ....uq_core.report.page import join, tag
 from ....uq_core.wording import percent
+from ..widgets import table
 
 _CLASSIFICATION = {
     "confidence": ("Confidence", "{:.1%}"),
@@ -39,21 +40,10 @@ def facts(pixel: Pixel, pinned: Pixel | None, where: str) -> str:
     if pinned is not None:
         columns.append(_column(pinned))
         header.append("pinned")
-    rows = [_row(header, "th")] if len(columns) > 1 else []
-    rows += [
-        _row([key[1], *(column.get(key, "") for column in columns)], "td") for key in columns[0]
-    ]
+    rows = [[key[1], *(column.get(key, "") for column in columns)] for key in columns[0]]
     place = f"column {pixel.column}, row {pixel.row}"
-    return join(
-        tag("div", where), tag("div", place), tag("table", *rows, width="100%", cellspacing="1")
-    )
-
-
-def _row(cells: list[str], kind: str) -> Html:
-    return tag(
-        "tr",
-        *(tag(kind, cell, align="right" if index else "left") for index, cell in enumerate(cells)),
-    )
+    numbers = table(header if len(columns) > 1 else (), rows, cellspacing="1")
+    return join(tag("div", where), tag("div", place), numbers)
 
 
 def _column(pixel: Pixel) -> dict[tuple[int, str], str]:
@@ -74,10 +64,8 @@ def _measures(pixel: Pixel, prefix: str = "") -> Iterator[tuple[tuple[int, str],
                 text = forms.get(name, pixel.quantity.written)(value)
                 yield (0, label.format(**pixel.model.asked_in_words)), text
         return
-    yield (
-        (0, pixel.model.legend.noun.capitalize()),
-        cast(ClassPixel, pixel).name(f"{prefix}category"),
-    )
+    name = cast(ClassPixel, pixel).name(f"{prefix}category")
+    yield (0, pixel.model.legend.noun.capitalize()), name
     for name, (label, form) in _CLASSIFICATION.items():
         if prefix + name in pixel.measures:
             yield (0, label), form.format(pixel.measures[prefix + name])

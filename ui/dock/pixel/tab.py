@@ -5,14 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
-from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QAction, QMenu, QPushButton, QToolButton, QWidget
 
 from ....uq_core.analysis.series import bridged_values, lines_of
 from ....uq_core.arrays import Array
 from ....uq_core.mapping.pixel import ClassPixel, Pixel
 from ..profile import Series
-from ..widgets import column, label, row, scrolling
+from ..widgets import Text, column, row, scrolling, tool_button
 from .facts import facts
 from .plot import Plot
 
@@ -36,12 +35,12 @@ class PixelTab(QWidget):
         self.save_figure = QAction("Save Figure (PNG, SVG, PDF)…", self)
         self.save_figure.setIconText("Save")
         self.save_draws = QAction("Save Draws (CSV)…", self)
-        self.message = label()
+        self.message = Text()
         self.classify = QPushButton("Classify with Uncertainty…")
         self.locate = QPushButton("Locate…")
         self.plot = Plot(self.message)
-        self.series, self.series_key = Series(), label()
-        self.facts = label(text_format=Qt.TextFormat.RichText)
+        self.series, self.series_key = Series(), Text()
+        self.facts = Text(is_rich=True)
 
         buttons = row(
             _button(self.pin),
@@ -80,9 +79,8 @@ class PixelTab(QWidget):
             colour = pixel.legend.colours[int(pixel.measures["category"])]
         usual = np.full((3, len(seen)), np.nan) if usual is None else usual
         self.series.show_series(lines_of(model.sources), seen, bridged, usual, colour)
-        self.series_key.setText(key)
         self.series.show()
-        self.series_key.show()
+        self.series_key.show_text(key)
 
     def _show(self, text: str, offer: QPushButton | None, has_pixel: bool) -> None:
         self.message.setText(text)
@@ -101,9 +99,8 @@ class PixelTab(QWidget):
 
 def _button(*actions: QAction) -> QToolButton:
     """One click does the first action; an arrow offers them all."""
-    button = QToolButton()
+    button = tool_button("", "")
     button.setDefaultAction(actions[0])
-    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     if len(actions) > 1:
         menu = QMenu(button)
         menu.addActions(actions)
