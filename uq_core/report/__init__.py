@@ -19,10 +19,12 @@ def map_report(
     labels: str = "training",
     notes: Sequence[str] = (),
 ) -> str:
-    """Args:
-    scores: how the map did on labels that were held out.
-    labels: what those are called: "training" or "reference".
-    notes: what the job left out, such as a class, in sentences for a client.
+    """The report of a run that made maps.
+
+    Args:
+        scores: how the map did on labels that were held out.
+        labels: what those are called: "training" or "reference".
+        notes: what the job left out, such as a class, in sentences for a client.
     """
     from .compose import compose  # matplotlib is slow to import, and optional
 

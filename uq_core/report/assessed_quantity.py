@@ -38,7 +38,7 @@ def quantity_findings(assessed: AssessedQuantity) -> Iterator[str]:
 
 
 def quantity_report(assessed: AssessedQuantity, preview: Preview, map_name: str, title: str) -> str:
-    from .figures.canvas import line_chart  # it loads matplotlib
+    from .figures.canvas import chart  # it loads matplotlib
     from .sheet import UNIT_NAMES, amounts, sheet
 
     sample, quantity, (whole, *zones) = assessed.sample, assessed.quantity, assessed.areas
@@ -65,11 +65,11 @@ def quantity_report(assessed: AssessedQuantity, preview: Preview, map_name: str,
         _bias(assessed),
         page.small(f"Source: {whole.points:,} plots of “{sample.name}”."),
     )
-    left_out = [page.section("About the sample", *sample.notes)] if sample.notes else []
-    caption = "Each plot's mapped value against its measurement."
-    chart = line_chart(
+    notes = page.section("About the sample", *sample.notes) if sample.notes else ""
+    plots = chart(
+        "Each plot's mapped value against its measurement.",
         sample.truth[sample.on_map],
-        {"": sample.mapped[sample.on_map]},
+        sample.mapped[sample.on_map],
         (f"measured {quantity.unit}", f"mapped {quantity.unit}"),
         diagonal=True,
         scatter=True,
@@ -77,11 +77,9 @@ def quantity_report(assessed: AssessedQuantity, preview: Preview, map_name: str,
     ramp = Ramp(VIRIDIS, *quantity.span("mean"), quantity.unit)
     return page.page(
         title or f"Mean, total and accuracy of {quantity.noun}",
-        sheet(preview, ramp, estimates, accuracy, *left_out, name=map_name),
-        *([_by_zone(assessed, zones)] if zones else []),
-        page.section(
-            "The plots", page.gallery([page.figure(page.image(chart, caption), caption)], wide=True)
-        ),
+        sheet(preview, ramp, estimates, accuracy, notes, name=map_name),
+        _by_zone(assessed, zones) if zones else "",
+        page.section("The plots", page.gallery([plots], wide=True)),
         strata_section(sample),
         page.section("Method", sample.summary, *_METHOD),
     )
@@ -115,7 +113,8 @@ def _bias(assessed: AssessedQuantity) -> str:
     side = "high" if assessed.bias > 0 else "low"
     size = assessed.quantity.written(abs(assessed.bias))
     whole = assessed.areas[0]
-    by_chance = ", which may be chance" * (whole.mean.low <= whole.mapped_mean <= whole.mean.high)
+    is_within = whole.mean.low <= whole.mapped_mean <= whole.mean.high
+    by_chance = ", which may be chance" if is_within else ""
     return f"On average the map is {size} too {side} at the plots{by_chance}."
 
 

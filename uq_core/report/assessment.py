@@ -55,7 +55,7 @@ def expected_interval(plan: Plan, census: Census, unit: str) -> str:
 def findings(assessed: Assessed) -> Iterator[str]:
     """For the log."""
     found = assessed.assessment
-    yield (f"Overall accuracy: {found.overall.value:.1%} (95% interval {_range(found.overall)}).")
+    yield f"Overall accuracy: {found.overall.value:.1%} (95% interval {_range(found.overall)})."
     for name, value, interval, mapped in _area_rows(assessed.legend.names, assessed.whole):
         yield f"{name}: {value} {assessed.unit} ({interval}); {mapped} on the map."
 
@@ -88,7 +88,7 @@ def assessment_report(assessed: Assessed, preview: Preview, map_name: str, title
     return page.page(
         title or f"{mapped}: its accuracy and areas",
         sheet(preview, assessed.legend, areas, accuracy, notes, name=map_name),
-        *([_by_zone(assessed, unit)] if assessed.zones else []),
+        _by_zone(assessed, unit) if assessed.zones else "",
         _by_class(assessed),
         _matrices(assessed),
         strata_section(sample),
@@ -105,16 +105,13 @@ def assessment_report(assessed: Assessed, preview: Preview, map_name: str, title
 
 
 def strata_section(sample: Sample) -> Html:
+    rows = [
+        (one.name, one.mapped_as, percent(one.share), f"{one.points:,}") for one in sample.strata
+    ]
     return page.section(
         "Strata",
         f"The points of “{sample.name}” lie at random within these parts of the map.",
-        page.table(
-            ("Stratum", "Mostly mapped as", "Share of the area", "Labelled points"),
-            [
-                (one.name, one.mapped_as, percent(one.share), f"{one.points:,}")
-                for one in sample.strata
-            ],
-        ),
+        page.table(("Stratum", "Mostly mapped as", "Share of the area", "Labelled points"), rows),
     )
 
 

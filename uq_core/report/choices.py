@@ -9,7 +9,7 @@ from ..stats.mixtures.selection import CountEvidence, Recommendation
 from ..tables import Table
 from ..wording import percent
 from . import page
-from .figures.canvas import line_chart
+from .figures.canvas import chart
 
 #: (parameter, value).
 Used = Sequence[tuple[str, str]]
@@ -18,23 +18,15 @@ Used = Sequence[tuple[str, str]]
 def categories_page(
     name: str, evidence: Sequence[CountEvidence], choice: Recommendation, settings: Used, title: str
 ) -> str:
-    counts, _, bic, icl, steadiness = zip(*evidence)
+    counts, _, bic, icl, stability = zip(*evidence)
+    of_fit = "BIC weighs fit against size. ICL also counts overlap between categories against it."
+    of_stability = (
+        "Stability is the mean overlap of each replicate's categories with the consensus."
+    )
+    best, criteria = choice.categories, {"BIC": bic, "ICL": icl}
     charts = [
-        (
-            line_chart(
-                counts,
-                {"BIC": bic, "ICL": icl},
-                ("categories", "lower is better"),
-                chosen=choice.categories,
-            ),
-            "BIC weighs fit against size. ICL also counts overlap between categories against it.",
-        ),
-        (
-            line_chart(
-                counts, {"": steadiness}, ("categories", "stability"), chosen=choice.categories
-            ),
-            "Stability is the mean overlap of each replicate's categories with the consensus.",
-        ),
+        chart(of_fit, counts, criteria, ("categories", "lower is better"), chosen=best),
+        chart(of_stability, counts, stability, ("categories", "stability"), chosen=best),
     ]
     rows = [
         (one.categories, f"{one.bic:,.0f}", f"{one.icl:,.0f}", f"{one.stability:.2f}")
@@ -44,17 +36,13 @@ def categories_page(
         title or f"How many categories: {name}",
         page.section(
             "Recommendation",
-            page.cards(
-                (str(choice.categories), "categories"), (choice.clarity, "is the evidence for that")
-            ),
+            page.cards((str(best), "categories"), (choice.clarity, "is the evidence for that")),
             choice.reason,
             "If you will name the categories, take a few more: those of one name are merged.",
         ),
         page.section(
             "Evidence",
-            page.gallery(
-                [page.figure(page.image(png, text), text) for png, text in charts], wide=True
-            ),
+            page.gallery(charts, wide=True),
             page.table(("Categories", "BIC", "ICL", "Stability"), rows),
         ),
         page.settings_section(settings),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -23,27 +22,20 @@ _LIMITS = (
 )
 
 
-class _Body(NamedTuple):
-    facts: list[tuple[str, str]]
-    meaning: str
-    sections: list[page.Html]
-
-
 def compose(data: ReportData, scores: Scores | None, title: str, labels: str) -> str:
-    preview = data.preview
-    model = preview.model
-    body = _classes(data) if isinstance(data, ClassReportData) else _quantity(data)
+    preview, model = data.preview, data.preview.model
+    summary, *sections = _classes(data) if isinstance(data, ClassReportData) else _quantity(data)
     return page.page(
         title or map_title(model),
         client_sheet(data, scores, labels),
-        _summary(data, body),
-        *([validation_section(scores, preview, labels)] if scores else []),
-        *body.sections,
+        summary,
+        validation_section(scores, preview, labels) if scores else "",
+        *sections,
         page.settings_section(model.settings),
     )
 
 
-def _quantity(data: ReportData) -> _Body:
+def _quantity(data: ReportData) -> list[page.Html]:
     preview, summary = data.preview, data.summary
     facts = [
         (short_number(summary.mean("mean")), f"mean predicted {preview.model.subject.noun}"),
@@ -51,10 +43,15 @@ def _quantity(data: ReportData) -> _Body:
     ]
     meaning = "The standard deviation covers both scatter in the data and the model's own doubt."
     scene = page.section("The scene", page.gallery(maps.photos(preview)))
-    return _Body(facts, meaning, [scene, *maps.regression(preview), maps.telling_pixels(data)])
+    return [
+        _summary(data, facts, meaning),
+        scene,
+        maps.regression(preview),
+        maps.telling_pixels(data),
+    ]
 
 
-def _classes(data: ClassReportData) -> _Body:
+def _classes(data: ClassReportData) -> list[page.Html]:
     preview, summary, model = data.preview, data.summary, data.preview.model
     with_added = f" with {model.added_names}" if model.has_added else ""
     confident = "confident (unchecked)" if model.caveat else "confident"
@@ -75,12 +72,11 @@ def _classes(data: ClassReportData) -> _Body:
         meaning += " A change is not in itself a gain: noise changes a map too."
     if data.effect:
         sections.append(maps.source_effect(preview, summary, data.effect))
-    return _Body(facts, meaning, [*sections, maps.telling_pixels(data), *_tables(data)])
+    return [_summary(data, facts, meaning), *sections, maps.telling_pixels(data), *_tables(data)]
 
 
-def _summary(data: ReportData, body: _Body) -> str:
+def _summary(data: ReportData, facts: list[tuple[str, str]], meaning: str) -> page.Html:
     preview, summary = data.preview, data.summary
-    facts = list(body.facts)
     if "novel" in preview.maps and (
         preview.model.is_supervised or summary.mean("novel") >= MUCH_NOVELTY
     ):
@@ -91,7 +87,7 @@ def _summary(data: ReportData, body: _Body) -> str:
     return page.section(
         "How firm the map is",
         page.cards(*facts),
-        f"{body.meaning} {counted}",
+        f"{meaning} {counted}",
         *summary.caveats(),
         _LIMITS,
     )

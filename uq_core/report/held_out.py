@@ -10,7 +10,7 @@ from ..mapping.preview import RunPreview
 from ..model.subject import Quantity
 from ..stats.assessment.scores import ClassScores, QuantityScores, Scores
 from . import page
-from .figures.canvas import line_chart
+from .figures.canvas import chart
 
 _TITLE = "Validation"
 _TUNED = " The same labels also tuned the model, which flatters it a little."
@@ -39,10 +39,6 @@ def unchecked_classes(scores: ClassScores, preview: RunPreview) -> list[str]:
     return [name for name, row in zip(preview.model.legend.names, scores.matrix) if not row.any()]
 
 
-def _chart(png: bytes, caption: str) -> page.Html:
-    return page.figure(page.image(png, caption), caption)
-
-
 def _classes(scores: ClassScores, preview: RunPreview) -> list[str]:
     legend, matrix = preview.model.legend, scores.matrix
     names = page.swatches(legend)
@@ -58,15 +54,11 @@ def _classes(scores: ClassScores, preview: RunPreview) -> list[str]:
     untested = unchecked_classes(scores, preview)
     stated, right = scores.reliability
     accuracy = scores.accuracy_when_kept(_SHARES_KEPT, preview.maps["confidence"])
+    reliable = "Reliability: on the dashed line, confidence means what it says."
+    when_kept = "Accuracy when only the most confident part of the map is kept."
     charts = [
-        _chart(
-            line_chart(stated, {"": right}, ("confidence", "accuracy"), "xy", diagonal=True),
-            "Reliability: on the dashed line, confidence means what it says.",
-        ),
-        _chart(
-            line_chart(_SHARES_KEPT, {"": accuracy}, ("share of the map kept", "accuracy"), "xy"),
-            "Accuracy when only the most confident part of the map is kept.",
-        ),
+        chart(reliable, stated, right, ("confidence", "accuracy"), "xy", diagonal=True),
+        chart(when_kept, _SHARES_KEPT, accuracy, ("share of the map kept", "accuracy"), "xy"),
     ]
     return [
         page.cards(
@@ -87,36 +79,22 @@ def _values(scores: QuantityScores, preview: RunPreview) -> list[str]:
     truth, covered = scores.truth, list(map(scores.coverage, _COVERAGES))
     kept = scores.rmse_when_kept(_SHARES_KEPT, preview.maps["std"])
     few = slice(None, None, 1 + len(truth) // _MOST_DOTS)
+    held_out = "Held-out predictions against the measurements."
+    coverage = "Interval coverage: on the dashed line, an interval holds as many as it says."
+    when_kept = "The error when only the part with the lowest STD is kept."
+    measured, predicted = truth[few], scores.mean[few]
     charts = [
-        _chart(
-            line_chart(
-                truth[few],
-                {"": scores.mean[few]},
-                ("measured", "predicted"),
-                diagonal=True,
-                scatter=True,
-            ),
-            "Held-out predictions against the measurements.",
+        chart(
+            held_out, measured, predicted, ("measured", "predicted"), diagonal=True, scatter=True
         ),
-        _chart(
-            line_chart(
-                _COVERAGES, {"": covered}, ("interval", "measurements inside"), "xy", diagonal=True
-            ),
-            "Interval coverage: on the dashed line, an interval holds as many as it says.",
+        chart(
+            coverage, _COVERAGES, covered, ("interval", "measurements inside"), "xy", diagonal=True
         ),
-        _chart(
-            line_chart(_SHARES_KEPT, {"": kept}, ("share of the map kept", "RMSE"), "x"),
-            "The error when only the part with the lowest STD is kept.",
-        ),
+        chart(when_kept, _SHARES_KEPT, kept, ("share of the map kept", "RMSE"), "x"),
     ]
-    return [
-        page.cards(
-            (
-                written(scores.rmse),
-                f"RMSE; a constant would give {written(scores.rmse_of_a_constant)}",
-            ),
-            (written(scores.crps), "CRPS, the error of the whole distribution"),
-            (f"{scores.coverage():.1%}", "coverage of the 95% interval"),
-        ),
-        page.gallery(charts, wide=True),
-    ]
+    cards = page.cards(
+        (written(scores.rmse), f"RMSE; a constant would give {written(scores.rmse_of_a_constant)}"),
+        (written(scores.crps), "CRPS, the error of the whole distribution"),
+        (f"{scores.coverage():.1%}", "coverage of the 95% interval"),
+    )
+    return [cards, page.gallery(charts, wide=True)]

@@ -43,11 +43,8 @@ def _ramp_tile(preview: RunPreview, output: str, values: Array, caption: str, *m
 def _views(preview: RunPreview) -> list[tuple[str, str]]:
     """The prefix of the measures, and words for them: without the added source, then with."""
     added = preview.model.added_names
-    return (
-        [("base_", f" without {added}"), ("", f" with {added}")]
-        if preview.model.has_added
-        else [("", "")]
-    )
+    both = [("base_", f" without {added}"), ("", f" with {added}")]
+    return both if preview.model.has_added else [("", "")]
 
 
 def photos(preview: RunPreview) -> list[Html]:
@@ -107,7 +104,7 @@ def _doubt_tiles(preview: RunPreview, output: str, measure: str, title: str) -> 
     return alone + faded
 
 
-def regression(preview: RunPreview) -> list[Html]:
+def regression(preview: RunPreview) -> Html:
     asked = preview.model.asked_in_words
     tiles = [
         _ramp_tile(preview, output, preview.maps[measure], caption)
@@ -122,7 +119,7 @@ def regression(preview: RunPreview) -> list[Html]:
         )
         if measure in preview.maps
     ]
-    return [page.section("The prediction and its uncertainty", page.gallery(tiles))]
+    return page.section("The prediction and its uncertainty", page.gallery(tiles))
 
 
 def source_effect(preview: RunPreview, summary: RunSummary, effect: Effect) -> Html:

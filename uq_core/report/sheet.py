@@ -34,8 +34,10 @@ def sheet(preview: Preview, style: Style, *beside: object, name: str = "") -> Ht
 
     In print it has the page to itself. `name` is the map's, for one that has no model.
     """
-    columns = tag("div", printed_map(preview, style), tag("div", *beside), class_="columns")
-    return tag("div", heading(preview, name), tag("p", _how_made(preview)), columns, class_="sheet")
+    columns = tag("div", _printed_map(preview, style), tag("div", *beside), class_="columns")
+    return tag(
+        "div", _heading(preview, name), tag("p", _how_made(preview)), columns, class_="sheet"
+    )
 
 
 def map_title(model: Model) -> str:
@@ -77,7 +79,7 @@ def _imagery(preview: Preview) -> Html:
     return tag("div", *figures, class_="imagery")
 
 
-def heading(preview: Preview, name: str = "") -> Html:
+def _heading(preview: Preview, name: str = "") -> Html:
     sources = ", ".join(one.name for one in preview.model.sources) if preview.model else name
     ground = preview.ground
     facts = {
@@ -90,7 +92,7 @@ def heading(preview: Preview, name: str = "") -> Html:
     return tag("dl", *listed)
 
 
-def printed_map(preview: Preview, style: Style) -> Html:
+def _printed_map(preview: Preview, style: Style) -> Html:
     """In its true proportions, with its scale bar, north arrow and key."""
     if isinstance(style, Legend):
         picture, key = category_picture(style, preview.picture), page.legend_key(style)
@@ -108,11 +110,9 @@ def printed_map(preview: Preview, style: Style) -> Html:
     rotated = ""
     if abs(ground.rotation) >= _LEAST_ROTATION:
         side = "right" if ground.rotation > 0 else "left"
-        rotated = tag(
-            "p",
-            f"The raster is rotated, and is shown along its own rows: north on its grid is "
-            f"{abs(ground.rotation):.0f}° to the {side} of the top.",
-            class_="small",
+        rotated = page.small(
+            "The raster is rotated, and is shown along its own rows: north on its grid is "
+            f"{abs(ground.rotation):.0f}° to the {side} of the top."
         )
     # In print, the map makes room for a row of a table for each class.
     classes = len(style.codes) if isinstance(style, Legend) else 0

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -14,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ...model.palette import palette
+from .. import page
 
 # matplotlib's own font has no Chinese, Japanese or Korean.
 _FALLBACK_FONTS = (
@@ -64,31 +64,32 @@ def rendered(figure: Figure, kind: str = "png", dpi: int = 150) -> bytes:
     return buffer.getvalue()
 
 
-def line_chart(
+def chart(
+    caption: str,
     x: Any,
-    lines: Mapping[str, Any],
+    y: Any,
     labels: tuple[str, str],
-    percent: Sequence[str] = (),
+    percent: str = "",
     diagonal: bool = False,
     chosen: float | None = None,
     scatter: bool = False,
-) -> bytes:
-    """A PNG. `percent` names the axes that hold shares; `chosen` marks one of whole-number x."""
+) -> page.Html:
+    """A line chart for a report. `y` is one line, or a dictionary of two by their names.
+
+    `percent` has the letters of the axes that hold shares; `chosen` marks one of whole-number x.
+    """
+    lines = y if isinstance(y, dict) else {"": y}
     theme = Theme(points=10)
     figure = Figure((4.4, 3.2), constrained_layout=True)
     axes = figure.subplots()
     quiet_axes(axes, theme)
     axes.grid(alpha=0.2)
-    for (name, y), colour in zip(lines.items(), palette(5)[::4]):
-        style = (
-            {"linestyle": "none", "markersize": 2, "alpha": 0.4} if scatter else {"markersize": 4}
-        )
-        axes.plot(x, y, marker="o", color=colour, label=name, **style)
+    style = {"linestyle": "none", "markersize": 2, "alpha": 0.4} if scatter else {"markersize": 4}
+    for (name, line), colour in zip(lines.items(), palette(5)[::4]):
+        axes.plot(x, line, marker="o", color=colour, label=name, **style)
     if diagonal:
-        ends = [
-            min(axes.get_xlim()[0], axes.get_ylim()[0]),
-            max(axes.get_xlim()[1], axes.get_ylim()[1]),
-        ]
+        limits = *axes.get_xlim(), *axes.get_ylim()
+        ends = min(limits), max(limits)
         axes.plot(ends, ends, "--", color=theme.ink, linewidth=0.8)
     if chosen is not None:
         axes.axvspan(chosen - 0.3, chosen + 0.3, color="#f0e442", alpha=0.45, linewidth=0)
@@ -99,4 +100,4 @@ def line_chart(
     axes.set_ylabel(plain(labels[1], 32), **theme.text())
     if len(lines) > 1:
         axes.legend(frameon=False)
-    return rendered(figure)
+    return page.figure(page.image(rendered(figure), caption), caption)

@@ -15,10 +15,7 @@ from .violins import draw_violins
 
 
 def plot_pixel(
-    figure: Figure,
-    pixel: Pixel,
-    pinned: Pixel | None = None,
-    theme: Theme = Theme(),
+    figure: Figure, pixel: Pixel, pinned: Pixel | None = None, theme: Theme = Theme()
 ) -> None:
     """Replace the figure's contents."""
     if isinstance(pixel, QuantityPixel) and pixel.predictive:
@@ -26,7 +23,7 @@ def plot_pixel(
         other = pinned.predictive if isinstance(pinned, QuantityPixel) else None
         interval = pixel.model.predictor.asked.interval
         title = f"{name} ({unit})" if unit else name
-        draw_predictive(figure, title, pixel.predictive, interval, other, theme)
+        _draw_predictive(figure, title, pixel.predictive, interval, other, theme)
     else:
         legend, added = pixel.subject.as_legend(), pixel.model.added_names
         draws = pinned.draws if pinned else None
@@ -46,13 +43,13 @@ _HIGHEST_PEAK = 8
 _LEAST_MASS = 0.005
 
 
-def draw_predictive(
+def _draw_predictive(
     figure: Figure,
     name: str,
     predictive: Predictive,
     interval: float,
-    pinned: Predictive | None = None,
-    theme: Theme = Theme(),
+    pinned: Predictive | None,
+    theme: Theme,
 ) -> None:
     """Plot one pixel's density and point masses, darker within the interval of this level."""
     figure.clear()
