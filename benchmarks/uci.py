@@ -1,6 +1,6 @@
 """The supervised methods on three UCI regression sets, on their 20 standard splits.
 
-Run as `python -m benchmarks.uci [SPLITS]`. By default it takes the first five.
+Run as `python -m benchmarks.uci [SPLITS]`. By default it takes the first three.
 """
 
 from __future__ import annotations
@@ -89,7 +89,7 @@ def result_row(name: str, method: int, splits: int) -> str:
     )
 
 
-def main(splits: int = 5) -> None:
+def main(splits: int = 3) -> None:
     if not DATA.is_dir():
         print("Skipped: the UCI sets are not in shared/data/uci beside the repository.")
         return

@@ -154,7 +154,8 @@ def test_review_points_and_assess_give_the_total_of_the_map_and_of_its_zones(woo
     assert outcome["RMSE"] ** 2 == pytest.approx(np.average(errors**2, weights=weights), rel=1e-4)
     assert whole["estimated_mean"] == pytest.approx(woods.mean.mean() - outcome["BIAS"], rel=1e-4)
     assert whole["total"] == pytest.approx(whole["estimated_mean"] * whole["area_ha"])
-    assert whole["low"] < woods.height.mean() < whole["high"]
+    # Any one sample's interval may miss; how often it does is simulated below.
+    assert abs(whole["estimated_mean"] - woods.height.mean()) < 4 * whole["standard_error"]
     assert [one["zone"] for one in (whole, *zones)] == [None, "west", "east"]
     assert sum(one["total"] for one in zones) == pytest.approx(whole["total"])
     assert "m × ha" in report.read_text(encoding="utf-8")

@@ -14,8 +14,6 @@ Loss = Callable[[Array, Array], tuple[Array, Array]]
 
 #: How many Gaussians a network gives for a quantity.
 COMPONENTS = 3
-#: In standard units. Started alike, they would still be alike when a short training ends.
-FIRST_MEANS = (-1.0, 0.0, 1.5)
 
 # As a share of the labels' own deviation.
 _LEAST_DEVIATION = 0.003

@@ -15,7 +15,6 @@ from ...runtime.workers import checkpoint
 from ..assessment.groups import NEVER_HELD_OUT, deal_folds
 from .calibration import Calibration, calibrate_mixture, calibrate_scores
 from .examples import FOLD_COUNT, Examples
-from .losses import COMPONENTS, FIRST_MEANS
 from .objectives import Objective, forward, with_ones
 
 _MINIBATCH = 64
@@ -63,9 +62,6 @@ class NetworkBatch:
         self._validation = _in_proportion(self._weights, int(validated), stream)
         self._worse_stages = 0
         self._parameters = objective.start(networks, stream)
-        if self._regression:
-            last = objective.typical_layers(self._parameters)[-1]
-            last[:, COMPONENTS : 2 * COMPONENTS, -1] += FIRST_MEANS
         self._velocity, self._power = np.zeros((2, *self._parameters.shape), np.float32)
         self._pace = objective.pace
         self.best = self._parameters.copy()
