@@ -62,7 +62,9 @@ def imported_model(
         for band in range(each)
         for span in one.fill
     )
-    source = replace(describe(parts), fill=Fill(ranges, all_zero=each > 1))
+    # On a scale to the type's limit, that limit is fill where every class has it.
+    fill = Fill(ranges, all_zero=each > 1, shared=(255.0, 65535.0) if each > 1 else ())
+    source = replace(describe(parts), fill=fill)
     scene.readers.append(SourceReader(parts, source, scene.grid))
     if each == 1:
         name = next(filter(None, (*typed, *described)), "Class 1")

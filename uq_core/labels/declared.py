@@ -12,6 +12,7 @@ from osgeo import gdal
 from ..arrays import Array
 from ..raster.errors import attempt
 from ..raster.files import RasterFile
+from ..raster.fill.markers import MARKERS, far_from
 from ..raster.spec import LegendEntry
 from ..raster.windows import Window
 from .attributes import tidy, whole_number
@@ -77,8 +78,13 @@ def declared_classes(file: RasterFile, band: int = 1) -> DeclaredClasses:
         for code, name in names.items()
         if _NODATA.fullmatch(name) or (code == 0 and _NO_CLASS.fullmatch(name))
     }
-    note = ""
-    if reason := _why_zero_is_no_class(file, band, names.get(0, ""), table):
+    note, corners = "", [] if declares_nodata(file, band) else _corners(file, band)
+    for marker in set(MARKERS).intersection(corners).difference(names):
+        others = np.setdiff1d(_overview(file, band), [marker])
+        if len(others) > 1 and far_from(others, [marker]):
+            unlabelled.add(int(marker))
+            note = f"The value {marker:.0f} of “{file.label}” is a marker, and is read as nodata."
+    if corners and (reason := _why_zero_is_no_class(file, band, names.get(0, ""), table)):
         unlabelled.add(0)
         note = f"The value 0 of “{file.label}” {reason}, so it is read as nodata. "
         note += HOW_TO_DECLARE_ZERO
@@ -92,44 +98,47 @@ def declares_nodata(file: RasterFile, band: int = 1) -> bool:
 
 
 def _why_zero_is_no_class(file: RasterFile, band: int, name: str, table: _AttributeTable) -> str:
-    """Empty if it is one, as it is with a name, beside declared nodata, or in a mask of 0 and 1."""
-    if declares_nodata(file, band) or name.casefold() not in ("", "background"):
+    """Empty if it is one, as it is with a name, or in a mask of 0 and 1."""
+    if name.casefold() not in ("", "background"):
         return ""
     palette = file.dataset.GetRasterBand(band).GetColorTable()
     is_clear = palette and palette.GetCount() and not palette.GetColorEntry(0)[3]
     reason = "is called Background" if name else ""
     if is_clear or table.hides_zero():
         reason = "is transparent"
-    if not reason and not _has_zero_corners(file, band):
+    if not reason and 0 not in _corners(file, band):
         return ""
     codes = _overview(file, band)
     if len(np.unique(codes[codes != 0])) < 2 or codes.all():
         return ""
-    return reason or ("only surrounds the map" if _is_collar(codes == 0) else "")
+    return reason or ("only surrounds the map" if _is_collar(codes) else "")
 
 
-def _has_zero_corners(file: RasterFile, band: int) -> bool:
-    """Whether two are 0. It spares most maps the reading of an overview."""
+def _corners(file: RasterFile, band: int) -> list[float]:
+    """Fill reaches one of them. That spares most maps the reading of an overview."""
     whole = file.grid.bounds
-    corners = [
-        file.stored([band], Window(column, row, 1, 1))
+    return [
+        file.stored([band], Window(column, row, 1, 1)).item()
         for column in (0, whole.width - 1)
         for row in (0, whole.height - 1)
     ]
-    return bool(np.count_nonzero(corners) <= 2)
 
 
-def _is_collar(zero: Array) -> bool:
+def _is_collar(codes: Array) -> bool:
     from scipy import ndimage
 
-    sides = zero[0], zero[-1], zero[:, 0], zero[:, -1]
-    if not all(side.any() for side in sides) or np.concatenate(sides).mean() < _COLLAR_BORDER:
-        return False
+    zero = codes == 0
     outside = ~ndimage.binary_fill_holes(~zero, np.ones((3, 3)))
+    sides = zero[0], zero[-1], zero[:, 0], zero[:, -1]
     pieces = np.bincount(ndimage.label(~zero)[0].ravel())[1:]
-    return bool(
-        outside.sum() >= _COLLAR_OUTSIDE * zero.sum() and pieces.max() >= _ONE_PIECE * pieces.sum()
+    is_around = (
+        all(side.any() for side in sides)
+        and np.concatenate(sides).mean() >= _COLLAR_BORDER
+        and pieces.max() >= _ONE_PIECE * pieces.sum()
     )
+    # A legend of 10, 20, 30 or 11, 21, 41 does not count from 0, however little of it there is.
+    is_apart = codes[~zero].min() >= 10
+    return bool(outside.sum() >= _COLLAR_OUTSIDE * zero.sum() and (is_around or is_apart))
 
 
 def _overview(file: RasterFile, band: int) -> Array:
@@ -215,7 +224,8 @@ class _AttributeTable:
         if usage == gdal.GFU_MinMax:
             return bool(_as_codes(self._cells[column]))
         if usage == gdal.GFU_Name:
-            return bool(is_text and not _as_codes(self._cells[column]))
+            are_colours = all(cell.startswith("#") for cell in self._cells[column])
+            return bool(is_text and not are_colours and not _as_codes(self._cells[column]))
         return not is_text
 
 

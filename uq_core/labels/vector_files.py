@@ -7,11 +7,13 @@ import os
 import re
 import struct
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 from osgeo import gdal, ogr, osr
@@ -39,6 +41,8 @@ _AXES = (
     ("longitude", "latitude", True),
     *((east, north, True) for east in ("lon", "long", "lng") for north in ("lat", "latitude")),
     ("longitude", "lat", True),
+    ("longitud", "latitud", True),
+    ("x1", "x2", False),
     ("easting", "northing", False),
     ("east", "north", False),
     ("e", "n", False),
@@ -62,11 +66,9 @@ def read_shapes(
     """
     file, _, named = os.fspath(path).partition("|layername=")
     label = Raster(file).label
-    dataset = attempt(
-        f"“{label}” cannot be opened as a vector layer.",
-        lambda: _opened(from_its_header(file, field)),
-        opening=True,
-    )
+    with _from_its_header(file, field) as name:
+        message = f"“{label}” cannot be opened as a vector layer."
+        dataset = attempt(message, partial(_opened, name), opening=True)
     layers = _chosen_layers(dataset, label, field, named or layer)
     found = attempt(
         f"“{label}” cannot be read to its end.",
@@ -141,6 +143,7 @@ def _chosen_layers(
     dataset: gdal.Dataset, label: str, field: str, wanted: str | int | None
 ) -> list[_LayerReader]:
     layers = [_LayerReader(dataset, index, field) for index in range(dataset.GetLayerCount())]
+    layers = [one for one in layers if not one.name.startswith("sqlite_")]
     require(layers, f"“{label}” holds no layer.")
     if wanted is not None:
         names = [one.name for one in layers]
@@ -178,22 +181,32 @@ def _choices(names: Sequence[str]) -> str:
     return listed((f"“{name}”" for name in dict.fromkeys(names)), MOST_CHOICES) or "none"
 
 
-def from_its_header(path: str, field: str) -> str:
-    """What GDAL should open: of a text table, the part from the line that names the field."""
+@contextmanager
+def _from_its_header(path: str, field: str) -> Iterator[str]:
+    """What GDAL should open: of a text table, a copy from the line that names the field.
+
+    The copy has no .csvt beside it. Once columns have moved, that would make names empty numbers.
+    """
     if not (
         path.lower().endswith(_TEXT_TABLES) and os.path.isfile(path) and os.access(path, os.R_OK)
     ):
-        return path
-    start = 0
-    with open(path, "rb") as file:
-        for line in islice(file, MOST_TITLE_ROWS):
-            cells = [
-                tidy(cell).strip('" \ufeff').casefold() for cell in re.split(rb"[,;\t|]", line)
-            ]
-            if field and len(cells) > 1 and field.casefold() in cells:
-                return f"CSV:/vsisubfile/{start},{path}" if start else f"CSV:{path}"
-            start += len(line)
-    return f"CSV:{path}"
+        yield path
+        return
+    lines, start = Path(path).read_bytes().splitlines(keepends=True), 0
+    for number, line in enumerate(lines[:MOST_TITLE_ROWS]):
+        cells = [tidy(cell).strip('" ').casefold() for cell in re.split(rb"[,;\t|]", line)]
+        if field and len(cells) > 1 and field.casefold() in cells:
+            start = number
+            break
+    if not start and Path(path).with_suffix(".prj").exists():
+        yield f"CSV:{path}"
+        return
+    copy = f"/vsimem/{uuid4().hex}{Path(path).suffix}"
+    gdal.FileFromMemBuffer(copy, b"".join(lines[start:]))
+    try:
+        yield f"CSV:{copy}"
+    finally:
+        gdal.Unlink(copy)
 
 
 def with_points(shapes: Shapes) -> Shapes:

@@ -30,6 +30,7 @@ _SIDECARS = {
     **dict.fromkeys(_GEOTIFF, (".aux.xml", ".ovr", ".msk", MODEL_SIDECAR)),
     **dict.fromkeys((".gpkg", ".sqlite"), ("-wal", "-shm")),
 }
+_TABLES = (".gpkg", ".sqlite", ".shp", ".dbf", ".geojson", ".fgb", ".kml", ".csv", ".xlsx", ".ods")
 _SHAPEFILE_EXTRAS = (".prj", ".qix", ".sbn", ".sbx")
 
 
@@ -83,6 +84,10 @@ class Staging:
             require(
                 name in rasters or target.suffix.lower() not in _GEOTIFF,
                 f"{name} is not a raster: do not end “{target.name}” with {target.suffix}.",
+            )
+            require(
+                name not in ("REPORT", "MODEL") or target.suffix.lower() not in _TABLES,
+                f"{name} is not a table: do not end “{target.name}” with {target.suffix}.",
             )
             require(
                 not re.match(r"[/\\]vsi\w+[/\\]|\w\w+://", os.fspath(destinations[name] or "")),

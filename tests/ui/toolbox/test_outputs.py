@@ -305,3 +305,21 @@ def test_no_table_replaces_polygons_that_are_named_like_their_file(town, tmp_pat
     path = str(tmp_path / "fields.gpkg")
     gdal.VectorTranslate(path, drawn, geometryType="POLYGON")
     assert "polygons" in refusal_before_the_work("areas", RESULT=town["KL"], TABLE=path)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("plot,cover\n1,oak\n", "utf-8"), ("x\ty\treference\n1\t2\toak\n", "utf-16")],
+)
+def test_no_table_replaces_a_table_of_the_users_own(text, encoding, town, tmp_path):
+    path = tmp_path / "plots.csv"
+    path.write_text(text, encoding)
+    assert "holds" in refusal_before_the_work("areas", RESULT=town["KL"], TABLE=str(path))
+    assert path.read_text(encoding) == text
+
+
+@pytest.mark.parametrize("name", ["areas.sqlite", "Town 2-b.sqlite"])
+def test_an_sqlite_file_of_any_name_is_written_and_replaced(name, town, tmp_path):
+    for _ in range(2):
+        source = run("areas", RESULT=town["KL"], TABLE=str(tmp_path / name))["TABLE"]
+    assert sum(row["pixels"] for row in QgsVectorLayer(source).getFeatures()) == 48 * 60 - 1

@@ -173,6 +173,8 @@ def test_replacing_a_result_removes_its_stale_sidecars(own_town):
         ({"CATEGORY": "a.vrt"}, "must be a GeoTIFF"),
         ({"CATEGORY": "photo.tif/a.tif"}, "cannot be written"),
         ({"REPORT": "category.tif"}, "not a raster"),
+        ({"REPORT": "plots.gpkg"}, "REPORT is not a table"),
+        ({"MODEL": "plots.geojson"}, "MODEL is not a table"),
         ({"ENTROPI": "a.tif"}, "There is no output ENTROPI"),
     ],
 )

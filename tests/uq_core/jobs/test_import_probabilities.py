@@ -37,6 +37,7 @@ def imported(path, folder, **options):
         (1000, "u2", 0, None),
         (100, "u1", 255, None),
         (255, "u1", 0, None),
+        (255, "u1", 255, None),
     ],
 )
 def test_any_scale_and_fill_gives_the_same_map(scale, dtype, fill, nodata, tmp_path):

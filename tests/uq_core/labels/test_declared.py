@@ -90,6 +90,13 @@ def test_names_follow_the_codes_whatever_their_column_is_called(codes, tmp_path)
     assert declared_classes(RasterFile(Raster(path))).names == {11: "water", 2: "ice", 41: "forest"}
 
 
+def test_a_column_of_colours_gives_no_names(tmp_path):
+    columns = [("Value", [1, 2]), ("Hex", ["#0000ff", "#00ff00"]), ("Cover", ["water", "forest"])]
+    columns = [(title, gdal.GFU_Generic, cells) for title, cells in columns]
+    path = with_table(tmp_path / "m.tif", np.uint8([[1, 2]]), columns)
+    assert declared_classes(RasterFile(Raster(path))).names == {1: "water", 2: "forest"}
+
+
 STRIPES = np.tile(np.repeat(np.uint8([1, 2, 3]), 20), (60, 1))
 DISC = np.hypot(*(np.mgrid[:60, :60] - 29.5)) < 30
 PATCHES = (np.mgrid[:60, :60] % 20 // 5 == 1).all(axis=0)
@@ -108,10 +115,12 @@ PATCHES = (np.mgrid[:60, :60] % 20 // 5 == 1).all(axis=0)
         (STRIPES * DISC, ("Sea", 0), None, True),
         (STRIPES * DISC, None, 255, True),
         (np.uint8(DISC), ("Background", 0), None, True),
+        (10 * STRIPES * np.tri(60, k=30, dtype="u1"), None, None, False),
+        (10 * STRIPES * ~PATCHES * np.tri(60, k=50, dtype="u1"), None, None, True),
     ],
     ids=(
         "collar,half collar,background,transparent,stripe,between patches,inside too,named,"
-        "other nodata,mask"
+        "other nodata,mask,corner beside tens,inside tens"
     ).split(","),
 )
 def test_every_tool_has_one_rule_for_zero(codes, zero, nodata, is_class, tmp_path):
@@ -130,3 +139,17 @@ def test_every_tool_has_one_rule_for_zero(codes, zero, nodata, is_class, tmp_pat
     if not is_class:
         image = files.write(tmp_path / "i.tif", np.random.default_rng(0).random((60, 60)))
         assert 0 not in labelled(image, path).legend.codes
+
+
+@pytest.mark.parametrize(
+    ("codes", "classes"),
+    [
+        (np.where(DISC, STRIPES, 255).astype("u1"), [1, 2, 3]),
+        (np.where(DISC, np.float32(STRIPES), -9999), [1, 2, 3]),
+        (np.uint8(255) * ~DISC, [0, 255]),
+        (85 * STRIPES, [85, 170, 255]),
+    ],
+)
+def test_a_marker_around_a_map_is_no_class(codes, classes, tmp_path):
+    table = uq_core.areas(files.write(tmp_path / "m.tif", codes))["TABLE"]
+    assert [row["category"] for row in table.records()] == classes

@@ -30,6 +30,8 @@ def table(path, heading, row):
         ("Lat (°N),Long (°E)", "{lat},{lon}"),
         ("center_lon,center_lat", "{lon},{lat}"),
         ("UTM_E,UTM_N", "{x},{y}"),
+        ("coords.x1,coords.x2", "{x},{y}"),
+        ("Latitud,Longitud", "{lat},{lon}"),
         ("POINT_X,POINT_Y", "{x},{y}"),
         ("longitude,latitude", "{x},{y}"),
         ("x,y,lon,lat", "1000,2000,{lon},{lat}"),
@@ -53,6 +55,13 @@ def test_coordinates_are_found_under_any_plain_heading(heading, row, town, tmp_p
 def test_a_refusal_says_what_was_found(heading, row, message, town, tmp_path):
     with pytest.raises(PixelUQError, match=message):
         labelled(town.photo, table(tmp_path / "t.csv", heading, row))
+
+
+@pytest.mark.parametrize("title", ["", "Field check\n"])
+def test_labels_are_read_though_their_columns_were_once_of_other_types(title, tmp_path):
+    (tmp_path / "s.csvt").write_text("Integer64,Real,Real,Real,Real,Real,String\n")
+    (tmp_path / "s.csv").write_text(f"{title}x,y,reference\n1.5,2.5,oak\n")
+    assert read_shapes(tmp_path / "s.csv", "reference").values == ("oak",)
 
 
 def test_a_row_of_totals_adds_no_class(tmp_path):

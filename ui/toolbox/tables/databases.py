@@ -26,7 +26,7 @@ from qgis.core import (
 from ....uq_core.errors import PixelUQError, require, without_secrets
 from ....uq_core.raster.errors import attempt
 from ....uq_core.tables import Table
-from .files import key_column, write_file
+from .files import key_column, sqlite_table, write_file
 from .places import Place
 
 _UNLIST = "DELETE FROM geometry_columns WHERE lower(f_table_name) = lower('{}')"
@@ -59,7 +59,8 @@ def existing_table(place: Place) -> QgsVectorLayer | None:
 def source_of(place: Place, table: Table) -> str:
     """How Processing finds the table once it is written."""
     if place.file and place.provider == "ogr":
-        return _in_file(place.file, place.table)
+        is_plain = place.file.suffix.lower() == ".sqlite" and not (table.points or table.polygons)
+        return _in_file(place.file, place.table or (sqlite_table(place.file) if is_plain else ""))
     return f"{place.provider}://{_uri(place, bool(table.points or table.polygons)).uri(False)}"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 from qgis.core import (
@@ -68,10 +69,11 @@ def write_file(layer: QgsVectorLayer, path: Path, table: str = "") -> None:
     options.layerOptions = writer.defaultLayerOptions(options.driverName)
     if options.driverName == "GPKG":
         options.layerOptions = [f"FID={key_column(layer)}"]
-    if is_sqlite and not (table or layer.isSpatial()):
-        options.datasourceOptions = ["METADATA=NO"]
     if table and path.exists():
         options.actionOnExistingFile = writer.ActionOnExistingFile.CreateOrOverwriteLayer
+    if is_sqlite and not (table or layer.isSpatial()):
+        options.datasourceOptions = ["METADATA=NO"]
+        options.layerName = table = sqlite_table(path)
     failed, reason, *_ = writer.writeAsVectorFormatV3(
         layer, str(path), layer.transformContext(), options
     )
@@ -84,6 +86,11 @@ def write_file(layer: QgsVectorLayer, path: Path, table: str = "") -> None:
         failed == writer.WriterError.NoError and is_whole,
         f"“{table or path.name}” cannot be written. Check that the disk has room. {reason[:300]}",
     )
+
+
+def sqlite_table(path: Path) -> str:
+    """The name of a plain SQLite file's table. Unnamed, QGIS may open SQLite's own instead."""
+    return re.sub(r"\W", "_", path.stem.casefold())
 
 
 def key_column(layer: QgsVectorLayer) -> str:

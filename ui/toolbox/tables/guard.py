@@ -16,19 +16,20 @@ from qgis.core import QgsProcessingContext, QgsProcessingFeatureSource, QgsProvi
 from .... import uq_core
 from ....uq_core.errors import NoSuchField, PixelUQError, require
 from ....uq_core.labels import sample_fields as fields
-from ....uq_core.labels.attributes import tidy
+from ....uq_core.labels.attributes import UNREADABLE, tidy
 from ....uq_core.model.subject import Legend, Quantity
 from ....uq_core.raster.errors import attempt
 from ....uq_core.raster.opening import files_behind
 from ....uq_core.raster.vector.spec import Shapes
 from ... import layers
 from .databases import can_replace, existing_table
+from .files import sqlite_table
 from .places import Place
 
 _BOOKKEEPING = re.compile(r"(gpkg|rtree|sqlite)_.*|geometry_columns|spatial_ref_sys|layer_styles")
 _SHEET = re.compile(r"xl/\w+sheets/\w+\.xml")
-#: Begins a field that only the polygons written by `areas` have, also in a shapefile.
-_OF_PARCELS = "mapped_sha"
+#: Every table that PixelUQ writes, but for review points, has one of these fields.
+_OF_RESULTS = re.compile(r"mapped_sha.*|pixels|estimated_.+|ref_-?\d+|from_name|bic|mean_kl")
 _WRITTEN_BY_US = {
     name[:10]
     for name in (*vars(fields).values(), *Legend.measures, *Quantity.measures)
@@ -95,7 +96,7 @@ def _other_tables(place: Place) -> str:
     if place.table:
         return "a raster" if any(map(place.overlaps, rasters)) else ""
     held, suffix = _tables_in(file), file.suffix.lower()
-    own = {file.stem.casefold(), re.sub(r"\W", "_", file.stem.casefold())}
+    own = {file.stem.casefold(), sqlite_table(file)}
     if "qgis_projects" in held:
         return "a QGIS project"
     if suffix in (".xlsx", ".ods"):
@@ -112,20 +113,24 @@ def _count_sheets(workbook: Path) -> int:
 
 
 def _work_in(place: Place) -> str:
-    """Labels and drawings take hours. Shapes that PixelUQ wrote can be made again."""
+    """Labels and drawings take hours. What PixelUQ wrote can be made again."""
     try:
         if (sample := _read(place, fields.REFERENCE)) is not None:
             if field := _labelled_field(sample):
                 return f"labels in its field “{field}”"
             if sample.column(fields.POINT) is not None:
                 return ""
-        layer = existing_table(place)
-        if layer is not None and any(one.startswith(_OF_PARCELS) for one in layer.fields().names()):
-            return ""
         held = sample or _read(place, "")
     except PixelUQError:
         return "something that cannot be read"
-    return "points, lines or polygons" if held and any(held.geometries) else ""
+    headings = [name for name, _ in held.columns] if held else []
+    if not held or not (held.geometries or UNREADABLE in "".join(headings)):
+        return ""
+    marks = list(filter(_OF_RESULTS.fullmatch, headings))
+    if any(held.geometries):
+        is_parcels = any(name.startswith("mapped_") for name in marks)
+        return "" if is_parcels else "points, lines or polygons"
+    return "" if marks else "a table that PixelUQ did not write"
 
 
 def _labelled_field(sample: Shapes) -> str:

@@ -105,7 +105,10 @@ def _markers(stack: Stack, miniature: Array) -> Fill:
         for position, values in zip(stack.positions, miniature)
         for limits in marker_ranges(values)
     ]
-    return Fill(tuple(one for one in ranges if one[1] != 255 or not _is_photo(miniature)))
+    # White is far from the darker bands alone. It is judged as a patch, in all bands together.
+    is_white = sum(one[1] == 255 for one in ranges) < len(miniature)
+    is_white = _is_photo(miniature) or (is_white and 255 in _flat_values(miniature))
+    return Fill(tuple(one for one in ranges if one[1] != 255 or not is_white))
 
 
 def _is_photo(bands: Array) -> bool:
@@ -129,14 +132,18 @@ def _is_fill(patch: FlatArea, bands: int, is_image: bool, is_picture: bool = Fal
     is_colour = is_photo and (is_black or patch.value in _WHITES)
     if bands > 1 and not is_colour and _is_far(patch, may_be_heights):
         return True
-    if not is_black:  # Roofs and clouds saturate, so white must lie around the data.
-        return patch.value in _WHITES and bands > 1 and patch.is_collar
-    if patch.is_solid and (_is_radar(patch) or _begins_high(patch)):
+    is_white = patch.value in _WHITES or patch.value == 1 == np.nanmax(patch.bands)
+    if not (is_black or is_white):
+        return False
+    if is_black and patch.is_solid and (_is_radar(patch) or _begins_high(patch)):
         return True
     if patch.is_collar:
         return bands > 1 or not may_be_heights or (is_image and patch.is_slanted)
-    if may_be_heights:
-        return is_image and patch.inside < _MOST_HOLES_AMONG_HEIGHTS and patch.has_holes
+    if not is_black:  # Roofs and clouds saturate, so white must lie around the data.
+        return is_picture and is_photo and patch.surrounds
+    if may_be_heights:  # Where most is 0, that is the ground between trees or buildings.
+        is_minor = patch.inside < _MOST_HOLES_AMONG_HEIGHTS and patch.count < patch.data.sum()
+        return bool(is_image and is_minor and patch.has_holes)
     if patch.lines_the_border and (
         is_picture or patch.is_cut_out or (is_photo and patch.surrounds)
     ):
@@ -157,9 +164,8 @@ def _is_far(patch: FlatArea, may_be_heights: bool) -> bool:
 def _is_radar(patch: FlatArea) -> bool:
     """Whether it is cut out of linear radar, which has no true 0."""
     values = patch.beyond_fringe
-    return bool(
-        len(values) and values.min() > -FEW and values.mean() < _HIGHEST_POWER and patch.is_smooth
-    )
+    is_power = len(values) and values.min() > -FEW and values.mean() < _HIGHEST_POWER
+    return bool(is_power and (patch.is_smooth or patch.is_collar))
 
 
 def _begins_high(patch: FlatArea) -> bool:

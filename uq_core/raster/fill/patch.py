@@ -118,7 +118,8 @@ class FlatArea:
         """Whether it cuts across the image as a swath's edge does, and a field's outline not."""
         rows, columns = self.data.any(axis=1), self.data.any(axis=0)
         is_across = max(rows.mean(), columns.mean()) > 0.8
-        return bool(is_across and self.flat[rows][:, columns].mean() > FEW and self.is_smooth)
+        is_deep = self.flat[rows][:, columns].mean() > FEW or self._cuts_a_corner()
+        return bool(is_across and is_deep and self.is_smooth)
 
     @lazy
     def step(self) -> float:

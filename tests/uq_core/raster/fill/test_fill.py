@@ -294,3 +294,32 @@ def test_one_dates_holes_are_gaps_of_that_date(bands, imagery, tmp_path):
 def test_the_ground_of_a_real_height_is_kept(scene, lowest, data, tmp_path):
     height = files.read(data / f"pairs/{scene}.tif")
     assert not left_out(as_image(height * (height > lowest), tmp_path)).any()
+
+
+@pytest.mark.parametrize(("bands", "white"), [(1, 255), (3, 1), (6, 255)])
+def test_a_white_collar_is_fill_in_any_bands_and_scale(bands, white, tmp_path):
+    image = np.vstack([made_photo().clip(0, 250), made_photo() // 3])[:bands]
+    inputs = as_image(put(255, LARGE["swath"], image, "f4") * white / 255, tmp_path)
+    with open_scene(inputs, Progress()) as scene:
+        assert (np.isnan(scene.readers[0].read(scene.bounds)) == LARGE["swath"]).all()
+
+
+def test_a_white_collar_frayed_by_jpeg_is_fill(tmp_path):
+    white = files.write(tmp_path / "w.tif", put(255, LARGE["swath"], made_photo() * 0.7, "u1"))
+    found = left_out(files.translate(tmp_path / "j.tif", white, creationOptions=["COMPRESS=JPEG"]))
+    assert found[binary_erosion(LARGE["swath"], iterations=12)].all()
+    assert not found[~LARGE["swath"]].any()
+
+
+def test_radar_loses_a_ragged_border(tmp_path):
+    random = np.random.default_rng(0)
+    border = random.integers(24, 30, (160, 1)) > WIDE_COLUMNS
+    power = np.float32(random.gamma(4, 0.025, border.shape) * ~border)
+    np.testing.assert_array_equal(left_out(as_image(power, tmp_path)), border)
+
+
+def test_a_height_keeps_the_ground_between_its_buildings(tmp_path):
+    houses = (abs(WIDE_ROWS - 60) < 40) & (abs(WIDE_COLUMNS - 60) < 40)
+    yard = (abs(WIDE_ROWS - 60) < 14) & (abs(WIDE_COLUMNS - 60) < 14)
+    height = np.float32(5 + made_photo()[0] / 50) * (houses & ~yard)
+    assert not left_out(as_image(height, tmp_path)).any()
