@@ -154,16 +154,12 @@ def strata_count(subject: Subject) -> int:
 
 
 class MapTotals(Totals):
-    """Takes a map's census as the windows pass. `count` needs `measures`.
+    """Takes the census of the map that an output stands for. `count` needs `measures`."""
 
-    With an `output`, the map is the one that this raster stands for.
-    """
-
-    def __init__(self, subject: Subject, by_doubt: bool, output: Output | None = None) -> None:
-        self._subject, by_doubt = subject, by_doubt and not subject.continuous
-        super().__init__(strata_count(subject), LEVELS if by_doubt else 1)
-        names = (subject.answer, "confidence", "confident") if by_doubt else (subject.answer,)
-        self.measures = [measure_of(output, name) if output else name for name in names]
+    def __init__(self, subject: Subject, output: Output) -> None:
+        super().__init__(strata_count(subject), 1 if subject.continuous else LEVELS)
+        names = (subject.answer,) if subject.continuous else ("category", "confidence", "confident")
+        self._subject, self.measures = subject, [measure_of(output, name) for name in names]
 
     def count(self, measures: Measures, area: Array) -> None:
         answers, *doubt = (measures[name] for name in self.measures)

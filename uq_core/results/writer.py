@@ -46,7 +46,7 @@ class ResultWriter(ExitStack):
         self._checksums = {one.name: Checksum() for one in outputs if is_class_map(one)}
         self._areas = PixelAreas(scene.grid)
         # One for each map that the outputs stand for: with the added sources, and without.
-        self._totals = {_map_of(one): MapTotals(model.subject, True, one) for one in outputs}
+        self._totals = {_map_of(one): MapTotals(model.subject, one) for one in outputs}
         #: What `add` needs besides the outputs' own measures.
         self.measures = [name for one in self._totals.values() for name in one.measures]
         with ExitStack() as opened:
