@@ -36,7 +36,7 @@ class LabelSquares(NamedTuple):
 
 
 def class_labels(known: LabelledPixels, floor: Array) -> ClassLabels:
-    """With the first features only, as many as `floor` has."""
+    """The labels as calibration takes them, with only as many features as `floor` has."""
     return ClassLabels(
         known.features[: len(floor)],
         known.targets,

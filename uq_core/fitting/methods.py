@@ -102,7 +102,7 @@ LEARNERS = {
 
 
 def draw_count(learning: Learning, compared: bool) -> int:
-    """S. Comparing the draws with and without an added source needs enough for a density."""
+    """How many members to fit. Comparing with and without a source needs enough for a density."""
     count = learning.draws or LEARNERS[learning.method].usual_draws
     return max(count, FEWEST_DRAWS) if compared else count
 

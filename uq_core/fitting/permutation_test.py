@@ -31,7 +31,7 @@ _WORTH = ("agreement", "gain", "gain_low", "gain_high")
 
 
 class PermutationTest:
-    """The image alone, against which each source is tried."""
+    """Fits the image alone once, and then compares each added source with that."""
 
     def __init__(
         self,

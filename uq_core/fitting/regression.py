@@ -102,7 +102,7 @@ def learn_quantity(
     )
     progress.info(_describe_error(scores, subject))
     settings = [one for one in recorded(learning) if one[0] != LABELLED_NEIGHBOURS.name]
-    settings.append((CONTEXT.name, f"{context:d}"))
+    settings.append((CONTEXT.name, context.label))
     model = Model(scene.sources, predictor, subject, members, True, tuple(settings))
     return Trained(model, scores, known)
 
@@ -197,6 +197,7 @@ def _best(candidates: list[_Candidate], progress: Progress) -> _Candidate:
 def _spans(
     predictor: Predictor, pool: ScaledPool, scene: Scene, workers: Workers, progress: Progress
 ) -> tuple[tuple[str, float, float], ...]:
+    """For the legends: each measure's usual range, in a few squares of the scene."""
     reader, squares = FeatureReader(scene, pool.scalings, predictor.steps), []
     for row, column in sorted(zip(*_places(pool, _LEGEND_SQUARES))):
         square = Window(int(column), int(row), _LEGEND_SIDE, _LEGEND_SIDE).within(scene.bounds)

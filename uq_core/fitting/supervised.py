@@ -84,7 +84,7 @@ def learn(
 
 
 def _mapped_shares(predictor: Predictor, pool: ScaledPool) -> Array:
-    """(C,) of the scene, which chosen labels do not tell."""
+    """(C,) each class's share of the scene, which chosen labels do not tell."""
     few = Members(predictor.ensemble.members(slice(MEMBERS_OF_A_FOLD)))
     chosen = few.summary(pool.features[:, pool.probe(_PROBED_PIXELS)], aleatoric=False).category
     return np.bincount(chosen, minlength=few.categories) / len(chosen)

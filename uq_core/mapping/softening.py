@@ -68,7 +68,7 @@ class _Cloudier:
     """A scene in which each window also has the gaps of a piece from elsewhere."""
 
     def __init__(self, scene: Readable, pieces: dict[Window, Block], bands: list[int]) -> None:
-        """`bands` are how many each source has. None loses all of them."""
+        """`bands` are how many each source has. No pixel loses all the bands of a source."""
         self._scene, self.bounds = scene, scene.bounds
         gaps = [np.isnan(block.values) for block in pieces.values()]
         self._gaps = [one for one in gaps if one.any()]

@@ -108,7 +108,7 @@ class RasterFile:
             )
 
     def require_image(self, bands: Sequence[int]) -> None:
-        """What a new run asks of its sources. One that a result was made from may be less."""
+        """Refuse bands that are no measurements. An earlier result's sources are not checked."""
         self.require_bands(bands)
         require_one_page(self.raster, self.dataset)
         for band in () if self._is_result() else bands:

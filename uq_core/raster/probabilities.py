@@ -79,7 +79,7 @@ def _sample(file: RasterFile, bands: Sequence[int], progress: Progress) -> Array
 
 
 def _other_band(values: Array) -> int | None:
-    """One that is the winner's code, or without which the others add up to a constant."""
+    """A band that holds the winner's code, or without which the others add up to a constant."""
     for band, own in enumerate(values):
         others = np.delete(values, band, 0)
         if _is_code_of(own, others.argmax(axis=0)):
@@ -139,7 +139,7 @@ def _scale_of_one(label: str, values: Array, is_whole: bool, is_chosen: bool) ->
 
 
 def _usual_scale(values: Array) -> float:
-    """The least that holds nearly all of the values, or 0."""
+    """The least of the usual scales that holds nearly all of the values, or 0."""
     low, high = np.quantile(values, [0.001, 0.999])
     fitting = (one for one in _USUAL_SCALES if max(high - one, -low) <= _SUM_TOLERANCE * one)
     return float(next(fitting, 0)) if high > 0 and -low < _SUM_TOLERANCE * high else 0.0

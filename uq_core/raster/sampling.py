@@ -101,7 +101,10 @@ class Reservoir:
                 chosen = chosen[priority[chosen] < cutoffs]
 
     def contents(self, most: int | None = None) -> dict[str, Array]:
-        """The rising "pixel_index", any "strata", and each attribute. `most` thins for good."""
+        """The sample in reading order: its "pixel_index", any "strata", and each attribute.
+
+        Pixels beyond `most` are dropped, also from later calls.
+        """
         self._prune(self._capacity if most is None else min(most, self._capacity))
         self._keep(np.argsort(self._held["pixel_index"][: self._count], kind="stable"))
         return {name: values[..., : self._count] for name, values in self._held.items()}

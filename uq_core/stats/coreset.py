@@ -58,11 +58,11 @@ _OUTLYING_SHARE = 0.01
 
 
 class Probe(NamedTuple):
-    """Pixels to choose by, in random order, and others to check by. A spot's are neighbours."""
+    """Pixels to choose by, in random order, and others to check by."""
 
     choosing: Pixels
     checking: Pixels
-    spots: Array  # (n,) of each pixel to check by
+    spots: Array  # (n,) the square of each pixel to check by: neighbours have like errors
 
 
 class _Regions(NamedTuple):
@@ -122,7 +122,7 @@ def _smallest(
     # For the ensemble and any base, the pursuit in each region.
     pursuits, fewest = list(zip(*(map(_Pursuit, own) for own in grams))), 0.0
     for price in _PRICES:
-        ensemble, *base = chosen = [tuple(one.worth(price) for one in own) for own in pursuits]
+        ensemble, *base = chosen = [tuple(one.cheapest(price) for one in own) for own in pursuits]
         sizes = np.mean([[len(one.members) for one in own] for own in chosen], axis=0)
         if (average := float(regions.shares @ sizes)) > most:
             break
@@ -251,8 +251,8 @@ class _Pursuit:
         self._steps = [Coreset(self._chosen.astype(np.int64), np.ones(1))]
         self._errors = [math.sqrt(gram.diagonal().min())]
 
-    def worth(self, price: float) -> Coreset:
-        """Those whose number, plus their error at this price, is least."""
+    def cheapest(self, price: float) -> Coreset:
+        """The coreset for which its size plus `price` times its error is least."""
         most = min(_MOST_CHOSEN, len(self._gram))
         while True:
             costs = np.arange(len(self._errors)) + price * np.array(self._errors)

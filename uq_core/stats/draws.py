@@ -45,7 +45,7 @@ class Members(NamedTuple):
         classes: merges the categories.
         smoothing: then brings in the neighbours.
         weights: (S,) of the members, if not equal.
-        softness: (n,) the share by which each pixel's scores are lastly drawn together, if any.
+        softness: (n,) 1 - 1 / temperature, which lastly flattens the scores of pixels with gaps.
     """
 
     ensemble: Ensemble
@@ -62,14 +62,11 @@ class Members(NamedTuple):
     def shares(self) -> Array:
         """(S,) float32 weights, equal or not."""
         size = self.ensemble.size
-        return (
-            np.full(size, 1 / size, np.float32)
-            if self.weights is None
-            else self.weights.astype(np.float32)
-        )
+        weights = np.full(size, 1 / size) if self.weights is None else self.weights
+        return weights.astype(np.float32)
 
     def reduce(self, reduction: Reduction, pixels: Pixels, *alongside: Array) -> list[Array]:
-        """As `Ensemble.reduce`, on (K, S, n) probabilities. Loose pixels have no neighbours."""
+        """As `Ensemble.reduce`, on (K, S, n) probabilities. Only a patch is smoothed."""
         if isinstance(pixels, Patch) or self.softness is not None:
             return self._reduce_scores(
                 lambda scores, *others: reduction(softmax(scores), *others), pixels, *alongside

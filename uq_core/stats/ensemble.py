@@ -1,4 +1,4 @@
-"""The one idea: S plausible models, which give S draws for any pixel.
+"""An ensemble is S plausible models, which give S draws for any pixel.
 
 Scores are log-probabilities up to a constant.
 

@@ -79,7 +79,7 @@ class _Measures:
         return cast(Array, getattr(self, name))
 
     def is_tied(self) -> Array:
-        """(n,) whether a small error could change the category, and whose spread is mapped."""
+        """(n,) whether a coreset's small error could change the pixel's category."""
         return np.zeros(self.features.shape[1], bool)
 
     def _by_region(self, reduce: Callable[..., Sequence[Array]], pixels: Pixels) -> Sequence[Array]:
@@ -162,9 +162,8 @@ class ClassMeasures(_Measures):
             return [kl, *(part for one in (after, before) for part in one.without_density())]
 
         kl, *parts = self._by_region(compared, self._pixels)
-        return _Comparison(
-            DrawSummary(*parts[: len(parts) // 2]), DrawSummary(*parts[len(parts) // 2 :]), kl
-        )
+        half = len(parts) // 2
+        return _Comparison(DrawSummary(*parts[:half]), DrawSummary(*parts[half:]), kl)
 
     def is_tied(self) -> Array:
         contends = self.probabilities > self.confidence - np.float32(_TIE) * self.std
@@ -402,7 +401,10 @@ def _measures_type(predictor: Predictor) -> type[_Measures]:
 
 
 def _repeats_pay(features: Array, draws: float) -> bool:
-    """Judged by the first few pixels; among all, repeats are a few times as common."""
+    """Whether measuring only the distinct pixels saves time.
+
+    It is judged by the first few; among all, repeats are a few times as common.
+    """
     glance = features[:, :_GLANCE]
     repeated = 1 - distinct_pixels(glance)[0].shape[1] / max(1, glance.shape[1])
     return bool(3 * repeated * draws > _DRAWS_PER_SORT)

@@ -59,6 +59,7 @@ def test_above_is_a_calibrated_probability(woods):
 
 def test_the_surroundings_are_used_only_where_they_help(woods, tmp_path):
     assert "the surroundings are used" in woods.log
+    assert ("CONTEXT", "Chosen from the labels") in woods.outcome.model.settings
     error = np.sqrt(np.square(woods.mean - woods.height).mean())
     assert woods.outcome["HELD_OUT_RMSE"] == pytest.approx(error, rel=0.2)
     alone = uq_core.regress(woods.image, plots(woods.height, 600), {}, context=0)

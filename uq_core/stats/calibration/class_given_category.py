@@ -54,11 +54,11 @@ def fit_tables(
         streams = [
             random_stream(0, Stream.NAMING_WEIGHTS, one) for one in range(part.start, part.stop)
         ]
-        luck = np.array([one.exponential(size=labels.group_count)[groups] for one in streams])
+        bootstrap = np.array([one.exponential(size=labels.group_count)[groups] for one in streams])
         weighted = _Weighted(
             Members(ensemble.members(part)).probabilities(labels.features[:, used]),
             labels.classes[used],
-            (luck * labels.counts[used]).astype(np.float32),
+            (bootstrap * labels.counts[used]).astype(np.float32),
             np.array([one.random((labels.count, ensemble.outputs)) for one in streams]),
         )
         if labels.is_chosen:

@@ -105,13 +105,15 @@ class ClassDensities(Ensemble):
         return densities
 
 
-def fit_densities(labels: ClassLabels, used: Array, luck: Array | None = None) -> ClassDensities:
+def fit_densities(
+    labels: ClassLabels, used: Array, bootstrap: Array | None = None
+) -> ClassDensities:
     """The log-densities, up to one constant, of the classes of the (n,) used pixels.
 
     Args:
-        luck: (S, groups) how much each member makes of each group; 1 on average.
+        bootstrap: (S, groups) each member's weight on each group; 1 on average.
     """
-    luck = np.ones((1, labels.group_count)) if luck is None else luck
+    bootstrap = np.ones((1, labels.group_count)) if bootstrap is None else bootstrap
     features, groups = labels.features.astype(np.float64), labels.groups
     # A group's pixels are near copies, so it counts by the root of their number.
     weights = 1 / np.sqrt(np.bincount(groups)[groups])
@@ -130,7 +132,7 @@ def fit_densities(labels: ClassLabels, used: Array, luck: Array | None = None) -
     # Where a class has fewer parts than another, the rest have no mass.
     shape, dimensions = (len(classes), max(map(len, parted))), len(features)
     whiteners = np.empty((*shape, dimensions, dimensions + 1), np.float32)
-    heights, masses = np.empty(shape), np.zeros((*shape, len(luck)), np.float32)
+    heights, masses = np.empty(shape), np.zeros((*shape, len(bootstrap)), np.float32)
     for k, (own, parts, (centres, scatters)) in enumerate(zip(classes, parted, students)):
         borrowed = _borrowed(len(own), dimensions)
         of_class = (1 - borrowed) * scatters[0] + borrowed * pooled
@@ -138,7 +140,9 @@ def fit_densities(labels: ClassLabels, used: Array, luck: Array | None = None) -
             share = max(_SHARE_OF_CLASS, _borrowed(part.sum(), dimensions))
             scatter = of_class if len(parts) == 1 else (1 - share) * scatter + share * of_class
             whiteners[k, j:], heights[k, j:] = _whitener(centre, scatter + np.diag(labels.floor))
-            masses[k, j] = luck @ np.bincount(groups[own], part * weights[own], luck.shape[1])
+            masses[k, j] = bootstrap @ np.bincount(
+                groups[own], part * weights[own], bootstrap.shape[1]
+            )
         masses[k] /= weights[own].sum()
     masses = np.maximum(masses.swapaxes(1, 2), np.float32(_LEAST_MASS))
     return ClassDensities(whiteners, heights, masses, np.zeros(len(classes)))

@@ -45,7 +45,7 @@ class Categories(NamedTuple):
 
 
 def categories_of(ensemble: Ensemble, same: Array) -> list[Categories]:
-    """Each sensor's, beneath any naming. A learner's classes are its categories."""
+    """The unnamed categories of each of an ensemble's sensors. A learner's are its classes."""
     if not isinstance(ensemble, CalibratedEnsemble):
         return [Categories(ensemble, same)]
     if (only := ensemble.experts[0]).tables is None:
@@ -59,18 +59,18 @@ def calibrate_learner(
     """`sizes` are (C,) how much of each class the learner was shown."""
     prior = np.maximum(sizes, 1e-3) / sizes.sum()
     # A Bayesian bootstrap of the groups: with few polygons, the draws disagree.
-    luck = random_stream(seed, Stream.DENSITY_WEIGHTS).exponential(
+    bootstrap = random_stream(seed, Stream.DENSITY_WEIGHTS).exponential(
         size=(fitted.ensemble.size, labels.group_count)
     )
 
-    def pool(learner: Ensemble, used: Array, luck: Array | None = None) -> CalibratedEnsemble:
-        densities = as_evidence(fit_densities(labels, used, luck), prior, labels.is_chosen)
+    def pool(learner: Ensemble, used: Array, bootstrap: Array | None = None) -> CalibratedEnsemble:
+        densities = as_evidence(fit_densities(labels, used, bootstrap), prior, labels.is_chosen)
         return CalibratedEnsemble((Expert(learner, None, densities=densities),), prior)
 
     fold_models = {
         fold: pool(learner, fitted.folds != fold) for fold, learner in fitted.fold_models.items()
     }
-    whole = pool(fitted.ensemble, np.ones(len(labels.classes), bool), luck)
+    whole = pool(fitted.ensemble, np.ones(len(labels.classes), bool), bootstrap)
     return calibrate(Calibrated(whole, fitted.folds, fold_models), labels)
 
 

@@ -75,7 +75,7 @@ class Calibrated(NamedTuple):
         return found[:, self.held_out]
 
 
-class _Scored(NamedTuple):
+class _FoldEvidence(NamedTuple):
     """Some labelled pixels, and what one pool's experts say of them."""
 
     pixels: Array
@@ -88,9 +88,9 @@ def calibrate(pools: Calibrated, labels: ClassLabels) -> Calibrated:
     """The same pools with their familiarity, and the weights that suit the held-out labels."""
     stride = math.ceil(len(labels.classes) / _MOST_PIXELS)
 
-    def scored(model: CalibratedEnsemble, own: Array) -> _Scored:
+    def scored(model: CalibratedEnsemble, own: Array) -> _FoldEvidence:
         pixels = np.flatnonzero(own)[::stride]
-        return _Scored(pixels, model, *model.evidence(labels.features[:, pixels]))
+        return _FoldEvidence(pixels, model, *model.evidence(labels.features[:, pixels]))
 
     held_out = [scored(model, pools.folds == fold) for fold, model in pools.fold_models.items()]
     seen = (
@@ -135,8 +135,8 @@ def _weighted(
     return CalibratedEnsemble(experts, pool.prior, sharpness, density_weight, familiarity)
 
 
-def _error_rate(held_out: Sequence[_Scored], labels: ClassLabels) -> float:
-    """Of the pools before they are weighted."""
+def _error_rate(held_out: Sequence[_FoldEvidence], labels: ClassLabels) -> float:
+    """The share of the held-out labels that the pools get wrong before they are weighted."""
     pixels = np.concatenate([one.pixels for one in held_out])
     scores = [one.model.draw(labels.features[:, one.pixels]) for one in held_out]
     chosen = softmax(np.concatenate(scores, axis=-1)).mean(axis=1).argmax(axis=0)
@@ -144,9 +144,9 @@ def _error_rate(held_out: Sequence[_Scored], labels: ClassLabels) -> float:
 
 
 def _fit_familiarity(
-    scored: Sequence[_Scored], labels: ClassLabels, doubt: float
+    scored: Sequence[_FoldEvidence], labels: ClassLabels, doubt: float
 ) -> Familiarity | None:
-    """Its midpoint leaves the share `doubt` of the labels below it. None without densities."""
+    """With the share `doubt` of the labels below its midpoint. None if there are no densities."""
     own = np.full((len(scored[0].evidence), len(labels.classes)), np.nan)
     for pixels, _, evidence, present in scored:
         for row, (_, densities), here in zip(own, evidence, present):
@@ -169,7 +169,7 @@ def _fit_familiarity(
 
 
 def _fit_weights(
-    held_out: Sequence[_Scored],
+    held_out: Sequence[_FoldEvidence],
     familiarity: Familiarity | None,
     classes: Array,
     evidence: Array,

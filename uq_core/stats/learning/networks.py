@@ -105,18 +105,18 @@ def _draw(
     size, outputs = layers[-1].shape[:2]
     draws = np.empty((outputs, size, pixels.shape[1]), np.float32)
     # The hidden units outnumber the draws, so only a few networks' fit the cache.
-    teams = spans(size, _NETWORKS_AT_ONCE)
+    batches = spans(size, _NETWORKS_AT_ONCE)
     common = [_Hidden(layer) for layer in shared]
-    hidden = [_Hidden(layer[teams[0]]) for layer in layers[:-1]]
+    hidden = [_Hidden(layer[batches[0]]) for layer in layers[:-1]]
     for part, block in in_blocks(pixels):
         inputs = block
         for units_of, layer in zip(common, shared):
             inputs = units_of(layer, inputs)
-        for team in teams:
+        for batch in batches:
             signal = inputs
             for units_of, layer in zip(hidden, layers):
-                signal = units_of(layer[team], signal)
-            draws[:, team, part] = product(layers[-1][team], signal).swapaxes(0, 1)
+                signal = units_of(layer[batch], signal)
+            draws[:, batch, part] = product(layers[-1][batch], signal).swapaxes(0, 1)
     return draws if units is None else units.of_heads(draws)
 
 
