@@ -50,6 +50,7 @@ def assess(
     """
     zones = None if zones is None else read_zones(zones, zone_field)
     with running(runtime, outputs or {}, (), ["REPORT"]) as job:
+        job.staging.protect([zones.path] if zones else [])
         report = job.staging.targets.get("REPORT")
         counting, placing, assessing = job.progress.split(4, 1, 8)
         used = open_map(job, map, whereabouts, counting, band=band, continuous=None)

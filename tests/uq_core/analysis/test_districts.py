@@ -1,5 +1,7 @@
 """Districts as domains of one sample, against a known truth."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support import Log, files
@@ -70,6 +72,16 @@ def test_features_of_one_name_are_one_district_and_districts_may_nest(county):
         np.testing.assert_allclose(everywhere, whole, 1e-3)
         assert (half < whole).all()
         assert np.isnan(abroad).all()
+
+
+def test_the_report_cannot_replace_the_file_of_zones(county, tmp_path):
+    path, _, truth = county
+    sample = labelled(uq_core.review_points(path, 100, 2)["OUTPUT"], truth)
+    file = tmp_path / "zones.gpkg"
+    file.write_bytes(b"districts")
+    with pytest.raises(PixelUQError, match="which is an input"):
+        uq_core.assess(path, sample, {"REPORT": file}, zones=replace(strips(), path=str(file)))
+    assert file.read_bytes() == b"districts"
 
 
 def test_a_sample_spread_over_zones_gives_each_an_interval(county):
