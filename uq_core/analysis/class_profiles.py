@@ -21,9 +21,8 @@ from ..raster.files import RasterFile
 from ..raster.grid import Grid
 from ..raster.spec import Raster
 from ..raster.windows import Block, Window
-from ..results.finding import Whereabouts, open_sources
+from ..results.finding import ResultScene, Whereabouts, open_sources
 from ..results.result import Result
-from ..results.sources import ResultScene
 from ..stats.imported import IMPORTED_DRAWS
 
 PLACES = 5

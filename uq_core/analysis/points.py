@@ -18,8 +18,8 @@ from ..raster.geodesy import PixelAreas
 from ..raster.grid import Grid
 from ..raster.sampling import read_at
 from ..raster.windows import Block, Window
+from ..results.finding import ResultSource
 from ..results.open_map import Map, ModelMap
-from ..results.sources import ResultSource
 from ..runtime.progress import Progress
 from ..stats.assessment.strata import Plan
 from ..tables import Table

@@ -12,10 +12,9 @@ from ..mapping.pixel import Pixel, measured_pixel, measures_of_a_pixel
 from ..mapping.source import Measures
 from ..raster.spec import RasterLike, as_raster
 from ..raster.windows import Window
-from ..results.finding import Whereabouts, open_sources
+from ..results.finding import ResultScene, ResultSource, SourceLost, Whereabouts, open_sources
 from ..results.mosaic import Mosaic, open_result
 from ..results.result import Result
-from ..results.sources import ResultScene, ResultSource, SourceLost
 
 
 def inspect(

@@ -19,12 +19,11 @@ from ..raster.scene import Scene
 from ..raster.spec import RasterLike
 from ..raster.vector.spec import Shapes
 from ..report import map_report
-from ..results.finding import Whereabouts
+from ..results.finding import Whereabouts, fill_with_sensors
 from ..results.maps import FILES, write_maps
 from ..results.open_map import open_unedited
 from ..results.outcome import Outcome
 from ..results.seen_labels import with_label_set
-from ..results.sources import fill_with_sensors
 from ..results.workspace import running
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations

@@ -19,11 +19,10 @@ from ..raster.sources import Part
 from ..raster.spec import Raster
 from ..raster.writer import DOMAIN, what_gdal_can_write, write_the_rest
 from ..runtime.staging import MODEL_SIDECAR, Staging, writing
-from .finding import Whereabouts, open_sources
+from .finding import SourceLost, Whereabouts, open_sources
 from .links import Link
 from .locator import LOCATOR_FORMAT
 from .result import NotAResult, Result
-from .sources import SourceLost
 
 _SIDECARS = (MODEL_SIDECAR, ".aux.xml", ".ovr")
 _COPY_OPTIONS = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "BIGTIFF=IF_SAFER"]

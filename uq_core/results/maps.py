@@ -18,9 +18,9 @@ from ..raster.geodesy import PixelAreas
 from ..raster.scene import Scene
 from ..raster.usage import Usage, report_usage
 from ..runtime.progress import Progress
+from .finding import source_of
 from .outcome import Outcome
 from .seen_labels import remember_map
-from .sources import source_of
 from .workspace import Job
 from .writer import ResultWriter
 

@@ -30,10 +30,9 @@ from ..raster.spec import RasterLike, as_raster
 from ..raster.windows import Block, Window
 from ..runtime.progress import Progress
 from ..stats.assessment.strata import LEVELS, doubt_levels
-from .finding import Whereabouts
+from .finding import ResultSource, SourceLost, Whereabouts
 from .mosaic import Mosaic, PlainTiles, TiledSource, UnlikeTiles, open_result
 from .result import NotAResult, Result, Tile
-from .sources import ResultSource, SourceLost
 from .workspace import Job
 
 Value = TypeVar("Value")

@@ -19,9 +19,8 @@ from ..runtime.locks import FileHolder
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations, Staging
 from ..runtime.workers import Runtime, Workers
-from .finding import Whereabouts, open_sources
+from .finding import ResultSource, Whereabouts, open_sources
 from .result import Result
-from .sources import ResultSource
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from support.scenes import QUICK
 import uq_core
 from uq_core.analysis import class_profiles as class_profiles
 from uq_core.raster.spec import Raster
+from uq_core.results.finding import ResultScene
 from uq_core.results.result import Result
-from uq_core.results.sources import ResultScene
 
 
 def class_profiles_of(path):

@@ -13,10 +13,10 @@ import uq_core
 from uq_core import PixelUQError, Raster, Settings
 from uq_core.mapping.totals import Checksum
 from uq_core.raster.windows import Block, Window
+from uq_core.results.finding import ResultSource
 from uq_core.results.locator import LOCATOR_FORMAT
 from uq_core.results.open_map import open_map
 from uq_core.results.result import Result
-from uq_core.results.sources import ResultSource
 from uq_core.results.workspace import running
 
 

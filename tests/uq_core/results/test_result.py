@@ -16,8 +16,8 @@ import uq_core
 from uq_core import Inputs, PixelUQError, Raster, Whereabouts, inspect
 from uq_core.mapping.outputs import PRECISION_BITS
 from uq_core.mapping.pixel import ClassPixel
+from uq_core.results.finding import SourceLost
 from uq_core.results.links import stays_local
-from uq_core.results.sources import SourceLost
 
 # Half a step of the stored values.
 ROUNDING = 2.0**-PRECISION_BITS / 2

@@ -16,8 +16,8 @@ from ....uq_core.analysis.series import lines_of
 from ....uq_core.errors import PixelUQError
 from ....uq_core.model.subject import Legend
 from ....uq_core.raster.spec import Raster
+from ....uq_core.results.finding import SourceLost
 from ....uq_core.results.result import Result
-from ....uq_core.results.sources import SourceLost
 from .. import hiding
 from ..current import CurrentRun, Watch
 from ..places import ChipPainter, Marks, Places

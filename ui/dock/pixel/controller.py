@@ -17,8 +17,8 @@ from ....uq_core.analysis.series import is_series
 from ....uq_core.errors import PixelUQError, require_package
 from ....uq_core.jobs.inspect import inspect
 from ....uq_core.mapping.pixel import ClassPixel, Pixel
+from ....uq_core.results.finding import SourceLost
 from ....uq_core.results.result import Result
-from ....uq_core.results.sources import SourceLost
 from ....uq_core.runtime.staging import Staging
 from ...toolbox.loading import DRAWN_FROM
 from ..current import CurrentRun
