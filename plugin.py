@@ -9,9 +9,8 @@ from qgis.core import QgsApplication, QgsProject
 from qgis.PyQt import sip
 
 from .ui import icon
-from .ui.toolbox.faded_legend import install_legends, remove_legends
-from .ui.toolbox.loading import style_mosaics
 from .ui.toolbox.provider import ALGORITHMS, Provider
+from .ui.toolbox.styling import install_legends, remove_legends, style_mosaics
 
 if TYPE_CHECKING:
     from .ui.dock.inspector import Inspector

@@ -15,10 +15,13 @@ from ...uq_core.model.subject import Legend
 from ..layers import palette_entries
 
 _HIDDEN = "pixeluq/hidden"
+_OPAQUE = 255
+#: On a layer while it shows one class alone: the opacity that each code had before.
+_OPACITIES = "pixeluq/opacities"
 
 
 def hide(layer_ids: Collection[str]) -> None:
-    """Each only once, so that the user may tick it again."""
+    """Untick these layers. One that the user has ticked again stays in view."""
     for node in QgsProject.instance().layerTreeRoot().findLayers():
         is_due = node.layerId() in layer_ids and not node.customProperty(_HIDDEN)
         if is_due and node.itemVisibilityChecked():
@@ -27,8 +30,9 @@ def hide(layer_ids: Collection[str]) -> None:
 
 
 def restore() -> None:
+    """Show again all the layers and classes that the dock has hidden."""
     for layer in QgsProject.instance().mapLayers().values():
-        show_every_class(layer)
+        _show_every_class(layer)
     for node in QgsProject.instance().layerTreeRoot().findLayers():
         if node.customProperty(_HIDDEN):
             node.removeCustomProperty(_HIDDEN)
@@ -39,11 +43,6 @@ def reveal(layer_id: str) -> None:
     if (node := QgsProject.instance().layerTreeRoot().findLayer(layer_id)) is not None:
         node.removeCustomProperty(_HIDDEN)
         node.setItemVisibilityCheckedParentRecursive(True)
-
-
-_OPAQUE = 255
-#: On a layer while it shows one class alone: the opacity that each code had before.
-_OPACITIES = "pixeluq/opacities"
 
 
 def restyle(layer: QgsRasterLayer, legend: Legend, alone: int = -1) -> None:
@@ -62,7 +61,7 @@ def restyle(layer: QgsRasterLayer, legend: Legend, alone: int = -1) -> None:
     _set_classes(layer, list(entries.values()))
 
 
-def show_every_class(layer: QgsMapLayer) -> None:
+def _show_every_class(layer: QgsMapLayer) -> None:
     if opacities := layer.customProperty(_OPACITIES):
         layer.removeCustomProperty(_OPACITIES)
         entries = palette_entries(layer)

@@ -1,4 +1,4 @@
-"""Band values: a category's over those of the others, or a pixel's over its category's."""
+"""Plots of band values: a category's against the others', or a pixel's against its category's."""
 
 from __future__ import annotations
 
@@ -24,9 +24,11 @@ _MOST_BANDS_AMONG_OTHERS = 24
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
-    """Attributes:
-    lines: how the bands are laid out.
-    quartiles: (categories, 3, bands).
+    """The band values of all the categories.
+
+    Attributes:
+        lines: how the bands are laid out.
+        quartiles: (categories, 3, bands).
     """
 
     lines: Sequence[Line]

@@ -59,7 +59,7 @@ class Run:
 
     @property
     def imported_files(self) -> set[str]:
-        """The names of its sources, if they are another tool's probabilities and no imagery."""
+        """The names of its source files, if those are imported probabilities and not imagery."""
         with suppress(PixelUQError):
             if isinstance(self.result.model.predictor.ensemble, ImportedEnsemble):
                 return {link.name for links in self.result.locator.sources for link in links}
@@ -80,7 +80,7 @@ class Run:
 
 
 class Runs:
-    """Reads each file once, and again when it changes."""
+    """Finds the project's runs. It reads each file once, and again when it changes."""
 
     def __init__(self, project: QgsProject) -> None:
         self._project = project

@@ -32,7 +32,7 @@ def group_of(root: QgsLayerTree, layer_id: str) -> QgsLayerTreeGroup | None:
 
 
 def add_group(root: QgsLayerTree, parent: QgsLayerTreeGroup, title: str) -> QgsLayerTreeGroup:
-    """Above earlier runs, which fold up, but below points and polygons, which it would cover."""
+    """A new run's group: above earlier runs, which fold up, and below vector layers."""
     earlier = run_groups(root)
     for group in earlier:
         group.setExpanded(False)
@@ -51,7 +51,7 @@ def tile_runs(run: QgsLayerTreeGroup | None) -> list[QgsLayerTreeGroup]:
 
 
 def group_of_tiles(run: QgsLayerTreeGroup, title: str) -> QgsLayerTreeGroup:
-    """The one that a run is in. It is made, in the run's place, if there is none."""
+    """The group of tiles that a run is in. If it is in none, one is made around it."""
     parent = run.parent()
     if tile_runs(run):
         return parent
@@ -62,7 +62,7 @@ def group_of_tiles(run: QgsLayerTreeGroup, title: str) -> QgsLayerTreeGroup:
 
 
 def move_node(node: QgsLayerTreeNode, group: QgsLayerTreeGroup, place: int) -> QgsLayerTreeNode:
-    """Gives the node that stands for it now. A run's group that it leaves empty goes."""
+    """Gives the clone that replaces the node. A run's group that is left empty is removed."""
     moved, parent = node.clone(), node.parent()
     group.insertChildNode(place, moved)
     parent.removeChildNode(node)

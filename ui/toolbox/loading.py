@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import Path
@@ -21,18 +20,14 @@ from qgis.core import (
     QgsRasterLayer,
     QgsSettings,
 )
-from qgis.PyQt.QtXml import QDomDocument
 
-from ...uq_core.errors import PixelUQError
 from ...uq_core.mapping.outputs import ALL, Role
-from ...uq_core.model.styles import to_qml
 from ...uq_core.model.subject import Legend
-from ...uq_core.raster.spec import Raster
-from ..layers import file_layers, palette_entries
+from ..layers import file_layers
 from . import groups
 from .arguments import Arguments
-from .faded_legend import give_legend
 from .recipes import Recipe
+from .styling import apply_style, give_legend
 
 if TYPE_CHECKING:
     from ...uq_core.model.model import Model
@@ -115,7 +110,7 @@ class _Arrival:
         return groups.add_group(root, parent, self.title)
 
     def _tiles(self, root: QgsLayerTree, layer: QgsRasterLayer) -> QgsLayerTreeGroup | None:
-        """The group to share with the run before, if that applied this model to other ground."""
+        """The group of tiles, if the latest run applied the same model to another extent."""
         latest = max(groups.run_groups(root), key=groups.run_number, default=None)
         if latest is None:
             return None
@@ -151,45 +146,16 @@ class _Styler(QgsProcessingLayerPostProcessorInterface):
 _waiting: deque[_Styler] = deque(maxlen=10_000)
 
 
-def apply_style(layer: QgsMapLayer, qml: str) -> None:
-    """A vector layer's style also says which of its fields show."""
-    document = QDomDocument()
-    document.setContent(qml)
-    kinds = QgsMapLayer.StyleCategory
-    wanted = kinds.Symbology
-    if not isinstance(layer, QgsRasterLayer):
-        wanted |= kinds.LayerConfiguration | kinds.Fields | kinds.Forms | kinds.AttributeTable
-    layer.importNamedStyle(document, wanted)
-    layer.triggerRepaint()
-
-
-def style_mosaics(layers: Iterable[QgsMapLayer]) -> None:
-    """A VRT of results has no style file, so it gets its tiles' style unless it has one."""
-    for layer in file_layers(layers):
-        entries, path = palette_entries(layer), layer.source()
-        if not (path.lower().endswith(".vrt") and Path(path).is_file()):
-            continue
-        is_named = any(entry.label != str(code) for code, entry in entries.items())
-        if not is_named and (entries or layer.renderer().type() == "singlebandgray"):
-            from ...uq_core.results.mosaic import open_result  # too slow for QGIS's start
-
-            with suppress(PixelUQError):
-                result = open_result(Raster(path))
-                apply_style(layer, to_qml(result.output.style(result.model)))
-
-
 def is_temporary(path: str) -> bool:
     return Path(QgsProcessingUtils.tempFolder()) in Path(path).parents
 
 
-def present(
-    given: Arguments, outcome: Outcome, written: Mapping[str, Any] | None = None
-) -> dict[str, str]:
+def present(given: Arguments, outcome: Outcome, written: Mapping[str, Any]) -> dict[str, str]:
     """Arrange for the layers that will be loaded. Gives the style of each raster's path.
 
     `written` has the destinations of the tables.
     """
-    destinations = {**(written or {}), **given.paths}
+    destinations = {**written, **given.paths}
     files = {
         name: outcome[name]
         for name in given.paths
@@ -199,7 +165,7 @@ def present(
     if given.algorithm.name() == "transitions":
         title = "transitions"
     arrival = _Arrival(title, Recipe.of_run(given, files))
-    shown = dict.fromkeys([*outcome.layers, *(written or ())])
+    shown = dict.fromkeys([*outcome.layers, *written])
     # The map comes first, in whatever order the outputs were named.
     for order, name in enumerate(sorted(shown, key=lambda name: name not in _MAPS)):
         layer, destination = outcome.layers.get(name), destinations.get(name, "")

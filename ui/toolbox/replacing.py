@@ -6,17 +6,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from qgis.core import (
-    QgsDataProvider,
-    QgsMapLayer,
-    QgsMapLayerStyle,
-    QgsProject,
-)
+from qgis.core import QgsDataProvider, QgsMapLayer, QgsMapLayerStyle, QgsProject
 from qgis.PyQt.QtCore import QObject, QThread, pyqtSignal, pyqtSlot
 
 from ...uq_core.errors import require
 from ...uq_core.runtime.locks import FileHolder
-from .loading import DRAWN_FROM, apply_style
+from .loading import DRAWN_FROM
+from .styling import apply_style
 from .tables.places import Place
 
 
@@ -90,7 +86,7 @@ def require_no_edits_lost(project: QgsProject | None, tables: Mapping[str, Place
 
 
 def reload_replaced(
-    project: QgsProject | None, styles: Mapping[str, str], tables: Sequence[Place] = ()
+    project: QgsProject | None, styles: Mapping[str, str], tables: Sequence[Place]
 ) -> None:
     """Layers of a file that was just replaced would go on showing the old one."""
     if project is None or project.thread() != QThread.currentThread():

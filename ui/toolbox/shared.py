@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from qgis.core import (
-    QgsProcessingOutputNumber,
-    QgsProcessingParameterExtent,
-)
+from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterExtent
 from qgis.core import QgsProcessingParameterDefinition as Definition
 
 from ...uq_core.labels.sample_fields import REFERENCE
@@ -48,9 +45,7 @@ def sources() -> Iterator[Definition]:
         "Further files of the same image, one or more bands each.",
     )
     yield define.rasters(
-        "ADDED",
-        "Added sources (such as lidar height)",
-        "Other sensors, on any grid or CRS.",
+        "ADDED", "Added sources (such as lidar height)", "Other sensors, on any grid or CRS."
     )
 
 

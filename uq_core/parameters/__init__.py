@@ -58,17 +58,14 @@ class Parameter(Generic[Value]):
 
 
 def declare(
-    default: Value,
-    label: str,
-    help: str,
-    limits: tuple[float, float] | None = None,
+    default: Value, label: str, help: str, limits: tuple[float, float] | None = None
 ) -> Value:
     """A field of a dataclass that is the parameter with its name in capitals."""
     return like(Parameter("", default, label, help, limits))
 
 
 def like(parameter: Parameter[Value], **changes: Any) -> Value:
-    """The same for a parameter that is declared elsewhere."""
+    """A field of a dataclass for a parameter that is declared elsewhere."""
     parameter = replace(parameter, **changes)
     return field(default=parameter.default, metadata={"parameter": parameter})
 

@@ -18,16 +18,16 @@ class LabelledNeighbours(Choice):
     CHOSEN = 3, "Chosen from the labels"
 
 
-_LEANING = "Lets each pixel lean on those around it, which clears salt and pepper."
+_SMOOTHING = "Lets each pixel lean on those around it, which clears salt and pepper."
 
 NEIGHBOURS = Parameter(
-    "NEIGHBOURS", Neighbours.NONE, "Neighbours", f"{_LEANING} None is the paper's method."
+    "NEIGHBOURS", Neighbours.NONE, "Neighbours", f"{_SMOOTHING} None is the paper's method."
 )
 LABELLED_NEIGHBOURS = Parameter(
     "NEIGHBOURS",
     LabelledNeighbours.CHOSEN,
     "Neighbours",
-    f"{_LEANING} By default, as far as labels that were held out bear it out.",
+    f"{_SMOOTHING} By default, as far as labels that were held out bear it out.",
 )
 EXACT = Parameter(
     "EXACT",

@@ -21,16 +21,7 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from ....uq_core.labels.sample_fields import CANNOT_TELL
-from ..widgets import (
-    Selector,
-    Text,
-    column,
-    push_button,
-    row,
-    scrolling,
-    stack,
-    swatch,
-)
+from ..widgets import Selector, Text, column, push_button, row, scrolling, stack, swatch
 from . import keys
 
 if TYPE_CHECKING:  # the tabs need Qt alone

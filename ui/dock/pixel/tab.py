@@ -2,21 +2,44 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import math
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from qgis.PyQt.QtWidgets import QAction, QMenu, QPushButton, QToolButton, QWidget
 
 from ....uq_core.analysis.series import bridged_values, lines_of
 from ....uq_core.arrays import Array
-from ....uq_core.mapping.pixel import ClassPixel, Pixel
+from ....uq_core.mapping.pixel import ClassPixel, Pixel, QuantityPixel
+from ....uq_core.report.page import join, tag
+from ....uq_core.wording import percent
 from ..profile import Series
-from ..widgets import Text, column, row, scrolling, tool_button
-from .facts import facts
+from ..widgets import Text, column, row, scrolling, table, tool_button
 from .plot import Plot
 
 if TYPE_CHECKING:  # the tabs need Qt alone
     from ..dates import Dates
+
+
+_CLASSIFICATION = {
+    "confidence": ("Confidence", "{:.1%}"),
+    "magnitude": ("Magnitude of change", "{:.1f}"),
+    "entropy": ("Entropy", "{:.3f}"),
+    "std": ("Std", "{:.3f}"),
+    "kl": ("KL", "{:.3f}"),
+    "novelty": ("Novelty", "{:.4f}"),
+}
+_REGRESSION = {
+    "mean": "Predicted",
+    "std": "Std",
+    "low": "Low ({interval})",
+    "high": "High ({interval})",
+    "above": "Above {above_value}",
+    "aleatoric": "Aleatoric",
+    "epistemic": "Epistemic",
+    "novelty": "Novelty",
+}
 
 
 class PixelTab(QWidget):
@@ -66,7 +89,7 @@ class PixelTab(QWidget):
     def show_pixel(self, pixel: Pixel, pinned: Pixel | None, where: str) -> None:
         self.plot.show_pixel(pixel, pinned)
         self._show(pixel.verdict(), None, has_pixel=True)
-        self.facts.setText(facts(pixel, pinned, where))
+        self.facts.setText(_facts(pixel, pinned, where))
 
     def show_series(self, pixel: Pixel, usual: Array | None) -> None:
         """`usual` is the (3, bands) quartiles of its category, if they are known."""
@@ -107,3 +130,44 @@ def _button(*actions: QAction) -> QToolButton:
         button.setMenu(menu)
         button.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
     return button
+
+
+def _facts(pixel: Pixel, pinned: Pixel | None, where: str) -> str:
+    """The numbers beneath the plot, as rich text."""
+    columns = [_column(pixel)]
+    header = ["", "this pixel"]
+    if pixel.without is not None and pinned is None:
+        columns.append(dict(_measures(pixel, "base_")))
+        header = ["", "with", "without"]
+    if pinned is not None:
+        columns.append(_column(pinned))
+        header.append("pinned")
+    rows = [[key[1], *(column.get(key, "") for column in columns)] for key in columns[0]]
+    place = f"column {pixel.column}, row {pixel.row}"
+    numbers = table(header if len(columns) > 1 else (), rows, cellspacing="1")
+    return join(tag("div", where), tag("div", place), numbers)
+
+
+def _column(pixel: Pixel) -> dict[tuple[int, str], str]:
+    """Keyed by (band number or 0, label), as two bands may have one name."""
+    column = dict(_measures(pixel))
+    bands = pixel.model.band_names
+    return column | {
+        key: "no data" if math.isnan(value) else f"{value:.6g}"
+        for key, value in zip(enumerate(bands, 1), pixel.values)
+    }
+
+
+def _measures(pixel: Pixel, prefix: str = "") -> Iterator[tuple[tuple[int, str], str]]:
+    if isinstance(pixel, QuantityPixel):
+        forms: dict[str, Callable[[float], str]] = {"novelty": "{:.4f}".format, "above": percent}
+        for name, label in _REGRESSION.items():
+            if (value := pixel.measures.get(name)) is not None:
+                text = forms.get(name, pixel.quantity.written)(value)
+                yield (0, label.format(**pixel.model.asked_in_words)), text
+        return
+    name = cast(ClassPixel, pixel).name(f"{prefix}category")
+    yield (0, pixel.model.legend.noun.capitalize()), name
+    for name, (label, form) in _CLASSIFICATION.items():
+        if prefix + name in pixel.measures:
+            yield (0, label), form.format(pixel.measures[prefix + name])

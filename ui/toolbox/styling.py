@@ -1,21 +1,56 @@
-"""A legend of classes for the faded map, which is a picture and would list red, green and blue."""
+"""The styles of results' layers, and a legend of classes for the faded map."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from qgis.core import QgsMapLayer, QgsMapLayerLegend, QgsRasterLayer, QgsRasterSymbolLegendNode
 from qgis.PyQt import sip
 from qgis.PyQt.QtGui import QColor
+from qgis.PyQt.QtXml import QDomDocument
 
-from ..layers import palette_entries
+from ...uq_core.errors import PixelUQError
+from ...uq_core.model.styles import to_qml
+from ...uq_core.raster.spec import Raster
+from ..layers import file_layers, palette_entries
 
 #: On the layer: the label and the colour of each entry.
 _ENTRIES = "pixeluq/legend"
 
 
+def apply_style(layer: QgsMapLayer, qml: str) -> None:
+    """A vector layer's style also says which of its fields show."""
+    document = QDomDocument()
+    document.setContent(qml)
+    kinds = QgsMapLayer.StyleCategory
+    wanted = kinds.Symbology
+    if not isinstance(layer, QgsRasterLayer):
+        wanted |= kinds.LayerConfiguration | kinds.Fields | kinds.Forms | kinds.AttributeTable
+    layer.importNamedStyle(document, wanted)
+    layer.triggerRepaint()
+
+
+def style_mosaics(layers: Iterable[QgsMapLayer]) -> None:
+    """A VRT of results has no style file, so it gets its tiles' style unless it has one."""
+    for layer in file_layers(layers):
+        entries, path = palette_entries(layer), layer.source()
+        if not (path.lower().endswith(".vrt") and Path(path).is_file()):
+            continue
+        is_named = any(entry.label != str(code) for code, entry in entries.items())
+        if not is_named and (entries or layer.renderer().type() == "singlebandgray"):
+            from ...uq_core.results.mosaic import open_result  # too slow for QGIS's start
+
+            with suppress(PixelUQError):
+                result = open_result(Raster(path))
+                apply_style(layer, to_qml(result.output.style(result.model)))
+
+
 class _ClassLegend(QgsMapLayerLegend):
+    """The faded map is a picture, whose own legend would list red, green and blue."""
+
     def createLayerTreeModelLegendNodes(self, node: Any) -> list[QgsRasterSymbolLegendNode]:
         entries = node.layer().customProperty(_ENTRIES) or []
         rows = [QgsRasterSymbolLegendNode(node, QColor(colour), text) for text, colour in entries]
