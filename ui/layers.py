@@ -11,6 +11,7 @@ from typing import Any
 from qgis.core import (
     NULL,
     QgsCategorizedSymbolRenderer,
+    QgsDataProvider,
     QgsFeatureRequest,
     QgsMapLayer,
     QgsPalettedRasterRenderer,
@@ -35,6 +36,12 @@ def project_context() -> QgsProcessingContext:
     context = QgsProcessingContext()
     context.setProject(QgsProject.instance())
     return context
+
+
+def set_source(layer: QgsMapLayer, source: str, provider: str = "") -> None:
+    options = QgsDataProvider.ProviderOptions()
+    layer.setDataSource(source, layer.name(), provider or layer.providerType(), options)
+    layer.triggerRepaint()
 
 
 def to_raster(layer: QgsRasterLayer) -> Raster:

@@ -10,20 +10,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from qgis.core import (
-    QgsApplication,
-    QgsDataProvider,
-    QgsMapLayer,
-    QgsMapLayerStyle,
-    QgsProject,
-    QgsVectorLayer,
-)
+from qgis.core import QgsApplication, QgsMapLayer, QgsMapLayerStyle, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtWidgets import QFileDialog, QWidget
 
 from ...uq_core.errors import require
 from ...uq_core.results.keeping import free_path, keep_run
 from ...uq_core.runtime.staging import Staging
-from ..layers import file_layers, to_raster
+from ..layers import file_layers, set_source, to_raster
 from ..toolbox.groups import group_of
 from ..toolbox.loading import is_temporary
 from ..toolbox.recipes import Recipe
@@ -154,6 +147,6 @@ def _repoint(layer: QgsMapLayer, path: str, provider: str) -> None:
     """With the style and the CRS that it has now."""
     style, crs = QgsMapLayerStyle(), layer.crs()
     style.readFromLayer(layer)
-    layer.setDataSource(path, layer.name(), provider, QgsDataProvider.ProviderOptions())
+    set_source(layer, path, provider)
     style.writeToLayer(layer)
     layer.setCrs(crs)

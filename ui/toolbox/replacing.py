@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from qgis.core import QgsDataProvider, QgsMapLayer, QgsMapLayerStyle, QgsProject
+from qgis.core import QgsMapLayer, QgsMapLayerStyle, QgsProject
 from qgis.PyQt.QtCore import QObject, QThread, pyqtSignal, pyqtSlot
 
 from ...uq_core.errors import require
 from ...uq_core.runtime.locks import FileHolder
+from ..layers import set_source
 from .loading import DRAWN_FROM
 from .styling import apply_style
 from .tables.places import Place
@@ -51,12 +52,12 @@ class LoadedLayers(FileHolder):
                     style.readFromLayer(layer)
                     released.append((layer.id(), layer.source(), style))
                     layer.reload()  # closes a vector layer's pooled connections
-                    _set_source(layer, "")
+                    set_source(layer, "")
 
         def restore(project: QgsProject) -> None:
             for layer_id, source, style in released:
                 if (layer := project.mapLayer(layer_id)) is not None:
-                    _set_source(layer, source)
+                    set_source(layer, source)
                     style.writeToLayer(layer)
 
         self._on_its_thread(release)
@@ -117,10 +118,4 @@ def _layers_in(project: QgsProject, places: Sequence[Place]) -> list[QgsMapLayer
 
 def _reopen(layer: QgsMapLayer) -> None:
     layer.reload()
-    _set_source(layer, layer.source())
-
-
-def _set_source(layer: QgsMapLayer, source: str) -> None:
-    options = QgsDataProvider.ProviderOptions()
-    layer.setDataSource(source, layer.name(), layer.providerType(), options)
-    layer.triggerRepaint()
+    set_source(layer, layer.source())

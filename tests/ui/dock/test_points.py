@@ -47,3 +47,15 @@ def test_a_copy_that_fails_leaves_the_layer_where_it_was(project, tmp_path):
         points.write(0, "water")
     assert (points.done, points.layer.source()) == (0, str(tmp_path / "p.geojson"))
     assert not list(tmp_path.glob("*.gpkg"))
+
+
+def test_the_measurements_of_a_quantity_are_no_classes(project, town):
+    """As classes they would take the keys of the project's class maps, for good."""
+    from pixeluq.ui.dock.labelling.points import Points, labels_in
+    from support.toolbox import TEMPORARY, run
+
+    for result, classes in ((town.height, set()), (town["CATEGORY"], {"2"})):
+        layer = run("reviewpoints", RESULT=result, STRATEGY=2, COUNT=30, OUTPUT=TEMPORARY)["OUTPUT"]
+        layer.startEditing()
+        Points(layer).write(0, "2")
+        assert labels_in(layer) == classes

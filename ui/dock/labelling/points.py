@@ -22,6 +22,7 @@ from qgis.core import (
 
 from ....uq_core.errors import require
 from ....uq_core.labels import sample_fields as fields
+from ....uq_core.model.subject import Quantity
 from ....uq_core.results.keeping import free_path
 from ...toolbox.tables.databases import is_sqlite
 from ...toolbox.tables.places import Place
@@ -64,8 +65,11 @@ def point_layers(project: QgsProject) -> list[QgsVectorLayer]:
 
 
 def labels_in(layer: QgsVectorLayer) -> set[str]:
-    """The classes that its points have been given."""
-    values = layer.uniqueValues(layer.fields().lookupField(fields.REFERENCE))
+    """The classes that its points have been given. Points of a quantity hold measurements."""
+    index = layer.fields().lookupField
+    if index(Quantity.answer) >= 0 and index(fields.DESIGN) >= 0:
+        return set()
+    values = layer.uniqueValues(index(fields.REFERENCE))
     return {str(one).strip() for one in values if one} - {"", fields.CANNOT_TELL}
 
 
