@@ -21,7 +21,10 @@ lint:
 	@scripts/lint
 
 # Everything in the repository that is generated: the parameter reference, models and pictures.
+# The picture of the report needs chromium.
 docs:
 	@$(QGIS) --desktop python3 -m scripts.reference
 	@$(QGIS) --desktop python3 -m scripts.screenshot
 	@$(MAKE) demo && cp demo/layers.png docs/images/
+	@chromium --headless --no-sandbox --disable-background-networking --hide-scrollbars \
+		--window-size=1000,1100 --screenshot=docs/images/report.png demo/report.html

@@ -16,6 +16,7 @@ from scipy.ndimage import gaussian_filter
 
 CLASSES = ("water", "shadow", "grass", "tree", "pavement", "roof", "crop")
 WATER, SHADOW, GRASS, TREE, PAVEMENT, ROOF, CROP = range(7)
+CROPS = ("wheat", "potato", "maize")
 TRANSFORM = (500_000.0, 0.5, 0.0, 5_000_000.0, 0.0, -0.5)
 EPSG = 32631
 
@@ -120,6 +121,21 @@ def write_place(folder: Path) -> tuple[Path, Path]:
 
 def write_later_photo(folder: Path) -> Path:
     return _write(folder / "synthetic_later.tif", make_later_photo()[0], _RGB)
+
+
+def write_season(folder: Path) -> tuple[Path, Any]:
+    """Fields of three crops, as NDVI on 16 dates with clouds as NaN; and each pixel's crop."""
+    random, (rows, columns) = np.random.default_rng(2), np.indices(_SHAPE)
+    field = rows // 40 * 20 + (columns + 13 * (rows // 40)) // 30
+    crops = random.integers(len(CROPS), size=field.max() + 1)[field]
+    peak = np.array([4, 7.5, 10.5])[crops] + random.normal(0, 0.4, field.max() + 1)[field]
+    steps = np.arange(16)
+    ndvi = 0.15 + 0.7 * np.exp(-np.square((steps[:, None, None] - peak) / 3))
+    ndvi += random.normal(0, 0.04, ndvi.shape)
+    clouds = gaussian_filter(random.standard_normal(ndvi.shape), (0, 18, 18))
+    ndvi[clouds > np.quantile(clouds, 0.65)] = np.nan
+    names = tuple(f"NDVI {date}" for date in np.datetime64("2024-03-15") + 14 * steps)
+    return _write(folder / "synthetic_season.tif", ndvi.astype(np.float32), names), crops
 
 
 def _write(path: Path, bands: Any, names: tuple[str, ...]) -> Path:

@@ -14,12 +14,15 @@ from osgeo import gdal
 import harness
 from harness.synthetic import (
     CLASSES,
+    CROPS,
+    TRANSFORM,
     TREE,
     make_later_photo,
     make_place,
     pixel_under,
     write_later_photo,
     write_place,
+    write_season,
 )
 
 PICTURES = harness.ROOT / "docs" / "images"
@@ -33,6 +36,16 @@ def _save(widget: Any, name: str) -> None:
     desktop.xdotool("mousemove", 0, 0)
     desktop.pause(1)
     widget.grab().save(str(PICTURES / name))
+
+
+def _plots(folder: Path, truth: Any) -> dict[str, str]:
+    """The training inputs for random points that take their labels from `truth`."""
+    rows, columns = (np.random.default_rng(0).random((_PLOTS, 2)) * truth.shape).astype(int).T
+    west, side, _, north, *_ = TRANSFORM
+    points = zip(west + side * (columns + 0.5), north - side * (rows + 0.5), truth[rows, columns])
+    path = folder / "plots.csv"
+    path.write_text("x,y,label\n" + "".join(f"{x},{y},{label}\n" for x, y, label in points))
+    return {"TRAINING": str(path), "FIELD": "label"}
 
 
 def _arrange(folder: Path) -> dict[str, Any]:
@@ -120,16 +133,8 @@ def quantity_in_desktop() -> None:
 
     folder, height = Path(os.environ["FOLDER"]), make_place().height
     photo = QgsRasterLayer(str(write_place(folder)[0]), "photo")
-    rows, columns = (np.random.default_rng(0).random((_PLOTS, 2)) * height.shape).astype(int).T
-    box, side = photo.extent(), photo.rasterUnitsPerPixelX()
-    places = box.xMinimum() + side * (columns + 0.5), box.yMaximum() - side * (rows + 0.5)
     # As a field crew writes them down: nothing under half a metre.
-    measured = np.where(height < 0.5, 0, height)[rows, columns]
-    plots = folder / "plots.csv"
-    np.savetxt(
-        plots, np.transpose([*places, measured]), "%f", ",", header="x,y,height", comments=""
-    )
-    inputs = {"INPUT": photo, "TRAINING": str(plots), "FIELD": "height", "UNIT": "m"}
+    inputs = {"INPUT": photo, "UNIT": "m", **_plots(folder, np.where(height < 0.5, 0, height))}
     outputs = dict.fromkeys(("MEAN", "STD", "ABOVE"), "TEMPORARY_OUTPUT")
     processing.runAndLoadResults("pixeluq:regress", inputs | outputs | {"ABOVE_VALUE": 5})
     layers = _tidied(folder)
@@ -140,6 +145,28 @@ def quantity_in_desktop() -> None:
     row, column = np.unravel_index(doubtful.argmin(), doubtful.shape)
     desktop.click_pixel(layers["Predicted"], _MIDDLE[1].start + column, _MIDDLE[0].start + row)
     _save(iface.mainWindow(), "quantity.png")
+
+
+def season_in_desktop() -> None:
+    """A crop map from a cloudy series, and a pixel that lacks six of its dates."""
+    import processing
+    from qgis.utils import iface
+
+    from harness import desktop
+
+    folder = Path(os.environ["FOLDER"])
+    season, crops = write_season(folder)
+    inputs = {"INPUT": str(season), **_plots(folder, np.array(CROPS)[crops])}
+    outputs = dict.fromkeys(("CATEGORY", "ENTROPY", "OBSERVED"), "TEMPORARY_OUTPUT")
+    processing.runAndLoadResults("pixeluq:supervisedclassify", inputs | outputs)
+    mapped = _tidied(folder)["Class"]
+    gaps = np.isnan(gdal.Open(str(season)).ReadAsArray()).sum(axis=0)
+    places = np.argwhere(((gaps == 6) & (crops == 1))[_MIDDLE])
+    row, column = places[len(places) // 2]
+    desktop.open_inspector()
+    desktop.zoom_to(mapped, 0.53)
+    desktop.click_pixel(mapped, _MIDDLE[1].start + column, _MIDDLE[0].start + row)
+    _save(iface.mainWindow(), "series.png")
 
 
 def change_in_desktop() -> None:
@@ -179,12 +206,7 @@ def parcels_in_desktop() -> None:
 
     folder, truth = Path(os.environ["FOLDER"]), make_place().classes
     photo, (height, width) = str(write_place(folder)[0]), truth.shape
-    west, side, _, north, *_ = gdal.Open(photo).GetGeoTransform()
-    rows, columns = (np.random.default_rng(0).random((_PLOTS, 2)) * truth.shape).astype(int).T
-    points = zip(west + side * (columns + 0.5), north - side * (rows + 0.5), truth[rows, columns])
-    lines = "".join(f"{x},{y},{CLASSES[code]}\n" for x, y, code in points)
-    (folder / "points.csv").write_text(f"x,y,class\n{lines}")
-    inputs = {"INPUT": photo, "TRAINING": str(folder / "points.csv"), "FIELD": "class"}
+    side, inputs = TRANSFORM[1], {"INPUT": photo, **_plots(folder, np.array(CLASSES)[truth])}
     model = processing.run("pixeluq:supervisedclassify", inputs | {"CATEGORY": f"{folder}/m.tif"})
     for name, left in (("west", 0), ("east", width // 2)):
         tile = str(folder / f"{name}.tif")
@@ -212,30 +234,37 @@ def parcels_in_desktop() -> None:
     _save(iface.mainWindow(), "parcels.png")
 
 
-def main() -> int:
+#: The pictures that each function takes, in a QGIS of its own.
+_SESSIONS = {
+    in_desktop: ("inspector", "categories", "label"),
+    season_in_desktop: ("series",),
+    change_in_desktop: ("change",),
+    quantity_in_desktop: ("quantity",),
+    parcels_in_desktop: ("parcels",),
+}
+
+
+def main(wanted: list[str]) -> int:
+    """Takes the pictures that are named, or else all."""
     from PIL import Image
 
     PICTURES.mkdir(exist_ok=True)
     status = 0
-    for function in (
-        "in_desktop",
-        "quantity_in_desktop",
-        "change_in_desktop",
-        "parcels_in_desktop",
-    ):
+    for function, names in _SESSIONS.items():
+        if wanted and set(wanted).isdisjoint(names):
+            continue
         with tempfile.TemporaryDirectory() as folder:
             failed, output = harness.run_desktop(
-                Path(folder), f"scripts.screenshot:{function}", {"FOLDER": folder}
+                Path(folder), f"scripts.screenshot:{function.__name__}", {"FOLDER": folder}
             )
         print(output)
         status = status or failed
-    for name in "inspector categories label quantity change parcels".split():
-        path = PICTURES / f"{name}.png"
-        # 256 colours make the file a third of the size.
-        picture = Image.open(path).convert("RGB")
-        picture.quantize(method=Image.Quantize.FASTOCTREE).save(path, optimize=True)
+        for path in (PICTURES / f"{name}.png" for name in names):
+            # 256 colours make the file a third of the size.
+            picture = Image.open(path).convert("RGB")
+            picture.quantize(method=Image.Quantize.FASTOCTREE).save(path, optimize=True)
     return status
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))
