@@ -77,7 +77,7 @@ def test_features_of_one_name_are_one_district_and_districts_may_nest(county):
 def test_the_report_cannot_replace_the_file_of_zones(county, tmp_path):
     path, _, truth = county
     sample = labelled(uq_core.review_points(path, 100, 2)["OUTPUT"], truth)
-    file = tmp_path / "zones.gpkg"
+    file = tmp_path / "zones.json"
     file.write_bytes(b"districts")
     with pytest.raises(PixelUQError, match="which is an input"):
         uq_core.assess(path, sample, {"REPORT": file}, zones=replace(strips(), path=str(file)))
