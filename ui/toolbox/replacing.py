@@ -10,7 +10,7 @@ from qgis.core import QgsMapLayer, QgsMapLayerStyle, QgsProject
 from qgis.PyQt.QtCore import QObject, QThread, pyqtSignal, pyqtSlot
 
 from ...uq_core.errors import require
-from ...uq_core.runtime.locks import FileHolder
+from ...uq_core.runtime.staging import FileHolder
 from ..layers import set_source
 from .loading import DRAWN_FROM
 from .styling import apply_style

@@ -15,9 +15,8 @@ from ..raster.opening import files_behind
 from ..raster.scene import Arrange, Scene, open_scene
 from ..raster.spec import Raster, RasterLike, as_raster
 from ..raster.vector.spec import Shapes
-from ..runtime.locks import FileHolder
 from ..runtime.progress import Progress
-from ..runtime.staging import Destinations, Staging
+from ..runtime.staging import Destinations, FileHolder, Staging
 from ..runtime.workers import Runtime, Workers
 from .finding import ResultSource, Whereabouts, open_sources
 from .result import Result

@@ -7,21 +7,23 @@ import re
 import secrets
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Union
 
 from ..errors import PixelUQError, require
-from .locks import FileHolder, Patience, waiting_for_locks
 
 Destinations = Mapping[str, Union[str, "os.PathLike[str]", None]]
+#: Runs a step on files, and again for as long as it meets a lock.
+Patience = Callable[[Callable[[], object]], None]
 
 _FOLDER_PREFIX, _FOLDER_SUFFIX = ".pixeluq-", ".partial"
 _ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
 # A virus scanner or a sync client lets go soon. Before the work, there is less to lose.
 _LOCK_SECONDS_BEFORE, _LOCK_SECONDS_AFTER = 3.0, 15.0
+_SECONDS_BETWEEN_TRIES = 0.05
 #: Ends the name of a model that must not travel inside its raster.
 MODEL_SIDECAR = ".model.json"
 _GEOTIFF = (".tif", ".tiff")
@@ -32,6 +34,17 @@ _SIDECARS = {
 }
 _TABLES = (".gpkg", ".sqlite", ".shp", ".dbf", ".geojson", ".fgb", ".kml", ".csv", ".xlsx", ".ods")
 _SHAPEFILE_EXTRAS = (".prj", ".qix", ".sbn", ".sbx")
+
+
+class FileHolder:
+    """A host that may itself have a job's outputs open, as QGIS has its layers."""
+
+    #: The host's own outputs. If it has any, a job's files wait there, to land with them.
+    staging: Staging | None = None
+
+    def letting_go(self, files: Sequence[Path]) -> AbstractContextManager[None]:
+        """Closes these files, and opens them again afterwards."""
+        return nullcontext()
 
 
 class Staging:
@@ -146,8 +159,32 @@ class Staging:
             with self._waiting(_LOCK_SECONDS_BEFORE) as patiently:
                 patiently(lambda: os.rename(target, target))
 
-    def _waiting(self, seconds: float) -> AbstractContextManager[Patience]:
-        return waiting_for_locks(self._holder, [*self.targets.values(), *self._drafts], seconds)
+    @contextmanager
+    def _waiting(self, seconds: float) -> Iterator[Patience]:
+        """On Windows a file cannot be replaced while any program has it open.
+
+        The holder lets go at the first lock, if there is one, until the block ends.
+        """
+        files = [*self.targets.values(), *self._drafts]
+        has_let_go = False
+
+        def patiently(step: Callable[[], object]) -> None:
+            nonlocal has_let_go
+            deadline = time.monotonic() + seconds
+            while True:
+                try:
+                    step()
+                    return
+                except PermissionError:
+                    if time.monotonic() > deadline:
+                        raise
+                if not has_let_go:
+                    has_let_go = True
+                    released.enter_context(self._holder.letting_go(files))
+                time.sleep(_SECONDS_BETWEEN_TRIES)
+
+        with ExitStack() as released:
+            yield patiently
 
     @contextmanager
     def named_draft(self, target: Path) -> Iterator[Path]:

@@ -9,8 +9,7 @@ from support import files, windows
 
 from uq_core import PixelUQError
 from uq_core.runtime import staging
-from uq_core.runtime.locks import FileHolder
-from uq_core.runtime.staging import Staging
+from uq_core.runtime.staging import FileHolder, Staging
 
 
 def write(paths, during=lambda _staging: None):

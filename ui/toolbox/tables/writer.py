@@ -17,8 +17,7 @@ from qgis.core import (
 
 from ....uq_core.errors import PixelUQError, require, without_secrets
 from ....uq_core.raster.opening import files_behind
-from ....uq_core.runtime.locks import FileHolder
-from ....uq_core.runtime.staging import Staging, require_writable_file
+from ....uq_core.runtime.staging import FileHolder, Staging, require_writable_file
 from ....uq_core.tables import Table
 from ..arguments import Arguments
 from .databases import PostgresTransaction, SqliteTransaction, can_replace, is_sqlite, source_of
