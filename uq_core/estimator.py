@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,11 +15,19 @@ from .fitting.pool import most_features, prepare
 from .parameters.mixtures import Settings
 from .raster.memory import ArrayScene
 from .runtime.workers import Runtime
-from .stats.measures import measure
+from .stats.draws import Members
+from .stats.mixtures.ensemble import MixtureEnsemble
 
 with needing_sklearn("The estimator"):
     from sklearn.base import BaseEstimator, DensityMixin
     from sklearn.utils import check_random_state, validation
+
+
+class _PreciseMixtures(MixtureEnsemble):
+    """Multiplies in float64: scikit-learn asks that no sample's answer depend on its place."""
+
+    def draw(self, pixels: Array) -> Array:
+        return super().draw(pixels.astype(np.float64)).astype(np.float32)
 
 
 class BootstrapGaussianMixture(DensityMixin, BaseEstimator):
@@ -85,32 +93,33 @@ class BootstrapGaussianMixture(DensityMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> Array:
         """(samples,) the most likely category."""
-        return self._measure("category", X).astype(np.intp)
+        return self.predict_proba(X).argmax(axis=1)
 
     def fit_predict(self, X: ArrayLike, y: object = None) -> Array:
         return self.fit(X).predict(X)
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """(samples, categories) probabilities, averaged over the replicates."""
-        probabilities = self._measure("probabilities", X).T.astype(np.float64)
-        return probabilities / probabilities.sum(axis=1, keepdims=True)
+        features = self._features(X)
+        [totals] = self._members().reduce(lambda draws: [draws.sum(1, np.float64)], features)
+        return (totals / totals.sum(axis=0)).T
 
     def predict_draws(self, X: ArrayLike) -> Array:
         """(samples, replicates, categories) every replicate's probabilities."""
         features = self._features(X)
-        return self.predictor_.members.probabilities(features).T
+        return self._members().probabilities(features).T
 
     def score_samples(self, X: ArrayLike) -> Array:
         """(samples,) the log-density of the scaled features, averaged over the replicates."""
         features = self._features(X)
-        return self.predictor_.novelties[0][1].density.log_density(features).astype(np.float64)
+        density = _PreciseMixtures(self.predictor_.novelties[0][1].density.moments)
+        return density.log_density(features).astype(np.float64)
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         return float(self.score_samples(X).mean())
 
-    def _measure(self, name: str, X: ArrayLike) -> Array:
-        features = self._features(X)
-        return measure(self.predictor_, [name], features)[name]
+    def _members(self) -> Members:
+        return Members(_PreciseMixtures(cast(MixtureEnsemble, self.predictor_.ensemble).moments))
 
     def _features(self, X: ArrayLike) -> Array:
         validation.check_is_fitted(self)

@@ -44,6 +44,19 @@ VALID = {
     "labelled/amazon_landsat5/labels.tif": 4410,
     "labelled/amazon_sentinel2/labels.tif": 2370,
     "labelled/indian_pines/labels.tif": 10_249,
+    "change/taizhou/change.tif": 21_390,
+    "quantities/kootenay_canopy_height/image.tif": 59_505,
+    "quantities/kootenay_canopy_height/target.tif": 55_752,
+    "quantities/reef_depth/target.tif": 403,
+    "series/france_crops_gaps/labels.tif": 406,
+    "series/france_crops_gaps/stack.tif": 499,
+    "series/netherlands_gaps/labels.tif": 255,
+    # Less 11 pixels with no band, and 22 with too few to bridge.
+    "series/netherlands_gaps/stack.tif": 65_503,
+    "series/slovenia_gaps/labels.tif": 9_945,
+    # Less 13 pixels with an undeclared -10,000.
+    "series/uzbekistan_parcels/image.tif": 25_411,
+    "series/uzbekistan_parcels/labels.tif": 3_704,
 }
 REFUSED = {
     "odd/all_nodata/all-nodata.tif": "no valid pixel",
@@ -55,10 +68,11 @@ REFUSED = {
     "odd/paletted/lc.tif": "paletted.*PCT to RGB",
 }
 SUFFIXES = (".tif", ".asc", ".bil", ".img", ".jp2", ".jpg", ".vrt", ".nc", ".gpkg")
+VECTORS = ("training.gpkg", "points.gpkg", "parcels.gpkg")
 EVERY = sorted(
     path.relative_to(DATA).as_posix()
     for path in DATA.rglob("*")
-    if path.suffix.lower() in SUFFIXES and path.name != "training.gpkg"
+    if path.suffix.lower() in SUFFIXES and path.name not in VECTORS
 )
 
 

@@ -17,10 +17,13 @@ from ...arrays import Array, require_shape
 from ...errors import require
 from ..draws import softmax
 from ..ensemble import Ensemble
+from ..learning.examples import ABSENT_SCORE
 from ..products import product
 from .densities import ClassDensities
 
 LEAST_POWER = 0.05
+#: The prior of a class that has no labels, and is never predicted.
+ABSENT_SHARE = 2e-9
 
 _STRANGEST = 80  # in widths; beyond it, exp() would overflow float32
 
@@ -195,4 +198,7 @@ class CalibratedEnsemble(Ensemble):
         for more in evidence[1:]:
             scores += more.of_ensemble
         scores += rest * scale
+        if (absent := self.prior <= ABSENT_SHARE).any():
+            # Or the doubt of unfamiliar ground would go to it too.
+            scores[absent] = scores.max(axis=0) + ABSENT_SCORE
         return scores

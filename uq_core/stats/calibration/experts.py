@@ -15,7 +15,7 @@ from ..imported import ImportedEnsemble
 from ..learning.examples import FOLD_COUNT, FitResult
 from .class_given_category import fit_tables
 from .densities import ClassDensities, as_evidence, fit_densities, with_earlier
-from .ensemble import CalibratedEnsemble, Expert
+from .ensemble import ABSENT_SHARE, CalibratedEnsemble, Expert
 from .labels import ClassLabels
 from .pool_fit import MEMBERS_OF_A_FOLD, Calibrated, calibrate
 
@@ -57,7 +57,7 @@ def calibrate_learner(
     fitted: FitResult, labels: ClassLabels, sizes: Array, seed: int
 ) -> Calibrated:
     """`sizes` are (C,) how much of each class the learner was shown."""
-    prior = np.maximum(sizes, 1e-3) / sizes.sum()
+    prior = np.maximum(sizes / sizes.sum(), ABSENT_SHARE)
     # A Bayesian bootstrap of the groups: with few polygons, the draws disagree.
     bootstrap = random_stream(seed, Stream.DENSITY_WEIGHTS).exponential(
         size=(fitted.ensemble.size, labels.group_count)

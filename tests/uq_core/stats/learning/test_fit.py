@@ -180,7 +180,7 @@ def test_adversarial_training_is_another_fit_that_still_learns(classes):
 
 
 def test_a_dropout_draw_is_the_network_under_its_mask():
-    ensemble = fitted(1, 3).learner
+    ensemble = fitted(1, 3).experts[0].ensemble
     masks = [mask[4][:, None] for mask in ensemble.masks]
     expected = forward(ensemble.network.layers, with_ones(PIXELS), masks)[-1][0]
     np.testing.assert_allclose(ensemble.draw(PIXELS)[:, 4], expected, atol=1e-4)
@@ -219,7 +219,7 @@ def test_the_cap_of_the_gaussian_process_is_applied_and_logged(count, said, monk
     monkeypatch.setattr(process_fit, "MOST_PROCESS_PIXELS", 50)
     listener = Listener()
     process = fit(examples_of(3, count), Learning(Method.GAUSSIAN_PROCESS), feedback=listener)
-    assert process.learner.inputs.shape == (3, 50)
+    assert process.experts[0].ensemble.inputs.shape == (3, 50)
     assert any("at most 50 training pixels" in line for line in listener.lines) == said
 
 
