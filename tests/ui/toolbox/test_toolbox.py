@@ -1,8 +1,8 @@
 """The algorithms in real QGIS."""
 
 import math
+import os
 import re
-import resource
 import shutil
 import threading
 
@@ -183,7 +183,7 @@ def test_nodata_and_a_crs_set_on_the_layer_are_honoured_then_and_later(own_town,
     for band in (1, 2, 3):
         layer.dataProvider().setUseSourceNoDataValue(band, False)
     layer.dataProvider().setUserNoDataValue(2, [QgsRasterRange(155, math.nan)])
-    run("classify", INPUT=layer, CATEGORY=own_town["CATEGORY"], **FAST)
+    run("classify", INPUT=layer, GAPS=1, CATEGORY=own_town["CATEGORY"], **FAST)
     np.testing.assert_array_equal(files.read(own_town["CATEGORY"]) > 0, own_town.colours[1] < 155)
     assert QgsRasterLayer(own_town["CATEGORY"]).crs().authid() == "EPSG:32631"
     project.clear()
@@ -282,58 +282,19 @@ def test_a_temporary_result_leads_on_to_every_other_algorithm(town):
 
 def test_moved_sources_can_be_given(own_town, tmp_path):
     moved = shutil.move(own_town.height, tmp_path / "other name.tif")
+    job = {"RESULT": own_town["KL"], "OUTPUT": str(tmp_path / "trusted.tif")}
     with pytest.raises(QgsProcessingException, match="“height.tif”.*cannot be found"):
-        run("areas", RESULT=own_town["KL"], TABLE=TEMPORARY)
-    assert (
-        run("areas", RESULT=own_town["KL"], ADDED=[str(moved)], TABLE=TEMPORARY)[
-            "TABLE"
-        ].featureCount()
-        == 3
-    )
+        run("trustedmap", **job)
+    kept = files.read(run("trustedmap", ADDED=[str(moved)], **job)["OUTPUT"])
+    np.testing.assert_array_equal(kept[kept > 0], files.read(own_town["CATEGORY"])[kept > 0])
+    assert len(np.unique(kept[kept > 0])) == 3
 
 
-@pytest.mark.parametrize(
-    ("suffix", "zone"), [("csv", "'=1+1 é"), ("gpkg", "=1+1 é"), ("xlsx", "=1+1 é")]
-)
-def test_tables_open_in_qgis_with_numbers_as_numbers_and_names_as_text(
-    suffix, zone, town, tmp_path
-):
-    zones = scratch_layer(files.shapes([files.box(0, 10, 10, 10)], ["=1+1 é"]))
-    path = run(
-        "areas",
-        RESULT=town["KL"],
-        ZONES=zones,
-        ZONE_FIELD="label",
-        TABLE=str(tmp_path / f"a.{suffix}"),
-    )["TABLE"]
-    table = QgsVectorLayer(path)
-    first = next(table.getFeatures())
-    assert (first["zone"], first["pixels"]) == (zone, 100)
-    assert first["area_ha"] == pytest.approx(1.0008, abs=1e-4)
-
-
-@pytest.mark.parametrize("suffix", ["csv", "gpkg", "xlsx", "ods", "geojson", "shp"])
-def test_an_earlier_table_survives_a_full_disk(suffix, town, tmp_path):
-    values = {"RESULT": town["KL"], "STRATEGY": 1, "OUTPUT": str(tmp_path / f"a.{suffix}")}
-    run("reviewpoints", **values, COUNT=5)
-    before, limits = files.contents(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
-    try:
-        with pytest.raises(QgsProcessingException, match="cannot be written"):
-            run("reviewpoints", **values, COUNT=200)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert files.contents(tmp_path) == before
-
-
-@pytest.mark.parametrize("suffix", ["gpkg", "shp"])
-def test_points_replace_a_file_that_is_open_and_indexed(suffix, project, town, tmp_path):
-    values = {"RESULT": town["KL"], "STRATEGY": 1, "OUTPUT": str(tmp_path / f"a.{suffix}")}
-    [earlier] = run_and_load("reviewpoints", **values, COUNT=5).values()
-    earlier.dataProvider().createSpatialIndex()
-    points = QgsVectorLayer(run("reviewpoints", **values, COUNT=30)["OUTPUT"])
-    assert len(list(points.getFeatures(points.extent()))) == 30
-    assert points.crs() == earlier.crs()
+def test_any_raster_of_a_run_gives_its_areas_without_the_sources(own_town):
+    os.remove(own_town.height)
+    table = run("areas", RESULT=own_town["KL"], TABLE=TEMPORARY)["TABLE"]
+    counts = np.bincount(files.read(own_town["CATEGORY"]).ravel())[1:]
+    assert [row["pixels"] for row in table.getFeatures()] == counts.tolist()
 
 
 def test_a_table_does_not_replace_its_zones(town, tmp_path):

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import math
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -112,12 +113,14 @@ def log_density_coefficients(moments: Array) -> tuple[Array, Array]:
     flat = moments.reshape(-1, moments.shape[-1]).T
     pivots = np.empty((features + 1, flat.shape[1]))
     with np.errstate(all="ignore"):
-        matrix = (flat / flat[0])[term_of_cell]
+        # numpy's inner loop should run along the longest axis.
+        order: Any = "C" if flat.shape[1] > features else "F"
+        matrix = np.asarray((flat / flat[0])[term_of_cell], order=order)
         for i in range(features + 1):
-            row = matrix[i].copy()
+            row = matrix[i].copy(order)
             pivots[i] = row[i]
             ratio = row / row[i]
-            matrix -= row[:, None] * ratio
+            matrix -= np.multiply(row[:, None], ratio, order=order)
             matrix[i] = matrix[:, i] = ratio
             matrix[i, i] = -1 / row[i]
         coefficients = matrix[rows, columns] * np.where(rows == columns, 0.5, 1.0)[:, None]
