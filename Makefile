@@ -24,7 +24,7 @@ lint:
 # The picture of the report needs chromium.
 docs:
 	@$(QGIS) --desktop python3 -m scripts.reference
-	@$(QGIS) --desktop python3 -m scripts.screenshot
 	@$(MAKE) demo && cp demo/layers.png docs/images/
 	@chromium --headless --no-sandbox --disable-background-networking --hide-scrollbars \
-		--window-size=1000,1100 --screenshot=docs/images/report.png demo/report.html
+		--window-size=1000,845 --screenshot=docs/images/report.png demo/report.html
+	@$(QGIS) --desktop python3 -m scripts.screenshot

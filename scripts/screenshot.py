@@ -38,14 +38,14 @@ def _save(widget: Any, name: str) -> None:
     widget.grab().save(str(PICTURES / name))
 
 
-def _plots(folder: Path, truth: Any) -> dict[str, str]:
+def _plots(folder: Path, truth: Any, field: str = "class") -> dict[str, str]:
     """The training inputs for random points that take their labels from `truth`."""
     rows, columns = (np.random.default_rng(0).random((_PLOTS, 2)) * truth.shape).astype(int).T
     west, side, _, north, *_ = TRANSFORM
     points = zip(west + side * (columns + 0.5), north - side * (rows + 0.5), truth[rows, columns])
     path = folder / "plots.csv"
-    path.write_text("x,y,label\n" + "".join(f"{x},{y},{label}\n" for x, y, label in points))
-    return {"TRAINING": str(path), "FIELD": "label"}
+    path.write_text(f"x,y,{field}\n" + "".join(f"{x},{y},{label}\n" for x, y, label in points))
+    return {"TRAINING": str(path), "FIELD": field}
 
 
 def _arrange(folder: Path) -> dict[str, Any]:
@@ -134,7 +134,8 @@ def quantity_in_desktop() -> None:
     folder, height = Path(os.environ["FOLDER"]), make_place().height
     photo = QgsRasterLayer(str(write_place(folder)[0]), "photo")
     # As a field crew writes them down: nothing under half a metre.
-    inputs = {"INPUT": photo, "UNIT": "m", **_plots(folder, np.where(height < 0.5, 0, height))}
+    measured = np.where(height < 0.5, 0, height)
+    inputs = {"INPUT": photo, "UNIT": "m", **_plots(folder, measured, "height")}
     outputs = dict.fromkeys(("MEAN", "STD", "ABOVE"), "TEMPORARY_OUTPUT")
     processing.runAndLoadResults("pixeluq:regress", inputs | outputs | {"ABOVE_VALUE": 5})
     layers = _tidied(folder)
@@ -192,7 +193,6 @@ def change_in_desktop() -> None:
         changed[place := pixel_under(*iface.mapCanvas().center())] and place[0] < _MIDDLE[0].stop
     ):
         tab.labelled.emit("Change" if changed[place] else "No change")
-    desktop.xdotool("key", "slash")
     tab.storage.hide()
     _save(iface.mainWindow(), "change.png")
 
@@ -205,8 +205,9 @@ def parcels_in_desktop() -> None:
     from harness import desktop
 
     folder, truth = Path(os.environ["FOLDER"]), make_place().classes
-    photo, (height, width) = str(write_place(folder)[0]), truth.shape
-    side, inputs = TRANSFORM[1], {"INPUT": photo, **_plots(folder, np.array(CLASSES)[truth])}
+    (photo, lidar), (height, width) = map(str, write_place(folder)), truth.shape
+    side = TRANSFORM[1]
+    inputs = {"INPUT": photo, "ADDED": [lidar], **_plots(folder, np.array(CLASSES)[truth])}
     model = processing.run("pixeluq:supervisedclassify", inputs | {"CATEGORY": f"{folder}/m.tif"})
     for name, left in (("west", 0), ("east", width // 2)):
         tile = str(folder / f"{name}.tif")
@@ -214,6 +215,7 @@ def parcels_in_desktop() -> None:
         inputs = {
             "RESULT": model["CATEGORY"],
             "INPUT": tile,
+            "ADDED": [lidar],
             "CATEGORY": f"{folder}/{name}_map.tif",
         }
         processing.runAndLoadResults("pixeluq:apply", inputs)
@@ -259,10 +261,11 @@ def main(wanted: list[str]) -> int:
             )
         print(output)
         status = status or failed
-        for path in (PICTURES / f"{name}.png" for name in names):
-            # 256 colours make the file a third of the size.
-            picture = Image.open(path).convert("RGB")
-            picture.quantize(method=Image.Quantize.FASTOCTREE).save(path, optimize=True)
+    for path in PICTURES.glob("*.png"):
+        # 256 colours make the file a third of the size.
+        if (picture := Image.open(path)).mode != "P":
+            few = picture.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
+            few.save(path, optimize=True)
     return status
 
 
