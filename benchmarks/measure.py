@@ -21,8 +21,8 @@ import harness
 gdal.UseExceptions()
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-#: Release 0.1.0.
-RELEASE = "7c54708"
+#: Release 0.2.0.
+RELEASE = "d349048"
 
 
 def data(name: str) -> str:

@@ -14,7 +14,7 @@ def main() -> None:
         folder = Path(name)
         tile, rows = sentinel_scene(folder / "tile.tif", 10_980), []
         os.sync()  # or the first run would pay for writing the tile
-        for title, place in (("this version", folder), ("release 0.1.0", with_release(folder))):
+        for title, place in (("this version", folder), ("release 0.2.0", with_release(folder))):
             cost = classify(place, tile)
             size = (place / "ENTROPY.tif").stat().st_size / 10_980**2
             rows.append((title, f"{cost.seconds:.0f} s", f"{cost.megabytes:.0f} MB", f"{size:.1f}"))
