@@ -14,7 +14,7 @@ from ..errors import require
 from ..labels.classes import Classes, match_classes
 from ..mapping.stored import MOST_CLASSES
 from ..mapping.totals import Totals
-from ..model.palette import to_rgb
+from ..model.palette import means_no_change, to_rgb
 from ..model.subject import Legend
 from ..raster.windows import Window
 from ..results.open_map import Map
@@ -22,7 +22,6 @@ from ..runtime.progress import Progress
 from ..tables import Table
 
 _PLACEHOLDER = re.compile(r"(Class|Category) -?\d+")
-_NO_CHANGE = re.compile(r"(no[nt]?|un)[ _-]?changed?|stable|same", re.IGNORECASE)
 # What stayed is its class's colour, this far on the way to a light grey.
 _MUTING, _GREY = 0.7, 225
 # Hues this far apart never repeat, and the first few differ most.
@@ -162,12 +161,21 @@ def _are_separate_fits(before: Map, after: Map) -> bool:
 def _is_changed(change: Map, progress: Progress) -> Array:
     """For each class of a change map, 0 if it is no change, else 1."""
     legend = change.legend
-    stable = [code for code, name in change.names.items() if _NO_CHANGE.fullmatch(name)]
+    stable = [code for code, name in change.names.items() if means_no_change(name)]
     require(
         stable or 0 not in legend.codes or max(legend.codes) > 1,
         f"“{change.label}” holds 0 and 1, and CHANGE takes 1 for no change. If its 1 means change, "
         "add 1 to it in the Raster Calculator, or label its 0 “No change” in the layer's legend.",
     )
+    if not stable and (0 in legend.codes or _classes_of(change).names):
+        # A 1 may then be only the first kind of change, or the first name in the alphabet.
+        largest = change.census(progress).area.sum(axis=1).argmax()
+        require(
+            legend.codes[largest] == 1,
+            f"CHANGE takes 1 for no change, but most of “{change.label}” is "
+            f"“{legend.names[largest]}”. In the layer's legend, call what did not change "
+            "“No change”.",
+        )
     names = [f"“{change.names.get(code, code)}”" for code in stable or [1]]
     progress.info(f"A pixel keeps its class where “{change.label}” is {' or '.join(names)}.")
     return np.where(np.isin(legend.codes, stable or [1]), 0, 1)

@@ -12,6 +12,7 @@ from ..arrays import Array, Stream, random_stream, spans
 from ..errors import require
 from ..mapping.source import FeatureReader
 from ..model.model import Model
+from ..model.palette import NO_CHANGE_COLOUR
 from ..model.subject import Legend
 from ..parameters.learning import Learning
 from ..parameters.mapping import LabelledNeighbours
@@ -26,7 +27,7 @@ from ..stats.thresholds import Thresholds, threshold_of
 from .mixtures import fit_density
 from .pool import ScaledPool, prepare
 
-CHANGE_LEGEND = Legend((1, 2), ("No change", "Change"), ("#dddddd", "#cc2233"), named=True)
+CHANGE_LEGEND = Legend((1, 2), ("No change", "Change"), (NO_CHANGE_COLOUR, "#cc2233"), named=True)
 
 # The principal components that are kept of a date with many bands.
 _COMPONENTS = 8
@@ -58,10 +59,10 @@ def prepare_dates(
         *places, reading.begin("Comparing the dates")
     )
     fit, features = workers.call(partial(_fit, squares, pool.scalings[0].features), fitting)
-    compared = "as they are" if fit.step.logarithms is None else "as logarithms"
+    compared = "" if fit.step.logarithms is None else " as logarithms"
     progress.info(
-        f"{before} and {after} are compared {compared}. For the noise between them, a pixel counts "
-        f"for {fit.step.own:.0%} and the mean around it for the rest."
+        f"{before} and {after} are compared{compared}, whatever their gain. Against noise, "
+        f"a pixel counts for {fit.step.own:.0%} and the mean around it for {1 - fit.step.own:.0%}."
     )
     origins = tuple(origin._replace(pixels=kept) for origin in pool.origins)
     return replace(pool, kept=kept, features=features, origins=origins, steps=(fit.step,)), fit

@@ -10,6 +10,8 @@ import numpy as np
 
 from ..arrays import Array
 
+NO_CHANGE_COLOUR = "#dddddd"
+
 # What readers of land-cover maps expect: each cover's shades, the usual one first, and its words.
 _COVERS = (
     (
@@ -70,6 +72,9 @@ _VAGUE = {
     "flooded": "water",
 }
 _DENIALS = {"no", "non", "not", "without"}
+_NO_CHANGE = re.compile(
+    r"\b(no[nt]?|un) ?changed?\b|(?<!no[nt] )\b(stable|same|persistent|remaining)\b"
+)
 _SHADES = {word: tuple(shades.split()) for shades, words in _COVERS for word in words.split()}
 # The first eight are from the palettes of Okabe and Ito, and of Tol. Each later one is the colour
 # farthest from those before it, in the worst of normal vision and the three dichromacies.
@@ -89,13 +94,22 @@ def conventional_colours(name: str) -> tuple[str, ...]:
     Of several covers in a name the last counts, as in English: "Urban trees" are trees.
     """
     head = re.split(r"\b(?:with|and|or|of|in|on)\b|[(/&,]", name.strip("( "), flags=re.I)[0]
-    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", head).lower())
-    if _DENIALS.intersection(words):
-        return ()
+    words = [] if _DENIALS.intersection(_words(head)) else _words(head)
     forms = [form for word in words for form in (word, *_singulars(word))]
     known = [form for form in forms if form in _SHADES]
     known = known or [_VAGUE[form] for form in forms if form in _VAGUE]
-    return _SHADES[known[-1]] if known else ()
+    if known:
+        return _SHADES[known[-1]]
+    return (NO_CHANGE_COLOUR,) if means_no_change(name) else ()
+
+
+def means_no_change(name: str) -> bool:
+    """Such as "Unchanged", "stable_forest" or "Forest remaining forest"."""
+    return bool(_NO_CHANGE.search(" ".join(_words(name))))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def _singulars(word: str) -> tuple[str, ...]:

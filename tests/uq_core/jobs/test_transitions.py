@@ -54,7 +54,14 @@ def test_classes_are_matched_by_name_across_codes_and_grids(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("codes", "names"), [([1, 2, 0], ()), ([3, 1, 0], ("cleared", "regrown", "stable"))]
+    ("codes", "names"),
+    [
+        ([1, 2, 0], ()),
+        ([3, 1, 0], ("cleared", "regrown", "stable")),
+        ([3, 1, 0], ("Deforestation", "Stable forest", "stable_non-forest")),
+        ([1, 2, 0], ("Forest remaining forest", "Unstable")),
+        ([2, 1, 0], ("not stable", "NoChange")),
+    ],
 )
 def test_a_pixel_changes_class_only_where_the_change_map_says_so(tmp_path, codes, names):
     before, after = (class_map(tmp_path / f"{code}.tif", [[code] * 3]) for code in (10, 20))
@@ -62,6 +69,18 @@ def test_a_pixel_changes_class_only_where_the_change_map_says_so(tmp_path, codes
     outcome = uq_core.transitions(before, after, {"OUTPUT": tmp_path / "t.tif"}, change)
     expected = ["Class 10 → Class 10", "Class 10 → Class 20", ""]
     assert named_pixels(outcome["OUTPUT"]).tolist() == [expected]
+
+
+def test_a_1_that_may_be_a_kind_of_change_is_no_change_only_if_it_prevails(tmp_path):
+    before, after = (class_map(tmp_path / f"{code}.tif", [[code] * 4]) for code in (10, 20))
+    cleared = class_map(tmp_path / "c.tif", [[1, 2, 2, 2]], ["cleared", "intact"])
+    loss_and_gain = files.write(tmp_path / "g.tif", np.uint8([[0, 0, 1, 2]]))
+    for change in (cleared, loss_and_gain):
+        with pytest.raises(PixelUQError, match="call what did not change"):
+            uq_core.transitions(before, after, {}, change)
+    intact = class_map(tmp_path / "i.tif", [[1, 1, 1, 2]], ["intact", "cleared"])
+    table = uq_core.transitions(before, after, {}, intact)["TABLE"]
+    assert hectares(table)["Class 10", "Class 20"] == pytest.approx(0.01, rel=0.001)
 
 
 def test_a_mask_of_0_and_1_and_maps_of_elsewhere_are_refused(tmp_path):

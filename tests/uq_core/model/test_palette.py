@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from uq_core.model.palette import colours_for, palette, to_rgb
+from uq_core.model.palette import colours_for, conventional_colours, palette, to_rgb
 
 
 def strongest_channel(colour):
@@ -54,3 +54,8 @@ def test_no_two_classes_share_a_colour():
     random = np.random.default_rng(0)
     for count in range(1, 33):
         assert len(set(colours_for(list(random.choice(words, count))))) == count
+
+
+def test_what_did_not_change_is_grey_unless_its_cover_is_named():
+    assert conventional_colours("stable") == conventional_colours("No change") == ("#dddddd",)
+    assert conventional_colours("Stable forest") == conventional_colours("forest")

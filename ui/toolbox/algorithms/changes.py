@@ -75,7 +75,8 @@ class Transitions(Algorithm):
         yield define.raster(
             "CHANGE",
             "Change map",
-            "A pixel keeps its first class where this is 1, or is called No change or Stable.",
+            "A pixel keeps its first class where this has a name such as No change or Stable "
+            "forest. Without such names, 1 is no change.",
         )
         yield define.raster_output(
             "OUTPUT", "Transitions", "What stayed is muted, and what changed is strong."
