@@ -102,7 +102,7 @@ def learn_quantity(
     )
     progress.info(_describe_error(scores, subject))
     settings = [one for one in recorded(learning) if one[0] != LABELLED_NEIGHBOURS.name]
-    settings.append((CONTEXT.name, context.label))
+    settings += [(CONTEXT.name, context.label), *([("UNIT", unit)] if unit else [])]
     model = Model(scene.sources, predictor, subject, members, True, tuple(settings))
     return Trained(model, scores, known)
 

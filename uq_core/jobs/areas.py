@@ -42,7 +42,7 @@ def areas(
             job.progress.warn(used.model.caveat)
         column = list(outcome["TABLE"].columns).index(f"area_{unit}")
         total = sum(row[column] or 0 for row in outcome["TABLE"].rows)
-        job.progress.info(f"Total: {total:,.4f} {unit}.")
+        job.progress.info(f"Total area: {total:,.4f} {unit}.")
         measuring.advance(1)
         return outcome
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import cast
@@ -140,8 +141,12 @@ class QuantityPixel(Pixel):
         return cast(Quantity, self.subject)
 
     def verdict(self) -> str:
-        mean, std, low, high = (self.measures[name] for name in ("mean", "std", "low", "high"))
         quantity, level = self.quantity, self.model.asked_in_words["interval"]
+        # Bare ground reads as 0, and not as 7.48e-06.
+        decimals = 3 - math.floor(math.log10(quantity.deviation))
+        mean, std, low, high = (
+            round(self.measures[name], decimals) + 0.0 for name in ("mean", "std", "low", "high")
+        )
         value = f"{short_number(mean)} ± {quantity.written(std)}"
         between = f"{level} between {short_number(low)} and {quantity.written(high)}"
         if self.measures["novelty"] > NOVEL:

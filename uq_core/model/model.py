@@ -122,7 +122,8 @@ class Model:
 
     @property
     def band_names(self) -> list[str]:
-        return [band for source in self.sources for band in source.bands]
+        dates = (" (before)", " (after)") if self.compares_dates else ("",) * len(self.sources)
+        return [band + date for source, date in zip(self.sources, dates) for band in source.bands]
 
     @property
     def known_names(self) -> dict[str, int]:

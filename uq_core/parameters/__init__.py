@@ -94,6 +94,6 @@ def recorded(settings: Any) -> tuple[tuple[str, str], ...]:
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, tuple):
-        return ", ".join(map(str, value))
+    if value is None or isinstance(value, tuple):
+        return ", ".join(map(str, value or ()))
     return value.label if isinstance(value, Choice) else str(value)

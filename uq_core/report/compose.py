@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..mapping.report_data import ClassReportData, ReportData
+from ..parameters import recorded
 from ..parameters.using import CONFIDENT
 from ..stats.assessment.scores import Scores
 from ..stats.novelty import MUCH_NOVELTY
@@ -25,13 +26,14 @@ _LIMITS = (
 def compose(data: ReportData, scores: Scores | None, title: str, labels: str) -> str:
     preview, model = data.preview, data.preview.model
     summary, *sections = _classes(data) if isinstance(data, ClassReportData) else _quantity(data)
+    asked = recorded(model.predictor.asked) if model.subject.continuous else ()
     return page.page(
         title or map_title(model),
         client_sheet(data, scores, labels),
         summary,
         validation_section(scores, preview, labels) if scores else "",
         *sections,
-        page.settings_section(model.settings),
+        page.settings_section((*model.settings, *asked)),
     )
 
 

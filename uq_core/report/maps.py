@@ -48,7 +48,7 @@ def _views(preview: RunPreview) -> list[tuple[str, str]]:
 
 
 def photos(preview: RunPreview) -> list[Html]:
-    names = preview.model.band_names
+    names = [band for source in preview.model.sources for band in source.bands]
     captions = [", ".join(names[band] for band in bands) for bands in preview.pictured]
     if preview.model.compares_dates:
         captions = [f"{date}: {bands}" for date, bands in zip(("Before", "After"), captions)]

@@ -23,8 +23,9 @@ h2{font-size:1.25rem;margin:2.5rem 0 .6rem;border-bottom:1px solid var(--rule)}
 p{max-width:48rem;margin:.6rem 0}.small{font-size:.85rem;color:var(--quiet)}
 img{width:100%;display:block}figure{margin:0;max-width:26rem}figcaption,.key{font-size:.87rem}
 
-dl{display:flex;flex-wrap:wrap;gap:.3rem 2.2rem;margin:0 0 1.2rem;padding-bottom:.7rem;
-border-bottom:2px solid #1f2328;font-size:.92rem}dd{margin:0}dt{font-size:.75rem;color:var(--quiet)}
+dl{display:flex;flex-wrap:wrap;margin:0 0 1.2rem;padding-bottom:.4rem;
+border-bottom:2px solid #1f2328;font-size:.92rem}dd{margin:0 2.2rem .3rem 0}
+dt{margin-right:2.2rem;font-size:.75rem;color:var(--quiet)}
 .columns{display:grid;grid-template-columns:minmax(0,4fr) minmax(0,3fr);gap:1rem 2.2rem}
 .sheet h2{font-size:1.05rem;margin:0 0 .3rem;border:0}.sheet section{margin-bottom:1.1rem}
 .sheet section p{font-size:.92rem;margin:.3rem 0}.sheet section .small{font-size:.82rem}
@@ -47,7 +48,8 @@ clip-path:polygon(50% 0,100% 100%,50% 75%,0 100%)}
 .card b{display:block;font-size:1.9rem}
 .map{position:relative;outline:1px solid var(--rule);background:#e6e8eb;margin-bottom:.3rem;
 min-width:3px;min-height:3px}
-.map img{position:absolute;height:100%;image-rendering:pixelated}
+.map::before{content:"";display:block;padding-top:var(--tall)}
+.map img{position:absolute;top:0;height:100%;image-rendering:pixelated}
 .pin{position:absolute;transform:translate(-50%,-50%);background:#fff;border:2px solid #000;
 border-radius:50%;width:1.2rem;line-height:1.2rem;text-align:center;font-size:.8rem;font-weight:700}
 .outline{position:absolute;outline:2px solid #e5372b;box-shadow:inset 0 0 0 1px #fff}
@@ -169,7 +171,8 @@ def gallery(figures: Iterable[Html], wide: bool = False) -> Html:
 
 def framed_map(png: bytes, description: str, aspect: float, *marks: Html) -> Html:
     """`aspect` is its width over its height, and `marks` are pins and outlines."""
-    shape = f"aspect-ratio:{aspect:.4f};max-width:calc(var(--map-height)*{aspect:.4f})"
+    # Not `aspect-ratio`, which the browser inside QGIS, as in a layout's HTML frame, lacks.
+    shape = f"--tall:{1 / aspect:.3%};max-width:calc(var(--map-height)*{aspect:.4f})"
     return tag("div", image(png, description), *marks, class_="map", style=shape)
 
 

@@ -168,3 +168,4 @@ def test_the_inspector_apply_naming_and_the_report_follow(run, tmp_path):
     with open(outcome["REPORT"], encoding="utf-8") as page:
         text = page.read()
     assert all(words in text for words in ("Before: ", "After: ", "Hectares", "No change"))
+    assert text.count(" (before)</td>") == text.count(" (after)</td>") > 0

@@ -92,6 +92,12 @@ def test_the_legends_span_the_predictions_in_their_unit(woods):
     assert "Probability of more than 5 m" in woods.paths["REPORT"].read_text(encoding="utf-8")
 
 
+def test_the_report_has_the_settings_that_repeat_the_run(woods):
+    page = woods.paths["REPORT"].read_text(encoding="utf-8")
+    for name, value in (("UNIT", "m"), ("INTERVAL", "0.9"), ("ABOVE_VALUE", "5")):
+        assert f"<td>{name}</td><td>{value}" in page
+
+
 def test_a_doubtful_pixel_shows_its_spike_and_is_not_called_steady(woods):
     from matplotlib.figure import Figure
 

@@ -95,7 +95,7 @@ def test_the_scale_bar_and_the_proportions_are_those_on_the_ground(
     page = sheet_of(grid_of(transform, epsg))
     share, metres = re.search(r'"bar" style="width:([\d.]+)%"></i><span>(\d+) m<', page).groups()
     assert float(metres) / float(share) * 100 == pytest.approx(width, rel=2e-3)
-    assert float(re.search(r"aspect-ratio:([\d.]+)", page)[1]) == pytest.approx(aspect, rel=2e-3)
+    assert 100 / float(re.search(r"--tall:([\d.]+)%", page)[1]) == pytest.approx(aspect, rel=2e-3)
     assert f"<dd>{size}" in page and f"(EPSG:{epsg})" in page
 
 
