@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 
 import numpy as np
 
 #: A message that offers names to choose from lists this many.
 MOST_CHOICES = 20
+#: The year, month and day in the name of a file or a band.
+DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.]?(0\d|1[0-2])[-_.]?([0-3]\d)(?:T\d{6})?(?!\d)")
 
 
 def listed(names: Iterable[str], most: int = 6) -> str:

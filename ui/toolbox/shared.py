@@ -100,8 +100,8 @@ def area() -> Iterator[Definition]:
     yield define.rasters(
         "DATE_MASKS",
         "Quality layers, one for each date",
-        "Their bands, in order, are one for each date; the image's bands divide evenly among "
-        "them. A flagged pixel is a gap in that date alone.",
+        "One band for each date. The image's bands go to them by the dates in their names, or "
+        "else evenly and in order. A flagged pixel is a gap in that date alone.",
     )
     yield from define.settings(Inputs)
 

@@ -12,8 +12,8 @@ from ..arrays import Array
 from ..model.model import Model
 from ..raster.inputs import Source
 from ..stats.predictor import by_source
+from ..wording import DATE
 
-_DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.]?(0\d|1[0-2])[-_.]?([0-3]\d)(?:T\d{6})?(?!\d)")
 _BAND_NUMBER = re.compile(r"(?<![a-z0-9])(?:B\d+A?|V[VH]|H[HV])(?![a-z0-9])", re.IGNORECASE)
 _FEWEST_DATES = 3
 
@@ -58,11 +58,11 @@ def is_series(model: Model) -> bool:
 def _dated(source: Source) -> list[tuple[str, str]]:
     """Each band's name without its date, and that date: from the names, or else by DATE_MASKS."""
     names = [
-        band if _DATE.search(band) else f"{file} {band}"
+        band if DATE.search(band) else f"{file} {band}"
         for band, file in zip(source.bands, source.files or source.bands)
     ]
-    if all(dates := [_DATE.search(name) for name in names]):
-        plain = [_DATE.sub("", name).strip(" _-") for name in names]
+    if all(dates := [DATE.search(name) for name in names]):
+        plain = [DATE.sub("", name).strip(" _-") for name in names]
         return [
             ([name, *_BAND_NUMBER.findall(name)][-1], "-".join(date.groups()))
             for name, date in zip(plain, filter(None, dates))

@@ -145,7 +145,7 @@ def _report_scaling(source: Source, scaling: Scaling, progress: Progress) -> Non
             f"“{source.name}” looks like radar backscatter in linear power, and is fitted as a "
             f"logarithm, as if it were in dB: {bands}."
         )
-    if scaling.projection is not None:
+    if scaling.features < len(scaling.used):
         progress.info(
             f"“{source.name}”: {len(scaling.used)} bands reduced to {scaling.features} principal "
             "components (COMPONENTS sets how many)."

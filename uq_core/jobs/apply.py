@@ -112,6 +112,6 @@ def _report_novelty(share: float, model: Model, progress: Progress) -> None:
         else "It may differ"
     )
     progress.warn(
-        f"{text} {cause} in bands, scaling or season. The novelty band of DIAGNOSTICS shows where "
-        "the map is guesswork."
+        f"{text} {cause} in bands, scaling or season, or have clouds that are not masked. The "
+        "novelty band of DIAGNOSTICS shows where the map is guesswork."
     )

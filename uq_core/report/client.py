@@ -9,6 +9,7 @@ from ..mapping.preview import RunPreview
 from ..mapping.report_data import ClassReportData, ReportData
 from ..model.subject import Quantity
 from ..parameters.using import CONFIDENT
+from ..raster.inputs import Source
 from ..stats.assessment.scores import ClassScores, QuantityScores, Scores
 from ..stats.novelty import MUCH_NOVELTY
 from ..wording import percent
@@ -141,5 +142,12 @@ def _unfamiliar(data: ReportData) -> str:
 def _left_out(data: ReportData) -> Html:
     share = data.left_out
     masked = [f"Masks and nodata leave out {percent(share)} of the pixels."] if share else []
-    lines = [*masked, *data.notes] or ["Nothing: every pixel is mapped."]
+    gaps = [_gaps(source) for source in data.preview.model.sources if source.is_bridged]
+    lines = [*masked, *gaps, *data.notes] or ["Nothing: every pixel is mapped."]
     return page.section("What was left out", *lines)
+
+
+def _gaps(source: Source) -> str:
+    text = f"Gaps in “{source.name}”, as under clouds, are estimated from a pixel's other bands."
+    empty = len(source.fill.empty)
+    return text + bool(empty) * f" Empty or wholly cloudy: {empty} of {len(source.bands)} bands."

@@ -114,6 +114,42 @@ def test_date_masks_equal_nodata_and_a_wholly_cloudy_date_is_named(tmp_path):
         files.read_scene(Inputs(image, date_masks=[*masks, masks[0]], mask_values="8"))
 
 
+def gaps_with(image, masks, **more):
+    block, _ = files.read_scene(Inputs(image, date_masks=masks, mask_values="1", gaps=2, **more))
+    return np.isnan(block.image(block.values, np.nan))
+
+
+def test_dates_in_names_pair_bands_with_their_masks_in_any_order(tmp_path):
+    names = [f"2023-0{date + 1}-15 B{band}" for band in (4, 8) for date in range(DATES)]
+    image = files.write(tmp_path / "a.tif", CLEAR, names=names)
+    masks = [
+        files.write(tmp_path / f"T33_20230{date + 1}15T100031_SCL.tif", np.uint8(CLOUDS[date]))
+        for date in range(DATES)
+    ]
+    np.testing.assert_array_equal(gaps_with(image, masks[::-1]), [*CLOUDS, *CLOUDS])
+    np.testing.assert_array_equal(gaps_with(image, masks, bands=[2, 3, 8]), CLOUDS[[1, 2, 1]])
+    with pytest.raises(PixelUQError, match="no quality band for 2023-05-15, 2023-06-15"):
+        gaps_with(image, masks[:4])
+
+
+def test_chosen_bands_keep_the_masks_of_their_dates(tmp_path):
+    image = files.write(tmp_path / "a.tif", CLEAR)
+    masks = [files.write(tmp_path / "q.tif", np.uint8(CLOUDS))]
+    for bands in ([3, 4, 5, 6], [1, 3, 5, 7, 9, 11]):
+        dates = (np.array(bands) - 1) // EACH
+        np.testing.assert_array_equal(gaps_with(image, masks, bands=bands), CLOUDS[dates])
+    with pytest.raises(PixelUQError, match="for all of “a.tif”, or for BANDS alone"):
+        gaps_with(image, masks, bands=[1, 2, 3, 4, 5, 6])
+
+
+def test_the_client_is_told_of_gaps_and_of_cloudy_dates(tmp_path):
+    stack = np.concatenate([CLOUDY, np.full_like(CLOUDY[:EACH], np.nan)])
+    report = tmp_path / "a.html"
+    uq_core.classify(files.write(tmp_path / "a.tif", stack), {"REPORT": report}, QUICK)
+    left_out = report.read_text(encoding="utf-8").partition("What was left out")[2]
+    assert "Gaps in “a.tif”" in left_out and "wholly cloudy: 2 of 14 bands" in left_out
+
+
 def test_a_band_file_on_another_grid_keeps_its_gaps_to_itself(tmp_path):
     coarse = files.write(tmp_path / "b.tif", CLOUDY[:, ::2, ::2], HALF_SIZE)
     block, _ = files.read_scene(Inputs(files.write(tmp_path / "a.tif", CLEAR[0]), coarse))
