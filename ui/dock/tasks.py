@@ -27,8 +27,8 @@ from .runs import Run
 
 Results = dict[str, Any]
 TEMPORARY = "TEMPORARY_OUTPUT"
-# In characters: the most that the message bar is given, and what it shows in a small window.
-_LINE, _NARROW_LINE = 100, 50
+# In characters: what the message bar shows in a small window.
+_LINE = 60
 
 
 def new_layer() -> QgsProcessingOutputLayerDefinition:
@@ -67,12 +67,13 @@ class Tasks(QObject):
         self._threads = ThreadPoolExecutor(2)
         self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         panel.cancel.clicked.connect(self._cancel)
+        QgsProject.instance().cleared.connect(self._clear_notice)
 
     def warn(self, text: str) -> None:
         """The message bar shows one line, so the dock shows the whole of a longer text."""
         line = textwrap.shorten(text, _LINE, placeholder="… (see the dock)")
         self._iface.messageBar().pushWarning("PixelUQ", html.escape(line))
-        self._panel.show_notice(text if len(text) > _NARROW_LINE else "")
+        self._panel.show_notice(text if len(text) > _LINE else "")
 
     @contextmanager
     def warning(self) -> Iterator[None]:
@@ -103,7 +104,7 @@ class Tasks(QObject):
             return
         algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"pixeluq:{name}")
         feedback, context = _Complaints(), project_context()
-        self._panel.show_notice("")
+        self._clear_notice()
         is_acceptable, refusal = algorithm.checkParameterValues(parameters, context)
         if not is_acceptable:
             self.warn(refusal)
@@ -131,6 +132,9 @@ class Tasks(QObject):
             self._task.cancel()
             self._task.waitForFinished()
         self._threads.shutdown(cancel_futures=True)
+
+    def _clear_notice(self) -> None:
+        self._panel.show_notice("")
 
     def _cancel(self) -> None:
         if self._task is not None:

@@ -307,6 +307,8 @@ def test_a_long_warning_is_shown_whole(desktop):
     notice = inspector.panel.notice
     assert notice.text() == text
     assert notice.visibleRegion().boundingRect().height() >= notice.heightForWidth(notice.width())
+    QgsProject.instance().clear()
+    assert not notice.isVisible()
 
 
 def test_a_sample_grows_until_it_can_promise_a_trusted_part(named, desktop):
