@@ -25,6 +25,10 @@ FIXTURES = {
     "format-2/shortcut": ("tile",),
     "format-2/imported": ("fold1", "fold2"),
     **{f"format-2/{name}": ("photo",) for name in ("networks", "dropout", "process", "regression")},
+    **{f"format-3/{name}": ("photo", "height") for name in ("mixtures", "fused")},
+    "format-3/bridged": ("season",),
+    "format-3/regression": ("photo",),
+    "format-3/change": ("photo", "later"),
 }
 ODD_VALUES = [
     None,
@@ -156,7 +160,10 @@ def test_released_results_still_open_whole(name, tmp_path):
     pixel = uq_core.inspect(result, 12, 5)
     image, *others = (result.with_name(f"{one}.tif") for one in FIXTURES[name])
     outputs = {"STD": tmp_path / "new.tif"}
-    inputs = uq_core.Inputs(image, **{"more_bands" if "imported" in name else "added": others})
+    if "change" in name:
+        inputs = uq_core.Inputs(image, after=others[0])
+    else:
+        inputs = uq_core.Inputs(image, **{"more_bands" if "imported" in name else "added": others})
     uq_core.apply(result.with_suffix(".json"), inputs, outputs)
     found = files.read(tmp_path / "new.tif")
     if name == "format-2/shortcut":
