@@ -46,7 +46,7 @@ _OF_A_MAP = re.compile(
 )
 # Rounded coordinates move this many points to another class, and a sieve hardly more.
 _SAME_MAP_FROM = 0.98
-_MOST_STRATA = 64
+_MOST_STRATA, _SMALLEST_QUOTA = 64, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,8 +170,10 @@ def shares_of(points: PlacedPoints, units: Array, labels: Array, drawn: Array) -
     return np.bincount(first[inverse], shares, len(shares))
 
 
-def require_stratified_by_map(points: PlacedPoints, shares: Array, area: Array) -> None:
-    """Refuse a table that shows the classes of another map, by which its points were drawn."""
+def require_stratified_by_map(
+    points: PlacedPoints, labels: Array, shares: Array, area: Array
+) -> None:
+    """Refuse points drawn by their true classes, or by another map's that a field shows."""
     own = points.on_map & (shares > 0)
     classes = points.classes[own]
     is_simple = is_proportional(np.bincount(classes, shares[own], len(area)), area)
@@ -191,6 +193,15 @@ def require_stratified_by_map(points: PlacedPoints, shares: Array, area: Array) 
             f"The field “{name}” of “{points.table.label}” shows that its points were drawn by the "
             "classes of another map. Give the raster that they were drawn from as STRATA.",
         )
+    counts = np.unique(labels[np.isfinite(labels)], return_counts=True)[1]
+    is_quota = len(counts) > 1 and counts.max() == counts.min() >= _SMALLEST_QUOTA
+    is_even_on_map = np.ptp(np.unique(classes, return_counts=True)[1]) <= 1 + np.sum(~own)
+    require(
+        is_simple or is_even_on_map or not is_quota,
+        f"“{points.table.label}” has as many points of each true class, so they were collected "
+        "class by class and cannot tell areas or accuracy. If a raster stratified them, give it as "
+        f"STRATA. Otherwise a random sample is needed. {DRAW_ANOTHER}",
+    )
 
 
 def pooled_if_simple(strata: Strata, units: Array, shares: Array, are_ranges: bool) -> Strata:

@@ -24,7 +24,14 @@ from ..results.mosaic import Mosaic
 from ..results.open_map import Map, ModelMap, open_map
 from ..results.seen_labels import share_seen
 from ..runtime.progress import Progress
-from ..stats.assessment.balance import SCAN_LIMIT, Imbalance, raked, rank_shift, worst_imbalance
+from ..stats.assessment.balance import (
+    MOST_FACTOR,
+    SCAN_LIMIT,
+    Imbalance,
+    raked,
+    rank_shift,
+    worst_imbalance,
+)
 from ..stats.assessment.estimates import Design
 from ..stats.assessment.strata import doubt_levels, plans_by_doubt
 from ..wording import percent, short_number
@@ -53,8 +60,8 @@ _MOST_UNSAMPLED_SHARE = 0.02
 _Z_TO_WEIGH, _Z_TO_REFUSE = 2.0, 3.3
 # Review points lean to doubt, so that way is suspected sooner.
 _Z_OF_DOUBT, _LEAST_RANK_SHIFT = -2.65, 0.025
-# A sparse part can be weighed up if it has this many labels, and needs no more than this factor.
-_FEWEST_TO_WEIGH, _MOST_FACTOR, _MOST_WEIGHINGS = 10, 5, 3
+# A sparse part can be weighed up if it has this many labels.
+_FEWEST_TO_WEIGH, _MOST_WEIGHINGS = 10, 3
 
 
 class Stratum(NamedTuple):
@@ -132,7 +139,7 @@ def checked_sample(
     drawn = (strata.of_points >= 0) & (sizes > 0) & np.isfinite(points.places[:, 0])
     shares = masses = shares_of(points, units, labels, drawn)
     if not (given or recorded):
-        require_stratified_by_map(points, shares, area)
+        require_stratified_by_map(points, labels, shares, area)
         strata = pooled_if_simple(strata, units, shares, used.subject.continuous)
     if recorded or _favours_pixels(points, shares, sizes, census):
         masses = shares * sizes
@@ -370,7 +377,7 @@ def _balanced(
         if found > due:
             sparse, due, found = worst.outside, 1 - due, 1 - found
         labels = int(np.count_nonzero(design.by_unit(sparse)))
-        if labels < _FEWEST_TO_WEIGH or due > _MOST_FACTOR * found or weighings == _MOST_WEIGHINGS:
+        if labels < _FEWEST_TO_WEIGH or due > MOST_FACTOR * found or weighings == _MOST_WEIGHINGS:
             raise PixelUQError(_uncovered(used, points, worst, due, labels, int(waiting.sum())))
         design = raked(design, sparse, (worst.inside | worst.outside) & ~sparse, due)
         weighings += 1

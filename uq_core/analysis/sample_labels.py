@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -28,7 +29,8 @@ from .sample_check import Sample, checked_sample, counted_notes
 _SAME_CODES_FROM, _LARGEST_SIEVED_AWAY = 0.7, 0.05
 # Where the map has no such class, these say that a point was not labelled.
 _MARKER = re.compile(
-    r"-\d+|-?\d*[.,]\d+|255|999+|65535|no ?data|un(known|labell?ed|classified|sure|clear)",
+    r"-\d+|-?\d*[.,]\d+|255|999+|65535|no ?data"
+    r"|(un|not )(known|labell?ed|classified|sure|clear|certain)|(can|don)['’]?t (tell|know)",
     re.IGNORECASE,
 )
 
@@ -172,14 +174,23 @@ def _renamed(
 ) -> Iterator[tuple[int, str]]:
     """Today's code for each former name or code that the labels use.
 
-    A name is left out if most points with that label lie on other classes: the class was then
-    renamed because the name was wrong.
+    A class may have been renamed because its name was wrong. So a name is left out if most points
+    with that label lie on other classes, unless it was the usual label of the points that the
+    sampled map gave it, or it was merged under a name that no label uses.
     """
     labels = np.array([name_key(tidy(one)).removesuffix(".0") for one in points.table.values])
-    for name, code in ({name: code for code, name in earlier.items()} | known).items():
+    drawn = [name_key(tidy(one)) for one in points.table.column(NAME) or ()]
+    former = {name: code for code, name in earlier.items()} | known
+    unused = [code for code, name in zip(own.codes, own.names) if name_key(name) not in labels]
+    names_of = Counter(code for name, code in former.items() if name_key(name) in labels)
+    for name, code in former.items():
         under = points.classes[labels == name_key(name)]
         if len(under) and code in own.codes:
             was_unmapped = earlier and name not in earlier.values()
             is_code = whole_number(name) is not None
-            if is_code or was_unmapped or np.mean(under == own.codes.index(code)) >= 0.5:
+            given = Counter(one for one, was in zip(labels, drawn) if one and was == name_key(name))
+            was_right = given[name_key(name)] == max([1, *given.values()])
+            is_merged = code in unused and names_of[code] > 1
+            is_found = np.mean(under == own.codes.index(code)) >= 0.5
+            if is_code or was_unmapped or was_right or is_merged or is_found:
                 yield code, name

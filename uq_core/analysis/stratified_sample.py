@@ -23,7 +23,7 @@ from ..stats.assessment.risk_control import top_up
 from ..stats.assessment.strata import Plan, doubt_levels, efficient_plan, even_plan, plans_by_doubt
 from .districts import Spreading
 from .points import AtPoints, described_at
-from .sample import PlacedPoints
+from .sample import FEWEST_LABELS, PlacedPoints
 from .zones import Zones
 
 # A stratum has too few candidates less than once in a million, and then gets fewer points.
@@ -82,6 +82,9 @@ def draw_sample(
     strata = plan.strata[classes[found.on_map], levels]
     chosen = random_stream(seed).permutation(_first(strata, wanted if earlier else plan.points))
     if not earlier:
+        # Labelling may stop early, so the points that each stratum must have come first.
+        needed = _first(strata[chosen], np.full(len(plan.points), FEWEST_LABELS))
+        chosen = np.append(chosen[needed], np.delete(chosen, needed))
         plan = replace(plan, points=np.bincount(strata[chosen], None, len(plan.points)))
     return Drawn(pixels[chosen], strata[chosen], found.only(chosen), plan, census)
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..labels.pixels import LabelDesign, LabelledPixels
 from ..mapping.source import FeatureReader
-from ..model.model import CHOSEN
+from ..model.model import APPLIED, CHOSEN
 from ..raster.sampling import hashed
 from ..runtime.progress import Progress
 from ..stats.assessment.scores import ClassScores, Scores
@@ -50,7 +50,7 @@ def class_labels(known: LabelledPixels, floor: Array) -> ClassLabels:
 
 def unchecked_by(known: LabelledPixels) -> str:
     """`Model.unchecked` for a model that these labels calibrate."""
-    return CHOSEN if known.design is LabelDesign.CHOSEN else ""
+    return CHOSEN if known.design is LabelDesign.CHOSEN else APPLIED if known.is_partial else ""
 
 
 def read_surroundings(

@@ -64,6 +64,7 @@ def learn(
     _require_learnable(known, labels.name, progress)
     if scene.bounds == whole.bounds:
         known = known.checked_against_pixels(pool.features, progress)
+        known = known.checked_against_ground(scene, progress)
     trying, fitting = fitting.split(1, 1)
     pool, known = _with_best_components(pool, known, learning, workers, trying)
     predictor, pools = _train(pool, known, learning, workers, fitting)

@@ -88,6 +88,7 @@ def name_classes(
         models, labels = [one.model for one in results], job.open_labels(reference, sources)
         known = read_reference(models, sources, labels, reading)
         known = checked_reference(known, labels, maps, checking)
+        known = known.checked_against_ground(sources, checking)
         model, agreement, scores, notes = name_from_reference(
             models, sources, labels, known, neighbours, job.workers, naming
         )

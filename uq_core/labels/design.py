@@ -71,6 +71,14 @@ class RecordedDesign:
 def read_design(points: Shapes) -> RecordedDesign:
     table = _without_prefix(points)
     designs = {tidy(one) for one in table.column(fields.DESIGN) or ()}
+    codes, texts = (table.column(one) or () for one in (fields.CATEGORY, fields.NAME))
+    # If one of the two was corrected by hand, some code has several names.
+    is_as_drawn = designs and codes and len(set(zip(codes, texts))) == len(set(codes))
+    require(
+        not (is_as_drawn and any(points.column(points.field) is one for one in (codes, texts))),
+        f"“{points.field}” of “{points.label}” holds the map's own answers, which are no labels. "
+        f"Write the true classes in “{fields.REFERENCE}”, and choose that as FIELD.",
+    )
     # The first release wrote no design, and gave a stratum to random points alone.
     is_early = table.column("entropy") and table.column("band_1") and not designs
     is_uncertain = fields.UNCERTAIN in designs or (is_early and not table.column(fields.STRATUM))

@@ -17,13 +17,13 @@ from ..parameters.limits import MOST_CATEGORIES
 from ..raster.sampling import Reservoir, hashed, read_at
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
-from ..stats.assessment.balance import is_picked_by_class
+from ..stats.assessment.balance import is_picked_by_class, share_uncovered
 from ..stats.assessment.groups import blocks, fields, hull_area, in_dominant_groups
 from ..stats.assessment.strata import fair_shares, proportional_shares
 from ..stats.features.scaling import Scaling
 from ..stats.predictor import transform
 from ..stats.softening import Seen, gap_odds
-from ..wording import listed
+from ..wording import listed, percent
 from .classes import Classes
 from .layers import Labels, RasterLabels
 
@@ -32,6 +32,8 @@ _WALL_TO_WALL = 0.75
 # One huge polygon fills a hull too. In a map, the other shapes fill this much of what it lacks.
 _AROUND_THE_LARGEST = 0.25
 _MOST_COMPARED = 20_000
+# Along each side of a scene: blocks of ground, and the pixels that tell how much of each is valid.
+_BLOCKS, _PROBES = 8, 64
 
 
 class LabelDesign(Enum):
@@ -56,6 +58,7 @@ class LabelledPixels:
         left_out: sentences on the labels that gave no pixel.
         checksum: of the places of all labelled pixels, before any were thinned out.
         gap_odds: how many of their bands were bridged for each that was seen, on average.
+        is_partial: whether they are random points that keep to part of the scene.
     """
 
     features: Array
@@ -70,6 +73,7 @@ class LabelledPixels:
     left_out: tuple[str, ...] = ()
     checksum: int = 0
     gap_odds: float = 0.0
+    is_partial: bool = False
 
     @property
     def classes(self) -> Legend:
@@ -99,6 +103,20 @@ class LabelledPixels:
             "they count as chosen places, like polygons, and not as a random sample."
         )
         return replace(self, design=LabelDesign.CHOSEN)
+
+    def checked_against_ground(self, scene: Scene, progress: Progress) -> LabelledPixels:
+        """Random points vouch only for the ground that they cover."""
+        size = scene.bounds.width, scene.bounds.height
+        own = np.column_stack([self.columns, self.rows]) * _BLOCKS // size
+        probes = ((np.argwhere(np.ones((_PROBES, _PROBES))) + 0.5) * size // _PROBES).astype(int)
+        ground = probes * _BLOCKS // size
+        # The scene is read only if its whole rectangle is not covered.
+        if self.design is not LabelDesign.RANDOM or not share_uncovered(ground, own, self.weights):
+            return self
+        valid, _ = read_at(probes, lambda boxes: ((one, {}) for one in map(scene.read, boxes)))
+        if share := share_uncovered(ground[valid], own, self.weights):
+            progress.warn(f"At least {percent(share)} of the scene has few labels or none.")
+        return replace(self, is_partial=bool(share))
 
     def checked_against_pixels(self, features: Array, progress: Progress) -> LabelledPixels:
         """The same, by the nearest class mean of each of the scene's (D, m) random pixels."""

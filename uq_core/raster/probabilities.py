@@ -80,6 +80,8 @@ def _sample(file: RasterFile, bands: Sequence[int], progress: Progress) -> Array
 
 def _other_band(values: Array) -> int | None:
     """A band that holds the winner's code, or without which the others add up to a constant."""
+    if not np.ptp(values.sum(axis=0)):
+        return None
     for band, own in enumerate(values):
         others = np.delete(values, band, 0)
         if _is_code_of(own, others.argmax(axis=0)):

@@ -141,7 +141,7 @@ def test_labels_that_disagree_share_their_point_in_any_order(halves):
         assert "disagree, and share the point: 60." in log.text
 
 
-@pytest.mark.parametrize("marker", [-1, 0.5, 0, -9999, "unknown", "Cannot tell"])
+@pytest.mark.parametrize("marker", [-1, 0.5, 0, -9999, "unknown", "Cannot tell", "not sure"])
 def test_a_marker_is_counted_and_is_no_class(marker, halves):
     path, _, sample = halves
     log, labels = Log(), [marker] * 30 + HALVES[pixels_of(sample)].tolist()[30:]
@@ -232,3 +232,53 @@ def test_the_further_points_that_a_refusal_asks_for_give_the_promise(honest, tmp
     assert uq_core.trusted_map(path, outputs, sample=both, min_accuracy=0.95)["TRUSTED_SHARE"] > 0.3
     kept = files.read(outputs["OUTPUT"])
     assert np.mean((kept == truth)[kept > 0]) >= 0.95
+
+
+@pytest.mark.parametrize("field", ["name", "category"])
+def test_the_maps_own_answers_are_no_labels(field, honest, tmp_path):
+    path, truth = honest
+    sample = uq_core.review_points(path, 200, 2)["OUTPUT"]
+    records = sample.records()
+
+    def assessed():
+        lines = [records[0], *(record.values() for record in records)]
+        (tmp_path / "s.csv").write_text("\n".join(",".join(map(str, one)) for one in lines))
+        return uq_core.assess(path, tmp_path / "s.csv", field=field)
+
+    with pytest.raises(PixelUQError, match="the map's own answers"):
+        assessed()
+    for record, code in zip(records, truth[pixels_of(sample)]):
+        record[field] = code if field == "category" else ["", "wood", "field"][code]
+    assert holds(assessed(), np.mean(files.read(path) == truth))
+
+
+def test_points_collected_by_true_class_are_refused_and_by_mapped_class_are_not(halves):
+    path, truth, _ = halves
+    by_truth, by_map = (drawn_from(one, [100, 100]) for one in (truth, HALVES))
+    with pytest.raises(PixelUQError, match="collected class by class"):
+        uq_core.assess(path, points(*by_truth, truth[tuple(by_truth)].tolist()))
+    assert holds(uq_core.assess(path, points(*by_map, truth[tuple(by_map)].tolist())), 0.75)
+
+
+def test_labelling_may_stop_early(honest):
+    path, truth = honest
+    sample = uq_core.review_points(path, 400, 2)["OUTPUT"]
+    labels = truth[pixels_of(sample)].astype(object)
+    labels[2 * len(set(column(sample, "stratum"))) :] = None
+    outcome = uq_core.assess(path, with_labels(sample, labels))
+    assert holds(outcome, np.mean(files.read(path) == truth))
+
+
+@pytest.mark.parametrize("names", ["land, land, water", "wood, wood, water"])
+def test_a_name_follows_a_merge_though_the_map_misses_most_of_its_class(names, tmp_path):
+    columns = np.indices((60, 100))[1]
+    mapped, truth = np.digitize(columns, [45, 50]), np.digitize(columns, [45, 70])
+    given = files.write(tmp_path / "p.tif", np.float32(0.7 * np.eye(3) + 0.1)[:, mapped])
+    before, after = tmp_path / "a.tif", tmp_path / "b.tif"
+    classes = ["wood", "grass", "water"]
+    uq_core.import_probabilities(given, {"CATEGORY": before}, names=classes)
+    sample = labelled(uq_core.review_points(before, 200, 2)["OUTPUT"], np.array(classes)[truth])
+    uq_core.name_classes(before, {"CATEGORY": after}, names)
+    outcome = uq_core.assess(after, sample)
+    assert column(outcome["TABLE"], "name") == names.split(", ")[1:]
+    assert holds(outcome, 0.8)

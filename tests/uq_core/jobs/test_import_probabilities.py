@@ -146,3 +146,10 @@ def test_bands_chooses_among_others_and_an_image_is_refused(tmp_path):
     path = files.write(tmp_path / "p.tif", np.float32([*image, *true]))
     found = imported(path, tmp_path, bands=[4, 5, 6, 7])[1]["PROBABILITIES"]
     np.testing.assert_allclose(found, true, atol=1e-4)
+
+
+def test_a_single_trees_zeros_and_ones_keep_every_band(tmp_path):
+    classes = np.digitize(np.indices((20, 100))[1], [45, 50])
+    path = files.write(tmp_path / "p.tif", np.eye(3, dtype="f4")[:, classes])
+    outcome = import_probabilities(path, {"CATEGORY": tmp_path / "c.tif"})
+    np.testing.assert_array_equal(files.read(outcome["CATEGORY"]), classes + 1)

@@ -113,3 +113,20 @@ def test_polygons_vouch_for_no_figure_until_random_points_do(tmp_path):
         paths["CATEGORY"], outputs(tmp_path, "n"), reference=points(truth, 150)
     )
     assert not named.model.caveat
+
+
+@pytest.mark.parametrize("is_supervised", [False, True])
+@pytest.mark.parametrize("south_is_valid", [False, True])
+def test_points_in_one_half_cannot_vouch_for_the_other(is_supervised, south_is_valid, tmp_path):
+    image, truth = tile(tmp_path / "a.tif", [30, 55], LOOKS, 0)
+    if not south_is_valid:
+        bands = files.read(image)
+        bands[:, SIDE // 2 :] = np.nan
+        image = files.write(tmp_path / "b.tif", bands)
+    labels, paths = points(truth[: SIDE // 2], 150), outputs(tmp_path, "m")
+    if is_supervised:
+        outcome = uq_core.supervised_classify(image, labels, paths, Learning())
+    else:
+        uq_core.classify(image, {"CATEGORY": tmp_path / "c.tif"}, Settings(3, 4, 500))
+        outcome = uq_core.name_classes(tmp_path / "c.tif", paths, reference=labels)
+    assert ("unchecked" in outcome.model.caveat) == south_is_valid

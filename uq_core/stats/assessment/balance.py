@@ -17,6 +17,8 @@ from .groups import linked
 #: The log-likelihood ratio that the worst of all rectangles reaches in about one sound sample of
 #: 500. An empty rectangle reaches it when so many points were due there.
 SCAN_LIMIT = 13.0
+#: Points cannot stand for ground on which they are this many times too sparse.
+MOST_FACTOR = 5
 
 _IMPLAUSIBLE, _DOUBTFUL = 0.005, 0.1
 _LIKE_NUMBERS, _INFLATED, _FEWEST_INFLATED = 0.85, 3, 10
@@ -24,6 +26,7 @@ _LIKE_NUMBERS, _INFLATED, _FEWEST_INFLATED = 0.85, 3, 10
 _LARGE_CLASS = 0.1
 # Less of the map than this, wrongly weighed, is not worth a refusal.
 _LEAST_MISWEIGHED = 0.01
+_LARGE_GAP = 0.1
 _RAKING_STEPS = 10
 # Of the mean spacing. Two in five random points have a neighbour so near, and nearly all in plots.
 _PLOT_REACH, _SHARE_IN_PLOTS, _FEWEST_PLOTS = 0.4, 0.85, 15
@@ -121,6 +124,25 @@ def worst_imbalance(area: Array, classes: Array, blocks: Array, design: Design) 
             )
         )
     return max(found, key=lambda one: one.evidence)
+
+
+def share_uncovered(ground: Array, blocks: Array, weights: Array) -> float:
+    """The share of the ground on which points are far too sparse, beyond chance; else 0.
+
+    Args:
+        ground, blocks: the (m, 2) blocks of evenly spread pixels, and the (n, 2) of the points.
+    """
+    side = max(ground.max(initial=0), blocks.max()) + 1
+    area = np.bincount(ground @ (1, side), None, side**2).reshape(1, side, side)
+    classes = np.where(area[0, blocks[:, 1], blocks[:, 0]] > 0, 0, -1)
+    if classes.max() < 0:
+        return 0.0
+    worst = worst_imbalance(area, classes, blocks, Design(np.zeros(len(blocks), int), weights))
+    due, found = worst.due, worst.found
+    if found > due:
+        due, found = 1 - due, 1 - found
+    is_sparse = worst.evidence >= SCAN_LIMIT and due > max(MOST_FACTOR * found, _LARGE_GAP)
+    return due if is_sparse else 0.0
 
 
 def raked(design: Design, part: Array, rest: Array, share: float) -> Design:
