@@ -227,5 +227,5 @@ def _next_step(run: Run, tiles: int) -> str:
     except PixelUQError:  # the tabs say what is wrong
         return ""
     if not (model.subject.continuous or model.legend.named):
-        return "Next: name the categories, in their tab."
+        return "Next: type names in the Categories tab."
     return "Next: measure its accuracy, in the Label tab."

@@ -14,7 +14,7 @@ from qgis.PyQt.QtWidgets import QSizePolicy, QWidget
 
 from ...uq_core.analysis.series import Line
 from ...uq_core.arrays import Array
-from ...uq_core.wording import short_number
+from ...uq_core.wording import DATE, short_number
 
 _MARGIN = 4
 _MOST_LISTED_BANDS = 24
@@ -42,7 +42,7 @@ class Profiles:
             for band, tick in zip(line.bands, line.ticks)
             if np.isfinite(medians[band])
         ]
-        heading = "<b>Median of each band</b><br>The shade holds half of its pixels."
+        heading = "<b>Median of each band</b><br>The shade holds the middle half of its pixels."
         return "<br>".join([heading, "Grey is the other categories.", *rows[:_MOST_LISTED_BANDS]])
 
 
@@ -159,11 +159,12 @@ def _from_0_to_1(values: Array) -> Array:
 
 
 def _name_bands(painter: QPainter, line: Line, box: QRectF) -> None:
-    """Each by name or else by number where that fits; otherwise the line's name, or its ends."""
+    """Each by name or, if undated, by number where that fits; else the line's name or ends."""
     width, flags = painter.fontMetrics().horizontalAdvance, Qt.AlignmentFlag
     step = box.width() / len(line.bands)
     numbers = [str(band + 1) for band in line.bands]
-    fitting = [one for one in (line.ticks, numbers) if max(map(width, one)) + 2 <= step]
+    choices = [line.ticks] if DATE.match(line.ticks[0]) else [line.ticks, numbers]
+    fitting = [one for one in choices if max(map(width, one)) + 2 <= step]
     if line.name:
         name = painter.fontMetrics().elidedText(
             line.name, Qt.TextElideMode.ElideLeft, int(box.width())

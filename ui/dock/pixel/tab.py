@@ -98,7 +98,7 @@ class PixelTab(QWidget):
         key, colour = f"{np.isfinite(seen).sum()} of {len(seen)} bands seen.", ""
         key += " Hollow dots are bridged." if np.isfinite(bridged).any() else ""
         if usual is not None and isinstance(pixel, ClassPixel):
-            key += f" The shade holds half of “{pixel.name()}”."
+            key += f" The shade is the usual range of “{pixel.name()}”."
             colour = pixel.legend.colours[int(pixel.measures["category"])]
         usual = np.full((3, len(seen)), np.nan) if usual is None else usual
         self.series.show_series(lines_of(model.sources), seen, bridged, usual, colour)
