@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Stream, random_stream
 from ..errors import require
 from ..model.model import Model
 from ..model.subject import Legend
@@ -21,7 +21,6 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.draws import Members
 from ..stats.measures import distinct_pixels
-from ..stats.mixtures import resampling
 from ..stats.mixtures.alignment import align, best_orders, footprints, outliers, overlap
 from ..stats.mixtures.bootstrap import Bootstrap
 from ..stats.mixtures.ensemble import MixtureEnsemble
@@ -235,14 +234,21 @@ def _numbered(
 def fit_density(
     features: Array, floor: Array, seed: int, workers: Workers, progress: Progress
 ) -> Novelty:
-    """What is novel to a supervised model: by a mixture as large as its pixels can bear."""
+    """What is novel to a supervised model: by a mixture as large as its pixels can bear.
+
+    Each member leaves out one fold, which then sets the threshold: few pixels in many features
+    look far likelier to a density that has seen them than the rest of their cover does.
+    """
     dimensions, count = features.shape
-    size = min(count, _DENSITY_PIXELS)
+    order = random_stream(seed, Stream.NOVELTY_PIXELS).permutation(count)
+    folds = np.array_split(order, _DENSITY_REPLICATES)
+    size = min(count - len(folds[0]), _DENSITY_PIXELS)
+    samples = (features[:, order[~np.isin(order, fold)][:size]] for fold in folds)
     components = int(np.clip(size // (10 * (dimensions + 1)), 2, _DENSITY_COMPONENTS))
     settings = Settings(components, _DENSITY_REPLICATES, starts=2, seed=seed)
     floor = np.maximum(floor, _DENSITY_FLOOR)
     # The densities are averaged, so a poorer optimum among them does no harm.
-    bootstrap = Bootstrap(resampling.by_pixel(features, size), size, floor, settings, Family())
+    bootstrap = Bootstrap(lambda _: next(samples), size, floor, settings, Family())
     fitting, levelling = progress.split(3, 1)
     mixtures = MixtureEnsemble(bootstrap.fit(workers, fitting).moments)
-    return workers.call(partial(fit_novelty, mixtures, features), levelling)
+    return workers.call(partial(fit_novelty, mixtures, features, folds), levelling)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -97,14 +98,22 @@ def as_gaussians(mixtures: MixtureEnsemble, pixels: Array, floor: Array) -> Mixt
     return MixtureEnsemble(gaussian.proper(sums / pixels.shape[1], floor)[0])
 
 
-def fit_novelty(mixtures: MixtureEnsemble, pixels: Array) -> Novelty:
-    """Judges by what the mixtures generate: the (D, n) fitted pixels may hold a rare cover too."""
+def fit_novelty(mixtures: MixtureEnsemble, pixels: Array, folds: Sequence[Array] = ()) -> Novelty:
+    """Judges by what the mixtures generate: the (D, n) fitted pixels may hold a rare cover too.
+
+    `folds` are the places of the pixels that each member has not seen.
+    """
     density = mixtures.members(slice(_MEMBERS))
+    found = [
+        density.members(slice(member, member + 1)).log_density(pixels[:, fold])
+        for member, fold in enumerate(folds)
+        if len(fold)
+    ] or [density.log_density(pixels)]
     generated = _generate(density)
     shares = np.linspace(0, 1, _LEVELS)
     levels = np.minimum(
         _quantiles(density.log_density(generated), shares),
-        _quantiles(density.log_density(pixels), np.minimum(_MOST_EXCESS * shares, 1)),
+        _quantiles(np.concatenate(found), np.minimum(_MOST_EXCESS * shares, 1)),
     )
     return Novelty(density, np.maximum.accumulate(levels))
 
