@@ -16,7 +16,7 @@ from ..errors import require
 from ..model.model import Model
 from ..parameters.mapping import Gaps
 from ..raster.fill.markers import MARKERS
-from ..raster.fill.patch import NEAR, FlatArea, thinned
+from ..raster.fill.patch import FEWEST_PIXELS, NEAR, FlatArea, thinned
 from ..raster.inputs import Fill, Source
 from ..raster.scene import Scene
 from ..raster.sources import Part, SourceReader, describe
@@ -33,6 +33,8 @@ _DARK_TOLERANCE, _MEAN_TOLERANCE, _MOST_BANDS = 350, 600, 2 / 3
 _OTHER_SCALE = 30
 # One band may well be a height, which differs that much between scenes.
 _FEWEST_BANDS = 3
+# A photo's band may be saturated all over a tile of snow.
+_BLANKS = {0, *MARKERS} - {255}
 
 
 def match_sources(model: Model, progress: Progress, sources: list[list[Part]]) -> list[list[Part]]:
@@ -157,10 +159,37 @@ def read_as_fitted(scene: Scene, model: Model, gaps: Gaps, progress: Progress) -
     choices = []
     for index, (fitted, scaling) in enumerate(zip(model.sources, model.predictor.scalings)):
         reader = scene.readers[index]
+        if scene.detects_fill:
+            reader = reader.reading(_without_blank_dates(reader, scaling, progress))
         choices.append(_gaps_of(reader.source, fitted, scaling, gaps, model, progress))
         reader = reader.reading(with_both_fills(reader, fitted, progress, scene.detects_fill))
         scene.readers[index] = reader.reading(in_fitted_units(reader, fitted, scaling, progress))
     scene.settle_gaps(choices, progress)
+
+
+def _without_blank_dates(reader: SourceReader, scaling: Scaling, progress: Progress) -> Source:
+    """The reader's source, in which bands that hold nothing but 0 or a marker are empty.
+
+    A fit drops such bands as constant. They are data if the model's had many a 0, as heights do.
+    """
+    fill, (dark, bright) = reader.source.fill, scaling.usual_range
+    # The range lies evenly around a value that nearly all pixels had.
+    often_zero = np.abs([dark, bright, dark + bright]).min(axis=0) < 1e-6 * (bright - dark)
+    never_flat = set(np.compress(~often_zero, scaling.used).tolist())
+    for stack, _ in reader.placed:
+        stored = stack.miniature(progress)
+        stack.remove(fill, stored)
+        seen = {place: one[np.isfinite(one)] for place, one in zip(stack.positions, stored)}
+        flat = {
+            place: float(one[0])
+            for place, one in seen.items()
+            if len(one) >= FEWEST_PIXELS and one[0] in _BLANKS and not np.ptp(one)
+        }
+        if never_flat & flat.keys() and len(flat) < len(reader.source.bands):
+            blank = fill | Fill(tuple((place, value, value) for place, value in flat.items()))
+            stack.remove(blank, stored)
+            fill |= Fill(empty=stack.empty_positions(blank, stored, progress))
+    return replace(reader.source, fill=fill)
 
 
 def _gaps_of(

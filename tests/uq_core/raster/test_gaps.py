@@ -173,6 +173,34 @@ def test_a_model_of_a_clear_stack_stays_calibrated_on_a_cloudy_one(tmp_path):
     assert "Have GAPS bridge them" in log.warnings[0]
 
 
+@pytest.mark.parametrize("value", [0, -9999, 65535])
+def test_applied_to_a_date_that_is_all_undeclared_fill_it_is_a_gap(value, tmp_path):
+    model = classified(files.write(tmp_path / "a.tif", CLEAR), tmp_path)[0].model
+
+    def applied(fill, gaps):
+        image = CLEAR.copy()
+        image[2:4] = fill
+        inputs = Inputs(files.write(tmp_path / "b.tif", image), gaps=gaps)
+        return mapped(lambda outputs: uq_core.apply(model, inputs, outputs), tmp_path)[1]
+
+    found = applied(value, 2)
+    np.testing.assert_allclose(found["OBSERVED"], 1 - 1 / DATES, atol=1e-4)
+    for name, values in applied(np.nan, 2).items():
+        np.testing.assert_array_equal(found[name], values)
+    with pytest.raises(PixelUQError, match="GAPS can bridge a cloudy date"):
+        applied(value, 0)
+
+
+@pytest.mark.parametrize("rows", [20, 0.5])
+def test_applied_to_a_tile_without_trees_their_height_of_0_is_data(rows, tmp_path):
+    image = CLEAR.copy()
+    image[-1] *= (rows > ROWS + COLUMNS / 60) / 200
+    model = classified(files.write(tmp_path / "a.tif", image), tmp_path)[0].model
+    image[-1] = 0
+    outcome = uq_core.apply(model, files.write(tmp_path / "b.tif", image), {})
+    assert outcome["VALID_PIXELS"] == TRUTH.size
+
+
 def test_a_quantity_is_less_sure_where_less_was_seen(tmp_path):
     target = files.write(tmp_path / "t.tif", CLEAR.mean(axis=0))
     learning = uq_core.Learning(sample_size=400)
