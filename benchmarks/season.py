@@ -118,7 +118,7 @@ def ours(
 def interpolated_forest(series: Series, labels: Array, seed: int) -> Array:
     """The usual way: each band is interpolated linearly between its dates."""
     known, steps = series.truth > 0, np.arange(len(series.values))
-    values = series.values[..., known]
+    values = np.ascontiguousarray(series.values[..., known])  # so that reshaping gives a view
     for own in values.reshape(len(values), -1).T:
         seen = np.isfinite(own)
         own[:] = np.interp(steps, steps[seen], own[seen]) if seen.any() else 0
