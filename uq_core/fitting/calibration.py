@@ -19,7 +19,7 @@ from ..stats.calibration.pool_fit import Calibrated
 from ..stats.calibration.smoothing_fit import fit_smoothing, smoothed, terms_of
 from ..stats.smoothing import NEAR, SMOOTHINGS, Smoothing
 
-_MOST_SURROUNDINGS = 3000
+_MOST_SURROUNDINGS = 5000
 
 
 class LabelSquares(NamedTuple):

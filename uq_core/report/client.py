@@ -104,7 +104,7 @@ def _accuracy(scores: Scores | None, labels: str, preview: RunPreview) -> list[s
         return [_not_measured(cause)]
     source = (
         f"Source: {scores.groups:,} {scores.group_noun} of the {labels} labels, each checked by a "
-        "model that had not seen it. Unless they lie at random, the whole map may do worse."
+        "model that had not seen it. Only a separate random sample can confirm that."
     )
     if unchecked:
         source += f" It does not cover {', '.join(unchecked)}."
