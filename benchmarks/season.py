@@ -25,9 +25,10 @@ from .labelled import Mapped, burnt
 from .measure import classify, data, print_table, sentinel_scene
 from .scenes import LabelledScene, map_scores, random_points
 
-SEEDS = range(2)
+SEEDS = range(4)
 POINTS = 300
 DATES = 24
+TRAININGS = "as cloudy", "a clear stack", "the clearest third"
 
 
 class Series(NamedTuple):
@@ -140,40 +141,59 @@ def accuracy() -> None:
         for seed, series in zip(SEEDS, versions):
             mapped, labels, _ = ours(series, series, observed(series) > 0, seed)
             tested = (series.truth > 0) & (labels == 0) & (observed(series) > 0)
-            maps = interpolated_forest(series, labels, seed), mapped.chosen
+            # Clouds come in patches, so their pattern tells a forest which field a pixel is in.
+            gaps = series._replace(values=np.isnan(series.values[:, :1]).astype(np.float32))
+            maps = [interpolated_forest(one, labels, seed) for one in (gaps, series)]
+            maps.append(mapped.chosen)
             share = np.isfinite(mapped.confidence)[observed(series) > 0].mean()
             scores.append([share, *((one == series.truth)[tested].mean() for one in maps)])
-        share, forest, own = np.mean(scores, axis=0)
-        rows.append((name, f"{share:.1%}", f"{forest:.3f}", f"{own:.3f}", f"{own - forest:+.3f}"))
-    print_table(("Series", "Mapped", "Interpolation and a forest", "PixelUQ", "Lead"), rows)
+        share, *means = np.mean(scores, axis=0)
+        leads = [own - forest for *_, forest, own in scores]
+        lead = f"{np.mean(leads):+.3f} ({min(leads):+.3f} to {max(leads):+.3f})"
+        rows.append((name, f"{share:.1%}", *(f"{one:.3f}" for one in means), lead))
+    titles = "The gaps alone", "Interpolation and a forest", "PixelUQ", "Lead"
+    print_table(("Series", "Mapped", *titles), rows)
 
 
 def _by_fifth(series: Series, mapped: Mapped, labels: Array) -> list[float]:
     """The calibration error in each fifth of the pixels, from the cloudiest."""
-    tested = (series.truth > 0) & (labels == 0) & np.isfinite(mapped.confidence)
-    order = np.argsort(observed(series)[tested], kind="stable")
+    seen = observed(series)
+    tested = (series.truth > 0) & (labels == 0) & (seen > 0) & np.isfinite(mapped.confidence)
     parts = [one[tested] for one in (series.truth, mapped.chosen, mapped.confidence)]
     return [
         map_scores(*(one[fifth] for one in parts)).calibration_error
-        for fifth in np.array_split(order, 5)
+        for fifth in np.array_split(np.argsort(seen[tested], kind="stable"), 5)
     ]
+
+
+def _calibration_of(clear: Series, seed: int) -> Iterator[list[float]]:
+    """For each of TRAININGS: the fifths, their mean, two floors for that, and the novel share."""
+    series, stream = clouded(clear, seed), np.random.default_rng(seed)
+    seen = observed(series)
+    for allowed, stacks in (
+        (seen > 0, (series, clear)),
+        (seen >= np.quantile(seen, 2 / 3), (series,)),
+    ):
+        cloudless = np.mean(_by_fifth(series, *ours(clear, clear, allowed, seed)[:2]))
+        for fitted_on in stacks:
+            mapped, labels, novel = ours(series, fitted_on, allowed, seed)
+            fifths = _by_fifth(series, mapped, labels)
+            # A map that is right exactly as often as it says.
+            honest = Mapped(
+                series.truth * (stream.random(seen.shape) < mapped.confidence), mapped.confidence
+            )
+            chance = np.mean(_by_fifth(series, honest, labels))
+            yield [*fifths, np.mean(fifths), cloudless, chance, novel]
 
 
 def calibration() -> None:
     rows = []
     for clear in clear_series():
-        for title in ("as cloudy", "the clearest third", "a clear stack"):
-            scores = []
-            for seed in SEEDS[:1]:
-                series = clouded(clear, seed)
-                seen = observed(series)
-                least = np.quantile(seen, 2 / 3) if title == "the clearest third" else 1e-9
-                fitted_on = clear if title == "a clear stack" else series
-                mapped, labels, novel = ours(series, fitted_on, seen >= least, seed)
-                scores.append([*_by_fifth(series, mapped, labels), novel])
-            rows.append((clear.name, title, *(f"{one:.3f}" for one in np.mean(scores, axis=0))))
+        scores = np.mean([list(_calibration_of(clear, seed)) for seed in SEEDS[:2]], axis=0)
+        for title, own in zip(TRAININGS, scores):
+            rows.append((clear.name, title, *(f"{one:.3f}" for one in own)))
     fifths = "Cloudiest fifth", "Second", "Third", "Fourth", "Clearest"
-    print_table(("Series", "Trained on", *fifths, "Novel"), rows)
+    print_table(("Series", "Trained on", *fifths, "Mean", "No clouds", "Chance", "Novel"), rows)
 
 
 def _stack(folder: Path, side: int) -> tuple[str, str, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..labels.pixels import LabelledPixels, read_labelled
 from ..mapping.source import FeatureReader
 from ..model.model import Model
 from ..parameters import recorded
-from ..parameters.learning import Learning
+from ..parameters.learning import Learning, Method
 from ..parameters.limits import require_feature_limit
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
@@ -25,7 +25,8 @@ from ..stats.calibration.experts import calibrate_learner
 from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD, Calibrated, brier_loss
 from ..stats.draws import Members
 from ..stats.learning.examples import FOLD_COUNT, Examples
-from ..stats.predictor import Predictor
+from ..stats.predictor import Predictor, by_source, features_by_source
+from ..stats.softening import Seen, gap_odds
 from .calibration import (
     choose_smoothing,
     class_labels,
@@ -43,6 +44,7 @@ _FEWEST_EXAMPLES = 10
 _THIN_CLASS = 10
 _PROBED_PIXELS = 2000
 _FEWER_COMPONENTS, _FEW_PIXELS = (4, 8), 2000
+_OWN_COPIES, _CLOUDED_COPIES = 2, 4
 _SCALING_PIXELS = 200_000
 
 
@@ -67,7 +69,12 @@ def learn(
         known = known.checked_against_ground(scene, progress)
     trying, fitting = fitting.split(1, 1)
     pool, known = _with_best_components(pool, known, learning, workers, trying)
-    predictor, pools = _train(pool, known, learning, workers, fitting)
+    # The other methods would take each copy for more evidence.
+    is_ensemble = learning.method is Method.DEEP_ENSEMBLE
+    taught = _under_other_clouds(pool, known) if is_ensemble else known
+    known = replace(known, gap_odds=taught.gap_odds)
+    title = f"Training on {len(known.targets):,} pixels"
+    predictor, pools = _train(pool, taught, title, learning, workers, fitting)
     reading, choosing, probing = judging.begin("Scoring the labels that were held out").split(
         8, 12, 1
     )
@@ -175,16 +182,44 @@ def _leading(
     return pool, replace(known, features=known.features[kept])
 
 
+def _under_other_clouds(pool: ScaledPool, known: LabelledPixels) -> LabelledPixels:
+    """The labelled pixels, then copies of them, most with the gaps of random pixels of the scene.
+
+    A few labels show few of the ways in which bridging moves a class. A copy keeps its group, so
+    it is held out with its original.
+    """
+    count = len(known.targets)
+    if pool.steps or count > _FEW_PIXELS:
+        return known
+    lenders = pool.values(np.resize(pool.probe(_CLOUDED_COPIES * count), _CLOUDED_COPIES * count))
+    odds = float(gap_odds(Seen.of(pool.scalings, lenders).bridged).mean())
+    if not odds:
+        return known
+    copies = _OWN_COPIES + _CLOUDED_COPIES
+    features = np.tile(known.features, copies)
+    for scaling, own, values in zip(
+        pool.scalings,
+        features_by_source(pool.scalings, features[:, _OWN_COPIES * count :]),
+        by_source([one.bands for one in pool.scalings], lenders),
+    ):
+        own[:] = scaling.with_gaps_of(values, own)
+    names = "targets", "weights", "groups", "rows", "columns"
+    repeated: dict[str, Any] = {name: np.tile(getattr(known, name), copies) for name in names}
+    odds = (_OWN_COPIES * known.gap_odds + _CLOUDED_COPIES * odds) / copies
+    return replace(known, features=features, gap_odds=odds, **repeated)
+
+
 def _train(
     pool: ScaledPool,
     known: LabelledPixels,
+    title: str,
     learning: Learning,
     workers: Workers,
     progress: Progress,
 ) -> tuple[Predictor, Calibrated]:
     """The predictor, and the cross-validation of its ensemble on all sources."""
     compared = len(pool.scalings) > 1 and not pool.steps
-    draws, title = draw_count(learning, compared), f"Training on {len(known.targets):,} pixels"
+    draws = draw_count(learning, compared)
     with_all, with_image, densities = progress.split(8, 8 if compared else 0, 1)
     fit = partial(_fit_calibrated, known, learning, draws, workers)
     fitted, base = fit(pool.floor, with_all.begin(title)), None

@@ -173,6 +173,26 @@ def test_a_model_of_a_clear_stack_stays_calibrated_on_a_cloudy_one(tmp_path):
     assert "Have GAPS bridge them" in log.warnings[0]
 
 
+def test_labels_from_clear_ground_also_teach_under_the_clouds(tmp_path):
+    """The first date tells the classes apart at once, and the others only faintly."""
+    random = np.random.default_rng(1)
+    image = random.normal(3000, 100, (4, *TRUTH.shape)) + 150 * (TRUTH == 2)
+    image[0] += 2000 * TRUTH
+    image[1] += 300 * (TRUTH == 3)
+    image[0, 24:] = np.nan
+    rows, columns = np.divmod(random.choice(24 * 60, 200, replace=False), 60)
+    labels = files.shapes(map(files.point, columns, rows), TRUTH[rows, columns].tolist())
+    path, learning = files.write(tmp_path / "a.tif", image), uq_core.Learning(neighbours=0)
+    found = mapped(
+        lambda outputs: uq_core.supervised_classify(path, labels, outputs, learning),
+        tmp_path,
+        ("CATEGORY",),
+    )[1]
+    centres = 3000 + np.array([[0, 0, 0], [150, 150, 150], [300, 0, 0]])[..., None, None]
+    best = 1 + np.square(image[1:, 24:] - centres).sum(axis=1).argmin(axis=0)  # Bayes' rule
+    assert (found["CATEGORY"] == TRUTH)[24:].mean() > (best == TRUTH[24:]).mean() - 0.06
+
+
 @pytest.mark.parametrize("value", [0, -9999, 65535])
 def test_applied_to_a_date_that_is_all_undeclared_fill_it_is_a_gap(value, tmp_path):
     model = classified(files.write(tmp_path / "a.tif", CLEAR), tmp_path)[0].model

@@ -133,6 +133,18 @@ class Scaling:
             features[:, part] = standard
         return features
 
+    def with_gaps_of(self, values: Array, features: Array) -> Array:
+        """(D, n) features as they would be bridged, had they the gaps of (bands, n) values."""
+        gaps = np.isnan(values[list(self.used)])
+        if not (self.bridge and gaps.any()):
+            return features
+        projection = np.eye(self.features) if self.projection is None else self.projection
+        standard = np.where(
+            gaps, np.nan, product(np.linalg.pinv(projection), features.astype(float))
+        )
+        self.bridge.fill(standard, np.ones(features.shape[1], bool))
+        return product(projection, standard)
+
     def excess(self, values: Array) -> Array:
         """(n,) how far a pixel is beyond the fences, in their spans, in its most extreme band."""
         low, high, excess = self.low[:, None], self.high[:, None], np.empty(values.shape[1])
