@@ -21,7 +21,7 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.draws import Members
 from ..stats.measures import distinct_pixels
-from ..stats.mixtures.alignment import align, best_orders, footprints, outliers, overlap
+from ..stats.mixtures.alignment import align, best_orders, footprints, overlap
 from ..stats.mixtures.bootstrap import Bootstrap
 from ..stats.mixtures.ensemble import MixtureEnsemble
 from ..stats.mixtures.family import Family
@@ -32,6 +32,8 @@ from ..stats.smoothing import SMOOTHINGS
 from .methods import FAMILIES, VARIATIONS
 from .pool import ScaledPool, most_features, prepare
 
+_REPLICATES_PER_SPARE = 20
+_TRIMMING_PIXELS = 10_000
 _ALIGNMENT_PIXELS = 2000
 _MATCHING_PIXELS = 20_000
 _MATCHING_REPLICATES = slice(200)
@@ -180,28 +182,34 @@ def fit_ensemble(
     """Fitted and aligned, with its categories in no particular order."""
     size = min(pool.features.shape[1], settings.sample_size)
     fitting, aligning = progress.split(8, 1)
-    probe = pool.features[:, pool.probe(_ALIGNMENT_PIXELS)]
+    probe = pool.features[:, pool.probe(_TRIMMING_PIXELS)]
     variation = VARIATIONS[settings.resampling]
     resample = variation.resampler(pool, settings, size, progress)
     family = variation.fitted(FAMILIES[settings.mixture])
     title = f"Fitting {settings.replicates:,} replicates{which}"
-    fits = Bootstrap(resample, size, pool.floor, settings, family).fit(
+    spares = settings.replicates // _REPLICATES_PER_SPARE
+    fits = Bootstrap(resample, size, pool.floor, settings, family, spares).fit(
         workers, fitting.begin(title)
     )
-    tell = progress.info if fits.converged.all() else progress.warn
+    mixtures = MixtureEnsemble(fits.moments, family.component.freedom)
+    kept, ensemble = workers.call(partial(_trimmed, mixtures, settings.replicates, probe), aligning)
+    converged = fits.converged[kept]
+    tell = progress.info if converged.all() else progress.warn
     tell(
-        f"Fits converged{which}: {fits.converged.sum():,} of {settings.replicates:,}, "
+        f"Fits converged{which}: {converged.sum():,} of {settings.replicates:,}, "
         f"on {size:,} pixels each."
     )
-    task = partial(align, MixtureEnsemble(fits.moments, family.component.freedom), probe)
-    ensemble, distances = workers.call(task, aligning)
-    is_outlier = outliers(distances)
-    if is_outlier.any():
-        progress.info(
-            f"Replaced by other replicates{which}: {is_outlier.sum():,} that ended far from "
-            "where the rest agree."
-        )
-    return ensemble.members(np.resize(np.flatnonzero(~is_outlier), ensemble.size))
+    return ensemble
+
+
+def _trimmed(mixtures: MixtureEnsemble, count: int, probe: Array) -> tuple[Array, MixtureEnsemble]:
+    """Which `count` of the mixtures explain the probe best, and those aligned.
+
+    One fit in 200 that missed the good optima adds 0.07 to the standard deviation of a whole
+    cover, and whether a run has one is chance.
+    """
+    kept = np.sort(np.argsort(-mixtures.log_likelihoods(probe))[:count])
+    return kept, align(mixtures.members(kept), probe[:, :_ALIGNMENT_PIXELS])
 
 
 def number_categories(

@@ -125,7 +125,7 @@ def test_alignment_undoes_label_switching():
     random = np.random.default_rng(0)
     ensemble, probe = jittered(random, 230), blobs(random, MEANS, 1500, 0.7)[0].astype(np.float32)
     shuffled = ensemble.relabelled(np.array([random.permutation(4) for _ in range(ensemble.size)]))
-    aligned, _ = align(shuffled, probe)
+    aligned = align(shuffled, probe)
     order = [
         int(np.flatnonzero((ensemble.moments[0] == one).all(axis=1))[0])
         for one in aligned.moments[0]

@@ -8,8 +8,6 @@ the replicate's own number for it.
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from ...arrays import Array, spans
@@ -25,20 +23,12 @@ _CONSENSUS_COMPONENTS = 3000
 _COOLING = np.geomspace(1, 4, 40)
 _SINKHORN_STEPS = 8
 _MOST_ROUNDS = 20
-# An outlier is this many times as far from the consensus as all but 5% of the replicates.
-_OUTLIER_QUANTILE = 0.95
-_OUTLIER_FACTOR = 4
-# Nearer than this, a replicate has the same optimum. A category moved elsewhere gives about 2.
-_LEAST_OUTLYING = 0.25
 
 
-def align(mixtures: MixtureEnsemble, probe: Array) -> tuple[MixtureEnsemble, Array]:
-    """Relabel every replicate to overlap a consensus as far as it can on the (D, n) probe.
-
-    Also gives the (S,) squared distances that remain.
-    """
+def align(mixtures: MixtureEnsemble, probe: Array) -> MixtureEnsemble:
+    """Relabel every replicate to overlap a consensus as far as it can on the (D, n) probe."""
     consensus = None
-    orders, distances = [], []
+    orders = []
     at_once = min(_CONSENSUS_REPLICATES, _CONSENSUS_COMPONENTS // mixtures.outputs)
     for part in spans(mixtures.size, at_once):
         memberships = Members(mixtures.members(part)).probabilities(probe)
@@ -46,19 +36,7 @@ def align(mixtures: MixtureEnsemble, probe: Array) -> tuple[MixtureEnsemble, Arr
         if consensus is None:
             consensus = annealed_consensus(memberships)
         orders.append(best_orders(consensus, memberships))
-        gaps = memberships[np.arange(len(memberships))[:, None], orders[-1]] - consensus
-        distances.append(np.einsum("skn,skn->s", gaps, gaps))
-    return mixtures.relabelled(np.concatenate(orders)), np.concatenate(distances)
-
-
-def outliers(distances: Array) -> Array:
-    """(S,) whether a replicate is one of a few that ended far from where all the rest agree.
-
-    One such fit in 200 adds 0.07 to the standard deviation of a whole cover, and whether a run
-    has one is chance. A rival optimum that more replicates reach moves the fence, and so stays.
-    """
-    usual = np.sort(distances)[math.ceil(_OUTLIER_QUANTILE * len(distances)) - 1]
-    return distances > max(_OUTLIER_FACTOR * usual, _LEAST_OUTLYING)
+    return mixtures.relabelled(np.concatenate(orders))
 
 
 def footprints(memberships: Array) -> Array:

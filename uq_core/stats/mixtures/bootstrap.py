@@ -41,14 +41,17 @@ class Bootstrap:
     floor: Array
     settings: Settings
     family: Family
+    spares: int = 0  # fits beyond the S
+
+    @property
+    def count(self) -> int:
+        return self.settings.replicates + self.spares
 
     def fit(self, workers: Workers, progress: Progress) -> em.Fits:
         """Unaligned fits, whose moments include the floor."""
         task = partial(_fit, self.family, self.floor)
         batches = map(self._batch, self._partition())
-        fits = workers.map(
-            task, batches, progress, self.settings.replicates, lambda batch: len(batch.pixels)
-        )
+        fits = workers.map(task, batches, progress, self.count, lambda batch: len(batch.pixels))
         return em.Fits(*map(np.concatenate, zip(*fits)))
 
     def _batch(self, replicates: Array) -> _Batch:
@@ -62,7 +65,7 @@ class Bootstrap:
 
     def _partition(self) -> list[Array]:
         """Never by the number of workers: the batches decide the arithmetic, to the last bit."""
-        replicates, pixels = self.settings.replicates, self.size * self.family.cost
+        replicates, pixels = self.count, self.size * self.family.cost
         terms = gaussian.term_count(len(self.floor)) + self.settings.categories
         most = min(
             _LARGEST_BATCH, _PIXELS_PER_BATCH // pixels, _TERMS_PER_BATCH // (pixels * terms)

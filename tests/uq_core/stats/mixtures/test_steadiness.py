@@ -3,14 +3,13 @@
 import itertools
 
 import numpy as np
-import pytest
 from osgeo import gdal
 from support import blobs, correlation
 
 from uq_core import Settings, classify_arrays
 from uq_core.stats.draws import Members
-from uq_core.stats.mixtures.alignment import outliers
-from uq_core.stats.mixtures.starts import MiniBatches
+from uq_core.stats.mixtures import bootstrap, gaussian
+from uq_core.stats.mixtures.starts import MiniBatches, best_starts
 
 
 def test_seeds_agree_on_a_real_scene(data):
@@ -38,11 +37,19 @@ def test_rival_optima_show_as_two_lumps_from_every_seed():
     assert correlation(runs[0]["STD"], runs[1]["STD"]) > 0.95
 
 
-@pytest.mark.parametrize(("far", "flagged"), [(0, 0), (1, 1), (10, 10), (11, 0), (90, 0)])
-def test_only_a_few_far_replicates_are_outliers(far, flagged):
-    distances = 0.01 * np.random.default_rng(far).chisquare(3, 200)
-    distances[:far] += 2
-    assert np.flatnonzero(outliers(distances)).tolist() == list(range(flagged))
+def test_fits_that_miss_the_optimum_are_trimmed(monkeypatch):
+    def spoiled(pixels, *arguments):
+        """The first of each batch has two components on one cover, and one on the other two."""
+        starts = best_starts(pixels, *arguments)
+        means = np.array([[-1.2, -0.1], [-1.2, 0.1], [0.6, 0]])
+        starts[0] = gaussian.to_moments(np.full(3, 1 / 3), means, np.array([np.eye(2) / 4] * 3))
+        return starts
+
+    monkeypatch.setattr(bootstrap, "best_starts", spoiled)
+    pixels, _ = blobs(np.random.default_rng(0), [[-12, 0], [0, 0], [12, 0]], 900)
+    outcome = classify_arrays(pixels.reshape(2, 30, 30), settings=Settings(3, 60))
+    assert outcome.model.predictor.ensemble.size == 60
+    assert outcome["STD"].max() < 0.02
 
 
 def test_mini_batches_stand_for_the_whole_sample():
