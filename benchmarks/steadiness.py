@@ -20,7 +20,7 @@ from uq_core.stats.predictor import Predictor
 from .engine import training_of
 from .measure import data, print_table
 
-SEEDS = 11, 12, 13, 14
+SEEDS = 21, 22, 23, 24
 LAYERS = "category", "std", "entropy", "kl"
 COMPARED_PIXELS = 8000
 # A folder, the image's files in it, and the added source.

@@ -32,7 +32,7 @@ from ..stats.smoothing import SMOOTHINGS
 from .methods import FAMILIES, VARIATIONS
 from .pool import ScaledPool, most_features, prepare
 
-_REPLICATES_PER_SPARE = 20
+_REPLICATES_PER_SPARE = 50
 _TRIMMING_PIXELS = 10_000
 _ALIGNMENT_PIXELS = 2000
 _MATCHING_PIXELS = 20_000

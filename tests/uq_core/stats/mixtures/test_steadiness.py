@@ -38,9 +38,13 @@ def test_rival_optima_show_as_two_lumps_from_every_seed():
 
 
 def test_fits_that_miss_the_optimum_are_trimmed(monkeypatch):
+    batches = itertools.count()
+
     def spoiled(pixels, *arguments):
-        """The first of each batch has two components on one cover, and one on the other two."""
+        """One start has two components on one cover, and one on the other two."""
         starts = best_starts(pixels, *arguments)
+        if next(batches):
+            return starts
         means = np.array([[-1.2, -0.1], [-1.2, 0.1], [0.6, 0]])
         starts[0] = gaussian.to_moments(np.full(3, 1 / 3), means, np.array([np.eye(2) / 4] * 3))
         return starts
