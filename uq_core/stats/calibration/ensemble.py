@@ -18,6 +18,7 @@ from ...errors import require
 from ..draws import softmax
 from ..ensemble import Ensemble
 from ..learning.examples import ABSENT_SCORE
+from ..learning.losses import softplus
 from ..products import product
 from .densities import ClassDensities
 
@@ -25,7 +26,7 @@ LEAST_POWER = 0.05
 #: The prior of a class that has no labels, and is never predicted.
 ABSENT_SHARE = 2e-9
 
-_STRANGEST = 80  # in widths; beyond it, exp() would overflow float32
+_STRANGEST = 80  # in widths; beyond it, the factor falls no further
 
 
 class Evidence(NamedTuple):
@@ -118,7 +119,7 @@ class Familiarity:
     def factor(self, evidence: Sequence[Evidence], present: Array) -> Array:
         """1 / (1 + softplus): near 1 above the midpoint, and falling slowly below it."""
         below = (self.midpoint - self.resemblance(evidence, present)) / self.width
-        return 1 / (1 + np.log1p(np.exp(np.minimum(below, _STRANGEST))))
+        return 1 / (1 + softplus(np.minimum(below, _STRANGEST)))
 
 
 @dataclass(frozen=True, eq=False)
