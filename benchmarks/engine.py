@@ -13,9 +13,8 @@ from threadpoolctl import threadpool_limits
 from uq_core import Inputs, Runtime, Settings
 from uq_core.fitting.mixtures import fit_ensemble
 from uq_core.fitting.pool import ScaledPool, prepare
-from uq_core.mapping.runner import run_windows
+from uq_core.mapping.runner import ModelSource, run_windows
 from uq_core.mapping.shortcut import with_shortcut
-from uq_core.mapping.source import ModelSource
 from uq_core.model.model import Model
 from uq_core.model.subject import Legend
 from uq_core.raster.memory import ArrayScene

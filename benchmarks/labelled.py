@@ -21,8 +21,7 @@ from sklearn.ensemble import RandomForestClassifier
 import uq_core
 from uq_core.arrays import Array
 from uq_core.labels.layers import open_labels
-from uq_core.parameters.learning import Learning, Method
-from uq_core.parameters.mapping import LabelledNeighbours
+from uq_core.parameters.settings import LabelledNeighbours, Learning, Method
 from uq_core.raster.scene import open_scene
 from uq_core.raster.vector.spec import Shapes
 from uq_core.runtime.progress import Progress

@@ -11,7 +11,7 @@ from osgeo import gdal
 import uq_core
 from uq_core import Inputs, Settings
 from uq_core.arrays import Array
-from uq_core.stats.coreset import PIXEL_ERROR
+from uq_core.mapping.shortcut import PIXEL_ERROR
 
 from .measure import data, print_table
 from .scenes import labelled_scene

@@ -13,7 +13,7 @@ from osgeo import gdal
 from sklearn.ensemble import RandomForestClassifier
 
 import uq_core
-from uq_core.parameters.learning import Method
+from uq_core.parameters.settings import Method
 
 from .measure import data, print_table, qgis_process, timed
 from .scenes import labelled_scene, patch_pixels

@@ -13,7 +13,7 @@ import numpy as np
 
 from uq_core.arrays import Array
 from uq_core.fitting.methods import draw_count, fit_learner
-from uq_core.parameters.learning import Learning, Method
+from uq_core.parameters.settings import Learning, Method
 from uq_core.runtime.workers import Runtime
 from uq_core.stats.ensemble import all_draws
 from uq_core.stats.features.scaling import fit_scaling

@@ -14,11 +14,11 @@ _HOMES = {
     "Cancelled": "errors",
     "Feedback": "runtime.progress",
     "Inputs": "raster.inputs",
-    "Learning": "parameters.learning",
+    "Learning": "parameters.settings",
     "PixelUQError": "errors",
     "Raster": "raster.spec",
     "Runtime": "runtime.workers",
-    "Settings": "parameters.mixtures",
+    "Settings": "parameters.settings",
     "Shapes": "raster.vector.spec",
     "Whereabouts": "results.finding",
     "load_model": "results.model_format",
@@ -81,8 +81,7 @@ if TYPE_CHECKING:
     from .jobs.transitions import transitions
     from .jobs.trusted_map import trusted_map
     from .labels.vector_files import read_shapes
-    from .parameters.learning import Learning
-    from .parameters.mixtures import Settings
+    from .parameters.settings import Learning, Settings
     from .raster.inputs import Inputs
     from .raster.spec import Raster
     from .raster.vector.spec import Shapes

@@ -12,7 +12,7 @@ from .arrays import Array
 from .errors import PixelUQError, needing_sklearn, require
 from .fitting.mixtures import fit_predictor, require_affordable
 from .fitting.pool import most_features, prepare
-from .parameters.mixtures import Settings
+from .parameters.settings import Settings
 from .raster.memory import ArrayScene
 from .runtime.workers import Runtime
 from .stats.draws import Members

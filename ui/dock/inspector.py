@@ -15,7 +15,7 @@ from qgis.PyQt.QtWidgets import QAction, QFileDialog, QTreeWidget
 
 from ...uq_core.errors import PixelUQError
 from ...uq_core.raster.spec import Raster
-from ...uq_core.results.mosaic import write_mosaic
+from ...uq_core.results.result import write_mosaic
 from ..toolbox.groups import add_group
 from ..toolbox.recipes import Recipe
 from . import hiding, keeping

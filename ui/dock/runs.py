@@ -13,8 +13,7 @@ from ...uq_core.errors import PixelUQError
 from ...uq_core.mapping.outputs import TRUSTED
 from ...uq_core.model.subject import Legend
 from ...uq_core.raster.spec import Raster
-from ...uq_core.results.mosaic import open_result
-from ...uq_core.results.result import NotAResult, Result
+from ...uq_core.results.result import NotAResult, Result, open_result
 from ...uq_core.stats.imported import ImportedEnsemble
 from ..layers import file_layers, to_raster
 from ..toolbox.groups import group_of, run_number

@@ -30,9 +30,8 @@ from ... import uq_core
 from ...uq_core.errors import PixelUQError, require
 from ...uq_core.labels.sample_fields import CATEGORY, POINT, REFERENCE
 from ...uq_core.parameters import parameters_of
-from ...uq_core.parameters.learning import Learning
 from ...uq_core.parameters.lists import amounts, whole_numbers
-from ...uq_core.parameters.mixtures import Settings
+from ...uq_core.parameters.settings import Learning, Settings
 from ...uq_core.raster.inputs import Inputs
 from ...uq_core.raster.spec import Raster
 from ...uq_core.raster.vector.spec import Shapes

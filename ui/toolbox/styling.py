@@ -41,7 +41,7 @@ def style_mosaics(layers: Iterable[QgsMapLayer]) -> None:
             continue
         is_named = any(entry.label != str(code) for code, entry in entries.items())
         if not is_named and (entries or layer.renderer().type() == "singlebandgray"):
-            from ...uq_core.results.mosaic import open_result  # too slow for QGIS's start
+            from ...uq_core.results.result import open_result  # too slow for QGIS's start
 
             with suppress(PixelUQError):
                 result = open_result(Raster(path))

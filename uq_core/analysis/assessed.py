@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from ..arrays import Array
-from ..mapping.preview import Preview
+from ..mapping.report_data import Preview
 from ..model.subject import Legend
 from ..raster.spec import RasterLike
 from ..raster.vector.spec import Shapes

@@ -16,7 +16,7 @@ from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..labels import sample_fields as fields
 from ..labels.attributes import numbers, tidy
-from ..mapping.preview import Preview
+from ..mapping.report_data import Preview
 from ..model.subject import Quantity
 from ..raster.spec import RasterLike
 from ..raster.vector.spec import Shapes

@@ -15,7 +15,7 @@ from osgeo import gdal
 
 from ..arrays import Array
 from ..errors import PixelUQError, require_package
-from ..mapping.preview import THUMBNAIL_SIDE, Lattice, photo_bands
+from ..mapping.report_data import THUMBNAIL_SIDE, Lattice, photo_bands
 from ..raster.errors import attempt
 from ..raster.files import RasterFile
 from ..raster.grid import Grid

@@ -21,9 +21,8 @@ from ..raster.scene import Scene
 from ..raster.spec import Raster
 from ..raster.windows import Window, working_windows
 from ..results.finding import Whereabouts, likely_files
-from ..results.mosaic import open_result
 from ..results.open_map import open_map
-from ..results.result import NotAResult, Result
+from ..results.result import NotAResult, Result, open_result
 from ..results.workspace import Job
 from ..runtime.progress import Progress
 from ..stats.novelty import NOVEL

@@ -11,8 +11,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..labels import sample_fields as fields
-from ..mapping.runner import Mapped
-from ..mapping.source import Measures
+from ..mapping.runner import Mapped, Measures
 from ..model.subject import Legend, Subject
 from ..raster.geodesy import PixelAreas
 from ..raster.grid import Grid

@@ -20,8 +20,8 @@ from ..model.subject import Legend, Subject
 from ..raster.spec import RasterLike
 from ..raster.vector.shapes import PlacedShapes
 from ..results.finding import Whereabouts
-from ..results.mosaic import Mosaic
 from ..results.open_map import Map, ModelMap, open_map
+from ..results.result import Mosaic
 from ..results.seen_labels import share_seen
 from ..runtime.progress import Progress
 from ..stats.assessment.balance import (

@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Array, random_stream, ranks_within
 from ..errors import require, require_type
 from ..labels.vector_files import read_shapes
-from ..mapping.source import Measures
+from ..mapping.runner import Measures
 from ..mapping.totals import Totals, strata_count
 from ..raster.grid import Grid
 from ..raster.sampling import windows_around

@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import require
 from ..model.model import Model
-from ..parameters.mapping import Gaps
+from ..parameters.settings import Gaps
 from ..raster.fill.markers import MARKERS
 from ..raster.fill.patch import FEWEST_PIXELS, NEAR, FlatArea, thinned
 from ..raster.inputs import Fill, Source

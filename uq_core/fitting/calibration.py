@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..labels.pixels import LabelDesign, LabelledPixels
-from ..mapping.source import FeatureReader
+from ..mapping.runner import FeatureReader
 from ..model.model import APPLIED, CHOSEN
 from ..raster.sampling import hashed
 from ..runtime.progress import Progress

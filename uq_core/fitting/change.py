@@ -10,12 +10,11 @@ import numpy as np
 
 from ..arrays import Array, Stream, random_stream, spans
 from ..errors import require
-from ..mapping.source import FeatureReader
+from ..mapping.runner import FeatureReader
 from ..model.model import Model
 from ..model.palette import NO_CHANGE_COLOUR
 from ..model.subject import Legend
-from ..parameters.learning import Learning
-from ..parameters.mapping import LabelledNeighbours
+from ..parameters.settings import LabelledNeighbours, Learning
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers, checkpoint

@@ -12,7 +12,7 @@ from ..labels.names import in_legend_order
 from ..model.model import Model
 from ..model.palette import colours_for, palette
 from ..model.subject import Legend
-from ..parameters.limits import MOST_CATEGORIES
+from ..parameters.settings import MOST_CATEGORIES
 from ..raster.files import RasterFile
 from ..raster.inputs import MOST_BANDS, Fill
 from ..raster.probabilities import find_probabilities

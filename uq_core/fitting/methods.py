@@ -10,9 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import require, require_between
-from ..parameters.learning import Learning, Method
-from ..parameters.limits import MOST_DRAWS
-from ..parameters.mixtures import Mixture, Resampling, Settings
+from ..parameters.settings import MOST_DRAWS, Learning, Method, Mixture, Resampling, Settings
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.divergence import FEWEST_DRAWS

@@ -13,8 +13,12 @@ from ..errors import require
 from ..model.model import Model
 from ..model.subject import Legend
 from ..parameters import recorded
-from ..parameters.limits import MOST_PARAMETERS, MOST_SAMPLE_TERMS, require_feature_limit
-from ..parameters.mixtures import Settings
+from ..parameters.settings import (
+    MOST_PARAMETERS,
+    MOST_SAMPLE_TERMS,
+    Settings,
+    require_feature_limit,
+)
 from ..raster.inputs import Source
 from ..raster.windows import Readable
 from ..runtime.progress import Progress

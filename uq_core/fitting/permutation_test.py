@@ -12,7 +12,7 @@ from ..arrays import Array, Stream, random_stream
 from ..errors import require
 from ..labels.pixels import LabelledPixels
 from ..mapping.runner import run_pixels
-from ..parameters.mixtures import Settings
+from ..parameters.settings import Settings
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment.scores import mean_with_interval

@@ -12,13 +12,11 @@ from ..arrays import Array
 from ..errors import require
 from ..labels.layers import Labels
 from ..labels.pixels import LabelledPixels
-from ..mapping.runner import run_pixels
-from ..mapping.source import FeatureReader
+from ..mapping.runner import FeatureReader, run_pixels
 from ..model.model import Model
 from ..model.subject import LEGEND_QUANTILES, Quantity
 from ..parameters import recorded
-from ..parameters.learning import CONTEXT, Context, Learning, OutputSettings
-from ..parameters.mapping import LABELLED_NEIGHBOURS
+from ..parameters.settings import CONTEXT, LABELLED_NEIGHBOURS, Context, Learning, OutputSettings
 from ..raster.scene import Scene
 from ..raster.windows import Window
 from ..runtime.progress import Progress

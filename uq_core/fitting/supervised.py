@@ -12,11 +12,10 @@ from ..arrays import Array
 from ..errors import needing_sklearn, require
 from ..labels.layers import Labels
 from ..labels.pixels import LabelledPixels, read_labelled
-from ..mapping.source import FeatureReader
+from ..mapping.runner import FeatureReader
 from ..model.model import Model
 from ..parameters import recorded
-from ..parameters.learning import Learning, Method
-from ..parameters.limits import require_feature_limit
+from ..parameters.settings import Learning, Method, require_feature_limit
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers

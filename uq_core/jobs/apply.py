@@ -9,17 +9,16 @@ from ..errors import require
 from ..fitting.bands import match_sources, read_as_fitted
 from ..mapping.outputs import CLASSIFICATION, MAGNITUDE, REGRESSION, names, output_settings
 from ..model.model import APPLIED, Model
-from ..parameters.learning import INTERVAL
-from ..parameters.mapping import Gaps
+from ..parameters.settings import INTERVAL, Gaps
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.spec import Raster, RasterLike, as_raster
 from ..report import map_report
 from ..results.finding import likely_files
-from ..results.maps import FILES, write_maps
 from ..results.model_format import load_model
-from ..results.mosaic import open_result
 from ..results.outcome import Outcome
+from ..results.result import open_result
 from ..results.workspace import Job, running
+from ..results.writer import FILES, write_maps
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime

@@ -10,7 +10,7 @@ from ..analysis.class_profiles import photos_of
 from ..analysis.sample import SampleLike, place_points
 from ..analysis.zones import ZonesLike, read_zones
 from ..labels.sample_fields import REFERENCE
-from ..mapping.preview import Preview
+from ..mapping.report_data import Preview
 from ..raster.spec import RasterLike
 from ..report.assessed_quantity import quantity_findings, quantity_report
 from ..report.assessment import assessment_report, findings

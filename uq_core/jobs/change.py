@@ -9,15 +9,14 @@ from functools import partial
 from ..errors import require
 from ..fitting.change import detect_change
 from ..mapping.outputs import CHANGE, names
-from ..parameters.learning import Learning
-from ..parameters.mixtures import CHANGE_REPLICATES
+from ..parameters.settings import CHANGE_REPLICATES, Learning
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.spec import RasterLike, as_rasters
 from ..raster.vector.spec import Shapes
 from ..report import map_report
-from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome
 from ..results.workspace import running
+from ..results.writer import FILES, write_maps
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
 from .supervised_classify import supervised_classify

@@ -12,7 +12,7 @@ from ..fitting.mixtures import (
     require_usable,
 )
 from ..fitting.pool import most_features, prepare
-from ..parameters.mixtures import CHOOSING, MAX_CATEGORIES, Settings, recorded_fit
+from ..parameters.settings import CHOOSING, MAX_CATEGORIES, Settings, recorded_fit
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.spec import RasterLike
 from ..results.outcome import Outcome

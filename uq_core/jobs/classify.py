@@ -7,13 +7,13 @@ from functools import partial
 
 from ..fitting.mixtures import fit_model, stages
 from ..mapping.outputs import CLASSIFICATION, names
-from ..parameters.mixtures import Settings
+from ..parameters.settings import Settings
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.spec import RasterLike
 from ..report import map_report
-from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome
 from ..results.workspace import running
+from ..results.writer import FILES, write_maps
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
 

@@ -12,11 +12,10 @@ from ..arrays import Array
 from ..errors import as_tuple, require
 from ..fitting.mixtures import fit_model, stages
 from ..mapping.outputs import CLASSIFICATION, SOURCE_EFFECT, names, outputs_of
-from ..mapping.runner import run_windows
+from ..mapping.runner import ModelSource, run_windows
 from ..mapping.shortcut import with_shortcut
-from ..mapping.source import ModelSource
 from ..mapping.summary import summary_of
-from ..parameters.mixtures import Settings
+from ..parameters.settings import Settings
 from ..raster.memory import ArrayScene
 from ..results.outcome import Outcome
 from ..runtime.workers import Runtime

@@ -10,14 +10,14 @@ from ..fitting.imported import imported_model
 from ..labels.names import merged, split_names
 from ..mapping.outputs import CLASSIFICATION
 from ..mapping.outputs import names as output_names
-from ..parameters.mapping import NEIGHBOURS
+from ..parameters.settings import NEIGHBOURS
 from ..raster.inputs import Inputs
 from ..raster.scene import Scene
 from ..raster.spec import RasterLike
 from ..report import map_report
-from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome
 from ..results.workspace import running
+from ..results.writer import FILES, write_maps
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
 from ..stats.smoothing import SMOOTHINGS

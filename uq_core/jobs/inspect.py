@@ -9,12 +9,11 @@ import numpy as np
 from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..mapping.pixel import Pixel, measured_pixel, measures_of_a_pixel
-from ..mapping.source import Measures
+from ..mapping.runner import Measures
 from ..raster.spec import RasterLike, as_raster
 from ..raster.windows import Window
 from ..results.finding import ResultScene, ResultSource, SourceLost, Whereabouts, open_sources
-from ..results.mosaic import Mosaic, open_result
-from ..results.result import Result
+from ..results.result import Mosaic, Result, open_result
 
 
 def inspect(

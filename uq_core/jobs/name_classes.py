@@ -13,18 +13,18 @@ from ..labels.names import in_legend_order, merged, split_names
 from ..mapping.outputs import CLASSIFICATION, Role, names
 from ..model.model import Model
 from ..model.subject import Legend
-from ..parameters.mapping import LABELLED_NEIGHBOURS, LabelledNeighbours
+from ..parameters.settings import LABELLED_NEIGHBOURS, LabelledNeighbours
 from ..raster.inputs import Inputs
 from ..raster.scene import Scene
 from ..raster.spec import RasterLike
 from ..raster.vector.spec import Shapes
 from ..report import map_report
 from ..results.finding import Whereabouts, fill_with_sensors
-from ..results.maps import FILES, write_maps
 from ..results.open_map import open_unedited
 from ..results.outcome import Outcome
 from ..results.seen_labels import with_label_set
 from ..results.workspace import running
+from ..results.writer import FILES, write_maps
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime

@@ -13,7 +13,7 @@ from ..fitting.named_model import MOST_LABELLED
 from ..fitting.permutation_test import PermutationTest
 from ..fitting.pool import most_features, prepare
 from ..labels.pixels import read_labelled
-from ..parameters.mixtures import RANKING, Settings, recorded_fit
+from ..parameters.settings import RANKING, Settings, recorded_fit
 from ..raster.inputs import Inputs
 from ..raster.spec import RasterLike
 from ..raster.vector.spec import Shapes

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from ..fitting.regression import learn_quantity
 from ..mapping.outputs import REGRESSION, names, output_settings
-from ..parameters.learning import CONTEXT, INTERVAL, UNIT, Learning
+from ..parameters.settings import CONTEXT, INTERVAL, UNIT, Learning
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.spec import RasterLike
 from ..raster.vector.spec import Shapes
-from ..results.maps import FILES
 from ..results.outcome import Outcome
 from ..results.workspace import running
+from ..results.writer import FILES
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
 from ..stats.assessment.scores import QuantityScores

@@ -16,7 +16,7 @@ from ..arrays import Array
 from ..errors import require
 from ..labels import sample_fields as fields
 from ..labels.attributes import as_numbers
-from ..parameters.mixtures import SEED
+from ..parameters.settings import SEED
 from ..parameters.using import COUNT, SPACING, STRATEGY, Strategy
 from ..raster.spec import RasterLike
 from ..report.assessment import expected_interval

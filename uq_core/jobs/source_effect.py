@@ -7,9 +7,9 @@ from ..mapping.outputs import SOURCE_EFFECT, names
 from ..raster.spec import RasterLike
 from ..report import map_report
 from ..results.finding import Whereabouts
-from ..results.maps import write_maps
 from ..results.outcome import Outcome
 from ..results.workspace import running
+from ..results.writer import write_maps
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
 

@@ -10,16 +10,16 @@ from ..errors import as_tuple
 from ..fitting.supervised import Trained, learn
 from ..labels.layers import joined_labels
 from ..mapping.outputs import CHANGE, CLASSIFICATION, names
-from ..parameters.learning import Learning
+from ..parameters.settings import Learning
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.scene import Scene
 from ..raster.spec import RASTER_TYPES, RasterLike
 from ..raster.vector.spec import Shapes
 from ..report import map_report
-from ..results.maps import FILES, write_maps
 from ..results.outcome import Outcome
 from ..results.seen_labels import with_label_set
 from ..results.workspace import Job, running
+from ..results.writer import FILES, write_maps
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime

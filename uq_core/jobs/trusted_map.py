@@ -22,9 +22,9 @@ from ..model.subject import Legend
 from ..parameters.using import MIN_ACCURACY, MIN_CONFIDENCE
 from ..raster.spec import RasterLike
 from ..results.finding import Whereabouts
-from ..results.mosaic import Mosaic
 from ..results.open_map import ModelMap, open_unedited
 from ..results.outcome import Layer, Outcome
+from ..results.result import Mosaic
 from ..results.workspace import running
 from ..results.writer import ResultWriter, write_class_map
 from ..runtime.progress import Progress

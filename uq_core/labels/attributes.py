@@ -13,7 +13,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import PixelUQError, require
-from ..parameters.limits import MOST_CATEGORIES
+from ..parameters.settings import MOST_CATEGORIES
 from ..raster.fill.markers import USUAL, far_from
 from .sample_fields import CANNOT_TELL
 

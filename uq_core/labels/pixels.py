@@ -13,7 +13,7 @@ import numpy as np
 from ..arrays import Array, joined
 from ..errors import require
 from ..model.subject import Legend
-from ..parameters.limits import MOST_CATEGORIES
+from ..parameters.settings import MOST_CATEGORIES
 from ..raster.sampling import Reservoir, hashed, read_at
 from ..raster.scene import Scene
 from ..runtime.progress import Progress

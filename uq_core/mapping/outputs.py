@@ -15,7 +15,7 @@ from ..errors import require
 from ..model.styles import CIVIDIS, DIVERGING, MAGMA, VIRIDIS, Ramp, Style
 from ..model.subject import Legend, Quantity, Subject
 from ..parameters import Parameter
-from ..parameters.learning import ABOVE_VALUE, INTERVAL, OutputSettings
+from ..parameters.settings import ABOVE_VALUE, INTERVAL, OutputSettings
 from ..stats.divergence import CEILING
 from ..stats.measures import is_offered
 

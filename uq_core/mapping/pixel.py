@@ -18,7 +18,7 @@ from ..stats.novelty import NOVEL
 from ..stats.predictive import Predictive
 from ..tables import Table
 from ..wording import short_number
-from .source import Measures, MeasureSource
+from .runner import Measures, MeasureSource
 
 #: From this standard deviation up, the members disagree.
 UNSTABLE = 0.15

@@ -1,25 +1,189 @@
-"""All that a run's report shows, as values."""
+"""All that a report shows, as values: small pictures filled as the windows pass, and examples."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, lazy
+from ..model.model import Model
 from ..parameters.using import CONFIDENT
-from ..raster.windows import Window
+from ..raster.geodesy import Ground, flips_of, ground_of
+from ..raster.grid import Grid
+from ..raster.windows import Block, Window
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.mixtures.alignment import stability
 from .pixel import UNSTABLE, Pixel, pixel_at
-from .preview import RunPreview
-from .runner import run_windows
-from .source import MeasureSource
+from .runner import Mapped, MeasureSource, run_windows
 from .summary import ClassSummary, RunSummary
+
+# About 130 dots to the inch across an A4 page.
+_PRINTED_SIDE = 900
+THUMBNAIL_SIDE = 400
+_MOST_PROFILED_BANDS = 24
+
+
+class Lattice:
+    """Every nth pixel of a grid each way, and its place in a picture that has north up."""
+
+    def __init__(self, grid: Grid, longest_side: int) -> None:
+        self.step = math.ceil(max(grid.width, grid.height) / longest_side)
+        self.shape = math.ceil(grid.height / self.step), math.ceil(grid.width / self.step)
+        self._flips = flips_of(grid)
+        self._found_any = False
+        self._stray: dict[tuple[int, int], tuple[int, int]] = {}
+
+    def blank(self, *layers: int) -> Array:
+        return np.full((*layers, *self.shape), np.nan, np.float32)
+
+    def pick(self, block: Block) -> tuple[Array, Array, Array]:
+        """Which of the block's valid pixels to show, and their rows and columns in the picture."""
+        window, step = block.window, self.step
+        top, left = -window.row % step, -window.column % step
+        rows, columns = np.nonzero(block.valid[top::step, left::step])
+        rows, columns = rows * step + top, columns * step + left
+        # A sparse scene may miss the lattice altogether, so its first pixel stands in.
+        is_stray = not (len(rows) or self._found_any)
+        if is_stray:
+            rows, columns = (one[:1] for one in np.nonzero(block.valid))
+        self._found_any |= bool(len(rows))
+        chosen = np.cumsum(block.valid, dtype=np.int32)[rows * window.width + columns] - 1
+        rows, columns = rows + window.row, columns + window.column
+        if is_stray and len(rows):
+            self._stray[rows[0] // step, columns[0] // step] = int(columns[0]), int(rows[0])
+        return chosen, *self._turned(rows // step, columns // step)
+
+    def on_grid(self, row: int, column: int) -> tuple[int, int]:
+        """The grid's column and row of a valid pixel, from its place in the picture."""
+        row, column = self._turned(row, column)
+        return self._stray.get((row, column), (column * self.step, row * self.step))
+
+    def upright(self, image: Array) -> Array:
+        """Any (height, width) part of the grid, turned like the picture."""
+        return image[:: -1 if self._flips.rows else 1, :: -1 if self._flips.columns else 1]
+
+    def outline(self, window: Window) -> tuple[float, float, float, float]:
+        """A window's left, top, width and height, as shares of the picture's."""
+        height, width = (side * self.step for side in self.shape)
+        left = width - window.column - window.width if self._flips.columns else window.column
+        top = height - window.row - window.height if self._flips.rows else window.row
+        return left / width, top / height, window.width / width, window.height / height
+
+    def _turned(self, rows: Any, columns: Any) -> tuple[Any, Any]:
+        height, width = self.shape
+        return (
+            height - 1 - rows if self._flips.rows else rows,
+            width - 1 - columns if self._flips.columns else columns,
+        )
+
+
+class Preview:
+    """A map as a report prints it.
+
+    Attributes:
+        model: what made the map, if that is known.
+        picture: (height, width), and NaN where it has no data.
+        photos: (1 or 3, height, width) of each of the model's first sources, if they were read.
+    """
+
+    def __init__(self, grid: Grid, model: Model | None = None) -> None:
+        self.grid, self.model = grid, model
+        self.photos: list[Array] = []
+        self._lattice = Lattice(grid, _PRINTED_SIDE)
+        self.picture = self._lattice.blank()
+
+    def add(self, block: Block, values: Array) -> None:
+        """The valid pixels' (n,) places in the legend, or values of a quantity."""
+        chosen, rows, columns = self._lattice.pick(block)
+        self.picture[rows, columns] = values[chosen]
+
+    @lazy
+    def ground(self) -> Ground:
+        return ground_of(self.grid)
+
+    @property
+    def pixel_aspect(self) -> float:
+        """Width over height on the ground, where a pixel in degrees is not square."""
+        width, height = self.ground.metres or self.ground.pixel or (1, 1)
+        return width / height
+
+    @property
+    def aspect(self) -> float:
+        return self.pixel_aspect * self.grid.width / self.grid.height
+
+
+class RunPreview(Preview):
+    """Also the thumbnails of a run's measures and sources, and each class's mean band values.
+
+    Attributes:
+        maps, features: pictures on the lattice, NaN where there is no data.
+        pictured: for each source, the bands of its photo, counted through all sources.
+    """
+
+    model: Model
+
+    def __init__(self, model: Model, grid: Grid) -> None:
+        super().__init__(grid, model)
+        self.lattice = Lattice(grid, THUMBNAIL_SIDE)
+        # Whether a pixel is novel costs a twentieth of how novel it is.
+        shown = ["novel" if name == "novelty" else name for name in model.pixel_measures]
+        self.measures = [*shown, "features"]
+        self.maps = {name: self.lattice.blank() for name in shown}
+        self.features = self.lattice.blank(model.predictor.ensemble.features)
+        self.pictured: list[list[int]] = []
+        bands = 0
+        for source, scaling in zip(model.sources, model.predictor.scalings):
+            self.pictured.append([bands + band for band in photo_bands(scaling.used)])
+            bands += len(source.bands)
+        self.photos = [self.lattice.blank(len(shown)) for shown in self.pictured]
+        classes = 1 if model.subject.continuous else model.predictor.categories
+        spread = np.linspace(0, bands - 1, _MOST_PROFILED_BANDS)
+        self.profiled = np.unique(spread.round().astype(int))
+        self._band_totals, self._band_counts = np.zeros((2, len(self.profiled), classes))
+
+    def add_mapped(self, mapped: Mapped) -> None:
+        block, measures = mapped.block, mapped.measures
+        self.add(block, measures[self.model.subject.answer])
+        chosen, rows, columns = self.lattice.pick(block)
+        for name, image in self.maps.items():
+            image[rows, columns] = measures[name][chosen]
+        self.features[:, rows, columns] = measures["features"][:, chosen]
+        for photo, bands in zip(self.photos, self.pictured):
+            photo[:, rows, columns] = block.values[bands][:, chosen]
+        if not self.model.subject.continuous:
+            self._add_band_values(measures["category"].astype(np.intp), block)
+
+    def _add_band_values(self, classes: Array, block: Block) -> None:
+        count = self._band_totals.shape[1]
+        pixels = np.bincount(classes, None, count)
+        for row, band in enumerate(self.profiled):
+            values = block.values[band]
+            gaps = np.isnan(values)  # of fused sources, one may lack a pixel
+            self._band_totals[row] += np.bincount(classes, np.where(gaps, 0, values), count)
+            self._band_counts[row] += pixels - np.bincount(classes[gaps], None, count)
+
+    @property
+    def valid(self) -> Array:
+        return np.isfinite(self.maps[self.model.subject.answer])
+
+    @property
+    def band_means(self) -> Array:
+        """(profiled bands, classes); NaN where a class has no pixel."""
+        return self._band_totals / np.where(self._band_counts, self._band_counts, np.nan)
+
+
+def photo_bands(used: tuple[int, ...]) -> list[int]:
+    """A photo's red, green and blue; of a satellite's bands, about infrared, red and green."""
+    if len(used) <= 4:
+        return list(used[:3] if len(used) >= 3 else used[:1])
+    return [used[round(share * (len(used) - 1))] for share in (0.62, 0.3, 0.18)]
+
 
 _STABILITY_PIXELS = 5000
 # The closer look measures every category's KL, so its cost is held to this many of them.

@@ -1,20 +1,192 @@
-"""The one window runner: reads on this thread, computes on the workers, yields in order."""
+"""Measures a scene window by window: read on this thread, computed on the workers, in order."""
 
 from __future__ import annotations
 
+import math
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from ..arrays import Array, joined
-from ..raster.windows import Block, Window
+import numpy as np
+
+from ..arrays import Array, joined, spans
+from ..raster.sampling import read_at, windows_around
+from ..raster.windows import Block, Readable, Window
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..stats.measures import measure
-from ..stats.predictor import Predictor
-from .source import Measures, MeasureSource, Reading, Task, tasks_of
+from ..stats.features.scaling import Scaling
+from ..stats.features.steps import Step, halo_of, stepped
+from ..stats.measures import is_offered, measure
+from ..stats.predictor import Predictor, transform
+from ..stats.smoothing import REACH, Patch
+from ..stats.softening import Seen
+
+#: Named (..., n) arrays.
+Measures = dict[str, Array]
+#: Computes the measures of some pixels. It must pickle.
+Task = Callable[[], Measures]
+
+# About a tenth of a second: long beside the cost of handing it out, short beside a window.
+_DRAWS_PER_TASK = 30_000_000
+_MOST_PIXELS_PER_TASK = 262_144
+# Each region takes its own calls of numpy, whose overhead outweighs the work on fewer pixels.
+_PIXELS_PER_REGION = 6000
+# A strip of rows is this many halos tall, so that little of it is halo.
+_ROWS_PER_HALO = 16
+
+
+class Reading(NamedTuple):
+    """One window as read, and the tasks that measure its valid pixels, in reading order."""
+
+    block: Block
+    features: Array  # scaled, before any step
+    tasks: list[Task]
+
+
+class MeasureSource(Protocol):
+    @property
+    def bounds(self) -> Window: ...
+
+    def windows(self) -> list[Window]: ...
+
+    def offers(self, measure: str) -> bool:
+        """Not every source has novelty, or an added source to compare with."""
+
+    def read(self, window: Window, names: Sequence[str]) -> Reading:
+        """On the calling thread. Any window within the bounds will do."""
+
+
+class FeatureReader:
+    """A scene's pixels as a model takes them. Past the scene's bounds is nodata."""
+
+    def __init__(
+        self, scene: Readable, scalings: Sequence[Scaling], steps: Sequence[Step] = ()
+    ) -> None:
+        self._scene, self._scalings, self._steps = scene, scalings, steps
+
+    @property
+    def bounds(self) -> Window:
+        return self._scene.bounds
+
+    def scaled_of(self, window: Window) -> tuple[Block, Array]:
+        """A window's valid pixels, and their (D, n) features before any step."""
+        block = self._scene.read(window)
+        return block, transform(self._scalings, block.values)
+
+    def features_of(self, window: Window) -> tuple[Block, Array]:
+        """The same after the steps."""
+        if not self._steps:
+            return self.scaled_of(window)
+        block, _, patch = self._scaled_around(window, halo_of(self._steps))
+        return block, _after(self._steps, patch).wanted_features
+
+    def patch_of(self, window: Window) -> Patch:
+        """The features after the steps, with all that smoothing looks at."""
+        return _after(self._steps, self._scaled_around(window, halo_of(self._steps) + REACH)[2])
+
+    def squares_at(self, rows: Array, columns: Array, progress: Progress) -> dict[str, Array]:
+        """The `Patch.squares` around these valid pixels, in their order."""
+        groups, found = windows_around(np.column_stack([columns, rows])), dict[str, Array]()
+        for box, own in progress.through(list(groups.items())):
+            squares = self.patch_of(box).squares(rows[own] - box.row, columns[own] - box.column)
+            for name, values in squares.items():
+                # Filled in place, as joining and sorting would hold them three times.
+                if name not in found:
+                    found[name] = np.empty((*values.shape[:-1], len(rows)), values.dtype)
+                found[name][..., own] = values
+        return found
+
+    def features_at(self, rows: Array, columns: Array, progress: Progress) -> Array:
+        """(D, n) of these valid pixels, in their order and after the steps."""
+
+        def read(boxes: list[Window]) -> Iterator[tuple[Block, Measures]]:
+            for block, features in map(self.features_of, progress.through(boxes)):
+                yield block, {"features": features}
+
+        return read_at(np.column_stack([columns, rows]), read)[1]["features"]
+
+    def _scaled_around(self, window: Window, halo: int) -> tuple[Block, Array, Patch]:
+        around = window.grown(halo)
+        block, features = self.scaled_of(around.within(self.bounds))
+        rows, columns = block.window.slices_in(around)
+        patch = Patch(
+            np.zeros((len(features), *around.shape), np.float32),
+            *np.zeros((2, *around.shape), bool),
+        )
+        patch.features[:, rows, columns] = block.image(features, 0)
+        patch.valid[rows, columns] = block.valid
+        inner = window.slices_in(around)
+        patch.wanted[inner] = patch.valid[inner]
+        return block.cropped(window), block.inside(window, features), patch
+
+
+def _after(steps: Sequence[Step], patch: Patch) -> Patch:
+    """The patch with the steps taken, less the rim that they looked at."""
+    halo = halo_of(steps)
+    rows, columns = (slice(halo, side - halo) for side in patch.valid.shape)
+    patch = patch._replace(features=stepped(steps, patch.features, patch.valid))
+    return Patch(*(image[..., rows, columns] for image in patch))
+
+
+class ModelSource(FeatureReader):
+    """A model on a scene. Only pixels go to the workers, so they need neither GDAL nor files."""
+
+    def __init__(self, scene: Readable, predictor: Predictor) -> None:
+        super().__init__(scene, predictor.scalings, predictor.steps)
+        self.predictor = predictor
+
+    def windows(self) -> list[Window]:
+        return self._scene.windows()
+
+    def offers(self, measure: str) -> bool:
+        return is_offered(self.predictor, measure)
+
+    def read(self, window: Window, names: Sequence[str]) -> Reading:
+        predictor, halo = self.predictor, self.predictor.halo
+        if not halo:
+            block, scaled = self.scaled_of(window)
+            work = partial(measure, predictor, names)
+            return Reading(block, scaled, tasks_of(work, predictor, scaled, self._seen(block)))
+        block, scaled, patch = self._scaled_around(window, halo)
+        strips = [
+            patch.crop(slice(rows.start, rows.stop + 2 * halo), slice(None), halo)
+            for rows in spans(window.height, _ROWS_PER_HALO * halo)
+        ]
+        seen, ends = self._seen(block), np.cumsum([0, *(one.wanted.sum() for one in strips)])
+        tasks: list[Task] = [
+            partial(_measured, predictor, names, strip, seen and seen.take(slice(start, stop)))
+            for strip, start, stop in zip(strips, ends, ends[1:])
+        ]
+        return Reading(block, scaled, tasks)
+
+    def _seen(self, block: Block) -> Seen | None:
+        """None if its pixels have every band."""
+        has_gaps = block.values.size and np.isnan(block.values.min())
+        return Seen.of(self.predictor.scalings, block.values) if has_gaps else None
+
+
+def _measured(
+    predictor: Predictor, names: Sequence[str], scaled: Patch, seen: Seen | None
+) -> Measures:
+    patch = _after(predictor.steps, scaled)
+    pixels = patch if predictor.smoothing else patch.wanted_features
+    return measure(predictor, names, pixels, seen)
+
+
+def tasks_of(
+    work: Callable[..., Measures], predictor: Predictor, features: Array, seen: Seen | None = None
+) -> list[Task]:
+    """Even shares of the pixels; one empty share if there are none."""
+    pixels = max(1, features.shape[1])
+    fewest = _PIXELS_PER_REGION * (len(predictor.regions) - 1)
+    wanted = max(fewest, _DRAWS_PER_TASK / predictor.draws_per_pixel)
+    count = math.ceil(pixels / min(_MOST_PIXELS_PER_TASK, wanted))
+    return [
+        partial(work, features[:, part], seen and seen.take(part))
+        for part in spans(pixels, math.ceil(pixels / count))
+    ]
 
 
 class Mapped(NamedTuple):

@@ -13,8 +13,7 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.predictor import by_source
 from ..stats.softening import Softening, fit_rate, gap_odds
-from .runner import run_windows
-from .source import Measures, ModelSource
+from .runner import Measures, ModelSource, run_windows
 
 _SIDE, _PIECES, _MOST_TRIED = 24, 16, 200
 

@@ -19,7 +19,7 @@ from ..raster.geodesy import PixelAreas
 from ..raster.sampling import Reservoir
 from ..raster.windows import Block, Window, working_windows
 from ..runtime.progress import Progress
-from .source import Measures, Reading
+from .runner import Measures, Reading
 from .totals import Census, Checksum, Totals
 
 MOST_CLASSES = 1000

@@ -14,7 +14,7 @@ from ..model.subject import Quantity
 from ..parameters.using import CONFIDENT
 from ..stats.divergence import FEWEST_DRAWS
 from ..wording import percent
-from .source import Measures
+from .runner import Measures
 from .totals import Totals
 
 _RARE_SHARE = 0.001

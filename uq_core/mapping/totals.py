@@ -14,7 +14,7 @@ from ..raster.sampling import hashed
 from ..raster.windows import Block
 from ..stats.assessment.strata import FIRST_CONFIDENT, LEVELS, doubt_levels
 from .outputs import Output, Role
-from .source import Measures
+from .runner import Measures
 
 # Keys within this span are counted in a table, which is faster than sorting them.
 _TABLE_SPAN = 2**18

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import random_stream
 from ..errors import require
-from ..parameters.mapping import COSTLY_SHARE, Gaps
+from ..parameters.settings import COSTLY_SHARE, Gaps
 from ..runtime.progress import Progress
 from ..wording import DATE, listed
 from .files import RasterFile

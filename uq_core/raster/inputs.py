@@ -11,7 +11,7 @@ from ..arrays import lazy
 from ..errors import as_tuple, require, require_type
 from ..parameters import check_fields, declare
 from ..parameters.lists import Range, as_list, value_ranges, whole_numbers
-from ..parameters.mapping import LEAST_OBSERVED, Gaps
+from ..parameters.settings import LEAST_OBSERVED, Gaps
 from .spec import RASTER_TYPES, Raster, RasterLike, as_raster, as_rasters
 from .vector.spec import Shapes
 

@@ -13,7 +13,7 @@ from osgeo import gdal
 from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..parameters.lists import Range, value_ranges
-from ..parameters.mapping import Gaps
+from ..parameters.settings import Gaps
 from ..runtime.progress import Progress
 from .declared import bands_set_aside
 from .decoded import Spool

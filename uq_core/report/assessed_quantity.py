@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..analysis.assessed_quantity import AssessedArea, AssessedQuantity
-from ..mapping.preview import Preview
+from ..mapping.report_data import Preview
 from ..model.styles import VIRIDIS, Ramp
 from ..stats.assessment.estimates import Estimate
 from ..wording import with_interval

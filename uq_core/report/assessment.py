@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from ..analysis.assessed import Assessed, AssessedZone
 from ..analysis.sample_check import Sample
 from ..arrays import Array
-from ..mapping.preview import Preview
+from ..mapping.report_data import Preview
 from ..mapping.totals import Census
 from ..stats.assessment.estimates import Estimate
 from ..stats.assessment.strata import Plan, expected_margin, stated_accuracies

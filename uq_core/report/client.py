@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import cast
 
 from ..mapping.outputs import outputs_of
-from ..mapping.preview import RunPreview
-from ..mapping.report_data import ClassReportData, ReportData
+from ..mapping.report_data import ClassReportData, ReportData, RunPreview
 from ..model.subject import Quantity
 from ..parameters.using import CONFIDENT
 from ..raster.inputs import Source

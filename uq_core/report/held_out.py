@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from ..mapping.preview import RunPreview
+from ..mapping.report_data import RunPreview
 from ..model.subject import Quantity
 from ..stats.assessment.scores import ClassScores, QuantityScores, Scores
 from . import page

@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 
 from ..arrays import Array
 from ..mapping.outputs import outputs_of
-from ..mapping.preview import RunPreview
-from ..mapping.report_data import Effect, ReportData
+from ..mapping.report_data import Effect, ReportData, RunPreview
 from ..mapping.summary import RunSummary
 from ..model.styles import Ramp
 from . import page

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable
 from typing import cast
 
-from ..mapping.preview import Preview
+from ..mapping.report_data import Preview
 from ..model.model import Model
 from ..model.styles import Ramp, Style
 from ..model.subject import Legend

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import PixelUQError, require
-from ..mapping.source import ModelSource
+from ..mapping.runner import ModelSource
 from ..raster.grid import Grid
 from ..raster.inputs import MOST_BANDS
 from ..raster.opening import split_path

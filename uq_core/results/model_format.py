@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import PixelUQError
 from ..model.model import APPLIED, Model
 from ..model.subject import Legend, Quantity
-from ..parameters.learning import OutputSettings
+from ..parameters.settings import OutputSettings
 from ..raster.inputs import DateMasks, Fill, Source
 from ..raster.valid_mask import Coverage
 from ..stats.calibration.blend import Blend

@@ -16,8 +16,7 @@ import numpy as np
 from ..arrays import Array, lazy
 from ..errors import PixelUQError, require
 from ..mapping.outputs import Role
-from ..mapping.runner import Mapped, part_of, run_windows
-from ..mapping.source import MeasureSource
+from ..mapping.runner import Mapped, MeasureSource, part_of, run_windows
 from ..mapping.stored import ClassBand, NoClassMap, QuantityBand, StoredSource
 from ..mapping.totals import Census, Totals, is_class_map, measure_of, strata_count
 from ..model.model import Model
@@ -31,8 +30,16 @@ from ..raster.windows import Block, Window
 from ..runtime.progress import Progress
 from ..stats.assessment.strata import LEVELS, doubt_levels
 from .finding import ResultSource, SourceLost, Whereabouts
-from .mosaic import Mosaic, PlainTiles, TiledSource, UnlikeTiles, open_result
-from .result import NotAResult, Result, Tile
+from .result import (
+    Mosaic,
+    NotAResult,
+    PlainTiles,
+    Result,
+    Tile,
+    TiledSource,
+    UnlikeTiles,
+    open_result,
+)
 from .workspace import Job
 
 Value = TypeVar("Value")

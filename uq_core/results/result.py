@@ -1,25 +1,33 @@
-"""A result raster, opened again: its model, and the pixels that it was made from."""
+"""A result, opened again: one raster that carries its model, or a VRT of one model's tiles."""
 
 from __future__ import annotations
 
 import json
 import os
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from osgeo import gdal
 
-from ..arrays import Array, lazy
+from ..arrays import Array, joined, lazy
 from ..errors import PixelUQError, require
 from ..labels.declared import declared_classes
 from ..mapping.outputs import Output, outputs_of
-from ..model.model import Model
-from ..model.subject import Legend
+from ..mapping.runner import Measures, MeasureSource, Reading, Task
+from ..mapping.totals import Census, is_class_map
+from ..model.model import APPLIED, Model
+from ..model.subject import Legend, Subject
+from ..raster.errors import attempt
 from ..raster.files import RasterFile
+from ..raster.grid import Grid, needs_reprojection
 from ..raster.spec import Overrides, Raster
-from ..raster.windows import Window
+from ..raster.windows import Block, Window, working_windows
 from ..raster.writer import DOMAIN
 from ..runtime.staging import MODEL_SIDECAR
 from .codec import decode_array, digest
@@ -135,3 +143,206 @@ class Result:
             f"“{self.label}” needs its model file “{path.name}” beside it. Copy both together.",
         )
         return read_model_text(path)
+
+
+# A VRT with one of these computes its values, so its tiles' names may not fit them.
+_COMPUTED = re.compile("<(LUT|ScaleRatio|ScaleOffset|Exponent|PixelFunctionType|Kernel)>")
+_MOST_NESTED = 4
+# Of a pixel. Coordinates are rounded as a VRT is written.
+_MOST_SHIFT = 0.01
+
+
+class PlainTiles(NotAResult):
+    """Tiles whose legends agree, but that differ in model or do not lie on the VRT's grid."""
+
+    def __init__(self, message: str, legend: Legend | None) -> None:
+        super().__init__(message)
+        self.legend = legend
+
+
+class UnlikeTiles(PixelUQError):
+    """Tiles in which one code means different things."""
+
+
+class Mosaic(Result):
+    """Its model and output are those of its first tile. Where tiles overlap, the last one shows."""
+
+    def __init__(self, raster: Raster, grid: Grid, tiles: list[Tile]) -> None:
+        first = tiles[0].result
+        self.raster, self.label = replace(raster, overrides=Overrides()), raster.label
+        self.grid, self._tiles = grid, tiles
+        self._metadata, self.model = first._metadata, first.model
+        if any(tile.result.model.is_applied for tile in tiles):
+            self.model = replace(first.model, unchecked=APPLIED)
+        run = digest(" ".join(tile.result.locator.run for tile in tiles))[:16]
+        self.locator = replace(first.locator, run=run, checksum="", census=self._census())
+
+    @property
+    def tiles(self) -> list[Tile]:
+        return self._tiles
+
+    def _census(self) -> Census | None:
+        """The sum of the tiles'. Only a class map's codes can show that it is the whole's."""
+        each = [census for tile in self.tiles if (census := tile.result.locator.census)]
+        if len(each) < len(self.tiles) or not is_class_map(self.tiles[0].result.output):
+            return None
+        pixels, area = zip(*((one.pixels, one.area) for one in each))
+        return Census(np.sum(pixels, axis=0), np.sum(area, axis=0))
+
+
+def open_result(raster: Raster) -> Result:
+    """A result, or a `Mosaic` of results."""
+    try:
+        return Result(raster)
+    except NotAResult:
+        with closing(RasterFile(raster)) as file:
+            grid, bands, results = file.grid, file.count, list(_results_in(file))
+        if not results or bands != len(results[0].output.bands(results[0].model)):
+            raise
+    label, first = raster.label, results[0]
+    for other in results:
+        if other.locator.output != first.locator.output:
+            raise UnlikeTiles(
+                f"“{label}” joins different outputs: “{first.label}” and “{other.label}”. Build a "
+                "VRT of each output by itself."
+            )
+    places = [_place_of(result.grid, grid) for result in results]
+    if len({_identity(result) for result in results}) > 1:
+        cause = "were made by different models"
+        subject = _common_subject(label, results)
+    elif None in places:
+        cause, subject = "are resampled in it", first.model.subject
+    else:
+        return Mosaic(raster, grid, [Tile(*one) for one in zip(results, filter(None, places))])
+    raise PlainTiles(
+        f"The tiles of “{label}” {cause}, so it is a plain map, with no confidence.",
+        subject if isinstance(subject, Legend) and is_class_map(first.output) else None,
+    )
+
+
+def write_mosaic(path: str, tiles: Sequence[Raster]) -> None:
+    """A VRT of results. GDAL would leave out a tile that does not fit, so that is refused."""
+    first, *others = map(Result, tiles)
+    for other in others:
+        require(
+            _place_of(other.grid, first.grid),
+            f"“{other.label}” and “{first.label}” differ in CRS, pixel size or alignment, so they "
+            "make no one map. Bring the images to one grid, and apply the model to those.",
+        )
+    sources = [tile.path for tile in tiles]
+    problem = f"“{os.path.basename(path)}” cannot be written."
+    mosaic = attempt(problem, lambda: gdal.BuildVRT(path, sources), opening=True)
+    attempt(problem, mosaic.FlushCache)
+
+
+def _results_in(file: RasterFile, depth: int = 0) -> Iterator[Result]:
+    """The files of a VRT in the order in which they are drawn. NotAResult if one is none."""
+    if file.dataset.GetDriver().ShortName != "VRT" or depth > _MOST_NESTED:
+        return
+    if _COMPUTED.search("".join(file.dataset.GetMetadata("xml:VRT") or ())):
+        raise NotAResult(f"“{file.label}” is not a PixelUQ result: it computes its values.")
+    own, *others = map(os.fsdecode, file.dataset.GetFileList() or [""])
+    for path in others:
+        if path.startswith(f"{own}."):  # its overviews and statistics
+            continue
+        if not os.path.isfile(path):
+            raise NotAResult(f"“{file.label}” is not a PixelUQ result: it has a tile that is none.")
+        if path.lower().endswith(".vrt"):
+            with closing(RasterFile(Raster(path))) as inner:
+                yield from _results_in(inner, depth + 1)
+        else:
+            yield Result(Raster(path))
+
+
+def _place_of(tile: Grid, grid: Grid) -> Window | None:
+    """None unless its pixels are the grid's."""
+    if not (tile.affine and grid.affine) or needs_reprojection(tile.crs, grid.crs):
+        return None
+    corners = tile.bounds.lattice(2)
+    shifts = grid.to_pixel(tile.to_map(corners)) - corners
+    column, row = np.rint(shifts[0]).astype(int).tolist()
+    is_aligned = np.allclose(shifts, (column, row), 0, _MOST_SHIFT)
+    return tile.bounds.moved(column, row) if is_aligned else None
+
+
+def _identity(result: Result) -> str:
+    """The same for a fit and for every scene that it was applied to."""
+    model = result.model
+    return MODEL_FORMAT.digest_of(
+        (model.predictor.ensemble, model.predictor.classes, model.subject)
+    )
+
+
+def _common_subject(label: str, results: list[Result]) -> Subject:
+    """One legend for the named classes of several models, or their one quantity."""
+    first = results[0]
+    entries: dict[int, tuple[str, str]] = {}
+    for result in results:
+        subject = result.model.subject
+        if isinstance(subject, Legend):
+            for code, name, colour in zip(subject.codes, subject.names, subject.colours):
+                entries.setdefault(code, (name, colour))
+            names = [name for name, _ in entries.values()]
+            agree = subject.named and len(set(names)) == len(names)
+            agree &= subject.names == tuple(entries[code][0] for code in subject.codes)
+        else:
+            agree = subject.noun == first.model.subject.noun
+        if not agree:
+            raise UnlikeTiles(
+                f"The tiles of “{label}” were made by different models, and the values of "
+                f"“{result.label}” do not mean what the others' do. Fit one model, and map every "
+                "tile with Apply a model to another image."
+            )
+    if not entries:
+        return first.model.subject
+    labels, colours = zip(*entries.values())
+    return Legend(tuple(entries), labels, colours, named=True)
+
+
+class TiledSource:
+    """A model's measures on all of a result's tiles. `source_of` gives each tile's own source."""
+
+    def __init__(self, result: Result, source_of: Callable[[Tile], MeasureSource]) -> None:
+        self._result, self._source_of, self._latest = result, source_of, result.tiles[0]
+
+    @property
+    def bounds(self) -> Window:
+        return self._result.grid.bounds
+
+    def windows(self) -> list[Window]:
+        if self._latest.window == self.bounds:
+            return self._source_of(self._latest).windows()
+        return working_windows(self.bounds, len(self._result.model.band_names))
+
+    def offers(self, measure: str) -> bool:
+        return self._source_of(self._latest).offers(measure)
+
+    def read(self, window: Window, names: Sequence[str]) -> Reading:
+        parts = [(tile, window.within(tile.window)) for tile in self._result.tiles]
+        parts = [(tile, part) for tile, part in parts if part.area]
+        readings = [self._read(tile, part, names) for tile, part in parts]
+        if len(parts) == 1 and parts[0][1] == window:
+            return readings[0]
+        numbers, count = np.full(window.shape, -1), 0
+        for block, *_ in readings:
+            numbers[block.window.slices_in(window)][block.valid] = count + np.arange(block.count)
+            count += block.count
+        # Between tiles, any pixel tells the shapes of the empty arrays.
+        corner = self._latest.window._replace(width=1, height=1)
+        readings = readings or [self._read(self._latest, corner, names)]
+        order = numbers[numbers >= 0]
+        values = np.concatenate([one.block.values for one in readings], axis=1)[:, order]
+        features = np.concatenate([one.features for one in readings], axis=1)[:, order]
+        task = partial(_in_order, [task for one in readings for task in one.tasks], order)
+        return Reading(Block(window, numbers >= 0, values), features, [task])
+
+    def _read(self, tile: Tile, part: Window, names: Sequence[str]) -> Reading:
+        self._latest = tile
+        reading = self._source_of(tile).read(
+            part.moved(-tile.window.column, -tile.window.row), names
+        )
+        return reading._replace(block=replace(reading.block, window=part))
+
+
+def _in_order(tasks: Sequence[Task], order: Array) -> Measures:
+    return {name: one[..., order] for name, one in joined([task() for task in tasks]).items()}

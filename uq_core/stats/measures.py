@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from ..arrays import Array, lazy, spans
-from ..parameters.learning import OutputSettings
+from ..parameters.settings import OutputSettings
 from ..parameters.using import CONFIDENT
 from . import divergence
 from .draws import DrawSummary, Members, Pixels, entropy

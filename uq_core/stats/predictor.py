@@ -10,8 +10,7 @@ import numpy as np
 
 from ..arrays import Array, lazy, require_shape
 from ..errors import require
-from ..parameters.learning import OutputSettings
-from ..parameters.limits import MOST_CATEGORIES, MOST_REPLICATES
+from ..parameters.settings import MOST_CATEGORIES, MOST_REPLICATES, OutputSettings
 from .draws import Members, Pixels
 from .ensemble import Ensemble
 from .features.scaling import Scaling

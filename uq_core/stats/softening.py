@@ -14,7 +14,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import require
-from ..parameters.mapping import LEAST_OBSERVED
+from ..parameters.settings import LEAST_OBSERVED
 from .features.scaling import Scaling
 
 # In nats, for a pixel that lacks everything. An estimate may fall between two real covers.

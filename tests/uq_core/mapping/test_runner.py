@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from uq_core import Runtime
-from uq_core.mapping.runner import run_windows
-from uq_core.mapping.source import ModelSource
+from uq_core.mapping.runner import ModelSource, run_windows
 from uq_core.raster.memory import ArrayScene
 
 

@@ -12,7 +12,7 @@ from support.scenes import town_arrays
 
 import uq_core
 from uq_core import Inputs, Runtime, Settings
-from uq_core.stats.coreset import Probe, find_coresets
+from uq_core.mapping.shortcut import Probe, find_coresets
 from uq_core.stats.features.scaling import Scaling
 from uq_core.stats.imported import ImportedEnsemble
 from uq_core.stats.measures import measure

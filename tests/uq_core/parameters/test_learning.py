@@ -2,7 +2,7 @@ import pytest
 
 from uq_core.errors import PixelUQError
 from uq_core.fitting.methods import draw_count
-from uq_core.parameters.learning import Learning, Method
+from uq_core.parameters.settings import Learning, Method
 
 
 @pytest.mark.parametrize(

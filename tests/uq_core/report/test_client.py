@@ -15,7 +15,7 @@ from support.scenes import QUICK
 
 import uq_core
 from uq_core.jobs.import_probabilities import import_probabilities
-from uq_core.mapping.preview import Lattice, Preview
+from uq_core.mapping.report_data import Lattice, Preview
 from uq_core.model.subject import Legend
 from uq_core.raster.grid import Grid
 from uq_core.raster.windows import Block, Window

@@ -13,7 +13,7 @@ import uq_core
 from uq_core import PixelUQError, Raster, Settings
 from uq_core.analysis.class_profiles import class_profiles_of
 from uq_core.results import open_map
-from uq_core.results.mosaic import open_result
+from uq_core.results.result import open_result
 
 # Columns of three tiles. The last two overlap.
 ABUTTING, OVERLAPPING = ((0, 70), (70, 150), (150, 200)), ((0, 70), (70, 170), (130, 200))

@@ -7,8 +7,7 @@ from typing import Any
 
 from .... import uq_core
 from ....uq_core.mapping.outputs import CHANGE
-from ....uq_core.parameters.learning import Learning
-from ....uq_core.parameters.mixtures import CHANGE_REPLICATES
+from ....uq_core.parameters.settings import CHANGE_REPLICATES, Learning
 from .. import define, shared
 from ..arguments import Arguments, Plan
 from ..base import Algorithm

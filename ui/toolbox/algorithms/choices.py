@@ -9,8 +9,7 @@ from qgis.core import QgsProcessingOutputString
 
 from .... import uq_core
 from ....uq_core.mapping.outputs import SOURCE_EFFECT
-from ....uq_core.parameters.mapping import EXACT
-from ....uq_core.parameters.mixtures import CHOOSING, FOR_MAPPING, MAX_CATEGORIES, RANKING
+from ....uq_core.parameters.settings import CHOOSING, EXACT, FOR_MAPPING, MAX_CATEGORIES, RANKING
 from .. import define, shared
 from ..arguments import Arguments, Plan
 from ..base import Algorithm

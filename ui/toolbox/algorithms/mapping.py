@@ -10,9 +10,15 @@ from qgis.core import QgsProcessingParameterFile
 from .... import uq_core
 from ....uq_core.errors import require
 from ....uq_core.mapping.outputs import CLASSIFICATION, MAGNITUDE, REGRESSION
-from ....uq_core.parameters.learning import CONTEXT, UNIT, Learning
-from ....uq_core.parameters.mapping import EXACT, LABELLED_NEIGHBOURS, NEIGHBOURS
-from ....uq_core.parameters.mixtures import Settings
+from ....uq_core.parameters.settings import (
+    CONTEXT,
+    EXACT,
+    LABELLED_NEIGHBOURS,
+    NEIGHBOURS,
+    UNIT,
+    Learning,
+    Settings,
+)
 from .. import define, shared
 from ..arguments import Arguments, Plan
 from ..base import Algorithm

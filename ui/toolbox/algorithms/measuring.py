@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .... import uq_core
-from ....uq_core.parameters.mapping import EXACT
-from ....uq_core.parameters.mixtures import SEED
+from ....uq_core.parameters.settings import EXACT, SEED
 from ....uq_core.parameters.using import COUNT, SPACING, STRATEGY
 from .. import define, shared
 from ..arguments import Arguments, Plan

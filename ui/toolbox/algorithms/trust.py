@@ -7,7 +7,7 @@ from typing import Any
 
 from .... import uq_core
 from ....uq_core.mapping.outputs import TRUSTED
-from ....uq_core.parameters.mapping import EXACT
+from ....uq_core.parameters.settings import EXACT
 from ....uq_core.parameters.using import HIGH_MEANS, MAXIMUM, MIN_ACCURACY, MIN_CONFIDENCE
 from ...layers import palette_entries
 from .. import define, shared

@@ -15,7 +15,7 @@ import numpy as np
 
 from ...arrays import Array, require_shape
 from ...errors import require
-from ...parameters.limits import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
+from ...parameters.settings import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
 from ..ensemble import Ensemble, subtract_peak
 from ..mixtures import gaussian
 from ..mixtures.components import Student

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Array, require_shape
-from ...parameters.limits import MOST_FEATURES
+from ...parameters.settings import MOST_FEATURES
 from ..products import product
 from .steps import Step, principal_axes
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...arrays import Array, lazy, ranks_within, require_shape
 from ...errors import require, require_between
-from ...parameters.limits import MOST_CATEGORIES, require_feature_limit
+from ...parameters.settings import MOST_CATEGORIES, require_feature_limit
 from ..ensemble import Ensemble
 from ..predictive import Bounds
 

@@ -10,7 +10,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
 
 from ...arrays import Array
-from ...parameters.learning import Kernel
+from ...parameters.settings import Kernel
 from ...runtime.workers import checkpoint
 from .process import SMOOTHNESS, correlation
 

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from ...arrays import Array, Stream, lazy, random_stream
-from ...parameters.learning import Learning
+from ...parameters.settings import Learning
 from ...runtime.progress import Progress
 from ...runtime.workers import Workers
 from ..ensemble import Ensemble

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...arrays import Array, lazy, require_shape, spans
 from ...errors import require
-from ...parameters.limits import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
+from ...parameters.settings import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
 from ..ensemble import Ensemble
 from ..predictive import is_mixture
 from ..products import BLOCK_WIDTH, in_blocks, product

@@ -12,8 +12,7 @@ import numpy as np
 
 from ...arrays import Array, lazy, require_shape, spans
 from ...errors import require
-from ...parameters.learning import Kernel
-from ...parameters.limits import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
+from ...parameters.settings import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES, Kernel
 from ..ensemble import Ensemble
 from ..products import product
 from .units import Units

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...arrays import Array, Stream, random_stream
 from ...errors import needing_sklearn
-from ...parameters.learning import Learning
+from ...parameters.settings import Learning
 from ...runtime.progress import Progress
 from ...runtime.workers import Workers, checkpoint
 from ..assessment.groups import deal_folds

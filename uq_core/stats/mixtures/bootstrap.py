@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array, Stream, random_stream
-from ...parameters.mixtures import Settings
+from ...parameters.settings import Settings
 from ...runtime.progress import Progress
 from ...runtime.workers import Workers
 from . import em, gaussian

@@ -15,7 +15,7 @@ from support.calibration import calibrated
 
 from uq_core.errors import Cancelled, PixelUQError
 from uq_core.fitting.methods import fit_learner
-from uq_core.parameters.learning import Learning, Method
+from uq_core.parameters.settings import Learning, Method
 from uq_core.results.codec import Format
 from uq_core.results.model_format import MODEL_FORMAT
 from uq_core.runtime.progress import Feedback

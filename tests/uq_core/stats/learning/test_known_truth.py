@@ -5,7 +5,7 @@ import pytest
 from support.calibration import calibrated
 
 from uq_core.fitting.methods import draw_count, fit_learner
-from uq_core.parameters.learning import Learning, Method
+from uq_core.parameters.settings import Learning, Method
 from uq_core.runtime.workers import Runtime
 from uq_core.stats.draws import Members, entropy
 from uq_core.stats.learning.examples import Examples

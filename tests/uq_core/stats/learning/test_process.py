@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from uq_core.fitting.methods import fit_learner
-from uq_core.parameters.learning import Kernel, Learning, Method
+from uq_core.parameters.settings import Kernel, Learning, Method
 from uq_core.runtime.workers import Runtime
 from uq_core.stats.learning import process_fit
 from uq_core.stats.learning.examples import Examples

@@ -8,7 +8,7 @@ from support import Log, blobs, correlation, matched_share
 from support.scenes import town_arrays
 
 from uq_core import PixelUQError, Runtime, Settings, classify_arrays
-from uq_core.parameters.mixtures import Mixture, Resampling
+from uq_core.parameters.settings import Mixture, Resampling
 
 MEANS = np.array([[0.0, 0.0], [3.0, 0.5], [1.5, 3.2]])
 FOUR = ("CATEGORY", "ENTROPY", "STD", "KL")

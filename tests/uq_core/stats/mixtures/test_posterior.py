@@ -5,7 +5,7 @@ import pytest
 from support import blobs, correlation
 
 from uq_core import Runtime, Settings, classify_arrays
-from uq_core.parameters.mixtures import Mixture, Resampling
+from uq_core.parameters.settings import Mixture, Resampling
 from uq_core.stats.mixtures import gaussian
 from uq_core.stats.mixtures.components import Student
 from uq_core.stats.mixtures.posterior import Posterior

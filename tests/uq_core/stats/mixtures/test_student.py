@@ -9,7 +9,7 @@ from support import blobs, correlation, files, matched_share
 
 import uq_core
 from uq_core import Settings, classify_arrays
-from uq_core.parameters.mixtures import Mixture
+from uq_core.parameters.settings import Mixture
 from uq_core.stats.ensemble import all_draws
 from uq_core.stats.mixtures import em, gaussian
 from uq_core.stats.mixtures.components import Student
