@@ -21,6 +21,16 @@ _HOMES = {
     "Settings": "parameters.settings",
     "Shapes": "raster.vector.spec",
     "Whereabouts": "results.finding",
+    "classify": "jobs.fit",
+    "change": "jobs.fit",
+    "regress": "jobs.fit",
+    "supervised_classify": "jobs.fit",
+    "apply": "jobs.remap",
+    "import_probabilities": "jobs.remap",
+    "name_classes": "jobs.remap",
+    "source_effect": "jobs.remap",
+    "choose_categories": "jobs.choices",
+    "rank_sources": "jobs.choices",
     "load_model": "results.model_format",
     "read_shapes": "labels.vector_files",
 }
@@ -62,22 +72,15 @@ __all__ = [
 if TYPE_CHECKING:
     from .errors import Cancelled, PixelUQError
     from .estimator import BootstrapGaussianMixture
-    from .jobs.apply import apply
     from .jobs.areas import areas
     from .jobs.assess import assess
-    from .jobs.change import change
-    from .jobs.choose_categories import choose_categories
-    from .jobs.classify import classify
+    from .jobs.choices import choose_categories, rank_sources
     from .jobs.classify_arrays import classify_arrays
-    from .jobs.import_probabilities import import_probabilities
+    from .jobs.fit import change, classify, regress, supervised_classify
     from .jobs.inspect import inspect
-    from .jobs.name_classes import name_classes
     from .jobs.overlay import overlay
-    from .jobs.rank_sources import rank_sources
-    from .jobs.regress import regress
+    from .jobs.remap import apply, import_probabilities, name_classes, source_effect
     from .jobs.review_points import review_points
-    from .jobs.source_effect import source_effect
-    from .jobs.supervised_classify import supervised_classify
     from .jobs.transitions import transitions
     from .jobs.trusted_map import trusted_map
     from .labels.vector_files import read_shapes

@@ -71,7 +71,6 @@ def quantity_report(assessed: AssessedQuantity, preview: Preview, map_name: str,
         sample.truth[sample.on_map],
         sample.mapped[sample.on_map],
         (f"measured {quantity.unit}", f"mapped {quantity.unit}"),
-        diagonal=True,
         scatter=True,
     )
     ramp = Ramp(VIRIDIS, *quantity.span("mean"), quantity.unit)

@@ -161,11 +161,11 @@ def _matrices(assessed: Assessed) -> Html:
     header = "Map \\ ground", *assessed.legend.names, "Total"
 
     def table(cells: Array, form: str) -> Html:
-        *rows, total = (
+        rows = [
             (name, *(format(one, form) for one in (*row, row.sum())))
             for name, row in zip([*names, "Total"], [*cells, cells.sum(axis=0)])
-        )
-        return page.table(header, rows, total=total)
+        ]
+        return page.table(header, rows, "totalled")
 
     return page.section(
         "Error matrix",

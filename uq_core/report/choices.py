@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..stats.mixtures.selection import CountEvidence, Recommendation
-from ..tables import Table
 from ..wording import percent
 from . import page
 from .figures.canvas import chart
@@ -14,15 +13,16 @@ from .figures.canvas import chart
 #: (parameter, value).
 Used = Sequence[tuple[str, str]]
 
+# The interval resamples the labels, not the fit, which moves agreement too.
+_LEAST_GAIN = 0.01
+
 
 def categories_page(
     name: str, evidence: Sequence[CountEvidence], choice: Recommendation, settings: Used, title: str
 ) -> str:
     counts, _, bic, icl, stability = zip(*evidence)
     of_fit = "BIC weighs fit against size. ICL also counts overlap between categories against it."
-    of_stability = (
-        "Stability is the mean overlap of each replicate's categories with the consensus."
-    )
+    of_stability = "Stability is the mean overlap of a replicate's categories with the consensus."
     best, criteria = choice.categories, {"BIC": bic, "ICL": icl}
     charts = [
         chart(of_fit, counts, criteria, ("categories", "lower is better"), chosen=best),
@@ -49,11 +49,8 @@ def categories_page(
     )
 
 
-def sources_page(
-    name: str, table: Table, findings: Sequence[str], settings: Used, title: str
-) -> str:
-    records = table.records()
-    ranked = "gain" in table.columns
+def sources_page(name: str, records: Sequence[dict[str, Any]], settings: Used, title: str) -> str:
+    ranked = "gain" in records[0]
     header = ["Source", "Map changed", "Confident", "Mean KL"]
     header += ["Held-out agreement", "Gain in points (95% interval)"] if ranked else []
     alone = [f"{name} alone", "–", percent(records[0]["confident_without"]), "–"]
@@ -63,7 +60,7 @@ def sources_page(
         rows.append(["\u2003the same, shuffled", *_cells(record, "shuffled_")])
     return page.page(
         title or f"What each source adds: {name}",
-        page.section("Findings", *findings),
+        page.section("Findings", *ranking_findings(records)),
         page.section(
             "Each source beside its control",
             "The control is the same source with its pixels shuffled: the same values, in the "
@@ -79,34 +76,32 @@ def _cells(record: dict[str, Any], prefix: str) -> list[str]:
     cells = [percent(record[f"{prefix}changed"]), percent(record[f"{prefix}confident"])]
     cells.append(f"{record[f'{prefix}mean_kl']:.2f}")
     if "gain" in record:
-        gain, low, high = (
-            100 * record[prefix + name] for name in ("gain", "gain_low", "gain_high")
-        )
-        cells += [f"{record[f'{prefix}agreement']:.1%}", f"{gain:+.1f} ({low:+.1f} to {high:+.1f})"]
+        cells += [f"{record[f'{prefix}agreement']:.1%}", "{} ({})".format(*_gain(record, prefix))]
     return cells
 
 
-# What each source added, in words.
+def _gain(record: dict[str, Any], prefix: str) -> tuple[str, str]:
+    """In points, and its interval."""
+    gain, low, high = (100 * record[f"{prefix}gain{end}"] for end in ("", "_low", "_high"))
+    return f"{gain:+.1f}", f"{low:+.1f} to {high:+.1f}"
 
 
-# The interval resamples the labels, not the fit, which moves agreement too.
-_LEAST_GAIN = 0.01
-
-
-def ranking_finding(row: dict[str, Any]) -> str:
-    text = (
-        f"“{row['source']}” changed {percent(row['changed'])} of the map "
-        f"({percent(row['shuffled_changed'])} when shuffled)."
-    )
-    if "gain" not in row:
-        return text
-    if row["gain_low"] > max(0, row["shuffled_gain"]) + _LEAST_GAIN:
-        verdict = "That is a real gain."
-    else:
-        verdict = "That is a loss." if row["gain_high"] < 0 else "That does not show a real gain."
-    return (
-        f"{row['rank']}. {text} Held-out agreement went from {row['agreement_without']:.1%} to "
-        f"{row['agreement']:.1%}: {100 * row['gain']:+.1f} points (95% interval "
-        f"{100 * row['gain_low']:+.1f} to {100 * row['gain_high']:+.1f}; shuffled, "
-        f"{100 * row['shuffled_gain']:+.1f}). {verdict}"
-    )
+def ranking_findings(records: Sequence[dict[str, Any]]) -> Iterator[str]:
+    for row in records:
+        text = (
+            f"“{row['source']}” changed {percent(row['changed'])} of the map "
+            f"({percent(row['shuffled_changed'])} when shuffled)."
+        )
+        if "gain" in row:
+            verdict = "is a loss" if row["gain_high"] < 0 else "does not show a real gain"
+            if row["gain_low"] > max(0, row["shuffled_gain"]) + _LEAST_GAIN:
+                verdict = "is a real gain"
+            (gain, interval), (chance, _) = _gain(row, ""), _gain(row, "shuffled_")
+            text = (
+                f"{row['rank']}. {text} Held-out agreement went from {row['agreement_without']:.1%}"
+                f" to {row['agreement']:.1%}: {gain} points (95% interval {interval}; shuffled, "
+                f"{chance}). That {verdict}."
+            )
+        yield text
+    if "gain" not in records[0]:
+        yield "Without a REFERENCE this is change, not worth, so nothing is ranked."

@@ -6,13 +6,9 @@ import base64
 import html
 from collections.abc import Iterable, Sequence
 
-from ..model.styles import Ramp
 from ..model.subject import Legend
-from ..wording import short_number
 
 # How every report looks: on a screen, on a phone, and on A4.
-
-
 STYLE = """
 :root{--rule:#d0d7de;--quiet:#57606a;--map-height:22rem}
 *{print-color-adjust:exact;-webkit-print-color-adjust:exact}
@@ -61,7 +57,7 @@ border-radius:50%;width:1.2rem;line-height:1.2rem;text-align:center;font-size:.8
 table{border-collapse:collapse;font-size:.9rem;margin:.8rem 0;overflow-wrap:normal;
 font-variant-numeric:tabular-nums}
 th,td{padding:.22rem .6rem;border-bottom:1px solid var(--rule);text-align:right}
-th{vertical-align:bottom;line-height:1.25}.total{font-weight:700}
+th{vertical-align:bottom;line-height:1.25}.totalled>tbody>tr:last-child{font-weight:700}
 th:first-child,td:first-child,.text td,.text th{text-align:left}
 th:first-child,td:first-child{padding-left:1px}td:first-child{white-space:nowrap}
 .text td:last-child{overflow-wrap:anywhere}
@@ -82,10 +78,6 @@ th,td{padding:.2rem}}
 section,figure,tr,.cards{break-inside:avoid}h2{break-after:avoid;margin-top:1.6rem}
 .scroll{overflow:visible}.many table{font-size:.6rem}.many th,.many td{padding:.15rem .2rem}}
 """
-
-
-# The parts of a page.
-
 
 # A table of more columns than this is printed small, to fit the page.
 _MANY_COLUMNS = 8
@@ -142,23 +134,17 @@ def cards(*facts: tuple[str, str]) -> Html:
     return tag("div", *boxes, class_="cards")
 
 
-def table(
-    header: Sequence[object],
-    rows: Iterable[Sequence[object]],
-    text: bool = False,
-    total: Sequence[object] = (),
-) -> Html:
+def table(header: Sequence[object], rows: Iterable[Sequence[object]], kind: str = "") -> Html:
+    """Of numbers. If its `kind` is "totalled", the last row is bold; "text" is aligned left."""
     head = tag("thead", tag("tr", *(tag("th", cell) for cell in header)))
-    body = [tag("tr", *(tag("td", cell) for cell in row)) for row in rows]
-    body += [tag("tr", *(tag("td", cell) for cell in total), class_="total")] if total else []
-    whole = tag("table", head, *body, class_="text" if text else "numbers")
-    return tag("div", whole, class_="scroll many" if len(header) > _MANY_COLUMNS else "scroll")
+    body = tag("tbody", *(tag("tr", *(tag("td", cell) for cell in row)) for row in rows))
+    scroll = "scroll many" if len(header) > _MANY_COLUMNS else "scroll"
+    return tag("div", tag("table", head, body, class_=kind), class_=scroll)
 
 
 def image(png: bytes, description: str) -> Html:
-    return tag(
-        "img", src=f"data:image/png;base64,{base64.b64encode(png).decode()}", alt=description
-    )
+    source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+    return tag("img", src=source, alt=description)
 
 
 def figure(picture: Html, *caption: object) -> Html:
@@ -169,24 +155,6 @@ def gallery(figures: Iterable[Html], wide: bool = False) -> Html:
     return tag("div", *figures, class_="figures wide" if wide else "figures")
 
 
-def framed_map(png: bytes, description: str, aspect: float, *marks: Html) -> Html:
-    """`aspect` is its width over its height, and `marks` are pins and outlines."""
-    # Not `aspect-ratio`, which the browser inside QGIS, as in a layout's HTML frame, lacks.
-    shape = f"--tall:{1 / aspect:.3%};max-width:calc(var(--map-height)*{aspect:.4f})"
-    return tag("div", image(png, description), *marks, class_="map", style=shape)
-
-
-def pin(text: str, left: float, top: float) -> Html:
-    """In shares of a map's width and height."""
-    return tag("span", text, class_="pin", style=f"left:{left:.1%};top:{top:.1%}")
-
-
-def outline(left: float, top: float, width: float, height: float) -> Html:
-    """In shares of a map's width and height."""
-    box = f"left:{left:.1%};top:{top:.1%};width:{width:.1%};height:{height:.1%}"
-    return tag("span", class_="outline", style=box)
-
-
 def swatches(legend: Legend) -> list[Html]:
     """Each category's colour and name."""
     return [
@@ -195,21 +163,9 @@ def swatches(legend: Legend) -> list[Html]:
     ]
 
 
-def legend_key(legend: Legend) -> Html:
-    return tag("p", *swatches(legend), class_="key")
-
-
-def ramp_key(ramp: Ramp) -> Html:
-    bar = tag(
-        "div", class_="ramp", style=f"background:linear-gradient(90deg,{','.join(ramp.colours)})"
-    )
-    ends = [tag("span", f"{short_number(end)} {ramp.unit}") for end in (ramp.low, ramp.high)]
-    return join(bar, tag("div", *ends, class_="ends"))
-
-
 def settings_section(settings: Iterable[tuple[str, str]]) -> Html:
     return section(
         "Settings",
         "With the same inputs, these parameters of the PixelUQ plugin for QGIS repeat the run.",
-        table(("Parameter", "Value"), settings, text=True),
+        table(("Parameter", "Value"), settings, "text"),
     )

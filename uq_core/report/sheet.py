@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import datetime
 import math
-from collections.abc import Iterable
-from typing import cast
+from collections.abc import Iterable, Iterator
 
 from ..mapping.report_data import Preview
 from ..model.model import Model
-from ..model.styles import Ramp, Style
+from ..model.styles import Style
 from ..model.subject import Legend
 from ..raster.geodesy import Ground
 from ..stats.imported import IMPORTED_DRAWS
 from ..wording import short_number
 from . import page
-from .figures.maps import category_picture, photo_picture, ramp_picture, to_png
+from .maps import framed, key, picture
 from .page import Html, tag
 
 #: Of `PixelAreas.unit`.
@@ -34,10 +33,16 @@ def sheet(preview: Preview, style: Style, *beside: object, name: str = "") -> Ht
 
     In print it has the page to itself. `name` is the map's, for one that has no model.
     """
+    model, ground = preview.model, preview.ground
+    facts = {
+        "Made on": datetime.date.today().isoformat(),
+        "From": ", ".join(one.name for one in model.sources) if model else name,
+        "Coordinate system": ground.crs or "none",
+        "Pixel size": _pixel_size(ground),
+    }
+    heading = tag("dl", *(tag("div", tag("dt", one), tag("dd", facts[one])) for one in facts))
     columns = tag("div", _printed_map(preview, style), tag("div", *beside), class_="columns")
-    return tag(
-        "div", _heading(preview, name), tag("p", _how_made(preview)), columns, class_="sheet"
-    )
+    return tag("div", heading, tag("p", _how_made(model)), columns, class_="sheet")
 
 
 def map_title(model: Model) -> str:
@@ -46,8 +51,8 @@ def map_title(model: Model) -> str:
     return f"Map of {model.subject.noun if model.subject.continuous else model.sources[0].name}"
 
 
-def _how_made(preview: Preview) -> str:
-    if (model := preview.model) is None:
+def _how_made(model: Model | None) -> str:
+    if model is None:
         return "The map does not record how it was made. It is assessed as it stands."
     names = [f"“{source.name}”" for source in model.sources]
     sources = " and ".join(names)
@@ -65,65 +70,42 @@ def _how_made(preview: Preview) -> str:
     return made + (". Labelled places then set each class's probability." if by_labels else ".")
 
 
-def _imagery(preview: Preview) -> Html:
-    model = preview.model
-    if model is None or model.members == IMPORTED_DRAWS or not preview.photos:
-        return Html("")
-    roles = ("Before", "After") if model.compares_dates else ("The image",)
-    captions = [f"{role}: {source.name}" for role, source in zip(roles, model.sources)]
-    figures = [
-        page.figure(page.framed_map(to_png(photo_picture(photo)), caption, preview.aspect), caption)
-        for caption, photo in zip(captions, preview.photos)
-        if len(photo)
-    ]
-    return tag("div", *figures, class_="imagery")
-
-
-def _heading(preview: Preview, name: str = "") -> Html:
-    sources = ", ".join(one.name for one in preview.model.sources) if preview.model else name
-    ground = preview.ground
-    facts = {
-        "Made on": datetime.date.today().isoformat(),
-        "From": sources,
-        "Coordinate system": ground.crs or "none",
-        "Pixel size": _pixel_size(ground),
-    }
-    listed = [tag("div", tag("dt", name), tag("dd", text)) for name, text in facts.items() if text]
-    return tag("dl", *listed)
-
-
 def _printed_map(preview: Preview, style: Style) -> Html:
-    """In its true proportions, with its scale bar, north arrow and key."""
-    if isinstance(style, Legend):
-        picture, key = category_picture(style, preview.picture), page.legend_key(style)
-    else:
-        ramp = cast(Ramp, style)
-        picture, key = ramp_picture(ramp, preview.picture), page.ramp_key(ramp)
-    ground, aspect = preview.ground, preview.aspect
-    frame = tag(
-        "div",
-        page.framed_map(to_png(picture), "The map", aspect),
-        tag("div", _scale_bar(preview), _north_arrow(ground), class_="margin"),
-        class_="frame",
-        style=f"max-width:calc(var(--map-height)*{aspect:.4f})",
-    )
-    rotated = ""
+    """In its true proportions, with its scale bar, north arrow and key, and the imagery."""
+    ground, aspect, north, rotated = preview.ground, preview.aspect, "", ""
+    if ground.north is not None:
+        arrow = tag("i", class_="arrow", style=f"transform:rotate({ground.north:.0f}deg)")
+        north = tag("span", arrow, "N", class_="north")
     if abs(ground.rotation) >= _LEAST_ROTATION:
         side = "right" if ground.rotation > 0 else "left"
         rotated = page.small(
             "The raster is rotated, and is shown along its own rows: north on its grid is "
             f"{abs(ground.rotation):.0f}° to the {side} of the top."
         )
-    # In print, the map makes room for a row of a table for each class.
-    classes = len(style.codes) if isinstance(style, Legend) else 0
-    imagery = _imagery(preview)
+    frame = tag(
+        "div",
+        framed(picture(preview.picture, style), "The map", aspect),
+        tag("div", *_scale_bar(preview), north, class_="margin"),
+        style=f"max-width:calc(var(--map-height)*{aspect:.4f})",
+    )
+    photos = list(_imagery(preview))
     return tag(
         "figure",
-        tag("div", frame, key, rotated),
-        imagery,
-        class_="main pictured" if imagery else "main",
-        style=f"--classes:{classes}",
+        tag("div", frame, key(style), rotated),
+        tag("div", *photos, class_="imagery") if photos else "",
+        class_="main pictured" if photos else "main",
+        # In print, the map makes room for a row of a table for each class.
+        style=f"--classes:{len(style.codes) if isinstance(style, Legend) else 0}",
     )
+
+
+def _imagery(preview: Preview) -> Iterator[Html]:
+    if (model := preview.model) and model.members != IMPORTED_DRAWS:
+        roles = ("Before", "After") if model.compares_dates else ("The image",)
+        for role, source, photo in zip(roles, model.sources, preview.photos):
+            if len(photo):
+                caption = f"{role}: {source.name}"
+                yield page.figure(framed(picture(photo), caption, preview.aspect), caption)
 
 
 def amounts(areas: Iterable[float], unit: str) -> list[str]:
@@ -139,17 +121,15 @@ def amounts(areas: Iterable[float], unit: str) -> list[str]:
 
 
 def _pixel_size(ground: Ground) -> str:
+    metres = ground.metres and _sides(ground.metres, " m", 3)
     if not ground.pixel:
-        return f"about {_sides(ground.metres, ' m', 3)}" if ground.metres else "unknown"
+        return f"about {metres}" if metres else "unknown"
     unit = _UNITS.get(ground.pixel_unit.lower(), f" {ground.pixel_unit or 'map units'}")
     own = _sides(ground.pixel, unit, 4)
     # A Web Mercator metre is no metre on the ground.
-    is_true = unit == " m" and math.isclose(
-        ground.pixel[0], (ground.metres or (0,))[0], rel_tol=0.01
-    )
-    if is_true or not ground.metres:
+    if not ground.metres or (unit == " m" and abs(ground.pixel[0] / ground.metres[0] - 1) < 0.01):
         return own
-    return f"{own} (about {_sides(ground.metres, ' m', 3)} on the ground)"
+    return f"{own} (about {metres} on the ground)"
 
 
 def _sides(sides: tuple[float, float], unit: str, digits: int) -> str:
@@ -159,25 +139,14 @@ def _sides(sides: tuple[float, float], unit: str, digits: int) -> str:
     return width + unit if width == height else f"{width} × {height}{unit}"
 
 
-def _scale_bar(preview: Preview) -> Html:
+def _scale_bar(preview: Preview) -> tuple[Html, Html]:
     ground = preview.ground
     width = preview.grid.width * (ground.metres[0] if ground.metres else 1)
     longest = _LONGEST_BAR * width * max(1, 1 / preview.aspect)
     decade = 10.0 ** math.floor(math.log10(longest))
     length = max((step * decade for step in (2, 5) if step * decade <= longest), default=decade)
-    if not ground.metres:
-        label = f"{short_number(length)} px"
-    else:
+    label = f"{short_number(length)} px"
+    if ground.metres:
         label = f"{short_number(length / 1000)} km" if length >= 1000 else f"{length:g} m"
-    if ground.metres and not ground.is_uniform:
-        label += " at the middle"
-    return page.join(
-        tag("i", class_="bar", style=f"width:{length / width:.2%}"), tag("span", label)
-    )
-
-
-def _north_arrow(ground: Ground) -> Html:
-    if ground.north is None:
-        return Html("")
-    arrow = tag("i", class_="arrow", style=f"transform:rotate({ground.north:.0f}deg)")
-    return tag("span", arrow, "N", class_="north")
+        label += "" if ground.is_uniform else " at the middle"
+    return tag("i", class_="bar", style=f"width:{length / width:.2%}"), tag("span", label)

@@ -29,7 +29,7 @@ def rerun(town, feedback=None):
 def rerun_in_a_process(town, preparation, outputs=OUTPUTS):
     """Prints the refusal, if there is one."""
     code = f"""
-import os, resource, signal, uq_core, uq_core.report.compose, uq_core.jobs.classify
+import os, resource, signal, uq_core, uq_core.report.figures.pixel, uq_core.jobs.fit
 import scipy.optimize, scipy.ndimage
 feedback, settings = None, uq_core.Settings(3, 6)
 inputs = uq_core.Inputs({town.photo!r}, added={town.height!r})

@@ -10,8 +10,7 @@ from scipy.stats import entropy as shannon
 from support import files
 
 import uq_core
-from uq_core import PixelUQError
-from uq_core.jobs.import_probabilities import import_probabilities
+from uq_core import PixelUQError, import_probabilities
 
 LAYERS = ("CATEGORY", "ENTROPY", "STD", "KL", "PROBABILITIES", "DIAGNOSTICS")
 

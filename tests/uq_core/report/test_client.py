@@ -14,7 +14,7 @@ from support import Log, files, samples
 from support.scenes import QUICK
 
 import uq_core
-from uq_core.jobs.import_probabilities import import_probabilities
+from uq_core import import_probabilities
 from uq_core.mapping.report_data import Lattice, Preview
 from uq_core.model.subject import Legend
 from uq_core.raster.grid import Grid

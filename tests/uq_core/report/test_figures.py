@@ -8,7 +8,7 @@ from uq_core.model.palette import palette, to_rgb
 from uq_core.model.subject import Legend
 from uq_core.report import page
 from uq_core.report.figures.canvas import rendered
-from uq_core.report.figures.violins import draw_violins, outline
+from uq_core.report.figures.pixel import draw_violins, outline
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
 DICHROMACIES = [

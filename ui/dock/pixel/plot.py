@@ -103,6 +103,6 @@ class Plot(QWidget):
 
 
 def _rows(pixel: Pixel) -> int:
-    from ....uq_core.report.figures.violins import MOST_ROWS
+    from ....uq_core.report.figures.pixel import MOST_ROWS
 
     return min(len(pixel.draws), MOST_ROWS)

@@ -5,16 +5,16 @@ from __future__ import annotations
 import io
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
-
-from matplotlib import font_manager
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from typing import TYPE_CHECKING, Any
 
 from ...model.palette import palette
 from .. import page
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_DOTS = 3000
 # matplotlib's own font has no Chinese, Japanese or Korean.
 _FALLBACK_FONTS = (
     "Noto Sans CJK JP",
@@ -40,7 +40,9 @@ class Theme:
 
 @cache
 def _fonts() -> list[str]:
-    installed = {font.name for font in font_manager.fontManager.ttflist}
+    from matplotlib.font_manager import fontManager
+
+    installed = {font.name for font in fontManager.ttflist}
     return ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)]
 
 
@@ -77,17 +79,21 @@ def chart(
     """A line chart for a report. `y` is one line, or a dictionary of two by their names.
 
     `percent` has the letters of the axes that hold shares; `chosen` marks one of whole-number x.
+    A `scatter` has dots alone, and the diagonal.
     """
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import PercentFormatter
+
     lines = y if isinstance(y, dict) else {"": y}
-    theme = Theme(points=10)
+    theme, few = Theme(points=10), slice(None, None, 1 + len(x) // _MOST_DOTS)
     figure = Figure((4.4, 3.2), constrained_layout=True)
     axes = figure.subplots()
     quiet_axes(axes, theme)
     axes.grid(alpha=0.2)
     style = {"linestyle": "none", "markersize": 2, "alpha": 0.4} if scatter else {"markersize": 4}
     for (name, line), colour in zip(lines.items(), palette(5)[::4]):
-        axes.plot(x, line, marker="o", color=colour, label=name, **style)
-    if diagonal:
+        axes.plot(x[few], line[few], marker="o", color=colour, label=name, **style)
+    if diagonal or scatter:
         limits = *axes.get_xlim(), *axes.get_ylim()
         ends = min(limits), max(limits)
         axes.plot(ends, ends, "--", color=theme.ink, linewidth=0.8)

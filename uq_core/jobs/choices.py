@@ -1,0 +1,136 @@
+"""The jobs that weigh a choice by trial fits: a number of categories, or an added source."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from ..errors import require
+from ..fitting.mixtures import (
+    fit_ensemble,
+    require_affordable,
+    require_enough_pixels,
+    require_usable,
+)
+from ..fitting.named_model import MOST_LABELLED
+from ..fitting.permutation_test import PermutationTest
+from ..fitting.pool import ScaledPool, most_features, prepare
+from ..labels.pixels import read_labelled
+from ..parameters.settings import CHOOSING, MAX_CATEGORIES, RANKING, Settings, recorded_fit
+from ..raster.inputs import Inputs, as_inputs
+from ..raster.scene import Scene
+from ..raster.spec import RasterLike
+from ..raster.vector.spec import Shapes
+from ..report.choices import categories_page, ranking_findings, sources_page
+from ..results.outcome import Outcome
+from ..results.workspace import Job, running
+from ..runtime.progress import Progress
+from ..runtime.staging import Destinations
+from ..runtime.workers import Runtime
+from ..stats.mixtures.selection import recommend, weigh
+from ..tables import Table
+
+
+def choose_categories(
+    inputs: Inputs | RasterLike,
+    outputs: Destinations | None = None,
+    max_categories: int = MAX_CATEGORIES.default,
+    settings: Settings = CHOOSING,
+    runtime: Runtime = Runtime(),
+    *,
+    title: str = "",
+) -> Outcome:
+    """RECOMMENDED, CLARITY and TABLE, for 2 to `max_categories`; REPORT if it has a path."""
+    max_categories = MAX_CATEGORIES.checked(max_categories)
+    inputs, settings = as_inputs(inputs), replace(settings, categories=max_categories)
+    with running(runtime, outputs or {}, others=["REPORT"]) as job:
+        scene = job.open_scene(inputs)
+        counts = range(2, max_categories + 1)
+        reading, *steps = job.progress.split(4, *counts)
+        features = most_features(scene.sources, settings.components)
+        pool = _pool(job, scene, settings, features, reading)
+        require_enough_pixels(pool, settings, scene.sources[0].name, job.progress)
+        sample = pool.features[:, pool.probe(settings.sample_size)]
+        evidence = []
+        for count, step in zip(counts, steps):
+            fitting, weighing = step.split(6, 1)
+            trial, which = replace(settings, categories=count), f" of {count} categories"
+            ensemble = fit_ensemble(pool, trial, job.workers, fitting, which)
+            task = partial(weigh, ensemble, sample, pool.floor)
+            evidence.append(job.workers.call(task, weighing))
+        choice = recommend(evidence)
+        job.progress.info(
+            f"Recommended: {choice.categories} categories ({choice.clarity}). {choice.reason}"
+        )
+        rows = [{**one._asdict(), "recommended": 0} for one in evidence]
+        rows[counts.index(choice.categories)]["recommended"] = 1
+        if report := job.staging.targets.get("REPORT"):
+            used = [*inputs.described(), ("MAX_CATEGORIES", str(max_categories))]
+            used += recorded_fit(settings, "CATEGORIES")
+            page = categories_page(scene.sources[0].name, evidence, choice, used, title)
+            job.staging.write_text(report, page)
+        job.progress.advance(1)
+        values = {"RECOMMENDED": choice.categories, "CLARITY": choice.clarity}
+        return Outcome({**job.staging.commit(), **values, "TABLE": _table(rows)})
+
+
+def rank_sources(
+    inputs: Inputs,
+    outputs: Destinations | None = None,
+    reference: Shapes | RasterLike | None = None,
+    settings: Settings = RANKING,
+    runtime: Runtime = Runtime(),
+    *,
+    title: str = "",
+) -> Outcome:
+    """TABLE: a row for each added source, ranked if there is a reference; REPORT if wanted.
+
+    Noise changes a map too, and can even make it more confident. So each source is set beside
+    itself with its pixels shuffled, and only labels show its worth.
+    """
+    require(inputs.added or inputs.added_bands, "Give at least one ADDED source to weigh.")
+    with running(runtime, outputs or {}, others=["REPORT"]) as job:
+        scene = job.open_scene(inputs)
+        image, *added = scene.sources
+        labels = None if reference is None else job.open_labels(reference, scene)
+        features = max(most_features([image, one], settings.components) for one in added)
+        reading, labelling, alone, *steps = job.progress.split(1, 0.5, 2, *[5] * len(added))
+        pool = _pool(job, scene, settings, features, reading)
+        known = None
+        if labels:
+            known = read_labelled(
+                scene, labels, pool.scalings, MOST_LABELLED, settings.seed, labelling
+            )
+        usable = [index for index, one in enumerate(pool.scalings) if index and one.features]
+        widest = max(usable, key=lambda index: pool.scalings[index].features)
+        require_enough_pixels(pool.of_sources(0, widest), settings, image.name, job.progress)
+        trial = PermutationTest(pool, known, settings, job.workers, alone)
+        rows = []
+        for index in usable:
+            name = scene.sources[index].name
+            rows.append({"source": name, **trial.weigh(index, name, steps[index - 1])})
+        if known:
+            rows.sort(key=lambda row: -row["gain"])
+            rows = [{"rank": rank, **row} for rank, row in enumerate(rows, 1)]
+        for line in ranking_findings(rows):
+            job.progress.info(line)
+        if report := job.staging.targets.get("REPORT"):
+            used = [*inputs.described(), *recorded_fit(settings)]
+            used += labels.described("REFERENCE", "REFERENCE_RASTER") if labels else []
+            job.staging.write_text(report, sources_page(image.name, rows, used, title))
+        job.progress.advance(1)
+        return Outcome({**job.staging.commit(), "TABLE": _table(rows)})
+
+
+def _pool(
+    job: Job, scene: Scene, settings: Settings, features: int, progress: Progress
+) -> ScaledPool:
+    """A trial with this many `features` is refused before reading, if it is too large."""
+    require_affordable(settings, features)
+    require_usable(settings, scene.sources)
+    return prepare(scene, scene.sources, settings.components, settings.seed, job.workers, progress)
+
+
+def _table(rows: list[dict[str, object]]) -> Table:
+    columns = {name: type(value) for name, value in rows[0].items()}
+    return Table(columns, [tuple(row.values()) for row in rows])
