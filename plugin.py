@@ -9,8 +9,9 @@ from qgis.core import QgsApplication, QgsProject
 from qgis.PyQt import sip
 
 from .ui import icon
-from .ui.toolbox.provider import ALGORITHMS, Provider
-from .ui.toolbox.styling import install_legends, remove_legends, style_mosaics
+from .ui.toolbox.algorithms import ALGORITHMS
+from .ui.toolbox.provider import Provider
+from .ui.toolbox.styling import remove_legends, style_arrivals
 
 if TYPE_CHECKING:
     from .ui.dock.inspector import Inspector
@@ -29,9 +30,8 @@ class Plugin:
         if self._provider is None:
             self._provider = Provider()
             QgsApplication.processingRegistry().addProvider(self._provider)
-            QgsProject.instance().layersAdded.connect(install_legends)
-            QgsProject.instance().layersAdded.connect(style_mosaics)
-            install_legends(QgsProject.instance().mapLayers().values())
+            QgsProject.instance().layersAdded.connect(style_arrivals)
+            style_arrivals(QgsProject.instance().mapLayers().values())
 
     def initGui(self) -> None:
         from qgis.PyQt.QtWidgets import QAction, QMenu
@@ -56,7 +56,7 @@ class Plugin:
                 group = algorithm.GROUP
                 menu.addSection(group)
             entry = menu.addAction(f"{algorithm.TITLE}…")
-            entry.triggered.connect(partial(self._open_dialog, algorithm.ID, {}))
+            entry.triggered.connect(partial(self._open_dialog, algorithm().name(), {}))
         self._iface.rasterMenu().addMenu(menu)
         self._iface.projectRead.connect(_show_hidden_maps)
 
@@ -72,8 +72,7 @@ class Plugin:
             self._iface.projectRead.disconnect(_show_hidden_maps)
             sip.delete(self._menu)
         if self._provider is not None:
-            QgsProject.instance().layersAdded.disconnect(install_legends)
-            QgsProject.instance().layersAdded.disconnect(style_mosaics)
+            QgsProject.instance().layersAdded.disconnect(style_arrivals)
             remove_legends(QgsProject.instance().mapLayers().values())
             QgsApplication.processingRegistry().removeProvider(self._provider)
         self._provider, self._menu, self._buttons, self.inspector = None, None, [], None

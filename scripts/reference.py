@@ -48,12 +48,12 @@ def _kind(parameter: Any) -> str:
 
 
 def reference() -> str:
-    from pixeluq.ui.toolbox.provider import ALGORITHMS
+    from pixeluq.ui.toolbox.algorithms import ALGORITHMS
 
     lines, seen = [_INTRODUCTION], set()
     for kind in ALGORITHMS:
         algorithm = kind().create()
-        lines += [f"## `pixeluq:{kind.ID}`: {kind.TITLE}\n", f"{kind.HELP[0]}\n"]
+        lines += [f"## `pixeluq:{algorithm.name()}`: {kind.TITLE}\n", f"{kind.HELP[0]}\n"]
         rows, repeated = [], []
         for parameter in algorithm.parameterDefinitions():
             name = f"`{parameter.name()}`" + r"\*" * bool(

@@ -44,6 +44,10 @@ def set_source(layer: QgsMapLayer, source: str, provider: str = "") -> None:
     layer.triggerRepaint()
 
 
+def mark_outdated(layer: QgsMapLayer) -> None:
+    layer.setName(f"{layer.name().removesuffix(' (outdated)')} (outdated)")
+
+
 def to_raster(layer: QgsRasterLayer) -> Raster:
     return replace(_source_of(layer), legend=raster_legend(layer))
 
@@ -87,8 +91,8 @@ def file_layers(layers: Iterable[QgsMapLayer]) -> list[QgsRasterLayer]:
     ]
 
 
-def rasters_at_hand(layers: Iterable[QgsMapLayer]) -> list[Raster]:
-    return [_source_of(layer) for layer in file_layers(layers)]
+def rasters_at_hand(project: QgsProject) -> list[Raster]:
+    return [_source_of(layer) for layer in file_layers(project.mapLayers().values())]
 
 
 def to_shapes(
@@ -164,9 +168,5 @@ def field_legend(layer: QgsVectorLayer, field: str) -> tuple[LegendEntry, ...]:
 def palette_entries(layer: QgsRasterLayer | None) -> dict[int, Any]:
     """Each value's class, with its `color` and `label`, as the layer is styled now."""
     renderer = layer.renderer() if layer is not None else None
-    is_paletted = isinstance(renderer, QgsPalettedRasterRenderer)
-    return (
-        {int(one.value): one for one in renderer.classes() if float(one.value).is_integer()}
-        if renderer and is_paletted
-        else {}
-    )
+    classes = renderer.classes() if isinstance(renderer, QgsPalettedRasterRenderer) else []
+    return {int(one.value): one for one in classes if float(one.value).is_integer()}

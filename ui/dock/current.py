@@ -16,7 +16,7 @@ from ...uq_core.raster.spec import Raster
 from ...uq_core.results.finding import Whereabouts
 from ..layers import file_layers, rasters_at_hand, to_raster
 from ..toolbox.groups import group_of, run_groups, tile_runs
-from ..toolbox.loading import DRAWN_FROM
+from ..toolbox.recipes import faded_maps
 from .hiding import restyle
 from .runs import Run, Runs
 
@@ -76,7 +76,7 @@ class CurrentRun(QObject):
         return [one.layer for one in self.runs[::-1] if group_of(root, one.layer.id()) in groups]
 
     def whereabouts(self, run: Run) -> Whereabouts:
-        layers = rasters_at_hand(self.project.mapLayers().values())
+        layers = rasters_at_hand(self.project)
         return Whereabouts(tuple(self._located.get(run.key, ())), layers)
 
     def locate(self, name: str) -> None:
@@ -112,8 +112,7 @@ class CurrentRun(QObject):
 
     def result_ids(self) -> set[str]:
         """The layers of every run, what was drawn from them, and this run's probabilities."""
-        nodes = self.project.layerTreeRoot().findLayers()
-        pictures = {node.layerId() for node in nodes if node.customProperty(DRAWN_FROM)}
+        pictures = {layer.id() for layer in faded_maps(self.project)}
         groups = run_groups(self.project.layerTreeRoot())
         grouped = {node.layer() for group in groups for node in group.findLayers()}
         pictures |= {layer.id() for layer in file_layers(grouped)}

@@ -1,20 +1,18 @@
-"""An algorithm's parameter values, as the core's plain values."""
+"""An algorithm's parameter values, as the arguments of its job."""
 
 from __future__ import annotations
 
-import copy
 import inspect
 import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from qgis.core import (
     NULL,
-    QgsCoordinateReferenceSystem,
+    QgsFields,
     QgsMapLayer,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
@@ -22,27 +20,23 @@ from qgis.core import (
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameters,
     QgsProperty,
-    QgsProviderRegistry,
     QgsRasterLayer,
 )
 
 from ... import uq_core
-from ...uq_core.errors import PixelUQError, require
+from ...uq_core import Inputs, Learning, PixelUQError, Raster, Settings, Shapes
+from ...uq_core.errors import require
 from ...uq_core.labels.sample_fields import CATEGORY, POINT, REFERENCE
-from ...uq_core.parameters import parameters_of
 from ...uq_core.parameters.lists import amounts, whole_numbers
-from ...uq_core.parameters.settings import Learning, Settings
-from ...uq_core.raster.inputs import Inputs
-from ...uq_core.raster.spec import Raster
-from ...uq_core.raster.vector.spec import Shapes
 from .. import layers
 from .tables.places import Place
 
-if TYPE_CHECKING:
-    from ...uq_core.results.outcome import Outcome
-
-#: A job with all its arguments but `runtime` and `outputs`.
-Plan = Callable[..., "Outcome"]
+#: The keywords whose parameter is not their name in capitals.
+_PARAMETERS = {"image": "INPUT", "probabilities": "INPUT", "class_names": "NAMES"}
+#: Shapes come with the values of their field, which is then no argument of its own.
+_FIELD_OF = {"SAMPLE": "FIELD", "ZONES": "ZONE_FIELD"}
+_FLAGS, _FLAGS_AFTER = ("MASK_VALUES", "MASK_BITS"), ("AFTER_MASK_VALUES", "AFTER_MASK_BITS")
+_READERS = {"enum": "Enum", "boolean": "Boolean"}
 
 
 class Arguments:
@@ -56,8 +50,6 @@ class Arguments:
     ) -> None:
         self.algorithm, self.context = algorithm, context
         self.values = {name: self._with_layers(name, value) for name, value in values.items()}
-        #: The output files, once they are resolved.
-        self.paths: dict[str, str] = {}
         #: Where the vector layers lie that were read.
         self.vector_places: list[Place] = []
 
@@ -91,91 +83,76 @@ class Arguments:
         values = self.values if self.has(name) else {}
         return getattr(self.algorithm, f"parameterAs{kind}")(values, name, self.context, *more)
 
-    def value(self, name: str) -> Any:
-        """A number, choice, switch or text, or else its default."""
-        definition = self.algorithm.parameterDefinition(name)
-        if definition.type() == "number":
-            return self._as(
-                "Int" if definition.dataType() == definition.Type.Integer else "Double", name
-            )
-        if isinstance(items := self.raw(name), list):
-            return "\n".join(map(str, items))
-        return self._as(
-            {"enum": "Enum", "boolean": "Boolean"}.get(definition.type(), "String"), name
-        )
+    def keywords(self, function: Callable[..., Any], **special: Any) -> dict[str, Any]:
+        """For a job or a record: each from the parameter that is its name in capitals.
 
-    def call(self, job: Plan, **special: Any) -> Plan:
-        """The job with its arguments, each from the parameter that is its name in capitals.
-
-        `special` are those that come about otherwise. A blank parameter leaves the job's default.
+        `special` are those that come about otherwise. A blank parameter leaves the default.
         """
         composite: dict[str, Callable[[], object]] = {
-            "inputs": self.inputs,
-            "settings": self._settings,
-            "learning": lambda: Learning(**self._fields(Learning)),
-            "reference": lambda: self.labels("REFERENCE", "REFERENCE_RASTER"),
+            "inputs": self._inputs,
+            "settings": lambda: Settings(**self.keywords(Settings)),
+            "learning": lambda: Learning(**self.keywords(Learning)),
+            "noise": lambda: amounts(self.value("NOISE"), "NOISE"),
             "whereabouts": self._whereabouts,
         }
-        arguments = dict(special)
-        for keyword, declared in inspect.signature(job).parameters.items():
-            # Shapes come with the values of their field.
-            if keyword in (*special, "outputs", "field", "zone_field"):
+        found = dict(special)
+        for keyword, declared in inspect.signature(function).parameters.items():
+            name = _PARAMETERS.get(keyword, keyword.upper())
+            definition = self.algorithm.parameterDefinition(name)
+            is_needed = declared.default is declared.empty
+            if keyword in (*special, "outputs") or name in _FIELD_OF.values():
                 continue
-            if keyword in composite:
-                arguments[keyword] = composite[keyword]()
-            elif self.has(keyword.upper()):
-                arguments[keyword] = self._argument(keyword.upper())
+            if keyword in ("training", "reference"):
+                found[keyword] = self._labels(name, is_needed)
+            elif keyword in composite:
+                found[keyword] = composite[keyword]()
+            elif self.has(name) or (definition and definition.defaultValue() is not None):
+                found[keyword] = self.value(name)
             else:
-                require(declared.default is not declared.empty, f"{keyword.upper()} is missing.")
-        return partial(job, **arguments)
+                require(not is_needed, f"{name} is missing.")
+        return found
 
-    def _argument(self, name: str) -> Any:
-        definition = self.algorithm.parameterDefinition(name)
-        if definition.type() == "raster":
-            return self.raster(name)
-        if definition.type() == "multilayer":
-            return self._more_shapes(name) if name == "MORE_TRAINING" else self.rasters(name)
-        if definition.type() == "source":
-            return self.shapes(name, {"SAMPLE": "FIELD", "ZONES": "ZONE_FIELD"}.get(name, ""))
-        if definition.type() == "band":
-            bands = self.bands(name)
+    def value(self, name: str) -> Any:
+        """As the core takes it. Without one, its default or else nothing of its kind."""
+        definition, raw = self.algorithm.parameterDefinition(name), self.raw(name)
+        kind = definition.type()
+        if kind == "raster":
+            return None if raw is None else self._raster(name)
+        if kind == "source":
+            field = self.value(_FIELD_OF[name]) if name in _FIELD_OF else ""
+            return self._shapes(name, self.values[name], field)
+        if name == "MORE_TRAINING":
+            return [self._shapes(name, one, self.value("FIELD"), True) for one in as_items(raw)]
+        if kind == "multilayer":
+            return self._rasters(name)
+        if kind == "extent":
+            return self._extent()
+        if kind == "number":
+            is_whole = definition.dataType() == definition.Type.Integer
+            return self._as("Int" if is_whole else "Double", name)
+        is_list = isinstance(raw, list)
+        value = (
+            "\n".join(map(str, raw)) if is_list else self._as(_READERS.get(kind, "String"), name)
+        )
+        if kind == "band":
+            # QGIS would read "1,2,3" as band 0.
+            bands = whole_numbers(value, name)
             return bands if definition.allowMultiple() else next(iter(bands), None)
-        return self.value(name)
-
-    def _settings(self) -> Settings:
-        given = self._fields(Settings)
-        given["noise"] = amounts(given["noise"], "NOISE")
-        return Settings(**given)
-
-    def _fields(self, kind: type) -> dict[str, Any]:
-        """For a settings dataclass, from the parameters that are its fields' names in capitals."""
-        return {
-            name: self.value(parameter.name)
-            for name, parameter in parameters_of(kind).items()
-            if self.algorithm.parameterDefinition(parameter.name)
-        }
-
-    def bands(self, name: str) -> list[int]:
-        """QGIS would read "1,2,3" as band 0."""
-        return whole_numbers(self.value(name), name) if self.has(name) else []
+        return value
 
     def layer(self, name: str) -> QgsRasterLayer | None:
-        return self._as("RasterLayer", name) if self.has(name) else None
+        return self._as("RasterLayer", name)
 
-    def raster(self, name: str) -> Raster:
-        layer = self.layer(name)
-        if layer is None:
+    def _raster(self, name: str) -> Raster:
+        if (layer := self.layer(name)) is None:
             return Raster(str(self.raw(name)))
         raster = layers.to_raster(layer)
-        if _is_named_file(self.raw(name), layer, self.context) and os.path.isfile(layer.styleURI()):
+        if self._is_named_file(self.raw(name), layer) and os.path.isfile(layer.styleURI()):
             styled = QgsRasterLayer(layer.source(), layer.name(), layer.providerType())
             raster = replace(raster, legend=layers.raster_legend(styled))
         return raster
 
-    def optional_raster(self, name: str) -> Raster | None:
-        return self.raster(name) if self.has(name) else None
-
-    def rasters(self, name: str) -> list[Raster]:
+    def _rasters(self, name: str) -> list[Raster]:
         """One at a time: given a list, QGIS drops what it cannot load without a word."""
         found: list[Raster] = []
         for item in as_items(self.raw(name)):
@@ -183,26 +160,36 @@ class Arguments:
             found += map(layers.to_raster, loaded) if loaded else [Raster(str(item))]
         return found
 
-    def shapes(self, name: str, field: str = "") -> Shapes | None:
-        """`field` is the parameter that names the field."""
-        if not self.has(name):
-            return None
-        return self._shapes(name, self.values[name], self.value(field) if field else "")
-
-    def _more_shapes(self, name: str) -> list[Shapes]:
-        """Each layer of a list. Review points hold their labels in `reference`."""
-        field, items = self.value("FIELD"), as_items(self.raw(name))
-        return [self._shapes(name, item, field, may_be_review=True) for item in items]
+    def _is_named_file(self, value: Any, layer: QgsMapLayer) -> bool:
+        """Whether Processing opened it just now, without its saved style."""
+        is_temporary = self.context.temporaryLayerStore().mapLayer(layer.id()) is not None
+        return is_temporary and isinstance(value, str) and value != layer.id()
 
     def _shapes(self, name: str, value: Any, field: str, may_be_review: bool = False) -> Shapes:
-        given = GivenVector(name, value, self.context)
-        self.vector_places.append(given.place)
-        return given.shapes(given.label_field(field) if may_be_review else field)
+        """From a layer, a selection, or a file's name."""
+        alone = QgsProcessingParameterFeatureSource(name), {name: value}, self.context
+        source = QgsProcessingParameters.parameterAsSource(*alone)
+        require(source is not None, f"{name} cannot be opened as a vector layer.")
+        layer = QgsProcessingParameters.parameterAsVectorLayer(*alone)
+        place = Place() if layer is None else Place.of_input(layer)
+        self.vector_places.append(place)
+        if may_be_review:
+            field = _label_field(source.fields(), field)
+            require(field, f"Choose the FIELD that holds the labels of {name}.")
+        if layer is not None and self._is_named_file(value, layer):
+            # QGIS would take a container's first layer, and a table's first row for its header.
+            is_whole_file = layer.providerType() == "ogr" and "|" not in layer.source()
+            is_container = len(layer.dataProvider().subLayers()) > 1
+            if is_whole_file and (is_container or not layer.isSpatial()):
+                return uq_core.read_shapes(layer.source(), field)
+            layer.loadDefaultStyle()
+        return layers.to_shapes(source, field, str(place.file or ""), layer)
 
-    def labels(self, vector: str, raster: str, required: bool = False) -> Shapes | Raster | None:
+    def _labels(self, vector: str, is_needed: bool) -> Shapes | Raster | None:
+        raster = "TARGET" if self.algorithm.parameterDefinition("TARGET") else f"{vector}_RASTER"
         chosen = [name for name in (vector, raster) if self.has(name)]
         require(
-            len(chosen) == 1 or not (chosen or required),
+            len(chosen) == 1 or not (chosen or is_needed),
             f"Give either {vector} with FIELD, or {raster}.",
         )
         require(
@@ -210,57 +197,44 @@ class Arguments:
             f"FIELD has no effect without {vector}. Choose that layer, or leave FIELD out.",
         )
         if not self.has(vector):
-            return self.optional_raster(raster)
+            return self.value(raster)
         field = self.value("FIELD")
         return self._shapes(vector, self.values[vector], field, may_be_review=not field)
 
-    def training(self, raster: str) -> Shapes | Raster | None:
-        return self.labels("TRAINING", raster, required=True)
-
-    def inputs(self) -> Inputs:
-        """With their second date, if one is given."""
-        if not self.has("AFTER"):
-            return self._first_date()
-        quality, flags = self.optional_raster("AFTER_MASK_RASTER"), ["MASK_VALUES", "MASK_BITS"]
-        own = [f"AFTER_{name}" for name in flags]
-        has_own = any(map(self.has, own))
-        require(quality or not has_own, f"{' and '.join(own)} need AFTER_MASK_RASTER.")
-        borrows = quality is not None and not has_own
-        values, bits = map(self.value, flags if borrows else own)
-        after = Inputs(
-            self.raster("AFTER"),
-            self.rasters("MORE_AFTER"),
-            bands=self.bands("AFTER_BANDS"),
-            mask_raster=quality,
-            mask_values=values,
-            mask_bits=bits,
-            mask_band=self.value("MASK_BAND") if borrows else 0,
-        )
-        first = copy.copy(self)
-        if borrows and not (self.has("MASK_RASTER") or self.has("DATE_MASKS")):
+    def _inputs(self) -> Inputs:
+        found = self.keywords(Inputs, after=self.second_date())
+        has_masks = self.has("MASK_RASTER") or self.has("DATE_MASKS")
+        if found["after"] and self._shares_flags() and not has_masks:
             # The flags were meant for the second date alone.
-            first.values = self.values | dict.fromkeys([*flags, "MASK_BAND"])
-        return replace(first._first_date(), after=after)
+            found |= {"mask_values": "", "mask_bits": "", "mask_band": 0}
+        return Inputs(**found)
 
-    def _first_date(self) -> Inputs:
-        image, extent = self.raster("INPUT"), None
-        if self.has("EXTENT") and (layer := self.layer("INPUT")) is not None:
-            extent = self._extent(layer.crs())
+    def _shares_flags(self) -> bool:
+        return self.has("AFTER_MASK_RASTER") and not any(map(self.has, _FLAGS_AFTER))
+
+    def second_date(self) -> Inputs | None:
+        if not self.has("AFTER"):
+            return None
+        require(
+            self.has("AFTER_MASK_RASTER") or not any(map(self.has, _FLAGS_AFTER)),
+            f"{' and '.join(_FLAGS_AFTER)} need AFTER_MASK_RASTER.",
+        )
+        values, bits = _FLAGS if self._shares_flags() else _FLAGS_AFTER
         return Inputs(
-            image,
-            self.rasters("MORE_BANDS"),
-            self.rasters("ADDED"),
-            self.bands("BANDS"),
-            self.bands("ADDED_BANDS"),
-            mask=self.shapes("MASK"),
-            extent=extent,
-            mask_raster=self.optional_raster("MASK_RASTER"),
-            date_masks=self.rasters("DATE_MASKS"),
-            **self._fields(Inputs),
+            self.value("AFTER"),
+            self.value("MORE_AFTER"),
+            bands=self.value("AFTER_BANDS"),
+            mask_raster=self.value("AFTER_MASK_RASTER"),
+            mask_values=self.value(values),
+            mask_bits=self.value(bits),
+            mask_band=self.value("MASK_BAND") if self._shares_flags() else 0,
         )
 
-    def _extent(self, crs: QgsCoordinateReferenceSystem) -> tuple[float, float, float, float]:
-        box, own_crs = self._as("Extent", "EXTENT", crs), self._as("ExtentCrs", "EXTENT")
+    def _extent(self) -> tuple[float, float, float, float] | None:
+        if (image := self.layer("INPUT")) is None:
+            return None
+        crs, own_crs = image.crs(), self._as("ExtentCrs", "EXTENT")
+        box = self._as("Extent", "EXTENT", crs)
         west, east = box.xMinimum(), box.xMaximum()
         if crs.isGeographic() and own_crs.isValid() and not own_crs.isGeographic():
             # Across the date line, QGIS's box would be the rest of the world.
@@ -271,23 +245,19 @@ class Arguments:
         return west, box.yMinimum(), east, box.yMaximum()
 
     def _whereabouts(self) -> uq_core.Whereabouts:
-        located = [
-            *filter(None, [self.optional_raster("INPUT")]),
-            *self.rasters("MORE_BANDS"),
-            *self.rasters("ADDED"),
-        ]
+        located = [self._raster("INPUT")] if self.has("INPUT") else []
+        located += self._rasters("MORE_BANDS") + self._rasters("ADDED")
         project = self.context.project()
-        loaded = project.mapLayers().values() if project is not None else ()
-        return uq_core.Whereabouts(located, layers.rasters_at_hand(loaded))
+        return uq_core.Whereabouts(located, layers.rasters_at_hand(project) if project else [])
 
-    def resolve_outputs(self) -> bool:
-        """Fill in `paths`. False if the algorithm offers no rasters or files at all."""
+    def files(self) -> dict[str, str]:
+        """The paths of the rasters and files that were asked for. QGIS then plans to load them."""
         kinds = {"rasterDestination": "OutputLayer", "fileDestination": "FileOutput"}
-        offered = [one for one in self.algorithm.parameterDefinitions() if one.type() in kinds]
-        for definition in offered:
-            if self.has(name := definition.name()):
-                self.paths[name] = self._as(kinds[definition.type()], name)
-        return bool(offered)
+        return {
+            one.name(): self._as(kinds[one.type()], one.name())
+            for one in self.algorithm.parameterDefinitions()
+            if one.type() in kinds and self.has(one.name())
+        }
 
     def explain_refusal(self) -> str:
         """Why QGIS turns down a value, where more can be said than "incorrect parameter value"."""
@@ -302,9 +272,9 @@ class Arguments:
                 return f"{name} must be a number between {low:,.10g} and {high:,.10g}, not {value}."
             try:
                 if definition.type() in ("raster", "multilayer"):
-                    is_one = definition.type() == "raster"
-                    for raster in [self.raster(name)] if is_one else self.rasters(name):
-                        RasterFile(raster).close()
+                    for found in as_items(self.value(name)):
+                        if isinstance(found, Raster):
+                            RasterFile(found).close()
             except PixelUQError as error:
                 return f"{name}: {error}"
         return ""
@@ -316,55 +286,12 @@ def as_items(value: Any) -> list[Any]:
 
 
 def _is_blank(value: Any) -> bool:
-    return (
-        value is None
-        or (isinstance(value, str) and not value.strip())
-        or (isinstance(value, type(NULL)) and value == NULL)
-    )
+    is_null = value is None or (isinstance(value, type(NULL)) and value == NULL)
+    return is_null or (isinstance(value, str) and not value.strip())
 
 
-class GivenVector:
-    """A layer, a selection, or a file's name."""
-
-    def __init__(self, parameter: str, value: Any, context: QgsProcessingContext) -> None:
-        one = QgsProcessingParameterFeatureSource(parameter), {parameter: value}, context
-        self._parameter, self._source = parameter, QgsProcessingParameters.parameterAsSource(*one)
-        require(self._source is not None, f"{parameter} cannot be opened as a vector layer.")
-        self._layer = layer = QgsProcessingParameters.parameterAsVectorLayer(*one)
-        self._is_named_file = layer is not None and _is_named_file(value, layer, context)
-        #: What no output may replace.
-        self.place = Place() if layer is None else Place.of_layer(layer)
-        self._path = str(self.place.file or "")
-        if self.place.file and not self.place.table and self.place.provider == "ogr":
-            # Of a file that is named alone, QGIS opens the first layer.
-            held = QgsProviderRegistry.instance().querySublayers(self._path)
-            self.place = replace(self.place, table=held[0].name() if held else "")
-
-    def label_field(self, chosen: str) -> str:
-        """In review points, a field called `name` or `category` is the map's own answer."""
-
-        def has(name: str) -> bool:
-            return bool(self._source.fields().lookupField(name) >= 0)
-
-        is_review = has(POINT) and has(CATEGORY)
-        field = REFERENCE if has(REFERENCE) and (is_review or not has(chosen)) else chosen
-        require(field, f"Choose the FIELD that holds the labels of {self._parameter}.")
-        return field
-
-    def shapes(self, field: str) -> Shapes:
-        layer = self._layer
-        if self._is_named_file:
-            # QGIS would take a container's first layer, and a table's first row for its header.
-            is_whole_file = layer.providerType() == "ogr" and "|" not in layer.source()
-            if is_whole_file and (
-                len(layer.dataProvider().subLayers()) > 1 or not layer.isSpatial()
-            ):
-                return uq_core.read_shapes(layer.source(), field)
-            layer.loadDefaultStyle()
-        return layers.to_shapes(self._source, field, self._path, layer)
-
-
-def _is_named_file(value: Any, layer: QgsMapLayer, context: QgsProcessingContext) -> bool:
-    """Whether Processing opened it just now, without its saved style."""
-    is_temporary = context.temporaryLayerStore().mapLayer(layer.id()) is not None
-    return is_temporary and isinstance(value, str) and value != layer.id()
+def _label_field(fields: QgsFields, chosen: str) -> str:
+    """In review points, a field called `name` or `category` is the map's own answer."""
+    held = {one for one in (POINT, CATEGORY, REFERENCE, chosen) if fields.lookupField(one) >= 0}
+    is_review = {POINT, CATEGORY} <= held
+    return REFERENCE if REFERENCE in held and (is_review or chosen not in held) else chosen

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Iterable
+import inspect
+from pathlib import Path
 from typing import Any, ClassVar
 
 from qgis.core import (
@@ -20,20 +21,22 @@ from qgis.PyQt.QtGui import QIcon
 
 from ... import uq_core
 from ...uq_core.errors import Cancelled, PixelUQError, without_secrets
+from ...uq_core.parameters import Parameter
 from ...uq_core.runtime.progress import Feedback
 from ...uq_core.tables import Table
 from .. import icon, icon_path
-from . import loading
-from .arguments import Arguments, Plan
+from . import define, loading
+from .arguments import Arguments
 from .replacing import LoadedLayers, reload_replaced, require_no_edits_lost
 from .tables.places import Place
 from .tables.writer import staged_tables, table_places, write_tables
 
 
 class Algorithm(QgsProcessingAlgorithm):
-    """Subclasses fill in the texts, `declare` their parameters and `plan` their job."""
+    """A subclass is the texts and the definitions of one job."""
 
-    ID: ClassVar[str]
+    #: The function of `uq_core`. Without its underscores, this is the algorithm's id.
+    JOB: ClassVar[str]
     TITLE: ClassVar[str]
     #: The user's question. It is numbered, as the toolbox sorts its groups by name.
     GROUP: ClassVar[str]
@@ -42,16 +45,15 @@ class Algorithm(QgsProcessingAlgorithm):
     TAGS: ClassVar[str]
     #: Plain paragraphs. The first is the summary.
     HELP: ClassVar[tuple[str, ...]]
+    #: Parameters, QGIS's or the core's, and the outputs that are plain values.
+    DEFINITIONS: ClassVar[tuple[Any, ...]]
 
-    def declare(self) -> Iterable[Any]:
-        """The definitions of the parameters, and of the outputs that are plain values."""
-        raise NotImplementedError
-
-    def plan(self, given: Arguments) -> Plan:
-        raise NotImplementedError
+    def special_arguments(self, given: Arguments) -> dict[str, Any]:
+        """Those of the job that are not simply the value of a parameter."""
+        return {}
 
     def name(self) -> str:
-        return self.ID
+        return self.JOB.replace("_", "")
 
     def displayName(self) -> str:
         return self.TITLE
@@ -86,13 +88,14 @@ class Algorithm(QgsProcessingAlgorithm):
         return type(self)()
 
     def initAlgorithm(self, _configuration: Any = None) -> None:
-        for definition in self.declare():
-            if isinstance(definition, QgsProcessingOutputDefinition):
-                self.addOutput(definition)
-            else:
-                if not (definition.isDestination() or definition.name() in self.BASIC.split()):
-                    definition.setFlags(definition.flags() | definition.Flag.FlagAdvanced)
-                self.addParameter(definition)
+        for one in self.DEFINITIONS:
+            if isinstance(one, QgsProcessingOutputDefinition):
+                self.addOutput(type(one)(one.name(), one.description()))
+                continue
+            definition = define.declared(one) if isinstance(one, Parameter) else one.clone()
+            if not (definition.isDestination() or definition.name() in self.BASIC.split()):
+                definition.setFlags(definition.flags() | definition.Flag.FlagAdvanced)
+            self.addParameter(definition)
 
     def checkParameterValues(
         self, parameters: dict[str, Any], context: QgsProcessingContext
@@ -107,37 +110,29 @@ class Algorithm(QgsProcessingAlgorithm):
         self, parameters: dict[str, Any], context: QgsProcessingContext, _feedback: Any
     ) -> bool:
         """On the main thread: layers become plain values here, and the job never touches them."""
-        self._layers: dict[str, str] = {}
-        self._tables: list[Place] = []
-        given = Arguments(self, parameters, context)
-        self._plan: Plan | PixelUQError
+        given, self._job = Arguments(self, parameters, context), getattr(uq_core, self.JOB)
+        self._inputs = given.vector_places
+        self._refusal: PixelUQError | None = None
+        #: What was written: the style of each raster, and None for a table.
+        self._written: dict[Place, str | None] = {}
         try:
             require_no_edits_lost(context.project(), table_places(given))
-            self._plan = self.plan(given)
-            self._vector_places = given.vector_places
+            self._arguments = given.keywords(self._job, **self.special_arguments(given))
         except PixelUQError as error:
             # Raised from here, it would reach scripts as "There were errors".
-            self._plan = error
+            self._refusal = error
         return True
 
     def processAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: Any
     ) -> dict[str, Any]:
-        given = Arguments(self, parameters, context)
-        results: dict[str, Any] = {}
+        if self._refusal:
+            raise QgsProcessingException(str(self._refusal))
+        given, results = Arguments(self, parameters, context), dict[str, Any]()
+        # Only now: a background run has its own context, and loads only what was named in it.
+        files = given.files()
         try:
-            if isinstance(self._plan, PixelUQError):
-                raise self._plan
-            host = _Host(feedback or QgsProcessingFeedback(), context.project())
-            # Only now: a background run has its own context, and loads only what was named in it.
-            files = {"outputs": given.paths} if given.resolve_outputs() else {}
-            with staged_tables(given, self._vector_places, host) as staging:
-                outcome = self._plan(runtime=uq_core.Runtime(host, _threads(context)), **files)
-                tables = {name: one for name, one in outcome.items() if isinstance(one, Table)}
-                sources = write_tables(given, tables, staging)
-            results = {name: outcome[name] for name in outcome if name not in tables} | sources
-            self._tables = [place for name, place in table_places(given).items() if name in sources]
-            self._layers = loading.present(given, outcome, sources)
+            results = self._run(given, files, _Host(feedback, context.project()))
         except Cancelled:
             # QGIS takes a run that returns for a success, and a shell script would go on.
             if QgsApplication.platform() == "qgis_process":
@@ -150,12 +145,24 @@ class Algorithm(QgsProcessingAlgorithm):
                 "There is not enough memory. Close other programs, or use fewer bands or threads."
             ) from None
         finally:
-            skipped = [path for name, path in given.paths.items() if name not in results]
-            loading.forget(context, skipped)
+            loading.forget(context, {path for name, path in files.items() if name not in results})
         return {name: value for name, value in results.items() if self.outputDefinition(name)}
 
+    def _run(self, given: Arguments, files: dict[str, str], host: _Host) -> dict[str, Any]:
+        arguments = {**self._arguments, "runtime": uq_core.Runtime(host, _threads(given.context))}
+        if "outputs" in inspect.signature(self._job).parameters:
+            arguments["outputs"] = files
+        with staged_tables(given, files, self._inputs, host) as staging:
+            outcome = self._job(**arguments)
+            tables = write_tables(given, outcome, staging)
+        loading.present(given, outcome, files, tables)
+        self._written = {one: None for name, one in table_places(given).items() if name in tables}
+        for name in files.keys() & outcome.layers.keys():
+            self._written[Place(file=Path(files[name]))] = outcome.layers[name].qml
+        return {name: one for name, one in outcome.items() if not isinstance(one, Table)} | tables
+
     def postProcessAlgorithm(self, context: QgsProcessingContext, _feedback: Any) -> dict[str, Any]:
-        reload_replaced(context.project(), self._layers, self._tables)
+        reload_replaced(context.project(), self._written)
         return {}
 
 
@@ -170,9 +177,9 @@ def _threads(context: QgsProcessingContext) -> int | None:
 class _Host(Feedback, LoadedLayers):
     """QGIS, as a job sees it."""
 
-    def __init__(self, feedback: QgsProcessingFeedback, project: QgsProject | None) -> None:
+    def __init__(self, feedback: Any, project: QgsProject | None) -> None:
         LoadedLayers.__init__(self, project)
-        self._feedback = feedback
+        self._feedback = feedback or QgsProcessingFeedback()
         self._percent = 0.0
 
     def progress(self, fraction: float) -> None:

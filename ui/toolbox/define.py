@@ -24,8 +24,9 @@ from qgis.core import QgsProcessingParameterDefinition as Definition
 
 from ...uq_core.parameters import Choice, Parameter, parameters_of
 
-_SOURCES = QgsProcessing.SourceType
-POINTS, POLYGONS = _SOURCES.TypeVectorPoint, _SOURCES.TypeVectorPolygon
+_KINDS = QgsProcessing.SourceType
+POINTS, POLYGONS = _KINDS.TypeVectorPoint, _KINDS.TypeVectorPolygon
+SHAPES, _ANY_TABLE = _KINDS.TypeVectorAnyGeometry, _KINDS.TypeVector
 
 
 def helped(definition: Definition, text: str) -> Definition:
@@ -37,33 +38,27 @@ def raster(name: str, title: str, text: str, optional: bool = True) -> Definitio
     return helped(QgsProcessingParameterRasterLayer(name, title, optional=optional), text)
 
 
-def rasters(name: str, title: str, text: str) -> Definition:
-    kind = _SOURCES.TypeRaster
+def layers(name: str, title: str, text: str, kind: Any = _KINDS.TypeRaster) -> Definition:
     return helped(QgsProcessingParameterMultipleLayers(name, title, kind, optional=True), text)
 
 
-def bands(name: str, title: str, text: str, layer: str = "INPUT") -> Definition:
-    return helped(QgsProcessingParameterBand(name, title, None, layer, True, True), text)
-
-
-def band(name: str, title: str, text: str, layer: str) -> Definition:
-    return helped(QgsProcessingParameterBand(name, title, None, layer, optional=True), text)
+def bands(name: str, title: str, text: str, layer: str = "INPUT", many: bool = True) -> Definition:
+    return helped(QgsProcessingParameterBand(name, title, None, layer, True, many), text)
 
 
 def features(
-    name: str, title: str, text: str, kind: Any = _SOURCES.TypeVector, optional: bool = True
+    name: str, title: str, text: str, kind: Any = _ANY_TABLE, optional: bool = True
 ) -> Definition:
     """By default any layer, also one with columns of coordinates instead of a geometry."""
     return helped(QgsProcessingParameterFeatureSource(name, title, [kind], None, optional), text)
 
 
-def feature_layers(name: str, title: str, text: str) -> Definition:
-    kind = _SOURCES.TypeVectorAnyGeometry
-    return helped(QgsProcessingParameterMultipleLayers(name, title, kind, optional=True), text)
-
-
 def field(name: str, title: str, text: str, layer: str, default: str | None = None) -> Definition:
     return helped(QgsProcessingParameterField(name, title, default, layer, optional=True), text)
+
+
+def words(name: str, title: str, text: str) -> Definition:
+    return helped(QgsProcessingParameterString(name, title, optional=True), text)
 
 
 def declared(parameter: Parameter[Any]) -> Definition:
@@ -81,33 +76,19 @@ def declared(parameter: Parameter[Any]) -> Definition:
             name, title, kind, default, default is None, *parameter.limits
         )
     else:
-        definition = QgsProcessingParameterString(name, title, optional=True)
+        return words(name, title, parameter.help)
     return helped(definition, parameter.help)
-
-
-def each(*parameters: Parameter[Any]) -> list[Definition]:
-    return [declared(parameter) for parameter in parameters]
 
 
 def settings(defaults: object, without: Collection[str] = ()) -> list[Definition]:
     """Every field of a settings dataclass but those that play no part in the algorithm."""
-    return [
-        declared(parameter)
-        for name, parameter in parameters_of(defaults).items()
-        if name not in without
-    ]
-
-
-def words(name: str, title: str, text: str) -> Definition:
-    return helped(QgsProcessingParameterString(name, title, optional=True), text)
+    return [declared(one) for name, one in parameters_of(defaults).items() if name not in without]
 
 
 def raster_output(
-    name: str, title: str, text: str, required: bool = False, on: bool = True
+    name: str, title: str, text: str, optional: bool = True, on: bool = True
 ) -> Definition:
-    return helped(
-        QgsProcessingParameterRasterDestination(name, title, None, not required, on), text
-    )
+    return helped(QgsProcessingParameterRasterDestination(name, title, None, optional, on), text)
 
 
 def file_output(name: str, title: str, text: str, pattern: str, on: bool = False) -> Definition:
@@ -115,6 +96,6 @@ def file_output(name: str, title: str, text: str, pattern: str, on: bool = False
 
 
 def table_output(
-    name: str, title: str, text: str, kind: Any = _SOURCES.TypeVector, **options: Any
+    name: str, title: str, text: str, kind: Any = _ANY_TABLE, optional: bool = True
 ) -> Definition:
-    return helped(QgsProcessingParameterFeatureSink(name, title, kind, **options), text)
+    return helped(QgsProcessingParameterFeatureSink(name, title, kind, None, optional), text)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import Path
@@ -32,9 +32,6 @@ from .styling import apply_style, give_legend
 if TYPE_CHECKING:
     from ...uq_core.model.model import Model
     from ...uq_core.results.outcome import Outcome
-
-#: On a layer tree node: the id of the layer that it is a picture of.
-DRAWN_FROM = "pixeluq/drawn_from"
 
 _MAPS = {output.name for output in ALL if output.role is Role.MAP}
 # In parts, as the plugin repository takes the whole for a secret and blocks the upload.
@@ -72,56 +69,46 @@ class _Arrival:
 
     def receive(self, layer: QgsRasterLayer, order: int, context: QgsProcessingContext) -> None:
         origin = None if self.title else self.recipe.origin(context)
-        is_picture = self.recipe.algorithm == "overlay"
-        if is_picture:
+        if self.recipe.algorithm == "overlay":
             give_legend(layer, origin)
-        root = layer.project().layerTreeRoot() if layer.project() is not None else None
-        if root is None or (node := root.findLayer(layer.id())) is None:
+        if layer.project() is None or layer.project().layerTreeRoot().findLayer(layer) is None:
             return
-        if is_picture and origin is not None:
-            node.setCustomProperty(DRAWN_FROM, origin.id())
-        if (group := self._group(root, node.parent(), origin, layer)) is None:
-            return
-        # QGIS 3.22 may have put it in this very group, so count the places as they are.
-        above = [group.findLayer(one) for other, one in self.loaded.items() if other < order]
-        place = max((at + 1 for at, one in enumerate(group.children()) if one in above), default=0)
-        groups.move_node(root.findLayer(layer.id()), group, place)
-        self.loaded[order] = layer.id()
-        first = self.loaded[min(self.loaded)]
-        groups.show_alone(group, first)
-        if qgis.utils.iface is not None:
-            qgis.utils.iface.setActiveLayer(layer.project().mapLayer(first))
-
-    def _group(
-        self,
-        root: QgsLayerTree,
-        landed_in: QgsLayerTreeGroup,
-        origin: QgsRasterLayer | None,
-        layer: QgsRasterLayer,
-    ) -> QgsLayerTreeGroup | None:
+        root = layer.project().layerTreeRoot()
         if self.loaded:
-            return groups.group_of(root, self.loaded[min(self.loaded)])
-        if not self.title:
-            return groups.group_of(root, origin.id()) if origin is not None else None
-        is_chosen = landed_in.name() == QgsSettings().value(_RESULTS_GROUP_SETTING, "", str)
-        parent = self._tiles(root, layer)
-        if parent is None:
-            parent = landed_in if is_chosen else root
-        return groups.add_group(root, parent, self.title)
+            group = groups.group_of(root, self.loaded[min(self.loaded)])
+        elif self.title:
+            group = groups.add_group(root, self._parent(root, layer), self.title)
+        else:
+            group = groups.group_of(root, origin.id() if origin is not None else "")
+        if group is None:
+            return
+        self.loaded[order] = layer.id()
+        for _, layer_id in sorted(self.loaded.items(), reverse=True):
+            top = groups.move_node(root.findLayer(layer_id), group, 0).layer()
+        groups.show_alone(group, top.id())
+        if qgis.utils.iface is not None:
+            qgis.utils.iface.setActiveLayer(top)
 
-    def _tiles(self, root: QgsLayerTree, layer: QgsRasterLayer) -> QgsLayerTreeGroup | None:
-        """The group of tiles, if the latest run applied the same model to another extent."""
-        latest = max(groups.run_groups(root), key=groups.run_number, default=None)
-        if latest is None:
-            return None
-        # QGIS may have put the new layer there, beside the active one.
-        layers = file_layers(one.layer() for one in latest.findLayers() if one.layer() is not layer)
-        if not layers or layers[0].extent() == layer.extent():
-            return None
-        recipes = self.recipe, Recipe.of_layer(layers[0])
-        models = {one.inputs.get("MODEL") or one.inputs.get("RESULT") for one in recipes}
-        is_batch = len(models) == 1 and {one.algorithm for one in recipes} == {"apply"}
-        return groups.group_of_tiles(latest, "Tiles of one model") if is_batch else None
+    def _parent(self, root: QgsLayerTree, layer: QgsRasterLayer) -> QgsLayerTreeGroup:
+        """Of a new run's group. Runs that apply one model to one extent after another are tiles."""
+        for latest in sorted(groups.run_groups(root), key=groups.run_number)[-1:]:
+            # QGIS may have put the new layer there, beside the active one.
+            held = file_layers(
+                one.layer() for one in latest.findLayers() if one.layer() is not layer
+            )
+            model = _applied(self.recipe)
+            is_batch = model and held and model == _applied(Recipe.of_layer(held[0]))
+            if is_batch and held[0].extent() != layer.extent():
+                return groups.group_of_tiles(latest, "Tiles of one model")
+        landed_in = root.findLayer(layer).parent()
+        is_chosen = landed_in.name() == QgsSettings().value(_RESULTS_GROUP_SETTING, "", str)
+        return landed_in if is_chosen else root
+
+
+def _applied(recipe: Recipe) -> object:
+    return recipe.algorithm == "apply" and (
+        recipe.inputs.get("MODEL") or recipe.inputs.get("RESULT")
+    )
 
 
 class _Styler(QgsProcessingLayerPostProcessorInterface):
@@ -150,22 +137,17 @@ def is_temporary(path: str) -> bool:
     return Path(QgsProcessingUtils.tempFolder()) in Path(path).parents
 
 
-def present(given: Arguments, outcome: Outcome, written: Mapping[str, Any]) -> dict[str, str]:
-    """Arrange for the layers that will be loaded. Gives the style of each raster's path.
-
-    `written` has the destinations of the tables.
-    """
-    destinations = {**written, **given.paths}
-    files = {
-        name: outcome[name]
-        for name in given.paths
-        if name in outcome and name not in outcome.layers
-    }
+def present(
+    given: Arguments, outcome: Outcome, files: Mapping[str, str], tables: Mapping[str, str]
+) -> None:
+    """Arrange for the layers that will be loaded, from the destinations of the outputs."""
+    destinations = {**tables, **files}
+    pages = {name: outcome[name] for name in files.keys() & outcome.keys() - outcome.layers.keys()}
     title = _title(outcome.model) if outcome.model and _MAPS & outcome.layers.keys() else ""
     if given.algorithm.name() == "transitions":
         title = "transitions"
-    arrival = _Arrival(title, Recipe.of_run(given, files))
-    shown = dict.fromkeys([*outcome.layers, *written])
+    arrival = _Arrival(title, Recipe.of_run(given, pages))
+    shown = dict.fromkeys([*outcome.layers, *tables])
     # The map comes first, in whatever order the outputs were named.
     for order, name in enumerate(sorted(shown, key=lambda name: name not in _MAPS)):
         layer, destination = outcome.layers.get(name), destinations.get(name, "")
@@ -180,7 +162,6 @@ def present(given: Arguments, outcome: Outcome, written: Mapping[str, Any]) -> d
             is_file = Path(destination).is_file() and not is_temporary(destination)
             details.name = f"{layer.title} ({Path(destination).stem})" if is_file else layer.title
             details.forceName = True
-    return {outcome[name]: one.qml for name, one in outcome.layers.items() if name in given.paths}
 
 
 def _title(model: Model) -> str:
@@ -204,11 +185,10 @@ def load_results(context: QgsProcessingContext) -> None:
                 styler.postProcessLayer(layer, context, None)
 
 
-def forget(context: QgsProcessingContext, paths: Iterable[str]) -> None:
+def forget(context: QgsProcessingContext, unwritten: set[str]) -> None:
     """QGIS would report outputs that were not written as broken."""
     pending = context.layersToLoadOnCompletion()
-    unwritten = pending.keys() & set(paths)
-    if unwritten:
+    if unwritten & pending.keys():
         context.setLayersToLoadOnCompletion(
-            {path: details for path, details in pending.items() if path not in unwritten}
+            {one: pending[one] for one in pending.keys() - unwritten}
         )

@@ -6,27 +6,7 @@ from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from .. import icon, icon_path
-from .algorithms import changes, choices, mapping, measuring, trust
-
-#: In the order of the work, which the Raster menu follows.
-ALGORITHMS = (
-    mapping.Classify,
-    mapping.NameClasses,
-    mapping.SupervisedClassify,
-    mapping.Regress,
-    mapping.Apply,
-    mapping.ImportProbabilities,
-    changes.Change,
-    changes.Transitions,
-    measuring.Areas,
-    measuring.ReviewPoints,
-    measuring.Assess,
-    trust.Overlay,
-    trust.TrustedMap,
-    choices.ChooseCategories,
-    choices.RankSources,
-    choices.SourceEffect,
-)
+from .algorithms import ALGORITHMS
 
 
 class Provider(QgsProcessingProvider):

@@ -11,6 +11,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingUtils,
+    QgsProject,
     QgsProperty,
     QgsRasterLayer,
     QgsRectangle,
@@ -49,9 +50,7 @@ class Recipe:
     @classmethod
     def of_layer(cls, layer: QgsMapLayer) -> Recipe:
         stored = layer.customProperty(_PROPERTY) or {}
-        return cls(
-            stored.get("algorithm") or "", stored.get("inputs") or {}, stored.get("files") or {}
-        )
+        return cls(**{name: stored[name] for name in vars(cls()) if stored.get(name)})
 
     def origin(self, context: QgsProcessingContext, may_open: bool = True) -> QgsRasterLayer | None:
         """The map that a derived layer was made from."""
@@ -73,6 +72,16 @@ class Recipe:
 
     def store(self, layer: QgsMapLayer) -> None:
         layer.setCustomProperty(_PROPERTY, vars(self))
+
+
+def faded_maps(project: QgsProject, of: QgsMapLayer | None = None) -> list[QgsMapLayer]:
+    """Those in the layer panel that were drawn from a map, or by default from any."""
+    return [
+        layer
+        for layer in project.layerTreeRoot().layerOrder()
+        if (recipe := Recipe.of_layer(layer)).algorithm == "overlay"
+        and (of is None or of in recipe.layers("CATEGORY"))
+    ]
 
 
 def _storable(value: Any, given: Arguments) -> Any:

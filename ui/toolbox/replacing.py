@@ -11,8 +11,8 @@ from qgis.PyQt.QtCore import QObject, QThread, pyqtSignal, pyqtSlot
 
 from ...uq_core.errors import require
 from ...uq_core.runtime.staging import FileHolder
-from ..layers import set_source
-from .loading import DRAWN_FROM
+from ..layers import mark_outdated, set_source
+from .recipes import faded_maps
 from .styling import apply_style
 from .tables.places import Place
 
@@ -22,16 +22,13 @@ class _MainThread(QObject):
 
     asked = pyqtSignal(object)
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.asked.connect(self._run)
-
     @pyqtSlot(object)
-    def _run(self, action: Callable[[], None]) -> None:
+    def run(self, action: Callable[[], None]) -> None:
         action()
 
 
 _main_thread = _MainThread()
+_main_thread.asked.connect(_main_thread.run)
 
 
 class LoadedLayers(FileHolder):
@@ -86,36 +83,22 @@ def require_no_edits_lost(project: QgsProject | None, tables: Mapping[str, Place
             )
 
 
-def reload_replaced(
-    project: QgsProject | None, styles: Mapping[str, str], tables: Sequence[Place]
-) -> None:
-    """Layers of a file that was just replaced would go on showing the old one."""
+def reload_replaced(project: QgsProject | None, written: Mapping[Place, str | None]) -> None:
+    """Layers of what was just replaced would go on showing the old one. A raster has a style."""
     if project is None or project.thread() != QThread.currentThread():
         return
-    for layer in _layers_in(project, tables):
-        if not layer.isEditable():
-            _reopen(layer)
-    for path, qml in styles.items():
-        for layer in _layers_in(project, [Place(file=Path(path))]):
-            if layer.providerType() == "gdal":
-                _reopen(layer)
+    for place, qml in written.items():
+        for layer in _layers_in(project, [place]):
+            if not layer.isEditable():
+                layer.reload()
+                set_source(layer, layer.source())
+            if qml is not None:
                 apply_style(layer, qml)
-                _mark_outdated_pictures(project, layer)
-
-
-def _mark_outdated_pictures(project: QgsProject, layer: QgsMapLayer) -> None:
-    for node in project.layerTreeRoot().findLayers():
-        if node.customProperty(DRAWN_FROM) == layer.id():
-            node.setItemVisibilityChecked(False)
-            node.setName(f"{node.name()} (outdated)")
-            node.removeCustomProperty(DRAWN_FROM)
+                for faded in faded_maps(project, layer):
+                    project.layerTreeRoot().findLayer(faded).setItemVisibilityChecked(False)
+                    mark_outdated(faded)
 
 
 def _layers_in(project: QgsProject, places: Sequence[Place]) -> list[QgsMapLayer]:
-    layers = project.mapLayers().values() if places else ()
+    layers = project.mapLayers().values()
     return [layer for layer in layers if any(map(Place.of_layer(layer).overlaps, places))]
-
-
-def _reopen(layer: QgsMapLayer) -> None:
-    layer.reload()
-    set_source(layer, layer.source())

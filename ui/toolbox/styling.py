@@ -33,19 +33,26 @@ def apply_style(layer: QgsMapLayer, qml: str) -> None:
     layer.triggerRepaint()
 
 
-def style_mosaics(layers: Iterable[QgsMapLayer]) -> None:
-    """A VRT of results has no style file, so it gets its tiles' style unless it has one."""
+def style_arrivals(layers: Iterable[QgsMapLayer]) -> None:
+    """Give layers what neither their files nor a project can hold."""
     for layer in file_layers(layers):
-        entries, path = palette_entries(layer), layer.source()
-        if not (path.lower().endswith(".vrt") and Path(path).is_file()):
-            continue
-        is_named = any(entry.label != str(code) for code, entry in entries.items())
-        if not is_named and (entries or layer.renderer().type() == "singlebandgray"):
-            from ...uq_core.results.result import open_result  # too slow for QGIS's start
+        if layer.customProperty(_ENTRIES):
+            _in_use[:] = [*(one for one in _in_use if not sip.isdeleted(one)), _ClassLegend()]
+            layer.setLegend(_in_use[-1])
+        if layer.source().lower().endswith(".vrt") and Path(layer.source()).is_file():
+            _style_mosaic(layer)
 
-            with suppress(PixelUQError):
-                result = open_result(Raster(path))
-                apply_style(layer, to_qml(result.output.style(result.model)))
+
+def _style_mosaic(layer: QgsRasterLayer) -> None:
+    """A VRT of results has no style file, so it gets its tiles' style unless it has one."""
+    from ...uq_core.results.result import open_result  # too slow for QGIS's start
+
+    entries = palette_entries(layer)
+    is_named = any(entry.label != str(code) for code, entry in entries.items())
+    if not is_named and (entries or layer.renderer().type() == "singlebandgray"):
+        with suppress(PixelUQError):
+            result = open_result(Raster(layer.source()))
+            apply_style(layer, to_qml(result.output.style(result.model)))
 
 
 class _ClassLegend(QgsMapLayerLegend):
@@ -72,15 +79,7 @@ def give_legend(faded: QgsRasterLayer, category: QgsRasterLayer | None) -> None:
         faded.setCustomProperty(
             _ENTRIES, [*map(list, entries), ["Paler: more uncertain", "#ffffff"]]
         )
-        install_legends([faded])
-
-
-def install_legends(layers: Iterable[QgsMapLayer]) -> None:
-    """A project stores the entries, but not the object that shows them."""
-    for layer in layers:
-        if layer.customProperty(_ENTRIES):
-            _in_use[:] = [*(one for one in _in_use if not sip.isdeleted(one)), _ClassLegend()]
-            layer.setLegend(_in_use[-1])
+        style_arrivals([faded])
 
 
 def remove_legends(layers: Iterable[QgsMapLayer]) -> None:

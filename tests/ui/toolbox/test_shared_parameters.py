@@ -38,8 +38,8 @@ def test_every_parameter_is_an_argument_of_the_job_or_a_part_of_one():
         return {one.name() for one in definitions}
 
     parts = {
-        "inputs": names(*shared.sources(), *shared.second_date(True), *shared.area()),
-        "whereabouts": names(*shared.relocated()),
+        "inputs": {"AFTER", *names(*shared.SOURCES, *shared.SECOND_DATE, *shared.AREA)},
+        "whereabouts": names(*shared.RELOCATED),
         "settings": {one.name for one in parameters_of(Settings).values()},
         "learning": {one.name for one in parameters_of(Learning).values()},
         "training": {"FIELD", "TRAINING_RASTER", "TARGET"},

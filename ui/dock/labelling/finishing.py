@@ -203,8 +203,7 @@ def training_of(run: Run, current: CurrentRun) -> tuple[str, dict[str, Any]]:
     algorithm = "regress" if model.subject.continuous else "supervisedclassify"
     algorithm = "change" if model.compares_dates else algorithm
     first = next((one for one in recipes if one.algorithm != "nameclasses"), run.recipe)
-    scene = *shared.sources(), *shared.second_date(optional=True), *shared.area()
-    of_scene = {one.name() for one in scene}
+    of_scene = {"AFTER", *(one.name() for one in shared.SOURCES + shared.SECOND_DATE + shared.AREA)}
     inputs = {
         name: value
         for name, value in first.inputs.items()

@@ -24,7 +24,6 @@ from ....uq_core.errors import require
 from ....uq_core.labels import sample_fields as fields
 from ....uq_core.model.subject import Quantity
 from ....uq_core.results.keeping import free_path
-from ...toolbox.tables.databases import is_sqlite
 from ...toolbox.tables.places import Place
 from ..keeping import is_scratch, labels_folder, save_as_file
 
@@ -190,7 +189,7 @@ class Points:
     def _needs_a_file(self) -> bool:
         """Only a database writes a label whole or not at all. Other files are rewritten."""
         place = Place.of_layer(self.layer)
-        is_database = is_sqlite(place) if place.file else bool(place.table)
+        is_database = place.has_transactions if place.file else bool(place.table)
         can_change = QgsVectorDataProvider.Capability.ChangeAttributeValues
         is_writable = self.layer.dataProvider().capabilities() & can_change
         return is_scratch(self.layer) or not (is_database and is_writable)

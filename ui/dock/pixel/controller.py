@@ -20,7 +20,7 @@ from ....uq_core.mapping.pixel import ClassPixel, Pixel
 from ....uq_core.results.finding import SourceLost
 from ....uq_core.results.result import Result
 from ....uq_core.runtime.staging import Staging
-from ...toolbox.loading import DRAWN_FROM
+from ...toolbox.recipes import faded_maps
 from ..current import CurrentRun
 from ..keeping import ask_for_file
 from ..places import Marks, Places
@@ -149,10 +149,9 @@ class PixelController:
         project, category = self._current.project, run.layers["CATEGORY"].id()
 
         def drop_earlier(_results: Any) -> None:
-            nodes = project.layerTreeRoot().findLayers()
-            pictures = [node for node in nodes if node.customProperty(DRAWN_FROM) == category]
-            names = {node.name() for node in pictures if node.layerId() not in before}
-            namesakes = {node.layerId() for node in pictures if node.name() in names}
+            faded = faded_maps(project, project.mapLayer(category))
+            names = {one.name() for one in faded if one.id() not in before}
+            namesakes = {one.id() for one in faded if one.name() in names}
             project.removeMapLayers(list(namesakes & before))
 
         before = set(project.mapLayers())

@@ -1,15 +1,11 @@
 """The algorithms that compare two dates."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
 from typing import Any
 
-from .... import uq_core
 from ....uq_core.mapping.outputs import CHANGE
 from ....uq_core.parameters.settings import CHANGE_REPLICATES, Learning
 from .. import define, shared
-from ..arguments import Arguments, Plan
+from ..arguments import Arguments
 from ..base import Algorithm
 
 _QUESTION = "2. What changed?"
@@ -17,7 +13,7 @@ _NOT_FOR_TWO_DATES = ("ADDED", "ADDED_BANDS", "ADDED_NODATA", "GAPS")
 
 
 class Change(Algorithm):
-    ID = "change"
+    JOB = "change"
     TITLE = "Map change between two dates"
     GROUP = _QUESTION
     BASIC = "INPUT MORE_BANDS AFTER MORE_AFTER TRAINING FIELD"
@@ -31,31 +27,32 @@ class Change(Algorithm):
         "your own classes, such as stable, cleared and regrown, it learns those.",
         "For hectares with an interval, label a sample in the dock's Label tab.",
     )
+    DEFINITIONS = (
+        define.raster("INPUT", "Before", "The results lie on its grid.", optional=False),
+        define.layers("MORE_BANDS", "More bands of the first date", "Further files of it."),
+        define.raster("AFTER", "After", "The later image, on any grid or CRS.", optional=False),
+        *shared.SECOND_DATE,
+        *shared.labels("TRAINING", "TRAINING_RASTER", "Training"),
+        define.layers(
+            "MORE_TRAINING",
+            "More training layers",
+            "As in Classify from training data.",
+            define.SHAPES,
+        ),
+        CHANGE_REPLICATES,
+        *define.settings(Learning, ["components"]),
+        *(one for one in shared.AREA if one.name() not in _NOT_FOR_TWO_DATES),
+        *shared.class_map(CHANGE, ("CATEGORY", "ENTROPY", "STD", "MAGNITUDE")),
+        shared.HELD_OUT_ACCURACY,
+    )
 
-    def declare(self) -> Iterator[Any]:
-        yield define.raster("INPUT", "Before", "The results lie on its grid.", optional=False)
-        yield define.rasters("MORE_BANDS", "More bands of the first date", "Further files of it.")
-        yield from shared.second_date(optional=False)
-        yield from shared.labels("TRAINING", "TRAINING_RASTER", "Training")
-        yield define.feature_layers(
-            "MORE_TRAINING", "More training layers", "As in Classify from training data."
-        )
-        yield define.declared(CHANGE_REPLICATES)
-        yield from define.settings(Learning, ["components"])
-        yield from (one for one in shared.area() if one.name() not in _NOT_FOR_TWO_DATES)
-        yield from shared.maps(CHANGE, ("CATEGORY", "ENTROPY", "STD", "MAGNITUDE"), "CATEGORY")
-        yield from shared.model_and_report()
-        yield from shared.numbers(*shared.SUMMARY, "HELD_OUT_ACCURACY")
-
-    def plan(self, given: Arguments) -> Plan:
-        inputs, training = given.inputs(), given.labels("TRAINING", "TRAINING_RASTER")
+    def special_arguments(self, given: Arguments) -> dict[str, Any]:
         # The second date has its further files already.
-        dates = {"inputs": inputs, "after": inputs.after, "more_after": ()}
-        return given.call(uq_core.change, training=training, **dates)
+        return {"after": given.second_date(), "more_after": ()}
 
 
 class Transitions(Algorithm):
-    ID = "transitions"
+    JOB = "transitions"
     TITLE = "Map transitions between two maps"
     GROUP = _QUESTION
     BASIC = "BEFORE AFTER CHANGE"
@@ -67,22 +64,17 @@ class Transitions(Algorithm):
         "change, so give a change map too if you can: Map change between two dates makes one. The "
         "result can be sampled and assessed like any map.",
     )
-
-    def declare(self) -> Iterator[Any]:
-        yield define.raster("BEFORE", "Map before", "The result lies on its grid.", optional=False)
-        yield define.raster("AFTER", "Map after", "On any grid or CRS.", optional=False)
-        yield define.raster(
+    DEFINITIONS = (
+        define.raster("BEFORE", "Map before", "The result lies on its grid.", optional=False),
+        define.raster("AFTER", "Map after", "On any grid or CRS.", optional=False),
+        define.raster(
             "CHANGE",
             "Change map",
             "A pixel keeps its first class where this has a name such as No change or Stable "
             "forest. Without such names, 1 is no change.",
-        )
-        yield define.raster_output(
+        ),
+        define.raster_output(
             "OUTPUT", "Transitions", "What stayed is muted, and what changed is strong."
-        )
-        yield define.table_output(
-            "TABLE", "Areas", "Each transition's classes, area and code.", optional=True
-        )
-
-    def plan(self, given: Arguments) -> Plan:
-        return given.call(uq_core.transitions)
+        ),
+        define.table_output("TABLE", "Areas", "Each transition's classes, area and code."),
+    )

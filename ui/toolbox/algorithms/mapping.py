@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
+from qgis.core import QgsProcessingOutputNumber as Number
 from qgis.core import QgsProcessingParameterFile
 
-from .... import uq_core
 from ....uq_core.errors import require
 from ....uq_core.mapping.outputs import CLASSIFICATION, MAGNITUDE, REGRESSION
 from ....uq_core.parameters.settings import (
@@ -20,14 +19,15 @@ from ....uq_core.parameters.settings import (
     Settings,
 )
 from .. import define, shared
-from ..arguments import Arguments, Plan
+from ..arguments import Arguments
 from ..base import Algorithm
 
 _QUESTION = "1. What is on the ground?"
+_MODEL_FILES = "PixelUQ models (*.json);;All files (*.*)"
 
 
 class Classify(Algorithm):
-    ID = "classify"
+    JOB = "classify"
     TITLE = "Classify with uncertainty (bootstrap GMM)"
     GROUP = _QUESTION
     BASIC = "INPUT MORE_BANDS ADDED CATEGORIES REPLICATES"
@@ -41,19 +41,16 @@ class Classify(Algorithm):
         "maps where they agree. Agreement is not accuracy: a category can be firm and still not "
         "be the class that you have in mind.",
     )
-
-    def declare(self) -> Iterator[Any]:
-        yield from shared.sources()
-        yield from define.settings(Settings)
-        yield from shared.area()
-        yield from shared.class_map(CLASSIFICATION)
-
-    def plan(self, given: Arguments) -> Plan:
-        return given.call(uq_core.classify)
+    DEFINITIONS = (
+        *shared.SOURCES,
+        *define.settings(Settings),
+        *shared.AREA,
+        *shared.class_map(CLASSIFICATION),
+    )
 
 
 class NameClasses(Algorithm):
-    ID = "nameclasses"
+    JOB = "name_classes"
     TITLE = "Name the categories"
     GROUP = _QUESTION
     BASIC = "RESULT NAMES REFERENCE FIELD"
@@ -67,33 +64,32 @@ class NameClasses(Algorithm):
         "that the probabilities are those of the classes. Random points serve best. A reference "
         "also fuses the results of other sensors or dates.",
     )
-
-    def declare(self) -> Iterator[Any]:
-        yield shared.result()
-        yield define.words(
+    DEFINITIONS = (
+        shared.RESULT,
+        define.words(
             "NAMES",
             "Names, in order (water, forest, forest, …)",
             "One for each category, separated by commas or semicolons; or only some, as 1=water, "
             "4=forest.",
-        )
-        yield from shared.labels("REFERENCE", "REFERENCE_RASTER", "Or reference")
-        yield define.rasters(
+        ),
+        *shared.labels("REFERENCE", "REFERENCE_RASTER", "Or reference"),
+        define.layers(
             "MORE_RESULTS",
             "Results of other sensors or dates",
             "On any grid. They are fused by class, and where one has a gap the others answer. "
             "Needs a reference.",
-        )
-        yield define.declared(LABELLED_NEIGHBOURS)
-        yield from shared.relocated()
-        yield define.declared(EXACT)
-        yield from shared.class_map(CLASSIFICATION, "AGREEMENT", "HELD_OUT_AGREEMENT")
-
-    def plan(self, given: Arguments) -> Plan:
-        return given.call(uq_core.name_classes, class_names=given.value("NAMES"))
+        ),
+        LABELLED_NEIGHBOURS,
+        *shared.RELOCATED,
+        EXACT,
+        *shared.class_map(CLASSIFICATION),
+        Number("AGREEMENT", "Share of the reference that the named map agrees with"),
+        Number("HELD_OUT_AGREEMENT", "The same, with whole features held out"),
+    )
 
 
 class SupervisedClassify(Algorithm):
-    ID = "supervisedclassify"
+    JOB = "supervised_classify"
     TITLE = "Classify from training data"
     GROUP = _QUESTION
     BASIC = "INPUT MORE_BANDS ADDED TRAINING FIELD"
@@ -107,26 +103,25 @@ class SupervisedClassify(Algorithm):
         "The default, a deep ensemble, needs no tuning. The log gives the accuracy on whole "
         "polygons held out, and the report gives it class by class.",
     )
-
-    def declare(self) -> Iterator[Any]:
-        yield from shared.sources()
-        yield from shared.labels("TRAINING", "TRAINING_RASTER", "Training")
-        yield define.feature_layers(
+    DEFINITIONS = (
+        *shared.SOURCES,
+        *shared.labels("TRAINING", "TRAINING_RASTER", "Training"),
+        define.layers(
             "MORE_TRAINING",
             "More training layers",
             "With the same field, or review points that you have labelled. Where layers overlap, "
             "the later one counts.",
-        )
-        yield from define.settings(Learning)
-        yield from shared.area()
-        yield from shared.class_map(CLASSIFICATION, "HELD_OUT_ACCURACY")
-
-    def plan(self, given: Arguments) -> Plan:
-        return given.call(uq_core.supervised_classify, training=given.training("TRAINING_RASTER"))
+            define.SHAPES,
+        ),
+        *define.settings(Learning),
+        *shared.AREA,
+        *shared.class_map(CLASSIFICATION),
+        shared.HELD_OUT_ACCURACY,
+    )
 
 
 class Regress(Algorithm):
-    ID = "regress"
+    JOB = "regress"
     TITLE = "Regress a quantity from training data"
     GROUP = _QUESTION
     BASIC = "INPUT MORE_BANDS ADDED TRAINING FIELD TARGET UNIT ABOVE_VALUE"
@@ -138,23 +133,23 @@ class Regress(Algorithm):
         "The default, a deep ensemble, needs no tuning. The log gives the error on whole plots "
         "held out. For a mean or a total with an interval, assess the map with a random sample.",
     )
-
-    def declare(self) -> Iterator[Any]:
-        yield from shared.sources()
-        yield from shared.labels("TRAINING", "TARGET", "Training", "measured value")
-        yield from define.each(UNIT, CONTEXT)
-        yield from define.settings(Learning, without=["neighbours"])
-        yield from shared.area()
-        yield from shared.maps(REGRESSION, ("MEAN", "STD"), required="MEAN")
-        yield from shared.model_and_report()
-        yield from shared.numbers("VALID_PIXELS", "HELD_OUT_RMSE")
-
-    def plan(self, given: Arguments) -> Plan:
-        return given.call(uq_core.regress, training=given.training("TARGET"))
+    DEFINITIONS = (
+        *shared.SOURCES,
+        *shared.labels("TRAINING", "TARGET", "Training", "measured value"),
+        UNIT,
+        CONTEXT,
+        *define.settings(Learning, without=["neighbours"]),
+        *shared.AREA,
+        *shared.maps(REGRESSION, ("MEAN", "STD"), required="MEAN"),
+        shared.MODEL,
+        *shared.report(),
+        shared.VALID_PIXELS,
+        Number("HELD_OUT_RMSE", "Root mean square error on held-out labels"),
+    )
 
 
 class Apply(Algorithm):
-    ID = "apply"
+    JOB = "apply"
     TITLE = "Apply a model to another image"
     GROUP = _QUESTION
     BASIC = "RESULT INPUT MORE_BANDS ADDED ABOVE_VALUE"
@@ -167,34 +162,34 @@ class Apply(Algorithm):
         "matched by description, else by position. The log warns if the image is unlike the "
         "fitted one. Outputs that do not suit the model are skipped.",
     )
+    DEFINITIONS = (
+        define.raster("RESULT", "Result whose model to apply", "Any raster of a PixelUQ run."),
+        define.helped(
+            QgsProcessingParameterFile(
+                "MODEL", "Or a model file", optional=True, fileFilter=_MODEL_FILES
+            ),
+            "The MODEL output of a run.",
+        ),
+        *shared.SOURCES,
+        define.raster(
+            "AFTER", "After", "The later image, on any grid or CRS. Only for a model of change."
+        ),
+        *shared.SECOND_DATE,
+        *shared.AREA,
+        EXACT,
+        *shared.maps((*CLASSIFICATION, MAGNITUDE, *REGRESSION), (*shared.FOUR_LAYERS, "MEAN")),
+        *shared.report(),
+        *shared.SUMMARY,
+        Number("NOVEL_SHARE", "Share of the area that is unlike the fitted pixels, 0 to 1"),
+    )
 
-    def declare(self) -> Iterator[Any]:
-        yield define.raster("RESULT", "Result whose model to apply", "Any raster of a PixelUQ run.")
-        model = QgsProcessingParameterFile(
-            "MODEL",
-            "Or a model file",
-            optional=True,
-            fileFilter="PixelUQ models (*.json);;All files (*.*)",
-        )
-        yield define.helped(model, "The MODEL output of a run.")
-        yield from shared.sources()
-        yield from shared.second_date(optional=True)
-        yield from shared.area()
-        yield define.declared(EXACT)
-        yield from shared.maps(
-            (*CLASSIFICATION, MAGNITUDE, *REGRESSION), (*shared.FOUR_LAYERS, "MEAN")
-        )
-        yield from shared.report()
-        yield from shared.numbers(*shared.SUMMARY, "NOVEL_SHARE")
-
-    def plan(self, given: Arguments) -> Plan:
+    def special_arguments(self, given: Arguments) -> dict[str, Any]:
         require(given.has("RESULT") != given.has("MODEL"), "Give either RESULT or MODEL.")
-        model = given.optional_raster("RESULT") or given.value("MODEL")
-        return given.call(uq_core.apply, model=model)
+        return {"model": given.value("RESULT") or given.value("MODEL")}
 
 
 class ImportProbabilities(Algorithm):
-    ID = "importprobabilities"
+    JOB = "import_probabilities"
     TITLE = "Import class probabilities"
     GROUP = _QUESTION
     BASIC = "INPUT NAMES"
@@ -206,30 +201,27 @@ class ImportProbabilities(Algorithm):
         "Several such rasters are an ensemble, and so also give a standard deviation and violins. "
         "Outputs that do not apply are skipped.",
     )
-
-    def declare(self) -> Iterator[Any]:
-        yield define.raster(
+    DEFINITIONS = (
+        define.raster(
             "INPUT",
             "Probabilities",
             "A band for each class, or one band for a class against the rest.",
             optional=False,
-        )
-        yield define.rasters(
+        ),
+        define.layers(
             "MORE_DRAWS",
             "Further draws",
             "More such rasters, as from other folds, seeds or classifiers.",
-        )
-        yield define.words(
+        ),
+        define.words(
             "NAMES",
             "Class names, in the order of the bands",
             "By default, the bands' descriptions.",
-        )
-        yield define.bands(
+        ),
+        define.bands(
             "BANDS", "Bands that are probabilities", "By default all but one with the winner."
-        )
-        yield from define.each(NEIGHBOURS, EXACT)
-        offered = [output for output in CLASSIFICATION if not output.added]
-        yield from shared.class_map(offered)
-
-    def plan(self, given: Arguments) -> Plan:
-        return given.call(uq_core.import_probabilities, probabilities=given.raster("INPUT"))
+        ),
+        NEIGHBOURS,
+        EXACT,
+        *shared.class_map([output for output in CLASSIFICATION if not output.added]),
+    )

@@ -1,22 +1,17 @@
 """The algorithms that measure a map, and check it against a sample."""
 
-from __future__ import annotations
+from qgis.core import QgsProcessingOutputNumber as Number
 
-from collections.abc import Iterator
-from typing import Any
-
-from .... import uq_core
 from ....uq_core.parameters.settings import EXACT, SEED
 from ....uq_core.parameters.using import COUNT, SPACING, STRATEGY
 from .. import define, shared
-from ..arguments import Arguments, Plan
 from ..base import Algorithm
 
 _QUESTION = "3. How much, and how accurately?"
 
 
 class Areas(Algorithm):
-    ID = "areas"
+    JOB = "areas"
     TITLE = "Measure areas"
     GROUP = _QUESTION
     BASIC = "RESULT ZONES ZONE_FIELD"
@@ -27,35 +22,31 @@ class Areas(Algorithm):
         "Areas are on the ellipsoid, so they are right in any CRS. They are the map's, errors "
         "included. For the true areas, with intervals, see Assess accuracy and areas.",
     )
-
-    def declare(self) -> Iterator[Any]:
-        yield define.raster(
+    DEFINITIONS = (
+        define.raster(
             "RESULT",
             "Map",
             "Any map of classes or of a quantity, or any raster of a PixelUQ run.",
             optional=False,
-        )
-        yield from shared.zones(
-            "Parcels, stands or districts. Each gets its own answer. They may overlap."
-        )
-        yield define.declared(EXACT)
-        yield from shared.relocated()
-        yield define.table_output("TABLE", "Areas", "Each category's area, and its confident part.")
-        yield define.table_output(
+        ),
+        *shared.zones("Parcels, stands or districts. Each gets its own answer. They may overlap."),
+        EXACT,
+        *shared.RELOCATED,
+        define.table_output(
+            "TABLE", "Areas", "Each category's area, and its confident part.", optional=False
+        ),
+        define.table_output(
             "PARCELS",
             "Parcels",
             "The zones with their own fields, and each one's class, that class's share and mean "
             "probability, the runner-up, and how much of it is mapped. Needs Zones.",
             define.POLYGONS,
-            optional=True,
-        )
-
-    def plan(self, given: Arguments) -> Plan:
-        return given.call(uq_core.areas)
+        ),
+    )
 
 
 class ReviewPoints(Algorithm):
-    ID = "reviewpoints"
+    JOB = "review_points"
     TITLE = "Pick points to review"
     GROUP = _QUESTION
     BASIC = "RESULT COUNT STRATEGY"
@@ -68,38 +59,38 @@ class ReviewPoints(Algorithm):
         "the sample for accuracy and areas, write each point's class in its field “reference”, and "
         "run Assess accuracy and areas. The log says what interval to expect.",
     )
-
-    def declare(self) -> Iterator[Any]:
-        yield define.raster(
+    DEFINITIONS = (
+        define.raster(
             "RESULT",
             "Map",
             "Any raster of a PixelUQ run or, for a sample, any class raster.",
             optional=False,
-        )
-        yield from define.each(COUNT, STRATEGY, SPACING, SEED, EXACT)
-        yield from shared.zones(
-            "Districts that each get enough of a random sample for their own areas."
-        )
-        yield define.features(
+        ),
+        COUNT,
+        STRATEGY,
+        SPACING,
+        SEED,
+        EXACT,
+        *shared.zones("Districts that each get enough of a random sample for their own areas."),
+        define.features(
             "ADD_TO",
             "Sample to enlarge",
             "Review points of this map. The new ones keep its strata, and go where each of its "
             "points stands for most. Merge them with it.",
-        )
-        yield from shared.relocated()
-        yield define.table_output(
+        ),
+        *shared.RELOCATED,
+        define.table_output(
             "OUTPUT",
             "Review points",
             "Each with its category, uncertainty and band values.",
             define.POINTS,
-        )
-
-    def plan(self, given: Arguments) -> Plan:
-        return given.call(uq_core.review_points)
+            optional=False,
+        ),
+    )
 
 
 class Assess(Algorithm):
-    ID = "assess"
+    JOB = "assess"
     TITLE = "Assess accuracy and areas"
     GROUP = _QUESTION
     BASIC = "MAP SAMPLE FIELD ZONES ZONE_FIELD"
@@ -113,40 +104,38 @@ class Assess(Algorithm):
         "its field “reference”. The same points can assess any other map of that ground, such as "
         "a sieved one. Labels that trained or named the map cannot.",
     )
-
-    def declare(self) -> Iterator[Any]:
-        yield define.raster(
+    DEFINITIONS = (
+        define.raster(
             "MAP",
             "Map of classes or of a quantity",
             "Any raster: edited, sieved, a mosaic or another tool's.",
             False,
-        )
-        yield from shared.sample(
-            "Random points, each with its true class or value.", optional=False
-        )
-        yield from shared.zones("Districts that each get estimates. Those of one name are one.")
-        yield define.raster(
+        ),
+        *shared.sample("Random points, each with its true class or value.", optional=False),
+        *shared.zones("Districts that each get estimates. Those of one name are one."),
+        define.raster(
             "STRATA",
             "Strata",
             "For a sample made elsewhere: the raster that stratified it, if not the map.",
-        )
-        yield define.band("BAND", "Band of the map", "For a raster that has several.", "MAP")
-        yield define.table_output(
+        ),
+        define.bands(
+            "BAND", "Band of the map", "For a raster that has several.", "MAP", many=False
+        ),
+        define.table_output(
             "TABLE",
             "Accuracy and areas",
             "Each class's estimated area and its accuracies, or a quantity's mean and total.",
-        )
-        yield define.table_output(
+            optional=False,
+        ),
+        define.table_output(
             "MATRIX",
             "Error matrix",
             "Shares of the area: a row for each mapped class, and a column for each true one.",
-            optional=True,
-        )
-        yield from shared.report(
-            "One web page with the map, the estimates and the method.", on=True
-        )
-        yield from shared.numbers(*(f"OVERALL_ACCURACY{end}" for end in ("", "_LOW", "_HIGH")))
-        yield from shared.numbers("RMSE", "BIAS")
-
-    def plan(self, given: Arguments) -> Plan:
-        return given.call(uq_core.assess)
+        ),
+        *shared.report("One web page with the map, the estimates and the method.", on=True),
+        Number("OVERALL_ACCURACY", "Share of the area that is mapped right, 0 to 1"),
+        Number("OVERALL_ACCURACY_LOW", "Lower end of its 95% interval"),
+        Number("OVERALL_ACCURACY_HIGH", "Upper end of its 95% interval"),
+        Number("RMSE", "Root mean square error of a quantity"),
+        Number("BIAS", "Its mean error: mapped less measured"),
+    )

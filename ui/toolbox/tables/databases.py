@@ -25,21 +25,11 @@ from qgis.core import (
 
 from ....uq_core.errors import PixelUQError, require, without_secrets
 from ....uq_core.raster.errors import attempt
-from ....uq_core.tables import Table
 from .files import key_column, sqlite_table, write_file
 from .places import Place
 
 _UNLIST = "DELETE FROM geometry_columns WHERE lower(f_table_name) = lower('{}')"
 _quoted = QgsExpression.quotedColumnRef
-
-
-def is_sqlite(place: Place) -> bool:
-    suffix = place.file.suffix.lower() if place.file else ""
-    return place.provider == "spatialite" or suffix in (".gpkg", ".sqlite")
-
-
-def can_replace(place: Place) -> bool:
-    return is_sqlite(place) or place.provider == "postgres"
 
 
 def existing_table(place: Place) -> QgsVectorLayer | None:
@@ -56,12 +46,12 @@ def existing_table(place: Place) -> QgsVectorLayer | None:
     return None
 
 
-def source_of(place: Place, table: Table) -> str:
+def source_of(place: Place, is_spatial: bool) -> str:
     """How Processing finds the table once it is written."""
     if place.file and place.provider == "ogr":
-        is_plain = place.file.suffix.lower() == ".sqlite" and not (table.points or table.polygons)
+        is_plain = place.file.suffix.lower() == ".sqlite" and not is_spatial
         return _in_file(place.file, place.table or (sqlite_table(place.file) if is_plain else ""))
-    return f"{place.provider}://{_uri(place, bool(table.points or table.polygons)).uri(False)}"
+    return f"{place.provider}://{_uri(place, is_spatial).uri(False)}"
 
 
 def _in_file(file: Path, table: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import zip_longest
 from pathlib import Path
 
 from qgis.core import (
@@ -16,23 +17,21 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QMetaType, QVariant
 
-from ....uq_core.arrays import spans
 from ....uq_core.errors import require
 from ....uq_core.tables import Table
 
 #: The formats that keep a table's fields. The others, such as DXF and GPX, drop some silently.
 _FOR_ANY = "gpkg xlsx ods csv sqlite geojson geojsonl gml kml tab gdb parquet feather arrow"
 _FOR_SHAPES = ("shp", "fgb")
-_ROWS_AT_ONCE = 5000
 
 
 def require_format(name: str, file: Path, has_shapes: bool) -> None:
-    suffix, advice = file.suffix[1:].lower(), "End it with .gpkg, .xlsx or .csv."
+    suffix = file.suffix[1:].lower()
     known = {*_FOR_ANY.split(), *_FOR_SHAPES} & {*QgsVectorFileWriter.supportedFormatExtensions()}
-    require(suffix in known, f"“{file.name}” names no format that {name} can have. {advice}")
     require(
-        has_shapes or suffix not in _FOR_SHAPES,
-        f"{name} has no geometry, so “{file.name}” names no format that it can have. {advice}",
+        suffix in known and (has_shapes or suffix not in _FOR_SHAPES),
+        f"{name} has {'shapes' if has_shapes else 'no geometry'}, and “{file.name}” names no "
+        "format that it can have. End it with .gpkg, .xlsx or .csv.",
     )
 
 
@@ -42,19 +41,17 @@ def as_layer(table: Table) -> QgsVectorLayer:
     layer.setCrs(QgsCoordinateReferenceSystem.fromWkt(table.crs))
     layer.dataProvider().addAttributes([_field(*column) for column in table.columns.items()])
     layer.updateFields()
-    shapes = table.geometries()
-    for part in spans(len(table.rows), _ROWS_AT_ONCE):
-        features = [QgsFeature() for _ in table.rows[part]]
-        for feature, row in zip(features, table.rows[part]):
-            feature.setAttributes(list(row))
-        for feature, wkb in zip(features, shapes[part]):
-            geometry = QgsGeometry()
-            geometry.fromWkb(wkb)
-            if table.polygons is not None and not geometry.isNull():
-                [geometry, *_] = geometry.coerceToType(layer.wkbType()) or [QgsGeometry()]
-            feature.setGeometry(geometry)
-        is_taken, _ = layer.dataProvider().addFeatures(features)
-        require(is_taken, f"The table cannot be written. {layer.dataProvider().lastError()}")
+    provider = layer.dataProvider()
+    for row, wkb in zip_longest(table.rows, table.geometries(), fillvalue=b""):
+        feature, geometry = QgsFeature(), QgsGeometry()
+        feature.setAttributes(list(row))
+        geometry.fromWkb(wkb)
+        if table.polygons is not None and not geometry.isNull():
+            [geometry, *_] = geometry.coerceToType(layer.wkbType()) or [QgsGeometry()]
+        feature.setGeometry(geometry)
+        require(
+            provider.addFeature(feature), f"The table cannot be written. {provider.lastError()}"
+        )
     return layer
 
 

@@ -22,7 +22,7 @@ from ....uq_core.raster.errors import attempt
 from ....uq_core.raster.opening import files_behind
 from ....uq_core.raster.vector.spec import Shapes
 from ... import layers
-from .databases import can_replace, existing_table
+from .databases import existing_table
 from .files import sqlite_table
 from .places import Place
 
@@ -51,7 +51,14 @@ def require_nothing_lost(
     behind = files_behind(map(str, read)) - set(map(os.path.realpath, read))
     inputs = [*inputs, *(Place("ogr", Path(file)) for file in behind)]
     for name, place in tables.items():
-        if not _is_taken(place):
+        is_taken = _is_taken(place)
+        joins_file = place.file is not None and not place.is_whole_file
+        require(
+            place.has_transactions or not (joins_file or (is_taken and place.table)),
+            f"{name} cannot be saved as “{place.label}” without risk to what is there. Choose a "
+            "new file or table, or a layer of a GeoPackage.",
+        )
+        if not is_taken:
             continue
         require(
             not any(map(place.overlaps, inputs)),
@@ -62,10 +69,6 @@ def require_nothing_lost(
                 f"“{place.label}” holds {loss}, which {name} would replace. Choose another name, "
                 "or delete it first."
             )
-        require(
-            not place.table or can_replace(place),
-            f"{name} cannot replace “{place.label}” without risk. Choose a new name.",
-        )
 
 
 def _is_taken(place: Place) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from qgis.core import QgsDataSourceUri, QgsMapLayer, QgsProviderRegistry
@@ -43,6 +43,15 @@ class Place:
         return cls(provider, Path(os.path.abspath(parts["path"])), parts.get("layerName") or "")
 
     @classmethod
+    def of_input(cls, layer: QgsMapLayer) -> Place:
+        """Of a file that is named alone, QGIS opens the first layer."""
+        place = cls.of_layer(layer)
+        if place.provider != "ogr" or place.table:
+            return place
+        held = QgsProviderRegistry.instance().querySublayers(str(place.file))
+        return replace(place, table=held[0].name() if held else "")
+
+    @classmethod
     def _in_database(cls, provider: str, uri: str) -> Place:
         parts = QgsDataSourceUri(uri)
         is_file = provider in ("ogr", "spatialite")
@@ -53,18 +62,25 @@ class Place:
     def label(self) -> str:
         return self.table or (self.file.name if self.file else "")
 
+    @property
+    def has_transactions(self) -> bool:
+        """Whether PixelUQ can change a table there, whole or not at all."""
+        suffix = self.file.suffix.lower() if self.file else ""
+        return self.provider in ("spatialite", "postgres") or suffix in (".gpkg", ".sqlite")
+
+    @property
+    def is_whole_file(self) -> bool:
+        """Whether it is written as a file, and not into one that exists."""
+        return self.file is not None and not (self.table and self.file.exists())
+
     def overlaps(self, other: Place) -> bool:
         """Whether replacing one may replace the other."""
         if self.file and other.file:
-            same_file = _real(self.file) == _real(other.file)
+            paths = {os.path.normcase(os.path.realpath(one)) for one in (self.file, other.file)}
             tables = {self.table.casefold(), other.table.casefold()}
-            return same_file and ("" in tables or len(tables) == 1)
+            return len(paths) == 1 and ("" in tables or len(tables) == 1)
         return bool(self.table) and self._on_server() == other._on_server()
 
     def _on_server(self) -> tuple[str, ...]:
         """Without the host and the database, for which one server has many names."""
         return self.provider, QgsDataSourceUri(self.uri).schema() or "public", self.table
-
-
-def _real(file: Path) -> str:
-    return os.path.normcase(os.path.realpath(file))

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from qgis.core import (
     QgsDataSourceUri,
@@ -20,7 +21,7 @@ from ....uq_core.raster.opening import files_behind
 from ....uq_core.runtime.staging import FileHolder, Staging, require_writable_file
 from ....uq_core.tables import Table
 from ..arguments import Arguments
-from .databases import PostgresTransaction, SqliteTransaction, can_replace, is_sqlite, source_of
+from .databases import PostgresTransaction, SqliteTransaction, source_of
 from .files import as_layer, require_format, write_file
 from .guard import require_nothing_lost
 from .places import Place
@@ -40,26 +41,23 @@ def table_places(given: Arguments) -> dict[str, Place]:
 
 
 @contextmanager
-def staged_tables(given: Arguments, inputs: Sequence[Place], host: FileHolder) -> Iterator[Staging]:
-    """Checks the tables' places. Within the block, a job's files wait for `write_tables`."""
+def staged_tables(
+    given: Arguments, files: Mapping[str, str], inputs: Sequence[Place], host: FileHolder
+) -> Iterator[Staging]:
+    """Checks the tables' places. Within the block, a job's `files` wait for `write_tables`."""
     places = table_places(given)
     for name, place in places.items():
         if place.file and place.provider == "ogr":
             require_format(
                 name, place.file, given.algorithm.parameterDefinition(name).hasGeometry()
             )
-        if place.file and not _is_moved_in(place):
-            require_writable_file(place.file)
-            require(
-                is_sqlite(place),
-                f"{name} cannot be saved into “{place.file.name}” without risk to what that holds. "
-                "Choose a new file, or a layer of a GeoPackage.",
-            )
         elif place.file:
-            require(place.provider == "ogr", f"There is no database “{place.file}”.")
-    require_nothing_lost(places, given.paths, inputs)
+            require(not place.is_whole_file, f"There is no database “{place.file}”.")
+        if place.file:
+            require_writable_file(place.file)
+    require_nothing_lost(places, files, inputs)
     # Several layers may go into one new file.
-    names = {place.file: name for name, place in places.items() if _is_moved_in(place)}
+    names = {place.file: name for name, place in places.items() if place.is_whole_file}
     targets = {name: file for file, name in names.items()}
     with Staging(targets, (), targets, host, files_behind) as staging:
         staging.protect(str(one.file) for one in inputs if one.file)
@@ -67,15 +65,15 @@ def staged_tables(given: Arguments, inputs: Sequence[Place], host: FileHolder) -
         yield staging
 
 
-def write_tables(given: Arguments, tables: Mapping[str, Table], staging: Staging) -> dict[str, str]:
-    """Gives each table's source."""
+def write_tables(given: Arguments, tables: Mapping[str, Any], staging: Staging) -> dict[str, str]:
+    """Those of a job's outputs that were asked for as tables. Gives each one's source."""
     places = {name: place for name, place in table_places(given).items() if name in tables}
     # A layer is a copy of all the rows, so only the table that is being written has one.
     rows = lru_cache(1)(lambda name: as_layer(tables[name]))
     sources: dict[str, str] = {}
     transactions: dict[object, SqliteTransaction | PostgresTransaction] = {}
     # Memory, rows to append, and a new table on another kind of server.
-    by_qgis = [name for name, one in places.items() if not (one.file or can_replace(one))]
+    by_qgis = [name for name, one in places.items() if not (one.file or one.has_transactions)]
     with ExitStack() as closers:
         for file in staging.targets.values():
             in_file = {name: one.table for name, one in places.items() if one.file == file}
@@ -101,12 +99,9 @@ def write_tables(given: Arguments, tables: Mapping[str, Table], staging: Staging
 
         staging.commit(finish)
     for name in places.keys() - by_qgis:
-        sources[name] = _announce(given, name, source_of(places[name], tables[name]))
+        is_spatial = bool(tables[name].points or tables[name].polygons)
+        sources[name] = _announce(given, name, source_of(places[name], is_spatial))
     return sources
-
-
-def _is_moved_in(place: Place) -> bool:
-    return place.file is not None and not (place.table and place.file.exists())
 
 
 def _draft_csv(table: Table, file: Path, staging: Staging) -> None:
