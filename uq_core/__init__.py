@@ -8,31 +8,25 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-# A function that is not listed is in the module of `jobs` with its name.
-_HOMES = {
-    "BootstrapGaussianMixture": "estimator",
-    "Cancelled": "errors",
-    "Feedback": "runtime.progress",
-    "Inputs": "raster.inputs",
-    "Learning": "parameters.settings",
-    "PixelUQError": "errors",
-    "Raster": "raster.spec",
-    "Runtime": "runtime.workers",
-    "Settings": "parameters.settings",
-    "Shapes": "raster.vector.spec",
-    "Whereabouts": "results.finding",
-    "classify": "jobs.fit",
-    "change": "jobs.fit",
-    "regress": "jobs.fit",
-    "supervised_classify": "jobs.fit",
-    "apply": "jobs.remap",
-    "import_probabilities": "jobs.remap",
-    "name_classes": "jobs.remap",
-    "source_effect": "jobs.remap",
-    "choose_categories": "jobs.choices",
-    "rank_sources": "jobs.choices",
-    "load_model": "results.model_format",
-    "read_shapes": "labels.vector_files",
+_MODULES = {
+    "errors": ["Cancelled", "PixelUQError"],
+    "estimator": ["BootstrapGaussianMixture"],
+    "jobs.choices": ["choose_categories", "rank_sources"],
+    "jobs.classify_arrays": ["classify_arrays"],
+    "jobs.fit": ["change", "classify", "regress", "supervised_classify"],
+    "jobs.inspect": ["inspect"],
+    "jobs.measuring": ["areas", "assess", "review_points", "transitions"],
+    "jobs.remap": ["apply", "import_probabilities", "name_classes", "source_effect"],
+    "jobs.trust": ["overlay", "trusted_map"],
+    "labels.vector_files": ["read_shapes"],
+    "parameters.settings": ["Learning", "Settings"],
+    "raster.inputs": ["Inputs"],
+    "raster.spec": ["Raster"],
+    "raster.vector.spec": ["Shapes"],
+    "results.finding": ["Whereabouts"],
+    "results.model_format": ["load_model"],
+    "runtime.progress": ["Feedback"],
+    "runtime.workers": ["Runtime"],
 }
 
 __all__ = [
@@ -72,17 +66,13 @@ __all__ = [
 if TYPE_CHECKING:
     from .errors import Cancelled, PixelUQError
     from .estimator import BootstrapGaussianMixture
-    from .jobs.areas import areas
-    from .jobs.assess import assess
     from .jobs.choices import choose_categories, rank_sources
     from .jobs.classify_arrays import classify_arrays
     from .jobs.fit import change, classify, regress, supervised_classify
     from .jobs.inspect import inspect
-    from .jobs.overlay import overlay
+    from .jobs.measuring import areas, assess, review_points, transitions
     from .jobs.remap import apply, import_probabilities, name_classes, source_effect
-    from .jobs.review_points import review_points
-    from .jobs.transitions import transitions
-    from .jobs.trusted_map import trusted_map
+    from .jobs.trust import overlay, trusted_map
     from .labels.vector_files import read_shapes
     from .parameters.settings import Learning, Settings
     from .raster.inputs import Inputs
@@ -95,10 +85,11 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> Any:
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        found = getattr(import_module(f".{_HOMES.get(name, f'jobs.{name}')}", __name__), name)
-        return globals().setdefault(name, found)
+        for module, names in _MODULES.items():
+            if name in names:
+                found = getattr(import_module(f".{module}", __name__), name)
+                return globals().setdefault(name, found)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return __all__

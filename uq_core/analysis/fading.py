@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..errors import PixelUQError, require
 from ..mapping.outputs import Role
 from ..mapping.totals import is_class_map
 from ..model.palette import to_rgb
-from ..model.styles import Ramp
+from ..model.styles import Ramp, fade_to_white
 from ..model.subject import Legend
 from ..parameters.using import HighMeans
 from ..raster.scene import Scene
@@ -45,35 +45,6 @@ _ORDINARY_NOVELTY = 0.99
 _CLEAR_SHIFT, _BEYOND_CHANCE = 0.15, 4
 
 
-class _Scan(NamedTuple):
-    """What one pass tells of another tool's uncertainty or confidence.
-
-    `high_means` goes by the values along the edges of the classes, where any classifier is less
-    sure. It is FOUND if they do not tell.
-    """
-
-    lowest: float
-    highest: float
-    high_means: HighMeans
-
-
-def _scan_of(windows: Iterable[tuple[Array, Array]]) -> _Scan:
-    """From each window's (height, width) codes and values, NaN where there is none."""
-    lowest, highest, sums = math.inf, -math.inf, np.zeros(5)
-    for classes, values in windows:
-        known = np.isfinite(classes) & np.isfinite(values)
-        found, on_edges = (values[own].astype(float) for own in (known, known & _edges(classes)))
-        sums += len(found), found.sum(), found @ found, len(on_edges), on_edges.sum()
-        lowest, highest = found.min(initial=lowest), found.max(initial=highest)
-    count, total, squares, edges, edge_total = sums
-    high_means = HighMeans.FOUND
-    if edges and (variance := squares / count - (total / count) ** 2) > 0:
-        shift = (edge_total / edges - total / count) / math.sqrt(variance)
-        if abs(shift) >= max(_CLEAR_SHIFT, _BEYOND_CHANCE / math.sqrt(edges)):
-            high_means = HighMeans.DOUBT if shift > 0 else HighMeans.CONFIDENCE
-    return _Scan(float(lowest), float(highest), high_means)
-
-
 def _edges(classes: Array) -> Array:
     """The pixels that touch another class. Nodata is none."""
     edges = np.zeros(classes.shape, bool)
@@ -95,9 +66,6 @@ class Fade(NamedTuple):
     def high_means(self) -> HighMeans:
         return HighMeans.DOUBT if self.white > self.full else HighMeans.CONFIDENCE
 
-    def doubt(self, values: Array) -> Array:
-        return (values - self.full) / (self.white - self.full)
-
 
 class Pair:
     """A class raster, and one band that says how sure each pixel is, on the former's grid."""
@@ -106,7 +74,7 @@ class Pair:
         self,
         job: Job,
         scene: Scene,
-        rasters: tuple[Raster, Raster],
+        rasters: Sequence[Raster],
         band: int | None,
         progress: Progress,
     ) -> None:
@@ -131,14 +99,28 @@ class Pair:
         if self._result and self._name == "confidence" and "novelty" in names:
             self._novelty_in = scene.categorical(measure, band=names.index("novelty") + 1)
 
-    def read(self, progress: Progress) -> Iterator[tuple[Window, Array, Array]]:
-        """Each window with its codes and values. A novel pixel has no confidence."""
+    def _read(self, progress: Progress) -> Iterator[tuple[Window, Array, Array]]:
+        """Each window with its codes and values, or NaN. A novel pixel has no confidence."""
         for window in progress.through(working_windows(self._scene.bounds, 2)):
             values = self._values_in(window)
             if self._novelty_in:
                 values = np.where(self._novelty_in(window) > NOVEL, 0, values)
             yield window, self._codes_in(window), values
             self._scene.release_cache()
+
+    def faded(
+        self, colours: Colours, fade: Fade, progress: Progress
+    ) -> Iterator[tuple[Window, Array]]:
+        """Each window with its (4, height, width) red, green, blue and alpha."""
+        codes = np.array(sorted(colours))
+        table = np.array([colours[code] for code in codes.tolist()], np.uint8)
+        for window, classes, values in self._read(progress):
+            doubt = (values - fade.full) / (fade.white - fade.full)
+            entry = np.minimum(np.searchsorted(codes, classes), len(codes) - 1)
+            picture = table[entry]
+            picture[..., :3] = fade_to_white(picture[..., :3], np.nan_to_num(doubt))
+            picture[(codes[entry] != classes) | np.isnan(doubt)] = 0
+            yield window, np.moveaxis(picture, -1, 0)
 
     def colours(self) -> Colours:
         """The classes' own, from their layer, file or model; else by their names."""
@@ -157,7 +139,7 @@ class Pair:
         """`white` overrules the value that would be."""
         fade = self._own_fade(self._result) if self._result else None
         if not fade or high_means not in (HighMeans.FOUND, fade.high_means):
-            fade = self._foreign_fade(high_means or self._told())
+            fade = self._foreign_fade(high_means)
         require(
             white is None or (white - fade.full) * (fade.white - fade.full) > 0,
             f"MAXIMUM is the value that is white, and of “{self._measure.label}” {fade.full:g} is "
@@ -181,27 +163,37 @@ class Pair:
         return Fade(f"{self._name} · {image}", *ends.get(self._name, part))
 
     def _foreign_fade(self, high_means: HighMeans) -> Fade:
-        label, scan = self._measure.label, self._scan
-        if high_means is HighMeans.DOUBT:
-            full = min(0, scan.lowest)
-            return Fade(label, full, scan.highest if scan.highest > full else full + 1)
-        full = next((top for top in _FULL_CONFIDENCES if scan.highest <= top * 1.001), scan.highest)
-        return Fade(label, full, full / max(2, len(self._legend.codes)))
-
-    def _told(self) -> HighMeans:
         """A file's name is the weakest evidence, as it may speak of anything."""
-        label = self._measure.label
-        told = _called(self._name) or self._scan.high_means or _called(label)
-        if not told:
+        label, (lowest, highest, by_edges) = self._measure.label, self._scan()
+        high_means = high_means or _called(self._name) or by_edges or _called(label)
+        if high_means is HighMeans.CONFIDENCE:
+            full = next((top for top in _FULL_CONFIDENCES if highest <= top * 1.001), highest)
+            return Fade(label, full, full / max(2, len(self._legend.codes)))
+        if not high_means:
             self._scanning.warn(
                 f"“{label}” is taken as an uncertainty. If its high values are the sure ones, say "
                 "so in HIGH_MEANS."
             )
-        return told or HighMeans.DOUBT
+        full = min(0, lowest)
+        return Fade(label, full, highest if highest > full else full + 1)
 
-    @lazy
-    def _scan(self) -> _Scan:
-        return _scan_of(read[1:] for read in self.read(self._scanning))
+    def _scan(self) -> tuple[float, float, HighMeans]:
+        """The lowest and highest value, and what high means, or FOUND if that cannot be told.
+
+        It goes by the values along the edges of the classes, where any classifier is less sure.
+        """
+        lowest, highest, sums = math.inf, -math.inf, np.zeros(5)
+        for _, classes, values in self._read(self._scanning):
+            known = np.isfinite(classes) & np.isfinite(values)
+            found, near = (values[own].astype(float) for own in (known, known & _edges(classes)))
+            sums += len(found), found.sum(), found @ found, len(near), near.sum()
+            lowest, highest = float(found.min(initial=lowest)), float(found.max(initial=highest))
+        count, total, squares, edges, edge_total = sums
+        if edges and (variance := squares / count - (total / count) ** 2) > 0:
+            shift = (edge_total / edges - total / count) / math.sqrt(variance)
+            if abs(shift) >= max(_CLEAR_SHIFT, _BEYOND_CHANCE / math.sqrt(edges)):
+                return lowest, highest, HighMeans.DOUBT if shift > 0 else HighMeans.CONFIDENCE
+        return lowest, highest, HighMeans.FOUND
 
 
 def _called(name: str) -> HighMeans:

@@ -4,91 +4,81 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Array, joined
-from ..mapping.runner import Mapped
+from ..arrays import Array
+from ..errors import require
+from ..mapping.runner import Mapped, Measures
 from ..model.subject import Subject
-from ..raster.windows import Window
+from ..results.open_map import Map
 from ..runtime.progress import Progress
+from .points import described_at
 
-#: A place keeps this far from nodata and the map's edge. Windows need it as their halo.
-MARGIN = 2
-
+# A place keeps this far from nodata and the map's edge.
+_MARGIN = 2
 _CELLS_PER_POINT = 50
 _FEWEST_CELLS = 10_000
-_POINTS_BETWEEN_REPORTS = 100
 
 
-def most_uncertain(
-    subject: Subject,
-    windows: Iterable[Mapped],
-    bounds: Window,
-    count: int,
-    spacing: float,
-    progress: Progress,
-) -> Array:
-    """(n, 2) columns and rows. A stratum's claim to the next point falls with those it has."""
-    cell = math.ceil(math.sqrt(bounds.area / max(_FEWEST_CELLS, _CELLS_PER_POINT * count)))
-    found, valid = [], 0
-    for mapped in windows:
-        found.append(_candidates(subject, mapped, cell))
-        valid += int(mapped.block.valid[mapped.core.slices_in(mapped.block.window)].sum())
-    places = joined(found)
-    # A cell that a window's edge cuts has a candidate on either side.
-    order = np.lexsort((places["columns"], places["rows"], -places["scores"]))
-    progress.advance(0)
-    cells = _cells(places["strata"], places["rows"] // cell, places["columns"] // cell)
-    order = order[np.sort(np.unique(cells[order], return_index=True)[1])]
-    pixels = np.column_stack([places["columns"][order], places["rows"][order]])
-    spacing = spacing or max(1, math.sqrt(valid / count) / 3)
-    chosen = _spaced(
-        pixels, places["strata"][order], places["scores"][order], count, spacing, progress
+def uncertain_places(
+    used: Map, count: int, spacing: float, progress: Progress
+) -> tuple[Array, Measures]:
+    """(n, 2) columns and rows, the most doubtful first, and their measures."""
+    require(
+        used.knows_doubt,
+        f"“{used.label}” is a plain class map, which does not say where it is uncertain. Choose a "
+        "raster that PixelUQ wrote, or set STRATEGY to a random sample.",
     )
-    return pixels[chosen]
+    searching, spreading, describing = progress.split(8, 1, 1)
+    most_cells = max(_FEWEST_CELLS, _CELLS_PER_POINT * count)
+    cell = math.ceil(math.sqrt(used.grid.bounds.area / most_cells))
+    names, parts, valid = (used.subject.answer, used.subject.doubt), [], 0
+    for mapped in used.measured(names, searching.begin("Searching"), _MARGIN):
+        parts.append(_candidates(used.subject, mapped, cell))
+        valid += int(mapped.block.valid[mapped.core.slices_in(mapped.block.window)].sum())
+    columns, rows, strata, scores = map(np.concatenate, zip(*parts))
+    require(len(scores), f"“{used.label}” has no valid pixel that is away from its edges.")
+    order = np.lexsort((columns, rows, -scores))
+    spreading.advance(0)
+    # A cell that a window's edge cuts has a candidate on either side.
+    cells = _cells(strata, rows // cell, columns // cell)
+    order = order[np.sort(np.unique(cells[order], return_index=True)[1])]
+    pixels = np.column_stack([columns, rows])[order]
+    spacing = spacing or max(1, math.sqrt(valid / count) / 3)
+    chosen = _spaced(pixels, strata[order], scores[order], spacing)
+    pixels = pixels[[best for _, best in zip(spreading.through(range(count)), chosen)]]
+    _, found = described_at(used, pixels, describing)
+    if confident := np.sum(found.get("confident", 0)):
+        progress.info(
+            f"{confident:,} of the points are confident: the map has too few doubtful patches "
+            "in some category, as edges do not count. The most doubtful come first."
+        )
+    return pixels, found
 
 
-def _spaced(
-    pixels: Array, strata: Array, scores: Array, count: int, spacing: float, progress: Progress
-) -> list[int]:
-    """From candidates in falling order of score."""
+def _spaced(pixels: Array, strata: Array, scores: Array, spacing: float) -> Iterator[int]:
+    """From candidates in falling order of score. A stratum's claim falls with the points it has."""
     from scipy.spatial import cKDTree
 
-    if not len(pixels):
-        return []
-    progress.advance(0)
     tree = cKDTree(pixels, balanced_tree=False, compact_nodes=False)
-    too_near = np.zeros(len(pixels), bool)
-    queues: dict[int, Iterator[int]] = {
-        stratum: iter(np.flatnonzero(strata == stratum)) for stratum in np.unique(strata).tolist()
-    }
-    taken = dict.fromkeys(queues, 0)
-    claims: list[tuple[float, int, int]] = []
+    too_near, taken = np.zeros(len(pixels), bool), np.zeros(strata.max() + 1, int)
 
-    def claim(stratum: int) -> None:
-        best = next((one for one in queues[stratum] if not too_near[one]), None)
-        if best is not None:
-            heapq.heappush(claims, (-scores[best] / (1 + taken[stratum]), best, stratum))
+    def claims(stratum: int) -> Iterator[tuple[float, int]]:
+        for one in np.flatnonzero(strata == stratum):
+            if not too_near[one]:
+                yield -scores[one] / (1 + int(taken[stratum])), one
 
-    for stratum in queues:
-        claim(stratum)
-    chosen: list[int] = []
-    while claims and len(chosen) < count:
-        _, best, stratum = heapq.heappop(claims)
+    for _, best in heapq.merge(*map(claims, np.unique(strata))):
         if not too_near[best]:
-            chosen.append(best)
-            taken[stratum] += 1
+            taken[strata[best]] += 1
             too_near[tree.query_ball_point(pixels[best], spacing * (1 - 1e-9))] = True
-            if not len(chosen) % _POINTS_BETWEEN_REPORTS:
-                progress.advance(len(chosen) / count)
-        claim(stratum)
-    return chosen
+            yield best
 
 
-def _candidates(subject: Subject, mapped: Mapped, cell: int) -> dict[str, Array]:
-    """Each stratum's best pixel in each cell of a window."""
+def _candidates(subject: Subject, mapped: Mapped, cell: int) -> tuple[Array, ...]:
+    """The column, row, stratum and score of each stratum's best pixel in each cell of a window."""
     block, _, measures, _ = mapped
     # Whoever corrected a pixel has reviewed it.
     doubt = np.where(measures["edited"], 0, np.maximum(measures[subject.doubt], 0))
@@ -96,9 +86,9 @@ def _candidates(subject: Subject, mapped: Mapped, cell: int) -> dict[str, Array]
     patches = _lowest_of_nine(block.image(doubt, -1))
     inland = _lowest_of_nine(patches) >= 0
     scores = patches[1:-1, 1:-1][inland]
-    inner = slice(MARGIN, -MARGIN), slice(MARGIN, -MARGIN)
+    inner = slice(_MARGIN, -_MARGIN), slice(_MARGIN, -_MARGIN)
     strata = block.image(subject.strata(measures[subject.answer]), 0)[inner]
-    top, left = block.window.row + MARGIN, block.window.column + MARGIN
+    top, left = block.window.row + _MARGIN, block.window.column + _MARGIN
     height, width = inland.shape
     down = (np.arange(height) + top % cell) // cell
     across = (np.arange(width) + left % cell) // cell
@@ -110,12 +100,7 @@ def _candidates(subject: Subject, mapped: Mapped, cell: int) -> dict[str, Array]
     np.minimum.at(first, cells[tied], tied)
     best = first[highest >= 0]
     rows, columns = np.divmod(np.flatnonzero(inland)[best], max(1, width))
-    return {
-        "columns": columns + left,
-        "rows": rows + top,
-        "strata": strata[rows, columns],
-        "scores": scores[best],
-    }
+    return columns + left, rows + top, strata[rows, columns], scores[best]
 
 
 def _cells(strata: Array, down: Array, across: Array) -> Array:

@@ -1,76 +1,69 @@
-"""A map's measures at scattered pixels, without mapping what lies between, and their table."""
+"""A map's measures at scattered pixels, without mapping what lies between."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
-from ..labels import sample_fields as fields
-from ..mapping.runner import Mapped, Measures
-from ..model.subject import Legend, Subject
-from ..raster.geodesy import PixelAreas
-from ..raster.grid import Grid
+from ..mapping.runner import Measures
 from ..raster.sampling import read_at
 from ..raster.windows import Block, Window
 from ..results.finding import ResultSource
 from ..results.open_map import Map, ModelMap
 from ..runtime.progress import Progress
-from ..stats.assessment.strata import Plan
-from ..tables import Table
 
 # A window of its own costs as much as reading this many pixels, or mapping this many with
 # their neighbours.
 _READ_PER_WINDOW = 10_000
 _MAPPED_PER_WINDOW = 2_000
 _MOST_BANDS = 32
-_NAME_COLUMNS = {"category": fields.NAME, "base_category": "base_name"}
-
-
-class AtPoints(NamedTuple):
-    """Which of the n pixels are on the map; and of those, the measures and the first bands."""
-
-    on_map: Array
-    measures: Measures
-    values: Array
-
-    def only(self, chosen: Array) -> AtPoints:
-        """Some of those on the map, in this order."""
-        measures = {name: one[..., chosen] for name, one in self.measures.items()}
-        return AtPoints(np.ones(len(chosen), bool), measures, self.values[:, chosen])
-
-
-def answers_at(used: Map, pixels: Array, progress: Progress) -> AtPoints:
-    """The map alone, at (n, 2) columns and rows within its bounds."""
-    if isinstance(used, ModelMap) and used.stored is None:
-        return measures_at(used, pixels, [used.subject.answer], progress)
-    found = _read(pixels, partial(used.answers, progress), _READ_PER_WINDOW)
-    return found._replace(values=found.values[:0])
-
-
-def described_at(used: Map, pixels: Array, progress: Progress) -> AtPoints:
-    """All that is known of the pixels."""
-    if not isinstance(used, ModelMap):
-        return answers_at(used, pixels, progress)
-    names = used.result.model.pixel_measures + (() if used.subject.continuous else ("confident",))
-    return measures_at(used, pixels, names, progress)
 
 
 def measures_at(
-    used: ModelMap, pixels: Array, names: Sequence[str], progress: Progress
-) -> AtPoints:
-    # A source is checked against the result in whole cells.
-    cell, adapt = used.result.locator.fingerprint.cell, None
-    if used.result.model.predictor.halo:
-        cost = _MAPPED_PER_WINDOW + cell**2 // 4
-    else:
-        in_rows = np.ascontiguousarray(pixels[np.argsort(pixels[:, 1])].T)
-        cost, adapt = _READ_PER_WINDOW + cell**2, partial(_OnlyAt, in_rows)
-    return _read(pixels, partial(used.measured, names, progress, 0, adapt=adapt), cost)
+    used: Map, pixels: Array, names: Sequence[str], progress: Progress
+) -> tuple[Array, Measures]:
+    """Which of (n, 2) columns and rows within the grid are on the map, and the measures of those.
+
+    With no `names`, or no model, that is the map alone. Else they come with the first "bands".
+    """
+    measured, cost, bands = partial(used.answers, progress), _READ_PER_WINDOW, 0
+    if isinstance(used, ModelMap) and (names or used.stored is None):
+        # A source is checked against the result in whole cells.
+        cell, adapt = used.result.locator.fingerprint.cell, None
+        if used.result.model.predictor.halo:
+            cost = _MAPPED_PER_WINDOW + cell**2 // 4
+        else:
+            in_rows = np.ascontiguousarray(pixels[np.argsort(pixels[:, 1])].T)
+            cost, adapt = cost + cell**2, partial(_OnlyAt, in_rows)
+        names, bands = names or [used.subject.answer], _MOST_BANDS
+        measured = partial(used.measured, names, progress, 0, adapt=adapt)
+
+    def read(windows: list[Window]) -> Iterator[tuple[Block, Measures]]:
+        for block, _, measures, _ in measured(windows):
+            yield block, measures | {"bands": block.values[:bands]}
+
+    return read_at(pixels, read, cost)
+
+
+def described_at(used: Map, pixels: Array, progress: Progress) -> tuple[Array, Measures]:
+    """With all the measures that are worth telling."""
+    names = used.model.pixel_measures if used.model else ()
+    names += ("confident",) if used.knows_confidence else ()
+    return measures_at(used, pixels, names, progress.begin("Describing the points"))
+
+
+def answers_at(used: Map, pixels: Array, progress: Progress) -> Array:
+    """(n,) places in the map's legend, or its quantity at any columns and rows; NaN off the map."""
+    answers, size = np.full(len(pixels), np.nan), (used.grid.width, used.grid.height)
+    inside = np.flatnonzero(((pixels >= 0) & (pixels < size)).all(axis=1))
+    if len(inside):
+        on_map, found = measures_at(used, pixels[inside], (), progress)
+        answers[inside[on_map]] = found[used.subject.answer]
+    return answers
 
 
 class _OnlyAt(ResultSource):
@@ -94,66 +87,3 @@ class _OnlyAt(ResultSource):
         kept = np.flatnonzero(wanted[block.valid])
         block = replace(block, valid=block.valid & wanted, values=block.values[:, kept])
         return block, features[:, kept]
-
-
-def _read(
-    pixels: Array, measured: Callable[[list[Window]], Iterable[Mapped]], window_cost: int
-) -> AtPoints:
-    def read(windows: list[Window]) -> Iterator[tuple[Block, Measures]]:
-        for block, _, measures, _ in measured(windows):
-            yield block, measures | {"bands": block.values[:_MOST_BANDS]}
-
-    on_map, found = read_at(pixels, read, window_cost)
-    values = found.pop("bands")
-    return AtPoints(on_map, found, values)
-
-
-def measure_columns(
-    subject: Subject, measures: Measures, model_legend: Legend | None
-) -> dict[str, Array]:
-    """`category` counts in the map's legend, and `base_category` in its model's."""
-    columns = {}
-    for name, measured in measures.items():
-        if name in _NAME_COLUMNS:
-            own = subject.as_legend()
-            counted = own if name == "category" else model_legend or own
-            names = dict(zip(own.codes, own.names))
-            columns[name] = np.array(counted.codes)[measured]
-            columns[_NAME_COLUMNS[name]] = np.array([names[one] for one in counted.codes])[measured]
-        elif measured.dtype != bool:
-            columns[name] = measured
-    return columns
-
-
-def design_columns(plan: Plan, strata: Array, areas: PixelAreas, pixels: Array) -> dict[str, Array]:
-    """Each point's stratum, its size, and what the point stands for."""
-    columns = {fields.STRATUM: strata + 1}
-    if areas.unit == "ha":
-        columns[fields.STRATUM_HECTARES] = plan.area[strata]
-    columns[fields.STRATUM_PIXELS] = plan.pixels[strata]
-    columns[fields.WEIGHT_PIXELS] = plan.pixels[strata] / plan.points[strata]
-    if areas.unit == "ha":
-        columns[fields.WEIGHT_HECTARES] = columns[fields.WEIGHT_PIXELS] * areas.at(pixels)
-    return columns
-
-
-def point_table(
-    grid: Grid,
-    pixels: Array,
-    design: str,
-    further: Mapping[str, Array],
-    values: Array,
-    first: int = 1,
-) -> Table:
-    """`values` are (bands, n). A label is null until it is given, as QGIS leaves an empty cell."""
-    coordinates, count = grid.to_map(pixels + 0.5), len(pixels)
-    columns = {
-        fields.POINT: np.arange(first, first + count),
-        **dict(zip("xy", coordinates.T.astype(object))),  # which are not rounded
-        fields.REFERENCE: np.full(count, None),
-        fields.DESIGN: np.full(count, design),
-        **further,
-        **{f"band_{number}": row for number, row in enumerate(values, 1)},
-    }
-    points = [(x, y) for x, y in coordinates.tolist()]
-    return replace(Table.of(columns), points=points, crs=grid.map_crs)

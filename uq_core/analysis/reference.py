@@ -13,8 +13,6 @@ from ..labels.attributes import whole_number
 from ..labels.classes import Classes, match_classes
 from ..labels.layers import Labels
 from ..labels.pixels import LabelledPixels, legend_of
-from ..model.model import Model
-from ..model.subject import Legend
 from ..results.open_map import ModelMap
 from ..results.seen_labels import is_seen_whole, share_seen
 from ..runtime.progress import Progress
@@ -44,26 +42,21 @@ def checked_reference(
         )
     if not (first.legend.named or known.is_equally_weighted):
         return known
-    found, mapped = answers_at(first, pixels, progress), np.full(len(pixels), -1)
-    mapped[found.on_map] = found.measures["category"]
+    mapped = np.nan_to_num(answers_at(first, pixels, progress), nan=-1).astype(int)
     known = known.checked_against(mapped, census, progress)
-    return _in_classes_of(first.legend, first.result.model, known, labels, mapped)
+    return _in_classes_of(first, known, labels, mapped)
 
 
 def _in_classes_of(
-    legend: Legend, model: Model, known: LabelledPixels, labels: Labels, mapped: Array
+    used: ModelMap, known: LabelledPixels, labels: Labels, mapped: Array
 ) -> LabelledPixels:
     """Names take the codes and colours that the map has for them, and bare codes take its names."""
-    own, codes = labels.classes, known.classes.codes
+    legend, model, own, codes = used.legend, used.result.model, labels.classes, known.classes.codes
     if not legend.named or any(code in own.names and code not in own.texts for code in codes):
         return known
-    classes = Classes(
-        dict(zip(legend.codes, legend.names)),
-        dict(zip(legend.codes, legend.colours)),
-        former={
-            name: code for name, code in model.known_names.items() if whole_number(name) is not None
-        },
-    )
+    names, colours = (dict(zip(legend.codes, one)) for one in (legend.names, legend.colours))
+    former = {old: now for old, now in model.known_names.items() if whole_number(old) is not None}
+    classes = Classes(names, colours, former=former)
     common, both = match_classes(classes, legend.codes, own, codes, labels.name)
     recoded = np.array([common[code] for code in codes])[known.targets]
     is_shared = np.isin(recoded, legend.codes) & (mapped >= 0)

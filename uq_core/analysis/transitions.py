@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import colorsys
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -28,68 +26,43 @@ _MUTING, _GREY = 0.7, 225
 _GOLDEN_TURN = 0.381966
 
 
-def _recoded(read: Callable[[Window], Array], table: Array) -> Callable[[Window], Array]:
-    """Reads each class as its entry in a table. Nodata stays -1."""
-    return lambda window: np.append(table, -1)[read(window)]
-
-
-class ClassPairs:
-    """The classes of both maps, and each pixel's pair of them.
+class Transitions:
+    """The pairs of classes that occur between two maps, which take one pass to measure.
 
     With K classes, a pixel that goes from the i-th to the j-th has the code i × K + j + 1.
+
+    Attributes:
+        codes, start, end, area: (n,) of each pair; its two classes are places in `classes`.
     """
 
     def __init__(self, before: Map, after: Map, change: Map | None, progress: Progress) -> None:
-        first, second = before.classes_on(before.grid), after.classes_on(before.grid)
-        common, self.classes = _common_classes(before, after, progress)
-        self._before = _recoded(first, np.searchsorted(self.classes.codes, before.legend.codes))
-        self._after = _recoded(second, np.searchsorted(self.classes.codes, common))
-        self._change = change and _recoded(
-            change.classes_on(before.grid), _is_changed(change, progress)
+        self._readers = [one.classes_on(before.grid) for one in (before, after, change) if one]
+        later, self.classes = _common_classes(before, after, progress)
+        earlier = before.legend.codes
+        # What each class of each map reads as.
+        self._tables = [np.searchsorted(self.classes.codes, one) for one in (earlier, later)]
+        self._tables += [_is_changed(change, progress)] if change else []
+        count, self.unit = len(self.classes.codes), before.areas.unit
+        totals = Totals(count**2 + 1)
+        for window in progress.begin("Measuring").through(before.windows()):
+            codes = self.codes_in(window)
+            totals.add([codes[codes > 0]], before.areas.of_window(window)[codes > 0])
+        [self.codes], sums = totals.cells()
+        require(len(self.codes), "The maps have no valid pixel in common.")
+        require(
+            len(self.codes) <= MOST_CLASSES,
+            f"The maps give {len(self.codes):,} transitions, and the limit is {MOST_CLASSES:,}. "
+            "Merge some classes first.",
         )
-        self.first = before
+        (self.start, self.end), self.area = np.divmod(self.codes - 1, count), sums["area"]
 
     def codes_in(self, window: Window) -> Array:
         """(height, width), and 0 where any of the maps has no data."""
-        start, end = self._before(window), self._after(window)
-        valid = (start >= 0) & (end >= 0)
-        if self._change:
-            changed = self._change(window)
-            valid, end = valid & (changed >= 0), np.where(changed, end, start)
-        return np.where(valid, start * len(self.classes.codes) + end + 1, 0)
-
-    def areas(self, progress: Progress) -> TransitionAreas:
-        """Of the pairs that occur. It takes one pass."""
-        count = len(self.classes.codes)
-        totals = Totals(count**2 + 1)
-        for window in progress.through(self.first.windows()):
-            codes = self.codes_in(window)
-            totals.add([codes[codes > 0]], self.first.areas.of_window(window)[codes > 0])
-        [codes], sums = totals.cells()
-        require(len(codes), "The maps have no valid pixel in common.")
-        require(
-            len(codes) <= MOST_CLASSES,
-            f"The maps give {len(codes):,} transitions, and the limit is {MOST_CLASSES:,}. Merge "
-            "some classes first.",
-        )
-        start, end = np.divmod(codes - 1, count)
-        return TransitionAreas(self.classes, codes, start, end, sums["area"], self.first.areas.unit)
-
-
-@dataclass(frozen=True, eq=False)
-class TransitionAreas:
-    """For each of n transitions: its code, the places of its two classes, and its area."""
-
-    classes: Legend
-    codes: Array
-    start: Array
-    end: Array
-    area: Array
-    unit: str
-
-    @property
-    def changed_area(self) -> float:
-        return float(self.area[self.start != self.end].sum())
+        images = [read(window) for read in self._readers]
+        start, end, *changed = (table[image] for table, image in zip(self._tables, images))
+        end = np.where(changed[0], end, start) if changed else end
+        is_valid = np.logical_and.reduce([image >= 0 for image in images])
+        return np.where(is_valid, start * len(self.classes.codes) + end + 1, 0)
 
     def legend(self) -> Legend:
         """What stayed is muted. What changed is strong, and the largest changes differ most."""
@@ -99,23 +72,15 @@ class TransitionAreas:
         for rank, one in enumerate(changes):
             brightness = (230, 170)[rank // 5 % 2]
             rgb[one] = colorsys.hsv_to_rgb(rank * _GOLDEN_TURN % 1, 0.95, brightness)
-        return Legend(
-            tuple(self.codes.tolist()),
-            tuple(f"{names[start]} → {names[end]}" for start, end in zip(self.start, self.end)),
-            tuple(f"#{colour.tobytes().hex()}" for colour in rgb.astype(np.uint8)),
-            named=True,
-        )
+        pairs = tuple(f"{names[start]} → {names[end]}" for start, end in zip(self.start, self.end))
+        colours = tuple(f"#{colour.tobytes().hex()}" for colour in rgb.astype(np.uint8))
+        return Legend(tuple(self.codes.tolist()), pairs, colours, named=True)
 
     def table(self) -> Table:
-        codes, names = self.classes.codes, self.classes.names
-        columns = {"from": int, "to": int, "from_name": str, "to_name": str}
-        rows = [
-            (codes[start], codes[end], names[start], names[end], area, code)
-            for start, end, area, code in zip(
-                self.start, self.end, self.area.tolist(), self.codes.tolist()
-            )
-        ]
-        return Table({**columns, f"area_{self.unit}": float, "code": int}, rows)
+        codes, names = np.array(self.classes.codes), np.array(self.classes.names, object)
+        columns = {"from": codes[self.start], "to": codes[self.end]}
+        columns |= {"from_name": names[self.start], "to_name": names[self.end]}
+        return Table.of(columns | {f"area_{self.unit}": self.area, "code": self.codes})
 
 
 def _common_classes(before: Map, after: Map, progress: Progress) -> tuple[list[int], Legend]:

@@ -27,7 +27,7 @@ from ..wording import listed
 #: Polygons, or a vector file of them.
 ZonesLike = Union[Shapes, str, "os.PathLike[str]"]
 
-MOST_ZONES = 1_000_000
+MOST_ZONES, MOST_DISTRICTS = 1_000_000, 10_000
 
 # Each shape burns this much besides its zone's number, so a sum tells whether it is one shape's.
 _ONE_SHAPE = 2**24
@@ -36,26 +36,31 @@ _MOST_ROWS_WITH_ZEROS = 10_000
 _WHOLLY_MAPPED = 0.99
 
 
-def read_zones(given: ZonesLike, field: str) -> Shapes:
+def zones_on(grid: Grid, given: ZonesLike, field: str, by_name: bool = False) -> Zones:
     """With the values of `field` as their names, if one is given."""
     require_type("zones", given, (Shapes, str, os.PathLike), "shapes or the path of a vector file")
-    if not isinstance(given, Shapes):
-        return read_shapes(given, field)
-    names = given.column(field) if field else given.values
-    require(names is not None, f"“{given.label}” has no field “{field}”.")
-    return replace(given, values=names or ())
+    shapes = given if isinstance(given, Shapes) else read_shapes(given, field)
+    names = given.column(field) if field and isinstance(given, Shapes) else shapes.values
+    require(names is not None, f"“{shapes.label}” has no field “{field}”.")
+    count = len(shapes.geometries)
+    require(0 < count <= MOST_ZONES, f"ZONES has {count:,} features; give 1 to {MOST_ZONES:,}.")
+    zones = Zones(replace(shapes, values=names or ()), grid, by_name)
+    require(
+        not by_name or len(zones) <= MOST_DISTRICTS,
+        f"“{shapes.label}” has {len(zones):,} zones, and no sample can serve more than "
+        f"{MOST_DISTRICTS:,}. For one class for each parcel, use Measure areas.",
+    )
+    return zones
 
 
 class Zones:
     """Numbered from 0. They may overlap, and each covers the pixels whose centres it holds.
 
-    With `by_name`, features that have one name are one zone. Else each feature is a zone.
+    With `by_name`, features that have one name are one zone, as a district's islands often are.
     """
 
-    def __init__(self, shapes: Shapes, grid: Grid, by_name: bool = False) -> None:
-        count = len(shapes.geometries)
-        require(0 < count <= MOST_ZONES, f"ZONES has {count:,} features; give 1 to {MOST_ZONES:,}.")
-        values = shapes.values or [None] * count
+    def __init__(self, shapes: Shapes, grid: Grid, by_name: bool) -> None:
+        values = shapes.values or [None] * len(shapes.geometries)
         self.names = [str(number if one is None else one) for number, one in enumerate(values, 1)]
         parts, self._owners = single_parts(shapes)
         if by_name:
@@ -153,17 +158,16 @@ class ZoneTotals:
     Attributes:
         totals: by zone and class, or by zone and range of a quantity. Besides the pixels and the
             area, it has the area-weighted sum of "mean", or of "confident" if that is known.
-        expected: by zone and class, its "area" is the area times the mean probability. It may
-            lack a class that no pixel of the zone has.
-        covered: (zones,) how many of the grid's pixels each holds, valid or not.
+        area: (zones,) what is mapped of each.
+        notes: (zones,) why a zone's figures are missing or may mislead; else None.
     """
 
     def __init__(self, used: Map, zones: Zones, progress: Progress, with_doubt: bool) -> None:
-        self.zones, self.used = zones, used
-        self.knows_doubt = with_doubt and used.knows_confidence
-        shape = len(zones), strata_count(used.subject)
-        self.totals, self.expected = Totals(*shape), Totals(*shape)
-        self.covered = np.zeros(len(zones), np.int64)
+        self.zones, self.used, self.knows_doubt = zones, used, with_doubt and used.knows_confidence
+        self.totals = Totals(len(zones), strata_count(used.subject))
+        # Its "area" is the area times the mean probability, of the classes that may be largest.
+        self._expected = Totals(*self.totals.shape)
+        self._covered = np.zeros(len(zones), np.int64)  # the grid's pixels, valid or not
         progress = progress.begin("Measuring the zones")
         if self.knows_doubt:
             names = "category", "confident", "probabilities"
@@ -173,6 +177,13 @@ class ZoneTotals:
             windows = used.answers(progress, zones.windows(used.windows()))
         for block, _, measures, _ in windows:
             self._add(block, measures)
+        (self._owners, self._classes), self._sums = self.totals.cells()
+        pixels = np.bincount(self._owners, self._sums["pixels"], len(zones))
+        self.area = np.bincount(self._owners, self._sums["area"], len(zones))
+        whole, within = zones.sizes()
+        on_grid = np.divide(within, whole, np.ones(len(whole)), where=whole > 0)
+        self._mapped_share = (pixels / np.maximum(self._covered, 1) * on_grid).round(4)
+        self._is_mapped, self.notes = pixels > 0, self._notes(pixels, whole, within)
 
     def _add(self, block: Block, measures: Measures) -> None:
         subject, area = self.used.subject, self.used.areas.of_block(block)
@@ -184,13 +195,11 @@ class ZoneTotals:
         totals = Totals(len(near), self.totals.shape[1])
         expected = np.zeros((len(near), len(probabilities)))
         for zones, places in self.zones.members(block.window):
-            self.covered[near] += np.bincount(zones, minlength=len(near))
+            self._covered[near] += np.bincount(zones, minlength=len(near))
             own = numbers[places]
             zones, own = zones[own >= 0], own[own >= 0]
-            sizes = area[own]
-            totals.add(
-                [zones, strata[own]], sizes, **{key: one[own] for key, one in values.items()}
-            )
+            sizes, own_values = area[own], {name: one[own] for name, one in values.items()}
+            totals.add([zones, strata[own]], sizes, **own_values)
             for column, one in zip(expected.T, probabilities):
                 column += np.bincount(zones, sizes * one[own], len(near))
         (zones, strata), sums = totals.cells()
@@ -201,61 +210,30 @@ class ZoneTotals:
             may_win = np.tile(goes_on[:, None], len(places))
             may_win[zones, strata] = True
             zones, classes = np.nonzero(may_win & (places >= 0))
-            self.expected.add([near[zones], classes], expected[zones, places[classes]])
+            self._expected.add([near[zones], classes], expected[zones, places[classes]])
 
-
-def whole_map_table(used: Map, progress: Progress) -> Table:
-    """A row for each class, or one for a quantity."""
-    if used.subject.continuous:
-        totals = Totals(1, 1)
-        for block, _, measures, _ in used.answers(progress.begin("Measuring")):
-            keys = [np.zeros(block.count, int)] * 2
-            totals.add(keys, used.areas.of_block(block), mean=measures["mean"])
-        return Table.of(_quantity_columns(used, totals))
-    census = used.census(progress, by_doubt=True)
-    sums = {"pixels": census.pixels.sum(axis=1), "area": census.area.sum(axis=1)}
-    sums |= {"confident": census.confident_area} if census.knows_doubt else {}
-    return Table.of(_class_columns(used, np.arange(len(census.area)), sums, census.area.sum()))
-
-
-class ZoneTables:
-    """Attributes:
-    area, mapped_share: (zones,) the mapped area, and its share of the zone's.
-    notes: (zones,) why a zone's figures are missing or may mislead; else None.
-    """
-
-    def __init__(self, found: ZoneTotals) -> None:
-        self._used, self._found, self._zones = found.used, found, found.zones
-        (self._owners, self._classes), self._sums = found.totals.cells()
-        pixels, self.area = (
-            np.bincount(self._owners, self._sums[name], len(self._zones))
-            for name in ("pixels", "area")
-        )
-        whole, within = self._zones.sizes()
-        on_grid = np.divide(within, whole, np.ones(len(whole)), where=whole > 0)
-        self.mapped_share = (pixels / np.maximum(found.covered, 1) * on_grid).round(4)
-        self._is_mapped = pixels > 0
+    def _notes(self, pixels: Array, whole: Array, within: Array) -> Array:
         causes = {
-            "off the map": (found.covered == 0) & (within == 0),
-            "smaller than a pixel": (found.covered <= 1) & (whole > 0) & (whole < 0.999),
-            "narrower than a pixel": found.covered == 0,
+            "off the map": (self._covered == 0) & (within == 0),
+            "smaller than a pixel": (self._covered <= 1) & (whole > 0) & (whole < 0.999),
+            "narrower than a pixel": self._covered == 0,
             "no data": pixels == 0,
-            "partly mapped": self.mapped_share < _WHOLLY_MAPPED,
+            "partly mapped": self._mapped_share < _WHOLLY_MAPPED,
         }
         first = np.select(list(causes.values()), list(range(len(causes))), len(causes))
-        self.notes = np.array([*causes, None], object)[first]
+        return np.array([*causes, None], object)[first]
 
     def warnings(self) -> Iterator[str]:
         for note in dict.fromkeys(filter(None, self.notes)):
             own = np.flatnonzero(self.notes == note)
-            names = listed(self._zones.names[one] for one in own)
+            names = listed(self.zones.names[one] for one in own)
             yield f"Zones with the note “{note}”: {len(own):,} ({names})."
 
     def table(self) -> Table:
         """A zone with no valid pixel has no areas, but a note."""
-        totals = self._found.totals
-        if self._used.subject.continuous:
-            owners, columns = np.arange(len(self.area)), _quantity_columns(self._used, totals)
+        totals = self.totals
+        if self.used.subject.continuous:
+            owners, columns = np.arange(len(self.area)), _quantity_columns(self.used, totals)
         else:
             count, cells = totals.shape[1], np.arange(0)
             if len(self.area) * count <= _MOST_ROWS_WITH_ZEROS:
@@ -263,33 +241,33 @@ class ZoneTables:
             cells = np.union1d(cells, np.flatnonzero(~self._is_mapped) * count)
             keys = np.divmod(np.union1d(cells, self._owners * count + self._classes), count)
             owners, sums = keys[0], {name: totals.at(keys, name) for name in self._sums}
-            columns = _class_columns(self._used, keys[1], sums, self.area[owners])
-        names = np.array(self._zones.names, object)
+            columns = _class_columns(self.used, keys[1], sums, self.area[owners])
+        names = np.array(self.zones.names, object)
         return Table.of({"zone": names[owners]} | self._with_notes(columns, owners))
 
     def parcels(self) -> Table:
         """The zones with their own fields. One whose name is taken gains the prefix zone_."""
-        shapes = self._zones.shapes
-        if self._used.subject.continuous:
-            columns = {"mean": _quantity_columns(self._used, self._found.totals)["mean"]}
+        shapes = self.zones.shapes
+        if self.used.subject.continuous:
+            columns = {"mean": _quantity_columns(self.used, self.totals)["mean"]}
         else:
             columns = self._majorities()
-        columns = self._with_notes(columns, np.arange(len(self._zones)))
+        columns = self._with_notes(columns, np.arange(len(self.zones)))
         own: dict[str, Array] = {}
-        for name, values in shapes.columns or [("zone", shapes.values or self._zones.names)]:
+        for name, values in shapes.columns or [("zone", shapes.values or self.zones.names)]:
             while name.casefold() in map(str.casefold, (*columns, *own)):
                 name = f"zone_{name}"
             own[name] = np.array(values, object)
-        crs = shapes.crs or self._used.grid.map_crs
+        crs = shapes.crs or self.used.grid.map_crs
         return replace(Table.of(own | columns), crs=crs, polygons=shapes.geometries)
 
     def _majorities(self) -> dict[str, Array]:
         """Each zone's largest class and its runner-up. The likelier of two equal ones wins."""
-        legend, owners, classes = self._used.legend, self._owners, self._classes
-        count, area = len(self._zones), self.area[self._owners]
+        legend, owners, classes = self.used.legend, self._owners, self._classes
+        count, area = len(self.zones), self.area[self._owners]
         share, confidence = self._sums["area"] / np.where(area, area, 1), area * np.nan
-        if self._found.knows_doubt:
-            confidence = self._found.expected.at([owners, classes]) / np.where(area, area, 1)
+        if self.knows_doubt:
+            confidence = self._expected.at([owners, classes]) / np.where(area, area, 1)
         ranks = ranks_within(owners, -share.round(5) - 1e-6 * np.nan_to_num(confidence))
 
         def at_rank(rank: int, values: Array) -> Array:
@@ -311,7 +289,21 @@ class ZoneTables:
             name: np.where(self._is_mapped[owners], one, np.nan) if one.dtype == float else one
             for name, one in columns.items()
         }
-        return {**shown, "mapped_share": self.mapped_share[owners], "note": self.notes[owners]}
+        return {**shown, "mapped_share": self._mapped_share[owners], "note": self.notes[owners]}
+
+
+def whole_map_table(used: Map, progress: Progress) -> Table:
+    """A row for each class, or one for a quantity."""
+    if used.subject.continuous:
+        totals = Totals(1, 1)
+        for block, _, measures, _ in used.answers(progress.begin("Measuring")):
+            keys = [np.zeros(block.count, int)] * 2
+            totals.add(keys, used.areas.of_block(block), mean=measures["mean"])
+        return Table.of(_quantity_columns(used, totals))
+    census = used.census(progress, by_doubt=True)
+    sums = {"pixels": census.pixels.sum(axis=1), "area": census.area.sum(axis=1)}
+    sums |= {"confident": census.confident_area} if census.knows_doubt else {}
+    return Table.of(_class_columns(used, np.arange(len(census.area)), sums, census.area.sum()))
 
 
 def _class_columns(

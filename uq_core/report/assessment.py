@@ -1,190 +1,225 @@
-"""An accuracy assessment in words and as a report: the estimates, their evidence, the method."""
+"""An assessment in words and as a report: the estimates, their evidence, and the method."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from ..analysis.assessed import Assessed, AssessedZone
-from ..analysis.sample_check import Sample
+from ..analysis.assessment import AssessedMap, District
 from ..arrays import Array
 from ..mapping.report_data import Preview
-from ..mapping.totals import Census
+from ..model.styles import VIRIDIS, Ramp, Style
+from ..model.subject import Legend, Quantity
 from ..stats.assessment.estimates import Estimate
-from ..stats.assessment.strata import Plan, expected_margin, stated_accuracies
-from ..wording import percent, rounded, short_number, with_interval
+from ..wording import percent, rounded
 from . import page
+from .figures.canvas import chart
 from .page import Html
+from .sheet import UNIT_NAMES, amounts, map_title, sheet
 
-MOST_ZONES_SHOWN = 100
-_AREA_HEADER = "Class", "Estimated", "95% interval", "Mapped"
-_SUPPOSED_ACCURACIES = (0.9, 0.75)
-_METHOD = (
+_MOST_ZONES_SHOWN = 100
+_FIGURES = "Estimated", "95% interval", "Mapped"
+_OF_CLASSES = (
     "The estimates and standard errors are the stratified estimators of Stehman (2014), Int. J. "
     "Remote Sens. 35: 4923. Where the strata are the map's classes, they are those of Olofsson et "
-    "al. (2014), Remote Sens. Environ. 148: 42. There is no finite population correction.",
+    "al. (2014), Remote Sens. Environ. 148: 42. There is no finite population correction."
+)
+_OF_A_QUANTITY = (
+    "The mean is the map's own, corrected by the weighted mean of the plots' differences from it: "
+    "the difference estimator of Särndal, Swensson and Wretman (1992), Model Assisted Survey "
+    "Sampling. It holds however good the map is, and a better map narrows its interval."
+)
+_OF_INTERVALS = (
     "Each end of a 95% interval lies 1.96 standard errors out, and further by an allowance for one "
-    "label that might have gone that way. Without it, a sample that shows no error would claim "
-    "certainty.",
+    "more error on that side. Without it, a sample that misses a rare error would claim too much.",
     "The intervals allow for chance in sampling. They take the points to lie at random within "
     "their strata, the labels to be right, and unlabelled points to be like the others.",
 )
 
 
-def expected_interval(plan: Plan, census: Census, unit: str) -> str:
-    """What a sample will give once it is labelled, for the log."""
-    total = plan.area.sum()
-    cases: dict[str, Array | float] = {
-        f"{one:.0%} right everywhere": one for one in _SUPPOSED_ACCURACIES
-    }
-    if census.knows_doubt:
-        stated = stated_accuracies(plan, census.pixels)
-        cases = {
-            f"as right as its probabilities say ({percent(stated @ plan.area / total)})": stated
-        } | cases
-    reaches = {case: expected_margin(plan, accuracies) for case, accuracies in cases.items()}
-    listed = "; ".join(f"± {reach:.1%} if the map is {case}" for case, reach in reaches.items())
-    return (
-        f"With all {plan.points.sum():,} points labelled, in {len(plan.points)} strata, expect a "
-        f"95% interval for the overall accuracy of about {listed}. A large class's area will be "
-        f"about as close, as a share of the whole {short_number(total)} {unit}. To halve that "
-        "takes four times the points."
-    )
+class _Figure(NamedTuple):
+    """A class's area, or a quantity's mean or total, in words."""
+
+    name: str
+    unit: str
+    value: str
+    interval: str
+    mapped: str
+
+    def __str__(self) -> str:
+        amount = f"{self.value} {self.unit}".rstrip()
+        return f"{self.name}: {amount} (95% interval {self.interval}); {self.mapped} on the map."
 
 
-def findings(assessed: Assessed) -> Iterator[str]:
+def _figures(assessed: AssessedMap, district: District) -> Iterator[_Figure]:
+    if isinstance(subject := assessed.subject, Quantity):
+        kinds = [("Mean", subject.unit, 1.0), ("Total", *_total_unit(subject.unit, assessed.unit))]
+    else:
+        kinds = [(name, assessed.unit, 1.0) for name in subject.draw_names]
+    margin = _narrowest(district.estimates)
+    for (name, unit, factor), own, mapped in zip(kinds, district.estimates, district.mapped):
+        own_margin = factor * (_narrowest([own]) if subject.continuous else margin)
+        [on_map] = rounded([factor * mapped], own_margin)
+        yield _Figure(name, unit, *_written(own.times(factor), own_margin), on_map)
+
+
+def _narrowest(estimates: Sequence[Estimate]) -> float:
+    """Of their margins. It sets the digits of a whole column."""
+    return min(((one.high - one.low) / 2 for one in estimates if one.high > one.low), default=0)
+
+
+def _written(estimate: Estimate, margin: float) -> tuple[str, str]:
+    value, _, low, high = rounded(estimate, margin)
+    return value, "–" if math.isnan(estimate.low) else f"{low} to {high}"
+
+
+def _total_unit(own: str, of_area: str) -> tuple[str, float]:
+    """And the factor that a mean times an area takes to be in it. Mg/ha times hectares is Mg."""
+    if own == "%":
+        return f"{of_area} at 100%", 0.01
+    if own.replace(" ", "").endswith(f"/{of_area}"):
+        return own.rpartition("/")[0].strip(), 1
+    return f"{own or 'units'} × {of_area}", 1
+
+
+def findings(assessed: AssessedMap) -> Iterator[str]:
     """For the log."""
-    found = assessed.assessment
-    yield f"Overall accuracy: {found.overall.value:.1%} (95% interval {_range(found.overall)})."
-    for name, value, interval, mapped in _area_rows(assessed.legend.names, assessed.whole):
-        yield f"{name}: {value} {assessed.unit} ({interval}); {mapped} on the map."
+    if isinstance(subject := assessed.subject, Quantity):
+        yield f"RMSE: {subject.written(assessed.errors[0])}. {_bias(assessed, subject)}"
+    else:
+        overall = assessed.accuracy.overall
+        yield f"Overall accuracy: {overall.value:.1%} ({_interval(overall)})."
+    yield from map(str, _figures(assessed, assessed.whole))
 
 
-def assessment_report(assessed: Assessed, preview: Preview, map_name: str, title: str) -> str:
-    from .sheet import UNIT_NAMES, map_title, sheet  # it loads matplotlib
-
-    found, names = assessed.assessment, page.swatches(assessed.legend)
-    sample, unit = assessed.sample, UNIT_NAMES[assessed.unit]
-    areas = page.section(
-        f"Area by class, in {unit}",
-        page.table(_AREA_HEADER, _area_rows(names, assessed.whole)),
-        page.small(
-            "The estimate corrects the map's own count for the errors that the sample shows."
-        ),
-    )
-    accuracy = page.section(
-        "Accuracy",
-        page.lead(
-            f"{found.overall.value:.1%}",
-            f"of the area is mapped right (95% interval {_range(found.overall)}).",
-        ),
-        page.small(sample.summary),
-    )
+def assessment_report(assessed: AssessedMap, preview: Preview, title: str) -> str:
+    sample, name = assessed.sample, assessed.sample.used.label
+    style: Style
+    if isinstance(subject := assessed.subject, Quantity):
+        title = title or f"Mean, total and accuracy of {subject.noun}"
+        style, method = Ramp(VIRIDIS, *subject.span("mean"), subject.unit), _OF_A_QUANTITY
+        estimates, accuracy, *evidence = _quantity_sections(assessed, subject)
+    else:
+        mapped = map_title(preview.model) if preview.model else f"Map “{name}”"
+        title = title or f"{mapped}: its accuracy and areas"
+        style, method = subject.as_legend(), _OF_CLASSES
+        estimates, accuracy, *evidence = _class_sections(assessed, style)
     notes = page.section("About the sample", *sample.notes or ["Every point counts."])
-    errors = [
-        rounded([one.standard_error], one.standard_error / 3)[0] for one in assessed.whole.areas
-    ]
-    mapped = map_title(preview.model) if preview.model else f"Map “{map_name}”"
+    header = "Stratum", "Mostly mapped as", "Share of the area", "Labelled points"
+    rows = [(*words, percent(share), count) for *words, share, count in sample.listed_strata()]
+    strata = f"The points of “{sample.name}” lie at random within these parts of the map."
     return page.page(
-        title or f"{mapped}: its accuracy and areas",
-        sheet(preview, assessed.legend, areas, accuracy, notes, name=map_name),
-        _by_zone(assessed, unit) if assessed.zones else "",
-        _by_class(assessed),
-        _matrices(assessed),
-        strata_section(sample),
-        page.section(
-            "Standard errors",
-            page.table(
-                ("Class", f"Area, in {unit}", "User's accuracy", "Producer's accuracy"),
-                zip(names, errors, map(_error, found.users), map(_error, found.producers)),
-            ),
-            f"That of the overall accuracy is {_error(found.overall)}.",
-        ),
-        page.section("Method", *_METHOD),
+        title,
+        sheet(preview, style, estimates, accuracy, notes, name=name),
+        _by_zone(assessed) if assessed.zones else "",
+        *evidence,
+        page.section("Strata", strata, page.table(header, rows)),
+        page.section("Method", method, *_OF_INTERVALS),
     )
 
 
-def strata_section(sample: Sample) -> Html:
-    rows = [
-        (one.name, one.mapped_as, percent(one.share), f"{one.points:,}") for one in sample.strata
-    ]
+def _by_zone(assessed: AssessedMap) -> Html:
+    rows = []
+    for zone in assessed.zones[:_MOST_ZONES_SHOWN]:
+        lacking = f", too few: it needs {zone.lacking} more" if zone.lacking else ""
+        first = page.tag("b", zone.name), f"{len(zone.members):,}{lacking}"
+        for name, unit, *numbers in _figures(assessed, zone) if zone.area else ():
+            rows.append((*first, f"{name} ({unit})" if unit else name, *numbers))
+            first = Html(""), ""
+    has_more = len(assessed.zones) > _MOST_ZONES_SHOWN
     return page.section(
-        "Strata",
-        f"The points of “{sample.name}” lie at random within these parts of the map.",
-        page.table(("Stratum", "Mostly mapped as", "Share of the area", "Labelled points"), rows),
-    )
-
-
-def _area_rows(names: Sequence[str], zone: AssessedZone) -> Iterator[tuple[str, str, str, str]]:
-    for name, on_map, (value, _, low, high) in zip(names, zone.mapped, zone.areas):
-        yield name, *with_interval(value, low, high), rounded([on_map], (high - low) / 2)[0]
-
-
-def _by_zone(assessed: Assessed, unit: str) -> Html:
-    tables, names = [], page.swatches(assessed.legend)
-    for zone in assessed.zones[:MOST_ZONES_SHOWN]:
-        district = zone.district
-        points = f"{len(district.members):,} labelled points."
-        if district.lacking:
-            points += f" That is too few for an interval: it needs {district.lacking} more."
-        if zone.mapped.any():
-            table = page.table(_AREA_HEADER, _area_rows(names, zone))
-            tables += [page.tag("h3", district.name or ""), page.small(points), table]
-    has_more = len(assessed.zones) > MOST_ZONES_SHOWN
-    return page.section(
-        f"Area by zone, in {unit}",
-        "Each zone's mapped areas are corrected by the errors at its own points. Zones that share "
-        "out the map add up to the whole.",
-        *tables,
+        "By zone",
+        "What the map says of each zone is corrected by the errors at its own points. Zones that "
+        "share out the map add up to the whole.",
+        page.table(("Zone", "Labelled points", "", *_FIGURES), rows),
         "The table of the assessment has the other zones." if has_more else "",
     )
 
 
-def _by_class(assessed: Assessed) -> Html:
-    found = assessed.assessment
-    rows = [
-        (name, *_in_percent(users), *_in_percent(producers))
-        for name, users, producers in zip(
-            page.swatches(assessed.legend), found.users, found.producers
-        )
+def _quantity_sections(assessed: AssessedMap, quantity: Quantity) -> Iterator[Html]:
+    sample, (mean, total) = assessed.sample, _figures(assessed, assessed.whole)
+    [area], unit = amounts([assessed.whole.area], assessed.unit), UNIT_NAMES[assessed.unit]
+    yield page.section(
+        "Mean and total",
+        page.lead(
+            f"{mean.value} {mean.unit}".rstrip(),
+            f"is the mean over {area} {unit} (95% interval {mean.interval}).",
+        ),
+        f"The total is {total.value} {total.unit} (95% interval {total.interval}).",
+        page.small(
+            f"The map's own mean is {quantity.written(assessed.whole.mapped[0])}. The estimates "
+            "correct it for the errors that the plots show."
+        ),
+    )
+    error = f"± {quantity.written(assessed.errors[0])}"
+    lead = page.lead(error, "is the typical error of a pixel (root mean square).")
+    yield page.section("Accuracy", lead, _bias(assessed, quantity), page.small(sample.summary()))
+    caption = "Each plot's mapped value against its measurement."
+    labels = f"measured {quantity.unit}", f"mapped {quantity.unit}"
+    plots = chart(caption, sample.truth, sample.mapped, labels, scatter=True)
+    yield page.section("The plots", page.gallery([plots], wide=True))
+
+
+def _bias(assessed: AssessedMap, quantity: Quantity) -> str:
+    (_, bias), mean = assessed.errors, assessed.whole.estimates[0]
+    size, side = quantity.written(abs(bias)), "high" if bias > 0 else "low"
+    by_chance = ", which may be chance" if mean.low <= assessed.whole.mapped[0] <= mean.high else ""
+    return f"On average the map is {size} too {side} at the plots{by_chance}."
+
+
+def _class_sections(assessed: AssessedMap, legend: Legend) -> Iterator[Html]:
+    found, names, unit = assessed.accuracy, page.swatches(legend), UNIT_NAMES[assessed.unit]
+    areas = _figures(assessed, assessed.whole)
+    rows = [(name, one.value, one.interval, one.mapped) for name, one in zip(names, areas)]
+    yield page.section(
+        f"Area by class, in {unit}",
+        page.table(("Class", *_FIGURES), rows),
+        page.small("The estimate corrects the map's count for the errors that the sample shows."),
+    )
+    overall = found.overall
+    lead = page.lead(f"{overall.value:.1%}", f"of the area is mapped right ({_interval(overall)}).")
+    yield page.section("Accuracy", lead, page.small(assessed.sample.summary()))
+    margin = 100 * _narrowest([*found.users, *found.producers])
+    shares = [
+        (name, *_written(users.times(100), margin), *_written(producers.times(100), margin))
+        for name, users, producers in zip(names, found.users, found.producers)
     ]
-    return page.section(
+    yield page.section(
         "Accuracy by class",
         "User's accuracy is how much of a class on the map is that class on the ground. Producer's "
         "accuracy is how much of a class on the ground the map has found.",
-        page.table(("Class", "User's, %", "95% interval", "Producer's, %", "95% interval"), rows),
+        page.table(("Class", "User's, %", "95% interval", "Producer's, %", "95% interval"), shares),
     )
-
-
-def _matrices(assessed: Assessed) -> Html:
-    found, names = assessed.assessment, page.swatches(assessed.legend)
-    header = "Map \\ ground", *assessed.legend.names, "Total"
-
-    def table(cells: Array, form: str) -> Html:
-        rows = [
-            (name, *(format(one, form) for one in (*row, row.sum())))
-            for name, row in zip([*names, "Total"], [*cells, cells.sum(axis=0)])
-        ]
-        return page.table(header, rows, "totalled")
-
-    return page.section(
+    yield page.section(
         "Error matrix",
         "Each row is a class on the map, and each column a class on the ground. The cells are "
         "estimated shares of the whole area.",
-        table(found.matrix, ".2%"),
+        _matrix(legend, found.matrix, ".2%"),
         "These are the points behind them. Strata are sampled at different rates, so accuracy "
         "cannot be read from the counts.",
-        table(found.counts, ","),
+        _matrix(legend, found.counts, ","),
     )
+    errors = [one.standard_error for one in assessed.whole.estimates]
+    of_areas = rounded(errors, min(filter(None, errors), default=0) / 3)
+    table = page.table(
+        ("Class", f"Area, in {unit}", "User's accuracy", "Producer's accuracy"),
+        zip(names, of_areas, map(_error, found.users), map(_error, found.producers)),
+    )
+    yield page.section("Standard errors", table, f"The overall accuracy's is {_error(overall)}.")
 
 
-def _in_percent(estimate: Estimate) -> tuple[str, str]:
-    return with_interval(100 * estimate.value, 100 * estimate.low, 100 * estimate.high)
+def _matrix(legend: Legend, cells: Array, form: str) -> Html:
+    rows = [
+        (name, *(format(one, form) for one in (*row, row.sum())))
+        for name, row in zip([*page.swatches(legend), "Total"], [*cells, cells.sum(axis=0)])
+    ]
+    return page.table(("Map \\ ground", *legend.names, "Total"), rows, "totalled")
 
 
-def _range(estimate: Estimate) -> str:
-    return "–" if math.isnan(estimate.value) else f"{estimate.low:.1%} to {estimate.high:.1%}"
+def _interval(share: Estimate) -> str:
+    return f"95% interval {share.low:.1%} to {share.high:.1%}"
 
 
-def _error(estimate: Estimate) -> str:
-    return "–" if math.isnan(estimate.value) else f"{estimate.standard_error:.1%}"
+def _error(share: Estimate) -> str:
+    return "–" if math.isnan(share.value) else f"{share.standard_error:.1%}"

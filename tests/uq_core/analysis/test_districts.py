@@ -9,8 +9,7 @@ from support.samples import column, labelled, pixels_of
 
 import uq_core
 from uq_core import PixelUQError
-from uq_core.stats.assessment.domains import domain_areas, domain_total
-from uq_core.stats.assessment.estimates import Design
+from uq_core.stats.assessment.estimates import Design, domain_areas, domain_total
 
 EDGES = 0, 8, 60, 150, 300
 NAMES = "tiny", "west", "middle", "east"

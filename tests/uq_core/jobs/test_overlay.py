@@ -131,3 +131,11 @@ def test_what_cannot_be_faded_is_refused_with_its_cause(town, foreign, tmp_path)
         with pytest.raises(PixelUQError, match=cause):
             faded(tmp_path, category, uncertainty, band=band)
     assert not (tmp_path / "o.tif").exists()
+
+
+@pytest.mark.parametrize("name", ["category.tif", "entropy.tif", "photo.tif", "height.tif"])
+def test_the_picture_replaces_neither_its_rasters_nor_the_maps_sources(name, own_town):
+    before, outputs = files.contents(own_town.folder), {"OUTPUT": own_town.folder / name}
+    with pytest.raises(PixelUQError, match="which is an input"):
+        uq_core.overlay(own_town["CATEGORY"], own_town["ENTROPY"], outputs)
+    assert files.contents(own_town.folder) == before

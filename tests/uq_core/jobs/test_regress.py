@@ -1,5 +1,6 @@
 """A skewed quantity that is often exactly 0, from plots to a total with an interval."""
 
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,8 +11,7 @@ from support import Log, files, samples
 import uq_core
 from uq_core import Learning, PixelUQError
 from uq_core.report.figures.pixel import plot_pixel
-from uq_core.stats.assessment.domains import domain_total
-from uq_core.stats.assessment.estimates import Design
+from uq_core.stats.assessment.estimates import Design, domain_total
 from uq_core.stats.assessment.groups import clustered
 
 SIDE = 90
@@ -205,3 +205,11 @@ def test_the_interval_of_a_total_holds_and_is_narrower_than_the_plots_own(woods)
         widths.append((found.high - found.low) / (2 * 1.96 * truth[chosen].std() / np.sqrt(200)))
     assert np.mean(held) >= 0.93
     assert np.mean(widths) < 0.7
+
+
+def test_the_total_of_a_cover_is_in_hectares_of_full_cover(woods, tmp_path):
+    cover, log, path = np.minimum(5 * woods.height, 100), Log(), tmp_path / "m.tif"
+    uq_core.regress(woods.image, plots(cover, 60), {"MEAN": path}, unit="%", context=0)
+    outcome = uq_core.assess(path, plots(cover, 100, seed=1), runtime=log.runtime)
+    written = float(re.search(r"Total: ([\d.]+) ha at 100%", log.text)[1])
+    assert written == pytest.approx(outcome["TABLE"].records()[0]["total"] / 100, abs=0.5)

@@ -17,9 +17,9 @@ from .groups import linked
 #: The log-likelihood ratio that the worst of all rectangles reaches in about one sound sample of
 #: 500. An empty rectangle reaches it when so many points were due there.
 SCAN_LIMIT = 13.0
-#: Points cannot stand for ground on which they are this many times too sparse.
-MOST_FACTOR = 5
 
+# Points cannot stand for ground on which they are this many times too sparse.
+_MOST_FACTOR = 5
 _IMPLAUSIBLE, _DOUBTFUL = 0.005, 0.1
 _LIKE_NUMBERS, _INFLATED, _FEWEST_INFLATED = 0.85, 3, 10
 # A class is scanned by itself from this share of the map up.
@@ -33,23 +33,28 @@ _PLOT_REACH, _SHARE_IN_PLOTS, _FEWEST_PLOTS = 0.4, 0.85, 15
 
 
 class Imbalance(NamedTuple):
-    """A rectangle of blocks with more or less of the points' weight than its share.
+    """A rectangle of blocks, within or outside which the points have less than their share.
 
     Attributes:
         evidence: the log-likelihood ratio.
         of_class: the class within which that is so; -1 for the whole map.
-        blocks: its rows and its columns.
-        due, found: its share of the area, and of the weight.
-        inside, outside: (n,) which of that class's points lie in it, and which do not.
+        corners: (2, 2) the column and row at which it starts, and those at which it stops.
+        due, found: the sparse ground's share of the area, and of the weight.
+        sparse, dense: (n,) which of that class's points lie on that ground, and which do not.
     """
 
     evidence: float
     of_class: int
-    blocks: tuple[slice, slice]
+    corners: Array
+    is_within: bool
     due: float
     found: float
-    inside: Array
-    outside: Array
+    sparse: Array
+    dense: Array
+
+    @property
+    def is_too_sparse(self) -> bool:
+        return self.due > _MOST_FACTOR * self.found
 
 
 def is_proportional(counts: Array, shares: Array, level: float = _IMPLAUSIBLE) -> bool:
@@ -108,21 +113,13 @@ def worst_imbalance(area: Array, classes: Array, blocks: Array, design: Design) 
         evidence = (rel_entr(held, due) + rel_entr(1 - held, 1 - due)) / steps
         evidence[np.abs(held - due) * (1 if group < 0 else shares[group]) < _LEAST_MISWEIGHED] = 0
         worst = np.unravel_index(evidence.argmax(), evidence.shape)
-        rows, columns = (slice(first[one], last[one]) for one in worst)
-        chosen = np.zeros((side, side), bool)
-        chosen[rows, columns] = True
-        inside = chosen.ravel()[cells]
-        found.append(
-            Imbalance(
-                float(evidence[worst]),
-                group,
-                (rows, columns),
-                float(due[worst]),
-                float(held[worst]),
-                own & inside,
-                own & ~inside,
-            )
-        )
+        corners = np.array([first[[*worst]], last[[*worst]]])[:, ::-1]
+        sparse = ((blocks >= corners[0]) & (blocks < corners[1])).all(axis=1)
+        owed, had = float(due[worst]), float(held[worst])
+        if not (is_within := had <= owed):
+            sparse, owed, had = ~sparse, 1 - owed, 1 - had
+        where = group, corners, is_within
+        found.append(Imbalance(evidence[worst], *where, owed, had, own & sparse, own & ~sparse))
     return max(found, key=lambda one: one.evidence)
 
 
@@ -138,11 +135,8 @@ def share_uncovered(ground: Array, blocks: Array, weights: Array) -> float:
     if classes.max() < 0:
         return 0.0
     worst = worst_imbalance(area, classes, blocks, Design(np.zeros(len(blocks), int), weights))
-    due, found = worst.due, worst.found
-    if found > due:
-        due, found = 1 - due, 1 - found
-    is_sparse = worst.evidence >= SCAN_LIMIT and due > max(MOST_FACTOR * found, _LARGE_GAP)
-    return due if is_sparse else 0.0
+    is_large = worst.evidence >= SCAN_LIMIT and worst.due > _LARGE_GAP
+    return worst.due if is_large and worst.is_too_sparse else 0.0
 
 
 def raked(design: Design, part: Array, rest: Array, share: float) -> Design:

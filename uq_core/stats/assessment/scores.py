@@ -34,10 +34,7 @@ class Scores:
 
 @dataclass(frozen=True, eq=False)
 class ClassScores(Scores):
-    """Attributes:
-    probabilities: (K, n).
-    from_own_folds: whether the same pixels also stopped and calibrated the fit.
-    """
+    """(K, n) probabilities, and whether the same pixels also stopped and calibrated the fit."""
 
     probabilities: Array
     from_own_folds: bool = False
@@ -57,11 +54,6 @@ class ClassScores(Scores):
     @property
     def calibration_error(self) -> float:
         return calibration_error(self._confidence, self._hits, self.weights)
-
-    @property
-    def nll(self) -> float:
-        of_truth = self.probabilities[self.truth, np.arange(len(self.truth))]
-        return self._mean(-np.log(np.maximum(of_truth, 1e-12)))
 
     @property
     def matrix(self) -> Array:
@@ -92,13 +84,9 @@ class QuantityScores(Scores):
     def std(self) -> Array:
         return self.predictive.moments.std
 
-    @lazy
-    def _errors(self) -> Array:
-        return self.mean - self.truth
-
     @property
     def rmse(self) -> float:
-        return float(np.sqrt(self._mean(np.square(self._errors))))
+        return float(np.sqrt(self._mean(np.square(self.mean - self.truth))))
 
     @property
     def rmse_of_a_constant(self) -> float:
@@ -117,7 +105,7 @@ class QuantityScores(Scores):
         return self._mean(self.predictive.coverage(self.truth, level))
 
     def rmse_when_kept(self, shares: Array, map_std: Array) -> Array:
-        squares = np.square(self._errors)
+        squares = np.square(self.mean - self.truth)
         return np.sqrt(mean_when_kept(self.std, squares, self.weights, _cutoffs(map_std, shares)))
 
 

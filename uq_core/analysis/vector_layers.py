@@ -1,30 +1,67 @@
-"""The styles of review points and of parcels, as QGIS stores them."""
+"""Review points and parcels as layers: their fields, and their styles as QGIS stores them."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from ..labels.sample_fields import POINT, REFERENCE
+from ..arrays import Array
+from ..labels import sample_fields as fields
+from ..labels.attributes import as_numbers
+from ..mapping.runner import Measures
 from ..model.palette import to_rgb
 from ..model.styles import QML_SIGNATURE, VIRIDIS, attribute
 from ..model.subject import Legend, Subject
+from ..results.open_map import Map
+from ..results.outcome import Layer
 from ..tables import Table
 from ..wording import short_number
+from .sample import PlacedPoints
 
-_IS_WAITING = f"coalesce(trim(\"{REFERENCE}\"), '') = ''"
+_IS_WAITING = f"coalesce(trim(\"{fields.REFERENCE}\"), '') = ''"
 _BLACK = "0,0,0,255"
 _RANGES = 5
-# The filter, the label and the ring's colour.
-_RULES = ((_IS_WAITING, "To label", "255,221,0,255"), ("ELSE", "Labelled", "0,200,255,255"))
+_NAME_COLUMNS = {"category": fields.NAME, "base_category": "base_name"}
 
 
-def point_style(columns: Iterable[str], hidden: Collection[str]) -> str:
+def review_layer(
+    used: Map, pixels: Array, measures: Measures, earlier: PlacedPoints | None
+) -> tuple[Table, Layer]:
+    """Points at (n, 2) columns and rows, numbered on from the earlier ones."""
+    told, is_random = {}, fields.STRATUM in measures
+    for name, values in measures.items():
+        if name in _NAME_COLUMNS:
+            # The map without an added source counts in the model's legend.
+            legend = used.model.legend if used.model and name != "category" else used.legend
+            names = dict(zip(used.legend.codes, used.legend.names))
+            told[name] = np.array(legend.codes)[values]
+            told[_NAME_COLUMNS[name]] = np.array([names[code] for code in legend.codes])[values]
+        elif values.dtype != bool and name != "bands":
+            told[name] = values
+    numbers = earlier.table.column(fields.POINT) if earlier else None
+    first = int(np.nanmax([0, *as_numbers(numbers or (), fields.POINT)])) + 1
+    coordinates = used.grid.to_map(pixels + 0.5)
+    columns = {
+        fields.POINT: first + np.arange(len(pixels)),
+        **dict(zip("xy", coordinates.T.astype(object))),  # which are not rounded
+        fields.REFERENCE: np.full(len(pixels), None),  # as QGIS leaves an empty cell
+        fields.DESIGN: np.full(len(pixels), fields.RANDOM if is_random else fields.UNCERTAIN),
+        **told,
+        **{f"band_{number}": row for number, row in enumerate(measures["bands"], 1)},
+    }
+    points = [(x, y) for x, y in coordinates.tolist()]
+    title = f"{'Sample to label' if is_random else 'Uncertain places'} · {used.label}"
+    layer = Layer(title, _point_style(columns, told if is_random else ()))
+    return replace(Table.of(columns), points=points, crs=used.grid.map_crs), layer
+
+
+def _point_style(columns: Iterable[str], hidden: Collection[str]) -> str:
     """Rings that tell only which are labelled. Hidden fields are out of the table and the form."""
     rules = [
-        (condition, label, _ring(_BLACK, 0.9) + _ring(colour, 0.5))
-        for condition, label, colour in _RULES
+        (_IS_WAITING, "To label", _ring(_BLACK, 0.9) + _ring("255,221,0,255", 0.5)),
+        ("ELSE", "Labelled", _ring(_BLACK, 0.9) + _ring("0,200,255,255", 0.5)),
     ]
     widgets = "".join(
         f'<field name="{name}"><editWidget type="Hidden"/></field>' for name in hidden
@@ -38,7 +75,7 @@ def point_style(columns: Iterable[str], hidden: Collection[str]) -> str:
 {_renderer("marker", rules)}
 <fieldConfiguration>{widgets}</fieldConfiguration>
 <attributetableconfig><columns>{listed}</columns></attributetableconfig>
-<previewExpression>"{POINT}"</previewExpression>
+<previewExpression>"{fields.POINT}"</previewExpression>
 <layerGeometryType>0</layerGeometryType>
 </qgis>
 """
@@ -89,20 +126,15 @@ def _renderer(kind: str, rules: Sequence[tuple[str, str, str]]) -> str:
 
 
 def _ring(colour: str, millimetres: float) -> str:
-    return _symbol_layer(
-        "SimpleMarker", color="0,0,0,0", size=4, outline_color=colour, outline_width=millimetres
-    )
+    return _symbol_layer("SimpleMarker", colour, millimetres, color="0,0,0,0", size=4)
 
 
 def _fill(colour: str, pattern: str = "solid") -> str:
     rgba = ",".join(map(str, (*to_rgb([colour])[0], 255)))
-    return _symbol_layer(
-        "SimpleFill", color=rgba, style=pattern, outline_color=_BLACK, outline_width=0.15
-    )
+    return _symbol_layer("SimpleFill", _BLACK, 0.15, color=rgba, style=pattern)
 
 
-def _symbol_layer(kind: str, **options: object) -> str:
-    listed = "".join(
-        f'<Option type="QString" name="{name}" value="{value}"/>' for name, value in options.items()
-    )
-    return f'<layer class="{kind}"><Option type="Map">{listed}</Option></layer>'
+def _symbol_layer(kind: str, outline: str, millimetres: float, **options: object) -> str:
+    options |= {"outline_color": outline, "outline_width": millimetres}
+    listed = (f'<Option type="QString" name="{one}" value="{options[one]}"/>' for one in options)
+    return f'<layer class="{kind}"><Option type="Map">{"".join(listed)}</Option></layer>'

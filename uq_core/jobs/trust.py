@@ -1,4 +1,4 @@
-"""The part of a map that is confident and not novel."""
+"""The jobs that set a map's doubtful part aside: as nodata, or faded to white."""
 
 from __future__ import annotations
 
@@ -8,25 +8,28 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..analysis.fading import Colours, Pair
 from ..analysis.points import measures_at
-from ..analysis.sample import SampleLike, place_points
-from ..analysis.sample_check import Sample
-from ..analysis.sample_labels import class_sample
+from ..analysis.sample import Sample, SampleLike, place_points
+from ..analysis.sample_check import checked_sample
 from ..errors import PixelUQError, TooFewPoints, require
 from ..labels.sample_fields import REFERENCE
 from ..mapping.outputs import TRUSTED, Role
 from ..mapping.runner import Mapped, part_of
 from ..mapping.totals import Totals, measure_of
 from ..model.model import Model
+from ..model.styles import Picture
 from ..model.subject import Legend
-from ..parameters.using import MIN_ACCURACY, MIN_CONFIDENCE
-from ..raster.spec import RasterLike
+from ..parameters.using import HIGH_MEANS, MIN_ACCURACY, MIN_CONFIDENCE, HighMeans
+from ..raster.scene import Scene
+from ..raster.spec import RasterLike, as_raster
+from ..raster.writer import RasterWriter
 from ..results.finding import Whereabouts
 from ..results.open_map import ModelMap, open_unedited
 from ..results.outcome import Layer, Outcome
 from ..results.result import Mosaic
 from ..results.workspace import running
-from ..results.writer import ResultWriter, write_class_map
+from ..results.writer import ResultWriter, stage_style, write_class_map
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
@@ -64,16 +67,13 @@ def trusted_map(
         used = open_unedited(job, result, whereabouts, checking, exact)
         if sample is not None:
             placing, choosing = choosing.split(1, 2)
-            points, *_ = class_sample(
-                used, place_points(used, sample, field, placing), None, choosing
-            )
-            threshold = _promised_threshold(used, points, min_accuracy, choosing)
+            points = checked_sample(place_points(used, sample, field, placing), None, choosing)
+            threshold = _promised_threshold(points, min_accuracy, choosing)
         else:
             _require_like_labelled(used, choosing)
         totals = Totals(len(used.legend.codes))
-        write = _write_mosaic if isinstance(used.result, Mosaic) else _write_result
         model = replace(used.result.model, subject=used.legend)
-        layer = write(used, model, _kept(used, threshold, totals, mapping), mapping)
+        layer = _written(used, model, _kept(used, threshold, totals, mapping), mapping)
         for line in _summary(totals, used.legend, threshold):
             job.progress.info(line)
         mapping.advance(1)
@@ -106,10 +106,16 @@ def _kept(used: ModelMap, threshold: float, totals: Totals, progress: Progress) 
         yield part_of(mapped, kept)
 
 
-def _write_result(
-    used: ModelMap, model: Model, windows: Iterable[Mapped], progress: Progress
-) -> Layer:
-    """As one more raster of the map's run."""
+def _written(used: ModelMap, model: Model, windows: Iterable[Mapped], progress: Progress) -> Layer:
+    """As one more raster of the map's run. That of a mosaic has names, but no model."""
+    if isinstance(used.result, Mosaic):
+        title = TRUSTED.titled(model)
+        codes = (
+            (block.window, block.image(*TRUSTED.values(model, measures)))
+            for block, _, measures, _ in windows
+        )
+        qml = write_class_map(used.job.staging, used.grid, used.legend, title, codes, progress)
+        return Layer(f"{title} · {used.label}", qml)
     given, source, output, filed_as = used.result.output, used.source, TRUSTED, ""
     if given.role is Role.MAP_WITHOUT_ADDED:
         output = replace(given, name=TRUSTED.name, title=f"trusted {given.title}")
@@ -120,19 +126,6 @@ def _write_result(
             measures = {measure_of(given, name): mapped.measures[name] for name in _MEASURES[:3]}
             writer.add(mapped._replace(measures=measures))
         return writer.finish(finishing, source.result.locator.run, filed_as)[TRUSTED.name]
-
-
-def _write_mosaic(
-    used: ModelMap, model: Model, windows: Iterable[Mapped], progress: Progress
-) -> Layer:
-    """With names but no model, since one raster cannot stand for the sources of many."""
-    title = TRUSTED.titled(model)
-    codes = (
-        (block.window, block.image(*TRUSTED.values(model, measures)))
-        for block, _, measures, _ in windows
-    )
-    qml = write_class_map(used.job.staging, used.grid, used.legend, title, codes, progress)
-    return Layer(f"{title} · {used.label}", qml)
 
 
 def _summary(totals: Totals, legend: Legend, threshold: float) -> Iterator[str]:
@@ -151,11 +144,9 @@ def _summary(totals: Totals, legend: Legend, threshold: float) -> Iterator[str]:
     yield f"Kept of each {legend.noun}: {', '.join(shares)}."
 
 
-def _promised_threshold(
-    used: ModelMap, points: Sample, accuracy: float, progress: Progress
-) -> float:
-    on_map = points.on_map
-    found = measures_at(used, points.pixels[on_map], ("confidence", "novel"), progress).measures
+def _promised_threshold(points: Sample, accuracy: float, progress: Progress) -> float:
+    used, on_map = points.used, points.on_map
+    _, found = measures_at(used, points.pixels[on_map], ("confidence", "novel"), progress)
     right, familiar = (points.mapped == points.truth)[on_map], ~found["novel"]
     design = points.design.only(np.flatnonzero(on_map)[familiar])
     evidence = found["confidence"][familiar], right[familiar], design, accuracy
@@ -179,3 +170,44 @@ def _promised_threshold(
         f"chose it and so flatters it a little, puts it at {promise.accuracy:.1%}."
     )
     return promise.threshold
+
+
+def overlay(
+    category: RasterLike,
+    uncertainty: RasterLike,
+    outputs: Destinations,
+    colours: Colours | None = None,
+    maximum: float | None = None,
+    runtime: Runtime = Runtime(),
+    *,
+    band: int | None = None,
+    high_means: HighMeans | int = HighMeans.FOUND,
+) -> Outcome:
+    """OUTPUT: an RGBA picture.
+
+    Args:
+        category: any class raster.
+        uncertainty: an uncertainty, or a confidence, which fades where it is low.
+        colours: by default, the class raster's own.
+        maximum: the value that is white; by default, the doubtful end of its range.
+        band: of `uncertainty`, counted from 1.
+        high_means: 1 if high values are uncertain, 2 if they are sure, 0 to tell from the raster.
+    """
+    category, uncertainty = as_raster(category), as_raster(uncertainty)
+    require(outputs.get("OUTPUT"), "Give a path for OUTPUT.")
+    require(maximum is None or maximum > 0, "MAXIMUM must be above 0.")
+    high_means = HIGH_MEANS.checked(high_means)
+    with running(runtime, outputs, ["OUTPUT"]) as job, Scene() as scene:
+        scanning, mapping = job.progress.split(1, 3)
+        pair = Pair(job, scene, (category, uncertainty), band, scanning)
+        colours, fade = colours or pair.colours(), pair.fade(high_means, maximum)
+        target, bands = job.staging.targets["OUTPUT"], ("red", "green", "blue", "alpha")
+        draft = job.staging.draft(target)
+        with RasterWriter(draft, target.name, scene.grid, bands, Picture.encoding) as writer:
+            for window, picture in pair.faded(colours, fade, mapping):
+                writer.write(window, picture)
+            writer.finish()
+        job.progress.info(f"Full colour is {fade.full:.3g}, and white is {fade.white:.3g}.")
+        qml = stage_style(job.staging, target, Picture(), job.progress)
+        layer = Layer(f"Faded by {fade.title}", qml)
+        return Outcome(job.staging.commit(), None, {"OUTPUT": layer})
