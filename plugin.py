@@ -89,7 +89,7 @@ class Plugin:
             # Only now, to spare QGIS's start-up.
             from .ui.dock.inspector import Inspector
 
-            self.inspector = Inspector(self._iface, self._buttons[1], self._open_dialog)
+            self.inspector = Inspector(self._buttons[1], self._open_dialog)
         self.inspector.activate()
 
 

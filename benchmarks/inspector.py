@@ -48,10 +48,10 @@ def make_results(folder: Path) -> None:
 def show_categories(inspector: Any) -> None:
     from harness import desktop
 
-    tab = inspector.panel.categories
-    inspector.panel.tabs.setCurrentWidget(tab)
+    tab = inspector.categories
+    inspector.tabs.setCurrentWidget(tab)
     desktop.wait_for(
-        lambda: inspector.categories.class_profiles and not tab.cards[-1].chips[0].image.isNull()
+        lambda: inspector.categories.profiles and not tab.cards[-1].chips[0].image.isNull()
     )
 
 
@@ -61,15 +61,15 @@ def label_times(inspector: Any, canvas: Any) -> list[float]:
 
     from harness import desktop
 
-    tab, drawing = inspector.panel.labelling, QEventLoop()
-    inspector.panel.tabs.setCurrentWidget(tab)
+    tab, drawing = inspector.labelling, QEventLoop()
+    inspector.tabs.setCurrentWidget(tab)
     tab.sample.click()
     desktop.wait_for_tasks()
     desktop.pause(2)
     canvas.mapCanvasRefreshed.connect(drawing.quit)
 
     def press() -> None:
-        tab.buttons[0].click()
+        tab.choices.buttons[0].click()
         drawing.exec()
 
     return [timed(press)[0] for _ in range(30)]
@@ -85,7 +85,7 @@ def in_desktop() -> None:
     def click(inspector: Any, point: Any) -> None:
         inspector.click(point)
         QApplication.processEvents()  # the deferred drawing
-        inspector.dock.repaint()
+        inspector.repaint()
 
     desktop.arrange_window()
     rows, tab_rows = [], []
@@ -104,7 +104,7 @@ def in_desktop() -> None:
                 1000 * timed(partial(click, inspector, desktop.pixel_centre(layer, *place)))[0]
             )
             if inspector.pixel.shown is None:
-                raise RuntimeError(inspector.panel.pixel.message.text())
+                raise RuntimeError(inspector.pixel.message.text())
         rows.append(
             (
                 f"{side} × {side}",

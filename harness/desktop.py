@@ -19,6 +19,13 @@ def pause(seconds: float = 0.1) -> None:
     loop.exec()
 
 
+def settle() -> None:
+    """Handle all that the X server has sent, and what follows at once from that."""
+    for _ in range(3):
+        QApplication.sync()
+        pause(0.005)
+
+
 def wait_for(condition: Callable[[], Any], seconds: float = 40) -> Any:
     end = time.monotonic() + seconds
     while not (outcome := condition()):
@@ -31,7 +38,7 @@ def wait_for(condition: Callable[[], Any], seconds: float = 40) -> Any:
 
 def xdotool(*arguments: object) -> None:
     subprocess.run(["xdotool", *map(str, arguments)], check=True)
-    pause(0.15)
+    settle()
 
 
 def click(widget: Any, spot: QPoint | None = None) -> None:
@@ -40,9 +47,9 @@ def click(widget: Any, spot: QPoint | None = None) -> None:
         * widget.devicePixelRatioF()
     )
     # With no window manager, nothing else gives the window the keyboard.
-    xdotool(
-        "windowfocus", int(widget.window().winId()), "mousemove", place.x(), place.y(), "click", 1
-    )
+    focus = "windowfocus", int(widget.window().winId())
+    # xdotool's own "click" then sleeps.
+    xdotool(*focus, "mousemove", place.x(), place.y(), "mousedown", 1, "mouseup", 1)
 
 
 def arrange_window(width: int = 1400, height: int = 860) -> None:
@@ -53,7 +60,9 @@ def arrange_window(width: int = 1400, height: int = 860) -> None:
         if dock.objectName() not in ("Layers", "PixelUQInspector"):
             dock.hide()
     iface.messageBar().clearWidgets()
-    pause(0.3)
+    # Or two quick clicks would be a double click.
+    QApplication.setDoubleClickInterval(1)
+    settle()
 
 
 def open_inspector() -> Any:
@@ -66,9 +75,9 @@ def open_inspector() -> Any:
 def open_tab(title: str) -> Any:
     """By a click on it. Gives the inspector."""
     inspector = plugins["pixeluq"].inspector
-    if inspector is None or not inspector.dock.isVisible():
+    if inspector is None or not inspector.isVisible():
         inspector = open_inspector()
-    bar = inspector.panel.tabs.tabBar()
+    bar = inspector.tabs.tabBar()
     index = [bar.tabText(one) for one in range(bar.count())].index(title)
     click(bar, bar.tabRect(index).center())
     return inspector
@@ -76,20 +85,20 @@ def open_tab(title: str) -> Any:
 
 def type_text(text: str) -> None:
     """A line break presses Enter."""
-    xdotool("type", "--delay", 25, text.replace("\n", "\r"))
+    xdotool("type", "--delay", 10, text.replace("\n", "\r"))
 
 
 def wait_for_tasks() -> None:
-    wait_for(lambda: not plugins["pixeluq"].inspector.panel.progress.isVisible(), 120)
-    pause()
+    wait_for(lambda: not plugins["pixeluq"].inspector.tasks.progress.isVisible(), 120)
+    settle()
 
 
 def zoom_to(layer: Any, scale: float = 1.2) -> None:
-    pause()
+    settle()
     canvas = iface.mapCanvas()
     canvas.setExtent(canvas.mapSettings().layerExtentToOutputExtent(layer, layer.extent()))
     canvas.zoomByFactor(scale)
-    pause()
+    settle()
 
 
 def pixel_centre(layer: Any, column: float, row: float) -> QgsPointXY:
@@ -103,8 +112,6 @@ def pixel_centre(layer: Any, column: float, row: float) -> QgsPointXY:
 
 def click_pixel(layer: Any, column: float, row: float) -> None:
     canvas = iface.mapCanvas()
-    # Sooner after the last click, Qt would take it for a double click.
-    pause(0.3)
     spot = canvas.getCoordinateTransform().transform(pixel_centre(layer, column, row))
     click(canvas.viewport(), QPoint(round(spot.x()), round(spot.y())))
 

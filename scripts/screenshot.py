@@ -101,7 +101,7 @@ def in_desktop() -> None:
     desktop.click_pixel(layers["Category"], _MIDDLE[1].start + column, _MIDDLE[0].start + row)
     _save(window, "inspector.png")
 
-    categories = desktop.open_tab("Categories").panel.categories
+    categories = desktop.open_tab("Categories").categories
     codes = range(1, len(CLASSES) + 1)
     names = [CLASSES[np.bincount(truth[mapped == code]).argmax()] for code in codes]
     desktop.click(categories.cards[0].name)
@@ -110,7 +110,7 @@ def in_desktop() -> None:
     desktop.click(categories.apply)
     desktop.wait_for_tasks()
 
-    tab = desktop.open_tab("Label").panel.labelling
+    tab = desktop.open_tab("Label").labelling
     tab.count.setValue(_POINTS)
     desktop.click(tab.sample)
     desktop.wait_for_tasks()
@@ -118,7 +118,7 @@ def in_desktop() -> None:
     for _ in range(_LABELLED):
         centre = iface.mapCanvas().center()
         offsets = extent.yMaximum() - centre.y(), centre.x() - extent.xMinimum()
-        tab.labelled.emit(CLASSES[truth[tuple(int(one / side) for one in offsets)]])
+        tab.label(CLASSES[truth[tuple(int(one / side) for one in offsets)]])
     tab.storage.hide()  # it would show this machine's folders
     _save(window, "label.png")
 
@@ -186,13 +186,13 @@ def change_in_desktop() -> None:
     outputs = dict.fromkeys(("CATEGORY", "ENTROPY", "STD", "MAGNITUDE"), "TEMPORARY_OUTPUT")
     processing.runAndLoadResults("pixeluq:change", {"INPUT": before, "AFTER": after} | outputs)
     desktop.zoom_to(_tidied(folder)["before"])
-    tab = desktop.open_tab("Label").panel.labelling
+    tab = desktop.open_tab("Label").labelling
     desktop.click(tab.sample)
     desktop.wait_for_tasks()
     while not (
         changed[place := pixel_under(*iface.mapCanvas().center())] and place[0] < _MIDDLE[0].stop
     ):
-        tab.labelled.emit("Change" if changed[place] else "No change")
+        tab.label("Change" if changed[place] else "No change")
     tab.storage.hide()
     _save(iface.mainWindow(), "change.png")
 
@@ -221,7 +221,7 @@ def parcels_in_desktop() -> None:
         processing.runAndLoadResults("pixeluq:apply", inputs)
     _tidied(folder)
     desktop.answer_file_dialog(folder / "street.vrt")
-    desktop.click(desktop.open_inspector().panel.join)
+    desktop.click(desktop.open_inspector().join)
     street = _tidied(folder)["street"]
     half = street.extent()
     half.setXMinimum(half.center().x())

@@ -1,4 +1,6 @@
-"""The dock's Qt-only widgets, with no QGIS: under PyQt6, or the binding that PIXELUQ_QT names.
+"""The dock's widgets under PyQt6, or the binding that PIXELUQ_QT names.
+
+No QGIS is built on PyQt6 yet, so it and GDAL are stand-ins here, and only Qt's part is tested.
 
 QT_QPA_PLATFORM=offscreen python -m pytest --confcutdir=tests/qt6 tests/qt6
 """
@@ -8,7 +10,9 @@ import importlib.util
 import os
 import sys
 import types
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
@@ -33,6 +37,9 @@ def application():
         QtWidgets.QAction = QtGui.QAction
     for name in ("qgis", "qgis.PyQt", "pixeluq"):
         sys.modules[name] = types.ModuleType(name)
+    for name in ("qgis.core", "qgis.gui", "qgis.utils", "qgis.PyQt.QtXml", "osgeo"):
+        sys.modules[name] = MagicMock()
+    sys.modules["qgis.PyQt"].sip = MagicMock()
     sys.modules["pixeluq"].__path__ = [str(Path(__file__).parents[2])]
     for one in (QtCore, QtGui, QtWidgets):
         sys.modules[one.__name__.replace(BINDING, "qgis.PyQt")] = one
@@ -40,16 +47,24 @@ def application():
 
 
 @pytest.fixture
-def panel(application, monkeypatch):
-    """An exception in any slot fails the test."""
-    errors = []
+def show(application, monkeypatch):
+    """Shows a kind of tab in a window of its own. An exception in any slot fails the test."""
+    errors, window = [], QtWidgets.QMainWindow()
     monkeypatch.setattr(sys, "excepthook", lambda _kind, error, _trace: errors.append(error))
-    made = module("ui.dock.panel").Panel(QtWidgets.QLabel(), QtWidgets.QLabel())
-    made.resize(360, 800)
-    made.show()
-    assert QTest.qWaitForWindowActive(made)
-    yield made
-    made.close()
+
+    def shown(kind):
+        current = MagicMock()
+        current.project.cleared = QtCore.QTimer(window).timeout
+        window.setCentralWidget(
+            kind(current, module("ui.dock.tasks").Tasks(window, current, print))
+        )
+        window.resize(360, 800)
+        window.show()
+        assert QTest.qWaitForWindowActive(window)
+        return window.centralWidget()
+
+    yield shown
+    window.close()
     assert not errors
 
 
@@ -73,38 +88,48 @@ def pixel(application):
     )
 
 
-def test_the_violins_are_painted_and_exported(panel, pixel):
-    panel.pixel.show_pixel(pixel, None, "here")
+def test_the_violins_are_painted_and_exported(show, pixel):
+    plot = show(module("ui.dock.pixel.tab").PixelTab).plot
+    plot.prepare()
+    plot.show_pixel(pixel, None)
     QTest.qWait(10)
-    assert all(count_of(colour, panel.pixel.plot) > 50 for colour in pixel.legend.colours)
-    assert "no data" in panel.pixel.facts.text()
-    assert panel.pixel.plot.exported("pdf").startswith(b"%PDF")
+    assert all(count_of(colour, plot) > 50 for colour in pixel.legend.colours)
+    assert "no data" in module("ui.dock.pixel.facts").facts(pixel, None, "here")
+    assert plot.exported("pdf").startswith(b"%PDF")
 
 
-def test_without_matplotlib_the_plot_says_how_to_get_it(panel, monkeypatch):
+def test_without_matplotlib_the_plot_says_how_to_get_it(show, monkeypatch):
+    plot = show(module("ui.dock.pixel.tab").PixelTab).plot
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(module("uq_core.errors").PixelUQError, match="matplotlib"):
-        panel.pixel.plot.prepare()
+        plot.prepare()
 
 
-def test_categories_are_typed_through_and_their_profiles_painted(panel):
-    tab, original = panel.categories, module("uq_core.model.subject").Legend.of_categories(4)
-    edits = []
-    tab.edited.connect(edits.append)
-    tab.edited.connect(lambda legend: tab.show_legend(legend, original))
-    panel.tabs.setCurrentWidget(tab)
+def test_a_series_has_its_lowest_and_highest_value_written(show, pixel, monkeypatch):
+    series, written = show(module("ui.dock.pixel.tab").PixelTab).series, []
+    monkeypatch.setattr(QtGui.QPainter, "drawText", lambda *given: written.append(given[-1]))
+    assert series.show_pixel(replace(pixel, values=(0.25, 812.4)), None) == "2 of 2 bands seen."
+    series.grab()
+    assert {"0.25", "812"} <= set(written)
+
+
+def test_categories_are_typed_through_and_their_profiles_painted(show):
+    tab = show(module("ui.dock.categories.tab").CategoriesTab)
+    original, edits = module("uq_core.model.subject").Legend.of_categories(4), []
+    tab.restyle = lambda legend: edits.append(legend) or tab.show_legend(legend, original)
     tab.show_legend(original, original)
     quartiles = np.arange(48.0).reshape(4, 3, 4)
     quartiles[3] = np.nan
     line = module("uq_core.analysis.series").Line
     lines = [line([0, 1, 2], ["r", "g", "b"]), line([3], ["h"])]
-    profiles = module("ui.dock.profile").Profiles(lines, quartiles)
-    tab.show_class_profiles([0.5, 0.3, 0.2, 0], [5, 5, 1, 0], profiles)
+    for index, card in enumerate(tab.cards):
+        card.profile.show_profile(lines, quartiles, index)
     QTest.qWait(10)
     QTest.mouseClick(tab.cards[0].name, QtCore.Qt.MouseButton.LeftButton)
+    QTest.qWait(10)
     for name in ("forest", "water", " Forest ", "mystery"):
-        QTest.keyClicks(panel.focusWidget(), name)
-        QTest.keyClick(panel.focusWidget(), Key.Key_Return)
+        QTest.keyClicks(tab.focusWidget(), name)
+        QTest.keyClick(tab.focusWidget(), Key.Key_Return)
     legend = edits[-1]
     usual = module("uq_core.model.palette").conventional_colours
     forest, water = usual("forest")[0], usual("water")[0]
@@ -112,31 +137,35 @@ def test_categories_are_typed_through_and_their_profiles_painted(panel):
     assert legend.colours == (forest, water, forest, original.colours[3])
     assert count_of(water, tab.cards[1].profile) > 20
     tab.select(2)
-    QTest.keyClick(panel.focusWidget(), Key.Key_Delete)
-    QTest.keyClick(panel.focusWidget(), Key.Key_Return)
+    QTest.keyClick(tab.focusWidget(), Key.Key_Delete)
+    QTest.keyClick(tab.focusWidget(), Key.Key_Return)
     assert (edits[-1].names[2], edits[-1].colours[2]) == ("Category 3", original.colours[2])
 
 
-def test_each_key_of_the_label_tab(panel):
-    tab, heard = panel.labelling, []
-    tab.labelled.connect(heard.append)
-    tab.skipped.connect(lambda: heard.append("skip"))
-    tab.went_back.connect(lambda: heard.append("back"))
-    panel.tabs.setCurrentWidget(tab)
-    parts = module("ui.dock.labelling.tab")
-    keys, _ = module("ui.dock.labelling.keys").assign_keys(
-        [], {f"class {number}": () for number in range(1, 13)}
-    )
-    classes = [parts.ClassKey(name, "#336699", key) for name, key in keys.items()]
-    step = parts.TabState(1, 9, "?", "", classes, "", [parts.Action("Assess", "", print)])
-    tab.show_step(step)
-    tab.take_keys()
+def test_each_key_of_the_label_tab(show):
+    heard, choices = [], module("ui.dock.labelling.choices")
+
+    class Listening(module("ui.dock.labelling.tab").LabelTab):
+        def label(self, name):
+            heard.append(name)
+
+        def skip(self):
+            heard.append("skip")
+
+        def go_back(self):
+            heard.append("back")
+
+    tab = show(Listening)
+    keys, _ = choices.assign_keys([], {f"class {number}": () for number in range(1, 13)})
+    tab.choices.offer([choices.ClassKey(name, "#336699", key) for name, key in keys.items()], "")
+    QTest.qWait(10)
+    tab.choices.take_keys()
     keys = Key.Key_2, Key.Key_0, Key.Key_B, Key.Key_C, Key.Key_Space, Key.Key_Left, Key.Key_Delete
     for key in (*keys, Key.Key_Question, Key.Key_Plus):
-        QTest.keyClick(panel.focusWidget(), key)
-    QTest.keyClicks(panel.focusWidget(), "CLASS 3")
-    QTest.keyClick(panel.focusWidget(), Key.Key_Return)
-    QTest.keyClick(panel.focusWidget(), Key.Key_1, QtCore.Qt.KeyboardModifier.ControlModifier)
+        QTest.keyClick(tab.focusWidget(), key)
+    QTest.keyClicks(tab.focusWidget(), "CLASS 3")
+    QTest.keyClick(tab.focusWidget(), Key.Key_Return)
+    QTest.keyClick(tab.focusWidget(), Key.Key_1, QtCore.Qt.KeyboardModifier.ControlModifier)
     assert heard == [
         "class 2",
         "class 10",

@@ -2,179 +2,140 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from qgis.core import QgsMapLayer, QgsProject, QgsRasterLayer
-from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
+from qgis.PyQt.QtCore import QObject, Qt, QTimer, pyqtSignal, pyqtSlot
 from qgis.PyQt.QtWidgets import QFileDialog
+from qgis.utils import iface
 
-from ...uq_core.raster.spec import Raster
-from ...uq_core.results.finding import Whereabouts
+from ...uq_core import PixelUQError, Raster, Whereabouts
 from ..layers import file_layers, rasters_at_hand, to_raster
-from ..toolbox.groups import group_of, run_groups, tile_runs
+from ..toolbox.groups import run_groups, tile_runs
 from ..toolbox.recipes import faded_maps
-from .hiding import restyle
-from .runs import Run, Runs
+from .runs import Run, find_runs
 
 
 class CurrentRun(QObject):
-    """Call `update` before reading it: layers may have gone since."""
+    """As of the last `update`, which follows every change of the project."""
 
-    #: The project has changed in a way that may concern a tab.
     changed = pyqtSignal()
 
-    def __init__(self, iface: Any, parent: QObject) -> None:
+    def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._iface, self.project = iface, QgsProject.instance()
-        self._scanner = Runs(self.project)
+        self.project = QgsProject.instance()
+        self.root = self.project.layerTreeRoot()
         self.runs: list[Run] = []
-        self.run: Run | None = None
-        self._chosen = ""
+        self.shown: Run | None = None
+        #: The key of the run that the user has chosen, if any.
+        self.chosen = ""
+        #: Images that the project lacks, opened for their pictures. By path.
+        self.unlisted: dict[str, QgsRasterLayer] = {}
         self._located: dict[str, list[Raster]] = {}
         # Layers come and go in bursts, and enter the layer tree after their signal.
-        self._soon = QTimer(self)
-        self._soon.setSingleShot(True)
-        self._soon.timeout.connect(self.changed)
-        root = self.project.layerTreeRoot()
-        for signal in (
-            root.layerOrderChanged,
-            root.nameChanged,
-            self.project.layersAdded,
-            self.project.layersRemoved,
-            iface.mapCanvas().destinationCrsChanged,
-        ):
-            signal.connect(self.touch)
+        self._soon = QTimer(self, singleShot=True, timeout=self.changed)
+        self.watch(self.root.layerOrderChanged, self.root.nameChanged)
+        self.watch(self.project.layersAdded, self.project.layersRemoved)
+        self.watch(iface.mapCanvas().destinationCrsChanged)
         iface.currentLayerChanged.connect(self._follow_layer)
         self.project.cleared.connect(self._forget)
 
-    def touch(self, *_arguments: Any) -> None:
+    @pyqtSlot()
+    def touch(self) -> None:
         self._soon.start(0)
 
-    def update(self) -> Run | None:
-        self.runs = self._scanner.scan()
-        active = self._iface.activeLayer()
+    def watch(self, *signals: pyqtSignal) -> None:
+        for signal in signals:
+            with suppress(TypeError):  # it is watched already
+                signal.connect(self.touch, Qt.ConnectionType.UniqueConnection)
+
+    def update(self) -> None:
+        self.runs, active = find_runs(self.project), iface.activeLayer()
         active_id = active.id() if active is not None else ""
-        self.run = min(
+        self.shown = min(
             self.runs,
-            key=lambda run: (run.key != self._chosen, active_id not in run.layer_ids),
+            key=lambda run: (run.key != self.chosen, active_id not in run.layer_ids),
             default=None,
         )
-        return self.run
+
+    @property
+    def run(self) -> Run:
+        if self.shown is None:
+            raise PixelUQError("There is no PixelUQ result in this project yet.")
+        return self.shown
+
+    def run_of(self, layer: QgsMapLayer) -> Run | None:
+        return next((run for run in self.runs if layer.id() in run.layer_ids), None)
 
     def choose(self, index: int) -> None:
-        self._chosen = "".join(run.key for run in self.runs[index : index + 1])
+        self.chosen = self.runs[index].key
         self.changed.emit()
+
+    def lineage(self) -> list[Run]:
+        """The run, then those that it was made from, the latest first."""
+        found = [self.run]
+        for child in found:
+            given = *child.recipe.layers("RESULT"), *child.recipe.layers()
+            parents = dict.fromkeys(map(self.run_of, given))
+            found += [one for one in parents if one and one not in found]
+        return found
 
     def tiles(self) -> list[QgsRasterLayer]:
         """The maps of the runs that are grouped with this one as tiles, the earliest first."""
-        run, root = self.run, self.project.layerTreeRoot()
-        groups = tile_runs(group_of(root, run.layer.id())) if run else []
-        return [one.layer for one in self.runs[::-1] if group_of(root, one.layer.id()) in groups]
+        groups = tile_runs(self.shown.group) if self.shown else []
+        return [one.layer for one in self.runs[::-1] if one.group in groups]
 
-    def whereabouts(self, run: Run) -> Whereabouts:
-        layers = rasters_at_hand(self.project)
-        return Whereabouts(tuple(self._located.get(run.key, ())), layers)
+    def whereabouts(self, run: Run | None = None) -> Whereabouts:
+        located = self._located.get((run or self.run).key, ())
+        return Whereabouts(tuple(located), rasters_at_hand(self.project))
 
     def locate(self, name: str) -> None:
         """Ask where a source of the run lies now."""
-        path, _ = QFileDialog.getOpenFileName(
-            self._iface.mainWindow(), f"Locate {name}".strip(), self.project.homePath()
-        )
-        if path and (run := self.update()):
-            self._located.setdefault(run.key, []).insert(0, Raster(path))
+        key, title = self.run.key, f"Locate {name}".strip()
+        path, _ = QFileDialog.getOpenFileName(self.parent(), title, self.project.homePath())
+        if path:
+            self._located.setdefault(key, []).insert(0, Raster(path))
             self.changed.emit()
-
-    def succeeding(self, run: Run) -> Callable[[Any], None]:
-        """What to do once a new run has taken this one's place.
-
-        This one is unticked, and classes that were restyled on it are so on the new one.
-        """
-        layer_id, made, styled = run.layer.id(), run.result.model.legend, run.legend()
-        looks = dict(zip(made.names, zip(styled.names, styled.colours))) if styled else {}
-
-        def hand_over(_results: Any) -> None:
-            self._chosen = ""
-            new = self.update()
-            if new and (legend := new.legend()) and made.named and styled != made:
-                pairs = zip(legend.names, legend.colours)
-                names, colours = zip(*(looks.get(pair[0], pair) for pair in pairs))
-                restyle(new.layer, replace(legend, names=names, colours=colours))
-            root = self.project.layerTreeRoot()
-            group = group_of(root, layer_id)
-            if (node := root.findLayer(layer_id) if group is None else group) is not None:
-                node.setItemVisibilityChecked(False)
-
-        return hand_over
 
     def result_ids(self) -> set[str]:
         """The layers of every run, what was drawn from them, and this run's probabilities."""
-        pictures = {layer.id() for layer in faded_maps(self.project)}
-        groups = run_groups(self.project.layerTreeRoot())
-        grouped = {node.layer() for group in groups for node in group.findLayers()}
-        pictures |= {layer.id() for layer in file_layers(grouped)}
-        imported = self.run.imported_files if self.run else set()
+        grouped = [node.layer() for group in run_groups(self.root) for node in group.findLayers()]
+        imported = self.shown.imported_files if self.shown else set()
         layers = file_layers(self.project.mapLayers().values())
-        sources = {layer.id() for layer in layers if Path(layer.source()).name in imported}
-        return pictures.union(sources, *(run.layer_ids for run in self.runs))
+        sources = [layer for layer in layers if Path(layer.source()).name in imported]
+        others = {one.id() for one in (*file_layers(grouped), *faded_maps(self.project), *sources)}
+        return others.union(*(run.layer_ids for run in self.runs))
+
+    def rasters(self) -> list[QgsRasterLayer]:
+        """All of the project's, from the top down."""
+        layers = self.root.layerOrder()
+        return [one for one in layers if isinstance(one, QgsRasterLayer) and one.isValid()]
 
     def imagery(self) -> list[QgsRasterLayer]:
-        """The project's other rasters, from the top down."""
         results = self.result_ids()
-        return [
-            layer
-            for layer in self.project.layerTreeRoot().layerOrder()
-            if isinstance(layer, QgsRasterLayer) and layer.isValid() and layer.id() not in results
-        ]
+        return [layer for layer in self.rasters() if layer.id() not in results]
 
-    def layer_of(self, raster: Raster) -> QgsRasterLayer | None:
-        layers = [one for one in file_layers(self.imagery()) if to_raster(one).path == raster.path]
-        return min(layers, key=lambda layer: layer.id() != raster.layer_id, default=None)
+    def layer_of(self, image: Raster) -> QgsRasterLayer:
+        """The project's, or else an unlisted one."""
+        layers = [one for one in file_layers(self.imagery()) if to_raster(one).path == image.path]
+        if layers:
+            return min(layers, key=lambda layer: layer.id() != image.layer_id)
+        if image.path not in self.unlisted:
+            self.unlisted[image.path] = QgsRasterLayer(image.path, image.label)
+        return self.unlisted[image.path]
 
-    def drawable(self, raster: Raster, unlisted: dict[str, QgsRasterLayer]) -> QgsRasterLayer:
-        """Its layer in the project, or else one that `unlisted` keeps open, by its path."""
-        if (layer := self.layer_of(raster)) is not None:
-            return layer
-        if raster.path not in unlisted:
-            unlisted[raster.path] = QgsRasterLayer(raster.path, raster.label)
-        return unlisted[raster.path]
-
-    def add_imagery(self, raster: Raster) -> QgsRasterLayer:
+    def add_imagery(self, image: Raster) -> QgsRasterLayer:
         """Its layer, which is put beneath all others if the project has none."""
-        if (layer := self.layer_of(raster)) is None:
-            layer = self.project.addMapLayer(QgsRasterLayer(raster.path, raster.label), False)
-            self.project.layerTreeRoot().addLayer(layer)
+        if (layer := self.layer_of(image)).project() is None:
+            self.root.addLayer(self.project.addMapLayer(self.unlisted.pop(image.path), False))
         return layer
 
     def _forget(self) -> None:
-        self._chosen, self._located = "", {}
+        self.chosen, self._located, self.unlisted = "", {}, {}
 
     def _follow_layer(self, layer: QgsMapLayer | None) -> None:
         if layer is not None:
-            if self._chosen and any(layer.id() in run.layer_ids for run in self._scanner.scan()):
-                self._chosen = ""
+            if self.chosen and any(layer.id() in run.layer_ids for run in find_runs(self.project)):
+                self.chosen = ""
             self.touch()
-
-
-class Watch:
-    """Listens to these signals of one layer at a time."""
-
-    def __init__(self, react: Callable[[], None], *signals: str) -> None:
-        self._react, self._signals = react, signals
-        self._layer: QgsMapLayer | None = None
-
-    def follow(self, layer: QgsMapLayer | None) -> None:
-        if layer is self._layer:
-            return
-        for name in self._signals:
-            if self._layer is not None and not sip.isdeleted(self._layer):
-                getattr(self._layer, name).disconnect(self._notice)
-            if layer is not None:
-                getattr(layer, name).connect(self._notice)
-        self._layer = layer
-
-    def _notice(self, *_arguments: Any) -> None:
-        self._react()

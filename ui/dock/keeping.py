@@ -4,20 +4,28 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from qgis.core import QgsApplication, QgsMapLayer, QgsMapLayerStyle, QgsProject, QgsVectorLayer
-from qgis.PyQt.QtWidgets import QFileDialog, QWidget
+from qgis.core import (
+    QgsApplication,
+    QgsMapLayer,
+    QgsMapLayerStyle,
+    QgsProject,
+    QgsRasterLayer,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtWidgets import QFileDialog
+from qgis.utils import iface
 
 from ...uq_core.errors import require
+from ...uq_core.raster.spec import Raster
 from ...uq_core.results.keeping import free_path, keep_run
+from ...uq_core.results.result import write_mosaic
 from ...uq_core.runtime.staging import Staging
 from ..layers import file_layers, set_source, to_raster
-from ..toolbox.groups import group_of
+from ..toolbox.groups import add_group
 from ..toolbox.loading import is_temporary
 from ..toolbox.recipes import Recipe
 from ..toolbox.tables.files import write_file
@@ -36,36 +44,52 @@ def labels_folder() -> Path:
     return Path(QgsApplication.qgisSettingsDirPath(), "pixeluq", "labels")
 
 
-def needs_keeping(run: Run, runs: Sequence[Run]) -> bool:
-    return any(_is_temporary(one) or _loose_vectors(one) for one in run.lineage(runs))
+def needs_keeping(current: CurrentRun) -> bool:
+    return any(_is_temporary(run) or _loose_vectors(run) for run in current.lineage())
 
 
-def keep(
-    run: Run, current: CurrentRun, folder: Path, tasks: Tasks, done: Callable[[], None]
-) -> None:
-    """Copy a run, the temporary runs that it was made from, and all their labels."""
-    files: dict[str, str] = {}
-    tables: dict[str, str] = {}
-    for one in run.lineage(current.runs):
-        prefix = one.name.partition(":")[0] if one.group_name else ""
-        if _is_temporary(one):
-            files |= {path: f"{prefix} {name}" for path, name in _files(one, folder).items()}
-        tables |= {layer.id(): f"{prefix} {layer.name()}" for layer in _loose_vectors(one)}
+def keep(current: CurrentRun, tasks: Tasks) -> None:
+    """Copy the run, the temporary runs that it was made from, and all their labels."""
+    project, title = current.project, "Keep This Run in a Folder"
+    chosen = QFileDialog.getExistingDirectory(iface.mainWindow(), title, project.homePath())
+    if not chosen or current.shown is None:
+        return
+    folder, files, tables = Path(chosen), dict[str, str](), dict[str, str]()
+    for run in current.lineage():
+        prefix = "" if run.group is None else run.name.partition(":")[0]
+        if _is_temporary(run):
+            files |= {path: f"{prefix} {name}" for path, name in _files(run, folder).items()}
+        tables |= {layer.id(): f"{prefix} {layer.name()}" for layer in _loose_vectors(run)}
 
     def follow(copying: Future[dict[str, str]]) -> None:
+        tasks.bar.hide()
         with tasks.warning():
             _point_layers_at(copying.result())
-            for table in filter(None, map(QgsProject.instance().mapLayer, tables)):
+            for table in filter(None, map(project.mapLayer, tables)):
                 save_as_file(table, free_path(folder, tables[table.id()], ".gpkg"))
             tasks.tell(f"The run is kept in “{folder}”. Save the project to keep its layers too.")
-        done()
+        current.changed.emit()
 
-    tasks.call(partial(keep_run, files, folder, current.whereabouts(run), is_temporary), follow)
+    if tasks.begin("Keeping"):
+        tasks.call(partial(keep_run, files, folder, current.whereabouts(), is_temporary), follow)
 
 
-def ask_for_file(parent: QWidget, title: str, start: Path, filters: str) -> Path | None:
+def join_tiles(current: CurrentRun, tasks: Tasks) -> None:
+    tiles, root = current.tiles(), current.root
+    rasters = [Raster(tile.source(), tile.name()) for tile in tiles]
+    start = Path(rasters[0].path).with_name("mosaic.vrt")
+    with tasks.warning():
+        if file := ask_for_file("Join the Tiles", start, "VRT (*.vrt)"):
+            write_mosaic(str(file), rasters)
+            root.findLayer(tiles[0]).parent().parent().setItemVisibilityChecked(False)
+            layer = current.project.addMapLayer(QgsRasterLayer(str(file), file.stem), False)
+            add_group(root, root, f"{len(tiles)} tiles as one map").addLayer(layer)
+            iface.setActiveLayer(layer)
+
+
+def ask_for_file(title: str, start: Path, filters: str) -> Path | None:
     """Where to save. A name that ends as none of the filters do gets the chosen one's ending."""
-    name, chosen = QFileDialog.getSaveFileName(parent, title, str(start), filters)
+    name, chosen = QFileDialog.getSaveFileName(iface.mainWindow(), title, str(start), filters)
     kinds = re.findall(r"\*(\.\w+)", chosen + filters)
     if not name or Path(name).suffix.lower() in kinds:
         return Path(name) if name else None
@@ -108,30 +132,21 @@ def _files(run: Run, folder: Path) -> dict[str, str]:
 
 def _loose_vectors(run: Run) -> list[QgsVectorLayer]:
     """Its tables, what it was trained on and the points picked on it, if they have no home."""
-    vectors = [
+    own = {*_layers(run), *run.recipe.layers()}
+    return [
         layer
         for layer in QgsProject.instance().mapLayers().values()
         if isinstance(layer, QgsVectorLayer)
         and (is_scratch(layer) or labels_folder() in Path(layer.source()).parents)
-    ]
-    own = {layer.id() for layer in (*_layers(run), *run.recipe.layers())}
-    return [
-        layer
-        for layer in vectors
-        if layer.id() in own
-        or any(one.id() in own for one in Recipe.of_layer(layer).layers("RESULT"))
+        and not own.isdisjoint([layer, *Recipe.of_layer(layer).layers("RESULT")])
     ]
 
 
 def _layers(run: Run) -> list[QgsMapLayer]:
     """Its results, and all else that is temporary in its group."""
-    project = QgsProject.instance()
-    group = group_of(project.layerTreeRoot(), run.layer.id())
-    others = [] if group is None else filter(None, map(project.mapLayer, group.findLayerIds()))
-    return [
-        *map(project.mapLayer, sorted(run.layer_ids)),
-        *(one for one in others if one.id() not in run.layer_ids and is_scratch(one)),
-    ]
+    grouped = [] if run.group is None else [node.layer() for node in run.group.findLayers()]
+    own = map(QgsProject.instance().mapLayer, sorted(run.layer_ids))
+    return list(dict.fromkeys([*own, *filter(is_scratch, filter(None, grouped))]))
 
 
 def _point_layers_at(kept: dict[str, str]) -> None:
@@ -139,8 +154,7 @@ def _point_layers_at(kept: dict[str, str]) -> None:
         if path := kept.get(to_raster(layer).path):
             _repoint(layer, path, "gdal")
         if (recipe := Recipe.of_layer(layer)).files:
-            files = {name: kept.get(path, path) for name, path in recipe.files.items()}
-            replace(recipe, files=files).store(layer)
+            recipe.store(layer, **{name: kept.get(one, one) for name, one in recipe.files.items()})
 
 
 def _repoint(layer: QgsMapLayer, path: str, provider: str) -> None:

@@ -1,14 +1,14 @@
-"""Between points on the canvas and pixels of a result, and marks and pictures of places."""
+"""Between points on the canvas and pixels of a map, and marks and pictures of places."""
 
 from __future__ import annotations
 
 import math
-from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from qgis.core import (
-    QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
     QgsCsException,
     QgsGeometry,
@@ -21,95 +21,102 @@ from qgis.core import (
     QgsReferencedPointXY,
     QgsWkbTypes,
 )
-from qgis.gui import QgsMapCanvas, QgsRubberBand, QgsVertexMarker
-from qgis.PyQt.QtCore import QObject, QSize, Qt, QTimer
-from qgis.PyQt.QtGui import QColor
+from qgis.gui import QgsRubberBand, QgsVertexMarker
+from qgis.PyQt.QtCore import QObject, QRectF, Qt, QTimer
+from qgis.PyQt.QtGui import QColor, QImage, QPainter
+from qgis.PyQt.QtWidgets import QAbstractButton
+from qgis.utils import iface
 
 from ...uq_core.raster.grid import Grid
-from .widgets import Chip
 
 #: Column and row.
 Place = tuple[int, int]
 
 _CORNERS = ((0, 0), (1, 0), (1, 1), (0, 1))
 _NEIGHBOURS = ((1, 0), (-1, 0), (0, 1), (0, -1))
+_TICK = 0.08
 
 
+def in_crs(point: QgsReferencedPointXY, crs: Any) -> QgsPointXY | None:
+    """None if it has no place there."""
+    try:
+        point = QgsCoordinateTransform(point.crs(), crs, QgsProject.instance()).transform(point)
+    except QgsCsException:
+        return None
+    return point if math.isfinite(point.x() + point.y()) else None
+
+
+@dataclass(frozen=True)
 class Places:
     """The pixels of a layer on the canvas."""
 
-    def __init__(self, canvas: QgsMapCanvas, layer: QgsRasterLayer, grid: Grid) -> None:
-        self._canvas, self._settings = canvas, canvas.mapSettings()
-        self.layer, self._grid = layer, grid
+    layer: QgsRasterLayer
+    grid: Grid
 
     def contains(self, place: Place) -> bool:
-        return 0 <= place[0] < self._grid.width and 0 <= place[1] < self._grid.height
+        return 0 <= place[0] < self.grid.width and 0 <= place[1] < self.grid.height
 
     def under(self, point: QgsReferencedPointXY) -> Place:
-        """(-1, -1) for a point that has no place in the layer's CRS."""
-        transform = QgsCoordinateTransform(point.crs(), self.layer.crs(), QgsProject.instance())
-        try:
-            point = transform.transform(QgsPointXY(point))
-        except QgsCsException:
+        if (spot := in_crs(point, self.layer.crs())) is None:
             return -1, -1
-        [pixel] = np.nan_to_num(
-            self._grid.to_pixel(np.array([[point.x(), point.y()]])), nan=-1, posinf=-1, neginf=-1
-        )
+        [pixel] = np.nan_to_num(self.grid.to_pixel(np.array([[spot.x(), spot.y()]])), nan=-1)
         return math.floor(pixel[0]), math.floor(pixel[1])
 
-    def in_layer(self, column: float, row: float) -> QgsPointXY:
-        return QgsPointXY(*self._grid.to_map(np.array([[column, row]], float))[0].tolist())
+    def in_layer(self, place: Place, within: tuple[float, float] = (0.5, 0.5)) -> QgsPointXY:
+        return QgsPointXY(*self.grid.to_map(np.add([place], within, dtype=float))[0].tolist())
 
-    def on_canvas(self, column: float, row: float) -> QgsPointXY:
-        return self._settings.layerToMapCoordinates(self.layer, self.in_layer(column, row))
-
-    def centre(self, place: Place) -> QgsPointXY:
-        return self.on_canvas(place[0] + 0.5, place[1] + 0.5)
+    def on_canvas(self, place: Place, within: tuple[float, float] = (0.5, 0.5)) -> QgsPointXY:
+        settings = iface.mapCanvas().mapSettings()
+        return settings.layerToMapCoordinates(self.layer, self.in_layer(place, within))
 
     def corners(self, place: Place) -> list[QgsPointXY]:
-        return [self.on_canvas(place[0] + right, place[1] + down) for right, down in _CORNERS]
-
-    def around(self, place: Place, pixels: int) -> QgsRectangle:
-        """A square in the layer's CRS, with sides of so many pixels."""
-        centre = self.in_layer(place[0] + 0.5, place[1] + 0.5)
-        side = pixels * centre.distance(self.in_layer(place[0] + 1.5, place[1] + 0.5))
-        return QgsRectangle.fromCenterAndSize(centre, side, side)
+        return [self.on_canvas(place, corner) for corner in _CORNERS]
 
     def beside(self, place: Place, right: int, down: int) -> Place:
         """The neighbour that lies that way on the screen, however the raster is turned."""
 
         def reach(neighbour: Place) -> float:
-            spot = self._settings.mapToPixel().transform(self.on_canvas(*neighbour))
+            spot = iface.mapCanvas().getCoordinateTransform().transform(self.on_canvas(neighbour))
             return float(spot.x() * right + spot.y() * down)
 
         return max(((place[0] + x, place[1] + y) for x, y in _NEIGHBOURS), key=reach)
 
     def look_at(self, place: Place, least: float) -> None:
         """Centre on a pixel, and zoom in if it takes fewer than `least` points of the screen."""
-        corners = self.corners(place)
-        size = corners[0].distance(corners[1]) / self._settings.mapUnitsPerPixel()
-        self._canvas.setCenter(self.centre(place))
+        canvas, corners = iface.mapCanvas(), self.corners(place)
+        size = corners[0].distance(corners[1]) / canvas.mapUnitsPerPixel()
+        canvas.setCenter(self.on_canvas(place))
         if 0 < size < least:
-            self._canvas.zoomByFactor(size / least)
-        self._canvas.refresh()
+            canvas.zoomByFactor(size / least)
+        canvas.refresh()
+
+    def picture(self, image: QgsRasterLayer, place: Place, pixels: int) -> QgsMapSettings:
+        """What to render for a square around a place, with sides of so many pixels."""
+        centre, settings = self.in_layer(place), QgsMapSettings()
+        side = pixels * centre.distance(self.in_layer(place, (1.5, 0.5)))
+        settings.setLayers([image])
+        settings.setDestinationCrs(self.layer.crs())
+        settings.setTransformContext(QgsProject.instance().transformContext())
+        settings.setBackgroundColor(QColor("transparent"))
+        settings.setExtent(QgsRectangle.fromCenterAndSize(centre, side, side))
+        return settings
 
 
 class Marks:
     """Outlines of pixels, each in a ring that shows when zoomed out; light on dark, for any map."""
 
-    def __init__(self, canvas: QgsMapCanvas) -> None:
-        self._canvas = canvas
+    def __init__(self) -> None:
         self._items: list[QgsRubberBand | QgsVertexMarker] = []
 
     def add(self, corners: list[QgsPointXY], colour: str, ring_size: int = 22) -> None:
-        outline = QgsRubberBand(self._canvas, QgsWkbTypes.GeometryType.PolygonGeometry)
+        outline = QgsRubberBand(iface.mapCanvas(), QgsWkbTypes.GeometryType.PolygonGeometry)
         outline.setToGeometry(QgsGeometry.fromPolygonXY([corners]), None)
         outline.setStrokeColor(QColor(colour))
         outline.setSecondaryStrokeColor(QColor("black"))
-        outline.setFillColor(QColor(0, 0, 0, 0))
+        outline.setFillColor(QColor("transparent"))
         self._items.append(outline)
         for ink, width in (("black", 5), (colour, 2)):
-            ring = QgsVertexMarker(self._canvas)
+            ring = QgsVertexMarker(iface.mapCanvas())
             ring.setCenter(corners[0] + (corners[2] - corners[0]) / 2)
             ring.setIconType(QgsVertexMarker.IconType.ICON_CIRCLE)
             ring.setIconSize(ring_size)
@@ -119,7 +126,29 @@ class Marks:
 
     def clear(self) -> None:
         while self._items:
-            self._canvas.scene().removeItem(self._items.pop())
+            iface.mapCanvas().scene().removeItem(self._items.pop())
+
+
+class Chip(QAbstractButton):
+    """A picture of a place, with ticks that point at its middle pixel."""
+
+    def __init__(self, lines: float, tip: str, command: Callable[[], None]) -> None:
+        """Its side is so many lines of text."""
+        super().__init__(toolTip=tip, focusPolicy=Qt.FocusPolicy.NoFocus, clicked=lambda: command())
+        self.image, side = QImage(), round(lines * self.fontMetrics().height())
+        self.setFixedSize(side, side)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def paintEvent(self, _event: Any) -> None:
+        tick = QRectF(_TICK * self.width(), -0.5, _TICK * self.width(), 1)
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(128, 128, 128, 60))
+            painter.drawImage(QRectF(self.rect()), self.image)
+            painter.translate(QRectF(self.rect()).center())
+            for _ in range(0 if self.image.isNull() else 4):
+                painter.fillRect(tick.adjusted(-1, -1, 1, 1), QColor(0, 0, 0, 110))
+                painter.fillRect(tick, QColor("white"))
+                painter.rotate(90)
 
 
 class ChipPainter(QObject):
@@ -127,47 +156,27 @@ class ChipPainter(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._waiting: deque[tuple[Chip, QgsRectangle]] = deque()
-        self._settings = QgsMapSettings()
+        self._waiting: list[tuple[Chip, QgsMapSettings]] = []
         self._job: QgsMapRendererSequentialJob | None = None
-        self._done = QTimer(self)
-        self._done.setSingleShot(True)
-        self._done.timeout.connect(self._take)
+        # Not at once: a job must not be dropped inside its own signal.
+        self._soon = QTimer(self, singleShot=True, timeout=self._go_on)
 
-    def paint(
-        self,
-        layer: QgsRasterLayer,
-        crs: QgsCoordinateReferenceSystem,
-        chips: Iterable[tuple[Chip, QgsRectangle]],
-    ) -> None:
-        self.stop()
-        self._settings.setLayers([layer])
-        self._settings.setDestinationCrs(crs)
-        self._settings.setTransformContext(QgsProject.instance().transformContext())
-        self._settings.setBackgroundColor(QColor(Qt.GlobalColor.transparent))
-        self._waiting.extend(chips)
-        self._start()
-
-    def stop(self) -> None:
-        self._waiting.clear()
+    def paint(self, chips: Iterable[tuple[Chip, QgsMapSettings]]) -> None:
+        """In place of those that are still waiting."""
         if self._job is not None:
             self._job.cancel()
-        self._job = None
-        self._done.stop()
+        self._soon.stop()
+        self._job, self._waiting = None, list(chips)
+        self._go_on()
 
-    def _start(self) -> None:
-        self._job = None
-        if self._waiting:
-            chip, extent = self._waiting[0]
-            side = round(chip.width() * chip.devicePixelRatioF())
-            self._settings.setOutputSize(QSize(side, side))
-            self._settings.setExtent(extent)
-            self._job = QgsMapRendererSequentialJob(self._settings)
-            # Not at once: a job must not be dropped inside its own signal.
-            self._job.finished.connect(self._done.start)
-            self._job.start()
-
-    def _take(self) -> None:
+    def _go_on(self) -> None:
         if self._job is not None:
-            self._waiting.popleft()[0].set_image(self._job.renderedImage())
-            self._start()
+            chip, _ = self._waiting.pop(0)
+            chip.image, self._job = self._job.renderedImage(), None
+            chip.update()
+        if self._waiting:
+            chip, settings = self._waiting[0]
+            settings.setOutputSize(chip.size() * chip.devicePixelRatioF())
+            self._job = QgsMapRendererSequentialJob(settings)
+            self._job.finished.connect(self._soon.start)
+            self._job.start()

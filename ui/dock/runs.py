@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from qgis.core import QgsProject, QgsRasterLayer
+from qgis.core import QgsLayerTreeGroup, QgsProject, QgsRasterLayer
 
 from ...uq_core.errors import PixelUQError
 from ...uq_core.mapping.outputs import TRUSTED
@@ -18,6 +17,10 @@ from ...uq_core.stats.imported import ImportedEnsemble
 from ..layers import file_layers, to_raster
 from ..toolbox.groups import group_of, run_number
 from ..toolbox.recipes import Recipe
+from .places import Places
+
+#: What each file of the project holds: a result, the reason why it cannot be read, or no result.
+_read: dict[tuple[object, ...], Result | str | None] = {}
 
 
 @dataclass(eq=False)
@@ -25,7 +28,7 @@ class Run:
     """Its layers by output name, topmost first. `problem` says why it cannot be read."""
 
     key: str
-    group_name: str = ""
+    group: QgsLayerTreeGroup | None
     layers: dict[str, QgsRasterLayer] = field(default_factory=dict)
     results: dict[str, Result] = field(default_factory=dict)
     layer_ids: set[str] = field(default_factory=set)
@@ -44,7 +47,7 @@ class Run:
 
     @property
     def name(self) -> str:
-        return self.group_name or self.layer.name()
+        return (self.layer if self.group is None else self.group).name()
 
     @property
     def recipe(self) -> Recipe:
@@ -57,6 +60,10 @@ class Run:
         return self.results[self._main]
 
     @property
+    def places(self) -> Places:
+        return Places(self.layer, self.result.grid)
+
+    @property
     def imported_files(self) -> set[str]:
         """The names of its source files, if those are imported probabilities and not imagery."""
         with suppress(PixelUQError):
@@ -64,50 +71,35 @@ class Run:
                 return {link.name for links in self.result.locator.sources for link in links}
         return set()
 
-    def lineage(self, runs: Sequence[Run]) -> list[Run]:
-        """This run, then those among `runs` that it was made from, the latest first."""
-        found = [self]
-        for child in found:
-            given = {layer.id() for layer in child.recipe.layers()}
-            found += [one for one in runs if one.layer_ids & given and one not in found]
-        return found
-
     def legend(self) -> Legend | None:
         """The model's legend, with the names and colours that the map has now."""
         has_classes = isinstance(self.result.model.subject, Legend)
         return self.result.current_legend(to_raster(self.layer)) if has_classes else None
 
 
-class Runs:
-    """Finds the project's runs. It reads each file once, and again when it changes."""
-
-    def __init__(self, project: QgsProject) -> None:
-        self._project = project
-        self._read: dict[tuple[object, ...], Result | str | None] = {}
-
-    def scan(self) -> list[Run]:
-        """In the order of the layer panel."""
-        runs: dict[str, Run] = {}
-        read, self._read = self._read, {}
-        root = self._project.layerTreeRoot()
-        for layer in file_layers(root.layerOrder()):
-            path = layer.source()
-            if not path.lower().endswith((".tif", ".tiff", ".vrt")) or not os.path.isfile(path):
-                continue
-            status = os.stat(path)
-            stamp = path, layer.name(), status.st_ino, status.st_mtime_ns, status.st_size
-            found = self._read[stamp] = read[stamp] if stamp in read else _open(path, layer.name())
-            if isinstance(found, str):
-                runs[path] = Run(path, "", {"": layer}, {}, {layer.id()}, found)
-            elif found is not None:
-                # Two runs with the same settings make the same files, and only groups part them.
-                group = group_of(root, layer.id())
-                key = f"{found.locator.run} {run_number(group)}"
-                run = runs.setdefault(key, Run(key, "" if group is None else group.name()))
-                run.layers.setdefault(found.locator.output, layer)
-                run.results.setdefault(found.locator.output, found)
-                run.layer_ids.add(layer.id())
-        return list(runs.values())
+def find_runs(project: QgsProject) -> list[Run]:
+    """In the order of the layer panel. Each file is read once, and again when it changes."""
+    runs: dict[str, Run] = {}
+    root, known = project.layerTreeRoot(), dict(_read)
+    _read.clear()
+    for layer in file_layers(root.layerOrder()):
+        path = layer.source()
+        if not path.lower().endswith((".tif", ".tiff", ".vrt")) or not os.path.isfile(path):
+            continue
+        status = os.stat(path)
+        stamp = path, layer.name(), status.st_ino, status.st_mtime_ns, status.st_size
+        found = _read[stamp] = known[stamp] if stamp in known else _open(path, layer.name())
+        if isinstance(found, str):
+            runs[path] = Run(path, None, {"": layer}, {}, {layer.id()}, found)
+        elif found is not None:
+            # Two runs with the same settings make the same files, and only groups part them.
+            group = group_of(root, layer.id())
+            key = f"{found.locator.run} {run_number(group)}"
+            run = runs.setdefault(key, Run(key, group))
+            run.layers.setdefault(found.locator.output, layer)
+            run.results.setdefault(found.locator.output, found)
+            run.layer_ids.add(layer.id())
+    return list(runs.values())
 
 
 def _open(path: str, name: str) -> Result | str | None:

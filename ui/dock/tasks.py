@@ -1,4 +1,4 @@
-"""Work that the dock does in the background."""
+"""Work that the dock does in the background, and what it says of it."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from qgis.core import (
@@ -16,31 +17,41 @@ from qgis.core import (
     QgsProcessingOutputLayerDefinition,
     QgsProject,
 )
-from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal
+from qgis.PyQt.QtCore import QObject, Qt, QUrl, pyqtSignal
+from qgis.PyQt.QtGui import QDesktopServices
+from qgis.PyQt.QtWidgets import QProgressBar, QWidget
+from qgis.utils import iface
 
 from ...uq_core.errors import PixelUQError
 from ...uq_core.mapping.outputs import CHANGE, CLASSIFICATION, names
 from ..layers import project_context
+from ..toolbox.groups import group_of
 from ..toolbox.loading import load_results
-from .panel import Panel
-from .runs import Run
+from .current import CurrentRun
+from .hiding import restyle
+from .widgets import Text, row, scrolling, tool_button
 
-Results = dict[str, Any]
+#: The parameters or the results of an algorithm.
+Values = dict[str, Any]
+DialogOpener = Callable[[str, Values], None]
 TEMPORARY = "TEMPORARY_OUTPUT"
 # In characters: what the message bar shows in a small window.
 _LINE = 60
 
 
-def new_layer() -> QgsProcessingOutputLayerDefinition:
-    """A temporary output that is loaded into the project."""
-    return QgsProcessingOutputLayerDefinition(TEMPORARY, QgsProject.instance())
+def new_layers(*outputs: str) -> Values:
+    """Temporary outputs that are loaded into the project."""
+    return dict.fromkeys(
+        outputs, QgsProcessingOutputLayerDefinition(TEMPORARY, QgsProject.instance())
+    )
 
 
-def like_run(run: Run) -> dict[str, Any]:
-    """The outputs for a run that takes this one's place: the same layers, and a report if any."""
-    layers = {"CATEGORY", *run.layers} & set(names(CLASSIFICATION + CHANGE))
-    report = {"REPORT": TEMPORARY} if "REPORT" in run.recipe.files else {}
-    return {**{name: new_layer() for name in layers}, **report}
+def open_page(path: str) -> None:
+    QDesktopServices.openUrl(QUrl.fromLocalFile(path))
+
+
+def _ignore(_outcome: object) -> None:
+    pass
 
 
 class _Complaints(QgsProcessingFeedback):
@@ -60,20 +71,31 @@ class Tasks(QObject):
 
     _finished = pyqtSignal(object, object)
 
-    def __init__(self, iface: Any, panel: Panel, parent: QObject) -> None:
-        super().__init__(parent)
-        self._iface, self._panel = iface, panel
+    def __init__(self, dock: QWidget, current: CurrentRun, open_dialog: DialogOpener) -> None:
+        super().__init__(dock)
+        self._current, self.open_dialog = current, open_dialog
         self._task: Any = None
         self._threads = ThreadPoolExecutor(2)
         self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
-        panel.cancel.clicked.connect(self._cancel)
-        QgsProject.instance().cleared.connect(self._clear_notice)
+        self.progress, self.notice = QProgressBar(), Text()
+        self.cancel = tool_button("Cancel", "Stop this task", lambda: self._task.cancel())
+        self.bar = row(self.progress, self.cancel)
+        self.notice.setStyleSheet("color: black; background: #ffe9a8; padding: 0.4em")
+        dismiss = tool_button("✕", "Dismiss", lambda: self.notice_box.hide())
+        self.notice_box = row(scrolling(self.notice), dismiss)
+        self.notice_box.layout().setAlignment(dismiss, Qt.AlignmentFlag.AlignTop)
+        current.project.cleared.connect(self.notice_box.hide)
+        self.notice_box.hide()
+        self.bar.hide()
 
     def warn(self, text: str) -> None:
         """The message bar shows one line, so the dock shows the whole of a longer text."""
-        line = textwrap.shorten(text, _LINE, placeholder="… (see the dock)")
-        self._iface.messageBar().pushWarning("PixelUQ", html.escape(line))
-        self._panel.show_notice(text if len(text) > _LINE else "")
+        line, dock = textwrap.shorten(text, _LINE, placeholder="… (see the dock)"), self.parent()
+        iface.messageBar().pushWarning("PixelUQ", html.escape(line))
+        self.notice.setText(text)
+        height = self.notice.heightForWidth(dock.width() - 3 * dock.fontMetrics().height())
+        self.notice_box.setFixedHeight(max(0, min(height, dock.height() // 2)))
+        self.notice_box.setVisible(len(text) > _LINE)
 
     @contextmanager
     def warning(self) -> Iterator[None]:
@@ -84,37 +106,50 @@ class Tasks(QObject):
             self.warn(str(error))
 
     def tell(self, text: str) -> None:
-        self._iface.messageBar().pushSuccess("PixelUQ", html.escape(text))
+        iface.messageBar().pushSuccess("PixelUQ", html.escape(text))
 
-    def call(self, work: Callable[[], Any], done: Callable[[Future[Any]], None]) -> None:
+    def begin(self, title: str, can_cancel: bool = False) -> bool:
+        """Shows the bar, unless another task has it. A task without Cancel tells no progress."""
+        if not self.bar.isHidden():
+            self.warn("Another task is still running. Wait for it, or cancel it.")
+            return False
+        self.progress.setRange(0, 100 if can_cancel else 0)
+        self.progress.setValue(0)
+        self.progress.setFormat(f"{title}… %p%")
+        self.cancel.setVisible(can_cancel)
+        self.notice_box.hide()
+        self.bar.show()
+        return True
+
+    def call(self, work: Callable[[], Any], done: Callable[[Future[Any]], None]) -> Future[Any]:
         """`done` is called on this thread."""
-        self._threads.submit(work).add_done_callback(lambda one: self._finished.emit(done, one))
+        future = self._threads.submit(work)
+        future.add_done_callback(lambda one: self._finished.emit(done, one))
+        return future
 
     def run(
         self,
         title: str,
         name: str,
-        parameters: dict[str, Any],
-        done: Callable[[Results], None] = lambda _results: None,
-        refused: Callable[[str], None] = lambda _reason: None,
+        parameters: Values,
+        done: Callable[[Values], None] = _ignore,
+        refused: Callable[[str], None] = _ignore,
     ) -> None:
         """As the toolbox would. `done` is called once its layers have loaded."""
-        if self._task is not None:
-            self.warn("Another task is still running. Wait for it, or cancel it.")
-            return
         algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"pixeluq:{name}")
         feedback, context = _Complaints(), project_context()
-        self._clear_notice()
         is_acceptable, refusal = algorithm.checkParameterValues(parameters, context)
         if not is_acceptable:
             self.warn(refusal)
+        if not (is_acceptable and self.begin(title, can_cancel=True)):
             return
 
-        def finish(succeeded: bool, results: Results) -> None:
+        def finish(succeeded: bool, results: Values) -> None:
             self._task = None
-            self._panel.show_task("")
+            self.bar.hide()
             if succeeded and results and not feedback.isCanceled():
                 load_results(context)
+                self._current.update()
                 done(results)
             elif feedback.lines:
                 refused(" ".join(feedback.lines))
@@ -124,8 +159,30 @@ class Tasks(QObject):
         self._task = QgsProcessingAlgRunnerTask(algorithm, parameters, context, feedback)
         self._task.executed.connect(finish)
         self._task.progressChanged.connect(self._show_progress)
-        self._panel.show_task(title)
         QgsApplication.taskManager().addTask(self._task)
+
+    def replace_run(
+        self, title: str, name: str, inputs: Values, done: Callable[[Values], None] = _ignore
+    ) -> None:
+        """Make a run with the current one's outputs and restyled classes, and untick that one."""
+        current, old = self._current, self._current.run
+        layer_id, made, styled = old.layer.id(), old.result.model.legend, old.legend()
+        looks = dict(zip(made.names, zip(styled.names, styled.colours))) if styled else {}
+
+        def hand_over(results: Values) -> None:
+            new = current.shown
+            if new and (legend := new.legend()) and made.named and styled != made:
+                pairs = zip(legend.names, legend.colours)
+                shown, colours = zip(*(looks.get(pair[0], pair) for pair in pairs))
+                restyle(new.layer, replace(legend, names=shown, colours=colours))
+            if (node := current.root.findLayer(layer_id)) is not None:
+                group = group_of(current.root, layer_id)
+                (node if group is None else group).setItemVisibilityChecked(False)
+            done(results)
+
+        outputs = new_layers(*{"CATEGORY", *old.layers} & set(names(CLASSIFICATION + CHANGE)))
+        report = {"REPORT": TEMPORARY} if "REPORT" in old.recipe.files else {}
+        self.run(title, name, inputs | outputs | report, hand_over)
 
     def stop(self) -> None:
         if self._task is not None:
@@ -133,15 +190,8 @@ class Tasks(QObject):
             self._task.waitForFinished()
         self._threads.shutdown(cancel_futures=True)
 
-    def _clear_notice(self) -> None:
-        self._panel.show_notice("")
-
-    def _cancel(self) -> None:
-        if self._task is not None:
-            self._task.cancel()
-
     def _show_progress(self, percent: float) -> None:
-        self._panel.progress.setValue(int(percent))
+        self.progress.setValue(int(percent))
 
     def _deliver(self, done: Callable[[Future[Any]], None], future: Future[Any]) -> None:
         if not future.cancelled():

@@ -1,31 +1,32 @@
-"""Small widgets that the tabs share. They need Qt alone."""
+"""Small widgets that the tabs share, and short ways to lay them out."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from qgis.PyQt.QtCore import QRectF, Qt
-from qgis.PyQt.QtGui import QColor, QIcon, QImage, QPainter, QPixmap
+from qgis.PyQt.QtCore import QEvent, QObject, QRectF, Qt
+from qgis.PyQt.QtGui import QColor, QIcon, QPainter, QPixmap
 from qgis.PyQt.QtWidgets import (
-    QAbstractButton,
+    QBoxLayout,
     QComboBox,
-    QFrame,
-    QHBoxLayout,
     QLabel,
-    QLayout,
     QPushButton,
     QScrollArea,
     QSizePolicy,
     QToolButton,
-    QVBoxLayout,
     QWidget,
 )
 
 from ...uq_core.report.page import Html, tag
 
+Command = Callable[[], object]
 _SWATCH_PIXELS = 64
-_TICK = 0.08
+_NEVER_WIDENING = QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed
+_KEY_EVENTS = QEvent.Type.KeyPress, QEvent.Type.KeyRelease, QEvent.Type.ShortcutOverride
+_Held = Qt.KeyboardModifier
+# Not Shift, which a French keyboard needs for its digits.
+_OTHERS_MODIFIERS = _Held.ControlModifier | _Held.AltModifier | _Held.MetaModifier
 
 
 class Text(QLabel):
@@ -45,21 +46,84 @@ class Text(QLabel):
         self.setVisible(bool(text))
 
 
-def tool_button(text: str, tip: str) -> QToolButton:
-    button = QToolButton()
-    button.setText(text)
-    button.setToolTip(tip)
-    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    return button
+class Selector(QComboBox):
+    def __init__(self, tip: str, choose: Callable[[int], None]) -> None:
+        super().__init__(toolTip=tip, activated=choose)
+        self.setSizePolicy(*_NEVER_WIDENING)
+
+    def offer(self, names: list[str], current: int) -> None:
+        if names != [self.itemText(row) for row in range(self.count())]:
+            self.clear()
+            self.addItems(names)
+        self.setCurrentIndex(current)
+        self.setEnabled(bool(names))
 
 
-def push_button(text: str, tip: str = "") -> QPushButton:
-    """It never widens the dock, and a click leaves the keys where they are."""
-    button = QPushButton(text)
-    button.setToolTip(tip)
-    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-    return button
+class Keys(QObject):
+    """An event filter that takes keys before QGIS does, which pans with arrows and snaps with S."""
+
+    def __init__(self, parent: QObject, moves: dict[int, Command]) -> None:
+        """Only `moves` repeat while a key is held. Other `commands` would label points unseen."""
+        super().__init__(parent)
+        self._moves, self.commands = moves, dict[int, Command]()
+
+    def eventFilter(self, _watched: QObject, event: QEvent) -> bool:
+        if event.type() not in _KEY_EVENTS or event.modifiers() & _OTHERS_MODIFIERS:
+            return False
+        if (command := (self._moves | self.commands).get(event.key())) is None:
+            return False
+        event.accept()
+        is_held = event.isAutoRepeat() and event.key() not in self._moves
+        if event.type() == QEvent.Type.KeyPress and not is_held:
+            command()
+        return True
+
+
+def tool_button(text: str, tip: str, command: Command, kind: Any = QToolButton) -> Any:
+    """A click leaves the keys where they are."""
+    made = kind(text=text, toolTip=tip, focusPolicy=Qt.FocusPolicy.TabFocus)
+    made.clicked.connect(lambda: command())
+    return made
+
+
+def button(text: str, tip: str, command: Command) -> QPushButton:
+    """As wide as its place."""
+    made = tool_button(text, tip, command, QPushButton)
+    made.setSizePolicy(*_NEVER_WIDENING)
+    return made
+
+
+def row(*parts: QWidget, stretched: QWidget | None = None) -> QWidget:
+    made = column(*parts, spacing=4)
+    made.layout().setDirection(QBoxLayout.Direction.LeftToRight)
+    if stretched is not None:
+        made.layout().setStretchFactor(stretched, 1)
+    return made
+
+
+def column(*parts: QWidget, margin: int = 0, spacing: int = 6, within: Any = None) -> QWidget:
+    made = QWidget() if within is None else within
+    layout = QBoxLayout(QBoxLayout.Direction.TopToBottom, made)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(spacing)
+    for part in parts:
+        layout.addWidget(part)
+    return made
+
+
+def scrolling(body: QWidget) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+    area.setWidget(body)
+    area.setFrameShape(QScrollArea.Shape.NoFrame)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    return area
+
+
+def discard(widgets: list[Any], keeping: int = 0) -> None:
+    """Shortens the list. Not at once, as one of them may be sending a signal."""
+    while len(widgets) > keeping:
+        (last := widgets.pop()).hide()
+        last.deleteLater()
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], **attributes: str) -> Html:
@@ -73,95 +137,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], **attributes: st
     return tag("table", head, *(line("td", *one) for one in rows), width="100%", **attributes)
 
 
-class Selector(QComboBox):
-    """A list to choose from, which never widens the dock."""
-
-    def __init__(self, tip: str) -> None:
-        super().__init__()
-        self.setToolTip(tip)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-
-    def offer(self, names: Sequence[str], current: int) -> None:
-        if list(names) != [self.itemText(row) for row in range(self.count())]:
-            self.clear()
-            self.addItems(list(names))
-        self.setCurrentIndex(current)
-        self.setEnabled(bool(names))
-
-
-def row(*widgets: QWidget, stretched: int = 0) -> QHBoxLayout:
-    layout = QHBoxLayout()
-    layout.setSpacing(4)
-    for index, widget in enumerate(widgets):
-        layout.addWidget(widget, 1 if index == stretched else 0)
-    return layout
-
-
-def column(parent: QWidget, *parts: QWidget | QLayout, margin: int = 6) -> QVBoxLayout:
-    layout = QVBoxLayout(parent)
-    layout.setContentsMargins(margin, margin, margin, margin)
-    for part in parts:
-        if isinstance(part, QLayout):
-            layout.addLayout(part)
-        else:
-            layout.addWidget(part)
-    return layout
-
-
-def stack(*parts: QWidget | QLayout, margin: int = 0, spacing: int = -1) -> QWidget:
-    """A new widget with these in a column. The default spacing is the style's."""
-    widget = QWidget()
-    column(widget, *parts, margin=margin).setSpacing(spacing)
-    return widget
-
-
-def scrolling(body: QWidget) -> QScrollArea:
-    area = QScrollArea()
-    area.setWidget(body)
-    area.setWidgetResizable(True)
-    area.setFrameShape(QFrame.Shape.NoFrame)
-    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    return area
-
-
 def swatch(colour: str) -> QIcon:
     """An outline alone for no colour."""
     pixmap = QPixmap(_SWATCH_PIXELS, _SWATCH_PIXELS)
     pixmap.fill(Qt.GlobalColor.transparent)
-    painter = QPainter(pixmap)
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setPen(QColor("gray"))
-    if colour:
-        painter.setBrush(QColor(colour))
-    painter.drawRoundedRect(QRectF(pixmap.rect()).adjusted(2, 2, -2, -2), 8, 8)
-    painter.end()
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QColor("gray"))
+        painter.setBrush(QColor(colour or "transparent"))
+        painter.drawRoundedRect(QRectF(pixmap.rect()).adjusted(2, 2, -2, -2), 8, 8)
     return QIcon(pixmap)
-
-
-class Chip(QAbstractButton):
-    """A picture of a place, with ticks that point at its middle pixel."""
-
-    def __init__(self, side: int) -> None:
-        super().__init__()
-        self.image = QImage()
-        self.setFixedSize(side, side)
-        self.setToolTip("A typical place. Click to go there.")
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-
-    def set_image(self, image: QImage) -> None:
-        self.image = image
-        self.update()
-
-    def paintEvent(self, _event: Any) -> None:
-        painter, side = QPainter(self), self.width()
-        painter.fillRect(self.rect(), QColor(128, 128, 128, 60))
-        painter.drawImage(QRectF(self.rect()), self.image)
-        painter.translate(side / 2, side / 2)
-        for _ in range(0 if self.image.isNull() else 4):
-            tick = QRectF(_TICK * side, -0.5, _TICK * side, 1)
-            painter.fillRect(tick.adjusted(-1, -1, 1, 1), QColor(0, 0, 0, 110))
-            painter.fillRect(tick, QColor("white"))
-            painter.rotate(90)
-        painter.end()

@@ -65,13 +65,14 @@ class Recipe:
         found = [QgsProcessingUtils.mapLayerFromString(one, context, False) for one in texts]
         return [layer for layer in found if layer is not None]
 
-    def page(self, name: str) -> str:
-        """The path of a report, if it is there. A stranger's project might name a program."""
-        path = self.files.get(name, "")
-        return path if path.lower().endswith((".html", ".htm")) and os.path.isfile(path) else ""
+    def page(self, *names: str) -> str:
+        """The first of these reports that is there. A stranger's project might name a program."""
+        paths = [self.files.get(name, "") for name in names]
+        pages = [path for path in paths if path.lower().endswith((".html", ".htm"))]
+        return next(filter(os.path.isfile, pages), "")
 
-    def store(self, layer: QgsMapLayer) -> None:
-        layer.setCustomProperty(_PROPERTY, vars(self))
+    def store(self, layer: QgsMapLayer, **files: str) -> None:
+        layer.setCustomProperty(_PROPERTY, vars(self) | {"files": self.files | files})
 
 
 def faded_maps(project: QgsProject, of: QgsMapLayer | None = None) -> list[QgsMapLayer]:

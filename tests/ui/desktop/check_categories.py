@@ -21,7 +21,7 @@ def middle(chip):
 @pytest.fixture
 def opened(desktop, own_town):
     photo, layer = add_raster(own_town.photo, "photo"), add_raster(own_town["CATEGORY"], "map")
-    tab = desktop.open_tab("Categories").panel.categories
+    tab = desktop.open_tab("Categories").categories
     desktop.wait_for(lambda: tab.cards and middle(tab.cards[-1].chips[0]), 20)
     return tab, layer, photo
 
@@ -75,7 +75,7 @@ def test_only_shows_one_category_until_the_tab_is_left(opened, desktop):
 def test_without_its_source_it_still_names_and_follows_symbology(desktop, own_town, tmp_path):
     moved = shutil.move(own_town.photo, tmp_path / "elsewhere.tif")
     layer = add_raster(own_town["CATEGORY"], "map")
-    tab = desktop.open_tab("Categories").panel.categories
+    tab = desktop.open_tab("Categories").categories
     desktop.wait_for(tab.locate.isVisible, 10)
     classes = layer.renderer().classes()
     classes[0].label = "lake"

@@ -26,7 +26,7 @@ def test_both_dates_show_and_one_key_flips_them_on_the_way_to_hectares(desktop, 
     [change] = run_and_load(
         "change", INPUT=before, AFTER=str(after), CATEGORY=TEMPORARY, REPLICATES=10
     ).values()
-    dates = desktop.open_inspector().panel.pixel.dates
+    dates = desktop.open_inspector().pixel.dates
     desktop.zoom_to(change)
     desktop.click_pixel(change, 30, 150)
     desktop.wait_for(lambda: not any(chip.image.isNull() for chip in dates.chips), 10)
@@ -39,20 +39,20 @@ def test_both_dates_show_and_one_key_flips_them_on_the_way_to_hectares(desktop, 
     desktop.wait_for(lambda: on_top() == change.name(), 5)
 
     inspector = desktop.open_tab("Label")
-    tab, work, truth = inspector.panel.labelling, inspector.labelling, make_later_photo()[1]
+    tab, truth = inspector.labelling, make_later_photo()[1]
     tab.count.setValue(40)
     desktop.click(tab.sample)
     desktop.wait_for(tab.dates.isVisible)
     desktop.wait_for_tasks()
     desktop.xdotool("key", "slash")
     desktop.wait_for(lambda: on_top().startswith("synthetic_later"), 5)
-    while work.index is not None:
+    while tab.points.index is not None:
         centre = iface.mapCanvas().center()
-        tab.labelled.emit("Change" if truth[pixel_under(centre.x(), centre.y())] else "No change")
+        tab.label("Change" if truth[pixel_under(centre.x(), centre.y())] else "No change")
     assert not tab.dates.isVisible()
-    desktop.click(tab.finish)
-    desktop.wait_for(tab.findings.isVisible)
-    row = tab.findings.text().split(">Change<")[1]
+    desktop.click(tab.uses.buttons[0])
+    desktop.wait_for(tab.uses.findings.isVisible)
+    row = tab.uses.findings.text().split(">Change<")[1]
     estimate, low, high = map(float, re.findall(r"\d+\.\d+", row)[:3])
     assert estimate > 0
     assert low <= truth.sum() * 0.25 / 10_000 <= high
@@ -67,8 +67,8 @@ def test_a_sample_of_transitions_shows_the_dates_of_its_change_map(desktop, tmp_
     }
     [pairs] = run_and_load("transitions", **maps, CHANGE=change, OUTPUT=TEMPORARY).values()
     run_and_load("reviewpoints", RESULT=pairs, STRATEGY=2, COUNT=20, OUTPUT=TEMPORARY)
-    tab = desktop.open_tab("Label").panel.labelling
+    tab = desktop.open_tab("Label").labelling
     desktop.wait_for(tab.dates.isVisible, 10)
-    assert tab.buttons[1].text().endswith("Class 1 → Class 2")
+    assert tab.choices.buttons[1].text().endswith("Class 1 → Class 2")
     desktop.click(tab.dates.chips[1])
     desktop.wait_for(lambda: on_top().startswith("synthetic_later"), 5)

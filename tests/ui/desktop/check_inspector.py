@@ -35,13 +35,13 @@ def shown(desktop, own_town):
     inspector = desktop.open_inspector()
     desktop.zoom_to(layer)
     desktop.click_pixel(layer, 41, 30)
-    assert place(inspector) == (41, 30), inspector.panel.pixel.message.text()
+    assert place(inspector) == (41, 30), inspector.pixel.message.text()
     return inspector, layer
 
 
 def test_with_no_result_it_offers_the_algorithm(desktop):
-    dock = desktop.open_inspector().dock
-    tab = dock.panel.pixel
+    dock = desktop.open_inspector()
+    tab = dock.pixel
     assert dock.objectName() == "PixelUQInspector"
     assert "no PixelUQ result" in tab.message.text()
     opened = []
@@ -67,14 +67,14 @@ def test_a_click_plots_the_stored_pixel_and_keys_step(shown, desktop, own_town):
         files.read(own_town["PROBABILITIES"])[:, 30, 41],
         atol=1e-6,
     )
-    assert inspector.panel.pixel.plot.isVisible()
-    assert inspector.panel.pixel.message.text() == inspector.pixel.shown.verdict()
+    assert inspector.pixel.plot.isVisible()
+    assert inspector.pixel.message.text() == inspector.pixel.shown.verdict()
     for fact in (
         "500415.00, 4999695.00",
         f">{own_town.colours[1, 30, 41]}<",
         f"{files.read(own_town['KL'])[30, 41]:.3f}",
     ):
-        assert fact in inspector.panel.pixel.facts.text()
+        assert fact in inspector.pixel.facts.text()
     extent = iface.mapCanvas().extent()
     desktop.xdotool("key", "Right", "Up", "Up")
     desktop.wait_for(lambda: place(inspector) == (42, 28), 5)
@@ -83,22 +83,22 @@ def test_a_click_plots_the_stored_pixel_and_keys_step(shown, desktop, own_town):
 
 def test_a_pinned_pixel_stays_for_comparison(shown, desktop):
     inspector, layer = shown
-    alone = len(inspector.panel.pixel.plot.figure.axes[0].collections)
-    desktop.click(button(inspector.panel.pixel, inspector.panel.pixel.pin))
+    alone = len(inspector.pixel.plot.figure.axes[0].collections)
+    desktop.click(inspector.pixel.pin)
     desktop.click_pixel(layer, 10, 10)
     assert place(inspector) == (10, 10)
-    assert "pinned" in inspector.panel.pixel.facts.text()
-    assert len(inspector.panel.pixel.plot.figure.axes[0].collections) == alone + 1
+    assert "pinned" in inspector.pixel.facts.text()
+    assert len(inspector.pixel.plot.figure.axes[0].collections) == alone + 1
 
 
 def test_the_figure_and_the_draws_are_saved(shown, tmp_path):
     inspector, _ = shown
     for suffix, start in (("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")):
         answer_file_dialog(tmp_path / f"a.{suffix}")
-        inspector.panel.pixel.save_figure.trigger()
+        inspector.pixel.save_figure.trigger()
         assert (tmp_path / f"a.{suffix}").read_bytes().startswith(start)
     answer_file_dialog(tmp_path / "draws")
-    inspector.panel.pixel.save_draws.trigger()
+    inspector.pixel.save_draws.trigger()
     header, *rows = csv.reader((tmp_path / "draws.csv").read_text("utf-8-sig").splitlines())
     assert header[1::3] == ["Category 1", "Category 1 without height.tif"]
     np.testing.assert_allclose(np.array(rows, float)[:, 1:4].T, inspector.pixel.shown.draws)
@@ -108,27 +108,25 @@ def test_nodata_outside_and_removal_get_plain_messages(shown, desktop):
     inspector, layer = shown
     for spot, message in (((5, 7), "no data here"), ((-3, 7), "outside")):
         desktop.click_pixel(layer, *spot)
-        assert message in inspector.panel.pixel.message.text()
-        assert not inspector.panel.pixel.plot.isVisible()
+        assert message in inspector.pixel.message.text()
+        assert not inspector.pixel.plot.isVisible()
     QgsProject.instance().removeMapLayer(layer)
     desktop.pause()
-    assert "has been removed" in inspector.panel.pixel.message.text()
+    assert "has been removed" in inspector.pixel.message.text()
 
 
 def test_a_missing_source_is_located_and_a_changed_one_reported(shown, desktop, own_town, tmp_path):
     inspector, layer = shown
     moved = shutil.move(own_town.height, tmp_path / "elsewhere.tif")
     desktop.click_pixel(layer, 20, 20)
-    assert (
-        "“height.tif”, a source of “map”, cannot be found" in inspector.panel.pixel.message.text()
-    )
+    assert "“height.tif”, a source of “map”, cannot be found" in inspector.pixel.message.text()
     answer_file_dialog(moved)
-    desktop.click(inspector.panel.pixel.locate)
+    desktop.click(inspector.pixel.locate)
     desktop.wait_for(lambda: place(inspector) == (20, 20), 5)
     files.write(own_town.photo, own_town.colours[::-1])
     desktop.click_pixel(layer, 22, 22)
-    desktop.wait_for(lambda: "“photo.tif” has changed" in inspector.panel.pixel.message.text(), 5)
-    assert not inspector.panel.pixel.plot.isVisible()
+    desktop.wait_for(lambda: "“photo.tif” has changed" in inspector.pixel.message.text(), 5)
+    assert not inspector.pixel.plot.isVisible()
 
 
 def test_temporary_outputs_on_a_canvas_in_another_crs_and_one_click_to_fade(desktop, town):
@@ -138,9 +136,9 @@ def test_temporary_outputs_on_a_canvas_in_another_crs_and_one_click_to_fade(desk
     QgsProject.instance().setCrs(QgsCoordinateReferenceSystem("EPSG:4326"))
     desktop.zoom_to(category)
     desktop.click_pixel(category, 50, 8)
-    assert place(inspector) == (50, 8), inspector.panel.pixel.message.text()
-    assert inspector.panel.selector.count() == 1
-    desktop.click(button(inspector.panel.pixel, inspector.panel.pixel.fade_entropy))
+    assert place(inspector) == (50, 8), inspector.pixel.message.text()
+    assert inspector.selector.count() == 1
+    desktop.click(button(inspector.pixel, inspector.pixel.fade_entropy))
     [faded] = desktop.wait_for(
         lambda: QgsProject.instance().mapLayersByName("Faded by entropy · photo"), 20
     )
@@ -162,9 +160,9 @@ def test_it_takes_the_active_result_else_the_topmost_or_the_selected(
     for active, expected in ((other, other), (layer, layer), (photo, topmost)):
         iface.setActiveLayer(active)
         desktop.pause()
-        assert inspector.panel.selector.currentText() == expected.name()
+        assert inspector.selector.currentText() == expected.name()
         assert inspector.pixel.shown.draws.shape[1] == (40 if expected is layer else 6)
-    inspector.panel.selector.setFocus()
+    inspector.selector.setFocus()
     desktop.xdotool("key", "Down")
     assert inspector.pixel.shown.draws.shape[1] == (6 if topmost is layer else 40)
 
@@ -191,11 +189,11 @@ def test_the_plot_follows_the_maps_colours_and_a_dark_theme(shown, desktop):
     QgsApplication.setUITheme("Night Mapping")
     try:
         desktop.click_pixel(layer, 3, 20)
-        assert max(inspector.panel.pixel.plot.figure.get_facecolor()[:3]) < 0.4
+        assert max(inspector.pixel.plot.figure.get_facecolor()[:3]) < 0.4
     finally:
         QgsApplication.setUITheme("default")
     assert inspector.pixel.shown.legend.colours[0] == "#123456"
-    assert "&lt;b&gt;$lake" in inspector.panel.pixel.facts.text()
+    assert "&lt;b&gt;$lake" in inspector.pixel.facts.text()
 
 
 def test_a_regression_shows_its_distribution_and_its_draws(desktop, town):
@@ -203,11 +201,11 @@ def test_a_regression_shows_its_distribution_and_its_draws(desktop, town):
     inspector = desktop.open_inspector()
     desktop.zoom_to(layer)
     desktop.click_pixel(layer, 50, 8)
-    assert place(inspector) == (50, 8), inspector.panel.pixel.message.text()
-    inspector.panel.pixel.plot.repaint()
-    labels = [text.get_text() for text in inspector.panel.pixel.plot.figure.axes[0].texts]
+    assert place(inspector) == (50, 8), inspector.pixel.message.text()
+    inspector.pixel.plot.repaint()
+    labels = [text.get_text() for text in inspector.pixel.plot.figure.axes[0].texts]
     assert labels[-2:] == ["prediction (darker: 90%)", "epistemic: each draw's mean"]
-    assert "High (90%)" in inspector.panel.pixel.facts.text()
+    assert "High (90%)" in inspector.pixel.facts.text()
 
 
 def test_unloading_leaves_nothing_behind_and_reloading_works(shown, desktop):
@@ -241,7 +239,7 @@ def test_unloading_leaves_nothing_behind_and_reloading_works(shown, desktop):
 def test_without_scipy_the_tabs_say_how_to_get_it(desktop, town, monkeypatch):
     add_raster(town["CATEGORY"], "map")
     monkeypatch.setitem(sys.modules, "scipy", None)
-    panel = desktop.open_inspector().panel
-    assert "scipy" in panel.pixel.message.text()
+    inspector = desktop.open_inspector()
+    assert "scipy" in inspector.pixel.message.text()
     desktop.open_tab("Categories")
-    desktop.wait_for(lambda: "scipy" in panel.categories.message.text(), 5)
+    desktop.wait_for(lambda: "scipy" in inspector.categories.message.text(), 5)

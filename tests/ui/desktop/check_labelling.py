@@ -37,12 +37,12 @@ def truth_at_centre(layer):
 
 def pick(desktop, button, count):
     inspector = desktop.open_tab("Label")
-    tab = inspector.panel.labelling
+    tab = inspector.labelling
     tab.count.setValue(count)
     desktop.click(getattr(tab, button))
-    desktop.wait_for(lambda: inspector.labelling.points)
+    desktop.wait_for(lambda: tab.points.all)
     desktop.wait_for_tasks()
-    return tab, inspector.labelling
+    return tab
 
 
 @pytest.fixture
@@ -63,42 +63,44 @@ def test_a_sample_is_labelled_blind_with_one_key_each_and_assessed(named, deskto
     desktop.open_inspector()
     desktop.zoom_to(named)
     scale = iface.mapCanvas().scale()
-    tab, work = pick(desktop, "sample", 18)
+    tab = pick(desktop, "sample", 18)
     assert [layer.name() for layer in iface.mapCanvas().layers()] == ["photo"]
     assert not any(name in tab.question.text() + tab.note.text() for name in CLASSES)
     truths = []
-    while work.index is not None:
+    while tab.points.index is not None:
         truths.append(truth_at_centre(named))
         desktop.xdotool("key", truths[-1] + 1)
-        desktop.wait_for(lambda: work.points.done == len(truths), 5)
-        assert on_disk(work.points.layer)[: len(truths)] == [CLASSES[one] for one in truths]
+        desktop.wait_for(lambda: tab.points.done == len(truths), 5)
+        assert on_disk(tab.points.layer)[: len(truths)] == [CLASSES[one] for one in truths]
     assert tab.progress.text() == f"{len(truths)} of {len(truths)} labelled"
     desktop.wait_for(lambda: named in iface.mapCanvas().layers(), 5)
     assert iface.mapCanvas().scale() == pytest.approx(scale, rel=0.1)
-    assert [one.text() for one in tab.action_buttons if one.isVisible()][:2] == [
+    assert [one.text() for one in tab.uses.buttons if one.isVisible()][:2] == [
         "Assess the Map",
         "Correct the Map with These",
     ]
-    desktop.click(tab.title)
+    desktop.click(tab.uses.title)
     desktop.type_text("Town <2027>")
-    desktop.click(tab.finish)
-    desktop.wait_for(tab.findings.isVisible)
+    desktop.click(tab.uses.buttons[0])
+    desktop.wait_for(tab.uses.findings.isVisible)
     report = Path(named.customProperty("pixeluq/recipe")["files"]["ASSESSMENT"])
     assert "<h1>Town &lt;2027&gt;</h1>" in report.read_text(encoding="utf-8")
     # Each stripe is 20 by 48 pixels of 100 m², and the map has the water right.
-    figures = tab.findings.text()
+    figures = tab.uses.findings.text()
     assert float(re.search(r'>water</td><td align="right">([\d.]+)<', figures)[1]) in (9.6, 10)
-    assert tab.report.isVisible()
+    assert tab.uses.report.isVisible()
     project = QgsProject.instance()
     project.write()
     project.clear()
     desktop.wait_for(tab.sample.isVisible, 5)
     project.read(str(own_town.folder / "p.qgz"))
-    desktop.wait_for(lambda: tab.findings.isVisible() and tab.findings.text() == figures, 10)
+    desktop.wait_for(
+        lambda: tab.uses.findings.isVisible() and tab.uses.findings.text() == figures, 10
+    )
     kept = own_town.folder / "kept"
     kept.mkdir()
     answer_file_dialog(kept)
-    keep = desktop.open_tab("Pixel").panel.keep
+    keep = desktop.open_tab("Pixel").keep
     desktop.click(keep)
     desktop.wait_for(lambda: not keep.isVisible(), 20)
     suffixes = sorted(path.suffix for path in kept.glob("*") if "-" not in path.suffix)
@@ -106,40 +108,43 @@ def test_a_sample_is_labelled_blind_with_one_key_each_and_assessed(named, deskto
 
 
 def test_skip_back_a_new_class_and_resuming_with_the_project(named, desktop, own_town):
-    tab, work = pick(desktop, "sample", 18)
+    tab = pick(desktop, "sample", 18)
     desktop.xdotool("key", "1", "space", "plus")
     desktop.type_text("R&D 2\n")
     desktop.click(iface.mapCanvas().viewport())
     desktop.xdotool("key", "4", "2", "Left")
-    desktop.wait_for(lambda: work.index == 4 and tab.buttons[1].isChecked(), 5)
-    desktop.click(tab.buttons[2])
-    labels = on_disk(work.points.layer)
+    desktop.wait_for(lambda: tab.points.index == 4 and tab.choices.buttons[1].isChecked(), 5)
+    desktop.click(tab.choices.buttons[2])
+    labels = on_disk(tab.points.layer)
     assert labels[:6] == ["water", None, "R&D 2", "R&D 2", "roof", None]
     project = QgsProject.instance()
     project.write()
     project.clear()
     desktop.pause()
     project.read(str(own_town.folder / "p.qgz"))
-    desktop.wait_for(lambda: work.points and work.index == 1, 5)
-    assert [button.text().split(maxsplit=1)[1] for button in tab.buttons] == [*CLASSES, "R&&D 2"]
+    desktop.wait_for(lambda: tab.points.index == 1, 5)
+    assert [button.text().split(maxsplit=1)[1] for button in tab.choices.buttons] == [
+        *CLASSES,
+        "R&&D 2",
+    ]
     desktop.open_tab("Pixel")
     desktop.wait_for(lambda: len(iface.mapCanvas().layers()) == 3, 5)
 
 
 def test_labels_join_an_open_edit_session_and_never_end_it(named, desktop):
-    tab, work = pick(desktop, "sample", 18)
+    tab = pick(desktop, "sample", 18)
     desktop.xdotool("key", "1")
-    layer = work.points.layer
+    layer = tab.points.layer
     layer.startEditing()
-    last = work.points.all[-1].feature_id
+    last = tab.points.all[-1].feature_id
     layer.changeAttributeValue(last, layer.fields().lookupField("reference"), "by the user")
     desktop.xdotool("key", "2")
-    desktop.wait_for(lambda: work.points.done == 3, 5)
+    desktop.wait_for(lambda: tab.points.done == 3, 5)
     assert layer.isEditable()
     assert "when you save" in tab.storage.text()
     assert set(on_disk(layer)) == {"water", None}
     layer.undoStack().undo()
-    desktop.wait_for(lambda: work.points.done == 2, 5)
+    desktop.wait_for(lambda: tab.points.done == 2, 5)
     layer.undoStack().redo()
     layer.commitChanges()
     assert set(on_disk(layer)) == {"water", "grass", "by the user", None}
@@ -167,13 +172,13 @@ def test_uncertain_places_train_a_reopened_and_renamed_run_again(desktop, own_to
     reopened.read(str(tmp_path / "p.qgz"))
     assert Recipe.of_layer(reopened.mapLayer(layer.id())) == Recipe.of_layer(layer)
     names = [label for _, label, _ in legend_of(layer)]
-    desktop.click(desktop.open_tab("Categories").panel.categories.cards[names.index("roof")].name)
+    desktop.click(desktop.open_tab("Categories").categories.cards[names.index("roof")].name)
     desktop.type_text("house\n")
-    tab, work = pick(desktop, "uncertain", 4)
-    while work.index is not None:
-        desktop.click(tab.buttons[names.index(CLASSES[truth_at_centre(layer)])])
-    assert tab.finish.text() == "Train Again with These"
-    desktop.click(tab.finish)
+    tab = pick(desktop, "uncertain", 4)
+    while tab.points.index is not None:
+        desktop.click(tab.choices.buttons[names.index(CLASSES[truth_at_centre(layer)])])
+    assert tab.uses.buttons[0].text() == "Train Again with These"
+    desktop.click(tab.uses.buttons[0])
     desktop.wait_for(lambda: len(project.layerTreeRoot().findGroups()) == 2, 90)
     desktop.wait_for_tasks()
     again = iface.activeLayer()
@@ -181,36 +186,36 @@ def test_uncertain_places_train_a_reopened_and_renamed_run_again(desktop, own_to
     assert legend_of(again) == legend_of(layer)
     assert Recipe.of_layer(again).inputs == {
         **Recipe.of_layer(layer).inputs,
-        "MORE_TRAINING": [work.points.layer_id],
+        "MORE_TRAINING": [tab.points.layer_id],
     }
 
 
 def test_a_sample_names_an_unsupervised_run(desktop, own_town):
     layer = add_raster(own_town["CATEGORY"], "map")
-    tab, work = pick(desktop, "sample", 18)
+    tab = pick(desktop, "sample", 18)
     assert [one.source() for one in iface.mapCanvas().layers()] == [own_town.photo]
-    assert not tab.buttons
-    while work.index is not None:
+    assert not tab.choices.buttons
+    while tab.points.index is not None:
         desktop.type_text("+" + CLASSES[truth_at_centre(layer)] + "\n")
-    assert {button.text().split()[1] for button in tab.buttons} == set(CLASSES)
-    desktop.click(tab.finish)
-    keys = [button.text() for button in tab.buttons]
+    assert {button.text().split()[1] for button in tab.choices.buttons} == set(CLASSES)
+    desktop.click(tab.uses.buttons[0])
+    keys = [button.text() for button in tab.choices.buttons]
     desktop.wait_for(QgsProject.instance().layerTreeRoot().findGroups)
     assert {label for _, label, _ in legend_of(iface.activeLayer())} == set(CLASSES)
     desktop.wait_for(tab.sample.isVisible, 5)
     pick(desktop, "sample", 18)
-    assert [button.text() for button in tab.buttons] == keys
+    assert [button.text() for button in tab.choices.buttons] == keys
 
 
 def test_a_class_that_is_renamed_midway_keeps_one_key_and_one_spelling(named, desktop):
-    tab, work = pick(desktop, "sample", 18)
-    desktop.click(tab.buttons[0])
-    desktop.click(desktop.open_tab("Categories").panel.categories.cards[0].name)
+    tab = pick(desktop, "sample", 18)
+    desktop.click(tab.choices.buttons[0])
+    desktop.click(desktop.open_tab("Categories").categories.cards[0].name)
     desktop.type_text("lake\n")
     desktop.open_tab("Label")
-    assert [button.text().split()[1] for button in tab.buttons] == ["lake", *CLASSES[1:]]
-    desktop.click(tab.buttons[0])
-    assert on_disk(work.points.layer)[:2] == ["water", "water"]
+    assert [button.text().split()[1] for button in tab.choices.buttons] == ["lake", *CLASSES[1:]]
+    desktop.click(tab.choices.buttons[0])
+    assert on_disk(tab.points.layer)[:2] == ["water", "water"]
 
 
 def test_the_tutorial_s_runs_and_labels_are_all_kept(desktop, own_town, tmp_path):
@@ -220,25 +225,25 @@ def test_the_tutorial_s_runs_and_labels_are_all_kept(desktop, own_town, tmp_path
     [second] = run_and_load(
         "nameclasses", RESULT=first, NAMES="a, b, c", CATEGORY=TEMPORARY
     ).values()
-    tab, work = pick(desktop, "sample", 18)
-    while work.index is not None:
-        desktop.click(tab.buttons[truth_at_centre(photo)])
+    tab = pick(desktop, "sample", 18)
+    while tab.points.index is not None:
+        desktop.click(tab.choices.buttons[truth_at_centre(photo)])
     for _ in range(2):
-        desktop.click(tab.finish)
+        desktop.click(tab.uses.buttons[0])
         desktop.wait_for_tasks()
-    assert tab.findings.isVisible() and len(project.mapLayersByName("Error matrix")) == 1
+    assert tab.uses.findings.isVisible() and len(project.mapLayersByName("Error matrix")) == 1
     kept.mkdir()
     answer_file_dialog(kept)
-    panel = desktop.open_tab("Label").panel
-    desktop.click(panel.keep)
-    desktop.wait_for(lambda: not panel.keep.isVisible(), 20)
+    inspector = desktop.open_tab("Label")
+    desktop.click(inspector.keep)
+    desktop.wait_for(lambda: not inspector.keep.isVisible(), 20)
     others = [one for one in project.mapLayers().values() if one is not photo]
     assert (len(others), {Path(one.source()).parent for one in others}) == (5, {kept})
-    assert all(on_disk(work.points.layer))
+    assert all(on_disk(tab.points.layer))
     iface.setActiveLayer(first)
-    desktop.wait_for(lambda: not tab.findings.isVisible(), 5)
+    desktop.wait_for(lambda: not tab.uses.findings.isVisible(), 5)
     iface.setActiveLayer(second)
-    desktop.wait_for(tab.findings.isVisible, 5)
+    desktop.wait_for(tab.uses.findings.isVisible, 5)
 
 
 def test_another_tools_map_is_hidden_and_lends_its_classes(desktop, own_town):
@@ -261,17 +266,17 @@ def test_imported_probabilities_are_hidden_like_a_map(desktop, own_town):
     chances = (0.1 + 0.7 * np.eye(3)[:, own_town.classes]).astype("f4")
     source = add_raster(files.write(own_town.folder / "chances.tif", chances), "chances")
     run_and_load("importprobabilities", INPUT=source, CATEGORY=TEMPORARY)
-    categories = desktop.open_tab("Categories").panel.categories
+    categories = desktop.open_tab("Categories").categories
     desktop.wait_for(lambda: categories.imagery.currentText() == "photo", 10)
     pick(desktop, "sample", 18)
     assert [layer.name() for layer in iface.mapCanvas().layers()] == ["photo"]
 
 
 def test_a_point_cannot_be_told_and_a_mistyped_class_is_mended(named, desktop):
-    tab, work = pick(desktop, "sample", 18)
+    tab = pick(desktop, "sample", 18)
     desktop.type_text("?+grsas\n4+sadn\n")
-    desktop.wait_for(lambda: work.points.done == 4, 10)
-    assert on_disk(work.points.layer)[:4] == ["cannot tell", "grsas", "grsas", "sadn"]
+    desktop.wait_for(lambda: tab.points.done == 4, 10)
+    assert on_disk(tab.points.layer)[:4] == ["cannot tell", "grsas", "grsas", "sadn"]
 
     def choose(name):
         menu = QApplication.activePopupWidget()
@@ -282,16 +287,16 @@ def test_a_point_cannot_be_told_and_a_mistyped_class_is_mended(named, desktop):
         desktop.answer_dialog(QInputDialog, lambda dialog, new=new: dialog.setTextValue(new))
         QTimer.singleShot(0, partial(choose, old))
         tab.rename.click()
-        desktop.wait_for(lambda new=new: new.lower() in on_disk(work.points.layer), 10)
-    assert on_disk(work.points.layer)[:4] == ["cannot tell", "grass", "grass", "sand"]
-    assert [button.text().split() for button in tab.buttons[3:]] == [["5", "sand"]]
+        desktop.wait_for(lambda new=new: new.lower() in on_disk(tab.points.layer), 10)
+    assert on_disk(tab.points.layer)[:4] == ["cannot tell", "grass", "grass", "sand"]
+    assert [button.text().split() for button in tab.choices.buttons[3:]] == [["5", "sand"]]
 
 
 def test_uncertain_places_lead_to_a_map_though_nothing_trained_the_first(named, desktop):
-    tab, work = pick(desktop, "uncertain", 15)
-    while work.index is not None:
-        tab.labelled.emit(CLASSES[truth_at_centre(named)])
-    desktop.click(tab.finish)
+    tab = pick(desktop, "uncertain", 15)
+    while tab.points.index is not None:
+        tab.label(CLASSES[truth_at_centre(named)])
+    desktop.click(tab.uses.buttons[0])
     dialog = desktop.wait_for(lambda: plugins["pixeluq"]._dialogs)[-1]
     dialog.runButton().click()
     desktop.wait_for(lambda: len(QgsProject.instance().layerTreeRoot().findGroups()) == 2, 90)
@@ -302,9 +307,9 @@ def test_uncertain_places_lead_to_a_map_though_nothing_trained_the_first(named, 
 
 def test_a_long_warning_is_shown_whole(desktop):
     inspector, text = desktop.open_inspector(), "A long way out. " * 30
-    inspector._tasks.warn(text)
+    inspector.tasks.warn(text)
     desktop.pause()
-    notice = inspector.panel.notice
+    notice = inspector.tasks.notice
     assert notice.text() == text
     assert notice.visibleRegion().boundingRect().height() >= notice.heightForWidth(notice.width())
     QgsProject.instance().clear()
@@ -312,23 +317,23 @@ def test_a_long_warning_is_shown_whole(desktop):
 
 
 def test_a_sample_grows_until_it_can_promise_a_trusted_part(named, desktop):
-    tab, work = pick(desktop, "sample", 12)
+    tab = pick(desktop, "sample", 12)
 
     def label_all():
-        while work.index is not None:
-            tab.labelled.emit(CLASSES[truth_at_centre(named)])
+        while tab.points.index is not None:
+            tab.label(CLASSES[truth_at_centre(named)])
 
     def press(title):
-        next(one for one in tab.action_buttons if one.text() == title).click()
+        next(one for one in tab.uses.buttons if one.text() == title).click()
         desktop.wait_for_tasks()
 
     label_all()
-    first = on_disk(work.points.layer)
+    first = on_disk(tab.points.layer)
     press("Keep the Trusted Part")
-    more = re.search(r"About (\d+) more", plugins["pixeluq"].inspector.panel.notice.text())[1]
+    more = re.search(r"About (\d+) more", plugins["pixeluq"].inspector.tasks.notice.text())[1]
     press(f"Draw {more} More Points")
-    assert on_disk(work.points.layer) == [*first, *[None] * int(more)]
-    assert work.index == len(first)
+    assert on_disk(tab.points.layer) == [*first, *[None] * int(more)]
+    assert tab.points.index == len(first)
     label_all()
     press("Keep the Trusted Part")
     assert [one for one in QgsProject.instance().mapLayers().values() if "Trusted" in one.name()]
@@ -339,13 +344,13 @@ def test_a_quantity_is_labelled_with_numbers_and_assessed(desktop, own_town):
     run_and_load(
         "regress", INPUT=photo, TARGET=own_town.height, METHOD=1, CONTEXT=0, MEAN=TEMPORARY
     )
-    tab, work = pick(desktop, "sample", 30)
-    assert not tab.buttons
+    tab = pick(desktop, "sample", 30)
+    assert not tab.choices.buttons
     desktop.type_text("tall\n2,5\n?\n")
-    desktop.wait_for(lambda: work.points.done == 2, 10)
-    assert on_disk(work.points.layer)[:3] == ["2.5", "cannot tell", None]
-    while work.index is not None:
-        tab.labelled.emit(str(work.index % 7))
-    tab.finish.click()
-    desktop.wait_for(tab.findings.isVisible)
-    assert "Typical error" in tab.findings.text() and ">Mean<" in tab.findings.text()
+    desktop.wait_for(lambda: tab.points.done == 2, 10)
+    assert on_disk(tab.points.layer)[:3] == ["2.5", "cannot tell", None]
+    while tab.points.index is not None:
+        tab.label(str(tab.points.index % 7))
+    tab.uses.buttons[0].click()
+    desktop.wait_for(tab.uses.findings.isVisible)
+    assert "Typical error" in tab.uses.findings.text() and ">Mean<" in tab.uses.findings.text()

@@ -51,7 +51,7 @@ def test_each_run_is_one_group_with_its_map_alone_showing(desktop, town):
     assert showing(second) == ["Category"]
     assert [node.isExpanded() for node in second.children()] == [True, False, False, False]
     assert (second.isExpanded(), first.isExpanded()) == (True, False)
-    selector = desktop.open_inspector().panel.selector
+    selector = desktop.open_inspector().selector
     assert (selector.count(), selector.currentText()) == (2, second.name())
     run_and_load("trustedmap", RESULT=first.children()[0].layer(), OUTPUT=TEMPORARY)
     assert (len(groups()), showing(first)) == (2, ["Trusted category"])
@@ -89,19 +89,19 @@ def test_keep_saves_a_temporary_run_and_its_temporary_source(desktop, town, tmp_
     )
     category = layers["Category · clipped"]
     inspector = desktop.open_tab("Categories")
-    desktop.click(inspector.panel.categories.cards[0].name)
+    desktop.click(inspector.categories.cards[0].name)
     desktop.type_text("lake\n")
     styled, before = legend_of(category), [one.source() for one in (photo, *layers.values())]
     draws = uq_core.inspect(category.source(), 9, 9, uq_core.Whereabouts([clip, town.height])).draws
     answer_file_dialog(tmp_path)
-    desktop.click(inspector.panel.keep)
-    desktop.wait_for(lambda: not inspector.panel.keep.isVisible(), 20)
+    desktop.click(inspector.keep)
+    desktop.wait_for(lambda: not inspector.keep.isVisible(), 20)
     for path in before:
         os.remove(path)
     assert {Path(one.source()).parent for one in (photo, *layers.values())} == {tmp_path}
     assert (legend_of(category), styled[0][1]) == (styled, "lake")
     assert (tmp_path / "run_1_report.html").is_file()
-    assert inspector.panel.report.isVisible()
+    assert inspector.report.isVisible()
     kept = uq_core.inspect(
         tmp_path / "run_1_category.tif", 9, 9, uq_core.Whereabouts([town.height])
     )
@@ -112,7 +112,7 @@ def test_the_violins_stay_in_view_when_a_report_opens_the_results_viewer(desktop
     from processing.core.ProcessingResults import resultsList
 
     layer = add_raster(town["CATEGORY"], "map")
-    plot = desktop.open_inspector().panel.pixel.plot
+    plot = desktop.open_inspector().pixel.plot
     desktop.zoom_to(layer)
     desktop.click_pixel(layer, 41, 30)
     whole = plot.visibleRegion().boundingRect()
@@ -149,7 +149,7 @@ def test_a_batchs_tiles_are_one_group_and_join_into_one_map_with_parcels(desktop
     assert (tiles.name(), showing(tiles)) == ("Tiles of one model", ["Class"] * 3)
     inspector = desktop.open_inspector()
     answer_file_dialog(tmp_path / "all.vrt")
-    desktop.click(inspector.panel.join)
+    desktop.click(inspector.join)
     mosaic = desktop.wait_for(lambda: QgsProject.instance().mapLayersByName("all"))[0]
     assert [label for _, label, _ in legend_of(mosaic)] == ["a", "b", "c"]
     assert not tiles.isVisible()
@@ -157,7 +157,7 @@ def test_a_batchs_tiles_are_one_group_and_join_into_one_map_with_parcels(desktop
     desktop.click_pixel(mosaic, 50, 30)
     assert inspector.pixel.shown.values == tuple(town.colours[:, 30, 50])
     desktop.open_tab("Categories")
-    assert desktop.wait_for(lambda: inspector.categories.class_profiles).by_code[1].places
+    assert desktop.wait_for(lambda: inspector.categories.profiles).by_code[1].places
 
     fields = files.shapes([files.box(15, 5, 10, 10), files.box(70, 5, 9, 9)], ["Home", "Far"])
     arrived = run_and_load(

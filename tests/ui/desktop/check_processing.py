@@ -95,15 +95,17 @@ def test_batch_mode_with_autofill_blank_cells_and_a_bad_row(desktop, tmp_path):
     dialog = BatchAlgorithmDialog(algorithm, iface.mainWindow())
     dialog.show()
     dialog.setGeometry(0, 0, 1300, 700)
-    panel = dialog.mainWidget()
-    while panel.batchRowCount() < 3:
-        panel.addRow()
-    column, context = panel.parameter_to_column, panel.context_generator.processingContext()
+    inspector = dialog.mainWidget()
+    while inspector.batchRowCount() < 3:
+        inspector.addRow()
+    column, context = inspector.parameter_to_column, inspector.context_generator.processingContext()
     for row, layer in enumerate(layers):
         for name, value in {"INPUT": layer.id(), **FAST}.items():
-            panel.wrappers[row][column[name]].setParameterValue(value, context)
+            inspector.wrappers[row][column[name]].setParameterValue(value, context)
     for name in ("CATEGORY", "ENTROPY"):
-        autofill(panel.tblParameters.cellWidget(1, column[name]), tmp_path / f"{name.lower()}_.tif")
+        autofill(
+            inspector.tblParameters.cellWidget(1, column[name]), tmp_path / f"{name.lower()}_.tif"
+        )
     next(box for box in dialog.findChildren(QCheckBox) if "Load layers" in box.text()).setChecked(
         True
     )
@@ -122,5 +124,5 @@ def test_batch_mode_with_autofill_blank_cells_and_a_bad_row(desktop, tmp_path):
     inspector = desktop.open_inspector()
     desktop.zoom_to(layers[0])
     desktop.click_pixel(layers[0], 5, 5)
-    assert inspector.panel.selector.count() == 2
+    assert inspector.selector.count() == 2
     assert inspector.pixel.shown is not None

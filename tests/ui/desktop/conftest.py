@@ -24,8 +24,8 @@ def desktop(monkeypatch):
     desktop.arrange_window()
     yield desktop
     if (inspector := plugins["pixeluq"].inspector) is not None:
-        inspector.dock.close()
+        inspector.close()
     QgsProject.instance().clear()
-    desktop.pause()
+    desktop.settle()
     if errors:
         raise errors[0]

@@ -4,7 +4,7 @@ import random
 
 
 def test_no_key_ever_passes_to_another_class(qgis):
-    from pixeluq.ui.dock.labelling.keys import assign_keys
+    from pixeluq.ui.dock.labelling.choices import assign_keys
 
     stream, names, owners, seen = random.Random(0), [f"c{one}" for one in range(14)], [], {}
     for _ in range(200):
@@ -16,7 +16,7 @@ def test_no_key_ever_passes_to_another_class(qgis):
 
 
 def test_a_renamed_class_inherits_its_key_and_a_new_one_takes_a_free_key(qgis):
-    from pixeluq.ui.dock.labelling.keys import assign_keys
+    from pixeluq.ui.dock.labelling.choices import assign_keys
 
     classes = {"crop": (), "woods": {"oak", "pine"}, "lake": {"water"}}
     keys, owners = assign_keys(["water", "pine", "", "oak"], classes)

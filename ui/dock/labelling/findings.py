@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from qgis.core import QgsMapLayer
 
 from ....uq_core.report.page import join, tag
 from ....uq_core.wording import percent, short_number, with_interval
+from ...layers import mark_outdated
+from ...toolbox.groups import group_of, move_node
+from ...toolbox.recipes import Recipe
+from ..current import CurrentRun
+from ..keeping import is_scratch
+from ..tasks import Values
 from ..widgets import table
+from .points import Points
 
 _PROPERTY = "pixeluq/findings"
 
@@ -39,9 +45,6 @@ class Findings:
             return cls(**json.loads(layer.customProperty(_PROPERTY)))
         return None
 
-    def store(self, layer: QgsMapLayer) -> None:
-        layer.setCustomProperty(_PROPERTY, json.dumps(asdict(self)))
-
     def as_html(self, labels: str) -> str:
         """`labels` is the checksum of the labels as they are now."""
         outdated = "" if labels == self.labels else "The labels have changed since. Assess again."
@@ -51,9 +54,33 @@ class Findings:
         )
 
 
-def figures(
-    results: Mapping[str, Any], records: Sequence[Mapping[str, Any]]
-) -> tuple[str, list[Sequence[str]]]:
+def keep_findings(current: CurrentRun, map_id: str, points: Points) -> Callable[[Values], None]:
+    """What to do after an assessment. The tables that these points gave before are outdated now."""
+    project, labels = current.project, points.checksum()
+    earlier = Findings.of_layer(project.mapLayer(map_id))
+    is_repeated = earlier and earlier.points_id == points.layer_id
+    for outdated in map(project.mapLayer, earlier.tables if earlier and is_repeated else ()):
+        if outdated is not None:
+            (project.removeMapLayer if is_scratch(outdated) else mark_outdated)(outdated)
+
+    def keep(results: Values) -> None:
+        if (layer := project.mapLayer(map_id)) is None:
+            return
+        table = project.mapLayer(results["TABLE"])
+        rows = [dict(zip(table.fields().names(), one.attributes())) for one in table.getFeatures()]
+        tables = [results[name] for name in ("TABLE", "MATRIX") if name in results]
+        findings = Findings(*_figures(results, rows), points.layer_id, labels, tables)
+        layer.setCustomProperty(_PROPERTY, json.dumps(asdict(findings)))
+        Recipe.of_layer(layer).store(layer, ASSESSMENT=results["REPORT"])
+        if (group := group_of(current.root, map_id)) is not None:
+            for one in tables:
+                move_node(current.root.findLayer(one), group, -1)
+        current.touch()
+
+    return keep
+
+
+def _figures(results: Values, records: list[Values]) -> tuple[str, list[Sequence[str]]]:
     """The headline and the rows, from the results of `assess` and the rows of its table."""
     if "OVERALL_ACCURACY" not in results:
         whole = records[0]
@@ -71,7 +98,7 @@ def figures(
     ]
 
 
-def _estimate(name: str, row: Mapping[str, Any], *columns: str) -> list[Sequence[str]]:
+def _estimate(name: str, row: Values, *columns: str) -> list[Sequence[str]]:
     """No row, if the table lacks the figure."""
     numbers = [row[one] for one in columns if isinstance(row.get(one), float)]
     return [(str(name), *with_interval(*numbers))] if len(numbers) == len(columns) else []

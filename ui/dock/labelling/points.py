@@ -27,18 +27,6 @@ from ....uq_core.results.keeping import free_path
 from ...toolbox.tables.places import Place
 from ..keeping import is_scratch, labels_folder, save_as_file
 
-#: The layer's signals after which it must be read again.
-EDITS = (
-    "editingStarted",
-    "editingStopped",
-    "afterCommitChanges",
-    "afterRollBack",
-    "attributeValueChanged",
-    "featureAdded",
-    "featureDeleted",
-    "subsetStringChanged",
-)
-
 
 @dataclass
 class Point:
@@ -79,17 +67,25 @@ class Points:
         self.layer, self.layer_id = layer, layer.id()
         self.all: list[Point] = []
         self.is_random = False
+        #: The point on show, and those shown before it.
+        self.index: int | None = None
+        self._trail: list[int] = []
         self.read()
+        self.skip()
+
+    def edits(self) -> tuple[Any, ...]:
+        """The layer's signals after which it must be read again."""
+        layer = self.layer
+        changes = layer.attributeValueChanged, layer.featureAdded, layer.featureDeleted
+        sessions = layer.editingStarted, layer.editingStopped, layer.afterCommitChanges
+        return *changes, *sessions, layer.afterRollBack, layer.subsetStringChanged
 
     def read(self) -> None:
         columns, crs = self.layer.fields(), self.layer.crs()
 
-        def value(feature: Any, name: str) -> Any:
-            index = columns.lookupField(name)
-            return None if index < 0 or feature[index] == NULL else feature[index]
-
         def text(feature: Any, name: str) -> str:
-            return str(value(feature, name) or "").strip()
+            index = columns.lookupField(name)
+            return str(feature[index] or "").strip() if index >= 0 else ""
 
         features = [one for one in self.layer.getFeatures() if not one.geometry().isEmpty()]
         self.all = [
@@ -104,15 +100,29 @@ class Points:
         ]
         # Points from elsewhere do not say, and are more likely a sample.
         self.is_random = all(text(one, fields.DESIGN) != fields.UNCERTAIN for one in features)
+        if self.index is not None and self.index >= len(self.all):
+            self.index = None
+            self.skip()
 
     @property
     def done(self) -> int:
         return sum(1 for point in self.all if point.label)
 
-    def next_unlabelled(self, after: int = -1) -> int | None:
-        """Those that were skipped come round again."""
-        order = [*range(after + 1, len(self.all)), *range(min(after + 1, len(self.all)))]
-        return next((index for index in order if not self.all[index].label), None)
+    def go_to(self, index: int | None) -> None:
+        if self.index is not None and self.index != index:
+            self._trail.append(self.index)
+        self.index = index
+
+    def skip(self) -> None:
+        """To the next point without a label. Those that were skipped come round again."""
+        start = 0 if self.index is None else self.index + 1
+        order = [*range(start, len(self.all)), *range(start)]
+        self.go_to(next((index for index in order if not self.all[index].label), None))
+
+    def go_back(self) -> None:
+        if self.all:
+            before = len(self.all) if self.index is None else max(0, self.index - 1)
+            self.index = min(len(self.all) - 1, self._trail.pop() if self._trail else before)
 
     def checksum(self) -> str:
         return str(zlib.crc32(repr([point.label for point in self.all]).encode()))
@@ -160,6 +170,7 @@ class Points:
             self._require_written(layer.dataProvider().addFeatures(features)[0])
         layer.updateExtents()
         self.read()
+        self.skip()
 
     def _writable(self) -> QgsVectorLayer:
         """Changes go to the disk at once, or join the user's edit session if there is one."""

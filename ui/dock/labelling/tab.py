@@ -1,288 +1,227 @@
-"""The Label tab's widgets."""
+"""Leads through a layer of points, and saves the label of each."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import math
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
-from qgis.PyQt.QtCore import Qt, pyqtSignal
-from qgis.PyQt.QtWidgets import (
-    QGridLayout,
-    QInputDialog,
-    QLabel,
-    QLineEdit,
-    QMenu,
-    QProgressBar,
-    QPushButton,
-    QSpinBox,
-    QWidget,
-)
+from qgis.core import QgsVectorLayer
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import QInputDialog, QLabel, QMenu, QProgressBar, QSpinBox
+from qgis.utils import iface
 
+from ....uq_core.errors import require
+from ....uq_core.labels.attributes import as_numbers
 from ....uq_core.labels.sample_fields import CANNOT_TELL
-from ..widgets import Selector, Text, column, push_button, row, scrolling, stack, swatch
-from . import keys
+from ....uq_core.parameters.using import Strategy
+from ...toolbox.groups import move_node
+from ..current import CurrentRun
+from ..dates import Dates
+from ..tab import Tab
+from ..tasks import Tasks, Values, new_layers
+from ..widgets import Selector, Text, button, column, row
+from .choices import Choices, ClassKey, assign_keys
+from .finishing import Uses
+from .maps import LabelledMap, map_for
+from .points import Points, labels_in, point_layers
+from .view import View
 
-if TYPE_CHECKING:  # the tabs need Qt alone
-    from ..dates import Dates
-
-_MOST_IN_ONE_COLUMN = 10
-_MOST_ACTIONS = 4
+#: In the project: the id of the layer that is being labelled, and the class of each key.
+_ENTRY, _KEYS_ENTRY = ("pixeluq", "labelling"), ("pixeluq", "keys")
 _USUAL_POINTS, _MOST_POINTS = 200, 10_000
+_HIDDEN = "The runs' maps are hidden, so that they cannot sway you."
+_UNNAMED = "Press + and type each class as you meet it. These points can then name the map."
 
 
-@dataclass(frozen=True)
-class ClassKey:
-    """A class to give. Its colour and its key may be empty."""
+class LabelTab(Tab):
+    def __init__(self, current: CurrentRun, tasks: Tasks) -> None:
+        super().__init__(current, tasks)
+        self._project, self._wants_new = current.project, False
+        self._known_ids = {layer.id() for layer in point_layers(self._project)}
+        self.points, self._mapped = Points(QgsVectorLayer()), LabelledMap()
+        self.layers = Selector("The points to label", self._choose_layer)
 
-    name: str
-    colour: str = ""
-    key: str = ""
-
-
-@dataclass(frozen=True)
-class Action:
-    """A use of the labels."""
-
-    title: str
-    hint: str
-    run: Callable[[], None]
-    has_report: bool = False
-
-
-@dataclass(frozen=True)
-class TabState:
-    """All that the tab shows of the work.
-
-    Attributes:
-        classes: None where the labels are numbers.
-        given: the label of the point on show; None if there is no such point.
-        storage: where the labels go.
-        in_use: the classes that the points have been given.
-        findings: an assessment's figures, as rich text.
-    """
-
-    done: int
-    total: int
-    question: str
-    note: str
-    classes: Sequence[ClassKey] | None
-    given: str | None
-    actions: Sequence[Action]
-    storage: str = ""
-    in_use: Sequence[str] = ()
-    findings: str = ""
-    has_report: bool = False
-
-
-class LabelTab(QWidget):
-    #: The name of a class, which may be new, or a number; "" takes the label away.
-    labelled = pyqtSignal(str)
-    #: A label, and what all the points that have it are to get instead.
-    renamed = pyqtSignal(str, str)
-    #: The index of an action.
-    acted = pyqtSignal(int)
-    skipped, went_back = pyqtSignal(), pyqtSignal()
-
-    def __init__(self, dates: Dates) -> None:
-        super().__init__()
-        self.dates = dates
-        self.layers = Selector("The points to label")
-        self._classes: Sequence[ClassKey] | None = ()
-        self.buttons: list[QPushButton] = []
-        commands = {
-            keys.SKIP: self.skipped.emit,
-            keys.BACK: self.went_back.emit,
-            keys.CLEAR: lambda: self.labelled.emit(""),
-            keys.UNSURE: lambda: self._choose(CANNOT_TELL),
-            keys.NEW: self._ask_name,
-        }
-        self.keys = keys.LabelKeys(self, commands)
-        self._start, self._work = self._make_start(), self._make_work()
-        body = QWidget()
-        column(body, self.layers, self._start, self._work).addStretch()
-        self._scroller = scrolling(body)
-        column(self, self._scroller, margin=0)
-
-    def show_start(self, has_map: bool) -> None:
-        self._work.hide()
-        self._start.show()
-        self.keys.classes = {}
-        self._no_map.setVisible(not has_map)
-        self.sample.setEnabled(has_map)
-        self.uncertain.setEnabled(has_map)
-
-    def show_step(self, step: TabState) -> None:
-        self._start.hide()
-        self._work.show()
-        self.progress.setRange(0, max(1, step.total))
-        self.progress.setValue(step.done)
-        self.progress.setFormat(f"{step.done:,} of {step.total:,} labelled")
-        self.question.setText(step.question)
-        self.note.show_text(step.note)
-        self._show_choices(step)
-        has_point = step.given is not None
-        self.skip.setText("Skip →" if has_point else "Go on →")
-        self.skip.setEnabled(has_point or step.done < step.total)
-        # While points remain, the eye should stay on the classes.
-        actions = step.actions[: 1 if has_point else None]
-        for index, (button, hint) in enumerate(zip(self.action_buttons, self._hints)):
-            button.setVisible(index < len(actions))
-            hint.setVisible(index < len(actions) and not has_point and not step.findings)
-            if index < len(actions):
-                button.setText(actions[index].title)
-                button.setToolTip(actions[index].hint)
-                button.setEnabled(step.done > 0)
-                hint.setText(actions[index].hint)
-        self.title.setVisible(not has_point and any(one.has_report for one in actions))
-        self.findings.show_text(step.findings)
-        self.report.setVisible(step.has_report)
-        self.storage.setText(step.storage)
-
-    def _show_choices(self, step: TabState) -> None:
-        if step.classes != self._classes:
-            self._make_buttons(step.classes)
-        offered = step.classes if step.classes and step.given is not None else ()
-        self.keys.classes = {
-            ord(one.key): partial(self._choose, one.name) for one in offered if one.key
-        }
-        for choice, button in zip(offered, self.buttons):
-            button.setChecked(choice.name == step.given)
-        self.unsure.setChecked(step.given == CANNOT_TELL)
-        self._choices.setVisible(step.given is not None)
-        takes_numbers = step.classes is None
-        self.new_class.setPlaceholderText(
-            "A number, then Enter" if takes_numbers else "+  New class"
+        self.count = QSpinBox(minimum=1, maximum=_MOST_POINTS, value=_USUAL_POINTS)
+        self.sample = button(
+            "Draw a Random Sample", "", partial(self._pick, Strategy.FOR_ASSESSMENT)
         )
-        if takes_numbers:
-            self.new_class.setText("" if step.given == CANNOT_TELL else step.given or "")
-            self.new_class.selectAll()
-        self._in_use = step.in_use
-        self.rename.setVisible(bool(step.in_use))
-
-    def take_keys(self) -> None:
-        (self.new_class if self._classes is None else self._work).setFocus()
-
-    def _make_start(self) -> QWidget:
-        self.count = QSpinBox()
-        self.count.setRange(1, _MOST_POINTS)
-        self.count.setValue(_USUAL_POINTS)
-        self.sample = QPushButton("Draw a Random Sample")
-        self.uncertain = QPushButton("Pick Uncertain Places")
-        self._no_map = Text("First make a map: Raster ▸ PixelUQ lists the ways.")
-        return stack(
-            self._no_map,
+        self.uncertain = button(
+            "Pick Uncertain Places", "", partial(self._pick, Strategy.MOST_UNCERTAIN)
+        )
+        self._start = column(
             Text("Only labels can tell how accurate a map is. Each point takes one key."),
-            row(QLabel("Number of points"), self.count, stretched=1),
+            row(QLabel("Number of points"), self.count, stretched=self.count),
             self.sample,
             Text("Gives the map's accuracy, and each class's area with its margin of error."),
             self.uncertain,
             Text("Improves the map where it is most in doubt, but says nothing of its accuracy."),
         )
 
-    def _make_work(self) -> QWidget:
-        self.progress = QProgressBar()
-        self.question, self.note, self.storage = Text(), Text(), Text()
+        self.progress, self.question, self.note, self.storage = (
+            QProgressBar(),
+            Text(),
+            Text(),
+            Text(),
+        )
         self.question.setStyleSheet("font-weight: bold")
-        self.findings = Text(is_rich=True)
-        self._grid = QGridLayout()
-        self._grid.setSpacing(3)
-        self.new_class = QLineEdit()
-        self.new_class.returnPressed.connect(self._take_typed)
-        self.unsure = _choice_button("?", "Cannot tell", "")
-        self.unsure.setToolTip("? or −. The assessment counts these points, and allows for them.")
-        self.unsure.clicked.connect(lambda: self._choose(CANNOT_TELL))
-        self._choices = stack(self._grid, self.unsure, self.new_class, spacing=3)
-        self.back = push_button("← Back", "Left arrow or Backspace. Delete takes a label away.")
-        self.skip = push_button("", "Right arrow or Space")
-        self.rename = push_button("Rename…", "Mend a mistyped class, or merge it into another")
-        self.back.clicked.connect(self.went_back)
-        self.skip.clicked.connect(self.skipped)
-        self.rename.clicked.connect(self._ask_renaming)
-        self.title = QLineEdit()
-        self.title.setPlaceholderText("Title of the report")
-        self.action_buttons = [push_button("") for _ in range(_MOST_ACTIONS)]
-        self._hints = [Text() for _ in self.action_buttons]
-        self.finish, self.report = self.action_buttons[0], push_button("Open the Report")
-        work = QWidget()
-        moves = row(self.back, self.skip, self.rename, stretched=-1)
-        parts = self.progress, self.question, self.dates, self.note, self._choices, moves
-        layout = column(work, *parts, margin=0)
-        layout.addSpacing(self.fontMetrics().height() // 2)
-        layout.addWidget(self.title)
-        for index, (button, hint) in enumerate(zip(self.action_buttons, self._hints)):
-            button.clicked.connect(lambda _checked, at=index: self.acted.emit(at))
-            for part in (button, hint, *((self.findings, self.report) if index == 0 else ())):
-                layout.addWidget(part)
-        layout.addWidget(self.storage)
         for text in (self.question, self.note):
             text.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
-        work.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        work.installEventFilter(self.keys)
-        return work
+        self.dates = Dates(current, offers_map=False)
+        self._view = View(current, self.marks, self.dates)
+        self.choices = Choices(self.label, self.skip, self.go_back, self.scroller)
+        back = button("← Back", "Left arrow or Backspace. Delete takes a label away.", self.go_back)
+        self._onward = button("", "Right arrow or Space", self.skip)
+        self.rename = button(
+            "Rename…", "Mend a mistyped class, or merge it into another", self._ask_renaming
+        )
+        self.uses = Uses(current, tasks, self._start_anew)
+        point = self.progress, self.question, self.dates, self.note, self.choices
+        self._work = column(*point, row(back, self._onward, self.rename), self.uses, self.storage)
+        self._work.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self._work.installEventFilter(self.choices.keys)
+        self._has_keys = False
+        self.arrange(self.layers, self.message, self._start, self._work)
 
-    def _make_buttons(self, classes: Sequence[ClassKey] | None) -> None:
-        self._classes = classes
-        for button in self.buttons:
-            button.hide()
-            button.deleteLater()
-        self.buttons = []
-        self.new_class.clear()
-        columns = 1 if len(classes or ()) <= _MOST_IN_ONE_COLUMN else 2
-        for index, choice in enumerate(classes or ()):
-            button = _choice_button(choice.key, choice.name, choice.colour)
-            button.clicked.connect(lambda _checked, name=choice.name: self._choose(name))
-            self._grid.addWidget(button, *divmod(index, columns))
-            self.buttons.append(button)
+    def refresh(self) -> None:
+        layer = self._offer_layers()
+        self._start.setVisible(layer is None)
+        self._work.setVisible(layer is not None)
+        if layer is self.points.layer:
+            self.points.read()
+        else:
+            self.leave()
+            self.points = Points(QgsVectorLayer() if layer is None else layer)
+        if layer is None:
+            has_map = map_for(self.points, self.current).places is not None
+            self._start.setEnabled(has_map)
+            require(has_map, "First make a map: Raster ▸ PixelUQ lists the ways.")
+            return
+        self.current.watch(*self.points.edits())
+        self._show()
+        if not self._has_keys:
+            self._has_keys = True
+            iface.mapCanvas().installEventFilter(self.choices.keys)
+            self.choices.take_keys()
 
-    def _choose(self, name: str) -> None:
-        self.take_keys()
-        self.labelled.emit(name)
+    def leave(self) -> None:
+        self._has_keys = False
+        iface.mapCanvas().removeEventFilter(self.choices.keys)
+        self._view.clear()
 
-    def _ask_name(self) -> None:
-        self._scroller.ensureWidgetVisible(self.new_class)
-        self.new_class.setFocus()
+    def _offer_layers(self) -> QgsVectorLayer | None:
+        """Gives the one to label: one that has just arrived, else the last that was chosen."""
+        layers = point_layers(self._project)
+        ids = [layer.id() for layer in layers]
+        arrived, self._known_ids = set(ids) - self._known_ids, set(ids)
+        if len(arrived) == 1:
+            self._wants_new = False
+            self._project.writeEntry(*_ENTRY, *arrived)
+        remembered, _ = self._project.readEntry(*_ENTRY)
+        chosen = len(ids) if self._wants_new else ids.index(remembered) if remembered in ids else 0
+        self.layers.offer([*(layer.name() for layer in layers), "New points…"], chosen)
+        self.layers.setVisible(bool(layers))
+        return layers[chosen] if chosen < len(layers) else None
 
-    def _spelt(self, typed: str, but_not: str = "") -> str:
-        """The spelling of the class that this names in any case, or else the text as typed."""
-        typed = " ".join(typed.split())
-        names = [CANNOT_TELL, *(one.name for one in self._classes or () if one.name != but_not)]
-        return next((name for name in names if name.casefold() == typed.casefold()), typed)
+    def _choose_layer(self, index: int) -> None:
+        if layers := point_layers(self._project)[index:]:
+            self._project.writeEntry(*_ENTRY, layers[0].id())
+        self._wants_new = not layers
+        self.current.changed.emit()
 
-    def _take_typed(self) -> None:
-        typed = self._spelt(self.new_class.text())
-        self.new_class.clear()
-        self.take_keys()
-        if typed:
-            self.labelled.emit(CANNOT_TELL if typed == "?" else typed)
-        elif self._classes is None:
-            self.skipped.emit()
+    def _start_anew(self) -> None:
+        self._wants_new = True
+        self.current.touch()
+
+    def _pick(self, strategy: Strategy) -> None:
+        def lift(results: Values) -> None:
+            """Out of the run's group, as they serve later runs too."""
+            move_node(self.current.root.findLayer(results["OUTPUT"]), self.current.root, 0)
+
+        inputs = {"RESULT": self.current.run.layer.id(), "COUNT": self.count.value()}
+        # A second sample must not be the first again.
+        inputs |= {"SEED": len(self._known_ids), "STRATEGY": int(strategy)}
+        self.tasks.run("Picking points", "reviewpoints", inputs | new_layers("OUTPUT"), lift)
+
+    def label(self, name: str) -> None:
+        if (index := self.points.index) is None:
+            return
+        with self.tasks.warning():
+            if self._mapped.is_quantity and name not in ("", CANNOT_TELL):
+                [value] = as_numbers([name], "The label")
+                require(math.isfinite(value), f"“{name}” is not a number.")
+                name = f"{value:.15g}"
+            self.points.write(index, self._mapped.stored(name))
+            if name:
+                self.points.skip()
+        self._show()
+
+    def skip(self) -> None:
+        self.points.skip()
+        self._show()
+
+    def go_back(self) -> None:
+        self.points.go_back()
+        self._show()
 
     def _ask_renaming(self) -> None:
-        menu = QMenu(self)
-        names = {menu.addAction(name.replace("&", "&&")): name for name in self._in_use}
+        menu, in_use = QMenu(self), sorted(map(self._mapped.shown, labels_in(self.points.layer)))
+        names = {menu.addAction(name.replace("&", "&&")): name for name in in_use}
         if (chosen := menu.exec(self.rename.mapToGlobal(self.rename.rect().bottomLeft()))) is None:
             return
         old = names[chosen]
-        others = [one.name for one in self._classes or () if one.name != old]
+        others = [one.name for one in self.choices.classes or () if one.name != old]
         question = "Type its new name, or choose the class that it should join."
         new, is_accepted = QInputDialog.getItem(self, "Rename a Class", question, [old, *others])
-        self.take_keys()
+        self.choices.take_keys()
         if is_accepted and new.strip():
-            self.renamed.emit(old, self._spelt(new, but_not=old))
+            self._rename(old, self.choices.spelt(new, but_not=old))
 
-    def keyPressEvent(self, event: Any) -> None:
-        if event.key() == Qt.Key.Key_Escape:
-            self.new_class.clear()
-            self.take_keys()
+    def _rename(self, old: str, new: str) -> None:
+        """The class keeps its key, or gives it up if it joins another."""
+        with self.tasks.warning():
+            self.points.rename(self._mapped.stored(old), self._mapped.stored(new))
+        if old not in self._mapped.colours(self.points):
+            owners, _ = self._project.readListEntry(*_KEYS_ENTRY)
+            heir = "" if new in owners else new
+            self._project.writeEntry(*_KEYS_ENTRY, [heir if one == old else one for one in owners])
+        self._show()
+
+    def _show(self) -> None:
+        points = self.points
+        self._mapped = mapped = map_for(points, self.current)
+        done, total = points.done, len(points.all)
+        if points.index is None:
+            self._view.step_back()
+            question = (
+                f"{total - done:,} still to label." if done < total else "Every point is labelled."
+            )
+            note, given = "", None
         else:
-            super().keyPressEvent(event)
+            point = points.all[points.index]
+            self._view.show(point.place, points.layer_id, mapped)
+            verb = "is" if self.dates.isHidden() else "happened"
+            question = f"Point {point.number}: what {verb} in the outlined pixel?"
+            note, given = _HIDDEN if mapped.places else "", mapped.shown(point.label)
+            if not points.is_random:
+                note = f"The map's likeliest answer was “{point.answer}”." if point.answer else ""
+            note = _UNNAMED if mapped.is_unnamed else note
+        self.progress.setRange(0, max(1, total))
+        self.progress.setValue(done)
+        self.progress.setFormat(f"{done:,} of {total:,} labelled")
+        self.question.setText(question)
+        self.note.show_text(note)
+        self.choices.offer(None if mapped.is_quantity else self._class_keys(), given)
+        self._onward.setText("Go on →" if given is None else "Skip →")
+        self._onward.setEnabled(given is not None or done < total)
+        self.rename.setVisible(not mapped.is_quantity and bool(labels_in(points.layer)))
+        self.uses.offer(points, mapped)
+        self.storage.setText(points.storage())
 
-
-def _choice_button(key: str, name: str, colour: str) -> QPushButton:
-    button = push_button(f" {key or ' '}   {name.replace('&', '&&')}")
-    button.setIcon(swatch(colour))
-    button.setCheckable(True)
-    button.setStyleSheet("QPushButton {text-align: left; padding: 0.3em 0.5em}")
-    return button
+    def _class_keys(self) -> list[ClassKey]:
+        """A class keeps its key throughout the project."""
+        colours, earlier = self._mapped.colours(self.points), self._mapped.earlier_names
+        before, _ = self._project.readListEntry(*_KEYS_ENTRY)
+        keys, owners = assign_keys(before, {name: earlier.get(name, ()) for name in colours})
+        if owners != before:
+            self._project.writeEntry(*_KEYS_ENTRY, owners)
+        return [ClassKey(name, colours[name], key) for name, key in keys.items()]

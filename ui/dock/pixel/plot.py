@@ -7,26 +7,27 @@ from __future__ import annotations
 
 from typing import Any
 
-from qgis.PyQt.QtCore import QEvent, QSize, Qt
+from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QImage, QPainter, QPalette
-from qgis.PyQt.QtWidgets import QSizePolicy, QWidget
+from qgis.PyQt.QtWidgets import QWidget
 
+from ....uq_core.analysis.series import is_series
 from ....uq_core.errors import require_package
-from ....uq_core.mapping.pixel import Pixel, QuantityPixel
+from ....uq_core.mapping.pixel import Pixel
 
 _DPI = 96
+# In lines of text.
+_AXES_LINES, _QUANTITY_LINES, _USUAL_LINES = 6, 7, 19
 
 
 class Plot(QWidget):
     def __init__(self, styled_like: QWidget) -> None:
         """`styled_like` lends its font and ink: style sheets do not reach matplotlib."""
-        self._shown: tuple[Pixel, Pixel | None] | None = None
-        self._image = QImage()
-        super().__init__()
-        self._styled_like = styled_like
+        super().__init__(focusPolicy=Qt.FocusPolicy.StrongFocus)
+        self._styled_like, self._image, self._rows = styled_like, QImage(), 0
+        self._shown: tuple[Any, ...] = ()
+        self._drawn_for: tuple[Any, ...] = ()
         self.figure: Any = None
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
 
     def prepare(self) -> None:
         """matplotlib and its fonts load on their first use, which should not be the first click."""
@@ -43,66 +44,49 @@ class Plot(QWidget):
             self.figure.add_subplot()
             self.figure.canvas.draw()
 
-    def sizeHint(self) -> QSize:
-        return QSize(320, 320)
-
     def show_pixel(self, pixel: Pixel, pinned: Pixel | None) -> None:
-        self.prepare()
-        self._shown, self._image = (pixel, pinned), QImage()
-        lines = _rows(pixel) * (1.2 if pixel.without is None else 2)
-        lines = 7 if isinstance(pixel, QuantityPixel) else lines
-        self.setMinimumHeight(int((lines + 6) * self.fontMetrics().height()))
+        """Above a series, it takes no more room than it needs."""
+        from ....uq_core.report.figures.pixel import MOST_ROWS
+
+        self._shown, self._rows = (pixel, pinned), min(len(pixel.draws), MOST_ROWS)
+        lines = self._rows * (1.2 if pixel.without is None else 2)
+        lines = _AXES_LINES + (_QUANTITY_LINES if pixel.model.subject.continuous else lines)
+        lines = lines if is_series(pixel.model) else max(lines, _USUAL_LINES)
+        self.setMinimumHeight(int(lines * self.fontMetrics().height()))
         self.update()
 
     def exported(self, kind: str) -> bytes:
         """For paper: dark on white, whatever the theme."""
         from matplotlib.figure import Figure
 
-        from ....uq_core.report.figures.canvas import Theme, rendered
-        from ....uq_core.report.figures.pixel import plot_pixel
+        from ....uq_core.report.figures.canvas import rendered
 
-        figure = Figure()
-        if self._shown:
-            pixel, pinned = self._shown
-            figure.set_size_inches(5.5, max(3.2, 1 + 0.55 * _rows(pixel)))
-            plot_pixel(figure, pixel, pinned, Theme(points=10))
+        figure = Figure((5.5, max(3.2, 1 + 0.55 * self._rows)))
+        self._plot(figure, points=10)
         return rendered(figure, kind, 200)
 
-    def resizeEvent(self, _event: Any) -> None:
-        self._image = QImage()
-
-    def changeEvent(self, event: QEvent) -> None:
-        super().changeEvent(event)
-        if event.type() in (QEvent.Type.PaletteChange, QEvent.Type.StyleChange):
-            self._image = QImage()
-
-    def paintEvent(self, _event: Any) -> None:
-        ratio = self.devicePixelRatioF()
-        if self._shown and (self._image.isNull() or self._image.devicePixelRatio() != ratio):
-            self._image = self._drawn(*self._shown, ratio)
-        painter = QPainter(self)
-        painter.drawImage(0, 0, self._image)
-        painter.end()
-
-    def _drawn(self, pixel: Pixel, pinned: Pixel | None, ratio: float) -> QImage:
+    def _plot(self, figure: Any, **theme: Any) -> None:
         from ....uq_core.report.figures.canvas import Theme
         from ....uq_core.report.figures.pixel import plot_pixel
 
+        pixel, pinned = self._shown
+        plot_pixel(figure, pixel, pinned, Theme(**theme))
+
+    def paintEvent(self, _event: Any) -> None:
+        ratio, like = self.devicePixelRatioF(), self._styled_like
         paper = self.window().palette().color(QPalette.ColorRole.Window).name()
-        ink = self._styled_like.palette().color(QPalette.ColorRole.WindowText).name()
-        points = 0.92 * self._styled_like.fontInfo().pixelSize() * 72 / _DPI
-        self.figure.set_dpi(_DPI * ratio)
-        self.figure.set_size_inches(self.width() / _DPI, self.height() / _DPI)
-        plot_pixel(self.figure, pixel, pinned, Theme(paper, ink, points))
-        # The tab's own background shows through, whatever the style paints there.
-        self.figure.patch.set_visible(False)
-        picture, (width, height) = self.figure.canvas.print_to_buffer()
-        image = QImage(picture, width, height, QImage.Format.Format_RGBA8888).copy()
-        image.setDevicePixelRatio(ratio)
-        return image
-
-
-def _rows(pixel: Pixel) -> int:
-    from ....uq_core.report.figures.pixel import MOST_ROWS
-
-    return min(len(pixel.draws), MOST_ROWS)
+        ink = like.palette().color(QPalette.ColorRole.WindowText).name()
+        points = 0.92 * like.fontInfo().pixelSize() * 72 / _DPI
+        wanted = self._shown, self.size(), ratio, paper, ink, points
+        if self._shown and wanted != self._drawn_for:
+            self.figure.set_dpi(_DPI * ratio)
+            self.figure.set_size_inches(self.width() / _DPI, self.height() / _DPI)
+            self._plot(self.figure, paper=paper, ink=ink, points=points)
+            # The tab's own background shows through, whatever the style paints there.
+            self.figure.patch.set_visible(False)
+            picture, (width, height) = self.figure.canvas.print_to_buffer()
+            self._image = QImage(picture, width, height, QImage.Format.Format_RGBA8888).copy()
+            self._drawn_for = wanted
+            self._image.setDevicePixelRatio(ratio)
+        with QPainter(self) as painter:
+            painter.drawImage(0, 0, self._image)

@@ -1,173 +1,196 @@
-"""The Pixel tab's widgets."""
+"""Shows the marked pixel of the current run."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, cast
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
-import numpy as np
-from qgis.PyQt.QtWidgets import QAction, QMenu, QPushButton, QToolButton, QWidget
+from qgis.core import QgsPointXY, QgsReferencedPointXY
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import QAction, QMenu, QToolButton, QWidget
+from qgis.utils import iface
 
-from ....uq_core.analysis.series import bridged_values, lines_of
-from ....uq_core.arrays import Array
-from ....uq_core.mapping.pixel import ClassPixel, Pixel, QuantityPixel
-from ....uq_core.report.page import join, tag
-from ....uq_core.wording import percent
+from ....uq_core.analysis.series import is_series
+from ....uq_core.errors import PixelUQError, require, require_package
+from ....uq_core.jobs.inspect import inspect
+from ....uq_core.mapping.pixel import ClassPixel, Pixel
+from ....uq_core.runtime.staging import Staging
+from ...toolbox.recipes import Recipe, faded_maps
+from ..current import CurrentRun
+from ..dates import Dates
+from ..keeping import ask_for_file, is_scratch
 from ..profile import Series
-from ..widgets import Text, column, row, scrolling, table, tool_button
+from ..tab import Tab
+from ..tasks import Tasks, new_layers
+from ..widgets import Keys, Text, button, column, row, tool_button
+from .facts import facts
 from .plot import Plot
 
-if TYPE_CHECKING:  # the tabs need Qt alone
-    from ..dates import Dates
-
-
-_CLASSIFICATION = {
-    "confidence": ("Confidence", "{:.1%}"),
-    "magnitude": ("Magnitude of change", "{:.1f}"),
-    "entropy": ("Entropy", "{:.3f}"),
-    "std": ("Std", "{:.3f}"),
-    "kl": ("KL", "{:.3f}"),
-    "novelty": ("Novelty", "{:.4f}"),
+_REMOVED = "The layer that you were inspecting has been removed. "
+_NO_RESULT = "There is no PixelUQ result in this project yet. Make one, then click the map."
+_HINT = "Click a pixel on the map. Arrow keys then step to its neighbours."
+_FIGURES = "PNG image (*.png);;SVG drawing (*.svg);;PDF document (*.pdf)"
+_TABLES = "CSV of the draws (*.csv)"
+_Key = Qt.Key
+#: Right and down, on the screen.
+_ARROWS = {
+    _Key.Key_Left: (-1, 0),
+    _Key.Key_Right: (1, 0),
+    _Key.Key_Up: (0, -1),
+    _Key.Key_Down: (0, 1),
 }
-_REGRESSION = {
-    "mean": "Predicted",
-    "std": "Std",
-    "low": "Low ({interval})",
-    "high": "High ({interval})",
-    "above": "Above {above_value}",
-    "aleatoric": "Aleatoric",
-    "epistemic": "Epistemic",
-    "novelty": "Novelty",
-}
+# Room for the longest verdict, so that the plot holds still from pixel to pixel.
+_VERDICT_LINES = 4
 
 
-class PixelTab(QWidget):
-    def __init__(self, dates: Dates) -> None:
-        super().__init__()
-        self.dates = dates
-        self.pin = QAction("Pin", self)
+class PixelTab(Tab):
+    def __init__(self, current: CurrentRun, tasks: Tasks) -> None:
+        super().__init__(current, tasks)
+        self._run_key, self._layer_ids = "", set[str]()
+        self._point: QgsReferencedPointXY | None = None
+        self.shown: Pixel | None = None
+        self._pinned: Pixel | None = None
+        self.keys = Keys(self, {key: partial(self._step, *way) for key, way in _ARROWS.items()})
+        self.pin = tool_button("Pin", "Keep this pixel, to compare others with it", self._pin)
         self.pin.setCheckable(True)
-        self.pin.setToolTip("Keep this pixel, to compare others with it")
-        self.fade_entropy = QAction("Fade by Entropy", self)
-        self.fade_entropy.setIconText("Fade")
+        self.fade_entropy = QAction(
+            "Fade by Entropy", iconText="Fade", triggered=lambda: self._fade("ENTROPY")
+        )
         self.fade_entropy.setToolTip(
             "Add the map fading to white with its entropy. Needs both as layers."
         )
-        self.fade_std = QAction("Fade by Standard Deviation", self)
-        self.save_figure = QAction("Save Figure (PNG, SVG, PDF)…", self)
-        self.save_figure.setIconText("Save")
-        self.save_draws = QAction("Save Draws (CSV)…", self)
-        self.message = Text()
-        self.classify = QPushButton("Classify with Uncertainty…")
-        self.locate = QPushButton("Locate…")
-        self.plot = Plot(self.message)
-        self.series, self.series_key = Series(), Text()
-        self.facts = Text(is_rich=True)
-
-        buttons = row(
-            _button(self.pin),
-            _button(self.fade_entropy, self.fade_std),
-            _button(self.save_figure, self.save_draws),
-            stretched=-1,
+        self.fade_std = QAction("Fade by Standard Deviation", triggered=lambda: self._fade("STD"))
+        self.save_figure = QAction("Save Figure (PNG, SVG, PDF)…", iconText="Save")
+        self.save_figure.triggered.connect(lambda: self._save(_FIGURES, _TABLES))
+        self.save_draws = QAction(
+            "Save Draws (CSV)…", triggered=lambda: self._save(_TABLES, _FIGURES)
         )
-        buttons.addStretch()
-        body = QWidget()
-        layout = column(body, buttons, self.dates, self.message, self.classify, self.locate)
-        layout.addWidget(self.plot, 100)
-        layout.addWidget(self.series)
-        layout.addWidget(self.series_key)
-        layout.addWidget(self.facts)
-        layout.addStretch(1)
-        column(self, scrolling(body), margin=0)
+        fade, self._saver = (
+            _menu(self.fade_entropy, self.fade_std),
+            _menu(self.save_figure, self.save_draws),
+        )
+        self.classify = button(
+            "Classify with Uncertainty…", "", partial(tasks.open_dialog, "classify", {})
+        )
+        self.dates, self.plot = Dates(current, offers_map=True), Plot(self.message)
+        self.plot.installEventFilter(self.keys)
+        self.facts, self.series, self.series_key = Text(is_rich=True), Series(), Text()
+        self._footer = column(self.series, self.series_key, margin=6, spacing=0)
+        tools = row(self.pin, fade, self._saver, QWidget())
+        parts = self.dates, self.message, self.classify, self.locate, self.plot, self.facts
+        self.arrange(tools, *parts, footer=self._footer)
+        self.plot.parent().layout().setStretchFactor(self.plot, 1)
 
-    def show_message(self, text: str, offer: QPushButton | None = None) -> None:
-        self._show(text, offer, has_pixel=False)
-        self.facts.clear()
-        self.dates.clear()
+    def refresh(self) -> None:
+        self.marks.clear()
+        run = self.current.shown
+        is_removed = self._layer_ids and not self._layer_ids & self.current.result_ids()
+        if is_removed:
+            self._point = None
+        if run is None or run.key != self._run_key:
+            self._pinned = None
+        self._run_key, self._layer_ids = (run.key, run.layer_ids) if run else ("", set())
+        loaded = run.layers.keys() if run else set()
+        self.fade_entropy.setEnabled(loaded >= {"CATEGORY", "ENTROPY"})
+        self.fade_std.setEnabled(loaded >= {"CATEGORY", "STD"})
+        self.classify.setVisible(run is None)
+        self.shown = None
+        try:
+            require_package("scipy", "PixelUQ")
+            self.plot.prepare()
+            hint = (run.problem or _HINT) if run else _NO_RESULT
+            require(run and self._point is not None, _REMOVED + hint if is_removed else hint)
+            self._inspect()
+        finally:
+            self._offer(self.shown)
 
-    def show_pixel(self, pixel: Pixel, pinned: Pixel | None, where: str) -> None:
-        self.plot.show_pixel(pixel, pinned)
-        self._show(pixel.verdict(), None, has_pixel=True)
-        self.facts.setText(_facts(pixel, pinned, where))
+    def _inspect(self) -> None:
+        run = self.current.run
+        places = run.places
+        place = places.under(self._point)
+        if self._pinned:
+            self.marks.add(places.corners((self._pinned.column, self._pinned.row)), "#ff3030")
+        if places.contains(place):
+            self.marks.add(places.corners(place), "white")
+        pixel = inspect(run.result, *place, self.current.whereabouts())
+        self.shown = pixel = replace(pixel, restyled=run.legend())
+        centre, crs = places.in_layer(place), run.layer.crs()
+        digits = 6 if crs.isGeographic() else 2
+        where = f"{centre.x():.{digits}f}, {centre.y():.{digits}f} {crs.authid()}"
+        self.message.show_text(pixel.verdict())
+        self.facts.setText(facts(pixel, self._pinned, where))
+        self.plot.show_pixel(pixel, self._pinned)
+        self.dates.show_place(places, place)
+        if is_series(pixel.model):
+            profiles = None
+            if isinstance(pixel, ClassPixel) and "CATEGORY" in run.layers:
+                with suppress(PixelUQError):  # the series stands without them
+                    profiles = self.class_profiles()
+            self.series_key.setText(self.series.show_pixel(pixel, profiles))
 
-    def show_series(self, pixel: Pixel, usual: Array | None) -> None:
-        """`usual` is the (3, bands) quartiles of its category, if they are known."""
-        model, seen = pixel.model, np.array(pixel.values)
-        bridged = bridged_values(model, pixel.values)
-        key, colour = f"{np.isfinite(seen).sum()} of {len(seen)} bands seen.", ""
-        key += " Hollow dots are bridged." if np.isfinite(bridged).any() else ""
-        if usual is not None and isinstance(pixel, ClassPixel):
-            key += f" The shade is the usual range of “{pixel.name()}”."
-            colour = pixel.legend.colours[int(pixel.measures["category"])]
-        usual = np.full((3, len(seen)), np.nan) if usual is None else usual
-        self.series.show_series(lines_of(model.sources), seen, bridged, usual, colour)
-        self.series.show()
-        self.series_key.show_text(key)
-
-    def _show(self, text: str, offer: QPushButton | None, has_pixel: bool) -> None:
-        self.message.setText(text)
-        # Room for the longest sentence, so that the plot holds still from pixel to pixel.
-        lines = 4 if has_pixel else 0
+    def _offer(self, pixel: Pixel | None) -> None:
+        """Those parts that need a pixel."""
+        lines = _VERDICT_LINES if pixel else 0
         self.message.setMinimumHeight(lines * self.message.fontMetrics().lineSpacing())
-        for button in (self.classify, self.locate):
-            button.setVisible(button is offer)
-        self.plot.setVisible(has_pixel)
-        self.series.hide()
-        self.series_key.hide()
-        self.save_figure.setEnabled(has_pixel)
-        self.save_draws.setEnabled(has_pixel)
-        self.pin.setEnabled(has_pixel or self.pin.isChecked())
+        self.plot.setVisible(bool(pixel))
+        self.facts.setVisible(bool(pixel))
+        self._footer.setVisible(bool(pixel and is_series(pixel.model)))
+        self._saver.setEnabled(bool(pixel))
+        self.pin.setEnabled(bool(pixel or self._pinned))
+        self.pin.setChecked(bool(self._pinned))
+        if pixel is None:
+            self.dates.hide()
+
+    def mark(self, point: QgsPointXY) -> None:
+        self._point = QgsReferencedPointXY(point, iface.mapCanvas().mapSettings().destinationCrs())
+        self._layer_ids = set()
+
+    def _step(self, right: int, down: int) -> None:
+        run = self.current.shown
+        if self.isVisible() and run and not run.problem and self._point is not None:
+            place = run.places.beside(run.places.under(self._point), right, down)
+            if run.places.contains(place):
+                self.mark(run.places.on_canvas(place))
+                self.current.changed.emit()
+
+    def _pin(self) -> None:
+        self._pinned = self.shown if self.pin.isChecked() else None
+        self.current.changed.emit()
+
+    def _fade(self, output: str) -> None:
+        """Add the faded map, and remove a temporary one of the same map and measure."""
+        project, layers = self.current.project, self.current.run.layers
+        earlier = [
+            faded.id()
+            for faded in faded_maps(project, layers["CATEGORY"])
+            if is_scratch(faded) and layers[output] in Recipe.of_layer(faded).layers("UNCERTAINTY")
+        ]
+        inputs = {"CATEGORY": layers["CATEGORY"].id(), "UNCERTAINTY": layers[output].id()}
+        project.removeMapLayers(earlier)
+        self.tasks.run("Fading", "overlay", inputs | new_layers("OUTPUT"))
+
+    def _save(self, *filters: str) -> None:
+        if (pixel := self.shown) is None:
+            return
+        start = Path(self.current.project.homePath(), f"pixel_{pixel.column}_{pixel.row}")
+        with self.tasks.warning():
+            if file := ask_for_file("Save", start, ";;".join(filters)):
+                kind = file.suffix[1:].lower()
+                content = (
+                    pixel.table().to_csv().encode() if kind == "csv" else self.plot.exported(kind)
+                )
+                with Staging({"file": file}, (), ["file"]) as staging:
+                    staging.write_bytes(staging.targets["file"], content)
+                    staging.commit()
 
 
-def _button(*actions: QAction) -> QToolButton:
+def _menu(*actions: QAction) -> QToolButton:
     """One click does the first action; an arrow offers them all."""
-    button = tool_button("", "")
-    button.setDefaultAction(actions[0])
-    if len(actions) > 1:
-        menu = QMenu(button)
-        menu.addActions(actions)
-        button.setMenu(menu)
-        button.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
-    return button
-
-
-def _facts(pixel: Pixel, pinned: Pixel | None, where: str) -> str:
-    """The numbers beneath the plot, as rich text."""
-    columns = [_column(pixel)]
-    header = ["", "this pixel"]
-    if pixel.without is not None and pinned is None:
-        columns.append(dict(_measures(pixel, "base_")))
-        header = ["", "with", "without"]
-    if pinned is not None:
-        columns.append(_column(pinned))
-        header.append("pinned")
-    rows = [[key[1], *(column.get(key, "") for column in columns)] for key in columns[0]]
-    place = f"column {pixel.column}, row {pixel.row}"
-    numbers = table(header if len(columns) > 1 else (), rows, cellspacing="1")
-    return join(tag("div", where), tag("div", place), numbers)
-
-
-def _column(pixel: Pixel) -> dict[tuple[int, str], str]:
-    """Keyed by (band number or 0, label), as two bands may have one name."""
-    column = dict(_measures(pixel))
-    bands = pixel.model.band_names
-    return column | {
-        key: "no data" if math.isnan(value) else f"{value:.6g}"
-        for key, value in zip(enumerate(bands, 1), pixel.values)
-    }
-
-
-def _measures(pixel: Pixel, prefix: str = "") -> Iterator[tuple[tuple[int, str], str]]:
-    if isinstance(pixel, QuantityPixel):
-        forms: dict[str, Callable[[float], str]] = {"novelty": "{:.4f}".format, "above": percent}
-        for name, label in _REGRESSION.items():
-            if (value := pixel.measures.get(name)) is not None:
-                text = forms.get(name, pixel.quantity.written)(value)
-                yield (0, label.format(**pixel.model.asked_in_words)), text
-        return
-    name = cast(ClassPixel, pixel).name(f"{prefix}category")
-    yield (0, pixel.model.legend.noun.capitalize()), name
-    for name, (label, form) in _CLASSIFICATION.items():
-        if prefix + name in pixel.measures:
-            yield (0, label), form.format(pixel.measures[prefix + name])
+    made = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.MenuButtonPopup)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    made.setDefaultAction(actions[0])
+    made.setMenu(QMenu(made))
+    made.menu().addActions(actions)
+    return made
