@@ -32,7 +32,7 @@ def row(title: str, inputs: Inputs, neighbours: int, folder: Path) -> list[str]:
     shares, entropy, std, kl = (np.abs(one - other)[..., valid] for one, other in zip(found, exact))
     return [
         title,
-        f"{np.mean([one.members.ensemble.size for one in model.predictor.regions]):.0f}",
+        f"{np.mean([own[0].ensemble.size for own in model.predictor.regions]):.0f}",
         f"{np.mean((category == true_category)[valid]):.2%}",
         f"{np.mean(np.maximum(shares.max(axis=0), std) <= PIXEL_ERROR):.3%}",
         f"{std.max():.2f}",

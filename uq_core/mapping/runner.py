@@ -23,7 +23,6 @@ from ..stats.predictor import Predictor, transform
 from ..stats.smoothing import REACH, Patch
 from ..stats.softening import Seen
 
-#: Named (..., n) arrays.
 Measures = dict[str, Array]
 #: Computes the measures of some pixels. It must pickle.
 Task = Callable[[], Measures]

@@ -27,7 +27,8 @@ from ..stats.learning.units import Units
 from ..stats.mixtures.ensemble import MixtureEnsemble
 from ..stats.novelty import Novelty
 from ..stats.predictive import Bounds
-from ..stats.predictor import Coreset, Predictor, RegionCoresets, Sensor
+from ..stats.predictor import Predictor, Sensor
+from ..stats.regions import Coreset, RegionCoresets
 from ..stats.smoothing import Smoothing
 from ..stats.softening import Softening
 from ..stats.thresholds import Thresholds

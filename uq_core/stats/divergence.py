@@ -34,23 +34,24 @@ SMOOTHING = _smoothing().astype(np.float32)
 
 
 def bins_of(draws: Array) -> Array:
-    # A hair under BINS, so that a probability of 1 falls in the last bin.
-    return (draws * np.float32(BINS - 1e-3)).astype(np.int32)
+    # A hair under BINS, so that a probability of 1 falls in the last bin. The mask holds even a
+    # NaN to some bin, as `density` writes to them unchecked.
+    return (draws * np.float32(BINS - 1e-3)).astype(np.int32) & (BINS - 1)
 
 
 def density(draws: Array, shares: Array) -> Array:
     """(S, n) probabilities with (S,) weights -> (BINS, n) smoothed shares."""
-    from scipy.sparse import coo_matrix
+    from scipy.sparse import csr_matrix
 
-    size, count = draws.shape
-    cells = bins_of(draws).ravel(), np.tile(np.arange(count, dtype=np.int32), size)
-    # A sparse matrix adds up repeated cells as bincount would, but in float32 and twice as fast.
-    histogram = coo_matrix((np.repeat(shares.astype(np.float32), count), cells), (BINS, count))
-    return product(SMOOTHING, histogram.toarray())
+    count, cells = draws.shape[1], bins_of(draws)
+    cells += np.arange(0, count * BINS, BINS, dtype=np.int32)
+    # A sparse row adds up repeated cells as bincount would, but in float32 and thrice as fast.
+    row = np.repeat(shares.astype(np.float32), count), cells.ravel(), [0, cells.size]
+    histograms = csr_matrix(row, (1, count * BINS)).toarray().reshape(count, BINS)
+    return product(SMOOTHING, histograms.T)
 
 
 def kl_divergence(with_added: Array, without: Array) -> Array:
     """KL(with || without) in nats, of two (BINS, n) densities."""
-    terms = np.log(with_added / without)
-    terms *= with_added
-    return np.maximum(terms.sum(axis=0), 0)
+    odds = with_added / without
+    return np.maximum(np.einsum("bn,bn->n", with_added, np.log(odds, out=odds)), 0)

@@ -11,9 +11,9 @@ from typing import NamedTuple, Union, cast
 
 import numpy as np
 
-from ..arrays import Array, spans
+from ..arrays import Array
 from . import divergence
-from .ensemble import Ensemble, chunk_width, subtract_peak
+from .ensemble import Ensemble, subtract_peak
 from .smoothing import Patch, Smoothing
 
 #: (D, n) features or, for members with smoothing, a patch whose wanted pixels are meant.
@@ -33,9 +33,6 @@ class DrawSummary(NamedTuple):
     std: Array  # (n,), of the most likely category's probability
     aleatoric: Array  # (n,), the mean of the members' entropies
     density: Array  # (bins, n) of the watched category's probability
-
-    def without_density(self) -> DrawSummary:
-        return self._replace(density=np.empty((0, len(self.category)), np.float32))
 
 
 class Members(NamedTuple):
@@ -67,14 +64,8 @@ class Members(NamedTuple):
 
     def reduce(self, reduction: Reduction, pixels: Pixels, *alongside: Array) -> list[Array]:
         """As `Ensemble.reduce`, on (K, S, n) probabilities. Only a patch is smoothed."""
-        if isinstance(pixels, Patch) or self.softness is not None:
-            return self._reduce_scores(
-                lambda scores, *others: reduction(softmax(scores), *others), pixels, *alongside
-            )
-        return self.ensemble.reduce(
-            lambda scores, *others: reduction(self._merged(softmax(scores)), *others),
-            pixels,
-            *alongside,
+        return self._reduce_scores(
+            lambda scores, *others: reduction(softmax(scores), *others), pixels, *alongside
         )
 
     def probabilities(self, pixels: Pixels) -> Array:
@@ -87,12 +78,12 @@ class Members(NamedTuple):
         density: bool = False,
         watched: Array | None = None,
         aleatoric: bool = True,
+        std: bool = True,
     ) -> DrawSummary:
         """The density is of the (n,) watched categories, by default the most likely ones."""
-        reduction = partial(_summary, self.shares, density, aleatoric)
-        return DrawSummary(
-            *self._reduce_scores(reduction, pixels, *([] if watched is None else [watched]))
-        )
+        reduction = partial(_summary, self.shares, density, aleatoric, std)
+        alongside = [] if watched is None else [watched]
+        return DrawSummary(*self._reduce_scores(reduction, pixels, *alongside))
 
     def _reduce_scores(
         self, reduction: Reduction, pixels: Pixels, *alongside: Array
@@ -119,33 +110,16 @@ class Members(NamedTuple):
             tile = patch.crop(rows, columns)
             if tile.wanted.any():
                 order.append(numbers[rows, columns][tile.wanted])
-                parts.append(
-                    self._reduce_tile(reduction, tile, *(one[..., order[-1]] for one in alongside))
-                )
+                others = (one[..., order[-1]] for one in alongside)
+                parts.append(reduction(self._smoothed_scores(tile), *others))
         if not parts:
             return self._reduce_scores(reduction, patch.wanted_features, *alongside)
         back = np.argsort(np.concatenate(order), kind="stable")
         return [np.concatenate(one, axis=-1).take(back, axis=-1) for one in zip(*parts)]
 
-    def _reduce_tile(self, reduction: Reduction, tile: Patch, *alongside: Array) -> list[Array]:
-        wanted = np.flatnonzero(tile.wanted)
-        run = slice(wanted[0], wanted[-1] + 1)
-        # Where most are wanted, taking those between them too is cheaper than picking them out.
-        is_dense = 2 * len(wanted) > run.stop - run.start
-        scores = cast(Smoothing, self.smoothing).scores(
-            self.probabilities(tile.flat_features), tile.valid, run if is_dense else wanted
-        )
-        length = scores.shape[-1]
-        places = wanted - run.start if is_dense else np.arange(length)
-        columns = [scores]
-        for values in alongside:
-            columns.append(np.zeros((*values.shape[:-1], length), values.dtype))
-            columns[-1][..., places] = values
-        reduced = [
-            reduction(*(one[..., part] for one in columns))
-            for part in spans(length, chunk_width(self.categories * self.ensemble.size))
-        ]
-        return [np.concatenate(one, axis=-1).take(places, axis=-1) for one in zip(*reduced)]
+    def _smoothed_scores(self, tile: Patch) -> Array:
+        [own] = self.ensemble.reduce(lambda one: [self._merged(softmax(one))], tile.flat_features)
+        return cast(Smoothing, self.smoothing).scores(own, tile.valid, np.flatnonzero(tile.wanted))
 
     def _merged(self, probabilities: Array) -> Array:
         if self.classes is None:
@@ -163,6 +137,11 @@ class Members(NamedTuple):
         return np.log(merged, out=merged)
 
 
+def features_of(pixels: Pixels) -> Array:
+    """(D, n)."""
+    return pixels.wanted_features if isinstance(pixels, Patch) else pixels
+
+
 def _softened(scores: Array, softness: Array) -> Array:
     subtract_peak(scores, axis=0)
     np.maximum(scores, np.float32(_LOWEST_SOFTENED), out=scores)
@@ -174,6 +153,7 @@ def _summary(
     shares: Array,
     with_density: bool,
     with_entropy: bool,
+    with_std: bool,
     scores: Array,
     watched: Array | None = None,
 ) -> DrawSummary:
@@ -191,17 +171,19 @@ def _summary(
         draws *= scale
         return draws
 
-    draws, aleatoric = draws_of(category), np.empty((0, len(category)), np.float32)
-    density = aleatoric
-    if with_density or watched is not None:
-        density = divergence.density(draws if watched is None else draws_of(watched), shares)
+    std = aleatoric = density = np.empty((0, len(category)), np.float32)
+    if with_std or with_density:
+        draws = draws_of(category)
+        density = divergence.density(draws, shares) if with_density else density
+        draws -= confidence
+        std = np.sqrt(np.einsum("sn,s->n", np.square(draws, out=draws), shares))
+    if watched is not None:
+        density = divergence.density(draws_of(watched), shares)
     if with_entropy:
         # log p = score - log total, which saves a logarithm of every probability.
         entropies = np.log(total, out=total)
         entropies -= np.einsum("ksn,ksn->sn", odds, scores) * scale
         aleatoric = np.einsum("sn,s->n", entropies, shares)
-    draws -= confidence
-    std = np.sqrt(np.einsum("sn,s->n", np.square(draws, out=draws), shares))
     return DrawSummary(mean, category, std, aleatoric, density)
 
 
@@ -222,7 +204,5 @@ def softmax(scores: Array, axis: int = 0) -> Array:
 
 def entropy(probabilities: Array) -> Array:
     """Shannon entropy in nats, over the first axis."""
-    total = np.zeros_like(probabilities[0])
-    for one in probabilities:
-        total -= one * np.log(np.maximum(one, _TINY))
-    return np.maximum(total, 0)
+    logarithms = np.log(np.maximum(probabilities, _TINY))
+    return np.maximum(-np.einsum("k...,k...->...", probabilities, logarithms), 0)

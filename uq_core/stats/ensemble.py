@@ -60,7 +60,7 @@ class Ensemble(ABC):
     @property
     def chunk_width(self) -> int:
         """About how many pixels are drawn at once."""
-        return chunk_width(self.size * self.outputs)
+        return min(_WIDEST_CHUNK, max(96, _DRAWS_PER_CHUNK // (self.size * self.outputs)))
 
     def reduce(
         self, reduction: Callable[..., Sequence[Array]], pixels: Array, *alongside: Array
@@ -85,10 +85,6 @@ class Ensemble(ABC):
             for whole, one in zip(kept, reduced):
                 whole[..., part] = one
         return kept
-
-
-def chunk_width(draws_per_pixel: int) -> int:
-    return min(_WIDEST_CHUNK, max(96, _DRAWS_PER_CHUNK // draws_per_pixel))
 
 
 def all_draws(ensemble: Ensemble, pixels: Array) -> Array:

@@ -4,67 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from itertools import zip_longest
 
 import numpy as np
 
-from ..arrays import Array, lazy, require_shape
+from ..arrays import Array, lazy
 from ..errors import require
 from ..parameters.settings import MOST_CATEGORIES, MOST_REPLICATES, OutputSettings
-from .draws import Members, Pixels
+from .draws import Members
 from .ensemble import Ensemble
 from .features.scaling import Scaling
 from .features.steps import Step, halo_of, stepped
 from .novelty import Novelty
 from .predictive import Bounds, is_mixture
-from .smoothing import REACH, Patch, Smoothing
+from .regions import RegionCoresets
+from .smoothing import REACH, Smoothing
 from .softening import Softening
 
-MOST_REGIONS = 48
 _MOST_STEPS = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Coreset:
-    """A few members of an ensemble, weighted so that their measures are close to those of all."""
-
-    members: Array
-    weights: Array
-
-    def __post_init__(self) -> None:
-        require_shape("coreset's members", self.members, None)
-        require_shape("weights", self.weights, len(self.members))
-        require(
-            self.members.dtype.kind == "i"
-            and min(self.members.min(), self.weights.min()) >= 0
-            and abs(self.weights.sum() - 1) < 1e-6,
-            "The coreset is not valid.",
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class RegionCoresets:
-    """The coresets with which one scene was mapped.
-
-    Among similar pixels the members differ in few ways, so each region of the features has its own.
-
-    Attributes:
-        centres: (R, D) of the regions.
-        ensemble, base: each region's coreset; the base's are empty if there is none.
-        whiteners: (R, D, D), which turn each region into the unit ball about its centre. A pixel
-            outside it takes all members. If None, the coresets map every pixel.
-    """
-
-    centres: Array
-    ensemble: tuple[Coreset, ...]
-    base: tuple[Coreset, ...] = ()
-    whiteners: Array | None = None
-
-    def __post_init__(self) -> None:
-        require_shape("regions", self.centres, len(self.ensemble), None)
-        if self.whiteners is not None:
-            require_shape("regions", self.whiteners, *self.centres.shape, self.centres.shape[1])
-        require(len(self.ensemble) <= MOST_REGIONS, "There are too many regions.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,13 +30,6 @@ class Sensor:
 
     sources: int
     novelty: Novelty | None
-
-
-class RegionMembers(NamedTuple):
-    """The members that map one region, with and without the added sources."""
-
-    members: Members
-    base: Members
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,22 +128,20 @@ class Predictor:
         """Each density, and the features that it is of."""
         if not self.sensors:
             return [(slice(0, self.ensemble.features), self.novelty)] if self.novelty else []
-        found, sources, start = [], 0, 0
-        for sensor in self.sensors:
-            sources += sensor.sources
-            stop = sum(scaling.features for scaling in self.scalings[:sources])
-            found += [(slice(start, stop), sensor.novelty)] if sensor.novelty else []
-            start = stop
-        return found
+        ends = np.cumsum([0, *(scaling.features for scaling in self.scalings)])
+        ends = ends[np.cumsum([0, *(sensor.sources for sensor in self.sensors)])].tolist()
+        parts = zip(map(slice, ends, ends[1:]), self.sensors)
+        return [(part, sensor.novelty) for part, sensor in parts if sensor.novelty]
+
+    @property
+    def ensembles(self) -> list[Ensemble]:
+        """The ensemble, and the base if there is one."""
+        return [self.ensemble, self.base] if self.base else [self.ensemble]
 
     @property
     def members(self) -> Members:
         """Every member."""
         return Members(self.ensemble, self.classes, self.smoothing)
-
-    @property
-    def base_members(self) -> Members:
-        return Members(self.base or self.ensemble, self.classes, self.smoothing)
 
     @lazy
     def exact(self) -> Predictor:
@@ -201,22 +149,23 @@ class Predictor:
         return replace(self, coresets=None)
 
     @lazy
-    def regions(self) -> list[RegionMembers]:
-        """Those that the measures come from: each region's coreset, or else every member."""
+    def regions(self) -> list[list[Members]]:
+        """For each region, its coreset of each of the `ensembles`; or once, all their members."""
         if self.coresets is None:
-            return [RegionMembers(self.members, self.base_members)]
-        members = [_restricted(self.members, one) for one in self.coresets.ensemble]
-        base = [_restricted(self.base_members, one) for one in self.coresets.base]
-        return list(map(RegionMembers, members, base or members))
+            return [[self.members._replace(ensemble=one) for one in self.ensembles]]
+        return [
+            [
+                Members(one.members(coreset.members), self.classes, self.smoothing, coreset.weights)
+                for one, coreset in zip(self.ensembles, region)
+            ]
+            for region in zip_longest(self.coresets.ensemble, self.coresets.base)
+        ]
 
     @lazy
     def draws_per_pixel(self) -> float:
         """About how many numbers mapping a pixel takes."""
-        members = [
-            one.members.ensemble.size + (one.base.ensemble.size if self.base else 0)
-            for one in self.regions
-        ]
-        return float(np.mean(members)) * self.ensemble.outputs
+        members = sum(one.ensemble.size for region in self.regions for one in region)
+        return members / len(self.regions) * self.ensemble.outputs
 
     @property
     def halo(self) -> int:
@@ -227,18 +176,6 @@ class Predictor:
         """(all bands, n) values -> (D, n) features, as of pixels that lie in a row."""
         row = transform(self.scalings, values)[:, None]
         return stepped(self.steps, row, np.ones(row.shape[1:], bool))[:, 0]
-
-    def base_features(self, pixels: Pixels) -> Pixels:
-        count = self.base_members.ensemble.features
-        if isinstance(pixels, Patch):
-            return pixels._replace(features=pixels.features[:count])
-        return pixels[:count]
-
-
-def _restricted(members: Members, coreset: Coreset) -> Members:
-    return members._replace(
-        ensemble=members.ensemble.members(coreset.members), weights=coreset.weights
-    )
 
 
 def by_source(band_counts: Sequence[int], values: Array) -> list[Array]:

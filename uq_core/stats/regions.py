@@ -1,4 +1,4 @@
-"""Divides the space of features into regions, each an ellipsoid around a centre of k-means.
+"""Divides the space of features into regions, each an ellipsoid with a coreset of its own.
 
 Shapes: D features, R regions, n pixels. A missing feature (NaN) counts as 0.
 """
@@ -7,11 +7,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, spans
+from ..arrays import Array, require_shape, spans
+from ..errors import require
 from .products import product
+
+MOST_REGIONS = 48
 
 # k-means stops when a step shortens the mean distance by less than this.
 _TOLERANCE = 0.005
@@ -22,6 +26,49 @@ _FURTHEST = 4
 # Up to here, float32 holds every whole number.
 _EXACT = 2**24
 _CODES = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Coreset:
+    """A few members of an ensemble, weighted so that their measures are close to those of all."""
+
+    members: Array
+    weights: Array
+
+    def __post_init__(self) -> None:
+        require_shape("coreset's members", self.members, None)
+        require_shape("weights", self.weights, len(self.members))
+        require(
+            self.members.dtype.kind == "i"
+            and min(self.members.min(), self.weights.min()) >= 0
+            and abs(self.weights.sum() - 1) < 1e-6,
+            "The coreset is not valid.",
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class RegionCoresets:
+    """The coresets with which one scene was mapped.
+
+    Among similar pixels the members differ in few ways, so each region of the features has its own.
+
+    Attributes:
+        centres: (R, D) of the regions.
+        ensemble, base: each region's coreset; the base's are empty if there is none.
+        whiteners: (R, D, D), which turn each region into the unit ball about its centre. A pixel
+            outside it takes all members. If None, the coresets map every pixel.
+    """
+
+    centres: Array
+    ensemble: tuple[Coreset, ...]
+    base: tuple[Coreset, ...] = ()
+    whiteners: Array | None = None
+
+    def __post_init__(self) -> None:
+        require_shape("regions", self.centres, len(self.ensemble), None)
+        if self.whiteners is not None:
+            require_shape("regions", self.whiteners, *self.centres.shape, self.centres.shape[1])
+        require(len(self.ensemble) <= MOST_REGIONS, "There are too many regions.")
 
 
 def region_of(centres: Array, features: Array) -> Array:
@@ -49,13 +96,11 @@ def _in_steps(values: Array, steps: int) -> Array:
     return np.rint(np.clip(scaled, -steps, steps, out=scaled), out=scaled)
 
 
-def sorted_by_region(centres: Array, features: Array) -> tuple[Array, Array, list[slice]]:
-    """The features in that order, where each has gone, and each region's part."""
+def by_region(centres: Array, features: Array) -> dict[int, Array]:
+    """The places of each region's pixels, if it has any."""
     regions = region_of(centres, features)
-    order, moved = np.argsort(regions, kind="stable"), np.empty(len(regions), np.intp)
-    moved[order] = np.arange(len(regions))
-    ends = np.bincount(regions).cumsum().tolist()
-    return features.take(order, axis=1), moved, list(map(slice, [0, *ends], ends))
+    parts = np.split(np.argsort(regions, kind="stable"), np.bincount(regions).cumsum())
+    return {index: own for index, own in enumerate(parts) if len(own)}
 
 
 def find_centres(features: Array, count: int) -> Array:

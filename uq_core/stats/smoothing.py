@@ -115,24 +115,27 @@ class Smoothing:
     def times(self, factor: float) -> Smoothing:
         return Smoothing(factor * self.own, factor * self.near, factor * self.wide)
 
-    def scores(self, probabilities: Array, valid: Array, kept: Array | slice) -> Array:
-        """(K, S, kept pixels), from the (K, S, H × W) probabilities of an (H, W) image.
+    def scores(self, probabilities: Array, valid: Array, wanted: Array) -> Array:
+        """(K, S, n) at rising places in the (K, S, H × W) probabilities of an (H, W) image.
 
         They are log-odds against the first category, which spares its logarithms.
         """
         sums, weights = _Sums(valid), np.array([self.own, self.near, self.wide], np.float32)
+        # Where most are wanted, taking those between them too is cheaper than picking them out.
+        is_dense = 2 * len(wanted) > wanted[-1] - wanted[0]
+        kept = slice(wanted[0], wanted[-1] + 1) if is_dense else wanted
         count, size, _ = probabilities.shape
-        scores = np.zeros((count, size, len(valid.ravel()[kept])), np.float32)
+        scores = np.zeros((count, size, len(wanted)), np.float32)
         for part in spans(size, max(1, _VALUES_AT_ONCE // valid.size)):
             checkpoint()
             first = sums.terms(probabilities[0, part], kept, bool(self.wide))
             for category in range(1, count):
                 terms = sums.terms(probabilities[category, part], kept, bool(self.wide))
-                for term, reference, weight in zip(terms, first, weights):
-                    odds = term / reference
-                    np.log(odds, out=odds)
-                    odds *= weight
-                    scores[category, part] += odds
+                odds = np.empty((len(terms), *terms[0].shape), np.float32)
+                for term, reference, own in zip(terms, first, odds):
+                    np.divide(term, reference, out=own)
+                total = np.einsum("t,tsn->sn", weights[: len(odds)], np.log(odds, out=odds))
+                scores[category, part] = total.take(wanted - wanted[0], 1) if is_dense else total
         return scores
 
 
