@@ -7,20 +7,21 @@ from __future__ import annotations
 
 import math
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from osgeo import gdal
 
 from ..arrays import Array
 from ..errors import PixelUQError, require_package
-from ..mapping.report_data import THUMBNAIL_SIDE, Lattice, photo_bands
+from ..mapping.report_data import THUMBNAIL_SIDE, Lattice, photo_bands, share_around
 from ..raster.errors import attempt
 from ..raster.files import RasterFile
 from ..raster.grid import Grid
 from ..raster.spec import Raster
-from ..raster.windows import Block, Window
+from ..raster.windows import Window
 from ..results.finding import ResultScene, Whereabouts, open_sources
 from ..results.result import Result
 from ..stats.imported import IMPORTED_DRAWS
@@ -40,8 +41,7 @@ _PATCH_SIDE = 11
 _PURITY_WEIGHT = 3
 
 
-@dataclass(frozen=True, eq=False)
-class ClassProfile:
+class ClassProfile(NamedTuple):
     """One category.
 
     Attributes:
@@ -55,8 +55,7 @@ class ClassProfile:
     places: tuple[tuple[int, int], ...]
 
 
-@dataclass(frozen=True, eq=False)
-class ClassProfiles:
+class ClassProfiles(NamedTuple):
     """Each category's profile by its code, and the image that the map was made from."""
 
     by_code: dict[int, ClassProfile]
@@ -73,8 +72,7 @@ def class_profiles_of(result: Result, whereabouts: Whereabouts = Whereabouts()) 
     whole, (result, tile) = result, max(result.tiles, key=lambda one: one.window.area)
     with open_sources(result, whereabouts) as scene:
         thinned = _thinned_map(result)
-        windows = _windows(scene, thinned, codes)
-        sampled = [_sample(scene, window) for window in windows]
+        sampled = [_sample(scene, window) for window in _windows(scene, thinned, codes)]
         image = scene.readers[0].parts[0].file.raster
     mapped, purity, places, values = (np.concatenate(part, axis=-1) for part in zip(*sampled))
     spread = np.ma.masked_invalid(values).std(axis=1).filled(0)
@@ -88,7 +86,9 @@ def class_profiles_of(result: Result, whereabouts: Whereabouts = Whereabouts()) 
     for code, count in zip(codes, counts):
         own = np.flatnonzero(mapped == code)
         own = own[:: len(own) // _MOST_CANDIDATES + 1]
-        quartiles = _quartiles(values[:, own])
+        quartiles, seen = np.full((3, len(values)), np.nan), np.isfinite(values[:, own]).any(axis=1)
+        if seen.any():
+            quartiles[:, seen] = np.nanpercentile(values[:, own][seen], [25, 50, 75], axis=1)
         offsets = (values[:, own] - quartiles[1][:, None])[spread > 0] / spread[spread > 0, None]
         oddness = np.nansum(np.square(offsets), axis=0).argsort().argsort() / max(1, len(own))
         best_first = own[np.argsort(oddness - _PURITY_WEIGHT * purity[own], kind="stable")]
@@ -114,8 +114,7 @@ def photos_of(result: Result, whereabouts: Whereabouts) -> list[Array]:
     small = Grid(*lattice.shape[::-1], (x, *steps[:2], y, *steps[2:]), grid.crs)
     shown = [photo_bands(one.used) for one in model.predictor.scalings]
     shown = shown[: 2 if model.compares_dates else 1]
-    canvases = [[small.canvas(1) for _ in bands] for bands in shown]
-    mapped = small.canvas(1)
+    mapped, canvases = small.canvas(1), [[small.canvas(1) for _ in bands] for bands in shown]
     for canvas in chain([mapped], *canvases):
         canvas.GetRasterBand(1).Fill(math.nan)
     try:
@@ -128,8 +127,7 @@ def photos_of(result: Result, whereabouts: Whereabouts) -> list[Array]:
                         _draw_band(*stored[band], canvas)
     except PixelUQError:
         return []
-    # Fill would spoil the stretch.
-    blank = np.where(np.isnan(mapped.ReadAsArray()), np.nan, 0)
+    blank = np.where(np.isnan(mapped.ReadAsArray()), np.nan, 0)  # Fill would spoil the stretch.
     return [
         np.array([lattice.upright(one.ReadAsArray() + blank) for one in own]) for own in canvases
     ]
@@ -183,41 +181,24 @@ def _windows(scene: ResultScene, thinned: Array, codes: tuple[int, ...]) -> list
 
 def _sample(scene: ResultScene, window: Window) -> tuple[Array, Array, Array, Array]:
     """Each valid pixel's code, the share of its neighbours with that code, its place and values."""
-    from scipy.ndimage import uniform_filter
-
-    block: Block = scene.read(window)
+    block = scene.read(window)
     around = window.grown(_PATCH_SIDE // 2).within(scene.bounds)
     mapped = scene.file.read([1], around)[0]
     purity = np.zeros(around.shape)
     for code in np.unique(mapped[np.isfinite(mapped)]):
         own = mapped == code
-        purity[own] = uniform_filter(own.astype(float), _PATCH_SIDE, mode="constant")[own]
+        purity[own] = share_around(own, _PATCH_SIDE)[own]
     inner = window.slices_in(around)
-    rows, columns = block.positions()
-    return (
-        mapped[inner][block.valid],
-        purity[inner][block.valid],
-        np.stack([columns, rows]),
-        block.values.astype(float),
-    )
-
-
-def _quartiles(values: Array) -> Array:
-    quartiles = np.full((3, len(values)), np.nan)
-    seen = np.isfinite(values).any(axis=1)
-    if seen.any():
-        quartiles[:, seen] = np.nanpercentile(values[seen], [25, 50, 75], axis=1)
-    return quartiles
+    places, own = np.stack(block.positions()[::-1]), block.valid
+    return mapped[inner][own], purity[inner][own], places, block.values.astype(float)
 
 
 def _spaced(best_first: Array, spacing: float) -> tuple[tuple[int, int], ...]:
     """The best of (n, 2) places, as far apart as the spacing or else as their surroundings."""
     chosen: list[tuple[int, int]] = []
+    nearest = np.full(len(best_first), np.inf)
     for least in (spacing, SURROUNDINGS / 2):
-        left = best_first
-        for place in chosen:
-            left = left[np.abs(left - place).max(axis=1) >= least]
-        while len(left) and len(chosen) < PLACES:
-            chosen.append((int(left[0, 0]), int(left[0, 1])))
-            left = left[np.abs(left - left[0]).max(axis=1) >= least]
+        while len(chosen) < PLACES and (nearest >= least).any():
+            chosen.append(tuple(best_first[np.argmax(nearest >= least)].tolist()))
+            nearest = np.minimum(nearest, np.abs(best_first - chosen[-1]).max(axis=1))
     return tuple(chosen)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -62,24 +62,15 @@ class Fade(NamedTuple):
     full: float
     white: float
 
-    @property
-    def high_means(self) -> HighMeans:
-        return HighMeans.DOUBT if self.white > self.full else HighMeans.CONFIDENCE
-
 
 class Pair:
     """A class raster, and one band that says how sure each pixel is, on the former's grid."""
 
     def __init__(
-        self,
-        job: Job,
-        scene: Scene,
-        rasters: Sequence[Raster],
-        band: int | None,
-        progress: Progress,
+        self, job: Job, scene: Scene, classes: Raster, measure: Raster, band: int | None
     ) -> None:
-        self._job, self._scene, (self._classes, measure) = job, scene, rasters
-        self._counting, self._scanning = progress.split(1, 2)
+        self._job, self._scene, self._classes = job, scene, classes
+        self._counting, self._scanning, self._mapping = job.progress.split(1, 2, 9)
         self._measure, self._result = scene.open(measure), _result_of(measure)
         scene.grid = scene.open(self._classes).grid
         self._class_result = _result_of(self._classes)
@@ -108,13 +99,11 @@ class Pair:
             yield window, self._codes_in(window), values
             self._scene.release_cache()
 
-    def faded(
-        self, colours: Colours, fade: Fade, progress: Progress
-    ) -> Iterator[tuple[Window, Array]]:
+    def faded(self, colours: Colours, fade: Fade) -> Iterator[tuple[Window, Array]]:
         """Each window with its (4, height, width) red, green, blue and alpha."""
         codes = np.array(sorted(colours))
         table = np.array([colours[code] for code in codes.tolist()], np.uint8)
-        for window, classes, values in self._read(progress):
+        for window, classes, values in self._read(self._mapping):
             doubt = (values - fade.full) / (fade.white - fade.full)
             entry = np.minimum(np.searchsorted(codes, classes), len(codes) - 1)
             picture = table[entry]
@@ -138,7 +127,8 @@ class Pair:
     def fade(self, high_means: HighMeans, white: float | None) -> Fade:
         """`white` overrules the value that would be."""
         fade = self._own_fade(self._result) if self._result else None
-        if not fade or high_means not in (HighMeans.FOUND, fade.high_means):
+        own = HighMeans.DOUBT if fade and fade.white > fade.full else HighMeans.CONFIDENCE
+        if not fade or high_means not in (HighMeans.FOUND, own):
             fade = self._foreign_fade(high_means)
         require(
             white is None or (white - fade.full) * (fade.white - fade.full) > 0,

@@ -7,13 +7,12 @@ alone, and the model runs only at those, to tell their strata.
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from ..arrays import Array, random_stream
+from ..arrays import Array, random_stream, ranks_within
 from ..errors import PixelUQError, require
 from ..labels import sample_fields as fields
 from ..mapping.runner import Measures
@@ -62,7 +61,7 @@ def draw_sample(
         census = used.census(counting, by_doubt=True)
         plan, wanted = _enlarged(census, earlier, count)
     elif spreading:
-        plan, census = spreading.plan(plan_of, count, by_doubt, counting)
+        plan, census = spreading.plan(count, by_doubt, counting)
     else:
         census = used.census(counting, by_doubt)
         plan = plan_of(census.pixels, census.area, count)
@@ -81,11 +80,12 @@ def draw_sample(
     is_cut = len(plan.classes) > len(set(plan.classes.tolist()))
     levels = planning.doubt_levels(found["confidence"], found["confident"]) if is_cut else 0
     strata = plan.strata[classes[on_map], levels]
-    chosen = random_stream(seed).permutation(_first(strata, wanted if earlier else plan.points))
+    ranks, quotas = ranks_within(strata, np.arange(len(strata))), wanted if earlier else plan.points
+    chosen = random_stream(seed).permutation(np.flatnonzero(ranks < quotas[strata]))
     if not earlier:
         # Labelling may stop early, so the points that each stratum must have come first.
-        needed = _first(strata[chosen], np.full(len(plan.points), FEWEST_LABELS))
-        chosen = np.append(chosen[needed], np.delete(chosen, needed))
+        can_wait = ranks_within(strata[chosen], np.arange(len(chosen))) >= FEWEST_LABELS
+        chosen = chosen[np.argsort(can_wait, kind="stable")]
         plan = replace(plan, points=np.bincount(strata[chosen], None, len(plan.points)))
     if not used.subject.continuous:
         progress.info(_expected_interval(plan, census, used.areas.unit))
@@ -147,12 +147,9 @@ def _candidates(
     rates = np.zeros(len(plan.strata))
     np.maximum.at(rates, plan.classes, wanted / plan.pixels)
     of_class = partial(np.bincount, plan.classes, minlength=len(rates))
+    ample = np.ceil(np.minimum(rates, 1) * of_class(plan.pixels))
     # A class that is one stratum needs none to spare.
-    quotas = np.where(
-        of_class() == 1,
-        of_class(plan.points),
-        np.ceil(np.minimum(rates, 1) * of_class(plan.pixels)),
-    )
+    quotas = np.where(of_class() == 1, of_class(plan.points), ample)
     reservoir = Reservoir(int(quotas.sum()), seed, len(quotas), quotas)
     for block, classes, _ in used.strata(progress):
         kinds = spreading.kinds_of(block, classes) if spreading else classes
@@ -161,12 +158,6 @@ def _candidates(
     order = np.argsort(hashed(kept["pixel_index"], seed))
     rows, columns = np.divmod(kept["pixel_index"][order], used.grid.width)
     return np.column_stack([columns, rows]), kept["strata"][order]
-
-
-def _first(kinds: Array, counts: Array) -> Array:
-    """The indices, in rising order, of the first `counts[kind]` entries of each kind."""
-    firsts = [np.flatnonzero(kinds == kind)[: int(count)] for kind, count in enumerate(counts)]
-    return np.sort(np.concatenate(firsts))
 
 
 class _Spreading:
@@ -186,15 +177,9 @@ class _Spreading:
             owners[places[is_smaller]] = near[zones[is_smaller]]
         return self._kinds[owners[block.valid.ravel()] * self._classes + classes]
 
-    def plan(
-        self,
-        plan_of: Callable[[Array, Array, int], Plan],
-        count: int,
-        by_doubt: bool,
-        progress: Progress,
-    ) -> tuple[Plan, Census]:
+    def plan(self, count: int, by_doubt: bool, progress: Progress) -> tuple[Plan, Census]:
         """The zones' own plans as one, and the census by kind."""
-        used = self._used
+        used, plan_of = self._used, planning.efficient_plan if by_doubt else planning.even_plan
         by_doubt &= used.knows_confidence and count >= _FEWEST_FOR_DOUBT * len(self._zones)
         totals = Totals(len(self._kinds), planning.LEVELS if by_doubt else 1)
         for block, classes, levels in used.strata(progress.begin("Measuring the zones"), by_doubt):

@@ -13,7 +13,7 @@ from ..arrays import Array, random_stream, ranks_within
 from ..errors import require, require_type
 from ..labels.vector_files import read_shapes
 from ..mapping.runner import Measures
-from ..mapping.totals import Totals, strata_count
+from ..mapping.totals import Totals
 from ..raster.grid import Grid
 from ..raster.sampling import windows_around
 from ..raster.vector.shapes import PlacedShapes, single_parts
@@ -36,31 +36,20 @@ _MOST_ROWS_WITH_ZEROS = 10_000
 _WHOLLY_MAPPED = 0.99
 
 
-def zones_on(grid: Grid, given: ZonesLike, field: str, by_name: bool = False) -> Zones:
-    """With the values of `field` as their names, if one is given."""
-    require_type("zones", given, (Shapes, str, os.PathLike), "shapes or the path of a vector file")
-    shapes = given if isinstance(given, Shapes) else read_shapes(given, field)
-    names = given.column(field) if field and isinstance(given, Shapes) else shapes.values
-    require(names is not None, f"“{shapes.label}” has no field “{field}”.")
-    count = len(shapes.geometries)
-    require(0 < count <= MOST_ZONES, f"ZONES has {count:,} features; give 1 to {MOST_ZONES:,}.")
-    zones = Zones(replace(shapes, values=names or ()), grid, by_name)
-    require(
-        not by_name or len(zones) <= MOST_DISTRICTS,
-        f"“{shapes.label}” has {len(zones):,} zones, and no sample can serve more than "
-        f"{MOST_DISTRICTS:,}. For one class for each parcel, use Measure areas.",
-    )
-    return zones
-
-
 class Zones:
     """Numbered from 0. They may overlap, and each covers the pixels whose centres it holds.
 
-    With `by_name`, features that have one name are one zone, as a district's islands often are.
+    `field` names them. With `by_name` they are districts: features that have one name are one zone.
     """
 
-    def __init__(self, shapes: Shapes, grid: Grid, by_name: bool) -> None:
-        values = shapes.values or [None] * len(shapes.geometries)
+    def __init__(self, given: ZonesLike, field: str, grid: Grid, by_name: bool = False) -> None:
+        require_type("zones", given, (Shapes, str, os.PathLike), "shapes or a vector file's path")
+        shapes = given if isinstance(given, Shapes) else read_shapes(given, field)
+        named = given.column(field) if field and isinstance(given, Shapes) else shapes.values
+        require(named is not None, f"“{shapes.label}” has no field “{field}”.")
+        count, shapes = len(shapes.geometries), replace(shapes, values=named or ())
+        require(0 < count <= MOST_ZONES, f"ZONES has {count:,} features; give 1 to {MOST_ZONES:,}.")
+        values = shapes.values or [None] * count
         self.names = [str(number if one is None else one) for number, one in enumerate(values, 1)]
         parts, self._owners = single_parts(shapes)
         if by_name:
@@ -68,6 +57,11 @@ class Zones:
             numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
             self._owners = np.array([numbers[key] for key in keys])[self._owners]
             self.names = [name for name, _ in numbers]
+            require(
+                len(self) <= MOST_DISTRICTS,
+                f"“{shapes.label}” has {len(self):,} zones, and no sample can serve more than "
+                f"{MOST_DISTRICTS:,}. For one class for each parcel, use Measure areas.",
+            )
         self.shapes, self._placed = shapes, PlacedShapes(parts, grid)
         self._boxes, self._part_counts = self._placed.boxes, np.bincount(self._owners)
 
@@ -144,9 +138,8 @@ class Zones:
     def _near(self, window: Window) -> Array:
         left, top, right, bottom = self._boxes
         is_across = (right > window.column) & (left < window.column + window.width)
-        return np.flatnonzero(
-            is_across & (bottom > window.row) & (top < window.row + window.height)
-        )
+        is_down = (bottom > window.row) & (top < window.row + window.height)
+        return np.flatnonzero(is_across & is_down)
 
     def _around(self, parts: Array) -> Window:
         return Window.around(self._boxes[:, parts].T.reshape(-1, 2))
@@ -156,15 +149,15 @@ class ZoneTotals:
     """What a map holds in each zone, from one pass over the windows that the zones reach.
 
     Attributes:
-        totals: by zone and class, or by zone and range of a quantity. Besides the pixels and the
-            area, it has the area-weighted sum of "mean", or of "confident" if that is known.
+        totals: by zone and class; a quantity is one class. Besides the pixels and the area, it has
+            the area-weighted sum of "mean", or of "confident" if that is known.
         area: (zones,) what is mapped of each.
         notes: (zones,) why a zone's figures are missing or may mislead; else None.
     """
 
     def __init__(self, used: Map, zones: Zones, progress: Progress, with_doubt: bool) -> None:
         self.zones, self.used, self.knows_doubt = zones, used, with_doubt and used.knows_confidence
-        self.totals = Totals(len(zones), strata_count(used.subject))
+        self.totals = Totals(len(zones), 1 if used.subject.continuous else len(used.legend.codes))
         # Its "area" is the area times the mean probability, of the classes that may be largest.
         self._expected = Totals(*self.totals.shape)
         self._covered = np.zeros(len(zones), np.int64)  # the grid's pixels, valid or not
@@ -186,8 +179,8 @@ class ZoneTotals:
         self._is_mapped, self.notes = pixels > 0, self._notes(pixels, whole, within)
 
     def _add(self, block: Block, measures: Measures) -> None:
-        subject, area = self.used.subject, self.used.areas.of_block(block)
-        strata = subject.strata(measures[subject.answer])
+        area = self.used.areas.of_block(block)
+        classes = measures.get("category", np.zeros(block.count, int))
         numbers = block.image(np.arange(block.count), -1).ravel()
         values = {name: measures[name] for name in ("confident", "mean") if name in measures}
         probabilities = measures.get("probabilities", np.zeros((0, block.count)))
@@ -199,16 +192,16 @@ class ZoneTotals:
             own = numbers[places]
             zones, own = zones[own >= 0], own[own >= 0]
             sizes, own_values = area[own], {name: one[own] for name, one in values.items()}
-            totals.add([zones, strata[own]], sizes, **own_values)
+            totals.add([zones, classes[own]], sizes, **own_values)
             for column, one in zip(expected.T, probabilities):
                 column += np.bincount(zones, sizes * one[own], len(near))
-        (zones, strata), sums = totals.cells()
-        self.totals.add_sums([near[zones], strata], sums)
+        (zones, classes), sums = totals.cells()
+        self.totals.add_sums([near[zones], classes], sums)
         if self.knows_doubt:
             # A class that a zone lacks here can only win if the zone goes on in another window.
             places = cast(ModelMap, self.used).places_in_model
             may_win = np.tile(goes_on[:, None], len(places))
-            may_win[zones, strata] = True
+            may_win[zones, classes] = True
             zones, classes = np.nonzero(may_win & (places >= 0))
             self._expected.add([near[zones], classes], expected[zones, places[classes]])
 
@@ -231,25 +224,20 @@ class ZoneTotals:
 
     def table(self) -> Table:
         """A zone with no valid pixel has no areas, but a note."""
-        totals = self.totals
-        if self.used.subject.continuous:
-            owners, columns = np.arange(len(self.area)), _quantity_columns(self.used, totals)
-        else:
-            count, cells = totals.shape[1], np.arange(0)
-            if len(self.area) * count <= _MOST_ROWS_WITH_ZEROS:
-                cells = np.arange(len(self.area) * count)
-            cells = np.union1d(cells, np.flatnonzero(~self._is_mapped) * count)
-            keys = np.divmod(np.union1d(cells, self._owners * count + self._classes), count)
-            owners, sums = keys[0], {name: totals.at(keys, name) for name in self._sums}
-            columns = _class_columns(self.used, keys[1], sums, self.area[owners])
-        names = np.array(self.zones.names, object)
-        return Table.of({"zone": names[owners]} | self._with_notes(columns, owners))
+        zones, count = self.totals.shape
+        cells = np.flatnonzero(~self._is_mapped) * count
+        if zones * count <= _MOST_ROWS_WITH_ZEROS:
+            cells = np.arange(zones * count)
+        owners, classes = np.divmod(np.union1d(cells, self._owners * count + self._classes), count)
+        sums = {name: self.totals.at([owners, classes], name) for name in self._sums}
+        columns = self._with_notes(_columns(self.used, classes, sums, self.area[owners]), owners)
+        return Table.of({"zone": np.array(self.zones.names, object)[owners], **columns})
 
     def parcels(self) -> Table:
         """The zones with their own fields. One whose name is taken gains the prefix zone_."""
         shapes = self.zones.shapes
         if self.used.subject.continuous:
-            columns = {"mean": _quantity_columns(self.used, self.totals)["mean"]}
+            columns = {"mean": self.totals["mean"][:, 0] / np.where(self.area, self.area, np.nan)}
         else:
             columns = self._majorities()
         columns = self._with_notes(columns, np.arange(len(self.zones)))
@@ -295,33 +283,29 @@ class ZoneTotals:
 def whole_map_table(used: Map, progress: Progress) -> Table:
     """A row for each class, or one for a quantity."""
     if used.subject.continuous:
-        totals = Totals(1, 1)
+        totals = Totals(1)
         for block, _, measures, _ in used.answers(progress.begin("Measuring")):
-            keys = [np.zeros(block.count, int)] * 2
-            totals.add(keys, used.areas.of_block(block), mean=measures["mean"])
-        return Table.of(_quantity_columns(used, totals))
-    census = used.census(progress, by_doubt=True)
-    sums = {"pixels": census.pixels.sum(axis=1), "area": census.area.sum(axis=1)}
-    sums |= {"confident": census.confident_area} if census.knows_doubt else {}
-    return Table.of(_class_columns(used, np.arange(len(census.area)), sums, census.area.sum()))
+            area = used.areas.of_block(block)
+            totals.add([np.zeros(block.count, int)], area, mean=measures["mean"])
+        sums = {name: totals[name] for name in ("pixels", "area", "mean")}
+    else:
+        census = used.census(progress, by_doubt=True)
+        sums = {"pixels": census.pixels.sum(axis=1), "area": census.area.sum(axis=1)}
+        sums |= {"confident": census.confident_area} if census.knows_doubt else {}
+    return Table.of(_columns(used, np.arange(len(sums["area"])), sums, sums["area"].sum()))
 
 
-def _class_columns(
-    used: Map, classes: Array, sums: Mapping[str, Array], whole: Array
-) -> dict[str, Array]:
-    legend, unit, area = used.legend, used.areas.unit, sums["area"].astype(float)
+def _columns(used: Map, classes: Array, sums: Measures, whole: Array) -> dict[str, Array]:
+    """From each row's class, its sums, and the area of its zone."""
+    unit, area = used.areas.unit, sums["area"].astype(float)
+    if used.subject.continuous:
+        total, mean = sums["mean"], sums["mean"] / np.where(area, area, np.nan)
+        return {"pixels": sums["pixels"], f"area_{unit}": area, "mean": mean, "total": total}
     return {
-        "category": np.array(legend.codes)[classes],
-        "name": np.array(legend.names, object)[classes],
+        "category": np.array(used.legend.codes)[classes],
+        "name": np.array(used.legend.names, object)[classes],
         "pixels": sums["pixels"],
         "share": area / np.where(whole, whole, 1),
         f"area_{unit}": area,
         f"confident_{unit}": sums.get("confident", area * np.nan),
     }
-
-
-def _quantity_columns(used: Map, totals: Totals) -> dict[str, Array]:
-    """`total` is the mean times the area."""
-    pixels, area, total = (totals[name].sum(axis=1) for name in ("pixels", "area", "mean"))
-    mean = total / np.where(area, area, np.nan)
-    return {"pixels": pixels, f"area_{used.areas.unit}": area, "mean": mean, "total": total}

@@ -11,7 +11,7 @@ from ..analysis.sample_labels import has_steps, holds_amounts
 from ..analysis.stratified_sample import draw_sample
 from ..analysis.transitions import Transitions
 from ..analysis.vector_layers import parcel_style, review_layer
-from ..analysis.zones import Zones, ZonesLike, ZoneTotals, whole_map_table, zones_on
+from ..analysis.zones import Zones, ZonesLike, ZoneTotals, whole_map_table
 from ..errors import require
 from ..labels.sample_fields import POINT, REFERENCE
 from ..mapping.report_data import Preview
@@ -56,7 +56,7 @@ def areas(
             table = used.with_doubt_if_found(lambda one: whole_map_table(one, measuring))
             outcome = Outcome({"TABLE": table}, used.model)
         else:
-            outcome = _in_zones(used, zones_on(used.grid, zones, zone_field), measuring)
+            outcome = _in_zones(used, Zones(zones, zone_field, used.grid), measuring)
         if used.model and used.model.caveat:
             job.progress.warn(used.model.caveat)
         column = list(outcome["TABLE"].columns).index(f"area_{unit}")
@@ -150,7 +150,7 @@ def review_points(
         if has_steps(used, _STEPS_OF_A_QUANTITY):
             used = open_map(job, result, whereabouts, counting, continuous=True)
         earlier = None if add_to is None else place_points(used, add_to, POINT, counting)
-        districts = None if zones is None else zones_on(used.grid, zones, zone_field, by_name=True)
+        districts = None if zones is None else Zones(zones, zone_field, used.grid, by_name=True)
         if strategy == Strategy.MOST_UNCERTAIN and not earlier:
             pixels, measures = uncertain_places(used, count, spacing, picking)
         else:
@@ -194,7 +194,7 @@ def assess(
     with running(runtime, outputs or {}, (), ["REPORT"]) as job:
         counting, placing, checking, assessing = job.progress.split(4, 1, 4, 4)
         used = open_map(job, map, whereabouts, counting, band=band, continuous=None)
-        districts = None if zones is None else zones_on(used.grid, zones, zone_field, by_name=True)
+        districts = None if zones is None else Zones(zones, zone_field, used.grid, by_name=True)
         job.staging.protect([districts.shapes.path] if districts else [])
         points = place_points(used, sample, field, placing)
         if holds_amounts(points):

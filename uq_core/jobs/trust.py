@@ -198,13 +198,12 @@ def overlay(
     require(maximum is None or maximum > 0, "MAXIMUM must be above 0.")
     high_means = HIGH_MEANS.checked(high_means)
     with running(runtime, outputs, ["OUTPUT"]) as job, Scene() as scene:
-        scanning, mapping = job.progress.split(1, 3)
-        pair = Pair(job, scene, (category, uncertainty), band, scanning)
+        pair = Pair(job, scene, category, uncertainty, band)
         colours, fade = colours or pair.colours(), pair.fade(high_means, maximum)
         target, bands = job.staging.targets["OUTPUT"], ("red", "green", "blue", "alpha")
         draft = job.staging.draft(target)
         with RasterWriter(draft, target.name, scene.grid, bands, Picture.encoding) as writer:
-            for window, picture in pair.faded(colours, fade, mapping):
+            for window, picture in pair.faded(colours, fade):
                 writer.write(window, picture)
             writer.finish()
         job.progress.info(f"Full colour is {fade.full:.3g}, and white is {fade.white:.3g}.")

@@ -263,7 +263,7 @@ def _effect(
     category = int((moved.sum(axis=0) + moved.sum(axis=1)).argmax())
     changed = (preview.maps["category"] == category) != (preview.maps["base_category"] == category)
     side, bounds = int((_CLOSER_VALUES / len(moved)) ** 0.5), source.bounds
-    crowding = _share_around(changed, 1 + side // preview.lattice.step)
+    crowding = share_around(changed, 1 + side // preview.lattice.step)
     column, row = preview.lattice.on_grid(*_best(preview.valid, crowding))
     left = max(0, min(column - side // 2, bounds.width - side))
     top = max(0, min(row - side // 2, bounds.height - side))
@@ -310,12 +310,12 @@ def _example_pixels(
         if eligible.any():
             # Among equals, one in the middle of a patch of its kind.
             score = np.nan_to_num(score) / (np.ptp(score[eligible]) or 1)
-            place = _best(eligible, score + 0.2 * _share_around(eligible, 7))
+            place = _best(eligible, score + 0.2 * share_around(eligible, 7))
             chosen[place] = pixel_at(preview.model, source, *preview.lattice.on_grid(*place))
     return chosen
 
 
-def _share_around(mask: Array, side: int) -> Array:
+def share_around(mask: Array, side: int) -> Array:
     from scipy.ndimage import uniform_filter
 
     return uniform_filter(mask.astype(float), side, mode="constant")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from ..analysis.assessment import AssessedMap, District
 from ..arrays import Array
@@ -38,21 +37,8 @@ _OF_INTERVALS = (
 )
 
 
-class _Figure(NamedTuple):
-    """A class's area, or a quantity's mean or total, in words."""
-
-    name: str
-    unit: str
-    value: str
-    interval: str
-    mapped: str
-
-    def __str__(self) -> str:
-        amount = f"{self.value} {self.unit}".rstrip()
-        return f"{self.name}: {amount} (95% interval {self.interval}); {self.mapped} on the map."
-
-
-def _figures(assessed: AssessedMap, district: District) -> Iterator[_Figure]:
+def _figures(assessed: AssessedMap, district: District) -> Iterator[tuple[str, ...]]:
+    """Each class's area, or a quantity's mean and total: its name and unit, and its `_FIGURES`."""
     if isinstance(subject := assessed.subject, Quantity):
         kinds = [("Mean", subject.unit, 1.0), ("Total", *_total_unit(subject.unit, assessed.unit))]
     else:
@@ -61,7 +47,7 @@ def _figures(assessed: AssessedMap, district: District) -> Iterator[_Figure]:
     for (name, unit, factor), own, mapped in zip(kinds, district.estimates, district.mapped):
         own_margin = factor * (_narrowest([own]) if subject.continuous else margin)
         [on_map] = rounded([factor * mapped], own_margin)
-        yield _Figure(name, unit, *_written(own.times(factor), own_margin), on_map)
+        yield name, unit, *_written(own.times(factor), own_margin), on_map
 
 
 def _narrowest(estimates: Sequence[Estimate]) -> float:
@@ -90,7 +76,9 @@ def findings(assessed: AssessedMap) -> Iterator[str]:
     else:
         overall = assessed.accuracy.overall
         yield f"Overall accuracy: {overall.value:.1%} ({_interval(overall)})."
-    yield from map(str, _figures(assessed, assessed.whole))
+    for name, unit, value, interval, mapped in _figures(assessed, assessed.whole):
+        amount = f"{value} {unit}".rstrip()
+        yield f"{name}: {amount} (95% interval {interval}); {mapped} on the map."
 
 
 def assessment_report(assessed: AssessedMap, preview: Preview, title: str) -> str:
@@ -119,17 +107,31 @@ def assessment_report(assessed: AssessedMap, preview: Preview, title: str) -> st
     )
 
 
+def _rows(assessed: AssessedMap, district: District) -> list[tuple[str, ...]]:
+    figures = _figures(assessed, district)
+    if isinstance(legend := assessed.subject, Legend):
+        return [(name, *own[2:]) for name, own in zip(page.swatches(legend), figures)]
+    return [(f"{name}, in {unit}" if unit else name, *numbers) for name, unit, *numbers in figures]
+
+
+def _estimates(assessed: AssessedMap, title: str) -> Html:
+    table = page.table(("", *_FIGURES), _rows(assessed, assessed.whole))
+    note = "The estimate corrects the map's own figure for the errors that the sample shows."
+    return page.section(title, table, page.small(note))
+
+
 def _by_zone(assessed: AssessedMap) -> Html:
     rows = []
     for zone in assessed.zones[:_MOST_ZONES_SHOWN]:
         lacking = f", too few: it needs {zone.lacking} more" if zone.lacking else ""
-        first = page.tag("b", zone.name), f"{len(zone.members):,}{lacking}"
-        for name, unit, *numbers in _figures(assessed, zone) if zone.area else ():
-            rows.append((*first, f"{name} ({unit})" if unit else name, *numbers))
-            first = Html(""), ""
+        first: tuple[str, str] = page.tag("b", zone.name), f"{len(zone.members):,}{lacking}"
+        for row in _rows(assessed, zone) if zone.area else ():
+            rows.append((*first, *row))
+            first = "", ""
     has_more = len(assessed.zones) > _MOST_ZONES_SHOWN
+    kind = "Mean and total" if assessed.subject.continuous else UNIT_NAMES[assessed.unit].title()
     return page.section(
-        "By zone",
+        f"{kind} by zone",
         "What the map says of each zone is corrected by the errors at its own points. Zones that "
         "share out the map add up to the whole.",
         page.table(("Zone", "Labelled points", "", *_FIGURES), rows),
@@ -138,20 +140,9 @@ def _by_zone(assessed: AssessedMap) -> Html:
 
 
 def _quantity_sections(assessed: AssessedMap, quantity: Quantity) -> Iterator[Html]:
-    sample, (mean, total) = assessed.sample, _figures(assessed, assessed.whole)
+    sample = assessed.sample
     [area], unit = amounts([assessed.whole.area], assessed.unit), UNIT_NAMES[assessed.unit]
-    yield page.section(
-        "Mean and total",
-        page.lead(
-            f"{mean.value} {mean.unit}".rstrip(),
-            f"is the mean over {area} {unit} (95% interval {mean.interval}).",
-        ),
-        f"The total is {total.value} {total.unit} (95% interval {total.interval}).",
-        page.small(
-            f"The map's own mean is {quantity.written(assessed.whole.mapped[0])}. The estimates "
-            "correct it for the errors that the plots show."
-        ),
-    )
+    yield _estimates(assessed, f"Mean and total over {area} {unit}")
     error = f"± {quantity.written(assessed.errors[0])}"
     lead = page.lead(error, "is the typical error of a pixel (root mean square).")
     yield page.section("Accuracy", lead, _bias(assessed, quantity), page.small(sample.summary()))
@@ -170,13 +161,7 @@ def _bias(assessed: AssessedMap, quantity: Quantity) -> str:
 
 def _class_sections(assessed: AssessedMap, legend: Legend) -> Iterator[Html]:
     found, names, unit = assessed.accuracy, page.swatches(legend), UNIT_NAMES[assessed.unit]
-    areas = _figures(assessed, assessed.whole)
-    rows = [(name, one.value, one.interval, one.mapped) for name, one in zip(names, areas)]
-    yield page.section(
-        f"Area by class, in {unit}",
-        page.table(("Class", *_FIGURES), rows),
-        page.small("The estimate corrects the map's count for the errors that the sample shows."),
-    )
+    yield _estimates(assessed, f"Area by class, in {unit}")
     overall = found.overall
     lead = page.lead(f"{overall.value:.1%}", f"of the area is mapped right ({_interval(overall)}).")
     yield page.section("Accuracy", lead, page.small(assessed.sample.summary()))
@@ -206,7 +191,9 @@ def _class_sections(assessed: AssessedMap, legend: Legend) -> Iterator[Html]:
         ("Class", f"Area, in {unit}", "User's accuracy", "Producer's accuracy"),
         zip(names, of_areas, map(_error, found.users), map(_error, found.producers)),
     )
-    yield page.section("Standard errors", table, f"The overall accuracy's is {_error(overall)}.")
+    yield page.section(
+        "Standard errors", table, f"For the overall accuracy, it is {_error(overall)}."
+    )
 
 
 def _matrix(legend: Legend, cells: Array, form: str) -> Html:

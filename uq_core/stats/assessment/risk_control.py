@@ -20,10 +20,9 @@ _MORE_POINTS = 50, 75, 100, 150, 200, 300, 400, 600, 800, 1200, 1600, 2400, 3200
 
 
 class Promise(NamedTuple):
-    """Attributes:
-    threshold: the least confidence to keep; None if no part can be promised.
-    accuracy: of the kept part, as the sample estimates it.
-    most: the highest accuracy that the sample could promise of any part.
+    """The least confidence to keep, or None; and that part's `accuracy` in the sample.
+
+    `most` is the highest accuracy that the sample could promise of any part.
     """
 
     threshold: float | None

@@ -40,20 +40,18 @@ class ClassScores(Scores):
     from_own_folds: bool = False
 
     @lazy
-    def _hits(self) -> Array:
-        return self.probabilities.argmax(axis=0) == self.truth
-
-    @lazy
-    def _confidence(self) -> Array:
-        return self.probabilities.max(axis=0)
+    def _outcomes(self) -> tuple[Array, Array, Array]:
+        """Each pixel's confidence, whether it is right, and its weight."""
+        hits = self.probabilities.argmax(axis=0) == self.truth
+        return self.probabilities.max(axis=0), hits, self.weights
 
     @property
     def accuracy(self) -> float:
-        return self._mean(self._hits)
+        return self._mean(self._outcomes[1])
 
     @property
     def calibration_error(self) -> float:
-        return calibration_error(self._confidence, self._hits, self.weights)
+        return calibration_error(*self._outcomes)
 
     @property
     def matrix(self) -> Array:
@@ -64,12 +62,12 @@ class ClassScores(Scores):
     @property
     def reliability(self) -> tuple[Array, Array]:
         """Mean confidence, and accuracy, in each occupied tenth of confidence."""
-        return reliability(self._confidence, self._hits, self.weights)[:2]
+        return reliability(*self._outcomes)[:2]
 
     def accuracy_when_kept(self, shares: Array, map_confidence: Array) -> Array:
         """With only these shares of a map kept, from its most confident pixel down."""
-        cutoffs = _cutoffs(-map_confidence, shares)
-        return mean_when_kept(-self._confidence, self._hits, self.weights, cutoffs)
+        confidence, hits, weights = self._outcomes
+        return mean_when_kept(-confidence, hits, weights, _cutoffs(-map_confidence, shares))
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,9 +115,8 @@ def mean_with_interval(values: Array, weights: Array, groups: Array, seed: int) 
     """A weighted mean and its 95% interval, from resampling whole groups."""
     members = np.unique(groups, return_inverse=True)[1] % _MOST_RESAMPLED_GROUPS
     totals, sizes = np.bincount(members, values * weights), np.bincount(members, weights)
-    drawn = random_stream(seed, Stream.SCORE_INTERVALS).integers(
-        len(sizes), size=(_RESAMPLES, len(sizes))
-    )
+    stream = random_stream(seed, Stream.SCORE_INTERVALS)
+    drawn = stream.integers(len(sizes), size=(_RESAMPLES, len(sizes)))
     means = totals[drawn].sum(axis=1) / sizes[drawn].sum(axis=1)
     return np.array([totals.sum() / sizes.sum(), *np.quantile(means, [0.025, 0.975])])
 
