@@ -143,7 +143,7 @@ class Settings:
     )
     sample_size: int = like(SAMPLE_SIZE)
     starts: int = declare(
-        12,
+        6,
         "Starts per replicate",
         "With fewer, the spread also measures the optimiser's luck.",
         (1, 50),

@@ -16,7 +16,7 @@ from ...runtime.progress import Progress
 from ...runtime.workers import Workers
 from . import em, gaussian
 from .family import Family
-from .starts import best_starts
+from .starts import best_starts, with_spares
 
 #: Draws one replicate's (D, N) pixels, in random order.
 Resampler = Callable[[np.random.Generator], Array]
@@ -28,7 +28,7 @@ _TERMS_PER_BATCH = 6_000_000
 
 class _Batch(NamedTuple):
     pixels: Array  # (B, D, N)
-    chances: Array  # (B, T, K), as `best_starts` takes them
+    chances: Array  # (B, T, M), as `best_starts` takes them
     stream: np.random.Generator
 
 
@@ -49,17 +49,18 @@ class Bootstrap:
 
     def fit(self, workers: Workers, progress: Progress) -> em.Fits:
         """Unaligned fits, whose moments include the floor."""
-        task = partial(_fit, self.family, self.floor)
+        task = partial(_fit, self.family, self.settings.categories, self.floor)
         batches = map(self._batch, self._partition())
         fits = workers.map(task, batches, progress, self.count, lambda batch: len(batch.pixels))
         return em.Fits(*map(np.concatenate, zip(*fits)))
 
     def _batch(self, replicates: Array) -> _Batch:
         settings = self.settings
+        seeded = settings.starts, with_spares(settings.categories)
         streams = [random_stream(settings.seed, Stream.REPLICATES, i) for i in replicates.tolist()]
         return _Batch(
             np.stack([self.resample(stream) for stream in streams]),
-            np.stack([stream.random((settings.starts, settings.categories)) for stream in streams]),
+            np.stack([stream.random(seeded) for stream in streams]),
             streams[0],
         )
 
@@ -76,6 +77,6 @@ class Bootstrap:
         return np.array_split(np.arange(replicates), min(count, replicates))
 
 
-def _fit(family: Family, floor: Array, batch: _Batch) -> em.Fits:
-    starts = best_starts(batch.pixels, batch.chances, floor, family.component)
+def _fit(family: Family, categories: int, floor: Array, batch: _Batch) -> em.Fits:
+    starts = best_starts(batch.pixels, batch.chances, categories, floor, family.component)
     return family.finish(batch.pixels, starts, floor, batch.stream)

@@ -3,11 +3,14 @@
 With one start, the spread of the replicates measures the optimiser's luck. With a start shared
 between replicates, it hides rival optima. So each replicate tries several starts of its own.
 
+A start has spare components, which it merges away. With exactly K, the place where each was
+seeded decides the optimum (Figueiredo and Jain 2002).
+
 The race is stepwise EM (Cappé and Moulines 2009) with successive halving. Every step takes
 another mini-batch, so no start can fit the noise of a few pixels, and each step's likelihood
 is that of pixels which the last step did not see.
 
-Shapes: B samples of N pixels, T starts, K components, D features, F terms.
+Shapes: B samples of N pixels, T starts, K components (M with the spares), D features, F terms.
 """
 
 from __future__ import annotations
@@ -19,6 +22,7 @@ import numpy as np
 
 from ...arrays import Array
 from ..products import product
+from . import gaussian
 from .components import GAUSSIAN, Component
 from .samples import Samples
 
@@ -29,12 +33,17 @@ class _Round(NamedTuple):
     survivors: float  # as a share of all starts
 
 
-_ROUNDS = _Round(400, 18, 1 / 3), _Round(1000, 14, 1 / 6), _Round(2000, 8, 0)
+_ROUNDS = _Round(400, 17, 1 / 2), _Round(1000, 10, 1 / 3), _Round(2000, 6, 0)
+_SPARE_SHARE = 0.6
+_MOST_SPARES = 8
+# The spares go one by one between these steps of the first round.
+_MERGING_STEPS = 4, 11
 # Mini-batches grow with the mixture from this many components times (features + 1).
 _SMALL_MIXTURE = 50
 # Below 1, so that a component survives a mini-batch that has none of its pixels.
 _STEP_SIZE = 0.85
 _SCORE_DECAY = 0.7
+_LEAST_LOSS = 1e-9
 _REMOTE_SHARE = 0.025
 _MOST_REMOTE = 300
 _REMOTE_SHARE_OF_A_BATCH = 0.25
@@ -71,23 +80,30 @@ class MiniBatches:
         return np.concatenate(parts, axis=2), np.repeat(np.float32(totals / sizes), sizes)
 
 
+def with_spares(categories: int) -> int:
+    """How many components a start has."""
+    return categories + min(_MOST_SPARES, math.ceil(_SPARE_SHARE * categories))
+
+
 def best_starts(
-    pixels: Array, chances: Array, floor: Array, component: Component = GAUSSIAN
+    pixels: Array, chances: Array, categories: int, floor: Array, component: Component = GAUSSIAN
 ) -> Array:
     """(B, K, F) moments, near enough to an optimum for EM to reach it.
 
     Args:
         pixels: (B, D, N), in random order.
-        chances: (B, T, K) uniform numbers, which pick the K centres of each of T starts.
+        chances: (B, T, M) uniform numbers, which pick the M centres of each of T starts.
         floor: (D,) added to every variance.
     """
-    _, starts, components = chances.shape
-    growth = max(1, components * (len(floor) + 1) / _SMALL_MIXTURE)
+    _, starts, seeded = chances.shape
+    growth = max(1, categories * (len(floor) + 1) / _SMALL_MIXTURE)
     batches = MiniBatches(pixels)
     moments = _first_moments(*batches.take(round(growth * _ROUNDS[0].pixels)), chances, floor)
     for one in _ROUNDS:
         scores = np.zeros(moments.shape[:2])
-        for _ in range(one.steps):
+        for step in range(one.steps):
+            while moments.shape[2] > math.ceil(np.interp(step, _MERGING_STEPS, (seeded, categories))):
+                moments = merge_closest(moments, floor)
             few, counts = batches.take(round(growth * one.pixels))
             updated, likelihood = Samples(few, floor, np.float32, component, counts).step(moments)
             moments += _STEP_SIZE * (updated - moments)
@@ -97,10 +113,52 @@ def best_starts(
     return moments[:, 0]
 
 
+def merge_closest(moments: Array, floor: Array) -> Array:
+    """(B, T, M - 1, F): each mixture with the two components joined that it misses least.
+
+    A component's partner is the one that explains its pixels best. Their loss is Runnalls's
+    (2007) bound, less the part of the mixing entropy that two distinct components pay.
+    """
+    floored, coefficients = gaussian.proper(moments, floor)
+    weights = floored[..., 0]
+    # The mean log-density of one component's pixels under another.
+    crossed = np.einsum("btif,btjf->btij", floored, coefficients) / weights[..., None]
+    crossed -= np.log(weights)[..., None, :]
+    own = weights * np.einsum("btii->bti", crossed)
+    np.einsum("btii->bti", crossed)[...] = -np.inf
+    batch, start, _ = np.indices(weights.shape, sparse=True)
+    partner = batch, start, crossed.argmax(axis=3)
+    joined = moments + moments[partner]
+    together = np.einsum("btif,btif->bti", *gaussian.proper(joined, floor))
+    mixing = weights * np.log(weights)
+    both = weights + weights[partner]
+    bound = np.maximum(own + own[partner] - together + both * np.log(both), _LEAST_LOSS)
+    entropy = both * np.log(both) - mixing - mixing[partner]
+    dropped = batch, start, (bound**2 / (bound + entropy)).argmin(axis=2)[..., None]
+    merged = moments.copy()
+    merged[batch, start, partner[2][dropped]] = joined[dropped]
+    merged[dropped] = merged[:, :, -1:]
+    return merged[:, :, :-1]
+
+
 def _first_moments(pixels: Array, counts: Array, chances: Array, floor: Array) -> Array:
-    """(B, T, K, F) moments of the pixels around each k-means++ centre."""
+    """(B, T, M, F) moments of the pixels around each k-means++ centre.
+
+    Bands are so correlated that plain distances cut a scene by brightness alone, while whitened
+    ones blur covers that lie far apart. So half of the starts take each.
+    """
     samples = Samples(pixels, floor, np.float32, counts=counts)
-    nearest = _nearest_kmeans_plusplus_centres(pixels, counts, chances)
+    overall = samples.sums(samples.counts)[:, 0, 0] / counts.sum()
+    *_, covariances = gaussian.from_moments(gaussian.proper(overall, floor)[0])
+    whitening = np.linalg.inv(np.linalg.cholesky(covariances)).astype(pixels.dtype)
+    spaces = pixels, product(whitening, pixels)
+    nearest = np.concatenate(
+        [
+            _nearest_kmeans_plusplus_centres(space, counts, half)
+            for space, half in zip(spaces, np.array_split(chances, 2, axis=1))
+        ],
+        axis=1,
+    )
     memberships = np.zeros((*chances.shape, samples.counts.shape[-1]), np.float32)
     memberships[..., : samples.size] = nearest[:, :, None] == np.arange(chances.shape[2])[:, None]
     return samples.sums(memberships * samples.counts) / counts.sum()

@@ -98,7 +98,7 @@ def test_saturated_pixels_do_not_pass_for_convergence():
     pixels, _ = blobs(random, random.normal(0, 0.6, (4, 12)), 4000, 0.6)
     pixels[:, :20] = 14
     pixels, floor = random.permutation(pixels.T).T[None].astype(np.float32), np.full(12, FLOOR)
-    fits = em.fit(pixels, best_starts(pixels, random.random((1, 4, 5)), floor), floor)
+    fits = em.fit(pixels, best_starts(pixels, random.random((1, 4, 8)), 5, floor), floor)
     samples = Samples(pixels, floor, np.float64)
     once, before = samples.step(fits.moments[:, None])
     assert fits.converged.all()
