@@ -11,8 +11,8 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 from uq_core import Inputs, Runtime, Settings
-from uq_core.fitting.mixtures import fit_ensemble
 from uq_core.fitting.pool import ScaledPool, prepare
+from uq_core.fitting.replicates import fit_ensemble
 from uq_core.mapping.runner import ModelSource, run_windows
 from uq_core.mapping.shortcut import with_shortcut
 from uq_core.model.model import Model

@@ -25,7 +25,7 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.draws import Members
 from ..stats.measures import distinct_pixels
-from ..stats.mixtures.alignment import align, best_orders, footprints, overlap
+from ..stats.mixtures.alignment import best_orders, footprints, overlap
 from ..stats.mixtures.bootstrap import Bootstrap
 from ..stats.mixtures.ensemble import MixtureEnsemble
 from ..stats.mixtures.family import Family
@@ -33,12 +33,10 @@ from ..stats.mixtures.gaussian import term_count
 from ..stats.novelty import Novelty, as_gaussians, fit_novelty
 from ..stats.predictor import Predictor
 from ..stats.smoothing import SMOOTHINGS
-from .methods import FAMILIES, VARIATIONS
+from .methods import FAMILIES
 from .pool import ScaledPool, most_features, prepare
+from .replicates import fit_ensemble
 
-_REPLICATES_PER_SPARE = 50
-_TRIMMING_PIXELS = 10_000
-_ALIGNMENT_PIXELS = 2000
 _MATCHING_PIXELS = 20_000
 _MATCHING_REPLICATES = slice(200)
 _NOVELTY_PIXELS = 50_000
@@ -180,42 +178,6 @@ def require_enough_pixels(
         )
 
 
-def fit_ensemble(
-    pool: ScaledPool, settings: Settings, workers: Workers, progress: Progress, which: str = ""
-) -> MixtureEnsemble:
-    """Fitted and aligned, with its categories in no particular order."""
-    size = min(pool.features.shape[1], settings.sample_size)
-    fitting, aligning = progress.split(8, 1)
-    probe = pool.features[:, pool.probe(_TRIMMING_PIXELS)]
-    variation = VARIATIONS[settings.resampling]
-    resample = variation.resampler(pool, settings, size, progress)
-    family = variation.fitted(FAMILIES[settings.mixture])
-    title = f"Fitting {settings.replicates:,} replicates{which}"
-    spares = settings.replicates // _REPLICATES_PER_SPARE
-    fits = Bootstrap(resample, size, pool.floor, settings, family, spares).fit(
-        workers, fitting.begin(title)
-    )
-    mixtures = MixtureEnsemble(fits.moments, family.component.freedom)
-    kept, ensemble = workers.call(partial(_trimmed, mixtures, settings.replicates, probe), aligning)
-    converged = fits.converged[kept]
-    tell = progress.info if converged.all() else progress.warn
-    tell(
-        f"Fits converged{which}: {converged.sum():,} of {settings.replicates:,}, "
-        f"on {size:,} pixels each."
-    )
-    return ensemble
-
-
-def _trimmed(mixtures: MixtureEnsemble, count: int, probe: Array) -> tuple[Array, MixtureEnsemble]:
-    """Which `count` of the mixtures explain the probe best, and those aligned.
-
-    One fit in 200 that missed the good optima adds 0.07 to the standard deviation of a whole
-    cover, and whether a run has one is chance.
-    """
-    kept = np.sort(np.argsort(-mixtures.log_likelihoods(probe))[:count])
-    return kept, align(mixtures.members(kept), probe[:, :_ALIGNMENT_PIXELS])
-
-
 def number_categories(
     pool: ScaledPool,
     ensemble: MixtureEnsemble,
@@ -262,5 +224,5 @@ def fit_density(
     # The densities are averaged, so a poorer optimum among them does no harm.
     bootstrap = Bootstrap(lambda _: next(samples), size, floor, settings, Family())
     fitting, levelling = progress.split(3, 1)
-    mixtures = MixtureEnsemble(bootstrap.fit(workers, fitting).moments)
+    mixtures = MixtureEnsemble(bootstrap.fit(range(len(folds)), workers, fitting).moments)
     return workers.call(partial(fit_novelty, mixtures, features, folds), levelling)

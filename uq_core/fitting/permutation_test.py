@@ -22,8 +22,9 @@ from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD
 from ..stats.ensemble import Ensemble
 from ..stats.predictor import Predictor, features_by_source
 from .calibration import class_labels
-from .mixtures import fit_ensemble, novelty_of, number_categories
+from .mixtures import novelty_of, number_categories
 from .pool import ScaledPool
+from .replicates import fit_ensemble
 
 MEASURED_PIXELS = 50_000
 _CHANGE = ("changed", "confident", "mean_kl")

@@ -7,7 +7,6 @@ from functools import partial
 
 from ..errors import require
 from ..fitting.mixtures import (
-    fit_ensemble,
     require_affordable,
     require_enough_pixels,
     require_usable,
@@ -15,6 +14,7 @@ from ..fitting.mixtures import (
 from ..fitting.named_model import MOST_LABELLED
 from ..fitting.permutation_test import PermutationTest
 from ..fitting.pool import ScaledPool, most_features, prepare
+from ..fitting.replicates import fit_ensemble
 from ..labels.pixels import read_labelled
 from ..parameters.settings import CHOOSING, MAX_CATEGORIES, RANKING, Settings, recorded_fit
 from ..raster.inputs import Inputs, as_inputs

@@ -2,11 +2,14 @@
 
 EM numbers its components arbitrarily. Averaged as they come, every pixel looks undecided.
 
-Shapes: K categories, S replicates, n probe pixels. An *order* lists, for each aligned category,
-the replicate's own number for it.
+Shapes: D features, K categories, S replicates, n probe pixels, R axes. An *order* lists, for each
+aligned category, the replicate's own number for it.
 """
 
 from __future__ import annotations
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,27 +19,64 @@ from ..draws import Members
 from ..products import product
 from .ensemble import MixtureEnsemble
 
-_CONSENSUS_REPLICATES = 200
-# The work grows with these times the number of categories.
-_CONSENSUS_COMPONENTS = 3000
-# Inverse temperatures, for each category. Below 1, the categories of the consensus merge.
-_COOLING = np.geomspace(1, 4, 40)
+# Products of fainter memberships would be denormal numbers, which are slow.
+_FAINTEST_SCORE = -20.0
+_MOST_AXES = 128
+_AXIS_REPLICATES = 20
+_LEAST_EIGENVALUE = 1e-4
+_CONSENSUS_COMPONENTS = 10_000
+# Inverse temperatures, for each category. Much lower, and the consensus forgets its start.
+_COOLING = np.geomspace(2.2, 4, 10)
 _SINKHORN_STEPS = 8
 _MOST_ROUNDS = 20
 
 
-def align(mixtures: MixtureEnsemble, probe: Array) -> MixtureEnsemble:
-    """Relabel every replicate to overlap a consensus as far as it can on the (D, n) probe."""
-    consensus = None
-    orders = []
-    at_once = min(_CONSENSUS_REPLICATES, _CONSENSUS_COMPONENTS // mixtures.outputs)
-    for part in spans(mixtures.size, at_once):
-        memberships = Members(mixtures.members(part)).probabilities(probe)
-        memberships = footprints(memberships.swapaxes(0, 1))
-        if consensus is None:
-            consensus = annealed_consensus(memberships)
-        orders.append(best_orders(consensus, memberships))
-    return mixtures.relabelled(np.concatenate(orders))
+class Sketches(NamedTuple):
+    """All that is needed to compare replicates."""
+
+    footprints: Array  # (S, K, R)
+    brightness: Array  # (S, K)
+    log_likelihood: Array  # (S,), per pixel
+
+
+class Probe(NamedTuple):
+    """The pixels on which replicates are compared.
+
+    Near ties between matchings take many pixels to decide. But all replicates' memberships lie
+    close to the span of a few replicates', so they are held as coordinates in that.
+    """
+
+    pixels: Array  # (D, n)
+    brightness: Array  # (n,)
+    axes: Array  # (R, n), orthonormal
+
+    @classmethod
+    def spanned_by(cls, mixtures: MixtureEnsemble, pixels: Array, brightness: Array) -> Probe:
+        few = mixtures.members(slice(min(_AXIS_REPLICATES, _MOST_AXES // mixtures.outputs)))
+        rows = footprints(Members(few).probabilities(pixels)).reshape(-1, len(brightness))
+        values, vectors = np.linalg.eigh(product(rows, rows.T))
+        kept = values > _LEAST_EIGENVALUE * values[-1]
+        axes = product((vectors[:, kept] / np.sqrt(values[kept])).T, rows)
+        return cls(pixels, brightness, axes)
+
+    def sketches(self, mixtures: MixtureEnsemble) -> Sketches:
+        count = len(self.brightness)
+        weights = np.vstack([self.axes, self.brightness, np.ones(count)]).astype(np.float32)
+        sums = np.zeros((mixtures.outputs * mixtures.size, len(weights)), np.float32)
+        squares, likelihood = np.ones(len(sums), np.float32), np.zeros(mixtures.size)
+        for part in spans(count, mixtures.chunk_width):
+            checkpoint()
+            scores = mixtures.draw(self.pixels[:, part])
+            peak = scores.max(axis=0)
+            np.maximum(scores - peak, _FAINTEST_SCORE, out=scores)
+            total = np.exp(scores, out=scores).sum(axis=0)
+            likelihood += (peak + np.log(total)).sum(axis=1, dtype=np.float64)
+            memberships = np.divide(scores, total, out=scores).reshape(len(sums), -1)
+            sums += product(memberships, weights[:, part].T)
+            squares += np.einsum("cn,cn->c", memberships, memberships)
+        sums = (sums / np.sqrt(squares)[:, None]).reshape(mixtures.outputs, mixtures.size, -1)
+        sums = sums.swapaxes(0, 1)
+        return Sketches(sums[..., :-2], sums[..., -2] / sums[..., -1], likelihood / count)
 
 
 def footprints(memberships: Array) -> Array:
@@ -45,10 +85,35 @@ def footprints(memberships: Array) -> Array:
     Unscaled, the largest categories decide every match, and rival consensuses come so close
     that the seed picks between them.
     """
-    # Products of the faintest memberships would be denormal numbers, which are slow.
-    scaled = np.maximum(memberships, 1e-9, order="C")
+    scaled = np.maximum(memberships, math.exp(_FAINTEST_SCORE), order="C")
     scaled /= np.sqrt(1 + np.einsum("...n,...n->...", scaled, scaled))[..., None]
     return scaled
+
+
+def aligning_orders(sketches: Sketches) -> Array:
+    """(S, K) orders with which the replicates overlap their consensus as far as they can.
+
+    Matching and averaging in turn has many optima, often tied, among which a random start would
+    let the seed pick. So it starts from each replicate's order of brightness, and its matches
+    begin soft and harden slowly (softassign: Gold and Rangarajan 1996).
+    """
+    categories = sketches.brightness.shape[1]
+    some = slice(_CONSENSUS_COMPONENTS // categories)
+    memberships = sketches.footprints[some]
+    consensus = in_order(memberships, sketches.brightness[some].argsort(axis=1)).mean(axis=0)
+    for coldness in (categories * _COOLING).tolist():
+        matches = _soft_matches(coldness * _overlaps(consensus, memberships))
+        consensus = np.einsum("sok,sor->kr", matches, memberships) / len(matches)
+    for _ in range(_MOST_ROUNDS):
+        previous = consensus
+        consensus = in_order(memberships, best_orders(consensus, memberships)).mean(axis=0)
+        if np.array_equal(consensus, previous):
+            break
+    return best_orders(consensus, sketches.footprints)
+
+
+def in_order(memberships: Array, orders: Array) -> Array:
+    return np.take_along_axis(memberships, orders[..., None], axis=1)
 
 
 def best_orders(consensus: Array, memberships: Array) -> Array:
@@ -57,27 +122,6 @@ def best_orders(consensus: Array, memberships: Array) -> Array:
 
     overlaps = _overlaps(consensus, memberships)
     return np.array([linear_sum_assignment(one.T, maximize=True)[1] for one in overlaps])
-
-
-def annealed_consensus(memberships: Array) -> Array:
-    """(K, n) mean of aligned memberships.
-
-    Matching and averaging in turn has many local optima, among which the seed would pick. So
-    the matches begin soft and harden slowly (softassign: Gold and Rangarajan 1996).
-    """
-    categories = memberships.shape[1]
-    consensus = memberships[0]
-    for coldness in (categories * _COOLING).tolist():
-        matches = _soft_matches(coldness * _overlaps(consensus, memberships))
-        consensus = _matched_mean(matches, memberships)
-    previous = None
-    for _ in range(_MOST_ROUNDS):
-        orders = best_orders(consensus, memberships)
-        if previous is not None and np.array_equal(orders, previous):
-            break
-        matches = np.eye(categories, dtype=memberships.dtype)[orders].swapaxes(1, 2)
-        consensus, previous = _matched_mean(matches, memberships), orders
-    return consensus
 
 
 def _overlaps(consensus: Array, memberships: Array) -> Array:
@@ -95,11 +139,6 @@ def _soft_matches(scores: Array) -> Array:
         matches /= matches.sum(axis=1, keepdims=True)
         matches /= matches.sum(axis=2, keepdims=True)
     return matches
-
-
-def _matched_mean(matches: Array, memberships: Array) -> Array:
-    replicates, categories, count = memberships.shape
-    return product(matches.reshape(-1, categories).T, memberships.reshape(-1, count)) / replicates
 
 
 def overlap(first: Array, second: Array, categories: int) -> Array:

@@ -34,24 +34,19 @@ class _Batch(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Bootstrap:
-    """S fits to resamples of `size` pixels, with `floor` added to every variance."""
+    """Fits to resamples of `size` pixels, with `floor` added to every variance."""
 
     resample: Resampler
     size: int
     floor: Array
     settings: Settings
     family: Family
-    spares: int = 0  # fits beyond the S
 
-    @property
-    def count(self) -> int:
-        return self.settings.replicates + self.spares
-
-    def fit(self, workers: Workers, progress: Progress) -> em.Fits:
-        """Unaligned fits, whose moments include the floor."""
+    def fit(self, replicates: range, workers: Workers, progress: Progress) -> em.Fits:
+        """The unaligned fits with these numbers. Their moments include the floor."""
         task = partial(_fit, self.family, self.settings.categories, self.floor)
-        batches = map(self._batch, self._partition())
-        fits = workers.map(task, batches, progress, self.count, lambda batch: len(batch.pixels))
+        batches = map(self._batch, self._partition(replicates))
+        fits = workers.map(task, batches, progress, len(replicates), lambda one: len(one.pixels))
         return em.Fits(*map(np.concatenate, zip(*fits)))
 
     def _batch(self, replicates: Array) -> _Batch:
@@ -64,9 +59,9 @@ class Bootstrap:
             streams[0],
         )
 
-    def _partition(self) -> list[Array]:
+    def _partition(self, numbers: range) -> list[Array]:
         """Never by the number of workers: the batches decide the arithmetic, to the last bit."""
-        replicates, pixels = self.count, self.size * self.family.cost
+        replicates, pixels = len(numbers), self.size * self.family.cost
         terms = gaussian.term_count(len(self.floor)) + self.settings.categories
         most = min(
             _LARGEST_BATCH, _PIXELS_PER_BATCH // pixels, _TERMS_PER_BATCH // (pixels * terms)
@@ -74,7 +69,7 @@ class Bootstrap:
         # Enough of them, and an even number, to keep several workers busy to the end.
         count = 2 * math.ceil(replicates / max(1, most) / 2)
         count = max(count, min(8, 2 * (replicates // 50)))
-        return np.array_split(np.arange(replicates), min(count, replicates))
+        return np.array_split(np.array(numbers), min(count, replicates))
 
 
 def _fit(family: Family, categories: int, floor: Array, batch: _Batch) -> em.Fits:

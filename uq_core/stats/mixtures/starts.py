@@ -102,7 +102,8 @@ def best_starts(
     for one in _ROUNDS:
         scores = np.zeros(moments.shape[:2])
         for step in range(one.steps):
-            while moments.shape[2] > math.ceil(np.interp(step, _MERGING_STEPS, (seeded, categories))):
+            wanted = math.ceil(np.interp(step, _MERGING_STEPS, (seeded, categories)))
+            while moments.shape[2] > wanted:
                 moments = merge_closest(moments, floor)
             few, counts = batches.take(round(growth * one.pixels))
             updated, likelihood = Samples(few, floor, np.float32, component, counts).step(moments)

@@ -1,0 +1,101 @@
+"""From a pool to an aligned ensemble of mixtures that hardly depends on the seed."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Stream, random_stream, spans
+from ..parameters.settings import Settings
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers
+from ..stats.mixtures.alignment import Probe, Sketches, aligning_orders, in_order
+from ..stats.mixtures.bootstrap import Bootstrap
+from ..stats.mixtures.em import Fits
+from ..stats.mixtures.ensemble import MixtureEnsemble
+from ..stats.mixtures.thinning import shortfall, thinned
+from .methods import FAMILIES, VARIATIONS
+from .pool import ScaledPool
+
+# One fit in 200 that missed the good optima adds 0.07 to the standard deviation of a whole
+# cover, and whether a run has one is chance. So the least likely are trimmed.
+_FITS_PER_TRIMMED = 50
+_MOST_FITS = 800
+_PROBE_PIXELS = 10_000
+_SHORTFALL_PIXELS = 2000
+_SKETCHES_PER_TASK = 110
+
+
+class _Aligned(NamedTuple):
+    mixtures: MixtureEnsemble
+    footprints: Array
+    converged: Array
+
+
+def fit_ensemble(
+    pool: ScaledPool, settings: Settings, workers: Workers, progress: Progress, which: str = ""
+) -> MixtureEnsemble:
+    """Fitted and aligned, with its categories in no particular order."""
+    size, count = min(pool.features.shape[1], settings.sample_size), settings.replicates
+    variation = VARIATIONS[settings.resampling]
+    family = variation.fitted(FAMILIES[settings.mixture])
+    resample = variation.resampler(pool, settings, size, progress)
+    bootstrap = Bootstrap(resample, size, pool.floor, settings, family)
+    # Whoever asks for fewer replicates than usual is in a hurry.
+    most_times = max(1, _MOST_FITS // family.cost // count) if count >= Settings.replicates else 1
+    first, aligning, judging, further, realigning, thinning = progress.split(
+        16, 2, 1, 8 * (most_times - 1), most_times, 1
+    )
+    title = f"Fitting {count:,} replicates{which}"
+    fits = bootstrap.fit(range(_untrimmed(count)), workers, first.begin(title))
+    align = partial(_aligned, pool, family.component.freedom, workers)
+    mixtures, _, converged = align(fits, count, aligning)
+    times = 1
+    if most_times > 1:
+        pixels = pool.features[:, pool.probe(_SHORTFALL_PIXELS)]
+        stream = random_stream(settings.seed, Stream.IMITATED_SEEDS)
+        needed = workers.call(partial(shortfall, mixtures, pixels, stream), judging)
+        times = min(most_times, math.ceil(needed))
+    if times > 1:
+        numbers = range(_untrimmed(count), _untrimmed(times * count))
+        more = bootstrap.fit(numbers, workers, further.begin(f"Steadying the layers{which}"))
+        fits = Fits(*map(np.concatenate, zip(fits, more)))
+        mixtures, footprints, converged = align(fits, times * count, realigning)
+        kept = workers.call(partial(thinned, footprints, times), thinning)
+        mixtures, converged = mixtures.members(kept), converged[kept]
+    tell = progress.info if converged.all() else progress.warn
+    tell(
+        f"Fits converged{which}: {converged.sum():,} of {count:,}, on {size:,} pixels each."
+        + (f" They stand for {times * count:,}, to steady the layers." if times > 1 else "")
+    )
+    return mixtures
+
+
+def _untrimmed(count: int) -> int:
+    return count + count // _FITS_PER_TRIMMED
+
+
+def _aligned(
+    pool: ScaledPool,
+    freedom: float | None,
+    workers: Workers,
+    fits: Fits,
+    count: int,
+    progress: Progress,
+) -> _Aligned:
+    """The `count` fits that explain a common sample best."""
+    mixtures, places = MixtureEnsemble(fits.moments, freedom), pool.probe(_PROBE_PIXELS)
+    spanning, sketching, matching = progress.split(1, 4, 1)
+    task = partial(Probe.spanned_by, mixtures, pool.features[:, places], pool.brightness(places))
+    probe = workers.call(task, spanning)
+    parts = [mixtures.members(part) for part in spans(mixtures.size, _SKETCHES_PER_TASK)]
+    sketched = workers.map(probe.sketches, parts, sketching, len(parts))
+    sketches = Sketches(*map(np.concatenate, zip(*sketched)))
+    kept = np.sort(np.argsort(-sketches.log_likelihood)[:count])
+    sketches = Sketches(*(field[kept] for field in sketches))
+    orders = workers.call(partial(aligning_orders, sketches), matching)
+    footprints = in_order(sketches.footprints, orders)
+    return _Aligned(mixtures.members(kept).relabelled(orders), footprints, fits.converged[kept])
