@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -97,8 +97,12 @@ def match_classes(
             found += [caseless[key.casefold()] for key in keys if key.casefold() in caseless]
         if found or code not in own.texts:
             matched[code] = (found or [code])[0]
-        else:
-            require_intact(own.texts[code], by_name, layer)
+        else:  # A name that lost a letter to its encoding would pass for a new class.
+            require(
+                UNREADABLE not in own.texts[code] or all(map(str.isascii, by_name)),
+                f"“{own.texts[code]}” in “{layer}” is not UTF-8, so it cannot be matched with a "
+                f"class. {ENCODING}",
+            )
     both = Classes(dict(known.names), dict(known.colours), dict(known.texts), known.former)
     free = count(max([0, *known_codes, *matched.values()]) + 1)
     for code in codes:
@@ -112,9 +116,27 @@ def match_classes(
     return matched, both
 
 
-def require_intact(name: str, known: Iterable[str], layer: str) -> None:
-    """A name that lost a letter to its encoding would pass for a new class."""
+def match_layer(
+    known: Classes, known_codes: Sequence[int], own: Classes, codes: Sequence[int], layer: str
+) -> tuple[dict[int, int], Classes]:
+    """As `match_classes`, but a layer that is at odds with the earlier ones is refused."""
+    matched, both = match_classes(known, known_codes, own, codes, layer)
+    for code, common in matched.items():
+        require(
+            not (code in own.names and common in known.names)
+            or set(own.spellings(code)) & set(known.spellings(common)),
+            f"“{layer}” calls class {code} “{own.name_of(code)}”, and an earlier layer calls it "
+            f"“{known.name_of(code)}”. Give each class one name or one code in all layers.",
+        )
+    # Names beside bare codes would make every class twice.
+    are_named = any(code in known.names for code in known_codes)
+    theirs = ", ".join(map(own.name_of, codes[:5]))
+    ours = ", ".join(map(known.name_of, known_codes[:5]))
     require(
-        UNREADABLE not in name or all(map(str.isascii, known)),
-        f"“{name}” in “{layer}” is not UTF-8, so it cannot be matched with a class. {ENCODING}",
+        len(codes) < 2
+        or set(known_codes) & set(matched.values())
+        or are_named == any(code in own.names for code in codes),
+        f"The labels of “{layer}” ({theirs}) match none of the earlier ones ({ours}). Use "
+        "codes in all layers or names in all, or name the codes in their layer's legend.",
     )
+    return matched, both

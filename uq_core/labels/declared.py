@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from osgeo import gdal
 
 from ..arrays import Array
-from ..raster.errors import attempt
+from ..raster.declared import palette
 from ..raster.files import RasterFile
 from ..raster.fill.markers import MARKERS, far_from
 from ..raster.spec import LegendEntry
-from ..raster.windows import Window
 from .attributes import tidy, whole_number
 
 HOW_TO_DECLARE_ZERO = (
@@ -47,8 +46,7 @@ _COLLAR_BORDER, _ONE_PIECE = 0.6, 0.6
 _COLLAR_OUTSIDE = 0.95
 
 
-@dataclass(frozen=True)
-class DeclaredClasses:
+class DeclaredClasses(NamedTuple):
     """Names and "#rrggbb" colours of the codes that have one, whether or not a pixel holds them.
 
     Attributes:
@@ -64,10 +62,11 @@ class DeclaredClasses:
 
 def declared_classes(file: RasterFile, band: int = 1) -> DeclaredClasses:
     """From the layer's legend, else the attribute table, else category names and colour table."""
-    handle = file.dataset.GetRasterBand(band)
+    handle, table = file.dataset.GetRasterBand(band), _AttributeTable(file, band)
+    entries = [LegendEntry(*one) for one in enumerate(handle.GetCategoryNames() or ())]
+    entries += [LegendEntry(code, "", _hex(one[:3])) for code, one in enumerate(palette(handle))]
     names, colours = {}, {}
-    table = _AttributeTable(file, band)
-    for entry in (*_own_entries(handle), *table.entries(), *file.raster.legend):
+    for entry in (*entries, *table.entries(), *file.raster.legend):
         code = int(str(entry.value))
         if (name := tidy(entry.name)) not in ("", str(code)):
             names[code] = name
@@ -78,16 +77,24 @@ def declared_classes(file: RasterFile, band: int = 1) -> DeclaredClasses:
         for code, name in names.items()
         if _NODATA.fullmatch(name) or (code == 0 and _NO_CLASS.fullmatch(name))
     }
-    note, corners = "", [] if declares_nodata(file, band) else _corners(file, band)
-    for marker in set(MARKERS).intersection(corners).difference(names):
-        others = np.setdiff1d(_overview(file, band), [marker])
+    # Fill reaches a corner. That spares most maps the reading of an overview.
+    pixels = [] if declares_nodata(file, band) else file.grid.bounds.corners()
+    note, corners = "", {file.stored([band], corner).item() for corner in pixels}
+    for marker in corners.intersection(MARKERS).difference(names):
+        others = np.setdiff1d(file.overview(band, _OVERVIEW_SIDE), [marker])
         if len(others) > 1 and far_from(others, [marker]):
             unlabelled.add(int(marker))
             note = f"The value {marker:.0f} of “{file.label}” is a marker, and is read as nodata."
-    if corners and (reason := _why_zero_is_no_class(file, band, names.get(0, ""), table)):
-        unlabelled.add(0)
-        note = f"The value 0 of “{file.label}” {reason}, so it is read as nodata. "
-        note += HOW_TO_DECLARE_ZERO
+    name, colour_table = names.get(0, "").casefold(), handle.GetColorTable()
+    is_clear = colour_table and colour_table.GetCount() and not colour_table.GetColorEntry(0)[3]
+    reason = "is transparent" if is_clear or table.hides_zero() else name and "is called Background"
+    if corners and name in ("", "background") and (reason or 0 in corners):
+        codes = file.overview(band, _OVERVIEW_SIDE)
+        is_mask = len(np.unique(codes[codes != 0])) < 2
+        if not (is_mask or codes.all()) and (reason or _is_collar(codes)):
+            unlabelled.add(0)
+            note = f"The value 0 of “{file.label}” {reason or 'only surrounds the map'}, so it is "
+            note += f"read as nodata. {HOW_TO_DECLARE_ZERO}"
     named = {code: name for code, name in names.items() if code not in unlabelled}
     return DeclaredClasses(named, colours, frozenset(unlabelled), note)
 
@@ -95,33 +102,6 @@ def declared_classes(file: RasterFile, band: int = 1) -> DeclaredClasses:
 def declares_nodata(file: RasterFile, band: int = 1) -> bool:
     value = file.dataset.GetRasterBand(band).GetNoDataValue()
     return value is not None or bool(file.raster.overrides.nodata_ranges)
-
-
-def _why_zero_is_no_class(file: RasterFile, band: int, name: str, table: _AttributeTable) -> str:
-    """Empty if it is one, as it is with a name, or in a mask of 0 and 1."""
-    if name.casefold() not in ("", "background"):
-        return ""
-    palette = file.dataset.GetRasterBand(band).GetColorTable()
-    is_clear = palette and palette.GetCount() and not palette.GetColorEntry(0)[3]
-    reason = "is called Background" if name else ""
-    if is_clear or table.hides_zero():
-        reason = "is transparent"
-    if not reason and 0 not in _corners(file, band):
-        return ""
-    codes = _overview(file, band)
-    if len(np.unique(codes[codes != 0])) < 2 or codes.all():
-        return ""
-    return reason or ("only surrounds the map" if _is_collar(codes) else "")
-
-
-def _corners(file: RasterFile, band: int) -> list[float]:
-    """Fill reaches one of them. That spares most maps the reading of an overview."""
-    whole = file.grid.bounds
-    return [
-        file.stored([band], Window(column, row, 1, 1)).item()
-        for column in (0, whole.width - 1)
-        for row in (0, whole.height - 1)
-    ]
 
 
 def _is_collar(codes: Array) -> bool:
@@ -141,26 +121,8 @@ def _is_collar(codes: Array) -> bool:
     return bool(outside.sum() >= _COLLAR_OUTSIDE * zero.sum() and (is_around or is_apart))
 
 
-def _overview(file: RasterFile, band: int) -> Array:
-    """The whole band by nearest neighbour, at a small size."""
-    width, height = (min(side, _OVERVIEW_SIDE) for side in (file.grid.width, file.grid.height))
-    handle = file.dataset.GetRasterBand(band)
-    data = attempt(
-        f"“{file.label}” cannot be read to its end.",
-        lambda: handle.ReadRaster(buf_xsize=width, buf_ysize=height, buf_type=gdal.GDT_Float64),
-        opening=True,
-    )
-    return np.frombuffer(data).reshape(height, width)
-
-
-def _own_entries(band: gdal.Band) -> Iterator[LegendEntry]:
-    for code, name in enumerate(band.GetCategoryNames() or ()):
-        yield LegendEntry(code, name)
-    table = band.GetColorTable()
-    colours = [table.GetColorEntry(code)[:3] for code in range(table.GetCount() if table else 0)]
-    is_grey_ramp = all(colour == (code,) * 3 for code, colour in enumerate(colours))
-    for code, colour in enumerate(() if is_grey_ramp else colours):
-        yield LegendEntry(code, colour=f"#{bytes(colour).hex()}")
+def _hex(levels: Sequence[float]) -> str:
+    return "#" + bytes(min(max(round(level), 0), 255) for level in levels).hex()
 
 
 class _AttributeTable:
@@ -182,10 +144,8 @@ class _AttributeTable:
         # Colours run to 1 in some programs and to 255 in others.
         scale = 255 if all(level <= 1 for channel in channels for level in channel) else 1
         for row, code in enumerate(self._codes):
-            colour = bytes(min(max(round(one[row] * scale), 0), 255) for one in channels)
-            yield LegendEntry(
-                code, names[row] if names else "", f"#{colour.hex()}" if len(colour) == 3 else ""
-            )
+            colour = _hex([one[row] * scale for one in channels]) if len(channels) == 3 else ""
+            yield LegendEntry(code, names[row] if names else "", colour)
 
     def hides_zero(self) -> bool:
         opacity = dict(zip(self._codes, map(float, self._column(gdal.GFU_Alpha))))
@@ -198,7 +158,7 @@ class _AttributeTable:
         if (lowest := self._table.GetColOfUsage(gdal.GFU_Min)) >= 0:
             is_range = self._cells[lowest] != self._cells[self._table.GetColOfUsage(gdal.GFU_Max)]
             return [] if is_range else _as_codes(self._cells[lowest])
-        held = np.unique(_overview(file, band))
+        held = np.unique(file.overview(band, _OVERVIEW_SIDE))
         colours = [self._column(usage) for usage in _CHANNELS]
         columns = [_as_codes(cells) for cells in self._cells if cells not in colours]
         # Of equals the last wins, since a table may begin with an ID. Row numbers come last.

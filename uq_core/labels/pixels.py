@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -16,6 +17,7 @@ from ..model.subject import Legend
 from ..parameters.settings import MOST_CATEGORIES
 from ..raster.sampling import Reservoir, hashed, read_at
 from ..raster.scene import Scene
+from ..raster.windows import Block, Window
 from ..runtime.progress import Progress
 from ..stats.assessment.balance import is_picked_by_class, share_uncovered
 from ..stats.assessment.groups import blocks, fields, hull_area, in_dominant_groups
@@ -23,7 +25,7 @@ from ..stats.assessment.strata import fair_shares, proportional_shares
 from ..stats.features.scaling import Scaling
 from ..stats.predictor import transform
 from ..stats.softening import Seen, gap_odds
-from ..wording import listed, percent
+from ..wording import percent
 from .classes import Classes
 from .layers import Labels, RasterLabels
 
@@ -113,7 +115,7 @@ class LabelledPixels:
         # The scene is read only if its whole rectangle is not covered.
         if self.design is not LabelDesign.RANDOM or not share_uncovered(ground, own, self.weights):
             return self
-        valid, _ = read_at(probes, lambda boxes: ((one, {}) for one in map(scene.read, boxes)))
+        valid, _ = read_at(probes, partial(_bands_in, scene))
         if share := share_uncovered(ground[valid], own, self.weights):
             progress.warn(f"At least {percent(share)} of the scene has few labels or none.")
         return replace(self, is_partial=bool(share))
@@ -136,34 +138,34 @@ class _Gathered:
 
     def __init__(self, labels: Labels, scalings: Sequence[Scaling], most: int, seed: int) -> None:
         self._labels, self._scalings, self._most, self._seed = labels, scalings, most, seed
-        self.counts: dict[int, int] = {}
-        self.checksum = 0
-        self.owner_counts = np.zeros(labels.last_owner + 1, np.int64)
+        self.counts, self.checksum = Counter[int](), 0
+        self.owner_counts = np.zeros(len(labels.weights), np.int64)
         self.by_layer: dict[int, Reservoir] = {}
         self.by_owner: dict[int, Reservoir] = {}
 
-    def add(self, pixel_index: Array, values: Array, owners: Array, bands: Array) -> None:
-        labels = self._labels
+    def add(self, scene: Scene, window: Window) -> None:
+        labels, found = self._labels, self._labels.read(window)
+        if not len(found.places):
+            return
+        pixels = np.column_stack(np.divmod(found.places, window.width)[::-1]) + window[:2]
+        valid, read = read_at(pixels, partial(_bands_in, scene))
+        pixel_index = pixels[valid] @ (1, scene.bounds.width)
+        values, owners = found.values[valid], found.owners[valid]
         self.checksum ^= int(np.bitwise_xor.reduce(hashed(pixel_index, 0))) >> 1
         self.owner_counts += np.bincount(owners, minlength=len(self.owner_counts))
         codes = np.zeros(len(values), int) if labels.continuous else values.astype(np.int64)
-        strata = labels.layer_of(owners), owners
 
         def attributes(own: Array, chosen: Array) -> dict[str, Array]:
-            new = own[chosen]
-            features = transform(self._scalings, bands[:, new])
-            odds = gap_odds(Seen.of(self._scalings, bands[:, new]).bridged)
-            return {
-                "values": values[new],
-                "owners": owners[new],
-                "features": features,
-                "odds": odds,
-            }
+            new, bands = own[chosen], read["bands"][:, own[chosen]]
+            odds = gap_odds(Seen.of(self._scalings, bands).bridged)
+            labelled = {"values": values[new], "owners": owners[new]}
+            return labelled | {"features": transform(self._scalings, bands), "odds": odds}
 
         for code in np.unique(codes).tolist():
             own = np.flatnonzero(codes == code)
+            strata = labels.layer_of[owners[own]], owners[own]
             for sample, stratum in dict(zip(self._samples_of(code), strata)).items():
-                sample.offer_lazily(pixel_index[own], stratum[own], partial(attributes, own))
+                sample.offer_lazily(pixel_index[own], stratum, partial(attributes, own))
             self.counts[code] += len(own)
 
     def _samples_of(self, code: int) -> tuple[Reservoir, Reservoir]:
@@ -173,12 +175,28 @@ class _Gathered:
                 f"“{self._labels.subject}” has more than {MOST_CATEGORIES} classes. Choose a field "
                 "of classes or, to predict a quantity, use Regress.",
             )
-            self.counts[code] = 0
             # One sample serves for both where each layer is a single owner, as a raster is.
             layers, owners = len(self._labels.layers), len(self.owner_counts)
             samples = {size: Reservoir(self._most, self._seed, size) for size in {layers, owners}}
             self.by_layer[code], self.by_owner[code] = samples[layers], samples[owners]
         return self.by_layer[code], self.by_owner[code]
+
+    def is_map(self, width: int) -> bool:
+        """Whether the first layer labels all of its ground."""
+        sizes = self.owner_counts[self._labels.layer_of == 0]
+        if not sizes.any():
+            return False
+        samples = [sample.contents(self._most) for sample in self.by_layer.values()]
+        inner = [one["pixel_index"][one["owners"] == sizes.argmax()] for one in samples]
+        outer = [one["pixel_index"][one["owners"] < len(sizes)] for one in samples]
+        hull = hull_area(inner + outer, width)
+        beyond = hull - hull_area(inner, width) if any(map(len, inner)) else hull
+        rest = sizes.sum() - sizes.max()
+        return bool(sizes.sum() > _WALL_TO_WALL * hull and rest >= _AROUND_THE_LARGEST * beyond)
+
+
+def _bands_in(scene: Scene, windows: list[Window]) -> Iterator[tuple[Block, dict[str, Array]]]:
+    return ((block, {"bands": block.values}) for block in map(scene.read, windows))
 
 
 def read_labelled(
@@ -191,10 +209,10 @@ def read_labelled(
 ) -> LabelledPixels:
     """At most `most` pixels, with large classes and large polygons thinned."""
     gathered = _Gathered(labels, scalings, most, seed)
-    for pixels in _labelled_pixels(scene, labels, progress):
-        gathered.add(*pixels)
+    for window in progress.through(scene.windows()):
+        gathered.add(scene, window)
     codes = sorted(gathered.counts)
-    left_out = [*labels.left_out(np.flatnonzero(gathered.owner_counts)), *_lost(labels, codes)]
+    left_out = tuple(labels.left_out(np.flatnonzero(gathered.owner_counts), codes))
     for sentence in left_out:
         progress.warn(sentence)
     require(
@@ -202,103 +220,66 @@ def read_labelled(
         f"“{labels.name}” labels no valid pixel of “{scene.sources[0].name}”. "
         "Check that it covers the same place, and that its CRS is right.",
     )
-    labels.require_unambiguous(gathered.counts)
-    sizes = np.array([gathered.counts[code] for code in codes])
-    design = LabelDesign.RANDOM if labels.may_be_sample else LabelDesign.CHOSEN
-    if _is_map(gathered, labels.layers[0].last_owner, most, scene.bounds.width):
-        design = LabelDesign.WALL_TO_WALL
+    for layer in labels.layers:
+        if isinstance(layer, RasterLabels):
+            layer.require_unambiguous(gathered.counts)
     # On a map a class's size says how likely it is. Of training areas it says what was drawn.
+    design = LabelDesign.RANDOM if labels.may_be_sample else LabelDesign.CHOSEN
     split, samples = fair_shares, gathered.by_owner
-    if design is LabelDesign.WALL_TO_WALL:
-        split, samples = proportional_shares, gathered.by_layer
+    if is_map := gathered.is_map(scene.bounds.width):
+        design, split, samples = LabelDesign.WALL_TO_WALL, proportional_shares, gathered.by_layer
+    sizes = np.array([gathered.counts[code] for code in codes])
     shares = split(sizes, max(most, len(codes)))
     parts = [
         samples[code].contents(share) | {"weights": samples[code].weights()}
         for code, share in zip(codes, shares)
     ]
-    kept = joined(parts)
-    kept["classes"] = np.repeat(np.arange(len(codes)), shares)
+    kept = joined(parts) | {"classes": np.repeat(np.arange(len(codes)), shares)}
     order = np.argsort(kept["pixel_index"])
-    kept = {name: values[..., order] for name, values in kept.items()}
-    kept["rows"], kept["columns"] = np.divmod(kept["pixel_index"], scene.bounds.width)
+    kept = {name: values.take(order, axis=-1) for name, values in kept.items()}
+    rows, columns = np.divmod(kept["pixel_index"], scene.bounds.width)
     legend = None if labels.continuous else legend_of(codes, labels.classes)
-    _report(legend, sizes.tolist(), len(order), progress)
-    groups, noun = _groups(kept, labels, design)
+    text = f"Labelled pixels: {sizes.sum():,}"
+    if legend:
+        text += f" ({', '.join(f'{name}: {size:,}' for name, size in zip(legend.names, sizes))})"
+    text += f"; a sample of {len(rows):,} is used." if sizes.sum() > len(rows) else "."
+    progress.info(text)
     return LabelledPixels(
-        np.ascontiguousarray(kept["features"]),
+        kept["features"],
         kept["values" if labels.continuous else "classes"],
-        kept["weights"] * labels.weights_of(kept["owners"]),
-        groups,
-        noun,
+        kept["weights"] * labels.weights[kept["owners"]],
+        *_groups(kept, rows, columns, labels, is_map),
         legend,
-        kept["rows"],
-        kept["columns"],
+        rows,
+        columns,
         design,
-        tuple(left_out),
+        left_out,
         gathered.checksum,
         float(kept["odds"].mean()),
     )
 
 
-def _labelled_pixels(
-    scene: Scene, labels: Labels, progress: Progress
-) -> Iterator[tuple[Array, Array, Array, Array]]:
-    """Window by window, the valid ones' indices, labels, owners and (bands, n) values."""
-    for window in progress.through(scene.windows()):
-        found = labels.read(window)
-        if len(found.places):
-            rows, columns = np.divmod(found.places, window.width)
-            pixels = np.stack([columns + window.column, rows + window.row]).T
-            valid, read = read_at(
-                pixels,
-                lambda boxes: ((one, {"bands": one.values}) for one in map(scene.read, boxes)),
-            )
-            index = pixels[valid, 1] * scene.bounds.width + pixels[valid, 0]
-            yield index, found.values[valid], found.owners[valid], read["bands"]
-
-
-def _is_map(gathered: _Gathered, last_owner: int, most: int, width: int) -> bool:
-    """Judged by the first layer, whose owners run from 0 to `last_owner`."""
-    sizes = gathered.owner_counts[: last_owner + 1]
-    if not sizes.any():
-        return False
-    samples = [sample.contents(most) for sample in gathered.by_layer.values()]
-    inner, outer = [], []
-    for sample in samples:
-        in_largest = sample["owners"] == sizes.argmax()
-        inner.append(np.sort(sample["pixel_index"][in_largest]))
-        outer.append(np.sort(sample["pixel_index"][~in_largest & (sample["owners"] <= last_owner)]))
-    hull = hull_area(inner + outer, width)
-    beyond = hull - hull_area(inner, width) if any(map(len, inner)) else hull
-    rest = sizes.sum() - sizes.max()
-    return bool(sizes.sum() > _WALL_TO_WALL * hull and rest >= _AROUND_THE_LARGEST * beyond)
-
-
-def _groups(kept: dict[str, Array], labels: Labels, design: LabelDesign) -> tuple[Array, str]:
+def _groups(
+    kept: dict[str, Array], rows: Array, columns: Array, labels: Labels, is_map: bool
+) -> tuple[Array, str]:
     """A shape is a group. A raster's pixels are grouped by where they lie."""
-    rows, columns, classes, weights = (
-        kept[key] for key in ("rows", "columns", "classes", "weights")
-    )
+    classes, weights, layers = kept["classes"], kept["weights"], labels.layer_of[kept["owners"]]
     groups, nouns = kept["owners"].copy(), []
-    for index, layer in enumerate(labels.layers):
-        own = labels.layer_of(kept["owners"]) == index
-        if not own.any():
-            continue
-        if not isinstance(layer, RasterLabels):
+    for index in np.unique(layers):
+        own, next_group = layers == index, groups.max() + 1
+        if not isinstance(labels.layers[index], RasterLabels):
             nouns.append("features")
-        elif design is LabelDesign.WALL_TO_WALL or labels.continuous:
-            groups[own] = groups.max() + 1 + blocks(rows[own], columns[own])
+        elif is_map or labels.continuous:
+            groups[own] = next_group + blocks(rows[own], columns[own])
             nouns.append("blocks")
         else:
-            patches = fields(rows[own], columns[own], classes[own], weights[own])
-            groups[own] = groups.max() + 1 + patches
+            groups[own] = next_group + fields(rows[own], columns[own], classes[own], weights[own])
             nouns.append("fields")
     noun = " and ".join(dict.fromkeys(nouns))
-    cut = in_dominant_groups(groups, classes, weights, design is LabelDesign.WALL_TO_WALL)
+    cut = in_dominant_groups(groups, classes, weights, is_map)
     if cut.any() and not labels.continuous:
         groups = np.where(cut, groups.max() + 1 + blocks(rows, columns), groups)
-        if "blocks" not in nouns:
-            noun += " (the largest in blocks)"
+        noun += "" if "blocks" in nouns else " (the largest in blocks)"
     return groups, noun
 
 
@@ -310,18 +291,3 @@ def legend_of(codes: Sequence[int], classes: Classes) -> Legend:
         for code, name in zip(codes, names)
     }
     return Legend.of(unique, classes.colours)
-
-
-def _lost(labels: Labels, found: list[int]) -> Iterator[str]:
-    """A raster may name classes that it does not hold, so only features can lose one."""
-    if found and not (labels.continuous or isinstance(labels, RasterLabels)):
-        lost = [labels.classes.name_of(code) for code in labels.codes() if code not in found]
-        if lost:
-            yield f"Classes left out, with no usable pixel: {listed(lost)}."
-
-
-def _report(legend: Legend | None, counts: list[int], used: int, progress: Progress) -> None:
-    text = f"Labelled pixels: {sum(counts):,}"
-    if legend:
-        text += f" ({', '.join(f'{name}: {count:,}' for name, count in zip(legend.names, counts))})"
-    progress.info(text + (f"; a sample of {used:,} is used." if used < sum(counts) else "."))

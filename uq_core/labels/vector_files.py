@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import codecs
 import math
 import os
 import re
 import struct
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -66,9 +67,8 @@ def read_shapes(
     """
     file, _, named = os.fspath(path).partition("|layername=")
     label = Raster(file).label
-    with _from_its_header(file, field) as name:
-        message = f"“{label}” cannot be opened as a vector layer."
-        dataset = attempt(message, partial(_opened, name), opening=True)
+    problem = f"“{label}” cannot be opened as a vector layer."
+    dataset = attempt(problem, partial(_opened, file, field), opening=True)
     layers = _chosen_layers(dataset, label, field, named or layer)
     found = attempt(
         f"“{label}” cannot be read to its end.",
@@ -76,28 +76,46 @@ def read_shapes(
     )
     geometries, values, rows = zip(*found) if found else ((), (), ())
     names = dict.fromkeys(name for one in layers for name in one.fields)
-    reference = layers[0].table.GetSpatialRef()
-    shapes = Shapes(
-        geometries,
-        reference.ExportToWkt() if reference else "",
-        values if field else (),
-        label,
-        field,
-        file,
-        layers[0].domain(),
-        tuple((name, tuple(row.get(name) for row in rows)) for name in names),
-    )
-    return with_points(shapes)
+    columns = tuple((name, tuple(row.get(name) for row in rows)) for name in names)
+    reference, legend = layers[0].table.GetSpatialRef(), layers[0].domain()
+    crs, values = reference.ExportToWkt() if reference else "", values if field else ()
+    return with_points(Shapes(geometries, crs, values, label, field, file, legend, columns))
 
 
-def _opened(path: str) -> gdal.Dataset:
-    """QGIS turns GDAL's decoding of shapefiles off for the whole process, so ask for it by name."""
+def _opened(path: str, field: str) -> gdal.Dataset:
+    if path.lower().endswith(_TEXT_TABLES) and os.path.isfile(path) and os.access(path, os.R_OK):
+        return _text_table(Path(path), field)
     dataset = gdal.OpenEx(path, gdal.OF_VECTOR)
+    # QGIS turns GDAL's decoding of shapefiles off for the whole process, so ask for it by name.
     is_single = dataset and dataset.GetLayerCount() == 1
     declared = dataset.GetLayer(0).GetMetadata("SHAPEFILE") if is_single else {}
     if encoding := declared.get("ENCODING_FROM_CPG") or declared.get("ENCODING_FROM_LDID"):
         return gdal.OpenEx(path, gdal.OF_VECTOR, open_options=[f"ENCODING={encoding}"])
     return dataset
+
+
+def _text_table(path: Path, field: str) -> gdal.Dataset:
+    """A copy from the line that names the field.
+
+    It has no .csvt beside it. Once columns have moved, that would make names empty numbers.
+    """
+    content = stored = path.read_bytes()
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Excel's "Unicode Text"
+        content = content.decode("utf-16", "replace").encode()
+    lines = content.splitlines(keepends=True)
+    for number, line in enumerate(lines[:MOST_TITLE_ROWS]):
+        cells = [tidy(cell).strip('" ').casefold() for cell in re.split(rb"[,;\t|]", line)]
+        if field and len(cells) > 1 and field.casefold() in cells:
+            content = b"".join(lines[number:])
+            break
+    if content == stored and path.with_suffix(".prj").exists():
+        return gdal.OpenEx(f"CSV:{path}", gdal.OF_VECTOR)
+    copy = f"/vsimem/{uuid4().hex}{path.suffix}"
+    gdal.FileFromMemBuffer(copy, content)
+    try:
+        return gdal.OpenEx(f"CSV:{copy}", gdal.OF_VECTOR)
+    finally:
+        gdal.Unlink(copy)
 
 
 class _LayerReader:
@@ -107,12 +125,9 @@ class _LayerReader:
         self.fields = [tidy(one.GetName()) for one in self.table.schema]
         #: The place of the chosen field, if it has that.
         self.chosen, self._first_row = _place_of(field, self.fields), 0
-        if field and self.chosen is None and dataset.GetDriver().ShortName in _WORKBOOKS:
-            self._find_header(field)
-
-    def _find_header(self, field: str) -> None:
-        """GDAL takes it for data below a title, or above a row that is all text."""
-        for number, feature in enumerate(islice(self.table, MOST_TITLE_ROWS), 1):
+        # GDAL takes a sheet's header for data below a title, or above a row that is all text.
+        is_lost = field and self.chosen is None and dataset.GetDriver().ShortName in _WORKBOOKS
+        for number, feature in enumerate(islice(self.table, MOST_TITLE_ROWS) if is_lost else (), 1):
             cells = [tidy(feature.GetField(index)) for index in range(len(self.fields))]
             if (chosen := _place_of(field, cells)) is not None:
                 self.fields, self.chosen, self._first_row = cells, chosen, number
@@ -123,11 +138,11 @@ class _LayerReader:
         self.table.ResetReading()
         for feature in islice(self.table, self._first_row, None):
             geometry = feature.GetGeometryRef()
-            yield (
-                bytes(geometry.ExportToIsoWkb()) if geometry else b"",
-                None if self.chosen is None else _cell(feature, self.chosen),
-                {name: _cell(feature, index) for index, name in enumerate(self.fields)},
-            )
+            cells = [feature.GetField(index) for index in range(len(self.fields))]
+            cells = [tuple(one) if isinstance(one, list) else one for one in cells]
+            value = None if self.chosen is None else cells[self.chosen]
+            wkb = bytes(geometry.ExportToIsoWkb()) if geometry else b""
+            yield wkb, value, dict(zip(self.fields, cells))
 
     def domain(self) -> tuple[LegendEntry, ...]:
         """The names that a GeoPackage or a geodatabase gives to the field's codes."""
@@ -166,11 +181,6 @@ def _chosen_layers(
     return layers
 
 
-def _cell(feature: ogr.Feature, index: int) -> Any:
-    value = feature.GetField(index)
-    return tuple(value) if isinstance(value, list) else value
-
-
 def _place_of(field: str, names: list[str]) -> int | None:
     """As it is written, else in another case."""
     alike = [name for name in names if field and name.casefold() == tidy(field).casefold()]
@@ -181,44 +191,14 @@ def _choices(names: Sequence[str]) -> str:
     return listed((f"“{name}”" for name in dict.fromkeys(names)), MOST_CHOICES) or "none"
 
 
-@contextmanager
-def _from_its_header(path: str, field: str) -> Iterator[str]:
-    """What GDAL should open: of a text table, a copy from the line that names the field.
-
-    The copy has no .csvt beside it. Once columns have moved, that would make names empty numbers.
-    """
-    if not (
-        path.lower().endswith(_TEXT_TABLES) and os.path.isfile(path) and os.access(path, os.R_OK)
-    ):
-        yield path
-        return
-    lines, start = Path(path).read_bytes().splitlines(keepends=True), 0
-    for number, line in enumerate(lines[:MOST_TITLE_ROWS]):
-        cells = [tidy(cell).strip('" ').casefold() for cell in re.split(rb"[,;\t|]", line)]
-        if field and len(cells) > 1 and field.casefold() in cells:
-            start = number
-            break
-    if not start and Path(path).with_suffix(".prj").exists():
-        yield f"CSV:{path}"
-        return
-    copy = f"/vsimem/{uuid4().hex}{Path(path).suffix}"
-    gdal.FileFromMemBuffer(copy, b"".join(lines[start:]))
-    try:
-        yield f"CSV:{copy}"
-    finally:
-        gdal.Unlink(copy)
-
-
 def with_points(shapes: Shapes) -> Shapes:
     """A table's rows as points, if it has columns of coordinates. Other shapes stay as they are."""
-    if any(shapes.geometries):
-        return shapes
-    return next(_readings(shapes), shapes)
+    return shapes if any(shapes.geometries) else next(_readings(shapes), shapes)
 
 
 def located(shapes: Shapes, grid: Grid) -> Shapes:
     """Shapes that have a place. Of the ways to read a table's columns, one that meets the grid."""
-    headings = listed((f"“{name}”" for name, _ in shapes.columns), MOST_CHOICES)
+    headings = _choices([name for name, _ in shapes.columns])
     require(shapes.geometries, f"“{shapes.label}” has no features.")
     require(
         any(shapes.geometries),
@@ -235,7 +215,7 @@ def located(shapes: Shapes, grid: Grid) -> Shapes:
             if len(PlacedShapes(few, grid).near(grid.bounds)):
                 return replace(reading, crs=crs)
     if shapes.placed_by and not len(PlacedShapes(shapes, grid).near(grid.bounds)):
-        boxes = np.array([one.GetEnvelope() for one in map(parsed, shapes.geometries) if one])
+        boxes = np.array([one.GetEnvelope() for one in parsed(shapes.geometries) if one])
         raise PixelUQError(
             f"No point of “{shapes.label}” lies on the raster, in its CRS or in degrees. Its "
             f"coordinates, from {shapes.placed_by}, run {_ranges(boxes[:, [0, 2]])}; the raster's "

@@ -68,7 +68,7 @@ class _Cloudier:
 
     def __init__(self, scene: Readable, pieces: dict[Window, Block], bands: list[int]) -> None:
         """`bands` are how many each source has. No pixel loses all the bands of a source."""
-        self._scene, self.bounds = scene, scene.bounds
+        self._scene, self.bounds, self.is_cut_out = scene, scene.bounds, False
         gaps = [np.isnan(block.values) for block in pieces.values()]
         self._gaps = [one for one in gaps if one.any()]
         self._bands, self._reads = bands, 0

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 
-import numpy as np
 from osgeo import gdal
 
-from ..arrays import Array
+from ..errors import PixelUQError, require
 from ..parameters.lists import Range
-
-#: Programs write 1e30 or the float32 extremes as fill, variously rounded. No sensor measures them.
-HUGE = 1e29
+from .errors import readable
+from .files import HUGE, RasterFile
+from .opening import container_problem
+from .writer import DOMAIN
 
 #: The description of a band of flags.
 QUALITY_BAND = re.compile(
@@ -32,12 +32,6 @@ _OFFSET_TAGS = ("BOA_ADD_OFFSET", "RADIO_ADD_OFFSET")
 _LISTED_OFFSET = re.compile(rf"<(?:{'|'.join(_OFFSET_TAGS)}) [^>]*>({_NUMBER.pattern})<")
 # ArcGIS gives any integer raster a table of counts. A quantity has more rows than this.
 _MOST_UNNAMED_CLASSES = 32
-
-
-def readable(text: str | bytes) -> str:
-    """GDAL hands over text that is not UTF-8 as bytes, or with surrogates."""
-    raw = text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
-    return raw.decode(errors="replace")
 
 
 def bands_set_aside(dataset: gdal.Dataset) -> dict[int, str]:
@@ -66,9 +60,9 @@ def bands_set_aside(dataset: gdal.Dataset) -> dict[int, str]:
     return aside if len(aside) < len(bands) else {}
 
 
-def valid_range(dataset: gdal.Dataset, band: int, is_counts: Callable[[], bool]) -> Range | None:
+def valid_range(file: RasterFile, band: int) -> Range | None:
     """Of the stored values, as netCDF, HDF and Sentinel-2 products give it."""
-    handle = dataset.GetRasterBand(band)
+    dataset, handle = file.dataset, file.dataset.GetRasterBand(band)
     for owner in (handle, dataset):
         both = _numbers(owner, "valid_range")
         low, high = _numbers(owner, "valid_min"), _numbers(owner, "valid_max")
@@ -77,21 +71,61 @@ def valid_range(dataset: gdal.Dataset, band: int, is_counts: Callable[[], bool])
         if low or high:
             return min(low, default=-HUGE), max(high, default=HUGE)
     is_product = _numbers(handle, "WAVELENGTH") and _numbers(dataset, "SPECIAL_VALUE_NODATA") == [0]
-    return (1, HUGE) if is_product and is_counts() else None
+    return (1, HUGE) if is_product and file.keeps_counts else None
 
 
-def product_offset(dataset: gdal.Dataset, band: int, is_counts: Callable[[], bool]) -> float:
+def product_offset(file: RasterFile, band: int) -> float:
     """What a product says to add to its stored counts, unless the band's own offset does that."""
-    handle = dataset.GetRasterBand(band)
+    handle = file.dataset.GetRasterBand(band)
     offsets = [one for tag in _OFFSET_TAGS for one in _numbers(handle, tag)]
     if not offsets and _numbers(handle, "WAVELENGTH"):
         # GDAL 3.6 shows them only in the product's own document. They are the same for all bands.
-        document = "".join(map(readable, dataset.GetMetadata_List("xml:SENTINEL2") or ()))
+        document = "".join(map(readable, file.dataset.GetMetadata_List("xml:SENTINEL2") or ()))
         offsets = [float(one) for one in _LISTED_OFFSET.findall(document)]
-    return offsets[0] if offsets and not handle.GetOffset() and is_counts() else 0.0
+    return offsets[0] if offsets and not handle.GetOffset() and file.keeps_counts else 0.0
 
 
-def holds_classes(handle: gdal.Band) -> bool:
+def palette(handle: gdal.Band) -> list[tuple[int, ...]]:
+    """Each code's red, green, blue and opacity. A grey ramp, as BMP has, is no palette."""
+    table = handle.GetColorTable()
+    colours = [table.GetColorEntry(code) for code in range(table.GetCount() if table else 0)]
+    return colours if any(one[:3] != (code,) * 3 for code, one in enumerate(colours)) else []
+
+
+def require_image(file: RasterFile, bands: Sequence[int]) -> None:
+    """Refuse bands that are no measurements. An earlier result's sources are not checked."""
+    file.require_bands(bands)
+    dataset, label = file.dataset, file.label
+    # GDAL opens the first page of a TIFF that has several, and would leave out the others.
+    if dataset.GetDriver().ShortName == "GTiff" and os.path.isfile(file.raster.path):
+        size = f"({dataset.RasterXSize}P x {dataset.RasterYSize}L"
+        pages = [text.split(" (")[0] for _, text in dataset.GetSubDatasets() if size in text]
+        if len(pages) > 1:
+            raise PixelUQError(container_problem(file.raster, pages))
+    is_result = DOMAIN in (dataset.GetMetadataDomainList() or ())
+    for band in bands:
+        what = f"Band {band} of “{label}”" if file.count > 1 else f"“{label}”"
+        require(
+            is_result or not _holds_classes(dataset.GetRasterBand(band)),
+            f"{what} is a class raster: it has category names or an attribute table, so its "
+            "numbers are codes, not amounts. Leave it out, or make a band of 0 and 1 for each "
+            "class that matters with Raster ▸ Raster Calculator.",
+        )
+        require(
+            not file.band(band).type.startswith("C"),
+            f"“{label}” holds complex numbers. Make an amplitude or dB raster first: "
+            "Raster ▸ Conversion ▸ Translate, on its “log10 of amplitude” derived subdataset.",
+        )
+        require(
+            not palette(dataset.GetRasterBand(band)),
+            f"“{label}” is a category map, not an image. Choose the image itself."
+            if is_result
+            else f"“{label}” is paletted: its values are colour numbers, not measurements. "
+            "Convert it first with Raster ▸ Conversion ▸ PCT to RGB.",
+        )
+
+
+def _holds_classes(handle: gdal.Band) -> bool:
     """Whether it has category names or an attribute table, and not merely a histogram."""
     if any(handle.GetCategoryNames() or ()):
         return True
@@ -107,38 +141,3 @@ def holds_classes(handle: gdal.Band) -> bool:
 def _numbers(owner: gdal.Dataset | gdal.Band, tag: str, domain: str = "") -> list[float]:
     text = readable(owner.GetMetadataItem(tag, domain) or "")
     return [float(number) for number in _NUMBER.findall(text)]
-
-
-def blank(layer: Array, ranges: Sequence[Range], is_unsigned: bool = False) -> list[Range]:
-    """Make the values in these ranges NaN, in place. Returns the ranges that were met."""
-    if not ranges:
-        return []
-    # A quick pass or two rule out most ranges.
-    lowest = 0.0 if is_unsigned else float(np.fmin.reduce(layer, None))
-    highest = float(np.fmax.reduce(layer, None))
-    met = []
-    for low, high in ranges:
-        wide_low, wide_high = _widened(low, high)
-        if wide_high >= lowest and wide_low <= highest:
-            inside = in_range(layer, low, high)
-            if inside.any():
-                np.copyto(layer, np.nan, where=inside)
-                met.append((low, high))
-    return met
-
-
-def in_range(values: Array, low: float, high: float) -> Array:
-    wide_low, wide_high = _widened(low, high)
-    with np.errstate(over="ignore"):
-        if wide_low == wide_high:
-            return values == low
-        if low == high:
-            return (values == wide_low) | (values == wide_high)
-        return (values >= wide_low) & (values <= wide_high)
-
-
-@lru_cache(maxsize=1024)
-def _widened(low: float, high: float) -> Range:
-    """A range that was written in decimal, so that it also holds its ends as float32."""
-    with np.errstate(over="ignore"):
-        return min(low, float(np.float32(low))), max(high, float(np.float32(high)))

@@ -13,10 +13,15 @@ from typing import Any
 from osgeo import gdal
 
 from ..errors import PixelUQError, without_secrets
-from .declared import readable
 
 # libjpeg pads a damaged file with grey, and GDAL only warns.
 _FATAL_WARNING = re.compile("Premature end|Corrupt JPEG", re.IGNORECASE)
+
+
+def readable(text: str | bytes) -> str:
+    """GDAL hands over text that is not UTF-8 as bytes, or with surrogates."""
+    raw = text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
+    return raw.decode(errors="replace")
 
 
 def attempt(problem: str, action: Callable[[], Any], *, opening: bool = False) -> Any:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from osgeo import gdal
 
 from ..arrays import Array
-from .grid import Grid, moved, spatial_reference
+from .grid import Grid, spatial_reference, transformation
 from .windows import Block, Window
 
 # Area changes so smoothly that it can be interpolated over this distance, to a part in 100,000.
@@ -21,6 +21,7 @@ _MOST_TURN_OF_NORTH = 20
 _MOST_CHANGE_OF_SCALE = 0.05
 # Half a pixel right and down, then left and up.
 _CROSS = np.array([[0.5, 0], [0, 0.5], [-0.5, 0], [0, -0.5]])
+_MIDDLE = 4  # of a lattice of 3 by 3
 
 
 class PixelAreas:
@@ -34,8 +35,7 @@ class PixelAreas:
         self._crs = spatial_reference(grid.map_crs)
         if not self._crs.IsLocal():
             self._earth = self._crs.CloneGeogCS()
-            options = [f"SRC_SRS={grid.map_crs}", f"DST_SRS={self._earth.ExportToWkt()}"]
-            self._to_earth = gdal.Transformer(grid.canvas(), None, options)
+            self._to_earth = transformation(grid, self._earth.ExportToWkt())
         side = np.sqrt(self._square_metres(grid.bounds.lattice(5)).max())
         self._step = int(
             np.clip(_METRES_BETWEEN_KNOTS / (side or 1e9), 1, _MOST_PIXELS_BETWEEN_KNOTS)
@@ -59,21 +59,18 @@ class PixelAreas:
         """(n,) for (n, 2) columns and rows."""
         return np.ones(len(pixels)) if self.unit == "px" else self._square_metres(pixels) / 10_000
 
-    def steps_at(self, place: Array) -> Array:
-        """(2, 3) metres in space to the next column and the next row. The pole is along z."""
-        return _steps(self._in_space(place + _CROSS))
-
     def _square_metres(self, pixels: Array) -> Array:
         """Half the cross product of each pixel's diagonals in space; 0 off the Earth."""
-        corners = self._in_space((pixels[:, None] + _CORNERS).reshape(-1, 2).astype(float))
+        corners = self.in_space((pixels[:, None] + _CORNERS).reshape(-1, 2).astype(float))
         first, second, third, fourth = corners.reshape(-1, 4, 3).swapaxes(0, 1)
         return np.nan_to_num(np.linalg.norm(np.cross(third - first, fourth - second), axis=1) / 2)
 
-    def _in_space(self, pixels: Array) -> Array:
+    def in_space(self, pixels: Array) -> Array:
+        """(n, 3) metres for (n, 2) columns and rows. The pole is along z."""
         if self._crs.IsLocal():
             flat = self._grid.to_map(pixels) * self._crs.GetLinearUnits()
             return np.column_stack([flat, np.zeros(len(flat))])
-        longitude, latitude = moved(self._to_earth, pixels).T * self._earth.GetAngularUnits()
+        longitude, latitude = self._to_earth(pixels).T * self._earth.GetAngularUnits()
         major, minor = self._earth.GetSemiMajor(), self._earth.GetSemiMinor()
         across, up = major**2 * np.cos(latitude), minor**2 * np.sin(latitude)
         points = np.stack([across * np.cos(longitude), across * np.sin(longitude), up])
@@ -115,7 +112,7 @@ class Flips(NamedTuple):
 
 
 def flips_of(grid: Grid) -> Flips:
-    along, down = _map_steps(grid)
+    along, down = _steps(grid.to_map, grid.bounds.lattice(3)[_MIDDLE])
     is_mirrored = bool(along[0] * down[1] - along[1] * down[0] > 0)
     rows = bool(down[1] > 0)
     return Flips(rows, rows != is_mirrored)
@@ -124,7 +121,8 @@ def flips_of(grid: Grid) -> Flips:
 def ground_of(grid: Grid) -> Ground:
     flips = flips_of(grid)
     signs = np.array([[-1 if flips.columns else 1], [-1 if flips.rows else 1]])
-    steps, surface = signs * _map_steps(grid), PixelAreas(grid)
+    places, surface = grid.bounds.lattice(3), PixelAreas(grid)
+    steps = signs * _steps(grid.to_map, places[_MIDDLE])
     name, unit, metres, is_uniform, north = "", "", None, True, None
     if grid.map_crs:
         crs = spatial_reference(grid.map_crs)
@@ -132,24 +130,22 @@ def ground_of(grid: Grid) -> Ground:
         name = crs.GetName() + (f" ({crs.GetAuthorityName(None)}:{code})" if code else "")
         unit = crs.GetAngularUnitsName() if crs.IsGeographic() else crs.GetLinearUnitsName()
     if surface.unit != "px":
-        on_ground = [signs * surface.steps_at(place) for place in grid.bounds.lattice(3)]
-        middle = on_ground[len(on_ground) // 2]
-        metres = _lengths(middle)
+        on_ground = [signs * _steps(surface.in_space, place) for place in places]
+        metres = _lengths(on_ground[_MIDDLE])
         widths = np.array([np.linalg.norm(one[0]) for one in on_ground])
         is_uniform = bool(np.ptp(widths) <= _MOST_CHANGE_OF_SCALE * widths.max())
-        north = _common_north([_bearing(one, (0, 0, 1)) for one in on_ground])
+        bearings = np.array([_bearing(one, (0, 0, 1)) for one in on_ground])
+        turns = abs((bearings - bearings[_MIDDLE] + 180) % 360 - 180)
+        north = float(bearings[_MIDDLE]) if (turns <= _MOST_TURN_OF_NORTH / 2).all() else None
     pixel = _lengths(steps) if grid.transform else None
     rotation = float(np.nan_to_num(_bearing(steps, (0, 1))))
     return Ground(name, pixel, unit, metres, is_uniform, rotation, north)
 
 
-def _steps(cross: Array) -> Array:
+def _steps(locate: Callable[[Array], Array], place: Array) -> Array:
+    """How far the coordinates that `locate` gives change to the next column, and the next row."""
+    cross = locate(place + _CROSS)
     return cross[:2] - cross[2:]
-
-
-def _map_steps(grid: Grid) -> Array:
-    """(2, 2) x and y to the next column and the next row, at the middle."""
-    return _steps(grid.to_map(np.array([grid.width, grid.height]) / 2 + _CROSS))
 
 
 def _lengths(steps: Array) -> tuple[float, float] | None:
@@ -162,9 +158,3 @@ def _bearing(steps: Array, direction: tuple[float, ...]) -> float:
     with np.errstate(invalid="ignore"):
         right, down = steps @ direction / np.linalg.norm(steps, axis=1)
     return math.degrees(math.atan2(right, -down)) if right or down else math.nan
-
-
-def _common_north(bearings: list[float]) -> float | None:
-    middle = bearings[len(bearings) // 2]
-    turns = [abs((bearing - middle + 180) % 360 - 180) for bearing in bearings]
-    return middle if all(turn <= _MOST_TURN_OF_NORTH / 2 for turn in turns) else None

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from osgeo import gdal, osr
 
 from ..arrays import Array
-from .declared import readable
-from .errors import attempt
+from ..errors import PixelUQError
+from .errors import attempt, readable
 from .windows import Window
 
 # Where QGIS draws a raster that has no georeferencing.
@@ -51,6 +53,10 @@ class Grid:
     def affine(self) -> tuple[float, ...] | None:
         """The geotransform by which QGIS draws it, unless QGIS has to warp it."""
         return self.transform or (None if self.control_points or self.rpc else _UNPLACED)
+
+    @property
+    def is_upright(self) -> bool:
+        return bool(self.transform and not self.transform[2] and not self.transform[4])
 
     @property
     def runs_past_180(self) -> bool:
@@ -99,9 +105,10 @@ class Grid:
         if self.rpc:
             dataset.SetMetadata(dict(self.rpc), "RPC")
 
-    def canvas(self, bands: int = 0, kind: int = gdal.GDT_Float64) -> gdal.Dataset:
+    def canvas(self, bands: int = 0) -> gdal.Dataset:
         """An empty dataset in memory, on this grid."""
-        dataset = gdal.GetDriverByName("MEM").Create("", self.width, self.height, bands, kind)
+        size = self.width, self.height, bands
+        dataset = gdal.GetDriverByName("MEM").Create("", *size, gdal.GDT_Float64)
         replace(self, transform=self.affine).stamp(dataset)
         return dataset
 
@@ -109,12 +116,12 @@ class Grid:
         """(n, 2) columns and rows, counted from the corner -> (n, 2) x and y."""
         if self.affine:
             return _apply(self.affine, pixels)
-        return moved(gdal.Transformer(self.canvas(), None, []), pixels)
+        return _moved(gdal.Transformer(self.canvas(), None, []), pixels)
 
     def to_pixel(self, points: Array) -> Array:
         if self.affine:
             return _apply(gdal.InvGeoTransform(self.affine), points)
-        return moved(gdal.Transformer(self.canvas(), None, []), points, backwards=True)
+        return _moved(gdal.Transformer(self.canvas(), None, []), points, backwards=True)
 
 
 def _apply(transform: tuple[float, ...], points: Array) -> Array:
@@ -122,30 +129,32 @@ def _apply(transform: tuple[float, ...], points: Array) -> Array:
     return points @ matrix[:, 1:].T + matrix[:, 0]
 
 
-def moved(transformer: gdal.Transformer, points: Array, backwards: bool = False) -> Array:
+def transformation(grid: Grid, to: Grid | str, label: str = "") -> Callable[[Array], Array]:
+    """From a grid's (n, 2) pixel coordinates to another's, or to a CRS's."""
+    target = None if isinstance(to, str) else to.canvas()
+    options = [] if target else [f"SRC_SRS={grid.map_crs}", f"DST_SRS={to}"]
+    transformer = attempt(
+        f"“{label or 'A layer'}” cannot be converted to the image's coordinate reference system.",
+        lambda: gdal.Transformer(grid.canvas(), target, options),
+        opening=True,
+    )
+    return partial(_moved, transformer)
+
+
+def _moved(transformer: gdal.Transformer, points: Array, backwards: bool = False) -> Array:
     """Transform (n, 2) points; NaN where that cannot be done."""
     if not len(points):
         return points
-    found, succeeded = attempt(
-        "The layers' coordinates cannot be converted.",
-        lambda: _transform_points(transformer, points, backwards),
-        opening=True,
-    )
-    return np.where(np.array(succeeded, bool)[:, None], np.array(found)[:, :2], np.nan)
-
-
-def _transform_points(
-    transformer: gdal.Transformer, points: Array, backwards: bool
-) -> tuple[list[tuple[float, ...]], list[int]]:
     try:
-        found, succeeded = transformer.TransformPoints(int(backwards), points.tolist())
-    except RuntimeError:
+        found, succeeded = attempt(
+            "", lambda: transformer.TransformPoints(int(backwards), points.tolist()), opening=True
+        )
+    except PixelUQError:
         # With exceptions on, one point outside the projection's domain fails them all.
         if len(points) == 1:
-            return [(0.0, 0.0, 0.0)], [0]
-        singly = [_transform_points(transformer, point[None], backwards) for point in points]
-        return [one[0][0] for one in singly], [one[1][0] for one in singly]
-    return found, succeeded
+            return np.full((1, 2), np.nan)
+        return np.vstack([_moved(transformer, point[None], backwards) for point in points])
+    return np.where(np.array(succeeded, bool)[:, None], np.array(found)[:, :2], np.nan)
 
 
 def _wkt(reference: osr.SpatialReference | None) -> str:

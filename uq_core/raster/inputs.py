@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 
 from ..arrays import lazy
 from ..errors import as_tuple, require, require_type
 from ..parameters import check_fields, declare
-from ..parameters.lists import Range, as_list, value_ranges, whole_numbers
+from ..parameters.lists import Range, value_ranges, whole_numbers
 from ..parameters.settings import LEAST_OBSERVED, Gaps
 from .spec import RASTER_TYPES, Raster, RasterLike, as_raster, as_rasters
 from .vector.spec import Shapes
 
 MOST_BANDS = 1024
 _MOST_BITS = 53  # as many as a float64 holds
+_RASTER_LISTS = "more_bands", "added", "date_masks"
+_NUMBER_LISTS = "bands added_bands extent mask_values mask_bits nodata added_nodata".split()
 _OF_SECOND_DATE = {
     "INPUT": "AFTER",
     "MORE_BANDS": "MORE_AFTER",
@@ -80,14 +82,6 @@ class Inputs:
             len(box) == 4 and box[0] <= box[2] and box[1] <= box[3],
             "Give the extent as the numbers (xmin, ymin, xmax, ymax).",
         )
-        has_values = bool(value_ranges(self.mask_values, "MASK_VALUES"))
-        has_masks = self.mask_raster is not None or bool(self.date_masks)
-        require(
-            self.masked_bits or has_values or not has_masks,
-            f"{'DATE_MASKS' if self.date_masks else 'MASK_RASTER'} needs MASK_VALUES or MASK_BITS: "
-            "the values to leave out, such as 3,8,9,10 for SCL, or the bits, such as 1,3,4 for "
-            "QA_PIXEL.",
-        )
         if later := self.second_date:
             require(
                 not (self.added or self.added_bands or later.added or later.added_bands)
@@ -95,34 +89,36 @@ class Inputs:
                 "Two dates take no added source, and only the first takes MASK and EXTENT. Give a "
                 "date's further files as MORE_BANDS or MORE_AFTER.",
             )
-        given = {"VALUES": has_values, "BITS": self.masked_bits, "BAND": self.mask_band}
-        for name, value in given.items():
-            require(
-                has_masks or not value,
-                f"MASK_{name} needs MASK_RASTER or DATE_MASKS: the layer that it speaks of.",
-            )
+        values, bits = value_ranges(self.mask_values, "MASK_VALUES"), self.masked_bits
+        has_masks = self.mask_raster is not None or self.date_masks
+        require(
+            values or bits or not has_masks,
+            f"{'DATE_MASKS' if self.date_masks else 'MASK_RASTER'} needs MASK_VALUES or MASK_BITS: "
+            "the values to leave out, such as 3,8,9,10 for SCL, or the bits, such as 1,3,4 for "
+            "QA_PIXEL.",
+        )
+        require(
+            has_masks or not (values or bits or self.mask_band),
+            f"MASK_{'VALUES' if values else 'BITS' if bits else 'BAND'} needs MASK_RASTER or "
+            "DATE_MASKS: the layer that it speaks of.",
+        )
 
     def _check_types(self) -> None:
         """Lists become tuples."""
+        optional = (*RASTER_TYPES, type(None))
         require_type("image", self.image, RASTER_TYPES, "a path or Raster(…)")
+        require_type("mask_raster", self.mask_raster, optional, "a path or Raster(…)")
         require_type("mask", self.mask, (Shapes, type(None)), "read_shapes(path)")
-        require_type(
-            "after", self.after, (Inputs, *RASTER_TYPES, type(None)), "a path or Inputs(…)"
-        )
-        if self.mask_raster is not None:
-            require_type("mask_raster", self.mask_raster, RASTER_TYPES, "a path or Raster(…)")
-        lists: dict[str, object] = {}
-        for name in ("more_bands", "added", "date_masks"):
-            lists[name] = as_rasters(name, getattr(self, name))
-        for name in ("bands", "added_bands"):
-            lists[name] = as_tuple(name, getattr(self, name), Integral, "whole numbers")
-        for name in ("extent", "mask_values", "mask_bits", "nodata", "added_nodata"):
+        require_type("after", self.after, (Inputs, *optional), "a path or Inputs(…)")
+        for name in (*_RASTER_LISTS, *_NUMBER_LISTS):
             value = getattr(self, name)
-            is_typed = isinstance(value, str) and name != "extent"
-            if not (is_typed or value is None):
-                lists[name] = as_tuple(name, value, Real, "numbers")
-        for name, items in lists.items():
-            object.__setattr__(self, name, items)
+            if name in _RASTER_LISTS:
+                value = as_rasters(name, value)
+            elif name in ("bands", "added_bands"):
+                value = as_tuple(name, value, Integral, "whole numbers")
+            elif value is not None and (name == "extent" or not isinstance(value, str)):
+                value = as_tuple(name, value, Real, "numbers")
+            object.__setattr__(self, name, value)
 
     @property
     def second_date(self) -> Inputs | None:
@@ -145,27 +141,32 @@ class Inputs:
 
     def described(self) -> tuple[tuple[str, str], ...]:
         """(parameter, value) of all that was set, with no path in it."""
-        rasters = {
-            "INPUT": [self.image],
-            "MORE_BANDS": self.more_bands,
-            "ADDED": self.added,
-            "DATE_MASKS": self.date_masks,
-            "MASK_RASTER": [self.mask_raster] if self.mask_raster else [],
+        rasters = {"image": [self.image], **{name: getattr(self, name) for name in _RASTER_LISTS}}
+        rasters["mask_raster"] = [self.mask_raster] if self.mask_raster else []
+        values: dict[str, object] = {
+            "input" if name == "image" else name: ", ".join(as_raster(one).label for one in given)
+            for name, given in rasters.items()
         }
-        values: dict[str, Sequence[object]] = {
-            name: [as_raster(raster).label for raster in given] for name, given in rasters.items()
-        }
-        values["MASK"] = [Raster("", self.mask.name).label] if self.mask else []
-        for name in "bands added_bands extent mask_values mask_bits nodata added_nodata".split():
-            value = getattr(self, name)
-            values[name.upper()] = [value] if isinstance(value, str) else as_list(value)
-        values["MASK_BAND"] = [self.mask_band] if self.mask_band else []
-        values["GAPS"] = [self.gaps.label] if self.gaps else []
-        values["DETECT_FILL"] = [self.detect_fill]
-        texts = ((name, ", ".join(map(str, items))) for name, items in values.items())
+        values["mask"] = self.mask and self.mask.label
+        for name in _NUMBER_LISTS:
+            value = getattr(self, name) or ""
+            values[name] = value if isinstance(value, str) else ", ".join(map(str, value))
+        values |= {"mask_band": self.mask_band, "gaps": self.gaps and self.gaps.label}
+        values["detect_fill"] = str(self.detect_fill)
+        texts = ((name.upper(), str(value or "")) for name, value in values.items())
         later = dict(self.second_date.described()) if self.second_date else {}
         of_later = ((name, later.get(own, "")) for own, name in _OF_SECOND_DATE.items())
         return tuple((name, text) for name, text in (*texts, *of_later) if text)
+
+
+def is_cut_out(described: Iterable[tuple[str, str]]) -> bool:
+    """Whether a run with these settings reads the surroundings of its pixels past its edge.
+
+    It does past EXTENT, but not with a mask: a result does not record what that hid out there.
+    """
+    names = {name for name, _ in described}
+    has_masks = names & {"MASK", "MASK_RASTER", "AFTER_MASK_RASTER"}
+    return "EXTENT" in names and not (has_masks or names >= {"AFTER", "DATE_MASKS"})
 
 
 def as_inputs(inputs: Inputs | RasterLike) -> Inputs:

@@ -20,13 +20,18 @@ _SHAPES = "Give each source as real numbers of shape (bands, height, width) or (
 class ArrayScene:
     """Sources of shape (bands, height, width) or (height, width). NaN or masked is nodata."""
 
+    is_cut_out = False
+
     def __init__(self, sources: Sequence[ArrayLike], band_axis: int | None = None) -> None:
         arrays = [_as_array(source) for source in sources]
         require(band_axis in (None, 0, 2, -1), f"band_axis must be 0 or -1, not {band_axis}.")
         # A source of one band shows which axes are the height and width.
         if band_axis is None and all(array.ndim == 3 for array in arrays):
             require(
-                any(_has_bands_first(*array.shape) for array in arrays),
+                any(
+                    first <= min(last, _FEW_BANDS) or middle == last or last > MOST_BANDS
+                    for first, middle, last in (array.shape for array in arrays)
+                ),
                 f"An array of shape {arrays[0].shape} may have its bands on the last axis. Say "
                 "band_axis=-1 if it is (height, width, bands), or band_axis=0 if it is (bands, "
                 "height, width).",
@@ -58,7 +63,7 @@ class ArrayScene:
     def read(self, window: Window) -> Block:
         rows, columns = window.slices_in(self.bounds)
         sources = [
-            np.ma.filled(source[:, rows, columns].astype(np.float64), np.nan)
+            np.ma.masked_invalid(source[:, rows, columns].astype(np.float64)).filled(np.nan)
             for source in self._sources
         ]
         return Block.of(window, np.ones(window.shape, bool), sources)
@@ -71,7 +76,3 @@ def _as_array(source: ArrayLike) -> Array:
         raise PixelUQError(_SHAPES) from None
     require(array.ndim in (2, 3) and array.size and array.dtype.kind in "biuf", _SHAPES)
     return array
-
-
-def _has_bands_first(first: int, middle: int, last: int) -> bool:
-    return first <= min(last, _FEW_BANDS) or middle == last or last > MOST_BANDS

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial
 
 from osgeo import gdal
 
 from ..errors import PixelUQError, require, without_secrets
 from ..wording import MOST_CHOICES, listed
-from .declared import readable
-from .errors import attempt
+from .errors import attempt, readable
 from .spec import Raster
 
 _MOST_PIXELS = 10**11
@@ -43,49 +44,30 @@ def open_dataset(raster: Raster) -> gdal.Dataset:
         )
     except PixelUQError:
         if names := _archived_rasters(raster.path):
-            raise _container(raster, names) from None
+            raise PixelUQError(container_problem(raster, names)) from None
         raise
-    try:
-        _require_readable(raster, dataset)
-    except PixelUQError:
-        dataset = None  # or the traceback would hold the file open
-        raise
+    if problem := _problem_with(raster, dataset):
+        del dataset  # or the traceback would hold the file open
+        raise PixelUQError(problem)
     return dataset
 
 
-def require_one_page(raster: Raster, dataset: gdal.Dataset) -> None:
-    """GDAL opens the first page of a TIFF that has several, and would leave out the others."""
-    if dataset.GetDriver().ShortName == "GTiff" and os.path.isfile(raster.path):
-        size = f"({dataset.RasterXSize}P x {dataset.RasterYSize}L"
-        pages = [text.split(" (")[0] for _, text in dataset.GetSubDatasets() if size in text]
-        if len(pages) > 1:
-            raise _container(raster, pages)
-
-
-def _require_readable(raster: Raster, dataset: gdal.Dataset) -> None:
-    count, pixels = dataset.RasterCount, dataset.RasterXSize * dataset.RasterYSize
-    names = [] if count else [readable(name) for name, _ in dataset.GetSubDatasets()]
-    lacking = _lacks_its_end(raster, dataset) if count else False
-    del dataset
-    if not count:
-        common = os.path.commonprefix(names)  # noqa: RUF071 - of text
-        raise _container(raster, [name[common.rfind(":") + 1 :] for name in names])
-    require(
-        pixels <= _MOST_PIXELS,
-        f"“{raster.label}” has more than {_MOST_PIXELS:,} pixels. Clip it first.",
-    )
-    require(not lacking, f"“{raster.label}” is truncated: it is shorter than its header says.")
-
-
-def _lacks_its_end(raster: Raster, dataset: gdal.Dataset) -> bool:
-    """GDAL reads the missing end of an ENVI file as zeros."""
-    if dataset.GetDriver().ShortName != "ENVI" or not os.path.isfile(raster.path):
-        return False
-    header = dataset.GetMetadata("ENVI")
-    bits = gdal.GetDataTypeSize(dataset.GetRasterBand(1).DataType)
-    size = dataset.RasterXSize * dataset.RasterYSize * dataset.RasterCount * bits // 8
-    is_plain = header.get("file_compression", "0") == "0"
-    return is_plain and os.path.getsize(raster.path) < size + int(header.get("header_offset", 0))
+def _problem_with(raster: Raster, dataset: gdal.Dataset) -> str:
+    if not dataset.RasterCount:
+        names = [readable(name) for name, _ in dataset.GetSubDatasets()]
+        start = os.path.commonprefix(names).rfind(":") + 1  # noqa: RUF071 - of text
+        return container_problem(raster, [name[start:] for name in names])
+    pixels = dataset.RasterXSize * dataset.RasterYSize
+    if pixels > _MOST_PIXELS:
+        return f"“{raster.label}” has more than {_MOST_PIXELS:,} pixels. Clip it first."
+    # GDAL reads the missing end of an ENVI file as zeros.
+    if dataset.GetDriver().ShortName == "ENVI" and os.path.isfile(raster.path):
+        header = dataset.GetMetadata("ENVI")
+        bits = gdal.GetDataTypeSize(dataset.GetRasterBand(1).DataType)
+        size = pixels * dataset.RasterCount * bits // 8 + int(header.get("header_offset", 0))
+        if header.get("file_compression", "0") == "0" and os.path.getsize(raster.path) < size:
+            return f"“{raster.label}” is truncated: it is shorter than its header says."
+    return ""
 
 
 def _archived_rasters(path: str) -> list[str]:
@@ -96,9 +78,9 @@ def _archived_rasters(path: str) -> list[str]:
     return list(filter(_RASTER_FILE.fullmatch, map(readable, names)))
 
 
-def _container(raster: Raster, names: Sequence[str]) -> PixelUQError:
+def container_problem(raster: Raster, names: Sequence[str]) -> str:
     choices = without_secrets(listed(names, MOST_CHOICES)) or "none that GDAL can read"
-    return PixelUQError(
+    return (
         f"“{raster.label}” is a container of rasters ({choices}). "
         "Add the one that you want as a layer, and choose that."
     )
@@ -130,13 +112,8 @@ def files_behind(names: Iterable[str]) -> set[str]:
         file = name if os.path.isdir(name) else split_path(name)[1]
         if file and os.path.realpath(file) not in found:
             found.add(os.path.realpath(file))
-            waiting += [] if file.lower().endswith(_WHOLE_IN_ONE_FILE) else _files_listed_by(name)
+            if not file.lower().endswith(_WHOLE_IN_ONE_FILE):
+                with suppress(PixelUQError):
+                    dataset = attempt("", partial(gdal.OpenEx, name), opening=True)
+                    waiting += attempt("", dataset.GetFileList, opening=True)
     return found
-
-
-def _files_listed_by(name: str) -> list[str]:
-    try:
-        dataset = attempt("", lambda: gdal.OpenEx(name), opening=True)
-        return attempt("", dataset.GetFileList, opening=True)
-    except PixelUQError:
-        return []

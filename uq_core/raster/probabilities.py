@@ -13,8 +13,7 @@ from ..arrays import Array, random_stream
 from ..errors import require
 from ..parameters.lists import Range
 from ..runtime.progress import Progress
-from .declared import blank
-from .files import RasterFile
+from .files import RasterFile, blank
 from .fill.markers import marker_ranges
 from .windows import working_windows
 

@@ -5,23 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from osgeo import gdal
 
 from ..arrays import Array, lazy
+from ..errors import require
 from ..runtime.progress import Progress
-from .declared import blank, in_range, product_offset, valid_range
-from .files import CACHE_BYTES, RasterFile
+from .declared import product_offset
+from .files import CACHE_BYTES, RasterFile, blank, in_range
 from .grid import Grid
 from .inputs import Fill, Source
 from .placement import Placement
-from .quality import DateMaskReader
+from .quality import Flags
 from .windows import Window, miniature, working_windows
 
-# A copy that was rescaled may keep its original's valid range, which then holds next to nothing.
-_LEAST_IN_RANGE = 0.01
+_CLEAR_OR_GAP = np.array([1, np.nan], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,15 +29,19 @@ class Part:
 
     file: RasterFile
     bands: tuple[int, ...]
-    alpha: tuple[int, ...]
+    alpha: tuple[int, ...] = ()
     set_aside: tuple[int, ...] = ()
+
+
+def bands_of(parts: Sequence[Part]) -> list[tuple[RasterFile, int]]:
+    return [(part.file, band) for part in parts for band in part.bands]
 
 
 class Stack:
     """Those bands of a source that share a grid, and so can be masked before resampling."""
 
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
+    def __init__(self, file: RasterFile) -> None:
+        self.grid, self.label, self._focus = file.grid, file.label, file.focus
         self.parts: list[Part] = []
         #: Each band's number within the source.
         self.positions: list[int] = []
@@ -47,25 +50,18 @@ class Stack:
 
     @lazy
     def bands(self) -> list[tuple[RasterFile, int]]:
-        return [(part.file, band) for part in self.parts for band in part.bands]
-
-    @property
-    def focus(self) -> Window:
-        return self.parts[0].file.focus
-
-    def stored(self, window: Window) -> Array:
-        values, start = np.empty((len(self.positions), *window.shape), self._dtype), 0
-        for part in self.parts:
-            own, start = values[start : start + len(part.bands)], start + len(part.bands)
-            if part.file.dtype(part.bands) == self._dtype:
-                part.file.read(part.bands, window, part.alpha, own)
-            else:
-                own[:] = part.file.read(part.bands, window, part.alpha)
-        return values
+        return bands_of(self.parts)
 
     @lazy
-    def _dtype(self) -> np.dtype[Any]:
+    def _dtype(self) -> np.dtype[np.generic]:
         return np.result_type(*{part.file.dtype(part.bands) for part in self.parts})
+
+    def _stored(self, window: Window) -> Array:
+        values, end = np.empty((len(self.positions), *window.shape), self._dtype), 0
+        for part in self.parts:
+            start, end = end, end + len(part.bands)
+            part.file.read(part.bands, window, part.alpha, values[start:end])
+        return values
 
     def miniature(self, progress: Progress) -> Array:
         limit = gdal.GetCacheUsed() + CACHE_BYTES
@@ -73,39 +69,29 @@ class Stack:
         def read(window: Window) -> Array:
             progress.advance(0)
             # Between rows only, since the pieces of a row share the strips of a striped file.
-            if window.column == self.focus.column and gdal.GetCacheUsed() > limit:
-                self.release_cache()
-            return self.stored(window)
+            if window.column == self._focus.column and gdal.GetCacheUsed() > limit:
+                self._release_cache()
+            return self._stored(window)
 
-        return miniature(read, self.focus, len(self.positions))
-
-    def declared_ranges(self, stored: Array) -> Fill:
-        """The valid ranges that the files declare, if they fit these values of theirs."""
-        valid = []
-        for position, (file, band), values in zip(self.positions, self.bands, stored):
-            if limits := valid_range(file.dataset, band, file.keeps_counts):
-                present = np.count_nonzero(np.nan_to_num(values))
-                if in_range(values, *limits).sum() >= _LEAST_IN_RANGE * present:
-                    valid.append((position, *limits))
-        return Fill(valid=tuple(valid))
+        return miniature(read, self._focus, len(self.positions))
 
     def empty_positions(self, fill: Fill, seen: Array, progress: Progress) -> tuple[int, ...]:
         """Bands with no value anywhere. Most show one among the values already seen."""
         empty = np.asarray(np.isnan(seen).all(axis=(1, 2)))
-        for window in working_windows(self.focus, len(empty)):
+        for window in working_windows(self._focus, len(empty)):
             if not empty.any():
                 break
             progress.advance(0)
-            empty &= np.isnan(self.read(fill, window)).all(axis=(1, 2))
-            self.release_cache()
+            empty &= np.isnan(self.read(fill, (), window)).all(axis=(1, 2))
+            self._release_cache()
         return tuple(position for position, is_empty in zip(self.positions, empty) if is_empty)
 
-    def release_cache(self) -> None:
+    def _release_cache(self) -> None:
         for part in self.parts:
             part.file.release_cache()
 
-    def read(self, fill: Fill, window: Window, offsets: Sequence[float] = ()) -> Array:
-        return self.true_values(fill, self.stored(window), offsets)
+    def read(self, fill: Fill, offsets: Sequence[float], window: Window) -> Array:
+        return self.true_values(fill, self._stored(window), offsets)
 
     def true_values(self, fill: Fill, values: Array, offsets: Sequence[float]) -> Array:
         """From stored values, which are overwritten. `offsets` are the whole source's."""
@@ -121,10 +107,8 @@ class Stack:
 
     def remove(self, fill: Fill, values: Array) -> None:
         """Make the fill among stored values NaN, in place."""
-        shared = (0.0,) * (fill.all_zero and len(values) > 1) + fill.shared
-        for value in shared:
-            same = values[0] == value
-            if same.any() and (same := (values == value).all(axis=0)).any():
+        for value in (0.0,) * (fill.all_zero and len(values) > 1) + fill.shared:
+            if (values[0] == value).any() and (same := (values == value).all(axis=0)).any():
                 np.copyto(values, np.nan, where=same)
                 if not any(low <= value <= high for low, high in fill.typed):
                     self.met[f"pixels that are {value:.9g} in every band"] = None
@@ -132,9 +116,8 @@ class Stack:
             blank(layer, fill.typed)
             if limits := fill.valid_ranges.get(position):
                 np.copyto(layer, np.nan, where=~in_range(layer, *limits))
-            for low, high in blank(
-                layer, fill.band_ranges.get(position, ()), file.is_unsigned(band)
-            ):
+            guessed = fill.band_ranges.get(position, ())
+            for low, high in blank(layer, guessed, file.band(band).is_unsigned):
                 words = f"the value {low:.9g}" if low == high else f"values below {high:.9g}"
                 self.met[words] = None
 
@@ -144,14 +127,10 @@ def stacks_of(parts: Sequence[Part], skipped: Sequence[int] = ()) -> list[Stack]
     stacks: dict[Grid, Stack] = {}
     start = 0
     for part in parts:
-        kept = {
-            position: band
-            for position, band in enumerate(part.bands, start)
-            if position not in skipped
-        }
+        kept = {place: band for place, band in enumerate(part.bands, start) if place not in skipped}
         start += len(part.bands)
         if kept:
-            stack = stacks.setdefault(part.file.grid, Stack(part.file.grid))
+            stack = stacks.setdefault(part.file.grid, Stack(part.file))
             stack.parts.append(replace(part, bands=tuple(kept.values())))
             stack.positions += kept
     return list(stacks.values())
@@ -159,21 +138,15 @@ def stacks_of(parts: Sequence[Part], skipped: Sequence[int] = ()) -> list[Stack]
 
 def describe(parts: Sequence[Part]) -> Source:
     """Name the bands as an analyst would: by description, else by file and number."""
-    bands = [(part.file, band) for part in parts for band in part.bands]
+    bands = bands_of(parts)
     descriptions = tuple(file.description(band) for file, band in bands)
     names = tuple(
         description or (f"{file.label} band {band}" if file.count > 1 else file.label)
         for description, (file, band) in zip(descriptions, bands)
     )
-    return Source(
-        parts[0].file.label,
-        names,
-        descriptions,
-        files=tuple(file.label for file, _ in bands),
-        offsets=tuple(
-            product_offset(file.dataset, band, file.keeps_counts) for file, band in bands
-        ),
-    )
+    files = tuple(file.label for file, _ in bands)
+    offsets = tuple(product_offset(file, band) for file, band in bands)
+    return Source(files[0], names, descriptions, files=files, offsets=offsets)
 
 
 class SourceReader:
@@ -189,25 +162,26 @@ class SourceReader:
         grid: Grid,
         tell: Callable[[str], None] | None = None,
     ) -> None:
-        self.parts, self.source, self._grid, self._tell = parts, source, grid, tell
+        self.parts, self.source, self.grid, self._tell = parts, source, grid, tell
         self._peeked: dict[Window, Array] = {}
         self._told: set[str] = set()
-        self.date_masks = None
-        if masks := source.date_masks:
-            parts, of_masks = parts[: -masks.files], parts[-masks.files :]
-            files = [(part.file, part.bands) for part in of_masks]
-            self.date_masks = DateMaskReader(files, masks, grid)
+        first_mask = len(parts) - source.mask_files
         self.placed = [
-            (
-                stack,
-                Placement(stack.grid, grid, stack.parts[0].file.label, False, source.is_bridged),
-            )
-            for stack in stacks_of(parts, source.fill.empty)
+            (stack, Placement(stack.grid, grid, stack.label))
+            for stack in stacks_of(parts[:first_mask], source.fill.empty)
         ]
+        self._flags: list[Flags] = []
+        if masks := source.date_masks:
+            self._flags = [
+                Flags(part.file, part.bands, grid, masks.values, masks.bits)
+                for part in parts[first_mask:]
+            ]
+            dates = len(bands_of(parts[first_mask:]))
+            require(max(masks.dates) < dates, "The dates do not fit their quality bands.")
 
     def reading(self, source: Source, more: Sequence[Part] = ()) -> SourceReader:
         """The same files, and any more, under other rules."""
-        reader = SourceReader([*self.parts, *more], source, self._grid, self._tell)
+        reader = SourceReader([*self.parts, *more], source, self.grid, self._tell)
         reader._told = self._told
         return reader
 
@@ -220,25 +194,23 @@ class SourceReader:
         """(bands, height, width) true values; NaN where missing."""
         if window in self._peeked:
             return self._peeked.pop(window)
-        reads = [
-            placement.read(
-                partial(stack.read, self.source.fill, offsets=self.source.offsets),
-                len(stack.positions),
-                window,
-            )
-            for stack, placement in self.placed
-        ]
+        source, reads = self.source, []
+        for stack, placement in self.placed:
+            read = partial(stack.read, source.fill, source.offsets)
+            reads.append(placement.read(read, len(stack.positions), window, source.is_bridged))
         self._tell_of_fill()
-        if reads and len(reads[0]) == len(self.source.bands):
+        if reads and len(reads[0]) == len(source.bands):
             values = reads[0]
         else:
-            dtype = np.result_type(np.float32, *(one.dtype for one in reads))
-            values = np.empty((len(self.source.bands), *window.shape), dtype)
-            values[list(self.source.fill.empty)] = np.nan
-            for (stack, _), read in zip(self.placed, reads):
-                values[stack.positions] = read
-        if self.date_masks:
-            self.date_masks.blank(values, window)
+            values = np.empty((len(source.bands), *window.shape), np.result_type("f4", *reads))
+            values[list(source.fill.empty)] = np.nan
+            for (stack, _), own in zip(self.placed, reads):
+                values[stack.positions] = own
+        for date, flagged in enumerate(one for flags in self._flags for one in flags.read(window)):
+            if source.date_masks and flagged.any():
+                factors = _CLEAR_OR_GAP.take(flagged.view(np.uint8))
+                for band in np.flatnonzero(np.equal(source.date_masks.dates, date)):
+                    values[band] *= factors
         return values
 
     def _tell_of_fill(self) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -66,6 +66,11 @@ class Window(NamedTuple):
         corners = covered.within(self).tiles(width, height)
         return [one._replace(width=width, height=height).within(self) for one in corners]
 
+    def corners(self) -> list[Window]:
+        """Its four corner pixels."""
+        pixel = Window(self.column, self.row, 1, 1)
+        return [pixel.moved(x, y) for x in (0, self.width - 1) for y in (0, self.height - 1)]
+
     @classmethod
     def around(cls, points: Array, margin: int = 0) -> Window:
         """The smallest window that holds (n, 2) pixel coordinates, widened by a margin."""
@@ -82,64 +87,34 @@ class Window(NamedTuple):
         return np.stack(np.meshgrid(columns, rows), axis=-1).reshape(-1, 2)
 
 
-class SensorArea(NamedTuple):
-    """In a fusion, consecutive sources that a pixel has or lacks together.
+class Presence(NamedTuple):
+    """What a window's pixels have of one source, as (height, width) masks.
 
     Attributes:
-        wanted: (height, width) its own area to analyse.
+        wanted: its area to analyse.
+        usable: where in that it has enough bands.
+        complete: where it has all that are not empty.
+        bands: a mask for each band; None if it lacks no value.
     """
 
-    sources: int
     wanted: Array
-
-
-@dataclass(frozen=True, eq=False)
-class Presence:
-    """What each pixel of a window has. All masks are (height, width).
-
-    Attributes:
-        wanted: for each source, its area to analyse.
-        sources: for each, where in that it has enough bands.
-        complete: for each, where it has all that are not empty.
-        bands: for each, a mask for each band; None if it lacks no value.
-    """
-
-    wanted: tuple[Array, ...] = ()
-    sources: tuple[Array, ...] = ()
-    complete: tuple[Array, ...] = ()
-    bands: tuple[Array | None, ...] = ()
+    usable: Array
+    complete: Array
+    bands: Array | None = None
 
     @classmethod
-    def of(
-        cls, wanted: Sequence[Array], sources: Sequence[Array], needed: Sequence[tuple[int, int]]
-    ) -> Presence:
-        """`needed` is how many bands make a pixel of each source usable, and how many complete."""
-        found: list[tuple[Array, Array, Array, Array | None]] = []
-        for area, source, (usable, complete) in zip(wanted, sources, needed):
-            bands = np.isfinite(source)
-            if bands.all():
-                found.append((area, area, area, None))
-            else:
-                counts = bands.sum(axis=0, dtype=np.uint16)
-                found.append((area, area & (counts >= usable), counts >= complete, bands))
-        return cls(*zip(*found))
-
-    @classmethod
-    def nothing(cls, nowhere: Array, sources: int) -> Presence:
-        masks = (nowhere,) * sources
-        return cls(masks, masks, masks, (None,) * sources)
-
-    def cropped(self, rows: slice, columns: slice) -> Presence:
-        def crop(masks: Sequence[Any]) -> tuple[Any, ...]:
-            return tuple(None if one is None else one[..., rows, columns] for one in masks)
-
-        return Presence(*map(crop, (self.wanted, self.sources, self.complete, self.bands)))
+    def of(cls, wanted: Array, values: Array, usable: int, complete: int) -> Presence:
+        """The last two are numbers of bands."""
+        if not np.isnan(values.min()):
+            return cls(wanted, wanted, wanted)
+        bands = np.isfinite(values)
+        counts = bands.sum(axis=0, dtype=np.uint16)
+        return cls(wanted, wanted & (counts >= usable), counts >= complete, bands)
 
     @property
-    def missing(self) -> list[int]:
-        """How many of its wanted pixels each source lacks."""
-        pairs = zip(self.wanted, self.sources)
-        return [int(np.count_nonzero(wanted)) - int(np.count_nonzero(has)) for wanted, has in pairs]
+    def missing(self) -> int:
+        """How many of its wanted pixels it lacks."""
+        return int(np.count_nonzero(self.wanted)) - int(np.count_nonzero(self.usable))
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +130,7 @@ class Block:
     window: Window
     valid: Array
     values: Array
-    presence: Presence = Presence()
+    presence: Sequence[Presence] = ()
 
     @classmethod
     def of(
@@ -164,22 +139,25 @@ class Block:
         wanted: Array,
         sources: Sequence[Array],
         needed: Sequence[tuple[int, int]] = (),
-        sensors: Sequence[SensorArea] = (),
+        sensors: Sequence[tuple[int, Array]] = (),
     ) -> Block:
         """From each source's (bands, height, width) values, NaN where it has none.
 
         A pixel is valid if it has enough of every source or, in a fusion, of any one sensor's.
+
+        Args:
+            needed: how many bands make a pixel of each source usable, and how many complete.
+            sensors: how many consecutive sources each has, and its own area to analyse.
         """
-        sensors = sensors or [SensorArea(len(sources), wanted)]
-        areas = [wanted & one.wanted for one in sensors for _ in range(one.sources)]
-        presence = Presence.of(areas, sources, needed or [(len(one),) * 2 for one in sources])
-        valid, start, sources = np.zeros(window.shape, bool), 0, list(sources)
-        for sensor in sensors:
-            own = slice(start, start + sensor.sources)
-            has_sensor = np.logical_and.reduce(presence.sources[own])
-            if len(sensors) > 1:
-                sources[own] = [np.where(has_sensor, one, np.nan) for one in sources[own]]
-            valid, start = valid | has_sensor, own.stop
+        needed, sources = needed or [(len(one),) * 2 for one in sources], list(sources)
+        valid, presence = np.zeros(window.shape, bool), list[Presence]()
+        for count, area in sensors or [(len(sources), wanted)]:
+            own = range(len(presence), len(presence) + count)
+            presence += [Presence.of(wanted & area, sources[one], *needed[one]) for one in own]
+            has_sensor = np.logical_and.reduce([presence[one].usable for one in own])
+            valid |= has_sensor
+            for one in own if len(sensors) > 1 else ():
+                sources[one] = np.where(has_sensor, sources[one], np.nan)
         values = sources[0] if len(sources) == 1 else np.concatenate(sources)
         values = values.reshape(-1, window.area)
         if not valid.all():
@@ -188,7 +166,7 @@ class Block:
 
     def has(self, sources: int) -> Array:
         """(valid pixels,) which have all of the first so many sources."""
-        return np.asarray(np.logical_and.reduce(self.presence.sources[:sources])[self.valid])
+        return np.logical_and.reduce([one.usable[self.valid] for one in self.presence[:sources]])
 
     @property
     def count(self) -> int:
@@ -213,8 +191,11 @@ class Block:
         if window == self.window:
             return self
         rows, columns = window.slices_in(self.window)
-        values, presence = self.inside(window, self.values), self.presence.cropped(rows, columns)
-        return Block(window, self.valid[rows, columns], values, presence)
+        presence = [
+            Presence._make(mask if mask is None else mask[..., rows, columns] for mask in one)
+            for one in self.presence
+        ]
+        return Block(window, self.valid[rows, columns], self.inside(window, self.values), presence)
 
     def positions(self) -> tuple[Array, Array]:
         """The valid pixels' rows and columns in the whole grid."""
@@ -232,6 +213,9 @@ class Block:
 
 class Readable(Protocol):
     """Sources on one grid, in files or in memory."""
+
+    #: Whether the sources go on past the bounds, and may be read there.
+    is_cut_out: bool
 
     @property
     def bounds(self) -> Window: ...

@@ -16,7 +16,7 @@ from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..mapping.runner import ModelSource
 from ..raster.grid import Grid
-from ..raster.inputs import MOST_BANDS
+from ..raster.inputs import MOST_BANDS, is_cut_out
 from ..raster.opening import split_path
 from ..raster.placement import Placement
 from ..raster.scene import Mask, Scene
@@ -69,6 +69,7 @@ class ResultScene(Scene):
             (sensor.sources, [coverage.read])
             for sensor, coverage in zip(self.model.predictor.sensors, self.model.coverage)
         ]
+        self.is_cut_out = is_cut_out(self.model.settings)
 
     def reads_as_before(self, index: int, reader: SourceReader, cells: list[Window]) -> bool:
         for cell in cells:
@@ -76,7 +77,7 @@ class ResultScene(Scene):
             wanted = self.wanted_of(index, window)
             block = Block.of(window, wanted, [reader.peek(window)], [reader.source.needed])
             features = self.model.predictor.scalings[index].transform(block.values)
-            if any(block.presence.missing) or not self.result.locator.fingerprint.matches(
+            if block.presence[0].missing or not self.result.locator.fingerprint.matches(
                 index, block, features
             ):
                 return False
@@ -102,8 +103,8 @@ class ResultSource(ModelSource):
     def scaled_of(self, window: Window) -> tuple[Block, Array]:
         fingerprint = self.result.locator.fingerprint
         block, features = super().scaled_of(fingerprint.cells_around(window).within(self.bounds))
-        for index, missing in enumerate(block.presence.missing):
-            if missing:
+        for index, presence in enumerate(block.presence):
+            if presence.missing:
                 raise self.scene.changed(index)
         for index, own in enumerate(features_by_source(self.predictor.scalings, features)):
             if not fingerprint.matches(index, block, own):

@@ -19,15 +19,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from osgeo import gdal
 
 from ..arrays import Array
 from ..errors import PixelUQError
 from ..labels.pixels import LabelledPixels
 from ..model.model import Model
-from ..raster.errors import attempt
 from ..raster.files import RasterFile
-from ..raster.grid import Grid, moved
+from ..raster.grid import Grid, transformation
 from ..raster.placement import Placement
 from ..raster.sampling import hashed
 from ..raster.spec import Raster
@@ -152,13 +150,7 @@ def _boundaries(picture: Array) -> Array:
 
 
 def _on(grid: Grid, own: Grid, places: Array) -> Array:
-    if own == grid:
-        return places
-    problem = "The two rasters have no common coordinates."
-    transformer = attempt(
-        problem, lambda: gdal.Transformer(own.canvas(), grid.canvas(), []), opening=True
-    )
-    return moved(transformer, places)
+    return places if own == grid else transformation(own, grid)(places)
 
 
 def _store(kind: str, key: str, grid: Grid, **arrays: Any) -> None:

@@ -5,8 +5,7 @@ import pytest
 
 from uq_core import PixelUQError, Shapes
 from uq_core.labels.attributes import as_numbers
-from uq_core.labels.classes import Classes, field_classes
-from uq_core.labels.layers import match_layer
+from uq_core.labels.classes import Classes, field_classes, match_layer
 from uq_core.raster.spec import LegendEntry
 
 CODES, NAMES = ["1"] * 3 + ["2"] * 3 + ["10"] * 3, ["forest"] * 3 + ["water"] * 3

@@ -88,9 +88,11 @@ def assert_places(town, shapes):
         ('sep=;\n"x";"y";"reference"\n;;\n', ";", ","),
     ],
 )
-def test_a_text_table_gives_points(top, separator, decimal, town, tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_text_table_gives_points(top, separator, decimal, encoding, town, tmp_path):
     lines = [separator.join(map(str, row)).replace(".", decimal) for row in ROWS]
-    (tmp_path / "s.csv").write_bytes((top + "\n".join(lines)).encode())
+    top = top if encoding == "utf-8" else "\ufeff" + top.lstrip("\ufeff")
+    (tmp_path / "s.csv").write_bytes((top + "\n".join(lines)).encode(encoding))
     assert_places(town, read_shapes(tmp_path / "s.csv", "reference"))
 
 

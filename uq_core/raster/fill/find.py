@@ -6,31 +6,32 @@ large flat patch cut out of imagery. Each date of a stack is judged as if it wer
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
-from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Array
 from ...parameters.lists import Range
 from ...runtime.progress import Progress
+from ..declared import valid_range
+from ..files import in_range
 from ..inputs import Fill
 from ..sources import Part, Stack, stacks_of
 from .markers import marker_ranges
 from .patch import FEW, FEWEST_PIXELS, NEAR, FlatArea, around, borders, thinned
 
 _WHITES = (255.0, 256.0, 65535.0)
-# Above any percentage, and any tree's height in metres.
-_DIMMEST_PHOTO = 100
+# The level of the data tells whether 0 may be ground. Linear radar averages under -3 dB, and has
+# no 0. Heights in metres stay below a photo's colours, as do the whole numbers of a dark band,
+# which haze lifts. Landsat's counts begin above any height, even in centimetres.
+_HIGHEST_POWER, _DARKEST_BAND, _DIMMEST_PHOTO, _LOWEST_COUNT = 0.5, 10, 100, 4000
 # In a stack of heights the ground is 0 in all, and the lowest trees stand a little above it.
 _GAP_AMONG_HEIGHTS, _MOST_HOLES_AMONG_HEIGHTS = 0.4, 0.3
-# Landsat's counts begin above this. No height does, even in centimetres.
-_LOWEST_COUNT = 4000
-# Linear radar averages under -3 dB. Heights are larger in any unit that is in use.
-_HIGHEST_POWER = 0.5
-_RAGGED_PIXELS = 8
+_RAGGED_PIXELS, _SAMPLE = 8, 2000
+# Of the zeros of one date's bands; of a band and another date's; and of the other bands' steps
+# across the zeros' outline, to their steps anywhere.
+_LEAST_OVERLAP, _LEAST_CORRELATION, _MOST_CONTRAST = 0.7, 0.3, 1.6
 
 
 class Purpose(Enum):
@@ -41,62 +42,55 @@ class Purpose(Enum):
     TARGET = "make {} its nodata in Layer Properties ▸ Transparency (NODATA is for the image)"
 
 
-class FoundFill(NamedTuple):
-    """A fill rule, and warnings of what it keeps though that may be fill."""
-
-    fill: Fill
-    doubts: list[str]
-    #: Whether a pixel was seen that has some of the bands and may lack others.
-    has_gaps: bool
-
-
 def find_fill(
     parts: Sequence[Part],
-    given: Sequence[Range],
+    typed: Sequence[Range],
     detect: bool,
+    purpose: Purpose,
+    warn: Callable[[str], None],
     progress: Progress,
-    purpose: Purpose = Purpose.TARGET,
-) -> FoundFill:
-    """Without `detect`, only what is given or declared is fill."""
-    fill, miniatures = Fill(typed=tuple(given)), {}
+) -> tuple[Fill, bool]:
+    """The fill, and whether a pixel was seen that has some of the bands and may lack others.
+
+    Without `detect`, only what is typed or declared is fill.
+    """
+    fill, miniatures = Fill(typed=tuple(typed)), {}
     for stack in stacks_of(parts):
         miniature = stack.miniature(progress)
-        fill |= stack.declared_ranges(miniature)
-        stack.remove(fill, miniature)
-        if detect:
-            fill |= _markers(stack, miniature)
+        for rule in (_valid_ranges, _markers) if detect else (_valid_ranges,):
+            fill |= rule(stack, miniature)
             stack.remove(fill, miniature)
-        empty = stack.empty_positions(fill, miniature, progress)
-        fill |= Fill(empty=empty)
-        miniatures[stack.grid] = miniature[[one not in empty for one in stack.positions]]
-    stacks = {stack: miniatures[stack.grid] for stack in stacks_of(parts, fill.empty) if detect}
-    flat = {stack: _flat_values(miniature) for stack, miniature in stacks.items()}
-    grids = Counter(value for values in flat.values() for value in values)
-    doubts: list[str] = []
-    for stack, miniature in stacks.items():
+        fill |= Fill(empty=stack.empty_positions(fill, miniature, progress))
+        miniatures[stack.grid] = miniature[[one not in fill.empty for one in stack.positions]]
+    flat = {grid: _flat_values(one) for grid, one in miniatures.items() if len(one) and detect}
+    for stack in stacks_of(parts, fill.empty) if detect else ():
+        miniature, values = miniatures[stack.grid], []
+        is_picture = stack.grid.affine is None or any(one.file.is_lossy() for one in stack.parts)
         # Black is judged though the miniature shows none, since a hole is easily missed.
-        values = [
-            value
-            for value in sorted({0.0, *flat[stack]})
-            if purpose is not Purpose.TARGET
-            and _is_fill(
-                FlatArea(miniature, value),
-                sum(map(len, stacks.values())) if grids[value] == len(stacks) else len(miniature),
-                purpose is Purpose.IMAGE,
-                stack.grid.affine is None or any(part.file.is_lossy() for part in stack.parts),
-            )
-        ]
+        for value in sorted({0.0, *flat[stack.grid]}) if purpose is not Purpose.TARGET else ():
+            is_everywhere = all(value in one for one in flat.values())
+            bands = sum(map(len, miniatures.values())) if is_everywhere else len(miniature)
+            if _is_fill(FlatArea(miniature, value), bands, purpose is Purpose.IMAGE, is_picture):
+                values.append(value)
         zero_bands = [] if purpose is Purpose.TARGET else _zero_bands(miniature, 0 in values)
-        fill |= Fill(
-            all_zero=0 in values,
-            zero_bands=tuple(stack.positions[band] for band in zero_bands),
-            shared=tuple(filter(None, values)),
-        )
+        positions = tuple(stack.positions[band] for band in zero_bands)
+        fill |= Fill(all_zero=0 in values, zero_bands=positions, shared=tuple(filter(None, values)))
         stack.remove(fill, miniature)
-        doubts += () if values else _doubts(stack, miniature, purpose)
+        if not values and (doubt := next(_doubts(stack, miniature, purpose), "")):
+            warn(doubt)
     gaps = [np.isnan(one) for one in miniatures.values()]
-    has_gaps = any((one if len(gaps) > 1 else one != one[:1]).any() for one in gaps)
-    return FoundFill(fill, doubts, has_gaps)
+    return fill, any((one if len(gaps) > 1 else one != one[:1]).any() for one in gaps)
+
+
+def _valid_ranges(stack: Stack, miniature: Array) -> Fill:
+    """A copy that was rescaled may keep its original's range, which then holds next to nothing."""
+    valid = [
+        (position, *limits)
+        for position, band, values in zip(stack.positions, stack.bands, miniature)
+        if (limits := valid_range(*band))
+        and in_range(values, *limits).sum() >= FEW / 2 * np.count_nonzero(np.nan_to_num(values))
+    ]
+    return Fill(valid=tuple(valid))
 
 
 def _markers(stack: Stack, miniature: Array) -> Fill:
@@ -113,10 +107,7 @@ def _markers(stack: Stack, miniature: Array) -> Fill:
 
 def _is_photo(bands: Array) -> bool:
     """Whether the values are colours from 0 to 255, in whatever type they are stored."""
-    if len(bands) not in (3, 4):
-        return False
-    values = thinned(bands[bands >= 0])
-    return bool(len(values) and _DIMMEST_PHOTO < values.max() <= _WHITES[1])
+    return len(bands) in (3, 4) and _DIMMEST_PHOTO < np.fmax.reduce(bands, None) <= _WHITES[1]
 
 
 def _is_fill(patch: FlatArea, bands: int, is_image: bool, is_picture: bool = False) -> bool:
@@ -128,48 +119,55 @@ def _is_fill(patch: FlatArea, bands: int, is_image: bool, is_picture: bool = Fal
         is_picture: whether they are JPEG or lie as the sensor saw them, as heights never do.
     """
     is_photo, is_black = _is_photo(patch.bands), patch.value == 0
-    may_be_heights = not (is_photo or (is_image and (bands > 2 or is_picture)))
-    is_colour = is_photo and (is_black or patch.value in _WHITES)
-    if bands > 1 and not is_colour and _is_far(patch, may_be_heights):
-        return True
     is_white = patch.value in _WHITES or patch.value == 1 == np.nanmax(patch.bands)
-    if not (is_black or is_white):
-        return False
-    if is_black and patch.is_solid and (_is_radar(patch) or _begins_high(patch)):
+    in_metres = is_black and bands <= 3 and _may_be_metres(patch.level)
+    is_imagery = is_photo or (is_image and (is_picture or (bands > 2 and not in_metres)))
+    is_colour = is_photo and (is_black or is_white)
+    if bands > 1 and not is_colour and _is_far(patch, is_imagery):
         return True
-    if patch.is_collar:
-        return bands > 1 or not may_be_heights or (is_image and patch.is_slanted)
+    if is_black and patch.is_solid and _has_no_true_zero(patch):
+        return True
     if not is_black:  # Roofs and clouds saturate, so white must lie around the data.
-        return is_picture and is_photo and patch.surrounds
-    if may_be_heights:  # Where most is 0, that is the ground between trees or buildings.
-        is_minor = patch.inside < _MOST_HOLES_AMONG_HEIGHTS and patch.count < patch.data.sum()
-        return bool(is_image and is_minor and patch.has_holes)
-    if patch.lines_the_border and (
-        is_picture or patch.is_cut_out or (is_photo and patch.surrounds)
-    ):
-        return True  # though compression may have frayed it
-    return patch.has_holes or patch.has_stripes
+        is_frayed = is_picture and is_photo and patch.surrounds
+        is_collar = patch.is_collar and (bands > 1 or is_imagery or (is_image and patch.is_slanted))
+        return is_white and (is_frayed or is_collar)
+    if is_imagery:
+        is_edge = is_picture or patch.is_cut_out or (is_photo and patch.surrounds)
+        is_edge = patch.is_collar or (patch.lines_the_border and is_edge)
+        return is_edge or patch.has_holes or patch.has_stripes
+    # These may be heights, whose ground lies among the data too.
+    if in_metres or not is_image:
+        return bands > 1 and patch.is_collar and patch.inside < FEW / 10
+    if patch.is_collar:
+        return bands > 1 or patch.is_slanted
+    is_minor = patch.inside < _MOST_HOLES_AMONG_HEIGHTS and patch.count < patch.data.sum()
+    return bool(is_minor and patch.has_holes)
 
 
-def _is_far(patch: FlatArea, may_be_heights: bool) -> bool:
-    if patch.value == 0 and may_be_heights:
-        return patch.gap > _GAP_AMONG_HEIGHTS and patch.inside < _MOST_HOLES_AMONG_HEIGHTS
+def _is_far(patch: FlatArea, is_imagery: bool) -> bool:
+    if patch.value == 0:
+        is_apart = patch.gap > _GAP_AMONG_HEIGHTS and patch.inside < _MOST_HOLES_AMONG_HEIGHTS
+        return patch.gap > NEAR if is_imagery else is_apart
     if patch.gap <= NEAR:
         return False
     above = np.mean((patch.bands > patch.value)[:, patch.data])
     # With data on both sides it is a flat grey cover, and scattered above them it is glints.
-    return bool(patch.value == 0 or above > 1 - FEW or (above < FEW and patch.is_solid))
+    return bool(above > 1 - FEW or (above < FEW and patch.is_solid))
 
 
-def _is_radar(patch: FlatArea) -> bool:
-    """Whether it is cut out of linear radar, which has no true 0."""
-    values = patch.beyond_fringe
-    is_power = len(values) and values.min() > -FEW and values.mean() < _HIGHEST_POWER
-    return bool(is_power and (patch.is_smooth or patch.is_collar))
+def _has_no_true_zero(patch: FlatArea) -> bool:
+    values = patch.level
+    if len(values) and values.min() > -FEW and values.mean() < _HIGHEST_POWER:
+        return patch.is_smooth or patch.is_collar
+    return _begins_high(values)
 
 
-def _begins_high(patch: FlatArea) -> bool:
-    values = patch.beyond_fringe
+def _may_be_metres(values: Array) -> bool:
+    is_dark_band = (values == values.round()).all() and values.min(initial=np.inf) >= _DARKEST_BAND
+    return bool(not is_dark_band and values.mean() > 1 and values.max() <= _DIMMEST_PHOTO)
+
+
+def _begins_high(values: Array) -> bool:
     return bool(len(values) and np.quantile(values, 0.001) > _LOWEST_COUNT)
 
 
@@ -178,21 +176,54 @@ def _zero_bands(miniature: Array, is_black_fill: bool) -> list[int]:
     if len(miniature) == 1:
         return [0] * is_black_fill
     filled = (miniature == 0).all(axis=0) & is_black_fill
-    rest, found = np.where(filled, np.nan, miniature), set()
-    for band in np.flatnonzero((rest == 0).any(axis=(1, 2))).tolist():
-        found |= {band} if _begins_high(FlatArea(rest[band][None], 0)) else set()
-    for date in dates_with_zeros(rest):
-        patch = FlatArea(rest[date.bands], 0)
+    rest = np.where(filled, np.nan, miniature) if filled.any() else miniature
+    with_zeros = np.flatnonzero((rest == 0).any(axis=(1, 2))).tolist()
+    found = {band for band in with_zeros if _begins_high(FlatArea(rest[band][None], 0).level)}
+    for date, is_like_others in _dates_with_zeros(rest):
+        patch = FlatArea(rest[date], 0)
         # A band that is like another date's is no height.
-        if _is_fill(patch, len(miniature) if date.is_like_others else len(date.bands), True):
-            found |= set(date.bands)
+        if _is_fill(patch, len(rest) if is_like_others else len(date), True):
+            found.update(date.tolist())
             filled |= patch.flat
-    if filled.any():
-        beside = around(filled, _RAGGED_PIXELS)
-        for band, values in enumerate(miniature):
-            if band not in found and np.mean((values == 0) & ~beside) < FEW / 2:
-                found |= {band} if FlatArea(values[None], 0).gap > NEAR else set()
+    beside = around(filled, _RAGGED_PIXELS)
+    for band, values in enumerate(miniature if filled.any() else ()):
+        if band not in found and np.mean((values == 0) & ~beside) < FEW / 2:
+            found |= {band} if FlatArea(values[None], 0).gap > NEAR else set()
     return sorted(found)
+
+
+def _dates_with_zeros(stack: Array) -> Iterator[tuple[Array, bool]]:
+    """Bands that are 0 in places whose outline no other band shows; and whether one is like them.
+
+    Water that is 0 in the infrared, and a field that is 0 in a height, show in the other bands.
+    """
+    zeros = (stack == 0).reshape(len(stack), -1)
+    counts = zeros.sum(axis=1)
+    waiting = np.flatnonzero(counts >= FEWEST_PIXELS)
+    values = np.where(zeros, np.nan, stack.reshape(zeros.shape)) if len(waiting) else stack
+    while len(waiting):
+        first, own = waiting[0], zeros[waiting[0]]
+        shared = np.count_nonzero(zeros[waiting] & own, axis=1)
+        is_same = shared >= _LEAST_OVERLAP * np.maximum(counts[waiting], counts[first])
+        date, waiting = waiting[is_same], waiting[~is_same]
+        others = np.setdiff1d(np.arange(len(stack)), date)
+        across, anywhere = np.zeros((2, len(stack)))
+        for apart in (1, stack.shape[2]):
+            differs = own[apart:] != own[:-apart]
+            for steps, pairs in ((across, differs), (anywhere, ~differs)):
+                pixels = thinned(np.flatnonzero(pairs), _SAMPLE)
+                steps += _means(abs(values[:, pixels] - values[:, pixels + apart]))
+        seen = others[(across * anywhere)[others] > 0]
+        if len(others) and (across[seen] / anywhere[seen]).sum() <= _MOST_CONTRAST * len(seen):
+            sample = values[:, thinned(np.flatnonzero(np.isfinite(values[first])), _SAMPLE)]
+            sample = sample - _means(sample)[:, None]
+            limits = _LEAST_CORRELATION * np.sqrt(_means(sample**2) * _means(sample**2)[first])
+            yield date, bool((abs(_means(sample * sample[first])) > limits)[others].any())
+
+
+def _means(rows: Array) -> Array:
+    """Of each row's values that are not NaN; 0 if it has none."""
+    return np.nansum(rows, 1, float) / np.maximum(1, np.isfinite(rows).sum(axis=1))
 
 
 def _doubts(stack: Stack, miniature: Array, purpose: Purpose) -> Iterator[str]:
@@ -204,10 +235,9 @@ def _doubts(stack: Stack, miniature: Array, purpose: Purpose) -> Iterator[str]:
             if patch.surrounds and patch.step > NEAR:
                 yield (
                     f"About {patch.count / valid.sum():.0%} of “{file.label}” is exactly {text}. "
-                    f"That is kept, as it may be ground. If it is fill, "
+                    "That is kept, as it may be ground. If it is fill, "
                     f"{purpose.value.format(text)}."
                 )
-                return
 
 
 def _flat_values(miniature: Array) -> list[float]:
@@ -217,66 +247,5 @@ def _flat_values(miniature: Array) -> list[float]:
 
 def _commonest(values: Array) -> list[float]:
     found, counts = np.unique(values, return_counts=True)
-    return [
-        float(found[one]) + 0 for one in np.argsort(-counts)[:3] if counts[one] >= FEWEST_PIXELS
-    ]
-
-
-# Finds the bands of a stack that are 0 in the same places, as one date's are under its clouds.
-
-
-_LEAST_OVERLAP = 0.7
-_LEAST_CORRELATION = 0.3
-# Of the other bands' steps across the zeros' outline, to their steps anywhere.
-_MOST_CONTRAST = 1.6
-_SAMPLE = 2000
-
-
-class Date(NamedTuple):
-    bands: list[int]
-    is_like_others: bool
-
-
-def dates_with_zeros(stack: Array) -> Iterator[Date]:
-    """Of (bands, height, width), those whose zeros have an outline that no other band shows.
-
-    Water that is 0 in the infrared, and a field that is 0 in a height, show in the other bands.
-    """
-    zeros = stack == 0
-    counts = zeros.sum(axis=(1, 2))
-    waiting = np.flatnonzero(counts >= FEWEST_PIXELS)
-    values = np.where(zeros, np.nan, stack).reshape(len(stack), -1) if len(waiting) else stack
-    while len(waiting):
-        own = zeros[waiting[0]]
-        shared = np.array([np.count_nonzero(own & zeros[band]) for band in waiting])
-        is_same = shared >= _LEAST_OVERLAP * np.maximum(counts[waiting], counts[waiting[0]])
-        bands, waiting = waiting[is_same], waiting[~is_same]
-        others = np.setdiff1d(np.arange(len(stack)), bands)
-        if len(others) and not _shows_outline(values, others, own):
-            yield Date(bands.tolist(), _is_like(values, bands[0], others))
-
-
-def _shows_outline(values: Array, others: Array, where: Array) -> bool:
-    def mean_steps(pairs: Array, apart: int) -> Array:
-        first = thinned(np.flatnonzero(pairs), _SAMPLE)
-        steps = np.abs(values[np.ix_(others, first)] - values[np.ix_(others, first + apart)])
-        return np.nansum(steps, axis=1) / np.maximum(1, np.isfinite(steps).sum(axis=1))
-
-    flat, across, anywhere = where.ravel(), np.zeros(len(others)), np.zeros(len(others))
-    for apart in (1, where.shape[1]):
-        differs = flat[apart:] != flat[:-apart]
-        across += mean_steps(differs, apart)
-        anywhere += mean_steps(~differs, apart)
-    seen = (across > 0) & (anywhere > 0)
-    return bool(seen.any() and np.mean(across[seen] / anywhere[seen]) > _MOST_CONTRAST)
-
-
-def _is_like(values: Array, band: int, others: Array) -> bool:
-    pixels = thinned(np.flatnonzero(np.isfinite(values[band])), _SAMPLE)
-    for other in others[np.argsort(np.abs(others - band))]:
-        pair = np.array([values[band, pixels], values[other, pixels]])
-        pair = pair[:, np.isfinite(pair[1])]
-        is_varied = pair.shape[1] >= FEWEST_PIXELS and np.ptp(pair, axis=1).all()
-        if is_varied and abs(np.corrcoef(pair)[0, 1]) > _LEAST_CORRELATION:
-            return True
-    return False
+    commonest = np.argsort(-counts)[:3]
+    return (found[commonest[counts[commonest] >= FEWEST_PIXELS]] + 0.0).tolist()

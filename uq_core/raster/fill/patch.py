@@ -35,9 +35,7 @@ class FlatArea:
     @lazy
     def is_solid(self) -> bool:
         """Whether it is more than scattered pixels."""
-        if self.count < FEWEST_PIXELS:
-            return False
-        return bool(np.count_nonzero(~around(~self.flat, 1)) >= FEWEST_PIXELS)
+        return self.count > 0 and int(np.count_nonzero(~around(~self.flat, 1))) >= FEWEST_PIXELS
 
     @lazy
     def large(self) -> Array:
@@ -55,7 +53,7 @@ class FlatArea:
     def gap(self) -> float:
         """How near the data come to the value, as a share of their usual distance from it."""
         offsets = self._offsets
-        if self.count and self.large.any() and self.is_smooth:
+        if self.large.any() and self.is_smooth:
             clear = self.data & ~around(self.flat, _FRINGE)
             offsets = self._offsets_at(clear) if clear.any() else offsets
         steps = np.diff(np.unique(self._offsets))
@@ -66,7 +64,7 @@ class FlatArea:
         return float(np.quantile(self._distances(offsets), 0.001))
 
     @lazy
-    def beyond_fringe(self) -> Array:
+    def level(self) -> Array:
         """Some values of the first band, clear of the patch. None of a mask or a drawing."""
         values = thinned(self.bands[0][self.data & ~around(self.flat, _FRINGE)])
         return values if len(np.unique(values)) >= FEWEST_LEVELS else values[:0]
@@ -74,8 +72,16 @@ class FlatArea:
     @lazy
     def inside(self) -> float:
         """The flat pixels that have data on all four sides, as a share of them and the data."""
-        between = int(np.count_nonzero(self.flat & enclosed(self.data)))
+        between = int(np.count_nonzero(self._enclosed))
         return between / max(1, between + int(np.count_nonzero(self.data)))
+
+    @lazy
+    def _enclosed(self) -> Array:
+        within = self.flat.copy()
+        for axis in (0, 1):
+            within &= np.logical_or.accumulate(self.data, axis)
+            within &= np.flip(np.logical_or.accumulate(np.flip(self.data, axis), axis), axis)
+        return within
 
     @lazy
     def is_cut_out(self) -> bool:
@@ -84,7 +90,7 @@ class FlatArea:
 
     @lazy
     def has_holes(self) -> bool:
-        return bool((self.large & enclosed(self.data)).any()) and self.is_cut_out
+        return bool((self.large & self._enclosed).any()) and self.is_cut_out
 
     @lazy
     def has_stripes(self) -> bool:
@@ -178,15 +184,6 @@ def borders(image: Array, valid: Array) -> list[Array]:
         for step in (1, -1):
             found.append(values[:, ::step][lines, has[:, ::step].argmax(axis=1)[lines]])
     return found
-
-
-def enclosed(data: Array) -> Array:
-    """Where there are data to the left and right, above and below."""
-    within = np.ones(data.shape, bool)
-    for axis in (0, 1):
-        within &= np.logical_or.accumulate(data, axis)
-        within &= np.flip(np.logical_or.accumulate(np.flip(data, axis), axis), axis)
-    return within
 
 
 def around(where: Array, pixels: int) -> Array:

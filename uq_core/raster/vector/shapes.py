@@ -13,7 +13,7 @@ from ...arrays import Array
 from ..errors import attempt
 from ..grid import Grid
 from ..windows import Window
-from .geometries import box_of, in_crs_of, parsed, polygon_of
+from .geometries import corners_of, in_crs_of, parsed, polygons_of
 from .spec import Shapes
 
 _SPECK_PIXELS = 1.5
@@ -25,7 +25,8 @@ _LONGEST_EMPTY = 22
 
 
 def rectangle(xmin: float, ymin: float, xmax: float, ymax: float) -> Shapes:
-    return Shapes((bytes(box_of(xmin, ymin, xmax, ymax).ExportToWkb()),), name="EXTENT")
+    box = polygons_of(corners_of(xmin, ymin, xmax, ymax))
+    return Shapes((bytes(box.ExportToWkb()),), name="EXTENT")
 
 
 class PlacedShapes:
@@ -43,20 +44,12 @@ class PlacedShapes:
         self._low, self._high = pixels.min(axis=1), pixels.max(axis=1)
         #: The pixels whose centres the shapes may hold.
         self.bounds = Window.around(np.round(pixels.reshape(-1, 2))).within(grid.bounds)
-
-    @property
-    def are_points(self) -> bool:
-        return all(one is None or one.GetDimension() == 0 for one in self._geometries)
-
-    @property
-    def middles(self) -> Array:
-        """(n, 2) columns and rows of their boxes' middles, with fractions; NaN with no geometry."""
-        return (self._low + self._high) / 2
-
-    @property
-    def widths(self) -> Array:
-        """(n,) their boxes' longer sides, in pixels."""
-        return (self._high - self._low).max(axis=1)
+        #: (n, 2) columns and rows of their boxes' middles, with fractions; NaN with no geometry.
+        self.middles = (self._low + self._high) / 2
+        #: (n,) their boxes' longer sides, in pixels.
+        self.widths = (self._high - self._low).max(axis=1)
+        #: 0 if there are points, 1 if lines and 2 if polygons.
+        self.dimensions = {one.GetDimension() for one in self._geometries if one is not None}
 
     @property
     def boxes(self) -> Array:
@@ -70,7 +63,7 @@ class PlacedShapes:
         whole = np.array([_area(one) for one in self._geometries])
         is_inside = ((self._low >= 0) & (self._high <= bounds.shape[::-1])).all(axis=1)
         within = np.where(is_inside, whole, 0)
-        outline = polygon_of(self._grid.to_map(bounds.lattice(2))[[0, 1, 3, 2]].tolist())
+        outline = polygons_of(self._grid.to_map(bounds.lattice(2))[[0, 1, 3, 2]].tolist())
         for index in np.intersect1d(self.near(bounds), np.flatnonzero(~is_inside & (whole > 0))):
             valid = attempt(f"“{self.name}” cannot be measured.", self._geometries[index].MakeValid)
             whole[index], within[index] = _area(valid), _area(valid.Intersection(outline))
@@ -86,9 +79,6 @@ class PlacedShapes:
     def around(self, indices: Array) -> Window:
         return Window.around(np.concatenate([self._low[indices], self._high[indices]]), margin=1)
 
-    def box(self, index: int) -> Window:
-        return self.around(np.array([index]))
-
     def lie_apart(self, indices: Array) -> bool:
         """True only if it is quick to tell that no two of these share a pixel."""
         if len(indices) > _MOST_COMPARED:
@@ -97,10 +87,9 @@ class PlacedShapes:
         touching = ((low[:, None] <= high) & (high[:, None] >= low)).all(axis=2)
         return int(np.count_nonzero(touching)) == len(indices)
 
-    def covered(self, window: Window, indices: Iterable[int] | None = None) -> Array:
-        """(height, width): whether any of these shapes, by default any at all, covers a pixel."""
-        chosen = self.near(window) if indices is None else indices
-        return self.burn(window, ((index, 1) for index in chosen)) > 0
+    def covered(self, window: Window) -> Array:
+        """(height, width): whether any shape covers a pixel."""
+        return self.burn(window, ((index, 1) for index in self.near(window))) > 0
 
     def burn(self, window: Window, values: Iterable[tuple[int, float]], add: bool = False) -> Array:
         """(height, width) from (shape, value) pairs: their sum, or else the last one's value."""
@@ -140,25 +129,13 @@ def _area(geometry: ogr.Geometry | None) -> float:
 
 def single_parts(shapes: Shapes) -> tuple[Shapes, Array]:
     """Each part of a multipart feature as a shape of its own, and the feature it came from."""
-    parts, owners = [], []
+    parts, owners = list[bytes](), list[int]()
     for index, wkb in enumerate(shapes.geometries):
-        if _is_one_part(wkb):
+        # Its header may show a single polygon, which spares parsing it.
+        if wkb.startswith(_ONE_POLYGON) and len(wkb) > _LONGEST_EMPTY:
             parts.append(wkb)
-            owners.append(index)
-        elif (geometry := parsed(wkb)) is not None:
+        elif (geometry := parsed([wkb])[0]) is not None:
             is_multi = ogr.GT_IsSubClassOf(geometry.GetGeometryType(), ogr.wkbGeometryCollection)
-            count = geometry.GetGeometryCount()
-            for part in map(geometry.GetGeometryRef, range(count)) if is_multi else [geometry]:
-                parts.append(bytes(part.ExportToIsoWkb()))
-                owners.append(index)
+            parts += [bytes(one.ExportToIsoWkb()) for one in (geometry if is_multi else [geometry])]
+        owners += [index] * (len(parts) - len(owners))
     return replace(shapes, geometries=tuple(parts), values=()), np.array(owners, int)
-
-
-def _is_one_part(wkb: bytes) -> bool:
-    """Whether its header shows a polygon, alone or as a multipolygon, which spares parsing it."""
-    return wkb.startswith(_ONE_POLYGON) and len(wkb) > _LONGEST_EMPTY
-
-
-def has_polygons(shapes: Shapes) -> bool:
-    geometries = (parsed(wkb) for wkb in shapes.geometries)
-    return any(one is not None and one.GetDimension() == 2 for one in geometries)

@@ -323,3 +323,21 @@ def test_a_height_keeps_the_ground_between_its_buildings(tmp_path):
     yard = (abs(WIDE_ROWS - 60) < 14) & (abs(WIDE_COLUMNS - 60) < 14)
     height = np.float32(5 + made_photo()[0] / 50) * (houses & ~yard)
     assert not left_out(as_image(height, tmp_path)).any()
+
+
+@pytest.mark.parametrize("bands", [1, 3])
+@pytest.mark.parametrize("shape", LARGE)
+def test_a_height_in_metres_keeps_ground_that_is_shaped_like_fill(shape, bands, tmp_path):
+    gaps = (WIDE_ROWS % 40 < 3) & (WIDE_COLUMNS % 40 < 3) & (bands > 1)
+    height = np.float32(0.5 + made_photo()[:bands] ** 2 / 3000) * ~(LARGE[shape] | gaps)
+    assert not left_out(as_image(height, tmp_path)).any()
+
+
+@pytest.mark.parametrize("scene", ["flair_town", "flair_yard", "flair_lake"])
+def test_crops_of_a_real_height_keep_their_ground(scene, data, tmp_path):
+    height = files.read(data / f"labelled/{scene}/height.tif")
+    is_building = files.read(data / f"labelled/{scene}/labels.tif") == 1
+    for kept in (height * (height >= 2), (height + 3) * is_building):
+        for row, column in np.ndindex(3, 3):
+            crop = kept[150 * row :, 150 * column :][:200, :200]
+            assert not crop.any() or not left_out(as_image(crop, tmp_path)).any()

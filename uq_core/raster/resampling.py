@@ -1,0 +1,110 @@
+"""Resamples (bands, H, W) values that are NaN in their gaps, as GDAL's warper does and far sooner.
+
+Places are (columns, rows): two arrays of the target's shape or, where the grids' axes agree, a row
+and a column. They must lie among the values.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from ..arrays import Array
+
+#: Along one axis: the pixel in which each box starts, and the box's shares from that one on.
+_Spans = tuple[Array, list[Array]]
+
+_TIE = 1e-7  # a place on the line between two pixels takes the second
+_LEAST_SHARE = 1e-6
+
+
+def nearest(values: Array, centres: Sequence[Array]) -> Array:
+    columns, rows = ((one + _TIE).astype(int) for one in centres)
+    if columns.shape != rows.shape:
+        return values.take(columns[0], 2).take(rows[:, 0], 1)
+    return values.reshape(len(values), -1).take(rows * values.shape[2] + columns, 1)
+
+
+def bilinear(values: Array, centres: Sequence[Array]) -> Array:
+    """That is the mean over a box one pixel wide. A centre in a gap has no value."""
+    across, down = (_spans(one - 0.5, 1.0, values) for one in centres)
+    means, gaps = _means(values, across, down)
+    is_missing = np.isnan(nearest(values, [_at(gaps, one) for one in centres]))
+    beside = ~is_missing.all(axis=0)
+    rows, columns = gaps = gaps[:, beside]
+    found = _means_beside_gaps(values, across, down, gaps)
+    means[:, rows, columns] = np.where(is_missing[:, beside], np.nan, found)
+    return means
+
+
+def average(values: Array, first: Sequence[Array], last: Sequence[Array]) -> Array:
+    """The means over boxes with these opposite corners."""
+    across, down = (
+        _spans(np.minimum(one, other), abs(one - other) + _TIE / 2, values)
+        for one, other in zip(first, last)
+    )
+    means, gaps = _means(values, across, down)
+    means[:, gaps[0], gaps[1]] = _means_beside_gaps(values, across, down, gaps)
+    return means
+
+
+def _spans(low: Array, size: Array | float, values: Array) -> _Spans:
+    start = np.floor(low + _TIE)
+    reach, size = 1 - (low - start).astype(values.dtype), np.asarray(size, values.dtype)
+    further = max(1, math.ceil((size - reach).max() - _LEAST_SHARE))
+    covered = [np.minimum(reach + step, size) / size for step in range(further)]
+    return start.astype(int), [covered[0], *map(np.subtract, [*covered[1:], 1], covered)]
+
+
+def _means(values: Array, across: _Spans, down: _Spans) -> tuple[Array, Array]:
+    """The means, and the (2, n) rows and columns where a gap has made one NaN."""
+    if across[0].shape == down[0].shape:
+        values = _weighted(_pixels(values, across, down))
+    else:
+        for axis, (start, shares) in ((2, across), (1, down)):
+            take = partial(values.take, axis=axis, mode="clip")
+            values = _weighted((take(start.ravel() + step), one) for step, one in enumerate(shares))
+    return values, np.array(np.divmod(np.flatnonzero(np.isnan(values).any(0)), values.shape[2]))
+
+
+def _means_beside_gaps(values: Array, across: _Spans, down: _Spans, places: Array) -> Array:
+    """(bands, n) at these (2, n) rows and columns. The pixels with a value share the weight."""
+    sums, weights = np.zeros((2, len(values), places.shape[1]))
+    if places.size:
+        across, down = (
+            (_at(places, start), [_at(places, one) for one in shares])
+            for start, shares in (across, down)
+        )
+        for taken, share in _pixels(values, across, down):
+            weight = np.where(np.isnan(taken), 0, share.astype(float))
+            sums += np.where(weight, taken, 0) * weight
+            weights += weight
+    return sums / np.where(weights > _LEAST_SHARE, weights, np.nan)
+
+
+def _at(places: Array, image: Array) -> Array:
+    """Its values at (2, n) rows and columns. A single row or column stands for all."""
+    return image.take(np.ravel_multi_index(tuple(places), image.shape, mode="clip"))
+
+
+def _pixels(values: Array, across: _Spans, down: _Spans) -> Iterator[tuple[Array, Array]]:
+    """Each pixel of the boxes in turn: its (bands, ...) values, and its share."""
+    flat, width = values.reshape(len(values), -1), values.shape[2]
+    start = down[0] * width + across[0]
+    for row, row_share in enumerate(down[1]):
+        for column, share in enumerate(across[1]):
+            yield flat.take(start + (row * width + column), 1, mode="clip"), row_share * share
+
+
+def _weighted(pixels: Iterator[tuple[Array, Array]]) -> Array:
+    """Only differences are weighted, so float32 loses nothing of a large or a constant value."""
+    first, _ = next(pixels)
+    total = np.zeros_like(first)
+    for taken, share in pixels:
+        taken -= first
+        taken *= share
+        total += taken
+    return np.add(first, total, dtype=float)
