@@ -47,6 +47,7 @@ def uncertain_places(
     order = order[np.sort(np.unique(cells[order], return_index=True)[1])]
     pixels = np.column_stack([columns, rows])[order]
     spacing = spacing or max(1, math.sqrt(valid / count) / 3)
+    spreading.advance(0)
     chosen = _spaced(pixels, strata[order], scores[order], spacing)
     pixels = pixels[[best for _, best in zip(spreading.through(range(count)), chosen)]]
     _, found = described_at(used, pixels, describing)

@@ -121,20 +121,18 @@ def _estimates(assessed: AssessedMap, title: str) -> Html:
 
 
 def _by_zone(assessed: AssessedMap) -> Html:
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for zone in assessed.zones[:_MOST_ZONES_SHOWN]:
-        lacking = f", too few: it needs {zone.lacking} more" if zone.lacking else ""
-        first: tuple[str, str] = page.tag("b", zone.name), f"{len(zone.members):,}{lacking}"
-        for row in _rows(assessed, zone) if zone.area else ():
-            rows.append((*first, *row))
-            first = "", ""
+        lacking = f"; it needs {zone.lacking} more" if zone.lacking else ""
+        heading = page.join(page.tag("b", zone.name), f" ({len(zone.members):,} points{lacking})")
+        rows += [(heading, "", "", ""), *_rows(assessed, zone)] if zone.area else []
     has_more = len(assessed.zones) > _MOST_ZONES_SHOWN
     kind = "Mean and total" if assessed.subject.continuous else UNIT_NAMES[assessed.unit].title()
     return page.section(
         f"{kind} by zone",
-        "What the map says of each zone is corrected by the errors at its own points. Zones that "
-        "share out the map add up to the whole.",
-        page.table(("Zone", "Labelled points", "", *_FIGURES), rows),
+        "What the map says of each zone is corrected by the errors at its own points. With too few "
+        "it has no interval. Zones that share out the map add up to the whole.",
+        page.table(("", *_FIGURES), rows),
         "The table of the assessment has the other zones." if has_more else "",
     )
 

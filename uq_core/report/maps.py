@@ -76,6 +76,8 @@ def key(style: Style | None) -> Html:
     if not isinstance(style, Ramp):
         return Html("")
     unit = style.unit.replace("nats", "")  # A client has no use for the unit of entropy.
-    ends = [tag("span", f"{short_number(end)} {unit}") for end in (style.low, style.high)]
+    least = (style.high - style.low) / 1000
+    values = [end if abs(end) > least else 0 for end in (style.low, style.high)]
+    ends = [tag("span", f"{short_number(end)} {unit}") for end in values]
     gradient = f"background:linear-gradient(90deg,{','.join(style.colours)})"
     return join(tag("div", class_="ramp", style=gradient), tag("div", *ends, class_="ends"))

@@ -16,6 +16,7 @@ from support.scenes import QUICK
 import uq_core
 from uq_core import import_probabilities
 from uq_core.mapping.report_data import Lattice, Preview
+from uq_core.model.styles import VIRIDIS, Ramp
 from uq_core.model.subject import Legend
 from uq_core.raster.grid import Grid
 from uq_core.raster.windows import Block, Window
@@ -152,6 +153,13 @@ def test_the_map_has_exactly_the_colours_of_its_legend():
     png = base64.b64decode(re.search('base64,(.*?)"', page)[1])
     [[ash, gap, oak]] = np.array(Image.open(io.BytesIO(png)).convert("RGBA")).tolist()
     assert (oak, ash, gap[3]) == ([32, 128, 64, 255], [33, 129, 66, 255], 0)
+
+
+def test_a_key_that_begins_at_next_to_nothing_begins_at_0():
+    page = sheet(
+        previewed(grid_of(None, None, 1, 1), np.ones((1, 1))), Ramp(VIRIDIS, 6e-5, 82, "%")
+    )
+    assert "<span>0 %</span><span>82 %</span>" in page
 
 
 def test_a_small_area_is_never_rounded_to_none():
