@@ -29,40 +29,6 @@ _MODULES = {
     "runtime.workers": ["Runtime"],
 }
 
-__all__ = [
-    "BootstrapGaussianMixture",
-    "Cancelled",
-    "Feedback",
-    "Inputs",
-    "Learning",
-    "PixelUQError",
-    "Raster",
-    "Runtime",
-    "Settings",
-    "Shapes",
-    "Whereabouts",
-    "apply",
-    "areas",
-    "assess",
-    "change",
-    "choose_categories",
-    "classify",
-    "classify_arrays",
-    "import_probabilities",
-    "inspect",
-    "load_model",
-    "name_classes",
-    "overlay",
-    "rank_sources",
-    "read_shapes",
-    "regress",
-    "review_points",
-    "source_effect",
-    "supervised_classify",
-    "transitions",
-    "trusted_map",
-]
-
 if TYPE_CHECKING:
     from .errors import Cancelled, PixelUQError
     from .estimator import BootstrapGaussianMixture
@@ -83,6 +49,7 @@ if TYPE_CHECKING:
     from .runtime.progress import Feedback
     from .runtime.workers import Runtime
 else:
+    __all__ = sorted(name for names in _MODULES.values() for name in names)
 
     def __getattr__(name: str) -> Any:
         for module, names in _MODULES.items():

@@ -14,7 +14,7 @@ from ..fitting.mixtures import fit_model, stages
 from ..mapping.outputs import CLASSIFICATION, SOURCE_EFFECT, names, outputs_of
 from ..mapping.runner import ModelSource, run_windows
 from ..mapping.shortcut import with_shortcut
-from ..mapping.summary import summary_of
+from ..mapping.summary import RunSummary
 from ..parameters.settings import Settings
 from ..raster.memory import ArrayScene
 from ..results.outcome import Outcome
@@ -52,7 +52,7 @@ def classify_arrays(
         source = ModelSource(scene, model.predictor)
         model = with_shortcut(model, source, settings.exact, workers, probing)
         wanted = [output for output in outputs_of(model).values() if output.name in outputs]
-        summary = summary_of(model, "px")
+        summary = RunSummary(model, "px")
         needed = [*summary.measures, *(name for output in wanted for name in output.measures)]
         arrays: dict[str, Array] = {}
         for block, _, measures, _ in run_windows(

@@ -13,11 +13,11 @@ import numpy as np
 from ..arrays import Array
 from ..errors import require
 from ..model.styles import CIVIDIS, DIVERGING, MAGMA, VIRIDIS, Ramp, Style
-from ..model.subject import Legend, Quantity, Subject
+from ..model.subject import Legend, Quantity
 from ..parameters import Parameter
 from ..parameters.settings import ABOVE_VALUE, INTERVAL, OutputSettings
 from ..stats.divergence import CEILING
-from ..stats.measures import is_offered
+from ..stats.measures import BASE, is_offered
 
 if TYPE_CHECKING:  # QGIS imports this module as it starts
     from ..model.model import Model
@@ -45,31 +45,34 @@ class Output:
     """One raster.
 
     Attributes:
-        label: names the parameter.
         title: names the layer; {noun} is "category", "class" or the quantity.
-        measures: the attributes of `Summary` that make its bands.
-        subject: the kind of model that it is of.
-        added: whether it needs a model with an added source, or one without; None for either.
+        label: names the parameter; by default, as the title does.
+        measures: those that make its bands; by default, the one that has its name.
         per_category: whether its one measure has a band for each category.
         tolerance: how far another machine's rounding may move a value.
         parameters: the fields of `OutputSettings` that it takes. The toolbox offers them with it.
     """
 
     name: str
-    label: str
     title: str
     help: str
-    measures: tuple[str, ...]
     style: Callable[[Model], Style]
     role: Role = Role.EVIDENCE
-    subject: type[Subject] | tuple[type[Subject], ...] = Legend
-    added: bool | None = None
+    label: str = ""
+    measures: tuple[str, ...] = ()
     per_category: bool = False
     tolerance: float = 0.02
     parameters: tuple[Parameter[Any], ...] = ()
 
-    def applies(self, model: Model) -> bool:
-        return isinstance(model.subject, self.subject) and self.added in (None, model.has_added)
+    def __post_init__(self) -> None:
+        label = self.label or self.title.format(noun="category", added="the added source")
+        object.__setattr__(self, "label", label[0].upper() + label[1:])
+        object.__setattr__(self, "measures", self.measures or (self.name.lower(),))
+
+    @property
+    def added(self) -> bool:
+        """Whether it is of the image alone, and so needs a model with an added source."""
+        return self.measures[0].startswith(BASE)
 
     def titled(self, model: Model, capital: bool = True) -> str:
         title = self.title.format(
@@ -141,109 +144,81 @@ def _fixed(ramp: Ramp) -> Callable[[Model], Style]:
 _STD = _fixed(Ramp(VIRIDIS, 0, 0.5))
 _PROBABILITY = _fixed(Ramp(VIRIDIS, 0, 1))
 _CHANGE = _fixed(Ramp(CIVIDIS, 0, CEILING, "nats"))
-_KL_HELP = (
-    "With an added source, how far it moved the replicates' probabilities, from 0 (not at all) "
-    "to 7 nats. That is change, not improvement. Without one, how far the replicates disagree."
-)
 
 OBSERVED = Output(
     "OBSERVED",
-    "Share observed",
     "share observed",
     "The share of the pixel's bands that had a value. The others were bridged, or left out.",
-    ("observed",),
     _PROBABILITY,
-    subject=(Legend, Quantity),
+)
+_KL = Output(
+    "KL",
+    "KL: change from {added}",
+    "With an added source, how far it moved the replicates' probabilities, from 0 (not at all) "
+    "to 7 nats. That is change, not improvement. Without one, how far the replicates disagree.",
+    _CHANGE,
+    Role.UNCERTAINTY,
+    "KL divergence",
+    tolerance=_KL_TOLERANCE,
+)
+_KL_OF_ONE_SOURCE = replace(
+    _KL, title="KL: disagreement of {members}", style=_nats(CIVIDIS), tolerance=Output.tolerance
 )
 
 CLASSIFICATION = (
     Output(
         "CATEGORY",
-        "Category",
         "{noun}",
         "The most likely category of each pixel, from all sources together.",
-        ("category",),
         _legend,
         Role.MAP,
     ),
     Output(
         "ENTROPY",
-        "Entropy",
         "entropy",
         "How mixed a pixel is: 0 when one category has all the probability, ln K when all K "
         "are equally likely.",
-        ("entropy",),
         _nats(MAGMA),
         Role.UNCERTAINTY,
     ),
     Output(
         "STD",
-        "Standard deviation",
         "standard deviation",
         "How much the probability of the pixel's category varies between replicates: 0 when "
         "they agree, 0.5 when half say yes and half say no.",
-        ("std",),
         _STD,
         Role.UNCERTAINTY,
     ),
-    Output(
-        "KL",
-        "KL divergence",
-        "KL: change from {added}",
-        _KL_HELP,
-        ("kl",),
-        _CHANGE,
-        Role.UNCERTAINTY,
-        added=True,
-        tolerance=_KL_TOLERANCE,
-    ),
-    Output(
-        "KL",
-        "KL divergence",
-        "KL: disagreement of {members}",
-        _KL_HELP,
-        ("kl",),
-        _nats(CIVIDIS),
-        Role.UNCERTAINTY,
-        added=False,
-    ),
+    _KL,
     Output(
         "PROBABILITIES",
-        "Probabilities",
         "probabilities",
         "One band for each category: its mean probability.",
-        ("probabilities",),
         _PROBABILITY,
         per_category=True,
     ),
     Output(
         "DIAGNOSTICS",
-        "Diagnostics",
         "diagnostics",
         "Four bands: confidence (the largest probability), the aleatoric and epistemic parts of "
         "the entropy, and novelty (how unlike the fitted pixels this one is).",
-        ("confidence", "aleatoric", "epistemic", "novelty"),
         _PROBABILITY,
+        measures=("confidence", "aleatoric", "epistemic", "novelty"),
     ),
     Output(
         "BASE_CATEGORY",
-        "Category without the added source",
         "{noun} without {added}",
         "The map from the image alone, in matching colours. Needs an added source.",
-        ("base_category",),
         _legend,
         Role.MAP_WITHOUT_ADDED,
-        added=True,
     ),
     OBSERVED,
 )
 
 MAGNITUDE = Output(
     "MAGNITUDE",
-    "Magnitude of change",
     "magnitude of change",
     "How much two dates differ, in multiples of the difference at a typical unchanged pixel.",
-    ("magnitude",),
     _fixed(Ramp(MAGMA, 0, 12)),
 )
 CHANGE = (*(output for output in CLASSIFICATION if not output.added), MAGNITUDE)
@@ -251,134 +226,111 @@ CHANGE = (*(output for output in CLASSIFICATION if not output.added), MAGNITUDE)
 SOURCE_EFFECT = (
     Output(
         "BASE_ENTROPY",
-        "Entropy without the added source",
         "entropy without {added}",
         "Entropy from the image alone.",
-        ("base_entropy",),
         _nats(MAGMA),
         Role.UNCERTAINTY,
-        added=True,
     ),
     Output(
         "BASE_STD",
-        "Standard deviation without the added source",
         "standard deviation without {added}",
         "Standard deviation from the image alone.",
-        ("base_std",),
         _STD,
         Role.UNCERTAINTY,
-        added=True,
     ),
     Output(
         "BASE_PROBABILITIES",
-        "Probabilities without the added source",
         "probabilities without {added}",
         "One band for each category: its mean probability from the image alone.",
-        ("base_probabilities",),
         _PROBABILITY,
-        added=True,
         per_category=True,
     ),
     Output(
         "PROBABILITY_CHANGE",
-        "Probability change",
         "probability change from {added}",
         "One band for each category: its probability with the added source, minus without.",
-        ("probability_change",),
         _fixed(Ramp(DIVERGING, -1, 1)),
-        added=True,
+        label="Probability change",
         per_category=True,
     ),
     Output(
         "KL_BY_CATEGORY",
-        "KL by category",
         "KL by {noun}: change from {added}",
         "One band for each category: how far the added source moved the replicates' "
         "probabilities of it, in nats.",
-        ("kl_by_category",),
         _CHANGE,
-        added=True,
-        tolerance=_KL_TOLERANCE,
+        label="KL by category",
         per_category=True,
+        tolerance=_KL_TOLERANCE,
     ),
 )
 
 REGRESSION = (
     Output(
         "MEAN",
-        "Predicted value",
         "predicted {noun}",
         "The predicted value.",
-        ("mean",),
         _spanning("mean"),
         Role.MAP,
-        Quantity,
+        "Predicted value",
     ),
     Output(
         "STD",
-        "Standard deviation",
         "standard deviation of {noun}",
         "The whole predictive standard deviation, in the target's unit: scatter and the model's "
         "own doubt together.",
-        ("std",),
         _deviation_ramp,
         Role.UNCERTAINTY,
-        subject=Quantity,
+        "Standard deviation",
     ),
     Output(
         "LOW",
-        "Lower bound",
         "lower bound of {noun} ({interval})",
         "The lower end of the central predictive interval. It is never an impossible value.",
-        ("low",),
         _spanning("low"),
-        subject=Quantity,
+        label="Lower bound",
         parameters=(INTERVAL,),
     ),
     Output(
         "HIGH",
-        "Upper bound",
         "upper bound of {noun} ({interval})",
         "The upper end of that interval.",
-        ("high",),
         _spanning("high"),
-        subject=Quantity,
+        label="Upper bound",
         parameters=(INTERVAL,),
     ),
     Output(
         "ABOVE",
-        "Probability of exceeding the value",
         "probability of {noun} above {above_value}",
         "The probability that the quantity is more than the value to exceed.",
-        ("above",),
         _PROBABILITY,
-        subject=Quantity,
+        label="Probability of exceeding the value",
         parameters=(ABOVE_VALUE,),
     ),
     Output(
         "DIAGNOSTICS",
-        "Diagnostics",
         "diagnostics of {noun}",
         "Three bands: the aleatoric and epistemic standard deviations, whose squares add up to "
         "STD's, and novelty (how unlike the training pixels this one is).",
-        ("aleatoric", "epistemic", "novelty"),
         _deviation_ramp,
-        subject=Quantity,
+        label="Diagnostics",
+        measures=("aleatoric", "epistemic", "novelty"),
     ),
     OBSERVED,
 )
 
 TRUSTED = Output(
     "OUTPUT",
-    "Trusted map",
     "trusted {noun}",
     "The category where the pixel is confident and not novel; nodata elsewhere.",
-    ("category",),
     _legend,
     Role.TRUSTED_MAP,
+    "Trusted map",
+    ("category",),
 )
 
-ALL = (*CLASSIFICATION, MAGNITUDE, *SOURCE_EFFECT, *REGRESSION, TRUSTED)
+_OF_CLASSES = (*CLASSIFICATION, MAGNITUDE, *SOURCE_EFFECT, TRUSTED)
+ALL = (*_OF_CLASSES, *REGRESSION)
 
 
 def names(outputs: tuple[Output, ...]) -> list[str]:
@@ -399,8 +351,8 @@ def output_settings(wanted: Collection[str], **values: Any) -> OutputSettings:
 def outputs_of(model: Model) -> dict[str, Output]:
     """The rasters that this model can give, by name, each with the bands that it can give."""
     offered = {}
-    for output in ALL:
-        measures = tuple(name for name in output.measures if is_offered(model.predictor, name))
-        if measures and output.applies(model):
+    for output in REGRESSION if model.subject.continuous else _OF_CLASSES:
+        output = _KL_OF_ONE_SOURCE if output is _KL and not model.has_added else output
+        if measures := tuple(one for one in output.measures if is_offered(model.predictor, one)):
             offered[output.name] = replace(output, measures=measures)
     return offered

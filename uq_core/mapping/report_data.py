@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -21,12 +20,16 @@ from ..runtime.workers import Workers
 from ..stats.mixtures.alignment import stability
 from .pixel import UNSTABLE, Pixel, pixel_at
 from .runner import Mapped, MeasureSource, run_windows
-from .summary import ClassSummary, RunSummary
+from .summary import RunSummary
 
 # About 130 dots to the inch across an A4 page.
 _PRINTED_SIDE = 900
 THUMBNAIL_SIDE = 400
 _MOST_PROFILED_BANDS = 24
+_STABILITY_PIXELS = 5000
+# The closer look measures every category's KL, so its cost is held to this many of them.
+_CLOSER_VALUES = 60_000
+_CLOSER_MEASURES = ("base_probabilities", "probabilities", "kl_by_category")
 
 
 class Lattice:
@@ -142,10 +145,10 @@ class RunPreview(Preview):
             self.pictured.append([bands + band for band in photo_bands(scaling.used)])
             bands += len(source.bands)
         self.photos = [self.lattice.blank(len(shown)) for shown in self.pictured]
-        classes = 1 if model.subject.continuous else model.predictor.categories
         spread = np.linspace(0, bands - 1, _MOST_PROFILED_BANDS)
         self.profiled = np.unique(spread.round().astype(int))
-        self._band_totals, self._band_counts = np.zeros((2, len(self.profiled), classes))
+        shape = len(self.profiled), model.predictor.categories
+        self._band_totals, self._band_counts = np.zeros((2, *shape))
 
     def add_mapped(self, mapped: Mapped) -> None:
         block, measures = mapped.block, mapped.measures
@@ -157,16 +160,12 @@ class RunPreview(Preview):
         for photo, bands in zip(self.photos, self.pictured):
             photo[:, rows, columns] = block.values[bands][:, chosen]
         if not self.model.subject.continuous:
-            self._add_band_values(measures["category"].astype(np.intp), block)
-
-    def _add_band_values(self, classes: Array, block: Block) -> None:
-        count = self._band_totals.shape[1]
-        pixels = np.bincount(classes, None, count)
-        for row, band in enumerate(self.profiled):
-            values = block.values[band]
-            gaps = np.isnan(values)  # of fused sources, one may lack a pixel
-            self._band_totals[row] += np.bincount(classes, np.where(gaps, 0, values), count)
-            self._band_counts[row] += pixels - np.bincount(classes[gaps], None, count)
+            classes, count = measures["category"].astype(np.intp), self.model.predictor.categories
+            for row, band in enumerate(self.profiled):
+                is_known = ~np.isnan(block.values[band])  # of fused sources, one may lack a pixel
+                known = np.where(is_known, block.values[band], 0)
+                self._band_totals[row] += np.bincount(classes, known, count)
+                self._band_counts[row] += np.bincount(classes, is_known, count)
 
     @property
     def valid(self) -> Array:
@@ -185,15 +184,6 @@ def photo_bands(used: tuple[int, ...]) -> list[int]:
     return [used[round(share * (len(used) - 1))] for share in (0.62, 0.3, 0.18)]
 
 
-_STABILITY_PIXELS = 5000
-# The closer look measures every category's KL, so its cost is held to this many of them.
-_CLOSER_VALUES = 60_000
-_CLOSER_MEASURES = ("base_probabilities", "probabilities", "kl_by_category")
-
-#: Which of the preview's pixels are of a case, and how clearly.
-_Case = tuple[Array, Array]
-
-
 class Effect(NamedTuple):
     """The category that gained and lost the most by the added sources, where it did so most."""
 
@@ -204,115 +194,74 @@ class Effect(NamedTuple):
     kl: Array
 
 
-@dataclass(frozen=True, eq=False)
 class ReportData:
     """Of any model's run.
 
     Attributes:
         left_out: the share of the grid's pixels that is not mapped.
         notes: what else was left out, or guessed about the inputs, in sentences.
+        stability: (K,) of each category; a single draw or a quantity has none.
         examples: the clearest example of each case, by its row and column in the preview.
     """
 
-    preview: RunPreview
-    summary: RunSummary
-    left_out: float
-    notes: Sequence[str]
-    examples: Mapping[tuple[int, int], Pixel]
+    def __init__(
+        self,
+        preview: RunPreview,
+        summary: RunSummary,
+        source: MeasureSource,
+        notes: Sequence[str],
+        workers: Workers,
+        progress: Progress,
+    ) -> None:
+        self.preview, self.summary, self.notes = preview, summary, notes
+        self.left_out = 1 - summary.valid / source.bounds.area
+        model, (steadying, comparing) = preview.model, progress.split(1, 1)
+        self.stability: Array | None = None
+        if model.predictor.ensemble.size > 1 and not model.subject.continuous:
+            features = preview.features[:, preview.valid]
+            probe = features[:, :: 1 + features.shape[1] // _STABILITY_PIXELS]
+            task = partial(stability, model.predictor.members, probe)
+            self.stability = workers.call(task, steadying)
+        self.effect = self._effect(source, workers, comparing) if model.has_added else None
+        self.examples: dict[tuple[int, int], Pixel] = {}
+        for eligible, score in _cases(preview):
+            if eligible.any():
+                # Among equals, one in the middle of a patch of its kind.
+                score = np.nan_to_num(score) / (np.ptp(score[eligible]) or 1)
+                place = _best(eligible, score + 0.2 * share_around(eligible, 7))
+                self.examples[place] = pixel_at(model, source, *preview.lattice.on_grid(*place))
+
+    def _effect(self, source: MeasureSource, workers: Workers, progress: Progress) -> Effect:
+        maps, lattice, moved = self.preview.maps, self.preview.lattice, self.summary.moved
+        category = int((moved.sum(axis=0) + moved.sum(axis=1)).argmax())
+        changed = (maps["category"] == category) != (maps["base_category"] == category)
+        side, bounds = int((_CLOSER_VALUES / len(moved)) ** 0.5), source.bounds
+        crowding = share_around(changed, 1 + side // lattice.step)
+        column, row = lattice.on_grid(*_best(self.preview.valid, crowding))
+        left = max(0, min(column - side // 2, bounds.width - side))
+        top = max(0, min(row - side // 2, bounds.height - side))
+        window = Window(left, top, side, side).within(bounds)
+        [mapped] = run_windows(source, _CLOSER_MEASURES, workers, progress, windows=[window])
+        closer = (mapped.measures[name][category] for name in _CLOSER_MEASURES)
+        images = (mapped.block.image(values, np.nan) for values in closer)
+        return Effect(category, window, *map(lattice.upright, images))
 
 
-@dataclass(frozen=True, eq=False)
-class ClassReportData(ReportData):
-    summary: ClassSummary
-    stability: Array | None  # (K,); a single draw has none
-    effect: Effect | None
-
-
-def report_data_of(
-    preview: RunPreview,
-    summary: RunSummary,
-    source: MeasureSource,
-    notes: Sequence[str],
-    workers: Workers,
-    progress: Progress,
-) -> ReportData:
-    left_out = 1 - summary.valid / source.bounds.area
-    if not isinstance(summary, ClassSummary):
-        examples = _example_pixels(preview, source, _quantity_cases(preview))
-        return ReportData(preview, summary, left_out, notes, examples)
-    steadying, comparing = progress.split(1, 1)
-    predictor, steadiness, effect = preview.model.predictor, None, None
-    if predictor.ensemble.size > 1:
-        features = preview.features[:, preview.valid]
-        probe = features[:, :: 1 + features.shape[1] // _STABILITY_PIXELS]
-        steadiness = workers.call(partial(stability, predictor.members, probe), steadying)
-    if all(map(source.offers, _CLOSER_MEASURES)):
-        effect = _effect(preview, summary, source, workers, comparing)
-    examples = _example_pixels(preview, source, _class_cases(preview))
-    return ClassReportData(preview, summary, left_out, notes, examples, steadiness, effect)
-
-
-def _effect(
-    preview: RunPreview,
-    summary: ClassSummary,
-    source: MeasureSource,
-    workers: Workers,
-    progress: Progress,
-) -> Effect:
-    moved = summary.transitions - np.diag(summary.transitions.diagonal())
-    category = int((moved.sum(axis=0) + moved.sum(axis=1)).argmax())
-    changed = (preview.maps["category"] == category) != (preview.maps["base_category"] == category)
-    side, bounds = int((_CLOSER_VALUES / len(moved)) ** 0.5), source.bounds
-    crowding = share_around(changed, 1 + side // preview.lattice.step)
-    column, row = preview.lattice.on_grid(*_best(preview.valid, crowding))
-    left = max(0, min(column - side // 2, bounds.width - side))
-    top = max(0, min(row - side // 2, bounds.height - side))
-    window = Window(left, top, side, side).within(bounds)
-    [mapped] = run_windows(source, _CLOSER_MEASURES, workers, progress, windows=[window])
-    images = [
-        mapped.block.image(mapped.measures[name][category], np.nan) for name in _CLOSER_MEASURES
-    ]
-    return Effect(category, window, *map(preview.lattice.upright, images))
-
-
-def _quantity_cases(preview: RunPreview) -> list[_Case]:
-    maps, familiar = preview.maps, _familiar(preview)
-    return [(familiar, -maps["std"]), (familiar, maps["aleatoric"]), (familiar, maps["epistemic"])]
-
-
-def _class_cases(preview: RunPreview) -> list[_Case]:
-    maps, familiar, has_added = preview.maps, _familiar(preview), preview.model.has_added
-    std = maps.get("std", np.zeros(familiar.shape))
-    steady = familiar & (std < UNSTABLE)
-    cases = [
-        (
-            steady & (maps["confidence"] >= CONFIDENT),
-            -maps["entropy"] - (maps["kl"] if has_added else 0),
-        ),
-        (steady & (maps["confidence"] < CONFIDENT), maps["entropy"] - 3 * std),
-        (familiar & ~steady, std),
-    ]
+def _cases(preview: RunPreview) -> Iterator[tuple[Array, Array]]:
+    """For each case, which of the preview's pixels are of it, and how clearly."""
+    maps, has_added, none = preview.maps, preview.model.has_added, np.zeros(preview.valid.shape)
+    # Imported probabilities have no novelty, and a single draw has no spread.
+    familiar, std = preview.valid & (maps.get("novel", none) == 0), maps.get("std", none)
+    if preview.model.subject.continuous:
+        yield from ((familiar, score) for score in (-std, maps["aleatoric"], maps["epistemic"]))
+    else:
+        steady, is_sure = familiar & (std < UNSTABLE), maps["confidence"] >= CONFIDENT
+        yield steady & is_sure, -maps["entropy"] - (maps["kl"] if has_added else 0)
+        yield steady & ~is_sure, maps["entropy"] - 3 * std
+        yield familiar & ~steady, std
     if has_added:
-        cases.append((familiar & (maps["category"] != maps["base_category"]), maps["kl"]))
-    return cases
-
-
-def _familiar(preview: RunPreview) -> Array:
-    """Imported probabilities have no novelty."""
-    return preview.maps["novel"] == 0 if "novel" in preview.maps else preview.valid
-
-
-def _example_pixels(
-    preview: RunPreview, source: MeasureSource, cases: list[_Case]
-) -> dict[tuple[int, int], Pixel]:
-    novel, chosen = preview.valid & ~_familiar(preview), {}
-    for eligible, score in (*cases, (novel, np.zeros(novel.shape))):
-        if eligible.any():
-            # Among equals, one in the middle of a patch of its kind.
-            score = np.nan_to_num(score) / (np.ptp(score[eligible]) or 1)
-            place = _best(eligible, score + 0.2 * share_around(eligible, 7))
-            chosen[place] = pixel_at(preview.model, source, *preview.lattice.on_grid(*place))
-    return chosen
+        yield familiar & (maps["category"] != maps["base_category"]), maps["kl"]
+    yield preview.valid & ~familiar, none
 
 
 def share_around(mask: Array, side: int) -> Array:

@@ -18,7 +18,7 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.features.scaling import Scaling
 from ..stats.features.steps import Step, halo_of, stepped
-from ..stats.measures import is_offered, measure
+from ..stats.measures import measure
 from ..stats.predictor import Predictor, transform
 from ..stats.smoothing import REACH, Patch
 from ..stats.softening import Seen
@@ -50,9 +50,6 @@ class MeasureSource(Protocol):
 
     def windows(self) -> list[Window]: ...
 
-    def offers(self, measure: str) -> bool:
-        """Not every source has novelty, or an added source to compare with."""
-
     def read(self, window: Window, names: Sequence[str]) -> Reading:
         """On the calling thread. Any window within the bounds will do."""
 
@@ -64,10 +61,7 @@ class FeatureReader:
         self, scene: Readable, scalings: Sequence[Scaling], steps: Sequence[Step] = ()
     ) -> None:
         self._scene, self._scalings, self._steps = scene, scalings, steps
-
-    @property
-    def bounds(self) -> Window:
-        return self._scene.bounds
+        self.bounds = scene.bounds
 
     def scaled_of(self, window: Window) -> tuple[Block, Array]:
         """A window's valid pixels, and their (D, n) features before any step."""
@@ -138,9 +132,6 @@ class ModelSource(FeatureReader):
 
     def windows(self) -> list[Window]:
         return self._scene.windows()
-
-    def offers(self, measure: str) -> bool:
-        return is_offered(self.predictor, measure)
 
     def read(self, window: Window, names: Sequence[str]) -> Reading:
         predictor, halo = self.predictor, self.predictor.halo

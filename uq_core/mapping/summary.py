@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import cast
 
 import numpy as np
 
@@ -21,63 +19,33 @@ _RARE_SHARE = 0.001
 _WEAK_MATCH = 0.25
 
 
-class RunSummary(ABC):
+class RunSummary:
     """Totals over all valid pixels, each weighed by its true area. `add` needs `measures`."""
 
-    def __init__(self, model: Model, unit: str, averaged: list[str], novelty: bool) -> None:
-        self._model, self.unit = model, unit
+    def __init__(self, model: Model, unit: str, novelty: bool = False) -> None:
+        """`unit` is that of the areas that will be added; `novelty` asks for the novel share."""
+        self._model, self.unit, self.valid, self.area = model, unit, 0, 0.0
+        averaged, self._keys = ["kl"], ["category", "category", "confident"]
+        if model.subject.continuous:
+            averaged, self._keys = ["mean", "std"], []
+        elif model.has_added:
+            averaged, self._keys[0] = ["kl", "base_confident"], "base_category"
         self._sums = dict.fromkeys([*averaged, "novel"] if novelty else averaged, 0.0)
-        self.measures = list(self._sums)
-        self.valid, self.area = 0, 0.0
+        self._totals = Totals(model.predictor.categories, model.predictor.categories, 2)
+        self.measures = [*self._sums, *self._keys]
 
     def add(self, measures: Measures, area: Array) -> None:
         self.valid += len(area)
         self.area += float(area.sum())
         for name in self._sums:
             self._sums[name] += float(area @ measures[name])
+        if self._keys:
+            self._totals.add([measures[name] for name in self._keys], area)
 
     def mean(self, name: str) -> float:
         """Of "mean", "std" or "kl"; or the share that is "novel" or "base_confident"."""
         # Without the noise of summing, by which a whole would fall short of 1.
         return float(f"{self._sums.get(name, 0) / (self.area or 1):.12g}")
-
-    def numbers(self) -> dict[str, float]:
-        novel = {"NOVEL_SHARE": self.mean("novel")} if "novel" in self.measures else {}
-        return {"VALID_PIXELS": self.valid, **novel}
-
-    @abstractmethod
-    def lines(self) -> Iterator[str]: ...
-
-    def caveats(self) -> Iterator[str]:
-        """What a reader of the numbers should know."""
-        yield from ()
-
-
-class QuantitySummary(RunSummary):
-    def __init__(self, model: Model, unit: str, novelty: bool) -> None:
-        super().__init__(model, unit, ["mean", "std"], novelty)
-
-    def lines(self) -> Iterator[str]:
-        quantity = cast(Quantity, self._model.subject)
-        yield (
-            f"“{quantity.noun}” averages {quantity.written(self.mean('mean'))}; a pixel's "
-            f"standard deviation averages {quantity.written(self.mean('std'))}. For a total with "
-            "an interval, assess the map with a random sample of plots."
-        )
-
-
-class ClassSummary(RunSummary):
-    def __init__(self, model: Model, unit: str, novelty: bool) -> None:
-        super().__init__(
-            model, unit, ["kl", "base_confident"] if model.has_added else ["kl"], novelty
-        )
-        self._keys = "base_category" if model.has_added else "category", "category", "confident"
-        self.measures += self._keys
-        self._totals = Totals(model.predictor.categories, model.predictor.categories, 2)
-
-    def add(self, measures: Measures, area: Array) -> None:
-        super().add(measures, area)
-        self._totals.add([measures[name] for name in self._keys], area)
 
     @property
     def transitions(self) -> Array:
@@ -102,16 +70,26 @@ class ClassSummary(RunSummary):
         return float(self.confident_area.sum() / (self.class_area.sum() or 1))
 
     @property
+    def moved(self) -> Array:
+        """The transitions, less what stayed."""
+        return self.transitions - np.diag(self.transitions.diagonal())
+
+    @property
     def changed_share(self) -> float:
-        moved = self.transitions - np.diag(self.transitions.diagonal())
-        return float(moved.sum() / (self.area or 1))
+        return float(self.moved.sum() / (self.area or 1))
 
     def numbers(self) -> dict[str, float]:
-        own = {"CONFIDENT_SHARE": self.confident_share, "MEAN_KL": self.mean("kl")}
-        return super().numbers() | own
+        numbers: dict[str, float] = {"VALID_PIXELS": self.valid}
+        if "novel" in self._sums:
+            numbers["NOVEL_SHARE"] = self.mean("novel")
+        if self._keys:
+            numbers |= {"CONFIDENT_SHARE": self.confident_share, "MEAN_KL": self.mean("kl")}
+        return numbers
 
     def caveats(self) -> Iterator[str]:
-        model = self._model
+        """What a reader of the numbers should know."""
+        if (model := self._model).subject.continuous:
+            return
         names, areas = np.array(model.legend.names), self.class_area
         if (rare := areas < _RARE_SHARE * self.area).any():
             yield f"Hardly on this map (under {_RARE_SHARE:.1%}): {', '.join(names[rare])}."
@@ -129,6 +107,13 @@ class ClassSummary(RunSummary):
 
     def lines(self) -> Iterator[str]:
         model = self._model
+        if isinstance(quantity := model.subject, Quantity):
+            yield (
+                f"“{quantity.noun}” averages {quantity.written(self.mean('mean'))}; a pixel's "
+                f"standard deviation averages {quantity.written(self.mean('std'))}. For a total "
+                "with an interval, assess the map with a random sample of plots."
+            )
+            return
         share = percent(self.confident_share)
         agreeing = "" if model.saw_labels else f"the {model.members} agree on a "
         confident = f"Confident ({agreeing}probability of {CONFIDENT} or more): {share} of the area"
@@ -148,8 +133,3 @@ class ClassSummary(RunSummary):
                 yield f"With no added source, KL shows how far the {model.members} disagree ({kl})."
         if not model.saw_labels:
             yield "That is agreement, not accuracy, which only labels can tell."
-
-
-def summary_of(model: Model, unit: str, novelty: bool = False) -> RunSummary:
-    """`unit` is that of the areas that will be added; `novelty` asks for the novel share."""
-    return (QuantitySummary if model.subject.continuous else ClassSummary)(model, unit, novelty)

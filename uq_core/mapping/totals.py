@@ -13,20 +13,13 @@ from ..model.subject import Subject
 from ..raster.sampling import hashed
 from ..raster.windows import Block
 from ..stats.assessment.strata import FIRST_CONFIDENT, LEVELS, doubt_levels
+from ..stats.measures import BASE, Measures
 from .outputs import Output, Role
-from .runner import Measures
 
 # Keys within this span are counted in a table, which is faster than sorting them.
 _TABLE_SPAN = 2**18
 _FEWEST_TO_MERGE = 10_000
-_WITHOUT_ADDED = {
-    "category": "base_category",
-    "probabilities": "base_probabilities",
-    "confidence": "base_confidence",
-    "confident": "base_confident",
-    "entropy": "base_entropy",
-    "std": "base_std",
-}
+_OF_EITHER_MAP = ("category", "probabilities", "confidence", "confident", "entropy", "std")
 
 
 class Totals:
@@ -114,7 +107,7 @@ def is_class_map(output: Output) -> bool:
 
 def measure_of(output: Output, name: str) -> str:
     """The model's measure that is `name` for the map that this raster stands for."""
-    return _WITHOUT_ADDED.get(name, name) if output.role is Role.MAP_WITHOUT_ADDED else name
+    return BASE + name if output.role is Role.MAP_WITHOUT_ADDED and name in _OF_EITHER_MAP else name
 
 
 @dataclass(frozen=True, eq=False)

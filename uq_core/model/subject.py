@@ -18,8 +18,8 @@ from .palette import colours_for, palette, to_rgb
 
 #: A quantity's legend spans these quantiles of its values.
 LEGEND_QUANTILES = (0.02, 0.98)
+LARGEST_CODE = 2**31 - 2
 
-_LARGEST_CODE = 2**31 - 2
 _VALUE_STRATA = 5
 
 
@@ -133,8 +133,8 @@ class Legend(Subject):
             "The legend is not valid.",
         )
         require(
-            max(map(abs, self.codes)) <= _LARGEST_CODE,
-            f"Class codes must lie within ±{_LARGEST_CODE:,}.",
+            max(map(abs, self.codes)) <= LARGEST_CODE,
+            f"Class codes must lie within ±{LARGEST_CODE:,}.",
         )
 
     @classmethod
@@ -147,6 +147,10 @@ class Legend(Subject):
     def of_categories(cls, count: int) -> Legend:
         codes = tuple(range(1, count + 1))
         return cls(codes, tuple(f"Category {code}" for code in codes), palette(count))
+
+    @property
+    def names_by_code(self) -> dict[int, str]:
+        return dict(zip(self.codes, self.names))
 
     @property
     def noun(self) -> str:
@@ -171,4 +175,4 @@ class Legend(Subject):
             free = [value for value in (0, top) if value not in self.codes]
             if free and min(self.codes) >= 0 and max(self.codes) <= top:
                 return Encoding(dtype, free[0], colours)
-        return Encoding("int32", _LARGEST_CODE + 1, colours)
+        return Encoding("int32", LARGEST_CODE + 1, colours)

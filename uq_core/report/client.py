@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 from ..mapping.outputs import outputs_of
-from ..mapping.report_data import ClassReportData, ReportData
+from ..mapping.report_data import ReportData
 from ..model.model import Model
 from ..model.subject import Quantity
 from ..parameters.using import CONFIDENT
@@ -21,7 +21,7 @@ from .sheet import UNIT_NAMES, amounts, sheet
 
 def client_sheet(data: ReportData, scores: Scores | None, notes: Sequence[str]) -> Html:
     model, accuracy = data.preview.model, [*_accuracy(scores, data.preview.model)]
-    if isinstance(data, ClassReportData):
+    if not model.subject.continuous:
         heading, sureness = _sureness(data, isinstance(scores, ClassScores))
         output, mapped = "CATEGORY", _areas(data, heading)
         accuracy.append(sureness)
@@ -42,7 +42,7 @@ def client_sheet(data: ReportData, scores: Scores | None, notes: Sequence[str]) 
     )
 
 
-def _sureness(data: ClassReportData, is_scored: bool) -> tuple[str, str]:
+def _sureness(data: ReportData, is_scored: bool) -> tuple[str, str]:
     """What to call a high probability, and a sentence on how much of the map has one."""
     model, share = data.preview.model, percent(data.summary.confident_share)
     level, noun = f"a probability of {CONFIDENT:.0%} or more", model.legend.noun
@@ -58,7 +58,7 @@ def _sureness(data: ClassReportData, is_scored: bool) -> tuple[str, str]:
     )
 
 
-def _areas(data: ClassReportData, sure_heading: str) -> Html:
+def _areas(data: ReportData, sure_heading: str) -> Html:
     legend, summary, whole = data.preview.model.legend, data.summary, data.summary.area
     names, area = [*page.swatches(legend), "Total"], [*summary.class_area, whole]
     sure = [*summary.confident_area, summary.confident_area.sum()]

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..mapping.outputs import outputs_of
-from ..mapping.report_data import ClassReportData, Effect, ReportData, RunPreview
+from ..mapping.report_data import Effect, ReportData, RunPreview
 from ..model.styles import Ramp
 from ..parameters import recorded
 from ..parameters.using import CONFIDENT
@@ -29,7 +29,7 @@ def map_report(
 ) -> str:
     """`scores` are on held-out labels. `notes` tell a client what was left out, such as a class."""
     preview, model = data.preview, data.preview.model
-    if isinstance(data, ClassReportData):
+    if not model.subject.continuous:
         maps, tables, asked = [*_class_maps(data)], [*_class_tables(data)], []
     else:
         maps, tables, asked = [_quantity_maps(preview)], [], [*recorded(model.predictor.asked)]
@@ -49,7 +49,7 @@ def _firmness(data: ReportData) -> Html:
     preview, summary, model = data.preview, data.summary, data.preview.model
     facts, knows_novelty = [], "novel" in preview.maps
     meaning = "The standard deviation covers both scatter in the data and the model's own doubt."
-    if isinstance(data, ClassReportData):
+    if not model.subject.continuous:
         noun, added, size = model.legend.noun, model.added_names, model.predictor.ensemble.size
         confident = "of the area is confident" + (" (unchecked)" if model.caveat else "")
         averaged = f", averaged over {size:,} {model.members}" if size > 1 else ""
@@ -117,7 +117,7 @@ def _quantity_maps(preview: RunPreview) -> Html:
     )
 
 
-def _class_maps(data: ClassReportData) -> Iterator[Html]:
+def _class_maps(data: ReportData) -> Iterator[Html]:
     preview, model, maps = data.preview, data.preview.model, data.preview.maps
     legend, noun, added = model.legend, model.legend.noun, model.added_names
     # The prefix of the measures, and words for them.
@@ -195,7 +195,7 @@ def _telling_pixels(data: ReportData) -> Html:
     )
 
 
-def _class_tables(data: ClassReportData) -> Iterator[Html]:
+def _class_tables(data: ReportData) -> Iterator[Html]:
     preview, summary, model = data.preview, data.summary, data.preview.model
     names, noun, bands = page.swatches(model.legend), model.legend.noun, model.band_names
     rows = [("Pixels", *(f"{count:,}" for count in summary.class_pixels))]

@@ -8,7 +8,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from osgeo import gdal
@@ -49,13 +49,26 @@ def keep_run(
     for path, name in files.items():
         targets[path] = free_path(folder, name, Path(path).suffix, targets.values())
     with Staging({}, ()) as staging:
-        mover = _SourceMover(staging, folder, targets, is_temporary)
-        links = {path: mover.links(one, whereabouts) for path, one in results.items()}
+
+        def link_to(part: Part) -> Link:
+            raster, link = part.file.raster, Link.to(part, folder)
+            if not ((file := split_path(raster.path)[1]) and is_temporary(file)):
+                return link
+            if raster.path not in targets:
+                targets[raster.path] = free_path(folder, raster.label, ".tif", targets.values())
+                _translate(part.file.dataset, targets[raster.path], staging)
+            name = targets[raster.path].name
+            return replace(link, name=name, path=name, before="", after="", options=())
+
         for path in files:
             _copy(Path(path), targets[path], staging)
-            if path in results:
-                locator = replace(results[path].locator, sources=links[path])
-                _set_locator(staging.draft(targets[path]), LOCATOR_FORMAT.dumps(locator))
+            if result := results.get(path):
+                links = result.locator.sources
+                # Without its sources, a map is still worth keeping.
+                with suppress(SourceLost), open_sources(result, whereabouts) as scene:
+                    links = tuple(tuple(map(link_to, reader.parts)) for reader in scene.readers)
+                locator = LOCATOR_FORMAT.dumps(replace(result.locator, sources=links))
+                _set_locator(staging.draft(targets[path]), locator)
         staging.commit()
     return {path: str(target) for path, target in targets.items()}
 
@@ -73,39 +86,11 @@ def free_path(folder: Path, name: str, suffix: str, taken: Iterable[Path] = ()) 
     )
 
 
-@dataclass(frozen=True)
-class _SourceMover:
-    """Links to a run's sources from the new folder. Temporary sources are copied into it."""
-
-    staging: Staging
-    folder: Path
-    targets: dict[str, Path]
-    is_temporary: Callable[[str], bool]
-
-    def links(self, result: Result, whereabouts: Whereabouts) -> tuple[tuple[Link, ...], ...]:
-        try:
-            with open_sources(result, whereabouts) as scene:
-                return tuple(tuple(map(self._link, reader.parts)) for reader in scene.readers)
-        except SourceLost:  # the maps are still worth keeping
-            return result.locator.sources
-
-    def _link(self, part: Part) -> Link:
-        raster, link = part.file.raster, Link.to(part, self.folder)
-        _, file, _ = split_path(raster.path)
-        if not (file and self.is_temporary(file)):
-            return link
-        if raster.path not in self.targets:
-            target = free_path(self.folder, raster.label, ".tif", self.targets.values())
-            self.targets[raster.path] = target
-            # Not byte for byte, as it may be a VRT of other temporary files.
-            copy, draft = gdal.GetDriverByName("GTiff").CreateCopy, self.staging.draft(target)
-            attempt(
-                f"“{target.name}” cannot be written. Check that the disk has room.",
-                lambda: copy(str(draft), part.file.dataset, options=_COPY_OPTIONS),
-                opening=True,
-            )
-        target = self.targets[raster.path]
-        return replace(link, name=target.name, path=target.name, before="", after="", options=())
+def _translate(dataset: gdal.Dataset, target: Path, staging: Staging) -> None:
+    """A source is not copied byte for byte, as it may be a VRT of other temporary files."""
+    copy, draft = gdal.GetDriverByName("GTiff").CreateCopy, str(staging.draft(target))
+    problem = f"“{target.name}” cannot be written. Check that the disk has room."
+    attempt(problem, lambda: copy(draft, dataset, options=_COPY_OPTIONS), opening=True)
 
 
 def _copy(file: Path, target: Path, staging: Staging) -> None:

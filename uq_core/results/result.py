@@ -34,9 +34,27 @@ from .codec import decode_array, digest
 from .locator import LOCATOR_FORMAT
 from .model_format import MODEL_FORMAT, read_model_text
 
+# A VRT with one of these computes its values, so its tiles' names may not fit them.
+_COMPUTED = re.compile("<(LUT|ScaleRatio|ScaleOffset|Exponent|PixelFunctionType|Kernel)>")
+_MOST_NESTED = 4
+# Of a pixel. Coordinates are rounded as a VRT is written.
+_MOST_SHIFT = 0.01
+
 
 class NotAResult(PixelUQError):
     """The raster carries no model."""
+
+
+class PlainTiles(NotAResult):
+    """Tiles whose legends agree, but that differ in model or do not lie on the VRT's grid."""
+
+    def __init__(self, message: str, legend: Legend | None) -> None:
+        super().__init__(message)
+        self.legend = legend
+
+
+class UnlikeTiles(PixelUQError):
+    """Tiles in which one code means different things."""
 
 
 class Tile(NamedTuple):
@@ -64,10 +82,10 @@ class Result:
     def __init__(self, raster: Raster) -> None:
         self.raster = replace(raster, overrides=Overrides())
         self.label = raster.label
-        file = RasterFile(self.raster)
-        self.grid = file.grid
-        self._metadata = file.dataset.GetMetadata(DOMAIN) or {}
-        file.close()
+        with closing(RasterFile(self.raster)) as file:
+            self.grid, self._metadata = file.grid, file.dataset.GetMetadata(DOMAIN) or {}
+        #: Itself, unless it is a mosaic.
+        self.tiles = [Tile(self, self.grid.bounds)]
         if "LOCATOR" not in self._metadata:
             raise NotAResult(
                 f"“{self.label}” is not a PixelUQ result, or is a copy that lost its model "
@@ -80,19 +98,13 @@ class Result:
         )
 
     @property
-    def tiles(self) -> list[Tile]:
-        """Itself, unless it is a mosaic."""
-        return [Tile(self, self.grid.bounds)]
-
-    @property
     def folder(self) -> Path:
         """Where its relative paths start."""
         return Path(os.path.abspath(self.raster.path)).parent
 
     @lazy
     def model(self) -> Model:
-        text = self._metadata.get("MODEL") or self._model_beside()
-        model = MODEL_FORMAT.loads(text, self.label)
+        model = MODEL_FORMAT.loads(text := self._model_text(), self.label)
         bands = [
             sum(len(link.bands) for link in links[: len(links) - source.mask_files])
             for links, source in zip(self.locator.sources, model.sources)
@@ -108,12 +120,10 @@ class Result:
     @property
     def label_hashes(self) -> Array | None:
         """Those of a result in format 2. They never enter its model, so nothing passes them on."""
-        if not self.model.label_sets:
-            return None
-        text = self._metadata.get("MODEL") or self._model_beside()
-        hashes = json.loads(text)["content"].get("label_marks")
-        with suppress(PixelUQError, TypeError, ValueError, LookupError):
-            return decode_array(hashes)
+        if self.model.label_sets:
+            hashes = json.loads(self._model_text())["content"].get("label_marks")
+            with suppress(PixelUQError, TypeError, ValueError, LookupError):
+                return decode_array(hashes)
         return None
 
     @property
@@ -136,32 +146,13 @@ class Result:
             colours=tuple(map(declared.colours.get, legend.codes, legend.colours)),
         )
 
-    def _model_beside(self) -> bytes:
-        path = Path(self.raster.path + MODEL_SIDECAR)
+    def _model_text(self) -> str | bytes:
+        text, beside = self._metadata.get("MODEL"), Path(self.raster.path + MODEL_SIDECAR)
         require(
-            path.is_file(),
-            f"“{self.label}” needs its model file “{path.name}” beside it. Copy both together.",
+            text or beside.is_file(),
+            f"“{self.label}” needs its model file “{beside.name}” beside it. Copy both together.",
         )
-        return read_model_text(path)
-
-
-# A VRT with one of these computes its values, so its tiles' names may not fit them.
-_COMPUTED = re.compile("<(LUT|ScaleRatio|ScaleOffset|Exponent|PixelFunctionType|Kernel)>")
-_MOST_NESTED = 4
-# Of a pixel. Coordinates are rounded as a VRT is written.
-_MOST_SHIFT = 0.01
-
-
-class PlainTiles(NotAResult):
-    """Tiles whose legends agree, but that differ in model or do not lie on the VRT's grid."""
-
-    def __init__(self, message: str, legend: Legend | None) -> None:
-        super().__init__(message)
-        self.legend = legend
-
-
-class UnlikeTiles(PixelUQError):
-    """Tiles in which one code means different things."""
+        return text or read_model_text(beside)
 
 
 class Mosaic(Result):
@@ -170,24 +161,17 @@ class Mosaic(Result):
     def __init__(self, raster: Raster, grid: Grid, tiles: list[Tile]) -> None:
         first = tiles[0].result
         self.raster, self.label = replace(raster, overrides=Overrides()), raster.label
-        self.grid, self._tiles = grid, tiles
+        self.grid, self.tiles = grid, tiles
         self._metadata, self.model = first._metadata, first.model
         if any(tile.result.model.is_applied for tile in tiles):
             self.model = replace(first.model, unchecked=APPLIED)
-        run = digest(" ".join(tile.result.locator.run for tile in tiles))[:16]
-        self.locator = replace(first.locator, run=run, checksum="", census=self._census())
-
-    @property
-    def tiles(self) -> list[Tile]:
-        return self._tiles
-
-    def _census(self) -> Census | None:
-        """The sum of the tiles'. Only a class map's codes can show that it is the whole's."""
-        each = [census for tile in self.tiles if (census := tile.result.locator.census)]
-        if len(each) < len(self.tiles) or not is_class_map(self.tiles[0].result.output):
-            return None
-        pixels, area = zip(*((one.pixels, one.area) for one in each))
-        return Census(np.sum(pixels, axis=0), np.sum(area, axis=0))
+        locators, census = [tile.result.locator for tile in tiles], None
+        # Only a class map's codes can show that the sum of the tiles' censuses is the whole's.
+        each = [(one.census.pixels, one.census.area) for one in locators if one.census]
+        if len(each) == len(tiles) and is_class_map(first.output):
+            census = Census(*(np.sum(part, axis=0) for part in zip(*each)))
+        run = digest(" ".join(one.run for one in locators))[:16]
+        self.locator = replace(first.locator, run=run, checksum="", census=census)
 
 
 def open_result(raster: Raster) -> Result:
@@ -207,7 +191,7 @@ def open_result(raster: Raster) -> Result:
                 "VRT of each output by itself."
             )
     places = [_place_of(result.grid, grid) for result in results]
-    if len({_identity(result) for result in results}) > 1:
+    if len({_identity(result.model) for result in results}) > 1:
         cause = "were made by different models"
         subject = _common_subject(label, results)
     elif None in places:
@@ -265,12 +249,10 @@ def _place_of(tile: Grid, grid: Grid) -> Window | None:
     return tile.bounds.moved(column, row) if is_aligned else None
 
 
-def _identity(result: Result) -> str:
+def _identity(model: Model) -> str:
     """The same for a fit and for every scene that it was applied to."""
-    model = result.model
-    return MODEL_FORMAT.digest_of(
-        (model.predictor.ensemble, model.predictor.classes, model.subject)
-    )
+    fit = model.predictor.ensemble, model.predictor.classes, model.subject
+    return MODEL_FORMAT.digest_of(fit)
 
 
 def _common_subject(label: str, results: list[Result]) -> Subject:
@@ -304,18 +286,12 @@ class TiledSource:
 
     def __init__(self, result: Result, source_of: Callable[[Tile], MeasureSource]) -> None:
         self._result, self._source_of, self._latest = result, source_of, result.tiles[0]
-
-    @property
-    def bounds(self) -> Window:
-        return self._result.grid.bounds
+        self.bounds = result.grid.bounds
 
     def windows(self) -> list[Window]:
         if self._latest.window == self.bounds:
             return self._source_of(self._latest).windows()
         return working_windows(self.bounds, len(self._result.model.band_names))
-
-    def offers(self, measure: str) -> bool:
-        return self._source_of(self._latest).offers(measure)
 
     def read(self, window: Window, names: Sequence[str]) -> Reading:
         parts = [(tile, window.within(tile.window)) for tile in self._result.tiles]

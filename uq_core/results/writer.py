@@ -10,11 +10,11 @@ from pathlib import Path
 from ..arrays import Array
 from ..errors import require
 from ..mapping.outputs import Output, outputs_of
-from ..mapping.report_data import ReportData, RunPreview, report_data_of
+from ..mapping.report_data import ReportData, RunPreview
 from ..mapping.runner import Mapped, part_of, run_windows
 from ..mapping.shortcut import with_shortcut
 from ..mapping.softening import with_softening
-from ..mapping.summary import summary_of
+from ..mapping.summary import RunSummary
 from ..mapping.totals import Checksum, MapTotals, is_class_map, measure_of
 from ..model.model import Model
 from ..model.styles import QML_SIGNATURE, Style, to_qml
@@ -69,7 +69,7 @@ def write_maps(
     outputs = [offered[name] for name in targets if name in offered]
     preview = RunPreview(model, scene.grid) if "REPORT" in targets else None
     areas = PixelAreas(scene.grid)
-    summary = summary_of(model, areas.unit, novelty or preview is not None)
+    summary = RunSummary(model, areas.unit, novelty or preview is not None)
     needed = [*summary.measures, *(name for output in outputs for name in output.measures)]
     needed += preview.measures if preview else ()
     mapping, reporting, finishing = progress.split(30, 8 if preview else 0, 1)
@@ -91,9 +91,7 @@ def write_maps(
             report_usage(model.sources, usage, progress)
         if preview:
             reporting = reporting.begin("Reporting")
-            data = report_data_of(
-                preview, summary, source, scene.fill_notes, job.workers, reporting
-            )
+            data = ReportData(preview, summary, source, scene.fill_notes, job.workers, reporting)
             job.staging.write_text(targets["REPORT"], report(data))
         layers = writer.finish(finishing)
     for line in (*summary.lines(), *summary.caveats()):

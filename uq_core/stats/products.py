@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import ctypes
+import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from ctypes import byref, c_double, c_float, c_int
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from ..arrays import Array, spans
 from ..runtime.blas import numpy_has_blas, scipy_gemm
@@ -56,16 +56,19 @@ def scipy_product(left: Array, right: Array, out: Array | None = None) -> Array:
     if out.shape != shape or not out.flags.writeable:
         return np.matmul(left, right, out=out)
     left, right = (_legible(one.astype(dtype, copy=False)) for one in (left, right))
-    plan = _plan(dtype, *(_Strides(one.shape, one.strides) for one in (left, right, out)))
-    plan.run(gemm, left.ctypes.data, right.ctypes.data, out.ctypes.data)
+    starts, tiles = _plan(*(_Layout(one.shape, one.strides, dtype) for one in (left, right, out)))
+    addresses = [one.ctypes.data for one in (left, right, out)]
+    for at_left, at_right, at_out in (starts + addresses).tolist():
+        for sizes, (in_right, right_step), (in_left, left_step), kept, (in_out, out_step) in tiles:
+            factors = at_right + in_right, right_step, at_left + in_left, left_step
+            gemm(*sizes, *factors, kept, at_out + in_out, out_step)
     return out
 
 
 def _by_rows(matrices: Array) -> bool:
     """Whether each row is contiguous, and lies wholly after the one before."""
-    between, along = matrices.strides[-2:]
-    size = matrices.itemsize
-    return matrices.flags.aligned and along == size and between >= size * matrices.shape[-1]
+    layout = _Layout(matrices.shape, matrices.strides, matrices.dtype)
+    return matrices.flags.aligned and layout.is_by_rows
 
 
 def _legible(matrices: Array) -> Array:
@@ -75,75 +78,48 @@ def _legible(matrices: Array) -> Array:
     return matrices.copy(order="C")
 
 
-class _Strides(NamedTuple):
+class _Layout(NamedTuple):
     shape: tuple[int, ...]
     strides: tuple[int, ...]
+    dtype: np.dtype[Any]
 
-    def starts(self, stack: tuple[int, ...]) -> list[int]:
+    @property
+    def is_by_rows(self) -> bool:
+        (between, along), size = self.strides[-2:], self.dtype.itemsize
+        return along == size and between >= size * self.shape[-1]
+
+    def starts(self, stack: list[int]) -> Array:
         """Each matrix's offset in bytes, when broadcast to a stack of this shape."""
         offsets = np.zeros((), np.int64)
         for length, stride in zip(self.shape[:-2], self.strides):
             offsets = offsets[..., None] + stride * np.arange(length, dtype=np.int64)
-        return list(np.broadcast_to(offsets, stack).ravel().tolist())
+        return np.broadcast_to(offsets, stack).ravel()
 
-    def offset(self, rows: slice, columns: slice) -> int:
-        return int(rows.start * self.strides[-2] + columns.start * self.strides[-1])
-
-    def for_fortran(self, size: int) -> tuple[bytes, int]:
-        """The flag and leading dimension with which BLAS reads these matrices' transposes."""
+    def part(self, rows: slice, columns: slice) -> tuple[int, Any]:
+        """Its offset in bytes, and the leading dimension."""
         between, along = self.strides[-2:]
-        if along == size and between >= size * self.shape[-1]:
-            return b"N", between // size
-        return b"T", along // size
+        step = (between if self.is_by_rows else along) // self.dtype.itemsize
+        return rows.start * between + columns.start * along, byref(c_int(step))
 
 
-class _Calls:
-    """The calls of gemm for one layout. BLAS counts by columns, so it computes right' left'."""
+@lru_cache(maxsize=256)
+def _plan(left: _Layout, right: _Layout, out: _Layout) -> tuple[Array, list[Any]]:
+    """Where the three matrices of each product of a stack start, and each tile's arguments.
 
-    def __init__(
-        self, dtype: np.dtype[Any], left: _Strides, right: _Strides, out: _Strides
-    ) -> None:
-        self._constants: dict[object, Array] = {}
-        (*stack, rows, columns), depth = out.shape, left.shape[-1]
-        (left_flag, left_step), (right_flag, right_step), (_, out_step) = (
-            one.for_fortran(dtype.itemsize) for one in (left, right, out)
-        )
-        self._flags = ctypes.c_char_p(right_flag), ctypes.c_char_p(left_flag)
-        self._steps = [self._address(one, np.intc) for one in (left_step, right_step, out_step)]
-        self._one = self._address(1.0, dtype)
-        self._starts = list(zip(*(one.starts(tuple(stack)) for one in (left, right, out))))
-        height, deep, width = _tile(rows, depth, columns)
-        self._tiles = [
-            (
-                *(self._address(one.stop - one.start, np.intc) for one in (across, down, inner)),
-                self._address(1.0 if inner.start else 0.0, dtype),
-                left.offset(down, inner),
-                right.offset(inner, across),
-                out.offset(down, across),
-            )
-            for across in spans(columns, width)
-            for down in spans(rows, height)
-            for inner in spans(depth, deep)
-        ]
-
-    def _address(self, value: float, dtype: DTypeLike) -> int:
-        """Fortran takes even a number by its address, so the plan keeps each alive."""
-        return int(self._constants.setdefault((value, dtype), np.array(value, dtype)).ctypes.data)
-
-    def run(self, gemm: Callable[..., None], left: int, right: int, out: int) -> None:
-        (right_flag, left_flag), one = self._flags, self._one
-        left_step, right_step, out_step = self._steps
-        for left_start, right_start, out_start in self._starts:
-            for width, height, deep, kept, in_left, in_right, in_out in self._tiles:
-                gemm(
-                    *(right_flag, left_flag, width, height, deep, one),
-                    *(right + right_start + in_right, right_step),
-                    *(left + left_start + in_left, left_step),
-                    *(kept, out + out_start + in_out, out_step),
-                )
-
-
-_plan = lru_cache(maxsize=256)(_Calls)
+    BLAS counts by columns, so it computes right' left'. It takes even a number by reference.
+    """
+    (*stack, rows, columns), depth, tiles = out.shape, left.shape[-1], []
+    real = c_float if out.dtype == np.float32 else c_double
+    flags = [b"N" if one.is_by_rows else b"T" for one in (right, left)]
+    height, deep, width = _tile(rows, depth, columns)
+    for across, down, inner in itertools.product(
+        spans(columns, width), spans(rows, height), spans(depth, deep)
+    ):
+        sizes = [byref(c_int(one.stop - one.start)) for one in (across, down, inner)]
+        factors = right.part(inner, across), left.part(down, inner)
+        kept = byref(real(1 if inner.start else 0))
+        tiles.append(((*flags, *sizes, byref(real(1))), *factors, kept, out.part(down, across)))
+    return np.column_stack([one.starts(stack) for one in (left, right, out)]), tiles
 
 
 def _tile(rows: int, depth: int, columns: int) -> tuple[int, int, int]:

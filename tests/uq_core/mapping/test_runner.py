@@ -10,6 +10,7 @@ import pytest
 from uq_core import Runtime
 from uq_core.mapping.runner import ModelSource, run_windows
 from uq_core.raster.memory import ArrayScene
+from uq_core.stats.measures import is_offered
 
 
 @pytest.mark.parametrize("halo", [0, 3, 40])
@@ -30,13 +31,9 @@ def test_a_halo_holds_the_measures_of_the_windows_around(halo, town):
         )
 
 
-def test_a_source_says_what_it_offers(town):
+def test_a_predictor_says_what_it_offers(town):
     predictor = town.outcome.model.predictor
-    scene = ArrayScene([town.colours, town.heights])
-    assert ModelSource(scene, predictor).offers("base_category")
-    alone = ModelSource(scene, replace(predictor, base=None))
-    assert [alone.offers(name) for name in ("novelty", "base_category", "mean")] == [
-        True,
-        False,
-        False,
-    ]
+    assert is_offered(predictor, "base_category")
+    alone = replace(predictor, base=None)
+    offered = [is_offered(alone, name) for name in ("novelty", "base_category", "mean")]
+    assert offered == [True, False, False]
