@@ -27,6 +27,10 @@ _CAVEATS = {
     "them. 100 random points or more would (Pick points to review), given to Name the categories "
     "or to an assessment.",
 }
+_OF_APPLIED_QUANTITY = (
+    "This map is unchecked: the model's plots lie on other ground, so its values and bounds may "
+    "not hold here. Assess it with a random sample of plots (Pick points to review)."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +91,10 @@ class Model:
 
     @property
     def caveat(self) -> str:
-        """What must be said wherever an unchecked map of classes is called confident."""
-        is_of_classes = self.saw_labels and not self.subject.continuous
-        return _CAVEATS[self.unchecked] if self.unchecked and is_of_classes else ""
+        """What must be said wherever an unchecked map is called confident, or given bounds."""
+        if self.subject.continuous:
+            return _OF_APPLIED_QUANTITY if self.is_applied else ""
+        return _CAVEATS[self.unchecked] if self.unchecked and self.saw_labels else ""
 
     def shift_to(self, areas: Array) -> float:
         """How much of a map with these (C,) areas must change class to have the labelled mix."""
@@ -105,11 +110,8 @@ class Model:
     @property
     def pixel_measures(self) -> tuple[str, ...]:
         """The measures that have one value for each pixel, and are worth telling."""
-        return tuple(
-            name
-            for name in (*self.subject.measures, *_WITHOUT_ADDED)
-            if is_offered(self.predictor, name)
-        )
+        names = (*self.subject.measures, *_WITHOUT_ADDED)
+        return tuple(name for name in names if is_offered(self.predictor, name))
 
     @property
     def asked_in_words(self) -> dict[str, str]:
@@ -151,12 +153,6 @@ class Model:
         predictor = self.predictor
         bands = sum(scaling.bands for scaling in predictor.scalings)
         features = predictor.transform(np.tile([-np.inf, np.inf], (bands, 1)))
-        ensembles = [
-            (slice(one.features), one) for one in (predictor.ensemble, predictor.base) if one
-        ]
-        for part, ensemble in [
-            *ensembles,
-            *((part, one.density) for part, one in predictor.novelties),
-        ]:
-            draws = ensemble.draw(features[part])
-            require((np.abs(draws) < 1e36).all(), "Its draws are not finite.")
+        draws = [one.draw(features[: one.features]) for one in predictor.ensembles]
+        draws += [one.density.draw(features[part]) for part, one in predictor.novelties]
+        require(all((np.abs(one) < 1e36).all() for one in draws), "Its draws are not finite.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -71,18 +71,6 @@ class ResultScene(Scene):
         ]
         self.is_cut_out = is_cut_out(self.model.settings)
 
-    def reads_as_before(self, index: int, reader: SourceReader, cells: list[Window]) -> bool:
-        for cell in cells:
-            window = cell.within(self.bounds)
-            wanted = self.wanted_of(index, window)
-            block = Block.of(window, wanted, [reader.peek(window)], [reader.source.needed])
-            features = self.model.predictor.scalings[index].transform(block.values)
-            if block.presence[0].missing or not self.result.locator.fingerprint.matches(
-                index, block, features
-            ):
-                return False
-        return True
-
     def changed(self, index: int) -> SourceLost:
         name = self.model.sources[index].name
         return SourceLost(
@@ -98,7 +86,7 @@ class ResultSource(ModelSource):
     def __init__(self, scene: ResultScene, predictor: Predictor | None = None) -> None:
         """Another predictor, such as one with named classes, must have the same scalings."""
         super().__init__(scene, predictor or scene.model.predictor)
-        self.scene, self.result, self.model = scene, scene.result, scene.model
+        self.scene, self.result = scene, scene.result
 
     def scaled_of(self, window: Window) -> tuple[Block, Array]:
         fingerprint = self.result.locator.fingerprint
@@ -128,12 +116,10 @@ def open_sources(
         [fingerprint.cells_around(near)] if near else fingerprint.occupied_cells(0, _PROBED_CELLS)
     )
     search = _Search(scene, whereabouts, cells)
-    try:
-        for index in range(len(result.locator.sources)):
-            scene.readers.append(search.find(index))
-    except BaseException:
-        scene.close()
-        raise
+    with ExitStack() as on_failure:
+        on_failure.enter_context(scene)
+        scene.readers.extend(map(search.find, range(len(result.locator.sources))))
+        on_failure.pop_all()
     remember(result.locator.run, scene.readers)
     return scene
 
@@ -147,22 +133,14 @@ def likely_files(result: Result) -> Iterator[str]:
             yield from (one.path for one in itertools.chain(*near, *recall(tile.locator, index)))
 
 
-class _Shelf:
-    """Rasters, looked up by what a link knows of one."""
-
-    def __init__(self, rasters: Iterable[Raster]) -> None:
-        self._by_layer: dict[str, list[Raster]] = defaultdict(list)
-        self._by_name: dict[tuple[str, str], list[Raster]] = defaultdict(list)
-        self.folders: set[Path] = set()
-        for raster in rasters:
-            _, file, after = split_path(raster.path)
-            self._by_layer[layer_key(raster)] += [raster] if raster.layer_id else []
-            self._by_name[Path(file).name if file else raster.label, after].append(raster)
-            self.folders |= {Path(file).parent} if file else set()
-
-    def namesakes(self, link: Link) -> Iterator[Raster]:
-        rasters = self._by_layer[link.layer] + self._by_name[link.name, link.after]
-        return map(link.read_as_before, rasters)
+def _shelved(rasters: Iterable[Raster]) -> dict[object, list[Raster]]:
+    """By each thing that a link knows of one: its layer, and its name."""
+    shelf = defaultdict[object, list[Raster]](list)
+    for raster in rasters:
+        _, file, after = split_path(raster.path)
+        shelf[layer_key(raster) or None].append(raster)
+        shelf[Path(file).name if file else raster.label, after].append(raster)
+    return shelf
 
 
 class _Search:
@@ -173,20 +151,22 @@ class _Search:
 
     def __init__(self, scene: ResultScene, whereabouts: Whereabouts, cells: list[Window]) -> None:
         self._scene, self._cells, self._result = scene, cells, scene.result
-        self._folder = scene.result.folder
         self._located = [as_raster(raster) for raster in whereabouts.located]
-        self._located_shelf, self._layers = _Shelf(self._located), _Shelf(whereabouts.layers)
+        self._shelves = _shelved(self._located), _shelved(whereabouts.layers)
+        # Whoever locates one band file has located its siblings.
+        files = filter(None, (split_path(raster.path)[1] for raster in self._located))
+        folders = sorted({Path(file).parent for file in files})[:_MOST_FOLDERS]
+        self._folders = [scene.result.folder, *folders]
 
     def find(self, index: int) -> SourceReader:
-        scene, links = self._scene, self._result.locator.sources[index]
-        tried = set()
+        scene, links, tried = self._scene, self._result.locator.sources[index], set()
         for parts in self._combinations(index, links):
             files = tuple(part.file for part in parts)
             if len(parts) == len(links) and files not in tried:
                 tried.add(files)
                 with suppress(PixelUQError):
                     reader = SourceReader(parts, scene.model.sources[index], scene.grid)
-                    if scene.reads_as_before(index, reader, self._cells):
+                    if all(self._is_as_before(index, reader, cell) for cell in self._cells):
                         return reader
         for link, known in zip(links, self._known_parts(index, links)):
             if not known:
@@ -198,6 +178,13 @@ class _Search:
                 )
         raise scene.changed(index)
 
+    def _is_as_before(self, index: int, reader: SourceReader, cell: Window) -> bool:
+        window, fingerprint = cell.within(self._scene.bounds), self._result.locator.fingerprint
+        wanted = self._scene.wanted_of(index, window)
+        block = Block.of(window, wanted, [reader.peek(window)], [reader.source.needed])
+        features = self._result.model.predictor.scalings[index].transform(block.values)
+        return not block.presence[0].missing and fingerprint.matches(index, block, features)
+
     def _combinations(self, index: int, links: Sequence[Link]) -> Iterator[Sequence[Part]]:
         """A part for each link, or too few where a file will not serve."""
         yield from zip(*(self._parts(link, self._namesakes(link)) for link in links))
@@ -206,7 +193,8 @@ class _Search:
         # Files under new names are given in their old order: those that are lost, or all.
         known = self._known_parts(index, links)
         lost = [link for link, own in zip(links, known) if not own]
-        claimed = {one.path for link in links for one in self._located_shelf.namesakes(link)}
+        keys = (key for link in links for key in (link.layer, (link.name, link.after)))
+        claimed = {raster.path for key in keys for raster in self._shelves[0][key]}
         strangers = [raster for raster in self._located if raster.path not in claimed]
         for start in range(len(strangers) - len(lost) + 1):
             given = iter(self._in_order(lost, strangers[start:]))
@@ -215,41 +203,30 @@ class _Search:
             yield self._in_order(links, self._located[start:])
 
     def _namesakes(self, link: Link) -> Iterator[Raster]:
-        yield from self._located_shelf.namesakes(link)
-        yield from self._layers.namesakes(link)
-        yield from link.near(self._folder)
-        # Whoever locates one band file has located its siblings.
-        for folder in sorted(self._located_shelf.folders)[:_MOST_FOLDERS]:
+        for shelf in self._shelves:
+            yield from shelf[link.layer] + shelf[link.name, link.after]
+        for folder in self._folders:
             yield from link.near(folder)
 
     def _known_parts(self, index: int, links: Sequence[Link]) -> list[list[Part]]:
         """For each link, the files that have its name or have served for it."""
-        copies = recall(self._result.locator, index)
-        return [
-            list(self._parts(link, [*self._namesakes(link), *map(link.read_as_before, earlier)]))
-            for link, *earlier in zip(links, *copies)
-        ]
+        copies = zip(links, *recall(self._result.locator, index))
+        return [list(self._parts(link, [*self._namesakes(link), *old])) for link, *old in copies]
 
     def _in_order(self, links: Sequence[Link], rasters: Sequence[Raster]) -> list[Part]:
-        return [
-            part
-            for link, raster in zip(links, rasters)
-            for part in self._parts(link, [link.read_as_before(raster)])
-        ]
+        return [part for link, one in zip(links, rasters) for part in self._parts(link, [one])]
 
     def _parts(self, link: Link, rasters: Iterable[Raster]) -> Iterator[Part]:
         """Those rasters that open and have the link's bands, each file once."""
         seen = set()
         for raster in rasters:
-            if raster.path in seen:
-                continue
-            seen.add(raster.path)
-            try:
-                file = self._scene.open(raster)
-                file.require_bands(link.bands)
-            except PixelUQError:
-                continue
-            yield Part(file, link.bands, tuple(band for band in link.alpha if band <= file.count))
+            if raster.path not in seen:
+                seen.add(raster.path)
+                with suppress(PixelUQError):
+                    file = self._scene.open(link.read_as_before(raster))
+                    file.require_bands(link.bands)
+                    alpha = tuple(band for band in link.alpha if band <= file.count)
+                    yield Part(file, link.bands, alpha)
 
 
 def fill_with_sensors(scene: Scene, results: Sequence[ResultScene]) -> None:

@@ -80,7 +80,7 @@ class Link:
             and (self.before or not self.after)
             and all(map(_PLAIN_OPTION.fullmatch, self.options))
             and "\0" not in self.name + self.path + self.after
-            and is_near(self.path),
+            and _is_near(self.path),
             "A link to a source is not valid.",
         )
 
@@ -102,15 +102,10 @@ class Link:
 
     def near(self, folder: Path) -> Iterator[Raster]:
         """What lies at this link's path from a folder, or in it under this name."""
-        for path in dict.fromkeys([self.path, self.name if is_near(self.name) else ""]):
-            raster = self.in_file(os.path.join(folder, path))
-            if path and stays_local(raster.path, _share_of(str(folder))):
-                yield raster
-
-    def in_file(self, path: str) -> Raster:
-        """This raster, if the file has moved to that path."""
-        wrapped = f"{self.before}{os.path.abspath(path)}{self.after}"
-        return Raster(wrapped, Path(path).name, self.options, self.overrides)
+        for path in dict.fromkeys([self.path, self.name if _is_near(self.name) else ""]):
+            name = f"{self.before}{os.path.abspath(os.path.join(folder, path))}{self.after}"
+            if path and stays_local(name, _share_of(str(folder))):
+                yield Raster(name, Path(path).name, self.options, self.overrides)
 
     def read_as_before(self, raster: Raster) -> Raster:
         """The layer with the nodata settings that the run saw, whatever they are now."""
@@ -122,7 +117,7 @@ def layer_key(raster: Raster) -> str:
     return digest(raster.layer_id)[:16] if raster.layer_id else ""
 
 
-def is_near(path: str) -> bool:
+def _is_near(path: str) -> bool:
     """Whether a path is relative, and climbs at most two folders."""
     steps = re.split(r"[/\\]", path)
     return not re.match(r"[/\\]|[A-Za-z]:", path) and steps.count("..") <= _MOST_CLIMBS
@@ -132,7 +127,7 @@ def _relative(file: Path, folder: Path) -> str:
     with suppress(ValueError, RuntimeError):  # another drive; no home folder
         relative = Path(os.path.relpath(file, folder)).as_posix()
         names_home = Path.home() in file.parents and Path.home() not in (folder, *folder.parents)
-        if is_near(relative) and not names_home:
+        if _is_near(relative) and not names_home:
             return relative
     return ""
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
-from typing import ClassVar, TypeVar, cast
+from dataclasses import replace
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -17,9 +17,8 @@ from ..arrays import Array, lazy
 from ..errors import PixelUQError, require
 from ..mapping.outputs import Role
 from ..mapping.runner import Mapped, MeasureSource, part_of, run_windows
-from ..mapping.stored import ClassBand, NoClassMap, QuantityBand, StoredSource
+from ..mapping.stored import ClassBand, NoClassMap, StoredBand
 from ..mapping.totals import Census, Totals, is_class_map, measure_of, strata_count
-from ..model.model import Model
 from ..model.subject import Legend, Subject
 from ..raster.files import RasterFile
 from ..raster.geodesy import PixelAreas
@@ -32,7 +31,6 @@ from ..stats.assessment.strata import LEVELS, doubt_levels
 from .finding import ResultSource, SourceLost, Whereabouts
 from .result import (
     Mosaic,
-    NotAResult,
     PlainTiles,
     Result,
     Tile,
@@ -51,36 +49,33 @@ _TIE = 0.02
 _MOST_OPEN_TILES = 8
 
 
-@dataclass(eq=False)
 class Map:
     """Classes or a quantity, with no measure of doubt. It is open until its job ends.
 
     Attributes:
+        stored: None if the map comes from the model alone.
+        result, model: None if the raster carries no model.
         subject: the measure `category` counts in it. It has the layer's present names and colours.
         names: of every code that the raster, its layer or its model names.
-        stored: None if the map comes from the model alone.
-        result: None if the raster carries no model.
-        known_census: the most detailed one that has been taken or stored.
     """
 
-    knows_doubt: ClassVar[bool] = False
+    knows_doubt = _is_edited = False
 
-    job: Job
-    label: str
-    grid: Grid
-    subject: Subject
-    names: dict[int, str]
-    stored: StoredSource | None = None
-    result: Result | None = None
-    known_census: Census | None = None
+    def __init__(
+        self, job: Job, file: RasterFile, stored: StoredBand | None, result: Result | None = None
+    ) -> None:
+        self.job, self._file, self.label, self.grid = job, file, file.label, file.grid
+        self.stored, self.result, self.model = stored, result, result.model if result else None
+        self.subject = stored.subject if stored else cast(Result, result).model.subject
+        self.knows_confidence = self.knows_doubt and not self.subject.continuous
+        self.names = {} if self.subject.continuous else self.legend.names_by_code
+        self._census: Census | None = None  # the most detailed that was taken or stored
+        if isinstance(stored, ClassBand):
+            self.names, self._census = stored.names, stored.census
 
     @property
     def legend(self) -> Legend:
         return self.subject.as_legend()
-
-    @property
-    def model(self) -> Model | None:
-        return self.result.model if self.result else None
 
     @lazy
     def areas(self) -> PixelAreas:
@@ -88,21 +83,17 @@ class Map:
 
     def windows(self) -> list[Window]:
         """Those of `answers`."""
-        return cast(StoredSource, self.stored).windows()
-
-    @property
-    def knows_confidence(self) -> bool:
-        return self.knows_doubt and not self.subject.continuous
+        return cast(StoredBand, self.stored).windows()
 
     def census(self, progress: Progress, by_doubt: bool = False) -> Census:
         """By doubt, if that is asked for and known. It makes a pass only if it must."""
         by_doubt = by_doubt and self.knows_confidence
-        if self.known_census is None or (by_doubt and not self.known_census.knows_doubt):
+        if self._census is None or (by_doubt and not self._census.knows_doubt):
             totals = Totals(strata_count(self.subject), LEVELS if by_doubt else 1)
             for block, *keys in self.strata(progress.begin("Measuring"), by_doubt):
                 totals.add(keys, self.areas.of_block(block))
-            self.known_census = Census(totals["pixels"], totals["area"])
-        return self.known_census
+            self._census = Census(totals["pixels"], totals["area"])
+        return self._census
 
     def strata(
         self, progress: Progress, by_doubt: bool = False
@@ -118,10 +109,8 @@ class Map:
         self, progress: Progress, windows: Sequence[Window] | None = None
     ) -> Iterator[Mapped]:
         """The map alone, which takes no model if it is stored."""
-        names = [self.subject.answer]
-        if self.stored is None:
-            return self.measured(names, progress, windows=windows)
-        return run_windows(self.stored, names, self.job.workers, progress, windows=windows)
+        measured = Map.measured if self.stored else type(self).measured
+        return measured(self, [self.subject.answer], progress, windows=windows)
 
     def measured(
         self,
@@ -131,12 +120,20 @@ class Map:
         windows: Sequence[Window] | None = None,
     ) -> Iterator[Mapped]:
         """These measures. Unless the map `knows_doubt`, its answer is the only one."""
-        stored = cast(StoredSource, self.stored)
+        stored = cast(StoredBand, self.stored)
         return run_windows(stored, names, self.job.workers, progress, halo, windows)
 
     def with_doubt_if_found(self, work: Callable[[Map], Value]) -> Value:
         """Do the work on this map or, if its model's sources are lost, on its stored values."""
-        return work(self)
+        try:
+            return work(self)
+        except SourceLost as lost:
+            if self.stored is None:
+                raise
+            cause = "If the edits changed its nodata, that is why. " if self._is_edited else ""
+            noun = "values" if self.subject.continuous else "classes"
+            self.job.progress.warn(f"{lost} {cause}Only the map's {noun} are used.")
+            return work(Map(self.job, self._file, self.stored, self.result))
 
     def classes_on(self, grid: Grid) -> Callable[[Window], Array]:
         """Reads windows of another grid: (height, width) places in the legend, -1 for nodata."""
@@ -144,7 +141,7 @@ class Map:
             self.stored and not self.subject.continuous,
             f"“{self.label}” is no class map. Give the map itself, such as a run's CATEGORY.",
         )
-        image = cast(StoredSource, self.stored).image
+        image = cast(StoredBand, self.stored).image
         placement = Placement(self.grid, grid, self.label, categorical=True)
 
         def read(window: Window) -> Array:
@@ -161,26 +158,38 @@ class ModelMap(Map):
     result: Result
 
     def __init__(
-        self, plain: Map, whereabouts: Whereabouts, exact: bool, checksums: Sequence[str]
+        self,
+        job: Job,
+        file: RasterFile,
+        result: Result,
+        whereabouts: Whereabouts,
+        exact: bool,
+        progress: Progress,
     ) -> None:
-        """`checksums` are those of each tile's class codes as they are now."""
-        super().__init__(**vars(plain))
-        self._plain, self._whereabouts, self._exact = plain, whereabouts, exact
+        output, subject, checksums = result.output, result.model.subject, []
+        stored: StoredBand | None = None
+        if is_class_map(output):
+            stored = _class_band(file, 1, progress, subject)
+            checksums = [str(stored.checksum)]
+            if isinstance(result, Mosaic):
+                checksums = [_checksum(tile, progress) for tile in result.tiles]
+        elif output.measures == (subject.answer,):
+            stored = StoredBand(file, 1, progress, subject)
+        super().__init__(job, file, stored, result)
+        self._whereabouts, self._exact = whereabouts, exact
         self._sources: dict[Result, ResultSource] = {}
-        pairs = [
-            (now, tile.result.locator.checksum) for now, tile in zip(checksums, self.result.tiles)
-        ]
+        pairs = list(zip(checksums, (tile.result.locator.checksum for tile in result.tiles)))
         # Format 1 has no checksum, so only its model can tell whether it was edited.
         self._is_edited = any(written and now != written for now, written in pairs)
         self._is_as_written = all(now == written for now, written in pairs)
-        if self._is_as_written and not exact and self._fits(self.result.locator.census):
-            self.known_census = self.result.locator.census
+        if self._is_as_written and not exact and self._fits(result.locator.census):
+            self._census = result.locator.census
 
     def _fits(self, census: Census | None) -> bool:
         """A stored census is out of date if the layer has been given another CRS."""
         if census is None or len(census.area) != strata_count(self.subject):
             return False
-        if counted := self.known_census:
+        if counted := self._census:
             return np.allclose(census.area.sum(axis=1), counted.area[:, 0], 1e-4, 0)
         return self.stored is None and self.grid == self.result.grid
 
@@ -226,8 +235,8 @@ class ModelMap(Map):
         adapt: Adapter | None = None,
     ) -> Iterator[Mapped]:
         """The model's measures of this map. Each window also has the measure `edited`."""
-        may_differ = (self._exact or not self._is_as_written) and not self.subject.continuous
-        needed = [*names, "probabilities"] if may_differ and self.stored else names
+        may_differ = (self._exact or not self._is_as_written) and isinstance(self.stored, ClassBand)
+        needed = [*names, "probabilities"] if may_differ else names
         own = {name: measure_of(self.result.output, name) for name in needed}
         for mapped in run_windows(
             self.tiled_source(adapt), own.values(), self.job.workers, progress, halo, windows
@@ -236,19 +245,16 @@ class ModelMap(Map):
             measures["edited"] = np.zeros(mapped.block.count, bool)
             mapped = mapped._replace(measures=measures)
             if self.stored:
-                mapped = self._with_stored(mapped, self.stored)
-                if may_differ:
-                    self._doubt_edits(mapped.measures)
-                    if "probabilities" not in names:
-                        del mapped.measures["probabilities"]
+                answers = self.stored.image(mapped.block.window)[mapped.block.valid]
+                if not (known := np.isfinite(answers)).all():
+                    mapped, answers = part_of(mapped, known), answers[known]
+                answers = answers if self.subject.continuous else answers.astype(np.int16)
+                mapped.measures[self.subject.answer] = answers
+            if may_differ:
+                self._doubt_edits(mapped.measures)
+                if "probabilities" not in names:
+                    del mapped.measures["probabilities"]
             yield mapped
-
-    def _with_stored(self, mapped: Mapped, stored: StoredSource) -> Mapped:
-        answers = stored.image(mapped.block.window)[mapped.block.valid]
-        if not (known := np.isfinite(answers)).all():
-            mapped, answers = part_of(mapped, known), answers[known]
-        answers = answers if self.subject.continuous else answers.astype(np.int16)
-        return mapped._replace(measures=mapped.measures | {self.subject.answer: answers})
 
     def _doubt_edits(self, measures: dict[str, Array]) -> None:
         """A pixel's confidence is the model's probability of the class that the raster gives it."""
@@ -265,17 +271,6 @@ class ModelMap(Map):
         """For each class of the map, its row of `probabilities`; -1 if the model lacks it."""
         own = self.result.model.legend.codes
         return np.array([own.index(code) if code in own else -1 for code in self.legend.codes])
-
-    def with_doubt_if_found(self, work: Callable[[Map], Value]) -> Value:
-        try:
-            return work(self)
-        except SourceLost as lost:
-            if self.stored is None:
-                raise
-            cause = "If the edits changed its nodata, that is why. " if self._is_edited else ""
-            noun = "values" if self.subject.continuous else "classes"
-            self.job.progress.warn(f"{lost} {cause}Only the map's {noun} are used.")
-            return work(self._plain)
 
     def require_unedited(self, progress: Progress) -> None:
         """For a tool that maps again from the model, and so would drop the edits."""
@@ -310,49 +305,21 @@ def open_map(
     """
     raster = as_raster(raster)
     file = job.open_file(raster)
-    has_one_band = file.count - len(file.alpha_bands) == 1
-    legend = None
     try:
-        result, advice = open_result(raster), ""
-        output = result.output
+        result = open_result(raster)
+        role = result.output.role
     except UnlikeTiles:
         raise
-    except PlainTiles as tiles:
-        legend, advice = tiles.legend, str(tiles)
-        progress.info(advice)
-    except NotAResult:
-        advice = (
-            "It is also not a PixelUQ result, or is a copy that lost its model. Choose a raster "
-            "with one band of class codes, or one that PixelUQ wrote."
-        )
     except PixelUQError as error:
-        advice = str(error)
-    if advice or (band and not has_one_band):
-        require(
-            band or has_one_band,
-            f"“{file.label}” has {file.count} bands, so it is no class map. To assess one of "
-            f"them, give its number as BAND. {advice}",
-        )
-        if legend:
-            return _class_map(job, ClassBand(file, 1), legend, progress)[0]
-        return _plain_map(job, file, band or 1, continuous, advice, progress)
-
+        return Map(job, file, _plain_band(file, band, continuous, progress, error))
+    if band and file.count - len(file.alpha_bands) > 1:
+        return Map(job, file, _plain_band(file, band, continuous, progress))
     file.require_bands([band or 1])
-    if output.role is Role.TRUSTED_MAP:
+    if role is Role.TRUSTED_MAP:
         progress.warn(
             f"“{file.label}” is only the trusted part of a map, so these figures omit the rest."
         )
-    subject, checksums = result.model.subject, []
-    plain = Map(job, file.label, file.grid, subject, _names_in(subject))
-    if is_class_map(output):
-        plain, checksum = _class_map(job, ClassBand(file, 1), result.model.legend, progress)
-        is_mosaic = isinstance(result, Mosaic)
-        checksums = (
-            [_checksum(tile, progress) for tile in result.tiles] if is_mosaic else [checksum]
-        )
-    elif output.measures == (subject.answer,):
-        plain.stored = StoredSource(QuantityBand(file, 1), subject)
-    return ModelMap(replace(plain, result=result), whereabouts, exact, checksums)
+    return ModelMap(job, file, result, whereabouts, exact, progress)
 
 
 def open_unedited(
@@ -365,39 +332,40 @@ def open_unedited(
     return used
 
 
-def _plain_map(
-    job: Job, file: RasterFile, band: int, continuous: bool | None, advice: str, progress: Progress
-) -> Map:
-    file.require_bands([band])
+def _plain_band(
+    file: RasterFile,
+    band: int | None,
+    continuous: bool | None,
+    progress: Progress,
+    why_plain: PixelUQError | str = "",
+) -> StoredBand:
+    require(
+        band or file.count - len(file.alpha_bands) == 1,
+        f"“{file.label}” has {file.count} bands, so it is no class map. To assess one of them, "
+        f"give its number as BAND. {why_plain}",
+    )
+    if isinstance(why_plain, PlainTiles):
+        progress.info(str(why_plain))
+        if why_plain.legend:
+            return _class_band(file, 1, progress, why_plain.legend)
+    file.require_bands([band := band or 1])
     if not (continuous or (continuous is None and file.is_scaled(band))):
         try:
-            return _class_map(job, ClassBand(file, band), None, progress)[0]
+            return _class_band(file, band, progress)
         except NoClassMap as error:
-            require(continuous is None, f"{error} {advice}".strip())
-    values = QuantityBand(file, band)
-    quantity = values.quantity(progress.begin("Reading the map"))
-    return Map(job, file.label, file.grid, quantity, {}, StoredSource(values, quantity))
+            require(continuous is None, f"{error} {why_plain}".strip())
+    return StoredBand(file, band, progress)
 
 
-def _class_map(
-    job: Job, band: ClassBand, own: Legend | None, progress: Progress
-) -> tuple[Map, str]:
-    """The map, and the checksum of its codes. `own` is the legend that it was written with."""
-    if band.declared.note:
-        progress.warn(band.declared.note)
-    codes, census, checksum = band.count(own.codes if own else (), progress.begin("Counting"))
-    known = _names_in(own) | band.declared.names
-    colours = (dict(zip(own.codes, own.colours)) if own else {}) | band.declared.colours
-    names = {code: known.get(code, f"Class {code}") for code in codes}
-    legend = Legend.of(names, colours, not own or own.named or tuple(names.values()) != own.names)
-    stored, file = StoredSource(band, legend), band.file
-    return Map(job, file.label, file.grid, legend, known, stored, None, census), checksum
+def _class_band(
+    file: RasterFile, band: int, progress: Progress, own: Subject | None = None
+) -> ClassBand:
+    stored = ClassBand(file, band, progress.begin("Counting"), own)
+    if stored.declared.note:
+        progress.warn(stored.declared.note)
+    return stored
 
 
 def _checksum(tile: Tile, progress: Progress) -> str:
     with closing(RasterFile(tile.result.raster)) as file:
-        return ClassBand(file, 1).count((), replace(progress, start=progress.end)).checksum
-
-
-def _names_in(subject: Subject | None) -> dict[int, str]:
-    return dict(zip(subject.codes, subject.names)) if isinstance(subject, Legend) else {}
+        return str(ClassBand(file, 1, replace(progress, start=progress.end)).checksum)

@@ -41,24 +41,22 @@ def remember(run: str, readers: Sequence[SourceReader]) -> None:
     paths = [[_lasting_name(raster) for raster in source] for source in rasters]
     if not all(map(all, paths)) and (run, rasters) not in _unwritten:
         _unwritten.appendleft((run, rasters))
-    with suppress(OSError, RuntimeError):  # no room, no permission, no home folder
-        file = state_file("sources", run, ".json")
-        earlier = _read(file)
-        if paths in earlier:
-            file.touch()
-        elif any(map(any, paths)):
-            write_state(file, json.dumps([paths, *earlier][:_MOST_COPIES]).encode())
+    if paths in (earlier := _read(run)):
+        with suppress(OSError):
+            state_file("sources", run, ".json").touch()
+    elif any(map(any, paths)):
+        write_state("sources", run, ".json", json.dumps([paths, *earlier][:_MOST_COPIES]).encode())
 
 
 def recall(locator: Locator, source: int) -> list[list[Raster]]:
     """The sets of files that have served as this source, latest first. Some may be gone."""
     links = locator.sources[source]
     found: list[list[Raster]] = []
-    with suppress(RuntimeError, IndexError):  # no home folder; a damaged entry
+    with suppress(IndexError):  # a damaged entry
         found += [rasters[source] for run, rasters in list(_unwritten) if run == locator.run]
         found += [
             [Raster(path, link.name, link.options) for link, path in zip(links, copy[source])]
-            for copy in _read(state_file("sources", locator.run, ".json"))
+            for copy in _read(locator.run)
         ]
     return [rasters for rasters in found if len(rasters) == len(links)]
 
@@ -81,29 +79,24 @@ def state_file(kind: str, key: str, suffix: str) -> Path:
     return Path(folder, kind, digest(key)[:32] + suffix)
 
 
-def _read(file: Path) -> list[Paths]:
+def _read(run: str) -> list[Paths]:
     try:
-        return [
-            [[str(path) for path in paths] for paths in copy]
-            for copy in json.loads(file.read_bytes())
-        ]
-    except (OSError, ValueError, TypeError):
+        copies = json.loads(state_file("sources", run, ".json").read_bytes())
+        return [[list(map(str, paths)) for paths in copy] for copy in copies]
+    except (OSError, RuntimeError, ValueError, TypeError):
         return []
 
 
-def write_state(file: Path, content: bytes) -> None:
-    """Atomically. The oldest entries of its kind make room for it."""
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = file.with_suffix(f".{secrets.token_hex(4)}")
-    draft.write_bytes(content)
-    draft.replace(file)
-    _drop_least_used(file.parent)
-
-
-def _drop_least_used(folder: Path) -> None:
-    entries = sorted(os.scandir(folder), key=lambda entry: -entry.stat().st_mtime_ns)
-    size = 0
-    for count, entry in enumerate(entries, 1):
-        size += entry.stat().st_size
-        if count > MOST_RUNS or size > MOST_BYTES:
-            os.remove(entry)
+def write_state(kind: str, key: str, suffix: str, content: bytes) -> None:
+    """Atomically, if at all. The least used entries of its kind make room for it."""
+    with suppress(OSError, RuntimeError):  # no room, no permission, no home folder
+        file = state_file(kind, key, suffix)
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft, size = file.with_suffix(f".{secrets.token_hex(4)}"), 0
+        draft.write_bytes(content)
+        draft.replace(file)
+        entries = sorted(os.scandir(file.parent), key=lambda entry: -entry.stat().st_mtime_ns)
+        for count, entry in enumerate(entries, 1):
+            size += entry.stat().st_size
+            if count > MOST_RUNS or size > MOST_BYTES:
+                os.remove(entry)

@@ -14,7 +14,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -68,11 +68,12 @@ def share_seen(used: Map, pixels: Array, weights: Array, valid: int, grid: Grid)
         return _share_hashed(hashes, grid, pixels, weights)
     label_sets = used.model.label_sets if used.model else ()
     if used.stored and not used.model:
-        label_sets = _label_sets_of_copy(used.stored.band.file, used.stored.band.band)
+        label_sets = _label_sets_of_copy(used.stored.file, used.stored.band)
     seen = [np.empty(0, int)]
     for own, stored in _stored("labels", label_sets):
         with suppress(PixelUQError):  # the two grids have nothing in common
-            places = _on(grid, own, stored["places"].T + 0.5)
+            places = stored["places"].T + 0.5
+            places = places if own == grid else transformation(own, grid)(places)
             places = places[((places >= 0) & (places < (grid.width, grid.height))).all(axis=1)]
             seen.append(places.astype(int) @ (1, grid.width))
     trained = np.unique(np.concatenate(seen))
@@ -112,12 +113,10 @@ def remember_map(model: Model, path: Path) -> None:
 def _label_sets_of_copy(file: RasterFile, band: int) -> tuple[str, ...]:
     """Those of the remembered map that a raster without a model is a copy of, if there is one."""
     best: tuple[float, tuple[str, ...]] = _LEAST_AGREEMENT, ()
-    copies: dict[Grid, Array] = {}
+    picture_on = cache(partial(_picture, file, band))
     for grid, stored in _stored("maps"):
         if _shares_pixels(grid, file.grid):
-            if grid not in copies:
-                copies[grid] = _picture(file, band, grid)
-            own, copy = stored["picture"], copies[grid]
+            own, copy = stored["picture"], picture_on(grid)
             both = np.isfinite(own + copy)
             ours, theirs = (_boundaries(np.where(both, one, np.nan)) for one in (own, copy))
             if np.sum(ours & theirs) > _SHARED_BOUNDARIES * theirs.sum():
@@ -149,16 +148,11 @@ def _boundaries(picture: Array) -> Array:
     return np.concatenate([np.abs(np.diff(picture, axis=axis)).ravel() > 0 for axis in (0, 1)])
 
 
-def _on(grid: Grid, own: Grid, places: Array) -> Array:
-    return places if own == grid else transformation(own, grid)(places)
-
-
 def _store(kind: str, key: str, grid: Grid, **arrays: Any) -> None:
     content = io.BytesIO()
     georeferencing = json.dumps([grid.width, grid.height, grid.transform or (), grid.crs])
     np.savez_compressed(content, grid=georeferencing, **arrays)
-    with suppress(OSError, RuntimeError):  # no room, no permission, no home folder
-        write_state(state_file(kind, key, ".npz"), content.getvalue())
+    write_state(kind, key, ".npz", content.getvalue())
 
 
 def _stored(kind: str, keys: Sequence[str] | None = None) -> Iterator[tuple[Grid, Any]]:

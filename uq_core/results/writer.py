@@ -40,6 +40,8 @@ from .workspace import Job
 
 FILES = ("MODEL", "REPORT")
 
+_MAP, _WITHOUT_ADDED = "category", "base_category"
+
 
 def write_maps(
     job: Job,
@@ -51,10 +53,12 @@ def write_maps(
     novelty: bool = False,
     is_new: bool = False,
 ) -> Outcome:
-    """Args:
-    report: renders the REPORT, if one is wanted.
-    novelty: whether to count the novel pixels.
-    is_new: whether the scene was not fitted on, so that the log has yet to count its pixels.
+    """Map a scene, and write every output that the job was asked for.
+
+    Args:
+        report: renders the REPORT, if one is wanted.
+        novelty: whether to count the novel pixels.
+        is_new: whether the scene was not fitted on, so that the log has yet to count its pixels.
     """
     is_uncovered = bool(model.predictor.sensors and not model.coverage)
     covering, probing, progress = progress.split(4 if is_uncovered else 0, 1, 20)
@@ -74,8 +78,7 @@ def write_maps(
     needed += preview.measures if preview else ()
     mapping, reporting, finishing = progress.split(30, 8 if preview else 0, 1)
 
-    source = source_of(scene, model.predictor)
-    usage = Usage()
+    source, usage = source_of(scene, model.predictor), Usage()
     with ResultWriter(model, scene, outputs, job.staging) as writer:
         needed += writer.measures
         for mapped in run_windows(source, needed, job.workers, mapping.begin("Mapping")):
@@ -103,9 +106,6 @@ def write_maps(
     if model.label_sets and "CATEGORY" in layers:
         remember_map(model, targets["CATEGORY"])
     return Outcome({**paths, **summary.numbers()}, model, layers)
-
-
-_MAP, _WITHOUT_ADDED = "category", "base_category"
 
 
 class ResultWriter(ExitStack):
@@ -139,9 +139,8 @@ class ResultWriter(ExitStack):
     def add(self, mapped: Mapped) -> None:
         parts = dict.fromkeys(self._fingerprints, mapped)
         if _WITHOUT_ADDED in parts:
-            parts[_WITHOUT_ADDED] = part_of(
-                mapped, mapped.block.has(self._model.predictor.base_sources)
-            )
+            has_image = mapped.block.has(self._model.predictor.base_sources)
+            parts[_WITHOUT_ADDED] = part_of(mapped, has_image)
         scalings = self._model.predictor.scalings
         for name, part in parts.items():
             for source, features in enumerate(features_by_source(scalings, part.features)):
