@@ -9,9 +9,8 @@ from qgis.core import QgsApplication, QgsProject
 from qgis.PyQt import sip
 
 from .ui import icon
-from .ui.toolbox.algorithms import ALGORITHMS
-from .ui.toolbox.provider import Provider
-from .ui.toolbox.styling import remove_legends, style_arrivals
+from .ui.toolbox.loading import remove_legends, style_arrivals
+from .ui.toolbox.provider import ALGORITHMS, Provider
 
 if TYPE_CHECKING:
     from .ui.dock.inspector import Inspector

@@ -48,7 +48,7 @@ def _kind(parameter: Any) -> str:
 
 
 def reference() -> str:
-    from pixeluq.ui.toolbox.algorithms import ALGORITHMS
+    from pixeluq.ui.toolbox.provider import ALGORITHMS
 
     lines, seen = [_INTRODUCTION], set()
     for kind in ALGORITHMS:

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 from qgis.core import (
@@ -62,19 +63,14 @@ def _source_of(layer: QgsRasterLayer) -> Raster:
     source = provider.dataSourceUri(True)
     options = QgsProviderRegistry.instance().decodeUri("gdal", source).get("openOptions") or ()
     bands = range(1, layer.bandCount() + 1)
-    overrides = Overrides(
-        layer.crs().toWkt() if layer.crs().isValid() and layer.crs() != provider.crs() else "",
-        tuple(
-            (band, _bounded(values.min(), -_FAR), _bounded(values.max(), _FAR))
-            for band in bands
-            for values in provider.userNoDataValues(band)
-        ),
-        tuple(
-            band
-            for band in bands
-            if provider.sourceHasNoDataValue(band) and not provider.useSourceNoDataValue(band)
-        ),
+    crs = layer.crs().toWkt() if layer.crs().isValid() and layer.crs() != provider.crs() else ""
+    nodata = tuple(
+        (band, _bounded(values.min(), -_FAR), _bounded(values.max(), _FAR))
+        for band in bands
+        for values in provider.userNoDataValues(band)
     )
+    declaring = filter(provider.sourceHasNoDataValue, bands)
+    overrides = Overrides(crs, nodata, tuple(filterfalse(provider.useSourceNoDataValue, declaring)))
     path = re.sub(r"\|(?:option|credential):.*", "", source)
     return Raster(path, layer.name(), tuple(options), overrides, layer.id())
 
@@ -84,11 +80,8 @@ def _bounded(value: float, open_end: float) -> float:
 
 
 def file_layers(layers: Iterable[QgsMapLayer]) -> list[QgsRasterLayer]:
-    return [
-        layer
-        for layer in layers
-        if isinstance(layer, QgsRasterLayer) and layer.isValid() and layer.providerType() == "gdal"
-    ]
+    rasters = [layer for layer in layers if isinstance(layer, QgsRasterLayer)]
+    return [layer for layer in rasters if layer.isValid() and layer.providerType() == "gdal"]
 
 
 def rasters_at_hand(project: QgsProject) -> list[Raster]:
@@ -96,10 +89,7 @@ def rasters_at_hand(project: QgsProject) -> list[Raster]:
 
 
 def to_shapes(
-    source: QgsProcessingFeatureSource,
-    field: str = "",
-    path: str = "",
-    layer: QgsVectorLayer | None = None,
+    source: QgsProcessingFeatureSource, field: str, path: str = "", layer: QgsMapLayer | None = None
 ) -> Shapes:
     """`layer` is the source's, if it has one."""
     from ..uq_core.labels.vector_files import with_points
@@ -119,9 +109,8 @@ def to_shapes(
         rows.append([_plain(value) for value in feature.attributes()])
     columns = tuple(zip(fields.names(), zip(*rows)))
     crs = source.sourceCrs().toWkt()
-    return with_points(
-        Shapes(tuple(geometries), crs, tuple(values), name, field, path, legend, columns)
-    )
+    shapes = Shapes(tuple(geometries), crs, tuple(values), name, field, path, legend, columns)
+    return with_points(shapes)
 
 
 def _plain(value: Any) -> object:
@@ -133,10 +122,8 @@ def _plain(value: Any) -> object:
 
 
 def raster_legend(layer: QgsRasterLayer) -> tuple[LegendEntry, ...]:
-    return tuple(
-        LegendEntry(value, entry.label, entry.color.name())
-        for value, entry in palette_entries(layer).items()
-    )
+    entries = palette_entries(layer).items()
+    return tuple(LegendEntry(value, entry.label, entry.color.name()) for value, entry in entries)
 
 
 def field_legend(layer: QgsVectorLayer, field: str) -> tuple[LegendEntry, ...]:
@@ -152,10 +139,8 @@ def field_legend(layer: QgsVectorLayer, field: str) -> tuple[LegendEntry, ...]:
         for name, value in pair.items()
     ]
     renderer = layer.renderer()
-    if (
-        isinstance(renderer, QgsCategorizedSymbolRenderer)
-        and layer.fields().lookupField(renderer.classAttribute().strip('"')) == index
-    ):
+    is_categorised = isinstance(renderer, QgsCategorizedSymbolRenderer)
+    if is_categorised and layer.fields().lookupField(renderer.classAttribute().strip('"')) == index:
         for category in renderer.categories():
             colour = category.symbol().color().name() if category.symbol() else ""
             if isinstance(value := category.value(), list):

@@ -94,7 +94,7 @@ def test_the_violins_are_painted_and_exported(show, pixel):
     plot.show_pixel(pixel, None)
     QTest.qWait(10)
     assert all(count_of(colour, plot) > 50 for colour in pixel.legend.colours)
-    assert "no data" in module("ui.dock.pixel.facts").facts(pixel, None, "here")
+    assert "no data" in module("ui.dock.pixel.tab").facts(pixel, None, "here")
     assert plot.exported("pdf").startswith(b"%PDF")
 
 

@@ -13,8 +13,8 @@ from ...uq_core import PixelUQError, Raster
 from ...uq_core.analysis.class_profiles import images_of
 from ..toolbox.recipes import Recipe
 from . import hiding
-from .current import CurrentRun
 from .places import Chip, ChipPainter, Place, Places
+from .runs import CurrentRun
 from .widgets import button, row
 
 _TITLES = "Before", "After"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -15,11 +16,10 @@ from qgis.utils import iface
 from ...uq_core.errors import PixelUQError
 from . import hiding, keeping
 from .categories.tab import CategoriesTab
-from .current import CurrentRun
 from .labelling.findings import Findings
 from .labelling.tab import LabelTab
 from .pixel.tab import PixelTab
-from .runs import Run
+from .runs import CurrentRun, Run
 from .tab import Tab
 from .tasks import DialogOpener, Tasks, open_page
 from .widgets import Selector, Text, column, row, tool_button
@@ -58,9 +58,8 @@ class Inspector(QgsDockWidget):
         self.tabs.addTab(self.categories, "Categories")
         self.tabs.addTab(self.labelling, "Label")
         top = row(self.selector, self.report, self.keep, self.join, stretched=self.selector)
-        self.setWidget(
-            column(top, tasks.notice_box, self.tabs, self.next_step, tasks.bar, margin=3)
-        )
+        parts = top, tasks.notice_box, self.tabs, self.next_step, tasks.bar
+        self.setWidget(column(*parts, margin=3))
         self._take_place()
 
         canvas = iface.mapCanvas()
@@ -131,11 +130,10 @@ class Inspector(QgsDockWidget):
         self.keep.setVisible(bool(run) and keeping.needs_keeping(current))
         self.report.setVisible(bool(run and run.recipe.page("ASSESSMENT", "REPORT")))
         self.join.setVisible(tiles > 1)
+        step = _next_step(run, tiles) if run and tab is not self.labelling else ""
+        self.next_step.show_text(step)
+        tab.show_problem(None)
         try:
-            self.next_step.show_text(
-                _next_step(run, tiles) if run and tab is not self.labelling else ""
-            )
-            tab.show_problem(None)
             tab.refresh()
         except PixelUQError as error:
             tab.show_problem(error)
@@ -172,8 +170,8 @@ def _next_step(run: Run, tiles: int) -> str:
         return found.headline
     if tiles > 1:
         return f"Next: join the {tiles} tiles into one map, above."
-    if run.problem:
-        return ""
-    if run.result.model.subject.continuous or run.result.model.legend.named:
-        return "Next: measure its accuracy, in the Label tab."
-    return "Next: type names in the Categories tab."
+    with suppress(PixelUQError):  # the tabs say what is wrong
+        if run.result.model.subject.continuous or run.result.model.legend.named:
+            return "Next: measure its accuracy, in the Label tab."
+        return "Next: type names in the Categories tab."
+    return ""

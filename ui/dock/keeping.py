@@ -8,14 +8,7 @@ from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 
-from qgis.core import (
-    QgsApplication,
-    QgsMapLayer,
-    QgsMapLayerStyle,
-    QgsProject,
-    QgsRasterLayer,
-    QgsVectorLayer,
-)
+from qgis.core import QgsApplication, QgsMapLayer, QgsMapLayerStyle, QgsRasterLayer, QgsVectorLayer
 from qgis.PyQt.QtWidgets import QFileDialog
 from qgis.utils import iface
 
@@ -29,8 +22,7 @@ from ..toolbox.groups import add_group
 from ..toolbox.loading import is_temporary
 from ..toolbox.recipes import Recipe
 from ..toolbox.tables.files import write_file
-from .current import CurrentRun
-from .runs import Run
+from .runs import CurrentRun, Run
 from .tasks import Tasks
 
 
@@ -64,7 +56,12 @@ def keep(current: CurrentRun, tasks: Tasks) -> None:
     def follow(copying: Future[dict[str, str]]) -> None:
         tasks.bar.hide()
         with tasks.warning():
-            _point_layers_at(copying.result())
+            kept = copying.result()
+            for layer in file_layers(project.mapLayers().values()):
+                if path := kept.get(to_raster(layer).path):
+                    _repoint(layer, path, "gdal")
+                if pages := (recipe := Recipe.of_layer(layer)).files:
+                    recipe.store(layer, **{name: kept.get(one, one) for name, one in pages.items()})
             for table in filter(None, map(project.mapLayer, tables)):
                 save_as_file(table, free_path(folder, tables[table.id()], ".gpkg"))
             tasks.tell(f"The run is kept in “{folder}”. Save the project to keep its layers too.")
@@ -123,11 +120,8 @@ def _files(run: Run, folder: Path) -> dict[str, str]:
     outputs = {layer.id(): name for name, layer in run.layers.items() if name != "OUTPUT"}
     names = {one.source(): outputs.get(one.id(), one.name()) for one in file_layers(_layers(run))}
     names |= {path: name for name, path in run.recipe.files.items() if is_temporary(path)}
-    return {
-        path: name
-        for path, name in names.items()
-        if os.path.isfile(path) and Path(path).parent != folder
-    }
+    elsewhere = [path for path in names if os.path.isfile(path) and Path(path).parent != folder]
+    return {path: names[path] for path in elsewhere}
 
 
 def _loose_vectors(run: Run) -> list[QgsVectorLayer]:
@@ -135,7 +129,7 @@ def _loose_vectors(run: Run) -> list[QgsVectorLayer]:
     own = {*_layers(run), *run.recipe.layers()}
     return [
         layer
-        for layer in QgsProject.instance().mapLayers().values()
+        for layer in run.layer.project().mapLayers().values()
         if isinstance(layer, QgsVectorLayer)
         and (is_scratch(layer) or labels_folder() in Path(layer.source()).parents)
         and not own.isdisjoint([layer, *Recipe.of_layer(layer).layers("RESULT")])
@@ -145,16 +139,8 @@ def _loose_vectors(run: Run) -> list[QgsVectorLayer]:
 def _layers(run: Run) -> list[QgsMapLayer]:
     """Its results, and all else that is temporary in its group."""
     grouped = [] if run.group is None else [node.layer() for node in run.group.findLayers()]
-    own = map(QgsProject.instance().mapLayer, sorted(run.layer_ids))
+    own = map(run.layer.project().mapLayer, sorted(run.layer_ids))
     return list(dict.fromkeys([*own, *filter(is_scratch, filter(None, grouped))]))
-
-
-def _point_layers_at(kept: dict[str, str]) -> None:
-    for layer in file_layers(QgsProject.instance().mapLayers().values()):
-        if path := kept.get(to_raster(layer).path):
-            _repoint(layer, path, "gdal")
-        if (recipe := Recipe.of_layer(layer)).files:
-            recipe.store(layer, **{name: kept.get(one, one) for name, one in recipe.files.items()})
 
 
 def _repoint(layer: QgsMapLayer, path: str, provider: str) -> None:

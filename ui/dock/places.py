@@ -19,9 +19,8 @@ from qgis.core import (
     QgsRasterLayer,
     QgsRectangle,
     QgsReferencedPointXY,
-    QgsWkbTypes,
 )
-from qgis.gui import QgsRubberBand, QgsVertexMarker
+from qgis.gui import QgsRubberBand
 from qgis.PyQt.QtCore import QObject, QRectF, Qt, QTimer
 from qgis.PyQt.QtGui import QColor, QImage, QPainter
 from qgis.PyQt.QtWidgets import QAbstractButton
@@ -106,23 +105,18 @@ class Marks:
     """Outlines of pixels, each in a ring that shows when zoomed out; light on dark, for any map."""
 
     def __init__(self) -> None:
-        self._items: list[QgsRubberBand | QgsVertexMarker] = []
+        self._items: list[QgsRubberBand] = []
 
     def add(self, corners: list[QgsPointXY], colour: str, ring_size: int = 22) -> None:
-        outline = QgsRubberBand(iface.mapCanvas(), QgsWkbTypes.GeometryType.PolygonGeometry)
-        outline.setToGeometry(QgsGeometry.fromPolygonXY([corners]), None)
-        outline.setStrokeColor(QColor(colour))
-        outline.setSecondaryStrokeColor(QColor("black"))
-        outline.setFillColor(QColor("transparent"))
-        self._items.append(outline)
-        for ink, width in (("black", 5), (colour, 2)):
-            ring = QgsVertexMarker(iface.mapCanvas())
-            ring.setCenter(corners[0] + (corners[2] - corners[0]) / 2)
-            ring.setIconType(QgsVertexMarker.IconType.ICON_CIRCLE)
-            ring.setIconSize(ring_size)
-            ring.setPenWidth(width)
-            ring.setColor(QColor(ink))
-            self._items.append(ring)
+        centre = QgsGeometry.fromPointXY(corners[0] + (corners[2] - corners[0]) / 2)
+        for shape, width in ((QgsGeometry.fromPolygonXY([corners]), 1), (centre, 2)):
+            self._items.append(mark := QgsRubberBand(iface.mapCanvas()))
+            mark.setStrokeColor(QColor(colour))
+            mark.setSecondaryStrokeColor(QColor("black"))
+            mark.setFillColor(QColor("transparent"))
+            mark.setIconSize(ring_size)
+            mark.setWidth(width)
+            mark.setToGeometry(shape, None)
 
     def clear(self) -> None:
         while self._items:

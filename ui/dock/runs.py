@@ -1,53 +1,46 @@
-"""The PixelUQ results in the project, grouped by the run that made them."""
+"""The runs in the project, and the one that the dock shows."""
 
 from __future__ import annotations
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
-from qgis.core import QgsLayerTreeGroup, QgsProject, QgsRasterLayer
+from qgis.core import QgsMapLayer, QgsProject, QgsRasterLayer
+from qgis.PyQt.QtCore import QObject, Qt, QTimer, pyqtSignal, pyqtSlot
+from qgis.PyQt.QtWidgets import QFileDialog
+from qgis.utils import iface
 
-from ...uq_core.errors import PixelUQError
+from ...uq_core import PixelUQError, Raster, Whereabouts
 from ...uq_core.mapping.outputs import TRUSTED
 from ...uq_core.model.subject import Legend
-from ...uq_core.raster.spec import Raster
 from ...uq_core.results.result import NotAResult, Result, open_result
 from ...uq_core.stats.imported import ImportedEnsemble
-from ..layers import file_layers, to_raster
-from ..toolbox.groups import group_of, run_number
-from ..toolbox.recipes import Recipe
+from ..layers import file_layers, rasters_at_hand, to_raster
+from ..toolbox.groups import group_of, run_groups, run_number, tile_runs
+from ..toolbox.recipes import Recipe, faded_maps
 from .places import Places
 
+# A trusted map has holes just where one wants to look.
+_RANKS = {"CATEGORY": -1, "MEAN": -1, TRUSTED.name: 1}
 #: What each file of the project holds: a result, the reason why it cannot be read, or no result.
 _read: dict[tuple[object, ...], Result | str | None] = {}
 
 
-@dataclass(eq=False)
 class Run:
-    """Its layers by output name, topmost first. `problem` says why it cannot be read."""
-
-    key: str
-    group: QgsLayerTreeGroup | None
-    layers: dict[str, QgsRasterLayer] = field(default_factory=dict)
-    results: dict[str, Result] = field(default_factory=dict)
-    layer_ids: set[str] = field(default_factory=set)
-    problem: str = ""
-
-    @property
-    def _main(self) -> str:
-        """The output to read. A trusted map has holes just where one wants to look."""
-        return min(
-            self.layers, key=lambda name: (name == TRUSTED.name, name not in ("CATEGORY", "MEAN"))
-        )
-
-    @property
-    def layer(self) -> QgsRasterLayer:
-        return self.layers[self._main]
-
-    @property
-    def name(self) -> str:
-        return (self.layer if self.group is None else self.group).name()
+    def __init__(self, key: str, group: Any, found: dict[QgsRasterLayer, Result | str]) -> None:
+        """`found` has what its layers hold, topmost first."""
+        self.key, self.group, self.layer_ids = key, group, {layer.id() for layer in found}
+        outputs = {key: one.locator.output for key, one in found.items() if isinstance(one, Result)}
+        #: By the name of their output.
+        self.layers = {name: layer for layer, name in reversed(outputs.items())}
+        #: The one to read.
+        self.layer = min(found, key=lambda layer: _RANKS.get(outputs.get(layer, ""), 0))
+        self._found = found[self.layer]
+        #: Why it cannot be read.
+        self.problem = self._found if isinstance(self._found, str) else ""
+        self.name = (self.layer if group is None else group).name()
 
     @property
     def recipe(self) -> Recipe:
@@ -55,9 +48,9 @@ class Run:
 
     @property
     def result(self) -> Result:
-        if self.problem:
-            raise PixelUQError(self.problem)
-        return self.results[self._main]
+        if isinstance(self._found, str):
+            raise PixelUQError(self._found)
+        return self._found
 
     @property
     def places(self) -> Places:
@@ -79,7 +72,7 @@ class Run:
 
 def find_runs(project: QgsProject) -> list[Run]:
     """In the order of the layer panel. Each file is read once, and again when it changes."""
-    runs: dict[str, Run] = {}
+    runs: dict[tuple[str, Any], dict[QgsRasterLayer, Result | str]] = {}
     root, known = project.layerTreeRoot(), dict(_read)
     _read.clear()
     for layer in file_layers(root.layerOrder()):
@@ -89,17 +82,12 @@ def find_runs(project: QgsProject) -> list[Run]:
         status = os.stat(path)
         stamp = path, layer.name(), status.st_ino, status.st_mtime_ns, status.st_size
         found = _read[stamp] = known[stamp] if stamp in known else _open(path, layer.name())
-        if isinstance(found, str):
-            runs[path] = Run(path, None, {"": layer}, {}, {layer.id()}, found)
-        elif found is not None:
-            # Two runs with the same settings make the same files, and only groups part them.
-            group = group_of(root, layer.id())
-            key = f"{found.locator.run} {run_number(group)}"
-            run = runs.setdefault(key, Run(key, group))
-            run.layers.setdefault(found.locator.output, layer)
-            run.results.setdefault(found.locator.output, found)
-            run.layer_ids.add(layer.id())
-    return list(runs.values())
+        # Two runs with the same settings make the same files, and only groups part them.
+        group = group_of(root, layer.id())
+        if found is not None:
+            key = path if isinstance(found, str) else f"{found.locator.run} {run_number(group)}"
+            runs.setdefault((key, group), {})[layer] = found
+    return [Run(key, group, found) for (key, group), found in runs.items()]
 
 
 def _open(path: str, name: str) -> Result | str | None:
@@ -109,3 +97,124 @@ def _open(path: str, name: str) -> Result | str | None:
         return None
     except PixelUQError as error:
         return str(error)
+
+
+class CurrentRun(QObject):
+    """The one chosen, else the active layer's, else the topmost. `update` follows each change."""
+
+    changed = pyqtSignal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.project = QgsProject.instance()
+        self.root = self.project.layerTreeRoot()
+        self.runs: list[Run] = []
+        self.shown: Run | None = None
+        #: The key of the run that the user has chosen, if any.
+        self._chosen = ""
+        #: Images that the project lacks, opened for their pictures. By path.
+        self.unlisted: dict[str, QgsRasterLayer] = {}
+        self._located: dict[str, list[Raster]] = {}
+        # Layers come and go in bursts, and enter the layer tree after their signal.
+        self._soon = QTimer(self, singleShot=True, timeout=self.changed)
+        self.watch(self.root.layerOrderChanged, self.root.nameChanged)
+        self.watch(self.project.layersAdded, self.project.layersRemoved)
+        self.watch(iface.mapCanvas().destinationCrsChanged)
+        iface.currentLayerChanged.connect(self._follow_layer)
+        self.project.cleared.connect(self._forget)
+
+    @pyqtSlot()
+    def touch(self) -> None:
+        self._soon.start(0)
+
+    def watch(self, *signals: pyqtSignal) -> None:
+        for signal in signals:
+            with suppress(TypeError):  # it is watched already
+                signal.connect(self.touch, Qt.ConnectionType.UniqueConnection)
+
+    def update(self) -> None:
+        self.runs, active = find_runs(self.project), iface.activeLayer()
+        chosen = [run for run in self.runs if run.key == self._chosen]
+        followed = [run for run in self.runs if active is not None and active.id() in run.layer_ids]
+        self.shown = next(iter(chosen + followed + self.runs), None)
+
+    @property
+    def run(self) -> Run:
+        if self.shown is None:
+            raise PixelUQError("There is no PixelUQ result in this project yet.")
+        return self.shown
+
+    def run_of(self, layer: QgsMapLayer) -> Run | None:
+        return next((run for run in self.runs if layer.id() in run.layer_ids), None)
+
+    def choose(self, index: int) -> None:
+        self._chosen = self.runs[index].key
+        self.changed.emit()
+
+    def lineage(self) -> list[Run]:
+        """The run, then those that it was made from, the latest first."""
+        found = [self.run]
+        for child in found:
+            given = *child.recipe.layers("RESULT"), *child.recipe.layers()
+            parents = dict.fromkeys(map(self.run_of, given))
+            found += [one for one in parents if one and one not in found]
+        return found
+
+    def tiles(self) -> list[QgsRasterLayer]:
+        """The maps of the runs that are grouped with this one as tiles, the earliest first."""
+        groups = tile_runs(self.shown.group) if self.shown else []
+        return [one.layer for one in self.runs[::-1] if one.group in groups]
+
+    def whereabouts(self, run: Run | None = None) -> Whereabouts:
+        located = self._located.get((run or self.run).key, ())
+        return Whereabouts(tuple(located), rasters_at_hand(self.project))
+
+    def locate(self, name: str) -> None:
+        """Ask where a source of the run lies now."""
+        key, title = self.run.key, f"Locate {name}".strip()
+        path, _ = QFileDialog.getOpenFileName(self.parent(), title, self.project.homePath())
+        if path:
+            self._located.setdefault(key, []).insert(0, Raster(path))
+            self.changed.emit()
+
+    def result_ids(self) -> set[str]:
+        """The layers of every run, what was drawn from them, and this run's probabilities."""
+        grouped = [node.layer() for group in run_groups(self.root) for node in group.findLayers()]
+        imported = self.shown.imported_files if self.shown else set()
+        layers = file_layers(self.project.mapLayers().values())
+        sources = [layer for layer in layers if Path(layer.source()).name in imported]
+        others = {one.id() for one in (*file_layers(grouped), *faded_maps(self.project), *sources)}
+        return others.union(*(run.layer_ids for run in self.runs))
+
+    def rasters(self) -> list[QgsRasterLayer]:
+        """All of the project's, from the top down."""
+        layers = self.root.layerOrder()
+        return [one for one in layers if isinstance(one, QgsRasterLayer) and one.isValid()]
+
+    def imagery(self) -> list[QgsRasterLayer]:
+        results = self.result_ids()
+        return [layer for layer in self.rasters() if layer.id() not in results]
+
+    def layer_of(self, image: Raster) -> QgsRasterLayer:
+        """The project's, or else an unlisted one."""
+        layers = [one for one in file_layers(self.imagery()) if to_raster(one).path == image.path]
+        if layers:
+            return min(layers, key=lambda layer: layer.id() != image.layer_id)
+        if image.path not in self.unlisted:
+            self.unlisted[image.path] = QgsRasterLayer(image.path, image.label)
+        return self.unlisted[image.path]
+
+    def add_imagery(self, image: Raster) -> QgsRasterLayer:
+        """Its layer, which is put beneath all others if the project has none."""
+        if (layer := self.layer_of(image)).project() is None:
+            self.root.addLayer(self.project.addMapLayer(self.unlisted.pop(image.path), False))
+        return layer
+
+    def _forget(self) -> None:
+        self._chosen, self._located, self.unlisted = "", {}, {}
+
+    def _follow_layer(self, layer: QgsMapLayer | None) -> None:
+        if layer is not None:
+            if self._chosen and any(layer.id() in run.layer_ids for run in find_runs(self.project)):
+                self._chosen = ""
+            self.touch()

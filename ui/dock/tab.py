@@ -11,8 +11,8 @@ from ...uq_core.analysis.class_profiles import ClassProfiles, class_profiles_of
 from ...uq_core.errors import PixelUQError
 from ...uq_core.results.finding import SourceLost, Whereabouts
 from ...uq_core.results.result import Result
-from .current import CurrentRun
 from .places import Marks
+from .runs import CurrentRun
 from .tasks import Tasks
 from .widgets import Text, button, column, scrolling
 

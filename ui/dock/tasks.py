@@ -25,33 +25,24 @@ from qgis.utils import iface
 from ...uq_core.errors import PixelUQError
 from ...uq_core.mapping.outputs import CHANGE, CLASSIFICATION, names
 from ..layers import project_context
+from ..toolbox.arguments import Values
 from ..toolbox.groups import group_of
 from ..toolbox.loading import load_results
-from .current import CurrentRun
 from .hiding import restyle
+from .runs import CurrentRun
 from .widgets import Text, row, scrolling, tool_button
 
-#: The parameters or the results of an algorithm.
-Values = dict[str, Any]
+Done = Callable[[Values], None]
 DialogOpener = Callable[[str, Values], None]
 TEMPORARY = "TEMPORARY_OUTPUT"
+#: A temporary output that is loaded into the project.
+NEW_LAYER = QgsProcessingOutputLayerDefinition(TEMPORARY, QgsProject.instance())
 # In characters: what the message bar shows in a small window.
 _LINE = 60
 
 
-def new_layers(*outputs: str) -> Values:
-    """Temporary outputs that are loaded into the project."""
-    return dict.fromkeys(
-        outputs, QgsProcessingOutputLayerDefinition(TEMPORARY, QgsProject.instance())
-    )
-
-
 def open_page(path: str) -> None:
     QDesktopServices.openUrl(QUrl.fromLocalFile(path))
-
-
-def _ignore(_outcome: object) -> None:
-    pass
 
 
 class _Complaints(QgsProcessingFeedback):
@@ -69,6 +60,8 @@ class _Complaints(QgsProcessingFeedback):
 class Tasks(QObject):
     """Runs one algorithm at a time, and functions of the core that touch no layer."""
 
+    #: The parameters of a run, and the reason.
+    refused = pyqtSignal(object, str)
     _finished = pyqtSignal(object, object)
 
     def __init__(self, dock: QWidget, current: CurrentRun, open_dialog: DialogOpener) -> None:
@@ -127,21 +120,14 @@ class Tasks(QObject):
         future.add_done_callback(lambda one: self._finished.emit(done, one))
         return future
 
-    def run(
-        self,
-        title: str,
-        name: str,
-        parameters: Values,
-        done: Callable[[Values], None] = _ignore,
-        refused: Callable[[str], None] = _ignore,
-    ) -> None:
+    def run(self, name: str, parameters: Values, done: Done = lambda _results: None) -> None:
         """As the toolbox would. `done` is called once its layers have loaded."""
         algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"pixeluq:{name}")
         feedback, context = _Complaints(), project_context()
         is_acceptable, refusal = algorithm.checkParameterValues(parameters, context)
         if not is_acceptable:
             self.warn(refusal)
-        if not (is_acceptable and self.begin(title, can_cancel=True)):
+        if not (is_acceptable and self.begin(algorithm.displayName(), can_cancel=True)):
             return
 
         def finish(succeeded: bool, results: Values) -> None:
@@ -152,7 +138,7 @@ class Tasks(QObject):
                 self._current.update()
                 done(results)
             elif feedback.lines:
-                refused(" ".join(feedback.lines))
+                self.refused.emit(parameters, " ".join(feedback.lines))
             if feedback.lines:
                 self.warn("\n\n".join(feedback.lines))
 
@@ -161,9 +147,7 @@ class Tasks(QObject):
         self._task.progressChanged.connect(self._show_progress)
         QgsApplication.taskManager().addTask(self._task)
 
-    def replace_run(
-        self, title: str, name: str, inputs: Values, done: Callable[[Values], None] = _ignore
-    ) -> None:
+    def replace_run(self, name: str, inputs: Values, done: Done = lambda _results: None) -> None:
         """Make a run with the current one's outputs and restyled classes, and untick that one."""
         current, old = self._current, self._current.run
         layer_id, made, styled = old.layer.id(), old.result.model.legend, old.legend()
@@ -180,9 +164,9 @@ class Tasks(QObject):
                 (node if group is None else group).setItemVisibilityChecked(False)
             done(results)
 
-        outputs = new_layers(*{"CATEGORY", *old.layers} & set(names(CLASSIFICATION + CHANGE)))
+        outputs = {"CATEGORY", *old.layers} & set(names(CLASSIFICATION + CHANGE))
         report = {"REPORT": TEMPORARY} if "REPORT" in old.recipe.files else {}
-        self.run(title, name, inputs | outputs | report, hand_over)
+        self.run(name, inputs | dict.fromkeys(outputs, NEW_LAYER) | report, hand_over)
 
     def stop(self) -> None:
         if self._task is not None:

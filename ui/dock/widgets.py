@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from qgis.PyQt.QtCore import QEvent, QObject, QRectF, Qt
@@ -11,6 +11,7 @@ from qgis.PyQt.QtWidgets import (
     QBoxLayout,
     QComboBox,
     QLabel,
+    QMenu,
     QPushButton,
     QScrollArea,
     QSizePolicy,
@@ -90,6 +91,18 @@ def button(text: str, tip: str, command: Command) -> QPushButton:
     """As wide as its place."""
     made = tool_button(text, tip, command, QPushButton)
     made.setSizePolicy(*_NEVER_WIDENING)
+    return made
+
+
+def menu_button(text: str, tip: str, commands: Mapping[str, Command]) -> QToolButton:
+    """One click does the first command; an arrow offers them all."""
+    made = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.MenuButtonPopup)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    made.setMenu(QMenu(made))
+    actions = [made.menu().addAction(title, command) for title, command in commands.items()]
+    actions[0].setIconText(text)
+    actions[0].setToolTip(tip)
+    made.setDefaultAction(actions[0])
     return made
 
 

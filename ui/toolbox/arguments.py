@@ -14,7 +14,6 @@ from qgis.core import (
     NULL,
     QgsFields,
     QgsMapLayer,
-    QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingOutputLayerDefinition,
     QgsProcessingParameterFeatureSource,
@@ -31,23 +30,21 @@ from ...uq_core.parameters.lists import amounts, whole_numbers
 from .. import layers
 from .tables.places import Place
 
+#: The parameters or the results of an algorithm, by name.
+Values = dict[str, Any]
 #: The keywords whose parameter is not their name in capitals.
 _PARAMETERS = {"image": "INPUT", "probabilities": "INPUT", "class_names": "NAMES"}
 #: Shapes come with the values of their field, which is then no argument of its own.
 _FIELD_OF = {"SAMPLE": "FIELD", "ZONES": "ZONE_FIELD"}
 _FLAGS, _FLAGS_AFTER = ("MASK_VALUES", "MASK_BITS"), ("AFTER_MASK_VALUES", "AFTER_MASK_BITS")
+_OF_RASTERS = "raster", "multilayer"
 _READERS = {"enum": "Enum", "boolean": "Boolean"}
 
 
 class Arguments:
     """A parameter that is blank, or that the algorithm does not have, counts as not given."""
 
-    def __init__(
-        self,
-        algorithm: QgsProcessingAlgorithm,
-        values: dict[str, Any],
-        context: QgsProcessingContext,
-    ) -> None:
+    def __init__(self, algorithm: Any, values: Values, context: QgsProcessingContext) -> None:
         self.algorithm, self.context = algorithm, context
         self.values = {name: self._with_layers(name, value) for name, value in values.items()}
         #: Where the vector layers lie that were read.
@@ -56,7 +53,7 @@ class Arguments:
     def _with_layers(self, name: str, value: Any) -> Any:
         """QGIS 3.22 loads files by name, but not names such as NETCDF:"file":variable."""
         definition = self.algorithm.parameterDefinition(name)
-        if definition is None or definition.type() not in ("raster", "multilayer"):
+        if definition is None or definition.type() not in _OF_RASTERS:
             return value
         if isinstance(value, list):
             return [self._with_layers(name, item) for item in value]
@@ -79,11 +76,12 @@ class Arguments:
     def has(self, name: str) -> bool:
         return self.raw(name) is not None
 
-    def _as(self, kind: str, name: str, *more: Any) -> Any:
+    def read(self, kind: str, name: str, *more: Any) -> Any:
+        """By QGIS's reader of that kind, such as `parameterAsInt`."""
         values = self.values if self.has(name) else {}
         return getattr(self.algorithm, f"parameterAs{kind}")(values, name, self.context, *more)
 
-    def keywords(self, function: Callable[..., Any], **special: Any) -> dict[str, Any]:
+    def keywords(self, function: Callable[..., Any], **special: Any) -> Values:
         """For a job or a record: each from the parameter that is its name in capitals.
 
         `special` are those that come about otherwise. A blank parameter leaves the default.
@@ -129,22 +127,17 @@ class Arguments:
             return self._extent()
         if kind == "number":
             is_whole = definition.dataType() == definition.Type.Integer
-            return self._as("Int" if is_whole else "Double", name)
-        is_list = isinstance(raw, list)
-        value = (
-            "\n".join(map(str, raw)) if is_list else self._as(_READERS.get(kind, "String"), name)
-        )
+            return self.read("Int" if is_whole else "Double", name)
+        value = self.read(_READERS.get(kind, "String"), name)
+        value = "\n".join(map(str, raw)) if isinstance(raw, list) else value
         if kind == "band":
             # QGIS would read "1,2,3" as band 0.
             bands = whole_numbers(value, name)
             return bands if definition.allowMultiple() else next(iter(bands), None)
         return value
 
-    def layer(self, name: str) -> QgsRasterLayer | None:
-        return self._as("RasterLayer", name)
-
     def _raster(self, name: str) -> Raster:
-        if (layer := self.layer(name)) is None:
+        if (layer := self.read("RasterLayer", name)) is None:
             return Raster(str(self.raw(name)))
         raster = layers.to_raster(layer)
         if self._is_named_file(self.raw(name), layer) and os.path.isfile(layer.styleURI()):
@@ -231,14 +224,14 @@ class Arguments:
         )
 
     def _extent(self) -> tuple[float, float, float, float] | None:
-        if (image := self.layer("INPUT")) is None:
+        if (image := self.read("RasterLayer", "INPUT")) is None:
             return None
-        crs, own_crs = image.crs(), self._as("ExtentCrs", "EXTENT")
-        box = self._as("Extent", "EXTENT", crs)
+        crs, own_crs = image.crs(), self.read("ExtentCrs", "EXTENT")
+        box = self.read("Extent", "EXTENT", crs)
         west, east = box.xMinimum(), box.xMaximum()
         if crs.isGeographic() and own_crs.isValid() and not own_crs.isGeographic():
             # Across the date line, QGIS's box would be the rest of the world.
-            outline = self._as("ExtentGeometry", "EXTENT", crs)
+            outline = self.read("ExtentGeometry", "EXTENT", crs)
             longitudes = np.degrees(np.unwrap(np.radians([one.x() for one in outline.vertices()])))
             if len(longitudes) and np.isfinite(longitudes).all():
                 west, east = longitudes.min(), longitudes.max()
@@ -254,7 +247,7 @@ class Arguments:
         """The paths of the rasters and files that were asked for. QGIS then plans to load them."""
         kinds = {"rasterDestination": "OutputLayer", "fileDestination": "FileOutput"}
         return {
-            one.name(): self._as(kinds[one.type()], one.name())
+            one.name(): self.read(kinds[one.type()], one.name())
             for one in self.algorithm.parameterDefinitions()
             if one.type() in kinds and self.has(one.name())
         }
@@ -271,10 +264,9 @@ class Arguments:
                 low, high = definition.minimum(), definition.maximum()
                 return f"{name} must be a number between {low:,.10g} and {high:,.10g}, not {value}."
             try:
-                if definition.type() in ("raster", "multilayer"):
-                    for found in as_items(self.value(name)):
-                        if isinstance(found, Raster):
-                            RasterFile(found).close()
+                if definition.type() in _OF_RASTERS and name != "MORE_TRAINING":
+                    for raster in as_items(self.value(name)):
+                        RasterFile(raster).close()
             except PixelUQError as error:
                 return f"{name}: {error}"
         return ""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from qgis.core import QgsLayerTree, QgsLayerTreeGroup, QgsLayerTreeNode, QgsVectorLayer
 
 #: On a group: the number of the run that it holds, counted within the project.
@@ -16,11 +18,7 @@ def run_number(node: QgsLayerTreeNode | None) -> int:
 
 
 def run_groups(root: QgsLayerTreeGroup) -> list[QgsLayerTreeGroup]:
-    return [
-        group
-        for child in root.findGroups()
-        for group in ([child] if run_number(child) else run_groups(child))
-    ]
+    return [root] if run_number(root) else list(chain(*map(run_groups, root.findGroups())))
 
 
 def group_of(root: QgsLayerTree, layer_id: str) -> QgsLayerTreeGroup | None:
@@ -52,8 +50,7 @@ def tile_runs(run: QgsLayerTreeGroup | None) -> list[QgsLayerTreeGroup]:
 
 def group_of_tiles(run: QgsLayerTreeGroup, title: str) -> QgsLayerTreeGroup:
     """The group of tiles that a run is in. If it is in none, one is made around it."""
-    parent = run.parent()
-    if tile_runs(run):
+    if (parent := run.parent()).customProperty(_TILES):
         return parent
     group = parent.insertGroup(parent.children().index(run), title)
     group.setCustomProperty(_TILES, True)

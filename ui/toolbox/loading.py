@@ -3,169 +3,159 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import qgis.utils
 from qgis.core import (
     QgsLayerTree,
-    QgsLayerTreeGroup,
     QgsMapLayer,
+    QgsMapLayerLegend,
     QgsProcessingContext,
     QgsProcessingLayerPostProcessorInterface,
     QgsProcessingUtils,
     QgsRasterLayer,
+    QgsRasterSymbolLegendNode,
     QgsSettings,
 )
+from qgis.PyQt import sip
+from qgis.PyQt.QtGui import QColor
+from qgis.PyQt.QtXml import QDomDocument
 
+from ...uq_core.errors import PixelUQError
 from ...uq_core.mapping.outputs import ALL, Role
+from ...uq_core.model.styles import to_qml
 from ...uq_core.model.subject import Legend
-from ..layers import file_layers
+from ...uq_core.raster.spec import Raster
+from ...uq_core.results.outcome import Outcome
+from ..layers import file_layers, palette_entries
 from . import groups
-from .arguments import Arguments
+from .arguments import Arguments, Values
 from .recipes import Recipe
-from .styling import apply_style, give_legend
 
-if TYPE_CHECKING:
-    from ...uq_core.model.model import Model
-    from ...uq_core.results.outcome import Outcome
-
+#: On the layer: the label and the colour of each entry.
+_ENTRIES = "pixeluq/legend"
 _MAPS = {output.name for output in ALL if output.role is Role.MAP}
 # In parts, as the plugin repository takes the whole for a secret and blocks the upload.
 _RESULTS_GROUP_SETTING = "/".join(("Processing", "Configuration", "RESULTS_GROUP_NAME"))
 
 
-@dataclass
 class _Arrival:
-    """The rasters of one run of an algorithm, which QGIS loads one by one and in any order.
+    """The layers of one run of an algorithm, which QGIS loads one by one and in any order."""
 
-    Attributes:
-        title: of their group. Without one they join the run that they were made from.
-        loaded: the ids of those that have arrived, by their order.
-        names: the names that PixelUQ gave to its layers, by their ids.
-    """
+    def __init__(self, title: str, recipe: Recipe) -> None:
+        """`title` is of their group. Without one they join the run that they were made from."""
+        self._title, self._recipe = title, recipe
+        #: The ids of the rasters that have arrived, by their order; and our names, by their ids.
+        self._loaded, self._names = dict[int, str](), dict[str, str]()
 
-    title: str
-    recipe: Recipe
-    loaded: dict[int, str] = field(default_factory=dict)
-    names: dict[str, str] = field(default_factory=dict)
-
-    def tell_apart(self, layer: QgsMapLayer) -> None:
-        """If another layer has the name of one of these, they all get their run's number."""
+    def receive(self, qml: str, order: int, is_ours: bool, layer: Any, context: Any) -> None:
+        """Processing does not read the style file beside a result."""
+        if qml:
+            apply_style(layer, qml)
+        self._recipe.store(layer)
+        source = self._recipe.inputs.get("RESULT") or self._recipe.inputs.get("CATEGORY")
+        is_derived = source and not self._title and isinstance(layer, QgsRasterLayer)
+        origin = QgsProcessingUtils.mapLayerFromString(source, context) if is_derived else None
+        if self._recipe.algorithm == "overlay":
+            give_legend(layer, origin)
         if (project := layer.project()) is None:
             return
-        self.names[layer.id()] = layer.name()
-        taken = {one.name() for key, one in project.mapLayers().items() if key not in self.names}
-        run = groups.run_number(groups.group_of(project.layerTreeRoot(), layer.id()))
-        ends = chain([""], [f" (run {run})"] if run else [], (f" ({one})" for one in count(2)))
-        end = next(
-            one for one in ends if taken.isdisjoint(name + one for name in self.names.values())
-        )
-        for key, name in self.names.items():
-            project.mapLayer(key).setName(name + end)
+        if (
+            isinstance(layer, QgsRasterLayer)
+            and project.layerTreeRoot().findLayer(layer) is not None
+        ):
+            self._group(project.layerTreeRoot(), layer, order, origin.id() if origin else "")
+        if is_ours:
+            self._tell_apart(project, layer)
 
-    def receive(self, layer: QgsRasterLayer, order: int, context: QgsProcessingContext) -> None:
-        origin = None if self.title else self.recipe.origin(context)
-        if self.recipe.algorithm == "overlay":
-            give_legend(layer, origin)
-        if layer.project() is None or layer.project().layerTreeRoot().findLayer(layer) is None:
+    def _group(self, root: QgsLayerTree, layer: QgsRasterLayer, order: int, origin: str) -> None:
+        if self._title and not self._loaded:
+            group = groups.add_group(root, self._parent(root, layer), self._title)
+        elif (group := groups.group_of(root, next(iter(self._loaded.values()), origin))) is None:
             return
-        root = layer.project().layerTreeRoot()
-        if self.loaded:
-            group = groups.group_of(root, self.loaded[min(self.loaded)])
-        elif self.title:
-            group = groups.add_group(root, self._parent(root, layer), self.title)
-        else:
-            group = groups.group_of(root, origin.id() if origin is not None else "")
-        if group is None:
-            return
-        self.loaded[order] = layer.id()
-        for _, layer_id in sorted(self.loaded.items(), reverse=True):
+        self._loaded[order] = layer.id()
+        for _, layer_id in sorted(self._loaded.items(), reverse=True):
             top = groups.move_node(root.findLayer(layer_id), group, 0).layer()
         groups.show_alone(group, top.id())
         if qgis.utils.iface is not None:
             qgis.utils.iface.setActiveLayer(top)
 
-    def _parent(self, root: QgsLayerTree, layer: QgsRasterLayer) -> QgsLayerTreeGroup:
+    def _parent(self, root: QgsLayerTree, layer: QgsRasterLayer) -> Any:
         """Of a new run's group. Runs that apply one model to one extent after another are tiles."""
-        for latest in sorted(groups.run_groups(root), key=groups.run_number)[-1:]:
-            # QGIS may have put the new layer there, beside the active one.
-            held = file_layers(
-                one.layer() for one in latest.findLayers() if one.layer() is not layer
-            )
-            model = _applied(self.recipe)
-            is_batch = model and held and model == _applied(Recipe.of_layer(held[0]))
-            if is_batch and held[0].extent() != layer.extent():
+        latest = max(groups.run_groups(root), key=groups.run_number, default=None)
+        # QGIS may have put the new layer there, beside the active one.
+        held = [] if latest is None else file_layers(one.layer() for one in latest.findLayers())
+        if earlier := next((one for one in held if one is not layer), None):
+            recipes = self._recipe, Recipe.of_layer(earlier)
+            models = {one.inputs.get("MODEL") or one.inputs.get("RESULT") for one in recipes}
+            is_batch = len(models) == 1 and {one.algorithm for one in recipes} == {"apply"}
+            if is_batch and earlier.extent() != layer.extent():
                 return groups.group_of_tiles(latest, "Tiles of one model")
         landed_in = root.findLayer(layer).parent()
         is_chosen = landed_in.name() == QgsSettings().value(_RESULTS_GROUP_SETTING, "", str)
         return landed_in if is_chosen else root
 
+    def _tell_apart(self, project: Any, layer: Any) -> None:
+        """If another layer has the name of one of these, they all get their run's number."""
+        names = self._names
+        names[layer.id()] = layer.name()
+        taken = {one.name() for key, one in project.mapLayers().items() if key not in names}
+        run = groups.run_number(groups.group_of(project.layerTreeRoot(), layer.id()))
+        ends = chain([""], [f" (run {run})"] if run else [], (f" ({one})" for one in count(2)))
+        end = next(one for one in ends if taken.isdisjoint(name + one for name in names.values()))
+        for key, name in names.items():
+            project.mapLayer(key).setName(name + end)
 
-def _applied(recipe: Recipe) -> object:
-    return recipe.algorithm == "apply" and (
-        recipe.inputs.get("MODEL") or recipe.inputs.get("RESULT")
-    )
 
-
-class _Styler(QgsProcessingLayerPostProcessorInterface):
-    """Processing does not read the style file beside a result."""
-
-    def __init__(self, qml: str, order: int, arrival: _Arrival, is_ours: bool) -> None:
+class _PostProcessor(QgsProcessingLayerPostProcessorInterface):
+    def __init__(self, receive: Callable[[Any, Any], None]) -> None:
         super().__init__()
-        self._qml, self._order, self._arrival = qml, order, arrival
-        self._is_named_by_us = is_ours
+        self._receive = receive
+        _waiting.append(self)
 
-    def postProcessLayer(self, layer: QgsMapLayer, context: Any, _feedback: Any) -> None:
-        if self._qml:
-            apply_style(layer, self._qml)
-        self._arrival.recipe.store(layer)
-        if isinstance(layer, QgsRasterLayer):
-            self._arrival.receive(layer, self._order, context)
-        if self._is_named_by_us:
-            self._arrival.tell_apart(layer)
+    def postProcessLayer(self, layer: Any, context: QgsProcessingContext, _feedback: Any) -> None:
+        self._receive(layer, context)
 
 
 # Once Python drops a post-processor, QGIS silently loads the layer in grey.
-_waiting: deque[_Styler] = deque(maxlen=10_000)
+_waiting: deque[_PostProcessor] = deque(maxlen=10_000)
 
 
 def is_temporary(path: str) -> bool:
     return Path(QgsProcessingUtils.tempFolder()) in Path(path).parents
 
 
-def present(
-    given: Arguments, outcome: Outcome, files: Mapping[str, str], tables: Mapping[str, str]
-) -> None:
+def present(given: Arguments, outcome: Outcome, files: Values, tables: Values) -> None:
     """Arrange for the layers that will be loaded, from the destinations of the outputs."""
-    destinations = {**tables, **files}
     pages = {name: outcome[name] for name in files.keys() & outcome.keys() - outcome.layers.keys()}
-    title = _title(outcome.model) if outcome.model and _MAPS & outcome.layers.keys() else ""
-    if given.algorithm.name() == "transitions":
-        title = "transitions"
+    title = "transitions" if given.algorithm.name() == "transitions" else _title(outcome)
     arrival = _Arrival(title, Recipe.of_run(given, pages))
     shown = dict.fromkeys([*outcome.layers, *tables])
     # The map comes first, in whatever order the outputs were named.
     for order, name in enumerate(sorted(shown, key=lambda name: name not in _MAPS)):
-        layer, destination = outcome.layers.get(name), destinations.get(name, "")
+        layer, destination = outcome.layers.get(name), (tables | files).get(name, "")
         if not given.context.willLoadLayerOnCompletion(destination):
             continue
         details = given.context.layerToLoadOnCompletionDetails(destination)
         # A name that a script or a model's author chose stays.
         is_ours = not getattr(given.values[name], "destinationName", "")
-        _waiting.append(_Styler(layer.qml if layer else "", order, arrival, is_ours))
-        details.setPostProcessor(_waiting[-1])
+        receive = partial(arrival.receive, layer.qml if layer else "", order, is_ours)
+        details.setPostProcessor(_PostProcessor(receive))
         if layer and is_ours:
             is_file = Path(destination).is_file() and not is_temporary(destination)
             details.name = f"{layer.title} ({Path(destination).stem})" if is_file else layer.title
             details.forceName = True
 
 
-def _title(model: Model) -> str:
-    """Such as "photo + height, 5 categories"."""
+def _title(outcome: Outcome) -> str:
+    """Such as "photo + height, 5 categories", if it has a map."""
+    if (model := outcome.model) is None or not _MAPS & outcome.layers.keys():
+        return ""
     mapped = model.subject.noun
     if isinstance(legend := model.subject, Legend):
         plural = "classes" if legend.named else "categories"
@@ -188,7 +178,71 @@ def load_results(context: QgsProcessingContext) -> None:
 def forget(context: QgsProcessingContext, unwritten: set[str]) -> None:
     """QGIS would report outputs that were not written as broken."""
     pending = context.layersToLoadOnCompletion()
-    if unwritten & pending.keys():
-        context.setLayersToLoadOnCompletion(
-            {one: pending[one] for one in pending.keys() - unwritten}
-        )
+    kept = {path: details for path, details in pending.items() if path not in unwritten}
+    if len(kept) < len(pending):
+        context.setLayersToLoadOnCompletion(kept)
+
+
+def apply_style(layer: QgsMapLayer, qml: str) -> None:
+    """A vector layer's style also says which of its fields show."""
+    document = QDomDocument()
+    document.setContent(qml)
+    kinds = QgsMapLayer.StyleCategory
+    wanted = kinds.Symbology
+    if not isinstance(layer, QgsRasterLayer):
+        wanted |= kinds.LayerConfiguration | kinds.Fields | kinds.Forms | kinds.AttributeTable
+    layer.importNamedStyle(document, wanted)
+    layer.triggerRepaint()
+
+
+def style_arrivals(layers: Iterable[QgsMapLayer]) -> None:
+    """Give layers what neither their files nor a project can hold."""
+    for layer in file_layers(layers):
+        if layer.customProperty(_ENTRIES):
+            _in_use[:] = [*(one for one in _in_use if not sip.isdeleted(one)), _ClassLegend()]
+            layer.setLegend(_in_use[-1])
+        if layer.source().lower().endswith(".vrt") and Path(layer.source()).is_file():
+            _style_mosaic(layer)
+
+
+def _style_mosaic(layer: QgsRasterLayer) -> None:
+    """A VRT of results has no style file, so it gets its tiles' style unless it has one."""
+    from ...uq_core.results.result import open_result  # too slow for QGIS's start
+
+    entries = palette_entries(layer)
+    is_named = any(entry.label != str(code) for code, entry in entries.items())
+    if not is_named and (entries or layer.renderer().type() == "singlebandgray"):
+        with suppress(PixelUQError):
+            result = open_result(Raster(layer.source()))
+            apply_style(layer, to_qml(result.output.style(result.model)))
+
+
+class _ClassLegend(QgsMapLayerLegend):
+    """The faded map is a picture, whose own legend would list red, green and blue."""
+
+    def createLayerTreeModelLegendNodes(self, node: Any) -> list[QgsRasterSymbolLegendNode]:
+        entries = node.layer().customProperty(_ENTRIES) or []
+        rows = [QgsRasterSymbolLegendNode(node, QColor(colour), text) for text, colour in entries]
+        for row in rows:
+            # QGIS deletes them. Left to Python, they would be freed while it uses them.
+            sip.transferto(row, None)
+        return rows
+
+
+# Once Python drops a legend, QGIS shows it empty.
+_in_use: list[_ClassLegend] = []
+
+
+def give_legend(faded: QgsRasterLayer, category: QgsRasterLayer | None) -> None:
+    """The classes as the category map has them now, and what white means."""
+    classes = palette_entries(category).values()
+    entries = dict.fromkeys((one.label, one.color.name()) for one in classes if one.color.alpha())
+    if entries:
+        faded.setCustomProperty(_ENTRIES, [*map(list, entries), ["Paler: more uncertain", "white"]])
+        style_arrivals([faded])
+
+
+def remove_legends(layers: Iterable[QgsMapLayer]) -> None:
+    for layer in layers:
+        if layer.customProperty(_ENTRIES):
+            layer.setLegend(QgsMapLayerLegend.defaultRasterLegend(layer))

@@ -1,12 +1,13 @@
 """The PixelUQ entry of the Processing toolbox."""
 
-from __future__ import annotations
-
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from .. import icon, icon_path
-from .algorithms import ALGORITHMS
+from .algorithms import base, making, using  # noqa: F401
+
+#: In the order of the work, which the Raster menu follows.
+ALGORITHMS = sorted(base.Algorithm.__subclasses__(), key=lambda algorithm: algorithm.GROUP)
 
 
 class Provider(QgsProcessingProvider):

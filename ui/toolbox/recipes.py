@@ -8,12 +8,10 @@ from typing import Any
 
 from qgis.core import (
     QgsMapLayer,
-    QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingUtils,
     QgsProject,
     QgsProperty,
-    QgsRasterLayer,
     QgsRectangle,
     QgsReferencedRectangle,
 )
@@ -51,12 +49,6 @@ class Recipe:
     def of_layer(cls, layer: QgsMapLayer) -> Recipe:
         stored = layer.customProperty(_PROPERTY) or {}
         return cls(**{name: stored[name] for name in vars(cls()) if stored.get(name)})
-
-    def origin(self, context: QgsProcessingContext, may_open: bool = True) -> QgsRasterLayer | None:
-        """The map that a derived layer was made from."""
-        source = self.inputs.get("RESULT") or self.inputs.get("CATEGORY")
-        layer = QgsProcessingUtils.mapLayerFromString(source, context, may_open) if source else None
-        return layer if isinstance(layer, QgsRasterLayer) else None
 
     def layers(self, *names: str) -> list[QgsMapLayer]:
         """Those of the project that these inputs name, or by default any input."""

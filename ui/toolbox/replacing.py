@@ -12,13 +12,13 @@ from qgis.PyQt.QtCore import QObject, QThread, pyqtSignal, pyqtSlot
 from ...uq_core.errors import require
 from ...uq_core.runtime.staging import FileHolder
 from ..layers import mark_outdated, set_source
+from .loading import apply_style
 from .recipes import faded_maps
-from .styling import apply_style
 from .tables.places import Place
 
 
 class _MainThread(QObject):
-    """Runs what other threads ask of it, in order, without making them wait."""
+    """Runs what is asked of it, in order. Other threads do not wait for that."""
 
     asked = pyqtSignal(object)
 
@@ -39,43 +39,34 @@ class LoadedLayers(FileHolder):
 
     @contextmanager
     def letting_go(self, files: Sequence[Path]) -> Iterator[None]:
-        released: list[tuple[str, str, QgsMapLayerStyle]] = []
+        released: dict[str, tuple[str, QgsMapLayerStyle]] = {}
 
-        def release(project: QgsProject) -> None:
-            for layer in _layers_in(project, [Place(file=file) for file in files]):
+        def release() -> None:
+            for layer in _layers_in(self._project, [Place(file=file) for file in files]):
                 # Unsaved edits would be lost.
                 if not layer.isEditable():
-                    style = QgsMapLayerStyle()
+                    released[layer.id()] = layer.source(), (style := QgsMapLayerStyle())
                     style.readFromLayer(layer)
-                    released.append((layer.id(), layer.source(), style))
                     layer.reload()  # closes a vector layer's pooled connections
                     set_source(layer, "")
 
-        def restore(project: QgsProject) -> None:
-            for layer_id, source, style in released:
-                if (layer := project.mapLayer(layer_id)) is not None:
+        def restore() -> None:
+            for layer_id, (source, style) in released.items():
+                if self._project and (layer := self._project.mapLayer(layer_id)) is not None:
                     set_source(layer, source)
                     style.writeToLayer(layer)
 
-        self._on_its_thread(release)
+        _main_thread.asked.emit(release)
         try:
             yield
         finally:
-            self._on_its_thread(restore)
-
-    def _on_its_thread(self, action: Callable[[QgsProject], None]) -> None:
-        if (project := self._project) is None:
-            return
-        if project.thread() == QThread.currentThread():
-            action(project)
-        else:
-            _main_thread.asked.emit(lambda: action(project))
+            _main_thread.asked.emit(restore)
 
 
 def require_no_edits_lost(project: QgsProject | None, tables: Mapping[str, Place]) -> None:
     """On the project's thread."""
     for name, place in tables.items():
-        for layer in _layers_in(project, [place]) if project else ():
+        for layer in _layers_in(project, [place]):
             require(
                 not layer.isModified(),
                 f"“{layer.name()}” has unsaved edits, which {name} would replace. Choose another "
@@ -99,6 +90,6 @@ def reload_replaced(project: QgsProject | None, written: Mapping[Place, str | No
                     mark_outdated(faded)
 
 
-def _layers_in(project: QgsProject, places: Sequence[Place]) -> list[QgsMapLayer]:
-    layers = project.mapLayers().values()
+def _layers_in(project: QgsProject | None, places: Sequence[Place]) -> list[QgsMapLayer]:
+    layers = project.mapLayers().values() if project else ()
     return [layer for layer in layers if any(map(Place.of_layer(layer).overlaps, places))]

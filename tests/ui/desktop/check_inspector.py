@@ -11,21 +11,18 @@ from qgis.core import QgsApplication, QgsCoordinateReferenceSystem, QgsProject
 from qgis.gui import QgsMapTool
 from qgis.PyQt.QtCore import QObject, QTimer
 from qgis.PyQt.QtGui import QColor
-from qgis.PyQt.QtWidgets import QApplication, QToolButton
+from qgis.PyQt.QtWidgets import QApplication
 from qgis.utils import iface
 from support import files
 from support.scenes import quick
 from support.toolbox import FAST, FOUR, TEMPORARY, add_raster, run_and_load
 
 from harness.desktop import answer_file_dialog
+from harness.synthetic import write_season
 
 
 def place(inspector):
     return inspector.pixel.shown and (inspector.pixel.shown.column, inspector.pixel.shown.row)
-
-
-def button(dock, action):
-    return next(one for one in dock.findChildren(QToolButton) if one.defaultAction() is action)
 
 
 @pytest.fixture
@@ -95,10 +92,10 @@ def test_the_figure_and_the_draws_are_saved(shown, tmp_path):
     inspector, _ = shown
     for suffix, start in (("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")):
         answer_file_dialog(tmp_path / f"a.{suffix}")
-        inspector.pixel.save_figure.trigger()
+        inspector.pixel.save.defaultAction().trigger()
         assert (tmp_path / f"a.{suffix}").read_bytes().startswith(start)
     answer_file_dialog(tmp_path / "draws")
-    inspector.pixel.save_draws.trigger()
+    inspector.pixel.save.menu().actions()[1].trigger()
     header, *rows = csv.reader((tmp_path / "draws.csv").read_text("utf-8-sig").splitlines())
     assert header[1::3] == ["Category 1", "Category 1 without height.tif"]
     np.testing.assert_allclose(np.array(rows, float)[:, 1:4].T, inspector.pixel.shown.draws)
@@ -138,7 +135,7 @@ def test_temporary_outputs_on_a_canvas_in_another_crs_and_one_click_to_fade(desk
     desktop.click_pixel(category, 50, 8)
     assert place(inspector) == (50, 8), inspector.pixel.message.text()
     assert inspector.selector.count() == 1
-    desktop.click(button(inspector.pixel, inspector.pixel.fade_entropy))
+    desktop.click(inspector.pixel.fade)
     [faded] = desktop.wait_for(
         lambda: QgsProject.instance().mapLayersByName("Faded by entropy · photo"), 20
     )
@@ -208,6 +205,32 @@ def test_a_regression_shows_its_distribution_and_its_draws(desktop, town):
     assert "High (90%)" in inspector.pixel.facts.text()
 
 
+def test_a_series_stays_in_view_on_a_small_screen_however_many_categories(desktop, tmp_path):
+    season = str(write_season(tmp_path)[0])
+    given = FAST | {"CATEGORIES": 12, "REPLICATES": 2}
+    [layer] = run_and_load("classify", INPUT=season, **given, CATEGORY=TEMPORARY).values()
+    desktop.arrange_window(1366, 700)
+    tab = desktop.open_inspector().pixel
+    desktop.zoom_to(layer)
+    desktop.click_pixel(layer, 100, 100)
+    desktop.wait_for(lambda: "usual range" in tab.series_key.text(), 20)
+    assert iface.mainWindow().height() == 700
+    assert tab.series.visibleRegion().boundingRect() == tab.series.rect()
+
+
+def test_fading_again_replaces_the_temporary_picture(desktop, town):
+    run_and_load("classify", INPUT=town.photo, **FAST, **FOUR)
+    fades = desktop.open_inspector().pixel.fade.menu().actions()
+    for action in (*fades, fades[0]):
+        action.trigger()
+        desktop.wait_for_tasks()
+    names = [one.name() for one in QgsProject.instance().mapLayers().values()]
+    assert sorted(name for name in names if name.startswith("Faded")) == [
+        "Faded by entropy · photo",
+        "Faded by standard deviation · photo",
+    ]
+
+
 def test_unloading_leaves_nothing_behind_and_reloading_works(shown, desktop):
     _, layer = shown
     window, canvas = iface.mainWindow(), iface.mapCanvas()
@@ -219,7 +242,7 @@ def test_unloading_leaves_nothing_behind_and_reloading_works(shown, desktop):
     ]
     assert not [one for one in canvas.findChildren(QgsMapTool) if "pixeluq" in type(one).__module__]
     assert not [one for one in iface.rasterMenu().actions() if "PixelUQ" in one.text()]
-    assert len(canvas.scene().items()) == marked - 3
+    assert len(canvas.scene().items()) == marked - 2
     assert QgsApplication.processingRegistry().providerById("pixeluq") is None
     assert not [
         path

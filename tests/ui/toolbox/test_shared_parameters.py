@@ -32,14 +32,14 @@ def test_an_algorithm_lacks_only_the_fields_that_play_no_part_in_it(algorithm, r
 
 def test_every_parameter_is_an_argument_of_the_job_or_a_part_of_one():
     """Parameters reach a job by name, so one that was renamed there would be dropped silently."""
-    from pixeluq.ui.toolbox import shared
+    from pixeluq.ui.toolbox.algorithms import define
 
     def names(*definitions):
         return {one.name() for one in definitions}
 
     parts = {
-        "inputs": {"AFTER", *names(*shared.SOURCES, *shared.SECOND_DATE, *shared.AREA)},
-        "whereabouts": names(*shared.RELOCATED),
+        "inputs": {"AFTER", *names(*define.SOURCES, *define.SECOND_DATE, *define.AREA)},
+        "whereabouts": names(*define.RELOCATED),
         "settings": {one.name for one in parameters_of(Settings).values()},
         "learning": {one.name for one in parameters_of(Learning).values()},
         "training": {"FIELD", "TRAINING_RASTER", "TARGET"},

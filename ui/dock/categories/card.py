@@ -112,6 +112,5 @@ def renamed(legend: Legend, original: Legend, index: int, typed: str) -> Legend:
 def recoloured(legend: Legend, index: int, colour: str) -> Legend:
     """Categories of one name share a colour."""
     pairs = zip(legend.names, legend.colours)
-    return replace(
-        legend, colours=tuple(colour if name == legend.names[index] else old for name, old in pairs)
-    )
+    colours = (colour if name == legend.names[index] else old for name, old in pairs)
+    return replace(legend, colours=tuple(colours))

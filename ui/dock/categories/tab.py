@@ -16,8 +16,8 @@ from ....uq_core.analysis.series import lines_of
 from ....uq_core.errors import PixelUQError
 from ....uq_core.model.subject import Legend
 from .. import hiding
-from ..current import CurrentRun
 from ..places import ChipPainter, Place
+from ..runs import CurrentRun
 from ..tab import Tab
 from ..tasks import Tasks
 from ..widgets import Selector, Text, column, discard, row
@@ -38,9 +38,8 @@ class CategoriesTab(Tab):
         self._alone_on, self._alone = "", -1
         tip = "The layer that the pictures are drawn from, in its own style"
         self.imagery = Selector(tip, self._choose_imagery)
-        self._list = column(
-            row(QLabel("Pictures of"), self.imagery, stretched=self.imagery), spacing=8
-        )
+        source = row(QLabel("Pictures of"), self.imagery, stretched=self.imagery)
+        self._list = column(source, spacing=8)
         self.summary, self.apply = Text(), QPushButton("Apply", clicked=lambda: self._apply())
         self.apply.setToolTip("Make a new run with these classes, and their own uncertainty")
         self._footer = column(row(self.summary, self.apply, stretched=self.summary), margin=6)
@@ -189,4 +188,4 @@ class CategoriesTab(Tab):
         escaped = (name.replace('"', '""') for name in self._legend.names)
         names = [f'{code}="{name}"' for code, name in zip(self._legend.codes, escaped)]
         inputs = {"RESULT": self.current.run.layer.id(), "NAMES": names}
-        self.tasks.replace_run("Naming", "nameclasses", inputs)
+        self.tasks.replace_run("nameclasses", inputs)

@@ -70,18 +70,13 @@ class Choices(QWidget):
         if classes != self.classes or not self._grid.count():
             self._arrange(classes)
         self.setVisible(given is not None)
-        pairs = list(zip(classes or (), self.buttons))
-        for choice, one in pairs:
+        for choice, one in zip(classes or (), self.buttons):
             one.setChecked(choice.name == given)
         self.unsure.setChecked(given == CANNOT_TELL)
-        self.keys.commands = {
-            _Key.Key_Delete: partial(self._label, ""),
-            _Key.Key_Plus: self._ask_name,
-            **dict.fromkeys(
-                (_Key.Key_Question, _Key.Key_Minus), partial(self._choose, CANNOT_TELL)
-            ),
-            **{ord(one.key): partial(self._choose, one.name) for one in classes or () if one.key},
-        }
+        labels = {ord(one.key): one.name for one in classes or () if one.key}
+        labels |= {_Key.Key_Question: CANNOT_TELL, _Key.Key_Minus: CANNOT_TELL, _Key.Key_Delete: ""}
+        self.keys.commands = {key: partial(self._choose, name) for key, name in labels.items()}
+        self.keys.commands[_Key.Key_Plus] = self._ask_name
         if classes is None:
             self.line.setText("" if given == CANNOT_TELL else given or "")
             self.line.selectAll()
@@ -93,7 +88,7 @@ class Choices(QWidget):
         columns = 1 if len(self.buttons) <= _MOST_IN_ONE_COLUMN else 2
         for index, one in enumerate(self.buttons):
             self._grid.addWidget(one, *divmod(index, columns))
-        for row, one in enumerate((self.unsure, self.line), -(-len(self.buttons) // columns)):
+        for row, one in enumerate((self.unsure, self.line), len(self.buttons)):
             self._grid.addWidget(one, row, 0, 1, columns)
         self.line.clear()
         self.line.setPlaceholderText("A number, then Enter" if classes is None else "+  New class")

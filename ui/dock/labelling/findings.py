@@ -12,11 +12,11 @@ from qgis.core import QgsMapLayer
 from ....uq_core.report.page import join, tag
 from ....uq_core.wording import percent, short_number, with_interval
 from ...layers import mark_outdated
+from ...toolbox.arguments import Values
 from ...toolbox.groups import group_of, move_node
 from ...toolbox.recipes import Recipe
-from ..current import CurrentRun
 from ..keeping import is_scratch
-from ..tasks import Values
+from ..runs import CurrentRun
 from ..widgets import table
 from .points import Points
 
@@ -48,10 +48,8 @@ class Findings:
     def as_html(self, labels: str) -> str:
         """`labels` is the checksum of the labels as they are now."""
         outdated = "" if labels == self.labels else "The labels have changed since. Assess again."
-        return join(
-            tag("p", tag("b", self.headline), " ", tag("i", outdated)),
-            table(self.rows[0], self.rows[1:]) if len(self.rows) > 1 else "",
-        )
+        figures = table(self.rows[0], self.rows[1:]) if len(self.rows) > 1 else ""
+        return join(tag("p", tag("b", self.headline), " ", tag("i", outdated)), figures)
 
 
 def keep_findings(current: CurrentRun, map_id: str, points: Points) -> Callable[[Values], None]:

@@ -17,11 +17,11 @@ from ....uq_core.labels.sample_fields import REFERENCE
 from ....uq_core.parameters.using import COUNT, MIN_ACCURACY, Strategy
 from ....uq_core.results.finding import open_sources
 from ....uq_core.wording import percent
-from ...toolbox import shared
-from ...toolbox.arguments import as_items
+from ...toolbox.algorithms import define
+from ...toolbox.arguments import Values, as_items
 from ...toolbox.recipes import Recipe
-from ..current import CurrentRun
-from ..tasks import TEMPORARY, Tasks, Values, new_layers, open_page
+from ..runs import CurrentRun
+from ..tasks import NEW_LAYER, TEMPORARY, Tasks, open_page
 from ..widgets import Text, button, column
 from .findings import Findings, keep_findings
 from .maps import LabelledMap
@@ -53,6 +53,7 @@ class Uses(QWidget):
         self._points, self._mapped, self._page = Points(QgsVectorLayer()), LabelledMap(), ""
         #: How many more points a trusted map has asked for, by the id of their layer.
         self._lacking: dict[str, int] = {}
+        tasks.refused.connect(self._note_lack)
         self.title = QLineEdit(placeholderText="Title of the report")
         self.title.textEdited.connect(lambda text: current.project.writeEntry(*_TITLE_ENTRY, text))
         self.buttons = [button("", "", partial(self._start, index)) for index in range(_MOST_USES)]
@@ -96,15 +97,15 @@ class Uses(QWidget):
         """The likeliest next step comes first."""
         points, mapped = self._points, self._mapped
         if mapped.places is None:
-            job, layer = (
-                ("assess", "SAMPLE") if points.is_random else ("supervisedclassify", "TRAINING")
-            )
-            ask = partial(self._tasks.open_dialog, job, self._labels(layer))
+            job = "assess" if points.is_random else "supervisedclassify"
+            labels = self._labels("SAMPLE" if points.is_random else "TRAINING")
+            ask = partial(self._tasks.open_dialog, job, labels)
             return [_Use("Use These…", "Choose the raster that they are for.", ask)]
         hint = "Gives the accuracy, estimates with their intervals, and a report."
         assess = _Use("Assess the Map", hint, self._assess)
+        more = self._enlarging()
         if mapped.is_foreign:
-            return [assess, *self._enlarging()]
+            return [assess, *more]
         if not points.is_random:
             return [self._training()]
         recipes = [one.recipe for one in self._current.lineage()]
@@ -113,47 +114,35 @@ class Uses(QWidget):
         if mapped.is_unnamed:
             return [_Use("Name the Categories from These", _SPENT, self._name)]
         if mapped.is_quantity:
-            return [assess, *self._enlarging()]
+            return [assess, *more]
         hint = f"Learns from these labels what each class really is on this ground. {_SPENT}"
         correct = _Use("Correct the Map with These", hint, self._name)
         hint = f"Maps the largest part that these show to be {_RIGHT}."
-        return [
-            assess,
-            correct,
-            _Use("Keep the Trusted Part", hint, self._trust),
-            *self._enlarging(),
-        ]
+        return [assess, correct, _Use("Keep the Trusted Part", hint, self._trust), *more]
 
     def _assess(self) -> None:
-        tables = ("TABLE",) if self._mapped.is_quantity else ("TABLE", "MATRIX")
-        inputs = {
-            "MAP": self._mapped.layer_id,
-            "TITLE": self.title.text(),
-            **self._labels("SAMPLE"),
-        }
+        inputs = self._labels("SAMPLE") | {"MAP": self._mapped.layer_id, "TITLE": self.title.text()}
+        matrix = None if self._mapped.is_quantity else NEW_LAYER
+        outputs = {"TABLE": NEW_LAYER, "MATRIX": matrix, "REPORT": TEMPORARY}
         keep = keep_findings(self._current, self._mapped.layer_id, self._points)
-        self._tasks.run(
-            "Assessing", "assess", inputs | new_layers(*tables) | {"REPORT": TEMPORARY}, keep
-        )
+        self._tasks.run("assess", inputs | outputs, keep)
 
     def _name(self) -> None:
         inputs = {"RESULT": self._mapped.layer_id, **self._labels("REFERENCE")}
-        self._tasks.replace_run(
-            "Naming", "nameclasses", inputs, lambda _results: self._start_anew()
-        )
+        self._tasks.replace_run("nameclasses", inputs, lambda _results: self._start_anew())
 
     def _trust(self) -> None:
-        def done(results: Values) -> None:
+        def tell(results: Values) -> None:
             kept = f"{percent(results['TRUSTED_SHARE'])} of the map is kept."
             self._tasks.tell(f"{kept} With 95% confidence, that part is at least {_RIGHT}.")
 
-        def refused(reason: str) -> None:
-            if asked := _MORE_POINTS.search(reason):
-                self._lacking[inputs["SAMPLE"]] = int(asked[1].replace(",", ""))
-                self._current.touch()
+        inputs = {"RESULT": self._mapped.layer_id, **self._labels("SAMPLE"), "OUTPUT": NEW_LAYER}
+        self._tasks.run("trustedmap", inputs, tell)
 
-        inputs = {"RESULT": self._mapped.layer_id, **self._labels("SAMPLE"), **new_layers("OUTPUT")}
-        self._tasks.run("Mapping", "trustedmap", inputs, done, refused)
+    def _note_lack(self, parameters: Values, refusal: str) -> None:
+        if "SAMPLE" in parameters and (asked := _MORE_POINTS.search(refusal)):
+            self._lacking[parameters["SAMPLE"]] = int(asked[1].replace(",", ""))
+            self._current.touch()
 
     def _enlarging(self) -> list[_Use]:
         """Only a sample that PixelUQ drew can grow, and only on the map that it was drawn from."""
@@ -172,8 +161,8 @@ class Uses(QWidget):
         count = self._lacking.get(points.layer_id) or max(_FEWEST_MORE, len(points.all) // 2)
         count = min(count, int(max(COUNT.limits or [count])))
         inputs = {"RESULT": origins[0].id(), "ADD_TO": points.layer_id, "SEED": len(points.all)}
-        inputs |= {"COUNT": count, "STRATEGY": int(Strategy.FOR_ASSESSMENT), **new_layers("OUTPUT")}
-        draw = partial(self._tasks.run, "Picking points", "reviewpoints", inputs, append)
+        inputs |= {"COUNT": count, "STRATEGY": int(Strategy.FOR_ASSESSMENT), "OUTPUT": NEW_LAYER}
+        draw = partial(self._tasks.run, "reviewpoints", inputs, append)
         hint = "They join this sample, where they narrow its intervals most."
         return [_Use(f"Draw {count:,} More Points", hint, draw)]
 
@@ -186,7 +175,7 @@ class Uses(QWidget):
         if _LABELS & inputs.keys() and algorithm != "regress":
             more = [*as_items(inputs.get("MORE_TRAINING")), self._points.layer_id]
             inputs["MORE_TRAINING"] = list(dict.fromkeys(more))
-            train = partial(self._tasks.replace_run, "Training", algorithm, inputs, tell)
+            train = partial(self._tasks.replace_run, algorithm, inputs, tell)
             return _Use("Train Again with These", "Adds them to the map's own labels.", train)
         # The user sees the dialog, as these points alone are no fair sample of any class.
         ask = partial(self._tasks.open_dialog, algorithm, inputs | self._labels("TRAINING"))
@@ -200,7 +189,7 @@ def _training_of(current: CurrentRun) -> tuple[str, Values]:
     algorithm = "regress" if model.subject.continuous else "supervisedclassify"
     algorithm = "change" if model.compares_dates else algorithm
     first = next((one for one in recipes if one.algorithm != "nameclasses"), recipes[0])
-    scene = {"AFTER", *(one.name() for one in shared.SOURCES + shared.SECOND_DATE + shared.AREA)}
+    scene = {"AFTER", *(one.name() for one in define.SOURCES + define.SECOND_DATE + define.AREA)}
     is_same = first.algorithm == algorithm
     inputs = {name: value for name, value in first.inputs.items() if is_same or name in scene}
     for recipe in recipes[: recipes.index(first)]:

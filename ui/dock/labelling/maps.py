@@ -13,9 +13,8 @@ from ....uq_core.model.palette import conventional_colours
 from ....uq_core.raster.files import RasterFile
 from ...layers import file_layers, palette_entries, to_raster
 from ...toolbox.recipes import Recipe
-from ..current import CurrentRun
 from ..places import Places
-from ..runs import Run
+from ..runs import CurrentRun, Run
 from .points import Points, labels_in, point_layers
 
 
@@ -77,18 +76,15 @@ def _map_of(run: Run, points: Points) -> LabelledMap:
     for name, code in model.known_names.items():
         earlier.setdefault(legend.names[legend.codes.index(code)], set()).add(name)
     will_train = not points.is_random and model.is_supervised
-    stored = (
-        dict(zip(legend.names, model.legend.names)) if will_train else _spellings(points, earlier)
-    )
+    trained_as = dict(zip(legend.names, model.legend.names))
+    stored = trained_as if will_train else _spellings(points, earlier)
     return LabelledMap(run.places, classes, stored, earlier, not numbered.isdisjoint(legend.names))
 
 
 def _spellings(points: Points, earlier: dict[str, set[str]]) -> dict[str, str]:
     """For each renamed class, the one earlier name that these labels still use for it."""
     used = {point.label for point in points.all}
-    former = {
-        now: list(names - earlier.keys()) for now, names in earlier.items() if now not in used
-    }
+    former = {now: list(earlier[now] - earlier.keys()) for now in earlier.keys() - used}
     return {now: names[0] for now, names in former.items() if len(names) == 1 and names[0] in used}
 
 

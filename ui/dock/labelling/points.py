@@ -11,10 +11,9 @@ from typing import Any
 
 from qgis.core import (
     NULL,
-    QgsCoordinateTransform,
+    QgsFeatureRequest,
     QgsProject,
     QgsReferencedPointXY,
-    QgsVectorDataProvider,
     QgsVectorLayer,
     QgsVectorLayerUtils,
     QgsWkbTypes,
@@ -156,14 +155,9 @@ class Points:
 
     def append(self, more: QgsVectorLayer) -> None:
         """Further points, with those of their fields that the layer has."""
-        layer, features = self._writable(), []
-        transform = QgsCoordinateTransform(more.crs(), layer.crs(), QgsProject.instance())
-        shared = [name for name in more.fields().names() if layer.fields().indexOf(name) >= 0]
-        for point in more.getFeatures():
-            geometry = point.geometry()
-            geometry.transform(transform)
-            values = {layer.fields().indexOf(name): point[name] for name in shared}
-            features.append(QgsVectorLayerUtils.createFeature(layer, geometry, values))
+        layer = self._writable()
+        request = QgsFeatureRequest().setDestinationCrs(layer.crs(), layer.transformContext())
+        features = QgsVectorLayerUtils.makeFeaturesCompatible([*more.getFeatures(request)], layer)
         if layer.isEditable():
             self._require_written(layer.addFeatures(features))
         else:
@@ -201,8 +195,8 @@ class Points:
         """Only a database writes a label whole or not at all. Other files are rewritten."""
         place = Place.of_layer(self.layer)
         is_database = place.has_transactions if place.file else bool(place.table)
-        can_change = QgsVectorDataProvider.Capability.ChangeAttributeValues
-        is_writable = self.layer.dataProvider().capabilities() & can_change
+        provider = self.layer.dataProvider()
+        is_writable = provider.capabilities() & provider.Capability.ChangeAttributeValues
         return is_scratch(self.layer) or not (is_database and is_writable)
 
 

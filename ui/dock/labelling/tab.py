@@ -3,32 +3,39 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from functools import partial
 
-from qgis.core import QgsVectorLayer
+from qgis.core import QgsCsException, QgsReferencedPointXY, QgsReferencedRectangle, QgsVectorLayer
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QInputDialog, QLabel, QMenu, QProgressBar, QSpinBox
 from qgis.utils import iface
 
-from ....uq_core.errors import require
+from ....uq_core.analysis.class_profiles import images_of
+from ....uq_core.errors import PixelUQError, require
 from ....uq_core.labels.attributes import as_numbers
 from ....uq_core.labels.sample_fields import CANNOT_TELL
 from ....uq_core.parameters.using import Strategy
+from ...toolbox.arguments import Values
 from ...toolbox.groups import move_node
-from ..current import CurrentRun
+from .. import hiding
 from ..dates import Dates
+from ..places import in_crs
+from ..runs import CurrentRun
 from ..tab import Tab
-from ..tasks import Tasks, Values, new_layers
+from ..tasks import NEW_LAYER, Tasks
 from ..widgets import Selector, Text, button, column, row
 from .choices import Choices, ClassKey, assign_keys
 from .finishing import Uses
 from .maps import LabelledMap, map_for
 from .points import Points, labels_in, point_layers
-from .view import View
 
 #: In the project: the id of the layer that is being labelled, and the class of each key.
 _ENTRY, _KEYS_ENTRY = ("pixeluq", "labelling"), ("pixeluq", "keys")
 _USUAL_POINTS, _MOST_POINTS = 200, 10_000
+_MARK_COLOUR = "#ffe600"
+# In points of the screen.
+_LEAST_PIXEL_SIZE, _RING_SIZE = 12, 64
 _HIDDEN = "The runs' maps are hidden, so that they cannot sway you."
 _UNNAMED = "Press + and type each class as you meet it. These points can then name the map."
 
@@ -42,12 +49,9 @@ class LabelTab(Tab):
         self.layers = Selector("The points to label", self._choose_layer)
 
         self.count = QSpinBox(minimum=1, maximum=_MOST_POINTS, value=_USUAL_POINTS)
-        self.sample = button(
-            "Draw a Random Sample", "", partial(self._pick, Strategy.FOR_ASSESSMENT)
-        )
-        self.uncertain = button(
-            "Pick Uncertain Places", "", partial(self._pick, Strategy.MOST_UNCERTAIN)
-        )
+        self.sample = button("Draw a Random Sample", "", self._pick)
+        uncertain = partial(self._pick, Strategy.MOST_UNCERTAIN)
+        self.uncertain = button("Pick Uncertain Places", "", uncertain)
         self._start = column(
             Text("Only labels can tell how accurate a map is. Each point takes one key."),
             row(QLabel("Number of points"), self.count, stretched=self.count),
@@ -57,23 +61,20 @@ class LabelTab(Tab):
             Text("Improves the map where it is most in doubt, but says nothing of its accuracy."),
         )
 
-        self.progress, self.question, self.note, self.storage = (
-            QProgressBar(),
-            Text(),
-            Text(),
-            Text(),
-        )
+        self.progress = QProgressBar()
+        self.question, self.note, self.storage = Text(), Text(), Text()
         self.question.setStyleSheet("font-weight: bold")
         for text in (self.question, self.note):
             text.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
         self.dates = Dates(current, offers_map=False)
-        self._view = View(current, self.marks, self.dates)
+        #: The place on show, and the view that the user had before the first.
+        self._place: QgsReferencedPointXY | None = None
+        self._overview = QgsReferencedRectangle()
         self.choices = Choices(self.label, self.skip, self.go_back, self.scroller)
         back = button("← Back", "Left arrow or Backspace. Delete takes a label away.", self.go_back)
         self._onward = button("", "Right arrow or Space", self.skip)
-        self.rename = button(
-            "Rename…", "Mend a mistyped class, or merge it into another", self._ask_renaming
-        )
+        tip = "Mend a mistyped class, or merge it into another"
+        self.rename = button("Rename…", tip, self._ask_renaming)
         self.uses = Uses(current, tasks, self._start_anew)
         point = self.progress, self.question, self.dates, self.note, self.choices
         self._work = column(*point, row(back, self._onward, self.rename), self.uses, self.storage)
@@ -106,7 +107,7 @@ class LabelTab(Tab):
     def leave(self) -> None:
         self._has_keys = False
         iface.mapCanvas().removeEventFilter(self.choices.keys)
-        self._view.clear()
+        self._clear_canvas()
 
     def _offer_layers(self) -> QgsVectorLayer | None:
         """Gives the one to label: one that has just arrived, else the last that was chosen."""
@@ -132,7 +133,7 @@ class LabelTab(Tab):
         self._wants_new = True
         self.current.touch()
 
-    def _pick(self, strategy: Strategy) -> None:
+    def _pick(self, strategy: Strategy = Strategy.FOR_ASSESSMENT) -> None:
         def lift(results: Values) -> None:
             """Out of the run's group, as they serve later runs too."""
             move_node(self.current.root.findLayer(results["OUTPUT"]), self.current.root, 0)
@@ -140,7 +141,7 @@ class LabelTab(Tab):
         inputs = {"RESULT": self.current.run.layer.id(), "COUNT": self.count.value()}
         # A second sample must not be the first again.
         inputs |= {"SEED": len(self._known_ids), "STRATEGY": int(strategy)}
-        self.tasks.run("Picking points", "reviewpoints", inputs | new_layers("OUTPUT"), lift)
+        self.tasks.run("reviewpoints", {**inputs, "OUTPUT": NEW_LAYER}, lift)
 
     def label(self, name: str) -> None:
         if (index := self.points.index) is None:
@@ -191,14 +192,17 @@ class LabelTab(Tab):
         self._mapped = mapped = map_for(points, self.current)
         done, total = points.done, len(points.all)
         if points.index is None:
-            self._view.step_back()
-            question = (
-                f"{total - done:,} still to label." if done < total else "Every point is labelled."
-            )
+            if self._place is not None:
+                with suppress(QgsCsException):
+                    iface.mapCanvas().setReferencedExtent(self._overview)
+                iface.mapCanvas().refresh()
+            self._clear_canvas()
+            left = total - done
+            question = f"{left:,} still to label." if left else "Every point is labelled."
             note, given = "", None
         else:
             point = points.all[points.index]
-            self._view.show(point.place, points.layer_id, mapped)
+            self._look_at(point.place)
             verb = "is" if self.dates.isHidden() else "happened"
             question = f"Point {point.number}: what {verb} in the outlined pixel?"
             note, given = _HIDDEN if mapped.places else "", mapped.shown(point.label)
@@ -225,3 +229,42 @@ class LabelTab(Tab):
         if owners != before:
             self._project.writeEntry(*_KEYS_ENTRY, owners)
         return [ClassKey(name, colours[name], key) for name, key in keys.items()]
+
+    def _look_at(self, point: QgsReferencedPointXY) -> None:
+        """The imagery alone. It zooms in on the first point; after that the zoom is the user's."""
+        self.marks.clear()
+        canvas, places, is_first = iface.mapCanvas(), self._mapped.places, self._place is None
+        crs = canvas.mapSettings().destinationCrs()
+        is_new, self._place = is_first or point != self._place, point
+        hiding.hide({*self.current.result_ids(), self.points.layer_id, self._mapped.layer_id})
+        if is_first:
+            self._overview = QgsReferencedRectangle(canvas.extent(), crs)
+        if is_first and places and not self._mapped.is_foreign:
+            self._require_imagery()
+        if places and places.contains(place := places.under(point)):
+            if is_new:
+                places.look_at(place, _LEAST_PIXEL_SIZE if is_first else 0)
+            self.marks.add(places.corners(place), _MARK_COLOUR, _RING_SIZE)
+            self.dates.show_place(places, place)
+            return
+        self.dates.hide()
+        if (spot := in_crs(point, crs)) is not None:
+            if is_new:
+                canvas.setCenter(spot)
+                canvas.refresh()
+            self.marks.add([spot] * 4, _MARK_COLOUR)
+
+    def _clear_canvas(self) -> None:
+        self.marks.clear()
+        self.dates.hide()
+        self._place = None
+        hiding.restore()
+
+    def _require_imagery(self) -> None:
+        """Show the run's image, if nothing else is left to look at."""
+        current, run = self.current, self.current.run
+        if run.imported_files or set(current.imagery()) & set(current.root.checkedLayers()):
+            return
+        with suppress(PixelUQError):
+            for tile, _ in run.result.tiles:
+                hiding.reveal(current.add_imagery(images_of(tile, current.whereabouts())[0]).id())

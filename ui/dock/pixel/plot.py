@@ -14,6 +14,7 @@ from qgis.PyQt.QtWidgets import QWidget
 from ....uq_core.analysis.series import is_series
 from ....uq_core.errors import require_package
 from ....uq_core.mapping.pixel import Pixel
+from ....uq_core.report.figures.canvas import Theme, rendered
 
 _DPI = 96
 # In lines of text.
@@ -25,7 +26,8 @@ class Plot(QWidget):
         """`styled_like` lends its font and ink: style sheets do not reach matplotlib."""
         super().__init__(focusPolicy=Qt.FocusPolicy.StrongFocus)
         self._styled_like, self._image, self._rows = styled_like, QImage(), 0
-        self._shown: tuple[Any, ...] = ()
+        self._pixel: Any = None
+        self._pinned: Pixel | None = None
         self._drawn_for: tuple[Any, ...] = ()
         self.figure: Any = None
 
@@ -35,8 +37,6 @@ class Plot(QWidget):
             require_package("matplotlib", "The plot of a pixel")
             from matplotlib.backends.backend_agg import FigureCanvasAgg
             from matplotlib.figure import Figure
-
-            from ....uq_core.report.figures.canvas import Theme
 
             self.figure = FigureCanvasAgg(Figure((1, 1))).figure
             for weight in ("normal", "bold"):
@@ -48,7 +48,7 @@ class Plot(QWidget):
         """Above a series, it takes no more room than it needs."""
         from ....uq_core.report.figures.pixel import MOST_ROWS
 
-        self._shown, self._rows = (pixel, pinned), min(len(pixel.draws), MOST_ROWS)
+        self._pixel, self._pinned, self._rows = pixel, pinned, min(len(pixel.draws), MOST_ROWS)
         lines = self._rows * (1.2 if pixel.without is None else 2)
         lines = _AXES_LINES + (_QUANTITY_LINES if pixel.model.subject.continuous else lines)
         lines = lines if is_series(pixel.model) else max(lines, _USUAL_LINES)
@@ -59,29 +59,25 @@ class Plot(QWidget):
         """For paper: dark on white, whatever the theme."""
         from matplotlib.figure import Figure
 
-        from ....uq_core.report.figures.canvas import rendered
-
         figure = Figure((5.5, max(3.2, 1 + 0.55 * self._rows)))
-        self._plot(figure, points=10)
+        self._plot(figure, Theme(points=10))
         return rendered(figure, kind, 200)
 
-    def _plot(self, figure: Any, **theme: Any) -> None:
-        from ....uq_core.report.figures.canvas import Theme
+    def _plot(self, figure: Any, theme: Theme) -> None:
         from ....uq_core.report.figures.pixel import plot_pixel
 
-        pixel, pinned = self._shown
-        plot_pixel(figure, pixel, pinned, Theme(**theme))
+        plot_pixel(figure, self._pixel, self._pinned, theme)
 
     def paintEvent(self, _event: Any) -> None:
         ratio, like = self.devicePixelRatioF(), self._styled_like
         paper = self.window().palette().color(QPalette.ColorRole.Window).name()
         ink = like.palette().color(QPalette.ColorRole.WindowText).name()
-        points = 0.92 * like.fontInfo().pixelSize() * 72 / _DPI
-        wanted = self._shown, self.size(), ratio, paper, ink, points
-        if self._shown and wanted != self._drawn_for:
+        theme = Theme(paper, ink, 0.92 * like.fontInfo().pixelSize() * 72 / _DPI)
+        wanted = self._pixel, self._pinned, self.size(), ratio, theme
+        if self._pixel and wanted != self._drawn_for:
             self.figure.set_dpi(_DPI * ratio)
             self.figure.set_size_inches(self.width() / _DPI, self.height() / _DPI)
-            self._plot(self.figure, paper=paper, ink=ink, points=points)
+            self._plot(self.figure, theme)
             # The tab's own background shows through, whatever the style paints there.
             self.figure.patch.set_visible(False)
             picture, (width, height) = self.figure.canvas.print_to_buffer()

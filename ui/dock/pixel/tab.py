@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -9,23 +11,24 @@ from pathlib import Path
 
 from qgis.core import QgsPointXY, QgsReferencedPointXY
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtWidgets import QAction, QMenu, QToolButton, QWidget
+from qgis.PyQt.QtWidgets import QWidget
 from qgis.utils import iface
 
 from ....uq_core.analysis.series import is_series
 from ....uq_core.errors import PixelUQError, require, require_package
 from ....uq_core.jobs.inspect import inspect
-from ....uq_core.mapping.pixel import ClassPixel, Pixel
+from ....uq_core.mapping.pixel import ClassPixel, Pixel, QuantityPixel
+from ....uq_core.report.page import join, tag
 from ....uq_core.runtime.staging import Staging
+from ....uq_core.wording import percent
 from ...toolbox.recipes import Recipe, faded_maps
-from ..current import CurrentRun
 from ..dates import Dates
 from ..keeping import ask_for_file, is_scratch
 from ..profile import Series
+from ..runs import CurrentRun
 from ..tab import Tab
-from ..tasks import Tasks, new_layers
-from ..widgets import Keys, Text, button, column, row, tool_button
-from .facts import facts
+from ..tasks import NEW_LAYER, Tasks
+from ..widgets import Keys, Text, button, column, menu_button, row, table, tool_button
 from .plot import Plot
 
 _REMOVED = "The layer that you were inspecting has been removed. "
@@ -33,16 +36,35 @@ _NO_RESULT = "There is no PixelUQ result in this project yet. Make one, then cli
 _HINT = "Click a pixel on the map. Arrow keys then step to its neighbours."
 _FIGURES = "PNG image (*.png);;SVG drawing (*.svg);;PDF document (*.pdf)"
 _TABLES = "CSV of the draws (*.csv)"
-_Key = Qt.Key
+_SAVES = {"Save Figure (PNG, SVG, PDF)…": _FIGURES, "Save Draws (CSV)…": _TABLES}
+_FADES = {"ENTROPY": "Fade by Entropy", "STD": "Fade by Standard Deviation"}
 #: Right and down, on the screen.
 _ARROWS = {
-    _Key.Key_Left: (-1, 0),
-    _Key.Key_Right: (1, 0),
-    _Key.Key_Up: (0, -1),
-    _Key.Key_Down: (0, 1),
+    Qt.Key.Key_Left: (-1, 0),
+    Qt.Key.Key_Right: (1, 0),
+    Qt.Key.Key_Up: (0, -1),
+    Qt.Key.Key_Down: (0, 1),
 }
 # Room for the longest verdict, so that the plot holds still from pixel to pixel.
 _VERDICT_LINES = 4
+_OF_CLASSES = {
+    "confidence": ("Confidence", "{:.1%}"),
+    "magnitude": ("Magnitude of change", "{:.1f}"),
+    "entropy": ("Entropy", "{:.3f}"),
+    "std": ("Std", "{:.3f}"),
+    "kl": ("KL", "{:.3f}"),
+    "novelty": ("Novelty", "{:.4f}"),
+}
+_OF_QUANTITIES = {
+    "mean": "Predicted",
+    "std": "Std",
+    "low": "Low ({interval})",
+    "high": "High ({interval})",
+    "above": "Above {above_value}",
+    "aleatoric": "Aleatoric",
+    "epistemic": "Epistemic",
+    "novelty": "Novelty",
+}
 
 
 class PixelTab(Tab):
@@ -55,30 +77,18 @@ class PixelTab(Tab):
         self.keys = Keys(self, {key: partial(self._step, *way) for key, way in _ARROWS.items()})
         self.pin = tool_button("Pin", "Keep this pixel, to compare others with it", self._pin)
         self.pin.setCheckable(True)
-        self.fade_entropy = QAction(
-            "Fade by Entropy", iconText="Fade", triggered=lambda: self._fade("ENTROPY")
-        )
-        self.fade_entropy.setToolTip(
-            "Add the map fading to white with its entropy. Needs both as layers."
-        )
-        self.fade_std = QAction("Fade by Standard Deviation", triggered=lambda: self._fade("STD"))
-        self.save_figure = QAction("Save Figure (PNG, SVG, PDF)…", iconText="Save")
-        self.save_figure.triggered.connect(lambda: self._save(_FIGURES, _TABLES))
-        self.save_draws = QAction(
-            "Save Draws (CSV)…", triggered=lambda: self._save(_TABLES, _FIGURES)
-        )
-        fade, self._saver = (
-            _menu(self.fade_entropy, self.fade_std),
-            _menu(self.save_figure, self.save_draws),
-        )
-        self.classify = button(
-            "Classify with Uncertainty…", "", partial(tasks.open_dialog, "classify", {})
-        )
+        fades = {title: partial(self._fade, output) for output, title in _FADES.items()}
+        tip = "Add the map fading to white with its entropy. Needs both as layers."
+        self.fade = menu_button("Fade", tip, fades)
+        saves = {title: partial(self._save, filters) for title, filters in _SAVES.items()}
+        self.save = menu_button("Save", "Save the figure or the draws", saves)
+        classify = partial(tasks.open_dialog, "classify", {})
+        self.classify = button("Classify with Uncertainty…", "", classify)
         self.dates, self.plot = Dates(current, offers_map=True), Plot(self.message)
         self.plot.installEventFilter(self.keys)
         self.facts, self.series, self.series_key = Text(is_rich=True), Series(), Text()
         self._footer = column(self.series, self.series_key, margin=6, spacing=0)
-        tools = row(self.pin, fade, self._saver, QWidget())
+        tools = row(self.pin, self.fade, self.save, QWidget())
         parts = self.dates, self.message, self.classify, self.locate, self.plot, self.facts
         self.arrange(tools, *parts, footer=self._footer)
         self.plot.parent().layout().setStretchFactor(self.plot, 1)
@@ -92,9 +102,8 @@ class PixelTab(Tab):
         if run is None or run.key != self._run_key:
             self._pinned = None
         self._run_key, self._layer_ids = (run.key, run.layer_ids) if run else ("", set())
-        loaded = run.layers.keys() if run else set()
-        self.fade_entropy.setEnabled(loaded >= {"CATEGORY", "ENTROPY"})
-        self.fade_std.setEnabled(loaded >= {"CATEGORY", "STD"})
+        for action, output in zip(self.fade.menu().actions(), _FADES):
+            action.setEnabled(run is not None and run.layers.keys() >= {"CATEGORY", output})
         self.classify.setVisible(run is None)
         self.shown = None
         try:
@@ -137,7 +146,7 @@ class PixelTab(Tab):
         self.plot.setVisible(bool(pixel))
         self.facts.setVisible(bool(pixel))
         self._footer.setVisible(bool(pixel and is_series(pixel.model)))
-        self._saver.setEnabled(bool(pixel))
+        self.save.setEnabled(bool(pixel))
         self.pin.setEnabled(bool(pixel or self._pinned))
         self.pin.setChecked(bool(self._pinned))
         if pixel is None:
@@ -148,6 +157,7 @@ class PixelTab(Tab):
         self._layer_ids = set()
 
     def _step(self, right: int, down: int) -> None:
+        self.current.update()  # the dock may be behind another, and so not at work
         run = self.current.shown
         if self.isVisible() and run and not run.problem and self._point is not None:
             place = run.places.beside(run.places.under(self._point), right, down)
@@ -162,35 +172,49 @@ class PixelTab(Tab):
     def _fade(self, output: str) -> None:
         """Add the faded map, and remove a temporary one of the same map and measure."""
         project, layers = self.current.project, self.current.run.layers
-        earlier = [
-            faded.id()
-            for faded in faded_maps(project, layers["CATEGORY"])
-            if is_scratch(faded) and layers[output] in Recipe.of_layer(faded).layers("UNCERTAINTY")
-        ]
+        for faded in filter(is_scratch, faded_maps(project, layers["CATEGORY"])):
+            if layers[output] in Recipe.of_layer(faded).layers("UNCERTAINTY"):
+                project.removeMapLayer(faded)
         inputs = {"CATEGORY": layers["CATEGORY"].id(), "UNCERTAINTY": layers[output].id()}
-        project.removeMapLayers(earlier)
-        self.tasks.run("Fading", "overlay", inputs | new_layers("OUTPUT"))
+        self.tasks.run("overlay", {**inputs, "OUTPUT": NEW_LAYER})
 
-    def _save(self, *filters: str) -> None:
+    def _save(self, likeliest: str) -> None:
         if (pixel := self.shown) is None:
             return
         start = Path(self.current.project.homePath(), f"pixel_{pixel.column}_{pixel.row}")
+        filters = ";;".join(dict.fromkeys((likeliest, *_SAVES.values())))
         with self.tasks.warning():
-            if file := ask_for_file("Save", start, ";;".join(filters)):
-                kind = file.suffix[1:].lower()
-                content = (
-                    pixel.table().to_csv().encode() if kind == "csv" else self.plot.exported(kind)
-                )
+            if file := ask_for_file("Save", start, filters):
+                kind, table = file.suffix[1:].lower(), pixel.table().to_csv().encode()
                 with Staging({"file": file}, (), ["file"]) as staging:
+                    content = table if kind == "csv" else self.plot.exported(kind)
                     staging.write_bytes(staging.targets["file"], content)
                     staging.commit()
 
 
-def _menu(*actions: QAction) -> QToolButton:
-    """One click does the first action; an arrow offers them all."""
-    made = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.MenuButtonPopup)
-    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    made.setDefaultAction(actions[0])
-    made.setMenu(QMenu(made))
-    made.menu().addActions(actions)
-    return made
+def facts(pixel: Pixel, pinned: Pixel | None, where: str) -> str:
+    """The numbers beneath the plot as rich text, beside the pinned pixel's or the image's alone."""
+    header, columns = [], [dict(_measures(pixel))]
+    if pinned or pixel.without is not None:
+        header = ["", "this pixel", "pinned"] if pinned else ["", "with", "without"]
+        columns.append(dict(_measures(pinned) if pinned else _measures(pixel, "base_")))
+    rows = [[label, *(column.get(label, "") for column in columns)] for label in columns[0]]
+    for band, *values in zip(
+        pixel.model.band_names, pixel.values, *[pinned.values] if pinned else ()
+    ):
+        rows.append([band, *("no data" if math.isnan(one) else f"{one:.6g}" for one in values)])
+    place = tag("div", f"column {pixel.column}, row {pixel.row}")
+    return join(tag("div", where), place, table(header, rows, cellspacing="1"))
+
+
+def _measures(pixel: Pixel, prefix: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(pixel, QuantityPixel):
+        for name, label in _OF_QUANTITIES.items():
+            form = {"novelty": "{:.4f}".format, "above": percent}.get(name, pixel.quantity.written)
+            if name in pixel.measures:
+                yield label.format(**pixel.model.asked_in_words), form(pixel.measures[name])
+    elif isinstance(pixel, ClassPixel):
+        yield pixel.model.legend.noun.capitalize(), pixel.name(f"{prefix}category")
+        for name, (label, template) in _OF_CLASSES.items():
+            if prefix + name in pixel.measures:
+                yield label, template.format(pixel.measures[prefix + name])

@@ -8,6 +8,7 @@ from __future__ import annotations
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ def existing_table(place: Place) -> QgsVectorLayer | None:
         return QgsVectorLayer(_in_file(place.file, place.table), place.label, "ogr")
     uri = QgsDataSourceUri(place.uri)
     with _connected(place) as connection:
-        tables = connection.tables(uri.schema() or "public")
+        tables = connection.tables(place.schema)
     for table in tables:
         if table.tableName() == place.table:
             uri.setGeometryColumn(table.geometryColumn())
@@ -71,7 +72,7 @@ def _connected(place: Place) -> Iterator[Any]:
     try:
         yield metadata.createConnection(place.uri, {})
     except (QgsProviderConnectionException, QgsException) as error:
-        raise PixelUQError(_unwritten(place, without_secrets(str(error)))) from None
+        raise PixelUQError(_unwritten(place, str(error))) from None
 
 
 def _draft_name() -> str:
@@ -79,20 +80,17 @@ def _draft_name() -> str:
 
 
 def _unwritten(place: Place, reason: str) -> str:
-    return f"“{place.label}” cannot be written in its database. {reason}"
+    return f"“{place.label}” cannot be written in its database. {without_secrets(reason)}"
 
 
 class SqliteTransaction:
     """On a GeoPackage, SpatiaLite or SQLite file."""
 
     def __init__(self, place: Place) -> None:
-        self._problem = _unwritten(
-            place, "Check that the disk has room, and that no other program is using the file."
-        )
-        flags = gdal.OF_VECTOR | gdal.OF_UPDATE
-        self._dataset = attempt(
-            self._problem, lambda: gdal.OpenEx(str(place.file), flags), opening=True
-        )
+        advice = "Check that the disk has room, and that no other program is using the file."
+        self._problem = _unwritten(place, advice)
+        updating = partial(gdal.OpenEx, str(place.file), gdal.OF_VECTOR | gdal.OF_UPDATE)
+        self._dataset = attempt(self._problem, updating, opening=True)
         self._step(self._dataset.StartTransaction)
 
     def _step(self, change: Callable[..., Any], *arguments: object) -> Any:
@@ -154,19 +152,14 @@ class PostgresTransaction:
 
     def replace(self, place: Place, rows: QgsVectorLayer) -> None:
         uri, draft = _uri(place, rows.isSpatial()), _draft_name()
-        schema, table = _quoted(uri.schema() or "public"), _quoted(place.table)
+        schema, table = _quoted(place.schema), _quoted(place.table)
         self._drafts.append(f"{schema}.{draft}")
-        uri.setDataSource(
-            uri.schema() or "public", draft, uri.geometryColumn(), "", uri.keyColumn()
-        )
-        failed, reason = QgsVectorLayerExporter.exportLayer(
-            rows, uri.uri(False), place.provider, rows.crs()
-        )
-        require(not int(failed), _unwritten(place, without_secrets(reason)))
-        self._swaps += [
-            f"DROP TABLE IF EXISTS {schema}.{table}",
-            f"ALTER TABLE {schema}.{draft} RENAME TO {table}",
-        ]
+        uri.setDataSource(place.schema, draft, uri.geometryColumn(), "", uri.keyColumn())
+        export = QgsVectorLayerExporter.exportLayer
+        failed, reason = export(rows, uri.uri(False), place.provider, rows.crs())
+        require(not int(failed), _unwritten(place, reason))
+        self._swaps.append(f"DROP TABLE IF EXISTS {schema}.{table}")
+        self._swaps.append(f"ALTER TABLE {schema}.{draft} RENAME TO {table}")
 
     def commit(self) -> None:
         with _connected(self._place) as connection:

@@ -71,9 +71,8 @@ def write_file(layer: QgsVectorLayer, path: Path, table: str = "") -> None:
     if is_sqlite and not (table or layer.isSpatial()):
         options.datasourceOptions = ["METADATA=NO"]
         options.layerName = table = sqlite_table(path)
-    failed, reason, *_ = writer.writeAsVectorFormatV3(
-        layer, str(path), layer.transformContext(), options
-    )
+    context = layer.transformContext()
+    failed, reason, *_ = writer.writeAsVectorFormatV3(layer, str(path), context, options)
     # Some formats are written only on closing, and QGIS ignores a failure then.
     written = QgsVectorLayer(f"{path}|layername={table}" if table else str(path))
     is_whole = written.isValid() and _count(written) == _count(layer)
@@ -93,10 +92,8 @@ def sqlite_table(path: Path) -> str:
 def key_column(layer: QgsVectorLayer) -> str:
     """Of a GeoPackage. A field `fid` would become that, but merged layers repeat its values."""
     index = layer.fields().lookupField("fid")
-    is_key = index < 0 or (
-        sum(isinstance(one, int) for one in layer.uniqueValues(index)) == _count(layer)
-    )
-    return "fid" if is_key else "pixeluq_fid"
+    keys = [one for one in layer.uniqueValues(index) if isinstance(one, int)]
+    return "fid" if index < 0 or len(keys) == _count(layer) else "pixeluq_fid"
 
 
 def _count(layer: QgsVectorLayer) -> int:

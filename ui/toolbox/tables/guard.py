@@ -7,6 +7,7 @@ import re
 import zipfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -82,10 +83,8 @@ def _tables_in(file: Path) -> set[str]:
     """Rasters too, and tables that QGIS does not list, such as the one that holds a project."""
     names = [one.name() for one in QgsProviderRegistry.instance().querySublayers(str(file))]
     with suppress(PixelUQError):
-        options = ["@LIST_ALL_TABLES=YES"]
-        dataset = attempt(
-            "", lambda: gdal.OpenEx(str(file), gdal.OF_VECTOR, open_options=options), opening=True
-        )
+        whole = partial(gdal.OpenEx, str(file), open_options=["@LIST_ALL_TABLES=YES"])
+        dataset = attempt("", partial(whole, gdal.OF_VECTOR), opening=True)
         names += [dataset.GetLayer(index).GetName() for index in range(dataset.GetLayerCount())]
     return {name.casefold() for name in names if not _BOOKKEEPING.fullmatch(name)}
 

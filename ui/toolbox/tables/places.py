@@ -63,6 +63,10 @@ class Place:
         return self.table or (self.file.name if self.file else "")
 
     @property
+    def schema(self) -> str:
+        return QgsDataSourceUri(self.uri).schema() or "public"
+
+    @property
     def has_transactions(self) -> bool:
         """Whether PixelUQ can change a table there, whole or not at all."""
         suffix = self.file.suffix.lower() if self.file else ""
@@ -79,8 +83,6 @@ class Place:
             paths = {os.path.normcase(os.path.realpath(one)) for one in (self.file, other.file)}
             tables = {self.table.casefold(), other.table.casefold()}
             return len(paths) == 1 and ("" in tables or len(tables) == 1)
-        return bool(self.table) and self._on_server() == other._on_server()
-
-    def _on_server(self) -> tuple[str, ...]:
-        """Without the host and the database, for which one server has many names."""
-        return self.provider, QgsDataSourceUri(self.uri).schema() or "public", self.table
+        # Not by the host and the database, for which one server has many names.
+        names = {(one.provider, one.schema, one.table) for one in (self, other)}
+        return bool(self.table) and len(names) == 1

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from qgis.core import (
     QgsDataSourceUri,
@@ -31,13 +30,12 @@ _CSV_TYPES = {int: "Integer64", float: "Real", str: "String", bool: "String"}
 
 def table_places(given: Arguments) -> dict[str, Place]:
     """Of the tables that were asked for. Rows that are appended replace nothing, and have none."""
-    return {
-        name: Place()
-        if getattr(given.values[name], "useRemapping", lambda: False)()
-        else Place.of_output(str(given.raw(name)))
-        for one in given.algorithm.destinationParameterDefinitions()
-        if one.type() == "sink" and given.has(name := one.name())
-    }
+    places = {}
+    for one in given.algorithm.destinationParameterDefinitions():
+        if one.type() == "sink" and given.has(name := one.name()):
+            appends = getattr(given.values[name], "useRemapping", lambda: False)()
+            places[name] = Place() if appends else Place.of_output(str(given.raw(name)))
+    return places
 
 
 @contextmanager
@@ -47,10 +45,9 @@ def staged_tables(
     """Checks the tables' places. Within the block, a job's `files` wait for `write_tables`."""
     places = table_places(given)
     for name, place in places.items():
+        has_shapes = given.algorithm.parameterDefinition(name).hasGeometry()
         if place.file and place.provider == "ogr":
-            require_format(
-                name, place.file, given.algorithm.parameterDefinition(name).hasGeometry()
-            )
+            require_format(name, place.file, has_shapes)
         elif place.file:
             require(not place.is_whole_file, f"There is no database “{place.file}”.")
         if place.file:
@@ -65,7 +62,7 @@ def staged_tables(
         yield staging
 
 
-def write_tables(given: Arguments, tables: Mapping[str, Any], staging: Staging) -> dict[str, str]:
+def write_tables(given: Arguments, tables: Mapping[str, Table], staging: Staging) -> dict[str, str]:
     """Those of a job's outputs that were asked for as tables. Gives each one's source."""
     places = {name: place for name, place in table_places(given).items() if name in tables}
     # A layer is a copy of all the rows, so only the table that is being written has one.

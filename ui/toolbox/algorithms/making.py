@@ -1,35 +1,28 @@
-"""The algorithms that make a map of one date."""
+"""The algorithms that make a map, in the order of the work."""
 
 from __future__ import annotations
-
-from typing import Any
 
 from qgis.core import QgsProcessingOutputNumber as Number
 from qgis.core import QgsProcessingParameterFile
 
 from ....uq_core.errors import require
-from ....uq_core.mapping.outputs import CLASSIFICATION, MAGNITUDE, REGRESSION
-from ....uq_core.parameters.settings import (
-    CONTEXT,
-    EXACT,
-    LABELLED_NEIGHBOURS,
-    NEIGHBOURS,
-    UNIT,
-    Learning,
-    Settings,
-)
-from .. import define, shared
-from ..arguments import Arguments
-from ..base import Algorithm
+from ....uq_core.mapping.outputs import CHANGE, CLASSIFICATION, MAGNITUDE, REGRESSION
+from ....uq_core.parameters import settings
+from ..arguments import Arguments, Values
+from . import define
+from .base import Algorithm
 
-_QUESTION = "1. What is on the ground?"
-_MODEL_FILES = "PixelUQ models (*.json);;All files (*.*)"
+_GROUND = "1. What is on the ground?"
+_CHANGE = "2. What changed?"
+_NOT_FOR_TWO_DATES = ("ADDED", "ADDED_BANDS", "ADDED_NODATA", "GAPS")
+_FILES = f"{define.MODEL_FILES};;All files (*.*)"
+_MODEL = QgsProcessingParameterFile("MODEL", "Or a model file", optional=True, fileFilter=_FILES)
 
 
 class Classify(Algorithm):
     JOB = "classify"
     TITLE = "Classify with uncertainty (bootstrap GMM)"
-    GROUP = _QUESTION
+    GROUP = _GROUND
     BASIC = "INPUT MORE_BANDS ADDED CATEGORIES REPLICATES"
     TAGS = "unsupervised, cluster, gaussian mixture, entropy, lidar, fusion"
     HELP = (
@@ -42,17 +35,17 @@ class Classify(Algorithm):
         "be the class that you have in mind.",
     )
     DEFINITIONS = (
-        *shared.SOURCES,
-        *define.settings(Settings),
-        *shared.AREA,
-        *shared.class_map(CLASSIFICATION),
+        *define.SOURCES,
+        *define.settings(settings.Settings),
+        *define.AREA,
+        *define.class_map(CLASSIFICATION),
     )
 
 
 class NameClasses(Algorithm):
     JOB = "name_classes"
     TITLE = "Name the categories"
-    GROUP = _QUESTION
+    GROUP = _GROUND
     BASIC = "RESULT NAMES REFERENCE FIELD"
     TAGS = "label, merge, reclassify, legend, reference, fusion, neighbours"
     HELP = (
@@ -65,24 +58,24 @@ class NameClasses(Algorithm):
         "also fuses the results of other sensors or dates.",
     )
     DEFINITIONS = (
-        shared.RESULT,
+        define.RESULT,
         define.words(
             "NAMES",
             "Names, in order (water, forest, forest, …)",
             "One for each category, separated by commas or semicolons; or only some, as 1=water, "
             "4=forest.",
         ),
-        *shared.labels("REFERENCE", "REFERENCE_RASTER", "Or reference"),
+        *define.labels("REFERENCE", "REFERENCE_RASTER", "Or reference"),
         define.layers(
             "MORE_RESULTS",
             "Results of other sensors or dates",
             "On any grid. They are fused by class, and where one has a gap the others answer. "
             "Needs a reference.",
         ),
-        LABELLED_NEIGHBOURS,
-        *shared.RELOCATED,
-        EXACT,
-        *shared.class_map(CLASSIFICATION),
+        settings.LABELLED_NEIGHBOURS,
+        *define.RELOCATED,
+        settings.EXACT,
+        *define.class_map(CLASSIFICATION),
         Number("AGREEMENT", "Share of the reference that the named map agrees with"),
         Number("HELD_OUT_AGREEMENT", "The same, with whole features held out"),
     )
@@ -91,7 +84,7 @@ class NameClasses(Algorithm):
 class SupervisedClassify(Algorithm):
     JOB = "supervised_classify"
     TITLE = "Classify from training data"
-    GROUP = _QUESTION
+    GROUP = _GROUND
     BASIC = "INPUT MORE_BANDS ADDED TRAINING FIELD"
     TAGS = "supervised, neural network, deep ensemble, dropout, gaussian process, land cover"
     HELP = (
@@ -104,8 +97,8 @@ class SupervisedClassify(Algorithm):
         "polygons held out, and the report gives it class by class.",
     )
     DEFINITIONS = (
-        *shared.SOURCES,
-        *shared.labels("TRAINING", "TRAINING_RASTER", "Training"),
+        *define.SOURCES,
+        *define.labels("TRAINING", "TRAINING_RASTER", "Training"),
         define.layers(
             "MORE_TRAINING",
             "More training layers",
@@ -113,17 +106,17 @@ class SupervisedClassify(Algorithm):
             "the later one counts.",
             define.SHAPES,
         ),
-        *define.settings(Learning),
-        *shared.AREA,
-        *shared.class_map(CLASSIFICATION),
-        shared.HELD_OUT_ACCURACY,
+        *define.settings(settings.Learning),
+        *define.AREA,
+        *define.class_map(CLASSIFICATION),
+        define.HELD_OUT_ACCURACY,
     )
 
 
 class Regress(Algorithm):
     JOB = "regress"
     TITLE = "Regress a quantity from training data"
-    GROUP = _QUESTION
+    GROUP = _GROUND
     BASIC = "INPUT MORE_BANDS ADDED TRAINING FIELD TARGET UNIT ABOVE_VALUE"
     TAGS = "regression, canopy height, biomass, depth, neural network, gaussian process"
     HELP = (
@@ -134,16 +127,16 @@ class Regress(Algorithm):
         "held out. For a mean or a total with an interval, assess the map with a random sample.",
     )
     DEFINITIONS = (
-        *shared.SOURCES,
-        *shared.labels("TRAINING", "TARGET", "Training", "measured value"),
-        UNIT,
-        CONTEXT,
-        *define.settings(Learning, without=["neighbours"]),
-        *shared.AREA,
-        *shared.maps(REGRESSION, ("MEAN", "STD"), required="MEAN"),
-        shared.MODEL,
-        *shared.report(),
-        shared.VALID_PIXELS,
+        *define.SOURCES,
+        *define.labels("TRAINING", "TARGET", "Training", "measured value"),
+        settings.UNIT,
+        settings.CONTEXT,
+        *define.settings(settings.Learning, without=["neighbours"]),
+        *define.AREA,
+        *define.maps(REGRESSION, ("MEAN", "STD"), required="MEAN"),
+        define.MODEL,
+        *define.report(),
+        define.VALID_PIXELS,
         Number("HELD_OUT_RMSE", "Root mean square error on held-out labels"),
     )
 
@@ -151,7 +144,7 @@ class Regress(Algorithm):
 class Apply(Algorithm):
     JOB = "apply"
     TITLE = "Apply a model to another image"
-    GROUP = _QUESTION
+    GROUP = _GROUND
     BASIC = "RESULT INPUT MORE_BANDS ADDED ABOVE_VALUE"
     TAGS = "predict, tiles, mosaic, batch, legend"
     HELP = (
@@ -164,26 +157,21 @@ class Apply(Algorithm):
     )
     DEFINITIONS = (
         define.raster("RESULT", "Result whose model to apply", "Any raster of a PixelUQ run."),
-        define.helped(
-            QgsProcessingParameterFile(
-                "MODEL", "Or a model file", optional=True, fileFilter=_MODEL_FILES
-            ),
-            "The MODEL output of a run.",
-        ),
-        *shared.SOURCES,
+        define.helped(_MODEL, "The MODEL output of a run."),
+        *define.SOURCES,
         define.raster(
             "AFTER", "After", "The later image, on any grid or CRS. Only for a model of change."
         ),
-        *shared.SECOND_DATE,
-        *shared.AREA,
-        EXACT,
-        *shared.maps((*CLASSIFICATION, MAGNITUDE, *REGRESSION), (*shared.FOUR_LAYERS, "MEAN")),
-        *shared.report(),
-        *shared.SUMMARY,
+        *define.SECOND_DATE,
+        *define.AREA,
+        settings.EXACT,
+        *define.maps((*CLASSIFICATION, MAGNITUDE, *REGRESSION), (*define.FOUR_LAYERS, "MEAN")),
+        *define.report(),
+        *define.SUMMARY,
         Number("NOVEL_SHARE", "Share of the area that is unlike the fitted pixels, 0 to 1"),
     )
 
-    def special_arguments(self, given: Arguments) -> dict[str, Any]:
+    def special_arguments(self, given: Arguments) -> Values:
         require(given.has("RESULT") != given.has("MODEL"), "Give either RESULT or MODEL.")
         return {"model": given.value("RESULT") or given.value("MODEL")}
 
@@ -191,7 +179,7 @@ class Apply(Algorithm):
 class ImportProbabilities(Algorithm):
     JOB = "import_probabilities"
     TITLE = "Import class probabilities"
-    GROUP = _QUESTION
+    GROUP = _GROUND
     BASIC = "INPUT NAMES"
     TAGS = "random forest, otb, sits, enmap, probability, ensemble, smooth"
     HELP = (
@@ -221,7 +209,75 @@ class ImportProbabilities(Algorithm):
         define.bands(
             "BANDS", "Bands that are probabilities", "By default all but one with the winner."
         ),
-        NEIGHBOURS,
-        EXACT,
-        *shared.class_map([output for output in CLASSIFICATION if not output.added]),
+        settings.NEIGHBOURS,
+        settings.EXACT,
+        *define.class_map([output for output in CLASSIFICATION if not output.added]),
+    )
+
+
+class Change(Algorithm):
+    JOB = "change"
+    TITLE = "Map change between two dates"
+    GROUP = _CHANGE
+    BASIC = "INPUT MORE_BANDS AFTER MORE_AFTER TRAINING FIELD"
+    TAGS = "change detection, before, after, deforestation, flood, fire, mad, radar"
+    HELP = (
+        "Maps what changed between two images, and how surely.",
+        "The dates may be optical or radar, of one sensor or two, and on any grids. They need no "
+        "radiometric correction, but must be aligned to within a pixel. A pixel that either date "
+        "lacks is nodata.",
+        "Without labels, the map is 1 for no change and 2 for change of any kind. With labels of "
+        "your own classes, such as stable, cleared and regrown, it learns those.",
+        "For hectares with an interval, label a sample in the dock's Label tab.",
+    )
+    DEFINITIONS = (
+        define.raster("INPUT", "Before", "The results lie on its grid.", optional=False),
+        define.layers("MORE_BANDS", "More bands of the first date", "Further files of it."),
+        define.raster("AFTER", "After", "The later image, on any grid or CRS.", optional=False),
+        *define.SECOND_DATE,
+        *define.labels("TRAINING", "TRAINING_RASTER", "Training"),
+        define.layers(
+            "MORE_TRAINING",
+            "More training layers",
+            "As in Classify from training data.",
+            define.SHAPES,
+        ),
+        settings.CHANGE_REPLICATES,
+        *define.settings(settings.Learning, ["components"]),
+        *(one for one in define.AREA if one.name() not in _NOT_FOR_TWO_DATES),
+        *define.class_map(CHANGE, ("CATEGORY", "ENTROPY", "STD", "MAGNITUDE")),
+        define.HELD_OUT_ACCURACY,
+    )
+
+    def special_arguments(self, given: Arguments) -> Values:
+        # The second date has its further files already.
+        return {"after": given.second_date(), "more_after": ()}
+
+
+class Transitions(Algorithm):
+    JOB = "transitions"
+    TITLE = "Map transitions between two maps"
+    GROUP = _CHANGE
+    BASIC = "BEFORE AFTER CHANGE"
+    TAGS = "change, from to, cross tabulation, matrix, land cover, post-classification"
+    HELP = (
+        "Turns any two class maps into one whose classes are such as “forest → crop”, with the "
+        "hectares of each.",
+        "Classes are matched by name, or else by code. Every error in either map looks like a "
+        "change, so give a change map too if you can: Map change between two dates makes one. The "
+        "result can be sampled and assessed like any map.",
+    )
+    DEFINITIONS = (
+        define.raster("BEFORE", "Map before", "The result lies on its grid.", optional=False),
+        define.raster("AFTER", "Map after", "On any grid or CRS.", optional=False),
+        define.raster(
+            "CHANGE",
+            "Change map",
+            "A pixel keeps its first class where this has a name such as No change or Stable "
+            "forest. Without such names, 1 is no change.",
+        ),
+        define.raster_output(
+            "OUTPUT", "Transitions", "What stayed is muted, and what changed is strong."
+        ),
+        define.table_output("TABLE", "Areas", "Each transition's classes, area and code."),
     )

@@ -10,26 +10,29 @@ from typing import Any, ClassVar
 from qgis.core import (
     QgsApplication,
     QgsProcessingAlgorithm,
-    QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
     QgsProcessingOutputDefinition,
     QgsProject,
     QgsSettings,
 )
+from qgis.core import QgsProcessingContext as Context
 from qgis.PyQt.QtGui import QIcon
 
-from ... import uq_core
-from ...uq_core.errors import Cancelled, PixelUQError, without_secrets
-from ...uq_core.parameters import Parameter
-from ...uq_core.runtime.progress import Feedback
-from ...uq_core.tables import Table
-from .. import icon, icon_path
-from . import define, loading
-from .arguments import Arguments
-from .replacing import LoadedLayers, reload_replaced, require_no_edits_lost
-from .tables.places import Place
-from .tables.writer import staged_tables, table_places, write_tables
+from .... import uq_core
+from ....uq_core.errors import Cancelled, PixelUQError, without_secrets
+from ....uq_core.parameters import Parameter
+from ....uq_core.runtime.progress import Feedback
+from ....uq_core.tables import Table
+from ... import icon, icon_path
+from .. import loading
+from ..arguments import Arguments, Values
+from ..replacing import LoadedLayers, reload_replaced, require_no_edits_lost
+from ..tables.places import Place
+from ..tables.writer import staged_tables, table_places, write_tables
+from . import define
+
+_NO_MEMORY = "There is not enough memory. Close other programs, or use fewer bands or threads."
 
 
 class Algorithm(QgsProcessingAlgorithm):
@@ -48,7 +51,7 @@ class Algorithm(QgsProcessingAlgorithm):
     #: Parameters, QGIS's or the core's, and the outputs that are plain values.
     DEFINITIONS: ClassVar[tuple[Any, ...]]
 
-    def special_arguments(self, given: Arguments) -> dict[str, Any]:
+    def special_arguments(self, given: Arguments) -> Values:
         """Those of the job that are not simply the value of a parameter."""
         return {}
 
@@ -97,18 +100,12 @@ class Algorithm(QgsProcessingAlgorithm):
                 definition.setFlags(definition.flags() | definition.Flag.FlagAdvanced)
             self.addParameter(definition)
 
-    def checkParameterValues(
-        self, parameters: dict[str, Any], context: QgsProcessingContext
-    ) -> tuple[bool, str]:
+    def checkParameterValues(self, parameters: Values, context: Context) -> tuple[bool, str]:
         given = Arguments(self, parameters, context)
         acceptable, message = super().checkParameterValues(given.values, context)
-        if not acceptable:
-            message = given.explain_refusal() or without_secrets(message)
-        return acceptable, message
+        return acceptable, "" if acceptable else given.explain_refusal() or without_secrets(message)
 
-    def prepareAlgorithm(
-        self, parameters: dict[str, Any], context: QgsProcessingContext, _feedback: Any
-    ) -> bool:
+    def prepareAlgorithm(self, parameters: Values, context: Context, _feedback: Any) -> bool:
         """On the main thread: layers become plain values here, and the job never touches them."""
         given, self._job = Arguments(self, parameters, context), getattr(uq_core, self.JOB)
         self._inputs = given.vector_places
@@ -123,12 +120,10 @@ class Algorithm(QgsProcessingAlgorithm):
             self._refusal = error
         return True
 
-    def processAlgorithm(
-        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: Any
-    ) -> dict[str, Any]:
+    def processAlgorithm(self, parameters: Values, context: Context, feedback: Any) -> Values:
         if self._refusal:
             raise QgsProcessingException(str(self._refusal))
-        given, results = Arguments(self, parameters, context), dict[str, Any]()
+        given, results = Arguments(self, parameters, context), Values()
         # Only now: a background run has its own context, and loads only what was named in it.
         files = given.files()
         try:
@@ -137,18 +132,15 @@ class Algorithm(QgsProcessingAlgorithm):
             # QGIS takes a run that returns for a success, and a shell script would go on.
             if QgsApplication.platform() == "qgis_process":
                 raise QgsProcessingException("Cancelled. Nothing was written.") from None
-            return {}
         except PixelUQError as error:
             raise QgsProcessingException(str(error)) from None
         except MemoryError:
-            raise QgsProcessingException(
-                "There is not enough memory. Close other programs, or use fewer bands or threads."
-            ) from None
+            raise QgsProcessingException(_NO_MEMORY) from None
         finally:
             loading.forget(context, {path for name, path in files.items() if name not in results})
         return {name: value for name, value in results.items() if self.outputDefinition(name)}
 
-    def _run(self, given: Arguments, files: dict[str, str], host: _Host) -> dict[str, Any]:
+    def _run(self, given: Arguments, files: dict[str, str], host: _Host) -> Values:
         arguments = {**self._arguments, "runtime": uq_core.Runtime(host, _threads(given.context))}
         if "outputs" in inspect.signature(self._job).parameters:
             arguments["outputs"] = files
@@ -161,12 +153,12 @@ class Algorithm(QgsProcessingAlgorithm):
             self._written[Place(file=Path(files[name]))] = outcome.layers[name].qml
         return {name: one for name, one in outcome.items() if not isinstance(one, Table)} | tables
 
-    def postProcessAlgorithm(self, context: QgsProcessingContext, _feedback: Any) -> dict[str, Any]:
+    def postProcessAlgorithm(self, context: Context, _feedback: Any) -> Values:
         reload_replaced(context.project(), self._written)
         return {}
 
 
-def _threads(context: QgsProcessingContext) -> int | None:
+def _threads(context: Context) -> int | None:
     """The lowest of QGIS's settings and, from 3.32, this run's own. Below 1 means no limit."""
     # The application raises a setting of 1 to 2, for its own threads' sake.
     chosen = QgsSettings().value("qgis/max_threads", -1, int)
