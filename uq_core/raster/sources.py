@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,6 +13,7 @@ from osgeo import gdal
 from ..arrays import Array, lazy
 from ..errors import require
 from ..runtime.progress import Progress
+from ..wording import DATE
 from .declared import product_offset
 from .files import CACHE_BYTES, RasterFile, blank, in_range
 from .grid import Grid
@@ -146,7 +148,18 @@ def describe(parts: Sequence[Part]) -> Source:
     )
     files = tuple(file.label for file, _ in bands)
     offsets = tuple(product_offset(file, band) for file, band in bands)
-    return Source(files[0], names, descriptions, files=files, offsets=offsets)
+    return Source(_name_of(files), names, descriptions, files=files, offsets=offsets)
+
+
+def _name_of(files: Sequence[str]) -> str:
+    """The first file's or, for a season, what their names begin with and the span of dates."""
+    found = [DATE.search(file) for file in files]
+    dates = sorted({"-".join(date.groups()) for date in found if date})
+    if len(dates) < 2 or not all(found):
+        return files[0]
+    starts = [re.findall(r"[^\W_]+", DATE.split(file)[0]) for file in files]
+    shared = [word for word in starts[0] if all(word in start for start in starts)]
+    return " ".join([*shared, f"{dates[0]} to {dates[-1]}"])
 
 
 class SourceReader:

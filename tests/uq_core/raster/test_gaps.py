@@ -132,6 +132,22 @@ def test_dates_in_names_pair_bands_with_their_masks_in_any_order(tmp_path):
         gaps_with(image, masks[:4])
 
 
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["T33_20230715T100031_B04", "T33_20230315T100029_B08"], "T33 2023-03-15 to 2023-07-15"),
+        (["S2A_L2A_2023.03.15", "S2B_L2A_2023.07.15"], "L2A 2023-03-15 to 2023-07-15"),
+        (["20230315", "20230715"], "2023-03-15 to 2023-07-15"),
+        (["T33_20230315_B04", "T33_20230315_B08"], "T33_20230315_B04.tif"),
+    ],
+)
+def test_a_season_of_files_is_named_after_its_dates(names, expected, tmp_path):
+    first, second = (files.write(tmp_path / f"{one}.tif", band) for one, band in zip(names, CLEAR))
+    outcome, _ = classified(Inputs(first, [second]), tmp_path)
+    assert outcome.model.sources[0].name == expected
+    assert uq_core.inspect(outcome["CATEGORY"], 0, 0).values == tuple(CLEAR[:2, 0, 0])
+
+
 def test_chosen_bands_keep_the_masks_of_their_dates(tmp_path):
     image = files.write(tmp_path / "a.tif", CLEAR)
     masks = [files.write(tmp_path / "q.tif", np.uint8(CLOUDS))]
