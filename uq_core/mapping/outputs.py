@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import require
 from ..model.styles import CIVIDIS, DIVERGING, MAGMA, VIRIDIS, Ramp, Style
-from ..model.subject import Legend, Quantity
+from ..model.subject import Legend
 from ..parameters import Parameter
 from ..parameters.settings import ABOVE_VALUE, INTERVAL, OutputSettings
 from ..stats.divergence import CEILING
@@ -28,6 +28,8 @@ PRECISION_BITS = 14
 # KL jumps when rounding moves a draw to the next bin.
 _KL_TOLERANCE = 0.25
 _WITHIN_BOUNDS = {"mean", "low", "high"}
+# The top of a ramp whose span the subject sets.
+_AS_SUBJECT = math.inf
 
 
 class Role(Enum):
@@ -46,6 +48,7 @@ class Output:
 
     Attributes:
         title: names the layer; {noun} is "category", "class" or the quantity.
+        ramp: None for a map of classes.
         label: names the parameter; by default, as the title does.
         measures: those that make its bands; by default, the one that has its name.
         per_category: whether its one measure has a band for each category.
@@ -56,7 +59,7 @@ class Output:
     name: str
     title: str
     help: str
-    style: Callable[[Model], Style]
+    ramp: Ramp | None
     role: Role = Role.EVIDENCE
     label: str = ""
     measures: tuple[str, ...] = ()
@@ -73,6 +76,16 @@ class Output:
     def added(self) -> bool:
         """Whether it is of the image alone, and so needs a model with an added source."""
         return self.measures[0].startswith(BASE)
+
+    def style(self, model: Model) -> Style:
+        ramp, subject, measure = self.ramp, model.subject, self.measures[0]
+        if ramp is None or ramp.high != _AS_SUBJECT:
+            return ramp or model.legend
+        if isinstance(subject, Legend):  # up to the entropy of an even split
+            return replace(ramp, high=math.log(max(2, len(subject.codes))))
+        if measure in _WITHIN_BOUNDS:
+            return Ramp(ramp.colours, *subject.span(measure), subject.unit)
+        return Ramp(ramp.colours, 0, subject.span("std")[1], subject.unit)
 
     def titled(self, model: Model, capital: bool = True) -> str:
         title = self.title.format(
@@ -115,35 +128,9 @@ def _rounded(values: Array, relative: bool) -> Array:
     return values
 
 
-def _legend(model: Model) -> Style:
-    return model.legend
-
-
-def _nats(colours: tuple[str, ...]) -> Callable[[Model], Style]:
-    """From 0 to the entropy of an even split among the categories."""
-    return lambda model: Ramp(colours, 0, math.log(max(2, len(model.legend.codes))), "nats")
-
-
-def _spanning(measure: str) -> Callable[[Model], Style]:
-    def style(model: Model) -> Style:
-        quantity = cast(Quantity, model.subject)
-        return Ramp(VIRIDIS, *quantity.span(measure), quantity.unit)
-
-    return style
-
-
-def _deviation_ramp(model: Model) -> Style:
-    quantity = cast(Quantity, model.subject)
-    return Ramp(MAGMA, 0, quantity.span("std")[1], quantity.unit)
-
-
-def _fixed(ramp: Ramp) -> Callable[[Model], Style]:
-    return lambda _model: ramp
-
-
-_STD = _fixed(Ramp(VIRIDIS, 0, 0.5))
-_PROBABILITY = _fixed(Ramp(VIRIDIS, 0, 1))
-_CHANGE = _fixed(Ramp(CIVIDIS, 0, CEILING, "nats"))
+_STD, _PROBABILITY = Ramp(VIRIDIS, 0, 0.5), Ramp(VIRIDIS, 0, 1)
+_ENTROPY, _CHANGE = Ramp(MAGMA, 0, _AS_SUBJECT, "nats"), Ramp(CIVIDIS, 0, CEILING, "nats")
+_VALUE, _DEVIATION = Ramp(VIRIDIS, 0, _AS_SUBJECT), Ramp(MAGMA, 0, _AS_SUBJECT)
 
 OBSERVED = Output(
     "OBSERVED",
@@ -162,7 +149,10 @@ _KL = Output(
     tolerance=_KL_TOLERANCE,
 )
 _KL_OF_ONE_SOURCE = replace(
-    _KL, title="KL: disagreement of {members}", style=_nats(CIVIDIS), tolerance=Output.tolerance
+    _KL,
+    title="KL: disagreement of {members}",
+    ramp=replace(_ENTROPY, colours=CIVIDIS),
+    tolerance=Output.tolerance,
 )
 
 CLASSIFICATION = (
@@ -170,7 +160,7 @@ CLASSIFICATION = (
         "CATEGORY",
         "{noun}",
         "The most likely category of each pixel, from all sources together.",
-        _legend,
+        None,
         Role.MAP,
     ),
     Output(
@@ -178,7 +168,7 @@ CLASSIFICATION = (
         "entropy",
         "How mixed a pixel is: 0 when one category has all the probability, ln K when all K "
         "are equally likely.",
-        _nats(MAGMA),
+        _ENTROPY,
         Role.UNCERTAINTY,
     ),
     Output(
@@ -209,7 +199,7 @@ CLASSIFICATION = (
         "BASE_CATEGORY",
         "{noun} without {added}",
         "The map from the image alone, in matching colours. Needs an added source.",
-        _legend,
+        None,
         Role.MAP_WITHOUT_ADDED,
     ),
     OBSERVED,
@@ -219,7 +209,7 @@ MAGNITUDE = Output(
     "MAGNITUDE",
     "magnitude of change",
     "How much two dates differ, in multiples of the difference at a typical unchanged pixel.",
-    _fixed(Ramp(MAGMA, 0, 12)),
+    Ramp(MAGMA, 0, 12),
 )
 CHANGE = (*(output for output in CLASSIFICATION if not output.added), MAGNITUDE)
 
@@ -228,7 +218,7 @@ SOURCE_EFFECT = (
         "BASE_ENTROPY",
         "entropy without {added}",
         "Entropy from the image alone.",
-        _nats(MAGMA),
+        _ENTROPY,
         Role.UNCERTAINTY,
     ),
     Output(
@@ -249,7 +239,7 @@ SOURCE_EFFECT = (
         "PROBABILITY_CHANGE",
         "probability change from {added}",
         "One band for each category: its probability with the added source, minus without.",
-        _fixed(Ramp(DIVERGING, -1, 1)),
+        Ramp(DIVERGING, -1, 1),
         label="Probability change",
         per_category=True,
     ),
@@ -270,7 +260,7 @@ REGRESSION = (
         "MEAN",
         "predicted {noun}",
         "The predicted value.",
-        _spanning("mean"),
+        _VALUE,
         Role.MAP,
         "Predicted value",
     ),
@@ -279,7 +269,7 @@ REGRESSION = (
         "standard deviation of {noun}",
         "The whole predictive standard deviation, in the target's unit: scatter and the model's "
         "own doubt together.",
-        _deviation_ramp,
+        _DEVIATION,
         Role.UNCERTAINTY,
         "Standard deviation",
     ),
@@ -287,7 +277,7 @@ REGRESSION = (
         "LOW",
         "lower bound of {noun} ({interval})",
         "The lower end of the central predictive interval. It is never an impossible value.",
-        _spanning("low"),
+        _VALUE,
         label="Lower bound",
         parameters=(INTERVAL,),
     ),
@@ -295,7 +285,7 @@ REGRESSION = (
         "HIGH",
         "upper bound of {noun} ({interval})",
         "The upper end of that interval.",
-        _spanning("high"),
+        _VALUE,
         label="Upper bound",
         parameters=(INTERVAL,),
     ),
@@ -312,7 +302,7 @@ REGRESSION = (
         "diagnostics of {noun}",
         "Three bands: the aleatoric and epistemic standard deviations, whose squares add up to "
         "STD's, and novelty (how unlike the training pixels this one is).",
-        _deviation_ramp,
+        _DEVIATION,
         label="Diagnostics",
         measures=("aleatoric", "epistemic", "novelty"),
     ),
@@ -323,7 +313,7 @@ TRUSTED = Output(
     "OUTPUT",
     "trusted {noun}",
     "The category where the pixel is confident and not novel; nodata elsewhere.",
-    _legend,
+    None,
     Role.TRUSTED_MAP,
     "Trusted map",
     ("category",),

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array, joined, require_shape
 from ..errors import require
-from ..model.subject import Subject
+from ..model.subject import VALUE_STRATA, Legend, Subject
 from ..raster.sampling import hashed
 from ..raster.windows import Block
 from ..stats.assessment.strata import FIRST_CONFIDENT, LEVELS, doubt_levels
@@ -141,9 +141,7 @@ class Census:
 
 def strata_count(subject: Subject) -> int:
     """Its classes, or the ranges that a quantity is cut into."""
-    if subject.continuous:
-        return int(subject.strata(np.array([np.inf]))[0]) + 1
-    return len(subject.as_legend().codes)
+    return len(subject.codes) if isinstance(subject, Legend) else VALUE_STRATA
 
 
 class MapTotals(Totals):

@@ -1,12 +1,19 @@
-"""What a model maps: classes, or a quantity. Ask it, rather than which of the two it is."""
+"""What a model maps: classes, or a quantity. Ask it, rather than which of the two it is.
+
+Either has these attributes:
+    continuous: whether draws are of a quantity, and not probabilities.
+    measures: those that have one value for each pixel, and are worth telling.
+    answer, doubt: the measure that is the map, and the one that says how doubtful a pixel is.
+    scale: the size of its measures.
+    noun, draw_names: what to call a pixel's value, and each number of a draw.
+"""
 
 from __future__ import annotations
 
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Union
 
 import numpy as np
 
@@ -19,45 +26,12 @@ from .palette import colours_for, palette, to_rgb
 #: A quantity's legend spans these quantiles of its values.
 LEGEND_QUANTILES = (0.02, 0.98)
 LARGEST_CODE = 2**31 - 2
-
-_VALUE_STRATA = 5
-
-
-class Subject(ABC):
-    #: Whether draws are of a quantity, and not probabilities.
-    continuous: ClassVar[bool]
-    #: The measures that have one value for each pixel, and are worth telling.
-    measures: ClassVar[tuple[str, ...]]
-    #: The measure that is the map, and the one that says how doubtful a pixel is.
-    answer: ClassVar[str]
-    doubt: ClassVar[str]
-
-    @property
-    def scale(self) -> float:
-        """The size of its measures."""
-        return 1.0
-
-    @property
-    @abstractmethod
-    def noun(self) -> str:
-        """What to call a pixel's value."""
-
-    @property
-    @abstractmethod
-    def draw_names(self) -> tuple[str, ...]:
-        """What each number of a draw is."""
-
-    @abstractmethod
-    def as_legend(self) -> Legend:
-        """For a tool that needs classes."""
-
-    @abstractmethod
-    def strata(self, answers: Array) -> Array:
-        """Pixels sorted into a few kinds, counted from 0."""
+#: A quantity's values are cut into this many ranges.
+VALUE_STRATA = 5
 
 
 @dataclass(frozen=True)
-class Quantity(Subject):
+class Quantity:
     """A continuous target: its name, and the range and deviation of its training values.
 
     Attributes:
@@ -66,7 +40,7 @@ class Quantity(Subject):
 
     continuous = True
     measures = ("mean", "std", "low", "high", "above", "aleatoric", "epistemic", "novelty")
-    answer, doubt = "mean", "std"
+    answer, doubt, draw_names = "mean", "std", ("mean", "variance")
 
     name: str
     low: float
@@ -89,10 +63,6 @@ class Quantity(Subject):
     def noun(self) -> str:
         return self.name
 
-    @property
-    def draw_names(self) -> tuple[str, ...]:
-        return "mean", "variance"
-
     def written(self, value: float) -> str:
         return f"{short_number(value)} {self.unit}".rstrip()
 
@@ -107,11 +77,12 @@ class Quantity(Subject):
         raise PixelUQError("This is a regression, which has no classes. Give a classification.")
 
     def strata(self, answers: Array) -> Array:
-        return np.digitize(answers, np.linspace(*self.span("mean"), _VALUE_STRATA + 1)[1:-1])
+        """Pixels sorted into a few ranges, counted from 0."""
+        return np.digitize(answers, np.linspace(*self.span("mean"), VALUE_STRATA + 1)[1:-1])
 
 
 @dataclass(frozen=True)
-class Legend(Subject):
+class Legend:
     """Each category's value in the raster, its name and its colour.
 
     `named` tells classes, which are named things, from categories, which are clusters.
@@ -119,7 +90,7 @@ class Legend(Subject):
 
     continuous = False
     measures = ("category", "confidence", "entropy", "std", "kl", "novelty", "magnitude")
-    answer, doubt = "category", "entropy"
+    answer, doubt, scale = "category", "entropy", 1.0
 
     codes: tuple[int, ...]
     names: tuple[str, ...]
@@ -176,3 +147,6 @@ class Legend(Subject):
             if free and min(self.codes) >= 0 and max(self.codes) <= top:
                 return Encoding(dtype, free[0], colours)
         return Encoding("int32", LARGEST_CODE + 1, colours)
+
+
+Subject = Union[Legend, Quantity]

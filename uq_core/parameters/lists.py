@@ -74,7 +74,8 @@ def _items(
     values: str | float | Sequence[float], parameter: str, ambiguous: re.Pattern[str]
 ) -> list[str]:
     if not isinstance(values, str):
-        return list(map(str, as_list(values)))
+        items = [] if values is None else [values] if isinstance(values, (int, float)) else values
+        return list(map(str, items))
     text = re.sub(r"[‐‑‒–—−]", "-", unicodedata.normalize("NFKC", values)).replace("、", ",")
     text = re.sub(r"""[][(){}"'“”‘’]|\band\b|&""", " ", text)
     # A dash that leans on the next number alone is its sign: 0 -9999.
@@ -88,7 +89,3 @@ def _items(
             f"decimal point and no mark for thousands, or put a comma and a space between numbers.",
         )
     return re.findall(r"[^\s,;]+", text)
-
-
-def as_list(values: float | Sequence[float] | None) -> Sequence[float]:
-    return [] if values is None else [values] if isinstance(values, (int, float)) else values

@@ -60,9 +60,6 @@ EXACT = Parameter(
 )
 
 
-# What becomes of pixels that lack some bands of a source.
-
-
 #: By default, gaps are bridged if they would cost more than this share of a source's pixels.
 COSTLY_SHARE = 0.05
 #: A pixel with less than this share of a source's bands stays nodata.
@@ -70,6 +67,8 @@ LEAST_OBSERVED = 0.05
 
 
 class Gaps(Choice):
+    """What becomes of pixels that lack some bands of a source."""
+
     IF_COSTLY = 0, "Bridge them if they cost over 5%"
     LEAVE_OUT = 1, "Leave such pixels out"
     BRIDGE = 2, "Bridge them"
@@ -192,15 +191,18 @@ class Settings:
             "The Dirichlet process is fitted by a variational method, which has no chain to run. "
             "Choose another MIXTURE or another RESAMPLING.",
         )
-        for name, given, resampling in (
-            ("NOISE", self.noise, Resampling.NOISE),
-            ("BLOCK_SIZE", self.block_size, Resampling.BLOCKS),
-        ):
-            require(
-                not given or self.resampling == resampling,
-                f"{name} has no effect unless RESAMPLING is {resampling.label} "
-                f"({resampling.value}). Choose that, or leave {name} out.",
-            )
+        _require_effect(self, "noise", "resampling", Resampling.NOISE)
+        _require_effect(self, "block_size", "resampling", Resampling.BLOCKS)
+
+
+def _require_effect(settings: object, name: str, chooser: str, choice: Choice) -> None:
+    """Refuse a field that is not at its default, unless the choice that it serves was made."""
+    require(
+        getattr(settings, chooser) is choice
+        or getattr(settings, name) == getattr(type(settings), name),
+        f"{name.upper()} has no effect unless {chooser.upper()} is {choice.label} ({choice:d}). "
+        f"Choose that, or leave {name.upper()} at its default.",
+    )
 
 
 #: The fields of `Settings` that play no part in a job that fits mixtures but maps nothing.
@@ -231,9 +233,6 @@ class Kernel(Choice):
     MATERN_3_2 = 2, "Matérn 3/2"
     MATERN_5_2 = 3, "Matérn 5/2"
     COSINE = 4, "Cosine"
-
-
-_OF_ONE_METHOD = {"kernel": Method.GAUSSIAN_PROCESS, "adversarial": Method.DEEP_ENSEMBLE}
 
 
 @dataclass(frozen=True)
@@ -278,15 +277,8 @@ class Learning:
             f"not {self.draws}.",
         )
         check_fields(self)
-        for name, method in _OF_ONE_METHOD.items():
-            require(
-                self.method is method or getattr(self, name) == getattr(Learning, name),
-                f"{name.upper()} has an effect only with METHOD {method:d}, {method.label}. "
-                f"Choose that method, or leave {name.upper()} at its default.",
-            )
-
-
-# The parameters of a regression, and of its outputs.
+        _require_effect(self, "kernel", "method", Method.GAUSSIAN_PROCESS)
+        _require_effect(self, "adversarial", "method", Method.DEEP_ENSEMBLE)
 
 
 class Context(Choice):

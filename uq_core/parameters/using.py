@@ -45,9 +45,6 @@ MIN_ACCURACY = Parameter(
 )
 
 
-# The parameters of faded maps and reports.
-
-
 class HighMeans(Choice):
     FOUND = 0, "Tell from the raster"
     DOUBT = 1, "Uncertain, as of entropy or a standard deviation"

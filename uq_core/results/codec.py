@@ -30,9 +30,6 @@ MOST_CHARACTERS = 100_000_000
 _ARRAY_TYPES = ("<f4", "<f8", "|b1", "|i1", "<i2", "<i4", "<i8", "|u1", "<u2", "<u4")
 _DAMAGE = (PixelUQError, ValueError, TypeError, LookupError, ArithmeticError, RecursionError)
 
-#: Takes a document's content to the next version.
-Upgrade = Callable[[Any], Any]
-
 
 @dataclass(frozen=True)
 class Record:
@@ -67,12 +64,12 @@ class Record:
 
 @dataclass(frozen=True)
 class Format(Generic[Content]):
-    """One kind of document. `upgrades` has an entry for each earlier version."""
+    """One kind of document. `upgrades` takes each earlier version's content to the next."""
 
     noun: str
     content: type[Content]
     records: Sequence[Record]
-    upgrades: Mapping[int, Upgrade] = field(default_factory=dict)
+    upgrades: Mapping[int, Callable[[Any], Any]] = field(default_factory=dict)
 
     @property
     def version(self) -> int:
@@ -149,15 +146,12 @@ class Format(Generic[Content]):
             return _typed(value, hint)
         stored = dict(_typed(value, dict))
         kind = stored.pop("kind", "")
-        fitting = [one for one in self.records if one.kind == kind and issubclass(one.of, hint)]
+        kinds = arguments or hint
+        fitting = [one for one in self.records if one.kind == kind and issubclass(one.of, kinds)]
         require(fitting, "A part is of the wrong kind.")
         [record] = fitting
-        return record.of(
-            **{
-                record.fields[key]: self._decode(record.types[key], item)
-                for key, item in stored.items()
-            }
-        )
+        values = {key: self._decode(record.types[key], item) for key, item in stored.items()}
+        return record.of(**{record.fields[key]: item for key, item in values.items()})
 
 
 def with_defaults(content: Any) -> Any:

@@ -37,7 +37,7 @@ def test_new_points_join_old_polygons_and_the_accuracy_is_returned(town):
 
 def test_a_kernel_without_the_gaussian_process_is_refused(town):
     training = scratch_layer(town.training())
-    with pytest.raises(QgsProcessingException, match="KERNEL has an effect only with METHOD 3"):
+    with pytest.raises(QgsProcessingException, match="KERNEL has no effect unless METHOD is Gauss"):
         run(
             "supervisedclassify",
             INPUT=town.photo,

@@ -41,5 +41,5 @@ def test_a_setting_that_would_have_no_effect_is_refused(change, own):
     [name] = change
     assert getattr(Learning(own, **change), name) == change[name]
     for other in set(Method) - {own}:
-        with pytest.raises(PixelUQError, match=f"{name.upper()} has an effect only with METHOD"):
+        with pytest.raises(PixelUQError, match=f"{name.upper()} has no effect unless METHOD"):
             Learning(other, **change)
