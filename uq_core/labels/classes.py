@@ -2,25 +2,38 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from os.path import commonprefix
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import require
+from ..parameters.settings import MOST_CATEGORIES
 from ..raster.vector.spec import Shapes
 from .attributes import (
-    ENCODING,
+    NO_NUMBER,
+    SHORTEST_CASELESS,
     UNREADABLE,
-    class_codes,
     name_key,
-    require_legible,
     same_names,
     tidy,
     whole_number,
+)
+from .sample_fields import CANNOT_TELL
+
+# Among names, case matters: "None" may be a grade of damage, and "Na" a map symbol.
+_NO_NAME = re.compile(rf"|NULL|<Null>|#?N/A|n/a|nan|#[A-Z/0]+[!?]|[-–—?]+|(?i:{CANNOT_TELL})")
+# A label that stands once is taken for a slip only beside labels that stand this often.
+_ESTABLISHED = 3
+_SHORTEST_MISSPELT = 5
+ENCODING = (
+    "Choose the encoding under Layer Properties ▸ Source ▸ Data source encoding, name it in a "
+    ".cpg file beside a shapefile, or save a table as CSV UTF-8."
 )
 
 
@@ -32,12 +45,16 @@ class Classes:
         names, colours: of the codes that have one.
         texts: for the codes that we gave to text, that text. The others are the layer's own.
         former: names, and codes as text, that a class had before it was renamed or merged.
+        unlabelled: a raster's codes that are no class, such as a 0 called Unclassified.
+        note: a sentence for the log, if those had to be inferred.
     """
 
     names: dict[int, str] = field(default_factory=dict)
     colours: dict[int, str] = field(default_factory=dict)
     texts: dict[int, str] = field(default_factory=dict)
     former: dict[str, int] = field(default_factory=dict)
+    unlabelled: frozenset[int] = frozenset()
+    note: str = ""
 
     def name_of(self, code: int) -> str:
         return self.names.get(code, f"Class {code}")
@@ -54,7 +71,7 @@ def field_classes(
 
     A `known` name is never a slip.
     """
-    require_legible(shapes.values, shapes.field, shapes.label)
+    _require_legible(shapes.values, shapes.field, shapes.label)
     codes, texts = class_codes(shapes.values, known)
     by_text = {name_key(text): code for code, text in texts.items()}
     names, colours = dict(texts), {}
@@ -70,6 +87,83 @@ def field_classes(
     written = same_names(shapes.values)
     slips = Counter(text for text, code in zip(written, codes) if text and np.isnan(code))
     return codes, Classes(names, colours, texts), slips
+
+
+def class_codes(
+    values: Sequence[object], known: Collection[str] = ()
+) -> tuple[Array, dict[int, str]]:
+    """Each value's code, NaN if it is empty or a slip; and the names of codes that stand for text.
+
+    Whole numbers are their own codes. Names are numbered after them, in alphabetical order.
+    """
+    texts = same_names(values)
+    keys = set(map(name_key, known))
+    kept = {text for text in set(texts) if name_key(text) in keys}
+    counts = Counter(text for text in texts if text in kept or not _NO_NAME.fullmatch(text))
+    codes = {text: code for text in counts if (code := whole_number(text)) is not None}
+    # 011 beside 11 are two labels, unless it is a slip, and 11.0 beside 11 is one.
+    established = {code for text, code in codes.items() if counts[text] >= _ESTABLISHED}
+    meant = [text for text, code in codes.items() if counts[text] > 1 or code not in established]
+    if len({text.split(".")[0] for text in meant}) > len(set(codes.values())):
+        codes = {}
+    words = {text: count for text, count in counts.items() if text not in codes}
+    slips = _slips_among_codes(words, [counts[text] for text in codes]) | _slips_among_names(words)
+    ordered = sorted(words.keys() - (slips - kept), key=lambda text: (text.casefold(), text))
+    names = dict(enumerate(ordered, max([0, *codes.values()]) + 1))
+    codes |= {name: code for code, name in names.items()}
+    return np.array([codes.get(text, np.nan) for text in texts], float), names
+
+
+def _slips_among_codes(words: dict[str, int], code_counts: list[int]) -> set[str]:
+    if sum(code_counts) <= sum(words.values()):
+        return set()
+    codes_repeat = max(code_counts) >= _ESTABLISHED
+    return {
+        word
+        for word, count in words.items()
+        if NO_NUMBER.fullmatch(word) or (count == 1 and codes_repeat)
+    }
+
+
+def _slips_among_names(words: dict[str, int]) -> set[str]:
+    # Beside SA and EU, NA is a name.
+    are_symbols = all(len(word) < SHORTEST_CASELESS and word.isupper() for word in words)
+    established = [word.casefold() for word, count in words.items() if count >= _ESTABLISHED]
+    # So many are no classes, which is refused later.
+    if len(words) > 2 * MOST_CATEGORIES:
+        return set()
+    return {
+        word
+        for word, count in words.items()
+        if (word == "NA" and not are_symbols)
+        or (word.endswith("?") and word.rstrip("? ") in words)
+        or (count == 1 and any(_is_misspelt(word.casefold(), other) for other in established))
+    }
+
+
+def _is_misspelt(text: str, name: str) -> bool:
+    """Whether a letter is added, dropped or changed, or two are swapped, in a long word."""
+    start = len(commonprefix([text, name]))  # noqa: RUF071 (these are no paths)
+    end = len(commonprefix([text[start:][::-1], name[start:][::-1]]))  # noqa: RUF071
+    typed, meant = text[start : len(text) - end], name[start : len(name) - end]
+    is_swap = len(typed) == 2 and typed == meant[::-1]
+    is_one_slip = (typed + meant).isalpha() and (is_swap or max(len(typed), len(meant)) == 1)
+    # At either end, a letter or a numeral may tell two classes apart: zone A, forest II.
+    is_inside = name[start - 1 : start].isalpha() and end > 0 and name[-end].isalpha()
+    is_appended = not meant and not end and name[-_SHORTEST_MISSPELT:].isalpha()
+    return is_one_slip and (is_inside or is_appended) and len(name) >= _SHORTEST_MISSPELT
+
+
+def _require_legible(values: Sequence[object], field: str, layer: str) -> None:
+    """Refuse names that a wrong encoding may have made equal."""
+    damaged = [value for value in set(map(str, values)) if UNREADABLE in tidy(value)]
+    texts = {tidy(value).casefold() for value in damaged}
+    require(
+        len({" ".join(value.casefold().split()) for value in damaged}) <= len(texts)
+        # QGIS has replaced the bytes already, so all that can be asked is that letters are left.
+        and all(text.count(UNREADABLE) <= sum(map(str.isalpha, text)) for text in texts),
+        f"The names in “{field}” of “{layer}” are not UTF-8, and cannot be told apart. {ENCODING}",
+    )
 
 
 def match_classes(

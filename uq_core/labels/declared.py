@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from osgeo import gdal
@@ -15,6 +14,7 @@ from ..raster.files import RasterFile
 from ..raster.fill.markers import MARKERS, far_from
 from ..raster.spec import LegendEntry
 from .attributes import tidy, whole_number
+from .classes import Classes
 
 HOW_TO_DECLARE_ZERO = (
     "Give it the nodata value 0 if 0 is no class, or any unused value if it is one: under Layer "
@@ -46,21 +46,7 @@ _COLLAR_BORDER, _ONE_PIECE = 0.6, 0.6
 _COLLAR_OUTSIDE = 0.95
 
 
-class DeclaredClasses(NamedTuple):
-    """Names and "#rrggbb" colours of the codes that have one, whether or not a pixel holds them.
-
-    Attributes:
-        unlabelled: the codes that are no class, such as a 0 called Unclassified.
-        note: a sentence for the log, if that had to be inferred.
-    """
-
-    names: dict[int, str]
-    colours: dict[int, str]
-    unlabelled: frozenset[int]
-    note: str = ""
-
-
-def declared_classes(file: RasterFile, band: int = 1) -> DeclaredClasses:
+def declared_classes(file: RasterFile, band: int = 1) -> Classes:
     """From the layer's legend, else the attribute table, else category names and colour table."""
     handle, table = file.dataset.GetRasterBand(band), _AttributeTable(file, band)
     entries = [LegendEntry(*one) for one in enumerate(handle.GetCategoryNames() or ())]
@@ -96,7 +82,7 @@ def declared_classes(file: RasterFile, band: int = 1) -> DeclaredClasses:
             note = f"The value 0 of “{file.label}” {reason or 'only surrounds the map'}, so it is "
             note += f"read as nodata. {HOW_TO_DECLARE_ZERO}"
     named = {code: name for code, name in names.items() if code not in unlabelled}
-    return DeclaredClasses(named, colours, frozenset(unlabelled), note)
+    return Classes(named, colours, unlabelled=frozenset(unlabelled), note=note)
 
 
 def declares_nodata(file: RasterFile, band: int = 1) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -84,13 +84,12 @@ class FeatureLabels:
             return self._placed.burn(box, zip(shapes, values), add).ravel()[inside]
 
         # Where shapes overlap, measurements are averaged, and classes that differ are left out.
-        if np.ptp(own) and not self._placed.lie_apart(near):
-            if self.continuous:
-                values = burnt(near, own, add=True) / burnt(near, np.ones(len(near)), add=True)
-            else:
-                agreed = values == burnt(near[::-1], own[::-1])
-                self._contested += int(np.count_nonzero(~agreed))
-                inside, values, owners = inside[agreed], values[agreed], owners[agreed]
+        if np.ptp(own) and self.continuous:
+            values = burnt(near, own, add=True) / burnt(near, np.ones(len(near)), add=True)
+        elif np.ptp(own):
+            agreed = values == burnt(near[::-1], own[::-1])
+            self._contested += int(np.count_nonzero(~agreed))
+            inside, values, owners = inside[agreed], values[agreed], owners[agreed]
         rows, columns = np.divmod(inside, box.width)
         places = (rows + box.row - window.row) * window.width + columns + box.column - window.column
         return WindowLabels(places, values, owners)
@@ -135,17 +134,13 @@ class RasterLabels:
             file.count - len(file.alpha_bands) == 1,
             f"“{self.name}” has {file.count} bands. Give a raster with one band of labels.",
         )
-        self.classes, self._unlabelled = Classes(), list[int]()
-        self._read: Callable[[Window], Array]
+        self.classes = Classes() if continuous else declared_classes(file)
+        if self.classes.note:
+            progress.warn(self.classes.note)
+        self._read = scene.categorical(raster)
         if continuous:
             require_image(file, [1])
             self._read = read_source(scene, [Part(file, (1,), file.alpha_bands)], progress).read
-            return
-        declared = declared_classes(file)
-        self.classes = Classes(declared.names, declared.colours)
-        self._unlabelled, self._read = list(declared.unlabelled), scene.categorical(raster)
-        if declared.note:
-            progress.warn(declared.note)
 
     def read(self, window: Window) -> WindowLabels:
         values = self._read(window).ravel()
@@ -153,7 +148,7 @@ class RasterLabels:
             self.continuous or not (values > np.floor(values)).any(),
             f"“{self.name}” holds fractions, not class codes. To predict a quantity, use Regress.",
         )
-        places = np.flatnonzero(np.isfinite(values) & ~np.isin(values, self._unlabelled))
+        places = np.flatnonzero(np.isfinite(values) & ~np.isin(values, [*self.classes.unlabelled]))
         return WindowLabels(places, values[places].astype(float), np.zeros(len(places), int))
 
     def codes(self) -> list[int]:

@@ -21,7 +21,7 @@ class Spool:
 
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, buffering=0)  # noqa: SIM115
-        self._starts: dict[Hashable, int] = {}
+        self._kept: dict[Hashable, tuple[int, np.dtype[np.generic]]] = {}
         self._end = 0
 
     def close(self) -> None:
@@ -33,24 +33,23 @@ class Spool:
         bands: Sequence[int],
         block: Window,
         rows: slice,
-        dtype: np.dtype[np.generic],
     ) -> list[Array]:
         """Some rows of a block in each band. `decode` is called only for what is not yet kept."""
-        new = [band for band in bands if (decode, band, block) not in self._starts]
+        new = [band for band in bands if (decode, band, block) not in self._kept]
         found = dict(zip(new, decode(new, block))) if new else {}
         for band, values in found.items():
-            self._keep((decode, band, block), values.astype(dtype).tobytes())
+            self._keep((decode, band, block), values)
             found[band] = values[rows]
-        row_bytes = block.width * dtype.itemsize
         for band in set(bands).difference(new):
-            self._file.seek(self._starts[decode, band, block] + rows.start * row_bytes)
-            data = self._file.read((rows.stop - rows.start) * row_bytes)
+            start, dtype = self._kept[decode, band, block]
+            self._file.seek(start + rows.start * block.width * dtype.itemsize)
+            data = self._file.read((rows.stop - rows.start) * block.width * dtype.itemsize)
             found[band] = np.frombuffer(data, dtype).reshape(-1, block.width)
         return [found[band] for band in bands]
 
-    def _keep(self, key: Hashable, data: bytes) -> None:
+    def _keep(self, key: Hashable, values: Array) -> None:
         with suppress(OSError):
-            if self._end + len(data) < shutil.disk_usage(tempfile.gettempdir()).free:
-                self._file.seek(self._end)
-                if self._file.write(data) == len(data):
-                    self._starts[key], self._end = self._end, self._end + len(data)
+            if self._end + values.nbytes < shutil.disk_usage(tempfile.gettempdir()).free:
+                start = self._file.seek(self._end)
+                if self._file.write(values.tobytes()) == values.nbytes:
+                    self._kept[key], self._end = (start, values.dtype), start + values.nbytes

@@ -25,8 +25,8 @@ CACHE_BYTES = 16 * 2**20
 #: Programs write 1e30 or the float32 extremes as fill, variously rounded. No sensor measures them.
 HUGE = 1e29
 
-_EXACT_IN_FLOAT32 = ("Byte", "SignedByte", "Int8", "UInt16", "Int16", "Float16", "Float32")
-_WHOLE_NUMBERS = {"Byte": "u1", "UInt16": "u2", "Int16": "i2"}
+# Any other type is read as Float64.
+_READ_AS = {"Byte": "u1", "Int8": "i1", "UInt16": "u2", "Int16": "i2", "Float32": "f4"}
 # Sentinel-2's counts begin at 1000, but for noise. At 10 m, its tiles have this side.
 _DARKEST_COUNT, _JPEG_2000_TILE = 800, 1024
 _REMOTE = re.compile(r"/vsi(?:curl|s3|gs|az|adls|oss|swift|webhdfs|hdfs)|\b(?:https?|ftp)://")
@@ -36,6 +36,7 @@ class Band(NamedTuple):
     """What reading a band needs, asked of GDAL once."""
 
     type: str
+    dtype: np.dtype[Any]
     is_unsigned: bool
     nodata: list[Range]
     #: The band whose mask it has, or 0.
@@ -121,43 +122,38 @@ class RasterFile:
         values = miniature(lambda window: self.stored([band], window), self.focus, self.count)
         return values[values > 0]
 
-    def dtype(self, bands: Sequence[int]) -> type:
+    def dtype(self, bands: Sequence[int]) -> np.dtype[Any]:
         """float32 if that holds their values, else float64."""
-        is_small = all(self.band(band).type in _EXACT_IN_FLOAT32 for band in bands)
-        return np.float32 if is_small else np.float64
+        return np.result_type("f4", *{self.band(band).dtype for band in bands})
 
     def stored(self, bands: Sequence[int], window: Window, out: Array | None = None) -> Array:
-        """(bands, height, width) exactly as stored. `out` must be contiguous."""
+        """(bands, height, width) exactly as stored."""
         out = np.empty((len(bands), *window.shape), self.dtype(bands)) if out is None else out
         if not (self._spool and self._slow_blocks):
-            return self._decode(bands, window, out)
-        width, height, dtype = self._slow_blocks
-        for block in self.grid.bounds.tiles_under(window, width, height):
+            out[:] = self._decode(bands, window)
+            return out
+        for block in self.grid.bounds.tiles_under(window, *self._slow_blocks):
             part = window.within(block)
             rows, columns = part.slices_in(block)
-            for layer, found in zip(out, self._spool.read(self._decode, bands, block, rows, dtype)):
+            for layer, found in zip(out, self._spool.read(self._decode, bands, block, rows)):
                 layer[part.slices_in(window)] = found[:, columns]
         return out
 
     @lazy
-    def _slow_blocks(self) -> tuple[int, int, np.dtype[Any]] | None:
-        """Their width, height and type in JPEG 2000, also behind a VRT or a Sentinel-2 product."""
+    def _slow_blocks(self) -> tuple[int, ...]:
+        """Their width and height in JPEG 2000, also behind a VRT or a Sentinel-2 product."""
         if not any(path.lower().endswith(".jp2") for path in self.paths()):
-            return None
-        types = [_WHOLE_NUMBERS.get(self.band(band + 1).type) for band in range(self.count)]
+            return ()
         block = self.dataset.GetRasterBand(1).GetBlockSize()
-        width, height = block if min(block) >= TILE else (_JPEG_2000_TILE,) * 2
-        return None if None in types else (width, height, np.result_type(*types))
+        return tuple(block) if min(block) >= TILE else (_JPEG_2000_TILE,) * 2
 
-    def _decode(self, bands: Sequence[int], window: Window, out: Array | None = None) -> Array:
-        values = np.empty((len(bands), *window.shape), self.dtype(bands)) if out is None else out
-        kind = gdal.GDT_Float32 if values.dtype == np.float32 else gdal.GDT_Float64
-        memory = values.reshape(-1).view(np.uint8).data
-        self._read(self.dataset, window, kind, band_list=[*map(int, bands)], buf_obj=memory)
-        for layer, band in zip(values, bands):
-            if self.band(band).type == "SignedByte":
-                layer[layer > 127] -= 256
-        return values
+    def _decode(self, bands: Sequence[int], window: Window) -> Array:
+        """In the bands' own type, if they have one: numpy converts it sooner than GDAL."""
+        name, dtype, *_ = self.band(bands[0])
+        if name not in _READ_AS or any(self.band(band).type != name for band in bands[1:]):
+            name, dtype = "Float64", np.dtype(float)
+        data = self._read(self.dataset, window, name, band_list=[*map(int, bands)])
+        return np.frombuffer(data, dtype).reshape(-1, *window.shape)
 
     def read(
         self,
@@ -178,7 +174,7 @@ class RasterFile:
             if owner := band.masked_by:
                 if owner not in masks:
                     mask_band = self.dataset.GetRasterBand(owner).GetMaskBand()
-                    mask = self._read(mask_band, window, gdal.GDT_Byte)
+                    mask = self._read(mask_band, window, "Byte")
                     masks[owner] = np.frombuffer(mask, np.uint8).reshape(window.shape) == 0
                 np.copyto(layer, np.nan, where=masks[owner])
         if alpha and (hidden := (self.stored(alpha, window) == 0).any(axis=0)).any():
@@ -189,7 +185,7 @@ class RasterFile:
         """The whole band by nearest neighbour, at most this wide and high."""
         height, width = (min(side, one) for one in self.grid.bounds.shape)
         handle, size = self.dataset.GetRasterBand(band), {"buf_xsize": width, "buf_ysize": height}
-        data = self._read(handle, self.grid.bounds, gdal.GDT_Float64, **size)
+        data = self._read(handle, self.grid.bounds, "Float64", **size)
         return np.frombuffer(data).reshape(height, width)
 
     def is_scaled(self, band: int) -> bool:
@@ -200,10 +196,11 @@ class RasterFile:
             return stored
         return np.asarray(stored, np.float64) * self.band(band).scale + self.band(band).offset
 
-    def _read(self, owner: gdal.Dataset | gdal.Band, window: Window, kind: int, **more: Any) -> Any:
+    def _read(self, owner: gdal.Dataset | gdal.Band, window: Window, kind: str, **more: Any) -> Any:
         causes = "it may be truncated or damaged, or lack a tile"
         problem = f"“{self.label}” cannot be read to its end: {causes}."
-        data = attempt(problem, lambda: owner.ReadRaster(*map(int, window), buf_type=kind, **more))
+        more["buf_type"] = gdal.GetDataTypeByName(kind)
+        data = attempt(problem, lambda: owner.ReadRaster(*map(int, window), **more))
         require(data is not None, problem)
         return data
 
@@ -213,8 +210,8 @@ class RasterFile:
             name = str(gdal.GetDataTypeName(handle.DataType))
             # Before GDAL 3.7, Int8 is Byte with a tag.
             tags = handle.GetMetadata("IMAGE_STRUCTURE") or {}
-            if name == "Byte" and tags.get("PIXELTYPE") == "SIGNEDBYTE":
-                name = "SignedByte"
+            is_signed = name == "Byte" and tags.get("PIXELTYPE") == "SIGNEDBYTE"
+            dtype = np.dtype("i1" if is_signed else _READ_AS.get(name, "f8"))
             nodata = [(-np.inf, -HUGE), (HUGE, np.inf)] if name.startswith("Float") else []
             value = handle.GetNoDataValue()
             if value is not None and number not in self.raster.overrides.ignore_nodata:
@@ -222,9 +219,9 @@ class RasterFile:
             flags, masked_by = handle.GetMaskFlags(), 0
             if not flags & (gdal.GMF_ALL_VALID | gdal.GMF_ALPHA) and flags != gdal.GMF_NODATA:
                 masked_by = 1 if flags & gdal.GMF_PER_DATASET else int(number)
-            is_unsigned = name.startswith(("Byte", "UInt"))
+            is_unsigned = dtype.kind == "u"
             scale, offset = handle.GetScale() or 1.0, handle.GetOffset() or 0.0
-            self._bands[number] = Band(name, is_unsigned, nodata, masked_by, scale, offset)
+            self._bands[number] = Band(name, dtype, is_unsigned, nodata, masked_by, scale, offset)
         return self._bands[number]
 
 

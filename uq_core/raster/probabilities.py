@@ -121,10 +121,7 @@ def _scale_of_several(label: str, values: Array, is_whole: bool, is_chosen: bool
 
 def _scale_of_one(label: str, values: Array, is_whole: bool, is_chosen: bool) -> float:
     scale = _usual_scale(values)
-    require(
-        scale,
-        f"“{label}” holds no probabilities: its values reach {values.max():.4g}.",
-    )
+    require(scale, f"“{label}” holds no probabilities: its values reach {values.max():.4g}.")
     require(
         is_chosen or not is_whole or len(np.unique(values)) >= _FEWEST_LEVELS,
         f"“{label}” has one band of a few whole numbers, as a class map has. A class map needs no "

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
 
 import numpy as np
 from osgeo import gdal
@@ -35,18 +35,18 @@ from .windows import TILE, Block, Presence, Window, working_windows
 Mask = Callable[[Window], Array]
 #: Vets each source's bands, and may reorder them.
 Arrange = Callable[[list[list[Part]]], list[list[Part]]]
-AnyScene = TypeVar("AnyScene", bound="Scene")
 
 # What gaps cost a large scene is judged by a fixed random few of its tiles.
 _MOST_TILES, _FEWEST_TILES, _PLAINLY_COSTLY = 32, 4, 4 * COSTLY_SHARE
 
 
-class Scene:
+class Scene(ExitStack):
     """Owns its open files: use it in a `with` block, from one thread at a time."""
 
     grid: Grid
 
     def __init__(self, inputs: Inputs | None = None) -> None:
+        super().__init__()
         #: What it was opened from, unless that was a result.
         self.inputs = inputs
         self.detects_fill = inputs is None or inputs.detect_fill
@@ -61,24 +61,15 @@ class Scene:
         self.fill_notes: list[str] = []
         self._files: dict[RasterLike, RasterFile] = {}
         self._spool, self._is_cropped, self._row = Spool(), False, 0
+        self.callback(self._spool.close)
         self._cache_limit, self._cache_base = 0, gdal.GetCacheUsed()
-
-    def __enter__(self: AnyScene) -> AnyScene:
-        return self
-
-    def __exit__(self, *_error: Any) -> None:
-        self.close()
-
-    def close(self) -> None:
-        for file in self._files.values():
-            file.close()
-        self._spool.close()
 
     def open(self, raster: RasterLike) -> RasterFile:
         raster = as_raster(raster)
         if raster not in self._files:
-            self._files[raster] = RasterFile(raster, self._spool)
-            self._focus(self._files[raster])
+            self._files[raster] = file = RasterFile(raster, self._spool)
+            self.callback(file.close)
+            self._focus(file)
         return self._files[raster]
 
     def _focus(self, file: RasterFile) -> None:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import html
 import os
 import re
 import struct
 from collections.abc import Mapping, Sequence
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +43,7 @@ def category_names(codes: Sequence[int], names: Sequence[str]) -> str:
     known = dict(zip(codes, names))
     # XML cannot hold control characters, even escaped.
     texts = (re.sub("[\x00-\x1f]", " ", known.get(code, "")) for code in range(max(codes) + 1))
-    entries = "".join(f"<Category>{html.escape(text, quote=False)}</Category>" for text in texts)
+    entries = "".join(f"<Category>{escape(text, False)}</Category>" for text in texts)
     band = f'<PAMRasterBand band="1"><CategoryNames>{entries}</CategoryNames></PAMRasterBand>'
     return f"<PAMDataset>{band}</PAMDataset>\n"
 
@@ -144,7 +144,7 @@ def write_the_rest(path: Path, domain: str, items: Mapping[str, str]) -> None:
         return
     # GDAL escapes a value twice, and takes the last item of each name.
     added = "".join(
-        f'<Item name="{name}" domain="{domain}">{_escaped(_escaped(value))}</Item>'
+        f'<Item name="{name}" domain="{domain}">{escape(escape(value, False), False)}</Item>'
         for name, value in items.items()
     )
     with open(path, "r+b") as file:
@@ -170,7 +170,3 @@ def write_the_rest(path: Path, domain: str, items: Mapping[str, str]) -> None:
                 file.seek(entry)
                 file.write(struct.pack(order + span, len(text), start))
                 return
-
-
-def _escaped(text: str) -> str:
-    return html.escape(text, quote=False)

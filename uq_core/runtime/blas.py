@@ -5,13 +5,17 @@ from __future__ import annotations
 import ctypes
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 _GEMM_ARGUMENTS = 13
 _GEMM_SIGNATURE = b"void (char *, char *, int *, int *, int *, "
+_lock = threading.Lock()
+#: The one limit on BLAS's threads, once for each running job.
+_holders: list[Any] = []
 
 
 @cache
@@ -41,37 +45,23 @@ def scipy_gemm(name: str) -> Callable[..., None] | None:
     return prototype(address_of(capsule, signature))
 
 
-class _BlasLimit:
-    """Holds BLAS to one thread from the first running job's start to the last one's end.
+@contextmanager
+def single_threaded_blas() -> Iterator[bool]:
+    """Says whether our products now run on the calling thread alone.
 
-    The limit is process-wide, so overlapping jobs that each restored what they found would
-    leave it at one. It takes threadpoolctl, which QGIS for Windows does not ship.
+    The limit is process-wide, so it holds from the first running job's start to the last one's end.
+    It takes threadpoolctl, which QGIS for Windows does not ship.
     """
+    limit = None
+    with _lock, suppress(ImportError):
+        from threadpoolctl import threadpool_limits
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._jobs = 0
-        self._limits = ExitStack()
-        self._is_held = False
-
-    @contextmanager
-    def held(self) -> Iterator[bool]:
-        """Says whether our products now run on the calling thread alone."""
-        with self._lock, suppress(ImportError):
-            self._jobs += 1
-            if self._jobs == 1:
-                self._is_held = False
-                from threadpoolctl import threadpool_limits
-
-                self._limits.enter_context(threadpool_limits(1, user_api="blas"))
-                self._is_held = True
-        try:
-            yield self._is_held or not numpy_has_blas()
-        finally:
-            with self._lock:
-                self._jobs -= 1
-                if self._jobs == 0:
-                    self._limits.close()
-
-
-single_threaded_blas = _BlasLimit()
+        limit = _holders[0] if _holders else threadpool_limits(1, user_api="blas")
+        _holders.append(limit)
+    try:
+        yield limit is not None or not numpy_has_blas()
+    finally:
+        with _lock:
+            del _holders[-1:]
+            if limit is not None and not _holders:
+                limit.restore_original_limits()

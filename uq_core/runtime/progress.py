@@ -33,13 +33,6 @@ class Feedback:
         return False
 
 
-@dataclass
-class _Clock:
-    title: str = ""
-    started: float = field(default_factory=time.monotonic)
-    last_estimate: float = field(default_factory=time.monotonic)
-
-
 @dataclass(frozen=True)
 class Progress:
     """One stretch of the progress bar, which can be split further."""
@@ -47,7 +40,9 @@ class Progress:
     feedback: Feedback = field(default_factory=Feedback)
     start: float = 0.0
     end: float = 1.0
-    _clock: _Clock = field(default_factory=_Clock)
+    _title: str = ""
+    #: When the title was announced, and each time since that the time left was told.
+    _told: list[float] = field(default_factory=list)
 
     def split(self, *weights: float) -> Iterator[Progress]:
         """Consecutive stretches whose lengths are in proportion to the weights."""
@@ -60,7 +55,7 @@ class Progress:
     def begin(self, title: str) -> Progress:
         """Announce this stretch, and time it so that the time left can be told."""
         self.feedback.status(f"{title}…")
-        titled = replace(self, _clock=_Clock(title))
+        titled = replace(self, _title=title, _told=[time.monotonic()])
         titled.advance(0)
         return titled
 
@@ -75,11 +70,11 @@ class Progress:
         self.feedback.progress(self.start + (self.end - self.start) * fraction)
         if self.feedback.cancelled():
             raise Cancelled
-        clock, now = self._clock, time.monotonic()
-        if clock.title and fraction and now - clock.last_estimate > _SECONDS_BETWEEN_ESTIMATES:
-            clock.last_estimate = now
-            seconds_left = (now - clock.started) * (1 - fraction) / fraction
-            self.feedback.status(f"{clock.title}: about {_duration(seconds_left)} left")
+        now = time.monotonic()
+        if self._title and fraction and now - self._told[-1] > _SECONDS_BETWEEN_ESTIMATES:
+            self._told.append(now)
+            seconds_left = (now - self._told[0]) * (1 - fraction) / fraction
+            self.feedback.status(f"{self._title}: about {_duration(seconds_left)} left")
 
     def info(self, text: str) -> None:
         self.feedback.info(text)

@@ -9,17 +9,14 @@ import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
-from functools import partial
 from pathlib import Path
-from typing import Any, Union
+from typing import Union
 
 from ..errors import PixelUQError, require
 
 Destinations = Mapping[str, Union[str, "os.PathLike[str]", None]]
-#: Runs a step on files, and again for as long as it meets a lock.
-Patience = Callable[[Callable[[], object]], None]
 
-_FOLDER_PREFIX, _FOLDER_SUFFIX = ".pixeluq-", ".partial"
+_FOLDER = ".pixeluq-{}.partial"
 _ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
 # A virus scanner or a sync client lets go soon. Before the work, there is less to lose.
 _LOCK_SECONDS_BEFORE, _LOCK_SECONDS_AFTER = 3.0, 15.0
@@ -33,6 +30,7 @@ _SIDECARS = {
     **dict.fromkeys((".gpkg", ".sqlite"), ("-wal", "-shm")),
 }
 _TABLES = (".gpkg", ".sqlite", ".shp", ".dbf", ".geojson", ".fgb", ".kml", ".csv", ".xlsx", ".ods")
+_NOT_ON_DISK = re.compile(r"[/\\]vsi\w+[/\\]|\w\w+://")
 _SHAPEFILE_EXTRAS = (".prj", ".qix", ".sbn", ".sbx")
 
 
@@ -47,7 +45,7 @@ class FileHolder:
         return nullcontext()
 
 
-class Staging:
+class Staging(ExitStack):
     """Files are written in a hidden folder beside their targets, and moved in by `commit`.
 
     Args:
@@ -67,60 +65,29 @@ class Staging:
         holder: FileHolder | None = None,
         behind: Callable[[Iterable[str]], Iterable[str]] = list,
     ) -> None:
-        self.targets = {
-            name: Path(os.path.abspath(path)) for name, path in destinations.items() if path
-        }
+        super().__init__()
+        given = {name: os.fspath(path) for name, path in destinations.items() if path}
+        _require_fitting(given, list(rasters), list(others))
         # QGIS knows an output by its own spelling of the path, which on Windows is not Python's.
         self._spellings = {
-            name: os.fspath(path) if os.path.isabs(path) else os.path.abspath(path)
-            for name, path in destinations.items()
-            if path
+            name: one if os.path.isabs(one) else os.path.abspath(one) for name, one in given.items()
         }
+        self.targets = {name: Path(os.path.abspath(path)) for name, path in given.items()}
         self._holder, self._behind = holder or FileHolder(), behind
-        self._protected: list[str] = []
-        self._read: set[str] = set()
+        self._protected, self._read = list[str](), set[str]()
         self._outer = outer = self._holder.staging
         self._folders: dict[Path, Path] = outer._folders if outer else {}
         self._drafts: dict[Path, Path] = outer._drafts if outer else {}
         self._outdated: set[Path] = outer._outdated if outer else set()
-        rasters = list(rasters)
-        offered = list(dict.fromkeys([*rasters, *others]))
-        seen: dict[str, str] = {}
-        for name, target in self.targets.items():
-            require(
-                name in offered, f"There is no output {name}. Choose from {', '.join(offered)}."
-            )
-            require(
-                name not in rasters or target.suffix.lower() in _GEOTIFF,
-                f"{name} must be a GeoTIFF: end “{target.name}” with .tif.",
-            )
-            require(
-                name in rasters or target.suffix.lower() not in _GEOTIFF,
-                f"{name} is not a raster: do not end “{target.name}” with {target.suffix}.",
-            )
-            require(
-                name not in ("REPORT", "MODEL") or target.suffix.lower() not in _TABLES,
-                f"{name} is not a table: do not end “{target.name}” with {target.suffix}.",
-            )
-            require(
-                not re.match(r"[/\\]vsi\w+[/\\]|\w\w+://", os.fspath(destinations[name] or "")),
-                f"{name} must be a file on a disk.",
-            )
-            other = seen.setdefault(_identity(target), name)
-            require(other == name, f"{other} and {name} both name “{target.name}”. Rename one.")
 
     def __enter__(self) -> Staging:
         try:
             for target in self.targets.values():
                 self.draft(target)
         except BaseException:
-            self.__exit__()
+            self.close()
             raise
         return self
-
-    def __exit__(self, *_error: Any) -> None:
-        for folder in () if self._outer else self._folders.values():
-            shutil.rmtree(folder, ignore_errors=True)
 
     def protect(self, paths: Iterable[str | os.PathLike[str]]) -> None:
         """Refuse to replace any of these files, which the job reads."""
@@ -145,43 +112,38 @@ class Staging:
         """Where to write what will become the target."""
         if target not in self._drafts:
             self._require_unread("An output", target)
-            with writing(target):
-                self._require_replaceable(target)
+            with writing(target), self._waiting(_LOCK_SECONDS_BEFORE) as patiently:
+                require_writable_file(target)
+                if target.exists():
+                    # Fails on Windows while a program holds it: better now than after the work.
+                    patiently(target, os.rename, target)
                 if target.parent not in self._folders:
-                    self._folders[target.parent] = _make_folder(target.parent)
+                    folder = self._folders[target.parent] = _make_folder(target.parent)
+                    (self._outer or self).callback(shutil.rmtree, folder, ignore_errors=True)
             self._drafts[target] = self._folders[target.parent] / f"{len(self._drafts)}.partial"
         return self._drafts[target]
 
-    def _require_replaceable(self, target: Path) -> None:
-        require_writable_file(target)
-        if target.exists():
-            # Fails on Windows while a program holds the file: better now than after the work.
-            with self._waiting(_LOCK_SECONDS_BEFORE) as patiently:
-                patiently(lambda: os.rename(target, target))
-
     @contextmanager
-    def _waiting(self, seconds: float) -> Iterator[Patience]:
-        """On Windows a file cannot be replaced while any program has it open.
+    def _waiting(self, seconds: float) -> Iterator[Callable[..., None]]:
+        """Gives a function that tries `step(target, *more)` for as long as it meets a lock.
 
-        The holder lets go at the first lock, if there is one, until the block ends.
+        On Windows a file cannot be replaced while any program has it open. The holder lets go at
+        the first lock, if there is one, until the block ends.
         """
-        files = [*self.targets.values(), *self._drafts]
-        has_let_go = False
+        unasked = [self._holder]
 
-        def patiently(step: Callable[[], object]) -> None:
-            nonlocal has_let_go
+        def patiently(target: Path, step: Callable[..., object], *more: Path) -> None:
             deadline = time.monotonic() + seconds
-            while True:
-                try:
-                    step()
-                    return
-                except PermissionError:
-                    if time.monotonic() > deadline:
-                        raise
-                if not has_let_go:
-                    has_let_go = True
-                    released.enter_context(self._holder.letting_go(files))
-                time.sleep(_SECONDS_BETWEEN_TRIES)
+            with writing(target):
+                while time.monotonic() < deadline:
+                    with suppress(PermissionError):
+                        step(target, *more)
+                        return
+                    if unasked:
+                        files = [*self.targets.values(), *self._drafts]
+                        released.enter_context(unasked.pop().letting_go(files))
+                    time.sleep(_SECONDS_BETWEEN_TRIES)
+                step(target, *more)
 
         with ExitStack() as released:
             yield patiently
@@ -199,7 +161,7 @@ class Staging:
                 self._outdated.add(extra)
         with writing(target), self._waiting(_LOCK_SECONDS_AFTER) as patiently:
             for file in list(folder.iterdir()):
-                patiently(partial(os.replace, file, self.draft(target.with_name(file.name))))
+                patiently(file, os.replace, self.draft(target.with_name(file.name)))
 
     def write_text(self, target: Path, text: str, sidecar: str = "") -> None:
         self.write_bytes(target, text.encode(errors="replace"), sidecar)
@@ -219,21 +181,45 @@ class Staging:
         return {name: self._spellings[name] for name in written}
 
     def _move_in(self, finish: Callable[[], None]) -> None:
-        moves: list[tuple[Path, Path]] = []
-        for target, draft in self._drafts.items():
-            if draft.exists():
-                suffixes = _SIDECARS.get(target.suffix.lower(), ())
-                moves += [
-                    (Path(f"{draft}{end}"), Path(f"{target}{end}")) for end in (*suffixes, "")
-                ]
-            elif target in self._outdated:
-                moves.append((draft, target))
+        """Each target becomes its draft, or goes if it has none. A failure restores them all."""
+        moves = {
+            Path(f"{target}{end}"): Path(f"{draft}{end}")
+            for target, draft in self._drafts.items()
+            if draft.exists() or target in self._outdated
+            for end in (*_SIDECARS.get(target.suffix.lower(), ()), "")
+        }
+        kept: dict[Path, Path] = {}
         with self._waiting(_LOCK_SECONDS_AFTER) as patiently:
-            for draft, target in moves:
-                if draft.is_file():
-                    with writing(target):
-                        patiently(partial(_flush, draft))
-            _move_all(moves, patiently, finish)
+            try:
+                for target, draft in moves.items():
+                    patiently(target, _flush, draft)
+                for target, draft in moves.items():
+                    patiently(target, _keep, earlier := Path(f"{draft}.earlier"))
+                    kept[target] = earlier
+                    patiently(target, _become, draft)
+                finish()
+            except BaseException:
+                for target, earlier in reversed(kept.items()):
+                    if _identity(earlier) != _identity(target):
+                        with suppress(PixelUQError):
+                            patiently(target, _become, earlier)
+                raise
+
+
+def _require_fitting(given: dict[str, str], rasters: list[str], others: list[str]) -> None:
+    offered, seen = dict.fromkeys(rasters + others), dict[str, str]()
+    for name, path in given.items():
+        file, suffix = Path(path).name, Path(path).suffix
+        require(name in offered, f"There is no output {name}. Choose from {', '.join(offered)}.")
+        is_geotiff = suffix.lower() in _GEOTIFF
+        if name in rasters:
+            require(is_geotiff, f"{name} must be a GeoTIFF: end “{file}” with .tif.")
+        elif is_geotiff or (name in ("REPORT", "MODEL") and suffix.lower() in _TABLES):
+            kind = "raster" if is_geotiff else "table"
+            raise PixelUQError(f"{name} is not a {kind}: do not end “{file}” with {suffix}.")
+        require(not _NOT_ON_DISK.match(path), f"{name} must be a file on a disk.")
+        other = seen.setdefault(_identity(Path(path)), name)
+        require(other == name, f"{other} and {name} both name “{file}”. Rename one.")
 
 
 @contextmanager
@@ -269,41 +255,21 @@ def _identity(path: Path) -> str:
 
 def _make_folder(parent: Path) -> Path:
     parent.mkdir(parents=True, exist_ok=True)
-    for left_by_crash in parent.glob(f"{_FOLDER_PREFIX}*{_FOLDER_SUFFIX}"):
+    for left_by_crash in parent.glob(_FOLDER.format("*")):
         with suppress(OSError):
             if time.time() - left_by_crash.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
                 shutil.rmtree(left_by_crash)
     # Not by mkdtemp: on Windows its folders, and files moved out of them, are their owner's alone,
     # and it tries for ever where it may not write.
-    folder = parent / f"{_FOLDER_PREFIX}{secrets.token_hex(4)}{_FOLDER_SUFFIX}"
+    folder = parent / _FOLDER.format(secrets.token_hex(4))
     os.mkdir(folder)
     return folder
 
 
-def _flush(draft: Path) -> None:
-    with open(draft, "r+b") as file:
-        os.fsync(file.fileno())
-
-
-def _move_all(
-    moves: list[tuple[Path, Path]], patiently: Patience, finish: Callable[[], None]
-) -> None:
-    """Each target becomes its draft, or goes if it has none. A failure restores them all."""
-    undo: list[tuple[Path, Path]] = []
-    try:
-        for draft, target in moves:
-            earlier = Path(f"{draft}.earlier")
-            with writing(target):
-                patiently(partial(_keep, target, earlier))
-                undo.append((earlier, target))
-                patiently(partial(_become, target, draft))
-        finish()
-    except BaseException:
-        for earlier, target in reversed(undo):
-            if _identity(earlier) != _identity(target):
-                with suppress(OSError):
-                    patiently(partial(_become, target, earlier))
-        raise
+def _flush(_target: Path, draft: Path) -> None:
+    if draft.is_file():
+        with open(draft, "r+b") as file:
+            os.fsync(file.fileno())
 
 
 def _keep(target: Path, earlier: Path) -> None:

@@ -10,6 +10,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from numbers import Integral
+from operator import methodcaller
 from typing import TypeVar
 
 from ..errors import Cancelled, require_type
@@ -54,7 +55,7 @@ class Runtime:
     def start(self) -> Iterator[tuple[Workers, Progress]]:
         count = max(1, self.workers or _cores())
         with ExitStack() as stack:
-            blas_is_held = stack.enter_context(single_threaded_blas.held())
+            blas_is_held = stack.enter_context(single_threaded_blas())
             executor = self.executor or stack.enter_context(_own_threads(count))
             alone = None if blas_is_held or self.executor else stack.enter_context(_own_threads(1))
             yield Workers(executor, count, alone), Progress(self.feedback or Feedback())
@@ -112,11 +113,7 @@ class Workers:
         return self.call_all([task], progress)[0]
 
     def call_all(self, tasks: Sequence[Callable[[], Value]], progress: Progress) -> list[Value]:
-        return list(self.map(_call, tasks, progress, len(tasks)))
-
-
-def _call(task: Callable[[], Value]) -> Value:
-    return task()
+        return list(self.map(methodcaller("__call__"), tasks, progress, len(tasks)))
 
 
 def _cores() -> int:

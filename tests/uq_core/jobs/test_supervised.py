@@ -9,6 +9,7 @@ from support import Log, files
 import uq_core
 from uq_core import Inputs, Learning, PixelUQError, Whereabouts
 from uq_core.labels import attributes
+from uq_core.labels.classes import class_codes
 from uq_core.raster.vector.spec import Shapes
 
 
@@ -207,11 +208,9 @@ def test_water_left_out_of_the_training_is_found_and_dropped(data):
 
 
 def test_codes_and_fill_as_people_type_them():
-    np.testing.assert_array_equal(
-        attributes.class_codes(["10", "NA", "20", 20.0])[0], [10, np.nan, 20, 20]
-    )
-    assert attributes.class_codes(["011", "11", "none"])[1] == {1: "011", 2: "11", 3: "none"}
-    assert attributes.class_codes(["forest", "NULL"])[1] == {1: "forest"}
+    np.testing.assert_array_equal(class_codes(["10", "NA", "20", 20.0])[0], [10, np.nan, 20, 20])
+    assert class_codes(["011", "11", "none"])[1] == {1: "011", 2: "11", 3: "none"}
+    assert class_codes(["forest", "NULL"])[1] == {1: "forest"}
     for fill in (-9999, 9999):
         np.testing.assert_array_equal(attributes.numbers([5, fill, 20], "h"), [5, np.nan, 20])
     assert attributes.numbers([500, 9999, 8000], "h")[1] == 9999

@@ -83,7 +83,7 @@ def test_a_pixel_gets_the_same_draws_alone_as_in_a_window(size):
     named = CalibratedEnsemble((Expert(wide, tables),), np.full(size, 1 / size))
     pixels = random.normal(size=(4, 2000)).astype(np.float32)
     for members in map(Members, (mixtures, named)):
-        with single_threaded_blas.held():
+        with single_threaded_blas():
             together = members.probabilities(pixels)
             for part in (slice(0, 1), slice(17, 30), slice(333, 1000), slice(1999, 2000)):
                 alone = members.probabilities(pixels[:, part])

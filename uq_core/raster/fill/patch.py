@@ -31,17 +31,13 @@ class FlatArea:
         self.flat = (bands == value).all(axis=0)
         self.data = self.valid & ~self.flat
         self.count = int(np.count_nonzero(self.flat))
+        self._clear = self.data & ~around(self.flat, _FRINGE) if self.count else self.data
+        self._least_step = _STEP_TO_WHITE if value else _STEP_TO_BLACK
 
     @lazy
     def is_solid(self) -> bool:
         """Whether it is more than scattered pixels."""
         return self.count > 0 and int(np.count_nonzero(~around(~self.flat, 1))) >= FEWEST_PIXELS
-
-    @lazy
-    def large(self) -> Array:
-        """Its pieces that are larger than a shadow."""
-        is_large = np.bincount(self._pieces.ravel()) >= _LARGE_PIXELS
-        return np.asarray(is_large[self._pieces] & self.flat)
 
     @lazy
     def _pieces(self) -> Array:
@@ -50,23 +46,25 @@ class FlatArea:
         return label(self.flat, np.ones((3, 3)))[0] if self.count else self.flat.astype(int)
 
     @lazy
+    def _large(self) -> Array:
+        """Its pieces that are larger than a shadow."""
+        return (np.bincount(self._pieces.ravel()) >= _LARGE_PIXELS)[self._pieces] & self.flat
+
+    @lazy
     def gap(self) -> float:
         """How near the data come to the value, as a share of their usual distance from it."""
-        offsets = self._offsets
-        if self.large.any() and self.is_smooth:
-            clear = self.data & ~around(self.flat, _FRINGE)
-            offsets = self._offsets_at(clear) if clear.any() else offsets
+        has_fringe = self._large.any() and self.is_smooth and self._clear.any()
+        offsets = self._offsets_at(self._clear) if has_fringe else self._offsets
         steps = np.diff(np.unique(self._offsets))
         if len(steps) < FEWEST_LEVELS:
             return 0.0
-        if np.quantile(offsets.max(axis=0), 0.001) < _FEWEST_STEPS * steps.min():
-            return 0.0
-        return float(np.quantile(self._distances(offsets), 0.001))
+        is_near = np.quantile(offsets.max(axis=0), 0.001) < _FEWEST_STEPS * steps.min()
+        return 0.0 if is_near else float(np.quantile(self._distances(offsets), 0.001))
 
     @lazy
     def level(self) -> Array:
         """Some values of the first band, clear of the patch. None of a mask or a drawing."""
-        values = thinned(self.bands[0][self.data & ~around(self.flat, _FRINGE)])
+        values = thinned(self.bands[0][self._clear])
         return values if len(np.unique(values)) >= FEWEST_LEVELS else values[:0]
 
     @lazy
@@ -86,11 +84,11 @@ class FlatArea:
     @lazy
     def is_cut_out(self) -> bool:
         """Whether it has a plain, sharp outline. Shadows and bare ground are ragged, or fade."""
-        return self.is_smooth and self._ends_abruptly
+        return self.is_smooth and self.step > self._least_step
 
     @lazy
     def has_holes(self) -> bool:
-        return bool((self.large & self._enclosed).any()) and self.is_cut_out
+        return bool((self._large & self._enclosed).any()) and self.is_cut_out
 
     @lazy
     def has_stripes(self) -> bool:
@@ -105,7 +103,7 @@ class FlatArea:
 
     @lazy
     def is_collar(self) -> bool:
-        return self.surrounds and self._ends_abruptly
+        return self.surrounds and self.step > self._least_step
 
     @lazy
     def lines_the_border(self) -> bool:
@@ -137,13 +135,9 @@ class FlatArea:
             return 0.0
         return float(np.median(self._distances(edge)))
 
-    @property
-    def _ends_abruptly(self) -> bool:
-        return self.step > (_STEP_TO_WHITE if self.value else _STEP_TO_BLACK)
-
     @lazy
     def _main(self) -> Array:
-        return self.large if self.large.any() else self.flat
+        return self._large if self._large.any() else self.flat
 
     @lazy
     def is_smooth(self) -> bool:

@@ -17,7 +17,6 @@ from .geometries import corners_of, in_crs_of, parsed, polygons_of
 from .spec import Shapes
 
 _SPECK_PIXELS = 1.5
-_MOST_COMPARED = 200
 # Of a pixel: a point on a pixel's edge may fall to either side.
 _HAIR = 1e-6
 _ONE_POLYGON = struct.pack("<BI", 1, ogr.wkbPolygon), struct.pack("<BII", 1, ogr.wkbMultiPolygon, 1)
@@ -78,14 +77,6 @@ class PlacedShapes:
 
     def around(self, indices: Array) -> Window:
         return Window.around(np.concatenate([self._low[indices], self._high[indices]]), margin=1)
-
-    def lie_apart(self, indices: Array) -> bool:
-        """True only if it is quick to tell that no two of these share a pixel."""
-        if len(indices) > _MOST_COMPARED:
-            return False
-        low, high = self._low[indices] - 1, self._high[indices] + 1
-        touching = ((low[:, None] <= high) & (high[:, None] >= low)).all(axis=2)
-        return int(np.count_nonzero(touching)) == len(indices)
 
     def covered(self, window: Window) -> Array:
         """(height, width): whether any shape covers a pixel."""
