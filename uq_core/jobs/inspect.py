@@ -42,17 +42,20 @@ def inspect(
                 f"“{result.label}” has no data here: the pixel was masked or nodata in a source."
             )
         model, source, written = scene.model, ResultSource(scene), result.output.measures
-        block, _, [task] = source.read(here, [*measures_of_a_pixel(model), *written])
-        found = task()
-        if not _is_as_stored(scene, found, stored):
+        # A fusion, and a result of an earlier release, read nothing past their EXTENT.
+        for is_cut_out in dict.fromkeys([scene.is_cut_out, False]):
+            scene.is_cut_out = is_cut_out
+            block, _, [task] = source.read(here, [*measures_of_a_pixel(model), *written])
+            found = task()
             # Those came from every member, and the raster's may have come from a coreset.
-            _, _, [as_mapped] = source.read(here, written)
-            if not _is_as_stored(scene, as_mapped(), stored):
-                raise SourceLost(
-                    f"“{result.label}” does not hold what its sources give at this pixel: one of "
-                    "them has changed. Locate the original, or run the algorithm again."
-                )
-    return measured_pixel(model, column, row, found, block)
+            if _is_as_stored(scene, found, stored) or _is_as_stored(
+                scene, source.read(here, written).tasks[0](), stored
+            ):
+                return measured_pixel(model, column, row, found, block)
+    raise SourceLost(
+        f"“{result.label}” does not hold what its sources give at this pixel: one of them has "
+        "changed. Locate the original, or run the algorithm again."
+    )
 
 
 def _is_as_stored(scene: ResultScene, found: Measures, stored: Array) -> bool:

@@ -55,7 +55,7 @@ class MeasureSource(Protocol):
 
 
 class FeatureReader:
-    """A scene's pixels as a model takes them. Past the scene's bounds is nodata."""
+    """A scene's pixels as a model takes them. Past its bounds is nodata, unless it is a cut-out."""
 
     def __init__(
         self, scene: Readable, scalings: Sequence[Scaling], steps: Sequence[Step] = ()
@@ -103,6 +103,9 @@ class FeatureReader:
     def _scaled_around(self, window: Window, halo: int) -> tuple[Block, Array, Patch]:
         around = window.grown(halo)
         block, features = self.scaled_of(around.within(self.bounds))
+        if self._scene.is_cut_out and block.window != around:
+            # A subclass checks what it reads, and can do so only within the bounds.
+            block, features = FeatureReader.scaled_of(self, around)
         rows, columns = block.window.slices_in(around)
         patch = Patch(
             np.zeros((len(features), *around.shape), np.float32),

@@ -169,3 +169,19 @@ def test_the_inspector_apply_naming_and_the_report_follow(run, tmp_path):
         text = page.read()
     assert all(words in text for words in ("Before: ", "After: ", "Hectares", "No change"))
     assert text.count(" (before)</td>") == text.count(" (after)</td>") > 0
+
+
+@pytest.mark.parametrize("reads_past_its_edge", [True, False], ids=["now", "an earlier release"])
+def test_an_extent_is_a_piece_of_the_whole_map(reads_past_its_edge, run, tmp_path, monkeypatch):
+    (before, after), outcome = run
+    extent = files.WEST + 200, files.NORTH - 700, files.WEST + 600, files.NORTH - 200
+    inputs, piece = Inputs(before, after=after, extent=extent), tmp_path / "piece.tif"
+    with monkeypatch.context() as patch:
+        if not reads_past_its_edge:
+            patch.setattr("uq_core.raster.scene.is_cut_out", lambda _: False)
+        uq_core.apply(outcome["CATEGORY"], inputs, {"MAGNITUDE": piece})
+    found, whole = files.read(piece), files.read(outcome["MAGNITUDE"])[20:70, 20:60]
+    assert np.allclose(found, whole, atol=0.001) == reads_past_its_edge
+    column = int(np.abs(found - whole)[0].argmax())
+    magnitude = uq_core.inspect(piece, column, 0).measures["magnitude"]
+    assert magnitude == pytest.approx(found[0, column], abs=0.001)

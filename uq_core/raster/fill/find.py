@@ -132,7 +132,7 @@ def _is_fill(patch: FlatArea, bands: int, is_image: bool, is_picture: bool = Fal
         is_collar = patch.is_collar and (bands > 1 or is_imagery or (is_image and patch.is_slanted))
         return is_white and (is_frayed or is_collar)
     if is_imagery:
-        is_edge = is_picture or patch.is_cut_out or (is_photo and patch.surrounds)
+        is_edge = is_picture or patch.is_crisp or (is_photo and patch.surrounds)
         is_edge = patch.is_collar or (patch.lines_the_border and is_edge)
         return is_edge or patch.has_holes or patch.has_stripes
     # These may be heights, whose ground lies among the data too.

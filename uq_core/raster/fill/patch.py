@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import reduce
+from operator import or_
+
 import numpy as np
 
 from ...arrays import Array, lazy
@@ -41,14 +44,17 @@ class FlatArea:
 
     @lazy
     def _pieces(self) -> Array:
-        from scipy.ndimage import label
+        if self.count < min(_LARGE_PIXELS, *self.flat.shape):  # too few for a hole or a stripe
+            return np.zeros(self.flat.shape, int)
+        from scipy.ndimage import label  # which is slow to import
 
-        return label(self.flat, np.ones((3, 3)))[0] if self.count else self.flat.astype(int)
+        return label(self.flat, np.ones((3, 3)))[0]
 
     @lazy
     def _large(self) -> Array:
         """Its pieces that are larger than a shadow."""
-        return (np.bincount(self._pieces.ravel()) >= _LARGE_PIXELS)[self._pieces] & self.flat
+        is_large = np.bincount(self._pieces.ravel()) >= _LARGE_PIXELS
+        return is_large[self._pieces] & (self._pieces > 0)
 
     @lazy
     def gap(self) -> float:
@@ -82,13 +88,13 @@ class FlatArea:
         return within
 
     @lazy
-    def is_cut_out(self) -> bool:
+    def is_crisp(self) -> bool:
         """Whether it has a plain, sharp outline. Shadows and bare ground are ragged, or fade."""
         return self.is_smooth and self.step > self._least_step
 
     @lazy
     def has_holes(self) -> bool:
-        return bool((self._large & self._enclosed).any()) and self.is_cut_out
+        return bool((self._large & self._enclosed).any()) and self.is_crisp
 
     @lazy
     def has_stripes(self) -> bool:
@@ -181,9 +187,10 @@ def borders(image: Array, valid: Array) -> list[Array]:
 
 
 def around(where: Array, pixels: int) -> Array:
-    from scipy.ndimage import maximum_filter
-
-    return np.asarray(maximum_filter(where, 2 * pixels + 1))
+    for _ in range(2):  # rows, then columns
+        padded = np.pad(where, ((pixels, pixels), (0, 0)))
+        where = reduce(or_, (padded[one : one + len(where)] for one in range(2 * pixels + 1))).T
+    return where
 
 
 def thinned(values: Array, most: int = _SAMPLE) -> Array:
