@@ -104,7 +104,7 @@ def scores(scene: Scene, seed: int, folder: Path, release: str) -> Array:
     with open_scene(uq_core.Inputs(scene.image), Progress()) as opened:
         reader = FeatureReader(opened, predictor.scalings, predictor.steps)
         features = reader.features_at(*np.divmod(test, scene.truth.shape[1]), Progress())
-    ours, earlier = Predictive.of(all_draws(predictor.ensemble, features), predictor.bounds), np.nan
+    ours, earlier = predictor.predictive(all_draws(predictor.ensemble, features)), np.nan
     if release:
         old = [folder / f"earlier_{name}.tif" for name in ("mean", "std")]
         command = [sys.executable, "-c", _EARLIER, scene.image, plots, *old]

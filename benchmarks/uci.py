@@ -17,6 +17,7 @@ from uq_core.parameters.settings import Learning, Method
 from uq_core.runtime.workers import Runtime
 from uq_core.stats.ensemble import all_draws
 from uq_core.stats.features.scaling import fit_scaling
+from uq_core.stats.learning.calibration import recalibrate
 from uq_core.stats.learning.examples import Examples, bounds_of
 from uq_core.stats.predictive import Predictive
 
@@ -60,7 +61,8 @@ def predict(table: Array, test: Array, learning: Learning) -> Array:
     with Runtime().start() as (workers, progress):
         fitted = fit_learner(examples, learning, draw_count(learning, False), workers, progress)
         draws = all_draws(fitted.ensemble, scaling.transform(table[:-1, test]))
-    found = Predictive.of(draws, bounds)
+    recalibration = recalibrate(fitted, examples, np.ones(examples.count))[-1]
+    found = Predictive.of(draws, bounds, None, recalibration)
     squares = np.square(found.moments.mean - truth)
     return np.stack([squares, -found.log_density(truth), found.coverage(truth, 0.95)])
 

@@ -8,7 +8,7 @@ from uq_core.stats.calibration.labels import ClassLabels
 
 def labels_of(examples):
     ones, floor = np.ones(examples.count), np.full(len(examples.features), 1e-4)
-    groups = examples.group_numbers
+    groups = np.unique(examples.groups, return_inverse=True)[1]
     return ClassLabels(
         examples.features, examples.strata, examples.classes, groups, ones, floor, False
     )

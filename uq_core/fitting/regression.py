@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -23,12 +24,14 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment.groups import clustered
 from ..stats.assessment.scores import QuantityScores, Scores
-from ..stats.ensemble import Ensemble, all_draws
+from ..stats.ensemble import Ensemble
 from ..stats.features.context import SIDES, surroundings_of
 from ..stats.features.steps import Step
+from ..stats.learning.calibration import recalibrate
 from ..stats.learning.examples import Examples, FitResult, bounds_of, wild_labels
-from ..stats.predictive import Bounds, Predictive
+from ..stats.predictive import Bounds
 from ..stats.predictor import Predictor, floor_of
+from ..stats.recalibration import Recalibration
 from ..wording import listed, short_number
 from .methods import LEARNERS, draw_count, fit_learner
 from .mixtures import fit_density
@@ -45,6 +48,7 @@ class _Candidate(NamedTuple):
     steps: tuple[Step, ...]
     features: Array
     ensemble: Ensemble
+    recalibration: Recalibration | None
     scores: Scores
 
 
@@ -78,16 +82,23 @@ def learn_quantity(
             features = reader.features_at(known.rows, known.columns, stepping)
         examples = Examples(features, known.targets, known.groups, None, bounds)
         fitted = fit_learner(examples, learning, draw_count(learning, False), workers, training)
-        scores = workers.call(partial(_held_out, fitted, features, known, bounds), scoring)
-        candidates.append(_Candidate(steps, features, fitted.ensemble, scores))
-    steps, features, ensemble, scores = _best(candidates, progress)
+        candidate = partial(_candidate, steps, examples, fitted, known)
+        candidates.append(workers.call(candidate, scoring))
+    steps, features, ensemble, recalibration, scores = _best(candidates, progress)
 
     members, (densities, spanning) = LEARNERS[learning.method].members, finishing.split(2, 1)
     progress.info(f"The ensemble has {ensemble.size} {members}.")
     floor = floor_of(pool.scalings, steps)
     novelty = fit_density(features, floor, learning.seed, workers, densities)
     predictor = Predictor(
-        pool.scalings, ensemble, novelty, continuous=True, steps=steps, bounds=bounds, asked=asked
+        pool.scalings,
+        ensemble,
+        novelty,
+        continuous=True,
+        steps=steps,
+        bounds=bounds,
+        asked=asked,
+        recalibration=recalibration,
     )
     values = known.targets
     subject = Quantity(
@@ -163,16 +174,17 @@ def _steps_to_try(pool: ScaledPool, context: Context) -> list[tuple[Step, ...]]:
     return [widened] if context is Context.SURROUNDINGS else [pool.steps, widened]
 
 
-def _held_out(fitted: FitResult, features: Array, known: LabelledPixels, bounds: Bounds) -> Scores:
-    folds = [np.flatnonzero(fitted.folds == fold) for fold in fitted.fold_models]
-    if not folds:
-        return Scores(known.group_noun, 0, np.empty(0), np.empty(0))
-    draws = map(all_draws, fitted.fold_models.values(), (features[:, own] for own in folds))
-    predictive = Predictive.of(np.concatenate(list(draws), axis=-1), bounds)
-    pixels = np.concatenate(folds)
-    groups = len(np.unique(known.groups[pixels]))
-    truth, weights = known.targets[pixels], known.weights[pixels]
-    return QuantityScores(known.group_noun, groups, truth, weights, predictive)
+def _candidate(
+    steps: tuple[Step, ...], examples: Examples, fitted: FitResult, known: LabelledPixels
+) -> _Candidate:
+    """The fit with its scores on held-out pixels, and the recalibration that they ask for."""
+    scores, recalibration = Scores(known.group_noun, 0, np.empty(0), np.empty(0)), None
+    if fitted.fold_models:
+        pixels, predictive, recalibration = recalibrate(fitted, examples, known.weights)
+        groups = len(np.unique(known.groups[pixels]))
+        truth, weights = known.targets[pixels], known.weights[pixels]
+        scores = QuantityScores(known.group_noun, groups, truth, weights, predictive)
+    return _Candidate(steps, examples.features, fitted.ensemble, recalibration, scores)
 
 
 def _best(candidates: list[_Candidate], progress: Progress) -> _Candidate:
@@ -202,8 +214,17 @@ def _spans(
         squares.append(reader.features_of(square)[1])
     names = "mean", "std", "low", "high"
     found = run_pixels(predictor, names, np.hstack(squares), workers, progress)
-    lows, highs = np.quantile([found[name] for name in names], LEGEND_QUANTILES, axis=1).tolist()
-    return tuple(zip(names, lows, highs))
+    # The bounds share the mean's colours, or all three maps would look alike.
+    of_values = _round_span(np.concatenate([found["mean"], found["low"], found["high"]]))
+    spans = dict.fromkeys(names, of_values) | {"std": _round_span(found["std"])}
+    return tuple((name, *span) for name, span in spans.items())
+
+
+def _round_span(values: Array) -> tuple[float, float]:
+    """Their usual range, to two digits of its width."""
+    low, high = np.quantile(values, LEGEND_QUANTILES).tolist()
+    decimals = 1 - math.floor(math.log10(high - low or 1))
+    return round(low, decimals) + 0.0, round(high, decimals) + 0.0
 
 
 def _describe_values(values: Array, bounds: Bounds) -> str:

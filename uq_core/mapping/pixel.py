@@ -193,6 +193,6 @@ def measured_pixel(model: Model, column: int, row: int, found: Measures, block: 
     values = tuple(block.values[:, 0].tolist())
     common = model, column, row, draws["draws"], draws.get("base_draws"), measures, values
     if model.subject.continuous:
-        predictive = Predictive.of(found["components"], model.predictor.bounds)
+        predictive = model.predictor.predictive(found["components"])
         return QuantityPixel(*common, predictive=predictive)
     return ClassPixel(*common)

@@ -21,13 +21,15 @@ from ..stats.features.context import Surroundings
 from ..stats.features.gaps import Bridge
 from ..stats.features.scaling import Scaling
 from ..stats.imported import ImportedEnsemble
+from ..stats.learning.losses import Units
 from ..stats.learning.networks import DropoutEnsemble, NetworkEnsemble
 from ..stats.learning.process import ProcessEnsemble
-from ..stats.learning.units import Units
+from ..stats.learning.process_head import ProcessHead
 from ..stats.mixtures.ensemble import MixtureEnsemble
 from ..stats.novelty import Novelty
 from ..stats.predictive import Bounds
 from ..stats.predictor import Predictor, Sensor
+from ..stats.recalibration import Recalibration
 from ..stats.regions import Coreset, RegionCoresets
 from ..stats.smoothing import Smoothing
 from ..stats.softening import Softening
@@ -45,7 +47,7 @@ _RECORDS = (
     Record(
         Predictor,
         "scalings steps ensemble novelty base classes continuous leaning=smoothing "
-        "stand_ins=coresets sensors bounds asked softening",
+        "stand_ins=coresets sensors bounds asked softening recalibration",
     ),
     Record(Softening, "usual rate"),
     Record(ChangeStep, "before logarithms centre differences levels own edges", "change"),
@@ -63,6 +65,7 @@ _RECORDS = (
     Record(Sensor, "sources novelty"),
     Record(Legend, "codes names colours named", "legend"),
     Record(Quantity, "name low high deviation unit spans", "quantity"),
+    Record(Recalibration, "knots levels raw_levels"),
     Record(Bounds, "floor ceiling"),
     Record(OutputSettings, "interval above_value"),
     Record(Surroundings, "axes", "surroundings"),
@@ -80,9 +83,10 @@ _RECORDS = (
     Record(DropoutEnsemble, "network masks", "dropout"),
     Record(
         ProcessEnsemble,
-        "kernel lengths inputs offsets coefficients whitener deviates units",
+        "kernel lengths inputs offsets coefficients whitener deviates units head",
         "gaussian-process",
     ),
+    Record(ProcessHead, "knots table noise"),
     Record(Blend, "learner discriminants=densities gain share sharpness", "blend"),
     Record(ClassDensities, "whiteners heights masses offsets gain", "discriminants"),
     Record(Units, "centre spread noise growth"),
@@ -101,7 +105,9 @@ def _from_format_2(model: Any) -> Any:
     return model | {"label_sets": label_sets, "unchecked": APPLIED if is_applied else ""}
 
 
-MODEL_FORMAT = Format("model", Model, _RECORDS, {1: with_defaults, 2: _from_format_2})
+MODEL_FORMAT = Format(
+    "model", Model, _RECORDS, {1: with_defaults, 2: _from_format_2, 3: with_defaults}
+)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

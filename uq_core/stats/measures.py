@@ -218,7 +218,7 @@ def _of_quantity(
     def reduction(draws: Array, softness: Array | None = None) -> list[Array]:
         if softness is not None:  # the last rows are variances
             draws[-max(1, len(draws) // 3) :] /= np.square(1 - softness)
-        found = Predictive.of(draws, predictor.bounds, members.shares)
+        found = predictor.predictive(draws, members.shares)
         return [
             draws if name == "components" else _OF_PREDICTIVE[name](found, predictor.asked)
             for name in names

@@ -10,13 +10,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, lazy
 from ..errors import require
+from .ensemble import log_total
+from .recalibration import Recalibration
 
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
@@ -28,6 +29,8 @@ _TAIL_TERMS = (1.330274429, -1.821255978, 1.781477937, -0.356563782, 0.319381530
 # A quantile is found once the log-odds of its probability are this near, or one short step less so.
 _NEAR, _ONE_STEP_AWAY = 0.003, 0.1
 _MOST_STEPS = 40
+# float32 tells no rarer level from 1.
+_RAREST = 1e-6
 _CRPS_LEVELS = 20
 _TINY = 1e-30
 
@@ -79,6 +82,7 @@ class Predictive:
         weights, means, deviations: (J, S, n) float32 of the Gaussians, before they are censored.
             Each member's weights add up to 1.
         shares: (S,) the members' own weights.
+        recalibration: corrects the probabilities and the quantiles. The moments stay the members'.
     """
 
     weights: Array
@@ -86,9 +90,16 @@ class Predictive:
     deviations: Array
     shares: Array
     bounds: Bounds
+    recalibration: Recalibration | None = None
 
     @classmethod
-    def of(cls, draws: Array, bounds: Bounds, shares: Array | None = None) -> Predictive:
+    def of(
+        cls,
+        draws: Array,
+        bounds: Bounds,
+        shares: Array | None = None,
+        recalibration: Recalibration | None = None,
+    ) -> Predictive:
         """From an ensemble's (C, S, n) draws: a mean and a variance, or J weights, J and J."""
         draws, size = draws.astype(np.float32, copy=False), draws.shape[1]
         weights, means, variances = (
@@ -97,7 +108,7 @@ class Predictive:
             else np.split(draws, 3)
         )
         shares = np.full(size, 1 / size, np.float32) if shares is None else shares
-        return cls(weights, means, np.sqrt(variances), shares, bounds)
+        return cls(weights, means, np.sqrt(variances), shares, bounds, recalibration)
 
     @lazy
     def member_moments(self) -> Array:
@@ -118,23 +129,29 @@ class Predictive:
             np.einsum("s,sn->n", shares, np.square(means - mean)),
         )
 
-    @lazy
+    @property
     def on_floor(self) -> Array:
         """(n,) the probability of the floor itself."""
-        return self._mass(self._floor_cut)
+        return self._recalibrated(self._mass(self._floor_cut))
 
-    @lazy
+    @property
     def on_ceiling(self) -> Array:
-        return self._mass(self._ceiling_cut)
+        return 1 - self._recalibrated(1 - self._mass(self._ceiling_cut))
 
     def cdf(self, values: Array | float) -> Array:
         """(n,) the probability of these values or less."""
         values = np.asarray(values, np.float32)
-        below = np.clip(self._mass(_cut((values - self.means) / self.deviations)), 0, 1)
+        below = self._recalibrated(self._mass(_cut((values - self.means) / self.deviations)))
         return np.where(values < self._low, 0, np.where(values >= self._high, 1, below))
 
+    def ranks(self, values: Array) -> tuple[Array, Array]:
+        """(n,) the probability of less than each value, and of no more. A point mass parts them."""
+        top, values = self.cdf(values), values.astype(np.float32)
+        bottom = np.where(values <= self._low, 0, top)
+        return np.where(values == self._high, 1 - self.on_ceiling, bottom), top
+
     def log_density(self, values: Array) -> Array:
-        """(n,) of these values. On a bound it is the logarithm of the point mass."""
+        """(n,) of these values before any recalibration. On a bound it is of the point mass."""
         from scipy.special import log_ndtr
 
         values = values.astype(np.float32)
@@ -143,21 +160,23 @@ class Predictive:
         for side, on_bound in ((1, values <= self._low), (-1, values >= self._high)):
             terms[..., on_bound] = log_ndtr(side * z[..., on_bound])
         terms += np.log(self._joint_weights + _TINY)
-        peak = terms.max(axis=(0, 1))
-        return peak + np.log(np.exp(terms - peak).sum(axis=(0, 1)))
+        return log_total(terms.reshape(-1, len(values)))
 
     def quantile(self, level: float) -> Array:
         """(n,) the least value whose cdf reaches this level."""
-        found = np.where(self.on_floor >= level, self._low, self._high)
-        between = np.flatnonzero((self.on_floor < level) & (self.on_ceiling < 1 - level))
-        if len(between):
-            parts = [
-                one.reshape(-1, len(found))
-                for one in (self._joint_weights, self.means, self.deviations)
-            ]
-            if len(between) < len(found):
-                parts = [one.take(between, axis=1) for one in parts]
-            found[between] = np.clip(_mixture_quantile(level, *parts), self._low, self._high)
+        levels = np.full(self.means.shape[-1], level, np.float32)
+        if self.recalibration is not None:
+            levels[:] = self.recalibration.raw_level(level, self.moments.mean)
+        is_low = self._mass(self._floor_cut) >= levels
+        found = np.where(is_low, self._low, self._high)
+        between = np.flatnonzero(~is_low & (self._mass(self._ceiling_cut) < 1 - levels))
+        parts = [
+            one.reshape(-1, len(found))
+            for one in (self._joint_weights, self.means, self.deviations)
+        ]
+        if len(between) < len(found):
+            parts = [one.take(between, axis=1) for one in parts]
+        found[between] = np.clip(_mixture_quantile(levels[between], *parts), self._low, self._high)
         return found
 
     def coverage(self, values: Array, level: float) -> Array:
@@ -166,10 +185,7 @@ class Predictive:
         A value on a point mass counts by the share of that mass which the interval is meant to
         hold. Otherwise every interval of bare ground would be right, whatever its level.
         """
-        top = self.cdf(values)
-        values = values.astype(np.float32)
-        bottom = np.where(values <= self._low, 0, top)
-        bottom = np.where(values == self._high, 1 - self.on_ceiling, bottom)
+        bottom, top = self.ranks(values)
         ends = (1 - level) / 2, (1 + level) / 2
         held = (np.clip(top, *ends) - np.clip(bottom, *ends)) / np.maximum(top - bottom, _TINY)
         return np.where(top > bottom, held, (ends[0] <= top) & (top <= ends[1]))
@@ -211,6 +227,12 @@ class Predictive:
         if cut is None:
             return np.zeros(self.means.shape[-1], np.float32)
         return np.einsum("jsn,jsn->n", self._joint_weights, cut.below)
+
+    def _recalibrated(self, below: Array) -> Array:
+        below = np.clip(below, 0, 1)
+        if self.recalibration is None:
+            return below
+        return self.recalibration.level_of(below, self.moments.mean)
 
     def _censored_moments(self) -> tuple[Array, Array]:
         """(J, S, n) each Gaussian's mean and variance once it is censored."""
@@ -256,9 +278,12 @@ def _cut(z: Array) -> _Cut:
     return _Cut(z, np.abs(tail, out=tail), density)
 
 
-def _mixture_quantile(level: float, weights: Array, means: Array, deviations: Array) -> Array:
+def _mixture_quantile(levels: Array, weights: Array, means: Array, deviations: Array) -> Array:
     """(n,) of uncensored (M, n) Gaussians: Newton's method on the log-odds, within a bracket."""
-    z = NormalDist().inv_cdf(level)
+    from scipy.special import ndtri
+
+    levels = np.clip(levels, _RAREST, 1 - _RAREST)
+    z, goal = ndtri(levels), np.log(levels / (1 - levels))
     own = means + z * deviations
     low, high = own.min(axis=0), own.max(axis=0)
     # The first guess is that of one Gaussian with the same moments.
@@ -273,9 +298,9 @@ def _mixture_quantile(level: float, weights: Array, means: Array, deviations: Ar
     short = deviations.min(axis=0) / 2
     for _ in range(_MOST_STEPS):
         cut = _cut((values - means) * precisions)
-        below = np.clip(np.einsum("mn,mn->n", weights, cut.below), 1e-7, 1 - 1e-7)
+        below = np.clip(np.einsum("mn,mn->n", weights, cut.below), _RAREST / 10, 1 - _RAREST / 10)
         density = np.einsum("mn,mn,mn->n", weights, precisions, cut.density)
-        excess = np.log(below / (1 - below)) - math.log(level / (1 - level))
+        excess = np.log(below / (1 - below)) - goal[left]
         low, high = np.where(excess < 0, values, low), np.where(excess < 0, high, values)
         step = excess * below * (1 - below) / np.maximum(density, _TINY)
         newton, is_short = values - step, np.abs(step) < short

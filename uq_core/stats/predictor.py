@@ -16,7 +16,8 @@ from .ensemble import Ensemble
 from .features.scaling import Scaling
 from .features.steps import Step, halo_of, stepped
 from .novelty import Novelty
-from .predictive import Bounds, is_mixture
+from .predictive import Bounds, Predictive, is_mixture
+from .recalibration import Recalibration
 from .regions import RegionCoresets
 from .smoothing import REACH, Smoothing
 from .softening import Softening
@@ -47,7 +48,7 @@ class Predictor:
         coresets: None if every member is mapped.
         sensors: empty but in late fusion.
         steps: what makes the ensemble's features from the scaled ones, if they differ.
-        bounds: of a quantity.
+        bounds, recalibration: of a quantity.
         asked: the level of the interval and the value to exceed, for a quantity.
         softening: of pixels with many gaps; None until the training pixels' are known.
     """
@@ -65,6 +66,7 @@ class Predictor:
     bounds: Bounds = Bounds()
     asked: OutputSettings = OutputSettings()
     softening: Softening | None = None
+    recalibration: Recalibration | None = None
 
     def __post_init__(self) -> None:
         ensemble, counts = self.ensemble, [sensor.sources for sensor in self.sensors]
@@ -171,6 +173,10 @@ class Predictor:
     def halo(self) -> int:
         """How many pixels away the steps and the smoothing look, together."""
         return halo_of(self.steps) + (REACH if self.smoothing else 0)
+
+    def predictive(self, draws: Array, shares: Array | None = None) -> Predictive:
+        """A quantity's distribution, from some members' (C, S, n) draws and their weights."""
+        return Predictive.of(draws, self.bounds, shares, self.recalibration)
 
     def transform(self, values: Array) -> Array:
         """(all bands, n) values -> (D, n) features, as of pixels that lie in a row."""

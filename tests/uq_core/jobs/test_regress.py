@@ -88,6 +88,8 @@ def test_the_legends_span_the_predictions_in_their_unit(woods):
     low, high = woods.outcome.model.subject.span("mean")
     assert 0.9 < ((low <= woods.mean) & (woods.mean <= high)).mean() < 1
     assert high < woods.height.max() / 2
+    assert woods.outcome.layers["LOW"].qml == woods.outcome.layers["HIGH"].qml
+    assert (low, high) == (0, round(high)) == woods.outcome.model.subject.span("high")
     assert ' m"' in woods.outcome.layers["STD"].qml
     assert "Probability of more than 5 m" in woods.paths["REPORT"].read_text(encoding="utf-8")
 
@@ -124,10 +126,10 @@ def test_a_few_wild_labels_are_left_out_and_named(woods, tmp_path):
 def test_the_gaussian_process_keeps_within_the_bounds_without_lifting_bare_ground(woods, tmp_path):
     pytest.importorskip("sklearn")
     paths = {name: tmp_path / f"{name}.tif" for name in ("MEAN", "LOW")}
-    outcome = uq_core.regress(woods.image, plots(woods.height, 150), paths, Learning(3), context=1)
+    uq_core.regress(woods.image, plots(woods.height, 150), paths, Learning(3), context=1)
     assert files.read(paths["LOW"]).min() == 0
     # Censoring a Gaussian around 0 would lift it by 0.4 of the error.
-    assert np.median(files.read(paths["MEAN"])[woods.height == 0]) < 0.2 * outcome["HELD_OUT_RMSE"]
+    assert np.median(files.read(paths["MEAN"])[woods.height == 0]) < 0.1
 
 
 def test_what_cannot_be_learnt_is_refused(woods, tmp_path):

@@ -29,6 +29,7 @@ FIXTURES = {
     "format-3/bridged": ("season",),
     "format-3/regression": ("photo",),
     "format-3/change": ("photo", "later"),
+    **{f"format-4/{name}": ("photo",) for name in ("regression", "process")},
 }
 ODD_VALUES = [
     None,
@@ -105,6 +106,7 @@ def test_the_model_file_is_the_embedded_model_and_holds_no_path(town):
     [
         *(f"format-1/{name}" for name in ("mixtures", "networks", "process")),
         *(f"format-2/{name}" for name in ("fused", "shortcut", "dropout", "imported")),
+        "format-4/process",
     ],
 )
 def test_a_fuzzed_model_is_refused_clearly_or_works(name):
@@ -177,6 +179,14 @@ def test_released_results_still_open_whole(name, tmp_path):
     else:
         assert pixel.measures["std"] == pytest.approx(stored[5, 12], abs=1e-3)
         np.testing.assert_allclose(found, stored, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["regression", "process"])
+def test_released_quantities_keep_their_recalibrated_bounds(name, tmp_path):
+    folder = shutil.copytree(RELEASED / "format-4", tmp_path / "old")
+    uq_core.apply(folder / f"{name}.json", folder / "photo.tif", {"HIGH": tmp_path / "high.tif"})
+    stored = files.read(folder / f"{name}_high.tif")
+    np.testing.assert_allclose(files.read(tmp_path / "high.tif"), stored, atol=0.01)
 
 
 def test_a_released_map_is_known_as_unedited_and_remembers_its_confident_area(tmp_path):

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Array
+from ..ensemble import all_draws
 from ..predictive import Bounds, Predictive
-from .losses import cross_entropy
-from .units import Units
+from ..recalibration import Recalibration, fit_recalibration
+from .examples import Examples, FitResult
+from .losses import Units, cross_entropy
 
 _HEAD_GAINS = (0.0, 0.5, 1.0)
 _LOG_NOISES = (-4.0, 4.0)
 # In nats, below the median log-density.
 _MOST_SURPRISE = 12
+_MOST_HELD_OUT_DRAWS = 200_000
 
 
 class Calibration(NamedTuple):
@@ -71,3 +75,19 @@ def calibrate_mixture(outputs: Array, values: Array, bounds: Bounds) -> Calibrat
     log_noise = float(searches[gain].x)
     loss = float(predictive(gain, log_noise).crps(values).mean())
     return Calibration(loss, gain, tuple((1 - gain) * average[:, 0]), math.exp(log_noise))
+
+
+def recalibrate(
+    fitted: FitResult, examples: Examples, weights: Array
+) -> tuple[Array, Predictive, Recalibration]:
+    """The held-out pixels, their corrected predictions, and the correction for the ensemble."""
+    members = max(model.size for model in fitted.fold_models.values())
+    stride = math.ceil(examples.count * members / _MOST_HELD_OUT_DRAWS)
+    folds = [np.flatnonzero(fitted.folds == fold)[::stride] for fold in fitted.fold_models]
+    features = (examples.features[:, own] for own in folds)
+    draws = list(map(all_draws, fitted.fold_models.values(), features))
+    found = Predictive.of(np.concatenate(draws, axis=-1), examples.bounds)
+    pixels = np.concatenate(folds)
+    plots = weights[pixels] * (examples.evidence / weights.sum())
+    own = fit_recalibration(found.moments.mean, found.ranks(examples.targets[pixels]), plots)
+    return pixels, replace(found, recalibration=own), own.for_errors(fitted.error_ratio)

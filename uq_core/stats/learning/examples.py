@@ -77,9 +77,13 @@ class Examples:
         return np.zeros(self.count, np.intp) if self.classes is None else self.targets.astype(int)
 
     @lazy
-    def group_numbers(self) -> Array:
-        """(n,) the groups, numbered from 0."""
-        return np.unique(self.groups, return_inverse=True)[1]
+    def group_count(self) -> int:
+        return len(np.unique(self.groups))
+
+    @property
+    def evidence(self) -> float:
+        """A group's pixels are worth more than one independent example, but not their number."""
+        return float(np.sqrt(self.count * self.group_count))
 
     def subset(self, chosen: Array) -> Examples:
         features, targets = self.features[:, chosen], self.targets[chosen]
@@ -184,8 +188,10 @@ class FitResult(NamedTuple):
         folds: (n,) in which fold each example was held out, or NEVER_HELD_OUT.
         fold_models: by fold, a model that was not fitted to that fold's examples. A classifier
             has one member.
+        error_ratio: the ensemble's errors in a quantity, as a share of the fold models'.
     """
 
     ensemble: Ensemble
     folds: Array
     fold_models: dict[int, Ensemble]
+    error_ratio: float = 1.0

@@ -14,7 +14,7 @@ from ...parameters.settings import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
 from ..ensemble import Ensemble
 from ..predictive import is_mixture
 from ..products import BLOCK_WIDTH, in_blocks, product
-from .units import Units
+from .losses import Units
 
 _MOST_LAYERS = 4
 _MOST_UNITS = 64

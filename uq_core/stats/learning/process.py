@@ -6,7 +6,6 @@ Shapes: D features, m training pixels, L latent functions (K, or 1 in regression
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Optional
 
 import numpy as np
 
@@ -15,7 +14,8 @@ from ...errors import require
 from ...parameters.settings import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES, Kernel
 from ..ensemble import Ensemble
 from ..products import product
-from .units import Units
+from .losses import COMPONENTS, Units
+from .process_head import ProcessHead
 
 MOST_PROCESS_PIXELS = 1000
 
@@ -45,8 +45,9 @@ class ProcessEnsemble(Ensemble):
         coefficients: (L, m) the posterior mean's weight on the correlation with each input.
         whitener: the lower triangle, row by row, of the inverse Cholesky factor of the inputs'
             correlation plus noise.
-        deviates: (L, S) normal deviates, times the prior's standard deviation.
+        deviates: (L, S) normal deviates, times the prior's standard deviation if there is no head.
         units: of the target, or None for classes.
+        head: None where one Gaussian describes a quantity's errors as well.
     """
 
     holds_training_data = True
@@ -58,7 +59,8 @@ class ProcessEnsemble(Ensemble):
     coefficients: Array
     whitener: Array
     deviates: Array
-    units: Optional[Units]
+    units: Units | None
+    head: ProcessHead | None = None
 
     def __post_init__(self) -> None:
         require(0 <= self.kernel < len(Kernel), "The kernel is unknown.")
@@ -81,7 +83,8 @@ class ProcessEnsemble(Ensemble):
     @property
     def shape(self) -> tuple[int, int, int]:
         latents, size = self.deviates.shape
-        return size, len(self.inputs), latents if self.units is None else 2
+        of_quantity = 2 if self.head is None else 3 * COMPONENTS
+        return size, len(self.inputs), latents if self.units is None else of_quantity
 
     @property
     def chunk_width(self) -> int:
@@ -112,6 +115,8 @@ class ProcessEnsemble(Ensemble):
 
     def draw(self, pixels: Array) -> Array:
         means, left = self.posterior(pixels)
+        if self.units is not None and self.head is not None:
+            return self.head.draws(means[0], left, self.deviates[0], self.units)
         latents = means[:, None] + self.deviates[:, :, None] * np.sqrt(left)
         if self.units is None:
             return latents.astype(np.float32)

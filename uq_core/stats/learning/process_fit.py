@@ -6,6 +6,7 @@ Shapes: D features, m training pixels, L latent functions (K, or 1 in regression
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,20 +17,20 @@ from ...parameters.settings import Learning
 from ...runtime.progress import Progress
 from ...runtime.workers import Workers, checkpoint
 from ..assessment.groups import deal_folds
-from ..predictive import Bounds, Predictive
+from ..predictive import Predictive
 from ..products import product
 from .calibration import calibrate_scores
 from .examples import ABSENT_SCORE, FOLD_COUNT, Examples, FitResult, spread_subset
+from .losses import Units
 from .process import MOST_PROCESS_PIXELS, ProcessEnsemble, correlation
-from .units import MOST_GROWTH, Units
+from .process_head import fit_head
 
 _SEARCH_PIXELS = 400
 _DIRICHLET_PRIOR = 0.01
-# Two members with the posterior's mean and variance.
-_TWO_DEVIATES = np.array([[-1.0, 1.0]])
-# In nats of log-likelihood: more than four parameters gain by chance.
-_DECISIVE_GAIN = 10
-_WEIGHT_OF_SQUARES, _LEAST_SQUARES = 2, 1e-9
+# In nats of log-likelihood: more than a head gains by chance.
+_DECISIVE_GAIN = 20
+# Measured: the folds share the hyperparameters, which flatters their errors.
+_ERROR_RATIO = 1.03
 _SHARPENINGS = np.geomspace(0.1, 2, 25)
 
 
@@ -56,14 +57,10 @@ def fit_process(
     amplitude, lengths, noise = workers.call(search, searching)
     deviates = _deviates(len(targets), draws, random_stream(learning.seed, Stream.PROCESS_DRAWS))
     solve = partial(
-        condition,
-        kernel=learning.kernel,
-        amplitude=amplitude,
-        lengths=lengths,
-        noise=noise,
-        bounds=examples.bounds,
+        condition, kernel=learning.kernel, amplitude=amplitude, lengths=lengths, noise=noise
     )
-    ensemble = workers.call(partial(solve, subset, deviates=deviates), solving)
+    whole = partial(solve, subset, deviates=deviates, least_gain=_DECISIVE_GAIN)
+    ensemble = workers.call(whole, solving)
     stream = random_stream(learning.seed, Stream.PROCESS_FOLDS)
     folds = deal_folds(examples.groups, examples.strata, FOLD_COUNT, stream)
     others = {
@@ -72,10 +69,14 @@ def fit_process(
         if (folds == fold).any() and np.count_nonzero(folds[chosen] != fold) > 1
     }
     # Classes are scored by the posterior mean alone, which is far cheaper to draw.
-    refit = partial(solve, deviates=np.zeros((len(targets), 1)) if labels else _TWO_DEVIATES)
+    refit = partial(
+        solve,
+        deviates=np.zeros((len(targets), 1)) if labels else deviates,
+        least_gain=-math.inf if ensemble.head else math.inf,
+    )
     fold_models = list(workers.map(refit, others.values(), judging, len(others)))
     judging.advance(1)
-    return FitResult(ensemble, folds, dict(zip(others, fold_models)))
+    return FitResult(ensemble, folds, dict(zip(others, fold_models)), _ERROR_RATIO)
 
 
 def condition(
@@ -85,11 +86,11 @@ def condition(
     lengths: Array,
     noise: float,
     deviates: Array,
-    bounds: Bounds | None = None,
+    least_gain: float = math.inf,
 ) -> ProcessEnsemble:
     """The posterior under given hyperparameters, which refer to standardised targets.
 
-    Given a quantity's bounds, it is also calibrated within them.
+    A quantity gets a head if that gains at least so much held-out log-likelihood.
     """
     from scipy.linalg import solve_triangular
 
@@ -100,14 +101,17 @@ def condition(
     checkpoint()
     precision = product(whitener.T, whitener)
     coefficients = targets @ precision
-    held_out = targets - held_out_errors(precision, coefficients, examples.groups)
-    units = None
+    errors, variances = held_out_errors(precision, coefficients, examples.groups)
+    held_out, units, head = targets - errors, None, None
     if examples.classes is None:
         units = Units(examples.centre, examples.spread, noise * examples.spread**2)
-        if bounds is not None:
-            doubt = np.sqrt(np.maximum(amplitude / precision.diagonal() - noise, 0))
-            latents = held_out + _TWO_DEVIATES.T * doubt
-            units = _calibrated(units, latents, examples.targets, bounds)
+        if least_gain < math.inf:
+            left = np.maximum(variances - noise / amplitude, 0)
+            shaped, loss = fit_head(examples, held_out[0], left, noise / amplitude)
+            draws = np.stack([held_out, amplitude * variances[None]])
+            plain = Predictive.of(draws, examples.standard_bounds)
+            if -plain.log_density(targets[0]).sum() - loss > least_gain:
+                head, units, amplitude = shaped, replace(units, noise=examples.spread**2), 1
     else:
         factor = _sharpening(offsets[:, None] + scale * held_out, examples)
         offsets, scale = np.where(examples.absent, ABSENT_SCORE, offsets * factor), scale * factor
@@ -120,6 +124,7 @@ def condition(
         whitener[np.tril_indices(examples.count)],
         scale * math.sqrt(amplitude) * deviates,
         units,
+        head,
     )
 
 
@@ -137,45 +142,14 @@ def _latent_targets(examples: Examples) -> tuple[Array, float, Array]:
     return np.full(examples.classes, mean), scale, (latents - mean) / scale
 
 
-def held_out_errors(precision: Array, coefficients: Array, groups: Array) -> Array:
-    """(L, m) target minus prediction when the pixel's whole group is left out, in closed form."""
-    errors = np.empty_like(coefficients)
+def held_out_errors(precision: Array, coefficients: Array, groups: Array) -> tuple[Array, Array]:
+    """(L, m) target minus prediction when the pixel's group is left out, and its (m,) variance."""
+    errors, variances = np.empty_like(coefficients), np.empty(len(groups))
     for group in np.unique(groups):
         own = np.flatnonzero(groups == group)
-        errors[:, own] = np.linalg.solve(precision[np.ix_(own, own)], coefficients[:, own].T).T
-    return errors
-
-
-def _calibrated(plain: Units, latents: Array, values: Array, bounds: Bounds) -> Units:
-    """The units that suit (2, m) held-out draws best, if they are clearly better than the plain.
-
-    Censoring a prediction of 0 ± 3 m would give bare ground a mean height of over a metre. Moved
-    down and stretched, with noise that grows with it, it lies on the floor there and still reaches
-    the trees.
-    """
-    from scipy.optimize import minimize
-
-    def units(change: Array) -> Units:
-        shift, stretch, widening, growth = np.clip(change, -MOST_GROWTH, MOST_GROWTH).tolist()
-        return Units(
-            plain.centre + shift * plain.spread,
-            math.exp(stretch) * plain.spread,
-            math.exp(widening) * plain.noise,
-            growth,
-        )
-
-    def loss(change: Array) -> float:
-        checkpoint()
-        found = Predictive.of(units(change).restore(latents, np.ones(1)), bounds)
-        # The likelihood alone would give up the rare large values for a narrow fit to the rest.
-        squares = np.square((found.moments.mean - values) / plain.spread).mean() + _LEAST_SQUARES
-        return float(_WEIGHT_OF_SQUARES * np.log(squares) - found.log_density(values).mean())
-
-    start = np.zeros(4)
-    simplex = np.vstack([start, np.diag([-0.2, 0.2, -0.5, 1.0])])
-    options = {"initial_simplex": simplex, "xatol": 0.1, "fatol": 1e-3}
-    found = minimize(loss, start, method="Nelder-Mead", options=options)
-    return units(found.x) if len(values) * (loss(start) - found.fun) > _DECISIVE_GAIN else plain
+        covariance = np.linalg.inv(precision[np.ix_(own, own)])
+        errors[:, own], variances[own] = coefficients[:, own] @ covariance, covariance.diagonal()
+    return errors, variances
 
 
 def _sharpening(held_out_scores: Array, examples: Examples) -> float:
@@ -189,7 +163,8 @@ def _sharpening(held_out_scores: Array, examples: Examples) -> float:
 
 
 def _deviates(latents: int, draws: int, stream: np.random.Generator) -> Array:
-    """(L, S) with mean 0 and variance 1 exactly, so that the draws have the posterior's own."""
-    deviates = stream.standard_normal((latents, draws))
-    deviates -= deviates.mean(axis=1, keepdims=True)
-    return deviates / deviates.std(axis=1, keepdims=True)
+    """(L, S) even quantiles with variance 1 exactly, so that few draws have the posterior's own."""
+    from scipy.special import ndtri
+
+    quantiles = ndtri((np.arange(draws) + 0.5) / draws)
+    return np.array([stream.permutation(quantiles / quantiles.std()) for _ in range(latents)])

@@ -66,8 +66,9 @@ class NetworkBatch:
         self._pace = objective.pace
         self.best = self._parameters.copy()
         self.calibration, self._least_loss = Calibration(math.inf, 1.0), math.inf
-        groups = examples.group_numbers.max() + 1
-        self._tolerance = 0.0 if self._regression else _LOSS_OF_A_GROUP / math.sqrt(groups)
+        self._tolerance = (
+            0.0 if self._regression else _LOSS_OF_A_GROUP / math.sqrt(examples.group_count)
+        )
 
     @property
     def holds_out(self) -> bool:

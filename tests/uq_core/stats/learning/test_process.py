@@ -7,6 +7,7 @@ from uq_core.runtime.workers import Runtime
 from uq_core.stats.learning import process_fit
 from uq_core.stats.learning.examples import Examples
 from uq_core.stats.learning.process import correlation
+from uq_core.stats.predictive import Bounds, Predictive
 
 reference = pytest.importorskip("sklearn.gaussian_process")
 marginal_likelihood = pytest.importorskip("uq_core.stats.learning.marginal_likelihood")
@@ -90,10 +91,12 @@ def test_leaving_a_group_out_in_closed_form_equals_refitting():
     groups = rng.integers(4, size=30)
     gram = correlation(2, points, points) + 0.1 * np.eye(30)
     precision = np.linalg.inv(gram)
-    errors = process_fit.held_out_errors(precision, targets @ precision, groups)
+    errors, variances = process_fit.held_out_errors(precision, targets @ precision, groups)
     for out in groups == np.arange(4)[:, None]:
         predicted = targets[:, ~out] @ np.linalg.solve(gram[~out][:, ~out], gram[~out][:, out])
         np.testing.assert_allclose(errors[:, out], targets[:, out] - predicted)
+        explained = gram[out][:, ~out] @ np.linalg.solve(gram[~out][:, ~out], gram[~out][:, out])
+        np.testing.assert_allclose(variances[out], 1.1 - explained.diagonal())
 
 
 @each_kernel
@@ -105,8 +108,9 @@ def test_every_kernel_learns_values_and_classes(kernel):
         return np.sin(2 * points[0]) * np.cos(points[1])
 
     values = truth(features) + rng.normal(0, 0.1, 150)
-    means, _ = fit(Examples(features, values, np.arange(150), None), kernel).draw(pixels)
-    assert np.sqrt(np.mean((means.mean(axis=0) - truth(pixels)) ** 2)) < 0.1
+    draws = fit(Examples(features, values, np.arange(150), None), kernel).draw(pixels)
+    means = Predictive.of(draws, Bounds()).moments.mean
+    assert np.sqrt(np.mean((means - truth(pixels)) ** 2)) < 0.1
     classes = (truth(features) > 0).astype(int)
     scores = fit(Examples(features, classes, np.arange(150), 2), kernel).draw(pixels)
     assert (scores.mean(axis=1).argmax(axis=0) == (truth(pixels) > 0)).mean() > 0.85
