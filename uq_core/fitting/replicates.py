@@ -32,7 +32,10 @@ _SKETCHES_PER_TASK = 110
 class _Aligned(NamedTuple):
     mixtures: MixtureEnsemble
     footprints: Array
-    converged: Array
+    log_likelihood: Array  # of a common sample
+
+    def likeliest(self, count: int) -> Array:
+        return np.sort(np.argsort(-self.log_likelihood)[:count])
 
 
 def fit_ensemble(
@@ -52,26 +55,28 @@ def fit_ensemble(
     title = f"Fitting {count:,} replicates{which}"
     fits = bootstrap.fit(range(_untrimmed(count)), workers, first.begin(title))
     align = partial(_aligned, pool, family.component.freedom, workers)
-    mixtures, _, converged = align(fits, count, aligning)
-    times = 1
+    aligned = align(fits, aligning)
+    kept, times = aligned.likeliest(count), 1
     if most_times > 1:
         pixels = pool.features[:, pool.probe(_SHORTFALL_PIXELS)]
         stream = random_stream(settings.seed, Stream.IMITATED_SEEDS)
-        needed = workers.call(partial(shortfall, mixtures, pixels, stream), judging)
+        # With the fits to be trimmed: another seed may have more of their kind.
+        needed = workers.call(partial(shortfall, aligned.mixtures, pixels, stream), judging)
         times = min(most_times, math.ceil(needed))
     if times > 1:
         numbers = range(_untrimmed(count), _untrimmed(times * count))
         more = bootstrap.fit(numbers, workers, further.begin(f"Steadying the layers{which}"))
         fits = Fits(*map(np.concatenate, zip(fits, more)))
-        mixtures, footprints, converged = align(fits, times * count, realigning)
-        kept = workers.call(partial(thinned, footprints, times), thinning)
-        mixtures, converged = mixtures.members(kept), converged[kept]
+        aligned = align(fits, realigning)
+        kept = aligned.likeliest(times * count)
+        kept = kept[workers.call(partial(thinned, aligned.footprints[kept], times), thinning)]
+    converged = fits.converged[kept]
     tell = progress.info if converged.all() else progress.warn
     tell(
         f"Fits converged{which}: {converged.sum():,} of {count:,}, on {size:,} pixels each."
         + (f" They stand for {times * count:,}, to steady the layers." if times > 1 else "")
     )
-    return mixtures
+    return aligned.mixtures.members(kept)
 
 
 def _untrimmed(count: int) -> int:
@@ -79,14 +84,8 @@ def _untrimmed(count: int) -> int:
 
 
 def _aligned(
-    pool: ScaledPool,
-    freedom: float | None,
-    workers: Workers,
-    fits: Fits,
-    count: int,
-    progress: Progress,
+    pool: ScaledPool, freedom: float | None, workers: Workers, fits: Fits, progress: Progress
 ) -> _Aligned:
-    """The `count` fits that explain a common sample best."""
     mixtures, places = MixtureEnsemble(fits.moments, freedom), pool.probe(_PROBE_PIXELS)
     spanning, sketching, matching = progress.split(1, 4, 1)
     task = partial(Probe.spanned_by, mixtures, pool.features[:, places], pool.brightness(places))
@@ -94,8 +93,6 @@ def _aligned(
     parts = [mixtures.members(part) for part in spans(mixtures.size, _SKETCHES_PER_TASK)]
     sketched = workers.map(probe.sketches, parts, sketching, len(parts))
     sketches = Sketches(*map(np.concatenate, zip(*sketched)))
-    kept = np.sort(np.argsort(-sketches.log_likelihood)[:count])
-    sketches = Sketches(*(field[kept] for field in sketches))
     orders = workers.call(partial(aligning_orders, sketches), matching)
     footprints = in_order(sketches.footprints, orders)
-    return _Aligned(mixtures.members(kept).relabelled(orders), footprints, fits.converged[kept])
+    return _Aligned(mixtures.relabelled(orders), footprints, sketches.log_likelihood)

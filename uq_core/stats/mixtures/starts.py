@@ -6,9 +6,9 @@ between replicates, it hides rival optima. So each replicate tries several start
 A start has spare components, which it merges away. With exactly K, the place where each was
 seeded decides the optimum (Figueiredo and Jain 2002).
 
-The race is stepwise EM (Cappé and Moulines 2009) with successive halving. Every step takes
-another mini-batch, so no start can fit the noise of a few pixels, and each step's likelihood
-is that of pixels which the last step did not see.
+The race is stepwise EM (Cappé and Moulines 2009), and the worse half drop out early. Every step
+takes another mini-batch, so no start can fit the noise of a few pixels, and each step's
+likelihood is that of pixels which the last step did not see.
 
 Shapes: B samples of N pixels, T starts, K components (M with the spares), D features, F terms.
 """
@@ -33,7 +33,7 @@ class _Round(NamedTuple):
     survivors: float  # as a share of all starts
 
 
-_ROUNDS = _Round(400, 17, 1 / 2), _Round(1000, 10, 1 / 3), _Round(2000, 6, 0)
+_ROUNDS = _Round(400, 17, 1 / 2), _Round(1000, 12, 0)
 _SPARE_SHARE = 0.6
 _MOST_SPARES = 8
 # The spares go one by one between these steps of the first round.
@@ -72,10 +72,10 @@ class MiniBatches:
         totals = np.array([stratum.shape[2] for stratum in self._strata])
         remote = min(totals[0], math.ceil(_REMOTE_SHARE_OF_A_BATCH * count))
         sizes = np.minimum(totals, [remote, count - remote])
-        parts = [
-            stratum.take(np.arange(start, start + size), axis=2, mode="wrap")
-            for stratum, start, size in zip(self._strata, self._taken, sizes)
-        ]
+        parts = []
+        for stratum, start, size in zip(self._strata, self._taken, sizes):
+            wrapped = max(0, start + size - stratum.shape[2])
+            parts += [stratum[..., start : start + size], stratum[..., :wrapped]]
         self._taken = (self._taken + sizes) % totals
         return np.concatenate(parts, axis=2), np.repeat(np.float32(totals / sizes), sizes)
 

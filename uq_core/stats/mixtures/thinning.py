@@ -40,14 +40,8 @@ def shortfall(aligned: MixtureEnsemble, probe: Array, stream: np.random.Generato
 
 
 def thinned(footprints: Array, step: int) -> Array:
-    """One in `step` of the replicates, given their aligned (S, K, R) footprints.
-
-    They are lined up so that like ones adjoin, and the most typical of each `step` is taken.
-    """
+    """Every `step`th replicate, once like (S, K, R) aligned footprints stand side by side."""
     from scipy.cluster.hierarchy import leaves_list, linkage
 
-    points = footprints.reshape(len(footprints), -1)
-    strata = leaves_list(linkage(points, "ward")).reshape(-1, step)
-    within = points[strata]
-    distances = np.linalg.norm(within[:, None] - within[:, :, None], axis=3).sum(axis=2)
-    return np.sort(strata[np.arange(len(strata)), distances.argmin(axis=1)])
+    tree = linkage(footprints.reshape(len(footprints), -1), "ward")
+    return np.sort(leaves_list(tree)[step // 2 :: step])

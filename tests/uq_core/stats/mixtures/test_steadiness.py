@@ -4,12 +4,13 @@ import itertools
 
 import numpy as np
 from osgeo import gdal
-from support import blobs, correlation
+from support import Log, blobs, correlation
 
-from uq_core import Settings, classify_arrays
+from uq_core import Runtime, Settings, classify_arrays
 from uq_core.stats.draws import Members
 from uq_core.stats.mixtures import bootstrap, gaussian
-from uq_core.stats.mixtures.starts import MiniBatches, best_starts
+from uq_core.stats.mixtures.starts import MiniBatches, best_starts, merge_closest
+from uq_core.stats.mixtures.thinning import thinned
 
 
 def test_seeds_agree_on_a_real_scene(data):
@@ -63,3 +64,37 @@ def test_mini_batches_stand_for_the_whole_sample():
     taken = [batches.take(400) for _ in range(13)]
     squares = np.mean([np.square(few[0]) @ counts for few, counts in taken], axis=0)
     np.testing.assert_allclose(squares, np.square(pixels[0]).sum(axis=1), rtol=1e-4)
+
+
+def test_the_spare_component_on_a_split_cover_is_merged_away():
+    """Not the rare cover, though it is the lightest."""
+    means = np.array([[[[0.3, 0], [9, 0], [-0.3, 0], [0, 9]]]])
+    weights, covariances = np.array([[[0.3, 0.01, 0.3, 0.39]]]), np.eye(2)[None, None, None]
+    merged = merge_closest(gaussian.to_moments(weights, means, covariances), np.full(2, 1e-4))
+    weights, means, covariances = (one[0, 0] for one in gaussian.from_moments(merged))
+    order = np.argsort(weights)
+    np.testing.assert_allclose(weights[order], [0.01, 0.39, 0.6])
+    np.testing.assert_allclose(means[order], [[9, 0], [0, 9], [0, 0]], atol=1e-12)
+    np.testing.assert_allclose(covariances[order[-1]], np.diag([1.09, 1]))
+
+
+def test_thinning_keeps_each_optimums_share_and_spread():
+    random = np.random.default_rng(0)
+    optimum = random.choice(3, 800, p=[0.55, 0.4, 0.05])
+    centres = random.normal(0, 10, (3, 2, 6))
+    footprints = centres[optimum] + random.normal(size=(800, 2, 6))
+    kept = thinned(footprints, 4)
+    assert np.abs(np.bincount(optimum[kept]) - np.bincount(optimum) / 4).max() <= 1
+    assert 0.95 < np.std(footprints[kept] - centres[optimum[kept]]) < 1.05
+
+
+def test_only_an_unsteady_scene_takes_further_fits():
+    log = Log()
+    for means in ([[-6.0, 0], [6, 0]], [[-6.0, 0], [0, 0], [6, 0]]):
+        half, _ = blobs(np.random.default_rng(0), means, 200)
+        image = np.concatenate([half, -half], axis=1).reshape(2, 20, 20)
+        outcome = classify_arrays(image, settings=Settings(2), runtime=Runtime(log))
+        assert outcome.model.predictor.ensemble.size == 200
+    steady, tied = (line for line in log.lines if line.startswith("Fits converged"))
+    assert "stand for" not in steady
+    assert "They stand for 800" in tied
