@@ -23,7 +23,7 @@ from uq_core.arrays import Array
 from uq_core.labels.layers import open_labels
 from uq_core.parameters.settings import LabelledNeighbours, Learning, Method
 from uq_core.raster.scene import open_scene
-from uq_core.raster.vector.spec import Shapes
+from uq_core.raster.spec import Shapes
 from uq_core.runtime.progress import Progress
 
 from .measure import data, print_table

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from uq_core.arrays import Array
 from uq_core.raster.inputs import Inputs
-from uq_core.raster.vector.spec import Shapes
+from uq_core.raster.spec import Shapes
 from uq_core.stats.assessment.scores import calibration_error
 
 from .measure import data

@@ -19,7 +19,7 @@ from osgeo import gdal
 import uq_core
 from uq_core import Inputs, Settings
 from uq_core.arrays import Array
-from uq_core.raster.vector.spec import Shapes
+from uq_core.raster.spec import Shapes
 
 from .measure import print_table
 from .scenes import (

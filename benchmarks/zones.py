@@ -14,7 +14,7 @@ import numpy as np
 
 import uq_core
 from uq_core.arrays import Array
-from uq_core.raster.vector.shapes import rectangle
+from uq_core.raster.shapes import rectangle
 
 from .measure import data, print_table
 from .samples import RUNTIME, World

@@ -26,8 +26,7 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QDate, QDateTime
 
 from ..uq_core.errors import NoSuchField, require
-from ..uq_core.raster.spec import LegendEntry, Overrides, Raster
-from ..uq_core.raster.vector.spec import Shapes
+from ..uq_core.raster.spec import LegendEntry, Overrides, Raster, Shapes
 from ..uq_core.wording import MOST_CHOICES, listed
 
 _FAR = 1e38

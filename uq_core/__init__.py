@@ -21,8 +21,7 @@ _MODULES = {
     "labels.vector_files": ["read_shapes"],
     "parameters.settings": ["Learning", "Settings"],
     "raster.inputs": ["Inputs"],
-    "raster.spec": ["Raster"],
-    "raster.vector.spec": ["Shapes"],
+    "raster.spec": ["Raster", "Shapes"],
     "results.finding": ["Whereabouts"],
     "results.model_format": ["load_model"],
     "runtime.progress": ["Feedback"],
@@ -42,8 +41,7 @@ if TYPE_CHECKING:
     from .labels.vector_files import read_shapes
     from .parameters.settings import Learning, Settings
     from .raster.inputs import Inputs
-    from .raster.spec import Raster
-    from .raster.vector.spec import Shapes
+    from .raster.spec import Raster, Shapes
     from .results.finding import Whereabouts
     from .results.model_format import load_model
     from .runtime.progress import Feedback

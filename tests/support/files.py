@@ -7,7 +7,7 @@ from osgeo import gdal, gdal_array, ogr, osr
 
 from uq_core.raster.inputs import Inputs
 from uq_core.raster.scene import open_scene
-from uq_core.raster.vector.spec import Shapes
+from uq_core.raster.spec import Shapes
 from uq_core.runtime.progress import Progress
 
 WEST, NORTH, PIXEL, EPSG = 500_000.0, 5_000_000.0, 10.0, 32631

@@ -17,8 +17,8 @@ from ..labels.design import RecordedDesign, Strata, read_design
 from ..labels.vector_files import located, read_shapes
 from ..mapping.totals import Census
 from ..model.subject import Subject
-from ..raster.vector.shapes import PlacedShapes
-from ..raster.vector.spec import Shapes
+from ..raster.shapes import PlacedShapes
+from ..raster.spec import Shapes
 from ..results.open_map import Map
 from ..runtime.progress import Progress
 from ..stats.assessment.balance import plots_of

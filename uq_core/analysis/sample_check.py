@@ -17,8 +17,8 @@ from ..labels.attributes import tidy
 from ..labels.design import Strata
 from ..labels.sample_fields import STRATUM
 from ..mapping.totals import Totals
+from ..raster.shapes import PlacedShapes
 from ..raster.spec import RasterLike
-from ..raster.vector.shapes import PlacedShapes
 from ..results.finding import Whereabouts
 from ..results.open_map import Map, open_map
 from ..results.result import Mosaic

@@ -16,8 +16,8 @@ from ..mapping.runner import Measures
 from ..mapping.totals import Totals
 from ..raster.grid import Grid
 from ..raster.sampling import windows_around
-from ..raster.vector.shapes import PlacedShapes, single_parts
-from ..raster.vector.spec import Shapes
+from ..raster.shapes import PlacedShapes, single_parts
+from ..raster.spec import Shapes
 from ..raster.windows import Block, Window
 from ..results.open_map import Map, ModelMap
 from ..runtime.progress import Progress

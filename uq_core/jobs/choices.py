@@ -19,8 +19,7 @@ from ..labels.pixels import read_labelled
 from ..parameters.settings import CHOOSING, MAX_CATEGORIES, RANKING, Settings, recorded_fit
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.scene import Scene
-from ..raster.spec import RasterLike
-from ..raster.vector.spec import Shapes
+from ..raster.spec import RasterLike, Shapes
 from ..report.choices import categories_page, ranking_findings, sources_page
 from ..results.outcome import Outcome
 from ..results.workspace import Job, running

@@ -17,8 +17,7 @@ from ..model.model import Model
 from ..parameters.settings import CHANGE_REPLICATES, CONTEXT, INTERVAL, UNIT, Learning, Settings
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.scene import Scene
-from ..raster.spec import RASTER_TYPES, RasterLike, as_rasters
-from ..raster.vector.spec import Shapes
+from ..raster.spec import RASTER_TYPES, RasterLike, Shapes, as_rasters
 from ..report.run import map_report
 from ..results.outcome import Outcome
 from ..results.seen_labels import with_label_set

@@ -32,8 +32,7 @@ from ..parameters.settings import (
 )
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.scene import Scene
-from ..raster.spec import Raster, RasterLike, as_raster
-from ..raster.vector.spec import Shapes
+from ..raster.spec import Raster, RasterLike, Shapes, as_raster
 from ..report.run import map_report
 from ..results.finding import Whereabouts, fill_with_sensors, likely_files
 from ..results.model_format import load_model

@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import require
 from ..parameters.settings import MOST_CATEGORIES
-from ..raster.vector.spec import Shapes
+from ..raster.spec import Shapes
 from .attributes import (
     NO_NUMBER,
     SHORTEST_CASELESS,

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import require
-from ..raster.vector.spec import Shapes
+from ..raster.spec import Shapes
 from . import sample_fields as fields
 from .attributes import as_numbers, tidy
 

@@ -14,10 +14,9 @@ from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..raster.declared import require_image
 from ..raster.scene import Scene, read_source
+from ..raster.shapes import PlacedShapes, single_parts
 from ..raster.sources import Part
-from ..raster.spec import Raster
-from ..raster.vector.shapes import PlacedShapes, single_parts
-from ..raster.vector.spec import Shapes
+from ..raster.spec import Raster, Shapes
 from ..raster.windows import Window
 from ..runtime.progress import Progress
 from ..wording import listed

@@ -22,11 +22,10 @@ from osgeo import gdal, ogr, osr
 from ..arrays import Array
 from ..errors import NoSuchField, PixelUQError, require
 from ..raster.errors import attempt
+from ..raster.geometries import parsed
 from ..raster.grid import Grid
-from ..raster.spec import LegendEntry, Raster
-from ..raster.vector.geometries import parsed
-from ..raster.vector.shapes import PlacedShapes
-from ..raster.vector.spec import Shapes
+from ..raster.shapes import PlacedShapes
+from ..raster.spec import LegendEntry, Raster, Shapes
 from ..wording import MOST_CHOICES, listed
 from .attributes import as_numbers, tidy
 

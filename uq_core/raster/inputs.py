@@ -12,8 +12,7 @@ from ..errors import as_tuple, require, require_type
 from ..parameters import check_fields, declare
 from ..parameters.lists import Range, value_ranges, whole_numbers
 from ..parameters.settings import LEAST_OBSERVED, Gaps
-from .spec import RASTER_TYPES, Raster, RasterLike, as_raster, as_rasters
-from .vector.spec import Shapes
+from .spec import RASTER_TYPES, Raster, RasterLike, Shapes, as_raster, as_rasters
 
 MOST_BANDS = 1024
 _MOST_BITS = 53  # as many as a float64 holds

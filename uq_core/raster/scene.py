@@ -25,10 +25,10 @@ from .grid import Grid
 from .inputs import MOST_BANDS, Inputs, Source, is_cut_out
 from .placement import Placement
 from .quality import QualityMask, quality_bands
+from .shapes import PlacedShapes, rectangle
 from .sources import Part, SourceReader, bands_of, describe
 from .spec import RasterLike, as_raster
 from .valid_mask import Coverage, packed_tiles
-from .vector.shapes import PlacedShapes, rectangle
 from .windows import TILE, Block, Presence, Window, working_windows
 
 #: Says which pixels of a window to analyse.

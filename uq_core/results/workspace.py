@@ -13,8 +13,7 @@ from ..raster.files import RasterFile
 from ..raster.inputs import Inputs
 from ..raster.opening import files_behind
 from ..raster.scene import Arrange, Scene, open_scene
-from ..raster.spec import Raster, RasterLike, as_raster
-from ..raster.vector.spec import Shapes
+from ..raster.spec import Raster, RasterLike, Shapes, as_raster
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations, FileHolder, Staging
 from ..runtime.workers import Runtime, Workers

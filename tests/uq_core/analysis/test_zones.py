@@ -9,7 +9,7 @@ from support import Log, files
 from support.samples import column
 
 import uq_core
-from uq_core.raster.vector.shapes import PlacedShapes
+from uq_core.raster.shapes import PlacedShapes
 
 SHAPE = 300, 270
 

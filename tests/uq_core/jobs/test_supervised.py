@@ -10,7 +10,7 @@ import uq_core
 from uq_core import Inputs, Learning, PixelUQError, Whereabouts
 from uq_core.labels import attributes
 from uq_core.labels.classes import class_codes
-from uq_core.raster.vector.spec import Shapes
+from uq_core.raster.spec import Shapes
 
 
 def learn(town, training, folder, log=None, added=(), **options):

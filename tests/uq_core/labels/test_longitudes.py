@@ -7,7 +7,7 @@ from support import files
 
 from uq_core import Shapes
 from uq_core.raster.grid import Grid
-from uq_core.raster.vector.shapes import PlacedShapes
+from uq_core.raster.shapes import PlacedShapes
 
 DEGREES, FIJI = files.crs(4326), files.crs(32760)
 

@@ -14,8 +14,8 @@ from uq_core.raster.geodesy import PixelAreas
 from uq_core.raster.grid import Grid
 from uq_core.raster.sampling import read_pool
 from uq_core.raster.scene import open_scene
+from uq_core.raster.shapes import rectangle
 from uq_core.raster.spec import Raster
-from uq_core.raster.vector.shapes import rectangle
 from uq_core.raster.windows import Window
 from uq_core.runtime.progress import Progress
 

@@ -21,7 +21,7 @@ from ....uq_core.labels.attributes import UNREADABLE, tidy
 from ....uq_core.model.subject import Legend, Quantity
 from ....uq_core.raster.errors import attempt
 from ....uq_core.raster.opening import files_behind
-from ....uq_core.raster.vector.spec import Shapes
+from ....uq_core.raster.spec import Shapes
 from ... import layers
 from .databases import existing_table
 from .files import sqlite_table

@@ -9,9 +9,9 @@ from contextlib import suppress
 import numpy as np
 from osgeo import ogr, osr
 
-from ...errors import PixelUQError, require
-from ..errors import attempt
-from ..grid import Grid, needs_reprojection, spatial_reference, transformation
+from ..errors import PixelUQError, require
+from .errors import attempt
+from .grid import Grid, needs_reprojection, spatial_reference, transformation
 from .spec import Shapes
 
 # With its margins, a wider grid goes round the world.

@@ -9,12 +9,12 @@ from dataclasses import replace
 import numpy as np
 from osgeo import gdal, ogr
 
-from ...arrays import Array
-from ..errors import attempt
-from ..grid import Grid
-from ..windows import Window
+from ..arrays import Array
+from .errors import attempt
 from .geometries import corners_of, in_crs_of, parsed, polygons_of
+from .grid import Grid
 from .spec import Shapes
+from .windows import Window
 
 _SPECK_PIXELS = 1.5
 # Of a pixel: a point on a pixel's edge may fall to either side.

@@ -1,1 +1,0 @@
-"""Vector features, placed on a raster's grid."""
