@@ -17,7 +17,7 @@ from ..raster.windows import Block, Window
 from ..stats.novelty import NOVEL
 from ..stats.predictive import Predictive
 from ..tables import Table
-from ..wording import short_number
+from ..wording import rounded, short_number
 from .runner import Measures, MeasureSource
 
 #: From this standard deviation up, the members disagree.
@@ -49,9 +49,13 @@ class Pixel(ABC):
     values: tuple[float, ...] = ()
     restyled: Legend | None = None
 
-    @abstractmethod
     def verdict(self) -> str:
-        """One sentence, whose first words name the case."""
+        """A sentence whose first words name the case, and a caveat if there is one."""
+        what = "bounds" if self.subject.continuous else "probabilities"
+        return f"{self._case()}." + (f" The {what} are unchecked." if self.model.caveat else "")
+
+    @abstractmethod
+    def _case(self) -> str: ...
 
     @property
     def subject(self) -> Subject:
@@ -84,9 +88,10 @@ class ClassPixel(Pixel):
     def name(self, measure: str = "category") -> str:
         return self.legend.names[int(self.measures[measure])]
 
-    def verdict(self) -> str:
-        unchecked = " The probabilities are unchecked." if self.model.caveat else ""
-        return f"{self._state()}{self._smoothing()}{self._change()}.{unchecked}"
+    def _case(self) -> str:
+        is_swayed = self.measures.get("own_category") not in (None, self.measures["category"])
+        own = f"; its neighbours changed it from “{self.name('own_category')}”" if is_swayed else ""
+        return self._state() + own + self._change()
 
     def _state(self) -> str:
         members, name = self.model.members, self.name()
@@ -107,14 +112,6 @@ class ClassPixel(Pixel):
                 f"{means.max():.0%} for “{self.legend.names[means.argmax()]}”"
             )
         return f"Settled: the {members} agree on “{name}” ({confidence})"
-
-    def _smoothing(self) -> str:
-        if (
-            self.measures.get("own_category", self.measures["category"])
-            == self.measures["category"]
-        ):
-            return ""
-        return f"; its neighbours changed it from “{self.name('own_category')}”"
 
     def _change(self) -> str:
         if self.without is None:
@@ -140,27 +137,27 @@ class QuantityPixel(Pixel):
     def quantity(self) -> Quantity:
         return cast(Quantity, self.subject)
 
-    def verdict(self) -> str:
+    def _case(self) -> str:
         quantity, level = self.quantity, self.model.asked_in_words["interval"]
         # Bare ground reads as 0, and not as 7.48e-06.
         decimals = 3 - math.floor(math.log10(quantity.deviation))
         mean, std, low, high = (
             round(self.measures[name], decimals) + 0.0 for name in ("mean", "std", "low", "high")
         )
-        value = f"{short_number(mean)} ± {quantity.written(std)}"
+        value = f"{' ± '.join(rounded((mean, std), std))} {quantity.unit}".rstrip()
         between = f"{level} between {short_number(low)} and {quantity.written(high)}"
         if self.measures["novelty"] > NOVEL:
-            return f"Unlike {self._fitted()}: {value} is an extrapolation."
+            return f"Unlike {self._fitted()}: {value} is an extrapolation"
         if std > _SLIGHT * quantity.deviation and (
             self.measures["epistemic"] > self.measures["aleatoric"]
         ):
             return (
                 f"Unstable: {value} ({between}), mostly because the {self.model.members} disagree, "
-                "which more training data like this pixel would mend."
+                "which more training data like this pixel would mend"
             )
         if self._is_wide(mean, std):
-            return f"Uncertain: {value} ({between}), mostly scatter that the bands cannot explain."
-        return f"Steady: {value} ({between})."
+            return f"Uncertain: {value} ({between}), mostly scatter that the bands cannot explain"
+        return f"Steady: {value} ({between})"
 
     def _is_wide(self, mean: float, std: float) -> bool:
         """Beside the training values' own spread or, for an amount, beside its mean."""
@@ -184,14 +181,10 @@ def measures_of_a_pixel(model: Model) -> list[str]:
 
 def measured_pixel(model: Model, column: int, row: int, found: Measures, block: Block) -> Pixel:
     """From at least `measures_of_a_pixel`, and a block of that one pixel."""
-    draws = {
-        name: found[name][..., 0] for name in ("draws", "base_draws", "components") if name in found
-    }
-    measures = {
-        name: found[name].item() for name in measures_of_a_pixel(model) if name not in draws
-    }
+    own = {name: found[name][..., 0] for name in measures_of_a_pixel(model)}
+    measures = {name: one.item() for name, one in own.items() if not one.ndim}
     values = tuple(block.values[:, 0].tolist())
-    common = model, column, row, draws["draws"], draws.get("base_draws"), measures, values
+    common = model, column, row, own["draws"], own.get("base_draws"), measures, values
     if model.subject.continuous:
         predictive = model.predictor.predictive(found["components"])
         return QuantityPixel(*common, predictive=predictive)

@@ -7,15 +7,17 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter, methodcaller
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..arrays import Array, joined, spans
+from ..arrays import Array, joined
 from ..raster.sampling import read_at, windows_around
 from ..raster.windows import Block, Readable, Window
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
+from ..stats.draws import Pixels, count_of, features_of
 from ..stats.features.scaling import Scaling
 from ..stats.features.steps import Step, halo_of, stepped
 from ..stats.measures import measure
@@ -107,10 +109,8 @@ class FeatureReader:
             # A subclass checks what it reads, and can do so only within the bounds.
             block, features = FeatureReader.scaled_of(self, around)
         rows, columns = block.window.slices_in(around)
-        patch = Patch(
-            np.zeros((len(features), *around.shape), np.float32),
-            *np.zeros((2, *around.shape), bool),
-        )
+        valid, wanted = np.zeros((2, *around.shape), bool)
+        patch = Patch(np.zeros((len(features), *around.shape), np.float32), valid, wanted)
         patch.features[:, rows, columns] = block.image(features, 0)
         patch.valid[rows, columns] = block.valid
         inner = window.slices_in(around)
@@ -137,49 +137,42 @@ class ModelSource(FeatureReader):
         return self._scene.windows()
 
     def read(self, window: Window, names: Sequence[str]) -> Reading:
-        predictor, halo = self.predictor, self.predictor.halo
-        if not halo:
+        pixels: Pixels
+        if halo := self.predictor.halo:
+            block, scaled, pixels = self._scaled_around(window, halo)
+        else:
             block, scaled = self.scaled_of(window)
-            work = partial(measure, predictor, names)
-            return Reading(block, scaled, tasks_of(work, predictor, scaled, self._seen(block)))
-        block, scaled, patch = self._scaled_around(window, halo)
-        strips = [
-            patch.crop(slice(rows.start, rows.stop + 2 * halo), slice(None), halo)
-            for rows in spans(window.height, _ROWS_PER_HALO * halo)
-        ]
-        seen, ends = self._seen(block), np.cumsum([0, *(one.wanted.sum() for one in strips)])
-        tasks: list[Task] = [
-            partial(_measured, predictor, names, strip, seen and seen.take(slice(start, stop)))
-            for strip, start, stop in zip(strips, ends, ends[1:])
-        ]
-        return Reading(block, scaled, tasks)
-
-    def _seen(self, block: Block) -> Seen | None:
-        """None if its pixels have every band."""
+            pixels = scaled
         has_gaps = block.values.size and np.isnan(block.values.min())
-        return Seen.of(self.predictor.scalings, block.values) if has_gaps else None
+        seen = Seen.of(self.predictor.scalings, block.values) if has_gaps else None
+        return Reading(block, scaled, _tasks(self.predictor, names, pixels, seen))
+
+
+def _tasks(
+    predictor: Predictor, names: Sequence[str], pixels: Pixels, seen: Seen | None = None
+) -> list[Task]:
+    """Strips of a patch, or even shares of features; one empty share if there are none."""
+    parts: list[Pixels] = []
+    if isinstance(pixels, Patch):
+        parts += pixels.strips(_ROWS_PER_HALO * predictor.halo, predictor.halo)
+    else:
+        fewest = _PIXELS_PER_REGION * (len(predictor.regions) - 1)
+        share = min(_MOST_PIXELS_PER_TASK, max(fewest, _DRAWS_PER_TASK / predictor.draws_per_pixel))
+        parts += np.array_split(pixels, max(1, math.ceil(pixels.shape[1] / share)), axis=1)
+    ends = np.cumsum([0, *map(count_of, parts)])
+    return [
+        partial(_measured, predictor, names, part, seen and seen.take(slice(start, stop)))
+        for part, start, stop in zip(parts, ends, ends[1:])
+    ]
 
 
 def _measured(
-    predictor: Predictor, names: Sequence[str], scaled: Patch, seen: Seen | None
+    predictor: Predictor, names: Sequence[str], pixels: Pixels, seen: Seen | None
 ) -> Measures:
-    patch = _after(predictor.steps, scaled)
-    pixels = patch if predictor.smoothing else patch.wanted_features
-    return measure(predictor, names, pixels, seen)
-
-
-def tasks_of(
-    work: Callable[..., Measures], predictor: Predictor, features: Array, seen: Seen | None = None
-) -> list[Task]:
-    """Even shares of the pixels; one empty share if there are none."""
-    pixels = max(1, features.shape[1])
-    fewest = _PIXELS_PER_REGION * (len(predictor.regions) - 1)
-    wanted = max(fewest, _DRAWS_PER_TASK / predictor.draws_per_pixel)
-    count = math.ceil(pixels / min(_MOST_PIXELS_PER_TASK, wanted))
-    return [
-        partial(work, features[:, part], seen and seen.take(part))
-        for part in spans(pixels, math.ceil(pixels / count))
-    ]
+    """A patch has yet to take the steps."""
+    if isinstance(pixels, Patch):
+        pixels = _after(predictor.steps, pixels)
+    return measure(predictor, names, pixels if predictor.smoothing else features_of(pixels), seen)
 
 
 class Mapped(NamedTuple):
@@ -195,9 +188,8 @@ def part_of(mapped: Mapped, kept: Array) -> Mapped:
     """With only these of its (n,) valid pixels."""
     block, features, measures, core = mapped
     block = replace(block, valid=block.image(kept, False), values=block.values[:, kept])
-    return Mapped(
-        block, features[:, kept], {name: one[..., kept] for name, one in measures.items()}, core
-    )
+    measures = {name: values[..., kept] for name, values in measures.items()}
+    return Mapped(block, features[:, kept], measures, core)
 
 
 class _Piece(NamedTuple):
@@ -226,9 +218,8 @@ def run_windows(
 
     done: list[Measures] = []
     area = sum(core.area for core in cores)
-    for measures in workers.for_large_products().map(
-        _run, pieces(), progress, area, lambda piece: piece.area
-    ):
+    run, size = methodcaller("task"), attrgetter("area")
+    for measures in workers.for_large_products().map(run, pieces(), progress, area, size):
         done.append(measures)
         if len(done) == len(waiting[0][0].tasks):
             reading, core = waiting.popleft()
@@ -244,9 +235,5 @@ def run_pixels(
     progress: Progress,
 ) -> Measures:
     """The same for (D, n) features that are in memory."""
-    tasks = tasks_of(partial(measure, predictor, tuple(names)), predictor, features)
+    tasks = _tasks(predictor, tuple(names), features)
     return joined(workers.for_large_products().call_all(tasks, progress))
-
-
-def _run(piece: _Piece) -> Measures:
-    return piece.task()

@@ -24,12 +24,12 @@ from ..raster.windows import TILE, Window
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats import divergence, regions
-from ..stats.draws import Pixels, entropy, features_of
+from ..stats.draws import Pixels, count_of, entropy, features_of
 from ..stats.measures import Measures, is_offered, measure
 from ..stats.predictor import Predictor
 from ..stats.products import product
 from ..stats.regions import MOST_REGIONS, Coreset, RegionCoresets
-from ..stats.smoothing import REACH, Patch, with_reach
+from ..stats.smoothing import REACH, Patch
 from .runner import ModelSource
 
 #: The mean error that a measure may have. A category's is the share of the pixels that differ.
@@ -164,7 +164,7 @@ def find_coresets(
     predictor, workers = predictor.exact, workers.for_large_products()
     describing, choosing, _ = progress.split(1, 0, 1)
     centres, whiteners, parts = _divided(probe, count)
-    sizes = [features_of(part).shape[1] for part in parts]
+    sizes = list(map(count_of, parts))
     tolerances = QUANTITY_TOLERANCES if predictor.continuous else CLASS_TOLERANCES
     tolerances = tolerances | (BASE_TOLERANCES if predictor.base else {})
     names = [*tolerances, *(name for name in _BOUNDED if is_offered(predictor, name))]
@@ -217,9 +217,7 @@ def _divided(probe: Probe, count: int) -> tuple[Array, Array | None, Sequence[Pi
 def _split(pixels: Pixels, count: int) -> Sequence[Pixels]:
     if not isinstance(pixels, Patch):
         return np.array_split(pixels, count, axis=1)
-    height = len(pixels.valid) - 2 * REACH
-    strips = spans(height, math.ceil(height / count))
-    return [pixels.crop(with_reach(rows), slice(None)) for rows in strips]
+    return pixels.strips(math.ceil((len(pixels.valid) - 2 * REACH) / count))
 
 
 def _errors(found: Array, exact: Array) -> Array:
@@ -242,7 +240,7 @@ def _excess(errors: Measures, tolerances: dict[str, float], spots: Array) -> tup
 
 def _grams(predictor: Predictor, pixels: Pixels, scale: float) -> Array:
     """For the ensemble and any base, the mean inner products of its members' descriptions."""
-    count = features_of(pixels).shape[1]
+    count = count_of(pixels)
     draws = count * predictor.ensemble.size * predictor.ensemble.outputs
     parts = _split(pixels, min(count, math.ceil(draws / _DRAWS_AT_ONCE)))
     sums = np.array([_inner_products(predictor, part, scale) for part in parts], np.float64)

@@ -142,6 +142,10 @@ def features_of(pixels: Pixels) -> Array:
     return pixels.wanted_features if isinstance(pixels, Patch) else pixels
 
 
+def count_of(pixels: Pixels) -> int:
+    return int(pixels.wanted.sum() if isinstance(pixels, Patch) else pixels.shape[1])
+
+
 def _softened(scores: Array, softness: Array) -> Array:
     subtract_peak(scores, axis=0)
     np.maximum(scores, np.float32(_LOWEST_SOFTENED), out=scores)

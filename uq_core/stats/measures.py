@@ -12,7 +12,7 @@ from ..arrays import Array, joined, lazy, spans
 from ..parameters.settings import OutputSettings
 from ..parameters.using import CONFIDENT
 from . import divergence
-from .draws import DrawSummary, Members, Pixels, entropy, features_of
+from .draws import DrawSummary, Members, Pixels, count_of, entropy, features_of
 from .features.change import ChangeStep, magnitude_of
 from .novelty import Novelty
 from .predictive import Predictive
@@ -181,7 +181,7 @@ class _ClassMeasures:
 
     @property
     def kl_by_category(self) -> Array:
-        at_once = max(1, _DENSITIES_AT_ONCE // max(1, features_of(self.pixels).shape[1]))
+        at_once = max(1, _DENSITIES_AT_ONCE // max(1, count_of(self.pixels)))
         found: list[Array] = []
         for part in spans(self.members.categories, at_once):
             before = self._without_added._densities(part)

@@ -9,6 +9,7 @@ Shapes: D features, K categories, S members, an image of H × W pixels.
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -51,6 +52,11 @@ class Patch(NamedTuple):
         wanted[inner] = self.wanted[rows, columns][inner]
         return Patch(self.features[:, rows, columns], self.valid[rows, columns], wanted)
 
+    def strips(self, height: int, halo: int = REACH) -> list[Patch]:
+        """Parts of so many inner rows, each with the rows that those look at."""
+        starts = range(0, len(self.valid) - 2 * halo, height)
+        return [self.crop(slice(top, top + height + 2 * halo), slice(None), halo) for top in starts]
+
     @property
     def flat_features(self) -> Array:
         """(D, H × W), and 0 where it is not valid."""
@@ -84,18 +90,13 @@ class Patch(NamedTuple):
         # Small tiles stay in cache, but more of them is margin.
         area = max(_VALUES_PER_TILE // planes, min(_USUAL_TILE, _MOST_VALUES // planes), 16)
         rows = _even_spans(height, max(math.isqrt(area), area // width))
-        for down in rows:
-            for across in _even_spans(width, area // rows[0].stop):
-                yield with_reach(down), with_reach(across)
-
-
-def with_reach(span: slice) -> slice:
-    """From a span of a patch's inner pixels to the span of the patch that they look at."""
-    return slice(span.start, span.stop + 2 * REACH)
+        return itertools.product(rows, _even_spans(width, area // (rows[0].stop - 2 * REACH)))
 
 
 def _even_spans(length: int, longest: int) -> list[slice]:
-    return spans(length, math.ceil(length / math.ceil(length / longest)))
+    """Of so many inner pixels, each with those that it looks at."""
+    inner = spans(length, math.ceil(length / math.ceil(length / longest)))
+    return [slice(span.start, span.stop + 2 * REACH) for span in inner]
 
 
 @dataclass(frozen=True)

@@ -215,3 +215,12 @@ def test_the_total_of_a_cover_is_in_hectares_of_full_cover(woods, tmp_path):
     outcome = uq_core.assess(path, plots(cover, 100, seed=1), runtime=log.runtime)
     written = float(re.search(r"Total: ([\d.]+) ha at 100%", log.text)[1])
     assert written == pytest.approx(outcome["TABLE"].records()[0]["total"] / 100, abs=0.5)
+
+
+def test_an_applied_quantity_is_called_unchecked(woods, tmp_path):
+    log, path = Log(), tmp_path / "low.tif"
+    uq_core.apply(woods.paths["MEAN"], woods.image, {"LOW": path}, log.runtime)
+    assert "its values and bounds may not hold here" in log.text
+    assert uq_core.inspect(path, 5, 5).verdict().endswith(". The bounds are unchecked.")
+    verdict = uq_core.inspect(woods.paths["MEAN"], 5, 5).verdict()
+    assert "unchecked" not in verdict
