@@ -17,7 +17,7 @@ from ...uq_core.mapping.pixel import ClassPixel, Pixel
 from ...uq_core.wording import DATE, short_number
 
 _MARGIN = 4
-_SERIES_LINES = 7
+_SERIES_LINES = 8
 _MOST_LISTED_BANDS = 24
 # With more bands than this, the other categories' lines would be a thicket.
 _MOST_BANDS_AMONG_OTHERS = 24
@@ -52,7 +52,7 @@ class _BandPlot(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setFont(font)
             text = painter.fontMetrics().height()
-            floor, pad = self.height() - text, text if self.has_axis else _MARGIN
+            floor, pad = self.height() - text, _MARGIN + (text if self.has_axis else 0)
             for line, left, right in zip(self._lines, edges, edges[1:]):
                 # A single band is a short level line.
                 values = self._values[..., line.bands if len(line.bands) > 1 else line.bands * 2]
@@ -135,11 +135,11 @@ class Series(_BandPlot):
 
 def _draw_axis(painter: QPainter, box: QRectF, low: float, high: float, ink: QColor) -> None:
     """A rule at the lowest value and one at the highest, each with its figure outside."""
-    text, flags = painter.fontMetrics().height(), Qt.AlignmentFlag
+    pad, flags = _MARGIN + painter.fontMetrics().height(), Qt.AlignmentFlag
     for value, side in ((high, flags.AlignTop), (low, flags.AlignBottom)):
         if painter.fontMetrics().horizontalAdvance(short_number(value)) < box.width():
             painter.drawText(box, flags.AlignLeft | side, short_number(value))
-    rules = box.adjusted(0, text, -_MARGIN / 2, -text)
+    rules = box.adjusted(0, pad, -_MARGIN / 2, -pad)
     painter.setPen(_faint(ink, 0.25))
     painter.drawPolyline(rules.topRight(), rules.topLeft(), rules.bottomLeft(), rules.bottomRight())
 

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 from qgis.core import QgsMapLayerStyle, QgsPointXY, QgsRasterLayer
+from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import QColorDialog, QLabel, QPushButton
 from qgis.utils import iface
@@ -42,6 +43,7 @@ class CategoriesTab(Tab):
         self._list = column(source, spacing=8)
         self.summary, self.apply = Text(), QPushButton("Apply", clicked=lambda: self._apply())
         self.apply.setToolTip("Make a new run with these classes, and their own uncertainty")
+        self.summary.setAlignment(Qt.AlignmentFlag.AlignVCenter)
         self._footer = column(row(self.summary, self.apply, stretched=self.summary), margin=6)
         self.arrange(self.message, self.locate, self._list, footer=self._footer)
 
