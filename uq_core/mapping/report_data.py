@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, lazy
+from ..arrays import Array
 from ..model.model import Model
 from ..parameters.using import CONFIDENT
-from ..raster.geodesy import Ground, flips_of, ground_of
+from ..raster.geodesy import flips_of, ground_of
 from ..raster.grid import Grid
 from ..raster.windows import Block, Window
 from ..runtime.progress import Progress
@@ -52,15 +52,13 @@ class Lattice:
         rows, columns = np.nonzero(block.valid[top::step, left::step])
         rows, columns = rows * step + top, columns * step + left
         # A sparse scene may miss the lattice altogether, so its first pixel stands in.
-        is_stray = not (len(rows) or self._found_any)
-        if is_stray:
+        if block.count and not (len(rows) or self._found_any):
             rows, columns = (one[:1] for one in np.nonzero(block.valid))
+            row, column = window.row + int(rows[0]), window.column + int(columns[0])
+            self._stray[row // step, column // step] = column, row
         self._found_any |= bool(len(rows))
         chosen = np.cumsum(block.valid, dtype=np.int32)[rows * window.width + columns] - 1
-        rows, columns = rows + window.row, columns + window.column
-        if is_stray and len(rows):
-            self._stray[rows[0] // step, columns[0] // step] = int(columns[0]), int(rows[0])
-        return chosen, *self._turned(rows // step, columns // step)
+        return chosen, *self._turned((rows + window.row) // step, (columns + window.column) // step)
 
     def on_grid(self, row: int, column: int) -> tuple[int, int]:
         """The grid's column and row of a valid pixel, from its place in the picture."""
@@ -79,11 +77,8 @@ class Lattice:
         return left / width, top / height, window.width / width, window.height / height
 
     def _turned(self, rows: Any, columns: Any) -> tuple[Any, Any]:
-        height, width = self.shape
-        return (
-            height - 1 - rows if self._flips.rows else rows,
-            width - 1 - columns if self._flips.columns else columns,
-        )
+        rows = self.shape[0] - 1 - rows if self._flips.rows else rows
+        return rows, self.shape[1] - 1 - columns if self._flips.columns else columns
 
 
 class Preview:
@@ -93,32 +88,21 @@ class Preview:
         model: what made the map, if that is known.
         picture: (height, width), and NaN where it has no data.
         photos: (1 or 3, height, width) of each of the model's first sources, if they were read.
+        pixel_aspect, aspect: width over height on the ground, where a degree is not square.
     """
 
     def __init__(self, grid: Grid, model: Model | None = None) -> None:
-        self.grid, self.model = grid, model
+        self.grid, self.model, self.ground = grid, model, ground_of(grid)
         self.photos: list[Array] = []
         self._lattice = Lattice(grid, _PRINTED_SIDE)
         self.picture = self._lattice.blank()
+        width, height = self.ground.metres or self.ground.pixel or (1, 1)
+        self.pixel_aspect, self.aspect = width / height, width / height * grid.width / grid.height
 
     def add(self, block: Block, values: Array) -> None:
         """The valid pixels' (n,) places in the legend, or values of a quantity."""
         chosen, rows, columns = self._lattice.pick(block)
         self.picture[rows, columns] = values[chosen]
-
-    @lazy
-    def ground(self) -> Ground:
-        return ground_of(self.grid)
-
-    @property
-    def pixel_aspect(self) -> float:
-        """Width over height on the ground, where a pixel in degrees is not square."""
-        width, height = self.ground.metres or self.ground.pixel or (1, 1)
-        return width / height
-
-    @property
-    def aspect(self) -> float:
-        return self.pixel_aspect * self.grid.width / self.grid.height
 
 
 class RunPreview(Preview):

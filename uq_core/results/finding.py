@@ -111,13 +111,9 @@ def open_sources(
     result: Result, whereabouts: Whereabouts, near: Window | None = None
 ) -> ResultScene:
     """Files are recognised by their values in a few cells, or in those around `near`."""
-    scene, fingerprint = ResultScene(result), result.locator.fingerprint
-    cells = (
-        [fingerprint.cells_around(near)] if near else fingerprint.occupied_cells(0, _PROBED_CELLS)
-    )
-    search = _Search(scene, whereabouts, cells)
     with ExitStack() as on_failure:
-        on_failure.enter_context(scene)
+        scene = on_failure.enter_context(ResultScene(result))
+        search = _Search(scene, whereabouts, near)
         scene.readers.extend(map(search.find, range(len(result.locator.sources))))
         on_failure.pop_all()
     remember(result.locator.run, scene.readers)
@@ -149,8 +145,9 @@ class _Search:
     A file is opened only when its turn comes, so the usual search opens each source once.
     """
 
-    def __init__(self, scene: ResultScene, whereabouts: Whereabouts, cells: list[Window]) -> None:
-        self._scene, self._cells, self._result = scene, cells, scene.result
+    def __init__(self, scene: ResultScene, whereabouts: Whereabouts, near: Window | None) -> None:
+        self._scene, self._result, seen = scene, scene.result, scene.result.locator.fingerprint
+        self._cells = [seen.cells_around(near)] if near else seen.occupied_cells(0, _PROBED_CELLS)
         self._located = [as_raster(raster) for raster in whereabouts.located]
         self._shelves = _shelved(self._located), _shelved(whereabouts.layers)
         # Whoever locates one band file has located its siblings.

@@ -217,7 +217,7 @@ class ModelMap(Map):
         if source is None:
             source = self.job.open_result(tile.result, self._whereabouts)
             if self._exact:
-                source = ResultSource(source.scene, replace(source.predictor, coresets=None))
+                source = ResultSource(source.scene, source.predictor.exact)
         self._sources[tile.result] = source
         if len(self._sources) > _MOST_OPEN_TILES:
             self._sources.pop(next(iter(self._sources))).scene.close()

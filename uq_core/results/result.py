@@ -65,14 +65,12 @@ class Tile(NamedTuple):
 
     def has_values_at(self, pixels: Array) -> Array:
         """(n,) for (n, 2) columns and rows of the mosaic."""
-        own, found = pixels - self.window[:2], np.zeros(len(pixels), bool)
-        inside = np.flatnonzero(((own >= 0) & (own < self.window[2:])).all(axis=1))
-        if not len(inside):
-            return found
-        with closing(RasterFile(self.result.raster)) as file:
-            for index in inside:
-                column, row = own[index].tolist()
-                found[index] = np.isfinite(file.read([1], Window(column, row, 1, 1))).all()
+        own = pixels - self.window[:2]
+        found = ((own >= 0) & (own < self.window[2:])).all(axis=1)
+        if found.any():
+            with closing(RasterFile(self.result.raster)) as file:
+                places = (Window(column, row, 1, 1) for column, row in own[found].tolist())
+                found[found] = [np.isfinite(file.read([1], place)).all() for place in places]
         return found
 
 
@@ -136,15 +134,13 @@ class Result:
     def current_legend(self, raster: Raster) -> Legend:
         """With the names and colours that are set on `raster`, its layer, if it is a class map."""
         legend = self.model.legend
-        if not isinstance(self.output.style(self.model), Legend):
+        if not is_class_map(self.output):
             return legend
         with closing(RasterFile(raster)) as file:
             declared = declared_classes(file)
-        return replace(
-            legend,
-            names=tuple(map(declared.names.get, legend.codes, legend.names)),
-            colours=tuple(map(declared.colours.get, legend.codes, legend.colours)),
-        )
+        names = tuple(map(declared.names.get, legend.codes, legend.names))
+        colours = tuple(map(declared.colours.get, legend.codes, legend.colours))
+        return replace(legend, names=names, colours=colours)
 
     def _model_text(self) -> str | bytes:
         text, beside = self._metadata.get("MODEL"), Path(self.raster.path + MODEL_SIDECAR)
@@ -192,8 +188,7 @@ def open_result(raster: Raster) -> Result:
             )
     places = [_place_of(result.grid, grid) for result in results]
     if len({_identity(result.model) for result in results}) > 1:
-        cause = "were made by different models"
-        subject = _common_subject(label, results)
+        cause, subject = "were made by different models", _common_subject(label, results)
     elif None in places:
         cause, subject = "are resampled in it", first.model.subject
     else:
@@ -257,28 +252,22 @@ def _identity(model: Model) -> str:
 
 def _common_subject(label: str, results: list[Result]) -> Subject:
     """One legend for the named classes of several models, or their one quantity."""
-    first = results[0]
-    entries: dict[int, tuple[str, str]] = {}
+    first, names, colours = results[0].model.subject, dict[int, str](), dict[int, str]()
     for result in results:
         subject = result.model.subject
+        agree = subject.noun == first.noun
         if isinstance(subject, Legend):
-            for code, name, colour in zip(subject.codes, subject.names, subject.colours):
-                entries.setdefault(code, (name, colour))
-            names = [name for name, _ in entries.values()]
-            agree = subject.named and len(set(names)) == len(names)
-            agree &= subject.names == tuple(entries[code][0] for code in subject.codes)
-        else:
-            agree = subject.noun == first.model.subject.noun
+            names = subject.names_by_code | names
+            colours = dict(zip(subject.codes, subject.colours)) | colours
+            is_same = subject.names_by_code.items() <= names.items()
+            agree = subject.named and is_same and len(set(names.values())) == len(names)
         if not agree:
             raise UnlikeTiles(
                 f"The tiles of “{label}” were made by different models, and the values of "
                 f"“{result.label}” do not mean what the others' do. Fit one model, and map every "
                 "tile with Apply a model to another image."
             )
-    if not entries:
-        return first.model.subject
-    labels, colours = zip(*entries.values())
-    return Legend(tuple(entries), labels, colours, named=True)
+    return Legend.of(names, colours) if names else first
 
 
 class TiledSource:
@@ -313,10 +302,8 @@ class TiledSource:
         return Reading(Block(window, numbers >= 0, values), features, [task])
 
     def _read(self, tile: Tile, part: Window, names: Sequence[str]) -> Reading:
-        self._latest = tile
-        reading = self._source_of(tile).read(
-            part.moved(-tile.window.column, -tile.window.row), names
-        )
+        self._latest, own = tile, part.moved(-tile.window.column, -tile.window.row)
+        reading = self._source_of(tile).read(own, names)
         return reading._replace(block=replace(reading.block, window=part))
 
 
