@@ -134,9 +134,9 @@ def ground_of(grid: Grid) -> Ground:
         metres = _lengths(on_ground[_MIDDLE])
         widths = np.array([np.linalg.norm(one[0]) for one in on_ground])
         is_uniform = bool(np.ptp(widths) <= _MOST_CHANGE_OF_SCALE * widths.max())
-        bearings = np.array([_bearing(one, (0, 0, 1)) for one in on_ground])
-        turns = abs((bearings - bearings[_MIDDLE] + 180) % 360 - 180)
-        north = float(bearings[_MIDDLE]) if (turns <= _MOST_TURN_OF_NORTH / 2).all() else None
+        bearings = [_bearing(one, (0, 0, 1)) for one in on_ground]
+        turns = [abs((one - bearings[_MIDDLE] + 180) % 360 - 180) for one in bearings]
+        north = bearings[_MIDDLE] if all(one <= _MOST_TURN_OF_NORTH / 2 for one in turns) else None
     pixel = _lengths(steps) if grid.transform else None
     rotation = float(np.nan_to_num(_bearing(steps, (0, 1))))
     return Ground(name, pixel, unit, metres, is_uniform, rotation, north)

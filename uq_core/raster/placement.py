@@ -4,28 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from ..arrays import Array, spans
 from ..errors import require
 from .grid import Grid, needs_reprojection, transformation
-from .resampling import average, bilinear, nearest
+from .resampling import resampled
 from .windows import Window
 
 #: Reads (bands, height, width) from a window that lies inside the raster's own grid.
 Reader = Callable[[Window], Array]
 
 _ALIGNED_WITHIN = 1e-3  # of a pixel
+# How far down a pixel's diagonal lie the places that each method takes.
+_INSETS = {"near": [0.5], "bilinear": [0.5], "average": [0.0, 1.0]}
 _MOST_NATIVE_VALUES, _PIXELS_AT_ONCE = 8_000_000, 50_000
 # A rim of nodata around the raster makes its edge behave as any other gap does.
 _RIM = 3
-# Reprojecting each pixel is slow. Across a window, a bicubic fitted on a lattice of this side is
+# Reprojecting each pixel is slow. Across a window, a polynomial fitted on a lattice of this side is
 # usually right to within this share of a pixel. Where it is not, the window is cut smaller.
-_LATTICE, _CUBIC_WITHIN, _MOST_REPROJECTED = 9, 1e-6, 1024
-_TERMS = np.kron(*[np.vander(np.linspace(0, 1, _LATTICE), 4)] * 2)
-_FIT = np.linalg.pinv(_TERMS)
+_LATTICE, _TERMS, _FITS_WITHIN, _MOST_REPROJECTED = 11, 7, 1e-6, 1024
+_POWERS = np.vander(np.linspace(-1, 1, _LATTICE), _TERMS)
+_FIT = np.linalg.pinv(_POWERS)
 
 
 class Placement:
@@ -78,7 +79,7 @@ class Placement:
         """The part of the raster that reading this window takes."""
         if not self.resampling:
             return window.moved(*self._offset).within(self._bounds)
-        return Window.around(self._to_native(window.lattice(_LATTICE)), _RIM).within(self._bounds)
+        return self._around(self._to_native(window.lattice(_LATTICE))).within(self._bounds)
 
     def read(self, reader: Reader, bands: int, window: Window, bandwise: bool = False) -> Array:
         """(bands, height, width) on the target grid; NaN where the raster has nothing.
@@ -87,62 +88,60 @@ class Placement:
         """
         if not self.resampling:
             return self._padded(reader, bands, window.moved(*self._offset))
-        lattice, rimmed = self._to_native(window.lattice(_LATTICE)), self._bounds.grown(_RIM)
-        needed = Window.around(lattice, _RIM).within(rimmed)
-        if not needed.within(self._bounds).area:
+        lattice = self._to_native(window.lattice(_LATTICE))
+        needed, is_lost = self._around(lattice), np.isnan(lattice)
+        if is_lost.all() or not (is_lost.any() or needed.within(self._bounds).area):
             return np.full((bands, *window.shape), np.nan)
-        cubic = _fitted_cubic(lattice - needed[:2])
-        is_slow = cubic is None and window.area > _MOST_REPROJECTED
+        places = (lattice - needed[:2]).T.reshape(2, _LATTICE, _LATTICE)
+        polynomial = _FIT @ places @ _FIT.T
+        fits = np.abs(_POWERS @ polynomial @ _POWERS.T - places).max() < _FITS_WITHIN
+        is_slow = not fits and window.area > _MOST_REPROJECTED
         if is_slow or (needed.area * bands > _MOST_NATIVE_VALUES and window.area > 1):
             values = np.empty((bands, *window.shape))
             for part in window.tiles((window.width + 1) // 2, (window.height + 1) // 2):
                 rows, columns = part.slices_in(window)
                 values[:, rows, columns] = self.read(reader, bands, part, bandwise)
             return values
-        if cubic is None and needed.width > rimmed.width / 2:  # both sides of the date line
-            needed = needed._replace(column=rimmed.column, width=rimmed.width)
-        values = self._padded(reader, bands, needed)
-        if not bandwise and (gaps := np.isnan(values).any(axis=0)).any():
-            np.copyto(values, np.nan, where=gaps)
-        if cubic is None:
-            return self._reprojected(values, needed, window)
-        across, down = np.arange(window.width), np.arange(window.height)
 
-        def places(rows: slice, inset: float) -> list[Array]:
-            x = np.vander((across + inset) / window.width, 4).T
-            y = np.vander((down[rows] + inset) / window.height, 4)
-            if self._is_upright:
-                return [y[:1] @ cubic[0] @ x, y @ cubic[1] @ x[:, :1]]
-            return list(y @ cubic @ x)
+        def read(needed: Window) -> Array:
+            values = self._padded(reader, bands, needed)
+            if not bandwise and (gaps := np.isnan(values).any(axis=0)).any():
+                np.copyto(values, np.nan, where=gaps)
+            return values
 
-        step = window.height if self._is_upright else 1 + _PIXELS_AT_ONCE // window.width
-        strips = [self._sampled(values, partial(places, one)) for one in spans(len(down), step)]
+        if fits:
+            return self._by_polynomial(read(needed), polynomial, window)
+        return self._pixel_by_pixel(read, window)
+
+    def _around(self, places: Array) -> Window:
+        return Window.around(places, _RIM).within(self._bounds.grown(_RIM))
+
+    def _by_polynomial(self, values: Array, polynomial: Array, window: Window) -> Array:
+        strips, step = [], window.height if self._is_upright else _PIXELS_AT_ONCE // window.width
+        for rows in spans(window.height, max(1, step)):
+            places, down = [], np.arange(rows.start, rows.stop)
+            for inset in _INSETS[self.resampling]:
+                x = np.vander(2 * (np.arange(window.width) + inset) / window.width - 1, _TERMS).T
+                y = np.vander(2 * (down + inset) / window.height - 1, _TERMS)
+                if self._is_upright:
+                    places.append([y[:1] @ polynomial[0] @ x, y @ polynomial[1] @ x[:, :1]])
+                else:
+                    places.append(list(y @ polynomial @ x))
+            strips.append(resampled(values, self.resampling, places))
         return strips[0] if len(strips) == 1 else np.concatenate(strips, axis=1)
 
-    def _reprojected(self, values: Array, needed: Window, window: Window) -> Array:
-        """Pixel by pixel, as at a pole, the date line or the Earth's edge."""
+    def _pixel_by_pixel(self, read: Reader, window: Window) -> Array:
+        """As at a pole, the date line or the Earth's edge."""
         pixels = np.argwhere(np.ones(window.shape))[:, ::-1] + window[:2]
-        centres = self._to_native(pixels + 0.5) - needed[:2]
-
-        def places(inset: float) -> list[Array]:
-            found = self._to_native(pixels + inset) - needed[:2]
-            # A corner that is lost, or lies across the date line, gives way to the centre.
-            found = np.where(abs(found - centres) < self._bounds.width / 2, found, centres)
-            return list(np.nan_to_num(found).T.reshape(2, *window.shape))
-
-        is_lost = np.isnan(centres[:, 0]).reshape(window.shape)
-        return np.where(is_lost, np.nan, self._sampled(values, places))
-
-    def _sampled(self, values: Array, places: Callable[[float], list[Array]]) -> Array:
-        """`places` gives the columns and rows of the point so far down each pixel's diagonal."""
-
-        def at(inset: float) -> list[Array]:
-            sides = zip(places(inset), values.shape[:0:-1])
-            return [one.clip(0.5, side - 0.5, out=one) for one, side in sides]
-
-        if self.resampling == "average":
-            return average(values, at(0), at(1))
-        return (nearest if self.resampling == "near" else bilinear)(values, at(0.5))
+        centres = self._to_native(pixels + 0.5)
+        found = np.array([self._to_native(pixels + one) for one in _INSETS[self.resampling]])
+        # A corner that is lost, or lies across the date line, gives way to the centre.
+        found = np.where(abs(found - centres) < self._bounds.width / 2, found, centres)
+        needed = self._around(found.reshape(-1, 2))
+        needed = needed if needed.area else Window(-_RIM, -_RIM, _RIM, _RIM)
+        places = np.nan_to_num(found - needed[:2]).swapaxes(1, 2).reshape(-1, 2, *window.shape)
+        values = resampled(read(needed), self.resampling, [*map(list, places)])
+        return np.where(np.isnan(centres[:, 0]).reshape(window.shape), np.nan, values)
 
     def _padded(self, reader: Reader, bands: int, window: Window) -> Array:
         inside = window.within(self._bounds)
@@ -153,10 +152,3 @@ class Placement:
         rows, columns = inside.slices_in(window)
         values[:, rows, columns] = found
         return values
-
-
-def _fitted_cubic(places: Array) -> Array | None:
-    """(2, 4, 4) for a lattice's columns and rows, by falling powers of the way down and across."""
-    cubic = _FIT @ places
-    fits = np.abs(_TERMS @ cubic - places).max() < _CUBIC_WITHIN
-    return cubic.T.reshape(2, 4, 4) if fits else None

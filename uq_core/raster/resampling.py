@@ -1,7 +1,7 @@
 """Resamples (bands, H, W) values that are NaN in their gaps, as GDAL's warper does and far sooner.
 
 Places are (columns, rows): two arrays of the target's shape or, where the grids' axes agree, a row
-and a column. They must lie among the values.
+and a column. Those beyond the values are moved onto their rim.
 """
 
 from __future__ import annotations
@@ -21,18 +21,28 @@ _TIE = 1e-7  # a place on the line between two pixels takes the second
 _LEAST_SHARE = 1e-6
 
 
-def nearest(values: Array, centres: Sequence[Array]) -> Array:
+def resampled(values: Array, method: str, places: Sequence[Sequence[Array]]) -> Array:
+    """At the centres of the target's pixels or, for "average", between two of their corners."""
+    for columns, rows in places:
+        columns.clip(0.5, values.shape[2] - 0.5, out=columns)
+        rows.clip(0.5, values.shape[1] - 0.5, out=rows)
+    if method == "average":
+        return _average(values, *places)
+    return (_nearest if method == "near" else _bilinear)(values, *places)
+
+
+def _nearest(values: Array, centres: Sequence[Array]) -> Array:
     columns, rows = ((one + _TIE).astype(int) for one in centres)
     if columns.shape != rows.shape:
         return values.take(columns[0], 2).take(rows[:, 0], 1)
     return values.reshape(len(values), -1).take(rows * values.shape[2] + columns, 1)
 
 
-def bilinear(values: Array, centres: Sequence[Array]) -> Array:
+def _bilinear(values: Array, centres: Sequence[Array]) -> Array:
     """That is the mean over a box one pixel wide. A centre in a gap has no value."""
     across, down = (_spans(one - 0.5, 1.0, values) for one in centres)
     means, gaps = _means(values, across, down)
-    is_missing = np.isnan(nearest(values, [_at(gaps, one) for one in centres]))
+    is_missing = np.isnan(_nearest(values, [_at(gaps, one) for one in centres]))
     beside = ~is_missing.all(axis=0)
     rows, columns = gaps = gaps[:, beside]
     found = _means_beside_gaps(values, across, down, gaps)
@@ -40,7 +50,7 @@ def bilinear(values: Array, centres: Sequence[Array]) -> Array:
     return means
 
 
-def average(values: Array, first: Sequence[Array], last: Sequence[Array]) -> Array:
+def _average(values: Array, first: Sequence[Array], last: Sequence[Array]) -> Array:
     """The means over boxes with these opposite corners."""
     across, down = (
         _spans(np.minimum(one, other), abs(one - other) + _TIE / 2, values)
@@ -101,10 +111,11 @@ def _pixels(values: Array, across: _Spans, down: _Spans) -> Iterator[tuple[Array
 
 def _weighted(pixels: Iterator[tuple[Array, Array]]) -> Array:
     """Only differences are weighted, so float32 loses nothing of a large or a constant value."""
-    first, _ = next(pixels)
-    total = np.zeros_like(first)
+    (first, _), total = next(pixels), None
     for taken, share in pixels:
         taken -= first
         taken *= share
-        total += taken
-    return np.add(first, total, dtype=float)
+        total = taken if total is None else np.add(total, taken, out=total)
+    total = np.asarray(total, float)
+    total += first
+    return total

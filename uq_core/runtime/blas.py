@@ -5,17 +5,16 @@ from __future__ import annotations
 import ctypes
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 _GEMM_ARGUMENTS = 13
 _GEMM_SIGNATURE = b"void (char *, char *, int *, int *, int *, "
-_lock = threading.Lock()
-#: The one limit on BLAS's threads, once for each running job.
-_holders: list[Any] = []
+_lock, _limit = threading.Lock(), ExitStack()
+#: An entry for each running job that holds the limit on BLAS's threads.
+_holders: list[None] = []
 
 
 @cache
@@ -52,16 +51,16 @@ def single_threaded_blas() -> Iterator[bool]:
     The limit is process-wide, so it holds from the first running job's start to the last one's end.
     It takes threadpoolctl, which QGIS for Windows does not ship.
     """
-    limit = None
     with _lock, suppress(ImportError):
         from threadpoolctl import threadpool_limits
 
-        limit = _holders[0] if _holders else threadpool_limits(1, user_api="blas")
-        _holders.append(limit)
+        if not _holders:
+            _limit.enter_context(threadpool_limits(1, user_api="blas"))
+        _holders.append(None)
     try:
-        yield limit is not None or not numpy_has_blas()
+        yield bool(_holders) or not numpy_has_blas()
     finally:
         with _lock:
             del _holders[-1:]
-            if limit is not None and not _holders:
-                limit.restore_original_limits()
+            if not _holders:
+                _limit.close()

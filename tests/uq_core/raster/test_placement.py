@@ -12,6 +12,7 @@ from uq_core import Inputs, PixelUQError, inspect
 from uq_core.parameters.lists import value_ranges
 from uq_core.raster.geodesy import PixelAreas
 from uq_core.raster.grid import Grid
+from uq_core.raster.placement import Placement
 from uq_core.raster.sampling import read_pool
 from uq_core.raster.scene import open_scene
 from uq_core.raster.shapes import rectangle
@@ -313,3 +314,20 @@ def test_sources_and_quality_layers_meet_a_scene_across_the_date_line(
     np.testing.assert_allclose(placed(image, other), expected, atol=0.011)
     masked = files.read_scene(Inputs(image, mask_raster=other, mask_values="10-20"))[0].valid
     np.testing.assert_array_equal(masked, expected < 10)
+
+
+def test_a_source_reaches_the_edge_of_the_earth():
+    globe = osr.SpatialReference()
+    globe.ImportFromProj4("+proj=ortho +lat_0=30 +lon_0=10 +datum=WGS84")
+    world = Grid(360, 180, (-180, 1, 0, 90, 0, -1), files.crs(4326).ExportToWkt())
+    target = Grid(40, 40, (-7e6, 35e4, 0, 7e6, 0, -35e4), globe.ExportToWkt())
+    codes = np.arange(360 * 180.0).reshape(1, 180, 360)
+    source, expected = world.canvas(1), target.canvas(1)
+    source.WriteRaster(0, 0, 360, 180, codes.tobytes())
+    options = {"errorThreshold": 0, "warpOptions": ["INIT_DEST=-1", "SOURCE_EXTRA=360"]}
+    gdal.Warp(expected, source, **options)
+    found = Placement(world, target, "world", categorical=True).read(
+        lambda window: codes[(..., *window.slices_in(world.bounds))].copy(), 1, target.bounds
+    )
+    assert 0.5 < np.isfinite(found).mean() < 0.7
+    np.testing.assert_array_equal(np.nan_to_num(found[0], nan=-1), expected.ReadAsArray())
