@@ -37,7 +37,7 @@ def labels_folder() -> Path:
 
 
 def needs_keeping(current: CurrentRun) -> bool:
-    return any(_is_temporary(run) or _loose_vectors(run) for run in current.lineage())
+    return any(_files(run) or _loose_vectors(run) for run in current.lineage())
 
 
 def keep(current: CurrentRun, tasks: Tasks) -> None:
@@ -49,8 +49,8 @@ def keep(current: CurrentRun, tasks: Tasks) -> None:
     folder, files, tables = Path(chosen), dict[str, str](), dict[str, str]()
     for run in current.lineage():
         prefix = "" if run.group is None else run.name.partition(":")[0]
-        if _is_temporary(run):
-            files |= {path: f"{prefix} {name}" for path, name in _files(run, folder).items()}
+        named = _files(run).items()
+        files |= {path: f"{prefix} {name}" for path, name in named if Path(path).parent != folder}
         tables |= {layer.id(): f"{prefix} {layer.name()}" for layer in _loose_vectors(run)}
 
     def follow(copying: Future[dict[str, str]]) -> None:
@@ -111,17 +111,13 @@ def save_as_file(layer: QgsVectorLayer, path: Path) -> None:
         layer.setSubsetString(subset)
 
 
-def _is_temporary(run: Run) -> bool:
-    return any(map(is_scratch, _layers(run))) or any(map(is_temporary, run.recipe.files.values()))
-
-
-def _files(run: Run, folder: Path) -> dict[str, str]:
+def _files(run: Run) -> dict[str, str]:
     """Names by path. A run that is partly saved is copied whole, so that the folder has all."""
-    outputs = {layer.id(): name for name, layer in run.layers.items() if name != "OUTPUT"}
-    names = {one.source(): outputs.get(one.id(), one.name()) for one in file_layers(_layers(run))}
-    names |= {path: name for name, path in run.recipe.files.items() if is_temporary(path)}
-    elsewhere = [path for path in names if os.path.isfile(path) and Path(path).parent != folder]
-    return {path: names[path] for path in elsewhere}
+    outputs = {layer: name for name, layer in run.layers.items() if name != "OUTPUT"}
+    pages = {path: name for name, path in run.recipe.files.items() if is_temporary(path)}
+    layers = _layers(run) if pages or any(map(is_scratch, _layers(run))) else []
+    names = {one.source(): outputs.get(one, one.name()) for one in file_layers(layers)} | pages
+    return {path: name for path, name in names.items() if os.path.isfile(path)}
 
 
 def _loose_vectors(run: Run) -> list[QgsVectorLayer]:

@@ -8,7 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from qgis.core import QgsCoordinateReferenceSystem, QgsPalettedRasterRenderer, QgsProject
+from osgeo import gdal
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsPalettedRasterRenderer,
+    QgsProject,
+    QgsVectorLayer,
+)
 from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtTest import QTest
@@ -354,3 +360,28 @@ def test_a_quantity_is_labelled_with_numbers_and_assessed(desktop, own_town):
     tab.uses.buttons[0].click()
     desktop.wait_for(tab.uses.findings.isVisible)
     assert "Typical error" in tab.uses.findings.text() and ">Mean<" in tab.uses.findings.text()
+
+
+def test_points_are_labelled_with_no_map_or_with_one_that_cannot_be_read(desktop, own_town):
+    dataset = gdal.Open(own_town["CATEGORY"], gdal.GA_Update)
+    dataset.SetMetadataItem("MODEL", "{}", "PIXELUQ")
+    del dataset
+    layer = add_raster(own_town["CATEGORY"], "map")
+    inspector = desktop.open_inspector()
+    desktop.zoom_to(layer)
+    desktop.click_pixel(layer, 41, 30)
+    problem = inspector.pixel.message.text()
+    assert "“map”" in problem
+    assert desktop.open_tab("Categories").categories.message.text() == problem
+    tab = desktop.open_tab("Label").labelling
+    assert "First make a map" in tab.message.text() and not tab.sample.isEnabled()
+    path = own_town.folder / "plots.csv"
+    path.write_text("WKT,reference\nPOINT (500100 4999900),\nPOINT (500200 4999800),\n")
+    points = QgsVectorLayer(str(path), "plots")
+    points.setCrs(QgsCoordinateReferenceSystem("EPSG:32631"))
+    QgsProject.instance().addMapLayer(points)
+    desktop.wait_for(tab.choices.isVisible, 5)
+    desktop.type_text("+reed\n")
+    assert on_disk(points) == ["reed", ""]
+    assert iface.mapCanvas().center().x() == pytest.approx(500200)
+    assert tab.uses.buttons[0].text() == "Use These…"
