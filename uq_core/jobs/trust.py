@@ -124,7 +124,7 @@ def _written(used: ModelMap, model: Model, windows: Iterable[Mapped], progress: 
     with ResultWriter(model, source.scene, [output], used.job.staging) as writer:
         for mapped in windows:
             measures = {measure_of(given, name): mapped.measures[name] for name in _MEASURES[:3]}
-            writer.add(mapped._replace(measures=measures))
+            writer.add(mapped._replace(measures=measures), used.areas.of_block(mapped.block))
         return writer.finish(finishing, source.result.locator.run, filed_as)[TRUSTED.name]
 
 

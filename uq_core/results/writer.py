@@ -82,10 +82,10 @@ def write_maps(
     with ResultWriter(model, scene, outputs, job.staging) as writer:
         needed += writer.measures
         for mapped in run_windows(source, needed, job.workers, mapping.begin("Mapping")):
-            writer.add(mapped)
+            writer.add(mapped, area := areas.of_block(mapped.block))
+            summary.add(mapped.measures, area)
             if is_new:
                 usage.add(mapped.block)
-            summary.add(mapped.measures, areas.of_block(mapped.block))
             if preview:
                 preview.add_mapped(mapped)
         names = ", ".join(f"“{one.name}”" for one in model.sources)
@@ -121,7 +121,6 @@ class ResultWriter(ExitStack):
         }
         self._writers: list[tuple[Output, RasterWriter]] = []
         self._checksums = {one.name: Checksum() for one in outputs if is_class_map(one)}
-        self._areas = PixelAreas(scene.grid)
         # One for each map that the outputs stand for: with the added sources, and without.
         self._totals = {_map_of(one): MapTotals(model.subject, one) for one in outputs}
         #: What `add` needs besides the outputs' own measures.
@@ -136,18 +135,18 @@ class ResultWriter(ExitStack):
                 self._writers.append((output, opened.enter_context(writer)))
             self.push(opened.pop_all())
 
-    def add(self, mapped: Mapped) -> None:
-        parts = dict.fromkeys(self._fingerprints, mapped)
+    def add(self, mapped: Mapped, area: Array) -> None:
+        """`area` is (n,) that of each valid pixel."""
+        parts, areas = dict.fromkeys(self._fingerprints, mapped), dict.fromkeys(self._totals, area)
         if _WITHOUT_ADDED in parts:
-            has_image = mapped.block.has(self._model.predictor.base_sources)
-            parts[_WITHOUT_ADDED] = part_of(mapped, has_image)
+            kept = mapped.block.has(self._model.predictor.base_sources)
+            parts[_WITHOUT_ADDED], areas[_WITHOUT_ADDED] = part_of(mapped, kept), area[kept]
         scalings = self._model.predictor.scalings
         for name, part in parts.items():
             for source, features in enumerate(features_by_source(scalings, part.features)):
                 self._fingerprints[name].record(source, part.block, features)
         for name, totals in self._totals.items():
-            part = parts.get(name, mapped)
-            totals.count(part.measures, self._areas.of_block(part.block))
+            totals.count(parts.get(name, mapped).measures, areas[name])
         for output, writer in self._writers:
             block, _, measures, _ = parts.get(_map_of(output), mapped)
             values, nodata = output.values(self._model, measures)

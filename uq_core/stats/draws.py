@@ -30,6 +30,7 @@ class DrawSummary(NamedTuple):
 
     mean: Array  # (K, n)
     category: Array  # (n,), the most likely
+    confidence: Array  # (n,), its probability
     std: Array  # (n,), of the most likely category's probability
     aleatoric: Array  # (n,), the mean of the members' entropies
     density: Array  # (bins, n) of the watched category's probability
@@ -166,7 +167,8 @@ def _summary(
     total = odds.sum(axis=0)
     # Only what has been summed over the categories is divided by the total.
     scale = np.reciprocal(total)
-    mean = np.einsum("ksn,sn->kn", odds, scale * shares[:, None])
+    weights = scale * shares[:, None]
+    mean = np.einsum("ksn,sn->kn", odds, weights)
     category, confidence = likeliest(mean)
 
     def draws_of(chosen: Array) -> Array:
@@ -185,10 +187,9 @@ def _summary(
         density = divergence.density(draws_of(watched), shares)
     if with_entropy:
         # log p = score - log total, which saves a logarithm of every probability.
-        entropies = np.log(total, out=total)
-        entropies -= np.einsum("ksn,ksn->sn", odds, scores) * scale
-        aleatoric = np.einsum("sn,s->n", entropies, shares)
-    return DrawSummary(mean, category, std, aleatoric, density)
+        aleatoric = np.einsum("sn,s->n", np.log(total, out=total), shares)
+        aleatoric -= np.einsum("sn,sn->n", np.einsum("ksn,ksn->sn", odds, scores), weights)
+    return DrawSummary(mean, category, confidence, std, aleatoric, density)
 
 
 def likeliest(probabilities: Array) -> tuple[Array, Array]:

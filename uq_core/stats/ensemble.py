@@ -81,6 +81,8 @@ class Ensemble(ABC):
         for part in spans(count, math.ceil(count / chunks)):
             checkpoint()
             reduced = reduction(self.draw(pixels[:, part]), *(one[..., part] for one in alongside))
+            if chunks == 1:
+                return list(reduced)
             kept = kept or [np.empty((*one.shape[:-1], count), one.dtype) for one in reduced]
             for whole, one in zip(kept, reduced):
                 whole[..., part] = one

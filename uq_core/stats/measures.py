@@ -139,7 +139,7 @@ class _ClassMeasures:
 
     @lazy
     def confidence(self) -> Array:
-        return np.minimum(self.probabilities.max(axis=0), 1)
+        return np.minimum(self._summary.confidence, 1)
 
     @property
     def confident(self) -> Array:

@@ -134,4 +134,5 @@ def squared_distances(centre: Array, whitener: Array, features: Array) -> Array:
 
 
 def _offsets(centre: Array, features: Array) -> Array:
-    return np.where(np.isnan(features), 0, features) - centre.astype(np.float32)[:, None]
+    known = np.nan_to_num(features) if np.isnan(features.sum()) else features
+    return known - centre.astype(np.float32)[:, None]
