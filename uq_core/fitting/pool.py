@@ -29,7 +29,10 @@ from ..stats.features.scaling import (
 )
 from ..stats.features.steps import Step
 from ..stats.predictor import by_source, features_by_source, floor_of, transform
+from ..stats.softening import Seen
 from ..wording import listed, percent
+
+_PROBED_GAPS = 2000
 
 
 class Origin(NamedTuple):
@@ -79,6 +82,28 @@ class ScaledPool:
         """(bands, n) as they were read."""
         read = self.sample.values
         return np.concatenate([read[bands, pixels[chosen]] for bands, pixels in self.origins])
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether any band of a random few pixels is bridged."""
+        return bool(Seen.of(self.scalings, self.values(self.probe(_PROBED_GAPS))).bridged.any())
+
+    @property
+    def to_bands(self) -> Array:
+        """(U, D), from the scaled features to all sources' standardised bands."""
+        from scipy.linalg import block_diag
+
+        return np.asarray(block_diag(*(one.to_bands for one in self.scalings)))
+
+    def under_clouds(self, features: Array) -> Array:
+        """(D, n) scaled features, bridged anew under the gaps of n random pixels."""
+        lenders = self.values(np.resize(self.probe(features.shape[1]), features.shape[1]))
+        parts = zip(
+            self.scalings,
+            by_source([one.bands for one in self.scalings], lenders),
+            features_by_source(self.scalings, features),
+        )
+        return np.concatenate([scaling.with_gaps_of(values, own) for scaling, values, own in parts])
 
     def of_bands(self, given: Sequence[float]) -> Array:
         """These sources' part of one value for each band that was read, or of one for all."""

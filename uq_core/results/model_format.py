@@ -16,9 +16,10 @@ from ..raster.valid_mask import Coverage
 from ..stats.calibration.blend import Blend
 from ..stats.calibration.densities import ClassDensities
 from ..stats.calibration.ensemble import CalibratedEnsemble, Expert, Familiarity
+from ..stats.calibration.ferns import Ferns
 from ..stats.features.change import ChangeStep
 from ..stats.features.context import Surroundings
-from ..stats.features.gaps import Bridge
+from ..stats.features.gaps import Bridge, Covers
 from ..stats.features.scaling import Scaling
 from ..stats.imported import ImportedEnsemble
 from ..stats.learning.losses import Units
@@ -55,10 +56,11 @@ _RECORDS = (
     Record(Smoothing, "own near wide"),
     Record(
         CalibratedEnsemble,
-        "witnesses=experts prior sharpness likeness=density_weight familiarity",
+        "witnesses=experts prior sharpness likeness=density_weight familiarity fern_weight",
         "named",
     ),
-    Record(Expert, "ensemble tables power likeness=densities"),
+    Record(Expert, "ensemble tables power likeness=densities ferns"),
+    Record(Ferns, "bands thresholds asked scores"),
     Record(Familiarity, "typical midpoint width"),
     Record(RegionCoresets, "centres ensemble base whiteners"),
     Record(Coreset, "members weights"),
@@ -72,7 +74,8 @@ _RECORDS = (
     # The sources.
     Record(Source, "name bands descriptions fill files offsets gaps date_masks"),
     Record(DateMasks, "files dates values bits"),
-    Record(Bridge, "mean loadings noise"),
+    Record(Bridge, "mean loadings noise covers"),
+    Record(Covers, "means variances shares gain"),
     Record(Fill, "ranges all_zero zero_bands empty bright=shared typed valid"),
     # The scaling, the mixtures and their density.
     Record(Scaling, "bands used low high mean deviation projection floor tail logarithms bridge"),

@@ -19,9 +19,8 @@ from .features.scaling import Scaling
 
 # In nats, for a pixel that lacks everything. An estimate may fall between two real covers.
 _NOVELTY_ALLOWANCE = 24.0
-_RATES = np.geomspace(0.01, 30, 25)
-# A pixel's earlier answer shares some of its errors, so matching it understates what gaps cost.
-_UNDERSTATED = 2.0
+# None is lower: a pixel's earlier answer shares its errors, so matching it understates their cost.
+_RATES = np.geomspace(0.2, 60, 18)
 _MOST_ODDS = 3.0
 _HIGHEST_RATE = 1e4
 _LEAST_PROBABILITY = 1e-6
@@ -108,4 +107,4 @@ def fit_rate(before: dict[str, Array], after: dict[str, Array], usual: float) ->
         scores -= np.log(np.exp(scores).sum(axis=0))
         return -float((before["probabilities"] * scores).sum())
 
-    return _UNDERSTATED * min(_RATES.tolist(), key=cross_entropy)
+    return float(min(_RATES, key=cross_entropy))

@@ -62,7 +62,7 @@ def fit_tables(
             np.array([one.random((labels.count, ensemble.outputs)) for one in streams]),
         )
         if labels.is_chosen:
-            evenness = _EVEN_SHARES / labels.groups_per_class
+            evenness = _EVEN_SHARES * len(np.unique(labels.classes)) / labels.group_count
             found.append(_of_chosen(weighted, earlier, _scene_shares(ensemble), evenness))
         else:
             found.append(_of_sample(weighted, earlier))

@@ -21,6 +21,7 @@ from ..learning.examples import ABSENT_SCORE
 from ..learning.losses import softplus
 from ..products import product
 from .densities import ClassDensities
+from .ferns import Ferns
 
 LEAST_POWER = 0.05
 #: The prior of a class that has no labels, and is never predicted.
@@ -30,10 +31,11 @@ _STRANGEST = 80  # in widths; beyond it, the factor falls no further
 
 
 class Evidence(NamedTuple):
-    """An expert's log-odds against the prior: its ensemble's (C, S, n), and its densities'."""
+    """An expert's log-odds against the prior, from each of its parts: (C, S or 1, n)."""
 
     of_ensemble: Array
     of_densities: Array | None
+    of_ferns: Array | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +46,14 @@ class Expert:
         tables: (S, C, K) of P(class | category). None if the ensemble learnt the classes itself.
         power: its weight beside other experts.
         densities: of the same features. They have S members, or one that serves every draw.
+        ferns: of the same features, for a few labels in many bands.
     """
 
     ensemble: Ensemble
     tables: Optional[Array]
     power: float = 1.0
     densities: Optional[ClassDensities] = None
+    ferns: Optional[Ferns] = None
 
     def __post_init__(self) -> None:
         require(LEAST_POWER <= self.power <= 1, "A sensor's weight is out of range.")
@@ -62,6 +66,9 @@ class Expert:
                 and densities.size in (1, self.ensemble.size),
                 "The classes' densities do not fit the sensor.",
             )
+        if self.ferns:
+            require_shape("ferns' bands", self.ferns.bands, None, self.ensemble.features)
+            require_shape("ferns' scores", self.ferns.scores, None, self.classes)
 
     @property
     def classes(self) -> int:
@@ -74,18 +81,20 @@ class Expert:
             None if self.tables is None else self.tables[chosen],
             self.power,
             densities.members(chosen) if densities and densities.size > 1 else densities,
+            self.ferns,
         )
 
     def evidence(self, pixels: Array, prior: Array) -> Evidence:
-        scores = self.ensemble.draw(pixels)
+        scores, log_prior = self.ensemble.draw(pixels), _logarithms(prior)
         if self.tables is None:
-            scores -= np.log(prior).astype(np.float32)[:, None, None]
+            scores -= log_prior
         else:
             ratios = (self.tables / prior[:, None]).astype(np.float32)
             odds = np.empty((self.classes, *scores.shape[1:]), np.float32)
             product(ratios, softmax(scores).swapaxes(0, 1), out=odds.swapaxes(0, 1))
             scores = np.log(odds, out=odds)
-        return Evidence(scores, self.densities.draw(pixels) if self.densities else None)
+        of_ferns = self.ferns.draw(pixels) - log_prior if self.ferns else None
+        return Evidence(scores, self.densities.draw(pixels) if self.densities else None, of_ferns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +119,7 @@ class Familiarity:
     def resemblance(self, evidence: Sequence[Evidence], present: Array) -> Array:
         """(1 or S, n) to the nearest class: 0 is like its typical label, and below is less so."""
         total = np.zeros((1, present.shape[1]), np.float32)
-        for (_, densities), typical, here in zip(evidence, self.typical, present):
+        for (_, densities, _), typical, here in zip(evidence, self.typical, present):
             if densities is not None:
                 nearest = (densities - typical.astype(np.float32)[:, None, None]).max(axis=0)
                 total = total + np.where(here, nearest, np.float32(0))
@@ -130,6 +139,7 @@ class CalibratedEnsemble(Ensemble):
         prior: (C,) each class's share of the scene.
         sharpness: the inverse of a last temperature.
         density_weight: the densities' share of the evidence of an expert that has them.
+        fern_weight: the ferns' share, which is taken first.
     """
 
     experts: tuple[Expert, ...]
@@ -137,6 +147,7 @@ class CalibratedEnsemble(Ensemble):
     sharpness: float = 1.0
     density_weight: float = 0.0
     familiarity: Optional[Familiarity] = None
+    fern_weight: float = 0.0
 
     def __post_init__(self) -> None:
         require_shape("class shares", self.prior, None)
@@ -145,7 +156,8 @@ class CalibratedEnsemble(Ensemble):
             == {(self.size, self.outputs)}
             and self.prior.min() > 1e-9
             and 0 < self.sharpness <= 10
-            and 0 <= self.density_weight <= 1,
+            and 0 <= self.density_weight <= 1
+            and 0 <= self.fern_weight <= 1,
             "The sensors do not fit each other.",
         )
         if self.familiarity:
@@ -189,8 +201,11 @@ class CalibratedEnsemble(Ensemble):
         scale = np.full((1, 1), self.sharpness, np.float32)
         if self.familiarity:
             scale = scale * self.familiarity.factor(evidence, present)
-        rest = np.log(self.prior).astype(np.float32)[:, None, None]
-        for (of_ensemble, of_densities), power in zip(evidence, powers):
+        rest = _logarithms(self.prior)
+        for (of_ensemble, of_densities, of_ferns), power in zip(evidence, powers):
+            if of_ferns is not None:
+                rest = rest + of_ferns * (self.fern_weight * power)
+                power = power * (1 - self.fern_weight)
             weight = np.float32(0 if of_densities is None else self.density_weight)
             of_ensemble *= scale * ((1 - weight) * power)
             if of_densities is not None:
@@ -199,7 +214,10 @@ class CalibratedEnsemble(Ensemble):
         for more in evidence[1:]:
             scores += more.of_ensemble
         scores += rest * scale
-        if (absent := self.prior <= ABSENT_SHARE).any():
-            # Or the doubt of unfamiliar ground would go to it too.
-            scores[absent] = scores.max(axis=0) + ABSENT_SCORE
+        # Familiarity flattens the prior over the classes that have labels, and no others.
+        scores[self.prior <= ABSENT_SHARE] += ABSENT_SCORE
         return scores
+
+
+def _logarithms(prior: Array) -> Array:
+    return np.log(prior).astype(np.float32)[:, None, None]

@@ -16,6 +16,7 @@ from ..learning.examples import FOLD_COUNT, FitResult
 from .class_given_category import fit_tables
 from .densities import ClassDensities, as_evidence, fit_densities, with_earlier
 from .ensemble import ABSENT_SHARE, CalibratedEnsemble, Expert
+from .ferns import FernFit
 from .labels import ClassLabels
 from .pool_fit import MEMBERS_OF_A_FOLD, Calibrated, calibrate
 
@@ -54,7 +55,7 @@ def categories_of(ensemble: Ensemble, same: Array) -> list[Categories]:
 
 
 def calibrate_learner(
-    fitted: FitResult, labels: ClassLabels, sizes: Array, seed: int
+    fitted: FitResult, labels: ClassLabels, sizes: Array, seed: int, ferns: FernFit | None = None
 ) -> Calibrated:
     """`sizes` are (C,) how much of each class the learner was shown."""
     prior = np.maximum(sizes / sizes.sum(), ABSENT_SHARE)
@@ -65,7 +66,8 @@ def calibrate_learner(
 
     def pool(learner: Ensemble, used: Array, bootstrap: Array | None = None) -> CalibratedEnsemble:
         densities = as_evidence(fit_densities(labels, used, bootstrap), prior, labels.is_chosen)
-        return CalibratedEnsemble((Expert(learner, None, densities=densities),), prior)
+        expert = Expert(learner, None, 1.0, densities, ferns.ferns(used) if ferns else None)
+        return CalibratedEnsemble((expert,), prior)
 
     fold_models = {
         fold: pool(learner, fitted.folds != fold) for fold, learner in fitted.fold_models.items()

@@ -35,10 +35,6 @@ class ClassLabels:
     def group_count(self) -> int:
         return int(self.groups.max()) + 1
 
-    @property
-    def groups_per_class(self) -> float:
-        return self.group_count / len(np.unique(self.classes))
-
     @lazy
     def counts(self) -> Array:
         """(n,) how many labels each pixel is. A chosen area is one, whatever its size."""

@@ -6,8 +6,9 @@ Shapes: C classes, E experts, n labelled pixels.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,6 @@ MEMBERS_OF_A_FOLD = 8
 PRIOR_DEVIATION = 0.3
 
 _MOST_PIXELS = 2500
-_SHARPNESS_BOUNDS = (0.5, 3.0)
 # Two experts that agree are more evidence than one. The second term makes up for the familiarity.
 _USUAL_SHARPNESS, _SHARPNESS_PER_DOUBT = 1.1, 0.25
 # The familiarity's midpoint is the strangest label. Chosen places miss more ground, which matters
@@ -35,18 +35,21 @@ _WIDTH_IN_DEVIATIONS = 0.7
 _MUCH_DENSER = 1.5
 
 
-class _Prior(NamedTuple):
-    """What is expected of a kind of expert before any label is held out."""
+class _Weight(NamedTuple):
+    """What is expected of a weight before any label is held out."""
 
-    density_weight: float
-    its_deviation: float
-    most_density_weight: float
-    most_doubt: float  # the share of the labels that may lie below the familiarity's midpoint
+    usual: float
+    least: float
+    most: float
+    deviation: float = PRIOR_DEVIATION
 
 
-_OF_A_LEARNER = _Prior(0.4, 0.15, 1.0, 0.7)
+_SHARPNESS, _NO_WEIGHT = _Weight(1.0, 0.5, 3.0), _Weight(0.0, 0.0, 0.0)
+_FERNS = _Weight(0.4, 0.0, 0.8, 0.15)
+# The densities' weight, and the share of the labels that may lie below the familiarity's midpoint.
+_BESIDE_A_LEARNER = _Weight(0.4, 0.0, 1.0, 0.15), 0.7
 # Categories fit the classes well or badly. The densities alone would give no spread.
-_OF_CATEGORIES = _Prior(0.2, PRIOR_DEVIATION, 0.8, 0.9)
+_BESIDE_CATEGORIES = _Weight(0.2, 0.0, 0.8), 0.9
 
 
 class Calibrated(NamedTuple):
@@ -86,7 +89,7 @@ class _FoldEvidence(NamedTuple):
 
 def calibrate(pools: Calibrated, labels: ClassLabels) -> Calibrated:
     """The same pools with their familiarity, and the weights that suit the held-out labels."""
-    stride = math.ceil(len(labels.classes) / _MOST_PIXELS)
+    stride, experts = math.ceil(len(labels.classes) / _MOST_PIXELS), pools.ensemble.experts
 
     def scored(model: CalibratedEnsemble, own: Array) -> _FoldEvidence:
         pixels = np.flatnonzero(own)[::stride]
@@ -96,26 +99,31 @@ def calibrate(pools: Calibrated, labels: ClassLabels) -> Calibrated:
     seen = (
         [] if pools.held_out.all() else [scored(pools.ensemble.members(slice(1)), ~pools.held_out)]
     )
-    evidence = labels.evidence(pools.ensemble.prior)
-    strange = 1.0
+    evidence, strange = labels.evidence(pools.ensemble.prior), 1.0
     if labels.is_chosen and held_out:
-        strange += _STRANGE_PER_ERROR * _error_rate(held_out, labels)
-    prior = _OF_A_LEARNER if pools.ensemble.experts[0].tables is None else _OF_CATEGORIES
-    doubt = min(prior.most_doubt, strange / evidence.sum())
+        pixels, probabilities = _pooled(held_out, lambda pool: pool)
+        is_wrong = probabilities.argmax(axis=0) != labels.classes[pixels]
+        strange += _STRANGE_PER_ERROR * np.average(is_wrong, weights=labels.counts[pixels])
+    densities, most_doubt = _BESIDE_A_LEARNER if experts[0].tables is None else _BESIDE_CATEGORIES
+    doubt = min(most_doubt, strange / evidence.sum())
     familiarity = _fit_familiarity([*held_out, *seen], labels, doubt)
-    experts = len(pools.ensemble.experts)
-    values = np.array([1.0, 0.0, *[(1 + 1 / experts) / 2] * experts])
-    if familiarity:
-        values[:2] = _USUAL_SHARPNESS + _SHARPNESS_PER_DOUBT * doubt, prior.density_weight
-    if held_out:
-        values = _fit_weights(
-            held_out, familiarity, labels.classes, stride * evidence, values, prior
-        )
-    return Calibrated(
-        _weighted(pools.ensemble, familiarity, values),
-        pools.folds,
-        {fold: _weighted(one, familiarity, values) for fold, one in pools.fold_models.items()},
-    )
+    # A lone expert's power changes nothing.
+    power = _Weight((1 + 1 / len(experts)) / 2, LEAST_POWER if experts[1:] else 1, 1)
+    sharpness = _SHARPNESS._replace(usual=_USUAL_SHARPNESS + _SHARPNESS_PER_DOUBT * doubt)
+    weights = [
+        *((sharpness, densities) if familiarity else (_SHARPNESS, _NO_WEIGHT)),
+        _FERNS if experts[0].ferns else _NO_WEIGHT,
+        *[power] * len(experts),
+    ]
+
+    def loss(values: Array) -> float:
+        pixels, probabilities = _pooled(held_out, partial(_weighted, familiarity, values))
+        return brier_loss(probabilities, labels.classes[pixels], stride * evidence[pixels])
+
+    values = _most_probable(loss, weights) if held_out else np.array([one.usual for one in weights])
+    weighted = partial(_weighted, familiarity, values)
+    fold_models = {fold: weighted(one) for fold, one in pools.fold_models.items()}
+    return Calibrated(weighted(pools.ensemble), pools.folds, fold_models)
 
 
 def brier_loss(probabilities: Array, truth: Array, weights: Array) -> float:
@@ -128,19 +136,26 @@ def brier_loss(probabilities: Array, truth: Array, weights: Array) -> float:
 
 
 def _weighted(
-    pool: CalibratedEnsemble, familiarity: Familiarity | None, values: Array
+    familiarity: Familiarity | None, values: Array, pool: CalibratedEnsemble
 ) -> CalibratedEnsemble:
-    sharpness, density_weight, *powers = values.tolist()
+    sharpness, densities, ferns, *powers = values.tolist()
     experts = tuple(replace(one, power=power) for one, power in zip(pool.experts, powers))
-    return CalibratedEnsemble(experts, pool.prior, sharpness, density_weight, familiarity)
+    return CalibratedEnsemble(experts, pool.prior, sharpness, densities, familiarity, ferns)
 
 
-def _error_rate(held_out: Sequence[_FoldEvidence], labels: ClassLabels) -> float:
-    """The share of the held-out labels that the pools get wrong before they are weighted."""
+def _pooled(
+    held_out: Sequence[_FoldEvidence], weighted: Callable[[CalibratedEnsemble], CalibratedEnsemble]
+) -> tuple[Array, Array]:
+    """The held-out pixels, and their (C, n) mean probabilities."""
+    checkpoint()
+    scores = [
+        weighted(model).pooled(
+            [one._replace(of_ensemble=one.of_ensemble.astype(np.float64)) for one in found], present
+        )
+        for _, model, found, present in held_out
+    ]
     pixels = np.concatenate([one.pixels for one in held_out])
-    scores = [one.model.draw(labels.features[:, one.pixels]) for one in held_out]
-    chosen = softmax(np.concatenate(scores, axis=-1)).mean(axis=1).argmax(axis=0)
-    return float(np.average(chosen != labels.classes[pixels], weights=labels.counts[pixels]))
+    return pixels, softmax(np.concatenate(scores, axis=-1)).mean(axis=1)
 
 
 def _fit_familiarity(
@@ -149,7 +164,7 @@ def _fit_familiarity(
     """With the share `doubt` of the labels below its midpoint. None if there are no densities."""
     own = np.full((len(scored[0].evidence), len(labels.classes)), np.nan)
     for pixels, _, evidence, present in scored:
-        for row, (_, densities), here in zip(own, evidence, present):
+        for row, (_, densities, _), here in zip(own, evidence, present):
             if densities is not None:
                 row[pixels[here]] = densities[labels.classes[pixels[here]], 0, np.flatnonzero(here)]
     if np.isnan(own).all():
@@ -168,40 +183,19 @@ def _fit_familiarity(
     return Familiarity(typical, float(np.quantile(found, doubt)), width)
 
 
-def _fit_weights(
-    held_out: Sequence[_FoldEvidence],
-    familiarity: Familiarity | None,
-    classes: Array,
-    evidence: Array,
-    usual: Array,
-    prior: _Prior,
-) -> Array:
-    """The sharpness, the densities' weight and each expert's power."""
+def _most_probable(loss: Callable[[Array], float], weights: Sequence[_Weight]) -> Array:
+    """The values with the least loss, in nats, under their Gaussian priors."""
     from scipy.optimize import minimize
 
-    pixels = np.concatenate([one.pixels for one in held_out])
-    bounds = [_SHARPNESS_BOUNDS, (0, prior.most_density_weight)]
-    # A lone expert's power changes nothing.
-    bounds += [(LEAST_POWER, 1)] * (len(usual) - 2) if len(usual) > 3 else []
+    usual, least, most, deviations = np.transpose(weights)
+    is_free, values = least < most, usual.copy()
 
-    deviations = np.full(len(usual), PRIOR_DEVIATION)
-    deviations[1] = prior.its_deviation
+    def with_prior(free: Array) -> float:
+        values[is_free] = free
+        penalty = np.square((values - usual) / deviations).sum() / 2
+        return loss(np.clip(values, least, most)) + float(penalty)
 
-    def whole(values: Array) -> Array:
-        return np.append(np.clip(values, *np.transpose(bounds)), usual[len(bounds) :])
-
-    def loss(values: Array) -> float:
-        checkpoint()
-        scores = [
-            _weighted(model, familiarity, whole(values)).pooled(
-                [Evidence(own.astype(np.float64), densities) for own, densities in found], present
-            )
-            for _, model, found, present in held_out
-        ]
-        probabilities = softmax(np.concatenate(scores, axis=-1)).mean(axis=1)
-        penalty = np.square((whole(values) - usual) / deviations).sum() / 2
-        return brier_loss(probabilities, classes[pixels], evidence[pixels]) + penalty
-
-    options = {"eps": 1e-3, "ftol": 1e-5}
-    start = usual[: len(bounds)]
-    return whole(minimize(loss, start, method="L-BFGS-B", bounds=bounds, options=options).x)
+    bounds, options = list(zip(least[is_free], most[is_free])), {"eps": 1e-3, "ftol": 1e-5}
+    best = minimize(with_prior, usual[is_free], method="L-BFGS-B", bounds=bounds, options=options)
+    values[is_free] = best.x
+    return np.clip(values, least, most)

@@ -1,104 +1,140 @@
-"""Bridges a pixel's gaps with what its other bands say, by a factor model of all the bands.
+"""Bridges a pixel's gaps with what its other bands say.
 
-Shapes: U standardised bands, F factors, n pixels, P patterns of gaps.
+A factor model's estimate keeps all that was seen, so a method that is fitted on such estimates
+learns to read them. But it may lie between two covers, where a model of a clear scene has met no
+pixel. Such a model starts from the covers that the pixel resembles, and the factors add the rest.
+
+Shapes: U standardised bands, J covers, F factors, n pixels.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ...arrays import Array, lazy, require_shape, spans
 from ...errors import require
 from ...runtime.workers import checkpoint
+from ..draws import softmax
 from ..products import product
 
-_MOST_FACTORS = 16
+_MOST_COVERS, _PIXELS_PER_COVER = 48, 20
+# In pixels. It draws a small cover's variances towards those of all.
+_POOLED_VARIANCE = 10.0
+_FEW_GAPS = 0.01
+_FACTORS, _MOST_FACTORS = 12, 16
 _ROUNDS = 12
 # Of a band's variance. With less, a band would be believed blindly.
 _LEAST_NOISE = 0.005
 # In pixels. It draws the loadings of a band that few pixels have towards 0.
 _RIDGE = 3.0
-_PIXELS_AT_ONCE = 1024
-# With more new patterns than this among the pixels, sharing their solutions saves nothing.
-_MOST_NEW = 0.6
+_VALUES_AT_ONCE = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Covers:
+    """A mixture of Gaussians whose bands are independent, so that any may be left out.
+
+    Attributes:
+        means, variances: (J, U).
+        shares: (J,).
+        gain: on the log-densities, since bands that vary together repeat their evidence.
+    """
+
+    means: Array
+    variances: Array
+    shares: Array
+    gain: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_shape("shares of the covers", self.shares, None)
+        require_shape("means of the covers", self.means, len(self.shares), None)
+        require_shape("variances of the covers", self.variances, *self.means.shape)
+        require(
+            min(self.variances.min(), self.shares.min(), self.gain) > 0
+            and len(self.shares) <= _MOST_COVERS,
+            "The model of the gaps is not valid.",
+        )
+
+    def responsibilities(self, known: Array, seen: Array) -> Array:
+        """(J, n), from (U, n) bands that are 0 where `seen` is."""
+        of_seen, of_known, of_squares = self._coefficients
+        scores = product(of_seen, seen)
+        scores += product(of_known, known)
+        scores += product(of_squares, np.square(known))
+        scores += np.log(self.shares)[:, None]
+        return softmax(scores)
+
+    def estimates(self, known: Array, seen: Array) -> Array:
+        return product(self.means.T, self.responsibilities(known, seen))
+
+    @lazy
+    def _coefficients(self) -> Array:
+        means, variances = self.means, self.variances
+        terms = np.array([np.square(means) + variances * np.log(variances), -2 * means, means**0])
+        return terms * (-self.gain / 2 / variances)
 
 
 @dataclass(frozen=True, eq=False)
 class Bridge:
-    """bands = mean + loadings @ factors + noise, where the factors are standard normal.
+    """bands = the covers' estimate + mean + loadings @ standard normal factors + noise.
 
     Attributes:
         mean, noise: (U,); the latter is a variance.
         loadings: (U, F).
+        covers: None if the fitted scene had many gaps, and in format 3.
     """
 
     mean: Array
     loadings: Array
     noise: Array
+    covers: Covers | None = None
 
     def __post_init__(self) -> None:
         require_shape("means of the bands", self.mean, None)
         require_shape("loadings", self.loadings, len(self.mean), None)
         require_shape("noise of the bands", self.noise, len(self.mean))
+        if self.covers:
+            require_shape("means of the covers", self.covers.means, None, len(self.mean))
         require(
             self.noise.min() > 0 and self.loadings.shape[1] <= _MOST_FACTORS,
             "The model of the gaps is not valid.",
         )
 
     def fill(self, bands: Array, where: Array) -> None:
-        """Put the conditional mean in the NaNs of some of (U, n), in place."""
-        for part in spans(bands.shape[1], _PIXELS_AT_ONCE):
+        """Put estimates in the NaNs of some of (U, n), in place, as precise as the bridge is."""
+        for part in spans(bands.shape[1], max(512, _VALUES_AT_ONCE // len(bands))):
             own = bands[:, part]
             gaps = np.isnan(own)
             gappy = np.flatnonzero(gaps.any(axis=0) & where[part])
             if len(gappy) == own.shape[1]:
-                self._fill(own, gaps)
+                own[:] = self._filled(own, gaps)
             elif len(gappy):
-                own[:, gappy] = self._fill(own.take(gappy, axis=1), gaps.take(gappy, axis=1))
+                own[:, gappy] = self._filled(own.take(gappy, axis=1), gaps.take(gappy, axis=1))
 
-    def _fill(self, bands: Array, gaps: Array) -> Array:
-        # Arithmetic, since choosing by a scattered mask takes several times as long.
-        bands -= self.mean[:, None]
-        np.add(np.fmax(bands, 0), np.fmin(bands, 0), out=bands)
-        roots, patterns = self._roots(gaps)
-        roots = roots if roots.shape[-1] == len(patterns) else roots.take(patterns, axis=-1)
-        estimates = product(self.loadings, _solve(roots, product(self._weighted, bands)))
-        estimates *= gaps
-        bands += estimates
-        bands += self.mean[:, None]
-        return bands
+    def _filled(self, bands: Array, gaps: Array) -> Array:
+        known, seen = _known_and_seen(bands, gaps, self.mean.dtype)
+        first = self.mean[:, None] + (self.covers.estimates(known, seen) if self.covers else 0)
+        residuals = known - first
+        residuals *= seen
+        factors = _solve(self._roots(gaps), product(self._weighted, residuals))
+        estimates = product(self.loadings, factors, residuals)
+        estimates += first
+        estimates *= np.subtract(1, seen, out=seen)
+        return np.add(known, estimates, out=known)
 
-    def variances(self, gaps: Array) -> Array:
-        """(U,) the variance that filling these (U, n) gaps takes from each band."""
-        covariances = self._covariances(gaps)
-        pairs = (self.loadings[:, :, None] * self.loadings[:, None]).reshape(len(gaps), -1)
-        unknown = product(pairs, covariances.reshape(len(covariances), -1).T) + self.noise[:, None]
-        return np.asarray((unknown * gaps).mean(axis=1))
+    def _roots(self, gaps: Array) -> Array:
+        """(F, F, n) Cholesky factors of the factors' precisions, given the bands that were seen.
 
-    def _covariances(self, gaps: Array) -> Array:
-        """(n, F, F) of the factors, given the bands that were seen."""
-        roots, patterns = self._roots(gaps)
-        inverses = np.linalg.inv(roots.transpose(2, 0, 1))
-        return product(inverses.swapaxes(1, 2), inverses)[patterns]
-
-    def _roots(self, gaps: Array) -> tuple[Array, Array]:
-        """(F, F, P) Cholesky factors of the factors' precisions, and (n,) each pixel's pattern.
-
-        Mostly a band has the gaps of the one before it, and so does a pixel.
+        Mostly a band has the gaps of the one before it.
         """
         dates = np.flatnonzero([True, *np.asarray((gaps[1:] != gaps[:-1]).any(axis=1))])
-        gaps, terms = gaps[dates], np.add.reduceat(self._terms, dates, axis=1)
-        is_new = np.ones(gaps.shape[1], bool)
-        is_new[1:] = (gaps[:, 1:] != gaps[:, :-1]).any(axis=0)
-        is_new |= is_new.mean() > _MOST_NEW
-        seen, count = 1.0 - gaps.compress(is_new, axis=1), self.loadings.shape[1]
-        precisions = np.zeros((count, count, seen.shape[1]))
-        for row, own in enumerate(np.split(terms, np.cumsum(np.arange(1, count)))):
-            product(own, seen, precisions[row, : row + 1])
-            precisions[row, row] += 1
-        return _cholesky(precisions), np.cumsum(is_new) - 1
+        terms, count = np.add.reduceat(self._terms, dates, axis=1), self.loadings.shape[1]
+        precisions = product(terms, (~gaps[dates]).astype(terms.dtype))
+        precisions[:: count + 1] += 1
+        return _cholesky(precisions.reshape(count, count, -1))
 
     @lazy
     def _weighted(self) -> Array:
@@ -106,17 +142,25 @@ class Bridge:
 
     @lazy
     def _terms(self) -> Array:
-        """What each band adds to the lower triangle of the precision."""
-        rows, columns = np.tril_indices(self.loadings.shape[1])
-        return np.ascontiguousarray(self._weighted[rows] * self.loadings.T[columns])
+        """(F × F, U) what each band adds to the precision."""
+        return (self._weighted[:, None] * self.loadings.T).reshape(-1, len(self.mean))
+
+
+def _known_and_seen(bands: Array, gaps: Array, dtype: DTypeLike) -> tuple[Array, Array]:
+    """The bands with 0 in their gaps, and 1 where they have none."""
+    known = bands.astype(dtype)
+    # Arithmetic, since choosing by a scattered mask takes several times as long.
+    zeros = np.zeros(known.shape[1], dtype)
+    return np.fmax(known, zeros) + np.fmin(known, zeros), (~gaps).astype(dtype)
 
 
 def _cholesky(matrices: Array) -> Array:
-    """Of the lower triangles of (F, F, P), in place. LAPACK would take the matrices one by one."""
+    """Into the lower triangles of (F, F, n). LAPACK would take the matrices one by one."""
     for column in range(len(matrices)):
         below = matrices[column:, column]
         below -= np.einsum("ikp,kp->ip", matrices[column:, :column], matrices[column, :column])
-        below /= np.sqrt(below[0])
+        # A precision's pivot is at least 1, but for rounding.
+        below /= np.sqrt(np.maximum(below[0], 1, out=below[0]))
     return matrices
 
 
@@ -132,23 +176,51 @@ def _solve(roots: Array, right: Array) -> Array:
 
 
 def fit_bridge(bands: Array) -> Bridge:
-    """By EM on the values that (U, n) standardised bands have, from principal components."""
+    """By EM on the values that (U, n) standardised bands have."""
     gaps = np.isnan(bands)
-    seen, known = 1.0 - gaps, np.where(gaps, 0, bands)
-    variances, axes = np.linalg.eigh(product(known, known.T) / known.shape[1])
-    count = max(1, min(_MOST_FACTORS, len(bands) - 1))
+    known, seen = _known_and_seen(bands, gaps, np.float32)
+    covers = _fit_covers(known, seen) if gaps.mean() < _FEW_GAPS else None
+    first = covers.estimates(known, seen) if covers else 0
+    residuals = (seen * (known - first)).astype(np.float64)
+    variances, axes = np.linalg.eigh(product(residuals, residuals.T) / residuals.shape[1])
+    count = max(1, min(_FACTORS, len(bands) - 1))
     loadings = axes[:, -count:] * np.sqrt(np.maximum(variances[-count:], 0))
-    unexplained = np.square(known).mean(axis=1) - np.square(loadings).sum(axis=1)
+    unexplained = np.square(residuals).mean(axis=1) - np.square(loadings).sum(axis=1)
     bridge = Bridge(np.zeros(len(bands)), loadings, np.maximum(unexplained, _LEAST_NOISE))
     for _ in range(_ROUNDS if gaps.any() else 0):
         checkpoint()
-        bridge = _refitted(bridge, known, seen, gaps)
-    return bridge
+        bridge = _refitted(bridge, residuals, gaps)
+    mean, loadings, noise = (
+        one.astype(np.float32) for one in (bridge.mean, bridge.loadings, bridge.noise)
+    )
+    return Bridge(mean, loadings, noise, covers)
 
 
-def _refitted(bridge: Bridge, known: Array, seen: Array, gaps: Array) -> Bridge:
-    """One round of EM. A constant factor stands for the mean."""
-    covariances, count = bridge._covariances(gaps), bridge.loadings.shape[1] + 1
+def _fit_covers(known: Array, seen: Array) -> Covers:
+    """By EM, from evenly spaced pixels."""
+    count = min(_MOST_COVERS, 1 + known.shape[1] // _PIXELS_PER_COVER)
+    means = known[:, np.linspace(0, known.shape[1] - 1, count).astype(int)].T
+    covers = Covers(means, np.ones_like(means), np.ones(count, np.float32))
+    for _ in range(_ROUNDS):
+        checkpoint()
+        weights = covers.responsibilities(known, seen)
+        counts, sums, squares = (product(weights, one.T) for one in (seen, known, known * known))
+        means = sums / (counts + 0.1)
+        scatters = np.maximum(squares - means * sums, 0)
+        pooled = scatters.sum(axis=0) / (counts.sum(axis=0) + 1) + _LEAST_NOISE
+        variances = (scatters + _POOLED_VARIANCE * pooled) / (counts + _POOLED_VARIANCE)
+        covers = Covers(means, variances, weights.sum(axis=1) + 0.1)
+    residuals = seen * (known - covers.estimates(known, seen)) / np.sqrt(pooled)[:, None]
+    scatter = product(residuals, residuals.T) + np.eye(len(known))
+    independent_bands = np.trace(scatter) ** 2 / np.square(scatter).sum()
+    return replace(covers, gain=float(independent_bands / len(known)))
+
+
+def _refitted(bridge: Bridge, known: Array, gaps: Array) -> Bridge:
+    """One round of the factor model's EM. A constant factor stands for the mean."""
+    seen, count = 1.0 - gaps, bridge.loadings.shape[1] + 1
+    inverses = np.linalg.inv(np.tril(bridge._roots(gaps).transpose(2, 0, 1)))
+    covariances = product(inverses.swapaxes(1, 2), inverses)
     evidence = product(bridge._weighted, seen * (known - bridge.mean[:, None]))
     factors = np.ones((len(covariances), count))
     factors[:, 1:] = np.einsum("nij,jn->ni", covariances, evidence)

@@ -127,23 +127,22 @@ class Scaling:
         """(bands, n) values of any type -> (D, n) float32 features, each pixel by itself."""
         features = np.empty((self.features, values.shape[1]), np.float32)
         for part in self._parts(values):
-            standard = self.standardise(values[:, part])
-            if self.projection is not None:
-                standard = product(self.projection, standard)
-            features[:, part] = standard
+            features[:, part] = self._projected(self.standardise(values[:, part]))
         return features
+
+    @property
+    def to_bands(self) -> Array:
+        """(U, D), from the features back to the standardised bands, as nearly as they can tell."""
+        return np.eye(self.features) if self.projection is None else np.linalg.pinv(self.projection)
 
     def with_gaps_of(self, values: Array, features: Array) -> Array:
         """(D, n) features as they would be bridged, had they the gaps of (bands, n) values."""
         gaps = np.isnan(values[list(self.used)])
         if not (self.bridge and gaps.any()):
             return features
-        projection = np.eye(self.features) if self.projection is None else self.projection
-        standard = np.where(
-            gaps, np.nan, product(np.linalg.pinv(projection), features.astype(float))
-        )
-        self.bridge.fill(standard, np.ones(features.shape[1], bool))
-        return product(projection, standard)
+        standard = np.where(gaps, np.nan, product(self.to_bands, features.astype(float)))
+        self.bridge.fill(standard, np.ones(gaps.shape[1], bool))
+        return self._projected(standard).astype(np.float32)
 
     def excess(self, values: Array) -> Array:
         """(n,) how far a pixel is beyond the fences, in their spans, in its most extreme band."""
@@ -154,6 +153,9 @@ class Scaling:
             np.minimum(beyond, _FURTHEST * (high - low), out=beyond)
             excess[part] = np.fmax.reduce(beyond / (high - low), axis=0, initial=0)
         return excess
+
+    def _projected(self, standard: Array) -> Array:
+        return standard if self.projection is None else product(self.projection, standard)
 
     def _parts(self, values: Array) -> list[slice]:
         """Of a size that stays in the processor's cache."""
@@ -267,7 +269,9 @@ def bridged(scaling: Scaling, values: Array) -> Scaling:
     bridge, floor = fit_bridge(standard), scaling.floor
     if (gaps := np.isnan(standard)).any():
         # Estimates have no noise. A category of pixels with the same gaps would fit that.
-        floor = np.maximum(floor, _FLOOR_OF_ESTIMATES * bridge.variances(gaps))
+        bridge.fill(standard, np.ones(gaps.shape[1], bool))
+        lost = np.maximum(1 - standard.var(axis=1), gaps.mean(axis=1) * bridge.noise)
+        floor = np.maximum(floor, _FLOOR_OF_ESTIMATES * lost)
     return replace(scaling, bridge=bridge, floor=floor)
 
 
