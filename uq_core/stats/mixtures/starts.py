@@ -44,9 +44,12 @@ _SMALL_MIXTURE = 50
 _STEP_SIZE = 0.85
 _SCORE_DECAY = 0.7
 _LEAST_LOSS = 1e-9
+# Of a soft minimum. At 1, halves of one large cover seem more distinct than two rare covers.
+_SHARPNESS = 3
 _REMOTE_SHARE = 0.025
 _MOST_REMOTE = 300
 _REMOTE_SHARE_OF_A_BATCH = 0.25
+_REMOTE_PER_FEATURE = 20
 
 
 class MiniBatches:
@@ -66,12 +69,13 @@ class MiniBatches:
             for masks in (is_remote, ~is_remote)
         ]
         self._taken = np.zeros(2, int)
+        self._fewest_remote = _REMOTE_PER_FEATURE * (pixels.shape[1] + 1)
 
     def take(self, count: int) -> tuple[Array, Array]:
-        """At most (B, D, count) pixels, and how many each stands for."""
+        """About (B, D, count) pixels, and how many each stands for."""
         totals = np.array([stratum.shape[2] for stratum in self._strata])
-        remote = min(totals[0], math.ceil(_REMOTE_SHARE_OF_A_BATCH * count))
-        sizes = np.minimum(totals, [remote, count - remote])
+        remote = math.ceil(_REMOTE_SHARE_OF_A_BATCH * count)
+        sizes = np.minimum(totals, [max(remote, self._fewest_remote), count - remote])
         parts = []
         for stratum, start, size in zip(self._strata, self._taken, sizes):
             wrapped = max(0, start + size - stratum.shape[2])
@@ -117,8 +121,9 @@ def best_starts(
 def merge_closest(moments: Array, floor: Array) -> Array:
     """(B, T, M - 1, F): each mixture with the two components joined that it misses least.
 
-    A component's partner is the one that explains its pixels best. Their loss is Runnalls's
-    (2007) bound, less the part of the mixing entropy that two distinct components pay.
+    A component's partner is the one that explains its pixels best. Joining them loses Runnalls's
+    (2007) bound, less what a pixel tells of its component. That information is a little under
+    the lesser of the bound and the entropy of the pair's weights.
     """
     floored, coefficients = gaussian.proper(moments, floor)
     weights = floored[..., 0]
@@ -134,8 +139,9 @@ def merge_closest(moments: Array, floor: Array) -> Array:
     mixing = weights * np.log(weights)
     both = weights + weights[partner]
     bound = np.maximum(own + own[partner] - together + both * np.log(both), _LEAST_LOSS)
-    entropy = both * np.log(both) - mixing - mixing[partner]
-    dropped = batch, start, (bound**2 / (bound + entropy)).argmin(axis=2)[..., None]
+    entropy = np.maximum(both * np.log(both) - mixing - mixing[partner], _LEAST_LOSS)
+    information = bound / (1 + (bound / entropy) ** _SHARPNESS) ** (1 / _SHARPNESS)
+    dropped = batch, start, (bound - information).argmin(axis=2)[..., None]
     merged = moments.copy()
     merged[batch, start, partner[2][dropped]] = joined[dropped]
     merged[dropped] = merged[:, :, -1:]
