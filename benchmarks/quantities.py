@@ -1,10 +1,11 @@
 """Regression on real scenes: CRPS beside rivals, coverage, and the intervals of a total.
 
-Run as `python -m benchmarks.quantities [RELEASE]`. RELEASE is a checkout of 0.2.0, to compare with.
+Run as `python -m benchmarks.quantities`; `--help` lists the options.
 """
 
 from __future__ import annotations
 
+import argparse
 import subprocess
 import sys
 import tempfile
@@ -24,18 +25,19 @@ from uq_core.stats.predictive import Bounds, Predictive
 from uq_core.tables import Table
 
 DATA = Path(__file__).resolve().parents[2] / "shared/data"
-#: The image and the target. The defaults were chosen on the first four.
+#: The image and the target. The defaults were chosen on the first five.
 SCENES = {
     "town": ("labelled/flair_town/image.tif", "labelled/flair_town/height.tif"),
     "village": ("pairs/village/rgb_50cm.tif", "pairs/village/ndsm_50cm.tif"),
     "canopy": tuple(f"quantities/kootenay_canopy_height/{one}.tif" for one in ("image", "target")),
     "cover": tuple(f"quantities/storm_lake_tree_cover/{one}.tif" for one in ("image", "target")),
+    "park": ("pairs/autzen/ortho_1ft.tif", "pairs/autzen/ndsm_3ft.tif"),
     "yard": ("labelled/flair_yard/image.tif", "labelled/flair_yard/height.tif"),
     "suburb": ("pairs/suburb/optical.tif", "pairs/suburb/lidar_height.tif"),
-    "park": ("pairs/autzen/ortho_1ft.tif", "pairs/autzen/ndsm_3ft.tif"),
+    "lake": ("labelled/flair_lake/image.tif", "labelled/flair_lake/height.tif"),
+    "coast": tuple(f"scenes/landsat7_olinda/{one}.tif" for one in ("L7_ETMs", "olinda_dem_utm25s")),
 }
-PLOTS, TESTED, DRAWS = 600, 4000, 3
-SAMPLE, REPEATS = 200, 100
+PLOTS, TESTED, SAMPLE = 600, 4000, 200
 LEVELS = (0.5, 0.9, 0.95)
 _EARLIER = (
     "import sys, uq_core; image, plots, mean, std = sys.argv[1:]; "
@@ -90,7 +92,7 @@ def forest_crps(bands: Array, values: Array, tested: Array, truth: Array) -> flo
     return float(np.mean((weights * np.abs(values - truth[:, None])).sum(axis=1) - spread))
 
 
-def scores(scene: Scene, seed: int, folder: Path, release: str) -> Array:
+def scores(scene: Scene, seed: int, folder: Path, release: str, method: int) -> Array:
     """CRPS of ours, the release and the forest; ABOVE's error; coverage overall and by thirds."""
     order = np.random.default_rng(seed).permutation(np.flatnonzero(np.isfinite(scene.truth)))
     train, test = order[:PLOTS], order[PLOTS : PLOTS + TESTED]
@@ -99,7 +101,9 @@ def scores(scene: Scene, seed: int, folder: Path, release: str) -> Array:
     np.savetxt(plots, rows, delimiter=",", header="x,y,value", comments="")
     paths = {name: folder / f"{name}.tif" for name in ("MEAN", "ABOVE")}
     limit, training = float(values.mean()), uq_core.read_shapes(plots, "value")
-    outcome = uq_core.regress(scene.image, training, paths, above_value=limit)
+    outcome = uq_core.regress(
+        scene.image, training, paths, uq_core.Learning(method), above_value=limit
+    )
     predictor = outcome.model.predictor
     with open_scene(uq_core.Inputs(scene.image), Progress()) as opened:
         reader = FeatureReader(opened, predictor.scalings, predictor.steps)
@@ -112,7 +116,7 @@ def scores(scene: Scene, seed: int, folder: Path, release: str) -> Array:
         mean, std = (read(path).flat[test] for path in old)
         earlier = Predictive.of(np.stack([mean, std**2])[:, None], Bounds()).crps(truth).mean()
     bands = scene.bands.reshape(len(scene.bands), -1)
-    forest = forest_crps(bands[:, train], values, bands[:, test], truth)
+    forest = np.nan if method else forest_crps(bands[:, train], values, bands[:, test], truth)
     above = read(paths["ABOVE"]).flat[test]
     errors = np.bincount(np.minimum(above * 10, 9).astype(int), above - (truth > limit))
     parts = [slice(None), *np.array_split(np.argsort(ours.moments.mean), 3)]
@@ -121,7 +125,7 @@ def scores(scene: Scene, seed: int, folder: Path, release: str) -> Array:
     return np.array([*crps, np.abs(errors).sum() / len(test), *covered])
 
 
-def total_row(name: str, scene: Scene, folder: Path) -> str:
+def total_row(name: str, scene: Scene, folder: Path, repeats: int) -> str:
     """How the 95% interval of the last map's mean does, with random plots and review points."""
     path, truth = folder / "truth_only.tif", scene.truth
     mapped = gdal.Translate(str(path), str(folder / "MEAN.tif"), format="GTiff")
@@ -131,7 +135,7 @@ def total_row(name: str, scene: Scene, folder: Path) -> str:
     alone = 2 * 1.96 * np.nanstd(truth) / np.sqrt(SAMPLE)
     for is_random in (True, False):
         held, widths = [], []
-        for seed in range(REPEATS):
+        for seed in range(repeats):
             if is_random:
                 pixels = np.random.default_rng(100 + seed).choice(valid, SAMPLE, replace=False)
                 sample = Table({}, [()] * SAMPLE, scene.places(pixels).tolist(), crs)
@@ -143,7 +147,7 @@ def total_row(name: str, scene: Scene, folder: Path) -> str:
                 continue
             held.append(whole["low"] <= np.nanmean(truth) <= whole["high"])
             widths.append((whole["high"] - whole["low"]) / alone)
-        cells += [f"{np.mean(held):.0%}", f"{np.mean(widths):.2f}", str(REPEATS - len(held))]
+        cells += [f"{np.mean(held):.1%}", f"{np.mean(widths):.2f}", str(repeats - len(held))]
     return f"| {name} | {' | '.join(cells)} |"
 
 
@@ -156,7 +160,7 @@ def measured(sample: Table, scene: Scene) -> Table:
     return Table({**sample.columns, "reference": float}, cells, sample.points, sample.crs)
 
 
-def main(release: str = "") -> None:
+def main(scenes: list[str], release: str, method: int, draws: int, repeats: int) -> None:
     if not all((DATA / one).exists() for pair in SCENES.values() for one in pair):
         print("Skipped: the scenes are not in shared/data beside the repository.")
         return
@@ -166,10 +170,12 @@ def main(release: str = "") -> None:
     )
     totals = []
     with tempfile.TemporaryDirectory() as temporary:
-        for name in SCENES:
+        for name in scenes:
             folder = Path(temporary)
             scene = scene_of(name, folder)
-            found = np.mean([scores(scene, seed, folder, release) for seed in range(DRAWS)], axis=0)
+            found = np.mean(
+                [scores(scene, seed, folder, release, method) for seed in range(draws)], 0
+            )
             crps, earlier, forest, error = found[:4]
             covered = [
                 f"{whole:.0f} ({', '.join(f'{one:.0f}' for one in thirds)})"
@@ -180,7 +186,7 @@ def main(release: str = "") -> None:
                 f"{error:.3f} | {' | '.join(covered)} |",
                 flush=True,
             )
-            totals.append(total_row(name, scene, folder))
+            totals += [total_row(name, scene, folder, repeats)] if repeats else []
     print(
         "\n| Scene | Random plots: holds | Width | Refused | Review points: holds | Width | "
         "Refused |\n|---|---|---|---|---|---|---|"
@@ -190,4 +196,10 @@ def main(release: str = "") -> None:
 
 if __name__ == "__main__":
     gdal.UseExceptions()
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scenes", nargs="+", choices=SCENES, default=list(SCENES))
+    parser.add_argument("--release", default="", help="a checkout of 0.2.0, to compare with")
+    parser.add_argument("--method", type=int, default=0, help="the number of a METHOD")
+    parser.add_argument("--draws", type=int, default=4, help="sets of training plots")
+    parser.add_argument("--repeats", type=int, default=100, help="samples for the totals")
+    main(**vars(parser.parse_args()))

@@ -24,14 +24,12 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment.groups import clustered
 from ..stats.assessment.scores import QuantityScores, Scores
-from ..stats.ensemble import Ensemble
 from ..stats.features.context import SIDES, surroundings_of
 from ..stats.features.steps import Step
 from ..stats.learning.calibration import recalibrate
 from ..stats.learning.examples import Examples, FitResult, bounds_of, wild_labels
 from ..stats.predictive import Bounds
 from ..stats.predictor import Predictor, floor_of
-from ..stats.recalibration import Recalibration
 from ..wording import listed, short_number
 from .methods import LEARNERS, draw_count, fit_learner
 from .mixtures import fit_density
@@ -45,10 +43,8 @@ _LEGEND_SQUARES, _LEGEND_SIDE = 48, 12
 
 
 class _Candidate(NamedTuple):
-    steps: tuple[Step, ...]
+    predictor: Predictor
     features: Array
-    ensemble: Ensemble
-    recalibration: Recalibration | None
     scores: Scores
 
 
@@ -82,24 +78,16 @@ def learn_quantity(
             features = reader.features_at(known.rows, known.columns, stepping)
         examples = Examples(features, known.targets, known.groups, None, bounds)
         fitted = fit_learner(examples, learning, draw_count(learning, False), workers, training)
-        candidate = partial(_candidate, steps, examples, fitted, known)
-        candidates.append(workers.call(candidate, scoring))
-    steps, features, ensemble, recalibration, scores = _best(candidates, progress)
+        predictor = Predictor(pool.scalings, fitted.ensemble, None, steps=steps, continuous=True)
+        scored = partial(_scored, replace(predictor, bounds=bounds), examples, fitted, known)
+        candidates.append(workers.call(scored, scoring))
+    predictor, features, scores = _best(candidates, progress)
 
     members, (densities, spanning) = LEARNERS[learning.method].members, finishing.split(2, 1)
-    progress.info(f"The ensemble has {ensemble.size} {members}.")
-    floor = floor_of(pool.scalings, steps)
+    progress.info(f"The ensemble has {predictor.ensemble.size} {members}.")
+    floor = floor_of(pool.scalings, predictor.steps)
     novelty = fit_density(features, floor, learning.seed, workers, densities)
-    predictor = Predictor(
-        pool.scalings,
-        ensemble,
-        novelty,
-        continuous=True,
-        steps=steps,
-        bounds=bounds,
-        asked=asked,
-        recalibration=recalibration,
-    )
+    predictor = replace(predictor, novelty=novelty, asked=asked)
     values = known.targets
     subject = Quantity(
         labels.subject,
@@ -174,17 +162,18 @@ def _steps_to_try(pool: ScaledPool, context: Context) -> list[tuple[Step, ...]]:
     return [widened] if context is Context.SURROUNDINGS else [pool.steps, widened]
 
 
-def _candidate(
-    steps: tuple[Step, ...], examples: Examples, fitted: FitResult, known: LabelledPixels
+def _scored(
+    predictor: Predictor, examples: Examples, fitted: FitResult, known: LabelledPixels
 ) -> _Candidate:
-    """The fit with its scores on held-out pixels, and the recalibration that they ask for."""
-    scores, recalibration = Scores(known.group_noun, 0, np.empty(0), np.empty(0)), None
+    """With its scores on held-out pixels, and the recalibration that they ask for."""
+    scores = Scores(known.group_noun, 0, np.empty(0), np.empty(0))
     if fitted.fold_models:
         pixels, predictive, recalibration = recalibrate(fitted, examples, known.weights)
+        predictor = replace(predictor, recalibration=recalibration)
         groups = len(np.unique(known.groups[pixels]))
         truth, weights = known.targets[pixels], known.weights[pixels]
         scores = QuantityScores(known.group_noun, groups, truth, weights, predictive)
-    return _Candidate(steps, examples.features, fitted.ensemble, recalibration, scores)
+    return _Candidate(predictor, examples.features, scores)
 
 
 def _best(candidates: list[_Candidate], progress: Progress) -> _Candidate:
@@ -198,7 +187,7 @@ def _best(candidates: list[_Candidate], progress: Progress) -> _Candidate:
     # By chance it moves by about 1 / sqrt(groups); a third of that keeps out most useless context.
     is_better = change < -1 / (3 * np.sqrt(plain.scores.groups))
     progress.info(
-        f"Context: {'the surroundings are' if is_better else 'the surroundings are not'} used. "
+        f"Context: the surroundings are {'used' if is_better else 'not used'}. "
         f"They change the held-out error (CRPS) by {change:+.0%}."
     )
     return other if is_better else plain

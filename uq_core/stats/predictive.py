@@ -29,6 +29,7 @@ _TAIL_TERMS = (1.330274429, -1.821255978, 1.781477937, -0.356563782, 0.319381530
 # A quantile is found once the log-odds of its probability are this near, or one short step less so.
 _NEAR, _ONE_STEP_AWAY = 0.003, 0.1
 _MOST_STEPS = 40
+_WORTH_DROPPING = 0.25
 # float32 tells no rarer level from 1.
 _RAREST = 1e-6
 _CRPS_LEVELS = 20
@@ -47,11 +48,12 @@ class Bounds:
 
     @property
     def low(self) -> float:
-        return -math.inf if self.floor is None else self.floor
+        """Rounded as the draws are, so that a value on the bound is still on it."""
+        return -math.inf if self.floor is None else float(np.float32(self.floor))
 
     @property
     def high(self) -> float:
-        return math.inf if self.ceiling is None else self.ceiling
+        return math.inf if self.ceiling is None else float(np.float32(self.ceiling))
 
 
 class Moments(NamedTuple):
@@ -142,13 +144,13 @@ class Predictive:
         """(n,) the probability of these values or less."""
         values = np.asarray(values, np.float32)
         below = self._recalibrated(self._mass(_cut((values - self.means) / self.deviations)))
-        return np.where(values < self._low, 0, np.where(values >= self._high, 1, below))
+        return np.where(values < self.bounds.low, 0, np.where(values >= self.bounds.high, 1, below))
 
     def ranks(self, values: Array) -> tuple[Array, Array]:
         """(n,) the probability of less than each value, and of no more. A point mass parts them."""
         top, values = self.cdf(values), values.astype(np.float32)
-        bottom = np.where(values <= self._low, 0, top)
-        return np.where(values == self._high, 1 - self.on_ceiling, bottom), top
+        bottom = np.where(values <= self.bounds.low, 0, top)
+        return np.where(values == self.bounds.high, 1 - self.on_ceiling, bottom), top
 
     def log_density(self, values: Array) -> Array:
         """(n,) of these values before any recalibration. On a bound it is of the point mass."""
@@ -157,27 +159,28 @@ class Predictive:
         values = values.astype(np.float32)
         z = ((values - self.means) / self.deviations).astype(np.float64)
         terms = -np.square(z) / 2 - np.log(self.deviations) - LOG_ROOT_TWO_PI
-        for side, on_bound in ((1, values <= self._low), (-1, values >= self._high)):
+        for side, on_bound in ((1, values <= self.bounds.low), (-1, values >= self.bounds.high)):
             terms[..., on_bound] = log_ndtr(side * z[..., on_bound])
         terms += np.log(self._joint_weights + _TINY)
         return log_total(terms.reshape(-1, len(values)))
 
     def quantile(self, level: float) -> Array:
         """(n,) the least value whose cdf reaches this level."""
+        from scipy.special import ndtri
+
         levels = np.full(self.means.shape[-1], level, np.float32)
         if self.recalibration is not None:
             levels[:] = self.recalibration.raw_level(level, self.moments.mean)
+        levels = np.clip(levels, _RAREST, 1 - _RAREST)
         is_low = self._mass(self._floor_cut) >= levels
-        found = np.where(is_low, self._low, self._high)
-        between = np.flatnonzero(~is_low & (self._mass(self._ceiling_cut) < 1 - levels))
-        parts = [
-            one.reshape(-1, len(found))
-            for one in (self._joint_weights, self.means, self.deviations)
-        ]
-        if len(between) < len(found):
-            parts = [one.take(between, axis=1) for one in parts]
-        found[between] = np.clip(_mixture_quantile(levels[between], *parts), self._low, self._high)
-        return found
+        is_high = self._mass(self._ceiling_cut) >= 1 - levels
+        mean, std = self.moments.mean, self.moments.std
+        # Cantelli's inequality brackets the quantile, and a Gaussian's own is the first guess.
+        odds = np.sqrt(levels / (1 - levels))
+        marks = mean + std * np.stack([-1.01 / odds, ndtri(levels), 1.01 * odds])
+        marks = np.clip(marks.astype(np.float32), self.bounds.low, self.bounds.high)
+        found = _mixture_quantile(levels, marks, is_low | is_high, *self._gaussians)
+        return np.where(is_low, self.bounds.low, np.where(is_high, self.bounds.high, found))
 
     def coverage(self, values: Array, level: float) -> Array:
         """(n,) 1 for a value in the central interval of this level, else 0.
@@ -198,30 +201,30 @@ class Predictive:
             total += excess * (level - (excess < 0))
         return 2 * total / _CRPS_LEVELS
 
-    @property
-    def _low(self) -> np.float32:
-        return np.float32(self.bounds.low)
-
-    @property
-    def _high(self) -> np.float32:
-        return np.float32(self.bounds.high)
-
     @lazy
     def _joint_weights(self) -> Array:
         return self.weights * self.shares[:, None]
 
     @lazy
+    def _gaussians(self) -> tuple[Array, Array]:
+        """(3, J S, n) weights, means and precisions, and (n,) the least deviation."""
+        gaussians = np.empty((3, *self.means.shape), np.float32)
+        gaussians[0], gaussians[1] = self._joint_weights, self.means
+        np.reciprocal(self.deviations, out=gaussians[2])
+        return gaussians.reshape(3, -1, self.means.shape[-1]), self.deviations.min(axis=(0, 1))
+
+    @lazy
     def _floor_cut(self) -> _Cut | None:
         if self.bounds.floor is None:
             return None
-        return _cut((self._low - self.means) / self.deviations)
+        return _cut((self.bounds.low - self.means) / self.deviations)
 
     @lazy
     def _ceiling_cut(self) -> _Cut | None:
         """Mirrored, so that it can be treated as a floor is."""
         if self.bounds.ceiling is None:
             return None
-        return _cut((self.means - self._high) / self.deviations)
+        return _cut((self.means - self.bounds.high) / self.deviations)
 
     def _mass(self, cut: _Cut | None) -> Array:
         if cut is None:
@@ -247,7 +250,9 @@ class Predictive:
                 side(first, shortfall, out=first)
                 second += cut.z * shortfall - cut.below
         reach = _REACH * self.deviations
-        means = np.minimum(np.maximum(self.means, self._low - reach), self._high + reach)
+        means = np.minimum(
+            np.maximum(self.means, self.bounds.low - reach), self.bounds.high + reach
+        )
         means += self.deviations * first
         second -= np.square(first, out=first)
         variances *= np.abs(second, out=second)
@@ -278,43 +283,39 @@ def _cut(z: Array) -> _Cut:
     return _Cut(z, np.abs(tail, out=tail), density)
 
 
-def _mixture_quantile(levels: Array, weights: Array, means: Array, deviations: Array) -> Array:
-    """(n,) of uncensored (M, n) Gaussians: Newton's method on the log-odds, within a bracket."""
-    from scipy.special import ndtri
-
-    levels = np.clip(levels, _RAREST, 1 - _RAREST)
-    z, goal = ndtri(levels), np.log(levels / (1 - levels))
-    own = means + z * deviations
-    low, high = own.min(axis=0), own.max(axis=0)
-    # The first guess is that of one Gaussian with the same moments.
-    mean = np.einsum("mn,mn->n", weights, means)
-    apart = np.subtract(means, mean, out=own)
-    variance = sum(np.einsum("mn,mn,mn->n", weights, one, one) for one in (apart, deviations))
-    values = np.clip(mean + z * np.sqrt(variance), low, high)
-    found = np.empty_like(values)
-    left: Array = np.arange(len(values))
-    precisions, stride = 1 / deviations, high - low
-    # A step that is longer than this might leap into a spike.
-    short = deviations.min(axis=0) / 2
+def _mixture_quantile(
+    levels: Array, marks: Array, settled: Array, gaussians: Array, narrowest: Array
+) -> Array:
+    """(n,) by Newton's method on the log-odds, from (3, n) lower ends, guesses and upper ends."""
+    low, values, high = marks
+    goal, stride, left = np.log(levels / (1 - levels)), high - low, np.arange(len(levels))
+    found = values.copy()
     for _ in range(_MOST_STEPS):
-        cut = _cut((values - means) * precisions)
+        # Picking out the unsettled pixels takes a third as long as a step.
+        if settled.mean() > _WORTH_DROPPING:
+            kept = np.flatnonzero(~settled)
+            if not len(kept):
+                break
+            state = left, values, low, high, stride, settled, gaussians
+            left, values, low, high, stride, settled, gaussians = (
+                one.take(kept, axis=-1) for one in state
+            )
+        weights, means, precisions = gaussians
+        z = values - means
+        cut = _cut(np.multiply(z, precisions, out=z))
         below = np.clip(np.einsum("mn,mn->n", weights, cut.below), _RAREST / 10, 1 - _RAREST / 10)
         density = np.einsum("mn,mn,mn->n", weights, precisions, cut.density)
         excess = np.log(below / (1 - below)) - goal[left]
         low, high = np.where(excess < 0, values, low), np.where(excess < 0, high, values)
         step = excess * below * (1 - below) / np.maximum(density, _TINY)
-        newton, is_short = values - step, np.abs(step) < short
+        # A step that is not short might leap into a spike.
+        newton, is_short = values - step, np.abs(step) < narrowest[left] / 2
         is_near = np.abs(excess) < np.where(is_short, _ONE_STEP_AWAY, _NEAR)
         # Between two modes Newton's steps overshoot or circle, and halving takes over.
         is_safe = (low <= newton) & (newton <= high) & (np.abs(step) < stride)
         moved = np.where(is_safe | is_near, newton, (low + high) / 2)
-        moved = np.where(is_near & ~is_short, values, moved)
-        found[left], stride = moved, 0.7 * np.abs(moved - values)
-        unsettled = np.flatnonzero(~is_near & (stride > 0))
-        if not len(unsettled):
-            break
-        state: list[Array] = [left, moved, low, high, stride, short, weights, means, precisions]
-        left, values, low, high, stride, short, weights, means, precisions = (
-            state if len(unsettled) == len(left) else (one.take(unsettled, -1) for one in state)
-        )
-    return found
+        moved = np.where(settled | (is_near & ~is_short), values, moved)
+        stride = 0.7 * np.abs(moved - values)
+        found[left] = values = moved
+        settled = settled | is_near | (stride == 0)
+    return np.clip(found, *marks[::2])

@@ -114,12 +114,8 @@ class Examples:
 
     @lazy
     def standard_bounds(self) -> Bounds:
-        """Rounded as a network's targets are, so that one on a bound is still on it."""
-        floor, ceiling = (
-            None if bound is None else float(np.float32((bound - self.centre) / self.spread))
-            for bound in (self.bounds.floor, self.bounds.ceiling)
-        )
-        return Bounds(floor, ceiling)
+        ends = self.bounds.floor, self.bounds.ceiling
+        return Bounds(*(None if end is None else (end - self.centre) / self.spread for end in ends))
 
     @lazy
     def standard_targets(self) -> Array:

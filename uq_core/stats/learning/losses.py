@@ -96,12 +96,12 @@ def mixture_loss(
     from scipy.special import log_ndtr
 
     weights, means, deviations = np.split(mixture_of(outputs.copy(), axis=-2), 3, axis=-2)
-    values = values[..., None, :]
-    z = (values - means) / deviations
+    rounded = values[..., None, :].astype(np.float32)
+    z = (values[..., None, :] - means) / deviations
     log_normal = -np.square(z) / 2 - LOG_ROOT_TWO_PI
     # Each Gaussian's log-likelihood, and its slopes by mean and deviation, times the deviation.
     terms, by_mean, by_deviation = log_normal - np.log(deviations), z.copy(), np.square(z) - 1
-    for side, on_bound in ((1, values <= bounds.low), (-1, values >= bounds.high)):
+    for side, on_bound in ((1, rounded <= bounds.low), (-1, rounded >= bounds.high)):
         if on_bound.any():
             own = np.broadcast_to(on_bound, z.shape)
             beyond = side * z[own].astype(np.float64)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from ...arrays import Array, Stream, lazy, random_stream
+from ...arrays import Array, Stream, random_stream
 from ...parameters.settings import Learning
 from ...runtime.progress import Progress
 from ...runtime.workers import Workers
+from ..assessment.groups import NEVER_HELD_OUT
 from ..ensemble import Ensemble
 from ..predictive import Predictive
 from ..products import product
@@ -20,7 +21,7 @@ from .calibration import Calibration
 from .examples import ABSENT_SCORE, FOLD_COUNT, Examples, FitResult
 from .losses import COMPONENTS, Loss, Units, cross_entropy, mixture_loss
 from .networks import DropoutEnsemble, NetworkEnsemble
-from .objectives import Adversarial, Dropout, Objective, Variational, Widths, unpack, with_ones
+from .objectives import Adversarial, Dropout, Objective, Variational, unpack, with_ones
 from .training import NetworkBatch, stages
 
 _HIDDEN = (48, 48)
@@ -36,6 +37,8 @@ _TEMPERING = 0.5
 _DROPOUT_SCALE = 0.8
 _LEAST_DROPOUT, _MOST_DROPOUT = 0.004, 0.25
 _USUAL_PLOTS = 400
+# A quantity's last hidden layer drops as many units as both would.
+_ONE_LAYER_DROPOUT = 2
 # Against fewer examples, the prior on thousands of weights wins and nothing is learnt.
 _LEAST_VARIATIONAL_EVIDENCE = 200
 _PROBE_PIXELS = 1000
@@ -66,8 +69,10 @@ def fit_mc_dropout(
     examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
 ) -> FitResult:
     fit = _NetworkFit(examples, learning.seed, workers, progress)
-    objective = Dropout(fit.widths, fit.loss(_TEMPERING), dropout_rate(examples))
-    progress.info(f"MC dropout drops {objective.rate:.1%} of the hidden units.")
+    rate = dropout_rate(examples)
+    # A quantity's passes share both hidden layers, as its bounds take long enough to map.
+    objective = Dropout(fit.widths, fit.loss(_TEMPERING), (rate if examples.classes else 0, rate))
+    progress.info(f"MC dropout drops {rate:.1%} of the hidden units.")
     [batch] = fit.train(objective, 1, FOLD_COUNT + 1)
     stream = random_stream(learning.seed, Stream.NETWORK_DRAWS)
     masks = tuple(mask.T.copy() for mask in objective.masks(draws, stream))
@@ -95,37 +100,22 @@ def fit_bayes_by_backprop(
     return fit.result(sampled(batch.best[-1]), batch, sampled)
 
 
-@dataclass(frozen=True, eq=False)
 class _NetworkFit:
     """The steps that the three methods share."""
 
-    examples: Examples
-    seed: int
-    workers: Workers
-    progress: Progress
-
-    @property
-    def widths(self) -> Widths:
-        features, classes = len(self.examples.features), self.examples.classes
-        hidden = _HIDDEN if classes or features <= _FEW_FEATURES else _NARROW_HIDDEN
-        return features, *hidden, classes or 3 * COMPONENTS
+    def __init__(self, examples: Examples, seed: int, workers: Workers, progress: Progress) -> None:
+        self.examples, self.seed, self.workers, self.progress = examples, seed, workers, progress
+        features, classes = examples.features, examples.classes
+        hidden = _HIDDEN if classes or len(features) <= _FEW_FEATURES else _NARROW_HIDDEN
+        self.widths = len(features), *hidden, classes or 3 * COMPONENTS
+        self._whitening = whitening(features, _CLASS_RIDGE if classes else _REGRESSION_RIDGE)
+        white = product(self._whitening[:-1].astype(np.float32), with_ones(features))
+        self.whitened = replace(examples, features=white)
 
     def loss(self, tempering: float = 0) -> Loss:
         if self.examples.classes is None:
             return partial(mixture_loss, bounds=self.examples.standard_bounds, tempering=tempering)
         return cross_entropy
-
-    @lazy
-    def _whitening(self) -> Array:
-        ridge = _REGRESSION_RIDGE if self.examples.classes is None else _CLASS_RIDGE
-        return whitening(self.examples.features, ridge)
-
-    @lazy
-    def whitened(self) -> Examples:
-        features = product(
-            self._whitening[:-1].astype(np.float32), with_ones(self.examples.features)
-        )
-        return replace(self.examples, features=features)
 
     def train(self, objective: Objective, count: int, networks: int) -> list[NetworkBatch]:
         course = stages(step_count(self.examples))
@@ -135,7 +125,7 @@ class _NetworkFit:
         ]
         start = partial(NetworkBatch, self.whitened, objective, networks)
         batches = list(self.workers.map(start, streams, starting, count))
-        if not batches[0].holds_out:
+        if (batches[0].folds == NEVER_HELD_OUT).all():
             self.progress.warn(
                 "No training area can be held out, so the networks are stopped and calibrated on "
                 "their own training pixels and may be too sure. Label more separate areas."
@@ -214,6 +204,7 @@ def dropout_rate(examples: Examples) -> float:
         # A mixture head takes dropout for noise and does not learn to resist it, so its rate falls
         # as a posterior's variance does, until most masks would drop nothing.
         rate = max(_LEAST_DROPOUT, rate * math.sqrt(min(1, _USUAL_PLOTS / evidence)))
+        rate *= _ONE_LAYER_DROPOUT
     return min(_MOST_DROPOUT, rate)
 
 

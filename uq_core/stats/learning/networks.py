@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Optional
 
 import numpy as np
 
@@ -13,8 +12,9 @@ from ...errors import require
 from ...parameters.settings import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
 from ..ensemble import Ensemble
 from ..predictive import is_mixture
-from ..products import BLOCK_WIDTH, in_blocks, product
+from ..products import in_blocks
 from .losses import Units
+from .objectives import forward, hidden_units
 
 _MOST_LAYERS = 4
 _MOST_UNITS = 64
@@ -31,7 +31,7 @@ class NetworkEnsemble(Ensemble):
     """
 
     layers: tuple[Array, ...]
-    units: Optional[Units]
+    units: Units | None
 
     def __post_init__(self) -> None:
         require(1 <= len(self.layers) <= _MOST_LAYERS, "A network has too many or too few layers.")
@@ -84,18 +84,19 @@ class DropoutEnsemble(Ensemble):
         return len(self.masks[0]), self.network.features, self.network.outputs
 
     @lazy
-    def _masked_layers(self) -> list[Array]:
-        """All but the first. Masking a unit is the same as masking the weights that read it."""
-        layers = [np.repeat(layer, self.size, axis=0) for layer in self.network.layers[1:]]
-        for layer, mask in zip(layers, self.masks):
+    def _layers(self) -> tuple[Sequence[Array], Sequence[Array]]:
+        """Those that all passes share, and the rest, whose weights are masked for their inputs."""
+        shared = 2 if len(self.masks) > 1 and (self.masks[0] == 1).all() else 1
+        own = [np.repeat(layer, self.size, axis=0) for layer in self.network.layers[shared:]]
+        for layer, mask in zip(own, self.masks[shared - 1 :]):
             layer[:, :, :-1] *= mask[:, None]
-        return layers
+        return self.network.layers[:shared], own
 
     def members(self, chosen: slice | Array) -> DropoutEnsemble:
         return replace(self, masks=tuple(mask[chosen] for mask in self.masks))
 
     def draw(self, pixels: Array) -> Array:
-        return _draw(self.network.layers[:1], self._masked_layers, self.network.units, pixels)
+        return _draw(*self._layers, self.network.units, pixels)
 
 
 def _draw(
@@ -106,30 +107,10 @@ def _draw(
     draws = np.empty((outputs, size, pixels.shape[1]), np.float32)
     # The hidden units outnumber the draws, so only a few networks' fit the cache.
     batches = spans(size, _NETWORKS_AT_ONCE)
-    common = [_Hidden(layer) for layer in shared]
-    hidden = [_Hidden(layer[batches[0]]) for layer in layers[:-1]]
     for part, block in in_blocks(pixels):
-        inputs = block
-        for units_of, layer in zip(common, shared):
-            inputs = units_of(layer, inputs)
+        for layer in shared:
+            block = hidden_units(layer, block)
         for batch in batches:
-            signal = inputs
-            for units_of, layer in zip(hidden, layers):
-                signal = units_of(layer[batch], signal)
-            draws[:, batch, part] = product(layers[-1][batch], signal).swapaxes(0, 1)
+            outputs_of_batch = forward([layer[batch] for layer in layers], block)[-1]
+            draws[:, batch, part] = outputs_of_batch.swapaxes(0, 1)
     return draws if units is None else units.of_heads(draws)
-
-
-class _Hidden:
-    """Room for the ReLU units of one layer of a few networks, with a last row of ones."""
-
-    def __init__(self, layer: Array) -> None:
-        self._room = np.ones((len(layer), layer.shape[1] + 1, BLOCK_WIDTH), np.float32)
-        # numpy vectorises the maximum of two arrays, but not always that with a scalar.
-        self._zeros = np.zeros(self._room.shape[1:], np.float32)
-
-    def __call__(self, layer: Array, inputs: Array) -> Array:
-        width = inputs.shape[-1]
-        room = self._room[: len(layer), :, :width]
-        product(layer, inputs, out=room[:, :-1])
-        return np.maximum(room, self._zeros[:, :width], out=room)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -23,6 +24,7 @@ _PRIOR_VARIANCE_PER_UNIT = 5.0
 _FIRST_SIGMA_OF_ONE_EXAMPLE = 0.7
 # At full pace most weights fall back to their prior before the data have given them a use.
 _RHO_PACE = 0.1
+_zeros = lru_cache(maxsize=8)(np.zeros)
 
 
 def unpack(weights: Array, widths: Widths) -> list[Array]:
@@ -46,45 +48,23 @@ def with_ones(pixels: Array) -> Array:
     return np.concatenate([pixels, np.ones_like(pixels[:1])])
 
 
-def forward(
-    layers: Sequence[Array], inputs: Array, masks: Sequence[Array] | None = None
-) -> list[Array]:
-    """The input of every layer, and last the (M, C, n) outputs.
+def hidden_units(layer: Array, inputs: Array) -> Array:
+    """(M, units + 1, n) of one ReLU layer. The inputs may be (D + 1, n), for all networks."""
+    hidden = np.empty((len(layer), layer.shape[1] + 1, inputs.shape[-1]), inputs.dtype)
+    product(layer, inputs, out=hidden[:, :-1])
+    hidden[:, -1] = 1
+    # numpy vectorises the maximum of two arrays, but not always that with a scalar.
+    return np.maximum(hidden, _zeros(hidden.shape[1:], hidden.dtype), out=hidden)
 
-    The inputs are (M, D + 1, n), or (D + 1, n) for all networks. Masks multiply the hidden units.
-    """
+
+def forward(layers: Sequence[Array], inputs: Array, masks: Sequence[Array] = ()) -> list[Array]:
+    """The input of every layer, and last the (M, C, n) outputs. Masks multiply the hidden units."""
     signals = [inputs]
     for depth, layer in enumerate(layers[:-1]):
-        hidden = np.empty((len(layer), layer.shape[1] + 1, inputs.shape[-1]), inputs.dtype)
-        product(layer, signals[-1], out=hidden[:, :-1])
-        hidden[:, -1] = 1
-        # numpy vectorises the maximum of two arrays, but not always that with a scalar.
-        np.maximum(hidden, np.zeros(hidden.shape[1:], hidden.dtype), out=hidden)
-        if masks is not None:
-            hidden[:, :-1] *= masks[depth]
-        signals.append(hidden)
+        signals.append(hidden_units(layer, signals[-1]))
+        if masks:
+            signals[-1][:, :-1] *= masks[depth]
     return [*signals, product(layers[-1], signals[-1])]
-
-
-def backward(
-    layers: Sequence[Array],
-    signals: Sequence[Array],
-    slope: Array,
-    gradients: Sequence[Array],
-    masks: Sequence[Array] | None = None,
-) -> Array:
-    """Fill each layer's gradient, given the loss's slope at the outputs.
-
-    Returns the slope at the first layer's outputs.
-    """
-    for depth in reversed(range(len(layers))):
-        product(slope, signals[depth].swapaxes(-1, -2), out=gradients[depth])
-        if depth:
-            slope = product(layers[depth][:, :, :-1].swapaxes(1, 2), slope)
-            slope *= signals[depth][:, :-1] > 0
-            if masks is not None:
-                slope *= masks[depth - 1]
-    return slope
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,25 +89,33 @@ class Objective:
         """Each parameter's share of the learning rate."""
         return np.ones_like(fan_ins(self.widths))
 
-    def typical_layers(self, parameters: Array) -> list[Array]:
-        """The networks without their randomness."""
-        return unpack(parameters, self.widths)
+    def masks(self, count: int, stream: np.random.Generator) -> list[Array]:
+        """(units, count) factors for each hidden layer, whose expectation is 1; or none."""
+        return []
 
     def evaluate(
         self, parameters: Array, inputs: Array, targets: Array, stream: np.random.Generator
     ) -> tuple[Array, Array]:
         """The (M,) values, and their gradients in the shape of the parameters."""
-        return self._backpropagate(parameters, inputs, targets)[:2]
+        masks = self.masks(targets.shape[1], stream)
+        return self._backpropagate(parameters, inputs, targets, masks)[:2]
 
     def _backpropagate(
-        self, weights: Array, inputs: Array, targets: Array, masks: list[Array] | None = None
+        self, weights: Array, inputs: Array, targets: Array, masks: Sequence[Array] = ()
     ) -> tuple[Array, Array, Array]:
+        """The values, their gradients, and their slope at the first layer's outputs."""
         layers, gradient = unpack(weights, self.widths), np.empty_like(weights)
         signals = forward(layers, inputs, masks)
         losses, slope = self.loss(signals[-1], targets)
         slope /= targets.shape[1]
-        first_slope = backward(layers, signals, slope, unpack(gradient, self.widths), masks)
-        return losses.sum(axis=1) / targets.shape[1], gradient, first_slope
+        for depth, own in reversed(list(enumerate(unpack(gradient, self.widths)))):
+            product(slope, signals[depth].swapaxes(-1, -2), out=own)
+            if depth:
+                slope = product(layers[depth][:, :, :-1].swapaxes(1, 2), slope)
+                slope *= signals[depth][:, :-1] > 0
+                if masks:
+                    slope *= masks[depth - 1]
+        return losses.sum(axis=1) / targets.shape[1], gradient, slope
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,22 +137,15 @@ class Adversarial(Objective):
 
 @dataclass(frozen=True, eq=False)
 class Dropout(Objective):
-    """Each hidden unit is switched off with probability `rate`, anew for every pixel."""
+    """Each hidden unit is switched off at its layer's rate, anew for every pixel."""
 
-    rate: float
+    rates: tuple[float, ...]
 
     def masks(self, count: int, stream: np.random.Generator) -> list[Array]:
-        """(units, count) factors for each hidden layer, whose expectation is 1."""
-        kept = [
-            stream.random((units, count), np.float32) >= self.rate for units in self.widths[1:-1]
+        return [
+            (stream.random((units, count), np.float32) >= rate) * np.float32(1 / (1 - rate))
+            for units, rate in zip(self.widths[1:-1], self.rates)
         ]
-        return [mask * np.float32(1 / (1 - self.rate)) for mask in kept]
-
-    def evaluate(
-        self, parameters: Array, inputs: Array, targets: Array, stream: np.random.Generator
-    ) -> tuple[Array, Array]:
-        masks = self.masks(targets.shape[1], stream)
-        return self._backpropagate(parameters, inputs, targets, masks)[:2]
 
 
 @dataclass(frozen=True, eq=False)

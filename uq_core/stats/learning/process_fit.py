@@ -28,7 +28,7 @@ from .process_head import fit_head
 _SEARCH_PIXELS = 400
 _DIRICHLET_PRIOR = 0.01
 # In nats of log-likelihood: more than a head gains by chance.
-_DECISIVE_GAIN = 20
+_DECISIVE_GAIN = 30
 # Measured: the folds share the hyperparameters, which flatters their errors.
 _ERROR_RATIO = 1.03
 _SHARPENINGS = np.geomspace(0.1, 2, 25)

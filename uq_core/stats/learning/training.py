@@ -15,7 +15,7 @@ from ...runtime.workers import checkpoint
 from ..assessment.groups import NEVER_HELD_OUT, deal_folds
 from .calibration import Calibration, calibrate_mixture, calibrate_scores
 from .examples import FOLD_COUNT, Examples
-from .objectives import Objective, forward, with_ones
+from .objectives import Objective, forward, unpack, with_ones
 
 _MINIBATCH = 64
 _RATE = 0.01
@@ -51,41 +51,33 @@ class NetworkBatch:
         self, examples: Examples, objective: Objective, networks: int, stream: np.random.Generator
     ) -> None:
         self._objective, self._stream = objective, stream
-        self._regression = examples.classes is None
+        self._examples, self._regression = examples, examples.classes is None
         self._inputs = with_ones(examples.features)
-        self._targets = examples.standard_targets
-        self._bounds = examples.standard_bounds
-        self._weights = examples.weights
         self.folds = deal_folds(examples.groups, examples.strata, FOLD_COUNT, stream)
         # A quantity's examples all weigh the same, so a small set need not be repeated.
         validated = min(_VALIDATION_PIXELS, examples.count if self._regression else math.inf)
-        self._validation = _in_proportion(self._weights, int(validated), stream)
+        self._validation = _in_proportion(examples.weights, int(validated), stream)
         self._worse_stages = 0
         self._parameters = objective.start(networks, stream)
         self._velocity, self._power = np.zeros((2, *self._parameters.shape), np.float32)
         self._pace = objective.pace
         self.best = self._parameters.copy()
         self.calibration, self._least_loss = Calibration(math.inf, 1.0), math.inf
-        self._tolerance = (
-            0.0 if self._regression else _LOSS_OF_A_GROUP / math.sqrt(examples.group_count)
-        )
-
-    @property
-    def holds_out(self) -> bool:
-        return bool((self.folds != NEVER_HELD_OUT).any())
+        self._tolerance = _LOSS_OF_A_GROUP / examples.group_count**0.5 if examples.classes else 0
 
     def run(self, steps: range, last: int) -> NetworkBatch:
         """Train for one stage. Returns itself, as it may have been sent to another machine."""
         if self._regression and self._worse_stages >= _PATIENCE:
             return self
         length = len(steps)
-        shown = [self._weights * (self.folds != fold) for fold in range(len(self._parameters))]
+        weights, known = self._examples.weights, self._examples.standard_targets
+        shown = [weights * (self.folds != fold) for fold in range(len(self._parameters))]
         picks = [_in_proportion(one, length * _MINIBATCH, self._stream) for one in shown]
         total = np.zeros_like(self._parameters)
         for step, minibatch in zip(steps, np.split(np.stack(picks), length, axis=1)):
             checkpoint()
             inputs = self._inputs.take(minibatch, axis=1).swapaxes(0, 1)
-            targets = self._targets[minibatch].astype(np.float32)
+            targets = known[minibatch].astype(np.float32)
             _, gradient = self._objective.evaluate(self._parameters, inputs, targets, self._stream)
             self._descend(gradient, step, _learning_rate(step / last))
             total += self._parameters
@@ -112,7 +104,7 @@ class NetworkBatch:
         self._parameters -= change
 
     def _validate(self, parameters: Array) -> None:
-        layers = self._objective.typical_layers(parameters)
+        layers = unpack(parameters, self._objective.widths)  # without any randomness
         folds = self.folds[self._validation]
         # Examples that cannot be held out count too, or training might stop before their class
         # is learnt.
@@ -122,9 +114,9 @@ class NetworkBatch:
             network = [layer[fold : fold + 1] for layer in layers]
             own = networks == fold
             outputs[:, own] = forward(network, self._inputs[:, self._validation[own]])[-1][0]
-        targets = self._targets[self._validation]
+        targets = self._examples.standard_targets[self._validation]
         if self._regression:
-            calibration = calibrate_mixture(outputs, targets, self._bounds)
+            calibration = calibrate_mixture(outputs, targets, self._examples.standard_bounds)
         else:
             calibration = calibrate_scores(outputs, targets, _SOFTENINGS)
         self._least_loss = min(self._least_loss, calibration.loss)

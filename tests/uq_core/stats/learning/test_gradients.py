@@ -21,7 +21,7 @@ REACH = np.array([0.05, 0.1, 0.02])
 OBJECTIVES = {
     "plain": Objective,
     "adversarial": lambda widths, loss: Adversarial(widths, loss, REACH),
-    "dropout": lambda widths, loss: Dropout(widths, loss, 0.3),
+    "dropout": lambda widths, loss: Dropout(widths, loss, (0.3, 0.2)),
     "variational": lambda widths, loss: Variational(widths, loss, 20),
 }
 CENSORED = partial(mixture_loss, bounds=Bounds(-0.5, 0.8))
@@ -97,7 +97,9 @@ def test_weight_draws_have_the_posterior_mean_and_spread():
 
 
 def test_dropout_masks_drop_the_stated_share_and_keep_the_mean():
-    for mask in Dropout((3, 5, 4, 2), mixture_loss, 0.3).masks(20_000, np.random.default_rng(0)):
+    for mask in Dropout((3, 5, 4, 2), mixture_loss, (0.3, 0.3)).masks(
+        20_000, np.random.default_rng(0)
+    ):
         assert (mask == 0).mean() == pytest.approx(0.3, abs=0.01)
         assert mask.mean() == pytest.approx(1, abs=0.01)
 
