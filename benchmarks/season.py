@@ -58,7 +58,7 @@ def real_series() -> Iterator[Series]:
 
 
 def clear_series() -> Iterator[Series]:
-    """Real bands with no gaps. In the last two, runs of bands stand for dates."""
+    """Real bands with no gaps. After the first two, runs of bands stand for dates."""
     slovenia = _series("series/slovenia_gaps", "stack", 1)
     clear = slovenia.values[np.isfinite(slovenia.values).all(axis=(1, 2, 3))]
     yield slovenia._replace(name="slovenia, 10 dates", values=clear[::3][:10])
@@ -66,6 +66,11 @@ def clear_series() -> Iterator[Series]:
     pines = _series("labelled/indian_pines", "aviris_200band", 20)
     yield pines._replace(values=pines.values[:, ::5])
     yield _series("labelled/amazon_sentinel2", "sen2_stack", 2)
+    # No setting was chosen on these two.
+    salinas = _series("labelled/salinas_a", "image", 17)
+    yield salinas._replace(values=salinas.values[:, ::6])
+    flood = _series("labelled/flood_spain", "sentinel2", 1)
+    yield flood._replace(values=flood.values[..., ::3, ::3], truth=flood.truth[::3, ::3])
 
 
 def clouded(series: Series, seed: int) -> Series:

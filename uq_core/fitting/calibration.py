@@ -2,50 +2,45 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, spans
 from ..labels.pixels import LabelDesign, LabelledPixels
 from ..mapping.runner import FeatureReader
 from ..model.model import APPLIED, CHOSEN
 from ..raster.sampling import hashed
 from ..runtime.progress import Progress
+from ..runtime.workers import checkpoint
 from ..stats.assessment.scores import ClassScores, Scores
 from ..stats.assessment.strata import proportional_shares
 from ..stats.calibration.labels import ClassLabels
-from ..stats.calibration.pool_fit import Calibrated
-from ..stats.calibration.smoothing_fit import fit_smoothing, smoothed, terms_of
-from ..stats.smoothing import NEAR, SMOOTHINGS, Smoothing
+from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD, PRIOR_DEVIATION, Calibrated, brier_loss
+from ..stats.draws import Members, softmax
+from ..stats.ensemble import Ensemble
+from ..stats.smoothing import ALONE, NEAR, SMOOTHINGS, WIDE, Patch, Smoothing
 
-_MOST_SURROUNDINGS = 5000
-
-
-class LabelSquares(NamedTuple):
-    """A sample of the labelled pixels, each with the square around it.
-
-    Attributes:
-        pixels: their positions among the labelled pixels.
-        thinning: how many of those each stands for.
-    """
-
-    pixels: Array
-    thinning: Array
-    squares: dict[str, Array]
+_MOST_SQUARES, _SQUARES_AT_ONCE = 5000, 200
+# The weights' sum sharpens or softens every probability. Neighbours that agree are more evidence.
+_USUAL_TOTAL = 1.2
+_TOTALS, _TOTALS_OF_CHOSEN = (0.3, 3.0), (0.3, 1.6)
+# Where pixels alone are right this often, neighbours would do more to blur edges than to help.
+_SETTLED = 0.99
+# In none does the 9 × 9 outvote a road two pixels wide whose own evidence is clear.
+SHAPES = (
+    Smoothing(0.6, 0.4, 0.0),
+    NEAR,
+    Smoothing(0.5, 0.25, 0.25),
+    Smoothing(0.25, 0.5, 0.25),
+    Smoothing(0.5, 0.0, 0.5),
+    WIDE,
+)
 
 
 def class_labels(known: LabelledPixels, floor: Array) -> ClassLabels:
     """The labels as calibration takes them, with only as many features as `floor` has."""
-    return ClassLabels(
-        known.features[: len(floor)],
-        known.targets,
-        len(known.classes.codes),
-        np.unique(known.groups, return_inverse=True)[1],
-        known.weights,
-        floor,
-        known.design is LabelDesign.CHOSEN,
-    )
+    groups, count = np.unique(known.groups, return_inverse=True)[1], len(known.classes.codes)
+    features, is_chosen = known.features[: len(floor)], known.design is LabelDesign.CHOSEN
+    return ClassLabels(features, known.targets, count, groups, known.weights, floor, is_chosen)
 
 
 def unchecked_by(known: LabelledPixels) -> str:
@@ -53,47 +48,92 @@ def unchecked_by(known: LabelledPixels) -> str:
     return CHOSEN if known.design is LabelDesign.CHOSEN else APPLIED if known.is_partial else ""
 
 
-def read_surroundings(
-    reader: FeatureReader, known: LabelledPixels, progress: Progress
-) -> LabelSquares:
-    shuffled = np.argsort(hashed(np.arange(len(known.targets)), 0))
-    sizes = np.bincount(known.targets)
-    shares = proportional_shares(sizes, _MOST_SURROUNDINGS)
-    kept = [shuffled[known.targets[shuffled] == one][:share] for one, share in enumerate(shares)]
-    pixels = np.sort(np.concatenate(kept))
-    thinning = (sizes / np.maximum(shares, 1))[known.targets[pixels]]
-    squares = reader.squares_at(known.rows[pixels], known.columns[pixels], progress)
-    return LabelSquares(pixels, thinning, squares)
+class LabelSquares:
+    """A sample of the labelled pixels, each with the square around it."""
+
+    def __init__(
+        self, reader: FeatureReader, known: LabelledPixels, floor: Array, progress: Progress
+    ) -> None:
+        shuffled = np.argsort(hashed(np.arange(len(known.targets)), 0))
+        sizes, classes = np.bincount(known.targets), known.targets[shuffled]
+        shares = proportional_shares(sizes, _MOST_SQUARES)
+        kept = [shuffled[classes == one][:share] for one, share in enumerate(shares)]
+        self._pixels = pixels = np.sort(np.concatenate(kept))
+        #: How many labelled pixels each of the sample stands for.
+        self._thinning = (sizes / np.maximum(shares, 1))[known.targets]
+        self._squares = reader.squares_at(known.rows[pixels], known.columns[pixels], progress)
+        self.labels, self._noun = class_labels(known, floor), known.group_noun
+
+    def choose_smoothing(
+        self, pools: Calibrated, neighbours: int
+    ) -> tuple[Smoothing | None, Scores]:
+        """The NEIGHBOURS choice as the held-out labels tune it, and how those labels then score."""
+        labels, folds = self.labels, pools.folds[self._pixels]
+        parts = {
+            fold: own for fold in pools.fold_models if len(own := np.flatnonzero(folds == fold))
+        }
+        shapes = list(SMOOTHINGS[neighbours : neighbours + 1])
+        if not parts:
+            return shapes[0] if shapes else NEAR, Scores(self._noun, 0, np.empty(0), np.empty(0))
+        by_fold = [self._terms(pools.fold_models[fold], own) for fold, own in parts.items()]
+        terms, pixels = np.concatenate(by_fold, axis=-1), self._pixels[np.hstack([*parts.values()])]
+        truth, weights = labels.classes[pixels], (labels.weights * self._thinning)[pixels]
+        evidence = (labels.evidence(pools.ensemble.prior) * self._thinning)[pixels]
+        if not shapes and _accuracy(terms, None, truth, evidence) <= _SETTLED:
+            # Chosen areas lie inside their patches, so they would ask for endless smoothing.
+            shapes = [None, WIDE] if labels.is_chosen else [None, *SHAPES]
+        totals = _TOTALS_OF_CHOSEN if labels.is_chosen else _TOTALS
+        fits = [_sharpened(shape, totals, terms, truth, evidence) for shape in shapes or [None]]
+        smoothing = min(fits, key=lambda fit: fit[0])[1]
+        groups, found = len(np.unique(labels.groups[pixels])), _smoothed(terms, smoothing)
+        return smoothing, ClassScores(
+            self._noun, groups, truth, weights, found, from_own_folds=True
+        )
+
+    def agreement(self, ensemble: Ensemble, smoothing: Smoothing | None) -> float:
+        """The share of the labels that a map gets right."""
+        terms = self._terms(ensemble, np.arange(len(self._pixels)))
+        weights = (self.labels.weights * self._thinning)[self._pixels]
+        return _accuracy(terms, smoothing, self.labels.classes[self._pixels], weights)
+
+    def _terms(self, ensemble: Ensemble, chosen: Array) -> Array:
+        """(3, C, S, chosen squares) the logarithms that a smoothing weighs, by a few members."""
+        few, parts = Members(ensemble.members(slice(MEMBERS_OF_A_FOLD))), []
+        units = [Smoothing(*unit) for unit in np.eye(3).tolist()]
+        for part in spans(len(chosen), _SQUARES_AT_ONCE):
+            patch = Patch.of_squares(self._squares, chosen[part])
+            draws, wanted = few.probabilities(patch.flat_features), np.flatnonzero(patch.wanted)
+            parts.append(np.array([unit.scores(draws, patch.valid, wanted) for unit in units]))
+        return np.concatenate(parts, axis=-1)
 
 
-def choose_smoothing(
-    pools: Calibrated, labels: ClassLabels, around: LabelSquares, neighbours: int, group_noun: str
-) -> tuple[Smoothing | None, Scores]:
-    """The NEIGHBOURS choice as the held-out labels tune it, and how those labels then score."""
-    folds = pools.folds[around.pixels]
-    parts = {fold: own for fold in pools.fold_models if len(own := np.flatnonzero(folds == fold))}
-    if not parts:
-        smoothing = SMOOTHINGS[neighbours] if neighbours < len(SMOOTHINGS) else NEAR
-        return smoothing, Scores(group_noun, 0, np.empty(0), np.empty(0))
-    terms = np.concatenate(
-        [
-            terms_of(
-                pools.fold_models[fold],
-                {name: values[..., own] for name, values in around.squares.items()},
-            )
-            for fold, own in parts.items()
-        ],
-        axis=-1,
-    )
-    tested = np.concatenate(list(parts.values()))
-    pixels, thinning = around.pixels[tested], around.thinning[tested]
-    truth, evidence = labels.classes[pixels], labels.evidence(pools.ensemble.prior)[pixels]
-    smoothing = fit_smoothing(terms, truth, evidence * thinning, neighbours, labels.is_chosen)
-    groups, weights = len(np.unique(labels.groups[pixels])), labels.weights[pixels] * thinning
-    probabilities = smoothed(terms, smoothing)
-    return smoothing, ClassScores(
-        group_noun, groups, truth, weights, probabilities, from_own_folds=True
-    )
+def _smoothed(terms: Array, smoothing: Smoothing | None) -> Array:
+    """(C, n) mean probabilities."""
+    checkpoint()
+    smoothing = smoothing or ALONE
+    weights = np.array([smoothing.own, smoothing.near, smoothing.wide], np.float32)
+    return softmax(np.einsum("tksn,t->ksn", terms, weights)).mean(axis=1)
+
+
+def _accuracy(terms: Array, smoothing: Smoothing | None, truth: Array, weights: Array) -> float:
+    return float(np.average(_smoothed(terms, smoothing).argmax(axis=0) == truth, weights=weights))
+
+
+def _sharpened(
+    shape: Smoothing | None, totals: tuple[float, float], terms: Array, truth: Array, weights: Array
+) -> tuple[float, Smoothing | None]:
+    """The least loss of a shape, and the shape with the sum of weights that gives it."""
+    from scipy.optimize import minimize_scalar
+
+    if shape is None:
+        return brier_loss(_smoothed(terms, None), truth, weights), None
+
+    def loss(total: float) -> float:
+        penalty = ((total - _USUAL_TOTAL) / PRIOR_DEVIATION) ** 2 / 2
+        return brier_loss(_smoothed(terms, shape.times(total)), truth, weights) + penalty
+
+    best = minimize_scalar(loss, bounds=totals, method="bounded", options={"xatol": 0.03})
+    return float(best.fun), shape.times(float(best.x))
 
 
 def describe_smoothing(smoothing: Smoothing | None) -> str:
@@ -105,19 +145,3 @@ def describe_smoothing(smoothing: Smoothing | None) -> str:
         f"Neighbours: a pixel counts for {smoothing.own / total:.0%}, the 3 × 3 around it for "
         f"{smoothing.near / total:.0%} and the 9 × 9 for {smoothing.wide / total:.0%}."
     )
-
-
-def describe_accuracy(scores: Scores, design: LabelDesign) -> str:
-    """For the log."""
-    if not isinstance(scores, ClassScores):
-        return (
-            f"There is no held-out accuracy, as no class has enough separate {scores.group_noun}."
-        )
-    text = (
-        f"Held-out accuracy: {scores.accuracy:.1%}, on {len(scores.truth):,} pixels in "
-        f"{scores.groups:,} {scores.group_noun}. They also chose when to stop training, the "
-        "calibration and the neighbours."
-    )
-    if design is LabelDesign.CHOSEN:
-        text += " Training areas are purer than the rest, so the whole map is likely less accurate."
-    return text

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 from functools import partial
 
@@ -24,13 +23,12 @@ from ..stats.predictor import Predictor
 from ..stats.smoothing import SMOOTHINGS, Patch
 from ..stats.thresholds import Thresholds, threshold_of
 from .mixtures import fit_density
-from .pool import ScaledPool, prepare
+from .pool import SCALING_PIXELS, ScaledPool, prepare
 
 CHANGE_LEGEND = Legend((1, 2), ("No change", "Change"), (NO_CHANGE_COLOUR, "#cc2233"), named=True)
 
 # The principal components that are kept of a date with many bands.
 _COMPONENTS = 8
-_SCALING_PIXELS = 200_000
 _FEWEST_PIXELS = 100
 # Each comes with the square around it, so that many bands afford fewer.
 _MOST_PIXELS, _MOST_VALUES = 20_000, 200_000
@@ -44,7 +42,7 @@ def prepare_dates(
     """A pool whose features are those of the change between the scene's two sources."""
     scaling, reading, fitting = progress.split(3, 3, 1)
     pool = prepare(
-        scene, scene.sources, _COMPONENTS, seed, workers, scaling, _SCALING_PIXELS, apart=True
+        scene, scene.sources, _COMPONENTS, seed, workers, scaling, SCALING_PIXELS, apart=True
     )
     before, after = (f"“{source.name}”" for source in scene.sources)
     require(
@@ -52,19 +50,19 @@ def prepare_dates(
         f"{before} and {after} have only {pool.sample.valid} valid pixels in common, and at least "
         f"{_FEWEST_PIXELS} are needed.",
     )
-    kept = pool.kept[np.sort(pool.probe(min(_MOST_PIXELS, _MOST_VALUES // len(pool.features))))]
-    places = pool.sample.rows[kept], pool.sample.columns[kept]
-    squares = FeatureReader(scene, pool.scalings).squares_at(
-        *places, reading.begin("Comparing the dates")
+    chosen = pool.probe(min(_MOST_PIXELS, _MOST_VALUES // len(pool.features)))
+    pool, reader = (
+        replace(pool, kept=pool.kept[np.sort(chosen)]),
+        FeatureReader(scene, pool.scalings),
     )
+    squares = reader.squares_at(*pool.places, reading.begin("Comparing the dates"))
     fit, features = workers.call(partial(_fit, squares, pool.scalings[0].features), fitting)
     compared = "" if fit.step.logarithms is None else " as logarithms"
     progress.info(
         f"{before} and {after} are compared{compared}, whatever their gain. Against noise, "
         f"a pixel counts for {fit.step.own:.0%} and the mean around it for {1 - fit.step.own:.0%}."
     )
-    origins = tuple(origin._replace(pixels=kept) for origin in pool.origins)
-    return replace(pool, kept=kept, features=features, origins=origins, steps=(fit.step,)), fit
+    return replace(pool, features=features, steps=(fit.step,)), fit
 
 
 def _fit(squares: dict[str, Array], bands_before: int) -> tuple[ChangeFit, Array]:
@@ -113,9 +111,7 @@ def detect_change(
 
 def _thresholds(pool: ScaledPool, fit: ChangeFit, replicates: int) -> Array:
     """Change comes in patches, so the replicates resample blocks of the scene, not pixels."""
-    sample = pool.sample
-    side = max(2, round(math.sqrt(sample.valid / _BLOCKS)))
-    blocks = resampling.square_blocks(sample.rows[pool.kept], sample.columns[pool.kept], side)
+    blocks = resampling.square_blocks(*pool.places, pool.block_side(_BLOCKS))
     resample = resampling.by_block(np.stack([fit.magnitudes, fit.isolated]), len(blocks), blocks)
     thresholds = []
     for replicate in range(replicates):

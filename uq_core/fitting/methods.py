@@ -1,8 +1,7 @@
-"""The one table of methods: what each choice of MIXTURE, RESAMPLING and METHOD stands for."""
+"""What each choice of MIXTURE, RESAMPLING and METHOD stands for."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -31,36 +30,6 @@ _FEWEST_BLOCKS = 4
 _STUDENT_FREEDOM = 4.0
 
 
-def _resampled_pixels(
-    pool: ScaledPool, _settings: Settings, size: int, _progress: Progress
-) -> Resampler:
-    return resampling.by_pixel(pool.features, size)
-
-
-def _resampled_blocks(
-    pool: ScaledPool, settings: Settings, size: int, progress: Progress
-) -> Resampler:
-    sample = pool.sample
-    side = settings.block_size or max(2, round(math.sqrt(sample.valid / _DEFAULT_BLOCKS)))
-    blocks = resampling.square_blocks(sample.rows[pool.kept], sample.columns[pool.kept], side)
-    count = len(np.unique(blocks))
-    require(
-        count >= _FEWEST_BLOCKS,
-        f"Blocks of {side:,} pixels leave only {count} to draw from. Lower BLOCK_SIZE.",
-    )
-    progress.info(f"Resampling {count:,} blocks of {side:,} × {side:,} pixels.")
-    return resampling.by_block(pool.features, size, blocks)
-
-
-def _one_sample(pool: ScaledPool, _settings: Settings, size: int, _progress: Progress) -> Resampler:
-    return resampling.by_order(pool.features[:, pool.probe(size)])
-
-
-def _added_noise(pool: ScaledPool, settings: Settings, size: int, _progress: Progress) -> Resampler:
-    values, deviations = pool.values(pool.probe(size)), pool.of_bands(settings.noise)
-    return resampling.by_noise(values, deviations, partial(transform, pool.scalings))
-
-
 FAMILIES: dict[Mixture, Family] = {
     Mixture.GAUSSIAN: Family(),
     Mixture.DIRICHLET: DirichletFamily(),
@@ -68,19 +37,30 @@ FAMILIES: dict[Mixture, Family] = {
 }
 
 
-class Variation(NamedTuple):
-    """How replicates come to differ: by their pixels, or by how the family is fitted to them."""
+def family_of(settings: Settings) -> Family:
+    """Posterior draws all share their pixels, and differ by how the family is fitted to them."""
+    family = FAMILIES[settings.mixture]
+    return Posterior(family.component) if settings.resampling is Resampling.POSTERIOR else family
 
-    resampler: Callable[[ScaledPool, Settings, int, Progress], Resampler]
-    fitted: Callable[[Family], Family] = lambda family: family
 
-
-VARIATIONS = {
-    Resampling.PIXELS: Variation(_resampled_pixels),
-    Resampling.BLOCKS: Variation(_resampled_blocks),
-    Resampling.NOISE: Variation(_added_noise),
-    Resampling.POSTERIOR: Variation(_one_sample, lambda one: Posterior(one.component)),
-}
+def resampler_of(pool: ScaledPool, settings: Settings, size: int, progress: Progress) -> Resampler:
+    """What gives each replicate its `size` pixels."""
+    if settings.resampling is Resampling.PIXELS:
+        return resampling.by_pixel(pool.features, size)
+    if settings.resampling is Resampling.POSTERIOR:
+        return resampling.by_order(pool.features[:, pool.probe(size)])
+    if settings.resampling is Resampling.NOISE:
+        values, deviations = pool.values(pool.probe(size)), pool.of_bands(settings.noise)
+        return resampling.by_noise(values, deviations, partial(transform, pool.scalings))
+    side = settings.block_size or pool.block_side(_DEFAULT_BLOCKS)
+    blocks = resampling.square_blocks(*pool.places, side)
+    count = len(np.unique(blocks))
+    require(
+        count >= _FEWEST_BLOCKS,
+        f"Blocks of {side:,} pixels leave only {count} to draw from. Lower BLOCK_SIZE.",
+    )
+    progress.info(f"Resampling {count:,} blocks of {side:,} × {side:,} pixels.")
+    return resampling.by_block(pool.features, size, blocks)
 
 
 class Learner(NamedTuple):

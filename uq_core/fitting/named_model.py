@@ -20,20 +20,10 @@ from ..runtime.workers import Workers
 from ..stats.assessment.scores import ClassScores, Scores
 from ..stats.calibration.ensemble import CalibratedEnsemble
 from ..stats.calibration.experts import Categories, calibrate_categories, categories_of
-from ..stats.calibration.labels import ClassLabels
-from ..stats.calibration.smoothing_fit import smoothed, terms_of
 from ..stats.ensemble import Ensemble
 from ..stats.predictor import Predictor, Sensor, floor_of
-from ..stats.smoothing import Smoothing
 from ..wording import percent
-from .calibration import (
-    LabelSquares,
-    choose_smoothing,
-    class_labels,
-    describe_smoothing,
-    read_surroundings,
-    unchecked_by,
-)
+from .calibration import LabelSquares, class_labels, describe_smoothing, unchecked_by
 
 #: How many labelled pixels are read.
 MOST_LABELLED = 5000
@@ -49,13 +39,6 @@ class NamedModel(NamedTuple):
     agreement: float
     scores: Scores
     notes: tuple[str, ...]
-
-
-class _Naming(NamedTuple):
-    ensemble: CalibratedEnsemble
-    smoothing: Smoothing | None
-    agreement: float
-    scores: Scores
 
 
 def read_reference(
@@ -99,18 +82,19 @@ def name_from_reference(
         for sensor in predictor.sensors or [Sensor(len(predictor.scalings), predictor.novelty)]
     ]
     reader, floor = FeatureReader(scene, scalings, steps), floor_of(scalings, steps)
-    around = read_surroundings(reader, known, surrounding)
     if steps:
         known = replace(known, features=reader.features_at(known.rows, known.columns, stepping))
-    task = partial(
-        _fit_naming, categories, class_labels(known, floor), around, neighbours, known.group_noun
-    )
-    naming = workers.call(task, fitting.begin("Naming"))
+    around = LabelSquares(reader, known, floor, surrounding)
+    calibrating, choosing, scoring = fitting.begin("Naming").split(2, 1, 1)
+    pools = workers.call(partial(calibrate_categories, categories, around.labels), calibrating)
+    smoothing, scores = workers.call(partial(around.choose_smoothing, pools, neighbours), choosing)
+    agreement = workers.call(partial(around.agreement, pools.ensemble, smoothing), scoring)
+    predictor = Predictor(scalings, pools.ensemble, None, smoothing=smoothing, steps=steps)
     if len(sensors) > 1:
-        predictor = Predictor(scalings, naming.ensemble, None, sensors=tuple(sensors))
-        without = [categories[0]._replace(ensemble=naming.ensemble.experts[0].ensemble)]
+        predictor = replace(predictor, sensors=tuple(sensors))
+        without = [categories[0]._replace(ensemble=pools.ensemble.experts[0].ensemble)]
     else:
-        predictor = Predictor(scalings, naming.ensemble, first.predictor.novelty, steps=steps)
+        predictor = replace(predictor, novelty=first.predictor.novelty)
         without = _categories(first, first.predictor.base, known) if first.predictor.base else []
     if without:
         own = class_labels(known, floor[: without[0].ensemble.features])
@@ -123,13 +107,13 @@ def name_from_reference(
     model = replace(
         first,
         sources=scene.sources,
-        predictor=replace(predictor, smoothing=naming.smoothing),
+        predictor=predictor,
         subject=known.classes,
         members=max(models, key=lambda one: one.predictor.ensemble.size).members,
         settings=(*first.settings, *described),
         coverage=(),
         unchecked=unchecked_by(known),
-        labelled_shares=naming.ensemble.prior,
+        labelled_shares=pools.ensemble.prior,
         former_names=tuple(
             (name, code)
             for name, code in first.former_names
@@ -137,8 +121,9 @@ def name_from_reference(
         ),
         label_sets=tuple(one for model in models for one in model.label_sets),
     )
-    _tell(model, naming, known, first.is_applied and first.legend.named, progress)
-    return NamedModel(model, naming.agreement, naming.scores, known.left_out)
+    named = NamedModel(model, agreement, scores, known.left_out)
+    _tell(named, pools.ensemble, known, first.is_applied and first.legend.named, progress)
+    return named
 
 
 def _categories(model: Model, ensemble: Ensemble, known: LabelledPixels) -> list[Categories]:
@@ -151,27 +136,14 @@ def _categories(model: Model, ensemble: Ensemble, known: LabelledPixels) -> list
     return categories_of(ensemble, same)
 
 
-def _fit_naming(
-    sensors: Sequence[Categories],
-    labels: ClassLabels,
-    around: LabelSquares,
-    neighbours: int,
-    group_noun: str,
-) -> _Naming:
-    pools = calibrate_categories(sensors, labels)
-    smoothing, scores = choose_smoothing(pools, labels, around, neighbours, group_noun)
-    chosen = smoothed(terms_of(pools.ensemble, around.squares), smoothing).argmax(axis=0)
-    agreement = np.average(
-        chosen == labels.classes[around.pixels],
-        weights=labels.weights[around.pixels] * around.thinning,
-    )
-    return _Naming(pools.ensemble, smoothing, float(agreement), scores)
-
-
 def _tell(
-    model: Model, naming: _Naming, known: LabelledPixels, is_corrected: bool, progress: Progress
+    naming: NamedModel,
+    pool: CalibratedEnsemble,
+    known: LabelledPixels,
+    is_corrected: bool,
+    progress: Progress,
 ) -> None:
-    classes, experts = np.array(known.classes.names), naming.ensemble.experts
+    model, classes, experts = naming.model, np.array(known.classes.names), pool.experts
     starts = np.cumsum([0, *(sensor.sources for sensor in model.predictor.sensors[:-1])])
     tables = [one.tables.mean(axis=0) for one in experts if one.tables is not None]
     for expert, start, table in zip(experts, starts, tables):
@@ -188,12 +160,12 @@ def _tell(
         progress.info(
             f"The categories of “{model.sources[start].name}”{power}. {'; '.join(shares)}."
         )
-    if weight := round(naming.ensemble.density_weight, 2):
+    if weight := round(pool.density_weight, 2):
         progress.info(
             "Within a category, a pixel leans to the class whose labels it resembles. That counts "
             f"for {weight:.0%} of the evidence."
         )
-    progress.info(describe_smoothing(naming.smoothing))
+    progress.info(describe_smoothing(model.predictor.smoothing))
     text = f"The named map agrees with {naming.agreement:.1%} of the labelled pixels"
     if isinstance(naming.scores, ClassScores) and not model.is_supervised:
         text += f"; with whole {known.group_noun} held out, {naming.scores.accuracy:.1%}"

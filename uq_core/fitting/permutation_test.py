@@ -48,10 +48,8 @@ class PermutationTest:
 
     def weigh(self, index: int, name: str, progress: Progress) -> dict[str, Any]:
         pair = self.pool.of_sources(0, index)
-        labelled = None
-        if self.known:
-            parts = features_by_source(self.pool.scalings, self.known.features)
-            labelled = np.concatenate([parts[0], parts[index]])
+        parts = features_by_source(self.pool.scalings, self.known.features) if self.known else []
+        labelled = np.concatenate([parts[0], parts[index]]) if parts else None
         real, control = progress.split(1, 1)
         found = self._try(pair, labelled, f" with “{name}”", real)
 
@@ -91,22 +89,16 @@ class PermutationTest:
 
 def _worth(pair: Ensemble, image: Ensemble, labels: ClassLabels, seed: int) -> dict[str, float]:
     """How many more held-out labels a naming gets right with the source than without it."""
-    (after, tested), (before, _) = (_held_out_hits(one, labels) for one in (pair, image))
-    weights, groups = labels.weights[tested], labels.groups[tested]
-    gain = mean_with_interval(after - before, weights, groups, seed)
-    agreement = float(np.average(after, weights=weights))
+    hits = []
+    for ensemble in (pair, image):
+        own = labels.of_features(slice(ensemble.features))
+        pools = calibrate_categories([Categories(ensemble.members(slice(MEMBERS_OF_A_FOLD)))], own)
+        require(
+            pools.fold_models,
+            "The reference has too few features to hold any out. Give several for each class.",
+        )
+        tested = pools.held_out
+        hits.append(1.0 * (pools.out_of_fold(own.features).argmax(axis=0) == own.classes[tested]))
+    gain = mean_with_interval(hits[0] - hits[1], own.weights[tested], own.groups[tested], seed)
+    agreement = float(np.average(hits[0], weights=own.weights[tested]))
     return {**dict(zip(_WORTH, (agreement, *gain))), "agreement_without": agreement - gain[0]}
-
-
-def _held_out_hits(ensemble: Ensemble, labels: ClassLabels) -> tuple[Array, Array]:
-    """1 or 0 for each held-out pixel, and which pixels those are."""
-    own = slice(ensemble.features)
-    labels = replace(labels, features=labels.features[own], floor=labels.floor[own])
-    few = ensemble.members(slice(MEMBERS_OF_A_FOLD))
-    pools = calibrate_categories([Categories(few)], labels)
-    require(
-        pools.fold_models,
-        "The reference has too few features to hold any out. Give several for each class.",
-    )
-    chosen = pools.out_of_fold(labels.features).argmax(axis=0)
-    return (chosen == labels.classes[pools.held_out]).astype(float), pools.held_out

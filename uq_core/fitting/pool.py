@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,26 +20,20 @@ from ..runtime.workers import Workers
 from ..stats.features.outliers import strays
 from ..stats.features.scaling import (
     MOST_BANDS_UNREDUCED,
+    SCARCE,
     Scaling,
-    bridged,
-    reduced,
+    fit_scaling,
     redundant_bands,
     scale_bands,
-    scarce_bands,
 )
 from ..stats.features.steps import Step
 from ..stats.predictor import by_source, features_by_source, floor_of, transform
 from ..stats.softening import Seen
 from ..wording import listed, percent
 
+#: How many pixels scale the bands, where the fit itself is to other ones.
+SCALING_PIXELS = 200_000
 _PROBED_GAPS = 2000
-
-
-class Origin(NamedTuple):
-    """Where in the sample a source's features come from."""
-
-    bands: slice
-    pixels: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +45,9 @@ class ScaledPool:
     kept: Array  # which of the sample's pixels
     features: Array  # (D, n)
     seed: int
-    origins: tuple[Origin, ...]
+    bands: Array  # which of the sample's bands
     steps: tuple[Step, ...] = ()  # that the features have been through
+    order: Array | None = None  # in which the added sources' pixels were shuffled
 
     def probe(self, count: int) -> Array:
         """The numbers of a fixed random few of the pixels."""
@@ -63,25 +58,38 @@ class ScaledPool:
     def floor(self) -> Array:
         return floor_of(self.scalings, self.steps)
 
+    @property
+    def places(self) -> tuple[Array, Array]:
+        """The pixels' rows and columns."""
+        return self.sample.rows[self.kept], self.sample.columns[self.kept]
+
+    def block_side(self, blocks: int) -> int:
+        """Of the squares that cut the scene into about so many."""
+        return max(2, round(math.sqrt(self.sample.valid / blocks)))
+
     def of_sources(self, *indices: int) -> ScaledPool:
         """The same pixels with some of the sources; the image must come first."""
         parts = features_by_source(self.scalings, self.features)
         scalings = tuple(self.scalings[index] for index in indices)
         features = np.concatenate([parts[index] for index in indices])
-        origins = tuple(self.origins[index] for index in indices)
-        return replace(self, scalings=scalings, features=features, origins=origins)
+        bands = np.concatenate([self._by_source(self.bands)[index] for index in indices])
+        return replace(self, scalings=scalings, features=features, bands=bands)
 
     def shuffled(self, stream: np.random.Generator) -> ScaledPool:
         """The same image, beside added sources whose pixels have changed places."""
         order, split = stream.permutation(len(self.kept)), self.scalings[0].features
         features = np.concatenate([self.features[:split], self.features[split:, order]])
-        added = (Origin(bands, pixels[order]) for bands, pixels in self.origins[1:])
-        return replace(self, features=features, origins=(self.origins[0], *added))
+        return replace(self, features=features, order=order)
 
     def values(self, chosen: Array) -> Array:
         """(bands, n) as they were read."""
+        of_added = chosen if self.order is None else self.order[chosen]
+        image, added = np.split(self.bands[:, None], [self.scalings[0].bands])
         read = self.sample.values
-        return np.concatenate([read[bands, pixels[chosen]] for bands, pixels in self.origins])
+        return np.vstack([read[image, self.kept[chosen]], read[added, self.kept[of_added]]])
+
+    def _by_source(self, bands: Array) -> list[Array]:
+        return by_source([one.bands for one in self.scalings], bands)
 
     @property
     def has_gaps(self) -> bool:
@@ -98,17 +106,12 @@ class ScaledPool:
     def under_clouds(self, features: Array) -> Array:
         """(D, n) scaled features, bridged anew under the gaps of n random pixels."""
         lenders = self.values(np.resize(self.probe(features.shape[1]), features.shape[1]))
-        parts = zip(
-            self.scalings,
-            by_source([one.bands for one in self.scalings], lenders),
-            features_by_source(self.scalings, features),
-        )
-        return np.concatenate([scaling.with_gaps_of(values, own) for scaling, values, own in parts])
+        own = features_by_source(self.scalings, features)
+        return np.vstack([*map(Scaling.with_gaps_of, self.scalings, self._by_source(lenders), own)])
 
     def of_bands(self, given: Sequence[float]) -> Array:
         """These sources' part of one value for each band that was read, or of one for all."""
-        each = np.broadcast_to(given, len(self.sample.values))
-        return np.concatenate([each[origin.bands] for origin in self.origins])
+        return np.broadcast_to(given, len(self.sample.values))[self.bands]
 
     def brightness(self, pixels: Array) -> Array:
         """The mean of the image's standardised bands at these pixels."""
@@ -144,12 +147,8 @@ def prepare(
     groups = [[source] for source in sources] if apart else [list(sources)]
     used: list[tuple[int, ...]] = []
     for group, values in zip(groups, by_source(band_counts if apart else [bands], pool.values)):
-        used += useful_bands(
-            group,
-            workers.call(partial(redundant_bands, values), sifting),
-            scarce_bands(values),
-            progress,
-        )
+        redundant = workers.call(partial(redundant_bands, values), sifting)
+        used += _useful_bands(group, redundant, progress)
     task = partial(_scale, pool, band_counts, used, components)
     scalings, kept, features = workers.call(task, scaling)
     for source, one in zip(sources, scalings):
@@ -158,9 +157,7 @@ def prepare(
         progress.info(
             f"Left out of the fit, but mapped: {left_out:,} stray pixels with extreme values."
         )
-    ends = np.cumsum([0, *band_counts])
-    origins = tuple(Origin(slice(start, stop), kept) for start, stop in zip(ends, ends[1:]))
-    return ScaledPool(scalings, pool, kept, features, seed, origins)
+    return ScaledPool(scalings, pool, kept, features, seed, np.arange(bands))
 
 
 def _report_scaling(source: Source, scaling: Scaling, progress: Progress) -> None:
@@ -186,35 +183,28 @@ def _scale(
     kept = np.flatnonzero(~strays(excess, pool.rows, pool.columns, pool.valid))
     values = pool.values if len(kept) == len(excess) else pool.values.take(kept, axis=1)
     scalings = tuple(
-        reduced(bridged(one, part), part, components)
+        fit_scaling(part, one.used, components, one)
         for one, part in zip(whole, by_source(band_counts, values))
     )
     return scalings, kept, transform(scalings, values)
 
 
-def useful_bands(
-    sources: Sequence[Source],
-    redundant: dict[int, int | None],
-    scarce: set[int],
-    progress: Progress,
+def _useful_bands(
+    sources: Sequence[Source], redundant: dict[int, int | None], progress: Progress
 ) -> list[tuple[int, ...]]:
     """Each source's bands that are not redundant. The log is told of the others."""
-    names = [band for source in sources for band in source.bands]
-    used, start = [], 0
-    for source in sources:
-        positions = range(len(source.bands))
-        used.append(tuple(position for position in positions if start + position not in redundant))
-        empty = [f"“{source.bands[one]}”" for one in positions if start + one in scarce]
-        if empty:
+    names, used = [band for source in sources for band in source.bands], []
+    numbers = by_source([len(source.bands) for source in sources], np.arange(len(names)))
+    for source, own in zip(sources, numbers):
+        used.append(tuple(position for position, band in enumerate(own) if band not in redundant))
+        if empty := [f"“{names[band]}”" for band in own if redundant.get(band) == SCARCE]:
             verb = "is" if len(empty) == 1 else "are"
             cause = "empty or cloudy" if source.is_bridged or source.date_masks else "empty"
             progress.warn(f"{listed(empty)} {verb} {cause}, and {verb} left out.")
-        for position in positions:
-            if start + position in redundant.keys() - scarce:
-                original = redundant[start + position]
+        for band in own:
+            if (original := redundant.get(band, SCARCE)) != SCARCE:
                 cause = "is constant" if original is None else f"repeats “{names[original]}”"
-                progress.warn(f"“{source.bands[position]}” {cause}, and is left out.")
-        start += len(positions)
+                progress.warn(f"“{names[band]}” {cause}, and is left out.")
     require(
         used[0],
         f"All valid pixels of “{sources[0].name}” are the same, so there is nothing to classify.",

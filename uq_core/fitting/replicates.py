@@ -17,7 +17,7 @@ from ..stats.mixtures.bootstrap import Bootstrap
 from ..stats.mixtures.em import Fits
 from ..stats.mixtures.ensemble import MixtureEnsemble
 from ..stats.mixtures.thinning import shortfall, thinned
-from .methods import FAMILIES, VARIATIONS
+from .methods import family_of, resampler_of
 from .pool import ScaledPool
 
 # One fit in 200 that missed the good optima adds 0.07 to the standard deviation of a whole
@@ -43,9 +43,7 @@ def fit_ensemble(
 ) -> MixtureEnsemble:
     """Fitted and aligned, with its categories in no particular order."""
     size, count = min(pool.features.shape[1], settings.sample_size), settings.replicates
-    variation = VARIATIONS[settings.resampling]
-    family = variation.fitted(FAMILIES[settings.mixture])
-    resample = variation.resampler(pool, settings, size, progress)
+    family, resample = family_of(settings), resampler_of(pool, settings, size, progress)
     bootstrap = Bootstrap(resample, size, pool.floor, settings, family)
     # Whoever asks for fewer replicates than usual is in a hurry.
     most_times = max(1, _MOST_FITS // family.cost // count) if count >= Settings.replicates else 1

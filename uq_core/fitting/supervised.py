@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import needing_sklearn, require
 from ..labels.layers import Labels
-from ..labels.pixels import LabelledPixels, read_labelled
+from ..labels.pixels import LabelDesign, LabelledPixels, read_labelled
 from ..mapping.runner import FeatureReader
 from ..model.model import Model
 from ..parameters import recorded
@@ -20,25 +20,18 @@ from ..parameters.settings import Learning, Method, require_feature_limit
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..stats.assessment.scores import Scores
+from ..stats.assessment.scores import ClassScores, Scores
 from ..stats.calibration.experts import calibrate_learner
 from ..stats.calibration.ferns import FernFit
 from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD, Calibrated
 from ..stats.draws import Members
 from ..stats.learning.examples import Examples
 from ..stats.predictor import Predictor
-from .calibration import (
-    choose_smoothing,
-    class_labels,
-    describe_accuracy,
-    describe_smoothing,
-    read_surroundings,
-    unchecked_by,
-)
+from .calibration import LabelSquares, class_labels, describe_smoothing, unchecked_by
 from .change import prepare_dates
 from .methods import LEARNERS, draw_count, fit_learner
 from .mixtures import fit_density
-from .pool import ScaledPool, most_features, prepare
+from .pool import SCALING_PIXELS, ScaledPool, most_features, prepare
 
 _FEWEST_EXAMPLES = 10
 _THIN_CLASS = 10
@@ -47,7 +40,6 @@ _FEW_PIXELS, _MOST_FOR_FERNS = 2000, 1000
 _OWN_COPIES, _CLOUDED_COPIES = 2, 4
 # They teach a model of more gaps than its labels have, though not its smoothing.
 _ODDS_TAUGHT = 2
-_SCALING_PIXELS = 200_000
 
 
 class Trained(NamedTuple):
@@ -70,20 +62,32 @@ def learn(
         known = known.checked_against_pixels(pool.features, progress)
         known = known.checked_against_ground(scene, progress)
     predictor, pools, taught = _train(pool, known, learning, workers, fitting)
-    reading, choosing, probing = judging.begin("Scoring the labels that were held out").split(
-        8, 12, 1
-    )
-    around = read_surroundings(FeatureReader(whole, pool.scalings, pool.steps), known, reading)
-    task = partial(choose_smoothing, pools, class_labels(known, pool.floor), around)
-    smoothing, scores = workers.call(partial(task, learning.neighbours, known.group_noun), choosing)
+    reading, choosing = judging.begin("Scoring the labels that were held out").split(2, 3)
+    reader = FeatureReader(whole, pool.scalings, pool.steps)
+    around = LabelSquares(reader, known, pool.floor, reading)
+    task = partial(around.choose_smoothing, pools, learning.neighbours)
+    smoothing, scores = workers.call(task, choosing)
     predictor = replace(predictor, smoothing=smoothing)
     progress.info(describe_smoothing(smoothing))
-    progress.info(describe_accuracy(scores, known.design))
+    progress.info(_describe_accuracy(scores, known.design))
     members = LEARNERS[learning.method].members
     model = Model(scene.sources, predictor, known.classes, members, True, recorded(learning))
-    mapped = workers.call(partial(_mapped_shares, predictor, pool), probing)
-    model = replace(model, unchecked=unchecked_by(known), labelled_shares=mapped)
+    model = replace(
+        model, unchecked=unchecked_by(known), labelled_shares=_mapped_shares(predictor, pool)
+    )
     return Trained(model, scores, replace(known, gap_odds=taught.gap_odds))
+
+
+def _describe_accuracy(scores: Scores, design: LabelDesign) -> str:
+    noun = scores.group_noun
+    if not isinstance(scores, ClassScores):
+        return f"There is no held-out accuracy, as no class has enough separate {noun}."
+    purer = " Training areas are purer than the rest, so the whole map is likely less accurate."
+    return (
+        f"Held-out accuracy: {scores.accuracy:.1%}, on {len(scores.truth):,} pixels in "
+        f"{scores.groups:,} {noun}. They also chose when to stop training, the calibration and "
+        f"the neighbours.{purer if design is LabelDesign.CHOSEN else ''}"
+    )
 
 
 def _mapped_shares(predictor: Predictor, pool: ScaledPool) -> Array:
@@ -102,7 +106,12 @@ def read_training(
             import sklearn  # noqa: F401 - refuse before any reading
     whole, (reading, labelling) = scene.uncropped(), progress.split(3, 1)
     # Scaled on all that is to be mapped, so that what the training lacks is not squeezed onto it.
-    pool = _pool_of(scene, learning, workers, reading)
+    if scene.inputs and scene.inputs.second_date:
+        pool = prepare_dates(scene, learning.seed, workers, reading)[0]
+    else:
+        components, seed = learning.components, learning.seed
+        require_feature_limit(most_features(scene.sources, components))
+        pool = prepare(scene, scene.sources, components, seed, workers, reading, SCALING_PIXELS)
     labelling, stepping = labelling.begin("Reading the labels").split(1, 1 if pool.steps else 0)
     known = read_labelled(
         whole, labels, pool.scalings, learning.sample_size, learning.seed, labelling
@@ -111,15 +120,6 @@ def read_training(
         reader = FeatureReader(whole, pool.scalings, pool.steps)
         known = replace(known, features=reader.features_at(known.rows, known.columns, stepping))
     return pool, known
-
-
-def _pool_of(scene: Scene, learning: Learning, workers: Workers, progress: Progress) -> ScaledPool:
-    if scene.inputs and scene.inputs.second_date:
-        return prepare_dates(scene, learning.seed, workers, progress)[0]
-    require_feature_limit(most_features(scene.sources, learning.components))
-    return prepare(
-        scene, scene.sources, learning.components, learning.seed, workers, progress, _SCALING_PIXELS
-    )
 
 
 def _require_learnable(known: LabelledPixels, name: str, progress: Progress) -> None:

@@ -14,8 +14,9 @@ from ..fitting.mixtures import fit_model, stages
 from ..mapping.outputs import CLASSIFICATION, SOURCE_EFFECT, names, outputs_of
 from ..mapping.runner import ModelSource, run_windows
 from ..mapping.shortcut import with_shortcut
+from ..mapping.softening import with_softening
 from ..mapping.summary import RunSummary
-from ..parameters.settings import Settings
+from ..parameters.settings import Gaps, Settings
 from ..raster.memory import ArrayScene
 from ..results.outcome import Outcome
 from ..runtime.workers import Runtime
@@ -29,6 +30,7 @@ def classify_arrays(
     outputs: Sequence[str] = ("CATEGORY", "ENTROPY", "STD", "KL"),
     *,
     band_axis: int | None = None,
+    gaps: int = Gaps.IF_COSTLY,
 ) -> Outcome:
     """As `classify`, for arrays of shape (bands, height, width) or (height, width).
 
@@ -37,20 +39,23 @@ def classify_arrays(
         added: one added source of the same height and width, or a list of them.
         outputs: the names of the arrays wanted.
         band_axis: -1 for (height, width, bands). A shape that may be either is refused without it.
+        gaps: as GAPS, for pixels that lack some of a source's bands.
     """
     others: list[Any] = (
         [] if added is None else list(added) if isinstance(added, (list, tuple)) else [added]
     )
-    scene = ArrayScene([image, *others], band_axis)
+    require(gaps in list(Gaps), f"gaps must be 0, 1 or 2, not {gaps!r}.")
+    scene = ArrayScene([image, *others], band_axis, Gaps(gaps))
     outputs = as_tuple("outputs", outputs, str, "names")
     for name in outputs:
         require(name in names((*CLASSIFICATION, *SOURCE_EFFECT)), f"There is no output {name}.")
     with runtime.start() as (workers, progress):
         reading, fitting, mapping = stages(progress, scene, settings)
         model = fit_model(scene, scene.sources, settings, workers, reading, fitting)
-        probing, mapping = mapping.split(1, 20)
+        probing, softening, mapping = mapping.split(3, 1, 80)
         source = ModelSource(scene, model.predictor)
         model = with_shortcut(model, source, settings.exact, workers, probing)
+        model = with_softening(model, scene, False, workers, softening)
         wanted = [output for output in outputs_of(model).values() if output.name in outputs]
         summary = RunSummary(model, "px")
         needed = [*summary.measures, *(name for output in wanted for name in output.measures)]

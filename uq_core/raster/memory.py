@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from ..errors import PixelUQError, require
-from .inputs import MOST_BANDS, Source
+from ..parameters.settings import COSTLY_SHARE, Gaps
+from .inputs import MOST_BANDS, Fill, Source
 from .windows import Block, Window, working_windows
 
 # A first axis up to this long is bands, unless the last is shorter still.
@@ -22,7 +24,12 @@ class ArrayScene:
 
     is_cut_out = False
 
-    def __init__(self, sources: Sequence[ArrayLike], band_axis: int | None = None) -> None:
+    def __init__(
+        self,
+        sources: Sequence[ArrayLike],
+        band_axis: int | None = None,
+        gaps: Gaps = Gaps.LEAVE_OUT,
+    ) -> None:
         arrays = [_as_array(source) for source in sources]
         require(band_axis in (None, 0, 2, -1), f"band_axis must be 0 or -1, not {band_axis}.")
         # A source of one band shows which axes are the height and width.
@@ -52,10 +59,7 @@ class ArrayScene:
         )
         self.bounds = Window(0, 0, shapes[0][1], shapes[0][0])
         names = ["image", *(f"added source {number}" for number in range(1, len(arrays)))]
-        self.sources = tuple(
-            Source(name, tuple(f"{name} band {n + 1}" for n in range(len(one))), ("",) * len(one))
-            for name, one in zip(names, self._sources)
-        )
+        self.sources = tuple(_described(name, one, gaps) for name, one in zip(names, self._sources))
 
     def windows(self) -> list[Window]:
         return working_windows(self.bounds, sum(map(len, self._sources)))
@@ -66,7 +70,24 @@ class ArrayScene:
             np.ma.masked_invalid(source[:, rows, columns].astype(np.float64)).filled(np.nan)
             for source in self._sources
         ]
-        return Block.of(window, np.ones(window.shape, bool), sources)
+        needed = [source.needed for source in self.sources]
+        return Block.of(window, np.ones(window.shape, bool), sources, needed)
+
+
+def _described(name: str, values: Array, gaps: Gaps) -> Source:
+    """With its empty bands, and with its gaps bridged if that is asked for or they cost much."""
+    counts, empty = np.zeros(values.shape[1:], np.uint16), []
+    for position, band in enumerate(values if gaps is not Gaps.LEAVE_OUT else ()):
+        seen = np.ma.filled(np.isfinite(band), False)
+        counts += seen
+        empty += [] if seen.any() else [position]
+    bands = tuple(f"{name} band {n + 1}" for n in range(len(values)))
+    source = Source(
+        name, bands, ("",) * len(bands), Fill(empty=tuple(empty)), gaps=int(Gaps.BRIDGE)
+    )
+    usable, complete = (np.count_nonzero(counts >= least) for least in source.needed)
+    is_costly = usable - complete > COSTLY_SHARE * usable
+    return source if is_costly else replace(source, gaps=int(gaps))
 
 
 def _as_array(source: ArrayLike) -> Array:

@@ -19,8 +19,9 @@ from .features.scaling import Scaling
 
 # In nats, for a pixel that lacks everything. An estimate may fall between two real covers.
 _NOVELTY_ALLOWANCE = 24.0
-# None is lower: a pixel's earlier answer shares its errors, so matching it understates their cost.
-_RATES = np.geomspace(0.2, 60, 18)
+_RATES = np.geomspace(0.1, 30, 18)
+# A pixel's earlier answer shares some of its errors, so matching it understates what gaps cost.
+_UNDERSTATED = 2.0
 _MOST_ODDS = 3.0
 _HIGHEST_RATE = 1e4
 _LEAST_PROBABILITY = 1e-6
@@ -107,4 +108,4 @@ def fit_rate(before: dict[str, Array], after: dict[str, Array], usual: float) ->
         scores -= np.log(np.exp(scores).sum(axis=0))
         return -float((before["probabilities"] * scores).sum())
 
-    return float(min(_RATES, key=cross_entropy))
+    return _UNDERSTATED * float(min(_RATES, key=cross_entropy))

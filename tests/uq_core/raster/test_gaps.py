@@ -59,6 +59,34 @@ def test_the_factors_are_learnt_with_no_complete_pixel():
     assert (bands - true)[gaps].std() < 0.15
 
 
+def test_the_bridge_of_a_clear_scene_puts_no_pixel_between_two_covers():
+    """Three covers on a bend, where the best straight line is wrong for each."""
+    random = np.random.default_rng(0)
+    true = np.array([[-1.2, 0, 1.2], [0.7, -1.4, 0.7]])[:, np.arange(900) % 3]
+    bands = true + random.normal(0, 0.1, true.shape)
+    bridge = fit_bridge(bands)
+    bands[1] = np.nan
+    bridge.fill(bands, np.ones(900, bool))
+    assert np.abs(bands - true)[1].max() < 0.3
+
+
+def test_arrays_are_bridged_as_files_are(tmp_path):
+    image = CLOUDY.copy()
+    image[0] = np.nan
+    outcome, found = classified(files.write(tmp_path / "a.tif", image), tmp_path)
+    arrays = uq_core.classify_arrays(image, None, QUICK, outputs=list(found))
+    assert arrays["VALID_PIXELS"] == outcome["VALID_PIXELS"] == np.count_nonzero(SEEN)
+    for name, values in found.items():
+        np.testing.assert_allclose(arrays[name][SEEN > 0], values[SEEN > 0], atol=1e-3)
+
+
+@pytest.mark.parametrize(("rows", "gaps", "lost"), [(2, 0, 2), (3, 0, 0), (3, 1, 3), (2, 2, 0)])
+def test_arrays_follow_gaps(rows, gaps, lost):
+    image = np.ma.masked_array(CLEAR, (rows > ROWS) & (np.arange(len(CLEAR)) == 3)[:, None, None])
+    found = uq_core.classify_arrays(image, None, QUICK, gaps=gaps)
+    assert found["VALID_PIXELS"] == TRUTH.size - 60 * lost
+
+
 def test_a_cloudy_stack_is_mapped_wherever_it_was_seen(tmp_path):
     log, path = Log(), files.write(tmp_path / "a.tif", CLOUDY)
     outcome, found = classified(path, tmp_path, log)

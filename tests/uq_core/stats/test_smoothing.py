@@ -10,9 +10,9 @@ from support.scenes import town_arrays
 
 import uq_core
 from uq_core import Inputs, Settings
+from uq_core.fitting.calibration import SHAPES
 from uq_core.mapping.runner import ModelSource, run_windows
 from uq_core.raster.memory import ArrayScene
-from uq_core.stats.calibration.smoothing_fit import SHAPES
 from uq_core.stats.draws import Members
 from uq_core.stats.imported import ImportedEnsemble
 from uq_core.stats.smoothing import NEAR, REACH, WIDE, Patch, Smoothing

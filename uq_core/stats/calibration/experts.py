@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +35,9 @@ class Categories(NamedTuple):
     ensemble: Ensemble
     same: Array | None = None
     earlier: Expert | None = None
+
+    def members(self, chosen: slice | Array) -> Categories:
+        return self._replace(ensemble=self.ensemble.members(chosen))
 
     def pseudo_labels(self, classes: int) -> Array:
         """(C, K) what the earlier naming of each category is worth."""
@@ -79,8 +81,8 @@ def calibrate_learner(
 def calibrate_categories(sensors: Sequence[Categories], labels: ClassLabels) -> Calibrated:
     """Names each sensor's categories, and fuses the sensors. Their features lie end to end."""
     size = max(one.ensemble.size for one in sensors)
-    sensors = [_with_members(one, np.arange(size) % one.ensemble.size) for one in sensors]
-    few = [_with_members(one, slice(MEMBERS_OF_A_FOLD)) for one in sensors]
+    sensors = [one.members(np.arange(size) % one.ensemble.size) for one in sensors]
+    few = [one.members(slice(MEMBERS_OF_A_FOLD)) for one in sensors]
     folds = deal_folds(
         labels.groups, labels.classes, FOLD_COUNT, random_stream(0, Stream.NAMING_FOLDS)
     )
@@ -92,16 +94,11 @@ def calibrate_categories(sensors: Sequence[Categories], labels: ClassLabels) -> 
     return calibrate(Calibrated(whole, folds, fold_models), labels)
 
 
-def _with_members(categories: Categories, chosen: slice | Array) -> Categories:
-    return categories._replace(ensemble=categories.ensemble.members(chosen))
-
-
 def _named(sensors: Sequence[Categories], labels: ClassLabels, used: Array) -> CalibratedEnsemble:
     """Each sensor's expert is fitted to those of the used pixels that the sensor has."""
     experts, priors, start = [], [], 0
     for sensor in sensors:
-        part = slice(start, start := start + sensor.ensemble.features)
-        own = replace(labels, features=labels.features[part], floor=labels.floor[part])
+        own = labels.of_features(slice(start, start := start + sensor.ensemble.features))
         has = np.isfinite(own.features[0])
         tables, prior = fit_tables(
             sensor.ensemble, sensor.pseudo_labels(labels.count), own, used & has

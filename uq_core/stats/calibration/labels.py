@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,6 +34,9 @@ class ClassLabels:
     @property
     def group_count(self) -> int:
         return int(self.groups.max()) + 1
+
+    def of_features(self, part: slice) -> ClassLabels:
+        return replace(self, features=self.features[part], floor=self.floor[part])
 
     @lazy
     def counts(self) -> Array:

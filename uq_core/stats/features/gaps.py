@@ -125,6 +125,17 @@ class Bridge:
         estimates *= np.subtract(1, seen, out=seen)
         return np.add(known, estimates, out=known)
 
+    def variances(self, gaps: Array) -> Array:
+        """(U,) the variance that filling these (U, n) gaps takes from each band."""
+        covariances = product(1.0 * gaps, self._covariances(gaps).reshape(gaps.shape[1], -1))
+        of_factors = (covariances * self._terms.T).sum(axis=1) / gaps.shape[1]
+        return np.asarray(self.noise * (of_factors + gaps.mean(axis=1)))
+
+    def _covariances(self, gaps: Array) -> Array:
+        """(n, F, F) of the factors, given the bands that were seen."""
+        inverses = np.linalg.inv(np.tril(self._roots(gaps).transpose(2, 0, 1)))
+        return product(inverses.swapaxes(1, 2), inverses)
+
     def _roots(self, gaps: Array) -> Array:
         """(F, F, n) Cholesky factors of the factors' precisions, given the bands that were seen.
 
@@ -218,9 +229,7 @@ def _fit_covers(known: Array, seen: Array) -> Covers:
 
 def _refitted(bridge: Bridge, known: Array, gaps: Array) -> Bridge:
     """One round of the factor model's EM. A constant factor stands for the mean."""
-    seen, count = 1.0 - gaps, bridge.loadings.shape[1] + 1
-    inverses = np.linalg.inv(np.tril(bridge._roots(gaps).transpose(2, 0, 1)))
-    covariances = product(inverses.swapaxes(1, 2), inverses)
+    seen, covariances, count = 1.0 - gaps, bridge._covariances(gaps), bridge.loadings.shape[1] + 1
     evidence = product(bridge._weighted, seen * (known - bridge.mean[:, None]))
     factors = np.ones((len(covariances), count))
     factors[:, 1:] = np.einsum("nij,jn->ni", covariances, evidence)

@@ -15,6 +15,7 @@ from .gaps import Bridge, fit_bridge
 from .steps import principal_axes
 
 MOST_BANDS_UNREDUCED = 16
+SCARCE = -1
 
 _VARIANCE_FLOOR = 1e-4
 _FENCE_WIDTHS = 3
@@ -186,27 +187,20 @@ def _compress(band: Array, low: float, high: float, tail: float) -> None:
     band[beyond] = fence
 
 
-def scarce_bands(values: Array) -> set[int]:
-    """Bands of (bands, n) that too few pixels have to learn anything of them."""
-    seen = np.count_nonzero(~np.isnan(values), axis=1)
-    least = min(max(_FEWEST_SEEN, _LEAST_SEEN * values.shape[1]), seen.max() / 2)
-    return set(np.flatnonzero(seen < least).tolist())
-
-
 def redundant_bands(values: Array) -> dict[int, int | None]:
-    """Bands of (bands, n) that say nothing new: the band they repeat, or else None.
+    """Bands of (bands, n) that say nothing new, each with the band that it repeats, in any unit.
 
-    A copy in another unit counts as a repeat, since units must not matter.
+    A constant band has None, and one that too few pixels have to learn anything of it has SCARCE.
     """
     redundant: dict[int, int | None] = {}
     glimpse = slice(None, None, max(1, values.shape[1] // 256))
-    kept: list[int] = []
-    scarce = scarce_bands(values)
-    glimpses = np.empty(values[:, glimpse].shape)
+    glimpses, kept = np.empty(values[:, glimpse].shape), list[int]()
+    seen = np.count_nonzero(~np.isnan(values), axis=1)
+    is_scarce = seen < min(max(_FEWEST_SEEN, _LEAST_SEEN * values.shape[1]), seen.max() / 2)
     for band, row in enumerate(values):
         checkpoint()
-        if band in scarce or np.nanmin(row) == np.nanmax(row):
-            redundant[band] = None
+        if is_scarce[band] or np.nanmin(row) == np.nanmax(row):
+            redundant[band] = SCARCE if is_scarce[band] else None
             continue
         unit = _unit_range(row)
         glimpses[band] = unit[glimpse]
@@ -232,11 +226,6 @@ def _same(first: Array, second: Array) -> bool:
     return bool(np.abs(first - second).max() < 10 * _SAME_BAND_TOLERANCE * spread)
 
 
-def fit_scaling(values: Array, used: tuple[int, ...], components: int) -> Scaling:
-    """Learn the scaling of the used bands of (bands, n) values, all of which count."""
-    return reduced(scale_bands(values, used), values, components)
-
-
 class _Scale(NamedTuple):
     low: float
     high: float
@@ -260,28 +249,35 @@ def scale_bands(values: Array, used: tuple[int, ...]) -> Scaling:
     return Scaling(len(values), used, low, high, mean, deviation, None, floor, _TAIL, logarithms)
 
 
-def bridged(scaling: Scaling, values: Array) -> Scaling:
-    """The same scaling with a bridge. Where these values have no gaps, another scene's may."""
-    if not scaling.used:
+def fit_scaling(
+    values: Array, used: tuple[int, ...], components: int, scaled: Scaling | None = None
+) -> Scaling:
+    """With a bridge, as another scene may have gaps, and with principal components of many bands.
+
+    `scaled` is what `scale_bands` gave, if stray pixels have been left out of the values since.
+    """
+    scaling = scaled or scale_bands(values, used)
+    if not used:
         return scaling
-    thinned = values[:, :: 1 + values.shape[1] // _BRIDGE_PIXELS]
-    standard = scaling.standardise(thinned)
-    bridge, floor = fit_bridge(standard), scaling.floor
-    if (gaps := np.isnan(standard)).any():
+    standard = scaling.standardise(values[:, :: 1 + values.shape[1] // _BRIDGE_PIXELS])
+    bridge, gaps, floor = fit_bridge(standard), np.isnan(standard), scaling.floor
+    if gaps.any():
         # Estimates have no noise. A category of pixels with the same gaps would fit that.
-        bridge.fill(standard, np.ones(gaps.shape[1], bool))
-        lost = np.maximum(1 - standard.var(axis=1), gaps.mean(axis=1) * bridge.noise)
-        floor = np.maximum(floor, _FLOOR_OF_ESTIMATES * lost)
-    return replace(scaling, bridge=bridge, floor=floor)
-
-
-def reduced(scaling: Scaling, values: Array, components: int) -> Scaling:
-    """If it has many bands, the same scaling onto the principal components of these values."""
+        floor = np.maximum(floor, _FLOOR_OF_ESTIMATES * bridge.variances(gaps))
+    scaling = replace(scaling, bridge=bridge, floor=floor)
     if len(scaling.used) <= MOST_BANDS_UNREDUCED:
         return scaling
-    projection, variances = _principal_components(scaling, values, components)
-    rounding = np.where(scaling.floor > _VARIANCE_FLOOR, scaling.floor, 0)
-    floor = np.maximum(_VARIANCE_FLOOR * variances, np.square(projection) @ rounding)
+    covariance = np.zeros((len(scaling.used),) * 2)
+    for part in spans(values.shape[1], 4096):
+        checkpoint()
+        standard = scaling.standardise(values[:, part])
+        covariance += product(standard, standard.T) / values.shape[1]
+    axes, variances = principal_axes(covariance, components)
+    variances = variances[variances > 1e-10 * variances[0]]
+    # The components are scaled together, to a mean variance of 1.
+    projection = axes[: len(variances)] / np.sqrt(variances.mean())
+    rounding = np.square(projection) @ np.where(floor > _VARIANCE_FLOOR, floor, 0)
+    floor = np.maximum(_VARIANCE_FLOOR * variances / variances.mean(), rounding)
     return replace(scaling, projection=projection, floor=floor)
 
 
@@ -301,19 +297,6 @@ def _band_scale(band: Array, beside_radar: bool) -> _Scale:
     within = np.minimum(np.maximum(ordered, low), high)
     steps = np.diff(within)
     return _Scale(low, high, within.mean(), within.std(), steps[steps > 0].min(), least)
-
-
-def _principal_components(scaling: Scaling, values: Array, count: int) -> tuple[Array, Array]:
-    """The leading axes, scaled together to a mean variance of 1, and their variances."""
-    covariance = np.zeros((len(scaling.used),) * 2)
-    for part in spans(values.shape[1], 4096):
-        checkpoint()
-        standard = scaling.standardise(values[:, part])
-        covariance += product(standard, standard.T) / values.shape[1]
-    axes, variances = principal_axes(covariance, count)
-    is_real = variances > 1e-10 * variances[0]
-    axes, variances = axes[is_real], variances[is_real]
-    return axes / np.sqrt(variances.mean()), variances / variances.mean()
 
 
 def is_linear_power(ordered: Array, beside_radar: bool = False) -> bool:
