@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import csv
 import io
-import math
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,6 +39,10 @@ class Table:
             cells.append(values)
         return cls(kinds, list(zip(*cells)))
 
+    @classmethod
+    def of_rows(cls, names: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
+        return cls.of({name: np.array(cells) for name, cells in zip(names, zip(*rows))})
+
     def geometries(self) -> Sequence[bytes]:
         """Each row's WKB, if the rows have shapes."""
         return self.polygons or [struct.pack("<BIdd", 1, 1, x, y) for x, y in self.points or ()]
@@ -54,13 +57,8 @@ class Table:
         return "\ufeff" + text.getvalue()
 
 
-def cell(value: float) -> float | None:
-    """A number for a table, without the noise of its last digits."""
-    return None if math.isnan(value) else float(f"{value:.{_DIGITS}g}")
-
-
 def _rounded(values: Any) -> Any:
-    """As `cell` does, for a whole array."""
+    """Without the noise of their last digits, and masked where they are no number."""
     is_known = np.isfinite(values)
     values = np.where(is_known, values, 0).astype(float)
     scale = 10 ** (_DIGITS - 1 - np.floor(np.log10(np.abs(values) + 1e-99))).clip(0, 22)

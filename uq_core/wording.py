@@ -35,9 +35,9 @@ def short_number(value: float) -> str:
     return f"{value:.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
-def with_interval(value: float, low: float, high: float) -> tuple[str, str]:
-    """An estimate and its interval, to the digits that the interval supports."""
-    texts = rounded((value, low, high), (high - low) / 2)
+def with_interval(value: float, low: float, high: float, margin: float = 0) -> tuple[str, str]:
+    """An estimate and its interval, to the digits that a margin supports: by default, its own."""
+    texts = rounded((value, low, high), margin or (high - low) / 2)
     return texts[0], "–" if math.isnan(low) else f"{texts[1]} to {texts[2]}"
 
 

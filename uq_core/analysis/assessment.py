@@ -18,13 +18,14 @@ from ..mapping.report_data import Preview
 from ..runtime.progress import Progress
 from ..stats.assessment import estimates
 from ..stats.assessment.estimates import Assessment, Estimate
-from ..tables import Table, cell
+from ..tables import Table
 from ..wording import listed
 from .sample import Sample
 from .zones import Zones, ZoneTotals
 
 _MOST_ZONES_NAMED = 20
 _AREA_COLUMNS = "mapped", "estimated", "standard_error", "low", "high"
+_MEAN_COLUMNS = "mapped_mean", "estimated_mean", "standard_error", "low", "high"
 
 
 @dataclass(eq=False)
@@ -144,28 +145,23 @@ class AssessedMap:
             return {"TABLE": self._quantity_table(), **dict(zip(("RMSE", "BIAS"), self.errors))}
         legend, overall = self.subject.as_legend(), self.accuracy.overall
         truths = [f"ref_{code}".replace("-", "minus") for code in legend.codes]
-        rows = [
-            (code, name, *map(cell, shares))
-            for code, name, shares in zip(legend.codes, legend.names, self.accuracy.matrix)
-        ]
+        rows = zip(legend.codes, legend.names, *self.accuracy.matrix.T)
         return {
             "TABLE": self._class_table(),
-            "MATRIX": Table({"category": int, "name": str, **dict.fromkeys(truths, float)}, rows),
+            "MATRIX": Table.of_rows(("category", "name", *truths), rows),
             "OVERALL_ACCURACY": overall.value,
             "OVERALL_ACCURACY_LOW": overall.low,
             "OVERALL_ACCURACY_HIGH": overall.high,
         }
 
     def _quantity_table(self) -> Table:
-        means = "mapped_mean", "estimated_mean", "standard_error", "low", "high"
-        figures = dict.fromkeys((*means, "total", "total_low", "total_high"), float)
-        columns = {"zone": str, f"area_{self.unit}": float, "points": int}
         rows = []
         for one in (self.whole, *self.zones):
             mean, total = one.estimates
             values = one.mapped[0], *mean, total.value, total.low, total.high
-            rows.append((one.name, one.area, len(one.members), *map(cell, values), one.lacking))
-        return Table(columns | figures | {"more_points": int}, rows)
+            rows.append((one.name, one.area, len(one.members), *values, one.lacking))
+        names = "zone", f"area_{self.unit}", "points", *_MEAN_COLUMNS
+        return Table.of_rows((*names, "total", "total_low", "total_high", "more_points"), rows)
 
     def _class_table(self) -> Table:
         """A row for each class of the whole map, which has no `zone`, and then of each zone."""
@@ -176,12 +172,10 @@ class AssessedMap:
                 if one.accuracy:
                     users, producers = one.accuracy.users[place], one.accuracy.producers[place]
                 ends = [end for own in (users, producers) for end in (own.value, own.low, own.high)]
-                row = code, name, *map(cell, (one.mapped[place], *one.estimates[place], *ends))
+                row = code, name, one.mapped[place], *one.estimates[place], *ends
                 rows.append((one.name, *row, len(one.members), one.lacking) if self.zones else row)
-        figures = [f"{name}_{self.unit}" for name in _AREA_COLUMNS]
+        names = ["category", "name", *(f"{name}_{self.unit}" for name in _AREA_COLUMNS)]
         for whose in ("users", "producers"):
-            figures += [f"{whose}_accuracy{end}" for end in ("", "_low", "_high")]
-        columns = {"category": int, "name": str, **dict.fromkeys(figures, float)}
-        if self.zones:
-            columns = {"zone": str, **columns, "points": int, "more_points": int}
-        return Table(columns, rows)
+            names += [f"{whose}_accuracy{end}" for end in ("", "_low", "_high")]
+        names = ["zone", *names, "points", "more_points"] if self.zones else names
+        return Table.of_rows(names, rows)

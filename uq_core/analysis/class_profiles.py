@@ -6,7 +6,6 @@ A bounded sample is read, so that a whole tile takes no longer than a small scen
 from __future__ import annotations
 
 import math
-from contextlib import closing
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -30,7 +29,7 @@ PLACES = 5
 #: The side of the square that is shown around a typical place, in pixels.
 SURROUNDINGS = 25
 
-_THINNED_PIXELS = 500_000
+_THINNED_SIDE = 1000
 _SAMPLED_VALUES = 1_000_000
 _GLIMPSES_A_SIDE = 4
 _GLIMPSE_SIDE = 64
@@ -71,12 +70,13 @@ def class_profiles_of(result: Result, whereabouts: Whereabouts = Whereabouts()) 
     codes = result.model.legend.codes
     whole, (result, tile) = result, max(result.tiles, key=lambda one: one.window.area)
     with open_sources(result, whereabouts) as scene:
-        thinned = _thinned_map(result)
+        thinned = scene.file.overview(1, _THINNED_SIDE)
         sampled = [_sample(scene, window) for window in _windows(scene, thinned, codes)]
         image = scene.readers[0].parts[0].file.raster
+        if whole is not result:
+            thinned = scene.open(whole.raster).overview(1, _THINNED_SIDE)
     mapped, purity, places, values = (np.concatenate(part, axis=-1) for part in zip(*sampled))
     spread = np.ma.masked_invalid(values).std(axis=1).filled(0)
-    thinned = thinned if whole is result else _thinned_map(whole)
     counts = [int(np.count_nonzero(thinned == code)) for code in codes]
     spacing = max(SURROUNDINGS, math.sqrt(result.grid.bounds.area) / (2 * PLACES))
     # Near the scene's edge, part of the picture would be blank.
@@ -142,16 +142,6 @@ def _draw_band(file: RasterFile, band: int, canvas: gdal.Dataset) -> None:
         return gdal.Warp(canvas, alone)
 
     attempt(f"“{file.label}” cannot be read.", draw, opening=True)
-
-
-def _thinned_map(result: Result) -> Array:
-    """Every so many pixels of the map, which GDAL takes from an overview."""
-    bounds = result.grid.bounds
-    step = math.ceil(math.sqrt(bounds.area / _THINNED_PIXELS))
-    size = {"buf_xsize": -(-bounds.width // step), "buf_ysize": -(-bounds.height // step)}
-    with closing(RasterFile(result.raster)) as file:
-        band = file.dataset.GetRasterBand(1)
-        return attempt(f"“{result.label}” cannot be read.", lambda: band.ReadAsArray(**size))
 
 
 def _windows(scene: ResultScene, thinned: Array, codes: tuple[int, ...]) -> list[Window]:

@@ -25,7 +25,7 @@ from ..stats.assessment.balance import plots_of
 from ..stats.assessment.estimates import Design
 from ..stats.assessment.groups import linked
 from ..tables import Table
-from ..wording import listed, short_number
+from ..wording import listed, percent, short_number
 from .points import answers_at
 
 #: Features with their labels; a vector file or spreadsheet; or the table of `review_points`.
@@ -240,7 +240,7 @@ class Sample:
             f"{ground if self.is_weighed_up else ''}"
         )
 
-    def listed_strata(self) -> Iterator[tuple[str, str, float, int]]:
+    def listed_strata(self) -> Iterator[tuple[str, str, str, str]]:
         """Each one's name, what the map says there, its share of the area, and its points."""
         strata, weights = self.design.strata[self.on_map], self.design.weights[self.on_map]
         for one in np.unique(strata):
@@ -249,12 +249,11 @@ class Sample:
             if not self.labels.subject.continuous:
                 usual = self.labels.subject.draw_names[np.bincount(own.astype(int)).argmax()]
             share = weights[strata == one].sum() / weights.sum()
-            yield self.strata.names[one], usual, share, len(own)
+            yield self.strata.names[one], usual, percent(share), f"{len(own):,}"
 
     def describe(self, progress: Progress) -> None:
         progress.info(self.summary())
-        for note in self.notes:
-            progress.warn(note)
+        progress.warn(*self.notes)
 
 
 def counted_notes(causes: Mapping[str, Array]) -> list[str]:

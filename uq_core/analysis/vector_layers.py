@@ -11,7 +11,6 @@ from ..arrays import Array
 from ..labels import sample_fields as fields
 from ..labels.attributes import as_numbers
 from ..mapping.runner import Measures
-from ..model.palette import to_rgb
 from ..model.styles import QML_SIGNATURE, VIRIDIS, attribute
 from ..model.subject import Legend, Subject
 from ..results.open_map import Map
@@ -21,7 +20,7 @@ from ..wording import short_number
 from .sample import PlacedPoints
 
 _IS_WAITING = f"coalesce(trim(\"{fields.REFERENCE}\"), '') = ''"
-_BLACK = "0,0,0,255"
+_BLACK = "#000000"
 _RANGES = 5
 _NAME_COLUMNS = {"category": fields.NAME, "base_category": "base_name"}
 
@@ -60,8 +59,8 @@ def review_layer(
 def _point_style(columns: Iterable[str], hidden: Collection[str]) -> str:
     """Rings that tell only which are labelled. Hidden fields are out of the table and the form."""
     rules = [
-        (_IS_WAITING, "To label", _ring(_BLACK, 0.9) + _ring("255,221,0,255", 0.5)),
-        ("ELSE", "Labelled", _ring(_BLACK, 0.9) + _ring("0,200,255,255", 0.5)),
+        (_IS_WAITING, "To label", _ring(_BLACK, 0.9) + _ring("#ffdd00", 0.5)),
+        ("ELSE", "Labelled", _ring(_BLACK, 0.9) + _ring("#00c8ff", 0.5)),
     ]
     widgets = "".join(
         f'<field name="{name}"><editWidget type="Hidden"/></field>' for name in hidden
@@ -70,15 +69,10 @@ def _point_style(columns: Iterable[str], hidden: Collection[str]) -> str:
         f'<column type="field" name="{name}" width="-1" hidden="{1 if name in hidden else 0}"/>'
         for name in columns
     )
-    return f"""{QML_SIGNATURE}
-<qgis version="3.22.0" styleCategories="LayerConfiguration|Symbology|Fields|Forms|AttributeTable">
-{_renderer("marker", rules)}
-<fieldConfiguration>{widgets}</fieldConfiguration>
+    form = f"""<fieldConfiguration>{widgets}</fieldConfiguration>
 <attributetableconfig><columns>{listed}</columns></attributetableconfig>
-<previewExpression>"{fields.POINT}"</previewExpression>
-<layerGeometryType>0</layerGeometryType>
-</qgis>
-"""
+<previewExpression>"{fields.POINT}"</previewExpression>"""
+    return _style("marker", rules, form)
 
 
 def parcel_style(subject: Subject, parcels: Table) -> str:
@@ -102,16 +96,12 @@ def parcel_style(subject: Subject, parcels: Table) -> str:
     rules = [(condition, label, _fill(colour)) for condition, label, colour in kinds]
     if len(answers) < len(parcels.rows):
         rules.append(("ELSE", "Not mapped: see its note", _fill("#888888", "b_diagonal")))
-    return f"""{QML_SIGNATURE}
-<qgis version="3.22.0" styleCategories="Symbology">
-{_renderer("fill", rules)}
-<layerGeometryType>2</layerGeometryType>
-</qgis>
-"""
+    return _style("fill", rules)
 
 
-def _renderer(kind: str, rules: Sequence[tuple[str, str, str]]) -> str:
-    """From each rule's filter, label and symbol layers."""
+def _style(kind: str, rules: Sequence[tuple[str, str, str]], form: str = "") -> str:
+    """From each rule's filter, label and symbol layers; and how the fields are shown, if at all."""
+    parts = "LayerConfiguration|Symbology|Fields|Forms|AttributeTable" if form else "Symbology"
     listed = "".join(
         f'<rule key="{key}" symbol="{key}" filter="{attribute(test)}" label="{attribute(label)}"/>'
         for key, (test, label, _) in enumerate(rules)
@@ -119,10 +109,13 @@ def _renderer(kind: str, rules: Sequence[tuple[str, str, str]]) -> str:
     symbols = "".join(
         f'<symbol type="{kind}" name="{key}">{rule[2]}</symbol>' for key, rule in enumerate(rules)
     )
-    return (
-        f'<renderer-v2 type="RuleRenderer"><rules key="all">{listed}</rules>'
-        f"<symbols>{symbols}</symbols></renderer-v2>"
-    )
+    return f"""{QML_SIGNATURE}
+<qgis version="3.22.0" styleCategories="{parts}">
+<renderer-v2 type="RuleRenderer"><rules key="all">{listed}</rules>
+<symbols>{symbols}</symbols></renderer-v2>
+<layerGeometryType>{0 if kind == "marker" else 2}</layerGeometryType>
+{form}</qgis>
+"""
 
 
 def _ring(colour: str, millimetres: float) -> str:
@@ -130,8 +123,7 @@ def _ring(colour: str, millimetres: float) -> str:
 
 
 def _fill(colour: str, pattern: str = "solid") -> str:
-    rgba = ",".join(map(str, (*to_rgb([colour])[0], 255)))
-    return _symbol_layer("SimpleFill", _BLACK, 0.15, color=rgba, style=pattern)
+    return _symbol_layer("SimpleFill", _BLACK, 0.15, color=colour, style=pattern)
 
 
 def _symbol_layer(kind: str, outline: str, millimetres: float, **options: object) -> str:

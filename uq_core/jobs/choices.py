@@ -6,11 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..errors import require
-from ..fitting.mixtures import (
-    require_affordable,
-    require_enough_pixels,
-    require_usable,
-)
+from ..fitting.mixtures import require_affordable, require_enough_pixels, require_usable
 from ..fitting.named_model import MOST_LABELLED
 from ..fitting.permutation_test import PermutationTest
 from ..fitting.pool import ScaledPool, most_features, prepare
@@ -61,8 +57,8 @@ def choose_categories(
         job.progress.info(
             f"Recommended: {choice.categories} categories ({choice.clarity}). {choice.reason}"
         )
-        rows = [{**one._asdict(), "recommended": 0} for one in evidence]
-        rows[counts.index(choice.categories)]["recommended"] = 1
+        rows = [(*one, int(one.categories == choice.categories)) for one in evidence]
+        table = Table.of_rows((*evidence[0]._fields, "recommended"), rows)
         if report := job.staging.targets.get("REPORT"):
             used = [*inputs.described(), ("MAX_CATEGORIES", str(max_categories))]
             used += recorded_fit(settings, "CATEGORIES")
@@ -70,7 +66,7 @@ def choose_categories(
             job.staging.write_text(report, page)
         job.progress.advance(1)
         values = {"RECOMMENDED": choice.categories, "CLARITY": choice.clarity}
-        return Outcome({**job.staging.commit(), **values, "TABLE": _table(rows)})
+        return Outcome({**job.staging.commit(), **values, "TABLE": table})
 
 
 def rank_sources(
@@ -111,14 +107,14 @@ def rank_sources(
         if known:
             rows.sort(key=lambda row: -row["gain"])
             rows = [{"rank": rank, **row} for rank, row in enumerate(rows, 1)]
-        for line in ranking_findings(rows):
-            job.progress.info(line)
+        job.progress.info(*ranking_findings(rows))
         if report := job.staging.targets.get("REPORT"):
             used = [*inputs.described(), *recorded_fit(settings)]
             used += labels.described("REFERENCE", "REFERENCE_RASTER") if labels else []
             job.staging.write_text(report, sources_page(image.name, rows, used, title))
         job.progress.advance(1)
-        return Outcome({**job.staging.commit(), "TABLE": _table(rows)})
+        table = Table.of_rows(rows[0], (row.values() for row in rows))
+        return Outcome({**job.staging.commit(), "TABLE": table})
 
 
 def _pool(
@@ -128,8 +124,3 @@ def _pool(
     require_affordable(settings, features)
     require_usable(settings, scene.sources)
     return prepare(scene, scene.sources, settings.components, settings.seed, job.workers, progress)
-
-
-def _table(rows: list[dict[str, object]]) -> Table:
-    columns = {name: type(value) for name, value in rows[0].items()}
-    return Table(columns, [tuple(row.values()) for row in rows])

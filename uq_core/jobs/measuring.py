@@ -23,7 +23,7 @@ from ..results.finding import Whereabouts
 from ..results.open_map import Map, open_map
 from ..results.outcome import Layer, Outcome
 from ..results.workspace import running
-from ..results.writer import write_class_map
+from ..results.writer import write_plain
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
@@ -72,8 +72,7 @@ def _in_zones(used: Map, zones: Zones, progress: Progress) -> Outcome:
         found.area.any(),
         f"No valid pixel of “{used.label}” lies in the zones. The first is {found.notes[0]}.",
     )
-    for warning in found.warnings():
-        progress.warn(warning)
+    progress.warn(*found.warnings())
     parcels = found.parcels()
     layer = Layer(f"Parcels · {used.label}", parcel_style(used.subject, parcels))
     return Outcome({"TABLE": found.table(), "PARCELS": parcels}, used.model, {"PARCELS": layer})
@@ -107,8 +106,7 @@ def transitions(
         if "OUTPUT" in job.staging.targets:
             windows = writing.begin("Writing").through(first.windows())
             codes = ((window, pairs.codes_in(window)) for window in windows)
-            legend = pairs.legend()
-            qml = write_class_map(job.staging, first.grid, legend, "Transition", codes, writing)
+            qml = write_plain(job, first.grid, pairs.legend(), ["Transition"], codes)
             layers["OUTPUT"] = Layer(f"Transitions · {first.label} → {second.label}", qml)
         writing.advance(1)
         return Outcome({**job.staging.commit(), "TABLE": pairs.table()}, None, layers)
@@ -208,7 +206,6 @@ def assess(
             preview.photos = photos_of(used.result, whereabouts) if used.result else []
             job.staging.write_text(report, assessment_report(assessed, preview, title))
         checked.describe(job.progress)
-        for line in findings(assessed):
-            job.progress.info(line)
+        job.progress.info(*findings(assessed))
         assessing.advance(1)
         return Outcome({**job.staging.commit(), **assessed.outputs()})

@@ -23,13 +23,12 @@ from ..model.subject import Legend
 from ..parameters.using import HIGH_MEANS, MIN_ACCURACY, MIN_CONFIDENCE, HighMeans
 from ..raster.scene import Scene
 from ..raster.spec import RasterLike, as_raster
-from ..raster.writer import RasterWriter
 from ..results.finding import Whereabouts
 from ..results.open_map import ModelMap, open_unedited
 from ..results.outcome import Layer, Outcome
 from ..results.result import Mosaic
 from ..results.workspace import running
-from ..results.writer import ResultWriter, stage_style, write_class_map
+from ..results.writer import ResultWriter, write_plain
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
@@ -63,19 +62,18 @@ def trusted_map(
     min_accuracy = MIN_ACCURACY.checked(min_accuracy)
     require(outputs.get(TRUSTED.name), "Give a path for OUTPUT.")
     with running(runtime, outputs, [TRUSTED.name]) as job:
-        checking, choosing, mapping = job.progress.split(3, 0 if sample is None else 3, 30)
+        share = 0 if sample is None else 1
+        checking, placing, choosing, mapping = job.progress.split(3, share, 2 * share, 30)
         used = open_unedited(job, result, whereabouts, checking, exact)
+        model = replace(used.result.model, subject=used.legend)  # This refuses a regression.
         if sample is not None:
-            placing, choosing = choosing.split(1, 2)
             points = checked_sample(place_points(used, sample, field, placing), None, choosing)
             threshold = _promised_threshold(points, min_accuracy, choosing)
         else:
             _require_like_labelled(used, choosing)
         totals = Totals(len(used.legend.codes))
-        model = replace(used.result.model, subject=used.legend)
         layer = _written(used, model, _kept(used, threshold, totals, mapping), mapping)
-        for line in _summary(totals, used.legend, threshold):
-            job.progress.info(line)
+        job.progress.info(*_summary(totals, used.legend, threshold))
         mapping.advance(1)
         numbers = {"TRUSTED_SHARE": totals.mean("kept"), "THRESHOLD": threshold}
         return Outcome({**job.staging.commit(), **numbers}, model, {TRUSTED.name: layer})
@@ -114,7 +112,7 @@ def _written(used: ModelMap, model: Model, windows: Iterable[Mapped], progress: 
             (block.window, block.image(*TRUSTED.values(model, measures)))
             for block, _, measures, _ in windows
         )
-        qml = write_class_map(used.job.staging, used.grid, used.legend, title, codes, progress)
+        qml = write_plain(used.job, used.grid, used.legend, [title], codes)
         return Layer(f"{title} · {used.label}", qml)
     given, source, output, filed_as = used.result.output, used.source, TRUSTED, ""
     if given.role is Role.MAP_WITHOUT_ADDED:
@@ -200,13 +198,7 @@ def overlay(
     with running(runtime, outputs, ["OUTPUT"]) as job, Scene() as scene:
         pair = Pair(job, scene, category, uncertainty, band)
         colours, fade = colours or pair.colours(), pair.fade(high_means, maximum)
-        target, bands = job.staging.targets["OUTPUT"], ("red", "green", "blue", "alpha")
-        draft = job.staging.draft(target)
-        with RasterWriter(draft, target.name, scene.grid, bands, Picture.encoding) as writer:
-            for window, picture in pair.faded(colours, fade):
-                writer.write(window, picture)
-            writer.finish()
+        bands = "red", "green", "blue", "alpha"
+        qml = write_plain(job, scene.grid, Picture(), bands, pair.faded(colours, fade))
         job.progress.info(f"Full colour is {fade.full:.3g}, and white is {fade.white:.3g}.")
-        qml = stage_style(job.staging, target, Picture(), job.progress)
-        layer = Layer(f"Faded by {fade.title}", qml)
-        return Outcome(job.staging.commit(), None, {"OUTPUT": layer})
+        return Outcome(job.staging.commit(), None, {"OUTPUT": Layer(f"Faded by {fade.title}", qml)})

@@ -213,8 +213,7 @@ def read_labelled(
         gathered.add(scene, window)
     codes = sorted(gathered.counts)
     left_out = tuple(labels.left_out(np.flatnonzero(gathered.owner_counts), codes))
-    for sentence in left_out:
-        progress.warn(sentence)
+    progress.warn(*left_out)
     require(
         codes,
         f"“{labels.name}” labels no valid pixel of “{scene.sources[0].name}”. "

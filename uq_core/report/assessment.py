@@ -11,7 +11,7 @@ from ..mapping.report_data import Preview
 from ..model.styles import VIRIDIS, Ramp, Style
 from ..model.subject import Legend, Quantity
 from ..stats.assessment.estimates import Estimate
-from ..wording import percent, rounded
+from ..wording import rounded, with_interval
 from . import page
 from .figures.canvas import chart
 from .page import Html
@@ -47,7 +47,7 @@ def _figures(assessed: AssessedMap, district: District) -> Iterator[tuple[str, .
     for (name, unit, factor), own, mapped in zip(kinds, district.estimates, district.mapped):
         own_margin = factor * (_narrowest([own]) if subject.continuous else margin)
         [on_map] = rounded([factor * mapped], own_margin)
-        yield name, unit, *_written(own.times(factor), own_margin), on_map
+        yield name, unit, *_written(own, factor, own_margin), on_map
 
 
 def _narrowest(estimates: Sequence[Estimate]) -> float:
@@ -55,9 +55,9 @@ def _narrowest(estimates: Sequence[Estimate]) -> float:
     return min(((one.high - one.low) / 2 for one in estimates if one.high > one.low), default=0)
 
 
-def _written(estimate: Estimate, margin: float) -> tuple[str, str]:
-    value, _, low, high = rounded(estimate, margin)
-    return value, "–" if math.isnan(estimate.low) else f"{low} to {high}"
+def _written(estimate: Estimate, factor: float, margin: float) -> tuple[str, str]:
+    value, _, low, high = estimate.times(factor)
+    return with_interval(value, low, high, margin)
 
 
 def _total_unit(own: str, of_area: str) -> tuple[str, float]:
@@ -95,14 +95,13 @@ def assessment_report(assessed: AssessedMap, preview: Preview, title: str) -> st
         estimates, accuracy, *evidence = _class_sections(assessed, style)
     notes = page.section("About the sample", *sample.notes or ["Every point counts."])
     header = "Stratum", "Mostly mapped as", "Share of the area", "Labelled points"
-    rows = [(*words, percent(share), count) for *words, share, count in sample.listed_strata()]
     strata = f"The points of “{sample.name}” lie at random within these parts of the map."
     return page.page(
         title,
         sheet(preview, style, estimates, accuracy, notes, name=name),
         _by_zone(assessed) if assessed.zones else "",
         *evidence,
-        page.section("Strata", strata, page.table(header, rows)),
+        page.section("Strata", strata, page.table(header, sample.listed_strata())),
         page.section("Method", method, *_OF_INTERVALS),
     )
 
@@ -165,7 +164,7 @@ def _class_sections(assessed: AssessedMap, legend: Legend) -> Iterator[Html]:
     yield page.section("Accuracy", lead, page.small(assessed.sample.summary()))
     margin = 100 * _narrowest([*found.users, *found.producers])
     shares = [
-        (name, *_written(users.times(100), margin), *_written(producers.times(100), margin))
+        (name, *_written(users, 100, margin), *_written(producers, 100, margin))
         for name, users, producers in zip(names, found.users, found.producers)
     ]
     yield page.section(

@@ -75,7 +75,7 @@ def key(style: Style | None) -> Html:
         return tag("p", *swatches(style), class_="key")
     if not isinstance(style, Ramp):
         return Html("")
-    unit = style.unit.replace("nats", "")  # A client has no use for the unit of entropy.
+    unit = "" if style.unit == "nats" else style.unit  # A client has no use for that unit.
     least = (style.high - style.low) / 1000
     values = [end if abs(end) > least else 0 for end in (style.low, style.high)]
     ends = [tag("span", f"{short_number(end)} {unit}") for end in values]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -37,6 +37,9 @@ from .outcome import Layer, Outcome
 from .remembered import remember
 from .seen_labels import remember_map
 from .workspace import Job
+
+#: Each window with its values.
+Parts = Iterable[tuple[Window, Array]]
 
 FILES = ("MODEL", "REPORT")
 
@@ -97,8 +100,7 @@ def write_maps(
             data = ReportData(preview, summary, source, scene.fill_notes, job.workers, reporting)
             job.staging.write_text(targets["REPORT"], report(data))
         layers = writer.finish(finishing)
-    for line in (*summary.lines(), *summary.caveats()):
-        progress.info(line)
+    progress.info(*summary.lines(), *summary.caveats())
     if model.caveat:
         (progress.warn if model.is_applied else progress.info)(model.caveat)
     finishing.advance(1)
@@ -192,7 +194,7 @@ class ResultWriter(ExitStack):
             writer.finish(metadata | {"MODEL": text} if embed else metadata)
             if not embed:
                 staging.write_text(target, text, MODEL_SIDECAR)
-            qml = stage_style(staging, target, output.style(model), progress)
+            qml = _stage_style(staging, target, output.style(model), progress)
             layers[output.name] = Layer(f"{output.titled(model)} · {dates}", qml)
         return layers
 
@@ -201,25 +203,19 @@ def _map_of(output: Output) -> str:
     return measure_of(output, _MAP)
 
 
-def write_class_map(
-    staging: Staging,
-    grid: Grid,
-    legend: Legend,
-    title: str,
-    windows: Iterable[tuple[Window, Array]],
-    progress: Progress,
-) -> str:
-    """OUTPUT as a map with names and no model, from each window's codes. Gives its style."""
-    target = staging.targets["OUTPUT"]
-    with RasterWriter(staging.draft(target), target.name, grid, [title], legend.encoding) as writer:
-        for window, codes in windows:
-            writer.write(window, codes)
+def write_plain(job: Job, grid: Grid, style: Style, bands: Sequence[str], parts: Parts) -> str:
+    """OUTPUT as a raster with no model, such as a map with only its names. Gives its style."""
+    staging, target = job.staging, job.staging.targets["OUTPUT"]
+    with RasterWriter(staging.draft(target), target.name, grid, bands, style.encoding) as writer:
+        for window, values in parts:
+            writer.write(window, values)
         writer.finish()
-    staging.write_text(target, category_names(legend.codes, legend.names), NAMES_SIDECAR)
-    return stage_style(staging, target, legend, progress)
+    if isinstance(style, Legend):
+        staging.write_text(target, category_names(style.codes, style.names), NAMES_SIDECAR)
+    return _stage_style(staging, target, style, job.progress)
 
 
-def stage_style(staging: Staging, raster: Path, style: Style, progress: Progress) -> str:
+def _stage_style(staging: Staging, raster: Path, style: Style, progress: Progress) -> str:
     """Put the style beside the raster, where QGIS looks for it on opening the file."""
     qml, target = to_qml(style), raster.with_suffix(".qml")
     is_foreign = target.is_file() and QML_SIGNATURE.encode() not in target.read_bytes()

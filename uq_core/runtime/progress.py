@@ -76,11 +76,13 @@ class Progress:
             seconds_left = (now - self._told[0]) * (1 - fraction) / fraction
             self.feedback.status(f"{self._title}: about {_duration(seconds_left)} left")
 
-    def info(self, text: str) -> None:
-        self.feedback.info(text)
+    def info(self, *lines: str) -> None:
+        for line in lines:
+            self.feedback.info(line)
 
-    def warn(self, text: str) -> None:
-        self.feedback.warn(text)
+    def warn(self, *lines: str) -> None:
+        for line in lines:
+            self.feedback.warn(line)
 
 
 def _duration(seconds: float) -> str:

@@ -224,3 +224,10 @@ def test_an_applied_quantity_is_called_unchecked(woods, tmp_path):
     assert uq_core.inspect(path, 5, 5).verdict().endswith(". The bounds are unchecked.")
     verdict = uq_core.inspect(woods.paths["MEAN"], 5, 5).verdict()
     assert "unchecked" not in verdict
+
+
+@pytest.mark.parametrize("count", [0, 100])
+def test_a_quantity_has_no_trusted_part_with_or_without_a_sample(count, woods, tmp_path):
+    sample = plots(woods.height, count, seed=1) if count else None
+    with pytest.raises(PixelUQError, match="This is a regression"):
+        uq_core.trusted_map(woods.paths["MEAN"], {"OUTPUT": tmp_path / "t.tif"}, sample=sample)
