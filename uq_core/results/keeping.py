@@ -20,8 +20,7 @@ from ..raster.spec import Raster
 from ..raster.writer import DOMAIN, what_gdal_can_write, write_the_rest
 from ..runtime.staging import MODEL_SIDECAR, Staging, writing
 from .finding import SourceLost, Whereabouts, open_sources
-from .links import Link
-from .locator import LOCATOR_FORMAT
+from .locator import LOCATOR_FORMAT, Link
 from .result import NotAResult, Result
 
 _SIDECARS = (MODEL_SIDECAR, ".aux.xml", ".ovr")
