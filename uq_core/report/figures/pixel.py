@@ -6,6 +6,7 @@ Violins are drawn on one axes with a few collections, as a click must be answere
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -232,7 +233,9 @@ def _edges(shown: list[Predictive]) -> Array:
 def _heights(predictive: Predictive, edges: Array) -> Array:
     """The density between the bounds, lower as more of the probability lies on them."""
     between = 1 - (predictive.on_floor + predictive.on_ceiling).item()
-    below = np.clip(predictive.cdf(edges), predictive.on_floor, 1 - predictive.on_ceiling)
+    # The recalibration's slope is noisy, and would draw peaks that are not there.
+    smooth = replace(predictive, recalibration=None)
+    below = np.clip(smooth.cdf(edges), smooth.on_floor, 1 - smooth.on_ceiling)
     masses = np.maximum(np.diff(below), 0)
     masses = np.minimum(masses, _HIGHEST_PEAK * masses.mean())
     return _TALLEST * between * masses / (masses.max() or 1)
