@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from uq_core.stats.calibration.experts import calibrate_learner
 from uq_core.stats.calibration.labels import ClassLabels
+from uq_core.stats.calibration.pool_fit import calibrate_learner
 
 
 def labels_of(examples):

@@ -11,7 +11,6 @@ from itertools import zip_longest
 
 import numpy as np
 
-from ..arrays import Array
 from ..errors import require
 from ..model.model import Model
 from ..parameters.settings import Gaps
@@ -162,8 +161,8 @@ def read_as_fitted(scene: Scene, model: Model, gaps: Gaps, progress: Progress) -
         if scene.detects_fill:
             reader = reader.reading(_without_blank_dates(reader, scaling, progress))
         choices.append(_gaps_of(reader.source, fitted, scaling, gaps, model, progress))
-        reader = reader.reading(with_both_fills(reader, fitted, progress, scene.detects_fill))
-        scene.readers[index] = reader.reading(in_fitted_units(reader, fitted, scaling, progress))
+        reader = reader.reading(_with_both_fills(reader, fitted, progress, scene.detects_fill))
+        scene.readers[index] = reader.reading(_in_fitted_units(reader, fitted, scaling, progress))
     scene.settle_gaps(choices, progress)
 
 
@@ -212,13 +211,19 @@ def _gaps_of(
     return choice
 
 
-def with_both_fills(
-    reader: SourceReader, fitted: Source, progress: Progress, detect: bool = True
+def _with_both_fills(
+    reader: SourceReader, fitted: Source, progress: Progress, detect: bool
 ) -> Source:
     """A cut-out may lack the border that gives its fill away; a new tile may have its own."""
     source, old = reader.source, fitted.fill
     if detect:
-        dark = _dark_bands(reader, progress) if old.zero_bands else set()
+        # Where a band's values reach down to 0, that may be data.
+        dark = {
+            position
+            for stack, _ in (reader.placed if old.zero_bands else ())
+            for position, band in zip(stack.positions, stack.miniature(progress))
+            if FlatArea(band[None], 0).gap <= NEAR
+        }
         zero_bands = tuple(position for position in old.zero_bands if position not in dark)
         carried = replace(old, zero_bands=zero_bands, valid=())
     else:
@@ -230,24 +235,20 @@ def with_both_fills(
     return replace(source, fill=carried | source.fill, offsets=offsets)
 
 
-def _dark_bands(reader: SourceReader, progress: Progress) -> set[int]:
-    """The places of the bands whose values reach down to 0, so that 0 may be data."""
-    return {
-        position
-        for stack, _ in reader.placed
-        for position, band in zip(stack.positions, stack.miniature(progress))
-        if FlatArea(band[None], 0).gap <= NEAR
-    }
-
-
-def in_fitted_units(
+def _in_fitted_units(
     reader: SourceReader, fitted: Source, scaling: Scaling, progress: Progress
 ) -> Source:
     """The reader's source, with an offset that it or the model's files lost. Others are refused."""
     source = reader.source
     if len(scaling.used) < _FEWEST_BANDS or scaling.logarithms:
         return source
-    dark, mean, bright = _levels(reader, progress)[list(scaling.used)].T
+    levels = np.full((len(source.bands), 3), np.nan)
+    for stack, _ in reader.placed:
+        values = stack.true_values(source.fill, stack.miniature(progress), source.offsets)
+        for position, band in zip(stack.positions, values):
+            if len(seen := thinned(band[np.isfinite(band)])):
+                levels[position] = *np.quantile(seen, (0.02, 0.98)), seen.mean()
+    dark, bright, mean = levels[list(scaling.used)].T
     fitted_dark, fitted_bright = scaling.usual_range
     with np.errstate(all="ignore"):
         ratios = np.maximum(abs(dark), abs(bright)) / np.maximum(abs(fitted_dark), fitted_bright)
@@ -277,16 +278,3 @@ def in_fitted_units(
             source, offsets=(fitted.offsets if shift > 0 else (0.0,) * len(fitted.bands))
         )
     return source
-
-
-def _levels(reader: SourceReader, progress: Progress) -> Array:
-    """(bands, 3) each band's dark, mean and bright true value. NaN if none was seen."""
-    levels = np.full((len(reader.source.bands), 3), np.nan)
-    for stack, _ in reader.placed:
-        stored = stack.miniature(progress)
-        values = stack.true_values(reader.source.fill, stored, reader.source.offsets)
-        for position, band in zip(stack.positions, values):
-            if len(seen := thinned(band[np.isfinite(band)])):
-                dark, bright = np.quantile(seen, (0.02, 0.98))
-                levels[position] = dark, seen.mean(), bright
-    return levels

@@ -72,13 +72,8 @@ def imported_model(
     zeros, count = np.zeros(len(totals)), len(totals)
     scaling = Scaling(count, tuple(range(count)), zeros, 2 * totals, zeros, totals, None, zeros)
     ensemble = ImportedEnsemble(len(described), len(files), tuple(range(len(files))), each == 1)
-    return Model(
-        (source,),
-        Predictor((scaling,), ensemble, None),
-        _legend(described, typed),
-        IMPORTED_DRAWS,
-        True,
-    )
+    predictor, legend = Predictor((scaling,), ensemble, None), _legend(described, typed)
+    return Model((source,), predictor, legend, IMPORTED_DRAWS, True)
 
 
 def _open(scene: Scene, raster: Raster, chosen: Sequence[int]) -> RasterFile:
@@ -88,11 +83,9 @@ def _open(scene: Scene, raster: Raster, chosen: Sequence[int]) -> RasterFile:
     at_zero = tuple(
         band for band in bands if file.dataset.GetRasterBand(band).GetNoDataValue() == 0
     )
-    return (
-        scene.open(replace(raster, overrides=replace(raster.overrides, ignore_nodata=at_zero)))
-        if at_zero and len(chosen or bands) > 1
-        else file
-    )
+    if not at_zero or len(chosen or bands) == 1:
+        return file
+    return scene.open(replace(raster, overrides=replace(raster.overrides, ignore_nodata=at_zero)))
 
 
 def _in_order(part: Part, first: Part) -> Part:
@@ -118,13 +111,8 @@ def _in_order(part: Part, first: Part) -> Part:
 def _legend(described: Sequence[str], typed: Sequence[str]) -> Legend:
     codes = tuple(range(1, len(described) + 1))
     own = [name or f"Class {code}" for code, name in zip(codes, described)]
-    given = (
-        in_legend_order(list(typed), Legend(codes, tuple(own), palette(len(codes))))
-        if any(typed)
-        else own
-    )
-    names = [
-        name if given.count(name) == 1 or any(typed) else f"{name} ({code})"
-        for name, code in zip(given, codes)
-    ]
+    if any(typed):
+        names = list(in_legend_order(list(typed), Legend(codes, tuple(own), palette(len(codes)))))
+    else:
+        names = [one if own.count(one) == 1 else f"{one} ({code})" for one, code in zip(own, codes)]
     return Legend(codes, tuple(names), colours_for(names), named=True)

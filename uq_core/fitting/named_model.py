@@ -19,7 +19,7 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment.scores import ClassScores, Scores
 from ..stats.calibration.ensemble import CalibratedEnsemble
-from ..stats.calibration.experts import Categories, calibrate_categories, categories_of
+from ..stats.calibration.pool_fit import Categories, calibrate_categories, categories_of
 from ..stats.ensemble import Ensemble
 from ..stats.predictor import Predictor, Sensor, floor_of
 from ..wording import percent
@@ -103,7 +103,8 @@ def name_from_reference(
     described = list(labels.described("REFERENCE", "REFERENCE_RASTER"))
     if models[1:]:
         described.append(("MORE_RESULTS", ", ".join(one.sources[0].name for one in models[1:])))
-    now = set(zip(known.classes.codes, known.classes.names))
+    unchanged = set(zip(known.classes.codes, known.classes.names))
+    unchanged &= set(zip(first.legend.codes, first.legend.names))
     model = replace(
         first,
         sources=scene.sources,
@@ -114,11 +115,7 @@ def name_from_reference(
         coverage=(),
         unchecked=unchecked_by(known),
         labelled_shares=pools.ensemble.prior,
-        former_names=tuple(
-            (name, code)
-            for name, code in first.former_names
-            if (code, dict(zip(first.legend.codes, first.legend.names)).get(code)) in now
-        ),
+        former_names=tuple(one for one in first.former_names if one[1] in dict(unchanged)),
         label_sets=tuple(one for model in models for one in model.label_sets),
     )
     named = NamedModel(model, agreement, scores, known.left_out)

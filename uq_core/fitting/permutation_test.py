@@ -16,9 +16,8 @@ from ..parameters.settings import Settings
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment.scores import mean_with_interval
-from ..stats.calibration.experts import Categories, calibrate_categories
 from ..stats.calibration.labels import ClassLabels
-from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD
+from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD, Categories, calibrate_categories
 from ..stats.ensemble import Ensemble
 from ..stats.predictor import Predictor, features_by_source
 from .calibration import class_labels

@@ -21,9 +21,8 @@ from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment.scores import ClassScores, Scores
-from ..stats.calibration.experts import calibrate_learner
 from ..stats.calibration.ferns import FernFit
-from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD, Calibrated
+from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD, Calibrated, calibrate_learner
 from ..stats.draws import Members
 from ..stats.learning.examples import Examples
 from ..stats.predictor import Predictor

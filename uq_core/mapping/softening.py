@@ -27,9 +27,8 @@ def with_softening(
         is_new: whether the model was fitted on another scene.
     """
     predictor, softening = model.predictor, model.predictor.softening
-    if not any(source.is_bridged for source in model.sources) or (
-        softening and softening.rate is not None
-    ):
+    is_fitted = softening is not None and softening.rate is not None
+    if is_fitted or not any(source.is_bridged for source in model.sources):
         return model
     pieces = _pieces(scene, progress)
     if not any(np.isnan(block.values).any() for block in pieces.values()):

@@ -48,6 +48,8 @@ def fit_tables(
         earlier: (C, K) as how many labels of each class an earlier naming of a category counts.
     """
     groups, found = labels.groups[used], []
+    # Only mixtures know how much of the fitted scene each category takes.
+    scene = ensemble.weights if isinstance(ensemble, MixtureEnsemble) else np.ones(ensemble.outputs)
     at_once = max(1, _DRAWS_AT_ONCE // (ensemble.outputs * max(1, len(groups))))
     for part in spans(ensemble.size, at_once):
         # The same for every sensor and fold, as if each member had labels of its own.
@@ -63,7 +65,7 @@ def fit_tables(
         )
         if labels.is_chosen:
             evenness = _EVEN_SHARES * len(np.unique(labels.classes)) / labels.group_count
-            found.append(_of_chosen(weighted, earlier, _scene_shares(ensemble), evenness))
+            found.append(_of_chosen(weighted, earlier, scene / scene.sum(), evenness))
         else:
             found.append(_of_sample(weighted, earlier))
     tables, priors = zip(*found)
@@ -114,13 +116,6 @@ def _of_chosen(
         tables = _by_category(priors[..., None] * given_class)
         priors = (tables @ scene + evenness / count) / (1 + evenness)
     return tables, priors.mean(axis=0)
-
-
-def _scene_shares(ensemble: Ensemble) -> Array:
-    """How much of the fitted scene each category takes. Only mixtures know."""
-    if isinstance(ensemble, MixtureEnsemble):
-        return ensemble.weights / ensemble.weights.sum()
-    return np.full(ensemble.outputs, 1 / ensemble.outputs)
 
 
 def _pseudo_counts(means: Array, chances: Array) -> Array:

@@ -75,14 +75,10 @@ class Expert:
         return self.ensemble.outputs if self.tables is None else int(self.tables.shape[1])
 
     def members(self, chosen: slice | Array) -> Expert:
-        densities = self.densities
-        return Expert(
-            self.ensemble.members(chosen),
-            None if self.tables is None else self.tables[chosen],
-            self.power,
-            densities.members(chosen) if densities and densities.size > 1 else densities,
-            self.ferns,
-        )
+        tables, densities = None if self.tables is None else self.tables[chosen], self.densities
+        if densities and densities.size > 1:
+            densities = densities.members(chosen)
+        return Expert(self.ensemble.members(chosen), tables, self.power, densities, self.ferns)
 
     def evidence(self, pixels: Array, prior: Array) -> Evidence:
         scores, log_prior = self.ensemble.draw(pixels), _logarithms(prior)

@@ -9,7 +9,7 @@ from uq_core.errors import PixelUQError
 from uq_core.stats.calibration.blend import Blend
 from uq_core.stats.calibration.densities import fit_densities, fit_students
 from uq_core.stats.calibration.ensemble import CalibratedEnsemble, Expert, Familiarity
-from uq_core.stats.calibration.experts import Categories, calibrate_categories
+from uq_core.stats.calibration.pool_fit import Categories, calibrate_categories
 from uq_core.stats.learning.examples import Examples, FitResult
 from uq_core.stats.learning.networks import NetworkEnsemble
 
