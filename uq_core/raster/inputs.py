@@ -16,6 +16,8 @@ from .spec import RASTER_TYPES, Raster, RasterLike, Shapes, as_raster, as_raster
 
 MOST_BANDS = 1024
 _MOST_BITS = 53  # as many as a float64 holds
+# Ends the recorded EXTENT of a run that read past it. Those of earlier releases did not.
+_WITH_SURROUNDINGS = " (with its surroundings)"
 _RASTER_LISTS = "more_bands", "added", "date_masks"
 _NUMBER_LISTS = "bands added_bands extent mask_values mask_bits nodata added_nodata".split()
 _OF_SECOND_DATE = {
@@ -138,6 +140,13 @@ class Inputs:
         """The files of all sources."""
         return [as_raster(raster) for raster in (self.image, *self.more_bands, *self.added)]
 
+    @property
+    def _reads_past_extent(self) -> bool:
+        """Not with a mask: a result does not record what that hid out there."""
+        later = self.second_date
+        masks = self.mask, self.mask_raster, later and (later.mask_raster or self.date_masks)
+        return bool(self.extent) and not any(masks)
+
     def described(self) -> tuple[tuple[str, str], ...]:
         """(parameter, value) of all that was set, with no path in it."""
         rasters = {"image": [self.image], **{name: getattr(self, name) for name in _RASTER_LISTS}}
@@ -150,6 +159,8 @@ class Inputs:
         for name in _NUMBER_LISTS:
             value = getattr(self, name) or ""
             values[name] = value if isinstance(value, str) else ", ".join(map(str, value))
+        if self._reads_past_extent:
+            values["extent"] = f"{values['extent']}{_WITH_SURROUNDINGS}"
         values |= {"mask_band": self.mask_band, "gaps": self.gaps and self.gaps.label}
         values["detect_fill"] = str(self.detect_fill)
         texts = ((name.upper(), str(value or "")) for name, value in values.items())
@@ -159,13 +170,10 @@ class Inputs:
 
 
 def is_cut_out(described: Iterable[tuple[str, str]]) -> bool:
-    """Whether a run with these settings reads the surroundings of its pixels past its edge.
-
-    It does past EXTENT, but not with a mask: a result does not record what that hid out there.
-    """
-    names = {name for name, _ in described}
-    has_masks = names & {"MASK", "MASK_RASTER", "AFTER_MASK_RASTER"}
-    return "EXTENT" in names and not (has_masks or names >= {"AFTER", "DATE_MASKS"})
+    """Whether a run with these settings reads past its edge. A fusion never does."""
+    settings = dict(described)
+    is_fusion = "MORE_RESULTS" in settings
+    return settings.get("EXTENT", "").endswith(_WITH_SURROUNDINGS) and not is_fusion
 
 
 def as_inputs(inputs: Inputs | RasterLike) -> Inputs:

@@ -19,16 +19,20 @@ _Spans = tuple[Array, list[Array]]
 
 _TIE = 1e-7  # a place on the line between two pixels takes the second
 _LEAST_SHARE = 1e-6
+# A box that reaches further than this past the values has no mean. Saved results rely on that.
+_MOST_OVERHANG = 2.0001
 
 
 def resampled(values: Array, method: str, places: Sequence[Sequence[Array]]) -> Array:
     """At the centres of the target's pixels or, for "average", between two of their corners."""
-    for columns, rows in places:
-        columns.clip(0.5, values.shape[2] - 0.5, out=columns)
-        rows.clip(0.5, values.shape[1] - 0.5, out=rows)
-    if method == "average":
-        return _average(values, *places)
-    return (_nearest if method == "near" else _bilinear)(values, *places)
+    is_beyond = np.zeros((1, 1), bool)
+    for place in places:
+        for along, length in zip(place, (values.shape[2], values.shape[1])):
+            if method == "average" and max(-along.min(), along.max() - length) > _MOST_OVERHANG:
+                is_beyond = is_beyond | (abs(along - length / 2) > length / 2 + _MOST_OVERHANG)
+            along.clip(0.5, length - 0.5, out=along)
+    found = {"near": _nearest, "bilinear": _bilinear, "average": _average}[method](values, *places)
+    return np.where(is_beyond, np.nan, found) if is_beyond.any() else found
 
 
 def _nearest(values: Array, centres: Sequence[Array]) -> Array:

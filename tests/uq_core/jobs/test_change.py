@@ -176,12 +176,15 @@ def test_an_extent_is_a_piece_of_the_whole_map(reads_past_its_edge, run, tmp_pat
     (before, after), outcome = run
     extent = files.WEST + 200, files.NORTH - 700, files.WEST + 600, files.NORTH - 200
     inputs, piece = Inputs(before, after=after, extent=extent), tmp_path / "piece.tif"
+    entropy, named = tmp_path / "entropy.tif", tmp_path / "named.tif"
     with monkeypatch.context() as patch:
         if not reads_past_its_edge:
-            patch.setattr("uq_core.raster.scene.is_cut_out", lambda _: False)
-        uq_core.apply(outcome["CATEGORY"], inputs, {"MAGNITUDE": piece})
+            patch.setattr(Inputs, "_reads_past_extent", False)
+        uq_core.apply(outcome["CATEGORY"], inputs, {"MAGNITUDE": piece, "ENTROPY": entropy})
     found, whole = files.read(piece), files.read(outcome["MAGNITUDE"])[20:70, 20:60]
     assert np.allclose(found, whole, atol=0.001) == reads_past_its_edge
     column = int(np.abs(found - whole)[0].argmax())
     magnitude = uq_core.inspect(piece, column, 0).measures["magnitude"]
     assert magnitude == pytest.approx(found[0, column], abs=0.001)
+    uq_core.name_classes(piece, {"ENTROPY": named}, "kept, cleared")
+    np.testing.assert_allclose(files.read(named), files.read(entropy), atol=0.001)

@@ -331,3 +331,20 @@ def test_a_source_reaches_the_edge_of_the_earth():
     )
     assert 0.5 < np.isfinite(found).mean() < 0.7
     np.testing.assert_array_equal(np.nan_to_num(found[0], nan=-1), expected.ReadAsArray())
+
+
+@pytest.mark.skipif(int(gdal.VersionInfo()) < 3_06_00_00, reason="its warper allows no overhang")
+@pytest.mark.parametrize("tilt", [0, 0.3])
+def test_a_much_finer_source_ends_where_it_did_in_saved_results(tilt):
+    """Those were averaged by GDAL, with a rim of three pixels of nodata."""
+    fine = Grid(200, 150, (57, 1, tilt, -45.6, tilt, -1))
+    target = Grid(30, 25, (0, 13, 0, 0, 0, -13))
+    values = np.random.default_rng(0).normal(size=(1, 150, 200))
+    source, warped = fine.crop(fine.bounds.grown(3)).canvas(1), target.canvas(1)
+    source.WriteRaster(0, 0, 206, 156, np.pad(values[0], 3, constant_values=np.nan).tobytes())
+    options = {"resampleAlg": "average", "srcNodata": "nan", "dstNodata": "nan"}
+    gdal.Warp(warped, source, warpOptions=["INIT_DEST=NO_DATA", "XSCALE=1", "YSCALE=1"], **options)
+    found = Placement(fine, target, "fine").read(
+        lambda window: values[(..., *window.slices_in(fine.bounds))].copy(), 1, target.bounds
+    )
+    np.testing.assert_allclose(found[0], warped.ReadAsArray(), atol=1e-5)

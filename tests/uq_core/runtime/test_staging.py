@@ -1,7 +1,6 @@
 """Outputs under the rules of Windows and of shared drives, imposed on Linux."""
 
 import os
-import time
 from pathlib import Path
 
 import pytest
@@ -50,16 +49,14 @@ def test_a_passing_lock_at_the_end_loses_nothing(locked, tmp_path, monkeypatch):
     (tmp_path / "b.txt").write_text("old")
 
     def lock(_staged):
-        until = time.monotonic() + 0.3
-        refused.append(
-            windows.impose_locks(
-                monkeypatch, lambda path: path.name == locked and time.monotonic() < until
-            )
-        )
+        def is_held(path):
+            return path.name == locked and len(refused[0]) < 3
+
+        refused.append(windows.impose_locks(monkeypatch, is_held))
 
     refused = []
     write({"A": tmp_path / "a.txt", "B": tmp_path / "b.txt"}, lock)
-    assert refused[0]
+    assert len(refused[0]) == 3
     assert files.contents(tmp_path) == {"a.txt": b"new", "b.txt": b"new"}
 
 
