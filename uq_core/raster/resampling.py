@@ -21,18 +21,17 @@ _TIE = 1e-7  # a place on the line between two pixels takes the second
 _LEAST_SHARE = 1e-6
 # A box that reaches further than this past the values has no mean. Saved results rely on that.
 _MOST_OVERHANG = 2.0001
+# Wider boxes are few, and summed sooner row by row than pixel by pixel.
+_WIDEST_STEPPED = 48
 
 
 def resampled(values: Array, method: str, places: Sequence[Sequence[Array]]) -> Array:
     """At the centres of the target's pixels or, for "average", between two of their corners."""
-    is_beyond = np.zeros((1, 1), bool)
-    for place in places:
-        for along, length in zip(place, (values.shape[2], values.shape[1])):
-            if method == "average" and max(-along.min(), along.max() - length) > _MOST_OVERHANG:
-                is_beyond = is_beyond | (abs(along - length / 2) > length / 2 + _MOST_OVERHANG)
-            along.clip(0.5, length - 0.5, out=along)
-    found = {"near": _nearest, "bilinear": _bilinear, "average": _average}[method](values, *places)
-    return np.where(is_beyond, np.nan, found) if is_beyond.any() else found
+    if method == "average":
+        return _average(values, *places)
+    [(columns, rows)] = places
+    centres = columns.clip(0.5, values.shape[2] - 0.5), rows.clip(0.5, values.shape[1] - 0.5)
+    return (_nearest if method == "near" else _bilinear)(values, centres)
 
 
 def _nearest(values: Array, centres: Sequence[Array]) -> Array:
@@ -56,12 +55,16 @@ def _bilinear(values: Array, centres: Sequence[Array]) -> Array:
 
 def _average(values: Array, first: Sequence[Array], last: Sequence[Array]) -> Array:
     """The means over boxes with these opposite corners."""
-    across, down = (
-        _spans(np.minimum(one, other), abs(one - other) + _TIE / 2, values)
-        for one, other in zip(first, last)
-    )
+    spans, overhangs = [], np.zeros((1, 1), bool)
+    for one, other, length in zip(first, last, (values.shape[2], values.shape[1])):
+        low, high = np.minimum(one, other), np.maximum(one, other)
+        overhangs = overhangs | (low < -_MOST_OVERHANG) | (high > length + _MOST_OVERHANG)
+        low, high = low.clip(0.5, length - 0.5), high.clip(0.5, length - 0.5)
+        spans.append(_spans(low, high - low + _TIE / 2, values))
+    across, down = spans
     means, gaps = _means(values, across, down)
     means[:, gaps[0], gaps[1]] = _means_beside_gaps(values, across, down, gaps)
+    np.copyto(means, np.nan, where=overhangs)
     return means
 
 
@@ -74,8 +77,10 @@ def _spans(low: Array, size: Array | float, values: Array) -> _Spans:
 
 
 def _means(values: Array, across: _Spans, down: _Spans) -> tuple[Array, Array]:
-    """The means, and the (2, n) rows and columns where a gap has made one NaN."""
-    if across[0].shape == down[0].shape:
+    """The means, and the (2, n) rows and columns that are left to `_means_beside_gaps`."""
+    if across[0].shape == down[0].shape and len(across[1]) > _WIDEST_STEPPED:
+        values = np.full((len(values), *across[0].shape), np.nan)
+    elif across[0].shape == down[0].shape:
         values = _weighted(_pixels(values, across, down))
     else:
         for axis, (start, shares) in ((2, across), (1, down)):
@@ -87,15 +92,16 @@ def _means(values: Array, across: _Spans, down: _Spans) -> tuple[Array, Array]:
 def _means_beside_gaps(values: Array, across: _Spans, down: _Spans, places: Array) -> Array:
     """(bands, n) at these (2, n) rows and columns. The pixels with a value share the weight."""
     sums, weights = np.zeros((2, len(values), places.shape[1]))
-    if places.size:
-        across, down = (
-            (_at(places, start), [_at(places, one) for one in shares])
-            for start, shares in (across, down)
-        )
-        for taken, share in _pixels(values, across, down):
-            weight = np.where(np.isnan(taken), 0, share.astype(float))
-            sums += np.where(weight, taken, 0) * weight
-            weights += weight
+    flat, width = values.reshape(len(values), -1), values.shape[2]
+    shares = np.array([_at(places, one) for one in across[1]], float)
+    top_row = (
+        _at(places, down[0]) * width + _at(places, across[0]) + np.arange(len(shares))[:, None]
+    )
+    for row, row_share in enumerate(down[1] if places.size else ()):
+        taken = flat.take(top_row + row * width, 1, mode="clip")
+        weight = np.where(np.isnan(taken), 0, shares * _at(places, row_share))
+        sums += (np.where(weight, taken, 0) * weight).sum(axis=1)
+        weights += weight.sum(axis=1)
     return sums / np.where(weights > _LEAST_SHARE, weights, np.nan)
 
 

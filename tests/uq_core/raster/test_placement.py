@@ -334,12 +334,13 @@ def test_a_source_reaches_the_edge_of_the_earth():
 
 
 @pytest.mark.skipif(int(gdal.VersionInfo()) < 3_06_00_00, reason="its warper allows no overhang")
-@pytest.mark.parametrize("tilt", [0, 0.3])
-def test_a_much_finer_source_ends_where_it_did_in_saved_results(tilt):
+@pytest.mark.parametrize(("tilt", "side"), [(0, 13), (0.3, 13), (0.1, 62)])
+def test_a_much_finer_source_ends_where_it_did_in_saved_results(tilt, side):
     """Those were averaged by GDAL, with a rim of three pixels of nodata."""
     fine = Grid(200, 150, (57, 1, tilt, -45.6, tilt, -1))
-    target = Grid(30, 25, (0, 13, 0, 0, 0, -13))
+    target = Grid(30, 25, (0, side, 0, 0, 0, -side))
     values = np.random.default_rng(0).normal(size=(1, 150, 200))
+    values[:, ::9, ::7] = np.nan
     source, warped = fine.crop(fine.bounds.grown(3)).canvas(1), target.canvas(1)
     source.WriteRaster(0, 0, 206, 156, np.pad(values[0], 3, constant_values=np.nan).tobytes())
     options = {"resampleAlg": "average", "srcNodata": "nan", "dstNodata": "nan"}
@@ -347,4 +348,5 @@ def test_a_much_finer_source_ends_where_it_did_in_saved_results(tilt):
     found = Placement(fine, target, "fine").read(
         lambda window: values[(..., *window.slices_in(fine.bounds))].copy(), 1, target.bounds
     )
+    assert np.isfinite(found).any()
     np.testing.assert_allclose(found[0], warped.ReadAsArray(), atol=1e-5)
