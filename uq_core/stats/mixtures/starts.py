@@ -3,10 +3,10 @@
 With one start, the spread of the replicates measures the optimiser's luck. With a start shared
 between replicates, it hides rival optima. So each replicate tries several starts of its own.
 
-A start has spare components, which it merges away. With exactly K, the place where each was
-seeded decides the optimum (Figueiredo and Jain 2002).
+Half of the starts have spare components, which they merge away (Figueiredo and Jain 2002). That
+finds better optima on most scenes, and the other half serve where the merges go astray.
 
-The race is stepwise EM (Cappé and Moulines 2009), and the worse half drop out early. Every step
+The race is stepwise EM (Cappé and Moulines 2009), and most starts drop out early. Every step
 takes another mini-batch, so no start can fit the noise of a few pixels, and each step's
 likelihood is that of pixels which the last step did not see.
 
@@ -33,11 +33,12 @@ class _Round(NamedTuple):
     survivors: float  # as a share of all starts
 
 
-_ROUNDS = _Round(400, 17, 1 / 2), _Round(1000, 12, 0)
+_OPENING_STEPS = 11
+_ROUNDS = _Round(400, 6, 1 / 3), _Round(1000, 12, 0)
 _SPARE_SHARE = 0.6
 _MOST_SPARES = 8
-# The spares go one by one between these steps of the first round.
-_MERGING_STEPS = 4, 11
+# The spares go one by one between these steps of the opening.
+_MERGING_STEPS = 4, _OPENING_STEPS
 # Mini-batches grow with the mixture from this many components times (features + 1).
 _SMALL_MIXTURE = 50
 # Below 1, so that a component survives a mini-batch that has none of its pixels.
@@ -99,21 +100,34 @@ def best_starts(
         chances: (B, T, M) uniform numbers, which pick the M centres of each of T starts.
         floor: (D,) added to every variance.
     """
-    _, starts, seeded = chances.shape
     growth = max(1, categories * (len(floor) + 1) / _SMALL_MIXTURE)
     batches = MiniBatches(pixels)
-    moments = _first_moments(*batches.take(round(growth * _ROUNDS[0].pixels)), chances, floor)
+
+    def step(moments: Array, count: int) -> Array:
+        """Updates the moments, and gives the likelihood that they had."""
+        few, counts = batches.take(round(growth * count))
+        updated, likelihood = Samples(few, floor, np.float32, component, counts).step(moments)
+        moments += _STEP_SIZE * (updated - moments)
+        return likelihood
+
+    def opened(own: Array) -> Array:
+        count = _ROUNDS[0].pixels
+        moments = _first_moments(*batches.take(round(growth * count)), own, floor)
+        for done in range(1, _OPENING_STEPS + 1):
+            step(moments, count)
+            wanted = np.interp(done, _MERGING_STEPS, (own.shape[2], categories))
+            while moments.shape[2] > math.ceil(wanted):
+                moments = merge_closest(moments, floor)
+        return moments
+
+    spared, plain = np.array_split(chances, 2, axis=1)
+    moments = np.hstack([opened(half) for half in (spared, plain[..., :categories]) if half.size])
     for one in _ROUNDS:
         scores = np.zeros(moments.shape[:2])
-        for step in range(one.steps):
-            wanted = math.ceil(np.interp(step, _MERGING_STEPS, (seeded, categories)))
-            while moments.shape[2] > wanted:
-                moments = merge_closest(moments, floor)
-            few, counts = batches.take(round(growth * one.pixels))
-            updated, likelihood = Samples(few, floor, np.float32, component, counts).step(moments)
-            moments += _STEP_SIZE * (updated - moments)
-            scores = _SCORE_DECAY * scores + likelihood
-        best = np.argsort(-scores, axis=1)[:, : max(1, math.ceil(one.survivors * starts))]
+        for _ in range(one.steps):
+            scores = _SCORE_DECAY * scores + step(moments, one.pixels)
+        survivors = max(1, math.ceil(one.survivors * chances.shape[1]))
+        best = np.argsort(-scores, axis=1)[:, :survivors]
         moments = np.take_along_axis(moments, best[..., None, None], axis=1)
     return moments[:, 0]
 
