@@ -1,1 +1,1 @@
-"""What users ask for: a module for each public function, named after it."""
+"""What users ask for: the public functions, by their kind."""

@@ -41,11 +41,9 @@ def classify_arrays(
         band_axis: -1 for (height, width, bands). A shape that may be either is refused without it.
         gaps: as GAPS, for pixels that lack some of a source's bands.
     """
-    others: list[Any] = (
-        [] if added is None else list(added) if isinstance(added, (list, tuple)) else [added]
-    )
+    others: list[Any] = list(added) if isinstance(added, (list, tuple)) else [added]
     require(gaps in list(Gaps), f"gaps must be 0, 1 or 2, not {gaps!r}.")
-    scene = ArrayScene([image, *others], band_axis, Gaps(gaps))
+    scene = ArrayScene([image] if added is None else [image, *others], band_axis, Gaps(gaps))
     outputs = as_tuple("outputs", outputs, str, "names")
     for name in outputs:
         require(name in names((*CLASSIFICATION, *SOURCE_EFFECT)), f"There is no output {name}.")
@@ -60,9 +58,8 @@ def classify_arrays(
         summary = RunSummary(model, "px")
         needed = [*summary.measures, *(name for output in wanted for name in output.measures)]
         arrays: dict[str, Array] = {}
-        for block, _, measures, _ in run_windows(
-            ModelSource(scene, model.predictor), needed, workers, mapping
-        ):
+        source = ModelSource(scene, model.predictor)
+        for block, _, measures, _ in run_windows(source, needed, workers, mapping):
             summary.add(measures, np.ones(block.count))
             rows, columns = block.window.slices_in(scene.bounds)
             for output in wanted:
@@ -70,7 +67,6 @@ def classify_arrays(
                 if output.name not in arrays:
                     arrays[output.name] = np.empty((len(part), *scene.bounds.shape), part.dtype)
                 arrays[output.name][:, rows, columns] = part
-        for line in (*summary.lines(), *summary.caveats()):
-            progress.info(line)
+        progress.info(*summary.lines(), *summary.caveats())
     images = {name: array[0] if len(array) == 1 else array for name, array in arrays.items()}
     return Outcome({**images, **summary.numbers()}, model)

@@ -37,10 +37,8 @@ def inspect(
     around = here.grown(result.model.predictor.halo).within(result.grid.bounds)
     with open_sources(result, whereabouts, near=around) as scene:
         stored = scene.file.read(range(1, scene.file.count + 1), here).ravel()
-        if np.isnan(stored[0]):
-            raise PixelUQError(
-                f"“{result.label}” has no data here: the pixel was masked or nodata in a source."
-            )
+        empty = f"“{result.label}” has no data here: the pixel was masked or nodata in a source."
+        require(not np.isnan(stored[0]), empty)
         model, source, written = scene.model, ResultSource(scene), result.output.measures
         # A fusion, and a result of an earlier release, read nothing past their EXTENT.
         for is_cut_out in dict.fromkeys([scene.is_cut_out, False]):

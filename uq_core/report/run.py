@@ -17,11 +17,10 @@ from ..stats.assessment.scores import Scores
 from ..stats.novelty import MUCH_NOVELTY
 from ..wording import percent, short_number
 from . import page
-from .client import client_sheet
 from .held_out import validation_section
 from .maps import framed, key, mark, picture
 from .page import Html
-from .sheet import map_title
+from .sheet import client_sheet, map_title
 
 
 def map_report(
@@ -51,28 +50,26 @@ def _firmness(data: ReportData) -> Html:
     meaning = "The standard deviation covers both scatter in the data and the model's own doubt."
     if not model.subject.continuous:
         noun, added, size = model.legend.noun, model.added_names, model.predictor.ensemble.size
-        confident = "of the area is confident" + (" (unchecked)" if model.caveat else "")
+        confident = "confident (unchecked)" if model.caveat else "confident"
+        confident += f" with {added}" if model.has_added else ""
         averaged = f", averaged over {size:,} {model.members}" if size > 1 else ""
         familiar = ", and it is like the pixels that were fitted" if knows_novelty else ""
         meaning = (
             f"A pixel is confident when its {noun} has a probability of {CONFIDENT} or more"
             f"{averaged}{familiar}."
         )
-        facts = [(percent(data.summary.confident_share), confident)]
+        facts = [(summary.confident_share, f"of the area is {confident}")]
         if model.has_added:
             meaning += " A change is not in itself a gain: noise changes a map too."
-            facts = [
-                (percent(data.summary.confident_share), f"{confident} with {added}"),
-                (percent(summary.mean("base_confident")), f"is confident without {added}"),
-                (percent(data.summary.changed_share), f"of the map changed {noun}"),
-            ]
+            facts.append((summary.mean("base_confident"), f"is confident without {added}"))
+            facts.append((summary.changed_share, f"of the map changed {noun}"))
     if knows_novelty and (model.is_supervised or summary.mean("novel") >= MUCH_NOVELTY):
-        facts.append((percent(summary.mean("novel")), "is unlike the pixels that were fitted"))
+        facts.append((summary.mean("novel"), "is unlike the pixels that were fitted"))
     step = preview.lattice.step
     thinned = f", and the small maps show one in {step} each way" if step > 1 else ""
     return page.section(
         "How firm the map is",
-        page.cards(*facts),
+        page.cards(*((percent(share), text) for share, text in facts)),
         f"{meaning} Numbers cover all {summary.valid:,} valid pixels{thinned}.",
         model.caveat,
         *summary.caveats(),

@@ -90,10 +90,6 @@ class QuantityScores(Scores):
     def rmse_of_a_constant(self) -> float:
         return float(np.sqrt(self._mean(np.square(self.truth - self._mean(self.truth)))))
 
-    @property
-    def nll(self) -> float:
-        return -self._mean(self.predictive.log_density(self.truth))
-
     @lazy
     def crps(self) -> float:
         return self._mean(self.predictive.crps(self.truth))
