@@ -29,7 +29,7 @@ PLACES = 5
 #: The side of the square that is shown around a typical place, in pixels.
 SURROUNDINGS = 25
 
-_THINNED_SIDE = 1000
+_THINNED_SIDE = 700
 _SAMPLED_VALUES = 1_000_000
 _GLIMPSES_A_SIDE = 4
 _GLIMPSE_SIDE = 64

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -40,23 +41,18 @@ def inspect(
         empty = f"“{result.label}” has no data here: the pixel was masked or nodata in a source."
         require(not np.isnan(stored[0]), empty)
         model, source, written = scene.model, ResultSource(scene), result.output.measures
-        # A fusion, and a result of an earlier release, read nothing past their EXTENT.
-        for is_cut_out in dict.fromkeys([scene.is_cut_out, False]):
-            scene.is_cut_out = is_cut_out
-            block, _, [task] = source.read(here, [*measures_of_a_pixel(model), *written])
-            found = task()
-            # Those came from every member, and the raster's may have come from a coreset.
-            if _is_as_stored(scene, found, stored) or _is_as_stored(
-                scene, source.read(here, written).tasks[0](), stored
-            ):
-                return measured_pixel(model, column, row, found, block)
+        block, _, [task] = source.read(here, [*measures_of_a_pixel(model), *written])
+        is_as_stored = partial(_is_as_stored, scene, stored)
+        # These come from every member, and the raster's may have come from a coreset.
+        if is_as_stored(found := task()) or is_as_stored(source.read(here, written).tasks[0]()):
+            return measured_pixel(model, column, row, found, block)
     raise SourceLost(
         f"“{result.label}” does not hold what its sources give at this pixel: one of them has "
         "changed. Locate the original, or run the algorithm again."
     )
 
 
-def _is_as_stored(scene: ResultScene, found: Measures, stored: Array) -> bool:
+def _is_as_stored(scene: ResultScene, stored: Array, found: Measures) -> bool:
     model, output = scene.model, scene.result.output
     recomputed = output.values(model, found)[0].ravel()
     tolerance = output.tolerance * model.subject.scale

@@ -162,6 +162,20 @@ def test_a_key_that_begins_at_next_to_nothing_begins_at_0():
     assert "<span>0 %</span><span>82 %</span>" in page
 
 
+def test_a_key_keeps_a_unit_that_only_looks_like_that_of_entropy():
+    ramp = Ramp(VIRIDIS, 0, 82, "gnats/trap")
+    assert "82 gnats/trap" in sheet(previewed(grid_of(None, None, 1, 1), np.ones((1, 1))), ramp)
+
+
+def test_a_stratum_of_thousands_of_points_is_written_as_other_counts_are(tmp_path):
+    codes = 1 + np.random.default_rng(0).integers(2, size=(50, 50), dtype="u1")
+    rows, columns = np.divmod(np.arange(codes.size), 50)
+    sample = samples.points(rows, columns, codes.ravel().tolist())
+    uq_core.assess(files.write(tmp_path / "m.tif", codes), sample, {"REPORT": tmp_path / "r.html"})
+    strata = (tmp_path / "r.html").read_text("utf-8").partition("<h2>Strata")[2]
+    assert f"<td>{np.sum(codes == 1):,}</td>" in strata
+
+
 def test_a_small_area_is_never_rounded_to_none():
     assert amounts([12345.6, 0.2, 0], "ha") == ["12,346", "under 1", "0"]
     assert amounts([0.02, 0.00013], "ha") == ["0.02000", "0.00013"]
