@@ -33,6 +33,3 @@ class Provider(QgsProcessingProvider):
     def supportedOutputRasterLayerFormatAndExtensions(self) -> list[tuple[str, str]]:
         """The same, as QGIS 4 asks for it."""
         return [("GTiff", extension) for extension in self.supportedOutputRasterLayerExtensions()]
-
-    def defaultRasterFileExtension(self) -> str:
-        return "tif"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import inspect
+import re
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -36,10 +37,11 @@ _NO_MEMORY = "There is not enough memory. Close other programs, or use fewer ban
 
 
 class Algorithm(QgsProcessingAlgorithm):
-    """A subclass is the texts and the definitions of one job."""
+    """A subclass is the texts and the definitions of one job.
 
-    #: The function of `uq_core`. Without its underscores, this is the algorithm's id.
-    JOB: ClassVar[str]
+    Its name is its id and its job: `TrustedMap` is pixeluq:trustedmap, and runs `trusted_map`.
+    """
+
     TITLE: ClassVar[str]
     #: The user's question. It is numbered, as the toolbox sorts its groups by name.
     GROUP: ClassVar[str]
@@ -56,7 +58,7 @@ class Algorithm(QgsProcessingAlgorithm):
         return {}
 
     def name(self) -> str:
-        return self.JOB.replace("_", "")
+        return type(self).__name__.lower()
 
     def displayName(self) -> str:
         return self.TITLE
@@ -107,7 +109,8 @@ class Algorithm(QgsProcessingAlgorithm):
 
     def prepareAlgorithm(self, parameters: Values, context: Context, _feedback: Any) -> bool:
         """On the main thread: layers become plain values here, and the job never touches them."""
-        given, self._job = Arguments(self, parameters, context), getattr(uq_core, self.JOB)
+        self._job = getattr(uq_core, re.sub(r"\B(?=[A-Z])", "_", type(self).__name__).lower())
+        given = Arguments(self, parameters, context)
         self._inputs = given.vector_places
         self._refusal: PixelUQError | None = None
         #: What was written: the style of each raster, and None for a table.

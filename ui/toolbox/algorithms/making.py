@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from qgis.core import QgsProcessingOutputNumber as Number
-from qgis.core import QgsProcessingParameterFile
 
 from ....uq_core.errors import require
 from ....uq_core.mapping.outputs import CHANGE, CLASSIFICATION, MAGNITUDE, REGRESSION
@@ -16,11 +15,9 @@ _GROUND = "1. What is on the ground?"
 _CHANGE = "2. What changed?"
 _NOT_FOR_TWO_DATES = ("ADDED", "ADDED_BANDS", "ADDED_NODATA", "GAPS")
 _FILES = f"{define.MODEL_FILES};;All files (*.*)"
-_MODEL = QgsProcessingParameterFile("MODEL", "Or a model file", optional=True, fileFilter=_FILES)
 
 
 class Classify(Algorithm):
-    JOB = "classify"
     TITLE = "Classify with uncertainty (bootstrap GMM)"
     GROUP = _GROUND
     BASIC = "INPUT MORE_BANDS ADDED CATEGORIES REPLICATES"
@@ -43,7 +40,6 @@ class Classify(Algorithm):
 
 
 class NameClasses(Algorithm):
-    JOB = "name_classes"
     TITLE = "Name the categories"
     GROUP = _GROUND
     BASIC = "RESULT NAMES REFERENCE FIELD"
@@ -66,7 +62,7 @@ class NameClasses(Algorithm):
             "4=forest.",
         ),
         *define.labels("REFERENCE", "REFERENCE_RASTER", "Or reference"),
-        define.layers(
+        define.rasters(
             "MORE_RESULTS",
             "Results of other sensors or dates",
             "On any grid. They are fused by class, and where one has a gap the others answer. "
@@ -82,7 +78,6 @@ class NameClasses(Algorithm):
 
 
 class SupervisedClassify(Algorithm):
-    JOB = "supervised_classify"
     TITLE = "Classify from training data"
     GROUP = _GROUND
     BASIC = "INPUT MORE_BANDS ADDED TRAINING FIELD"
@@ -99,12 +94,9 @@ class SupervisedClassify(Algorithm):
     DEFINITIONS = (
         *define.SOURCES,
         *define.labels("TRAINING", "TRAINING_RASTER", "Training"),
-        define.layers(
-            "MORE_TRAINING",
-            "More training layers",
+        define.more_training(
             "With the same field, or review points that you have labelled. Where layers overlap, "
-            "the later one counts.",
-            define.SHAPES,
+            "the later one counts."
         ),
         *define.settings(settings.Learning),
         *define.AREA,
@@ -114,7 +106,6 @@ class SupervisedClassify(Algorithm):
 
 
 class Regress(Algorithm):
-    JOB = "regress"
     TITLE = "Regress a quantity from training data"
     GROUP = _GROUND
     BASIC = "INPUT MORE_BANDS ADDED TRAINING FIELD TARGET UNIT ABOVE_VALUE"
@@ -142,7 +133,6 @@ class Regress(Algorithm):
 
 
 class Apply(Algorithm):
-    JOB = "apply"
     TITLE = "Apply a model to another image"
     GROUP = _GROUND
     BASIC = "RESULT INPUT MORE_BANDS ADDED ABOVE_VALUE"
@@ -157,7 +147,7 @@ class Apply(Algorithm):
     )
     DEFINITIONS = (
         define.raster("RESULT", "Result whose model to apply", "Any raster of a PixelUQ run."),
-        define.helped(_MODEL, "The MODEL output of a run."),
+        define.file("MODEL", "Or a model file", "The MODEL output of a run.", fileFilter=_FILES),
         *define.SOURCES,
         define.raster(
             "AFTER", "After", "The later image, on any grid or CRS. Only for a model of change."
@@ -177,7 +167,6 @@ class Apply(Algorithm):
 
 
 class ImportProbabilities(Algorithm):
-    JOB = "import_probabilities"
     TITLE = "Import class probabilities"
     GROUP = _GROUND
     BASIC = "INPUT NAMES"
@@ -190,13 +179,12 @@ class ImportProbabilities(Algorithm):
         "Outputs that do not apply are skipped.",
     )
     DEFINITIONS = (
-        define.raster(
+        define.required_raster(
             "INPUT",
             "Probabilities",
             "A band for each class, or one band for a class against the rest.",
-            optional=False,
         ),
-        define.layers(
+        define.rasters(
             "MORE_DRAWS",
             "Further draws",
             "More such rasters, as from other folds, seeds or classifiers.",
@@ -216,7 +204,6 @@ class ImportProbabilities(Algorithm):
 
 
 class Change(Algorithm):
-    JOB = "change"
     TITLE = "Map change between two dates"
     GROUP = _CHANGE
     BASIC = "INPUT MORE_BANDS AFTER MORE_AFTER TRAINING FIELD"
@@ -231,17 +218,12 @@ class Change(Algorithm):
         "For hectares with an interval, label a sample in the dock's Label tab.",
     )
     DEFINITIONS = (
-        define.raster("INPUT", "Before", "The results lie on its grid.", optional=False),
-        define.layers("MORE_BANDS", "More bands of the first date", "Further files of it."),
-        define.raster("AFTER", "After", "The later image, on any grid or CRS.", optional=False),
+        define.required_raster("INPUT", "Before", "The results lie on its grid."),
+        define.rasters("MORE_BANDS", "More bands of the first date", "Further files of it."),
+        define.required_raster("AFTER", "After", "The later image, on any grid or CRS."),
         *define.SECOND_DATE,
         *define.labels("TRAINING", "TRAINING_RASTER", "Training"),
-        define.layers(
-            "MORE_TRAINING",
-            "More training layers",
-            "As in Classify from training data.",
-            define.SHAPES,
-        ),
+        define.more_training("As in Classify from training data."),
         settings.CHANGE_REPLICATES,
         *define.settings(settings.Learning, ["components"]),
         *(one for one in define.AREA if one.name() not in _NOT_FOR_TWO_DATES),
@@ -255,7 +237,6 @@ class Change(Algorithm):
 
 
 class Transitions(Algorithm):
-    JOB = "transitions"
     TITLE = "Map transitions between two maps"
     GROUP = _CHANGE
     BASIC = "BEFORE AFTER CHANGE"
@@ -268,8 +249,8 @@ class Transitions(Algorithm):
         "result can be sampled and assessed like any map.",
     )
     DEFINITIONS = (
-        define.raster("BEFORE", "Map before", "The result lies on its grid.", optional=False),
-        define.raster("AFTER", "Map after", "On any grid or CRS.", optional=False),
+        define.required_raster("BEFORE", "Map before", "The result lies on its grid."),
+        define.required_raster("AFTER", "Map after", "On any grid or CRS."),
         define.raster(
             "CHANGE",
             "Change map",

@@ -19,7 +19,6 @@ _USUAL_EFFECTS = ("BASE_ENTROPY", "BASE_STD", "PROBABILITY_CHANGE", "KL_BY_CATEG
 
 
 class Areas(Algorithm):
-    JOB = "areas"
     TITLE = "Measure areas"
     GROUP = _AMOUNTS
     BASIC = "RESULT ZONES ZONE_FIELD"
@@ -31,30 +30,24 @@ class Areas(Algorithm):
         "included. For the true areas, with intervals, see Assess accuracy and areas.",
     )
     DEFINITIONS = (
-        define.raster(
-            "RESULT",
-            "Map",
-            "Any map of classes or of a quantity, or any raster of a PixelUQ run.",
-            optional=False,
+        define.required_raster(
+            "RESULT", "Map", "Any map of classes or of a quantity, or any raster of a PixelUQ run."
         ),
         *define.zones("Parcels, stands or districts. Each gets its own answer. They may overlap."),
         settings.EXACT,
         *define.RELOCATED,
-        define.table_output(
-            "TABLE", "Areas", "Each category's area, and its confident part.", optional=False
-        ),
+        define.required_table("TABLE", "Areas", "Each category's area, and its confident part."),
         define.table_output(
             "PARCELS",
             "Parcels",
             "The zones with their own fields, and each one's class, that class's share and mean "
             "probability, the runner-up, and how much of it is mapped. Needs Zones.",
-            define.POLYGONS,
+            type=define.POLYGONS,
         ),
     )
 
 
 class ReviewPoints(Algorithm):
-    JOB = "review_points"
     TITLE = "Pick points to review"
     GROUP = _AMOUNTS
     BASIC = "RESULT COUNT STRATEGY"
@@ -68,11 +61,8 @@ class ReviewPoints(Algorithm):
         "run Assess accuracy and areas. The log says what interval to expect.",
     )
     DEFINITIONS = (
-        define.raster(
-            "RESULT",
-            "Map",
-            "Any raster of a PixelUQ run or, for a sample, any class raster.",
-            optional=False,
+        define.required_raster(
+            "RESULT", "Map", "Any raster of a PixelUQ run or, for a sample, any class raster."
         ),
         using.COUNT,
         using.STRATEGY,
@@ -87,18 +77,16 @@ class ReviewPoints(Algorithm):
             "points stands for most. Merge them with it.",
         ),
         *define.RELOCATED,
-        define.table_output(
+        define.required_table(
             "OUTPUT",
             "Review points",
             "Each with its category, uncertainty and band values.",
-            define.POINTS,
-            optional=False,
+            type=define.POINTS,
         ),
     )
 
 
 class Assess(Algorithm):
-    JOB = "assess"
     TITLE = "Assess accuracy and areas"
     GROUP = _AMOUNTS
     BASIC = "MAP SAMPLE FIELD ZONES ZONE_FIELD"
@@ -111,11 +99,10 @@ class Assess(Algorithm):
         "a sieved one. Labels that trained or named the map cannot.",
     )
     DEFINITIONS = (
-        define.raster(
+        define.required_raster(
             "MAP",
             "Map of classes or of a quantity",
             "Any raster: edited, sieved, a mosaic or another tool's.",
-            optional=False,
         ),
         *define.sample("Random points, each with its true class or value.", optional=False),
         *define.zones("Districts that each get estimates. Those of one name are one."),
@@ -124,14 +111,16 @@ class Assess(Algorithm):
             "Strata",
             "For a sample made elsewhere: the raster that stratified it, if not the map.",
         ),
-        define.bands(
-            "BAND", "Band of the map", "For a raster that has several.", "MAP", many=False
+        define.band(
+            "BAND",
+            "Band of the map",
+            "For a raster that has several.",
+            parentLayerParameterName="MAP",
         ),
-        define.table_output(
+        define.required_table(
             "TABLE",
             "Accuracy and areas",
             "Each class's estimated area and its accuracies, or a quantity's mean and total.",
-            optional=False,
         ),
         define.table_output(
             "MATRIX",
@@ -148,7 +137,6 @@ class Assess(Algorithm):
 
 
 class Overlay(Algorithm):
-    JOB = "overlay"
     TITLE = "Fade the map by uncertainty"
     GROUP = _TRUST
     BASIC = "CATEGORY UNCERTAINTY HIGH_MEANS"
@@ -159,24 +147,19 @@ class Overlay(Algorithm):
         "which the replicates disagree. Both rasters may come from another tool.",
     )
     DEFINITIONS = (
-        define.raster(
-            "CATEGORY",
-            "Class map",
-            "Any class raster, in the colours of its style now.",
-            optional=False,
+        define.required_raster(
+            "CATEGORY", "Class map", "Any class raster, in the colours of its style now."
         ),
-        define.raster(
+        define.required_raster(
             "UNCERTAINTY",
             "Uncertainty or confidence",
             "An entropy, standard deviation, KL, diagnostics or confidence raster.",
-            optional=False,
         ),
-        define.bands(
+        define.band(
             "BAND",
             "Its band",
             "For a raster of several bands. Of DIAGNOSTICS, the first is the default.",
-            "UNCERTAINTY",
-            many=False,
+            parentLayerParameterName="UNCERTAINTY",
         ),
         using.HIGH_MEANS,
         using.MAXIMUM,
@@ -190,7 +173,6 @@ class Overlay(Algorithm):
 
 
 class TrustedMap(Algorithm):
-    JOB = "trusted_map"
     TITLE = "Keep the trusted part"
     GROUP = _TRUST
     BASIC = "RESULT MIN_CONFIDENCE SAMPLE FIELD MIN_ACCURACY"
@@ -217,7 +199,6 @@ class TrustedMap(Algorithm):
 
 
 class ChooseCategories(Algorithm):
-    JOB = "choose_categories"
     TITLE = "Choose the number of categories"
     GROUP = _CHOICES
     BASIC = "INPUT MORE_BANDS ADDED MAX_CATEGORIES"
@@ -241,7 +222,6 @@ class ChooseCategories(Algorithm):
 
 
 class RankSources(Algorithm):
-    JOB = "rank_sources"
     TITLE = "Rank added sources"
     GROUP = _CHOICES
     BASIC = "INPUT MORE_BANDS ADDED REFERENCE FIELD CATEGORIES"
@@ -264,7 +244,6 @@ class RankSources(Algorithm):
 
 
 class SourceEffect(Algorithm):
-    JOB = "source_effect"
     TITLE = "Map what the added source changed"
     GROUP = _CHOICES
     BASIC = "RESULT"
