@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from qgis.core import QgsApplication, QgsProject
 from qgis.PyQt import sip
 
 from .ui import icon
+from .ui.toolbox.layer_tree import restore_hidden
 from .ui.toolbox.loading import remove_legends, style_arrivals
 from .ui.toolbox.provider import ALGORITHMS, Provider
 
@@ -38,26 +40,22 @@ class Plugin:
         self.initProcessing()
         self._menu = menu = QMenu("&PixelUQ", self._iface.mainWindow())
         menu.setIcon(icon("pixeluq"))
-        classify = QAction(icon("pixeluq"), "Classify with Uncertainty…", menu)
+        classify = QAction(menu.icon(), "Classify with Uncertainty…", menu)
         classify.setObjectName("PixelUQClassify")
         classify.triggered.connect(partial(self._open_dialog, "classify", {}))
-        inspect = QAction(icon("inspect"), "Inspect Pixel Uncertainty", menu)
+        inspect = QAction(icon("inspect"), "Inspect Pixel Uncertainty", menu, checkable=True)
         inspect.setObjectName("PixelUQInspect")
-        inspect.setCheckable(True)
         inspect.triggered.connect(self._open_inspector)
         self._buttons = [classify, inspect]
         for action in self._buttons:
             self._iface.addToolBarIcon(action)
         menu.addAction(inspect)
-        group = ""
-        for algorithm in ALGORITHMS:
-            if group != algorithm.GROUP:
-                group = algorithm.GROUP
-                menu.addSection(group)
-            entry = menu.addAction(f"{algorithm.TITLE}…")
-            entry.triggered.connect(partial(self._open_dialog, algorithm().name(), {}))
+        for question, algorithms in groupby(ALGORITHMS, lambda one: one.GROUP):
+            menu.addSection(question)
+            for one in algorithms:
+                menu.addAction(f"{one.TITLE}…", partial(self._open_dialog, one().name(), {}))
         self._iface.rasterMenu().addMenu(menu)
-        self._iface.projectRead.connect(_show_hidden_maps)
+        self._iface.projectRead.connect(restore_hidden)
 
     def unload(self) -> None:
         if self.inspector is not None:
@@ -68,7 +66,7 @@ class Plugin:
         for action in self._buttons:
             self._iface.removeToolBarIcon(action)
         if self._menu is not None:
-            self._iface.projectRead.disconnect(_show_hidden_maps)
+            self._iface.projectRead.disconnect(restore_hidden)
             sip.delete(self._menu)
         if self._provider is not None:
             QgsProject.instance().layersAdded.disconnect(style_arrivals)
@@ -90,10 +88,3 @@ class Plugin:
 
             self.inspector = Inspector(self._buttons[1], self._open_dialog)
         self.inspector.activate()
-
-
-def _show_hidden_maps() -> None:
-    """A project may have been saved while the dock hid them."""
-    from .ui.dock import hiding
-
-    hiding.restore()

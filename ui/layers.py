@@ -1,4 +1,4 @@
-"""QGIS layers as the core's plain values, with what only their properties say."""
+"""QGIS layers as the core's plain values, with what only their properties say; and back."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import filterfalse
+from pathlib import Path
 from typing import Any
 
 from qgis.core import (
@@ -18,14 +19,17 @@ from qgis.core import (
     QgsPalettedRasterRenderer,
     QgsProcessingContext,
     QgsProcessingFeatureSource,
+    QgsProcessingUtils,
     QgsProject,
     QgsProviderRegistry,
     QgsRasterLayer,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QDate, QDateTime
+from qgis.PyQt.QtGui import QColor
 
 from ..uq_core.errors import NoSuchField, require
+from ..uq_core.model.subject import Legend
 from ..uq_core.raster.spec import LegendEntry, Overrides, Raster, Shapes
 from ..uq_core.wording import MOST_CHOICES, listed
 
@@ -39,9 +43,19 @@ def project_context() -> QgsProcessingContext:
 
 
 def set_source(layer: QgsMapLayer, source: str, provider: str = "") -> None:
+    """It keeps its style, but takes the source's CRS."""
     options = QgsDataProvider.ProviderOptions()
     layer.setDataSource(source, layer.name(), provider or layer.providerType(), options)
     layer.triggerRepaint()
+
+
+def is_temporary(path: str) -> bool:
+    return Path(QgsProcessingUtils.tempFolder()) in Path(path).parents
+
+
+def is_scratch(layer: QgsMapLayer) -> bool:
+    """Whether it goes when QGIS closes."""
+    return layer.providerType() == "memory" or is_temporary(layer.source())
 
 
 def mark_outdated(layer: QgsMapLayer) -> None:
@@ -156,3 +170,16 @@ def palette_entries(layer: QgsRasterLayer | None) -> dict[int, Any]:
     renderer = layer.renderer() if layer is not None else None
     classes = renderer.classes() if isinstance(renderer, QgsPalettedRasterRenderer) else []
     return {int(one.value): one for one in classes if float(one.value).is_integer()}
+
+
+def restyle(layer: QgsRasterLayer, legend: Legend) -> None:
+    """Each class keeps its opacity, and values outside the legend keep their entries."""
+    entries = palette_entries(layer)
+    for code, name, colour in zip(legend.codes, legend.names, map(QColor, legend.colours)):
+        colour.setAlpha(entries[code].color.alpha() if code in entries else 255)
+        entries[code] = QgsPalettedRasterRenderer.Class(code, colour, name)
+    renderer = QgsPalettedRasterRenderer(layer.dataProvider(), 1, list(entries.values()))
+    renderer.copyCommonProperties(layer.renderer())
+    layer.setRenderer(renderer)
+    layer.triggerRepaint()
+    layer.project().setDirty(True)

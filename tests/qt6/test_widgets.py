@@ -89,24 +89,24 @@ def pixel(application):
 
 
 def test_the_violins_are_painted_and_exported(show, pixel):
-    plot = show(module("ui.dock.pixel.tab").PixelTab).plot
+    plot = show(module("ui.dock.pixel").PixelTab).plot
     plot.prepare()
     plot.show_pixel(pixel, None)
     QTest.qWait(10)
     assert all(count_of(colour, plot) > 50 for colour in pixel.legend.colours)
-    assert "no data" in module("ui.dock.pixel.tab").facts(pixel, None, "here")
+    assert "no data" in module("ui.dock.pixel").facts(pixel, None, "here")
     assert plot.exported("pdf").startswith(b"%PDF")
 
 
 def test_without_matplotlib_the_plot_says_how_to_get_it(show, monkeypatch):
-    plot = show(module("ui.dock.pixel.tab").PixelTab).plot
+    plot = show(module("ui.dock.pixel").PixelTab).plot
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(module("uq_core.errors").PixelUQError, match="matplotlib"):
         plot.prepare()
 
 
 def test_a_series_has_its_lowest_and_highest_value_written(show, pixel, monkeypatch):
-    series, written = show(module("ui.dock.pixel.tab").PixelTab).series, []
+    series, written = show(module("ui.dock.pixel").PixelTab).series, []
     monkeypatch.setattr(QtGui.QPainter, "drawText", lambda *given: written.append(given[-1]))
     assert series.show_pixel(replace(pixel, values=(0.25, 812.4)), None) == "2 of 2 bands seen."
     series.grab()
@@ -114,7 +114,7 @@ def test_a_series_has_its_lowest_and_highest_value_written(show, pixel, monkeypa
 
 
 def test_categories_are_typed_through_and_their_profiles_painted(show):
-    tab = show(module("ui.dock.categories.tab").CategoriesTab)
+    tab = show(module("ui.dock.categories").CategoriesTab)
     original, edits = module("uq_core.model.subject").Legend.of_categories(4), []
     tab.restyle = lambda legend: edits.append(legend) or tab.show_legend(legend, original)
     tab.show_legend(original, original)

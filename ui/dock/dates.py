@@ -11,9 +11,9 @@ from qgis.PyQt.QtWidgets import QGridLayout, QLabel, QWidget
 
 from ...uq_core import PixelUQError, Raster
 from ...uq_core.analysis.class_profiles import images_of
+from ..toolbox.layer_tree import hide, restore_hidden, reveal
 from ..toolbox.recipes import Recipe
-from . import hiding
-from .places import Chip, ChipPainter, Place, Places
+from .places import Chip, Place, Places
 from .runs import CurrentRun
 from .widgets import button, row
 
@@ -27,8 +27,7 @@ class Dates(QWidget):
 
     def __init__(self, current: CurrentRun, offers_map: bool) -> None:
         super().__init__(visible=False)
-        self._current, self._painter = current, ChipPainter(self)
-        self._map_id, self._images = "", list[Raster]()
+        self._current, self._map_id, self._images = current, "", list[Raster]()
         tip = "Click to show this date on the canvas."
         self.chips = [Chip(_CHIP_LINES, tip, partial(self._show_date, date)) for date in (0, 1)]
         self.captions = [QLabel(), QLabel()]
@@ -49,9 +48,8 @@ class Dates(QWidget):
         if places.layer.id() != self._map_id or not self._images:
             self._map_id, self._images = places.layer.id(), _dates_of(self._current, places.layer)
         self.setVisible(bool(self._images))
-        layers = map(self._current.layer_of, self._images)
-        pictures = [places.picture(layer, place, _CHIP_PIXELS) for layer in layers]
-        self._painter.paint(zip(self.chips, pictures))
+        for chip, layer in zip(self.chips, map(self._current.layer_of, self._images)):
+            chip.show_picture(places.picture(layer, place, _CHIP_PIXELS))
         self._mark_shown()
 
     def _date(self) -> int | None:
@@ -64,12 +62,12 @@ class Dates(QWidget):
     def _show_date(self, date: int | None) -> None:
         """None brings back the map."""
         if date is None:
-            hiding.restore()
+            restore_hidden()
         else:
             shown = self._current.add_imagery(self._images[date])
             rasters = self._current.rasters()
-            hiding.hide([one.id() for one in rasters[: rasters.index(shown)]])
-            hiding.reveal(shown.id())
+            hide([one.id() for one in rasters[: rasters.index(shown)]])
+            reveal(shown.id())
         self._mark_shown()
 
     def _mark_shown(self) -> None:

@@ -4,35 +4,27 @@ from __future__ import annotations
 
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from qgis.core import QgsPointXY
-from qgis.gui import QgsDockWidget, QgsMapTool
+from qgis.gui import QgsDockWidget, QgsMapToolEmitPoint
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import Qt, QTimer, pyqtSignal
+from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtWidgets import QAction, QTabWidget, QTreeWidget
 from qgis.utils import iface
 
 from ...uq_core.errors import PixelUQError
-from . import hiding, keeping
-from .categories.tab import CategoriesTab
+from ..toolbox.layer_tree import restore_hidden
+from . import keeping
+from .categories import CategoriesTab
 from .labelling.findings import Findings
 from .labelling.tab import LabelTab
-from .pixel.tab import PixelTab
+from .pixel import PixelTab
 from .runs import CurrentRun, Run
 from .tab import Tab
 from .tasks import DialogOpener, Tasks, open_page
 from .widgets import Selector, Text, column, row, tool_button
 
 _NARROWEST_CHARACTERS, _USUAL_CHARACTERS = 42, 58
-
-
-class _PixelTool(QgsMapTool):
-    clicked = pyqtSignal(QgsPointXY)
-
-    def canvasReleaseEvent(self, event: Any) -> None:
-        if event.button() == Qt.MouseButton.LeftButton:
-            self.clicked.emit(event.mapPoint())
 
 
 class Inspector(QgsDockWidget):
@@ -63,10 +55,9 @@ class Inspector(QgsDockWidget):
         self._take_place()
 
         canvas = iface.mapCanvas()
-        self.tool = _PixelTool(canvas)
+        self.tool = QgsMapToolEmitPoint(canvas)
         self.tool.setAction(action)
-        self.tool.setCursor(Qt.CursorShape.CrossCursor)
-        self.tool.clicked.connect(self.click)
+        self.tool.canvasClicked.connect(self.click)
         self.tool.activated.connect(lambda: canvas.installEventFilter(self.pixel.keys))
         self.tool.deactivated.connect(lambda: canvas.removeEventFilter(self.pixel.keys))
         self.closed.connect(lambda: canvas.unsetMapTool(self.tool))
@@ -119,7 +110,7 @@ class Inspector(QgsDockWidget):
         if tab is not self._at_work:
             if self._at_work is not None:
                 self._at_work.leave()
-            hiding.restore()
+            restore_hidden()
             current.unlisted.clear()
         self._at_work = tab
         if tab is None:

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 
-from qgis.core import QgsApplication, QgsMapLayer, QgsMapLayerStyle, QgsRasterLayer, QgsVectorLayer
+from qgis.core import QgsApplication, QgsMapLayer, QgsRasterLayer, QgsVectorLayer
 from qgis.PyQt.QtWidgets import QFileDialog
 from qgis.utils import iface
 
@@ -17,18 +17,12 @@ from ...uq_core.raster.spec import Raster
 from ...uq_core.results.keeping import free_path, keep_run
 from ...uq_core.results.result import write_mosaic
 from ...uq_core.runtime.staging import Staging
-from ..layers import file_layers, set_source, to_raster
-from ..toolbox.groups import add_group
-from ..toolbox.loading import is_temporary
+from ..layers import file_layers, is_scratch, is_temporary, set_source, to_raster
+from ..toolbox.layer_tree import add_group
 from ..toolbox.recipes import Recipe
 from ..toolbox.tables.files import write_file
 from .runs import CurrentRun, Run
 from .tasks import Tasks
-
-
-def is_scratch(layer: QgsMapLayer) -> bool:
-    """Whether it goes when QGIS closes."""
-    return layer.providerType() == "memory" or is_temporary(layer.source())
 
 
 def labels_folder() -> Path:
@@ -140,9 +134,6 @@ def _layers(run: Run) -> list[QgsMapLayer]:
 
 
 def _repoint(layer: QgsMapLayer, path: str, provider: str) -> None:
-    """With the style and the CRS that it has now."""
-    style, crs = QgsMapLayerStyle(), layer.crs()
-    style.readFromLayer(layer)
+    crs = layer.crs()
     set_source(layer, path, provider)
-    style.writeToLayer(layer)
     layer.setCrs(crs)

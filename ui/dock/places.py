@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +21,7 @@ from qgis.core import (
     QgsReferencedPointXY,
 )
 from qgis.gui import QgsRubberBand
-from qgis.PyQt.QtCore import QObject, QRectF, Qt, QTimer
+from qgis.PyQt.QtCore import QRectF, Qt
 from qgis.PyQt.QtGui import QColor, QImage, QPainter
 from qgis.PyQt.QtWidgets import QAbstractButton
 from qgis.utils import iface
@@ -105,12 +105,12 @@ class Marks:
     """Outlines of pixels, each in a ring that shows when zoomed out; light on dark, for any map."""
 
     def __init__(self) -> None:
-        self._items: list[QgsRubberBand] = []
+        self.items: list[QgsRubberBand] = []
 
     def add(self, corners: list[QgsPointXY], colour: str, ring_size: int = 22) -> None:
         centre = QgsGeometry.fromPointXY(corners[0] + (corners[2] - corners[0]) / 2)
         for shape, width in ((QgsGeometry.fromPolygonXY([corners]), 1), (centre, 2)):
-            self._items.append(mark := QgsRubberBand(iface.mapCanvas()))
+            self.items.append(mark := QgsRubberBand(iface.mapCanvas()))
             mark.setStrokeColor(QColor(colour))
             mark.setSecondaryStrokeColor(QColor("black"))
             mark.setFillColor(QColor("transparent"))
@@ -119,8 +119,8 @@ class Marks:
             mark.setToGeometry(shape, None)
 
     def clear(self) -> None:
-        while self._items:
-            iface.mapCanvas().scene().removeItem(self._items.pop())
+        while self.items:
+            iface.mapCanvas().scene().removeItem(self.items.pop())
 
 
 class Chip(QAbstractButton):
@@ -129,11 +129,26 @@ class Chip(QAbstractButton):
     def __init__(self, lines: float, tip: str, command: Callable[[], None]) -> None:
         """Its side is so many lines of text."""
         super().__init__(toolTip=tip, focusPolicy=Qt.FocusPolicy.NoFocus, clicked=lambda: command())
-        self.image, side = QImage(), round(lines * self.fontMetrics().height())
-        self.setFixedSize(side, side)
+        self.setFixedSize(*[round(lines * self.fontMetrics().height())] * 2)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.show_picture(None)
+
+    def show_picture(self, settings: QgsMapSettings | None) -> None:
+        """It is rendered in the background, once it is in view. None clears it."""
+        self._wanted = settings
+        self._job: Any = None
+        if settings is None:
+            self.image = QImage()
+        self.update()
 
     def paintEvent(self, _event: Any) -> None:
+        if self._wanted is not None:
+            self._wanted.setOutputSize(self.size() * self.devicePixelRatioF())
+            self._job, self._wanted = QgsMapRendererSequentialJob(self._wanted), None
+            self._job.finished.connect(self.update)
+            self._job.start()
+        if self._job is not None and not self._job.isActive():
+            self.image, self._job = self._job.renderedImage(), None
         tick = QRectF(_TICK * self.width(), -0.5, _TICK * self.width(), 1)
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(128, 128, 128, 60))
@@ -143,34 +158,3 @@ class Chip(QAbstractButton):
                 painter.fillRect(tick.adjusted(-1, -1, 1, 1), QColor(0, 0, 0, 110))
                 painter.fillRect(tick, QColor("white"))
                 painter.rotate(90)
-
-
-class ChipPainter(QObject):
-    """Renders chips one at a time, so that a slow layer never holds up the dock."""
-
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
-        self._waiting: list[tuple[Chip, QgsMapSettings]] = []
-        self._job: QgsMapRendererSequentialJob | None = None
-        # Not at once: a job must not be dropped inside its own signal.
-        self._soon = QTimer(self, singleShot=True, timeout=self._go_on)
-
-    def paint(self, chips: Iterable[tuple[Chip, QgsMapSettings]]) -> None:
-        """In place of those that are still waiting."""
-        if self._job is not None:
-            self._job.cancel()
-        self._soon.stop()
-        self._job, self._waiting = None, list(chips)
-        self._go_on()
-
-    def _go_on(self) -> None:
-        if self._job is not None:
-            chip, _ = self._waiting.pop(0)
-            chip.image, self._job = self._job.renderedImage(), None
-            chip.update()
-        if self._waiting:
-            chip, settings = self._waiting[0]
-            settings.setOutputSize(chip.size() * chip.devicePixelRatioF())
-            self._job = QgsMapRendererSequentialJob(settings)
-            self._job.finished.connect(self._soon.start)
-            self._job.start()

@@ -18,7 +18,7 @@ from ...uq_core.model.subject import Legend
 from ...uq_core.results.result import NotAResult, Result, open_result
 from ...uq_core.stats.imported import ImportedEnsemble
 from ..layers import file_layers, rasters_at_hand, to_raster
-from ..toolbox.groups import group_of, run_groups, run_number, tile_runs
+from ..toolbox.layer_tree import group_of, run_groups, run_number, tile_runs
 from ..toolbox.recipes import Recipe, faded_maps
 from .places import Places
 

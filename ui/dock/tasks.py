@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -24,11 +24,10 @@ from qgis.utils import iface
 
 from ...uq_core.errors import PixelUQError
 from ...uq_core.mapping.outputs import CHANGE, CLASSIFICATION, names
-from ..layers import project_context
+from ..layers import is_scratch, mark_outdated, project_context, restyle
 from ..toolbox.arguments import Values
-from ..toolbox.groups import group_of
+from ..toolbox.layer_tree import group_of
 from ..toolbox.loading import load_results
-from .hiding import restyle
 from .runs import CurrentRun
 from .widgets import Text, row, scrolling, tool_button
 
@@ -120,8 +119,13 @@ class Tasks(QObject):
         future.add_done_callback(lambda one: self._finished.emit(done, one))
         return future
 
-    def run(self, name: str, parameters: Values, done: Done = lambda _results: None) -> None:
-        """As the toolbox would. `done` is called once its layers have loaded."""
+    def run(
+        self, name: str, parameters: Values, done: Done | None = None, outdating: Sequence[str] = ()
+    ) -> None:
+        """As the toolbox would. `done` is called once its layers have loaded.
+
+        If it succeeds, the layers with the ids in `outdating` go, or are marked if they are saved.
+        """
         algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"pixeluq:{name}")
         feedback, context = _Complaints(), project_context()
         is_acceptable, refusal = algorithm.checkParameterValues(parameters, context)
@@ -134,9 +138,12 @@ class Tasks(QObject):
             self._task = None
             self.bar.hide()
             if succeeded and results and not feedback.isCanceled():
+                for layer in filter(None, map(context.project().mapLayer, outdating)):
+                    (layer.project().removeMapLayer if is_scratch(layer) else mark_outdated)(layer)
                 load_results(context)
                 self._current.update()
-                done(results)
+                if done:
+                    done(results)
             elif feedback.lines:
                 self.refused.emit(parameters, " ".join(feedback.lines))
             if feedback.lines:

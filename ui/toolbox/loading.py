@@ -32,8 +32,8 @@ from ...uq_core.model.styles import to_qml
 from ...uq_core.model.subject import Legend
 from ...uq_core.raster.spec import Raster
 from ...uq_core.results.outcome import Outcome
-from ..layers import file_layers, palette_entries
-from . import groups
+from ..layers import file_layers, is_temporary, palette_entries
+from . import layer_tree
 from .arguments import Arguments, Values
 from .recipes import Recipe
 
@@ -65,29 +65,29 @@ class _Arrival:
             give_legend(layer, origin)
         if (project := layer.project()) is None:
             return
-        if (
-            isinstance(layer, QgsRasterLayer)
-            and project.layerTreeRoot().findLayer(layer) is not None
-        ):
-            self._group(project.layerTreeRoot(), layer, order, origin.id() if origin else "")
+        root = project.layerTreeRoot()
+        if isinstance(layer, QgsRasterLayer) and root.findLayer(layer) is not None:
+            self._group(root, layer, order, origin.id() if origin else "")
         if is_ours:
             self._tell_apart(project, layer)
 
     def _group(self, root: QgsLayerTree, layer: QgsRasterLayer, order: int, origin: str) -> None:
         if self._title and not self._loaded:
-            group = groups.add_group(root, self._parent(root, layer), self._title)
-        elif (group := groups.group_of(root, next(iter(self._loaded.values()), origin))) is None:
+            group = layer_tree.add_group(root, self._parent(root, layer), self._title)
+        elif (
+            group := layer_tree.group_of(root, next(iter(self._loaded.values()), origin))
+        ) is None:
             return
         self._loaded[order] = layer.id()
         for _, layer_id in sorted(self._loaded.items(), reverse=True):
-            top = groups.move_node(root.findLayer(layer_id), group, 0).layer()
-        groups.show_alone(group, top.id())
+            top = layer_tree.move_node(root.findLayer(layer_id), group, 0).layer()
+        layer_tree.show_alone(group, top.id())
         if qgis.utils.iface is not None:
             qgis.utils.iface.setActiveLayer(top)
 
     def _parent(self, root: QgsLayerTree, layer: QgsRasterLayer) -> Any:
         """Of a new run's group. Runs that apply one model to one extent after another are tiles."""
-        latest = max(groups.run_groups(root), key=groups.run_number, default=None)
+        latest = max(layer_tree.run_groups(root), key=layer_tree.run_number, default=None)
         # QGIS may have put the new layer there, beside the active one.
         held = [] if latest is None else file_layers(one.layer() for one in latest.findLayers())
         if earlier := next((one for one in held if one is not layer), None):
@@ -95,7 +95,7 @@ class _Arrival:
             models = {one.inputs.get("MODEL") or one.inputs.get("RESULT") for one in recipes}
             is_batch = len(models) == 1 and {one.algorithm for one in recipes} == {"apply"}
             if is_batch and earlier.extent() != layer.extent():
-                return groups.group_of_tiles(latest, "Tiles of one model")
+                return layer_tree.group_of_tiles(latest, "Tiles of one model")
         landed_in = root.findLayer(layer).parent()
         is_chosen = landed_in.name() == QgsSettings().value(_RESULTS_GROUP_SETTING, "", str)
         return landed_in if is_chosen else root
@@ -105,7 +105,7 @@ class _Arrival:
         names = self._names
         names[layer.id()] = layer.name()
         taken = {one.name() for key, one in project.mapLayers().items() if key not in names}
-        run = groups.run_number(groups.group_of(project.layerTreeRoot(), layer.id()))
+        run = layer_tree.run_number(layer_tree.group_of(project.layerTreeRoot(), layer.id()))
         ends = chain([""], [f" (run {run})"] if run else [], (f" ({one})" for one in count(2)))
         end = next(one for one in ends if taken.isdisjoint(name + one for name in names.values()))
         for key, name in names.items():
@@ -124,10 +124,6 @@ class _PostProcessor(QgsProcessingLayerPostProcessorInterface):
 
 # Once Python drops a post-processor, QGIS silently loads the layer in grey.
 _waiting: deque[_PostProcessor] = deque(maxlen=10_000)
-
-
-def is_temporary(path: str) -> bool:
-    return Path(QgsProcessingUtils.tempFolder()) in Path(path).parents
 
 
 def present(given: Arguments, outcome: Outcome, files: Values, tables: Values) -> None:
@@ -199,8 +195,9 @@ def style_arrivals(layers: Iterable[QgsMapLayer]) -> None:
     """Give layers what neither their files nor a project can hold."""
     for layer in file_layers(layers):
         if layer.customProperty(_ENTRIES):
-            _in_use[:] = [*(one for one in _in_use if not sip.isdeleted(one)), _ClassLegend()]
-            layer.setLegend(_in_use[-1])
+            layer.setLegend(legend := _ClassLegend())
+            # Once Python drops a legend, QGIS shows it empty. This lasts until QGIS deletes it.
+            sip.transferto(legend, legend)
         if layer.source().lower().endswith(".vrt") and Path(layer.source()).is_file():
             _style_mosaic(layer)
 
@@ -227,10 +224,6 @@ class _ClassLegend(QgsMapLayerLegend):
             # QGIS deletes them. Left to Python, they would be freed while it uses them.
             sip.transferto(row, None)
         return rows
-
-
-# Once Python drops a legend, QGIS shows it empty.
-_in_use: list[_ClassLegend] = []
 
 
 def give_legend(faded: QgsRasterLayer, category: QgsRasterLayer | None) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from qgis.core import QgsMapLayer, QgsMapLayerStyle, QgsProject
+from qgis.core import QgsMapLayer, QgsProject
 from qgis.PyQt.QtCore import QObject, QThread, pyqtSignal, pyqtSlot
 
 from ...uq_core.errors import require
@@ -39,22 +39,20 @@ class LoadedLayers(FileHolder):
 
     @contextmanager
     def letting_go(self, files: Sequence[Path]) -> Iterator[None]:
-        released: dict[str, tuple[str, QgsMapLayerStyle]] = {}
+        sources: dict[str, str] = {}
 
         def release() -> None:
             for layer in _layers_in(self._project, [Place(file=file) for file in files]):
                 # Unsaved edits would be lost.
                 if not layer.isEditable():
-                    released[layer.id()] = layer.source(), (style := QgsMapLayerStyle())
-                    style.readFromLayer(layer)
+                    sources[layer.id()] = layer.source()
                     layer.reload()  # closes a vector layer's pooled connections
                     set_source(layer, "")
 
         def restore() -> None:
-            for layer_id, (source, style) in released.items():
+            for layer_id, source in sources.items():
                 if self._project and (layer := self._project.mapLayer(layer_id)) is not None:
                     set_source(layer, source)
-                    style.writeToLayer(layer)
 
         _main_thread.asked.emit(release)
         try:

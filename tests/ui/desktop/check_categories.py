@@ -57,17 +57,29 @@ def test_typed_names_and_a_picked_colour_make_a_merged_run(opened, desktop):
 
 
 def test_only_shows_one_category_until_the_tab_is_left(opened, desktop):
-    tab, layer, _ = opened
+    tab, layer, photo = opened
+    canvas = iface.mapCanvas()
+
+    def drawn():
+        """Whether the canvas shows each stripe of the town."""
+        spots = (desktop.pixel_centre(layer, column, 40) for column in (10, 30, 50))
+        points = (canvas.getCoordinateTransform().transform(one).toQPointF() for one in spots)
+        image = canvas.viewport().grab().toImage()
+        return [image.pixelColor(one.toPoint()) != canvas.canvasColor() for one in points]
+
+    QgsProject.instance().layerTreeRoot().findLayer(photo).setItemVisibilityChecked(False)
     classes = layer.renderer().classes()
     classes[2].color.setAlpha(90)
     layer.setRenderer(type(layer.renderer())(layer.dataProvider(), 1, classes))
     layer.renderer().setOpacity(0.7)
     desktop.zoom_to(layer)
     desktop.click(tab.cards[1].only)
-    assert [entry.color.alpha() for entry in layer.renderer().classes()] == [0, 255, 0]
+    desktop.wait_for(lambda: drawn() == [False, True, False], 10)
+    assert [entry.color.alpha() for entry in layer.renderer().classes()] == [255, 255, 90]
     desktop.click_pixel(layer, 3, 20)
     assert tab.cards[0].name.hasFocus()
     desktop.open_tab("Pixel")
+    desktop.wait_for(lambda: all(drawn()), 10)
     assert [entry.color.alpha() for entry in layer.renderer().classes()] == [255, 255, 90]
     assert layer.renderer().opacity() == 0.7
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import qgis.utils
 from qgis.core import QgsApplication, QgsCoordinateReferenceSystem, QgsProject
-from qgis.gui import QgsMapTool
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, QTimer
 from qgis.PyQt.QtGui import QColor
-from qgis.PyQt.QtWidgets import QApplication
+from qgis.PyQt.QtWidgets import QApplication, QDockWidget
 from qgis.utils import iface
 from support import files
 from support.scenes import quick
@@ -231,16 +231,54 @@ def test_fading_again_replaces_the_temporary_picture(desktop, town):
     ]
 
 
+def test_a_fade_that_is_cancelled_leaves_the_earlier_picture(desktop, town):
+    layers = run_and_load("classify", INPUT=town.photo, **FAST, **FOUR)
+    inspector, project = desktop.open_inspector(), QgsProject.instance()
+    inspector.pixel.fade.click()
+    desktop.wait_for_tasks()
+    before = set(project.mapLayers())
+    assert len(before) == len(layers) + 1
+    inspector.pixel.fade.click()
+    inspector.tasks.cancel.click()
+    desktop.wait_for_tasks()
+    assert set(project.mapLayers()) == before
+
+
+def test_arrow_keys_move_no_pixel_while_the_dock_is_behind_another(shown, desktop):
+    inspector, _ = shown
+    other = QDockWidget("other")
+    iface.addTabifiedDockWidget(iface.mainWindow().dockWidgetArea(inspector), other, [], True)
+    iface.mainWindow().tabifyDockWidget(inspector, other)
+    other.raise_()
+    desktop.wait_for(lambda: not inspector.isUserVisible(), 5)
+    iface.mapCanvas().setFocus()
+    desktop.xdotool("key", "Right")
+    iface.removeDockWidget(other)
+    desktop.open_inspector()
+    assert place(inspector) == (41, 30)
+
+
+def test_unloading_in_the_middle_of_a_task_raises_nothing(desktop, town):
+    parameters = {"INPUT": town.photo, "REPLICATES": 10_000, "CATEGORY": TEMPORARY}
+    desktop.open_inspector().tasks.run("classify", parameters)
+    desktop.pause(0.3)
+    assert qgis.utils.unloadPlugin("pixeluq")
+    desktop.wait_for(lambda: not QgsApplication.taskManager().countActiveTasks())
+    desktop.pause()
+    assert qgis.utils.loadPlugin("pixeluq")
+    assert qgis.utils.startPlugin("pixeluq")
+
+
 def test_unloading_leaves_nothing_behind_and_reloading_works(shown, desktop):
-    _, layer = shown
+    inspector, layer = shown
     window, canvas = iface.mainWindow(), iface.mapCanvas()
-    marked = len(canvas.scene().items())
+    marked, tool = len(canvas.scene().items()), inspector.tool
     assert qgis.utils.unloadPlugin("pixeluq")
     desktop.pause()
     assert not [
         one for one in window.findChildren(QObject) if one.objectName().startswith("PixelUQ")
     ]
-    assert not [one for one in canvas.findChildren(QgsMapTool) if "pixeluq" in type(one).__module__]
+    assert sip.isdeleted(tool)
     assert not [one for one in iface.rasterMenu().actions() if "PixelUQ" in one.text()]
     assert len(canvas.scene().items()) == marked - 2
     assert QgsApplication.processingRegistry().providerById("pixeluq") is None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
@@ -11,12 +11,11 @@ from qgis.core import QgsMapLayer
 
 from ....uq_core.report.page import join, tag
 from ....uq_core.wording import percent, short_number, with_interval
-from ...layers import mark_outdated
 from ...toolbox.arguments import Values
-from ...toolbox.groups import group_of, move_node
+from ...toolbox.layer_tree import group_of, move_node
 from ...toolbox.recipes import Recipe
-from ..keeping import is_scratch
 from ..runs import CurrentRun
+from ..tasks import Tasks
 from ..widgets import table
 from .points import Points
 
@@ -52,14 +51,9 @@ class Findings:
         return join(tag("p", tag("b", self.headline), " ", tag("i", outdated)), figures)
 
 
-def keep_findings(current: CurrentRun, map_id: str, points: Points) -> Callable[[Values], None]:
-    """What to do after an assessment. The tables that these points gave before are outdated now."""
-    project, labels = current.project, points.checksum()
-    earlier = Findings.of_layer(project.mapLayer(map_id))
-    is_repeated = earlier and earlier.points_id == points.layer_id
-    for outdated in map(project.mapLayer, earlier.tables if earlier and is_repeated else ()):
-        if outdated is not None:
-            (project.removeMapLayer if is_scratch(outdated) else mark_outdated)(outdated)
+def assess(current: CurrentRun, tasks: Tasks, points: Points, parameters: Values) -> None:
+    """The tables that these points gave before, for the same map, are outdated by it."""
+    project, map_id, labels = current.project, parameters["MAP"], points.checksum()
 
     def keep(results: Values) -> None:
         if (layer := project.mapLayer(map_id)) is None:
@@ -75,7 +69,9 @@ def keep_findings(current: CurrentRun, map_id: str, points: Points) -> Callable[
                 move_node(current.root.findLayer(one), group, -1)
         current.touch()
 
-    return keep
+    earlier = Findings.of_layer(project.mapLayer(map_id))
+    outdated = earlier.tables if earlier and earlier.points_id == points.layer_id else ()
+    tasks.run("assess", parameters, keep, outdated)
 
 
 def _figures(results: Values, records: list[Values]) -> tuple[str, list[Sequence[str]]]:

@@ -23,7 +23,7 @@ from ...toolbox.recipes import Recipe
 from ..runs import CurrentRun
 from ..tasks import NEW_LAYER, TEMPORARY, Tasks, open_page
 from ..widgets import Text, button, column
-from .findings import Findings, keep_findings
+from .findings import Findings, assess
 from .maps import LabelledMap
 from .points import Points
 
@@ -102,10 +102,10 @@ class Uses(QWidget):
             ask = partial(self._tasks.open_dialog, job, labels)
             return [_Use("Use These…", "Choose the raster that they are for.", ask)]
         hint = "Gives the accuracy, estimates with their intervals, and a report."
-        assess = _Use("Assess the Map", hint, self._assess)
+        assessing = _Use("Assess the Map", hint, self._assess)
         more = self._enlarging()
         if mapped.is_foreign:
-            return [assess, *more]
+            return [assessing, *more]
         if not points.is_random:
             return [self._training()]
         recipes = [one.recipe for one in self._current.lineage()]
@@ -114,18 +114,17 @@ class Uses(QWidget):
         if mapped.is_unnamed:
             return [_Use("Name the Categories from These", _SPENT, self._name)]
         if mapped.is_quantity:
-            return [assess, *more]
+            return [assessing, *more]
         hint = f"Learns from these labels what each class really is on this ground. {_SPENT}"
         correct = _Use("Correct the Map with These", hint, self._name)
         hint = f"Maps the largest part that these show to be {_RIGHT}."
-        return [assess, correct, _Use("Keep the Trusted Part", hint, self._trust), *more]
+        return [assessing, correct, _Use("Keep the Trusted Part", hint, self._trust), *more]
 
     def _assess(self) -> None:
         inputs = self._labels("SAMPLE") | {"MAP": self._mapped.layer_id, "TITLE": self.title.text()}
         matrix = None if self._mapped.is_quantity else NEW_LAYER
         outputs = {"TABLE": NEW_LAYER, "MATRIX": matrix, "REPORT": TEMPORARY}
-        keep = keep_findings(self._current, self._mapped.layer_id, self._points)
-        self._tasks.run("assess", inputs | outputs, keep)
+        assess(self._current, self._tasks, self._points, inputs | outputs)
 
     def _name(self) -> None:
         inputs = {"RESULT": self._mapped.layer_id, **self._labels("REFERENCE")}

@@ -23,8 +23,9 @@ from ....uq_core.errors import require
 from ....uq_core.labels import sample_fields as fields
 from ....uq_core.model.subject import Quantity
 from ....uq_core.results.keeping import free_path
+from ...layers import is_scratch
 from ...toolbox.tables.places import Place
-from ..keeping import is_scratch, labels_folder, save_as_file
+from ..keeping import labels_folder, save_as_file
 
 
 @dataclass

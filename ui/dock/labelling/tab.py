@@ -17,8 +17,7 @@ from ....uq_core.labels.attributes import as_numbers
 from ....uq_core.labels.sample_fields import CANNOT_TELL
 from ....uq_core.parameters.using import Strategy
 from ...toolbox.arguments import Values
-from ...toolbox.groups import move_node
-from .. import hiding
+from ...toolbox.layer_tree import hide, move_node, restore_hidden, reveal
 from ..dates import Dates
 from ..places import in_crs
 from ..runs import CurrentRun
@@ -236,7 +235,7 @@ class LabelTab(Tab):
         canvas, places, is_first = iface.mapCanvas(), self._mapped.places, self._place is None
         crs = canvas.mapSettings().destinationCrs()
         is_new, self._place = is_first or point != self._place, point
-        hiding.hide({*self.current.result_ids(), self.points.layer_id, self._mapped.layer_id})
+        hide({*self.current.result_ids(), self.points.layer_id, self._mapped.layer_id})
         if is_first:
             self._overview = QgsReferencedRectangle(canvas.extent(), crs)
         if is_first and places and not self._mapped.is_foreign:
@@ -258,7 +257,7 @@ class LabelTab(Tab):
         self.marks.clear()
         self.dates.hide()
         self._place = None
-        hiding.restore()
+        restore_hidden()
 
     def _require_imagery(self) -> None:
         """Show the run's image, if nothing else is left to look at."""
@@ -267,4 +266,4 @@ class LabelTab(Tab):
             return
         with suppress(PixelUQError):
             for tile, _ in run.result.tiles:
-                hiding.reveal(current.add_imagery(images_of(tile, current.whereabouts())[0]).id())
+                reveal(current.add_imagery(images_of(tile, current.whereabouts())[0]).id())

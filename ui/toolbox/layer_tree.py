@@ -1,15 +1,18 @@
-"""A run's group in the layer panel, and the group of the runs that are one model's tiles."""
+"""The layer panel: a group for each run and for one model's tiles, and which layers are ticked."""
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from itertools import chain
 
-from qgis.core import QgsLayerTree, QgsLayerTreeGroup, QgsLayerTreeNode, QgsVectorLayer
+from qgis.core import QgsLayerTree, QgsLayerTreeGroup, QgsLayerTreeNode, QgsProject, QgsVectorLayer
 
 #: On a group: the number of the run that it holds, counted within the project.
 _NUMBER = "pixeluq/run"
 #: On a group of tiles' runs.
 _TILES = "pixeluq/tiles"
+#: On a node that the dock has unticked, so that a project saved meanwhile can be put right.
+_HIDDEN = "pixeluq/hidden"
 
 
 def run_number(node: QgsLayerTreeNode | None) -> int:
@@ -75,6 +78,28 @@ def show_alone(group: QgsLayerTreeGroup, layer_id: str) -> None:
             node.setExpanded(node.layerId() == layer_id)
     group.setItemVisibilityChecked(True)
     group.setExpanded(True)
+
+
+def hide(layer_ids: Collection[str]) -> None:
+    """Untick these layers for a while. One that the user has ticked again stays in view."""
+    for node in QgsProject.instance().layerTreeRoot().findLayers():
+        is_due = node.layerId() in layer_ids and not node.customProperty(_HIDDEN)
+        if is_due and node.itemVisibilityChecked():
+            node.setCustomProperty(_HIDDEN, True)
+            node.setItemVisibilityChecked(False)
+
+
+def restore_hidden() -> None:
+    for node in QgsProject.instance().layerTreeRoot().findLayers():
+        if node.customProperty(_HIDDEN):
+            node.removeCustomProperty(_HIDDEN)
+            node.setItemVisibilityChecked(True)
+
+
+def reveal(layer_id: str) -> None:
+    if (node := QgsProject.instance().layerTreeRoot().findLayer(layer_id)) is not None:
+        node.removeCustomProperty(_HIDDEN)
+        node.setItemVisibilityCheckedParentRecursive(True)
 
 
 def _is_vector(node: QgsLayerTreeNode) -> bool:

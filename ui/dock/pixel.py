@@ -14,22 +14,23 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QWidget
 from qgis.utils import iface
 
-from ....uq_core.analysis.series import is_series
-from ....uq_core.errors import PixelUQError, require, require_package
-from ....uq_core.jobs.inspect import inspect
-from ....uq_core.mapping.pixel import ClassPixel, Pixel, QuantityPixel
-from ....uq_core.report.page import join, tag
-from ....uq_core.runtime.staging import Staging
-from ....uq_core.wording import percent
-from ...toolbox.recipes import Recipe, faded_maps
-from ..dates import Dates
-from ..keeping import ask_for_file, is_scratch
-from ..profile import Series
-from ..runs import CurrentRun
-from ..tab import Tab
-from ..tasks import NEW_LAYER, Tasks
-from ..widgets import Keys, Text, button, column, menu_button, row, table, tool_button
-from .plot import Plot
+from ...uq_core.analysis.series import is_series
+from ...uq_core.errors import PixelUQError, require, require_package
+from ...uq_core.jobs.inspect import inspect
+from ...uq_core.mapping.pixel import ClassPixel, Pixel
+from ...uq_core.model.subject import Quantity
+from ...uq_core.report.page import join, tag
+from ...uq_core.runtime.staging import Staging
+from ...uq_core.wording import percent
+from ..layers import is_scratch
+from ..toolbox.recipes import Recipe, faded_maps
+from .dates import Dates
+from .keeping import ask_for_file
+from .plots import Plot, Series
+from .runs import CurrentRun
+from .tab import Tab
+from .tasks import NEW_LAYER, Tasks
+from .widgets import Keys, Text, button, column, menu_button, row, table, tool_button
 
 _REMOVED = "The layer that you were inspecting has been removed. "
 _NO_RESULT = "There is no PixelUQ result in this project yet. Make one, then click the map."
@@ -47,24 +48,10 @@ _ARROWS = {
 }
 # Room for the longest verdict, so that the plot holds still from pixel to pixel.
 _VERDICT_LINES = 4
-_OF_CLASSES = {
-    "confidence": ("Confidence", "{:.1%}"),
-    "magnitude": ("Magnitude of change", "{:.1f}"),
-    "entropy": ("Entropy", "{:.3f}"),
-    "std": ("Std", "{:.3f}"),
-    "kl": ("KL", "{:.3f}"),
-    "novelty": ("Novelty", "{:.4f}"),
-}
-_OF_QUANTITIES = {
-    "mean": "Predicted",
-    "std": "Std",
-    "low": "Low ({interval})",
-    "high": "High ({interval})",
-    "above": "Above {above_value}",
-    "aleatoric": "Aleatoric",
-    "epistemic": "Epistemic",
-    "novelty": "Novelty",
-}
+#: The measures whose label is not their name, and those whose figure is not written as most are.
+_LABELS = {"magnitude": "Magnitude of change", "kl": "KL", "mean": "Predicted"}
+_LABELS |= {"low": "Low ({interval})", "high": "High ({interval})", "above": "Above {above_value}"}
+_DIGITS = {"confidence": ".1%", "magnitude": ".1f", "novelty": ".4f"}
 
 
 class PixelTab(Tab):
@@ -157,12 +144,11 @@ class PixelTab(Tab):
         self._layer_ids = set()
 
     def _step(self, right: int, down: int) -> None:
-        self.current.update()  # the dock may be behind another, and so not at work
-        run = self.current.shown
-        if self.isVisible() and run and not run.problem and self._point is not None:
-            place = run.places.beside(run.places.under(self._point), right, down)
-            if run.places.contains(place):
-                self.mark(run.places.on_canvas(place))
+        """Only while a pixel is marked on the map: the dock may be behind another."""
+        if self.marks.items:
+            places = self.current.run.places
+            if places.contains(place := places.beside(places.under(self._point), right, down)):
+                self.mark(places.on_canvas(place))
                 self.current.changed.emit()
 
     def _pin(self) -> None:
@@ -170,13 +156,12 @@ class PixelTab(Tab):
         self.current.changed.emit()
 
     def _fade(self, output: str) -> None:
-        """Add the faded map, and remove a temporary one of the same map and measure."""
-        project, layers = self.current.project, self.current.run.layers
-        for faded in filter(is_scratch, faded_maps(project, layers["CATEGORY"])):
-            if layers[output] in Recipe.of_layer(faded).layers("UNCERTAINTY"):
-                project.removeMapLayer(faded)
-        inputs = {"CATEGORY": layers["CATEGORY"].id(), "UNCERTAINTY": layers[output].id()}
-        self.tasks.run("overlay", {**inputs, "OUTPUT": NEW_LAYER})
+        """The faded map takes the place of a temporary one of the same map and measure."""
+        category, measure = (self.current.run.layers[name] for name in ("CATEGORY", output))
+        temporary = filter(is_scratch, faded_maps(self.current.project, category))
+        earlier = [one.id() for one in temporary if measure in Recipe.of_layer(one).layers()]
+        inputs = {"CATEGORY": category.id(), "UNCERTAINTY": measure.id()}
+        self.tasks.run("overlay", {**inputs, "OUTPUT": NEW_LAYER}, outdating=earlier)
 
     def _save(self, likeliest: str) -> None:
         if (pixel := self.shown) is None:
@@ -199,22 +184,22 @@ def facts(pixel: Pixel, pinned: Pixel | None, where: str) -> str:
         header = ["", "this pixel", "pinned"] if pinned else ["", "with", "without"]
         columns.append(dict(_measures(pinned) if pinned else _measures(pixel, "base_")))
     rows = [[label, *(column.get(label, "") for column in columns)] for label in columns[0]]
-    for band, *values in zip(
-        pixel.model.band_names, pixel.values, *[pinned.values] if pinned else ()
-    ):
+    pixels = [pixel, pinned] if pinned else [pixel]
+    for band, *values in zip(pixel.model.band_names, *(one.values for one in pixels)):
         rows.append([band, *("no data" if math.isnan(one) else f"{one:.6g}" for one in values)])
     place = tag("div", f"column {pixel.column}, row {pixel.row}")
     return join(tag("div", where), place, table(header, rows, cellspacing="1"))
 
 
 def _measures(pixel: Pixel, prefix: str = "") -> Iterator[tuple[str, str]]:
-    if isinstance(pixel, QuantityPixel):
-        for name, label in _OF_QUANTITIES.items():
-            form = {"novelty": "{:.4f}".format, "above": percent}.get(name, pixel.quantity.written)
-            if name in pixel.measures:
-                yield label.format(**pixel.model.asked_in_words), form(pixel.measures[name])
-    elif isinstance(pixel, ClassPixel):
-        yield pixel.model.legend.noun.capitalize(), pixel.name(f"{prefix}category")
-        for name, (label, template) in _OF_CLASSES.items():
-            if prefix + name in pixel.measures:
-                yield label, template.format(pixel.measures[prefix + name])
+    subject = pixel.subject
+    for name in subject.measures:
+        if (value := pixel.measures.get(prefix + name)) is None:
+            continue
+        label = _LABELS.get(name, name.capitalize()).format(**pixel.model.asked_in_words)
+        if name == "category":
+            yield subject.noun.capitalize(), subject.draw_names[int(value)]
+        elif isinstance(subject, Quantity) and name not in _DIGITS:
+            yield label, percent(value) if name == "above" else subject.written(value)
+        else:
+            yield label, format(value, _DIGITS.get(name, ".3f"))

@@ -1,30 +1,100 @@
-"""Shows the current run's categories. Their names and colours live in the map layer's style."""
+"""The Categories tab. Their names and colours live in the map layer's style."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from qgis.core import QgsMapLayerStyle, QgsPointXY, QgsRasterLayer
-from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtGui import QColor
-from qgis.PyQt.QtWidgets import QColorDialog, QLabel, QPushButton
+from qgis.PyQt.QtWidgets import QColorDialog, QLabel, QLineEdit, QPushButton, QWidget
 from qgis.utils import iface
 
-from ....uq_core.analysis.class_profiles import SURROUNDINGS, ClassProfiles
-from ....uq_core.analysis.series import lines_of
-from ....uq_core.errors import PixelUQError
-from ....uq_core.model.subject import Legend
-from .. import hiding
-from ..places import ChipPainter, Place
-from ..runs import CurrentRun
-from ..tab import Tab
-from ..tasks import Tasks
-from ..widgets import Selector, Text, column, discard, row
-from .card import Card, recoloured, renamed
+from ...uq_core.analysis.class_profiles import PLACES, SURROUNDINGS, ClassProfile, ClassProfiles
+from ...uq_core.analysis.series import lines_of
+from ...uq_core.errors import PixelUQError
+from ...uq_core.model.palette import colours_for, conventional_colours
+from ...uq_core.model.styles import to_qml
+from ...uq_core.model.subject import Legend
+from ...uq_core.wording import percent
+from ..layers import restyle
+from ..toolbox.layer_tree import hide, restore_hidden, reveal
+from .places import Chip, Place
+from .plots import Profile
+from .runs import CurrentRun
+from .tab import Tab
+from .tasks import Tasks
+from .widgets import Command, Selector, Text, column, discard, row, swatch, tool_button
 
 _PIXEL_POINTS = 4
+_CHIP_LINES = 3.3
+_PROFILE_CHIPS = 2
+_FEWEST_CHIPS = 2
+
+
+class _Name(QLineEdit):
+    """On arrival the whole name is selected, so that typing replaces "Category 3"."""
+
+    def focusInEvent(self, event: Any) -> None:
+        super().focusInEvent(event)
+        if event.reason() == Qt.FocusReason.MouseFocusReason:
+            # After the click, which would put the cursor in its place.
+            QTimer.singleShot(0, self.selectAll)
+
+
+class Card(QWidget):
+    """One category: its colour, name and share, typical places, and band profile."""
+
+    def __init__(self, recolour: Command, isolate: Command, go_to: Callable[[Place], None]) -> None:
+        super().__init__()
+        self._go_to, self._places = go_to, tuple[Place, ...]()
+        self.colour = tool_button("", "Choose its colour", recolour)
+        self.colour.setAutoRaise(True)
+        self.name = _Name(toolTip="Type its name. Categories of one name become one class.")
+        self.share = QLabel(toolTip="Its share of the map")
+        self.share.setMinimumWidth(self.fontMetrics().horizontalAdvance("100%"))
+        self.share.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.only = tool_button("Only", "Show only this on the map", isolate)
+        self.only.setCheckable(True)
+        tip = "A typical place. Click to go there."
+        self.chips = [Chip(_CHIP_LINES, tip, partial(self._visit, at)) for at in range(PLACES)]
+        self.profile = Profile()
+        strip = row(*self.chips, self.profile, stretched=self.profile)
+        # Or the chips would keep the dock from narrowing.
+        strip.setMinimumWidth(1)
+        strip.setFixedHeight(self.chips[0].height())
+        heading = row(self.colour, self.name, self.share, self.only, stretched=self.name)
+        column(heading, strip, spacing=3, within=self)
+
+    def show_name(self, name: str, colour: str) -> None:
+        if not self.name.isModified() and self.name.text() != name:
+            self.name.setText(name)
+        self.colour.setIcon(swatch(colour))
+        self.profile.colour = QColor(colour)
+        self.profile.update()
+
+    def show_places(self, profile: ClassProfile | None) -> None:
+        self.share.setText(percent(profile.share) if profile else "")
+        self._places = profile.places if profile else ()
+        for number, chip in enumerate(self.chips):
+            chip.show_picture(None)
+            chip.setEnabled(number < len(self._places))
+        self.resizeEvent(None)
+
+    def _visit(self, number: int) -> None:
+        self._go_to(self._places[number])
+
+    def resizeEvent(self, _event: Any) -> None:
+        """As many chips as leave the profile its room."""
+        of_profile = _PROFILE_CHIPS * (2 if self.profile.is_crowded else 1)
+        room = max(_FEWEST_CHIPS, self.width() // (self.chips[0].width() + 4) - of_profile)
+        for number, chip in enumerate(self.chips):
+            chip.setVisible(number < room)
 
 
 class CategoriesTab(Tab):
@@ -34,7 +104,7 @@ class CategoriesTab(Tab):
         #: As the map is styled now, and as the run made it.
         self._legend = self._original = Legend.of_categories(1)
         self.profiles: ClassProfiles | None = None
-        self._painter, self._pictured, self._chosen_id = ChipPainter(self), "", ""
+        self._pictured, self._chosen_id = "", ""
         #: The layer on which one category shows alone, and that category's index.
         self._alone_on, self._alone = "", -1
         tip = "The layer that the pictures are drawn from, in its own style"
@@ -56,7 +126,9 @@ class CategoriesTab(Tab):
             self.leave()
             self._set_count(0)
             raise
-        if run.layer.id() != self._alone_on:
+        if run.layer.id() == self._alone_on:
+            _draw_alone(run.layer, legend, self._alone)
+        else:
             self._show_all()
         self.current.watch(run.layer.rendererChanged)
         self.show_legend(legend, run.result.model.legend)
@@ -99,7 +171,6 @@ class CategoriesTab(Tab):
         each = list(profiles.by_code.values()) if profiles else []
         if profiles is not self.profiles:
             self.profiles, self._pictured = profiles, ""
-            self._painter.paint(())
             self.marks.clear()
             lines = lines_of(self.current.run.result.model.sources) if profiles else []
             for index, card in enumerate(self.cards):
@@ -113,11 +184,9 @@ class CategoriesTab(Tab):
         style.readFromLayer(layer)
         if self._pictured != layer.id() + style.xmlData():
             self._pictured = layer.id() + style.xmlData()
-            self._painter.paint(
-                (chip, self.current.run.places.picture(layer, place, SURROUNDINGS))
-                for card, profile in zip(self.cards, each)
-                for chip, place in zip(card.chips, profile.places)
-            )
+            for card, profile in zip(self.cards, each):
+                for chip, place in zip(card.chips, profile.places):
+                    chip.show_picture(self.current.run.places.picture(layer, place, SURROUNDINGS))
 
     def _imagery(self) -> list[QgsRasterLayer]:
         """The run's own image first, even if it is not in the project."""
@@ -150,29 +219,35 @@ class CategoriesTab(Tab):
     def _rename(self, index: int) -> None:
         if index < len(self.cards) and (name := self.cards[index].name).isModified():
             name.setModified(False)
-            self.restyle(renamed(self._legend, self._original, index, name.text()))
+            self.restyle(_renamed(self._legend, self._original, index, name.text()))
 
     def _recolour(self, index: int) -> None:
         colour = QColorDialog.getColor(QColor(self._legend.colours[index]), self)
         if colour.isValid() and index < len(self.cards):
-            self.restyle(recoloured(self._legend, index, colour.name()))
+            # Categories of one name share a colour.
+            names = self._legend.names
+            colours = dict(zip(names, self._legend.colours)) | {names[index]: colour.name()}
+            self.restyle(replace(self._legend, colours=tuple(colours[name] for name in names)))
 
     def restyle(self, legend: Legend) -> None:
-        hiding.restyle(self.current.run.layer, legend, self._alone)
+        restyle(self.current.run.layer, legend)
         self.current.changed.emit()
 
     def _isolate(self, index: int) -> None:
         self._show_all()
         if self.cards[index].only.isChecked():
             self._alone_on, self._alone = self.current.run.layer.id(), index
-            hiding.hide(self.current.result_ids() - {self._alone_on})
-            hiding.reveal(self._alone_on)
-        self.restyle(self._legend)
+            hide(self.current.result_ids() - {self._alone_on})
+            reveal(self._alone_on)
+        self.current.changed.emit()
 
     def _show_all(self) -> None:
         if self._alone_on:
             self._alone_on, self._alone = "", -1
-            hiding.restore()
+            iface.mapCanvas().setLayerStyleOverrides({})
+            iface.mapCanvas().refresh()
+            restore_hidden()
+            self.current.touch()
 
     def _go_to(self, place: Place) -> None:
         self.current.run.places.look_at(place, _PIXEL_POINTS)
@@ -191,3 +266,38 @@ class CategoriesTab(Tab):
         names = [f'{code}="{name}"' for code, name in zip(self._legend.codes, escaped)]
         inputs = {"RESULT": self.current.run.layer.id(), "NAMES": names}
         self.tasks.replace_run("nameclasses", inputs)
+
+
+def _draw_alone(layer: QgsRasterLayer, legend: Legend, index: int) -> None:
+    """The categories of one name, on the canvas only: the layer keeps its style."""
+    name, colour = legend.names[index], legend.colours[index]
+    codes = tuple(code for code, own in zip(legend.codes, legend.names) if own == name)
+    style = to_qml(Legend(codes, (name,) * len(codes), (colour,) * len(codes)))
+    iface.mapCanvas().setLayerStyleOverrides({layer.id(): style})
+    iface.mapCanvas().refresh()
+
+
+def _renamed(legend: Legend, original: Legend, index: int, typed: str) -> Legend:
+    """The legend with one category renamed. A blank restores its name in `original`.
+
+    A category that takes another's name takes its colour. A common name, such as "water", gets
+    its usual colour, unless the user has picked this category's colour.
+    """
+    names, colours = list(legend.names), list(legend.colours)
+    before, colour = names.pop(index), colours.pop(index)
+    others = dict(zip(names, colours))
+    name = " ".join(typed.split()) or original.names[index]
+    name = next((other for other in others if other.casefold() == name.casefold()), name)
+    automatic = original.colours[index], *conventional_colours(before)
+    if name in others:
+        colour = others[name]
+    elif name != before and colour in (*automatic, *others.values()):
+        # An unnamed category's colour says nothing, so it does not keep "water" from being blue.
+        if conventional_colours(name):
+            others = {other: others[other] for other in others if conventional_colours(other)}
+        is_fresh = conventional_colours(name) and name != original.names[index]
+        own = "" if is_fresh else original.colours[index]
+        colour = colours_for([*others, name], [*others.values(), own])[-1]
+    names.insert(index, name)
+    colours.insert(index, colour)
+    return replace(legend, names=tuple(names), colours=tuple(colours))

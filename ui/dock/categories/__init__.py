@@ -1,1 +1,0 @@
-"""The Categories tab: what each category is, and its name and colour."""

@@ -1,1 +1,0 @@
-"""The Pixel tab: one pixel's violins and figures."""
