@@ -43,9 +43,10 @@ def project_context() -> QgsProcessingContext:
 
 
 def set_source(layer: QgsMapLayer, source: str, provider: str = "") -> None:
-    """It keeps its style, but takes the source's CRS."""
-    options = QgsDataProvider.ProviderOptions()
+    """It keeps its style and its CRS."""
+    crs, options = layer.crs(), QgsDataProvider.ProviderOptions()
     layer.setDataSource(source, layer.name(), provider or layer.providerType(), options)
+    layer.setCrs(crs)
     layer.triggerRepaint()
 
 
@@ -117,14 +118,13 @@ def to_shapes(
         raise NoSuchField(f"“{name}” has no field “{field}”. It has {known}.")
     # GDAL rasterises a self-touching polygon well enough.
     unchecked = QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
-    geometries, values, rows = [], [], []
+    geometries, rows = [], []
     for feature in source.getFeatures(QgsFeatureRequest(), unchecked):
         geometries.append(bytes(feature.geometry().asWkb()))
-        values += [_plain(feature[index])] if field else []
         rows.append([_plain(value) for value in feature.attributes()])
     columns = tuple(zip(fields.names(), zip(*rows)))
-    crs = source.sourceCrs().toWkt()
-    shapes = Shapes(tuple(geometries), crs, tuple(values), name, field, path, legend, columns)
+    crs, values = source.sourceCrs().toWkt(), tuple(row[index] for row in rows if field)
+    shapes = Shapes(tuple(geometries), crs, values, name, field, path, legend, columns)
     return with_points(shapes)
 
 

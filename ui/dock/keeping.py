@@ -53,7 +53,7 @@ def keep(current: CurrentRun, tasks: Tasks) -> None:
             kept = copying.result()
             for layer in file_layers(project.mapLayers().values()):
                 if path := kept.get(to_raster(layer).path):
-                    _repoint(layer, path, "gdal")
+                    set_source(layer, path, "gdal")
                 if pages := (recipe := Recipe.of_layer(layer)).files:
                     recipe.store(layer, **{name: kept.get(one, one) for name, one in pages.items()})
             for table in filter(None, map(project.mapLayer, tables)):
@@ -100,7 +100,7 @@ def save_as_file(layer: QgsVectorLayer, path: Path) -> None:
             with staging.named_draft(staging.targets["layer"]) as draft:
                 write_file(layer, draft)
             staging.commit()
-        _repoint(layer, str(path), "ogr")
+        set_source(layer, str(path), "ogr")
     finally:
         layer.setSubsetString(subset)
 
@@ -131,9 +131,3 @@ def _layers(run: Run) -> list[QgsMapLayer]:
     grouped = [] if run.group is None else [node.layer() for node in run.group.findLayers()]
     own = map(run.layer.project().mapLayer, sorted(run.layer_ids))
     return list(dict.fromkeys([*own, *filter(is_scratch, filter(None, grouped))]))
-
-
-def _repoint(layer: QgsMapLayer, path: str, provider: str) -> None:
-    crs = layer.crs()
-    set_source(layer, path, provider)
-    layer.setCrs(crs)

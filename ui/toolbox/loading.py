@@ -130,7 +130,7 @@ def present(given: Arguments, outcome: Outcome, files: Values, tables: Values) -
     """Arrange for the layers that will be loaded, from the destinations of the outputs."""
     pages = {name: outcome[name] for name in files.keys() & outcome.keys() - outcome.layers.keys()}
     title = "transitions" if given.algorithm.name() == "transitions" else _title(outcome)
-    arrival = _Arrival(title, Recipe.of_run(given, pages))
+    arrival = _Arrival(title, Recipe.of_run(given, pages, outcome))
     shown = dict.fromkeys([*outcome.layers, *tables])
     # The map comes first, in whatever order the outputs were named.
     for order, name in enumerate(sorted(shown, key=lambda name: name not in _MAPS)):

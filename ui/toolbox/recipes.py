@@ -17,6 +17,7 @@ from qgis.core import (
 )
 
 from ...uq_core.errors import without_secrets
+from ...uq_core.results.outcome import Outcome
 from ..layers import project_context
 from .arguments import Arguments, as_items
 
@@ -30,20 +31,22 @@ class Recipe:
     Attributes:
         inputs: the algorithm's parameters but its outputs, as values that a project can store.
         files: the paths of the outputs that are no layers, such as the report.
+        figures: the run's main findings, as rows of plain text.
     """
 
     algorithm: str = ""
     inputs: dict[str, Any] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
+    figures: list[list[str]] = field(default_factory=list)
 
     @classmethod
-    def of_run(cls, given: Arguments, files: dict[str, str]) -> Recipe:
+    def of_run(cls, given: Arguments, files: dict[str, str], outcome: Outcome) -> Recipe:
         inputs = {
             name: _storable(given.raw(name), given)
             for one in given.algorithm.parameterDefinitions()
             if not one.isDestination() and given.has(name := one.name())
         }
-        return cls(given.algorithm.name(), inputs, files)
+        return cls(given.algorithm.name(), inputs, files, [list(row) for row in outcome.figures])
 
     @classmethod
     def of_layer(cls, layer: QgsMapLayer) -> Recipe:

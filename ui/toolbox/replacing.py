@@ -81,6 +81,7 @@ def reload_replaced(project: QgsProject | None, written: Mapping[Place, str | No
             if not layer.isEditable():
                 layer.reload()
                 set_source(layer, layer.source())
+                layer.setCrs(layer.dataProvider().crs())
             if qml is not None:
                 apply_style(layer, qml)
                 for faded in faded_maps(project, layer):

@@ -18,7 +18,7 @@ from ..mapping.report_data import Preview
 from ..parameters.settings import SEED
 from ..parameters.using import COUNT, SPACING, STRATEGY, Strategy
 from ..raster.spec import RasterLike
-from ..report.assessment import assessment_report, findings
+from ..report.assessment import assessment_report, findings, main_figures
 from ..results.finding import Whereabouts
 from ..results.open_map import Map, open_map
 from ..results.outcome import Layer, Outcome
@@ -208,4 +208,6 @@ def assess(
         checked.describe(job.progress)
         job.progress.info(*findings(assessed))
         assessing.advance(1)
-        return Outcome({**job.staging.commit(), **assessed.outputs()})
+        return Outcome(
+            {**job.staging.commit(), **assessed.outputs()}, figures=main_figures(assessed)
+        )

@@ -81,6 +81,14 @@ def findings(assessed: AssessedMap) -> Iterator[str]:
         yield f"{name}: {amount} (95% interval {interval}); {mapped} on the map."
 
 
+def main_figures(assessed: AssessedMap) -> list[tuple[str, ...]]:
+    """For the dock, in plain text: a heading, then each estimate's name, value and interval."""
+    if assessed.subject.continuous:
+        return [row[:3] for row in (("", *_FIGURES), *_rows(assessed, assessed.whole))]
+    rows = [(name, *own[:2]) for name, _, *own in _figures(assessed, assessed.whole)]
+    return [("Class", UNIT_NAMES[assessed.unit].title(), _FIGURES[1]), *rows]
+
+
 def assessment_report(assessed: AssessedMap, preview: Preview, title: str) -> str:
     sample, name = assessed.sample, assessed.sample.used.label
     style: Style

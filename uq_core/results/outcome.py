@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +25,8 @@ class Outcome(Mapping[str, Any]):
     by_name: Mapping[str, Any]
     model: Model | None = None
     layers: Mapping[str, Layer] = field(default_factory=dict)
+    #: A heading and rows of plain text, as its report writes them, for a host to show.
+    figures: Sequence[Sequence[str]] = ()
 
     # Arrays cannot be compared as a mapping's values are.
     __eq__, __hash__ = object.__eq__, object.__hash__

@@ -94,6 +94,10 @@ def test_a_sample_is_labelled_blind_with_one_key_each_and_assessed(named, deskto
     # Each stripe is 20 by 48 pixels of 100 m², and the map has the water right.
     figures = tab.uses.findings.text()
     assert float(re.search(r'>water</td><td align="right">([\d.]+)<', figures)[1]) in (9.6, 10)
+    rows = re.findall(r'>(\w+)</td><td align="right">(.*?)</td><td align="right">(.*?)<', figures)
+    assert [name for name, *_ in rows] == list(CLASSES)
+    for name, value, interval in rows:
+        assert f"{name}</td><td>{value}</td><td>{interval}</td>" in report.read_text("utf-8")
     assert tab.uses.report.isVisible()
     project = QgsProject.instance()
     project.write()
@@ -348,7 +352,13 @@ def test_a_sample_grows_until_it_can_promise_a_trusted_part(named, desktop):
 def test_a_quantity_is_labelled_with_numbers_and_assessed(desktop, own_town):
     photo = add_raster(own_town.photo, "photo")
     run_and_load(
-        "regress", INPUT=photo, TARGET=own_town.height, METHOD=1, CONTEXT=0, MEAN=TEMPORARY
+        "regress",
+        INPUT=photo,
+        TARGET=own_town.height,
+        UNIT="%",
+        METHOD=1,
+        CONTEXT=0,
+        MEAN=TEMPORARY,
     )
     tab = pick(desktop, "sample", 30)
     assert not tab.choices.buttons
@@ -359,7 +369,8 @@ def test_a_quantity_is_labelled_with_numbers_and_assessed(desktop, own_town):
         tab.label(str(tab.points.index % 7))
     tab.uses.buttons[0].click()
     desktop.wait_for(tab.uses.findings.isVisible)
-    assert "Typical error" in tab.uses.findings.text() and ">Mean<" in tab.uses.findings.text()
+    for words in ("Typical error", ">Mean, in %<", ">Total, in ha at 100%<"):
+        assert words in tab.uses.findings.text()
 
 
 def test_points_are_labelled_with_no_map_or_with_one_that_cannot_be_read(desktop, own_town):

@@ -13,6 +13,7 @@ import pytest
 from osgeo import gdal, ogr
 from qgis.core import (
     QgsApplication,
+    QgsCoordinateReferenceSystem,
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingException,
@@ -186,6 +187,7 @@ def test_on_windows_a_loaded_output_outlives_a_run_that_ends_early(ending, own_t
     layer, log = add_raster(own_town["CATEGORY"], "old"), Log()
     layer.renderer().setOpacity(0.3)
     layer.renderer().setLabel(1, "my name")
+    layer.setCrs(QgsCoordinateReferenceSystem("EPSG:32632"))
     before = pixels_of(layer), legend_of(layer)
     given = {"INPUT": own_town.photo, "CATEGORY": own_town["CATEGORY"], **FAST, "CATEGORIES": 6}
     monkeypatch.setattr(staging, "_LOCK_SECONDS_AFTER", 0.2)
@@ -204,6 +206,7 @@ def test_on_windows_a_loaded_output_outlives_a_run_that_ends_early(ending, own_t
             run("classify", log, **given, BANDS=[9] if ending == "error" else None)
     np.testing.assert_array_equal(pixels_of(layer), before[0])
     assert (legend_of(layer), layer.renderer().opacity()) == (before[1], 0.3)
+    assert layer.crs().authid() == "EPSG:32632"
 
 
 @pytest.mark.parametrize("suffix", ["gpkg", "shp", "csv"])

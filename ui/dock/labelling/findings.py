@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 from qgis.core import QgsMapLayer
 
 from ....uq_core.report.page import join, tag
-from ....uq_core.wording import percent, short_number, with_interval
+from ....uq_core.wording import percent, short_number
 from ...toolbox.arguments import Values
 from ...toolbox.layer_tree import group_of, move_node
 from ...toolbox.recipes import Recipe
@@ -58,10 +58,9 @@ def assess(current: CurrentRun, tasks: Tasks, points: Points, parameters: Values
     def keep(results: Values) -> None:
         if (layer := project.mapLayer(map_id)) is None:
             return
-        table = project.mapLayer(results["TABLE"])
-        rows = [dict(zip(table.fields().names(), one.attributes())) for one in table.getFeatures()]
+        rows = Recipe.of_layer(project.mapLayer(results["TABLE"])).figures
         tables = [results[name] for name in ("TABLE", "MATRIX") if name in results]
-        findings = Findings(*_figures(results, rows), points.layer_id, labels, tables)
+        findings = Findings(_headline(results), rows, points.layer_id, labels, tables)
         layer.setCustomProperty(_PROPERTY, json.dumps(asdict(findings)))
         Recipe.of_layer(layer).store(layer, ASSESSMENT=results["REPORT"])
         if (group := group_of(current.root, map_id)) is not None:
@@ -74,25 +73,9 @@ def assess(current: CurrentRun, tasks: Tasks, points: Points, parameters: Values
     tasks.run("assess", parameters, keep, outdated)
 
 
-def _figures(results: Values, records: list[Values]) -> tuple[str, list[Sequence[str]]]:
-    """The headline and the rows, from the results of `assess` and the rows of its table."""
-    if "OVERALL_ACCURACY" not in results:
-        whole = records[0]
+def _headline(results: Values) -> str:
+    if "RMSE" in results:
         rmse, bias = short_number(results["RMSE"]), short_number(results["BIAS"])
-        return f"Typical error: {rmse} (bias {bias})", [
-            ("", "Estimated", "95% interval"),
-            *_estimate("Mean", whole, "estimated_mean", "low", "high"),
-            *_estimate("Mean × hectares", whole, "total", "total_low", "total_high"),
-        ]
+        return f"Typical error: {rmse} (bias {bias})"
     value, low, high = (percent(results[f"OVERALL_ACCURACY{end}"]) for end in ("", "_LOW", "_HIGH"))
-    areas = [_estimate(one["name"], one, "estimated_ha", "low_ha", "high_ha") for one in records]
-    return f"Overall accuracy: {value} ({low}–{high})", [
-        ("Class", "Hectares", "95% interval"),
-        *(row for rows in areas for row in rows),
-    ]
-
-
-def _estimate(name: str, row: Values, *columns: str) -> list[Sequence[str]]:
-    """No row, if the table lacks the figure."""
-    numbers = [row[one] for one in columns if isinstance(row.get(one), float)]
-    return [(str(name), *with_interval(*numbers))] if len(numbers) == len(columns) else []
+    return f"Overall accuracy: {value} ({low}–{high})"
