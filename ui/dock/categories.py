@@ -225,9 +225,9 @@ class CategoriesTab(Tab):
         colour = QColorDialog.getColor(QColor(self._legend.colours[index]), self)
         if colour.isValid() and index < len(self.cards):
             # Categories of one name share a colour.
-            names = self._legend.names
-            colours = dict(zip(names, self._legend.colours)) | {names[index]: colour.name()}
-            self.restyle(replace(self._legend, colours=tuple(colours[name] for name in names)))
+            chosen, pairs = self._legend.names[index], zip(self._legend.names, self._legend.colours)
+            colours = tuple(colour.name() if name == chosen else old for name, old in pairs)
+            self.restyle(replace(self._legend, colours=colours))
 
     def restyle(self, legend: Legend) -> None:
         restyle(self.current.run.layer, legend)
