@@ -97,7 +97,7 @@ def test_a_sample_is_labelled_blind_with_one_key_each_and_assessed(named, deskto
     rows = re.findall(r'>(\w+)</td><td align="right">(.*?)</td><td align="right">(.*?)<', figures)
     assert [name for name, *_ in rows] == list(CLASSES)
     for name, value, interval in rows:
-        assert f"{name}</td><td>{value}</td><td>{interval}</td>" in report.read_text("utf-8")
+        assert f"{name}</span></td><td>{value}</td><td>{interval}</td>" in report.read_text("utf-8")
     assert tab.uses.report.isVisible()
     project = QgsProject.instance()
     project.write()
