@@ -40,17 +40,10 @@ class Strata(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RecordedDesign:
-    """Attributes:
-    table: the points, with review points' fields under their own names again.
-    is_uncertain: whether they were picked for the map's doubt.
-    strata: None unless the table has them with their sizes.
-    plots: (n,) the number of each point's plot; -1 where the table gives none.
-    """
-
-    table: Shapes
-    is_uncertain: bool
-    strata: Strata | None
-    plots: Array
+    table: Shapes  # the points, with review points' fields under their own names again
+    is_uncertain: bool  # whether they were picked for the map's doubt
+    strata: Strata | None  # None unless the table has them with their sizes
+    plots: Array  # (n,) the number of each point's plot; -1 where the table gives none
 
     def weights(self, labelled: Array) -> Array | None:
         """(n,) what each point stands for, with a mean of 1; None if they are no random sample."""

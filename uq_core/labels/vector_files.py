@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import codecs
-import math
 import os
 import re
-import struct
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -22,9 +20,8 @@ from osgeo import gdal, ogr, osr
 from ..arrays import Array
 from ..errors import NoSuchField, PixelUQError, require
 from ..raster.errors import attempt
-from ..raster.geometries import parsed
 from ..raster.grid import Grid
-from ..raster.shapes import PlacedShapes
+from ..raster.shapes import PlacedShapes, parsed, point_wkb
 from ..raster.spec import LegendEntry, Raster, Shapes
 from ..wording import MOST_CHOICES, listed
 from .attributes import as_numbers, tidy
@@ -51,7 +48,6 @@ _AXES = (
 _AFFIX = "coordinates?|coords?|utm|point|pos|gps|dd|decimal|centre|center|centroid"
 _WKT = re.compile(r"(SRID=\d+;)?\s*((MULTI)?(POINT|LINESTRING|POLYGON)\s*Z?M?\s*\(.*)", re.I)
 _DEGREES = str(osr.SRS_WKT_WGS84_LAT_LONG)
-_LITTLE_ENDIAN, _WKB_POINT = 1, 1
 _MOST_TRIED = 200
 
 
@@ -244,7 +240,7 @@ def _readings(table: Shapes) -> Iterator[Shapes]:
         if np.isfinite(x + y).any():
             yield replace(
                 table,
-                geometries=tuple(map(_point, x, y)),
+                geometries=tuple(map(point_wkb, x, y)),
                 crs=_DEGREES if in_degrees and np.nanmedian(np.abs(y)) <= 90 else "",
                 placed_by=f"“{x_name}” and “{y_name}”",
             )
@@ -271,7 +267,3 @@ def _geometry(cell: object) -> bytes:
             found = attempt("", partial(parse, wkt[2] if wkt else text), opening=True)
             return bytes(found.ExportToIsoWkb())
     return b""
-
-
-def _point(x: float, y: float) -> bytes:
-    return struct.pack("<BIdd", _LITTLE_ENDIAN, _WKB_POINT, x, y) if math.isfinite(x + y) else b""

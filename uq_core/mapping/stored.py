@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
-from osgeo import gdal
 
 from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..labels.declared import declared_classes
 from ..model.subject import LARGEST_CODE, LEGEND_QUANTILES, Legend, Quantity, Subject
-from ..raster.files import CACHE_BYTES, RasterFile
+from ..raster.files import CacheLimit, RasterFile
 from ..raster.geodesy import PixelAreas
 from ..raster.sampling import Reservoir
 from ..raster.windows import Block, Window, working_windows
@@ -39,7 +38,7 @@ class StoredBand:
     ) -> None:
         """`subject` is that of the model that wrote it, if one did."""
         self.file, self.band, self.bounds = file, band, file.grid.bounds
-        self._cache_limit = gdal.GetCacheUsed() + CACHE_BYTES
+        self._cache = CacheLimit([file])
         self.subject = self._find_subject(subject, progress)
 
     def windows(self) -> list[Window]:
@@ -55,10 +54,8 @@ class StoredBand:
         return block.image(task()[self.subject.answer] * np.float32(1), np.nan)
 
     def _block(self, window: Window) -> Block:
-        [image] = self.file.read([self.band], window, self.file.alpha_bands)
-        if gdal.GetCacheUsed() > self._cache_limit:
-            self.file.release_cache()
-            self._cache_limit = gdal.GetCacheUsed() + CACHE_BYTES
+        with self._cache.reading(window):
+            [image] = self.file.read([self.band], window, self.file.alpha_bands)
         valid = self._is_valid(image)
         return Block(window, valid, self._decoded(image.ravel() if valid.all() else image[valid]))
 

@@ -31,7 +31,7 @@ def with_date_masks(
     cloudy = [
         qualities.index((part.file, band))
         for part in masks
-        for band in Flags(part.file, part.bands, reader.grid, *flagged).never_clear(progress)
+        for band in Flags(part.file, reader.grid, *flagged).never_clear(part.bands, progress)
     ]
     empty = tuple(position for position, date in enumerate(dates) if date in cloudy)
     fill = reader.source.fill | Fill(empty=empty)

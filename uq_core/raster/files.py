@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 from osgeo import gdal
 
 from ..arrays import Array, lazy
@@ -20,11 +22,11 @@ from .opening import open_dataset
 from .spec import Raster
 from .windows import TILE, Window, miniature
 
-#: How much of GDAL's shared cache a run may fill.
-CACHE_BYTES = 16 * 2**20
 #: Programs write 1e30 or the float32 extremes as fill, variously rounded. No sensor measures them.
 HUGE = 1e29
 
+# How much of GDAL's shared cache a run may fill.
+_CACHE_BYTES = 16 * 2**20
 # Any other type is read as Float64.
 _READ_AS = {"Byte": "u1", "Int8": "i1", "UInt16": "u2", "Int16": "i2", "Float32": "f4"}
 # Sentinel-2's counts begin at 1000, but for noise. At 10 m, its tiles have this side.
@@ -37,7 +39,6 @@ class Band(NamedTuple):
 
     type: str
     dtype: np.dtype[Any]
-    is_unsigned: bool
     nodata: list[Range]
     #: The band whose mask it has, or 0.
     masked_by: int
@@ -67,9 +68,6 @@ class RasterFile:
 
     def close(self) -> None:
         self.dataset = None
-
-    def release_cache(self) -> None:
-        self.dataset.FlushCache()
 
     def description(self, band: int) -> str:
         return without_secrets(readable(self.dataset.GetRasterBand(band).GetDescription()).strip())
@@ -167,7 +165,7 @@ class RasterFile:
         masks: dict[int, Array] = {}
         for layer, number in zip(values, bands):
             band = self.band(number)
-            blank(layer, band.nodata, band.is_unsigned)
+            blank(layer, band.nodata, band.dtype)
             for target, low, high in self.raster.overrides.nodata_ranges:
                 if target == number:
                     layer[in_range(self.true_values(number, layer), low, high)] = np.nan
@@ -219,18 +217,44 @@ class RasterFile:
             flags, masked_by = handle.GetMaskFlags(), 0
             if not flags & (gdal.GMF_ALL_VALID | gdal.GMF_ALPHA) and flags != gdal.GMF_NODATA:
                 masked_by = 1 if flags & gdal.GMF_PER_DATASET else int(number)
-            is_unsigned = dtype.kind == "u"
             scale, offset = handle.GetScale() or 1.0, handle.GetOffset() or 0.0
-            self._bands[number] = Band(name, dtype, is_unsigned, nodata, masked_by, scale, offset)
+            self._bands[number] = Band(name, dtype, nodata, masked_by, scale, offset)
         return self._bands[number]
 
 
-def blank(layer: Array, ranges: Sequence[Range], is_unsigned: bool = False) -> list[Range]:
+class CacheLimit:
+    """GDAL would keep blocks up to 5% of the machine's memory, and that setting is global.
+
+    So those of these files are dropped between rows of windows, which share the strips of a striped
+    file, and within a row once it takes much more than its first window did.
+    """
+
+    def __init__(self, files: Collection[RasterFile]) -> None:
+        self._files, self._row, self._limit, self._base = files, 0, 0, gdal.GetCacheUsed()
+
+    @contextmanager
+    def reading(self, window: Window) -> Iterator[None]:
+        if window.row != self._row and gdal.GetCacheUsed() > self._base + _CACHE_BYTES:
+            self.release()
+        self._row, before = window.row, gdal.GetCacheUsed()
+        yield
+        used = gdal.GetCacheUsed()
+        self._limit = self._limit or used + max(_CACHE_BYTES, (used - before) // 2)
+        if used > max(self._limit, before):
+            self.release()
+
+    def release(self) -> None:
+        for file in self._files:
+            file.dataset.FlushCache()
+        self._limit, self._base = 0, gdal.GetCacheUsed()
+
+
+def blank(layer: Array, ranges: Sequence[Range], stored_as: DTypeLike = float) -> list[Range]:
     """Make the values in these ranges NaN, in place. Returns the ranges that were met."""
     if not ranges:
         return []
     # A quick pass or two rule out most ranges.
-    lowest = 0.0 if is_unsigned else float(np.fmin.reduce(layer, None))
+    lowest = 0.0 if np.dtype(stored_as).kind == "u" else float(np.fmin.reduce(layer, None))
     highest = float(np.fmax.reduce(layer, None))
     met = []
     for low, high in ranges:

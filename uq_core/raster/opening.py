@@ -36,16 +36,12 @@ def open_dataset(raster: Raster) -> gdal.Dataset:
         f"The path of “{readable(raster.label)}” is not UTF-8, and QGIS cannot keep it. Rename it.",
     )
     flags = gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR
-    try:
-        dataset = attempt(
-            f"“{raster.label}” cannot be opened as a raster.",
-            lambda: gdal.OpenEx(raster.path, flags, open_options=list(raster.options)),
-            opening=True,
-        )
-    except PixelUQError:
-        if names := _archived_rasters(raster.path):
-            raise PixelUQError(container_problem(raster, names)) from None
-        raise
+    problem = f"“{raster.label}” cannot be opened as a raster."
+    dataset = attempt(
+        container_problem(raster, names) if (names := _archived_rasters(raster.path)) else problem,
+        lambda: gdal.OpenEx(raster.path, flags, open_options=list(raster.options)),
+        opening=True,
+    )
     if problem := _problem_with(raster, dataset):
         del dataset  # or the traceback would hold the file open
         raise PixelUQError(problem)

@@ -29,28 +29,23 @@ _FILL_FLAGS = (1, 255, 65535, np.inf)
 class Flags:
     """Quality bands of one file on the grid of the run. What they do not cover is not flagged."""
 
-    def __init__(
-        self, file: RasterFile, bands: Sequence[int], grid: Grid, ranges: Sequence[Range], bits: int
-    ) -> None:
-        self._file, self._bands, self._ranges, self._bits = file, bands, ranges, bits
-        self._bounds = grid.bounds
+    def __init__(self, file: RasterFile, grid: Grid, ranges: Sequence[Range], bits: int) -> None:
+        self._file, self._bounds, self._ranges, self._bits = file, grid.bounds, ranges, bits
         self._placement = Placement(file.grid, grid, file.label, categorical=True)
 
-    def read(self, window: Window, bands: Sequence[int] = ()) -> Array:
-        """(bands, height, width) whether each pixel is flagged, by default in all its bands."""
-        bands = bands or self._bands
+    def read(self, bands: Sequence[int], window: Window) -> Array:
+        """(bands, height, width) whether each pixel is flagged."""
         return self._placement.read(partial(self._flagged, bands), len(bands), window) == 1
 
-    def never_clear(self, progress: Progress) -> list[int]:
-        """Its bands that are flagged everywhere."""
-        left = list(self._bands)
-        for window in working_windows(self._bounds, len(left)):
+    def never_clear(self, bands: Sequence[int], progress: Progress) -> Sequence[int]:
+        """Those bands that are flagged everywhere."""
+        for window in working_windows(self._bounds, len(bands)):
             progress.advance(0)
-            left = [band for band, one in zip(left, self.read(window, left)) if one.all()]
-            if not left:
+            bands = [band for band, one in zip(bands, self.read(bands, window)) if one.all()]
+            if not bands:
                 break
-        self._file.release_cache()
-        return left
+        self._file.dataset.FlushCache()
+        return bands
 
     def _flagged(self, bands: Sequence[int], window: Window) -> Array:
         flags = self._file.stored(bands, window)
@@ -62,7 +57,7 @@ class Flags:
         return flagged.astype(np.float32)
 
 
-class QualityMask:
+class QualityMask(Flags):
     """Says which pixels of a window are clear."""
 
     def __init__(self, file: RasterFile, band: int, inputs: Inputs, grid: Grid) -> None:
@@ -76,19 +71,19 @@ class QualityMask:
             f"its quality band as MASK_BAND ({listed(named, MOST_CHOICES)}). If they are one for "
             "each date, give it as DATE_MASKS.",
         )
-        self._flags = Flags(file, bands, grid, *flags_to_mask(file, bands[0], inputs))
-        self._label, self._area, self._masked = file.label, grid.bounds.area, 0
+        super().__init__(file, grid, *flags_to_mask(file, bands[0], inputs))
+        self._bands, self._label, self._masked = bands, file.label, 0
         #: Windows that cover the grid. Once all have been read, `progress` hears the masked share.
         self.uncounted: set[Window] = set()
         self.progress = Progress()
 
     def __call__(self, window: Window) -> Array:
-        [flagged] = self._flags.read(window)
+        [flagged] = self.read(self._bands, window)
         if window in self.uncounted:
             self.uncounted.remove(window)
             self._masked += int(np.count_nonzero(flagged))
             if self._masked and not self.uncounted:
-                share = percent(self._masked / self._area)
+                share = percent(self._masked / self._bounds.area)
                 self.progress.info(f"“{self._label}” masks {share} ({self._masked:,} pixels).")
             elif not self.uncounted:
                 self.progress.warn(

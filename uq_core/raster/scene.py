@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from osgeo import gdal
 
 from ..arrays import Array, random_stream
 from ..errors import require
@@ -19,7 +18,7 @@ from ..runtime.progress import Progress
 from .date_masks import with_date_masks
 from .declared import bands_set_aside, require_image
 from .decoded import Spool
-from .files import CACHE_BYTES, RasterFile
+from .files import CacheLimit, RasterFile
 from .fill.find import Purpose, find_fill
 from .grid import Grid
 from .inputs import MOST_BANDS, Inputs, Source, is_cut_out
@@ -60,16 +59,14 @@ class Scene(ExitStack):
         #: What was guessed about undeclared fill, in sentences.
         self.fill_notes: list[str] = []
         self._files: dict[RasterLike, RasterFile] = {}
-        self._spool, self._is_cropped, self._row = Spool(), False, 0
-        self.callback(self._spool.close)
-        self._cache_limit, self._cache_base = 0, gdal.GetCacheUsed()
+        self._spool, self._is_cropped = self.enter_context(closing(Spool())), False
+        self._cache = CacheLimit(self._files.values())
 
     def open(self, raster: RasterLike) -> RasterFile:
         raster = as_raster(raster)
         if raster not in self._files:
-            self._files[raster] = file = RasterFile(raster, self._spool)
-            self.callback(file.close)
-            self._focus(file)
+            self._files[raster] = self.enter_context(closing(RasterFile(raster, self._spool)))
+            self._focus(self._files[raster])
         return self._files[raster]
 
     def _focus(self, file: RasterFile) -> None:
@@ -133,32 +130,17 @@ class Scene(ExitStack):
         return working_windows(self.bounds, bands, self.readers[0].parts[0].file.is_tall())
 
     def read(self, window: Window) -> Block:
-        """GDAL would keep blocks up to 5% of the machine's memory, and that setting is global.
-
-        So ours are dropped between rows of windows, which share the strips of a striped file, and
-        within a row once it takes much more than its first window did.
-        """
-        if window.row != self._row and gdal.GetCacheUsed() > self._cache_base + CACHE_BYTES:
-            self.release_cache()
-        self._row, before = window.row, gdal.GetCacheUsed()
-        wanted = self._wanted(self.masks, window)
-        if wanted.any():
+        with self._cache.reading(window):
+            wanted = self._wanted(self.masks, window)
+            if not wanted.any():
+                nothing = np.empty((sum(len(source.bands) for source in self.sources), 0))
+                return Block(window, wanted, nothing, [Presence(*[wanted] * 3)] * len(self.readers))
             sources = [reader.read(window) for reader in self.readers]
             sensors = [(count, self._wanted(masks, window)) for count, masks in self.sensors]
-            block = Block.of(window, wanted, sources, [one.needed for one in self.sources], sensors)
-        else:
-            nothing = np.empty((sum(len(source.bands) for source in self.sources), 0))
-            block = Block(window, wanted, nothing, [Presence(*[wanted] * 3)] * len(self.readers))
-        used = gdal.GetCacheUsed()
-        self._cache_limit = self._cache_limit or used + max(CACHE_BYTES, (used - before) // 2)
-        if used > max(self._cache_limit, before):
-            self.release_cache()
-        return block
+        return Block.of(window, wanted, sources, [one.needed for one in self.sources], sensors)
 
     def release_cache(self) -> None:
-        for file in self._files.values():
-            file.release_cache()
-        self._cache_limit, self._cache_base = 0, gdal.GetCacheUsed()
+        self._cache.release()
 
     def _wanted(self, masks: Sequence[Mask], window: Window) -> Array:
         """The masks speak only of what lies within the bounds."""

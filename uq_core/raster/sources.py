@@ -8,14 +8,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from osgeo import gdal
 
-from ..arrays import Array, lazy
+from ..arrays import Array
 from ..errors import require
 from ..runtime.progress import Progress
 from ..wording import DATE
 from .declared import product_offset
-from .files import CACHE_BYTES, RasterFile, blank, in_range
+from .files import CacheLimit, RasterFile, blank, in_range
 from .grid import Grid
 from .inputs import Fill, Source
 from .placement import Placement
@@ -42,21 +41,14 @@ def bands_of(parts: Sequence[Part]) -> list[tuple[RasterFile, int]]:
 class Stack:
     """Those bands of a source that share a grid, and so can be masked before resampling."""
 
-    def __init__(self, file: RasterFile) -> None:
-        self.grid, self.label, self._focus = file.grid, file.label, file.focus
-        self.parts: list[Part] = []
-        #: Each band's number within the source.
-        self.positions: list[int] = []
+    def __init__(self, parts: Sequence[Part], positions: list[int]) -> None:
+        """`positions` are the bands' numbers within the source."""
+        self.parts, self.positions, self.bands = parts, positions, bands_of(parts)
+        self.grid, self._focus = parts[0].file.grid, parts[0].file.focus
+        self._dtype = np.result_type(*{part.file.dtype(part.bands) for part in parts})
+        self._cache = CacheLimit([part.file for part in parts])
         #: The undeclared fill that has been met, in words.
         self.met: dict[str, None] = {}
-
-    @lazy
-    def bands(self) -> list[tuple[RasterFile, int]]:
-        return bands_of(self.parts)
-
-    @lazy
-    def _dtype(self) -> np.dtype[np.generic]:
-        return np.result_type(*{part.file.dtype(part.bands) for part in self.parts})
 
     def _stored(self, window: Window) -> Array:
         values, end = np.empty((len(self.positions), *window.shape), self._dtype), 0
@@ -66,31 +58,23 @@ class Stack:
         return values
 
     def miniature(self, progress: Progress) -> Array:
-        limit = gdal.GetCacheUsed() + CACHE_BYTES
-
         def read(window: Window) -> Array:
             progress.advance(0)
-            # Between rows only, since the pieces of a row share the strips of a striped file.
-            if window.column == self._focus.column and gdal.GetCacheUsed() > limit:
-                self._release_cache()
-            return self._stored(window)
+            with self._cache.reading(window):
+                return self._stored(window)
 
         return miniature(read, self._focus, len(self.positions))
 
     def empty_positions(self, fill: Fill, seen: Array, progress: Progress) -> tuple[int, ...]:
         """Bands with no value anywhere. Most show one among the values already seen."""
         empty = np.asarray(np.isnan(seen).all(axis=(1, 2)))
-        for window in working_windows(self._focus, len(empty)):
+        for window in working_windows(self._focus, len(seen)):
             if not empty.any():
                 break
             progress.advance(0)
-            empty &= np.isnan(self.read(fill, (), window)).all(axis=(1, 2))
-            self._release_cache()
-        return tuple(position for position, is_empty in zip(self.positions, empty) if is_empty)
-
-    def _release_cache(self) -> None:
-        for part in self.parts:
-            part.file.release_cache()
+            with self._cache.reading(window):
+                empty &= np.isnan(self.read(fill, (), window)).all(axis=(1, 2))
+        return tuple(np.compress(empty, self.positions).tolist())
 
     def read(self, fill: Fill, offsets: Sequence[float], window: Window) -> Array:
         return self.true_values(fill, self._stored(window), offsets)
@@ -119,23 +103,22 @@ class Stack:
             if limits := fill.valid_ranges.get(position):
                 np.copyto(layer, np.nan, where=~in_range(layer, *limits))
             guessed = fill.band_ranges.get(position, ())
-            for low, high in blank(layer, guessed, file.band(band).is_unsigned):
+            for low, high in blank(layer, guessed, file.band(band).dtype):
                 words = f"the value {low:.9g}" if low == high else f"values below {high:.9g}"
                 self.met[words] = None
 
 
 def stacks_of(parts: Sequence[Part], skipped: Sequence[int] = ()) -> list[Stack]:
     """Group a source's bands by grid, leaving out the skipped places."""
-    stacks: dict[Grid, Stack] = {}
-    start = 0
+    groups, start = dict[Grid, tuple[list[Part], list[int]]](), 0
     for part in parts:
         kept = {place: band for place, band in enumerate(part.bands, start) if place not in skipped}
         start += len(part.bands)
         if kept:
-            stack = stacks.setdefault(part.file.grid, Stack(part.file))
-            stack.parts.append(replace(part, bands=tuple(kept.values())))
-            stack.positions += kept
-    return list(stacks.values())
+            own, positions = groups.setdefault(part.file.grid, ([], []))
+            own.append(replace(part, bands=tuple(kept.values())))
+            positions += kept
+    return [Stack(*group) for group in groups.values()]
 
 
 def describe(parts: Sequence[Part]) -> Source:
@@ -180,15 +163,14 @@ class SourceReader:
         self._told: set[str] = set()
         first_mask = len(parts) - source.mask_files
         self.placed = [
-            (stack, Placement(stack.grid, grid, stack.label))
+            (stack, Placement(stack.grid, grid, stack.parts[0].file.label))
             for stack in stacks_of(parts[:first_mask], source.fill.empty)
         ]
-        self._flags: list[Flags] = []
+        self._flags: list[Callable[[Window], Array]] = []
         if masks := source.date_masks:
-            self._flags = [
-                Flags(part.file, part.bands, grid, masks.values, masks.bits)
-                for part in parts[first_mask:]
-            ]
+            for part in parts[first_mask:]:
+                flags = Flags(part.file, grid, masks.values, masks.bits)
+                self._flags.append(partial(flags.read, part.bands))
             dates = len(bands_of(parts[first_mask:]))
             require(max(masks.dates) < dates, "The dates do not fit their quality bands.")
 
@@ -219,7 +201,7 @@ class SourceReader:
             values[list(source.fill.empty)] = np.nan
             for (stack, _), own in zip(self.placed, reads):
                 values[stack.positions] = own
-        for date, flagged in enumerate(one for flags in self._flags for one in flags.read(window)):
+        for date, flagged in enumerate(one for read in self._flags for one in read(window)):
             if source.date_masks and flagged.any():
                 factors = _CLEAR_OR_GAP.take(flagged.view(np.uint8))
                 for band in np.flatnonzero(np.equal(source.date_masks.dates, date)):

@@ -13,6 +13,7 @@ from typing import Any
 from osgeo import gdal
 
 from ..arrays import Array
+from ..errors import require
 from ..runtime.staging import writing
 from .errors import attempt
 from .grid import Grid
@@ -80,17 +81,11 @@ class RasterWriter:
 
     def finish(self, metadata: Mapping[str, str] | None = None) -> None:
         def close() -> None:
-            self._dataset.SetMetadata(what_gdal_can_write(metadata or {}), DOMAIN)
             self._dataset.FlushCache()
             self._dataset = None
-            with writing(self._path):
-                write_the_rest(self._path, DOMAIN, metadata or {})
-            # Errors while closing do not always surface, so prove that the file reads back.
-            written = gdal.Open(str(self._path))
-            if not written or (written.GetMetadata(DOMAIN) or {}) != (metadata or {}):
-                raise RuntimeError("the file is incomplete")
 
         attempt(self._problem, close)
+        store_metadata(self._path, metadata or {}, self._problem)
 
     def _create(self, bands: Sequence[str], encoding: Encoding) -> gdal.Dataset:
         options = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "BIGTIFF=IF_SAFER"]
@@ -133,21 +128,32 @@ class RasterWriter:
                     overview.FlushCache()
 
 
-def what_gdal_can_write(items: Mapping[str, str]) -> dict[str, str]:
-    """The items, or stand-ins that make GDAL create the tag for `write_the_rest`."""
-    return dict.fromkeys(items, "-") if _IS_LIMITED else dict(items)
+def store_metadata(path: Path, items: Mapping[str, str], problem: str) -> None:
+    """Add items to the DOMAIN of a GeoTIFF that is closed."""
+
+    def update() -> bool:
+        if dataset := gdal.Open(str(path), gdal.GA_Update):
+            whole = {**dataset.GetMetadata(DOMAIN), **items}
+            # Stand-ins make GDAL create the tag.
+            dataset.SetMetadata(dict.fromkeys(whole, "-") if _IS_LIMITED else whole, DOMAIN)
+            dataset = None
+            if _IS_LIMITED and whole:
+                _append_to_tag(path, whole)
+        # Errors while closing do not always surface, so prove that the file reads back.
+        written = gdal.Open(str(path))
+        return bool(written) and items.items() <= written.GetMetadata(DOMAIN).items()
+
+    require(attempt(problem, update), problem)
 
 
-def write_the_rest(path: Path, domain: str, items: Mapping[str, str]) -> None:
-    """Once GDAL has closed the file: append the whole text, and point the tag at that."""
-    if not (_IS_LIMITED and items):
-        return
+def _append_to_tag(path: Path, items: Mapping[str, str]) -> None:
+    """Append the whole text to the file, and point the tag at that."""
     # GDAL escapes a value twice, and takes the last item of each name.
     added = "".join(
-        f'<Item name="{name}" domain="{domain}">{escape(escape(value, False), False)}</Item>'
+        f'<Item name="{name}" domain="{DOMAIN}">{escape(escape(value, False), False)}</Item>'
         for name, value in items.items()
     )
-    with open(path, "r+b") as file:
+    with writing(path), open(path, "r+b") as file:
         order = "<" if file.read(2) == b"II" else ">"
 
         def read(layout: str) -> tuple[int, ...]:

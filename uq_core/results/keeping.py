@@ -17,7 +17,7 @@ from ..raster.errors import attempt
 from ..raster.opening import split_path
 from ..raster.sources import Part
 from ..raster.spec import Raster
-from ..raster.writer import DOMAIN, what_gdal_can_write, write_the_rest
+from ..raster.writer import store_metadata
 from ..runtime.staging import MODEL_SIDECAR, Staging, writing
 from .finding import SourceLost, Whereabouts, open_sources
 from .locator import LOCATOR_FORMAT, Link
@@ -26,6 +26,7 @@ from .result import NotAResult, Result
 _SIDECARS = (MODEL_SIDECAR, ".aux.xml", ".ovr")
 _COPY_OPTIONS = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "BIGTIFF=IF_SAFER"]
 _LONGEST_STEM = 60
+_NO_ROOM = "The copy cannot be written. Check that the disk has room."
 
 
 def keep_run(
@@ -67,7 +68,7 @@ def keep_run(
                 with suppress(SourceLost), open_sources(result, whereabouts) as scene:
                     links = tuple(tuple(map(link_to, reader.parts)) for reader in scene.readers)
                 locator = LOCATOR_FORMAT.dumps(replace(result.locator, sources=links))
-                _set_locator(staging.draft(targets[path]), locator)
+                store_metadata(staging.draft(targets[path]), {"LOCATOR": locator}, _NO_ROOM)
         staging.commit()
     return {path: str(target) for path, target in targets.items()}
 
@@ -88,8 +89,7 @@ def free_path(folder: Path, name: str, suffix: str, taken: Iterable[Path] = ()) 
 def _translate(dataset: gdal.Dataset, target: Path, staging: Staging) -> None:
     """A source is not copied byte for byte, as it may be a VRT of other temporary files."""
     copy, draft = gdal.GetDriverByName("GTiff").CreateCopy, str(staging.draft(target))
-    problem = f"“{target.name}” cannot be written. Check that the disk has room."
-    attempt(problem, lambda: copy(draft, dataset, options=_COPY_OPTIONS), opening=True)
+    attempt(_NO_ROOM, lambda: copy(draft, dataset, options=_COPY_OPTIONS), opening=True)
 
 
 def _copy(file: Path, target: Path, staging: Staging) -> None:
@@ -101,17 +101,3 @@ def _copy(file: Path, target: Path, staging: Staging) -> None:
                 shutil.copyfile(f"{file}{end}", f"{draft}{end}")
         if file.with_suffix(".qml").is_file():
             shutil.copyfile(file.with_suffix(".qml"), staging.draft(target.with_suffix(".qml")))
-
-
-def _set_locator(draft: Path, text: str) -> None:
-    def update() -> None:
-        dataset = gdal.Open(str(draft), gdal.GA_Update)
-        items = {**dataset.GetMetadata(DOMAIN), "LOCATOR": text}
-        dataset.SetMetadata(what_gdal_can_write(items), DOMAIN)
-        dataset = None
-        with writing(draft):
-            write_the_rest(draft, DOMAIN, items)
-        if gdal.Open(str(draft)).GetMetadata(DOMAIN) != items:
-            raise RuntimeError("the file is incomplete")
-
-    attempt("The copy cannot be written. Check that the disk has room.", update)

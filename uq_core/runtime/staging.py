@@ -31,6 +31,7 @@ _SIDECARS = {
 }
 _TABLES = (".gpkg", ".sqlite", ".shp", ".dbf", ".geojson", ".fgb", ".kml", ".csv", ".xlsx", ".ods")
 _NOT_ON_DISK = re.compile(r"[/\\]vsi\w+[/\\]|\w\w+://")
+# An earlier shapefile's go, even if the new one has none.
 _SHAPEFILE_EXTRAS = (".prj", ".qix", ".sbn", ".sbx")
 
 
@@ -78,7 +79,6 @@ class Staging(ExitStack):
         self._outer = outer = self._holder.staging
         self._folders: dict[Path, Path] = outer._folders if outer else {}
         self._drafts: dict[Path, Path] = outer._drafts if outer else {}
-        self._outdated: set[Path] = outer._outdated if outer else set()
 
     def __enter__(self) -> Staging:
         try:
@@ -156,9 +156,8 @@ class Staging(ExitStack):
             folder.mkdir()
         yield folder / target.name
         if target.suffix.lower() == ".shp":
-            for extra in map(target.with_suffix, _SHAPEFILE_EXTRAS):
-                self.draft(extra)
-                self._outdated.add(extra)
+            for extra in _SHAPEFILE_EXTRAS:
+                self.draft(target.with_suffix(extra))
         with writing(target), self._waiting(_LOCK_SECONDS_AFTER) as patiently:
             for file in list(folder.iterdir()):
                 patiently(file, os.replace, self.draft(target.with_name(file.name)))
@@ -185,7 +184,7 @@ class Staging(ExitStack):
         moves = {
             Path(f"{target}{end}"): Path(f"{draft}{end}")
             for target, draft in self._drafts.items()
-            if draft.exists() or target in self._outdated
+            if draft.exists() or target.suffix in _SHAPEFILE_EXTRAS
             for end in (*_SIDECARS.get(target.suffix.lower(), ()), "")
         }
         kept: dict[Path, Path] = {}

@@ -17,11 +17,13 @@ def test_long_text_reads_back_from_the_file_itself(option, tmp_path, monkeypatch
     dataset = gdal.GetDriverByName("GTiff").Create(str(path), 9, 9, 1, options=[option])
     dataset.GetRasterBand(1).Fill(3)
     dataset.GetRasterBand(1).SetDescription("kept")
-    dataset.SetMetadata(writer.what_gdal_can_write(items), "OURS")
     del dataset
-    writer.write_the_rest(path, "OURS", items)
+    writer.store_metadata(path, items, "It cannot be written.")
     dataset = gdal.Open(str(path))
-    assert (dataset.GetMetadata("OURS"), list(files.contents(tmp_path))) == (items, ["a.tif"])
+    assert (dataset.GetMetadata(writer.DOMAIN), list(files.contents(tmp_path))) == (
+        items,
+        ["a.tif"],
+    )
     assert dataset.GetRasterBand(1).GetDescription() == "kept"
     np.testing.assert_array_equal(dataset.ReadAsArray(), 3)
 
