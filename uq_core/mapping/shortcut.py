@@ -284,9 +284,11 @@ def _of_classes(draws: Array) -> list[Array]:
 def _of_quantity(scale: float, draws: Array) -> list[Array]:
     means, variances = draws[0] / scale, draws[1] / scale**2
     squares = variances + np.square(means - means.mean(axis=0))
+    # A pixel that lies wholly on a bound has no spread.
+    spread = np.maximum(np.sqrt(squares.mean(axis=0)), QUANTITY_TOLERANCES["std"])
     return [
         means / QUANTITY_TOLERANCES["mean"],
-        squares / (2 * np.sqrt(squares.mean(axis=0))) / QUANTITY_TOLERANCES["std"],
+        squares / (2 * spread * QUANTITY_TOLERANCES["std"]),
     ]
 
 

@@ -13,9 +13,12 @@ from support.scenes import town_arrays
 import uq_core
 from uq_core import Inputs, Runtime, Settings
 from uq_core.mapping.shortcut import Probe, find_coresets
-from uq_core.stats.features.scaling import Scaling
+from uq_core.stats.features.scaling import Scaling, fit_scaling
 from uq_core.stats.imported import ImportedEnsemble
+from uq_core.stats.learning.losses import Units
+from uq_core.stats.learning.networks import NetworkEnsemble
 from uq_core.stats.measures import measure
+from uq_core.stats.predictive import Bounds
 from uq_core.stats.predictor import Predictor
 from uq_core.stats.regions import region_of
 
@@ -144,3 +147,19 @@ def test_on_a_real_scene_with_neighbours_the_tolerance_holds(data, tmp_path):
     coresets, found = mapped(model, inputs, tmp_path, "few")
     assert coresets is not None
     assert_within_tolerance(found, mapped(model, inputs, tmp_path, "all", exact=True)[1])
+
+
+def test_pixels_that_lie_wholly_on_a_bound_get_a_coreset_too():
+    rng = np.random.default_rng(0)
+    # The mean is 200 times the band, all but surely, so half of the pixels are bare.
+    layer = np.float32([[200, 0], [0, 0]]) + rng.normal(0, 0.01, (20, 2, 2)).astype(np.float32)
+    ensemble = NetworkEnsemble((layer,), Units(0, 1, 1e-30))
+    pixels = rng.normal(size=(1, 2000)).astype(np.float32)
+    predictor = Predictor(
+        (fit_scaling(pixels, (0,), 1),), ensemble, None, continuous=True, bounds=Bounds(0)
+    )
+    probe = Probe(pixels[:, :1000], pixels[:, 1000:], np.arange(1000))
+    with Runtime(workers=1).start() as running:
+        coresets, _ = find_coresets(predictor, probe, 100, 2, *running)
+    found = measure(replace(predictor, coresets=coresets), ["mean"], pixels)["mean"]
+    np.testing.assert_allclose(found, np.maximum(200 * pixels[0], 0), atol=0.1)
