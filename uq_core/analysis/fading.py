@@ -12,7 +12,6 @@ import numpy as np
 from ..arrays import Array, lazy
 from ..errors import PixelUQError, require
 from ..mapping.outputs import Role
-from ..mapping.totals import is_class_map
 from ..model.palette import to_rgb
 from ..model.styles import Ramp, fade_to_white
 from ..model.subject import Legend
@@ -119,7 +118,7 @@ class Pair:
     @lazy
     def _legend(self) -> Legend:
         require(
-            not self._class_result or is_class_map(self._class_result.output),
+            not self._class_result or self._class_result.output.is_class_map,
             f"“{self._classes.label}” has no category colours. Choose a class raster as CATEGORY.",
         )
         return open_map(self._job, self._classes, Whereabouts(), self._counting).legend

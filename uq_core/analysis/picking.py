@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ..arrays import Array
 from ..errors import require
 from ..mapping.runner import Mapped, Measures
 from ..model.subject import Subject
-from ..results.open_map import Map
+from ..results.open_map import Map, ModelMap
 from ..runtime.progress import Progress
 from .points import described_at
 
@@ -35,7 +36,7 @@ def uncertain_places(
     most_cells = max(_FEWEST_CELLS, _CELLS_PER_POINT * count)
     cell = math.ceil(math.sqrt(used.grid.bounds.area / most_cells))
     names, parts, valid = (used.subject.answer, used.subject.doubt), [], 0
-    for mapped in used.measured(names, searching.begin("Searching"), _MARGIN):
+    for mapped in cast(ModelMap, used).measured(names, searching.begin("Searching"), _MARGIN):
         parts.append(_candidates(used.subject, mapped, cell))
         valid += int(mapped.block.valid[mapped.core.slices_in(mapped.block.window)].sum())
     columns, rows, strata, scores = map(np.concatenate, zip(*parts))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +11,6 @@ from ..arrays import Array
 from ..mapping.runner import Measures
 from ..raster.sampling import read_at
 from ..raster.windows import Block, Window
-from ..results.finding import ResultSource
 from ..results.open_map import Map, ModelMap
 from ..runtime.progress import Progress
 
@@ -33,14 +31,11 @@ def measures_at(
     measured, cost, bands = partial(used.answers, progress), _READ_PER_WINDOW, 0
     if isinstance(used, ModelMap) and (names or used.stored is None):
         # A source is checked against the result in whole cells.
-        cell, adapt = used.result.locator.fingerprint.cell, None
-        if used.result.model.predictor.halo:
-            cost = _MAPPED_PER_WINDOW + cell**2 // 4
-        else:
-            in_rows = np.ascontiguousarray(pixels[np.argsort(pixels[:, 1])].T)
-            cost, adapt = cost + cell**2, partial(_OnlyAt, in_rows)
+        cell, halo = used.result.locator.fingerprint.cell, used.result.model.predictor.halo
+        cost = _MAPPED_PER_WINDOW + cell**2 // 4 if halo else cost + cell**2
+        in_rows = np.ascontiguousarray(pixels[np.argsort(pixels[:, 1])].T)
         names, bands = names or [used.subject.answer], _MOST_BANDS
-        measured = partial(used.measured, names, progress, 0, adapt=adapt)
+        measured = partial(used.measured, names, progress, 0, only=partial(_mask_of, *in_rows))
 
     def read(windows: list[Window]) -> Iterator[tuple[Block, Measures]]:
         for block, _, measures, _ in measured(windows):
@@ -66,24 +61,11 @@ def answers_at(used: Map, pixels: Array, progress: Progress) -> Array:
     return answers
 
 
-class _OnlyAt(ResultSource):
-    """For a model whose pixels do not look at their neighbours: all others are left out."""
-
-    def __init__(self, in_rows: Array, source: ResultSource, tile: Window) -> None:
-        """`in_rows` are (2, n) columns and rising rows of the map, on which the tile lies."""
-        super().__init__(source.scene, source.predictor)
-        (self._columns, self._rows), self._tile = in_rows, tile
-
-    def scaled_of(self, window: Window) -> tuple[Block, Array]:
-        block, features = super().scaled_of(window)
-        if window.area == 1:
-            return block, features
-        window = window.moved(self._tile.column, self._tile.row)
-        near = slice(*np.searchsorted(self._rows, [window.row, window.row + window.height]))
-        columns, rows = self._columns[near] - window.column, self._rows[near] - window.row
-        inside = (columns >= 0) & (columns < window.width)
-        wanted = np.zeros(window.shape, bool)
-        wanted[rows[inside], columns[inside]] = True
-        kept = np.flatnonzero(wanted[block.valid])
-        block = replace(block, valid=block.valid & wanted, values=block.values[:, kept])
-        return block, features[:, kept]
+def _mask_of(columns: Array, rows: Array, window: Window) -> Array:
+    """(height, width) where in the window these pixels lie. Their rows rise."""
+    near = slice(*np.searchsorted(rows, [window.row, window.row + window.height]))
+    columns, rows = columns[near] - window.column, rows[near] - window.row
+    inside = (columns >= 0) & (columns < window.width)
+    mask = np.zeros(window.shape, bool)
+    mask[rows[inside], columns[inside]] = True
+    return mask

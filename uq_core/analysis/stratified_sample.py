@@ -16,7 +16,7 @@ from ..arrays import Array, random_stream, ranks_within
 from ..errors import PixelUQError, require
 from ..labels import sample_fields as fields
 from ..mapping.runner import Measures
-from ..mapping.totals import Census, Totals, strata_count
+from ..mapping.totals import Census, Totals
 from ..raster.sampling import Reservoir, hashed
 from ..raster.windows import Block
 from ..results.open_map import Map
@@ -164,7 +164,7 @@ class _Spreading:
     """Plans a sample by *kinds*: classes within zones. Ground in no zone counts as a last one."""
 
     def __init__(self, used: Map, zones: Zones) -> None:
-        self._used, self._zones, self._classes = used, zones, strata_count(used.subject)
+        self._used, self._zones, self._classes = used, zones, used.subject.strata_count
         self._sizes = np.append(zones.sizes()[0], np.inf)
         self._kinds = np.arange((len(zones) + 1) * self._classes)
 

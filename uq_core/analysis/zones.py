@@ -163,9 +163,8 @@ class ZoneTotals:
         self._covered = np.zeros(len(zones), np.int64)  # the grid's pixels, valid or not
         progress = progress.begin("Measuring the zones")
         if self.knows_doubt:
-            names = "category", "confident", "probabilities"
-            reached = zones.windows(cast(ModelMap, used).tiled_source().windows())
-            windows = used.measured(names, progress, windows=reached)
+            result, names = cast(ModelMap, used), ("category", "confident", "probabilities")
+            windows = result.measured(names, progress, 0, zones.windows(result.tiled.windows()))
         else:
             windows = used.answers(progress, zones.windows(used.windows()))
         for block, _, measures, _ in windows:

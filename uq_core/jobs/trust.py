@@ -16,7 +16,7 @@ from ..errors import PixelUQError, TooFewPoints, require
 from ..labels.sample_fields import REFERENCE
 from ..mapping.outputs import TRUSTED, Role
 from ..mapping.runner import Mapped, part_of
-from ..mapping.totals import Totals, measure_of
+from ..mapping.totals import Totals
 from ..model.model import Model
 from ..model.styles import Picture
 from ..model.subject import Legend
@@ -121,7 +121,7 @@ def _written(used: ModelMap, model: Model, windows: Iterable[Mapped], progress: 
     model, (_, finishing) = replace(model, predictor=source.predictor), progress.split(1, 0)
     with ResultWriter(model, source.scene, [output], used.job.staging) as writer:
         for mapped in windows:
-            measures = {measure_of(given, name): mapped.measures[name] for name in _MEASURES[:3]}
+            measures = {given.measure_of(name): mapped.measures[name] for name in _MEASURES[:3]}
             writer.add(mapped._replace(measures=measures), used.areas.of_block(mapped.block))
         return writer.finish(finishing, source.result.locator.run, filed_as)[TRUSTED.name]
 

@@ -28,6 +28,7 @@ PRECISION_BITS = 14
 # KL jumps when rounding moves a draw to the next bin.
 _KL_TOLERANCE = 0.25
 _WITHIN_BOUNDS = {"mean", "low", "high"}
+_OF_EITHER_MAP = {"category", "probabilities", "confidence", "confident", "entropy", "std"}
 # The top of a ramp whose span the subject sets.
 _AS_SUBJECT = math.inf
 
@@ -76,6 +77,15 @@ class Output:
     def added(self) -> bool:
         """Whether it is of the image alone, and so needs a model with an added source."""
         return self.measures[0].startswith(BASE)
+
+    @property
+    def is_class_map(self) -> bool:
+        return self.ramp is None
+
+    def measure_of(self, name: str) -> str:
+        """The model's measure that is `name` for the map that this raster stands for."""
+        is_base = self.role is Role.MAP_WITHOUT_ADDED and name in _OF_EITHER_MAP
+        return BASE + name if is_base else name
 
     def style(self, model: Model) -> Style:
         ramp, subject, measure = self.ramp, model.subject, self.measures[0]
@@ -128,10 +138,53 @@ def _rounded(values: Array, relative: bool) -> Array:
     return values
 
 
-_STD, _PROBABILITY = Ramp(VIRIDIS, 0, 0.5), Ramp(VIRIDIS, 0, 1)
-_ENTROPY, _CHANGE = Ramp(MAGMA, 0, _AS_SUBJECT, "nats"), Ramp(CIVIDIS, 0, CEILING, "nats")
+def _without_added(output: Output, help: str) -> Output:
+    name, title = f"BASE_{output.name}", f"{output.title} without {{added}}"
+    role = Role.MAP_WITHOUT_ADDED if output.role is Role.MAP else output.role
+    return Output(name, title, help, output.ramp, role, per_category=output.per_category)
+
+
+_PROBABILITY, _CHANGE = Ramp(VIRIDIS, 0, 1), Ramp(CIVIDIS, 0, CEILING, "nats")
 _VALUE, _DEVIATION = Ramp(VIRIDIS, 0, _AS_SUBJECT), Ramp(MAGMA, 0, _AS_SUBJECT)
 
+_CATEGORY = Output(
+    "CATEGORY",
+    "{noun}",
+    "The most likely category of each pixel, from all sources together.",
+    None,
+    Role.MAP,
+)
+_ENTROPY = Output(
+    "ENTROPY",
+    "entropy",
+    "How mixed a pixel is: 0 when one category has all the probability, ln K when all K are "
+    "equally likely.",
+    Ramp(MAGMA, 0, _AS_SUBJECT, "nats"),
+    Role.UNCERTAINTY,
+)
+_STD = Output(
+    "STD",
+    "standard deviation",
+    "How much the probability of the pixel's category varies between replicates: 0 when they "
+    "agree, 0.5 when half say yes and half say no.",
+    Ramp(VIRIDIS, 0, 0.5),
+    Role.UNCERTAINTY,
+)
+_PROBABILITIES = Output(
+    "PROBABILITIES",
+    "probabilities",
+    "One band for each category: its mean probability.",
+    _PROBABILITY,
+    per_category=True,
+)
+_DIAGNOSTICS = Output(
+    "DIAGNOSTICS",
+    "diagnostics",
+    "Four bands: confidence (the largest probability), the aleatoric and epistemic parts of the "
+    "entropy, and novelty (how unlike the fitted pixels this one is).",
+    _PROBABILITY,
+    measures=("confidence", "aleatoric", "epistemic", "novelty"),
+)
 OBSERVED = Output(
     "OBSERVED",
     "share observed",
@@ -151,89 +204,28 @@ _KL = Output(
 _KL_OF_ONE_SOURCE = replace(
     _KL,
     title="KL: disagreement of {members}",
-    ramp=replace(_ENTROPY, colours=CIVIDIS),
+    ramp=Ramp(CIVIDIS, 0, _AS_SUBJECT, "nats"),
     tolerance=Output.tolerance,
 )
-
-CLASSIFICATION = (
-    Output(
-        "CATEGORY",
-        "{noun}",
-        "The most likely category of each pixel, from all sources together.",
-        None,
-        Role.MAP,
-    ),
-    Output(
-        "ENTROPY",
-        "entropy",
-        "How mixed a pixel is: 0 when one category has all the probability, ln K when all K "
-        "are equally likely.",
-        _ENTROPY,
-        Role.UNCERTAINTY,
-    ),
-    Output(
-        "STD",
-        "standard deviation",
-        "How much the probability of the pixel's category varies between replicates: 0 when "
-        "they agree, 0.5 when half say yes and half say no.",
-        _STD,
-        Role.UNCERTAINTY,
-    ),
-    _KL,
-    Output(
-        "PROBABILITIES",
-        "probabilities",
-        "One band for each category: its mean probability.",
-        _PROBABILITY,
-        per_category=True,
-    ),
-    Output(
-        "DIAGNOSTICS",
-        "diagnostics",
-        "Four bands: confidence (the largest probability), the aleatoric and epistemic parts of "
-        "the entropy, and novelty (how unlike the fitted pixels this one is).",
-        _PROBABILITY,
-        measures=("confidence", "aleatoric", "epistemic", "novelty"),
-    ),
-    Output(
-        "BASE_CATEGORY",
-        "{noun} without {added}",
-        "The map from the image alone, in matching colours. Needs an added source.",
-        None,
-        Role.MAP_WITHOUT_ADDED,
-    ),
-    OBSERVED,
+_BASE_CATEGORY = _without_added(
+    _CATEGORY, "The map from the image alone, in matching colours. Needs an added source."
 )
-
 MAGNITUDE = Output(
     "MAGNITUDE",
     "magnitude of change",
     "How much two dates differ, in multiples of the difference at a typical unchanged pixel.",
     Ramp(MAGMA, 0, 12),
 )
-CHANGE = (*(output for output in CLASSIFICATION if not output.added), MAGNITUDE)
+
+_OF_ONE_MAP = (_CATEGORY, _ENTROPY, _STD, _KL, _PROBABILITIES, _DIAGNOSTICS)
+CLASSIFICATION = (*_OF_ONE_MAP, _BASE_CATEGORY, OBSERVED)
+CHANGE = (*_OF_ONE_MAP, OBSERVED, MAGNITUDE)
 
 SOURCE_EFFECT = (
-    Output(
-        "BASE_ENTROPY",
-        "entropy without {added}",
-        "Entropy from the image alone.",
-        _ENTROPY,
-        Role.UNCERTAINTY,
-    ),
-    Output(
-        "BASE_STD",
-        "standard deviation without {added}",
-        "Standard deviation from the image alone.",
-        _STD,
-        Role.UNCERTAINTY,
-    ),
-    Output(
-        "BASE_PROBABILITIES",
-        "probabilities without {added}",
-        "One band for each category: its mean probability from the image alone.",
-        _PROBABILITY,
-        per_category=True,
+    _without_added(_ENTROPY, "Entropy from the image alone."),
+    _without_added(_STD, "Standard deviation from the image alone."),
+    _without_added(
+        _PROBABILITIES, "One band for each category: its mean probability from the image alone."
     ),
     Output(
         "PROBABILITY_CHANGE",
@@ -256,14 +248,7 @@ SOURCE_EFFECT = (
 )
 
 REGRESSION = (
-    Output(
-        "MEAN",
-        "predicted {noun}",
-        "The predicted value.",
-        _VALUE,
-        Role.MAP,
-        "Predicted value",
-    ),
+    Output("MEAN", "predicted {noun}", "The predicted value.", _VALUE, Role.MAP, "Predicted value"),
     Output(
         "STD",
         "standard deviation of {noun}",

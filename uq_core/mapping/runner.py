@@ -47,8 +47,7 @@ class Reading(NamedTuple):
 
 
 class MeasureSource(Protocol):
-    @property
-    def bounds(self) -> Window: ...
+    bounds: Window
 
     def windows(self) -> list[Window]: ...
 
@@ -136,15 +135,18 @@ class ModelSource(FeatureReader):
     def windows(self) -> list[Window]:
         return self._scene.windows()
 
-    def read(self, window: Window, names: Sequence[str]) -> Reading:
-        pixels: Pixels
+    def read(self, window: Window, names: Sequence[str], only: Array | None = None) -> Reading:
+        """`only` is a (height, width) mask of the pixels to measure. The others are left out."""
         if halo := self.predictor.halo:
-            block, scaled, pixels = self._scaled_around(window, halo)
+            block, scaled, patch = self._scaled_around(window, halo)
+            patch.wanted[halo:-halo, halo:-halo] &= True if only is None else only
         else:
             block, scaled = self.scaled_of(window)
-            pixels = scaled
+        if only is not None:
+            block, scaled, *_ = part_of(Mapped(block, scaled, {}, window), only[block.valid])
         has_gaps = block.values.size and np.isnan(block.values.min())
         seen = Seen.of(self.predictor.scalings, block.values) if has_gaps else None
+        pixels = patch if halo else scaled
         return Reading(block, scaled, _tasks(self.predictor, names, pixels, seen))
 
 

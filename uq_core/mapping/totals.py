@@ -9,17 +9,17 @@ import numpy as np
 
 from ..arrays import Array, joined, require_shape
 from ..errors import require
-from ..model.subject import VALUE_STRATA, Legend, Subject
+from ..model.subject import Subject
 from ..raster.sampling import hashed
 from ..raster.windows import Block
 from ..stats.assessment.strata import FIRST_CONFIDENT, LEVELS, doubt_levels
-from ..stats.measures import BASE, Measures
-from .outputs import Output, Role
+from ..stats.measures import Measures
+from .outputs import Output
 
 # Keys within this span are counted in a table, which is faster than sorting them.
 _TABLE_SPAN = 2**18
 _FEWEST_TO_MERGE = 10_000
-_OF_EITHER_MAP = ("category", "probabilities", "confidence", "confident", "entropy", "std")
+_NO_SUMS = dict.fromkeys(("cells", "pixels", "area"), np.zeros(0, np.int64))
 
 
 class Totals:
@@ -49,15 +49,11 @@ class Totals:
         self._parts.append(_sums_by_cell(cells, sums))
         self._unmerged += len(self._parts[-1]["cells"])
         if self._unmerged > max(_FEWEST_TO_MERGE, len(self._parts[0]["cells"])):
-            self._merge()
+            self._merged()
 
     def cells(self) -> tuple[tuple[Array, ...], dict[str, Array]]:
         """The cells that are used, in rising order: their indices along each axis, and sums."""
-        self._merge()
-        none = np.zeros(0, np.int64)
-        sums = dict(
-            self._parts[0] if self._parts else {"cells": none, "pixels": none, "area": none}
-        )
+        sums = dict(self._merged())
         return np.unravel_index(sums.pop("cells"), self.shape), sums
 
     def __getitem__(self, name: str) -> Array:
@@ -70,22 +66,22 @@ class Totals:
 
     def at(self, keys: Sequence[Array], name: str = "area") -> Array:
         """One of the sums in these cells."""
-        self._merge()
+        sums, wanted = self._merged(), np.ravel_multi_index(keys, self.shape)
         if not self._parts:
-            return np.zeros(len(keys[0]))
-        cells, wanted = self._parts[0]["cells"], np.ravel_multi_index(keys, self.shape)
-        places = np.minimum(np.searchsorted(cells, wanted), len(cells) - 1)
-        return np.where(cells[places] == wanted, self._parts[0][name][places], 0)
+            return np.zeros(len(wanted))
+        places = np.minimum(np.searchsorted(sums["cells"], wanted), len(sums["cells"]) - 1)
+        return np.where(sums["cells"][places] == wanted, sums[name][places], 0)
 
     def mean(self, name: str) -> float:
         """Of a value over the whole area; of a true or false one, its share."""
         return float(self[name].sum() / (self["area"].sum() or 1))
 
-    def _merge(self) -> None:
+    def _merged(self) -> Measures:
         if len(self._parts) > 1:
             sums = joined(self._parts)
             self._parts = [_sums_by_cell(sums.pop("cells"), sums)]
         self._unmerged = 0
+        return self._parts[0] if self._parts else _NO_SUMS
 
 
 def _sums_by_cell(cells: Array, amounts: Mapping[str, Array]) -> dict[str, Array]:
@@ -99,15 +95,6 @@ def _sums_by_cell(cells: Array, amounts: Mapping[str, Array]) -> dict[str, Array
     sums = {name: np.bincount(places, one)[used] for name, one in amounts.items()}
     pixels = sums.get("pixels", entries[used]).astype(np.int64)
     return {**sums, "cells": distinct[used], "pixels": pixels}
-
-
-def is_class_map(output: Output) -> bool:
-    return output.measures in (("category",), ("base_category",))
-
-
-def measure_of(output: Output, name: str) -> str:
-    """The model's measure that is `name` for the map that this raster stands for."""
-    return BASE + name if output.role is Role.MAP_WITHOUT_ADDED and name in _OF_EITHER_MAP else name
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,18 +126,13 @@ class Census:
         return self.area[:, FIRST_CONFIDENT:].sum(axis=1)
 
 
-def strata_count(subject: Subject) -> int:
-    """Its classes, or the ranges that a quantity is cut into."""
-    return len(subject.codes) if isinstance(subject, Legend) else VALUE_STRATA
-
-
 class MapTotals(Totals):
     """Takes the census of the map that an output stands for. `count` needs `measures`."""
 
     def __init__(self, subject: Subject, output: Output) -> None:
-        super().__init__(strata_count(subject), 1 if subject.continuous else LEVELS)
+        super().__init__(subject.strata_count, 1 if subject.continuous else LEVELS)
         names = (subject.answer,) if subject.continuous else ("category", "confidence", "confident")
-        self._subject, self.measures = subject, [measure_of(output, name) for name in names]
+        self._subject, self.measures = subject, list(map(output.measure_of, names))
 
     def count(self, measures: Measures, area: Array) -> None:
         answers, *doubt = (measures[name] for name in self.measures)

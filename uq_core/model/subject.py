@@ -5,6 +5,7 @@ Either has these attributes:
     measures: those that have one value for each pixel, and are worth telling.
     answer, doubt: the measure that is the map, and the one that says how doubtful a pixel is.
     scale: the size of its measures.
+    strata_count: of its classes, or of the ranges that `strata` cuts a quantity into.
     noun, draw_names: what to call a pixel's value, and each number of a draw.
 """
 
@@ -26,8 +27,6 @@ from .palette import colours_for, palette, to_rgb
 #: A quantity's legend spans these quantiles of its values.
 LEGEND_QUANTILES = (0.02, 0.98)
 LARGEST_CODE = 2**31 - 2
-#: A quantity's values are cut into this many ranges.
-VALUE_STRATA = 5
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Quantity:
         spans: (measure, low, high) of the predictions on the fitted scene, for the legends.
     """
 
-    continuous = True
+    continuous, strata_count = True, 5
     measures = ("mean", "std", "low", "high", "above", "aleatoric", "epistemic", "novelty")
     answer, doubt, draw_names = "mean", "std", ("mean", "variance")
 
@@ -77,8 +76,7 @@ class Quantity:
         raise PixelUQError("This is a regression, which has no classes. Give a classification.")
 
     def strata(self, answers: Array) -> Array:
-        """Pixels sorted into a few ranges, counted from 0."""
-        return np.digitize(answers, np.linspace(*self.span("mean"), VALUE_STRATA + 1)[1:-1])
+        return np.digitize(answers, np.linspace(*self.span("mean"), self.strata_count + 1)[1:-1])
 
 
 @dataclass(frozen=True)
@@ -130,6 +128,10 @@ class Legend:
     @property
     def draw_names(self) -> tuple[str, ...]:
         return self.names
+
+    @property
+    def strata_count(self) -> int:
+        return len(self.codes)
 
     def as_legend(self) -> Legend:
         return self

@@ -16,9 +16,9 @@ import numpy as np
 from ..arrays import Array, lazy
 from ..errors import PixelUQError, require
 from ..mapping.outputs import Role
-from ..mapping.runner import Mapped, MeasureSource, part_of, run_windows
+from ..mapping.runner import Mapped, part_of, run_windows
 from ..mapping.stored import ClassBand, NoClassMap, StoredBand
-from ..mapping.totals import Census, Totals, is_class_map, measure_of, strata_count
+from ..mapping.totals import Census, Totals
 from ..model.subject import Legend, Subject
 from ..raster.files import RasterFile
 from ..raster.geodesy import PixelAreas
@@ -29,24 +29,15 @@ from ..raster.windows import Block, Window
 from ..runtime.progress import Progress
 from ..stats.assessment.strata import LEVELS, doubt_levels
 from .finding import ResultSource, SourceLost, Whereabouts
-from .result import (
-    Mosaic,
-    PlainTiles,
-    Result,
-    Tile,
-    TiledSource,
-    UnlikeTiles,
-    open_result,
-)
+from .result import Mosaic, PlainTiles, Result, Tile, UnlikeTiles, open_result
+from .tiled_source import TiledSource
 from .workspace import Job
 
 Value = TypeVar("Value")
-#: Takes the source of a tile, and its place on the map.
-Adapter = Callable[[ResultSource, Window], MeasureSource]
+Strata = tuple[Block, Array, Array]
 
 # Another machine may round probabilities this close the other way.
 _TIE = 0.02
-_MOST_OPEN_TILES = 8
 
 
 class Map:
@@ -62,16 +53,17 @@ class Map:
     knows_doubt = _is_edited = False
 
     def __init__(
-        self, job: Job, file: RasterFile, stored: StoredBand | None, result: Result | None = None
+        self, job: Job, file: RasterFile, source: StoredBand | TiledSource, result: Result | None
     ) -> None:
         self.job, self._file, self.label, self.grid = job, file, file.label, file.grid
-        self.stored, self.result, self.model = stored, result, result.model if result else None
-        self.subject = stored.subject if stored else cast(Result, result).model.subject
+        self._answering, self.subject = source, source.subject
+        self.stored = source if isinstance(source, StoredBand) else None
+        self.result, self.model = result, result.model if result else None
         self.knows_confidence = self.knows_doubt and not self.subject.continuous
         self.names = {} if self.subject.continuous else self.legend.names_by_code
         self._census: Census | None = None  # the most detailed that was taken or stored
-        if isinstance(stored, ClassBand):
-            self.names, self._census = stored.names, stored.census
+        if isinstance(source, ClassBand):
+            self.names, self._census = source.names, source.census
 
     @property
     def legend(self) -> Legend:
@@ -83,45 +75,29 @@ class Map:
 
     def windows(self) -> list[Window]:
         """Those of `answers`."""
-        return cast(StoredBand, self.stored).windows()
+        return self._answering.windows()
 
     def census(self, progress: Progress, by_doubt: bool = False) -> Census:
         """By doubt, if that is asked for and known. It makes a pass only if it must."""
         by_doubt = by_doubt and self.knows_confidence
         if self._census is None or (by_doubt and not self._census.knows_doubt):
-            totals = Totals(strata_count(self.subject), LEVELS if by_doubt else 1)
+            totals = Totals(self.subject.strata_count, LEVELS if by_doubt else 1)
             for block, *keys in self.strata(progress.begin("Measuring"), by_doubt):
                 totals.add(keys, self.areas.of_block(block))
             self._census = Census(totals["pixels"], totals["area"])
         return self._census
 
-    def strata(
-        self, progress: Progress, by_doubt: bool = False
-    ) -> Iterator[tuple[Block, Array, Array]]:
+    def strata(self, progress: Progress, by_doubt: bool = False) -> Iterator[Strata]:
         """Each window, with its valid pixels' classes or ranges, and their levels of doubt or 0."""
-        doubt = ("confidence", "confident") if by_doubt else ()
-        windows = self.measured(("category", *doubt), progress) if doubt else self.answers(progress)
-        for block, _, measures, _ in windows:
-            levels = doubt_levels(*(measures[one] for one in doubt)) if doubt else np.zeros(1, int)
-            yield block, self.subject.strata(measures[self.subject.answer]), levels
+        for block, _, found, _ in self.answers(progress):
+            yield block, self.subject.strata(found[self.subject.answer]), np.zeros(1, int)
 
     def answers(
         self, progress: Progress, windows: Sequence[Window] | None = None
     ) -> Iterator[Mapped]:
         """The map alone, which takes no model if it is stored."""
-        measured = Map.measured if self.stored else type(self).measured
-        return measured(self, [self.subject.answer], progress, windows=windows)
-
-    def measured(
-        self,
-        names: Sequence[str],
-        progress: Progress,
-        halo: int = 0,
-        windows: Sequence[Window] | None = None,
-    ) -> Iterator[Mapped]:
-        """These measures. Unless the map `knows_doubt`, its answer is the only one."""
-        stored = cast(StoredBand, self.stored)
-        return run_windows(stored, names, self.job.workers, progress, halo, windows)
+        names = [self.subject.answer]
+        return run_windows(self._answering, names, self.job.workers, progress, windows=windows)
 
     def with_doubt_if_found(self, work: Callable[[Map], Value]) -> Value:
         """Do the work on this map or, if its model's sources are lost, on its stored values."""
@@ -157,37 +133,28 @@ class ModelMap(Map):
     knows_doubt = True
     result: Result
 
-    def __init__(
-        self,
-        job: Job,
-        file: RasterFile,
-        result: Result,
-        whereabouts: Whereabouts,
-        exact: bool,
-        progress: Progress,
-    ) -> None:
+    def __init__(self, file: RasterFile, tiled: TiledSource, progress: Progress) -> None:
+        self.tiled, result = tiled, tiled.result
         output, subject, checksums = result.output, result.model.subject, []
         stored: StoredBand | None = None
-        if is_class_map(output):
+        if output.is_class_map:
             stored = _class_band(file, 1, progress, subject)
             checksums = [str(stored.checksum)]
             if isinstance(result, Mosaic):
                 checksums = [_checksum(tile, progress) for tile in result.tiles]
         elif output.measures == (subject.answer,):
             stored = StoredBand(file, 1, progress, subject)
-        super().__init__(job, file, stored, result)
-        self._whereabouts, self._exact = whereabouts, exact
-        self._sources: dict[Result, ResultSource] = {}
+        super().__init__(tiled.job, file, stored or tiled, result)
         pairs = list(zip(checksums, (tile.result.locator.checksum for tile in result.tiles)))
         # Format 1 has no checksum, so only its model can tell whether it was edited.
         self._is_edited = any(written and now != written for now, written in pairs)
         self._is_as_written = all(now == written for now, written in pairs)
-        if self._is_as_written and not exact and self._fits(result.locator.census):
+        if self._is_as_written and not tiled.exact and self._fits(result.locator.census):
             self._census = result.locator.census
 
     def _fits(self, census: Census | None) -> bool:
         """A stored census is out of date if the layer has been given another CRS."""
-        if census is None or len(census.area) != strata_count(self.subject):
+        if census is None or len(census.area) != self.subject.strata_count:
             return False
         if counted := self._census:
             return np.allclose(census.area.sum(axis=1), counted.area[:, 0], 1e-4, 0)
@@ -201,30 +168,15 @@ class ModelMap(Map):
             f"“{self.label}” is a mosaic, and this tool takes one tile. Give it one, and then map "
             "the others with Apply a model to another image.",
         )
-        return self._source_of(self.result.tiles[0])
+        return self.tiled.source_of(self.result.tiles[0])
 
-    def tiled_source(self, adapt: Adapter | None = None) -> TiledSource:
-        """`adapt` may put another source in the place of each tile's."""
-
-        def source_of(tile: Tile) -> MeasureSource:
-            return adapt(self._source_of(tile), tile.window) if adapt else self._source_of(tile)
-
-        return TiledSource(self.result, source_of)
-
-    def _source_of(self, tile: Tile) -> ResultSource:
-        """A tile's sources are looked for only now, and only the latest few stay open."""
-        source = self._sources.pop(tile.result, None)
-        if source is None:
-            source = self.job.open_result(tile.result, self._whereabouts)
-            if self._exact:
-                source = ResultSource(source.scene, source.predictor.exact)
-        self._sources[tile.result] = source
-        if len(self._sources) > _MOST_OPEN_TILES:
-            self._sources.pop(next(iter(self._sources))).scene.close()
-        return source
-
-    def windows(self) -> list[Window]:
-        return (self.stored or self.tiled_source()).windows()
+    def strata(self, progress: Progress, by_doubt: bool = False) -> Iterator[Strata]:
+        if not by_doubt:
+            yield from super().strata(progress)
+            return
+        for block, _, found, _ in self.measured(("category", "confidence", "confident"), progress):
+            levels = doubt_levels(found["confidence"], found["confident"])
+            yield block, self.subject.strata(found["category"]), levels
 
     def measured(
         self,
@@ -232,15 +184,15 @@ class ModelMap(Map):
         progress: Progress,
         halo: int = 0,
         windows: Sequence[Window] | None = None,
-        adapt: Adapter | None = None,
+        only: Callable[[Window], Array] | None = None,
     ) -> Iterator[Mapped]:
         """The model's measures of this map. Each window also has the measure `edited`."""
-        may_differ = (self._exact or not self._is_as_written) and isinstance(self.stored, ClassBand)
+        is_same = self._is_as_written and not self.tiled.exact
+        may_differ = not is_same and isinstance(self.stored, ClassBand)
         needed = [*names, "probabilities"] if may_differ else names
-        own = {name: measure_of(self.result.output, name) for name in needed}
-        for mapped in run_windows(
-            self.tiled_source(adapt), own.values(), self.job.workers, progress, halo, windows
-        ):
+        own = dict(zip(needed, map(self.result.output.measure_of, needed)))
+        source = replace(self.tiled, only=only)
+        for mapped in run_windows(source, own.values(), self.job.workers, progress, halo, windows):
             measures = {name: mapped.measures[one] for name, one in own.items()}
             measures["edited"] = np.zeros(mapped.block.count, bool)
             mapped = mapped._replace(measures=measures)
@@ -272,17 +224,11 @@ class ModelMap(Map):
         own = self.result.model.legend.codes
         return np.array([own.index(code) if code in own else -1 for code in self.legend.codes])
 
-    def require_unedited(self, progress: Progress) -> None:
-        """For a tool that maps again from the model, and so would drop the edits."""
-        is_edited = self._is_edited
-        if not (is_edited or self._is_as_written):
-            checked = self.measured((), progress.begin("Checking for edits"))
-            is_edited = any(mapped.measures["edited"].any() for mapped in checked)
-        require(
-            not is_edited,
-            f"“{self.label}” has been edited since PixelUQ wrote it, and this tool would lose the "
-            "edits. Give another raster of its run, such as the entropy, and edit what comes out.",
-        )
+    def is_edited(self, progress: Progress) -> bool:
+        if self._is_edited or self._is_as_written:
+            return self._is_edited
+        checked = self.measured((), progress.begin("Checking for edits"))
+        return any(mapped.measures["edited"].any() for mapped in checked)
 
 
 def open_map(
@@ -311,15 +257,15 @@ def open_map(
     except UnlikeTiles:
         raise
     except PixelUQError as error:
-        return Map(job, file, _plain_band(file, band, continuous, progress, error))
+        return Map(job, file, _plain_band(file, band, continuous, progress, error), None)
     if band and file.count - len(file.alpha_bands) > 1:
-        return Map(job, file, _plain_band(file, band, continuous, progress))
+        return Map(job, file, _plain_band(file, band, continuous, progress), None)
     file.require_bands([band or 1])
     if role is Role.TRUSTED_MAP:
         progress.warn(
             f"“{file.label}” is only the trusted part of a map, so these figures omit the rest."
         )
-    return ModelMap(job, file, result, whereabouts, exact, progress)
+    return ModelMap(file, TiledSource(job, result, whereabouts, exact), progress)
 
 
 def open_unedited(
@@ -328,7 +274,11 @@ def open_unedited(
     """For a tool that maps again from the model. Any raster but a result as written is refused."""
     _ = open_result(as_raster(raster)).output
     used = cast(ModelMap, open_map(job, raster, whereabouts, progress, exact=exact))
-    used.require_unedited(progress)
+    require(
+        not used.is_edited(progress),
+        f"“{used.label}” has been edited since PixelUQ wrote it, and this tool would lose the "
+        "edits. Give another raster of its run, such as the entropy, and edit what comes out.",
+    )
     return used
 
 

@@ -5,29 +5,27 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from osgeo import gdal
 
-from ..arrays import Array, joined, lazy
+from ..arrays import Array, lazy
 from ..errors import PixelUQError, require
 from ..labels.declared import declared_classes
 from ..mapping.outputs import Output, outputs_of
-from ..mapping.runner import Measures, MeasureSource, Reading, Task
-from ..mapping.totals import Census, is_class_map
+from ..mapping.totals import Census
 from ..model.model import APPLIED, Model
 from ..model.subject import Legend, Subject
 from ..raster.errors import attempt
 from ..raster.files import RasterFile
 from ..raster.grid import Grid, needs_reprojection
 from ..raster.spec import Overrides, Raster
-from ..raster.windows import Block, Window, working_windows
+from ..raster.windows import Window
 from ..raster.writer import DOMAIN
 from ..runtime.staging import MODEL_SIDECAR
 from .codec import decode_array, digest
@@ -77,13 +75,13 @@ class Tile(NamedTuple):
 class Result:
     """Holds no file open."""
 
+    _tiles: list[Tile] | None = None
+
     def __init__(self, raster: Raster) -> None:
         self.raster = replace(raster, overrides=Overrides())
         self.label = raster.label
         with closing(RasterFile(self.raster)) as file:
             self.grid, self._metadata = file.grid, file.dataset.GetMetadata(DOMAIN) or {}
-        #: Itself, unless it is a mosaic.
-        self.tiles = [Tile(self, self.grid.bounds)]
         if "LOCATOR" not in self._metadata:
             raise NotAResult(
                 f"“{self.label}” is not a PixelUQ result, or is a copy that lost its model "
@@ -94,6 +92,11 @@ class Result:
             self.locator.fingerprint.fits(self.grid.bounds, len(self.locator.sources)),
             f"“{self.label}” has been cut or resampled since PixelUQ wrote it. Use the original.",
         )
+
+    @property
+    def tiles(self) -> list[Tile]:
+        """Itself, unless it is a mosaic. Kept, the list would hold its model in a cycle."""
+        return self._tiles or [Tile(self, self.grid.bounds)]
 
     @property
     def folder(self) -> Path:
@@ -134,7 +137,7 @@ class Result:
     def current_legend(self, raster: Raster) -> Legend:
         """With the names and colours that are set on `raster`, its layer, if it is a class map."""
         legend = self.model.legend
-        if not is_class_map(self.output):
+        if not self.output.is_class_map:
             return legend
         with closing(RasterFile(raster)) as file:
             declared = declared_classes(file)
@@ -157,14 +160,14 @@ class Mosaic(Result):
     def __init__(self, raster: Raster, grid: Grid, tiles: list[Tile]) -> None:
         first = tiles[0].result
         self.raster, self.label = replace(raster, overrides=Overrides()), raster.label
-        self.grid, self.tiles = grid, tiles
+        self.grid, self._tiles = grid, tiles
         self._metadata, self.model = first._metadata, first.model
         if any(tile.result.model.is_applied for tile in tiles):
             self.model = replace(first.model, unchecked=APPLIED)
         locators, census = [tile.result.locator for tile in tiles], None
         # Only a class map's codes can show that the sum of the tiles' censuses is the whole's.
         each = [(one.census.pixels, one.census.area) for one in locators if one.census]
-        if len(each) == len(tiles) and is_class_map(first.output):
+        if len(each) == len(tiles) and first.output.is_class_map:
             census = Census(*(np.sum(part, axis=0) for part in zip(*each)))
         run = digest(" ".join(one.run for one in locators))[:16]
         self.locator = replace(first.locator, run=run, checksum="", census=census)
@@ -195,7 +198,7 @@ def open_result(raster: Raster) -> Result:
         return Mosaic(raster, grid, [Tile(*one) for one in zip(results, filter(None, places))])
     raise PlainTiles(
         f"The tiles of “{label}” {cause}, so it is a plain map, with no confidence.",
-        subject if isinstance(subject, Legend) and is_class_map(first.output) else None,
+        subject if isinstance(subject, Legend) and first.output.is_class_map else None,
     )
 
 
@@ -268,44 +271,3 @@ def _common_subject(label: str, results: list[Result]) -> Subject:
                 "tile with Apply a model to another image."
             )
     return Legend.of(names, colours) if names else first
-
-
-class TiledSource:
-    """A model's measures on all of a result's tiles. `source_of` gives each tile's own source."""
-
-    def __init__(self, result: Result, source_of: Callable[[Tile], MeasureSource]) -> None:
-        self._result, self._source_of, self._latest = result, source_of, result.tiles[0]
-        self.bounds = result.grid.bounds
-
-    def windows(self) -> list[Window]:
-        if self._latest.window == self.bounds:
-            return self._source_of(self._latest).windows()
-        return working_windows(self.bounds, len(self._result.model.band_names))
-
-    def read(self, window: Window, names: Sequence[str]) -> Reading:
-        parts = [(tile, window.within(tile.window)) for tile in self._result.tiles]
-        parts = [(tile, part) for tile, part in parts if part.area]
-        readings = [self._read(tile, part, names) for tile, part in parts]
-        if len(parts) == 1 and parts[0][1] == window:
-            return readings[0]
-        numbers, count = np.full(window.shape, -1), 0
-        for block, *_ in readings:
-            numbers[block.window.slices_in(window)][block.valid] = count + np.arange(block.count)
-            count += block.count
-        # Between tiles, any pixel tells the shapes of the empty arrays.
-        corner = self._latest.window._replace(width=1, height=1)
-        readings = readings or [self._read(self._latest, corner, names)]
-        order = numbers[numbers >= 0]
-        values = np.concatenate([one.block.values for one in readings], axis=1)[:, order]
-        features = np.concatenate([one.features for one in readings], axis=1)[:, order]
-        task = partial(_in_order, [task for one in readings for task in one.tasks], order)
-        return Reading(Block(window, numbers >= 0, values), features, [task])
-
-    def _read(self, tile: Tile, part: Window, names: Sequence[str]) -> Reading:
-        self._latest, own = tile, part.moved(-tile.window.column, -tile.window.row)
-        reading = self._source_of(tile).read(own, names)
-        return reading._replace(block=replace(reading.block, window=part))
-
-
-def _in_order(tasks: Sequence[Task], order: Array) -> Measures:
-    return {name: one[..., order] for name, one in joined([task() for task in tasks]).items()}

@@ -15,7 +15,7 @@ from ..mapping.runner import Mapped, part_of, run_windows
 from ..mapping.shortcut import with_shortcut
 from ..mapping.softening import with_softening
 from ..mapping.summary import RunSummary
-from ..mapping.totals import Checksum, MapTotals, is_class_map, measure_of
+from ..mapping.totals import Checksum, MapTotals
 from ..model.model import Model
 from ..model.styles import QML_SIGNATURE, Style, to_qml
 from ..model.subject import Legend
@@ -121,7 +121,7 @@ class ResultWriter(ExitStack):
             for name in {_MAP, *(map(_map_of, outputs) if model.coverage else ())}
         }
         self._writers: list[tuple[Output, RasterWriter]] = []
-        self._checksums = {one.name: Checksum() for one in outputs if is_class_map(one)}
+        self._checksums = {one.name: Checksum() for one in outputs if one.is_class_map}
         # One for each map that the outputs stand for: with the added sources, and without.
         self._totals = {_map_of(one): MapTotals(model.subject, one) for one in outputs}
         #: What `add` needs besides the outputs' own measures.
@@ -199,7 +199,7 @@ class ResultWriter(ExitStack):
 
 
 def _map_of(output: Output) -> str:
-    return measure_of(output, _MAP)
+    return output.measure_of(_MAP)
 
 
 def write_plain(job: Job, grid: Grid, style: Style, bands: Sequence[str], parts: Parts) -> str:

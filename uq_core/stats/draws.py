@@ -63,11 +63,9 @@ class Members(NamedTuple):
         weights = np.full(size, 1 / size) if self.weights is None else self.weights
         return weights.astype(np.float32)
 
-    def reduce(self, reduction: Reduction, pixels: Pixels, *alongside: Array) -> list[Array]:
+    def reduce(self, reduction: Reduction, pixels: Pixels) -> list[Array]:
         """As `Ensemble.reduce`, on (K, S, n) probabilities. Only a patch is smoothed."""
-        return self._reduce_scores(
-            lambda scores, *others: reduction(softmax(scores), *others), pixels, *alongside
-        )
+        return self._reduce_scores(lambda scores: reduction(softmax(scores)), pixels)
 
     def probabilities(self, pixels: Pixels) -> Array:
         """(K, S, n): every draw. For a few pixels only."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import cast
 
@@ -110,14 +110,13 @@ class _ClassMeasures:
     def _without_added(self) -> _ClassMeasures:
         base, pixels = cast(Members, self.base), self.pixels
         own = slice(base.ensemble.features)
-        return _ClassMeasures(
-            pixels._replace(features=pixels.features[own])
-            if isinstance(pixels, Patch)
-            else pixels[own],
-            {name.removeprefix(BASE) for name in self.names if name.startswith(BASE)},
-            base,
-            watched=self.category if "kl" in self.names else None,
-        )
+        if isinstance(pixels, Patch):
+            pixels = pixels._replace(features=pixels.features[own])
+        else:
+            pixels = pixels[own]
+        names = {name.removeprefix(BASE) for name in self.names if name.startswith(BASE)}
+        watched = self.category if "kl" in self.names else None
+        return _ClassMeasures(pixels, names, base, watched=watched)
 
     @property
     def draws(self) -> Array:
@@ -244,9 +243,9 @@ def measure(
     found = {name: getattr(undrawn, name) for name in names if hasattr(_FeatureMeasures, name)}
     drawn = [name for name in names if name not in found]
     if drawn and predictor.coresets and not isinstance(pixels, Patch) and pixels.shape[1]:
-        found |= _from_coresets(predictor, predictor.coresets, drawn, pixels, seen)
+        found |= _from_coresets(predictor, drawn, pixels, seen)
     elif drawn:
-        found |= _from_members(predictor, predictor.regions[0], drawn, pixels, seen)
+        found |= _from_members(predictor, 0, drawn, pixels, seen)
     # A novel pixel's probability is only that of the nearest category.
     for name in found.keys() & {"confident", "base_confident"}:
         found[name] &= ~undrawn.novel
@@ -257,12 +256,10 @@ def measure(
 
 
 def _from_members(
-    predictor: Predictor,
-    region: Sequence[Members],
-    names: Collection[str],
-    pixels: Pixels,
-    seen: Seen | None,
+    predictor: Predictor, index: int, names: Collection[str], pixels: Pixels, seen: Seen | None
 ) -> Measures:
+    """By the members of the region with this index."""
+    region = predictor.regions[index]
     if seen and predictor.softening:
         softness = 1 - 1 / predictor.softening.temperatures(seen.bridged)
         region = [members._replace(softness=softness) for members in region]
@@ -273,26 +270,23 @@ def _from_members(
 
 
 def _from_coresets(
-    predictor: Predictor,
-    coresets: RegionCoresets,
-    names: list[str],
-    features: Array,
-    seen: Seen | None,
+    predictor: Predictor, names: list[str], features: Array, seen: Seen | None
 ) -> Measures:
     """Region by region. Pixels that a coreset may get wrong are then redone by all members."""
+    coresets = cast(RegionCoresets, predictor.coresets)
     parts, redone, places, done = [], [], np.empty(features.shape[1], np.intp), 0
     asked = names if predictor.continuous else [*names, "tied"]
     for index, own in by_region(coresets.centres, features).items():
-        pixels, region = features.take(own, axis=1), predictor.regions[index]
-        parts.append(_from_members(predictor, region, asked, pixels, seen and seen.take(own)))
+        pixels = features.take(own, axis=1)
+        parts.append(_from_members(predictor, index, asked, pixels, seen and seen.take(own)))
         is_tied = parts[-1].pop("tied", False)
         places[own], done = np.arange(done, done + len(own)), done + len(own)
         if coresets.whiteners is not None:
             far = squared_distances(coresets.centres[index], coresets.whiteners[index], pixels)
             redone.append(own[(far > 1) | is_tied])
     if redone and len(own := np.concatenate(redone)):
-        pixels, region = features.take(own, axis=1), predictor.exact.regions[0]
-        parts.append(_from_members(predictor, region, names, pixels, seen and seen.take(own)))
+        pixels = features.take(own, axis=1)
+        parts.append(_from_members(predictor.exact, 0, names, pixels, seen and seen.take(own)))
         places[own] = np.arange(done, done + len(own))
     return {name: values.take(places, axis=-1) for name, values in joined(parts).items()}
 

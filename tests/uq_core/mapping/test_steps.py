@@ -55,6 +55,21 @@ def test_windows_and_scattered_pixels_get_the_features_of_the_whole_image(town, 
     np.testing.assert_allclose(found, expected[:, rows, columns], atol=1e-5)
 
 
+@pytest.mark.parametrize(("steps", "smoothing"), [((), None), ((Mean(),), None), ((), WIDE)])
+def test_pixels_measured_alone_get_the_measures_of_the_whole_window(town, steps, smoothing):
+    predictor = replace(town.outcome.model.predictor, base=None, steps=steps, smoothing=smoothing)
+    source = ModelSource(ArrayScene([town.colours, town.heights]), predictor)
+    window = source.bounds.tiles(40, 30)[1]
+
+    def entropy(only):
+        block, _, tasks = source.read(window, ["entropy"], only)
+        return block.image(np.concatenate([task()["entropy"] for task in tasks]), np.nan)
+
+    for share in (0.02, 0):
+        only = np.random.default_rng(0).random(window.shape) < share
+        np.testing.assert_allclose(entropy(only), np.where(only, entropy(None), np.nan), atol=1e-4)
+
+
 def test_a_model_with_steps_cannot_also_compare_its_sources(town):
     with pytest.raises(PixelUQError, match="keeps apart"):
         replace(town.outcome.model.predictor, steps=(Mean(),))

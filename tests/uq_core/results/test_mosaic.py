@@ -12,7 +12,7 @@ from support.scenes import quick
 import uq_core
 from uq_core import PixelUQError, Raster, Settings
 from uq_core.analysis.class_profiles import class_profiles_of
-from uq_core.results import open_map
+from uq_core.results import tiled_source
 from uq_core.results.result import open_result
 
 # Columns of three tiles. The last two overlap.
@@ -57,7 +57,7 @@ def assert_alike(table, expected):
 def test_a_mosaic_has_the_names_confidence_and_pixels_of_the_whole(
     scene, tiles, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(open_map, "_MOST_OPEN_TILES", 2)
+    monkeypatch.setattr(tiled_source, "_MOST_OPEN_TILES", 2)
     path = vrt(tmp_path / "m.vrt", tiles)
     assert_alike(uq_core.areas(path)["TABLE"], uq_core.areas(scene.whole)["TABLE"])
     zones = files.shapes([files.box(62, 242, 95, 30), files.box(3, 3, 9, 9)])

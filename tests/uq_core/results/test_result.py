@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from uq_core.mapping.outputs import PRECISION_BITS
 from uq_core.mapping.pixel import ClassPixel
 from uq_core.results.finding import SourceLost
 from uq_core.results.locator import stays_local
+from uq_core.results.result import Result
 
 # Half a step of the stored values.
 ROUNDING = 2.0**-PRECISION_BITS / 2
@@ -204,3 +206,11 @@ def test_a_vrt_that_is_not_utf8_is_followed(town, tmp_path):
     mosaic = Path(files.translate(tmp_path / "a.vrt", town.photo, format="VRT"))
     mosaic.write_bytes(mosaic.read_bytes().replace(b">green<", b">gr\xfcn<"))
     assert stays_local(str(mosaic))
+
+
+def test_a_result_frees_its_model_without_waiting_for_the_collector(town):
+    result = Result(Raster(town["CATEGORY"]))
+    assert result.tiles[0].result is result
+    freed = weakref.ref(result)
+    del result
+    assert freed() is None
