@@ -26,6 +26,12 @@ QtCore, QtGui, QtWidgets, QtTest = (
 QTest, Key = QtTest.QTest, QtCore.Qt.Key
 
 
+class FilterLineEdit(QtWidgets.QLineEdit):
+    def __init__(self, **_properties):
+        super().__init__()
+        self.setSelectOnFocus = MagicMock()
+
+
 def module(name):
     return importlib.import_module(f"pixeluq.{name}")
 
@@ -39,6 +45,7 @@ def application():
         sys.modules[name] = types.ModuleType(name)
     for name in ("qgis.core", "qgis.gui", "qgis.utils", "qgis.PyQt.QtXml", "osgeo"):
         sys.modules[name] = MagicMock()
+    sys.modules["qgis.gui"].QgsFilterLineEdit = FilterLineEdit
     sys.modules["qgis.PyQt"].sip = MagicMock()
     sys.modules["pixeluq"].__path__ = [str(Path(__file__).parents[2])]
     for one in (QtCore, QtGui, QtWidgets):
@@ -125,8 +132,7 @@ def test_categories_are_typed_through_and_their_profiles_painted(show):
     for index, card in enumerate(tab.cards):
         card.profile.show_profile(lines, quartiles, index)
     QTest.qWait(10)
-    QTest.mouseClick(tab.cards[0].name, QtCore.Qt.MouseButton.LeftButton)
-    QTest.qWait(10)
+    tab.select(0)
     for name in ("forest", "water", " Forest ", "mystery"):
         QTest.keyClicks(tab.focusWidget(), name)
         QTest.keyClick(tab.focusWidget(), Key.Key_Return)

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 from qgis.core import QgsMapLayerStyle, QgsPointXY, QgsRasterLayer
+from qgis.gui import QgsFilterLineEdit
 from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtGui import QColor
-from qgis.PyQt.QtWidgets import QColorDialog, QLabel, QLineEdit, QPushButton, QWidget
+from qgis.PyQt.QtWidgets import QColorDialog, QLabel, QPushButton, QWidget
 from qgis.utils import iface
 
 from ...uq_core.analysis.class_profiles import PLACES, SURROUNDINGS, ClassProfile, ClassProfiles
@@ -37,16 +38,6 @@ _PROFILE_CHIPS = 2
 _FEWEST_CHIPS = 2
 
 
-class _Name(QLineEdit):
-    """On arrival the whole name is selected, so that typing replaces "Category 3"."""
-
-    def focusInEvent(self, event: Any) -> None:
-        super().focusInEvent(event)
-        if event.reason() == Qt.FocusReason.MouseFocusReason:
-            # After the click, which would put the cursor in its place.
-            QTimer.singleShot(0, self.selectAll)
-
-
 class Card(QWidget):
     """One category: its colour, name and share, typical places, and band profile."""
 
@@ -55,7 +46,9 @@ class Card(QWidget):
         self._go_to, self._places = go_to, tuple[Place, ...]()
         self.colour = tool_button("", "Choose its colour", recolour)
         self.colour.setAutoRaise(True)
-        self.name = _Name(toolTip="Type its name. Categories of one name become one class.")
+        self.name = QgsFilterLineEdit(showClearButton=False)
+        self.name.setToolTip("Type its name. Categories of one name become one class.")
+        self.name.setSelectOnFocus(True)  # so that typing replaces "Category 3"
         self.share = QLabel(toolTip="Its share of the map")
         self.share.setMinimumWidth(self.fontMetrics().horizontalAdvance("100%"))
         self.share.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -244,8 +237,7 @@ class CategoriesTab(Tab):
     def _show_all(self) -> None:
         if self._alone_on:
             self._alone_on, self._alone = "", -1
-            iface.mapCanvas().setLayerStyleOverrides({})
-            iface.mapCanvas().refresh()
+            _override_styles({})
             restore_hidden()
             self.current.touch()
 
@@ -273,8 +265,15 @@ def _draw_alone(layer: QgsRasterLayer, legend: Legend, index: int) -> None:
     name, colour = legend.names[index], legend.colours[index]
     codes = tuple(code for code, own in zip(legend.codes, legend.names) if own == name)
     style = to_qml(Legend(codes, (name,) * len(codes), (colour,) * len(codes)))
-    iface.mapCanvas().setLayerStyleOverrides({layer.id(): style})
-    iface.mapCanvas().refresh()
+    _override_styles({layer.id(): style})
+
+
+def _override_styles(by_layer_id: dict[str, str]) -> None:
+    if by_layer_id != (canvas := iface.mapCanvas()).layerStyleOverrides():
+        canvas.stopRendering()
+        canvas.setLayerStyleOverrides(by_layer_id)
+        # Not at once: a drawing that has just ended would yet be cached, in the earlier style.
+        QTimer.singleShot(0, canvas.redrawAllLayers)
 
 
 def _renamed(legend: Legend, original: Legend, index: int, typed: str) -> Legend:

@@ -72,6 +72,7 @@ def test_only_shows_one_category_until_the_tab_is_left(opened, desktop):
     classes[2].color.setAlpha(90)
     layer.setRenderer(type(layer.renderer())(layer.dataProvider(), 1, classes))
     layer.renderer().setOpacity(0.7)
+    layer.setCustomProperty("mine", {"a": ["b"]})
     desktop.zoom_to(layer)
     desktop.click(tab.cards[1].only)
     desktop.wait_for(lambda: drawn() == [False, True, False], 10)
@@ -81,7 +82,7 @@ def test_only_shows_one_category_until_the_tab_is_left(opened, desktop):
     desktop.open_tab("Pixel")
     desktop.wait_for(lambda: all(drawn()), 10)
     assert [entry.color.alpha() for entry in layer.renderer().classes()] == [255, 255, 90]
-    assert layer.renderer().opacity() == 0.7
+    assert (layer.renderer().opacity(), layer.customProperty("mine")) == (0.7, {"a": ["b"]})
 
 
 def test_without_its_source_it_still_names_and_follows_symbology(desktop, own_town, tmp_path):
