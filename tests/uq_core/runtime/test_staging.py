@@ -82,6 +82,17 @@ def test_a_file_that_comes_with_an_output_does_not_replace_an_input(tmp_path):
             draft.write_text("shapes")
 
 
+def test_an_earlier_shapefile_s_index_goes_with_it(tmp_path):
+    for name in ("a.shp", "a.qix", "a.prj", "a.qml"):
+        (tmp_path / name).write_text("old")
+    with Staging({"A": tmp_path / "a.shp"}, (), "A") as staged:
+        with staged.named_draft(tmp_path / "a.shp") as draft:
+            draft.write_text("new")
+            draft.with_suffix(".prj").write_text("new")
+        staged.commit()
+    assert files.contents(tmp_path) == {"a.shp": b"new", "a.prj": b"new", "a.qml": b"old"}
+
+
 def test_a_job_s_files_wait_for_its_host_and_are_taken_back_if_its_last_step_fails(tmp_path):
     def fail():
         assert report.read_text() == "new"
