@@ -17,7 +17,7 @@ from osgeo import gdal
 
 import uq_core
 from uq_core.arrays import Array
-from uq_core.mapping.runner import FeatureReader
+from uq_core.mapping.features import FeatureReader
 from uq_core.raster.scene import open_scene
 from uq_core.runtime.progress import Progress
 from uq_core.stats.ensemble import all_draws

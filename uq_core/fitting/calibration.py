@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, spans
 from ..labels.pixels import LabelDesign, LabelledPixels
-from ..mapping.runner import FeatureReader
+from ..mapping.features import FeatureReader
 from ..model.model import APPLIED, CHOSEN
 from ..raster.sampling import hashed
 from ..runtime.progress import Progress

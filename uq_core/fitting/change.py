@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array, Stream, random_stream, spans
 from ..errors import require
-from ..mapping.runner import FeatureReader
+from ..mapping.features import FeatureReader
 from ..model.model import Model
 from ..model.palette import NO_CHANGE_COLOUR
 from ..model.subject import Legend

@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import require
 from ..labels.layers import Labels
 from ..labels.pixels import LabelDesign, LabelledPixels, read_labelled
-from ..mapping.runner import FeatureReader
+from ..mapping.features import FeatureReader
 from ..model.model import Model
 from ..raster.scene import Scene
 from ..runtime.progress import Progress

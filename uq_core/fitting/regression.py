@@ -13,7 +13,8 @@ from ..arrays import Array
 from ..errors import require
 from ..labels.layers import Labels
 from ..labels.pixels import LabelledPixels
-from ..mapping.runner import FeatureReader, run_pixels
+from ..mapping.features import FeatureReader
+from ..mapping.runner import run_pixels
 from ..model.model import Model
 from ..model.subject import LEGEND_QUANTILES, Quantity
 from ..parameters import recorded

@@ -13,7 +13,7 @@ from ..arrays import Array
 from ..errors import needing_sklearn, require
 from ..labels.layers import Labels
 from ..labels.pixels import LabelDesign, LabelledPixels, read_labelled
-from ..mapping.runner import FeatureReader
+from ..mapping.features import FeatureReader
 from ..model.model import Model
 from ..parameters import recorded
 from ..parameters.settings import Learning, Method, require_feature_limit

@@ -74,11 +74,6 @@ class Output:
         object.__setattr__(self, "measures", self.measures or (self.name.lower(),))
 
     @property
-    def added(self) -> bool:
-        """Whether it is of the image alone, and so needs a model with an added source."""
-        return self.measures[0].startswith(BASE)
-
-    @property
     def is_class_map(self) -> bool:
         return self.ramp is None
 
@@ -219,7 +214,8 @@ MAGNITUDE = Output(
 
 _OF_ONE_MAP = (_CATEGORY, _ENTROPY, _STD, _KL, _PROBABILITIES, _DIAGNOSTICS)
 CLASSIFICATION = (*_OF_ONE_MAP, _BASE_CATEGORY, OBSERVED)
-CHANGE = (*_OF_ONE_MAP, OBSERVED, MAGNITUDE)
+OF_ONE_SOURCE = (*_OF_ONE_MAP, OBSERVED)
+CHANGE = (*OF_ONE_SOURCE, MAGNITUDE)
 
 SOURCE_EFFECT = (
     _without_added(_ENTROPY, "Entropy from the image alone."),

@@ -13,17 +13,15 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ..arrays import Array, joined
-from ..raster.sampling import read_at, windows_around
 from ..raster.windows import Block, Readable, Window
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.draws import Pixels, count_of, features_of
-from ..stats.features.scaling import Scaling
-from ..stats.features.steps import Step, halo_of, stepped
 from ..stats.measures import measure
-from ..stats.predictor import Predictor, transform
-from ..stats.smoothing import REACH, Patch
+from ..stats.predictor import Predictor
+from ..stats.smoothing import Patch
 from ..stats.softening import Seen
+from .features import FeatureReader, after_steps
 
 Measures = dict[str, Array]
 #: Computes the measures of some pixels. It must pickle.
@@ -53,76 +51,6 @@ class MeasureSource(Protocol):
 
     def read(self, window: Window, names: Sequence[str]) -> Reading:
         """On the calling thread. Any window within the bounds will do."""
-
-
-class FeatureReader:
-    """A scene's pixels as a model takes them. Past its bounds is nodata, unless it is a cut-out."""
-
-    def __init__(
-        self, scene: Readable, scalings: Sequence[Scaling], steps: Sequence[Step] = ()
-    ) -> None:
-        self._scene, self._scalings, self._steps = scene, scalings, steps
-        self.bounds = scene.bounds
-
-    def scaled_of(self, window: Window) -> tuple[Block, Array]:
-        """A window's valid pixels, and their (D, n) features before any step."""
-        block = self._scene.read(window)
-        return block, transform(self._scalings, block.values)
-
-    def features_of(self, window: Window) -> tuple[Block, Array]:
-        """The same after the steps."""
-        if not self._steps:
-            return self.scaled_of(window)
-        block, _, patch = self._scaled_around(window, halo_of(self._steps))
-        return block, _after(self._steps, patch).wanted_features
-
-    def patch_of(self, window: Window) -> Patch:
-        """The features after the steps, with all that smoothing looks at."""
-        return _after(self._steps, self._scaled_around(window, halo_of(self._steps) + REACH)[2])
-
-    def squares_at(self, rows: Array, columns: Array, progress: Progress) -> dict[str, Array]:
-        """The `Patch.squares` around these valid pixels, in their order."""
-        groups, found = windows_around(np.column_stack([columns, rows])), dict[str, Array]()
-        for box, own in progress.through(list(groups.items())):
-            squares = self.patch_of(box).squares(rows[own] - box.row, columns[own] - box.column)
-            for name, values in squares.items():
-                # Filled in place, as joining and sorting would hold them three times.
-                if name not in found:
-                    found[name] = np.empty((*values.shape[:-1], len(rows)), values.dtype)
-                found[name][..., own] = values
-        return found
-
-    def features_at(self, rows: Array, columns: Array, progress: Progress) -> Array:
-        """(D, n) of these valid pixels, in their order and after the steps."""
-
-        def read(boxes: list[Window]) -> Iterator[tuple[Block, Measures]]:
-            for block, features in map(self.features_of, progress.through(boxes)):
-                yield block, {"features": features}
-
-        return read_at(np.column_stack([columns, rows]), read)[1]["features"]
-
-    def _scaled_around(self, window: Window, halo: int) -> tuple[Block, Array, Patch]:
-        around = window.grown(halo)
-        block, features = self.scaled_of(around.within(self.bounds))
-        if self._scene.is_cut_out and block.window != around:
-            # A subclass checks what it reads, and can do so only within the bounds.
-            block, features = FeatureReader.scaled_of(self, around)
-        rows, columns = block.window.slices_in(around)
-        valid, wanted = np.zeros((2, *around.shape), bool)
-        patch = Patch(np.zeros((len(features), *around.shape), np.float32), valid, wanted)
-        patch.features[:, rows, columns] = block.image(features, 0)
-        patch.valid[rows, columns] = block.valid
-        inner = window.slices_in(around)
-        patch.wanted[inner] = patch.valid[inner]
-        return block.cropped(window), block.inside(window, features), patch
-
-
-def _after(steps: Sequence[Step], patch: Patch) -> Patch:
-    """The patch with the steps taken, less the rim that they looked at."""
-    halo = halo_of(steps)
-    rows, columns = (slice(halo, side - halo) for side in patch.valid.shape)
-    patch = patch._replace(features=stepped(steps, patch.features, patch.valid))
-    return Patch(*(image[..., rows, columns] for image in patch))
 
 
 class ModelSource(FeatureReader):
@@ -173,7 +101,7 @@ def _measured(
 ) -> Measures:
     """A patch has yet to take the steps."""
     if isinstance(pixels, Patch):
-        pixels = _after(predictor.steps, pixels)
+        pixels = after_steps(predictor.steps, pixels)
     return measure(predictor, names, pixels if predictor.smoothing else features_of(pixels), seen)
 
 

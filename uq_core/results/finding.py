@@ -24,7 +24,7 @@ from ..raster.sources import Part, SourceReader
 from ..raster.spec import Raster, RasterLike, as_raster, as_rasters
 from ..raster.windows import Block, Window
 from ..stats.predictor import Predictor, features_by_source
-from .locator import Link, layer_key
+from .links import Link, layer_key
 from .remembered import recall, remember
 from .result import Result
 

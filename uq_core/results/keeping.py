@@ -20,7 +20,8 @@ from ..raster.spec import Raster
 from ..raster.writer import store_metadata
 from ..runtime.staging import MODEL_SIDECAR, Staging, writing
 from .finding import SourceLost, Whereabouts, open_sources
-from .locator import LOCATOR_FORMAT, Link
+from .links import Link
+from .locator import LOCATOR_FORMAT
 from .result import NotAResult, Result
 
 _SIDECARS = (MODEL_SIDECAR, ".aux.xml", ".ovr")

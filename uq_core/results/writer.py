@@ -30,7 +30,8 @@ from ..runtime.staging import MODEL_SIDECAR, Staging
 from ..stats.predictor import features_by_source
 from .codec import digest
 from .finding import source_of
-from .locator import LOCATOR_FORMAT, Fingerprint, Link, Locator
+from .links import Link
+from .locator import LOCATOR_FORMAT, Fingerprint, Locator
 from .model_format import MODEL_FORMAT
 from .outcome import Layer, Outcome
 from .remembered import remember

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from uq_core import PixelUQError, Runtime
-from uq_core.mapping.runner import FeatureReader, ModelSource, run_windows
+from uq_core.mapping.features import FeatureReader
+from uq_core.mapping.runner import ModelSource, run_windows
 from uq_core.raster.memory import ArrayScene
 from uq_core.runtime.progress import Progress
 from uq_core.stats.features.steps import Step, local_mean

@@ -15,7 +15,7 @@ from uq_core import Inputs, PixelUQError, Raster, Whereabouts, inspect
 from uq_core.raster.sources import SourceReader
 from uq_core.results import remembered
 from uq_core.results.finding import SourceLost
-from uq_core.results.locator import stays_local
+from uq_core.results.links import stays_local
 
 TINY = uq_core.Settings(categories=2, replicates=2, sample_size=200, starts=1)
 

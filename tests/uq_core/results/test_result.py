@@ -18,7 +18,7 @@ from uq_core import Inputs, PixelUQError, Raster, Whereabouts, inspect
 from uq_core.mapping.outputs import PRECISION_BITS
 from uq_core.mapping.pixel import ClassPixel
 from uq_core.results.finding import SourceLost
-from uq_core.results.locator import stays_local
+from uq_core.results.links import stays_local
 from uq_core.results.result import Result
 
 # Half a step of the stored values.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from qgis.core import QgsProcessingOutputNumber as Number
 
 from ....uq_core.errors import require
-from ....uq_core.mapping.outputs import CHANGE, CLASSIFICATION, MAGNITUDE, REGRESSION
+from ....uq_core.mapping.outputs import CHANGE, CLASSIFICATION, MAGNITUDE, OF_ONE_SOURCE, REGRESSION
 from ....uq_core.parameters import settings
 from ..arguments import Arguments, Values
 from . import define
@@ -199,7 +199,7 @@ class ImportProbabilities(Algorithm):
         ),
         settings.NEIGHBOURS,
         settings.EXACT,
-        *define.class_map([output for output in CLASSIFICATION if not output.added]),
+        *define.class_map(OF_ONE_SOURCE),
     )
 
 
