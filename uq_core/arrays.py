@@ -68,7 +68,6 @@ class Stream(IntEnum):
     PROCESS_DRAWS = 104
     DENSITY_WEIGHTS = 105
     PROCESS_FOLDS = 106
-    FERNS = 107
 
 
 def random_stream(seed: int, *purpose: int) -> np.random.Generator:

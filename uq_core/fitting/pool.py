@@ -96,13 +96,6 @@ class ScaledPool:
         """Whether any band of a random few pixels is bridged."""
         return bool(Seen.of(self.scalings, self.values(self.probe(_PROBED_GAPS))).bridged.any())
 
-    @property
-    def to_bands(self) -> Array:
-        """(U, D), from the scaled features to all sources' standardised bands."""
-        from scipy.linalg import block_diag
-
-        return np.asarray(block_diag(*(one.to_bands for one in self.scalings)))
-
     def under_clouds(self, features: Array) -> Array:
         """(D, n) scaled features, bridged anew under the gaps of n random pixels."""
         lenders = self.values(np.resize(self.probe(features.shape[1]), features.shape[1]))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -21,10 +20,14 @@ from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..stats.assessment.scores import ClassScores, Scores
-from ..stats.calibration.ferns import FernFit
-from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD, Calibrated, calibrate_learner
+from ..stats.calibration.pool_fit import (
+    MEMBERS_OF_A_FOLD,
+    Calibrated,
+    brier_loss,
+    calibrate_learner,
+)
 from ..stats.draws import Members
-from ..stats.learning.examples import Examples
+from ..stats.learning.examples import FOLD_COUNT, Examples
 from ..stats.predictor import Predictor
 from .calibration import LabelSquares, class_labels, describe_smoothing, unchecked_by
 from .change import prepare_dates
@@ -35,7 +38,7 @@ from .pool import SCALING_PIXELS, ScaledPool, most_features, prepare
 _FEWEST_EXAMPLES = 10
 _THIN_CLASS = 10
 _PROBED_PIXELS = 2000
-_FEW_PIXELS, _MOST_FOR_FERNS = 2000, 1000
+_FEWER_COMPONENTS, _FEW_PIXELS = (4, 8), 2000
 _OWN_COPIES, _CLOUDED_COPIES = 2, 4
 # They teach a model of more gaps than its labels have, though not its smoothing.
 _ODDS_TAUGHT = 2
@@ -60,6 +63,8 @@ def learn(
     if scene.bounds == whole.bounds:
         known = known.checked_against_pixels(pool.features, progress)
         known = known.checked_against_ground(scene, progress)
+    trying, fitting = fitting.split(1, 1)
+    pool, known = _with_best_components(pool, known, learning, workers, trying)
     predictor, pools, taught = _train(pool, known, learning, workers, fitting)
     reading, choosing = judging.begin("Scoring the labels that were held out").split(2, 3)
     reader = FeatureReader(whole, pool.scalings, pool.steps)
@@ -137,6 +142,45 @@ def _require_learnable(known: LabelledPixels, name: str, progress: Progress) -> 
         progress.warn(f"Fewer than {_THIN_CLASS} pixels teach {', '.join(thin)}. Label more.")
 
 
+def _with_best_components(
+    pool: ScaledPool,
+    known: LabelledPixels,
+    learning: Learning,
+    workers: Workers,
+    progress: Progress,
+) -> tuple[ScaledPool, LabelledPixels]:
+    """With few labels, the lesser principal components of many like bands are mostly noise."""
+    most = max((one.features for one in pool.scalings if one.projection is not None), default=0)
+    counts = [*(one for one in _FEWER_COMPONENTS if one < most), most]
+    if len(counts) == 1 or pool.steps or len(known.targets) > _FEW_PIXELS:
+        return pool, known
+    options, losses = [_leading(pool, known, count) for count in counts], []
+    steps = progress.begin("Choosing the components").split(*[1] * len(counts))
+    for option, step in zip(options, steps):
+        losses.append(_held_out_loss(*option, learning.seed, workers, step))
+    # The last of equals, so that all are kept where nothing can be held out.
+    best = max(range(len(counts)), key=lambda index: (-losses[index], index))
+    progress.info(f"The held-out labels chose {counts[best]} of {most} principal components.")
+    return options[best]
+
+
+def _leading(
+    pool: ScaledPool, known: LabelledPixels, count: int
+) -> tuple[ScaledPool, LabelledPixels]:
+    """With at most so many principal components of each source."""
+    scalings = tuple(
+        one
+        if one.projection is None
+        else replace(one, projection=one.projection[:count], floor=one.floor[:count])
+        for one in pool.scalings
+    )
+    kept = np.concatenate(
+        [np.arange(old.features) < new.features for old, new in zip(pool.scalings, scalings)]
+    )
+    pool = replace(pool, scalings=scalings, features=pool.features[kept])
+    return pool, replace(known, features=known.features[kept])
+
+
 def _under_other_clouds(known: LabelledPixels, pool: ScaledPool) -> LabelledPixels:
     """The labelled pixels, then copies of them, most with the gaps of random pixels of the scene.
 
@@ -160,30 +204,45 @@ def _train(
     """The predictor, the cross-validation of its ensemble, and the pixels that it was shown."""
     count, compared = len(known.targets), len(pool.scalings) > 1 and not pool.steps
     draws, title = draw_count(learning, compared), f"Training on {count:,} pixels"
-    is_few = count <= _FEW_PIXELS and not pool.steps
-    is_cloudy = is_few and pool.has_gaps
+    is_cloudy = count <= _FEW_PIXELS and not pool.steps and pool.has_gaps
     # The other methods would take each copy for more evidence.
     if is_cloudy and learning.method is Method.DEEP_ENSEMBLE:
         known = _under_other_clouds(known, pool)
-
-    def fit(sources: ScaledPool, progress: Progress) -> Calibrated:
-        training, calibrating = progress.split(20, 1)
-        labels, ferns = class_labels(known, sources.floor), None
-        examples = Examples(labels.features, known.targets, known.groups, labels.count)
-        fitted = fit_learner(examples, learning, draws, workers, training)
-        if is_cloudy or (is_few and any(one.projection is not None for one in sources.scalings)):
-            originals = np.arange(0, count, math.ceil(count / _MOST_FOR_FERNS))
-            ferns = FernFit(labels, originals, sources.to_bands, learning.seed)
-        sizes = np.bincount(examples.strata, examples.weights, labels.count)
-        task = partial(calibrate_learner, fitted, labels, sizes, learning.seed, ferns)
-        return workers.call(task, calibrating)
-
+    fit = partial(_fit_calibrated, known, learning, draws, workers)
     with_all, with_image, densities = progress.split(8, 8 if compared else 0, 1)
-    pools, base = fit(pool, with_all.begin(title)), None
+    pools, base = fit(pool.floor, with_all.begin(title)), None
     if compared:
         stage = with_image.begin(f"{title} without the added source")
-        base = fit(pool.of_sources(0), stage).ensemble
+        base = fit(pool.scalings[0].floor, stage).ensemble
     progress.info(f"The ensemble has {draws} {LEARNERS[learning.method].members}.")
     novelty = fit_density(known.features, pool.floor, learning.seed, workers, densities)
     predictor = Predictor(pool.scalings, pools.ensemble, novelty, base, steps=pool.steps)
     return predictor, pools, known
+
+
+def _held_out_loss(
+    pool: ScaledPool, known: LabelledPixels, seed: int, workers: Workers, progress: Progress
+) -> float:
+    """Of one batch of networks, whose folds depend only on the seed and the labels."""
+    pools = _fit_calibrated(known, Learning(seed=seed), FOLD_COUNT, workers, pool.floor, progress)
+    labels, own = class_labels(known, pool.floor), pools.held_out
+    evidence = labels.evidence(pools.ensemble.prior)[own]
+    return brier_loss(pools.out_of_fold(labels.features), labels.classes[own], evidence)
+
+
+def _fit_calibrated(
+    known: LabelledPixels,
+    learning: Learning,
+    draws: int,
+    workers: Workers,
+    floor: Array,
+    progress: Progress,
+) -> Calibrated:
+    """On the first features only, as many as `floor` has."""
+    training, calibrating = progress.split(20, 1)
+    labels = class_labels(known, floor)
+    examples = Examples(labels.features, known.targets, known.groups, labels.count)
+    fitted = fit_learner(examples, learning, draws, workers, training)
+    sizes = np.bincount(examples.strata, examples.weights, labels.count)
+    task = partial(calibrate_learner, fitted, labels, sizes, learning.seed)
+    return workers.call(task, calibrating)

@@ -16,7 +16,6 @@ from ..raster.valid_mask import Coverage
 from ..stats.calibration.blend import Blend
 from ..stats.calibration.densities import ClassDensities
 from ..stats.calibration.ensemble import CalibratedEnsemble, Expert, Familiarity
-from ..stats.calibration.ferns import Ferns
 from ..stats.features.change import ChangeStep
 from ..stats.features.context import Surroundings
 from ..stats.features.gaps import Bridge, Covers
@@ -56,11 +55,10 @@ _RECORDS = (
     Record(Smoothing, "own near wide"),
     Record(
         CalibratedEnsemble,
-        "witnesses=experts prior sharpness likeness=density_weight familiarity fern_weight",
+        "witnesses=experts prior sharpness likeness=density_weight familiarity",
         "named",
     ),
-    Record(Expert, "ensemble tables power likeness=densities ferns"),
-    Record(Ferns, "bands thresholds asked scores"),
+    Record(Expert, "ensemble tables power likeness=densities"),
     Record(Familiarity, "typical midpoint width"),
     Record(RegionCoresets, "centres ensemble base whiteners"),
     Record(Coreset, "members weights"),

@@ -30,6 +30,7 @@ FIXTURES = {
     "format-3/regression": ("photo",),
     "format-3/change": ("photo", "later"),
     **{f"format-4/{name}": ("photo",) for name in ("regression", "process")},
+    "format-4/covers": ("season",),
 }
 ODD_VALUES = [
     None,

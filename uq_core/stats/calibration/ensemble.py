@@ -21,7 +21,6 @@ from ..learning.examples import ABSENT_SCORE
 from ..learning.losses import softplus
 from ..products import product
 from .densities import ClassDensities
-from .ferns import Ferns
 
 LEAST_POWER = 0.05
 #: The prior of a class that has no labels, and is never predicted.
@@ -31,11 +30,10 @@ _STRANGEST = 80  # in widths; beyond it, the factor falls no further
 
 
 class Evidence(NamedTuple):
-    """An expert's log-odds against the prior, from each of its parts: (C, S or 1, n)."""
+    """An expert's log-odds against the prior: its ensemble's (C, S, n), and its densities'."""
 
     of_ensemble: Array
     of_densities: Array | None
-    of_ferns: Array | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +44,12 @@ class Expert:
         tables: (S, C, K) of P(class | category). None if the ensemble learnt the classes itself.
         power: its weight beside other experts.
         densities: of the same features. They have S members, or one that serves every draw.
-        ferns: of the same features, for a few labels in many bands.
     """
 
     ensemble: Ensemble
     tables: Optional[Array]
     power: float = 1.0
     densities: Optional[ClassDensities] = None
-    ferns: Optional[Ferns] = None
 
     def __post_init__(self) -> None:
         require(LEAST_POWER <= self.power <= 1, "A sensor's weight is out of range.")
@@ -66,9 +62,6 @@ class Expert:
                 and densities.size in (1, self.ensemble.size),
                 "The classes' densities do not fit the sensor.",
             )
-        if self.ferns:
-            require_shape("ferns' bands", self.ferns.bands, None, self.ensemble.features)
-            require_shape("ferns' scores", self.ferns.scores, None, self.classes)
 
     @property
     def classes(self) -> int:
@@ -78,19 +71,18 @@ class Expert:
         tables, densities = None if self.tables is None else self.tables[chosen], self.densities
         if densities and densities.size > 1:
             densities = densities.members(chosen)
-        return Expert(self.ensemble.members(chosen), tables, self.power, densities, self.ferns)
+        return Expert(self.ensemble.members(chosen), tables, self.power, densities)
 
     def evidence(self, pixels: Array, prior: Array) -> Evidence:
-        scores, log_prior = self.ensemble.draw(pixels), _logarithms(prior)
+        scores = self.ensemble.draw(pixels)
         if self.tables is None:
-            scores -= log_prior
+            scores -= _logarithms(prior)
         else:
             ratios = (self.tables / prior[:, None]).astype(np.float32)
             odds = np.empty((self.classes, *scores.shape[1:]), np.float32)
             product(ratios, softmax(scores).swapaxes(0, 1), out=odds.swapaxes(0, 1))
             scores = np.log(odds, out=odds)
-        of_ferns = self.ferns.draw(pixels) - log_prior if self.ferns else None
-        return Evidence(scores, self.densities.draw(pixels) if self.densities else None, of_ferns)
+        return Evidence(scores, self.densities.draw(pixels) if self.densities else None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +107,7 @@ class Familiarity:
     def resemblance(self, evidence: Sequence[Evidence], present: Array) -> Array:
         """(1 or S, n) to the nearest class: 0 is like its typical label, and below is less so."""
         total = np.zeros((1, present.shape[1]), np.float32)
-        for (_, densities, _), typical, here in zip(evidence, self.typical, present):
+        for (_, densities), typical, here in zip(evidence, self.typical, present):
             if densities is not None:
                 nearest = (densities - typical.astype(np.float32)[:, None, None]).max(axis=0)
                 total = total + np.where(here, nearest, np.float32(0))
@@ -135,7 +127,6 @@ class CalibratedEnsemble(Ensemble):
         prior: (C,) each class's share of the scene.
         sharpness: the inverse of a last temperature.
         density_weight: the densities' share of the evidence of an expert that has them.
-        fern_weight: the ferns' share, which is taken first.
     """
 
     experts: tuple[Expert, ...]
@@ -143,7 +134,6 @@ class CalibratedEnsemble(Ensemble):
     sharpness: float = 1.0
     density_weight: float = 0.0
     familiarity: Optional[Familiarity] = None
-    fern_weight: float = 0.0
 
     def __post_init__(self) -> None:
         require_shape("class shares", self.prior, None)
@@ -152,8 +142,7 @@ class CalibratedEnsemble(Ensemble):
             == {(self.size, self.outputs)}
             and self.prior.min() > 1e-9
             and 0 < self.sharpness <= 10
-            and 0 <= self.density_weight <= 1
-            and 0 <= self.fern_weight <= 1,
+            and 0 <= self.density_weight <= 1,
             "The sensors do not fit each other.",
         )
         if self.familiarity:
@@ -198,10 +187,7 @@ class CalibratedEnsemble(Ensemble):
         if self.familiarity:
             scale = scale * self.familiarity.factor(evidence, present)
         rest = _logarithms(self.prior)
-        for (of_ensemble, of_densities, of_ferns), power in zip(evidence, powers):
-            if of_ferns is not None:
-                rest = rest + of_ferns * (self.fern_weight * power)
-                power = power * (1 - self.fern_weight)
+        for (of_ensemble, of_densities), power in zip(evidence, powers):
             weight = np.float32(0 if of_densities is None else self.density_weight)
             of_ensemble *= scale * ((1 - weight) * power)
             if of_densities is not None:

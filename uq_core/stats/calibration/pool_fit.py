@@ -23,7 +23,6 @@ from ..learning.examples import FOLD_COUNT, FitResult
 from .class_given_category import fit_tables
 from .densities import ClassDensities, as_evidence, fit_densities, with_earlier
 from .ensemble import ABSENT_SHARE, LEAST_POWER, CalibratedEnsemble, Evidence, Expert, Familiarity
-from .ferns import FernFit
 from .labels import ClassLabels
 
 #: How many members stand for an ensemble on held-out labels.
@@ -55,7 +54,6 @@ class _Weight(NamedTuple):
 
 
 _SHARPNESS, _NO_WEIGHT = _Weight(1.0, 0.5, 3.0), _Weight(0.0, 0.0, 0.0)
-_FERNS = _Weight(0.4, 0.0, 0.8, 0.15)
 # The densities' weight, and the share of the labels that may lie below the familiarity's midpoint.
 _BESIDE_A_LEARNER = _Weight(0.4, 0.0, 1.0, 0.15), 0.7
 # Categories fit the classes well or badly. The densities alone would give no spread.
@@ -121,7 +119,7 @@ def categories_of(ensemble: Ensemble, same: Array) -> list[Categories]:
 
 
 def calibrate_learner(
-    fitted: FitResult, labels: ClassLabels, sizes: Array, seed: int, ferns: FernFit | None = None
+    fitted: FitResult, labels: ClassLabels, sizes: Array, seed: int
 ) -> Calibrated:
     """`sizes` are (C,) how much of each class the learner was shown."""
     prior = np.maximum(sizes / sizes.sum(), ABSENT_SHARE)
@@ -132,8 +130,7 @@ def calibrate_learner(
 
     def pool(learner: Ensemble, used: Array, bootstrap: Array | None = None) -> CalibratedEnsemble:
         densities = as_evidence(fit_densities(labels, used, bootstrap), prior, labels.is_chosen)
-        expert = Expert(learner, None, 1.0, densities, ferns.ferns(used) if ferns else None)
-        return CalibratedEnsemble((expert,), prior)
+        return CalibratedEnsemble((Expert(learner, None, densities=densities),), prior)
 
     fold_models = {
         fold: pool(learner, fitted.folds != fold) for fold, learner in fitted.fold_models.items()
@@ -224,7 +221,6 @@ def _with_weights(pools: Calibrated, labels: ClassLabels) -> Calibrated:
     sharpness = _SHARPNESS._replace(usual=_USUAL_SHARPNESS + _SHARPNESS_PER_DOUBT * doubt)
     weights = [
         *((sharpness, densities) if familiarity else (_SHARPNESS, _NO_WEIGHT)),
-        _FERNS if experts[0].ferns else _NO_WEIGHT,
         *[power] * len(experts),
     ]
 
@@ -250,9 +246,9 @@ def brier_loss(probabilities: Array, truth: Array, weights: Array) -> float:
 def _weighted(
     familiarity: Familiarity | None, values: Array, pool: CalibratedEnsemble
 ) -> CalibratedEnsemble:
-    sharpness, densities, ferns, *powers = values.tolist()
+    sharpness, densities, *powers = values.tolist()
     experts = tuple(replace(one, power=power) for one, power in zip(pool.experts, powers))
-    return CalibratedEnsemble(experts, pool.prior, sharpness, densities, familiarity, ferns)
+    return CalibratedEnsemble(experts, pool.prior, sharpness, densities, familiarity)
 
 
 def _pooled(
@@ -276,7 +272,7 @@ def _fit_familiarity(
     """With the share `doubt` of the labels below its midpoint. None if there are no densities."""
     own = np.full((len(scored[0].evidence), len(labels.classes)), np.nan)
     for pixels, _, evidence, present in scored:
-        for row, (_, densities, _), here in zip(own, evidence, present):
+        for row, (_, densities), here in zip(own, evidence, present):
             if densities is not None:
                 row[pixels[here]] = densities[labels.classes[pixels[here]], 0, np.flatnonzero(here)]
     if np.isnan(own).all():

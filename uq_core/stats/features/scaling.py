@@ -131,17 +131,13 @@ class Scaling:
             features[:, part] = self._projected(self.standardise(values[:, part]))
         return features
 
-    @property
-    def to_bands(self) -> Array:
-        """(U, D), from the features back to the standardised bands, as nearly as they can tell."""
-        return np.eye(self.features) if self.projection is None else np.linalg.pinv(self.projection)
-
     def with_gaps_of(self, values: Array, features: Array) -> Array:
         """(D, n) features as they would be bridged, had they the gaps of (bands, n) values."""
         gaps = np.isnan(values[list(self.used)])
         if not (self.bridge and gaps.any()):
             return features
-        standard = np.where(gaps, np.nan, product(self.to_bands, features.astype(float)))
+        back = np.eye(self.features) if self.projection is None else np.linalg.pinv(self.projection)
+        standard = np.where(gaps, np.nan, product(back, features.astype(float)))
         self.bridge.fill(standard, np.ones(gaps.shape[1], bool))
         return self._projected(standard).astype(np.float32)
 
