@@ -97,7 +97,7 @@ def _quantity(data: ReportData) -> Html:
     return page.section(
         "The prediction",
         page.lead(mean, f"is the mean of “{quantity.noun}” over {area} {unit}."),
-        f"The model puts its own doubt of a pixel at ± {std}, on average.",
+        f"By the model's own reckoning, a pixel's standard deviation averages {std}.",
     )
 
 
