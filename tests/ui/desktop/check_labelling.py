@@ -365,6 +365,15 @@ def test_a_quantity_is_labelled_with_numbers_and_assessed(desktop, own_town):
     desktop.type_text("tall\n2,5\n?\n")
     desktop.wait_for(lambda: tab.points.done == 2, 10)
     assert on_disk(tab.points.layer)[:3] == ["2.5", "cannot tell", None]
+    assert not plugins["pixeluq"].inspector.tasks.notice_box.isVisible()
+    for first in ("4", "minus"):
+        desktop.click(iface.mapCanvas().viewport())
+        desktop.xdotool("key", first)
+        desktop.type_text("5.5\n")
+    assert on_disk(tab.points.layer)[2:5] == ["45.5", "-5.5", None]
+    tab.go_back()
+    desktop.xdotool("key", "Delete", "Return")
+    assert on_disk(tab.points.layer)[2:4] == ["45.5", None] and tab.points.index == 4
     while tab.points.index is not None:
         tab.label(str(tab.points.index % 7))
     tab.uses.buttons[0].click()

@@ -28,10 +28,10 @@ def test_labels_survive_a_full_disk(suffix, project, tmp_path):
     points = points_in(path := tmp_path / f"p.{suffix}", project)
     original = path.read_bytes()
     for index in range(5):
-        points.write(index, "forest")
+        points.write([index], "forest")
     with room_for(1000), pytest.raises(PixelUQError, match="cannot be saved"):
-        points.write(5, "water")
-    points.write(6, "crop")
+        points.write([5], "water")
+    points.write([6], "crop")
     saved = uq_core.read_shapes(points.layer.source(), "reference").values
     assert [one or "" for one in saved] == [*["forest"] * 5, "", "crop", *[""] * 93]
     assert points.done == 6
@@ -44,7 +44,7 @@ def test_a_copy_that_fails_leaves_the_layer_where_it_was(project, tmp_path):
 
     points = points_in(tmp_path / "p.geojson", project)
     with room_for(1000), pytest.raises(PixelUQError, match="cannot be written"):
-        points.write(0, "water")
+        points.write([0], "water")
     assert (points.done, points.layer.source()) == (0, str(tmp_path / "p.geojson"))
     assert not list(tmp_path.glob("*.gpkg"))
 
@@ -57,5 +57,5 @@ def test_the_measurements_of_a_quantity_are_no_classes(project, town):
     for result, classes in ((town.height, set()), (town["CATEGORY"], {"2"})):
         layer = run("reviewpoints", RESULT=result, STRATEGY=2, COUNT=30, OUTPUT=TEMPORARY)["OUTPUT"]
         layer.startEditing()
-        Points(layer).write(0, "2")
+        Points(layer).write([0], "2")
         assert labels_in(layer) == classes

@@ -76,9 +76,10 @@ class Choices(QWidget):
         labels = {ord(one.key): one.name for one in classes or () if one.key}
         labels |= {_Key.Key_Question: CANNOT_TELL, _Key.Key_Minus: CANNOT_TELL, _Key.Key_Delete: ""}
         self.keys.commands = {key: partial(self._choose, name) for key, name in labels.items()}
-        self.keys.commands[_Key.Key_Plus] = self._ask_name
+        self.keys.commands[_Key.Key_Plus] = self._type
         if classes is None:
-            self.line.setText("" if given == CANNOT_TELL else given or "")
+            self.keys.commands |= {ord(one): partial(self._type, one) for one in "0123456789-.,"}
+            self.line.setText("?" if given == CANNOT_TELL else given or "")
             self.line.selectAll()
 
     def _arrange(self, classes: Sequence[ClassKey] | None) -> None:
@@ -108,9 +109,10 @@ class Choices(QWidget):
         self.take_keys()
         self._label(name)
 
-    def _ask_name(self) -> None:
+    def _type(self, start: str = "") -> None:
         self._scroller.ensureWidgetVisible(self.line)
         self.line.setFocus()
+        self.line.insert(start)
 
     def spelt(self, typed: str, but_not: str = "") -> str:
         """The spelling of the class that this names in any case, or else the text as typed."""
@@ -125,6 +127,7 @@ class Choices(QWidget):
         if typed:
             self._label(CANNOT_TELL if typed == "?" else typed)
         elif self.classes is None:
+            self._label("")
             self._skip()
 
     def keyPressEvent(self, event: Any) -> None:

@@ -127,13 +127,7 @@ class Points:
     def checksum(self) -> str:
         return str(zlib.crc32(repr([point.label for point in self.all]).encode()))
 
-    def write(self, index: int, label: str) -> None:
-        self._write([index], label)
-
-    def rename(self, old: str, new: str) -> None:
-        self._write([index for index, point in enumerate(self.all) if point.label == old], new)
-
-    def _write(self, indices: Sequence[int], label: str) -> None:
+    def write(self, indices: Sequence[int], label: str) -> None:
         layer = self._writable()
         points = [self.all[index] for index in indices]
         column = layer.fields().lookupField(fields.REFERENCE)

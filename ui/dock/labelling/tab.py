@@ -52,10 +52,10 @@ class LabelTab(Tab):
         uncertain = partial(self._pick, Strategy.MOST_UNCERTAIN)
         self.uncertain = button("Pick Uncertain Places", "", uncertain)
         self._start = column(
-            Text("Only labels can tell how accurate a map is. Each point takes one key."),
+            Text("Only labels can tell how accurate a map is."),
             row(QLabel("Number of points"), self.count, stretched=self.count),
             self.sample,
-            Text("Gives the map's accuracy, and each class's area with its margin of error."),
+            Text("Gives the map's accuracy, and its areas or total with a margin of error."),
             self.uncertain,
             Text("Improves the map where it is most in doubt, but says nothing of its accuracy."),
         )
@@ -147,10 +147,12 @@ class LabelTab(Tab):
             return
         with self.tasks.warning():
             if self._mapped.is_quantity and name not in ("", CANNOT_TELL):
-                [value] = as_numbers([name], "The label")
-                require(math.isfinite(value), f"“{name}” is not a number.")
+                value = math.nan
+                with suppress(PixelUQError):  # it would speak of a table's field
+                    [value] = as_numbers([name], "")
+                require(math.isfinite(value), f"Type a plain number, such as 1250.5, not “{name}”.")
                 name = f"{value:.15g}"
-            self.points.write(index, self._mapped.stored(name))
+            self.points.write([index], self._mapped.stored(name))
             if name:
                 self.points.skip()
         self._show()
@@ -178,8 +180,9 @@ class LabelTab(Tab):
 
     def _rename(self, old: str, new: str) -> None:
         """The class keeps its key, or gives it up if it joins another."""
+        own = [at for at, one in enumerate(self.points.all) if self._mapped.shown(one.label) == old]
         with self.tasks.warning():
-            self.points.rename(self._mapped.stored(old), self._mapped.stored(new))
+            self.points.write(own, self._mapped.stored(new))
         if old not in self._mapped.colours(self.points):
             owners, _ = self._project.readListEntry(*_KEYS_ENTRY)
             heir = "" if new in owners else new
