@@ -113,14 +113,14 @@ class Output:
         if isinstance(style, Legend):
             values = np.array(style.codes, style.encoding.dtype).take(values)
         else:
-            values = _rounded(values, relative=model.subject.continuous)
+            values = rounded(values, relative=model.subject.continuous)
             if set(self.measures) <= _WITHIN_BOUNDS:
                 # Rounding must not take a value past a bound.
                 np.clip(values, model.predictor.bounds.low, model.predictor.bounds.high, out=values)
         return values, style.encoding.nodata
 
 
-def _rounded(values: Array, relative: bool) -> Array:
+def rounded(values: Array, relative: bool) -> Array:
     """To PRECISION_BITS, in place. The bits below are noise, which takes half a file's room."""
     if relative:
         bits, dropped = values.view(np.uint32), 23 - PRECISION_BITS

@@ -12,6 +12,7 @@ from ..model.subject import Quantity
 from ..parameters.using import CONFIDENT
 from ..stats.divergence import FEWEST_DRAWS
 from ..wording import percent
+from .outputs import rounded
 from .runner import Measures
 from .totals import Totals
 
@@ -37,6 +38,9 @@ class RunSummary:
     def add(self, measures: Measures, area: Array) -> None:
         self.valid += len(area)
         self.area += float(area.sum())
+        if "kl" in self._sums:
+            # As it is stored, so that MEAN_KL is the raster's own mean.
+            measures = {**measures, "kl": rounded(measures["kl"].copy(), relative=False)}
         for name in self._sums:
             self._sums[name] += float(area @ measures[name])
         if self._keys:

@@ -24,7 +24,7 @@ _MOST_COVERS, _PIXELS_PER_COVER = 48, 20
 # In pixels. It draws a small cover's variances towards those of all.
 _POOLED_VARIANCE = 10.0
 _FEW_GAPS = 0.01
-_FACTORS, _MOST_FACTORS = 12, 16
+_MOST_FACTORS = 16
 _ROUNDS = 12
 # Of a band's variance. With less, a band would be believed blindly.
 _LEAST_NOISE = 0.005
@@ -194,7 +194,7 @@ def fit_bridge(bands: Array) -> Bridge:
     first = covers.estimates(known, seen) if covers else 0
     residuals = (seen * (known - first)).astype(np.float64)
     variances, axes = np.linalg.eigh(product(residuals, residuals.T) / residuals.shape[1])
-    count = max(1, min(_FACTORS, len(bands) - 1))
+    count = max(1, min(_MOST_FACTORS, len(bands) - 1))
     loadings = axes[:, -count:] * np.sqrt(np.maximum(variances[-count:], 0))
     unexplained = np.square(residuals).mean(axis=1) - np.square(loadings).sum(axis=1)
     bridge = Bridge(np.zeros(len(bands)), loadings, np.maximum(unexplained, _LEAST_NOISE))

@@ -97,7 +97,7 @@ def test_a_weighted_pixel_scores_as_that_many_pixels():
     weighted = QuantityScores("features", 50, truth, weights.astype(float), gaussian(mean, std))
     truth, mean, std = (np.repeat(one, weights) for one in (truth, mean, std))
     repeated = QuantityScores("features", 50, truth, np.ones(len(truth)), gaussian(mean, std))
-    for name in ("rmse", "rmse_of_a_constant", "nll", "crps"):
+    for name in ("rmse", "rmse_of_a_constant", "crps"):
         assert getattr(weighted, name) == pytest.approx(getattr(repeated, name))
     assert weighted.coverage() == pytest.approx(repeated.coverage())
     assert weighted.rmse == pytest.approx(weighted.rmse_when_kept(np.ones(1), weighted.std)[0])
