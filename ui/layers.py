@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import filterfalse
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from qgis.core import (
     QgsDataProvider,
     QgsFeatureRequest,
     QgsMapLayer,
+    QgsMultiBandColorRenderer,
     QgsPalettedRasterRenderer,
     QgsProcessingContext,
     QgsProcessingFeatureSource,
@@ -34,6 +35,7 @@ from ..uq_core.raster.spec import LegendEntry, Overrides, Raster, Shapes
 from ..uq_core.wording import MOST_CHOICES, listed
 
 _FAR = 1e38
+_PROBES = 8
 
 
 def project_context() -> QgsProcessingContext:
@@ -61,6 +63,21 @@ def is_scratch(layer: QgsMapLayer) -> bool:
 
 def mark_outdated(layer: QgsMapLayer) -> None:
     layer.setName(f"{layer.name().removesuffix(' (outdated)')} (outdated)")
+
+
+def open_imagery(image: Raster) -> QgsRasterLayer:
+    """In its usual colours, unless one of those bands is empty, as a cloudy date may be."""
+    layer = QgsRasterLayer(image.path, image.label)
+
+    def has_data(band: int) -> bool:
+        block = layer.dataProvider().block(band, layer.extent(), _PROBES, _PROBES)
+        return not all(map(block.isNoData, range(_PROBES**2)))
+
+    if layer.bandCount() > 3 and not all(map(has_data, layer.renderer().usesBands())):
+        bands = islice(filter(has_data, range(1, layer.bandCount() + 1)), 3)
+        layer.setRenderer(QgsMultiBandColorRenderer(layer.dataProvider(), *[*bands, 1, 1, 1][:3]))
+        layer.setDefaultContrastEnhancement()
+    return layer
 
 
 def to_raster(layer: QgsRasterLayer) -> Raster:

@@ -17,7 +17,7 @@ from ...uq_core.mapping.outputs import TRUSTED
 from ...uq_core.model.subject import Legend
 from ...uq_core.results.result import NotAResult, Result, open_result
 from ...uq_core.stats.imported import ImportedEnsemble
-from ..layers import file_layers, rasters_at_hand, to_raster
+from ..layers import file_layers, open_imagery, rasters_at_hand, to_raster
 from ..toolbox.layer_tree import group_of, run_groups, run_number, tile_runs
 from ..toolbox.recipes import Recipe, faded_maps
 from .places import Places
@@ -201,7 +201,7 @@ class CurrentRun(QObject):
         if layers:
             return min(layers, key=lambda layer: layer.id() != image.layer_id)
         if image.path not in self.unlisted:
-            self.unlisted[image.path] = QgsRasterLayer(image.path, image.label)
+            self.unlisted[image.path] = open_imagery(image)
         return self.unlisted[image.path]
 
     def add_imagery(self, image: Raster) -> QgsRasterLayer:

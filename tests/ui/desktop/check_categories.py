@@ -4,12 +4,13 @@ import shutil
 
 import numpy as np
 import pytest
+from osgeo import gdal
 from qgis.core import QgsProject, QgsSingleBandGrayRenderer
 from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import QColorDialog
 from qgis.utils import iface
 from support import files
-from support.toolbox import add_raster, legend_of
+from support.toolbox import add_raster, legend_of, run_and_load
 
 from harness.desktop import answer_dialog, answer_file_dialog
 
@@ -37,6 +38,19 @@ def test_it_pictures_each_category_as_the_image_is_styled(opened, desktop, own_t
     desktop.wait_for(lambda: middle(water).blue() == middle(water).red(), 10)
     desktop.click(water)
     assert layer.dataProvider().sample(iface.mapCanvas().center(), 1)[0] == 1
+
+
+def test_a_season_whose_first_dates_are_empty_has_pictures(desktop, own_town, tmp_path):
+    season = gdal.Translate(
+        str(tmp_path / "season.tif"), str(own_town.photo), bandList=[1, 1, 1, 2, 3], noData=0
+    )
+    season.GetRasterBand(2).Fill(0)
+    del season
+    given = {"INPUT": str(tmp_path / "season.tif"), "CATEGORIES": 2, "REPLICATES": 5}
+    run_and_load("classify", **given, CATEGORY="TEMPORARY_OUTPUT")
+    tab = desktop.open_tab("Categories").categories
+    desktop.wait_for(lambda: tab.cards and middle(tab.cards[0].chips[0]), 20)
+    assert middle(tab.cards[0].chips[0]).alpha() == 255
 
 
 def test_typed_names_and_a_picked_colour_make_a_merged_run(opened, desktop):
