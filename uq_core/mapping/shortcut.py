@@ -64,9 +64,9 @@ _FEWEST_SMOOTHED_PIXELS = 250_000
 _PIXELS_PER_REGION = 25_000
 _TILES = 96
 # More pixels to choose by give smaller coresets, which pays on a larger scene.
-_CHOOSING_PIXELS, _SCENE_PER_CHOOSING, _CHOOSING_PER_REGION = (3000, 12_000), 1000, 500
+_CHOOSING_PIXELS, _SCENE_PER_CHOOSING, _CHOOSING_PER_REGION = (3000, 60_000), 1000, 500
 # A larger check has a smaller margin, and so passes smaller coresets.
-_CHECKING_PIXELS, _SCENE_PER_CHECKED = (16_000, 32_000), 60
+_CHECKING_PIXELS, _SCENE_PER_CHECKED, _CHECKED_PER_CHOOSING = (16_000, 32_000), 60, 1.5
 # With neighbours, pixels are probed in squares, which share their surroundings.
 _SPOT_SIDE = 4
 
@@ -109,6 +109,7 @@ def _read_probe(source: ModelSource, region_count: int, progress: Progress) -> P
     choosing = int(np.clip(area // _SCENE_PER_CHOOSING, *_CHOOSING_PIXELS))
     choosing = max(choosing, region_count * _CHOOSING_PER_REGION) // side**2
     checking = int(np.clip(area // (_SCENE_PER_CHECKED * side**2), *_CHECKING_PIXELS)) // side**2
+    checking = max(checking, int(_CHECKED_PER_CHOOSING * choosing))
     reservoir, valid = Reservoir(choosing + checking, 0), 0
     for batch in spans(len(tiles), _TILES):
         # In reading order, so that a striped file is decoded once.
