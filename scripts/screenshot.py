@@ -164,9 +164,10 @@ def season_in_desktop() -> None:
     gaps = np.isnan(gdal.Open(str(season)).ReadAsArray()).sum(axis=0)
     places = np.argwhere(((gaps == 6) & (crops == 1))[_MIDDLE])
     row, column = places[len(places) // 2]
-    desktop.open_inspector()
+    tab = desktop.open_inspector().pixel
     desktop.zoom_to(mapped, 0.53)
     desktop.click_pixel(mapped, _MIDDLE[1].start + column, _MIDDLE[0].start + row)
+    desktop.wait_for(lambda: "usual range" in tab.series_key.text(), 20)
     _save(iface.mainWindow(), "series.png")
 
 

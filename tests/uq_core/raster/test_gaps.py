@@ -7,6 +7,7 @@ import pytest
 from support import Log, files
 
 import uq_core
+from harness.synthetic import write_season
 from uq_core import Inputs, PixelUQError, Settings
 from uq_core.analysis.series import bridged_values, lines_of
 from uq_core.stats.features.gaps import Bridge, fit_bridge
@@ -275,3 +276,13 @@ def test_a_quantity_is_less_sure_where_less_was_seen(tmp_path):
     )[1]
     errors = abs(found["MEAN"] - CLEAR.mean(axis=0)) / found["STD"]
     assert 0.8 < np.mean(errors[(SEEN > 0) & (SEEN < 0.6)] < 1.96) < 0.999
+
+
+def test_a_pixels_estimates_do_not_depend_on_the_pixels_beside_it(tmp_path):
+    """Or a result would take its own source, read in other windows, for a changed one."""
+    season, _ = write_season(tmp_path)
+    outcome = uq_core.classify(season, {"STD": tmp_path / "std.tif"}, Settings(3, 4, 500))
+    values = files.read(season).reshape(len(outcome.model.band_names), -1)[:, ::7]
+    [scaling] = outcome.model.predictor.scalings
+    apart = np.hstack([scaling.standardise(one) for one in np.array_split(values, 900, axis=1)])
+    np.testing.assert_allclose(apart, scaling.standardise(values), rtol=0, atol=1e-9)

@@ -12,7 +12,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from ...arrays import Array, lazy, require_shape, spans
 from ...errors import require
@@ -104,7 +103,10 @@ class Bridge:
         )
 
     def fill(self, bands: Array, where: Array) -> None:
-        """Put estimates in the NaNs of some of (U, n), in place, as precise as the bridge is."""
+        """Put estimates in the NaNs of some of (U, n), in place.
+
+        In float32, the rounding would pass what a result's fingerprint allows its source.
+        """
         for part in spans(bands.shape[1], max(512, _VALUES_AT_ONCE // len(bands))):
             own = bands[:, part]
             gaps = np.isnan(own)
@@ -115,7 +117,7 @@ class Bridge:
                 own[:, gappy] = self._filled(own.take(gappy, axis=1), gaps.take(gappy, axis=1))
 
     def _filled(self, bands: Array, gaps: Array) -> Array:
-        known, seen = _known_and_seen(bands, gaps, self.mean.dtype)
+        known, seen = _known_and_seen(bands, gaps)
         first = self.mean[:, None] + (self.covers.estimates(known, seen) if self.covers else 0)
         residuals = known - first
         residuals *= seen
@@ -143,7 +145,7 @@ class Bridge:
         """
         dates = np.flatnonzero([True, *np.asarray((gaps[1:] != gaps[:-1]).any(axis=1))])
         terms, count = np.add.reduceat(self._terms, dates, axis=1), self.loadings.shape[1]
-        precisions = product(terms, (~gaps[dates]).astype(terms.dtype))
+        precisions = product(terms, 1.0 - gaps[dates])
         precisions[:: count + 1] += 1
         return _cholesky(precisions.reshape(count, count, -1))
 
@@ -157,12 +159,11 @@ class Bridge:
         return (self._weighted[:, None] * self.loadings.T).reshape(-1, len(self.mean))
 
 
-def _known_and_seen(bands: Array, gaps: Array, dtype: DTypeLike) -> tuple[Array, Array]:
+def _known_and_seen(bands: Array, gaps: Array) -> tuple[Array, Array]:
     """The bands with 0 in their gaps, and 1 where they have none."""
-    known = bands.astype(dtype)
     # Arithmetic, since choosing by a scattered mask takes several times as long.
-    zeros = np.zeros(known.shape[1], dtype)
-    return np.fmax(known, zeros) + np.fmin(known, zeros), (~gaps).astype(dtype)
+    zeros = np.zeros(bands.shape[1])
+    return np.fmax(bands, zeros) + np.fmin(bands, zeros), 1.0 - gaps
 
 
 def _cholesky(matrices: Array) -> Array:
@@ -189,10 +190,10 @@ def _solve(roots: Array, right: Array) -> Array:
 def fit_bridge(bands: Array) -> Bridge:
     """By EM on the values that (U, n) standardised bands have."""
     gaps = np.isnan(bands)
-    known, seen = _known_and_seen(bands, gaps, np.float32)
+    known, seen = _known_and_seen(bands, gaps)
     covers = _fit_covers(known, seen) if gaps.mean() < _FEW_GAPS else None
     first = covers.estimates(known, seen) if covers else 0
-    residuals = (seen * (known - first)).astype(np.float64)
+    residuals = seen * (known - first)
     variances, axes = np.linalg.eigh(product(residuals, residuals.T) / residuals.shape[1])
     count = max(1, min(_MOST_FACTORS, len(bands) - 1))
     loadings = axes[:, -count:] * np.sqrt(np.maximum(variances[-count:], 0))
@@ -201,17 +202,14 @@ def fit_bridge(bands: Array) -> Bridge:
     for _ in range(_ROUNDS if gaps.any() else 0):
         checkpoint()
         bridge = _refitted(bridge, residuals, gaps)
-    mean, loadings, noise = (
-        one.astype(np.float32) for one in (bridge.mean, bridge.loadings, bridge.noise)
-    )
-    return Bridge(mean, loadings, noise, covers)
+    return replace(bridge, covers=covers)
 
 
 def _fit_covers(known: Array, seen: Array) -> Covers:
     """By EM, from evenly spaced pixels."""
     count = min(_MOST_COVERS, 1 + known.shape[1] // _PIXELS_PER_COVER)
     means = known[:, np.linspace(0, known.shape[1] - 1, count).astype(int)].T
-    covers = Covers(means, np.ones_like(means), np.ones(count, np.float32))
+    covers = Covers(means, np.ones_like(means), np.ones(count))
     for _ in range(_ROUNDS):
         checkpoint()
         weights = covers.responsibilities(known, seen)
