@@ -130,8 +130,8 @@ def to_shapes(
     index = fields.lookupField(field)
     if field and index < 0:
         known = listed(fields.names(), MOST_CHOICES)
-        if "\N{REPLACEMENT CHARACTER}" in known:
-            known += ", so it is UTF-16 or in another encoding. Save it as CSV UTF-8"
+        if not known or "\N{REPLACEMENT CHARACTER}" in known:
+            known = f"{known or 'none'}. If it is UTF-16 or such text, save it as CSV UTF-8"
         raise NoSuchField(f"“{name}” has no field “{field}”. It has {known}.")
     # GDAL rasterises a self-touching polygon well enough.
     unchecked = QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
