@@ -12,7 +12,7 @@ from ..arrays import Array, Stream, random_stream, spans
 from ..parameters.settings import Settings
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..stats.mixtures.alignment import Probe, Sketches, aligning_orders, in_order
+from ..stats.mixtures.alignment import SketchBasis, Sketches, aligning_orders, in_order
 from ..stats.mixtures.bootstrap import Bootstrap
 from ..stats.mixtures.em import Fits
 from ..stats.mixtures.ensemble import MixtureEnsemble
@@ -86,10 +86,10 @@ def _aligned(
 ) -> _Aligned:
     mixtures, places = MixtureEnsemble(fits.moments, freedom), pool.probe(_PROBE_PIXELS)
     spanning, sketching, matching = progress.split(1, 4, 1)
-    task = partial(Probe.spanned_by, mixtures, pool.features[:, places], pool.brightness(places))
-    probe = workers.call(task, spanning)
+    pixels, brightness = pool.features[:, places], pool.brightness(places)
+    basis = workers.call(partial(SketchBasis.spanned_by, mixtures, pixels, brightness), spanning)
     parts = [mixtures.members(part) for part in spans(mixtures.size, _SKETCHES_PER_TASK)]
-    sketched = workers.map(probe.sketches, parts, sketching, len(parts))
+    sketched = workers.map(basis.sketches, parts, sketching, len(parts))
     sketches = Sketches(*map(np.concatenate, zip(*sketched)))
     orders = workers.call(partial(aligning_orders, sketches), matching)
     footprints = in_order(sketches.footprints, orders)

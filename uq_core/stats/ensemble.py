@@ -94,12 +94,12 @@ def all_draws(ensemble: Ensemble, pixels: Array) -> Array:
     return ensemble.reduce(lambda draws: [draws], pixels)[0]
 
 
-def subtract_peak(scores: Array, axis: int) -> Array:
+def subtract_peak(scores: Array, axis: int, lowest: float = _LOWEST_EXPONENT) -> Array:
     """Prepare scores for exp(), in place: the largest along the axis becomes 0. Returns it."""
     peak = scores.max(axis=axis, keepdims=True)
     scores -= peak
     # numpy compares with an array faster than with a scalar.
-    np.maximum(scores, np.full(scores.shape[-1], _LOWEST_EXPONENT, scores.dtype), out=scores)
+    np.maximum(scores, np.full(scores.shape[-1], lowest, scores.dtype), out=scores)
     return peak
 
 

@@ -16,6 +16,7 @@ import numpy as np
 from ...arrays import Array, spans
 from ...runtime.workers import checkpoint
 from ..draws import Members
+from ..ensemble import subtract_peak
 from ..products import product
 from .ensemble import MixtureEnsemble
 
@@ -39,7 +40,7 @@ class Sketches(NamedTuple):
     log_likelihood: Array  # (S,), per pixel
 
 
-class Probe(NamedTuple):
+class SketchBasis(NamedTuple):
     """The pixels on which replicates are compared.
 
     Near ties between matchings take many pixels to decide. But all replicates' memberships lie
@@ -51,7 +52,7 @@ class Probe(NamedTuple):
     axes: Array  # (R, n), orthonormal
 
     @classmethod
-    def spanned_by(cls, mixtures: MixtureEnsemble, pixels: Array, brightness: Array) -> Probe:
+    def spanned_by(cls, mixtures: MixtureEnsemble, pixels: Array, brightness: Array) -> SketchBasis:
         few = mixtures.members(slice(min(_AXIS_REPLICATES, _MOST_AXES // mixtures.outputs)))
         rows = footprints(Members(few).probabilities(pixels)).reshape(-1, len(brightness))
         values, vectors = np.linalg.eigh(product(rows, rows.T))
@@ -67,8 +68,7 @@ class Probe(NamedTuple):
         for part in spans(count, mixtures.chunk_width):
             checkpoint()
             scores = mixtures.draw(self.pixels[:, part])
-            peak = scores.max(axis=0)
-            np.maximum(scores - peak, _FAINTEST_SCORE, out=scores)
+            peak = subtract_peak(scores, axis=0, lowest=_FAINTEST_SCORE)[0]
             total = np.exp(scores, out=scores).sum(axis=0)
             likelihood += (peak + np.log(total)).sum(axis=1, dtype=np.float64)
             memberships = np.divide(scores, total, out=scores).reshape(len(sums), -1)
