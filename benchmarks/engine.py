@@ -20,7 +20,6 @@ from uq_core.model.subject import Legend
 from uq_core.raster.memory import ArrayScene
 from uq_core.raster.scene import open_scene
 from uq_core.runtime.progress import Progress
-from uq_core.runtime.workers import Workers
 from uq_core.stats.mixtures.em import MAX_STEPS, TOLERANCE
 from uq_core.stats.novelty import fit_novelty
 from uq_core.stats.predictor import Predictor, by_source
@@ -31,8 +30,8 @@ BASELINE_REPLICATES = 30
 
 
 def training_of(inputs: Inputs) -> ScaledPool:
-    with Runtime().start() as (workers, progress), open_scene(inputs, Progress()) as scene:
-        return prepare(scene, scene.sources, 8, 0, workers, progress)
+    with Runtime().start() as progress, open_scene(inputs, Progress()) as scene:
+        return prepare(scene, scene.sources, 8, 0, progress)
 
 
 def baseline_fit(pixels: Any) -> list[GaussianMixture]:
@@ -58,8 +57,8 @@ def baseline_predict(mixtures: list[GaussianMixture], pixels: Any) -> None:
 
 
 def on_threads(count: int, job: Any) -> Any:
-    with Runtime(workers=count).start() as (workers, progress):
-        return job(workers, progress)
+    with Runtime(workers=count).start() as progress:
+        return job(progress)
 
 
 def enlarged(training: ScaledPool) -> ArrayScene:
@@ -72,11 +71,11 @@ def enlarged(training: ScaledPool) -> ArrayScene:
     return ArrayScene(by_source([one.bands for one in training.scalings], drawn))
 
 
-def mapping(model: Model, scene: ArrayScene, workers: Workers, progress: Progress) -> None:
+def mapping(model: Model, scene: ArrayScene, progress: Progress) -> None:
     """All four layers, with the choice of coresets included."""
-    model = with_shortcut(model, ModelSource(scene, model.predictor), False, workers, progress)
+    model = with_shortcut(model, ModelSource(scene, model.predictor), False, progress)
     names = "category", "entropy", "std", "kl"
-    for _ in run_windows(ModelSource(scene, model.predictor), names, workers, progress):
+    for _ in run_windows(ModelSource(scene, model.predictor), names, progress):
         pass
 
 

@@ -52,11 +52,11 @@ def layers(pool: ScaledPool, settings: Settings) -> Iterator[dict[str, Array]]:
     """Those of the image alone, and then those with the added source, if there is one."""
     pixels = pool.features[:, pool.probe(COMPARED_PIXELS)]
     pool = replace(pool, seed=settings.seed)
-    with Runtime().start() as (workers, progress):
-        predictor = fit_predictor(pool, settings, workers, progress)
+    with Runtime().start() as progress:
+        predictor = fit_predictor(pool, settings, progress)
         if predictor.base is not None:
             image = pool.of_sources(0)
-            base, *_ = number_categories(image, predictor.base, None, workers, progress)
+            base, *_ = number_categories(image, predictor.base, None, progress)
             yield measure(Predictor(image.scalings, base, None), LAYERS, pixels[: base.features])
     yield measure(predictor, LAYERS, pixels)
 

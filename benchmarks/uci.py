@@ -58,8 +58,8 @@ def predict(table: Array, test: Array, learning: Learning) -> Array:
     scaling = fit_scaling(inputs, tuple(range(len(inputs))), learning.components)
     bounds = bounds_of(targets, twins(inputs))
     examples = Examples(scaling.transform(inputs), targets, twins(inputs), None, bounds)
-    with Runtime().start() as (workers, progress):
-        fitted = fit_learner(examples, learning, draw_count(learning, False), workers, progress)
+    with Runtime().start() as progress:
+        fitted = fit_learner(examples, learning, draw_count(learning, False), progress)
         draws = all_draws(fitted.ensemble, scaling.transform(table[:-1, test]))
     recalibration = recalibrate(fitted, examples, np.ones(examples.count))[-1]
     found = Predictive.of(draws, bounds, None, recalibration)

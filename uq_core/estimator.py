@@ -77,11 +77,9 @@ class BootstrapGaussianMixture(DensityMixin, BaseEstimator):
             scene = ArrayScene([values[:, None]])
             require_affordable(settings, most_features(scene.sources, settings.components))
             threads = None if self.n_jobs == -1 else self.n_jobs or 1
-            with Runtime(workers=threads).start() as (workers, progress):
-                pool = prepare(
-                    scene, scene.sources, settings.components, settings.seed, workers, progress
-                )
-                self.predictor_ = fit_predictor(pool, settings, workers, progress)
+            with Runtime(workers=threads).start() as progress:
+                pool = prepare(scene, scene.sources, settings.components, settings.seed, progress)
+                self.predictor_ = fit_predictor(pool, settings, progress)
         except PixelUQError as error:
             raise ValueError(str(error)) from None
         # The algorithms refuse this. An estimator must fit what scikit-learn's own would.

@@ -36,12 +36,12 @@ def write_layers(path, layers, field="label", options=(), domain=None):
 
 
 def labelled(image, *sources, most=10_000, log=None, continuous=False):
-    with (log or Log()).runtime.start() as (workers, progress):
+    with (log or Log()).runtime.start() as progress:
         inputs = image if isinstance(image, Inputs) else Inputs(image)
         with open_scene(inputs, progress) as scene:
             given = [one if isinstance(one, Shapes) else as_raster(one) for one in sources]
             labels = joined_labels([open_labels(one, scene, continuous, progress) for one in given])
-            scalings = prepare(scene, scene.sources, 8, 0, workers, progress).scalings
+            scalings = prepare(scene, scene.sources, 8, 0, progress).scalings
             return read_labelled(scene, labels, scalings, most, 0, progress)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from ..model.subject import Legend
 from ..parameters.settings import LabelledNeighbours, Learning
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
-from ..runtime.workers import Workers, checkpoint
+from ..runtime.workers import checkpoint
 from ..stats.features.change import ChangeFit, fit_change
 from ..stats.mixtures import resampling
 from ..stats.predictor import Predictor
@@ -36,14 +35,10 @@ _SQUARES_AT_ONCE = 1000
 _BLOCKS = 256
 
 
-def prepare_dates(
-    scene: Scene, seed: int, workers: Workers, progress: Progress
-) -> tuple[ScaledPool, ChangeFit]:
+def prepare_dates(scene: Scene, seed: int, progress: Progress) -> tuple[ScaledPool, ChangeFit]:
     """A pool whose features are those of the change between the scene's two sources."""
     scaling, reading, fitting = progress.split(3, 3, 1)
-    pool = prepare(
-        scene, scene.sources, _COMPONENTS, seed, workers, scaling, SCALING_PIXELS, apart=True
-    )
+    pool = prepare(scene, scene.sources, _COMPONENTS, seed, scaling, SCALING_PIXELS, apart=True)
     before, after = (f"“{source.name}”" for source in scene.sources)
     require(
         pool.sample.valid >= _FEWEST_PIXELS,
@@ -56,7 +51,7 @@ def prepare_dates(
         FeatureReader(scene, pool.scalings),
     )
     squares = reader.squares_at(*pool.places, reading.begin("Comparing the dates"))
-    fit, features = workers.call(partial(_fit, squares, pool.scalings[0].features), fitting)
+    fit, features = fitting.call(_fit, squares, pool.scalings[0].features)
     compared = "" if fit.step.logarithms is None else " as logarithms"
     progress.info(
         f"{before} and {after} are compared{compared}, whatever their gain. Against noise, "
@@ -75,13 +70,11 @@ def _fit(squares: dict[str, Array], bands_before: int) -> tuple[ChangeFit, Array
     return fit, np.concatenate(features, axis=1)
 
 
-def detect_change(
-    scene: Scene, learning: Learning, replicates: int, workers: Workers, progress: Progress
-) -> Model:
+def detect_change(scene: Scene, learning: Learning, replicates: int, progress: Progress) -> Model:
     """Change or no change, from no labels."""
     preparing, splitting, densities = progress.split(8, 1, 1)
-    pool, fit = prepare_dates(scene, learning.seed, workers, preparing)
-    thresholds = workers.call(partial(_thresholds, pool, fit, replicates), splitting)
+    pool, fit = prepare_dates(scene, learning.seed, preparing)
+    thresholds = splitting.call(_thresholds, pool, fit, replicates)
     low, middle, high = np.quantile(thresholds, [0.05, 0.5, 0.95])
     progress.info(
         f"Change begins at a MAGNITUDE of {middle:.1f} times the typical difference; from "
@@ -94,7 +87,7 @@ def detect_change(
     predictor = Predictor(
         pool.scalings,
         Thresholds(np.log1p(thresholds), len(pool.features)),
-        fit_density(balanced, pool.floor, learning.seed, workers, densities),
+        fit_density(balanced, pool.floor, learning.seed, densities),
         steps=pool.steps,
     )
     if learning.neighbours != LabelledNeighbours.CHOSEN:

@@ -11,7 +11,6 @@ import numpy as np
 from ..errors import require, require_between
 from ..parameters.settings import MOST_DRAWS, Learning, Method, Mixture, Resampling, Settings
 from ..runtime.progress import Progress
-from ..runtime.workers import Workers
 from ..stats.divergence import FEWEST_DRAWS
 from ..stats.learning.examples import Examples, FitResult
 from ..stats.learning.network_fit import fit_bayes_by_backprop, fit_deep_ensemble, fit_mc_dropout
@@ -65,7 +64,7 @@ def resampler_of(pool: ScaledPool, settings: Settings, size: int, progress: Prog
 
 class Learner(NamedTuple):
     #: Gives an ensemble of so many members, whatever the number of workers.
-    fit: Callable[[Examples, Learning, int, Workers, Progress], FitResult]
+    fit: Callable[[Examples, Learning, int, Progress], FitResult]
     members: str  # what its ensemble consists of, in the plural
     usual_draws: int
     needs_sklearn: bool = False
@@ -86,7 +85,7 @@ def draw_count(learning: Learning, compared: bool) -> int:
 
 
 def fit_learner(
-    examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
+    examples: Examples, learning: Learning, draws: int, progress: Progress
 ) -> FitResult:
     require_between("DRAWS", draws, 2, MOST_DRAWS)
-    return LEARNERS[learning.method].fit(examples, learning, draws, workers, progress)
+    return LEARNERS[learning.method].fit(examples, learning, draws, progress)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -22,7 +21,6 @@ from ..parameters.settings import (
 from ..raster.inputs import Source
 from ..raster.windows import Readable
 from ..runtime.progress import Progress
-from ..runtime.workers import Workers
 from ..stats.draws import Members
 from ..stats.measures import distinct_pixels
 from ..stats.mixtures.alignment import best_orders, footprints, overlap
@@ -70,31 +68,28 @@ def fit_model(
     scene: Readable,
     sources: Sequence[Source],
     settings: Settings,
-    workers: Workers,
     reading: Progress,
     fitting: Progress,
 ) -> Model:
     require_affordable(settings, most_features(sources, settings.components))
     require_usable(settings, sources)
-    pool = prepare(scene, sources, settings.components, settings.seed, workers, reading)
+    pool = prepare(scene, sources, settings.components, settings.seed, reading)
     require_enough_pixels(pool, settings, sources[0].name, fitting)
-    predictor = fit_predictor(pool, settings, workers, fitting)
+    predictor = fit_predictor(pool, settings, fitting)
     predictor = replace(predictor, smoothing=SMOOTHINGS[settings.neighbours])
     legend = Legend.of_categories(predictor.categories)
     return Model(tuple(sources), predictor, legend, "replicates", settings=recorded(settings))
 
 
-def fit_predictor(
-    pool: ScaledPool, settings: Settings, workers: Workers, progress: Progress
-) -> Predictor:
+def fit_predictor(pool: ScaledPool, settings: Settings, progress: Progress) -> Predictor:
     has_added = len(pool.scalings) > 1
     with_all, with_image, numbering, calibrating = progress.split(20, 16 if has_added else 0, 1, 1)
-    ensemble = fit_ensemble(pool, settings, workers, with_all)
+    ensemble = fit_ensemble(pool, settings, with_all)
     base = None
     if has_added:
         which = " without the added source"
-        base = fit_ensemble(pool.of_sources(0), settings, workers, with_image, which)
-    ensemble, base, overlaps = number_categories(pool, ensemble, base, workers, numbering)
+        base = fit_ensemble(pool.of_sources(0), settings, with_image, which)
+    ensemble, base, overlaps = number_categories(pool, ensemble, base, numbering)
     if has_added:
         listed = ", ".join(f"{share:.0%}" for share in overlaps)
         progress.info(
@@ -108,15 +103,13 @@ def fit_predictor(
         progress.info(
             f"The {settings.mixture.label} kept {len(kept)} of {settings.categories} categories."
         )
-    novelty = novelty_of(pool, ensemble, workers, calibrating)
+    novelty = novelty_of(pool, ensemble, calibrating)
     return Predictor(pool.scalings, ensemble, novelty, base)
 
 
-def novelty_of(
-    pool: ScaledPool, ensemble: MixtureEnsemble, workers: Workers, progress: Progress
-) -> Novelty:
+def novelty_of(pool: ScaledPool, ensemble: MixtureEnsemble, progress: Progress) -> Novelty:
     pixels = pool.features[:, pool.probe(_NOVELTY_PIXELS)]
-    return workers.call(partial(_novelty, ensemble, pixels, pool.floor), progress)
+    return progress.call(_novelty, ensemble, pixels, pool.floor)
 
 
 def _novelty(ensemble: MixtureEnsemble, pixels: Array, floor: Array) -> Novelty:
@@ -179,16 +172,12 @@ def require_enough_pixels(
 
 
 def number_categories(
-    pool: ScaledPool,
-    ensemble: MixtureEnsemble,
-    base: MixtureEnsemble | None,
-    workers: Workers,
-    progress: Progress,
+    pool: ScaledPool, ensemble: MixtureEnsemble, base: MixtureEnsemble | None, progress: Progress
 ) -> tuple[MixtureEnsemble, MixtureEnsemble | None, Array]:
     """Number the categories from dark to bright, and the base's to match; give the overlaps."""
     probe = pool.probe(_MATCHING_PIXELS)
     pixels, brightness = pool.features[:, probe], pool.brightness(probe)
-    return workers.call(partial(_numbered, ensemble, base, pixels, brightness), progress)
+    return progress.call(_numbered, ensemble, base, pixels, brightness)
 
 
 def _numbered(
@@ -205,9 +194,7 @@ def _numbered(
     return ensemble, base.relabelled(order), overlaps
 
 
-def fit_density(
-    features: Array, floor: Array, seed: int, workers: Workers, progress: Progress
-) -> Novelty:
+def fit_density(features: Array, floor: Array, seed: int, progress: Progress) -> Novelty:
     """What is novel to a supervised model: by a mixture as large as its pixels can bear.
 
     Each member leaves out one fold, which then sets the threshold: few pixels in many features
@@ -224,5 +211,5 @@ def fit_density(
     # The densities are averaged, so a poorer optimum among them does no harm.
     bootstrap = Bootstrap(lambda _: next(samples), size, floor, settings, Family())
     fitting, levelling = progress.split(3, 1)
-    mixtures = MixtureEnsemble(bootstrap.fit(range(len(folds)), workers, fitting).moments)
-    return workers.call(partial(fit_novelty, mixtures, features, folds), levelling)
+    mixtures = MixtureEnsemble(bootstrap.fit(range(len(folds)), fitting).moments)
+    return levelling.call(fit_novelty, mixtures, features, folds)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from ..mapping.features import FeatureReader
 from ..model.model import Model
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
-from ..runtime.workers import Workers
 from ..stats.assessment.scores import ClassScores, Scores
 from ..stats.calibration.ensemble import CalibratedEnsemble
 from ..stats.calibration.pool_fit import Categories, calibrate_categories, categories_of
@@ -61,7 +59,6 @@ def name_from_reference(
     labels: Labels,
     known: LabelledPixels,
     neighbours: int,
-    workers: Workers,
     progress: Progress,
 ) -> NamedModel:
     """`known` are the pixels that `read_reference` gave."""
@@ -86,9 +83,9 @@ def name_from_reference(
         known = replace(known, features=reader.features_at(known.rows, known.columns, stepping))
     around = LabelSquares(reader, known, floor, surrounding)
     calibrating, choosing, scoring = fitting.begin("Naming").split(2, 1, 1)
-    pools = workers.call(partial(calibrate_categories, categories, around.labels), calibrating)
-    smoothing, scores = workers.call(partial(around.choose_smoothing, pools, neighbours), choosing)
-    agreement = workers.call(partial(around.agreement, pools.ensemble, smoothing), scoring)
+    pools = calibrating.call(calibrate_categories, categories, around.labels)
+    smoothing, scores = choosing.call(around.choose_smoothing, pools, neighbours)
+    agreement = scoring.call(around.agreement, pools.ensemble, smoothing)
     predictor = Predictor(scalings, pools.ensemble, None, smoothing=smoothing, steps=steps)
     if len(sensors) > 1:
         predictor = replace(predictor, sensors=tuple(sensors))
@@ -98,7 +95,7 @@ def name_from_reference(
         without = _categories(first, first.predictor.base, known) if first.predictor.base else []
     if without:
         own = class_labels(known, floor[: without[0].ensemble.features])
-        base = workers.call(partial(calibrate_categories, without, own), comparing)
+        base = comparing.call(calibrate_categories, without, own)
         predictor = replace(predictor, base=base.ensemble)
     described = list(labels.described("REFERENCE", "REFERENCE_RASTER"))
     if models[1:]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from ..labels.pixels import LabelledPixels
 from ..mapping.runner import run_pixels
 from ..parameters.settings import Settings
 from ..runtime.progress import Progress
-from ..runtime.workers import Workers
 from ..stats.assessment.scores import mean_with_interval
 from ..stats.calibration.labels import ClassLabels
 from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD, Categories, calibrate_categories
@@ -34,16 +32,11 @@ class PermutationTest:
     """Fits the image alone once, and then compares each added source with that."""
 
     def __init__(
-        self,
-        pool: ScaledPool,
-        known: LabelledPixels | None,
-        settings: Settings,
-        workers: Workers,
-        progress: Progress,
+        self, pool: ScaledPool, known: LabelledPixels | None, settings: Settings, progress: Progress
     ) -> None:
-        self.pool, self.known, self.settings, self.workers = pool, known, settings, workers
+        self.pool, self.known, self.settings = pool, known, settings
         image = pool.of_sources(0)
-        self._base = fit_ensemble(image, settings, workers, progress, " of the image alone")
+        self._base = fit_ensemble(image, settings, progress, " of the image alone")
 
     def weigh(self, index: int, name: str, progress: Progress) -> dict[str, Any]:
         pair = self.pool.of_sources(0, index)
@@ -64,15 +57,14 @@ class PermutationTest:
     def _try(
         self, pair: ScaledPool, labelled: Array | None, which: str, progress: Progress
     ) -> dict[str, float]:
-        workers = self.workers
         fitting, numbering, mapping, scoring = progress.split(8, 0.5, 2, 1)
-        ensemble = fit_ensemble(pair, self.settings, workers, fitting, which)
-        ensemble, base, _ = number_categories(pair, ensemble, self._base, workers, numbering)
+        ensemble = fit_ensemble(pair, self.settings, fitting, which)
+        ensemble, base, _ = number_categories(pair, ensemble, self._base, numbering)
         pixels = pair.features[:, pair.probe(MEASURED_PIXELS)]
-        novelty = novelty_of(pair, ensemble, workers, numbering)
+        novelty = novelty_of(pair, ensemble, numbering)
         predictor = Predictor(pair.scalings, ensemble, novelty, base)
         needed = ("category", "base_category", "confident", "base_confident", "kl")
-        found = run_pixels(predictor, needed, pixels, workers, mapping)
+        found = run_pixels(predictor, needed, pixels, mapping)
         scores = {
             "changed": np.mean(found["category"] != found["base_category"]),
             "confident": np.mean(found["confident"]),
@@ -81,8 +73,7 @@ class PermutationTest:
         }
         if self.known and labelled is not None:
             labels = class_labels(replace(self.known, features=labelled), pair.floor)
-            task = partial(_worth, ensemble, self._base, labels, self.settings.seed)
-            scores |= workers.call(task, scoring)
+            scores |= scoring.call(_worth, ensemble, self._base, labels, self.settings.seed)
         return {name: float(value) for name, value in scores.items()}
 
 

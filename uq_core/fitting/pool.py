@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from ..raster.sampling import MOST_PIXELS, Pool, read_pool
 from ..raster.usage import report_usage, require_enough
 from ..raster.windows import Readable
 from ..runtime.progress import Progress
-from ..runtime.workers import Workers
 from ..stats.features.outliers import strays
 from ..stats.features.scaling import (
     MOST_BANDS_UNREDUCED,
@@ -123,7 +121,6 @@ def prepare(
     sources: Sequence[Source],
     components: int,
     seed: int,
-    workers: Workers,
     progress: Progress,
     most: int = MOST_PIXELS,
     apart: bool = False,
@@ -140,10 +137,9 @@ def prepare(
     groups = [[source] for source in sources] if apart else [list(sources)]
     used: list[tuple[int, ...]] = []
     for group, values in zip(groups, by_source(band_counts if apart else [bands], pool.values)):
-        redundant = workers.call(partial(redundant_bands, values), sifting)
+        redundant = sifting.call(redundant_bands, values)
         used += _useful_bands(group, redundant, progress)
-    task = partial(_scale, pool, band_counts, used, components)
-    scalings, kept, features = workers.call(task, scaling)
+    scalings, kept, features = scaling.call(_scale, pool, band_counts, used, components)
     for source, one in zip(sources, scalings):
         _report_scaling(source, one, progress)
     if left_out := len(pool.rows) - len(kept):

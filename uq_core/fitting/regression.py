@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +21,6 @@ from ..parameters.settings import CONTEXT, LABELLED_NEIGHBOURS, Context, Learnin
 from ..raster.scene import Scene
 from ..raster.windows import Window
 from ..runtime.progress import Progress
-from ..runtime.workers import Workers
 from ..stats.assessment.groups import clustered
 from ..stats.assessment.scores import QuantityScores, Scores
 from ..stats.features.context import SIDES, surroundings_of
@@ -56,12 +54,11 @@ def learn_quantity(
     context: Context,
     unit: str,
     asked: OutputSettings,
-    workers: Workers,
     progress: Progress,
 ) -> Trained:
     """The labels lie on `scene.uncropped()`, since those outside the area to map teach too."""
     reading, fitting, finishing = progress.split(0.2 + scene.bounds.area / 2e6, 2, 0.3)
-    pool, known = read_training(scene, labels, learning, workers, reading)
+    pool, known = read_training(scene, labels, learning, reading)
     known = _without_wild(known, progress)
     _require_learnable(known, labels)
     bounds = bounds_of(known.targets, known.groups)
@@ -78,16 +75,17 @@ def learn_quantity(
             reader = FeatureReader(scene.uncropped(), pool.scalings, steps)
             features = reader.features_at(known.rows, known.columns, stepping)
         examples = Examples(features, known.targets, known.groups, None, bounds)
-        fitted = fit_learner(examples, learning, draw_count(learning, False), workers, training)
+        fitted = fit_learner(examples, learning, draw_count(learning, False), training)
         predictor = Predictor(pool.scalings, fitted.ensemble, None, steps=steps, continuous=True)
-        scored = partial(_scored, replace(predictor, bounds=bounds), examples, fitted, known)
-        candidates.append(workers.call(scored, scoring))
+        candidates.append(
+            scoring.call(_scored, replace(predictor, bounds=bounds), examples, fitted, known)
+        )
     predictor, features, scores = _best(candidates, progress)
 
     members, (densities, spanning) = LEARNERS[learning.method].members, finishing.split(2, 1)
     progress.info(f"The ensemble has {predictor.ensemble.size} {members}.")
     floor = floor_of(pool.scalings, predictor.steps)
-    novelty = fit_density(features, floor, learning.seed, workers, densities)
+    novelty = fit_density(features, floor, learning.seed, densities)
     predictor = replace(predictor, novelty=novelty, asked=asked)
     values = known.targets
     subject = Quantity(
@@ -96,7 +94,7 @@ def learn_quantity(
         float(values.max()),
         float(values.std()),
         unit=unit,
-        spans=_spans(predictor, pool, scene, workers, spanning),
+        spans=_spans(predictor, pool, scene, spanning),
     )
     progress.info(_describe_error(scores, subject))
     settings = [one for one in recorded(learning) if one[0] != LABELLED_NEIGHBOURS.name]
@@ -195,7 +193,7 @@ def _best(candidates: list[_Candidate], progress: Progress) -> _Candidate:
 
 
 def _spans(
-    predictor: Predictor, pool: ScaledPool, scene: Scene, workers: Workers, progress: Progress
+    predictor: Predictor, pool: ScaledPool, scene: Scene, progress: Progress
 ) -> tuple[tuple[str, float, float], ...]:
     """For the legends: each measure's usual range, in a few squares of the scene."""
     reader, squares = FeatureReader(scene, pool.scalings, predictor.steps), []
@@ -203,7 +201,7 @@ def _spans(
         square = Window(int(column), int(row), _LEGEND_SIDE, _LEGEND_SIDE).within(scene.bounds)
         squares.append(reader.features_of(square)[1])
     names = "mean", "std", "low", "high"
-    found = run_pixels(predictor, names, np.hstack(squares), workers, progress)
+    found = run_pixels(predictor, names, np.hstack(squares), progress)
     # The bounds share the mean's colours, or all three maps would look alike.
     of_values = _round_span(np.concatenate([found["mean"], found["low"], found["high"]]))
     spans = dict.fromkeys(names, of_values) | {"std": _round_span(found["std"])}

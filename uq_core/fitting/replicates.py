@@ -11,7 +11,6 @@ import numpy as np
 from ..arrays import Array, Stream, random_stream, spans
 from ..parameters.settings import Settings
 from ..runtime.progress import Progress
-from ..runtime.workers import Workers
 from ..stats.mixtures.alignment import SketchBasis, Sketches, aligning_orders, in_order
 from ..stats.mixtures.bootstrap import Bootstrap
 from ..stats.mixtures.em import Fits
@@ -39,7 +38,7 @@ class _Aligned(NamedTuple):
 
 
 def fit_ensemble(
-    pool: ScaledPool, settings: Settings, workers: Workers, progress: Progress, which: str = ""
+    pool: ScaledPool, settings: Settings, progress: Progress, which: str = ""
 ) -> MixtureEnsemble:
     """Fitted and aligned, with its categories in no particular order."""
     size, count = min(pool.features.shape[1], settings.sample_size), settings.replicates
@@ -51,23 +50,23 @@ def fit_ensemble(
         16, 2, 1, 8 * (most_times - 1), most_times, 1
     )
     title = f"Fitting {count:,} replicates{which}"
-    fits = bootstrap.fit(range(_untrimmed(count)), workers, first.begin(title))
-    align = partial(_aligned, pool, family.component.freedom, workers)
+    fits = bootstrap.fit(range(_untrimmed(count)), first.begin(title))
+    align = partial(_aligned, pool, family.component.freedom)
     aligned = align(fits, aligning)
     kept, times = aligned.likeliest(count), 1
     if most_times > 1:
         pixels = pool.features[:, pool.probe(_SHORTFALL_PIXELS)]
         stream = random_stream(settings.seed, Stream.IMITATED_SEEDS)
         # With the fits to be trimmed: another seed may have more of their kind.
-        needed = workers.call(partial(shortfall, aligned.mixtures, pixels, stream), judging)
+        needed = judging.call(shortfall, aligned.mixtures, pixels, stream)
         times = min(most_times, math.ceil(needed))
     if times > 1:
         numbers = range(_untrimmed(count), _untrimmed(times * count))
-        more = bootstrap.fit(numbers, workers, further.begin(f"Steadying the layers{which}"))
+        more = bootstrap.fit(numbers, further.begin(f"Steadying the layers{which}"))
         fits = Fits(*map(np.concatenate, zip(fits, more)))
         aligned = align(fits, realigning)
         kept = aligned.likeliest(times * count)
-        kept = kept[workers.call(partial(thinned, aligned.footprints[kept], times), thinning)]
+        kept = kept[thinning.call(thinned, aligned.footprints[kept], times)]
     converged = fits.converged[kept]
     tell = progress.info if converged.all() else progress.warn
     tell(
@@ -81,16 +80,14 @@ def _untrimmed(count: int) -> int:
     return count + count // _FITS_PER_TRIMMED
 
 
-def _aligned(
-    pool: ScaledPool, freedom: float | None, workers: Workers, fits: Fits, progress: Progress
-) -> _Aligned:
+def _aligned(pool: ScaledPool, freedom: float | None, fits: Fits, progress: Progress) -> _Aligned:
     mixtures, places = MixtureEnsemble(fits.moments, freedom), pool.probe(_PROBE_PIXELS)
     spanning, sketching, matching = progress.split(1, 4, 1)
     pixels, brightness = pool.features[:, places], pool.brightness(places)
-    basis = workers.call(partial(SketchBasis.spanned_by, mixtures, pixels, brightness), spanning)
+    basis = spanning.call(SketchBasis.spanned_by, mixtures, pixels, brightness)
     parts = [mixtures.members(part) for part in spans(mixtures.size, _SKETCHES_PER_TASK)]
-    sketched = workers.map(basis.sketches, parts, sketching, len(parts))
+    sketched = sketching.map(basis.sketches, parts, len(parts))
     sketches = Sketches(*map(np.concatenate, zip(*sketched)))
-    orders = workers.call(partial(aligning_orders, sketches), matching)
+    orders = matching.call(aligning_orders, sketches)
     footprints = in_order(sketches.footprints, orders)
     return _Aligned(mixtures.relabelled(orders), footprints, sketches.log_likelihood)

@@ -18,7 +18,6 @@ from ..parameters import recorded
 from ..parameters.settings import Learning, Method, require_feature_limit
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
-from ..runtime.workers import Workers
 from ..stats.assessment.scores import ClassScores, Scores
 from ..stats.calibration.pool_fit import (
     MEMBERS_OF_A_FOLD,
@@ -52,25 +51,22 @@ class Trained(NamedTuple):
     known: LabelledPixels
 
 
-def learn(
-    scene: Scene, labels: Labels, learning: Learning, workers: Workers, progress: Progress
-) -> Trained:
+def learn(scene: Scene, labels: Labels, learning: Learning, progress: Progress) -> Trained:
     """The labels lie on `scene.uncropped()`, since those outside the area to map teach too."""
     whole = scene.uncropped()
     reading, fitting, judging = progress.split(0.2 + scene.bounds.area / 2e6, 2, 0.3)
-    pool, known = read_training(scene, labels, learning, workers, reading)
+    pool, known = read_training(scene, labels, learning, reading)
     _require_learnable(known, labels.name, progress)
     if scene.bounds == whole.bounds:
         known = known.checked_against_pixels(pool.features, progress)
         known = known.checked_against_ground(scene, progress)
     trying, fitting = fitting.split(1, 1)
-    pool, known = _with_best_components(pool, known, learning, workers, trying)
-    predictor, pools, taught = _train(pool, known, learning, workers, fitting)
+    pool, known = _with_best_components(pool, known, learning, trying)
+    predictor, pools, taught = _train(pool, known, learning, fitting)
     reading, choosing = judging.begin("Scoring the labels that were held out").split(2, 3)
     reader = FeatureReader(whole, pool.scalings, pool.steps)
     around = LabelSquares(reader, known, pool.floor, reading)
-    task = partial(around.choose_smoothing, pools, learning.neighbours)
-    smoothing, scores = workers.call(task, choosing)
+    smoothing, scores = choosing.call(around.choose_smoothing, pools, learning.neighbours)
     predictor = replace(predictor, smoothing=smoothing)
     progress.info(describe_smoothing(smoothing))
     progress.info(_describe_accuracy(scores, known.design))
@@ -102,7 +98,7 @@ def _mapped_shares(predictor: Predictor, pool: ScaledPool) -> Array:
 
 
 def read_training(
-    scene: Scene, labels: Labels, learning: Learning, workers: Workers, progress: Progress
+    scene: Scene, labels: Labels, learning: Learning, progress: Progress
 ) -> tuple[ScaledPool, LabelledPixels]:
     """The scene's pixels and the labelled ones, as the same features."""
     if LEARNERS[learning.method].needs_sklearn:
@@ -111,11 +107,11 @@ def read_training(
     whole, (reading, labelling) = scene.uncropped(), progress.split(3, 1)
     # Scaled on all that is to be mapped, so that what the training lacks is not squeezed onto it.
     if scene.inputs and scene.inputs.second_date:
-        pool = prepare_dates(scene, learning.seed, workers, reading)[0]
+        pool = prepare_dates(scene, learning.seed, reading)[0]
     else:
         components, seed = learning.components, learning.seed
         require_feature_limit(most_features(scene.sources, components))
-        pool = prepare(scene, scene.sources, components, seed, workers, reading, SCALING_PIXELS)
+        pool = prepare(scene, scene.sources, components, seed, reading, SCALING_PIXELS)
     labelling, stepping = labelling.begin("Reading the labels").split(1, 1 if pool.steps else 0)
     known = read_labelled(
         whole, labels, pool.scalings, learning.sample_size, learning.seed, labelling
@@ -143,11 +139,7 @@ def _require_learnable(known: LabelledPixels, name: str, progress: Progress) -> 
 
 
 def _with_best_components(
-    pool: ScaledPool,
-    known: LabelledPixels,
-    learning: Learning,
-    workers: Workers,
-    progress: Progress,
+    pool: ScaledPool, known: LabelledPixels, learning: Learning, progress: Progress
 ) -> tuple[ScaledPool, LabelledPixels]:
     """With few labels, the lesser principal components of many like bands are mostly noise."""
     most = max((one.features for one in pool.scalings if one.projection is not None), default=0)
@@ -157,7 +149,7 @@ def _with_best_components(
     options, losses = [_leading(pool, known, count) for count in counts], []
     steps = progress.begin("Choosing the components").split(*[1] * len(counts))
     for option, step in zip(options, steps):
-        losses.append(_held_out_loss(*option, learning.seed, workers, step))
+        losses.append(_held_out_loss(*option, learning.seed, step))
     # The last of equals, so that all are kept where nothing can be held out.
     best = max(range(len(counts)), key=lambda index: (-losses[index], index))
     progress.info(f"The held-out labels chose {counts[best]} of {most} principal components.")
@@ -195,11 +187,7 @@ def _under_other_clouds(known: LabelledPixels, pool: ScaledPool) -> LabelledPixe
 
 
 def _train(
-    pool: ScaledPool,
-    known: LabelledPixels,
-    learning: Learning,
-    workers: Workers,
-    progress: Progress,
+    pool: ScaledPool, known: LabelledPixels, learning: Learning, progress: Progress
 ) -> tuple[Predictor, Calibrated, LabelledPixels]:
     """The predictor, the cross-validation of its ensemble, and the pixels that it was shown."""
     count, compared = len(known.targets), len(pool.scalings) > 1 and not pool.steps
@@ -208,41 +196,33 @@ def _train(
     # The other methods would take each copy for more evidence.
     if is_cloudy and learning.method is Method.DEEP_ENSEMBLE:
         known = _under_other_clouds(known, pool)
-    fit = partial(_fit_calibrated, known, learning, draws, workers)
+    fit = partial(_fit_calibrated, known, learning, draws)
     with_all, with_image, densities = progress.split(8, 8 if compared else 0, 1)
     pools, base = fit(pool.floor, with_all.begin(title)), None
     if compared:
         stage = with_image.begin(f"{title} without the added source")
         base = fit(pool.scalings[0].floor, stage).ensemble
     progress.info(f"The ensemble has {draws} {LEARNERS[learning.method].members}.")
-    novelty = fit_density(known.features, pool.floor, learning.seed, workers, densities)
+    novelty = fit_density(known.features, pool.floor, learning.seed, densities)
     predictor = Predictor(pool.scalings, pools.ensemble, novelty, base, steps=pool.steps)
     return predictor, pools, known
 
 
-def _held_out_loss(
-    pool: ScaledPool, known: LabelledPixels, seed: int, workers: Workers, progress: Progress
-) -> float:
+def _held_out_loss(pool: ScaledPool, known: LabelledPixels, seed: int, progress: Progress) -> float:
     """Of one batch of networks, whose folds depend only on the seed and the labels."""
-    pools = _fit_calibrated(known, Learning(seed=seed), FOLD_COUNT, workers, pool.floor, progress)
+    pools = _fit_calibrated(known, Learning(seed=seed), FOLD_COUNT, pool.floor, progress)
     labels, own = class_labels(known, pool.floor), pools.held_out
     evidence = labels.evidence(pools.ensemble.prior)[own]
     return brier_loss(pools.out_of_fold(labels.features), labels.classes[own], evidence)
 
 
 def _fit_calibrated(
-    known: LabelledPixels,
-    learning: Learning,
-    draws: int,
-    workers: Workers,
-    floor: Array,
-    progress: Progress,
+    known: LabelledPixels, learning: Learning, draws: int, floor: Array, progress: Progress
 ) -> Calibrated:
     """On the first features only, as many as `floor` has."""
     training, calibrating = progress.split(20, 1)
     labels = class_labels(known, floor)
     examples = Examples(labels.features, known.targets, known.groups, labels.count)
-    fitted = fit_learner(examples, learning, draws, workers, training)
+    fitted = fit_learner(examples, learning, draws, training)
     sizes = np.bincount(examples.strata, examples.weights, labels.count)
-    task = partial(calibrate_learner, fitted, labels, sizes, learning.seed)
-    return workers.call(task, calibrating)
+    return calibrating.call(calibrate_learner, fitted, labels, sizes, learning.seed)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 
 from ..errors import require
 from ..fitting.mixtures import require_affordable, require_enough_pixels, require_usable
@@ -50,9 +49,8 @@ def choose_categories(
         for count, step in zip(counts, steps):
             fitting, weighing = step.split(6, 1)
             trial, which = replace(settings, categories=count), f" of {count} categories"
-            ensemble = fit_ensemble(pool, trial, job.workers, fitting, which)
-            task = partial(weigh, ensemble, sample, pool.floor)
-            evidence.append(job.workers.call(task, weighing))
+            ensemble = fit_ensemble(pool, trial, fitting, which)
+            evidence.append(weighing.call(weigh, ensemble, sample, pool.floor))
         choice = recommend(evidence)
         job.progress.info(
             f"Recommended: {choice.categories} categories ({choice.clarity}). {choice.reason}"
@@ -99,7 +97,7 @@ def rank_sources(
         usable = [index for index, one in enumerate(pool.scalings) if index and one.features]
         widest = max(usable, key=lambda index: pool.scalings[index].features)
         require_enough_pixels(pool.of_sources(0, widest), settings, image.name, job.progress)
-        trial = PermutationTest(pool, known, settings, job.workers, alone)
+        trial = PermutationTest(pool, known, settings, alone)
         rows = []
         for index in usable:
             name = scene.sources[index].name
@@ -123,4 +121,4 @@ def _pool(
     """A trial with this many `features` is refused before reading, if it is too large."""
     require_affordable(settings, features)
     require_usable(settings, scene.sources)
-    return prepare(scene, scene.sources, settings.components, settings.seed, job.workers, progress)
+    return prepare(scene, scene.sources, settings.components, settings.seed, progress)

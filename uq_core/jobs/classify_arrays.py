@@ -47,19 +47,19 @@ def classify_arrays(
     outputs = as_tuple("outputs", outputs, str, "names")
     for name in outputs:
         require(name in names((*CLASSIFICATION, *SOURCE_EFFECT)), f"There is no output {name}.")
-    with runtime.start() as (workers, progress):
+    with runtime.start() as progress:
         reading, fitting, mapping = stages(progress, scene, settings)
-        model = fit_model(scene, scene.sources, settings, workers, reading, fitting)
+        model = fit_model(scene, scene.sources, settings, reading, fitting)
         probing, softening, mapping = mapping.split(3, 1, 80)
         source = ModelSource(scene, model.predictor)
-        model = with_shortcut(model, source, settings.exact, workers, probing)
-        model = with_softening(model, scene, False, workers, softening)
+        model = with_shortcut(model, source, settings.exact, probing)
+        model = with_softening(model, scene, False, softening)
         wanted = [output for output in outputs_of(model).values() if output.name in outputs]
         summary = RunSummary(model, "px")
         needed = [*summary.measures, *(name for output in wanted for name in output.measures)]
         arrays: dict[str, Array] = {}
         source = ModelSource(scene, model.predictor)
-        for block, _, measures, _ in run_windows(source, needed, workers, mapping):
+        for block, _, measures, _ in run_windows(source, needed, mapping):
             summary.add(measures, np.ones(block.count))
             rows, columns = block.window.slices_in(scene.bounds)
             for output in wanted:

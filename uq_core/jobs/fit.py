@@ -47,7 +47,7 @@ def classify(
     with running(runtime, outputs, names(CLASSIFICATION), FILES) as job:
         scene = job.open_scene(inputs)
         reading, fitting, mapping = stages(job.progress, scene, settings)
-        model = fit_model(scene, scene.sources, settings, job.workers, reading, fitting)
+        model = fit_model(scene, scene.sources, settings, reading, fitting)
         model, report = _with_settings(model, *inputs.described()), partial(map_report, title=title)
         return write_maps(job, model, scene, mapping, report, settings.exact)
 
@@ -75,7 +75,7 @@ def supervised_classify(
         layers = [job.open_labels(one, scene.uncropped()) for one in (training, *more)]
         labels = joined_labels(layers)
         fitting, mapping = job.progress.split(3, 0.2 + scene.bounds.area / 2e6)
-        trained = learn(scene, labels, learning, job.workers, fitting)
+        trained = learn(scene, labels, learning, fitting)
         described = (*inputs.described(), *labels.described("TRAINING", "TRAINING_RASTER"))
         return _map_trained(job, scene, trained, described, title, learning.exact, mapping)
 
@@ -104,7 +104,7 @@ def regress(
         scene = job.open_scene(inputs)
         labels = job.open_labels(training, scene.uncropped(), continuous=True)
         fitting, mapping = job.progress.split(3, 0.2 + scene.bounds.area / 1e6)
-        trained = learn_quantity(scene, labels, learning, chosen, unit, asked, job.workers, fitting)
+        trained = learn_quantity(scene, labels, learning, chosen, unit, asked, fitting)
         described = (*inputs.described(), *labels.described("TRAINING", "TARGET"))
         return _map_trained(job, scene, trained, described, title, learning.exact, mapping)
 
@@ -141,7 +141,7 @@ def change(
     with running(runtime, outputs, names(CHANGE), FILES) as job:
         scene = job.open_scene(inputs)
         fitting, mapping = job.progress.split(2, 3)
-        model = detect_change(scene, learning, replicates, job.workers, fitting)
+        model = detect_change(scene, learning, replicates, fitting)
         model, report = _with_settings(model, *inputs.described()), partial(map_report, title=title)
         return write_maps(job, model, scene, mapping, report, learning.exact)
 

@@ -208,7 +208,7 @@ def name_classes(
         known = checked_reference(known, labels, maps, checking)
         known = known.checked_against_ground(sources, checking)
         model, agreement, scores, notes = name_from_reference(
-            models, sources, labels, known, neighbours, job.workers, naming
+            models, sources, labels, known, neighbours, naming
         )
         model = with_label_set(model, known, sources.grid)
         values, report = {"AGREEMENT": agreement}, partial(report, notes=notes)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from ..raster.geodesy import flips_of, ground_of
 from ..raster.grid import Grid
 from ..raster.windows import Block, Window
 from ..runtime.progress import Progress
-from ..runtime.workers import Workers
 from ..stats.mixtures.alignment import stability
 from .pixel import UNSTABLE, Pixel, pixel_at
 from .runner import Mapped, MeasureSource, run_windows
@@ -194,7 +192,6 @@ class ReportData:
         summary: RunSummary,
         source: MeasureSource,
         notes: Sequence[str],
-        workers: Workers,
         progress: Progress,
     ) -> None:
         self.preview, self.summary, self.notes = preview, summary, notes
@@ -204,9 +201,8 @@ class ReportData:
         if model.predictor.ensemble.size > 1 and not model.subject.continuous:
             features = preview.features[:, preview.valid]
             probe = features[:, :: 1 + features.shape[1] // _STABILITY_PIXELS]
-            task = partial(stability, model.predictor.members, probe)
-            self.stability = workers.call(task, steadying)
-        self.effect = self._effect(source, workers, comparing) if model.has_added else None
+            self.stability = steadying.call(stability, model.predictor.members, probe)
+        self.effect = self._effect(source, comparing) if model.has_added else None
         self.examples: dict[tuple[int, int], Pixel] = {}
         for eligible, score in _cases(preview):
             if eligible.any():
@@ -215,7 +211,7 @@ class ReportData:
                 place = _best(eligible, score + 0.2 * share_around(eligible, 7))
                 self.examples[place] = pixel_at(model, source, *preview.lattice.on_grid(*place))
 
-    def _effect(self, source: MeasureSource, workers: Workers, progress: Progress) -> Effect:
+    def _effect(self, source: MeasureSource, progress: Progress) -> Effect:
         maps, lattice, moved = self.preview.maps, self.preview.lattice, self.summary.moved
         category = int((moved.sum(axis=0) + moved.sum(axis=1)).argmax())
         changed = (maps["category"] == category) != (maps["base_category"] == category)
@@ -225,7 +221,7 @@ class ReportData:
         left = max(0, min(column - side // 2, bounds.width - side))
         top = max(0, min(row - side // 2, bounds.height - side))
         window = Window(left, top, side, side).within(bounds)
-        [mapped] = run_windows(source, _CLOSER_MEASURES, workers, progress, windows=[window])
+        [mapped] = run_windows(source, _CLOSER_MEASURES, progress, windows=[window])
         closer = (mapped.measures[name][category] for name in _CLOSER_MEASURES)
         images = (mapped.block.image(values, np.nan) for values in closer)
         return Effect(category, window, *map(lattice.upright, images))

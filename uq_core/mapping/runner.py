@@ -15,7 +15,6 @@ import numpy as np
 from ..arrays import Array, joined
 from ..raster.windows import Block, Readable, Window
 from ..runtime.progress import Progress
-from ..runtime.workers import Workers
 from ..stats.draws import Pixels, count_of, features_of
 from ..stats.measures import measure
 from ..stats.predictor import Predictor
@@ -130,7 +129,6 @@ class _Piece(NamedTuple):
 def run_windows(
     source: MeasureSource,
     names: Iterable[str],
-    workers: Workers,
     progress: Progress,
     halo: int = 0,
     windows: Sequence[Window] | None = None,
@@ -149,7 +147,7 @@ def run_windows(
     done: list[Measures] = []
     area = sum(core.area for core in cores)
     run, size = methodcaller("task"), attrgetter("area")
-    for measures in workers.for_large_products().map(run, pieces(), progress, area, size):
+    for measures in progress.for_large_products().map(run, pieces(), area, size):
         done.append(measures)
         if len(done) == len(waiting[0][0].tasks):
             reading, core = waiting.popleft()
@@ -158,12 +156,8 @@ def run_windows(
 
 
 def run_pixels(
-    predictor: Predictor,
-    names: Iterable[str],
-    features: Array,
-    workers: Workers,
-    progress: Progress,
+    predictor: Predictor, names: Iterable[str], features: Array, progress: Progress
 ) -> Measures:
     """The same for (D, n) features that are in memory."""
     tasks = _tasks(predictor, tuple(names), features)
-    return joined(workers.for_large_products().call_all(tasks, progress))
+    return joined(progress.for_large_products().call_all(tasks))

@@ -22,7 +22,6 @@ from ..model.model import Model
 from ..raster.sampling import Reservoir, hashed
 from ..raster.windows import TILE, Window
 from ..runtime.progress import Progress
-from ..runtime.workers import Workers
 from ..stats import divergence, regions
 from ..stats.draws import Pixels, count_of, entropy, features_of
 from ..stats.measures import Measures, is_offered, measure
@@ -79,9 +78,7 @@ class Probe(NamedTuple):
     spots: Array  # (n,) the square of each pixel to check by: neighbours have like errors
 
 
-def with_shortcut(
-    model: Model, source: ModelSource, exact: bool, workers: Workers, progress: Progress
-) -> Model:
+def with_shortcut(model: Model, source: ModelSource, exact: bool, progress: Progress) -> Model:
     """The model as this scene will be mapped. The log says with how many members."""
     predictor, size, found = model.predictor, model.predictor.ensemble.size, None
     area = source.bounds.area
@@ -90,7 +87,7 @@ def with_shortcut(
         count = 1 if predictor.smoothing else min(MOST_REGIONS, area // _PIXELS_PER_REGION)
         reading, choosing = progress.split(1, 2)
         if probe := _read_probe(source, count, reading):
-            found = find_coresets(predictor, probe, model.subject.scale, count, workers, choosing)
+            found = find_coresets(predictor, probe, model.subject.scale, count, choosing)
     if found:
         progress.info(
             f"Mapping with about {found[1]:.0f} weighted {model.members} of {size:,} for each "
@@ -149,12 +146,7 @@ def _offer_spots(reservoir: Reservoir, source: ModelSource, tile: Window, side: 
 
 
 def find_coresets(
-    predictor: Predictor,
-    probe: Probe,
-    scale: float,
-    count: int,
-    workers: Workers,
-    progress: Progress,
+    predictor: Predictor, probe: Probe, scale: float, count: int, progress: Progress
 ) -> tuple[RegionCoresets, float] | None:
     """The smallest coresets that pass the check, and how many members a pixel takes on average.
 
@@ -162,7 +154,7 @@ def find_coresets(
         scale: the size of a regression's measures.
         count: of regions, at most. With smoothing there is one, as neighbours share their members.
     """
-    predictor, workers = predictor.exact, workers.for_large_products()
+    predictor, progress = predictor.exact, progress.for_large_products()
     describing, choosing, _ = progress.split(1, 0, 1)
     centres, whiteners, parts = _divided(probe, count)
     sizes = list(map(count_of, parts))
@@ -176,7 +168,7 @@ def find_coresets(
         return [partial(measure, one, names, part) for part in _split(probe.checking, tasks)]
 
     tasks: list[Callable[[], Any]] = [partial(_grams, predictor, part, scale) for part in parts]
-    found = workers.call_all(tasks + checks(predictor), describing)
+    found = describing.call_all(tasks + checks(predictor))
     # For the ensemble and any base, the pursuit in each region.
     pursuits = list(zip(*(map(_Pursuit, grams) for grams in found[: len(parts)])))
     exact, fewest = joined(found[len(parts) :]), 0.0
@@ -188,7 +180,7 @@ def find_coresets(
         if average > fewest:
             ensemble, *base = (tuple(Coreset(*one) for one in own) for own in chosen)
             coresets = RegionCoresets(centres, ensemble, base[0] if base else (), whiteners)
-            few = joined(workers.call_all(checks(replace(predictor, coresets=coresets)), choosing))
+            few = joined(choosing.call_all(checks(replace(predictor, coresets=coresets))))
             errors = {name: _errors(few[name], exact[name]) / scale for name in exact}
             of_means, of_pixels = _excess(errors, tolerances, probe.spots)
             if max(of_means, of_pixels) <= 1:

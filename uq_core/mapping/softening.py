@@ -10,7 +10,6 @@ from ..arrays import joined, random_stream
 from ..model.model import Model
 from ..raster.windows import Block, Readable, Window
 from ..runtime.progress import Progress
-from ..runtime.workers import Workers
 from ..stats.predictor import by_source
 from ..stats.softening import Softening, fit_rate, gap_odds
 from .runner import Measures, ModelSource, run_windows
@@ -18,9 +17,7 @@ from .runner import Measures, ModelSource, run_windows
 _SIDE, _PIECES, _MOST_TRIED = 24, 16, 200
 
 
-def with_softening(
-    model: Model, scene: Readable, is_new: bool, workers: Workers, progress: Progress
-) -> Model:
+def with_softening(model: Model, scene: Readable, is_new: bool, progress: Progress) -> Model:
     """The model, ready for a scene with gaps. A rate is fitted once, so that tiles share it.
 
     Args:
@@ -37,7 +34,7 @@ def with_softening(
 
     def measured(scene: Readable, progress: Progress) -> Measures:
         source, names = ModelSource(scene, predictor), [*answers, "bridged"]
-        mapped = run_windows(source, names, workers, progress, windows=list(pieces))
+        mapped = run_windows(source, names, progress, windows=list(pieces))
         return joined([one.measures for one in mapped])
 
     cloudier = _Cloudier(scene, pieces, [scaling.bands for scaling in predictor.scalings])

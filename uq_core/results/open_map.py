@@ -97,7 +97,7 @@ class Map:
     ) -> Iterator[Mapped]:
         """The map alone, which takes no model if it is stored."""
         names = [self.subject.answer]
-        return run_windows(self._answering, names, self.job.workers, progress, windows=windows)
+        return run_windows(self._answering, names, progress, windows=windows)
 
     def with_doubt_if_found(self, work: Callable[[Map], Value]) -> Value:
         """Do the work on this map or, if its model's sources are lost, on its stored values."""
@@ -192,7 +192,7 @@ class ModelMap(Map):
         needed = [*names, "probabilities"] if may_differ else names
         own = dict(zip(needed, map(self.result.output.measure_of, needed)))
         source = replace(self.tiled, only=only)
-        for mapped in run_windows(source, own.values(), self.job.workers, progress, halo, windows):
+        for mapped in run_windows(source, own.values(), progress, halo, windows):
             measures = {name: mapped.measures[one] for name, one in own.items()}
             measures["edited"] = np.zeros(mapped.block.count, bool)
             mapped = mapped._replace(measures=measures)

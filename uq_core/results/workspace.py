@@ -16,7 +16,7 @@ from ..raster.scene import Arrange, Scene, open_scene
 from ..raster.spec import Raster, RasterLike, Shapes, as_raster
 from ..runtime.progress import Progress
 from ..runtime.staging import Destinations, FileHolder, Staging
-from ..runtime.workers import Runtime, Workers
+from ..runtime.workers import Runtime
 from .finding import ResultSource, Whereabouts, open_sources
 from .result import Result
 
@@ -26,7 +26,6 @@ class Job:
     """Opening an input through the job keeps every output from replacing it."""
 
     staging: Staging
-    workers: Workers
     progress: Progress
     _closing: ExitStack
 
@@ -70,4 +69,4 @@ def running(
     with ExitStack() as opened:
         holder = runtime.feedback if isinstance(runtime.feedback, FileHolder) else None
         staging = opened.enter_context(Staging(outputs, rasters, others, holder, files_behind))
-        yield Job(staging, *opened.enter_context(runtime.start()), opened)
+        yield Job(staging, opened.enter_context(runtime.start()), opened)

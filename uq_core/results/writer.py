@@ -68,8 +68,8 @@ def write_maps(
     if is_uncovered:
         model = replace(model, coverage=scene.coverage(covering))
     probing, softening = probing.split(3, 1)
-    model = with_shortcut(model, source_of(scene, model.predictor), exact, job.workers, probing)
-    model = with_softening(model, scene, is_new, job.workers, softening)
+    model = with_shortcut(model, source_of(scene, model.predictor), exact, probing)
+    model = with_softening(model, scene, is_new, softening)
     targets, offered = job.staging.targets, outputs_of(model)
     for name in sorted(targets.keys() - offered.keys() - set(FILES)):
         progress.info(f"{name} is skipped: it does not apply to this model.")
@@ -84,7 +84,7 @@ def write_maps(
     source, usage = source_of(scene, model.predictor), Usage()
     with ResultWriter(model, scene, outputs, job.staging) as writer:
         needed += writer.measures
-        for mapped in run_windows(source, needed, job.workers, mapping.begin("Mapping")):
+        for mapped in run_windows(source, needed, mapping.begin("Mapping")):
             writer.add(mapped, area := areas.of_block(mapped.block))
             summary.add(mapped.measures, area)
             if is_new:
@@ -97,7 +97,7 @@ def write_maps(
             report_usage(model.sources, usage, progress)
         if preview:
             reporting = reporting.begin("Reporting")
-            data = ReportData(preview, summary, source, scene.fill_notes, job.workers, reporting)
+            data = ReportData(preview, summary, source, scene.fill_notes, reporting)
             job.staging.write_text(targets["REPORT"], report(data))
         layers = writer.finish(finishing)
     progress.info(*summary.lines(), *summary.caveats())

@@ -1,17 +1,24 @@
-"""How a job tells its caller where it is, and learns that it should stop."""
+"""How a job hands out its tasks, tells its caller where it is, and learns that it should stop."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, wait
 from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import methodcaller
 from typing import TypeVar
 
 from ..errors import Cancelled
 
 Item = TypeVar("Item")
+Value = TypeVar("Value")
 
 _SECONDS_BETWEEN_ESTIMATES = 10.0
+_POLL_SECONDS = 0.05
+_TASKS_PER_WORKER = 2
 
 
 class Feedback:
@@ -35,9 +42,13 @@ class Feedback:
 
 @dataclass(frozen=True)
 class Progress:
-    """One stretch of the progress bar, which can be split further."""
+    """One stretch of a job and of its progress bar. It can be split further, and run tasks."""
 
     feedback: Feedback = field(default_factory=Feedback)
+    executor: Executor = field(default_factory=Executor)
+    workers: int = 1
+    #: A single thread, if BLAS runs threads of its own.
+    _alone: Executor | None = None
     start: float = 0.0
     end: float = 1.0
     _title: str = ""
@@ -75,6 +86,53 @@ class Progress:
             self._told.append(now)
             seconds_left = (now - self._told[0]) * (1 - fraction) / fraction
             self.feedback.status(f"{self._title}: about {_duration(seconds_left)} left")
+
+    def for_large_products(self) -> Progress:
+        """Our threads beside those of BLAS would only slow both."""
+        return replace(self, executor=self._alone, workers=1) if self._alone else self
+
+    def map(
+        self,
+        task: Callable[[Item], Value],
+        items: Iterable[Item],
+        total: float,
+        size: Callable[[Item], float] = lambda _item: 1,
+    ) -> Iterator[Value]:
+        """Yield task(item) in order. Items are made only as workers come free.
+
+        The task and the items must pickle, as an executor may be on other machines. The bar
+        moves by size(item) / total for each.
+        """
+        pending: deque[tuple[Future[Value], float]] = deque()
+        done = 0.0
+
+        def next_outcome() -> Value:
+            nonlocal done
+            # Keep reporting while waiting: QGIS 3.22 delivers Cancel only inside such calls.
+            while not wait([pending[0][0]], _POLL_SECONDS).done:
+                self.advance(done / total)
+            future, amount = pending.popleft()
+            done = min(done + amount, total)
+            self.advance(done / total)
+            return future.result()
+
+        try:
+            for item in items:
+                pending.append((self.executor.submit(task, item), size(item)))
+                if len(pending) >= _TASKS_PER_WORKER * self.workers:
+                    yield next_outcome()
+            while pending:
+                yield next_outcome()
+        finally:
+            for future, _ in pending:
+                future.cancel()
+
+    def call(self, task: Callable[..., Value], *arguments: object) -> Value:
+        """Run one long step on a worker, so that this thread stays free to hear Cancel."""
+        return self.call_all([partial(task, *arguments)])[0]
+
+    def call_all(self, tasks: Sequence[Callable[[], Value]]) -> list[Value]:
+        return list(self.map(methodcaller("__call__"), tasks, len(tasks)))
 
     def info(self, *lines: str) -> None:
         for line in lines:

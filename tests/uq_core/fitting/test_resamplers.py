@@ -14,8 +14,8 @@ def test_a_pair_of_sources_gets_its_own_noise(shuffled):
     random = np.random.default_rng(0)
     image = random.normal(size=(2, 60, 60))
     scene = ArrayScene([image, random.normal(size=(1, 60, 60)), image[:1] + image[1:] / 10])
-    with Runtime().start() as (workers, progress):
-        pair = prepare(scene, scene.sources, 8, 0, workers, progress).of_sources(0, 2)
+    with Runtime().start() as progress:
+        pair = prepare(scene, scene.sources, 8, 0, progress).of_sources(0, 2)
     pair = pair.shuffled(random) if shuffled else pair
     settings = Settings(resampling=2, noise=(0, 1, 5, 0.5))
     pixels = resampler_of(pair, settings, 3600, progress)(random)

@@ -14,9 +14,9 @@ def test_only_a_few_tasks_are_in_flight():
 
     with (
         ThreadPoolExecutor(2) as pool,
-        Runtime(workers=2, executor=pool).start() as (workers, progress),
+        Runtime(workers=2, executor=pool).start() as progress,
     ):
-        for done, outcome in enumerate(workers.map(abs, items(), progress, 100)):
+        for done, outcome in enumerate(progress.map(abs, items(), 100)):
             assert outcome == done
             assert len(made) - done <= 8
     assert len(made) == 100

@@ -10,7 +10,6 @@ from support import blobs
 from uq_core import Settings, classify_arrays
 from uq_core.fitting.mixtures import fit_density
 from uq_core.runtime.progress import Progress
-from uq_core.runtime.workers import Workers
 from uq_core.stats.mixtures import gaussian
 from uq_core.stats.mixtures.ensemble import MixtureEnsemble
 from uq_core.stats.novelty import MUCH_NOVELTY, NOVEL, fit_novelty
@@ -65,6 +64,6 @@ def test_a_rare_cover_without_a_category_is_novel():
 def test_few_labels_in_many_features_do_not_make_their_own_cover_novel():
     pixels = np.random.default_rng(0).normal(size=(40, 4200)).astype(np.float32)
     with ThreadPoolExecutor(1) as pool:
-        novelty = fit_density(pixels[:, :200], np.zeros(40), 0, Workers(pool, 1), Progress())
+        novelty = fit_density(pixels[:, :200], np.zeros(40), 0, Progress(executor=pool))
     assert novelty.is_novel(pixels[:, 200:]).mean() < MUCH_NOVELTY
     assert novelty.is_novel(3 * pixels[:, 200:]).mean() > 0.99

@@ -80,5 +80,5 @@ def test_numpys_own_record_says_whether_it_has_a_blas(monkeypatch, record, expec
 def test_without_threadpoolctl_only_a_blas_in_numpy_takes_the_cores(monkeypatch, has_blas, threads):
     monkeypatch.setitem(sys.modules, "threadpoolctl", None)
     monkeypatch.setattr(blas, "numpy_has_blas", lambda: has_blas)
-    with Runtime(workers=3).start() as (workers, _):
-        assert workers.for_large_products().count == threads
+    with Runtime(workers=3).start() as progress:
+        assert progress.for_large_products().workers == threads

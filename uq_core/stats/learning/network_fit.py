@@ -12,7 +12,6 @@ import numpy as np
 from ...arrays import Array, Stream, random_stream
 from ...parameters.settings import Learning
 from ...runtime.progress import Progress
-from ...runtime.workers import Workers
 from ..assessment.groups import NEVER_HELD_OUT
 from ..ensemble import Ensemble
 from ..predictive import Predictive
@@ -51,9 +50,9 @@ _FARTHEST = 15
 
 
 def fit_deep_ensemble(
-    examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
+    examples: Examples, learning: Learning, draws: int, progress: Progress
 ) -> FitResult:
-    fit = _NetworkFit(examples, learning.seed, workers, progress)
+    fit = _NetworkFit(examples, learning.seed, progress)
     objective = Objective(fit.widths, fit.loss())
     if learning.adversarial:
         reach = _ADVERSARIAL_SHARE_OF_RANGE * np.ptp(fit.whitened.features, axis=1)
@@ -66,9 +65,9 @@ def fit_deep_ensemble(
 
 
 def fit_mc_dropout(
-    examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
+    examples: Examples, learning: Learning, draws: int, progress: Progress
 ) -> FitResult:
-    fit = _NetworkFit(examples, learning.seed, workers, progress)
+    fit = _NetworkFit(examples, learning.seed, progress)
     rate = dropout_rate(examples)
     # A quantity's passes share both hidden layers, as its bounds take long enough to map.
     objective = Dropout(fit.widths, fit.loss(_TEMPERING), (rate if examples.classes else 0, rate))
@@ -85,9 +84,9 @@ def fit_mc_dropout(
 
 
 def fit_bayes_by_backprop(
-    examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
+    examples: Examples, learning: Learning, draws: int, progress: Progress
 ) -> FitResult:
-    fit = _NetworkFit(examples, learning.seed, workers, progress)
+    fit = _NetworkFit(examples, learning.seed, progress)
     evidence = max(examples.count, _LEAST_VARIATIONAL_EVIDENCE)
     objective = Variational(fit.widths, fit.loss(_TEMPERING), evidence)
     [batch] = fit.train(objective, 1, FOLD_COUNT + 1)
@@ -103,8 +102,8 @@ def fit_bayes_by_backprop(
 class _NetworkFit:
     """The steps that the three methods share."""
 
-    def __init__(self, examples: Examples, seed: int, workers: Workers, progress: Progress) -> None:
-        self.examples, self.seed, self.workers, self.progress = examples, seed, workers, progress
+    def __init__(self, examples: Examples, seed: int, progress: Progress) -> None:
+        self.examples, self.seed, self.progress = examples, seed, progress
         features, classes = examples.features, examples.classes
         hidden = _HIDDEN if classes or len(features) <= _FEW_FEATURES else _NARROW_HIDDEN
         self.widths = len(features), *hidden, classes or 3 * COMPONENTS
@@ -124,7 +123,7 @@ class _NetworkFit:
             random_stream(self.seed, Stream.NETWORK_BATCHES, index) for index in range(count)
         ]
         start = partial(NetworkBatch, self.whitened, objective, networks)
-        batches = list(self.workers.map(start, streams, starting, count))
+        batches = list(starting.map(start, streams, count))
         if (batches[0].folds == NEVER_HELD_OUT).all():
             self.progress.warn(
                 "No training area can be held out, so the networks are stopped and calibrated on "
@@ -132,7 +131,7 @@ class _NetworkFit:
             )
         for steps, stretch in zip(course, stretches):
             run = partial(NetworkBatch.run, steps=steps, last=course[-1][-1])
-            batches = list(self.workers.map(run, batches, stretch, count))
+            batches = list(stretch.map(run, batches, count))
         return batches
 
     def result(

@@ -15,7 +15,7 @@ from ...arrays import Array, Stream, random_stream
 from ...errors import needing_sklearn
 from ...parameters.settings import Learning
 from ...runtime.progress import Progress
-from ...runtime.workers import Workers, checkpoint
+from ...runtime.workers import checkpoint
 from ..assessment.groups import deal_folds
 from ..predictive import Predictive
 from ..products import product
@@ -35,7 +35,7 @@ _SHARPENINGS = np.geomspace(0.1, 2, 25)
 
 
 def fit_process(
-    examples: Examples, learning: Learning, draws: int, workers: Workers, progress: Progress
+    examples: Examples, learning: Learning, draws: int, progress: Progress
 ) -> FitResult:
     with needing_sklearn("The Gaussian process"):
         from .marginal_likelihood import likeliest
@@ -53,14 +53,15 @@ def fit_process(
     _, _, targets = _latent_targets(subset)
     labels = examples.classes is not None
     inputs = subset.features[:, :_SEARCH_PIXELS].astype(np.float64)
-    search = partial(likeliest, learning.kernel, inputs, targets[:, :_SEARCH_PIXELS], labels)
-    amplitude, lengths, noise = workers.call(search, searching)
+    amplitude, lengths, noise = searching.call(
+        likeliest, learning.kernel, inputs, targets[:, :_SEARCH_PIXELS], labels
+    )
     deviates = _deviates(len(targets), draws, random_stream(learning.seed, Stream.PROCESS_DRAWS))
     solve = partial(
         condition, kernel=learning.kernel, amplitude=amplitude, lengths=lengths, noise=noise
     )
     whole = partial(solve, subset, deviates=deviates, least_gain=_DECISIVE_GAIN)
-    ensemble = workers.call(whole, solving)
+    ensemble = solving.call(whole)
     stream = random_stream(learning.seed, Stream.PROCESS_FOLDS)
     folds = deal_folds(examples.groups, examples.strata, FOLD_COUNT, stream)
     others = {
@@ -74,7 +75,7 @@ def fit_process(
         deviates=np.zeros((len(targets), 1)) if labels else deviates,
         least_gain=-math.inf if ensemble.head else math.inf,
     )
-    fold_models = list(workers.map(refit, others.values(), judging, len(others)))
+    fold_models = list(judging.map(refit, others.values(), len(others)))
     judging.advance(1)
     return FitResult(ensemble, folds, dict(zip(others, fold_models)), _ERROR_RATIO)
 

@@ -13,7 +13,6 @@ import numpy as np
 from ...arrays import Array, Stream, random_stream
 from ...parameters.settings import Settings
 from ...runtime.progress import Progress
-from ...runtime.workers import Workers
 from . import em, gaussian
 from .family import Family
 from .starts import best_starts, with_spares
@@ -42,11 +41,11 @@ class Bootstrap:
     settings: Settings
     family: Family
 
-    def fit(self, replicates: range, workers: Workers, progress: Progress) -> em.Fits:
+    def fit(self, replicates: range, progress: Progress) -> em.Fits:
         """The unaligned fits with these numbers. Their moments include the floor."""
         task = partial(_fit, self.family, self.settings.categories, self.floor)
         batches = map(self._batch, self._partition(replicates))
-        fits = workers.map(task, batches, progress, len(replicates), lambda one: len(one.pixels))
+        fits = progress.map(task, batches, len(replicates), lambda one: len(one.pixels))
         return em.Fits(*map(np.concatenate, zip(*fits)))
 
     def _batch(self, replicates: Array) -> _Batch:

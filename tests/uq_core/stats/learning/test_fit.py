@@ -75,8 +75,8 @@ def examples_of(classes, count=90):
 def fit(examples, learning, draws=7, **runtime):
     if learning.method == Method.GAUSSIAN_PROCESS and not find_spec("sklearn"):
         pytest.skip("The Gaussian process needs scikit-learn.")
-    with Runtime(**{"workers": 1, **runtime}).start() as (workers, progress):
-        fitted = fit_learner(examples, learning, draws, workers, progress)
+    with Runtime(**{"workers": 1, **runtime}).start() as progress:
+        fitted = fit_learner(examples, learning, draws, progress)
     if examples.classes:
         fitted = calibrated(fitted, examples, learning.seed)
     return fitted.ensemble

@@ -19,8 +19,8 @@ def fit(method, features, targets, classes=None, groups=None):
         pytest.skip("The Gaussian process needs scikit-learn.")
     groups = np.arange(len(targets)) if groups is None else groups
     examples, learning = Examples(features, targets, groups, classes), Learning(method)
-    with Runtime(workers=1).start() as (workers, progress):
-        fitted = fit_learner(examples, learning, draw_count(learning, False), workers, progress)
+    with Runtime(workers=1).start() as progress:
+        fitted = fit_learner(examples, learning, draw_count(learning, False), progress)
     if classes:
         fitted = calibrated(fitted, examples, learning.seed)
     return fitted.ensemble

@@ -17,9 +17,9 @@ LENGTHS = np.array([0.7, 1.5, 3.0])
 
 
 def fit(examples, kernel=Learning().kernel):
-    with Runtime(workers=1).start() as (workers, progress):
+    with Runtime(workers=1).start() as progress:
         return fit_learner(
-            examples, Learning(Method.GAUSSIAN_PROCESS, kernel), 20, workers, progress
+            examples, Learning(Method.GAUSSIAN_PROCESS, kernel), 20, progress
         ).ensemble
 
 
