@@ -76,7 +76,7 @@ def forest(inputs: uq_core.Inputs, training: Shapes, seed: int) -> Mapped:
 def burnt(inputs: uq_core.Inputs, shapes: Shapes) -> Array:
     """The shapes' class codes on the image's grid, and 0 elsewhere."""
     with open_scene(inputs, Progress()) as scene:
-        found = open_labels(shapes, scene).read(scene.bounds)
+        found = open_labels([shapes], scene, False, Progress()).read(scene.bounds)
     codes = np.zeros(scene.bounds.shape, int)
     codes.flat[found.places] = found.values
     return codes

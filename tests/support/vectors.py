@@ -6,7 +6,7 @@ from osgeo import gdal, ogr
 from support import Log, files
 from uq_core import Inputs, Shapes
 from uq_core.fitting.pool import prepare
-from uq_core.labels.layers import joined_labels, open_labels
+from uq_core.labels.layers import open_labels
 from uq_core.labels.pixels import read_labelled
 from uq_core.raster.scene import open_scene
 from uq_core.raster.spec import as_raster
@@ -40,7 +40,7 @@ def labelled(image, *sources, most=10_000, log=None, continuous=False):
         inputs = image if isinstance(image, Inputs) else Inputs(image)
         with open_scene(inputs, progress) as scene:
             given = [one if isinstance(one, Shapes) else as_raster(one) for one in sources]
-            labels = joined_labels([open_labels(one, scene, continuous, progress) for one in given])
+            labels = open_labels(given, scene, continuous, progress)
             scalings = prepare(scene, scene.sources, 8, 0, progress).scalings
             return read_labelled(scene, labels, scalings, most, 0, progress)
 

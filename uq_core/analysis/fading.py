@@ -96,7 +96,7 @@ class Pair:
             if self._novelty_in:
                 values = np.where(self._novelty_in(window) > NOVEL, 0, values)
             yield window, self._codes_in(window), values
-            self._scene.release_cache()
+            self._scene.cache.release()
 
     def faded(self, colours: Colours, fade: Fade) -> Iterator[tuple[Window, Array]]:
         """Each window with its (4, height, width) red, green, blue and alpha."""

@@ -63,7 +63,7 @@ class Zones:
                 f"{MOST_DISTRICTS:,}. For one class for each parcel, use Measure areas.",
             )
         self.shapes, self._placed = shapes, PlacedShapes(parts, grid)
-        self._boxes, self._part_counts = self._placed.boxes, np.bincount(self._owners)
+        self._part_counts = np.bincount(self._owners)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -75,14 +75,16 @@ class Zones:
 
     def windows(self, windows: Iterable[Window]) -> list[Window]:
         """The parts of these that the zones reach."""
-        parts = (self._around(self._near(window)).within(window) for window in windows)
+        parts = (
+            self._placed.around(self._placed.near(window)).within(window) for window in windows
+        )
         return [part for part in parts if part.area]
 
     def near(self, window: Window) -> tuple[Array, Array]:
         """The zones that may have pixels in a window, and whether each may have others too."""
-        parts = self._near(window)
+        parts = self._placed.near(window)
         near, own = np.unique(self._owners[parts], return_inverse=True)
-        left, top, right, bottom = self._boxes[:, parts]
+        left, top, right, bottom = self._placed.boxes[:, parts]
         is_inside = (left >= window.column) & (right <= window.column + window.width)
         is_inside &= (top >= window.row) & (bottom <= window.row + window.height)
         return near, np.bincount(own, is_inside, len(near)) < self._part_counts[near]
@@ -92,14 +94,14 @@ class Zones:
 
         One burn gives all the pixels that have one shape. Only overlapping shapes are burnt again.
         """
-        parts = self._near(window)
+        parts = self._placed.near(window)
         zones = np.unique(self._owners[parts], return_inverse=True)[1]
         sums = self._placed.burn(window, zip(parts.tolist(), _ONE_SHAPE + zones), add=True)
         is_shared = sums >= 2 * _ONE_SHAPE
         places = np.flatnonzero((sums > 0) & ~is_shared)
         yield sums.ravel()[places].astype(np.intp) - _ONE_SHAPE, places
         for layer in self._layers(window, parts, zones, is_shared) if is_shared.any() else ():
-            box = self._around(parts[layer]).within(window)
+            box = self._placed.around(parts[layer]).within(window)
             image = self._placed.burn(box, zip(parts[layer].tolist(), zones[layer] + 1))
             rows, columns = np.nonzero((image > 0) & is_shared[box.slices_in(window)])
             places = (rows + box.row - window.row) * window.width + columns + box.column
@@ -120,7 +122,7 @@ class Zones:
     def _layers(self, window: Window, parts: Array, zones: Array, is_shared: Array) -> list[Array]:
         """The shapes that may hold a shared pixel, in sets within which no two zones overlap."""
         corner = np.array([[window.column], [window.row]] * 2)
-        boxes = np.maximum(self._boxes[:, parts] - corner, 0).T.tolist()
+        boxes = np.maximum(self._placed.boxes[:, parts] - corner, 0).T.tolist()
         of_zones: dict[int, dict[int, tuple[slice, slice]]] = {}
         # In random order they pile up far less high than row by row.
         for one in random_stream(0).permutation(len(parts)).tolist():
@@ -134,15 +136,6 @@ class Zones:
             for one, box in own.items():
                 layers[one] = heights[box] = layer
         return [np.flatnonzero(layers == layer) for layer in range(1, layers.max() + 1)]
-
-    def _near(self, window: Window) -> Array:
-        left, top, right, bottom = self._boxes
-        is_across = (right > window.column) & (left < window.column + window.width)
-        is_down = (bottom > window.row) & (top < window.row + window.height)
-        return np.flatnonzero(is_across & is_down)
-
-    def _around(self, parts: Array) -> Window:
-        return Window.around(self._boxes[:, parts].T.reshape(-1, 2))
 
 
 class ZoneTotals:

@@ -12,6 +12,7 @@ from ..mapping.features import FeatureReader
 from ..model.model import Model
 from ..model.palette import NO_CHANGE_COLOUR
 from ..model.subject import Legend
+from ..parameters import recorded
 from ..parameters.settings import LabelledNeighbours, Learning
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
@@ -92,14 +93,9 @@ def detect_change(scene: Scene, learning: Learning, replicates: int, progress: P
     )
     if learning.neighbours != LabelledNeighbours.CHOSEN:
         predictor = replace(predictor, smoothing=SMOOTHINGS[learning.neighbours])
-    settings = {
-        "REPLICATES": replicates,
-        "SEED": learning.seed,
-        "NEIGHBOURS": learning.neighbours.label if predictor.smoothing else "None",
-        "EXACT": learning.exact,
-    }
-    recorded = tuple((name, str(value)) for name, value in settings.items())
-    return Model(scene.sources, predictor, CHANGE_LEGEND, "replicates", settings=recorded)
+    used = [one for one in recorded(learning) if one[0] in ("SEED", "NEIGHBOURS", "EXACT")]
+    settings = ("REPLICATES", str(replicates)), *used
+    return Model(scene.sources, predictor, CHANGE_LEGEND, "replicates", settings=settings)
 
 
 def _thresholds(pool: ScaledPool, fit: ChangeFit, replicates: int) -> Array:

@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import require
+from ..labels.classes import Classes
 from ..labels.names import in_legend_order
+from ..labels.pixels import legend_of
 from ..model.model import Model
-from ..model.palette import colours_for, palette
 from ..model.subject import Legend
 from ..parameters.settings import MOST_CATEGORIES
 from ..raster.files import RasterFile
@@ -109,10 +110,8 @@ def _in_order(part: Part, first: Part) -> Part:
 
 
 def _legend(described: Sequence[str], typed: Sequence[str]) -> Legend:
-    codes = tuple(range(1, len(described) + 1))
-    own = [name or f"Class {code}" for code, name in zip(codes, described)]
+    names = {code: name for code, name in enumerate(described, 1) if name}
+    legend = legend_of(range(1, len(described) + 1), Classes(names))
     if any(typed):
-        names = list(in_legend_order(list(typed), Legend(codes, tuple(own), palette(len(codes)))))
-    else:
-        names = [one if own.count(one) == 1 else f"{one} ({code})" for one, code in zip(own, codes)]
-    return Legend(codes, tuple(names), colours_for(names), named=True)
+        return Legend.of(dict(zip(legend.codes, in_legend_order(typed, legend))), {})
+    return legend

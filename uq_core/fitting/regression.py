@@ -17,7 +17,7 @@ from ..mapping.runner import run_pixels
 from ..model.model import Model
 from ..model.subject import LEGEND_QUANTILES, Quantity
 from ..parameters import recorded
-from ..parameters.settings import CONTEXT, LABELLED_NEIGHBOURS, Context, Learning, OutputSettings
+from ..parameters.settings import CONTEXT, Context, Learning, OutputSettings
 from ..raster.scene import Scene
 from ..raster.windows import Window
 from ..runtime.progress import Progress
@@ -97,8 +97,8 @@ def learn_quantity(
         spans=_spans(predictor, pool, scene, spanning),
     )
     progress.info(_describe_error(scores, subject))
-    settings = [one for one in recorded(learning) if one[0] != LABELLED_NEIGHBOURS.name]
-    settings += [(CONTEXT.name, context.label), *([("UNIT", unit)] if unit else [])]
+    settings = [*recorded(learning, "neighbours"), (CONTEXT.name, context.label)]
+    settings += [("UNIT", unit)] if unit else []
     model = Model(scene.sources, predictor, subject, members, True, tuple(settings))
     return Trained(model, scores, known)
 
@@ -134,19 +134,13 @@ def _require_learnable(known: LabelledPixels, labels: Labels) -> None:
 
 def _in_clusters(known: LabelledPixels, pool: ScaledPool, scene: Scene) -> LabelledPixels:
     """Plots that lie far closer to each other than the map does to them are held out together."""
-    rows, columns = _places(pool, _PROBE_PIXELS)
+    rows, columns = np.array(pool.places)[:, pool.probe(_PROBE_PIXELS)]
     mapped = scene.uncropped().grid.to_pixel(scene.grid.to_map(np.stack([columns, rows], axis=1)))
     labelled = np.stack([known.columns, known.rows], axis=1)
     groups = clustered(known.groups, labelled, mapped, 2 * SIDES[-1])
     if len(np.unique(groups)) == len(np.unique(known.groups)):
         return known
     return replace(known, groups=groups, group_noun=f"clusters of {known.group_noun}")
-
-
-def _places(pool: ScaledPool, count: int) -> tuple[Array, Array]:
-    """The rows and columns of some random valid pixels."""
-    chosen = pool.probe(count)
-    return pool.sample.rows[pool.kept][chosen], pool.sample.columns[pool.kept][chosen]
 
 
 def _steps_to_try(pool: ScaledPool, context: Context) -> list[tuple[Step, ...]]:
@@ -197,8 +191,8 @@ def _spans(
 ) -> tuple[tuple[str, float, float], ...]:
     """For the legends: each measure's usual range, in a few squares of the scene."""
     reader, squares = FeatureReader(scene, pool.scalings, predictor.steps), []
-    for row, column in sorted(zip(*_places(pool, _LEGEND_SQUARES))):
-        square = Window(int(column), int(row), _LEGEND_SIDE, _LEGEND_SIDE).within(scene.bounds)
+    for row, column in sorted(np.transpose(pool.places)[pool.probe(_LEGEND_SQUARES)].tolist()):
+        square = Window(column, row, _LEGEND_SIDE, _LEGEND_SIDE).within(scene.bounds)
         squares.append(reader.features_of(square)[1])
     names = "mean", "std", "low", "high"
     found = run_pixels(predictor, names, np.hstack(squares), progress)

@@ -11,7 +11,14 @@ from ..fitting.permutation_test import PermutationTest
 from ..fitting.pool import ScaledPool, most_features, prepare
 from ..fitting.replicates import fit_ensemble
 from ..labels.pixels import read_labelled
-from ..parameters.settings import CHOOSING, MAX_CATEGORIES, RANKING, Settings, recorded_fit
+from ..parameters import recorded
+from ..parameters.settings import (
+    CHOOSING,
+    FOR_MAPPING,
+    MAX_CATEGORIES,
+    RANKING,
+    Settings,
+)
 from ..raster.inputs import Inputs, as_inputs
 from ..raster.scene import Scene
 from ..raster.spec import RasterLike, Shapes
@@ -59,7 +66,7 @@ def choose_categories(
         table = Table.of_rows((*evidence[0]._fields, "recommended"), rows)
         if report := job.staging.targets.get("REPORT"):
             used = [*inputs.described(), ("MAX_CATEGORIES", str(max_categories))]
-            used += recorded_fit(settings, "CATEGORIES")
+            used += recorded(settings, "categories", *FOR_MAPPING)
             page = categories_page(scene.sources[0].name, evidence, choice, used, title)
             job.staging.write_text(report, page)
         job.progress.advance(1)
@@ -85,7 +92,7 @@ def rank_sources(
     with running(runtime, outputs or {}, others=["REPORT"]) as job:
         scene = job.open_scene(inputs)
         image, *added = scene.sources
-        labels = None if reference is None else job.open_labels(reference, scene)
+        labels = None if reference is None else job.open_labels(scene, reference)
         features = max(most_features([image, one], settings.components) for one in added)
         reading, labelling, alone, *steps = job.progress.split(1, 0.5, 2, *[5] * len(added))
         pool = _pool(job, scene, settings, features, reading)
@@ -107,7 +114,7 @@ def rank_sources(
             rows = [{"rank": rank, **row} for rank, row in enumerate(rows, 1)]
         job.progress.info(*ranking_findings(rows))
         if report := job.staging.targets.get("REPORT"):
-            used = [*inputs.described(), *recorded_fit(settings)]
+            used = [*inputs.described(), *recorded(settings, *FOR_MAPPING)]
             used += labels.described("REFERENCE", "REFERENCE_RASTER") if labels else []
             job.staging.write_text(report, sources_page(image.name, rows, used, title))
         job.progress.advance(1)

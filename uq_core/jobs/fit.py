@@ -11,7 +11,6 @@ from ..fitting.change import detect_change
 from ..fitting.mixtures import fit_model, stages
 from ..fitting.regression import learn_quantity
 from ..fitting.supervised import Trained, learn
-from ..labels.layers import joined_labels
 from ..mapping.outputs import CHANGE, CLASSIFICATION, REGRESSION, names, output_settings
 from ..model.model import Model
 from ..parameters.settings import CHANGE_REPLICATES, CONTEXT, INTERVAL, UNIT, Learning, Settings
@@ -72,8 +71,7 @@ def supervised_classify(
     offered = names(CHANGE if inputs.second_date else CLASSIFICATION)
     with running(runtime, outputs, offered, FILES) as job:
         scene = job.open_scene(inputs)
-        layers = [job.open_labels(one, scene.uncropped()) for one in (training, *more)]
-        labels = joined_labels(layers)
+        labels = job.open_labels(scene.uncropped(), training, *more)
         fitting, mapping = job.progress.split(3, 0.2 + scene.bounds.area / 2e6)
         trained = learn(scene, labels, learning, fitting)
         described = (*inputs.described(), *labels.described("TRAINING", "TRAINING_RASTER"))
@@ -102,7 +100,7 @@ def regress(
     with running(runtime, outputs, names(REGRESSION), FILES) as job:
         asked = output_settings(job.staging.targets, interval=interval, above_value=above_value)
         scene = job.open_scene(inputs)
-        labels = job.open_labels(training, scene.uncropped(), continuous=True)
+        labels = job.open_labels(scene.uncropped(), training, continuous=True)
         fitting, mapping = job.progress.split(3, 0.2 + scene.bounds.area / 1e6)
         trained = learn_quantity(scene, labels, learning, chosen, unit, asked, fitting)
         described = (*inputs.described(), *labels.described("TRAINING", "TARGET"))

@@ -203,7 +203,7 @@ def name_classes(
             fill_with_sensors(fused, results)
         sources: Scene = fused if len(results) > 1 else scene
         reading, checking, naming, mapping = job.progress.split(1, 1, 3, 16)
-        models, labels = [one.model for one in results], job.open_labels(reference, sources)
+        models, labels = [one.model for one in results], job.open_labels(sources, reference)
         known = read_reference(models, sources, labels, reading)
         known = checked_reference(known, labels, maps, checking)
         known = known.checked_against_ground(sources, checking)

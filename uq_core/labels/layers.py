@@ -233,15 +233,12 @@ class Labels:
 
 
 def open_labels(
-    labels: Shapes | Raster,
-    scene: Scene,
-    continuous: bool = False,
-    progress: Progress | None = None,
+    sources: Sequence[Shapes | Raster], scene: Scene, continuous: bool, progress: Progress
 ) -> Labels:
-    if isinstance(labels, Shapes):
-        return Labels([FeatureLabels(labels, scene, continuous)])
-    return Labels([RasterLabels(labels, scene, continuous, progress or Progress())])
-
-
-def joined_labels(labels: Sequence[Labels]) -> Labels:
-    return Labels([layer for one in labels for layer in one.layers])
+    layers = [
+        FeatureLabels(one, scene, continuous)
+        if isinstance(one, Shapes)
+        else RasterLabels(one, scene, continuous, progress)
+        for one in sources
+    ]
+    return Labels(layers)

@@ -55,7 +55,7 @@ class StoredBand:
 
     def _block(self, window: Window) -> Block:
         with self._cache.reading(window):
-            [image] = self.file.read([self.band], window, self.file.alpha_bands)
+            image = self.file.image(self.band, window)
         valid = self._is_valid(image)
         return Block(window, valid, self._decoded(image.ravel() if valid.all() else image[valid]))
 

@@ -87,9 +87,10 @@ def check_fields(settings: object) -> None:
         object.__setattr__(settings, name, parameter.checked(getattr(settings, name)))
 
 
-def recorded(settings: Any) -> tuple[tuple[str, str], ...]:
-    """A settings dataclass as (parameter, value), to repeat the run."""
-    texts = {one.name: _as_text(one.default) for one in parameters_of(settings).values()}
+def recorded(settings: Any, *unused: str) -> tuple[tuple[str, str], ...]:
+    """A settings dataclass as (parameter, value), to repeat the run; less the `unused` fields."""
+    used = [one for name, one in parameters_of(settings).items() if name not in unused]
+    texts = {one.name: _as_text(one.default) for one in used}
     return tuple((name, text) for name, text in texts.items() if text)
 
 

@@ -9,7 +9,7 @@ from numbers import Integral, Real
 import numpy as np
 
 from ..errors import as_tuple, require
-from . import Choice, Parameter, check_fields, declare, like, recorded
+from . import Choice, Parameter, check_fields, declare, like
 
 MOST_CATEGORIES = 64
 MOST_REPLICATES = 10_000
@@ -207,12 +207,6 @@ def _require_effect(settings: object, name: str, chooser: str, choice: Choice) -
 
 #: The fields of `Settings` that play no part in a job that fits mixtures but maps nothing.
 FOR_MAPPING = ("neighbours", "exact")
-
-
-def recorded_fit(settings: Settings, *also_unused: str) -> list[tuple[str, str]]:
-    """As `recorded`, for a job that fits mixtures but maps nothing."""
-    unused = (*map(str.upper, FOR_MAPPING), *also_unused)
-    return [(name, value) for name, value in recorded(settings) if name not in unused]
 
 
 # Jobs that fit many ensembles take fewer replicates of each.

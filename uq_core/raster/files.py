@@ -179,6 +179,10 @@ class RasterFile:
             np.copyto(values, np.nan, where=hidden)
         return values
 
+    def image(self, band: int, window: Window) -> Array:
+        """(height, width) one band's stored values, as `read` gives them."""
+        return self.read([band], window, self.alpha_bands)[0]
+
     def overview(self, band: int, side: int) -> Array:
         """The whole band by nearest neighbour, at most this wide and high."""
         height, width = (min(side, one) for one in self.grid.bounds.shape)

@@ -13,7 +13,7 @@ from .grid import Grid, needs_reprojection, transformation
 from .resampling import resampled
 from .windows import Window
 
-#: Reads (bands, height, width) from a window that lies inside the raster's own grid.
+#: Reads the values of a window that lies inside the raster's own grid.
 Reader = Callable[[Window], Array]
 
 _ALIGNED_WITHIN = 1e-3  # of a pixel
@@ -152,3 +152,9 @@ class Placement:
         rows, columns = inside.slices_in(window)
         values[:, rows, columns] = found
         return values
+
+
+def by_nearest(read: Reader, native: Grid, target: Grid, label: str) -> Reader:
+    """Turns a reader of one grid's (height, width) values into one of another grid's."""
+    placement = Placement(native, target, label, categorical=True)
+    return lambda window: placement.read(lambda own: read(own)[None], 1, window)[0]

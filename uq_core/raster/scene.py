@@ -22,7 +22,7 @@ from .files import CacheLimit, RasterFile
 from .fill.find import Purpose, find_fill
 from .grid import Grid
 from .inputs import MOST_BANDS, Inputs, Source, is_cut_out
-from .placement import Placement
+from .placement import Placement, by_nearest
 from .quality import QualityMask, quality_bands
 from .shapes import PlacedShapes, rectangle
 from .sources import Part, SourceReader, bands_of, describe
@@ -60,7 +60,7 @@ class Scene(ExitStack):
         self.fill_notes: list[str] = []
         self._files: dict[RasterLike, RasterFile] = {}
         self._spool, self._is_cropped = self.enter_context(closing(Spool())), False
-        self._cache = CacheLimit(self._files.values())
+        self.cache = CacheLimit(self._files.values())
 
     def open(self, raster: RasterLike) -> RasterFile:
         raster = as_raster(raster)
@@ -130,7 +130,7 @@ class Scene(ExitStack):
         return working_windows(self.bounds, bands, self.readers[0].parts[0].file.is_tall())
 
     def read(self, window: Window) -> Block:
-        with self._cache.reading(window):
+        with self.cache.reading(window):
             wanted = self._wanted(self.masks, window)
             if not wanted.any():
                 nothing = np.empty((sum(len(source.bands) for source in self.sources), 0))
@@ -138,9 +138,6 @@ class Scene(ExitStack):
             sources = [reader.read(window) for reader in self.readers]
             sensors = [(count, self._wanted(masks, window)) for count, masks in self.sensors]
         return Block.of(window, wanted, sources, [one.needed for one in self.sources], sensors)
-
-    def release_cache(self) -> None:
-        self._cache.release()
 
     def _wanted(self, masks: Sequence[Mask], window: Window) -> Array:
         """The masks speak only of what lies within the bounds."""
@@ -189,9 +186,7 @@ class Scene(ExitStack):
     def categorical(self, raster: RasterLike, band: int = 1) -> Mask:
         """A reader of one band's stored values on this grid, by nearest neighbour."""
         file = self.open(raster)
-        placement = Placement(file.grid, self.grid, file.label, categorical=True)
-        read = partial(file.read, [band], alpha=file.alpha_bands)
-        return lambda window: placement.read(read, 1, window)[0]
+        return by_nearest(partial(file.image, band), file.grid, self.grid, file.label)
 
 
 def open_scene(inputs: Inputs, progress: Progress, arrange: Arrange | None = None) -> Scene:
@@ -216,7 +211,7 @@ def open_scene(inputs: Inputs, progress: Progress, arrange: Arrange | None = Non
         scene.settle_gaps([Gaps.LEAVE_OUT if later else Gaps(inputs.gaps)] * len(given), progress)
         for quality in qualities:
             quality.uncounted, quality.progress = set(scene.windows()), progress
-        scene.release_cache()
+        scene.cache.release()
     except BaseException:
         scene.close()
         raise

@@ -51,6 +51,9 @@ class PlacedShapes:
         corners = np.reshape(envelopes, (-1, 4))[:, [[0, 2], [0, 3], [1, 2], [1, 3]]]
         pixels = grid.to_pixel(corners.reshape(-1, 2)).reshape(corners.shape)
         self._low, self._high = pixels.min(axis=1), pixels.max(axis=1)
+        edges = np.hstack([np.floor(self._low - _HAIR), np.ceil(self._high + _HAIR)])
+        #: (4, n) the left, top, right and bottom edges of the pixels that each may cover.
+        self.boxes = np.ascontiguousarray(np.nan_to_num(edges, nan=-1).clip(-1, 2**30).T, np.int64)
         #: The pixels whose centres the shapes may hold.
         self.bounds = Window.around(np.round(pixels.reshape(-1, 2))).within(grid.bounds)
         #: (n, 2) columns and rows of their boxes' middles, with fractions; NaN with no geometry.
@@ -59,12 +62,6 @@ class PlacedShapes:
         self.widths = (self._high - self._low).max(axis=1)
         #: 0 if there are points, 1 if lines and 2 if polygons.
         self.dimensions = {one.GetDimension() for one in self._geometries if one is not None}
-
-    @property
-    def boxes(self) -> Array:
-        """(4, n) the left, top, right and bottom edges of the pixels that each may cover."""
-        edges = np.hstack([np.floor(self._low - _HAIR), np.ceil(self._high + _HAIR)])
-        return np.ascontiguousarray(np.nan_to_num(edges, nan=-1).clip(-1, 2**30).T, np.int64)
 
     def sizes(self) -> tuple[Array, Array]:
         """(n,) their areas in pixels, and those of their parts within the grid."""
@@ -81,12 +78,13 @@ class PlacedShapes:
 
     def near(self, window: Window) -> Array:
         """The numbers of the shapes whose boxes touch the window."""
-        low = np.array([window.column, window.row])
-        high = low + np.array([window.width, window.height])
-        return np.flatnonzero(((self._high >= low - 1) & (self._low <= high + 1)).all(axis=1))
+        left, top, right, bottom = self.boxes
+        is_across = (right > window.column) & (left < window.column + window.width)
+        is_down = (bottom > window.row) & (top < window.row + window.height)
+        return np.flatnonzero(is_across & is_down)
 
     def around(self, indices: Array) -> Window:
-        return Window.around(np.concatenate([self._low[indices], self._high[indices]]), margin=1)
+        return Window.around(self.boxes[:, indices].T.reshape(-1, 2))
 
     def covered(self, window: Window) -> Array:
         """(height, width): whether any shape covers a pixel."""

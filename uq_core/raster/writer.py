@@ -8,7 +8,6 @@ import struct
 from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
-from typing import Any
 
 from osgeo import gdal
 
@@ -50,7 +49,7 @@ def category_names(codes: Sequence[int], names: Sequence[str]) -> str:
 
 
 class RasterWriter:
-    """Takes whole tiles, row by row. Use it in a `with` block, and call `finish` at the end."""
+    """Takes whole tiles, row by row. Call `finish` at the end, and `close` in any case."""
 
     def __init__(
         self, path: Path, label: str, grid: Grid, bands: Sequence[str], encoding: Encoding
@@ -66,10 +65,7 @@ class RasterWriter:
         ]
         attempt(self._problem, lambda: self._create(bands, encoding), opening=True)
 
-    def __enter__(self) -> RasterWriter:
-        return self
-
-    def __exit__(self, *_error: Any) -> None:
+    def close(self) -> None:
         gdal.PushErrorHandler("CPLQuietErrorHandler")
         self._dataset = None
         gdal.PopErrorHandler()
@@ -80,11 +76,11 @@ class RasterWriter:
         attempt(self._problem, lambda: self._write(window, image))
 
     def finish(self, metadata: Mapping[str, str] | None = None) -> None:
-        def close() -> None:
+        def flush() -> None:
             self._dataset.FlushCache()
             self._dataset = None
 
-        attempt(self._problem, close)
+        attempt(self._problem, flush)
         store_metadata(self._path, metadata or {}, self._problem)
 
     def _create(self, bands: Sequence[str], encoding: Encoding) -> gdal.Dataset:

@@ -18,7 +18,7 @@ from ..mapping.runner import ModelSource
 from ..raster.grid import Grid
 from ..raster.inputs import MOST_BANDS, is_cut_out
 from ..raster.opening import split_path
-from ..raster.placement import Placement
+from ..raster.placement import by_nearest
 from ..raster.scene import Mask, Scene
 from ..raster.sources import Part, SourceReader
 from ..raster.spec import Raster, RasterLike, as_raster, as_rasters
@@ -256,7 +256,5 @@ def _is_mapped(read: Mask, window: Window) -> Array:
 
 
 def _placed(mask: Mask, native: Grid, target: Grid, label: str) -> Mask:
-    placement = Placement(native, target, label, categorical=True)
-    return lambda window: (
-        placement.read(lambda own: mask(own)[None].astype(float), 1, window)[0] == 1
-    )
+    read = by_nearest(lambda window: mask(window).astype(np.float32), native, target, label)
+    return lambda window: read(window) == 1

@@ -23,7 +23,7 @@ from ..model.subject import Legend, Subject
 from ..raster.files import RasterFile
 from ..raster.geodesy import PixelAreas
 from ..raster.grid import Grid
-from ..raster.placement import Placement
+from ..raster.placement import by_nearest
 from ..raster.spec import RasterLike, as_raster
 from ..raster.windows import Block, Window
 from ..runtime.progress import Progress
@@ -34,7 +34,7 @@ from .tiled_source import TiledSource
 from .workspace import Job
 
 Value = TypeVar("Value")
-Strata = tuple[Block, Array, Array]
+StratumBlock = tuple[Block, Array, Array]
 
 # Another machine may round probabilities this close the other way.
 _TIE = 0.02
@@ -87,7 +87,7 @@ class Map:
             self._census = Census(totals["pixels"], totals["area"])
         return self._census
 
-    def strata(self, progress: Progress, by_doubt: bool = False) -> Iterator[Strata]:
+    def strata(self, progress: Progress, by_doubt: bool = False) -> Iterator[StratumBlock]:
         """Each window, with its valid pixels' classes or ranges, and their levels of doubt or 0."""
         for block, _, found, _ in self.answers(progress):
             yield block, self.subject.strata(found[self.subject.answer]), np.zeros(1, int)
@@ -117,14 +117,8 @@ class Map:
             self.stored and not self.subject.continuous,
             f"“{self.label}” is no class map. Give the map itself, such as a run's CATEGORY.",
         )
-        image = cast(StoredBand, self.stored).image
-        placement = Placement(self.grid, grid, self.label, categorical=True)
-
-        def read(window: Window) -> Array:
-            [places] = placement.read(lambda own: image(own)[None], 1, window)
-            return np.where(np.isnan(places), -1, places).astype(np.intp)
-
-        return read
+        read = by_nearest(cast(StoredBand, self.stored).image, self.grid, grid, self.label)
+        return lambda window: np.nan_to_num(read(window), nan=-1).astype(np.intp)
 
 
 class ModelMap(Map):
@@ -170,7 +164,7 @@ class ModelMap(Map):
         )
         return self.tiled.source_of(self.result.tiles[0])
 
-    def strata(self, progress: Progress, by_doubt: bool = False) -> Iterator[Strata]:
+    def strata(self, progress: Progress, by_doubt: bool = False) -> Iterator[StratumBlock]:
         if not by_doubt:
             yield from super().strata(progress)
             return

@@ -26,7 +26,7 @@ from ..labels.pixels import LabelledPixels
 from ..model.model import Model
 from ..raster.files import RasterFile
 from ..raster.grid import Grid, transformation
-from ..raster.placement import Placement
+from ..raster.placement import by_nearest
 from ..raster.sampling import hashed
 from ..raster.spec import Raster
 from ..raster.windows import miniature
@@ -138,9 +138,8 @@ def _shares_pixels(one: Grid, other: Grid) -> bool:
 
 
 def _picture(file: RasterFile, band: int, grid: Grid) -> Array:
-    placement = Placement(replace(file.grid, crs=grid.crs), grid, file.label, categorical=True)
-    read = partial(placement.read, partial(file.read, [band]), 1)
-    return miniature(read, grid.bounds, _AS_FOR_BANDS)[0]
+    read = by_nearest(partial(file.image, band), replace(file.grid, crs=grid.crs), grid, file.label)
+    return miniature(read, grid.bounds, _AS_FOR_BANDS)
 
 
 def _boundaries(picture: Array) -> Array:

@@ -46,11 +46,11 @@ class Job:
         return ResultSource(scene)
 
     def open_labels(
-        self, source: Shapes | RasterLike, scene: Scene, continuous: bool = False
+        self, scene: Scene, *layers: Shapes | RasterLike, continuous: bool = False
     ) -> Labels:
-        source = source if isinstance(source, Shapes) else as_raster(source)
-        labels = open_labels(source, scene, continuous, self.progress)
-        self.staging.protect([source.path, *scene.file_paths])
+        sources = [one if isinstance(one, Shapes) else as_raster(one) for one in layers]
+        labels = open_labels(sources, scene, continuous, self.progress)
+        self.staging.protect([*(one.path for one in sources), *scene.file_paths])
         return labels
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -134,7 +134,7 @@ class ResultWriter(ExitStack):
                 writer = RasterWriter(
                     staging.draft(target), target.name, scene.grid, bands, style.encoding
                 )
-                self._writers.append((output, opened.enter_context(writer)))
+                self._writers.append((output, opened.enter_context(closing(writer))))
             self.push(opened.pop_all())
 
     def add(self, mapped: Mapped, area: Array) -> None:
@@ -206,7 +206,8 @@ def _map_of(output: Output) -> str:
 def write_plain(job: Job, grid: Grid, style: Style, bands: Sequence[str], parts: Parts) -> str:
     """OUTPUT as a raster with no model, such as a map with only its names. Gives its style."""
     staging, target = job.staging, job.staging.targets["OUTPUT"]
-    with RasterWriter(staging.draft(target), target.name, grid, bands, style.encoding) as writer:
+    writer = RasterWriter(staging.draft(target), target.name, grid, bands, style.encoding)
+    with closing(writer):
         for window, values in parts:
             writer.write(window, values)
         writer.finish()
