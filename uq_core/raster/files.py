@@ -54,6 +54,7 @@ class RasterFile:
         self.raster, self.label, self._spool = raster, raster.label, spool
         self.dataset = open_dataset(raster)
         self.count = int(self.dataset.RasterCount)
+        self.is_virtual = self.dataset.GetDriver().ShortName == "VRT"
         self._bands: dict[int, Band] = {}
         problem = f"“{self.label}” cannot be opened as a raster."
         try:
@@ -86,8 +87,7 @@ class RasterFile:
     def is_tall(self) -> bool:
         """Whether tall windows decode fewer blocks twice. A VRT hides its sources' blocks."""
         width, height = self.dataset.GetRasterBand(1).GetBlockSize()
-        is_virtual = self.dataset.GetDriver().ShortName == "VRT"
-        return bool(is_virtual or (height > TILE and width < self.grid.width))
+        return bool(self.is_virtual or (height > TILE and width < self.grid.width))
 
     def require_bands(self, bands: Sequence[int]) -> None:
         for band in bands:
@@ -139,14 +139,14 @@ class RasterFile:
 
     @lazy
     def _slow_blocks(self) -> tuple[int, ...]:
-        """Their width and height in JPEG 2000, also behind a VRT or a Sentinel-2 product."""
+        """The width and height of its JPEG 2000 blocks, also behind a VRT; else empty."""
         if not any(path.lower().endswith(".jp2") for path in self.paths()):
             return ()
         block = self.dataset.GetRasterBand(1).GetBlockSize()
         return tuple(block) if min(block) >= TILE else (_JPEG_2000_TILE,) * 2
 
     def _decode(self, bands: Sequence[int], window: Window) -> Array:
-        """In the bands' own type, if they have one: numpy converts it sooner than GDAL."""
+        """Reads bands in their own type, if they share one: numpy converts faster than GDAL."""
         name, dtype, *_ = self.band(bands[0])
         if name not in _READ_AS or any(self.band(band).type != name for band in bands[1:]):
             name, dtype = "Float64", np.dtype(float)
@@ -227,14 +227,15 @@ class RasterFile:
 
 
 class CacheLimit:
-    """GDAL would keep blocks up to 5% of the machine's memory, and that setting is global.
+    """Bounds some files' share of GDAL's cache, whose own limit is global and 5% of memory.
 
-    So those of these files are dropped between rows of windows, which share the strips of a striped
+    Their blocks are dropped between rows of windows, which share the strips of a striped
     file, and within a row once it takes much more than its first window did.
     """
 
     def __init__(self, files: Collection[RasterFile]) -> None:
-        self._files, self._row, self._limit, self._base = files, 0, 0, gdal.GetCacheUsed()
+        self._files, self._row, self._limit = files, 0, 0
+        self._base = self._when_opened = gdal.GetCacheUsed()
 
     @contextmanager
     def reading(self, window: Window) -> Iterator[None]:
@@ -250,6 +251,12 @@ class CacheLimit:
     def release(self) -> None:
         for file in self._files:
             file.dataset.FlushCache()
+        if gdal.GetCacheUsed() > self._when_opened + _CACHE_BYTES:
+            # A VRT passes a flush on to only some of its sources' bands. Closing it drops them all.
+            for file in (one for one in self._files if one.is_virtual):
+                file.close()
+                file.dataset = open_dataset(file.raster)
+            self._when_opened = gdal.GetCacheUsed()
         self._limit, self._base = 0, gdal.GetCacheUsed()
 
 

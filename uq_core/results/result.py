@@ -120,7 +120,7 @@ class Result:
 
     @property
     def label_hashes(self) -> Array | None:
-        """Those of a result in format 2. They never enter its model, so nothing passes them on."""
+        """Format 2's hashes of its labels. They stay out of the model, so none is passed on."""
         if self.model.label_sets:
             hashes = json.loads(self._model_text())["content"].get("label_marks")
             with suppress(PixelUQError, TypeError, ValueError, LookupError):
@@ -135,7 +135,7 @@ class Result:
         return offered[self.locator.output]
 
     def current_legend(self, raster: Raster) -> Legend:
-        """With the names and colours that are set on `raster`, its layer, if it is a class map."""
+        """The legend, with the names and colours that a class map's layer, `raster`, has now."""
         legend = self.model.legend
         if not self.output.is_class_map:
             return legend
@@ -155,7 +155,7 @@ class Result:
 
 
 class Mosaic(Result):
-    """Its model and output are those of its first tile. Where tiles overlap, the last one shows."""
+    """A VRT of tiles, with the first one's model and output. Where they overlap, the last shows."""
 
     def __init__(self, raster: Raster, grid: Grid, tiles: list[Tile]) -> None:
         first = tiles[0].result
@@ -219,7 +219,7 @@ def write_mosaic(path: str, tiles: Sequence[Raster]) -> None:
 
 def _results_in(file: RasterFile, depth: int = 0) -> Iterator[Result]:
     """The files of a VRT in the order in which they are drawn. NotAResult if one is none."""
-    if file.dataset.GetDriver().ShortName != "VRT" or depth > _MOST_NESTED:
+    if not file.is_virtual or depth > _MOST_NESTED:
         return
     if _COMPUTED.search("".join(file.dataset.GetMetadata("xml:VRT") or ())):
         raise NotAResult(f"“{file.label}” is not a PixelUQ result: it computes its values.")
@@ -237,7 +237,7 @@ def _results_in(file: RasterFile, depth: int = 0) -> Iterator[Result]:
 
 
 def _place_of(tile: Grid, grid: Grid) -> Window | None:
-    """None unless its pixels are the grid's."""
+    """Where a tile lies on a grid; None unless its pixels are the grid's."""
     if not (tile.affine and grid.affine) or needs_reprojection(tile.crs, grid.crs):
         return None
     corners = tile.bounds.lattice(2)
@@ -248,7 +248,7 @@ def _place_of(tile: Grid, grid: Grid) -> Window | None:
 
 
 def _identity(model: Model) -> str:
-    """The same for a fit and for every scene that it was applied to."""
+    """A hash that is equal for a fit and for every scene that it was applied to."""
     fit = model.predictor.ensemble, model.predictor.classes, model.subject
     return MODEL_FORMAT.digest_of(fit)
 

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from osgeo import gdal
 from support import ROOT, files
 from support.scenes import town_arrays
 
@@ -80,3 +81,18 @@ def test_a_small_extent_of_a_remote_raster_fetches_little_more(tmp_path, monkeyp
     assert outcome["VALID_PIXELS"] == 60 * 60
     tile = 4 * 128**2
     assert tile <= fetched < 3 * tile
+
+
+@pytest.mark.parametrize("make_vrt", [gdal.Translate, gdal.Warp])
+def test_blocks_read_through_a_vrt_leave_the_cache_as_a_file_s_do(make_vrt, tmp_path, monkeypatch):
+    monkeypatch.setattr("uq_core.raster.files._CACHE_BYTES", 2**18)
+    stored = np.random.default_rng(0).integers(1, 3000, (4, 3072, 256), np.uint16)
+    path = str(tmp_path / "a.vrt")
+    make_vrt(path, files.write(tmp_path / "a.tif", stored), format="VRT").FlushCache()
+    before, held = gdal.GetCacheUsed(), []
+    with open_scene(Inputs(path), Progress()) as scene:
+        for window in scene.bounds.tiles(256, 256):
+            values = scene.read(window).values.reshape(4, *window.shape)
+            np.testing.assert_array_equal(values, stored[:, window.row : window.row + 256])
+            held.append(gdal.GetCacheUsed() - before)
+    assert max(held) < stored.nbytes / 3
