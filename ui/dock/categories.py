@@ -18,7 +18,7 @@ from qgis.utils import iface
 
 from ...uq_core.analysis.class_profiles import PLACES, SURROUNDINGS, ClassProfile, ClassProfiles
 from ...uq_core.analysis.series import lines_of
-from ...uq_core.errors import PixelUQError
+from ...uq_core.errors import PixelUQError, require
 from ...uq_core.model.palette import colours_for, conventional_colours
 from ...uq_core.model.styles import to_qml
 from ...uq_core.model.subject import Legend
@@ -83,7 +83,7 @@ class Card(QWidget):
         self._go_to(self._places[number])
 
     def resizeEvent(self, _event: Any) -> None:
-        """As many chips as leave the profile its room."""
+        """Shows as many chips as leave room for the profile."""
         of_profile = _PROFILE_CHIPS * (2 if self.profile.is_crowded else 1)
         room = max(_FEWEST_CHIPS, self.width() // (self.chips[0].width() + 4) - of_profile)
         for number, chip in enumerate(self.chips):
@@ -113,8 +113,9 @@ class CategoriesTab(Tab):
     def refresh(self) -> None:
         try:
             run = self.current.run
-            if (legend := run.legend()) is None or "CATEGORY" not in run.layers:
-                raise PixelUQError("This run has no map of categories in the project.")
+            if (legend := run.legend()) is None:
+                raise PixelUQError("This run maps a quantity, which has no categories to name.")
+            require("CATEGORY" in run.layers, "This run has no map of categories in the project.")
         except PixelUQError:
             self.leave()
             self._set_count(0)
@@ -160,7 +161,7 @@ class CategoriesTab(Tab):
         self._footer.setVisible(count > 0)
 
     def _show_profiles(self, profiles: ClassProfiles | None) -> None:
-        """None clears them."""
+        """Fills the cards' profiles and pictures. None clears them."""
         each = list(profiles.by_code.values()) if profiles else []
         if profiles is not self.profiles:
             self.profiles, self._pictured = profiles, ""
@@ -201,7 +202,7 @@ class CategoriesTab(Tab):
                 self.select(self._legend.codes.index(layer.dataProvider().sample(spot, 1)[0]))
 
     def select(self, index: int) -> None:
-        """After the last name comes Apply."""
+        """Gives the focus to a card's name or, past the last card, to Apply."""
         if index == len(self.cards):
             self.apply.setFocus()
             return

@@ -14,11 +14,12 @@ from ..model.model import Model
 from ..model.subject import Legend, Quantity, Subject
 from ..parameters.using import CONFIDENT
 from ..raster.windows import Block, Window
+from ..stats.measures import Measures
 from ..stats.novelty import NOVEL
 from ..stats.predictive import Predictive
 from ..tables import Table
 from ..wording import rounded, short_number
-from .runner import Measures, MeasureSource
+from .runner import MeasureSource
 
 #: From this standard deviation up, the members disagree.
 UNSTABLE = 0.15
@@ -95,16 +96,18 @@ class ClassPixel(Pixel):
 
     def _state(self) -> str:
         members, name = self.model.members, self.name()
-        confidence = f"{self.measures['confidence']:.0%}"
+        share = self.measures["confidence"]
+        # Rounding must not make a pixel read as confident.
+        confidence = f"{share if share >= CONFIDENT else min(share, CONFIDENT - 0.01):.0%}"
         if self.measures.get("novelty", 0) > NOVEL:
             return f"Unlike {self._fitted()}: “{name}” is only the nearest {self.legend.noun}"
         if "std" not in self.measures:
-            case = "Sure" if self.measures["confidence"] >= CONFIDENT else "Mixed"
+            case = "Sure" if share >= CONFIDENT else "Mixed"
             return f"{case}: the imported probability of “{name}” is {confidence}"
         if self.measures["std"] >= UNSTABLE:
             low, high = np.quantile(self.draws[int(self.measures["category"])], [0.01, 0.99])
             return f"Unstable: the {members} disagree, giving “{name}” from {low:.0%} to {high:.0%}"
-        if self.measures["confidence"] < CONFIDENT:
+        if share < CONFIDENT:
             means = self.draws.mean(axis=1)
             means[int(self.measures["category"])] = -1
             return (
@@ -160,7 +163,7 @@ class QuantityPixel(Pixel):
         return f"Steady: {value} ({between})"
 
     def _is_wide(self, mean: float, std: float) -> bool:
-        """Beside the training values' own spread or, for an amount, beside its mean."""
+        """Whether the std is large beside the training values' spread, or an amount's mean."""
         quantity = self.quantity
         is_amount = quantity.low >= 0 or self.model.predictor.bounds.floor is not None
         scale = min(quantity.deviation, abs(mean)) if is_amount else quantity.deviation
@@ -180,7 +183,7 @@ def measures_of_a_pixel(model: Model) -> list[str]:
 
 
 def measured_pixel(model: Model, column: int, row: int, found: Measures, block: Block) -> Pixel:
-    """From at least `measures_of_a_pixel`, and a block of that one pixel."""
+    """A `Pixel`, from at least `measures_of_a_pixel` and a block of that one pixel."""
     own = {name: found[name][..., 0] for name in measures_of_a_pixel(model)}
     measures = {name: one.item() for name, one in own.items() if not one.ndim}
     values = tuple(block.values[:, 0].tolist())

@@ -11,11 +11,11 @@ from ..mapping.report_data import Preview
 from ..model.styles import VIRIDIS, Ramp, Style
 from ..model.subject import Legend, Quantity
 from ..stats.assessment.estimates import Estimate
-from ..wording import rounded, with_interval
+from ..wording import percent, rounded, with_interval
 from . import page
 from .figures.canvas import chart
 from .page import Html
-from .sheet import UNIT_NAMES, amounts, map_title, sheet
+from .sheet import UNIT_NAMES, map_title, sheet, written_areas
 
 _MOST_ZONES_SHOWN = 100
 _FIGURES = "Estimated", "95% interval", "Mapped"
@@ -51,7 +51,7 @@ def _figures(assessed: AssessedMap, district: District) -> Iterator[tuple[str, .
 
 
 def _narrowest(estimates: Sequence[Estimate]) -> float:
-    """Of their margins. It sets the digits of a whole column."""
+    """The smallest of the estimates' margins. It sets the digits of a whole column."""
     return min(((one.high - one.low) / 2 for one in estimates if one.high > one.low), default=0)
 
 
@@ -70,7 +70,7 @@ def _total_unit(own: str, of_area: str) -> tuple[str, float]:
 
 
 def findings(assessed: AssessedMap) -> Iterator[str]:
-    """For the log."""
+    """The main findings, as lines of the log."""
     if isinstance(subject := assessed.subject, Quantity):
         yield f"RMSE: {subject.written(assessed.errors[0])}. {_bias(assessed, subject)}"
     else:
@@ -82,11 +82,15 @@ def findings(assessed: AssessedMap) -> Iterator[str]:
 
 
 def main_figures(assessed: AssessedMap) -> list[tuple[str, ...]]:
-    """For the dock, in plain text: a heading, then each estimate's name, value and interval."""
-    if assessed.subject.continuous:
-        return [row[:3] for row in (("", *_FIGURES), *_rows(assessed, assessed.whole))]
+    """Plain text for the dock: a headline, column headings, and each estimate with its interval."""
+    if isinstance(subject := assessed.subject, Quantity):
+        headline = "Typical error: {} (bias {})".format(*map(subject.written, assessed.errors))
+        rows = [row[:3] for row in _rows(assessed, assessed.whole)]
+        return [(headline,), ("", *_FIGURES[:2]), *rows]
+    value, _, low, high = assessed.accuracy.overall
+    headline = f"Overall accuracy: {percent(value)} ({percent(low)}–{percent(high)})"
     rows = [(name, *own[:2]) for name, _, *own in _figures(assessed, assessed.whole)]
-    return [("Class", UNIT_NAMES[assessed.unit].title(), _FIGURES[1]), *rows]
+    return [(headline,), ("Class", UNIT_NAMES[assessed.unit].title(), _FIGURES[1]), *rows]
 
 
 def assessment_report(assessed: AssessedMap, preview: Preview, title: str) -> str:
@@ -146,7 +150,7 @@ def _by_zone(assessed: AssessedMap) -> Html:
 
 def _quantity_sections(assessed: AssessedMap, quantity: Quantity) -> Iterator[Html]:
     sample = assessed.sample
-    [area], unit = amounts([assessed.whole.area], assessed.unit), UNIT_NAMES[assessed.unit]
+    [area], unit = written_areas([assessed.whole.area], assessed.unit), UNIT_NAMES[assessed.unit]
     yield _estimates(assessed, f"Mean and total over {area} {unit}")
     error = f"± {quantity.written(assessed.errors[0])}"
     lead = page.lead(error, "is the typical error of a pixel (root mean square).")

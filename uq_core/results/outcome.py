@@ -25,7 +25,7 @@ class Outcome(Mapping[str, Any]):
     by_name: Mapping[str, Any]
     model: Model | None = None
     layers: Mapping[str, Layer] = field(default_factory=dict)
-    #: A heading and rows of plain text, as its report writes them, for a host to show.
+    #: The main findings as rows of plain text, for a host to show. The first is a headline.
     figures: Sequence[Sequence[str]] = ()
 
     # Arrays cannot be compared as a mapping's values are.

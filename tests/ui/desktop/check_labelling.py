@@ -378,7 +378,7 @@ def test_a_quantity_is_labelled_with_numbers_and_assessed(desktop, own_town):
         tab.label(str(tab.points.index % 7))
     tab.uses.buttons[0].click()
     desktop.wait_for(tab.uses.findings.isVisible)
-    for words in ("Typical error", ">Mean, in %<", ">Total, in ha at 100%<"):
+    for words in ("Typical error", " % (bias ", ">Mean, in %<", ">Total, in ha at 100%<"):
         assert words in tab.uses.findings.text()
 
 

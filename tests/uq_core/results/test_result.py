@@ -51,6 +51,7 @@ def test_the_draws_reproduce_every_stored_raster(town):
     [
         ("Settled: the replicates agree on “Category 1” (99%).", {}),
         ("Steadily mixed", {"confidence": 0.55, "std": 0.03}),
+        ("Steadily mixed: the replicates agree on only 89%", {"confidence": 0.897}),
         ("Unstable", {"confidence": 0.55, "std": 0.4}),
         ("Unlike the rest of the scene", {"novelty": 1}),
         (

@@ -10,7 +10,6 @@ from dataclasses import asdict, dataclass
 from qgis.core import QgsMapLayer
 
 from ....uq_core.report.page import join, tag
-from ....uq_core.wording import percent, short_number
 from ...toolbox.arguments import Values
 from ...toolbox.layer_tree import group_of, move_node
 from ...toolbox.recipes import Recipe
@@ -24,7 +23,7 @@ _PROPERTY = "pixeluq/findings"
 
 @dataclass(frozen=True)
 class Findings:
-    """Plain text only, as a project may come from a stranger.
+    """An assessment's figures, as plain text, since a project may come from a stranger.
 
     Attributes:
         rows: a heading, then a name, an estimate and an interval for each figure.
@@ -58,9 +57,9 @@ def assess(current: CurrentRun, tasks: Tasks, points: Points, parameters: Values
     def keep(results: Values) -> None:
         if (layer := project.mapLayer(map_id)) is None:
             return
-        rows = Recipe.of_layer(project.mapLayer(results["TABLE"])).figures
+        [headline], *rows = Recipe.of_layer(project.mapLayer(results["TABLE"])).figures
         tables = [results[name] for name in ("TABLE", "MATRIX") if name in results]
-        findings = Findings(_headline(results), rows, points.layer_id, labels, tables)
+        findings = Findings(headline, rows, points.layer_id, labels, tables)
         layer.setCustomProperty(_PROPERTY, json.dumps(asdict(findings)))
         Recipe.of_layer(layer).store(layer, ASSESSMENT=results["REPORT"])
         if (group := group_of(current.root, map_id)) is not None:
@@ -71,11 +70,3 @@ def assess(current: CurrentRun, tasks: Tasks, points: Points, parameters: Values
     earlier = Findings.of_layer(project.mapLayer(map_id))
     outdated = earlier.tables if earlier and earlier.points_id == points.layer_id else ()
     tasks.run("assess", parameters, keep, outdated)
-
-
-def _headline(results: Values) -> str:
-    if "RMSE" in results:
-        rmse, bias = short_number(results["RMSE"]), short_number(results["BIAS"])
-        return f"Typical error: {rmse} (bias {bias})"
-    value, low, high = (percent(results[f"OVERALL_ACCURACY{end}"]) for end in ("", "_LOW", "_HIGH"))
-    return f"Overall accuracy: {value} ({low}–{high})"
