@@ -45,7 +45,7 @@ def project_context() -> QgsProcessingContext:
 
 
 def set_source(layer: QgsMapLayer, source: str, provider: str = "") -> None:
-    """It keeps its style and its CRS."""
+    """Points a layer at another source. It keeps its style and its CRS."""
     crs, options = layer.crs(), QgsDataProvider.ProviderOptions()
     layer.setDataSource(source, layer.name(), provider or layer.providerType(), options)
     layer.setCrs(crs)
@@ -66,7 +66,7 @@ def mark_outdated(layer: QgsMapLayer) -> None:
 
 
 def open_imagery(image: Raster) -> QgsRasterLayer:
-    """In its usual colours, unless one of those bands is empty, as a cloudy date may be."""
+    """A layer in its usual colours, unless one of those bands is empty, as a cloudy date may be."""
     layer = QgsRasterLayer(image.path, image.label)
 
     def has_data(band: int) -> bool:

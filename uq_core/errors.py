@@ -72,7 +72,7 @@ def require_between(name: str, value: float, lowest: float, highest: float) -> N
 
 
 def require_type(name: str, value: object, types: Any, expected: str) -> None:
-    """For an argument of the Python API. The value is not repeated: it may hold a credential."""
+    """Checks an argument of the Python API. Its value is not shown, as it may be a credential."""
     require(isinstance(value, types), f"`{name}` must be {expected}, not {type(value).__name__}.")
 
 
@@ -102,7 +102,7 @@ def needing_sklearn(feature: str) -> AbstractContextManager[None]:
 
 
 def require_package(name: str, feature: str) -> None:
-    """Before the work, so that none is lost for want of it."""
+    """Refuses a feature whose package is missing, before any work is done."""
     with needing(name, feature):
         importlib.import_module(name)
 

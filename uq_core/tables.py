@@ -28,7 +28,7 @@ class Table:
 
     @classmethod
     def of(cls, columns: Mapping[str, Any]) -> Table:
-        """From (n,) arrays, where NaN and masked cells are empty. Objects stay as they are."""
+        """A table of (n,) arrays, in which NaN and masked cells are empty."""
         kinds, cells = {}, []
         for name, column in columns.items():
             values = (_rounded(column) if column.dtype.kind == "f" else column).tolist()
@@ -51,14 +51,14 @@ class Table:
         return [dict(zip(self.columns, row)) for row in self.rows]
 
     def to_csv(self) -> str:
-        """With a byte-order mark, without which Excel does not read UTF-8."""
+        """The text of a CSV file. Excel reads UTF-8 only after a byte-order mark."""
         text = io.StringIO()
         csv.writer(text).writerows(map(inert, row) for row in (self.columns, *self.rows))
         return "\ufeff" + text.getvalue()
 
 
 def _rounded(values: Any) -> Any:
-    """Without the noise of their last digits, and masked where they are no number."""
+    """The values without the noise of their last digits, masked where they are no number."""
     is_known = np.isfinite(values)
     values = np.where(is_known, values, 0).astype(float)
     scale = 10 ** (_DIGITS - 1 - np.floor(np.log10(np.abs(values) + 1e-99))).clip(0, 22)

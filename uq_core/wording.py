@@ -15,7 +15,7 @@ DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.]?(0\d|1[0-2])[-_.]?([0-3]\d)(?:T\
 
 
 def listed(names: Iterable[str], most: int = 6) -> str:
-    """The first few with commas between them, and how many more there are."""
+    """The first few names with commas between them, and how many more there are."""
     names = list(names)
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
@@ -42,7 +42,7 @@ def with_interval(value: float, low: float, high: float, margin: float = 0) -> t
 
 
 def rounded(values: Iterable[float], margin: float) -> list[str]:
-    """To the last digit that a margin of error supports: its first, or its second if under 3."""
+    """Writes values to the digit that a margin supports: its first, or its second if under 3."""
     values = list(values)
     if not 0 < margin < math.inf:
         return [short_number(value) if math.isfinite(value) else "–" for value in values]

@@ -23,7 +23,7 @@ _CHIP_PIXELS = 31
 
 
 class Dates(QWidget):
-    """It is hidden, and its key is free, unless a place on a map of two dates is on show."""
+    """A place's picture on each date. For any other map it is hidden, and its key is free."""
 
     def __init__(self, current: CurrentRun, offers_map: bool) -> None:
         super().__init__(visible=False)
@@ -53,14 +53,14 @@ class Dates(QWidget):
         self._mark_shown()
 
     def _date(self) -> int | None:
-        """The one that is the topmost raster in view, if either is."""
+        """Which date, 0 or 1, is the topmost raster in view; None if neither is."""
         checked = self._current.root.checkedLayers()
         top = next((one for one in self._current.rasters() if one in checked), None)
         dates = [self._current.layer_of(image) for image in self._images]
         return dates.index(top) if top in dates else None
 
     def _show_date(self, date: int | None) -> None:
-        """None brings back the map."""
+        """Shows a date's image on the canvas. None brings back the map."""
         if date is None:
             restore_hidden()
         else:

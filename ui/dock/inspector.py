@@ -66,7 +66,7 @@ class Inspector(QgsDockWidget):
         current.changed.connect(self.refresh)
 
     def _take_place(self) -> None:
-        """As a tab among the docks on its side: stacked, they would leave the violins no room."""
+        """Joins the other docks as a tab: stacked, they would leave the violins no room."""
         window, character = iface.mainWindow(), self.fontMetrics().averageCharWidth()
         self.widget().setMinimumWidth(_NARROWEST_CHARACTERS * character)
         iface.addTabifiedDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self, [], True)
@@ -156,7 +156,7 @@ class Inspector(QgsDockWidget):
 
 
 def _next_step(run: Run, tiles: int) -> str:
-    """In one line, to leave the violins their room."""
+    """What to do next with a run, in one line, to leave the violins their room."""
     if found := Findings.of_layer(run.layer):
         return found.headline
     if tiles > 1:

@@ -115,7 +115,7 @@ def _files(run: Run) -> dict[str, str]:
 
 
 def _loose_vectors(run: Run) -> list[QgsVectorLayer]:
-    """Its tables, what it was trained on and the points picked on it, if they have no home."""
+    """A run's tables, training labels and review points that are not yet saved for good."""
     own = {*_layers(run), *run.recipe.layers()}
     return [
         layer
@@ -127,7 +127,7 @@ def _loose_vectors(run: Run) -> list[QgsVectorLayer]:
 
 
 def _layers(run: Run) -> list[QgsMapLayer]:
-    """Its results, and all else that is temporary in its group."""
+    """A run's result layers, and all else that is temporary in its group."""
     grouped = [] if run.group is None else [node.layer() for node in run.group.findLayers()]
     own = map(run.layer.project().mapLayer, sorted(run.layer_ids))
     return list(dict.fromkeys([*own, *filter(is_scratch, filter(None, grouped))]))

@@ -127,7 +127,7 @@ class PixelTab(Tab):
             self.series_key.setText(self.series.show_pixel(pixel, profiles))
 
     def _offer(self, pixel: Pixel | None) -> None:
-        """Those parts that need a pixel."""
+        """Shows or hides the widgets that need a pixel."""
         lines = _VERDICT_LINES if pixel else 0
         self.message.setMinimumHeight(lines * self.message.fontMetrics().lineSpacing())
         self.plot.setVisible(bool(pixel))
@@ -144,7 +144,7 @@ class PixelTab(Tab):
         self._layer_ids = set()
 
     def _step(self, right: int, down: int) -> None:
-        """Only while a pixel is marked on the map: the dock may be behind another."""
+        """Moves the mark to a neighbour. There is none while the dock is behind another."""
         if self.marks.items:
             places = self.current.run.places
             if places.contains(place := places.beside(places.under(self._point), right, down)):

@@ -37,7 +37,7 @@ _TICK = 0.08
 
 
 def in_crs(point: QgsReferencedPointXY, crs: Any) -> QgsPointXY | None:
-    """None if it has no place there."""
+    """The point in another CRS, or None if it has no place there."""
     try:
         point = QgsCoordinateTransform(point.crs(), crs, QgsProject.instance()).transform(point)
     except QgsCsException:
@@ -127,14 +127,14 @@ class Chip(QAbstractButton):
     """A picture of a place, with ticks that point at its middle pixel."""
 
     def __init__(self, lines: float, tip: str, command: Callable[[], None]) -> None:
-        """Its side is so many lines of text."""
+        """`lines` is its side, in lines of text."""
         super().__init__(toolTip=tip, focusPolicy=Qt.FocusPolicy.NoFocus, clicked=lambda: command())
         self.setFixedSize(*[round(lines * self.fontMetrics().height())] * 2)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.show_picture(None)
 
     def show_picture(self, settings: QgsMapSettings | None) -> None:
-        """It is rendered in the background, once it is in view. None clears it."""
+        """Has a picture rendered in the background, once it is in view. None clears it."""
         self._wanted = settings
         self._job: Any = None
         if settings is None:

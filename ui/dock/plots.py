@@ -57,7 +57,7 @@ class Plot(QWidget):
             self.figure.canvas.draw()
 
     def show_pixel(self, pixel: Pixel, pinned: Pixel | None) -> None:
-        """Above a series, it takes no more room than it needs."""
+        """Plots a pixel. Above a series, the plot takes no more room than it needs."""
         from ...uq_core.report.figures.pixel import MOST_ROWS
 
         self._pixel, self._pinned, self._rows = pixel, pinned, min(len(pixel.draws), MOST_ROWS)
@@ -68,7 +68,7 @@ class Plot(QWidget):
         self.update()
 
     def exported(self, kind: str) -> bytes:
-        """For paper: dark on white, whatever the theme."""
+        """The figure as a file for paper: dark on white, whatever the theme."""
         from matplotlib.figure import Figure
 
         figure = Figure((5.5, max(3.2, 1 + 0.55 * self._rows)))
@@ -181,7 +181,7 @@ class Series(_BandPlot):
     has_axis = True
 
     def show_pixel(self, pixel: Pixel, profiles: ClassProfiles | None) -> str:
-        """Over the usual range of its category, if that is known. Gives the key to it."""
+        """Plots a pixel over its category's usual range, if known, and gives the plot's key."""
         seen, bridged = np.array(pixel.values), bridged_values(pixel.model, pixel.values)
         usual = np.full((3, len(seen)), np.nan)
         key = f"{np.isfinite(seen).sum()} of {len(seen)} bands seen."

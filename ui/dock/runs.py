@@ -71,7 +71,7 @@ class Run:
 
 
 def find_runs(project: QgsProject) -> list[Run]:
-    """In the order of the layer panel. Each file is read once, and again when it changes."""
+    """The runs, in the order of the layer panel. A file is read again only when it changes."""
     runs: dict[tuple[str, Any], dict[QgsRasterLayer, Result | str]] = {}
     root, known = project.layerTreeRoot(), dict(_read)
     _read.clear()
@@ -100,7 +100,7 @@ def _open(path: str, name: str) -> Result | str | None:
 
 
 class CurrentRun(QObject):
-    """The one chosen, else the active layer's, else the topmost. `update` follows each change."""
+    """The run on show: the chosen one, else the active layer's, else the topmost."""
 
     changed = pyqtSignal()
 
@@ -187,7 +187,7 @@ class CurrentRun(QObject):
         return others.union(*(run.layer_ids for run in self.runs))
 
     def rasters(self) -> list[QgsRasterLayer]:
-        """All of the project's, from the top down."""
+        """The project's raster layers, from the top down."""
         layers = self.root.layerOrder()
         return [one for one in layers if isinstance(one, QgsRasterLayer) and one.isValid()]
 
@@ -196,7 +196,7 @@ class CurrentRun(QObject):
         return [layer for layer in self.rasters() if layer.id() not in results]
 
     def layer_of(self, image: Raster) -> QgsRasterLayer:
-        """The project's, or else an unlisted one."""
+        """An image's layer in the project, or else one that is opened for the dock alone."""
         layers = [one for one in file_layers(self.imagery()) if to_raster(one).path == image.path]
         if layers:
             return min(layers, key=lambda layer: layer.id() != image.layer_id)
@@ -205,7 +205,7 @@ class CurrentRun(QObject):
         return self.unlisted[image.path]
 
     def add_imagery(self, image: Raster) -> QgsRasterLayer:
-        """Its layer, which is put beneath all others if the project has none."""
+        """An image's layer. If the project has none, one is added beneath all others."""
         if (layer := self.layer_of(image)).project() is None:
             self.root.addLayer(self.project.addMapLayer(self.unlisted.pop(image.path), False))
         return layer

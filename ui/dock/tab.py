@@ -18,7 +18,7 @@ from .widgets import Text, button, column, scrolling
 
 
 class Tab(QWidget):
-    """Only the tab in view is at work. It is refreshed whenever the project changes."""
+    """A tab of the dock. The one in view is refreshed whenever the project changes."""
 
     def __init__(self, current: CurrentRun, tasks: Tasks) -> None:
         super().__init__()
@@ -52,7 +52,7 @@ class Tab(QWidget):
         self._profiled = None
 
     def class_profiles(self) -> ClassProfiles | None:
-        """None while they are being read. Lost sources are sought again in any new place."""
+        """The run's profiles, or None while they load. Lost sources are sought in new places."""
         result, whereabouts = self.current.run.result, self.current.whereabouts()
         has_failed = self._profiles.done() and self._profiles.exception()
         if result is not self._profiled or (has_failed and whereabouts != self._looked_in):

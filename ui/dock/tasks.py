@@ -122,7 +122,7 @@ class Tasks(QObject):
     def run(
         self, name: str, parameters: Values, done: Done | None = None, outdating: Sequence[str] = ()
     ) -> None:
-        """As the toolbox would. `done` is called once its layers have loaded.
+        """Runs an algorithm as the toolbox would, and calls `done` once its layers have loaded.
 
         If it succeeds, the layers with the ids in `outdating` go, or are marked if they are saved.
         """

@@ -31,7 +31,7 @@ _OTHERS_MODIFIERS = _Held.ControlModifier | _Held.AltModifier | _Held.MetaModifi
 
 
 class Text(QLabel):
-    """It wraps, and never widens the dock."""
+    """A label that wraps, and never widens the dock."""
 
     def __init__(self, text: str = "", is_rich: bool = False) -> None:
         super().__init__(text)
@@ -42,7 +42,7 @@ class Text(QLabel):
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
 
     def show_text(self, text: str) -> None:
-        """Without a text it takes no room."""
+        """Sets the text, and hides the label if that is empty."""
         self.setText(text)
         self.setVisible(bool(text))
 
@@ -88,14 +88,14 @@ def tool_button(text: str, tip: str, command: Command, kind: Any = QToolButton) 
 
 
 def button(text: str, tip: str, command: Command) -> QPushButton:
-    """As wide as its place."""
+    """A push button that is as wide as its place in the layout."""
     made = tool_button(text, tip, command, QPushButton)
     made.setSizePolicy(*_NEVER_WIDENING)
     return made
 
 
 def menu_button(text: str, tip: str, commands: Mapping[str, Command]) -> QToolButton:
-    """One click does the first command; an arrow offers them all."""
+    """A button whose click does the first command, and whose arrow offers them all."""
     made = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.MenuButtonPopup)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.setMenu(QMenu(made))
@@ -133,7 +133,7 @@ def scrolling(body: QWidget) -> QScrollArea:
 
 
 def discard(widgets: list[Any], keeping: int = 0) -> None:
-    """Shortens the list. Not at once, as one of them may be sending a signal."""
+    """Removes all but the first widgets. They are deleted later, as one may be sending a signal."""
     while len(widgets) > keeping:
         (last := widgets.pop()).hide()
         last.deleteLater()

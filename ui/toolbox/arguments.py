@@ -28,7 +28,7 @@ from ...uq_core.errors import require
 from ...uq_core.labels.sample_fields import CATEGORY, POINT, REFERENCE
 from ...uq_core.parameters.lists import amounts, whole_numbers
 from .. import layers
-from .tables.places import Place
+from .tables.locations import Location
 
 #: The parameters or the results of an algorithm, by name.
 Values = dict[str, Any]
@@ -42,13 +42,13 @@ _READERS = {"enum": "Enum", "boolean": "Boolean"}
 
 
 class Arguments:
-    """A parameter that is blank, or that the algorithm does not have, counts as not given."""
+    """A run's values. A parameter that is blank, or that the algorithm lacks, is not given."""
 
     def __init__(self, algorithm: Any, values: Values, context: QgsProcessingContext) -> None:
         self.algorithm, self.context = algorithm, context
         self.values = {name: self._with_layers(name, value) for name, value in values.items()}
         #: Where the vector layers lie that were read.
-        self.vector_places: list[Place] = []
+        self.vector_locations: list[Location] = []
 
     def _with_layers(self, name: str, value: Any) -> Any:
         """QGIS 3.22 loads files by name, but not names such as NETCDF:"file":variable."""
@@ -63,7 +63,7 @@ class Arguments:
         return value
 
     def raw(self, name: str) -> Any:
-        """Without the side effects of QGIS's own readers, which make paths for blank outputs."""
+        """A value as it was given. QGIS's own readers would make paths for blank outputs."""
         value = self.values.get(name) if self.algorithm.parameterDefinition(name) else None
         if isinstance(value, QgsProcessingOutputLayerDefinition):
             value = value.sink
@@ -77,12 +77,12 @@ class Arguments:
         return self.raw(name) is not None
 
     def read(self, kind: str, name: str, *more: Any) -> Any:
-        """By QGIS's reader of that kind, such as `parameterAsInt`."""
+        """A value by QGIS's reader of that kind, such as `parameterAsInt`."""
         values = self.values if self.has(name) else {}
         return getattr(self.algorithm, f"parameterAs{kind}")(values, name, self.context, *more)
 
     def keywords(self, function: Callable[..., Any], **special: Any) -> Values:
-        """For a job or a record: each from the parameter that is its name in capitals.
+        """A job's or a record's arguments, each from the parameter with its name in capitals.
 
         `special` are those that come about otherwise. A blank parameter leaves the default.
         """
@@ -111,7 +111,7 @@ class Arguments:
         return found
 
     def value(self, name: str) -> Any:
-        """As the core takes it. Without one, its default or else nothing of its kind."""
+        """A parameter's value as the core takes it; if blank, its default or an empty one."""
         definition, raw = self.algorithm.parameterDefinition(name), self.raw(name)
         kind = definition.type()
         if kind == "raster":
@@ -146,7 +146,7 @@ class Arguments:
         return raster
 
     def _rasters(self, name: str) -> list[Raster]:
-        """One at a time: given a list, QGIS drops what it cannot load without a word."""
+        """Loads each by itself: from a list, QGIS silently drops what it cannot load."""
         found: list[Raster] = []
         for item in as_items(self.raw(name)):
             loaded = self.algorithm.parameterAsLayerList({name: item}, name, self.context)
@@ -159,13 +159,13 @@ class Arguments:
         return is_temporary and isinstance(value, str) and value != layer.id()
 
     def _shapes(self, name: str, value: Any, field: str, may_be_review: bool = False) -> Shapes:
-        """From a layer, a selection, or a file's name."""
+        """The features of a layer, a selection, or a file's name."""
         alone = QgsProcessingParameterFeatureSource(name), {name: value}, self.context
         source = QgsProcessingParameters.parameterAsSource(*alone)
         require(source is not None, f"{name} cannot be opened as a vector layer.")
         layer = QgsProcessingParameters.parameterAsVectorLayer(*alone)
-        place = Place() if layer is None else Place.of_input(layer)
-        self.vector_places.append(place)
+        location = Location() if layer is None else Location.of_input(layer)
+        self.vector_locations.append(location)
         if may_be_review:
             field = _label_field(source.fields(), field)
             require(field, f"Choose the FIELD that holds the labels of {name}.")
@@ -176,7 +176,7 @@ class Arguments:
             if is_whole_file and (is_container or not layer.isSpatial()):
                 return uq_core.read_shapes(layer.source(), field)
             layer.loadDefaultStyle()
-        return layers.to_shapes(source, field, str(place.file or ""), layer)
+        return layers.to_shapes(source, field, str(location.file or ""), layer)
 
     def _labels(self, vector: str, is_needed: bool) -> Shapes | Raster | None:
         raster = "TARGET" if self.algorithm.parameterDefinition("TARGET") else f"{vector}_RASTER"
@@ -283,7 +283,7 @@ def _is_blank(value: Any) -> bool:
 
 
 def _label_field(fields: QgsFields, chosen: str) -> str:
-    """In review points, a field called `name` or `category` is the map's own answer."""
+    """The field of labels. In review points, `name` and `category` are the map's own answers."""
     held = {one for one in (POINT, CATEGORY, REFERENCE, chosen) if fields.lookupField(one) >= 0}
     is_review = {POINT, CATEGORY} <= held
     return REFERENCE if REFERENCE in held and (is_review or chosen not in held) else chosen

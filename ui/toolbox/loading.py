@@ -54,7 +54,7 @@ class _Arrival:
         self._loaded, self._names = dict[int, str](), dict[str, str]()
 
     def receive(self, qml: str, order: int, is_ours: bool, layer: Any, context: Any) -> None:
-        """Processing does not read the style file beside a result."""
+        """Styles, groups and names a layer. Processing does not read a result's style file."""
         if qml:
             apply_style(layer, qml)
         self._recipe.store(layer)
@@ -86,7 +86,7 @@ class _Arrival:
             qgis.utils.iface.setActiveLayer(top)
 
     def _parent(self, root: QgsLayerTree, layer: QgsRasterLayer) -> Any:
-        """Of a new run's group. Runs that apply one model to one extent after another are tiles."""
+        """Where a new run's group goes. Runs of one model on other extents join as tiles."""
         latest = max(layer_tree.run_groups(root), key=layer_tree.run_number, default=None)
         # QGIS may have put the new layer there, beside the active one.
         held = [] if latest is None else file_layers(one.layer() for one in latest.findLayers())
@@ -149,7 +149,7 @@ def present(given: Arguments, outcome: Outcome, files: Values, tables: Values) -
 
 
 def _title(outcome: Outcome) -> str:
-    """Such as "photo + height, 5 categories", if it has a map."""
+    """A group's title, such as "photo + height, 5 categories"; empty if the run made no map."""
     if (model := outcome.model) is None or not _MAPS & outcome.layers.keys():
         return ""
     mapped = model.subject.noun
@@ -161,7 +161,7 @@ def _title(outcome: Outcome) -> str:
 
 
 def load_results(context: QgsProcessingContext) -> None:
-    """As the toolbox does after a run. QGIS has no public function for it."""
+    """Loads a run's layers as the toolbox does. QGIS has no public function for it."""
     for source, details in context.layersToLoadOnCompletion().items():
         layer = QgsProcessingUtils.mapLayerFromString(source, context, True, details.layerTypeHint)
         if layer is not None:
@@ -172,7 +172,7 @@ def load_results(context: QgsProcessingContext) -> None:
 
 
 def forget(context: QgsProcessingContext, unwritten: set[str]) -> None:
-    """QGIS would report outputs that were not written as broken."""
+    """Takes unwritten outputs off the list to load, or QGIS would report them as broken."""
     pending = context.layersToLoadOnCompletion()
     kept = {path: details for path, details in pending.items() if path not in unwritten}
     if len(kept) < len(pending):
@@ -215,7 +215,7 @@ def _style_mosaic(layer: QgsRasterLayer) -> None:
 
 
 class _ClassLegend(QgsMapLayerLegend):
-    """The faded map is a picture, whose own legend would list red, green and blue."""
+    """A faded map's legend of classes. As a picture, it would list red, green and blue."""
 
     def createLayerTreeModelLegendNodes(self, node: Any) -> list[QgsRasterSymbolLegendNode]:
         entries = node.layer().customProperty(_ENTRIES) or []

@@ -31,5 +31,5 @@ class Provider(QgsProcessingProvider):
         return ["tif", "tiff"]
 
     def supportedOutputRasterLayerFormatAndExtensions(self) -> list[tuple[str, str]]:
-        """The same, as QGIS 4 asks for it."""
+        """The extensions, as QGIS 4 asks for them."""
         return [("GTiff", extension) for extension in self.supportedOutputRasterLayerExtensions()]

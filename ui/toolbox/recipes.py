@@ -54,14 +54,14 @@ class Recipe:
         return cls(**{name: stored[name] for name in vars(cls()) if stored.get(name)})
 
     def layers(self, *names: str) -> list[QgsMapLayer]:
-        """Those of the project that these inputs name, or by default any input."""
+        """The project's layers that these inputs name, or by default any input."""
         context, values = project_context(), map(self.inputs.get, names or self.inputs)
         texts = [one for value in values for one in as_items(value) if isinstance(one, str)]
         found = [QgsProcessingUtils.mapLayerFromString(one, context, False) for one in texts]
         return [layer for layer in found if layer is not None]
 
     def page(self, *names: str) -> str:
-        """The first of these reports that is there. A stranger's project might name a program."""
+        """The first of these reports that exists. Only HTML: a stranger's could be a program."""
         paths = [self.files.get(name, "") for name in names]
         pages = [path for path in paths if path.lower().endswith((".html", ".htm"))]
         return next(filter(os.path.isfile, pages), "")
@@ -71,7 +71,7 @@ class Recipe:
 
 
 def faded_maps(project: QgsProject, of: QgsMapLayer | None = None) -> list[QgsMapLayer]:
-    """Those in the layer panel that were drawn from a map, or by default from any."""
+    """The faded maps in the layer panel that were drawn from a map, or by default from any."""
     return [
         layer
         for layer in project.layerTreeRoot().layerOrder()

@@ -14,7 +14,7 @@ from ...uq_core.runtime.staging import FileHolder
 from ..layers import mark_outdated, set_source
 from .loading import apply_style
 from .recipes import faded_maps
-from .tables.places import Place
+from .tables.locations import Location
 
 
 class _MainThread(QObject):
@@ -42,7 +42,7 @@ class LoadedLayers(FileHolder):
         sources: dict[str, str] = {}
 
         def release() -> None:
-            for layer in _layers_in(self._project, [Place(file=file) for file in files]):
+            for layer in _layers_in(self._project, [Location(file=file) for file in files]):
                 # Unsaved edits would be lost.
                 if not layer.isEditable():
                     sources[layer.id()] = layer.source()
@@ -61,10 +61,10 @@ class LoadedLayers(FileHolder):
             _main_thread.asked.emit(restore)
 
 
-def require_no_edits_lost(project: QgsProject | None, tables: Mapping[str, Place]) -> None:
-    """On the project's thread."""
-    for name, place in tables.items():
-        for layer in _layers_in(project, [place]):
+def require_no_edits_lost(project: QgsProject | None, tables: Mapping[str, Location]) -> None:
+    """Refuses to replace a table that has unsaved edits. Call it on the project's thread."""
+    for name, location in tables.items():
+        for layer in _layers_in(project, [location]):
             require(
                 not layer.isModified(),
                 f"“{layer.name()}” has unsaved edits, which {name} would replace. Choose another "
@@ -72,12 +72,12 @@ def require_no_edits_lost(project: QgsProject | None, tables: Mapping[str, Place
             )
 
 
-def reload_replaced(project: QgsProject | None, written: Mapping[Place, str | None]) -> None:
+def reload_replaced(project: QgsProject | None, written: Mapping[Location, str | None]) -> None:
     """Layers of what was just replaced would go on showing the old one. A raster has a style."""
     if project is None or project.thread() != QThread.currentThread():
         return
-    for place, qml in written.items():
-        for layer in _layers_in(project, [place]):
+    for location, qml in written.items():
+        for layer in _layers_in(project, [location]):
             if not layer.isEditable():
                 layer.reload()
                 set_source(layer, layer.source())
@@ -89,6 +89,6 @@ def reload_replaced(project: QgsProject | None, written: Mapping[Place, str | No
                     mark_outdated(faded)
 
 
-def _layers_in(project: QgsProject | None, places: Sequence[Place]) -> list[QgsMapLayer]:
+def _layers_in(project: QgsProject | None, locations: Sequence[Location]) -> list[QgsMapLayer]:
     layers = project.mapLayers().values() if project else ()
-    return [layer for layer in layers if any(map(Place.of_layer(layer).overlaps, places))]
+    return [layer for layer in layers if any(map(Location.of_layer(layer).overlaps, locations))]

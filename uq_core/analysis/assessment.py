@@ -49,7 +49,7 @@ class District:
 
 
 class AssessedMap:
-    """Areas are in `unit`: "ha" or "px". The same pass over the map fills the preview, if any."""
+    """A sample's estimates, with areas in `unit`: "ha" or "px". Making it fills the preview."""
 
     def __init__(
         self, sample: Sample, zones: Zones | None, preview: Preview | None, progress: Progress
@@ -82,7 +82,7 @@ class AssessedMap:
         return total, least
 
     def _district(self, name: str | None, areas: Array, total: float, members: Array) -> District:
-        """From the area of each of the map's own classes, and the total of a quantity."""
+        """A district, from the area of each of the map's classes and a quantity's total."""
         area = float(areas.sum())
         lacking = 0 if name is None else estimates.points_lacking(self.sample.design, members, area)
         if self.subject.continuous:
@@ -105,7 +105,7 @@ class AssessedMap:
         return districts
 
     def _estimate_totals(self, floor: float) -> None:
-        """No interval reaches below `floor`."""
+        """Estimates each district's mean and total. No interval reaches below `floor`."""
         sample, numbers = self.sample, np.arange(len(self.sample.truth))
         residuals = np.where(sample.on_map, sample.truth - sample.mapped, 0)
         for one in (self.whole, *self.zones):
@@ -130,7 +130,7 @@ class AssessedMap:
 
     @property
     def accuracy(self) -> Assessment:
-        """Of a whole map of classes."""
+        """The whole map's accuracy. A quantity has none."""
         return cast(Assessment, self.whole.accuracy)
 
     @property

@@ -41,7 +41,7 @@ _PURITY_WEIGHT = 3
 
 
 class ClassProfile(NamedTuple):
-    """One category.
+    """What one category is like.
 
     Attributes:
         share: of the map's valid pixels.
@@ -62,7 +62,7 @@ class ClassProfiles(NamedTuple):
 
 
 def class_profiles_of(result: Result, whereabouts: Whereabouts = Whereabouts()) -> ClassProfiles:
-    """Of the categories as the raster holds them, edited or not.
+    """Describes the categories as the raster holds them, edited or not.
 
     Of a mosaic, the shares are the whole's, and the rest is of its largest tile.
     """

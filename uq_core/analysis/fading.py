@@ -152,7 +152,7 @@ class Pair:
         return Fade(f"{self._name} · {image}", *ends.get(self._name, part))
 
     def _foreign_fade(self, high_means: HighMeans) -> Fade:
-        """A file's name is the weakest evidence, as it may speak of anything."""
+        """The fade of another tool's raster. Its file's name is the weakest evidence."""
         label, (lowest, highest, by_edges) = self._measure.label, self._scan()
         high_means = high_means or _called(self._name) or by_edges or _called(label)
         if high_means is HighMeans.CONFIDENCE:

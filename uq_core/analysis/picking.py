@@ -11,10 +11,11 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import require
-from ..mapping.runner import Mapped, Measures
+from ..mapping.runner import Mapped
 from ..model.subject import Subject
 from ..results.open_map import Map, ModelMap
 from ..runtime.progress import Progress
+from ..stats.measures import Measures
 from .points import described_at
 
 # A place keeps this far from nodata and the map's edge.
@@ -61,7 +62,7 @@ def uncertain_places(
 
 
 def _spaced(pixels: Array, strata: Array, scores: Array, spacing: float) -> Iterator[int]:
-    """From candidates in falling order of score. A stratum's claim falls with the points it has."""
+    """Picks from candidates in falling order of score. Each pick lowers its stratum's claim."""
     from scipy.spatial import cKDTree
 
     tree = cKDTree(pixels, balanced_tree=False, compact_nodes=False)
@@ -112,6 +113,6 @@ def _cells(strata: Array, down: Array, across: Array) -> Array:
 
 
 def _lowest_of_nine(image: Array) -> Array:
-    """Of each 3 × 3 pixels, so one pixel smaller on every side."""
+    """The minimum of each 3 × 3 pixels, in an image one pixel smaller on every side."""
     image = np.minimum(np.minimum(image[:-2], image[2:]), image[1:-1])
     return np.minimum(np.minimum(image[:, :-2], image[:, 2:]), image[:, 1:-1])

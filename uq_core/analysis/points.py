@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Array
-from ..mapping.runner import Measures
 from ..raster.sampling import read_at
 from ..raster.windows import Block, Window
 from ..results.open_map import Map, ModelMap
 from ..runtime.progress import Progress
+from ..stats.measures import Measures
 
 # A window of its own costs as much as reading this many pixels, or mapping this many with
 # their neighbours.
@@ -45,7 +45,7 @@ def measures_at(
 
 
 def described_at(used: Map, pixels: Array, progress: Progress) -> tuple[Array, Measures]:
-    """With all the measures that are worth telling."""
+    """As `measures_at`, for all the measures that a table of points shows."""
     names = used.model.pixel_measures if used.model else ()
     names += ("confident",) if used.knows_confidence else ()
     return measures_at(used, pixels, names, progress.begin("Describing the points"))

@@ -89,7 +89,7 @@ def _firsts(keys: Array) -> Array:
 
 
 def place_points(used: Map, given: SampleLike, field: str, progress: Progress) -> PlacedPoints:
-    """What is plainly no random sample is refused."""
+    """Lays a sample on the map. One that is plainly no random sample is refused."""
     shapes = located(_as_shapes(given, field), used.grid)
     used.job.staging.protect([shapes.path])
     recorded, placed = read_design(shapes), PlacedShapes(shapes, used.grid)
@@ -191,7 +191,7 @@ class Sample:
         return np.bincount(cells % count, None, count)
 
     def weigh(self, strata: Strata, masses: Array) -> None:
-        """Within a stratum, weights are in proportion to the (n,) `masses`."""
+        """Sets the design. Within a stratum, weights are in proportion to the (n,) `masses`."""
         count, drawn, useful = len(strata.sizes), self.shares > 0, self.counted & self.points.on_map
         whole, labelled, waiting = (
             np.bincount(strata.of_points[chosen], masses[chosen], count)

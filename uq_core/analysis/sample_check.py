@@ -205,7 +205,7 @@ def _require_sampled(sample: Sample) -> None:
 
 
 def _share_overlaps(sample: Sample) -> None:
-    """For the merged samples of a mosaic's tiles: ground that two tiles cover was drawn twice."""
+    """Reweighs the merged samples of a mosaic's tiles, whose overlaps were drawn twice."""
     used, design, on_map = sample.used, sample.design, sample.on_map
     area, classes = sample.census.area.sum(axis=1), sample.classes[on_map]
     tiles = used.result.tiles if isinstance(used.result, Mosaic) else []

@@ -73,7 +73,7 @@ def has_steps(used: Map, count: int) -> bool:
 
 
 def _bare_codes(used: Map) -> Array:
-    """Those of a map whose whole numbers have no model and no names; else none."""
+    """The map's codes, if it has neither a model nor names; else an empty array."""
     is_known = used.subject.continuous or used.model or used.names
     return np.array(() if is_known else used.legend.codes)
 

@@ -15,7 +15,6 @@ import numpy as np
 from ..arrays import Array, random_stream, ranks_within
 from ..errors import PixelUQError, require
 from ..labels import sample_fields as fields
-from ..mapping.runner import Measures
 from ..mapping.totals import Census, Totals
 from ..raster.sampling import Reservoir, hashed
 from ..raster.windows import Block
@@ -25,6 +24,7 @@ from ..stats.assessment import strata as planning
 from ..stats.assessment.estimates import FEWEST_POINTS
 from ..stats.assessment.risk_control import top_up
 from ..stats.assessment.strata import Plan
+from ..stats.measures import Measures
 from ..wording import percent, short_number
 from .points import described_at
 from .sample import FEWEST_LABELS, PlacedPoints
@@ -169,7 +169,7 @@ class _Spreading:
         self._kinds = np.arange((len(zones) + 1) * self._classes)
 
     def kinds_of(self, block: Block, classes: Array) -> Array:
-        """From the valid pixels' (n,) classes. Of several zones, a pixel is in the smallest."""
+        """(n,) the valid pixels' kinds. Of several zones, a pixel counts in the smallest."""
         near = self._zones.near(block.window)[0]
         owners = np.full(block.window.area, len(self._zones))
         for zones, places in self._zones.members(block.window):

@@ -10,11 +10,11 @@ import numpy as np
 from ..arrays import Array
 from ..labels import sample_fields as fields
 from ..labels.attributes import as_numbers
-from ..mapping.runner import Measures
 from ..model.styles import QML_SIGNATURE, VIRIDIS, attribute
 from ..model.subject import Legend, Subject
 from ..results.open_map import Map
 from ..results.outcome import Layer
+from ..stats.measures import Measures
 from ..tables import Table
 from ..wording import short_number
 from .sample import PlacedPoints
@@ -100,7 +100,7 @@ def parcel_style(subject: Subject, parcels: Table) -> str:
 
 
 def _style(kind: str, rules: Sequence[tuple[str, str, str]], form: str = "") -> str:
-    """From each rule's filter, label and symbol layers; and how the fields are shown, if at all."""
+    """A style of rules, each a filter, a label and symbol layers. `form` lays out the fields."""
     parts = "LayerConfiguration|Symbology|Fields|Forms|AttributeTable" if form else "Symbology"
     listed = "".join(
         f'<rule key="{key}" symbol="{key}" filter="{attribute(test)}" label="{attribute(label)}"/>'

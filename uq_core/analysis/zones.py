@@ -12,7 +12,6 @@ import numpy as np
 from ..arrays import Array, random_stream, ranks_within
 from ..errors import require, require_type
 from ..labels.vector_files import read_shapes
-from ..mapping.runner import Measures
 from ..mapping.totals import Totals
 from ..raster.grid import Grid
 from ..raster.sampling import windows_around
@@ -21,6 +20,7 @@ from ..raster.spec import Shapes
 from ..raster.windows import Block, Window
 from ..results.open_map import Map, ModelMap
 from ..runtime.progress import Progress
+from ..stats.measures import Measures
 from ..tables import Table
 from ..wording import listed
 
@@ -288,7 +288,7 @@ def whole_map_table(used: Map, progress: Progress) -> Table:
 
 
 def _columns(used: Map, classes: Array, sums: Measures, whole: Array) -> dict[str, Array]:
-    """From each row's class, its sums, and the area of its zone."""
+    """A table's columns, from each row's class, its sums, and the area of its zone."""
     unit, area = used.areas.unit, sums["area"].astype(float)
     if used.subject.continuous:
         total, mean = sums["mean"], sums["mean"] / np.where(area, area, np.nan)

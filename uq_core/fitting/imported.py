@@ -90,7 +90,7 @@ def _open(scene: Scene, raster: Raster, chosen: Sequence[int]) -> RasterFile:
 
 
 def _in_order(part: Part, first: Part) -> Part:
-    """Its bands in the order of the first raster's, if both name them."""
+    """The part with its bands in the first raster's order, if both name them."""
     label, first_label = part.file.label, first.file.label
     require(
         len(part.bands) == len(first.bands),

@@ -62,7 +62,7 @@ class ScaledPool:
         return self.sample.rows[self.kept], self.sample.columns[self.kept]
 
     def block_side(self, blocks: int) -> int:
-        """Of the squares that cut the scene into about so many."""
+        """The side, in pixels, of the squares that cut the scene into about so many."""
         return max(2, round(math.sqrt(self.sample.valid / blocks)))
 
     def of_sources(self, *indices: int) -> ScaledPool:
@@ -101,7 +101,7 @@ class ScaledPool:
         return np.vstack([*map(Scaling.with_gaps_of, self.scalings, self._by_source(lenders), own)])
 
     def of_bands(self, given: Sequence[float]) -> Array:
-        """These sources' part of one value for each band that was read, or of one for all."""
+        """Picks these sources' values from one for each band that was read, or one for all."""
         return np.broadcast_to(given, len(self.sample.values))[self.bands]
 
     def brightness(self, pixels: Array) -> Array:
@@ -125,7 +125,7 @@ def prepare(
     most: int = MOST_PIXELS,
     apart: bool = False,
 ) -> ScaledPool:
-    """With `apart`, a band that repeats one of another source is kept, as between two dates."""
+    """Samples and scales a scene. With `apart`, a band may repeat one of another source."""
     reading, sifting, scaling = progress.split(8, 1, 1)
     bands = sum(len(source.bands) for source in sources)
     pool = read_pool(scene, bands, seed, reading.begin("Reading the pixels"), most)

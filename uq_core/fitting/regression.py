@@ -158,7 +158,7 @@ def _steps_to_try(pool: ScaledPool, context: Context) -> list[tuple[Step, ...]]:
 def _scored(
     predictor: Predictor, examples: Examples, fitted: FitResult, known: LabelledPixels
 ) -> _Candidate:
-    """With its scores on held-out pixels, and the recalibration that they ask for."""
+    """The predictor recalibrated on its held-out pixels, with its scores there."""
     scores = Scores(known.group_noun, 0, np.empty(0), np.empty(0))
     if fitted.fold_models:
         pixels, predictive, recalibration = recalibrate(fitted, examples, known.weights)
@@ -170,7 +170,7 @@ def _scored(
 
 
 def _best(candidates: list[_Candidate], progress: Progress) -> _Candidate:
-    """The last if its held-out CRPS is clearly the lower; else the first, which is the simpler."""
+    """The model with context if its held-out CRPS is clearly lower; else the plain one."""
     plain, other = candidates[0], candidates[-1]
     if plain is other or not (
         isinstance(plain.scores, QuantityScores) and isinstance(other.scores, QuantityScores)
@@ -189,7 +189,7 @@ def _best(candidates: list[_Candidate], progress: Progress) -> _Candidate:
 def _spans(
     predictor: Predictor, pool: ScaledPool, scene: Scene, progress: Progress
 ) -> tuple[tuple[str, float, float], ...]:
-    """For the legends: each measure's usual range, in a few squares of the scene."""
+    """Each measure's usual range in a few squares of the scene, for the legends."""
     reader, squares = FeatureReader(scene, pool.scalings, predictor.steps), []
     for row, column in sorted(np.transpose(pool.places)[pool.probe(_LEGEND_SQUARES)].tolist()):
         square = Window(column, row, _LEGEND_SIDE, _LEGEND_SIDE).within(scene.bounds)
@@ -203,7 +203,7 @@ def _spans(
 
 
 def _round_span(values: Array) -> tuple[float, float]:
-    """Their usual range, to two digits of its width."""
+    """The values' usual range, to two digits of its width."""
     low, high = np.quantile(values, LEGEND_QUANTILES).tolist()
     decimals = 1 - math.floor(math.log10(high - low or 1))
     return round(low, decimals) + 0.0, round(high, decimals) + 0.0

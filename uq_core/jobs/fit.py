@@ -145,7 +145,7 @@ def change(
 
 
 def _with_settings(model: Model, *described: tuple[str, str]) -> Model:
-    """With the (parameter, value) of the inputs and the labels before its own."""
+    """The model with the (parameter, value) of the inputs and the labels before its own."""
     return replace(model, settings=(*described, *model.settings))
 
 

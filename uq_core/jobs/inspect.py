@@ -10,11 +10,11 @@ import numpy as np
 from ..arrays import Array
 from ..errors import PixelUQError, require
 from ..mapping.pixel import Pixel, measured_pixel, measures_of_a_pixel
-from ..mapping.runner import Measures
 from ..raster.spec import RasterLike, as_raster
 from ..raster.windows import Window
 from ..results.finding import ResultScene, ResultSource, SourceLost, Whereabouts, open_sources
 from ..results.result import Mosaic, Result, open_result
+from ..stats.measures import Measures
 
 
 def inspect(

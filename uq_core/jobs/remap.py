@@ -102,7 +102,7 @@ def apply(
 
 
 def _stored_model(given: RasterLike, job: Job) -> Model:
-    """Of a model file, or of a result with the names and colours that it has now."""
+    """The model in a model file, or in a result with the names and colours that it has now."""
     raster = as_raster(given)
     job.staging.protect([raster.path])
     if not (isinstance(given, Raster) or raster.path.lower().endswith(_RASTERS)):
@@ -115,7 +115,7 @@ def _stored_model(given: RasterLike, job: Job) -> Model:
 
 
 def _fit_settings(model: Model) -> list[tuple[str, str]]:
-    """Those of the run that fitted the model, not of an earlier application of it."""
+    """The settings of the run that fitted the model, not of an earlier application of it."""
     earlier = [(name, value) for name, value in model.settings if name.startswith(_FITTED)]
     return earlier or [(_FITTED + name, value) for name, value in model.settings]
 

@@ -80,7 +80,7 @@ def trusted_map(
 
 
 def _require_like_labelled(used: ModelMap, progress: Progress) -> None:
-    """Without a sample, the probabilities must speak for themselves."""
+    """Refuses an applied map whose mix of classes is far from where its labels were."""
     model = used.result.model
     if model.is_applied and model.caveat:
         shift = model.shift_to(used.census(progress).pixels.sum(axis=1))
@@ -105,7 +105,7 @@ def _kept(used: ModelMap, threshold: float, totals: Totals, progress: Progress) 
 
 
 def _written(used: ModelMap, model: Model, windows: Iterable[Mapped], progress: Progress) -> Layer:
-    """As one more raster of the map's run. That of a mosaic has names, but no model."""
+    """Writes the trusted map as one more raster of its run. A mosaic's has names, but no model."""
     if isinstance(used.result, Mosaic):
         title = TRUSTED.titled(model)
         codes = (

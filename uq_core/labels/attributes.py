@@ -29,7 +29,7 @@ UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 
 
 def tidy(value: object) -> str:
-    """As text, without stray spaces. Bytes that are not UTF-8 become replacement characters."""
+    """A value as text, without stray spaces. Bytes that are not UTF-8 become U+FFFD."""
     if value is None or (isinstance(value, float) and not math.isfinite(value)):
         return ""
     text = readable(value if isinstance(value, bytes) else str(value)).translate(_INVISIBLE)
@@ -37,7 +37,7 @@ def tidy(value: object) -> str:
 
 
 def name_key(name: str) -> str:
-    """The same for two tidy spellings of one name."""
+    """A key that is equal for two tidy spellings of one name."""
     name = unicodedata.normalize("NFKC", name).rstrip(".,;")
     return name.casefold() if len(name) >= SHORTEST_CASELESS else name
 

@@ -9,7 +9,7 @@ import numpy as np
 from osgeo import gdal
 
 from ..arrays import Array
-from ..raster.declared import palette
+from ..raster.declared import colour_table
 from ..raster.files import RasterFile
 from ..raster.fill.markers import MARKERS, far_from
 from ..raster.spec import LegendEntry
@@ -47,10 +47,12 @@ _COLLAR_OUTSIDE = 0.95
 
 
 def declared_classes(file: RasterFile, band: int = 1) -> Classes:
-    """From the layer's legend, else the attribute table, else category names and colour table."""
+    """A raster's classes: from its layer, else its attribute table, else its names and colours."""
     handle, table = file.dataset.GetRasterBand(band), _AttributeTable(file, band)
     entries = [LegendEntry(*one) for one in enumerate(handle.GetCategoryNames() or ())]
-    entries += [LegendEntry(code, "", _hex(one[:3])) for code, one in enumerate(palette(handle))]
+    entries += [
+        LegendEntry(code, "", _hex(one[:3])) for code, one in enumerate(colour_table(handle))
+    ]
     names, colours = {}, {}
     for entry in (*entries, *table.entries(), *file.raster.legend):
         code = int(str(entry.value))
@@ -71,8 +73,10 @@ def declared_classes(file: RasterFile, band: int = 1) -> Classes:
         if len(others) > 1 and far_from(others, [marker]):
             unlabelled.add(int(marker))
             note = f"The value {marker:.0f} of “{file.label}” is a marker, and is read as nodata."
-    name, colour_table = names.get(0, "").casefold(), handle.GetColorTable()
-    is_clear = colour_table and colour_table.GetCount() and not colour_table.GetColorEntry(0)[3]
+    name, stored_colours = names.get(0, "").casefold(), handle.GetColorTable()
+    is_clear = (
+        stored_colours and stored_colours.GetCount() and not stored_colours.GetColorEntry(0)[3]
+    )
     reason = "is transparent" if is_clear or table.hides_zero() else name and "is called Background"
     if corners and name in ("", "background") and (reason or 0 in corners):
         codes = file.overview(band, _OVERVIEW_SIDE)
@@ -176,6 +180,6 @@ class _AttributeTable:
 
 
 def _as_codes(cells: list[str]) -> list[int]:
-    """Empty unless they are distinct whole numbers."""
+    """The cells as class codes; empty unless they are distinct whole numbers."""
     codes = [code for code in map(whole_number, cells) if code is not None]
     return codes if len(set(codes)) == len(cells) else []

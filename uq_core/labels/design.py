@@ -95,7 +95,7 @@ def _without_prefix(points: Shapes) -> Shapes:
 
 
 def _strata(table: Shapes) -> Strata | None:
-    """By the strata's sizes or, as the first release wrote them, by weights that add up to them."""
+    """The strata that a table records: by their sizes or, as 0.1.0 wrote them, by weights."""
     labels = [tidy(one).removesuffix(".0") for one in table.column(fields.STRATUM) or ()]
     field = next((name for name in _SIZES if any(table.column(name) or ())), None)
     if not any(labels) or field is None:

@@ -220,7 +220,7 @@ class Labels:
         return [(vector, first.name), ("FIELD", first.subject), *more]
 
     def left_out(self, used_owners: Array, found: Sequence[int]) -> Iterator[str]:
-        """In sentences, the features and the classes that gave no pixel."""
+        """Sentences on the features and the classes that gave no pixel."""
         for index, layer in enumerate(self.layers):
             if isinstance(layer, FeatureLabels):
                 own = used_owners[self.layer_of[used_owners] == index]

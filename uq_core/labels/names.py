@@ -26,7 +26,7 @@ _HOW = "Give one name for each category, in order, or number them all: 1=water, 
 
 
 def split_names(text: str) -> list[str]:
-    """By lines, tabs or semicolons if there are any, else by commas. Quotes keep a name whole."""
+    """Splits at any lines, tabs or semicolons, or else at commas. Quotes keep a name whole."""
     text = text.translate(_PLAIN_MARKS).strip()
     if text.startswith("[") and text.endswith("]"):
         text = re.sub(r"'([^']*)'", r'"\1"', text[1:-1].strip())
@@ -80,7 +80,7 @@ def in_legend_order(typed: Sequence[str], legend: Legend) -> list[str]:
 
 
 def _by_code(names: list[str], legend: Legend) -> dict[int, str] | None:
-    """None if the names are not numbered."""
+    """Each category's new name by its code; None if the names are not numbered."""
     numbered = [match for match in map(_NUMBERED.fullmatch, names) if match]
     if len(numbered) < len(names):
         require(

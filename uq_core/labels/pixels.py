@@ -121,7 +121,7 @@ class LabelledPixels:
         return replace(self, is_partial=bool(share))
 
     def checked_against_pixels(self, features: Array, progress: Progress) -> LabelledPixels:
-        """The same, by the nearest class mean of each of the scene's (D, m) random pixels."""
+        """As `checked_against`, with (D, m) random pixels sorted by the nearest class mean."""
         if not self.is_equally_weighted:
             return self
         classes = range(len(self.classes.codes))
@@ -134,7 +134,7 @@ class LabelledPixels:
 
 
 class _Gathered:
-    """For each class two samples, since the design is known only once all labels are read."""
+    """Two samples of each class's labelled pixels: which serves is known only once all are read."""
 
     def __init__(self, labels: Labels, scalings: Sequence[Scaling], most: int, seed: int) -> None:
         self._labels, self._scalings, self._most, self._seed = labels, scalings, most, seed
@@ -207,7 +207,7 @@ def read_labelled(
     seed: int,
     progress: Progress,
 ) -> LabelledPixels:
-    """At most `most` pixels, with large classes and large polygons thinned."""
+    """Reads at most `most` labelled pixels, with large classes and large polygons thinned."""
     gathered = _Gathered(labels, scalings, most, seed)
     for window in progress.through(scene.windows()):
         gathered.add(scene, window)
@@ -261,7 +261,7 @@ def read_labelled(
 def _groups(
     kept: dict[str, Array], rows: Array, columns: Array, labels: Labels, is_map: bool
 ) -> tuple[Array, str]:
-    """A shape is a group. A raster's pixels are grouped by where they lie."""
+    """Each pixel's group, and what to call groups: a shape, or a raster's patch or block."""
     classes, weights, layers = kept["classes"], kept["weights"], labels.layer_of[kept["owners"]]
     groups, nouns = kept["owners"].copy(), []
     for index in np.unique(layers):

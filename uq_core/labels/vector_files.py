@@ -177,7 +177,7 @@ def _chosen_layers(
 
 
 def _place_of(field: str, names: list[str]) -> int | None:
-    """As it is written, else in another case."""
+    """The field's index among the names: as it is written, or else in another case."""
     alike = [name for name in names if field and name.casefold() == tidy(field).casefold()]
     return names.index(field if field in alike else alike[0]) if alike else None
 
@@ -252,7 +252,7 @@ def _readings(table: Shapes) -> Iterator[Shapes]:
 
 
 def _words(heading: str) -> tuple[str, ...]:
-    """Those of XCOORD, decimalLongitude or Lat (°N), without what is in brackets."""
+    """The words of a heading such as XCOORD, decimalLongitude or Lat (°N), less its brackets."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[(\[].*", " ", heading).casefold()
     return tuple(re.findall(r"[^\W_]+", re.sub(f"({_AFFIX})", r" \1 ", spaced)))
 

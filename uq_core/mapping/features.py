@@ -17,7 +17,7 @@ from ..stats.smoothing import REACH, Patch
 
 
 class FeatureReader:
-    """Past the scene's bounds is nodata, unless it is a cut-out."""
+    """Reads windows as features. Past the scene's bounds is nodata, unless it is a cut-out."""
 
     def __init__(
         self, scene: Readable, scalings: Sequence[Scaling], steps: Sequence[Step] = ()
@@ -31,7 +31,7 @@ class FeatureReader:
         return block, transform(self._scalings, block.values)
 
     def features_of(self, window: Window) -> tuple[Block, Array]:
-        """The same after the steps."""
+        """A window's valid pixels, and their (D, n) features after the steps."""
         if not self._steps:
             return self.scaled_of(window)
         block, _, patch = self._scaled_around(window, halo_of(self._steps))

@@ -45,7 +45,7 @@ class Role(Enum):
 
 @dataclass(frozen=True)
 class Output:
-    """One raster.
+    """One raster that a model can give.
 
     Attributes:
         title: names the layer; {noun} is "category", "class" or the quantity.
@@ -113,15 +113,15 @@ class Output:
         if isinstance(style, Legend):
             values = np.array(style.codes, style.encoding.dtype).take(values)
         else:
-            values = rounded(values, relative=model.subject.continuous)
+            values = quantised(values, relative=model.subject.continuous)
             if set(self.measures) <= _WITHIN_BOUNDS:
                 # Rounding must not take a value past a bound.
                 np.clip(values, model.predictor.bounds.low, model.predictor.bounds.high, out=values)
         return values, style.encoding.nodata
 
 
-def rounded(values: Array, relative: bool) -> Array:
-    """To PRECISION_BITS, in place. The bits below are noise, which takes half a file's room."""
+def quantised(values: Array, relative: bool) -> Array:
+    """Rounds to PRECISION_BITS, in place. The bits below are noise, and take half a file's room."""
     if relative:
         bits, dropped = values.view(np.uint32), 23 - PRECISION_BITS
         bits += np.uint32(1 << dropped - 1)
@@ -309,7 +309,7 @@ def names(outputs: tuple[Output, ...]) -> list[str]:
 
 
 def output_settings(wanted: Collection[str], **values: Any) -> OutputSettings:
-    """These values, if they leave none of the wanted outputs without a parameter."""
+    """The outputs' settings. A wanted output whose parameter is missing is refused."""
     for output in ALL:
         for parameter in output.parameters if output.name in wanted else ():
             require(

@@ -104,7 +104,7 @@ class Preview:
 
 
 class RunPreview(Preview):
-    """Also the thumbnails of a run's measures and sources, and each class's mean band values.
+    """A preview with thumbnails of a run's measures and sources, and each class's band means.
 
     Attributes:
         maps, features: pictures on the lattice, NaN where there is no data.
@@ -177,7 +177,7 @@ class Effect(NamedTuple):
 
 
 class ReportData:
-    """Of any model's run.
+    """All that the report of a run shows.
 
     Attributes:
         left_out: the share of the grid's pixels that is not mapped.

@@ -16,13 +16,12 @@ from ..arrays import Array, joined
 from ..raster.windows import Block, Readable, Window
 from ..runtime.progress import Progress
 from ..stats.draws import Pixels, count_of, features_of
-from ..stats.measures import measure
+from ..stats.measures import Measures, measure
 from ..stats.predictor import Predictor
 from ..stats.smoothing import Patch
 from ..stats.softening import Seen
 from .features import FeatureReader, after_steps
 
-Measures = dict[str, Array]
 #: Computes the measures of some pixels. It must pickle.
 Task = Callable[[], Measures]
 
@@ -49,7 +48,7 @@ class MeasureSource(Protocol):
     def windows(self) -> list[Window]: ...
 
     def read(self, window: Window, names: Sequence[str]) -> Reading:
-        """On the calling thread. Any window within the bounds will do."""
+        """Reads any window within the bounds, on the calling thread."""
 
 
 class ModelSource(FeatureReader):
@@ -98,7 +97,7 @@ def _tasks(
 def _measured(
     predictor: Predictor, names: Sequence[str], pixels: Pixels, seen: Seen | None
 ) -> Measures:
-    """A patch has yet to take the steps."""
+    """Measures some pixels. A patch is first taken through the predictor's steps."""
     if isinstance(pixels, Patch):
         pixels = after_steps(predictor.steps, pixels)
     return measure(predictor, names, pixels if predictor.smoothing else features_of(pixels), seen)
@@ -114,7 +113,7 @@ class Mapped(NamedTuple):
 
 
 def part_of(mapped: Mapped, kept: Array) -> Mapped:
-    """With only these of its (n,) valid pixels."""
+    """The window with only the kept ones of its (n,) valid pixels."""
     block, features, measures, core = mapped
     block = replace(block, valid=block.image(kept, False), values=block.values[:, kept])
     measures = {name: values[..., kept] for name, values in measures.items()}
@@ -158,6 +157,6 @@ def run_windows(
 def run_pixels(
     predictor: Predictor, names: Iterable[str], features: Array, progress: Progress
 ) -> Measures:
-    """The same for (D, n) features that are in memory."""
+    """Measures (D, n) features that are in memory."""
     tasks = _tasks(predictor, tuple(names), features)
     return joined(progress.for_large_products().call_all(tasks))

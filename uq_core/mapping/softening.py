@@ -10,9 +10,10 @@ from ..arrays import joined, random_stream
 from ..model.model import Model
 from ..raster.windows import Block, Readable, Window
 from ..runtime.progress import Progress
+from ..stats.measures import Measures
 from ..stats.predictor import by_source
 from ..stats.softening import Softening, fit_rate, gap_odds
-from .runner import Measures, ModelSource, run_windows
+from .runner import ModelSource, run_windows
 
 _SIDE, _PIECES, _MOST_TRIED = 24, 16, 200
 

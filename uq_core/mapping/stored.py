@@ -16,7 +16,8 @@ from ..raster.geodesy import PixelAreas
 from ..raster.sampling import Reservoir
 from ..raster.windows import Block, Window, working_windows
 from ..runtime.progress import Progress
-from .runner import Measures, Reading
+from ..stats.measures import Measures
+from .runner import Reading
 from .totals import Census, Checksum, Totals
 
 MOST_CLASSES = 1000
@@ -60,7 +61,7 @@ class StoredBand:
         return Block(window, valid, self._decoded(image.ravel() if valid.all() else image[valid]))
 
     def _blocks(self, progress: Progress) -> Iterator[Block]:
-        """All that hold a valid pixel."""
+        """The blocks that hold a valid pixel. A raster with none is refused."""
         is_empty = True
         for block in map(self._block, progress.through(self.windows())):
             if block.count:
@@ -75,7 +76,7 @@ class StoredBand:
         return self.file.true_values(self.band, values)[None]
 
     def _find_subject(self, known: Subject | None, progress: Progress) -> Subject:
-        """If none is known, a pass gives the range, the deviation and the span of usual values."""
+        """The known quantity, or else one with the range and spread that a pass finds."""
         if known:
             return known
         usual, windows = Reservoir(_SPAN_PIXELS, 0), []
@@ -93,14 +94,14 @@ class StoredBand:
 
 
 class ClassBand(StoredBand):
-    """Its answers are places in a legend whose codes rise. Codes that are no class are nodata.
+    """A band of class codes. Its answers are indices into a legend whose codes rise.
 
     Attributes:
         names: of every code that the raster, its layer or its model names.
     """
 
     def _find_subject(self, known: Subject | None, progress: Progress) -> Subject:
-        """One pass, which also takes its `census` and `checksum`. Known codes need no pixel."""
+        """The legend, by a pass that also takes `census` and `checksum`. It has all known codes."""
         own = known.as_legend() if known else None
         self.declared = declared_classes(self.file, self.band)
         areas, self.checksum = PixelAreas(self.file.grid), Checksum()

@@ -11,9 +11,9 @@ from ..model.model import Model
 from ..model.subject import Quantity
 from ..parameters.using import CONFIDENT
 from ..stats.divergence import FEWEST_DRAWS
+from ..stats.measures import Measures
 from ..wording import percent
-from .outputs import rounded
-from .runner import Measures
+from .outputs import quantised
 from .totals import Totals
 
 _RARE_SHARE = 0.001
@@ -40,14 +40,14 @@ class RunSummary:
         self.area += float(area.sum())
         if "kl" in self._sums:
             # As it is stored, so that MEAN_KL is the raster's own mean.
-            measures = {**measures, "kl": rounded(measures["kl"].copy(), relative=False)}
+            measures = {**measures, "kl": quantised(measures["kl"].copy(), relative=False)}
         for name in self._sums:
             self._sums[name] += float(area @ measures[name])
         if self._keys:
             self._totals.add([measures[name] for name in self._keys], area)
 
     def mean(self, name: str) -> float:
-        """Of "mean", "std" or "kl"; or the share that is "novel" or "base_confident"."""
+        """The mean "mean", "std" or "kl"; or the share that is "novel" or "base_confident"."""
         # Without the noise of summing, by which a whole would fall short of 1.
         return float(f"{self._sums.get(name, 0) / (self.area or 1):.12g}")
 
@@ -66,7 +66,7 @@ class RunSummary:
 
     @property
     def confident_area(self) -> Array:
-        """Of each class."""
+        """(K,) of each class."""
         return self._totals["area"][..., 1].sum(axis=0)
 
     @property

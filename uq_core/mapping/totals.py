@@ -73,7 +73,7 @@ class Totals:
         return np.where(sums["cells"][places] == wanted, sums[name][places], 0)
 
     def mean(self, name: str) -> float:
-        """Of a value over the whole area; of a true or false one, its share."""
+        """A value's mean over the whole area. For a true or false one, that is its share."""
         return float(self[name].sum() / (self["area"].sum() or 1))
 
     def _merged(self) -> Measures:
@@ -145,7 +145,7 @@ class MapTotals(Totals):
 
 
 class Checksum:
-    """Of every pixel's code and place, in whatever windows and order they come."""
+    """A checksum of every pixel's code and place, in whatever windows and order they come."""
 
     def __init__(self) -> None:
         self._sum = 0

@@ -82,7 +82,7 @@ class Model:
 
     @property
     def saw_labels(self) -> bool:
-        """Without any, its probabilities say how far its members agree, and nothing of accuracy."""
+        """Whether labels shaped it. If not, its probabilities tell agreement, not accuracy."""
         return self.is_supervised or isinstance(self.predictor.ensemble, CalibratedEnsemble)
 
     @property

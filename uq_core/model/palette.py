@@ -104,7 +104,7 @@ def conventional_colours(name: str) -> tuple[str, ...]:
 
 
 def means_no_change(name: str) -> bool:
-    """Such as "Unchanged", "stable_forest" or "Forest remaining forest"."""
+    """Whether a name is such as "Unchanged", "stable_forest" or "Forest remaining forest"."""
     return bool(_NO_CHANGE.search(" ".join(_words(name))))
 
 

@@ -66,7 +66,7 @@ class Quantity:
         return f"{short_number(value)} {self.unit}".rstrip()
 
     def span(self, measure: str) -> tuple[float, float]:
-        """Failing any spread in its predictions, that of the training values stands in."""
+        """A legend's range: that of the predictions or, if they are flat, the training values'."""
         for name, low, high in self.spans:
             if name == measure and -1e18 < low < high < 1e18:
                 return low, high
@@ -108,7 +108,7 @@ class Legend:
 
     @classmethod
     def of(cls, names: Mapping[int, str], colours: Mapping[int, str], named: bool = True) -> Legend:
-        """From the names by code. A class with no colour gets a usual one for its name."""
+        """A legend from names by code. A class with no colour gets a usual one for its name."""
         own = [colours.get(code, "") for code in names]
         return cls(tuple(names), tuple(names.values()), colours_for([*names.values()], own), named)
 

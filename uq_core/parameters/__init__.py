@@ -15,7 +15,7 @@ Value = TypeVar("Value")
 
 
 class Choice(IntEnum):
-    """A member is written `NAME = number, "label"`. Scripts and models hold the numbers."""
+    """One of a list of options, written `NAME = number, "label"`. Scripts hold the numbers."""
 
     label: str
 
@@ -71,7 +71,7 @@ def like(parameter: Parameter[Value], **changes: Any) -> Value:
 
 
 def parameters_of(settings: Any) -> dict[str, Parameter[Any]]:
-    """By field name. An instance's own values stand for the defaults."""
+    """A dataclass's parameters by field name. An instance's values stand for the defaults."""
     return {
         one.name: replace(
             one.metadata["parameter"], name=one.name.upper(), default=getattr(settings, one.name)
@@ -82,7 +82,7 @@ def parameters_of(settings: Any) -> dict[str, Parameter[Any]]:
 
 
 def check_fields(settings: object) -> None:
-    """For the `__post_init__` of a frozen dataclass."""
+    """Checks and converts a frozen dataclass's parameters, in its `__post_init__`."""
     for name, parameter in parameters_of(type(settings)).items():
         object.__setattr__(settings, name, parameter.checked(getattr(settings, name)))
 

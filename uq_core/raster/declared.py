@@ -61,7 +61,7 @@ def bands_set_aside(dataset: gdal.Dataset) -> dict[int, str]:
 
 
 def valid_range(file: RasterFile, band: int) -> Range | None:
-    """Of the stored values, as netCDF, HDF and Sentinel-2 products give it."""
+    """The valid range of a band's stored values, as netCDF, HDF and Sentinel-2 declare it."""
     dataset, handle = file.dataset, file.dataset.GetRasterBand(band)
     for owner in (handle, dataset):
         both = _numbers(owner, "valid_range")
@@ -85,7 +85,7 @@ def product_offset(file: RasterFile, band: int) -> float:
     return offsets[0] if offsets and not handle.GetOffset() and file.keeps_counts else 0.0
 
 
-def palette(handle: gdal.Band) -> list[tuple[int, ...]]:
+def colour_table(handle: gdal.Band) -> list[tuple[int, ...]]:
     """Each code's red, green, blue and opacity. A grey ramp, as BMP has, is no palette."""
     table = handle.GetColorTable()
     colours = [table.GetColorEntry(code) for code in range(table.GetCount() if table else 0)]
@@ -117,7 +117,7 @@ def require_image(file: RasterFile, bands: Sequence[int]) -> None:
             "Raster ▸ Conversion ▸ Translate, on its “log10 of amplitude” derived subdataset.",
         )
         require(
-            not palette(dataset.GetRasterBand(band)),
+            not colour_table(dataset.GetRasterBand(band)),
             f"“{label}” is a category map, not an image. Choose the image itself."
             if is_result
             else f"“{label}” is paletted: its values are colour numbers, not measurements. "

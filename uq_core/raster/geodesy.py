@@ -25,7 +25,7 @@ _MIDDLE = 4  # of a lattice of 3 by 3
 
 
 class PixelAreas:
-    """In hectares or, where the grid has no CRS, in pixels: `unit` says which."""
+    """The pixels' true areas: in hectares or, without a CRS, in pixels. `unit` says which."""
 
     def __init__(self, grid: Grid) -> None:
         self._grid = grid

@@ -69,7 +69,7 @@ class Grid:
         return bool(limit < furthest < 361 and spatial_reference(self.crs).IsGeographic())
 
     def wrapping(self) -> Grid:
-        """With a CRS that brings any longitude to this grid's side of the Earth."""
+        """The grid with a CRS that brings any longitude to its own side of the Earth."""
         reference = spatial_reference(self.crs)
         if not reference.IsGeographic():
             return self
@@ -130,7 +130,7 @@ def _apply(transform: tuple[float, ...], points: Array) -> Array:
 
 
 def transformation(grid: Grid, to: Grid | str, label: str = "") -> Callable[[Array], Array]:
-    """From a grid's (n, 2) pixel coordinates to another's, or to a CRS's."""
+    """A function from a grid's (n, 2) pixel coordinates to another grid's, or to a CRS's."""
     target = None if isinstance(to, str) else to.canvas()
     options = [] if target else [f"SRC_SRS={grid.map_crs}", f"DST_SRS={to}"]
     transformer = attempt(
@@ -162,7 +162,7 @@ def _wkt(reference: osr.SpatialReference | None) -> str:
 
 
 def spatial_reference(crs: str) -> osr.SpatialReference:
-    """From WKT, with x first whatever the authority says, as in rasters and in QGIS."""
+    """Parses WKT, with x first whatever the authority says, as in rasters and in QGIS."""
     reference = osr.SpatialReference()
     attempt("A coordinate reference system cannot be read.", lambda: reference.ImportFromWkt(crs))
     reference.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)

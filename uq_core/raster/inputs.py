@@ -142,7 +142,7 @@ class Inputs:
 
     @property
     def _reads_past_extent(self) -> bool:
-        """Not with a mask: a result does not record what that hid out there."""
+        """Never with a mask, since a result does not record what that hid past the extent."""
         later = self.second_date
         masks = self.mask, self.mask_raster, later and (later.mask_raster or self.date_masks)
         return bool(self.extent) and not any(masks)

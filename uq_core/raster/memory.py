@@ -75,7 +75,7 @@ class ArrayScene:
 
 
 def _described(name: str, values: Array, gaps: Gaps) -> Source:
-    """With its empty bands, and with its gaps bridged if that is asked for or they cost much."""
+    """An array as a source. Its gaps are bridged if that is asked for, or if they cost much."""
     counts, empty = np.zeros(values.shape[1:], np.uint16), []
     for position, band in enumerate(values if gaps is not Gaps.LEAVE_OUT else ()):
         seen = np.ma.filled(np.isfinite(band), False)

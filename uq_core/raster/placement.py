@@ -131,7 +131,7 @@ class Placement:
         return strips[0] if len(strips) == 1 else np.concatenate(strips, axis=1)
 
     def _pixel_by_pixel(self, read: Reader, window: Window) -> Array:
-        """As at a pole, the date line or the Earth's edge."""
+        """Reprojects every pixel, where no polynomial fits: at a pole or the date line."""
         pixels = np.argwhere(np.ones(window.shape))[:, ::-1] + window[:2]
         centres = self._to_native(pixels + 0.5)
         found = np.array([self._to_native(pixels + one) for one in _INSETS[self.resampling]])

@@ -94,7 +94,7 @@ class QualityMask(Flags):
 
 
 def quality_bands(file: RasterFile) -> list[int]:
-    """Those that are described as such, or else all."""
+    """The bands that are described as quality flags or, if none is, all."""
     bands = [band for band in range(1, file.count + 1) if band not in file.alpha_bands]
     return [band for band in bands if QUALITY_BAND.match(file.description(band))] or bands
 

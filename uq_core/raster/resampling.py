@@ -26,7 +26,7 @@ _WIDEST_STEPPED = 48
 
 
 def resampled(values: Array, method: str, places: Sequence[Sequence[Array]]) -> Array:
-    """At the centres of the target's pixels or, for "average", between two of their corners."""
+    """The values at the target pixels' centres or, for "average", between two of their corners."""
     if method == "average":
         return _average(values, *places)
     [(columns, rows)] = places
@@ -42,7 +42,7 @@ def _nearest(values: Array, centres: Sequence[Array]) -> Array:
 
 
 def _bilinear(values: Array, centres: Sequence[Array]) -> Array:
-    """That is the mean over a box one pixel wide. A centre in a gap has no value."""
+    """Interpolates, by the mean over a box one pixel wide. A centre in a gap has no value."""
     across, down = (_spans(one - 0.5, 1.0, values) for one in centres)
     means, gaps = _means(values, across, down)
     is_missing = np.isnan(_nearest(values, [_at(gaps, one) for one in centres]))
@@ -106,7 +106,7 @@ def _means_beside_gaps(values: Array, across: _Spans, down: _Spans, places: Arra
 
 
 def _at(places: Array, image: Array) -> Array:
-    """Its values at (2, n) rows and columns. A single row or column stands for all."""
+    """An image's values at (2, n) rows and columns. A single row or column stands for all."""
     return image.take(np.ravel_multi_index(tuple(places), image.shape, mode="clip"))
 
 
@@ -120,7 +120,7 @@ def _pixels(values: Array, across: _Spans, down: _Spans) -> Iterator[tuple[Array
 
 
 def _weighted(pixels: Iterator[tuple[Array, Array]]) -> Array:
-    """Only differences are weighted, so float32 loses nothing of a large or a constant value."""
+    """The weighted mean, by differences from the first, so that float32 loses no large value."""
     (first, _), total = next(pixels), None
     for taken, share in pixels:
         taken -= first

@@ -85,7 +85,7 @@ class Reservoir:
         strata: Array | None,
         attributes_of: Callable[[Array], Mapping[str, Array]],
     ) -> None:
-        """The same, where attributes are worked out only for those of the n that may be kept."""
+        """As `offer`, but attributes are worked out only for the pixels that may be kept."""
         priority = hashed(pixel_index, self._seed)
         places = {"pixel_index": pixel_index}
         if strata is not None:
@@ -156,7 +156,7 @@ class Reservoir:
 def read_pool(
     scene: Readable, bands: int, seed: int, progress: Progress, most: int = MOST_PIXELS
 ) -> Pool:
-    """One pass over the scene. The sample depends on the seed, not on the files' layout."""
+    """Samples a scene in one pass. The sample depends on the seed, not on the files' layout."""
     bounds = scene.bounds
     reservoir = Reservoir(min(most, _MOST_VALUES // bands, bounds.area), seed)
     usage = Usage()

@@ -70,7 +70,7 @@ class Scene(ExitStack):
         return self._files[raster]
 
     def _focus(self, file: RasterFile) -> None:
-        """Of a remote raster, only the area to analyse is worth fetching to judge it by."""
+        """Has a remote raster judged by the area to analyse alone, so that no more is fetched."""
         if self._is_cropped and file.is_remote():
             needed = Placement(file.grid, self.grid, file.label).footprint(self.bounds)
             file.focus = needed if needed.area else file.focus
@@ -96,7 +96,7 @@ class Scene(ExitStack):
         self._focus(image)
 
     def uncropped(self) -> Scene:
-        """The same without MASK and EXTENT. It shares this scene's files, and is closed with it."""
+        """The scene without MASK and EXTENT. It shares this one's files, and closes with it."""
         if self.inputs is None or not self._is_cropped:
             return self
         whole = copy.copy(self)
@@ -107,7 +107,7 @@ class Scene(ExitStack):
         return whole
 
     def note_fill(self, progress: Progress, text: str) -> None:
-        """For the log and the report."""
+        """Warns once, and keeps the text for the report."""
         if text not in self.fill_notes:
             self.fill_notes.append(text)
             progress.warn(text)

@@ -34,7 +34,7 @@ def rectangle(xmin: float, ymin: float, xmax: float, ymax: float) -> Shapes:
 
 
 def point_wkb(x: float, y: float) -> bytes:
-    """Empty if a coordinate is NaN."""
+    """A point's WKB; empty if a coordinate is NaN."""
     return struct.pack("<BIdd", 1, ogr.wkbPoint, x, y) if math.isfinite(x + y) else b""
 
 
@@ -151,7 +151,7 @@ def _corners(xmin: float, ymin: float, xmax: float, ymax: float) -> list[tuple[f
 
 
 def parsed(wkbs: Sequence[bytes]) -> list[ogr.Geometry | None]:
-    """None for one that is empty."""
+    """Each WKB as a geometry without curves, or None if it is empty."""
     problem = "A feature's geometry cannot be read."
     found = attempt(
         problem, lambda: [wkb and ogr.CreateGeometryFromWkb(wkb) for wkb in wkbs], opening=True
@@ -162,7 +162,7 @@ def parsed(wkbs: Sequence[bytes]) -> list[ogr.Geometry | None]:
 
 
 def _in_crs_of(grid: Grid, shapes: Shapes) -> list[ogr.Geometry | None]:
-    """None for a feature with no geometry, or one that has no place in the grid's CRS."""
+    """The geometries in the grid's CRS; None for one that is missing or has no place there."""
     geometries, in_degrees = parsed(shapes.geometries), _is_in_degrees(grid.map_crs)
     if needs_reprojection(shapes.crs, grid.map_crs):
         systems = spatial_reference(shapes.crs), spatial_reference(grid.map_crs)
@@ -213,7 +213,7 @@ def _converted(
 
 
 def _is_in_degrees(crs: str) -> bool:
-    """There, one place has many longitudes: 190 is -170."""
+    """Whether a CRS is in degrees, where one place has many longitudes: 190 is -170."""
     if not (crs and (reference := spatial_reference(crs)).IsGeographic()):
         return False
     return math.isclose(reference.GetAngularUnits(), math.radians(1), rel_tol=1e-6)

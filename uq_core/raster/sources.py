@@ -26,7 +26,7 @@ _CLEAR_OR_GAP = np.array([1, np.nan], np.float32)
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """Some bands of one file, those that are transparency, and those that it advises against."""
+    """The bands to read of one file, with its alpha bands and any that were set aside."""
 
     file: RasterFile
     bands: tuple[int, ...]
@@ -80,7 +80,7 @@ class Stack:
         return self.true_values(fill, self._stored(window), offsets)
 
     def true_values(self, fill: Fill, values: Array, offsets: Sequence[float]) -> Array:
-        """From stored values, which are overwritten. `offsets` are the whole source's."""
+        """Turns stored values into true ones, in place. `offsets` are the whole source's."""
         self.remove(fill, values)
         if any(file.is_scaled(band) for file, band in self.bands):
             values = values.astype(np.float64, copy=False)
@@ -135,7 +135,7 @@ def describe(parts: Sequence[Part]) -> Source:
 
 
 def _name_of(files: Sequence[str]) -> str:
-    """The first file's or, for a season, what their names begin with and the span of dates."""
+    """A source's name: its first file's or, for a season, their shared words and span of dates."""
     found = [DATE.search(file) for file in files]
     dates = sorted({"-".join(date.groups()) for date in found if date})
     if len(dates) < 2 or not all(found):
@@ -175,13 +175,13 @@ class SourceReader:
             require(max(masks.dates) < dates, "The dates do not fit their quality bands.")
 
     def reading(self, source: Source, more: Sequence[Part] = ()) -> SourceReader:
-        """The same files, and any more, under other rules."""
+        """A reader of the same files, and any more, under this source's rules."""
         reader = SourceReader([*self.parts, *more], source, self.grid, self._tell)
         reader._told = self._told
         return reader
 
     def peek(self, window: Window) -> Array:
-        """As `read`, which then need not read this window again."""
+        """Reads a window and keeps it, so that the next `read` of it costs nothing."""
         self._peeked = {window: self.read(window)}
         return self._peeked[window]
 

@@ -19,7 +19,7 @@ _ALL, _NONE = "all", "none"
 
 @dataclass(frozen=True)
 class Coverage:
-    """For each tile, row by row: "all", "none", or its bits, compressed and in base64."""
+    """A sensor's valid mask. Each tile is "all", "none", or its bits, compressed and in base64."""
 
     width: int
     height: int
@@ -31,7 +31,7 @@ class Coverage:
 
     @classmethod
     def of(cls, bounds: Window, tiles: Mapping[Window, str]) -> Coverage:
-        """From the `packed_tiles` of windows that cover the bounds."""
+        """Joins the `packed_tiles` of windows that cover the bounds."""
         return cls(
             bounds.width, bounds.height, tuple(tiles[one] for one in bounds.tiles(TILE, TILE))
         )
@@ -47,7 +47,7 @@ class Coverage:
 
 
 def packed_tiles(window: Window, valid: Array) -> dict[Window, str]:
-    """Of a window of whole tiles, and where it is valid."""
+    """The packed mask of each tile in a window of whole tiles."""
     return {tile: _packed(valid[tile.slices_in(window)]) for tile in window.tiles(TILE, TILE)}
 
 

@@ -81,7 +81,7 @@ def _cells(record: dict[str, Any], prefix: str) -> list[str]:
 
 
 def _gain(record: dict[str, Any], prefix: str) -> tuple[str, str]:
-    """In points, and its interval."""
+    """A source's gain in points of agreement, and its interval."""
     gain, low, high = (100 * record[f"{prefix}gain{end}"] for end in ("", "_low", "_high"))
     return f"{gain:+.1f}", f"{low:+.1f} to {high:+.1f}"
 

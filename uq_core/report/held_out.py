@@ -18,7 +18,7 @@ _SHARES_KEPT = np.linspace(0.1, 1, 19)
 _LEVELS = np.array([0.1, 0.3, 0.5, 0.68, 0.8, 0.9, 0.95, 0.99])
 
 
-def labels_of(model: Model) -> str:
+def labels_noun(model: Model) -> str:
     return "training labels" if model.is_supervised else "reference labels"
 
 
@@ -31,9 +31,9 @@ def validation_section(scores: Scores, preview: RunPreview) -> page.Html:
     if not isinstance(scores, (ClassScores, QuantityScores)):
         return page.section("Validation", f"There are too few separate {noun} to hold any out.")
     method = (
-        f"The {labels_of(preview.model)} were split into parts of whole {noun}, and each part was "
-        f"scored by a model made without it: {len(scores.truth):,} pixels in {scores.groups:,} "
-        f"{noun}."
+        f"The {labels_noun(preview.model)} were split into parts of whole {noun}, and each part "
+        f"was scored by a model made without it: {len(scores.truth):,} pixels in "
+        f"{scores.groups:,} {noun}."
     )
     if scores.weights.max() > 1:
         method += " They are a sample, weighted to stand for all the labelled pixels."

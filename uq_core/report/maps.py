@@ -40,7 +40,7 @@ def _stretched(band: Array) -> Array:
 
 
 def _png(rgba: Array) -> bytes:
-    """With a palette, which takes a third of the room."""
+    """A PNG with a palette, which takes a third of the room."""
     from PIL import Image
 
     buffer, whole = io.BytesIO(), Image.fromarray(rgba)

@@ -95,7 +95,7 @@ def join(*parts: object) -> Html:
 
 
 def tag(name: str, *children: object, **attributes: str) -> Html:
-    """A trailing underscore is dropped from an attribute's name, as in `class_`."""
+    """An element. A trailing underscore is dropped from an attribute's name, as in `class_`."""
     listed = "".join(
         f' {key.rstrip("_")}="{html.escape(value)}"' for key, value in attributes.items()
     )
@@ -135,7 +135,7 @@ def cards(*facts: tuple[str, str]) -> Html:
 
 
 def table(header: Sequence[object], rows: Iterable[Sequence[object]], kind: str = "") -> Html:
-    """Of numbers. If its `kind` is "totalled", the last row is bold; "text" is aligned left."""
+    """A table of numbers. `kind` "totalled" makes the last row bold, and "text" aligns left."""
     head = tag("thead", tag("tr", *(tag("th", cell) for cell in header)))
     body = tag("tbody", *(tag("tr", *(tag("td", cell) for cell in row)) for row in rows))
     scroll = "scroll many" if len(header) > _MANY_COLUMNS else "scroll"

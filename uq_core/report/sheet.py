@@ -19,7 +19,7 @@ from ..stats.imported import IMPORTED_DRAWS
 from ..stats.novelty import MUCH_NOVELTY
 from ..wording import percent, short_number
 from . import page
-from .held_out import labels_of, unchecked_classes
+from .held_out import labels_noun, unchecked_classes
 from .maps import framed, key, picture
 from .page import Html, tag
 
@@ -79,7 +79,7 @@ def _areas(data: ReportData, sure_heading: str) -> Html:
     sure = [*summary.confident_area, summary.confident_area.sum()]
     rows = [
         (name, amount, percent(own / whole), percent(part / own) if own else "–")
-        for name, amount, own, part in zip(names, amounts(area, summary.unit), area, sure)
+        for name, amount, own, part in zip(names, written_areas(area, summary.unit), area, sure)
     ]
     header = legend.noun.capitalize(), UNIT_NAMES[summary.unit].capitalize(), "Share", sure_heading
     unnamed = "" if legend.named else "Categories are groups of similar pixels, not yet named. "
@@ -92,7 +92,7 @@ def _areas(data: ReportData, sure_heading: str) -> Html:
 
 def _quantity(data: ReportData) -> Html:
     summary, quantity = data.summary, cast(Quantity, data.preview.model.subject)
-    [area], unit = amounts([summary.area], summary.unit), UNIT_NAMES[summary.unit]
+    [area], unit = written_areas([summary.area], summary.unit), UNIT_NAMES[summary.unit]
     mean, std = (quantity.written(summary.mean(name)) for name in ("mean", "std"))
     return page.section(
         "The prediction",
@@ -102,7 +102,7 @@ def _quantity(data: ReportData) -> Html:
 
 
 def _accuracy(scores: Scores | None, model: Model) -> Iterator[str]:
-    labels, uncovered = labels_of(model), ""
+    labels, uncovered = labels_noun(model), ""
     if model.caveat or not isinstance(scores, (ClassScores, QuantityScores)):
         cause = "This map has not been checked against labels."
         if model.caveat and model.is_applied:
@@ -182,7 +182,7 @@ def _how_made(model: Model | None) -> str:
 
 
 def _printed_map(preview: Preview, style: Style) -> Html:
-    """In its true proportions, with its scale bar, north arrow and key, and the imagery."""
+    """The map in its true proportions, with scale bar, north arrow, key and imagery."""
     ground, aspect, north, rotated = preview.ground, preview.aspect, "", ""
     if ground.north is not None:
         arrow = tag("i", class_="arrow", style=f"transform:rotate({ground.north:.0f}deg)")
@@ -219,7 +219,7 @@ def _imagery(preview: Preview) -> Iterator[Html]:
                 yield page.figure(framed(picture(photo), caption, preview.aspect), caption)
 
 
-def amounts(areas: Iterable[float], unit: str) -> list[str]:
+def written_areas(areas: Iterable[float], unit: str) -> list[str]:
     """Areas in "ha" or "px" for one column, to the same decimal place."""
     areas = list(areas)
     digits = math.floor(math.log10(max(areas) or 1)) + 1

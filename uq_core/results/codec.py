@@ -81,7 +81,7 @@ class Format(Generic[Content]):
         return _compact({**header, "sha256": digest(_compact(content)), "content": content})
 
     def digest_of(self, part: Any) -> str:
-        """Of any records, arrays or tuples of them. It is equal where they are stored alike."""
+        """A hash of any records, arrays or tuples. It is equal where they are stored alike."""
         return digest(_compact(self._encode(part)))
 
     def loads(self, text: str | bytes, label: str) -> Content:

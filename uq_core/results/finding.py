@@ -110,7 +110,7 @@ def source_of(scene: Scene, predictor: Predictor) -> ModelSource:
 def open_sources(
     result: Result, whereabouts: Whereabouts, near: Window | None = None
 ) -> ResultScene:
-    """Files are recognised by their values in a few cells, or in those around `near`."""
+    """Opens a result's sources. They are known by their values in a few cells, or at `near`."""
     with ExitStack() as on_failure:
         scene = on_failure.enter_context(ResultScene(result))
         search = _Search(scene, whereabouts, near)
@@ -130,7 +130,7 @@ def likely_files(result: Result) -> Iterator[str]:
 
 
 def _shelved(rasters: Iterable[Raster]) -> dict[object, list[Raster]]:
-    """By each thing that a link knows of one: its layer, and its name."""
+    """The rasters by the two things that a link knows of one: its layer, and its name."""
     shelf = defaultdict[object, list[Raster]](list)
     for raster in rasters:
         _, file, after = split_path(raster.path)

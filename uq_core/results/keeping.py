@@ -88,7 +88,7 @@ def free_path(folder: Path, name: str, suffix: str, taken: Iterable[Path] = ()) 
 
 
 def _translate(dataset: gdal.Dataset, target: Path, staging: Staging) -> None:
-    """A source is not copied byte for byte, as it may be a VRT of other temporary files."""
+    """Copies a source as a GeoTIFF, since it may be a VRT of other temporary files."""
     copy, draft = gdal.GetDriverByName("GTiff").CreateCopy, str(staging.draft(target))
     attempt(_NO_ROOM, lambda: copy(draft, dataset, options=_COPY_OPTIONS), opening=True)
 

@@ -74,11 +74,11 @@ class Map:
         return PixelAreas(self.grid)
 
     def windows(self) -> list[Window]:
-        """Those of `answers`."""
+        """The windows that `answers` goes through."""
         return self._answering.windows()
 
     def census(self, progress: Progress, by_doubt: bool = False) -> Census:
-        """By doubt, if that is asked for and known. It makes a pass only if it must."""
+        """The classes' areas, by doubt if that is asked for and known. It may take a pass."""
         by_doubt = by_doubt and self.knows_confidence
         if self._census is None or (by_doubt and not self._census.knows_doubt):
             totals = Totals(self.subject.strata_count, LEVELS if by_doubt else 1)
@@ -147,7 +147,7 @@ class ModelMap(Map):
             self._census = result.locator.census
 
     def _fits(self, census: Census | None) -> bool:
-        """A stored census is out of date if the layer has been given another CRS."""
+        """Whether a stored census still holds. It does not if the layer was given another CRS."""
         if census is None or len(census.area) != self.subject.strata_count:
             return False
         if counted := self._census:
@@ -203,7 +203,7 @@ class ModelMap(Map):
             yield mapped
 
     def _doubt_edits(self, measures: dict[str, Array]) -> None:
-        """A pixel's confidence is the model's probability of the class that the raster gives it."""
+        """Sets a pixel's confidence to the model's probability of the class that it now has."""
         probabilities = measures["probabilities"]
         places = self.places_in_model[measures["category"]]
         own = np.where(places < 0, 0, probabilities[places, np.arange(len(places))])
@@ -265,7 +265,7 @@ def open_map(
 def open_unedited(
     job: Job, raster: RasterLike, whereabouts: Whereabouts, progress: Progress, exact: bool = False
 ) -> ModelMap:
-    """For a tool that maps again from the model. Any raster but a result as written is refused."""
+    """Opens a result for a tool that maps it again. Any other or edited raster is refused."""
     _ = open_result(as_raster(raster)).output
     used = cast(ModelMap, open_map(job, raster, whereabouts, progress, exact=exact))
     require(

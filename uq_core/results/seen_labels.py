@@ -87,7 +87,7 @@ def is_seen_whole(label_sets: Sequence[str], known: LabelledPixels) -> bool:
 
 
 def _share_hashed(hashes: Array, grid: Grid, pixels: Array, weights: Array) -> float:
-    """For a result in format 2, which has a hash of each feature's middle."""
+    """As `share_seen`, for a result in format 2, which has a hash of each feature's middle."""
     step = math.dist(*grid.to_map(np.array([[0.0, 0], [1, 0]]))) / 16
     x, y = np.nan_to_num(np.floor(grid.to_map(pixels + 0.5) / step + 1 / math.pi)).astype(int).T
     own = hashed(hashed(x, 0) ^ y.astype(np.uint64), 1).astype(np.uint16)
@@ -103,7 +103,7 @@ def _beyond_chance(hits: Array, weights: Array, chance: float) -> float:
 
 
 def remember_map(model: Model, path: Path) -> None:
-    """Of a class raster that has just been written."""
+    """Keeps a small picture of a new class raster, by which its copies are recognised."""
     with suppress(PixelUQError), closing(RasterFile(Raster(str(path)))) as file:
         picture = _picture(file, 1, file.grid)
         key = "".join(model.label_sets) + repr(file.grid) + repr(model.legend.codes)
@@ -111,7 +111,7 @@ def remember_map(model: Model, path: Path) -> None:
 
 
 def _label_sets_of_copy(file: RasterFile, band: int) -> tuple[str, ...]:
-    """Those of the remembered map that a raster without a model is a copy of, if there is one."""
+    """The label sets of the remembered map that this plain raster is a copy of, if any."""
     best: tuple[float, tuple[str, ...]] = _LEAST_AGREEMENT, ()
     picture_on = cache(partial(_picture, file, band))
     for grid, stored in _stored("maps"):

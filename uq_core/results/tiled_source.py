@@ -9,8 +9,9 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Array, joined
-from ..mapping.runner import Measures, Reading, Task
+from ..mapping.runner import Reading, Task
 from ..raster.windows import Block, Window, working_windows
+from ..stats.measures import Measures
 from .finding import ResultSource, Whereabouts
 from .result import Result, Tile
 from .workspace import Job
@@ -20,7 +21,7 @@ _MOST_OPEN_TILES = 8
 
 @dataclass(eq=False)
 class TiledSource:
-    """A tile's sources are looked for only when it is read, and only the latest few stay open.
+    """Measures a result or a mosaic. A tile's sources open when read, and only a few stay so.
 
     Attributes:
         exact: whether the model runs with all its members.

@@ -157,7 +157,7 @@ class ResultWriter(ExitStack):
                 self._checksums[output.name].add(block, values[0])
 
     def finish(self, progress: Progress, run: str = "", filed_as: str = "") -> dict[str, Layer]:
-        """With `run` the rasters join an earlier run, and with `filed_as` count as that output."""
+        """Stores the model. With `run` the rasters join that run, as the output `filed_as`."""
         model, staging = self._model, self._staging
         text = MODEL_FORMAT.dumps(model)
         if "MODEL" in staging.targets:

@@ -79,7 +79,7 @@ class Members(NamedTuple):
         aleatoric: bool = True,
         std: bool = True,
     ) -> DrawSummary:
-        """The density is of the (n,) watched categories, by default the most likely ones."""
+        """Reduces the draws. Densities are of the watched categories, or else the likeliest."""
         reduction = partial(_summary, self.shares, density, aleatoric, std)
         alongside = [] if watched is None else [watched]
         return DrawSummary(*self._reduce_scores(reduction, pixels, *alongside))
@@ -191,7 +191,7 @@ def _summary(
 
 
 def likeliest(probabilities: Array) -> tuple[Array, Array]:
-    """Of (K, n), the first most likely category and its probability. argmax is far slower."""
+    """The first most likely of (K, n) categories, and its probability. argmax is far slower."""
     count, largest = len(probabilities), probabilities.max(axis=0)
     ranks = np.arange(count, 0, -1, dtype=np.int16)[:, None]
     return np.int16(count) - ((probabilities == largest) * ranks).max(axis=0), largest

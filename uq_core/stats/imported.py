@@ -19,7 +19,7 @@ _LEAST_PROBABILITY = 1e-7
 
 @dataclass(frozen=True, eq=False)
 class ImportedEnsemble(Ensemble):
-    """The features are the bands of several rasters, and each chosen raster is a member.
+    """Rasters of probabilities, each a member. Its features are their bands.
 
     With `against_rest`, each has one band: the first class's probability.
     """

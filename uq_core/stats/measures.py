@@ -78,7 +78,7 @@ class _FeatureMeasures:
 
 @dataclass(eq=False)
 class _ClassMeasures:
-    """Each is (n,) or (K, n), and categories count from 0.
+    """The measures of classes. Each is (n,) or (K, n), and categories count from 0.
 
     Attributes:
         names: of all that will be asked for, so that the members are drawn once.
@@ -142,7 +142,7 @@ class _ClassMeasures:
 
     @property
     def confident(self) -> Array:
-        """Unless the pixel is also novel."""
+        """Whether the probability is high enough. `measure` then rules out novel pixels."""
         return self.confidence >= CONFIDENT
 
     @property
@@ -258,7 +258,7 @@ def measure(
 def _from_members(
     predictor: Predictor, index: int, names: Collection[str], pixels: Pixels, seen: Seen | None
 ) -> Measures:
-    """By the members of the region with this index."""
+    """The measures, by the members of the region with this index."""
     region = predictor.regions[index]
     if seen and predictor.softening:
         softness = 1 - 1 / predictor.softening.temperatures(seen.bridged)

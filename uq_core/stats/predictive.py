@@ -48,7 +48,7 @@ class Bounds:
 
     @property
     def low(self) -> float:
-        """Rounded as the draws are, so that a value on the bound is still on it."""
+        """The floor, rounded as the draws are, so that a value on it is still on it."""
         return -math.inf if self.floor is None else float(np.float32(self.floor))
 
     @property
@@ -102,7 +102,7 @@ class Predictive:
         shares: Array | None = None,
         recalibration: Recalibration | None = None,
     ) -> Predictive:
-        """From an ensemble's (C, S, n) draws: a mean and a variance, or J weights, J and J."""
+        """Reads (C, S, n) draws: a mean and a variance, or J weights, J means and J variances."""
         draws, size = draws.astype(np.float32, copy=False), draws.shape[1]
         weights, means, variances = (
             (np.ones_like(draws[:1]), *np.split(draws, 2))
@@ -221,7 +221,7 @@ class Predictive:
 
     @lazy
     def _ceiling_cut(self) -> _Cut | None:
-        """Mirrored, so that it can be treated as a floor is."""
+        """The cut at the ceiling, mirrored so that it can be treated as a floor's is."""
         if self.bounds.ceiling is None:
             return None
         return _cut((self.means - self.bounds.high) / self.deviations)

@@ -147,7 +147,7 @@ class Predictor:
 
     @lazy
     def exact(self) -> Predictor:
-        """The same, mapping with every member."""
+        """The predictor that maps with every member."""
         return replace(self, coresets=None)
 
     @lazy

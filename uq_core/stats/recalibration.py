@@ -69,14 +69,14 @@ class Recalibration:
         return np.clip(found, 0, 1).astype(np.float32)
 
     def for_errors(self, ratio: float) -> Recalibration:
-        """For a model whose errors are this share of those that were held out."""
+        """The correction for a model whose errors are this share of the held-out ones."""
         from scipy.special import ndtr, ndtri
 
         return replace(self, levels=ndtr(ndtri(self.levels) / ratio))
 
 
 def fit_recalibration(means: Array, ranks: tuple[Array, Array], plots: Array) -> Recalibration:
-    """From held-out pixels' (n,) means, `Predictive.ranks`, and worth in independent plots."""
+    """Fits to held-out pixels' (n,) means, `Predictive.ranks`, and worth in independent plots."""
     from scipy.special import ndtr
 
     knots, levels = knots_among(means), np.array([0, *ndtr(_DEVIATES), 1])
@@ -94,7 +94,7 @@ def fit_recalibration(means: Array, ranks: tuple[Array, Array], plots: Array) ->
 
 
 def _quantiles(ranks: Array, plots: Array) -> Array:
-    """Of (n, slices) ranks, at the measured levels: smoothed, and drawn towards those levels."""
+    """The quantiles of (n, slices) ranks at the measured levels, smoothed and shrunk to them."""
     from scipy.ndimage import gaussian_filter1d
     from scipy.special import ndtr, ndtri
 

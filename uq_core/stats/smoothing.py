@@ -46,7 +46,7 @@ class Patch(NamedTuple):
         return self.features.reshape(len(self.features), -1).compress(self.wanted.ravel(), axis=1)
 
     def crop(self, rows: slice, columns: slice, halo: int = REACH) -> Patch:
-        """These rows and columns, of which only those with all their neighbours stay wanted."""
+        """A part of the patch, in which only pixels with their whole halo stay wanted."""
         wanted = np.zeros_like(self.wanted[rows, columns])
         inner = slice(halo, -halo), slice(halo, -halo)
         wanted[inner] = self.wanted[rows, columns][inner]
@@ -73,7 +73,7 @@ class Patch(NamedTuple):
         return cls(*map(stacked, cls._fields))
 
     def squares(self, rows: Array, columns: Array, side: int = 1) -> dict[str, Array]:
-        """By field, (..., H, W, n) squares with these inner pixels at their top left."""
+        """Each field's (..., H, W, n) squares, which have these inner pixels at their top left."""
         steps = np.arange(side + 2 * REACH)
         down, across = rows + steps[:, None, None], columns + steps[:, None]
         inner = (steps >= REACH) & (steps < REACH + side)
@@ -85,7 +85,7 @@ class Patch(NamedTuple):
         }
 
     def tiles(self, planes: int) -> Iterator[tuple[slice, slice]]:
-        """Overlapping parts, each small enough to hold this many planes of."""
+        """The rows and columns of overlapping parts, each small enough for so many planes."""
         height, width = (side - 2 * REACH for side in self.valid.shape)
         # Small tiles stay in cache, but more of them is margin.
         area = max(_VALUES_PER_TILE // planes, min(_USUAL_TILE, _MOST_VALUES // planes), 16)
@@ -94,7 +94,7 @@ class Patch(NamedTuple):
 
 
 def _even_spans(length: int, longest: int) -> list[slice]:
-    """Of so many inner pixels, each with those that it looks at."""
+    """Even slices of so many inner pixels, each with the halo that it looks at."""
     inner = spans(length, math.ceil(length / math.ceil(length / longest)))
     return [slice(span.start, span.stop + 2 * REACH) for span in inner]
 

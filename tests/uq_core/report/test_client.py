@@ -20,7 +20,7 @@ from uq_core.model.styles import VIRIDIS, Ramp
 from uq_core.model.subject import Legend
 from uq_core.raster.grid import Grid
 from uq_core.raster.windows import Block, Window
-from uq_core.report.sheet import amounts, sheet
+from uq_core.report.sheet import sheet, written_areas
 from uq_core.wording import with_interval
 
 FOOT = 1200 / 3937
@@ -177,8 +177,8 @@ def test_a_stratum_of_thousands_of_points_is_written_as_other_counts_are(tmp_pat
 
 
 def test_a_small_area_is_never_rounded_to_none():
-    assert amounts([12345.6, 0.2, 0], "ha") == ["12,346", "under 1", "0"]
-    assert amounts([0.02, 0.00013], "ha") == ["0.02000", "0.00013"]
+    assert written_areas([12345.6, 0.2, 0], "ha") == ["12,346", "under 1", "0"]
+    assert written_areas([0.02, 0.00013], "ha") == ["0.02000", "0.00013"]
 
 
 def test_without_labels_the_page_says_only_that_the_replicates_agree(town):

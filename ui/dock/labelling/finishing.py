@@ -94,7 +94,7 @@ class Uses(QWidget):
         return {parameter: self._points.layer_id, "FIELD": REFERENCE}
 
     def _uses(self) -> list[_Use]:
-        """The likeliest next step comes first."""
+        """What can be done with the labels, the likeliest next step first."""
         points, mapped = self._points, self._mapped
         if mapped.places is None:
             job = "assess" if points.is_random else "supervisedclassify"
@@ -144,7 +144,7 @@ class Uses(QWidget):
             self._current.touch()
 
     def _enlarging(self) -> list[_Use]:
-        """Only a sample that PixelUQ drew can grow, and only on the map that it was drawn from."""
+        """The offer to draw more points, if PixelUQ drew this sample and its map is at hand."""
         points, project = self._points, self._current.project
         recipe = Recipe.of_layer(points.layer)
         if recipe.algorithm != "reviewpoints" or not (origins := recipe.layers("RESULT")):

@@ -50,7 +50,7 @@ class LabelledMap:
         return {stored: name for name, stored in self.stored_as.items()}.get(label, label)
 
     def colours(self, points: Points) -> dict[str, str]:
-        """Of the map's classes, then of those that the user has typed."""
+        """Each class's colour by name: the map's classes, then those that the user typed."""
         layers = point_layers(QgsProject.instance()) if self.is_unnamed else [points.layer]
         typed = set().union(*map(labels_in, layers)) - {*self.stored_as.values(), *self.classes}
         return self.classes | {one: "".join(conventional_colours(one)[:1]) for one in sorted(typed)}

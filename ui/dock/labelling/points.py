@@ -24,7 +24,7 @@ from ....uq_core.labels import sample_fields as fields
 from ....uq_core.model.subject import Quantity
 from ....uq_core.results.keeping import free_path
 from ...layers import is_scratch
-from ...toolbox.tables.places import Place
+from ...toolbox.tables.locations import Location
 from ..keeping import labels_folder, save_as_file
 
 
@@ -40,7 +40,7 @@ class Point:
 
 
 def point_layers(project: QgsProject) -> list[QgsVectorLayer]:
-    """Those with a text field for the label, from the top down."""
+    """The point layers that have a text field for the label, from the top down."""
     return [
         layer
         for layer in project.layerTreeRoot().layerOrder()
@@ -61,7 +61,7 @@ def labels_in(layer: QgsVectorLayer) -> set[str]:
 
 
 class Points:
-    """As the layer is now, with any unsaved edits, in the order in which to label them."""
+    """A layer's points, with any unsaved edits, in the order in which to label them."""
 
     def __init__(self, layer: QgsVectorLayer) -> None:
         self.layer, self.layer_id = layer, layer.id()
@@ -114,7 +114,7 @@ class Points:
         self.index = index
 
     def skip(self) -> None:
-        """To the next point without a label. Those that were skipped come round again."""
+        """Moves to the next point without a label. Skipped ones come round again."""
         start = 0 if self.index is None else self.index + 1
         order = [*range(start, len(self.all)), *range(start)]
         self.go_to(next((index for index in order if not self.all[index].label), None))
@@ -183,20 +183,20 @@ class Points:
             return "This layer is being edited, so labels are saved when you save its edits."
         if self._needs_a_file():
             return f"The first label copies these points to a GeoPackage in\n{_breakable(_home())}"
-        file = Place.of_layer(layer).file
+        file = Location.of_layer(layer).file
         return f"Each label is saved at once in\n{_breakable(file or layer.name())}"
 
     def _needs_a_file(self) -> bool:
-        """Only a database writes a label whole or not at all. Other files are rewritten."""
-        place = Place.of_layer(self.layer)
-        is_database = place.has_transactions if place.file else bool(place.table)
+        """Whether to copy it first: only a database writes a label whole or not at all."""
+        location = Location.of_layer(self.layer)
+        is_database = location.has_transactions if location.file else bool(location.table)
         provider = self.layer.dataProvider()
         is_writable = provider.capabilities() & provider.Capability.ChangeAttributeValues
         return is_scratch(self.layer) or not (is_database and is_writable)
 
 
 def _home() -> Path:
-    """Beside the project, or in the user's QGIS profile until it has been saved."""
+    """The folder for labels: the project's or, until that is saved, one in the QGIS profile."""
     return Path(QgsProject.instance().homePath() or labels_folder())
 
 

@@ -134,7 +134,7 @@ class LabelTab(Tab):
 
     def _pick(self, strategy: Strategy = Strategy.FOR_ASSESSMENT) -> None:
         def lift(results: Values) -> None:
-            """Out of the run's group, as they serve later runs too."""
+            """Moves the points out of the run's group, as they serve later runs too."""
             move_node(self.current.root.findLayer(results["OUTPUT"]), self.current.root, 0)
 
         inputs = {"RESULT": self.current.run.layer.id(), "COUNT": self.count.value()}

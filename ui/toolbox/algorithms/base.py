@@ -29,15 +29,15 @@ from ... import icon, icon_path
 from .. import loading
 from ..arguments import Arguments, Values
 from ..replacing import LoadedLayers, reload_replaced, require_no_edits_lost
-from ..tables.places import Place
-from ..tables.writer import staged_tables, table_places, write_tables
+from ..tables.locations import Location
+from ..tables.writer import staged_tables, table_locations, write_tables
 from . import define
 
 _NO_MEMORY = "There is not enough memory. Close other programs, or use fewer bands or threads."
 
 
 class Algorithm(QgsProcessingAlgorithm):
-    """A subclass is the texts and the definitions of one job.
+    """One job as a Processing algorithm. A subclass gives its texts and its parameters.
 
     Its name is its id and its job: `TrustedMap` is pixeluq:trustedmap, and runs `trusted_map`.
     """
@@ -54,7 +54,7 @@ class Algorithm(QgsProcessingAlgorithm):
     DEFINITIONS: ClassVar[tuple[Any, ...]]
 
     def special_arguments(self, given: Arguments) -> Values:
-        """Those of the job that are not simply the value of a parameter."""
+        """The job's arguments that are not simply the value of a parameter."""
         return {}
 
     def name(self) -> str:
@@ -111,12 +111,12 @@ class Algorithm(QgsProcessingAlgorithm):
         """On the main thread: layers become plain values here, and the job never touches them."""
         self._job = getattr(uq_core, re.sub(r"\B(?=[A-Z])", "_", type(self).__name__).lower())
         given = Arguments(self, parameters, context)
-        self._inputs = given.vector_places
+        self._inputs = given.vector_locations
         self._refusal: PixelUQError | None = None
         #: What was written: the style of each raster, and None for a table.
-        self._written: dict[Place, str | None] = {}
+        self._written: dict[Location, str | None] = {}
         try:
-            require_no_edits_lost(context.project(), table_places(given))
+            require_no_edits_lost(context.project(), table_locations(given))
             self._arguments = given.keywords(self._job, **self.special_arguments(given))
         except PixelUQError as error:
             # Raised from here, it would reach scripts as "There were errors".
@@ -151,9 +151,11 @@ class Algorithm(QgsProcessingAlgorithm):
             outcome = self._job(**arguments)
             tables = write_tables(given, outcome, staging)
         loading.present(given, outcome, files, tables)
-        self._written = {one: None for name, one in table_places(given).items() if name in tables}
+        self._written = {
+            one: None for name, one in table_locations(given).items() if name in tables
+        }
         for name in files.keys() & outcome.layers.keys():
-            self._written[Place(file=Path(files[name]))] = outcome.layers[name].qml
+            self._written[Location(file=Path(files[name]))] = outcome.layers[name].qml
         return {name: one for name, one in outcome.items() if not isinstance(one, Table)} | tables
 
     def postProcessAlgorithm(self, context: Context, _feedback: Any) -> Values:
@@ -162,7 +164,7 @@ class Algorithm(QgsProcessingAlgorithm):
 
 
 def _threads(context: Context) -> int | None:
-    """The lowest of QGIS's settings and, from 3.32, this run's own. Below 1 means no limit."""
+    """The lowest limit on threads: QGIS's or, from 3.32, this run's. None if there is none."""
     # The application raises a setting of 1 to 2, for its own threads' sake.
     chosen = QgsSettings().value("qgis/max_threads", -1, int)
     limits = chosen, QgsApplication.maxThreads(), getattr(context, "maximumThreads", lambda: 0)()

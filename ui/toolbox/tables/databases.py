@@ -27,93 +27,95 @@ from qgis.core import (
 from ....uq_core.errors import PixelUQError, require, without_secrets
 from ....uq_core.raster.errors import attempt
 from .files import key_column, sqlite_table, write_file
-from .places import Place
+from .locations import Location
 
 _UNLIST = "DELETE FROM geometry_columns WHERE lower(f_table_name) = lower('{}')"
 _quoted = QgsExpression.quotedColumnRef
 
 
-def existing_table(place: Place) -> QgsVectorLayer | None:
-    if place.file:
-        return QgsVectorLayer(_in_file(place.file, place.table), place.label, "ogr")
-    uri = QgsDataSourceUri(place.uri)
-    with _connected(place) as connection:
-        tables = connection.tables(place.schema)
+def existing_table(location: Location) -> QgsVectorLayer | None:
+    if location.file:
+        return QgsVectorLayer(_in_file(location.file, location.table), location.label, "ogr")
+    uri = QgsDataSourceUri(location.uri)
+    with _connected(location) as connection:
+        tables = connection.tables(location.schema)
     for table in tables:
-        if table.tableName() == place.table:
+        if table.tableName() == location.table:
             uri.setGeometryColumn(table.geometryColumn())
             uri.setKeyColumn("")
-            return QgsVectorLayer(uri.uri(False), place.table, place.provider)
+            return QgsVectorLayer(uri.uri(False), location.table, location.provider)
     return None
 
 
-def source_of(place: Place, is_spatial: bool) -> str:
+def layer_source(location: Location, is_spatial: bool) -> str:
     """How Processing finds the table once it is written."""
-    if place.file and place.provider == "ogr":
-        is_plain = place.file.suffix.lower() == ".sqlite" and not is_spatial
-        return _in_file(place.file, place.table or (sqlite_table(place.file) if is_plain else ""))
-    return f"{place.provider}://{_uri(place, is_spatial).uri(False)}"
+    if location.file and location.provider == "ogr":
+        is_plain = location.file.suffix.lower() == ".sqlite" and not is_spatial
+        return _in_file(
+            location.file, location.table or (sqlite_table(location.file) if is_plain else "")
+        )
+    return f"{location.provider}://{_uri(location, is_spatial).uri(False)}"
 
 
 def _in_file(file: Path, table: str) -> str:
     return file.as_posix() + (f"|layername={table}" if table else "")
 
 
-def _uri(place: Place, is_spatial: bool) -> QgsDataSourceUri:
-    uri = QgsDataSourceUri(place.uri)
+def _uri(location: Location, is_spatial: bool) -> QgsDataSourceUri:
+    uri = QgsDataSourceUri(location.uri)
     uri.setGeometryColumn((uri.geometryColumn() or "geom") if is_spatial else "")
     return uri
 
 
 @contextmanager
-def _connected(place: Place) -> Iterator[Any]:
-    metadata = QgsProviderRegistry.instance().providerMetadata(place.provider)
-    require(metadata is not None, f"QGIS has no kind of database called “{place.provider}”.")
+def _connected(location: Location) -> Iterator[Any]:
+    metadata = QgsProviderRegistry.instance().providerMetadata(location.provider)
+    require(metadata is not None, f"QGIS has no kind of database called “{location.provider}”.")
     try:
-        yield metadata.createConnection(place.uri, {})
+        yield metadata.createConnection(location.uri, {})
     except (QgsProviderConnectionException, QgsException) as error:
-        raise PixelUQError(_unwritten(place, str(error))) from None
+        raise PixelUQError(_unwritten(location, str(error))) from None
 
 
 def _draft_name() -> str:
     return f"pixeluq_{secrets.token_hex(4)}"
 
 
-def _unwritten(place: Place, reason: str) -> str:
-    return f"“{place.label}” cannot be written in its database. {without_secrets(reason)}"
+def _unwritten(location: Location, reason: str) -> str:
+    return f"“{location.label}” cannot be written in its database. {without_secrets(reason)}"
 
 
 class SqliteTransaction:
-    """On a GeoPackage, SpatiaLite or SQLite file."""
+    """Replaces tables in a GeoPackage, SpatiaLite or SQLite file, all or none."""
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, location: Location) -> None:
         advice = "Check that the disk has room, and that no other program is using the file."
-        self._problem = _unwritten(place, advice)
-        updating = partial(gdal.OpenEx, str(place.file), gdal.OF_VECTOR | gdal.OF_UPDATE)
+        self._problem = _unwritten(location, advice)
+        updating = partial(gdal.OpenEx, str(location.file), gdal.OF_VECTOR | gdal.OF_UPDATE)
         self._dataset = attempt(self._problem, updating, opening=True)
         self._step(self._dataset.StartTransaction)
 
     def _step(self, change: Callable[..., Any], *arguments: object) -> Any:
-        """No change may follow a failure, which may have ended the transaction."""
+        """Makes one change, or raises: a failure may have ended the transaction."""
         return attempt(self._problem, lambda: change(*arguments))
 
-    def replace(self, place: Place, rows: QgsVectorLayer) -> None:
-        dataset, column = self._dataset, _uri(place, rows.isSpatial()).geometryColumn() or "geom"
+    def replace(self, location: Location, rows: QgsVectorLayer) -> None:
+        dataset, column = self._dataset, _uri(location, rows.isSpatial()).geometryColumn() or "geom"
         # Asking for it makes GDAL aware of a table that it does not list.
-        earlier = dataset.GetLayerByName(place.table)
+        earlier = dataset.GetLayerByName(location.table)
         if dataset.GetDriver().ShortName != "GPKG":
             if earlier is not None and earlier.GetGeometryColumn():
                 # SpatiaLite lists it in lower case, and GDAL would look for it as it is spelt.
-                self._step(dataset.ExecuteSQL, _UNLIST.format(place.table.replace("'", "''")))
+                self._step(dataset.ExecuteSQL, _UNLIST.format(location.table.replace("'", "''")))
             options = ["OVERWRITE=YES", "LAUNDER=NO", "SPATIAL_INDEX=NO"]
-            self._copy(rows, place.table, [f"GEOMETRY_NAME={column}", *options])
+            self._copy(rows, location.table, [f"GEOMETRY_NAME={column}", *options])
             return
         # After a failed write GDAL would still note the new rows' count, under their table's name.
         draft = _draft_name()
         self._copy(rows, draft, [f"GEOMETRY_NAME={column}", f"FID={key_column(rows)}"])
         if earlier is not None:
             self._step(dataset.ExecuteSQL, f"DELLAYER:{earlier.GetName()}")
-        self._step(dataset.ExecuteSQL, f"ALTER TABLE {draft} RENAME TO {_quoted(place.table)}")
+        self._step(dataset.ExecuteSQL, f"ALTER TABLE {draft} RENAME TO {_quoted(location.table)}")
 
     def _copy(self, rows: QgsVectorLayer, name: str, options: list[str]) -> None:
         path = QgsProcessingUtils.generateTempFilename("draft.gpkg")
@@ -144,20 +146,20 @@ class SqliteTransaction:
 class PostgresTransaction:
     """QGIS writes each table under a draft's name, and one transaction renames them all."""
 
-    def __init__(self, place: Place) -> None:
-        self._place = place
+    def __init__(self, location: Location) -> None:
+        self._place = location
         self._drafts: list[str] = []
         # Without CASCADE, so that a user's view of the earlier table stops the run.
         self._swaps = ["SET LOCAL lock_timeout = '15s'"]
 
-    def replace(self, place: Place, rows: QgsVectorLayer) -> None:
-        uri, draft = _uri(place, rows.isSpatial()), _draft_name()
-        schema, table = _quoted(place.schema), _quoted(place.table)
+    def replace(self, location: Location, rows: QgsVectorLayer) -> None:
+        uri, draft = _uri(location, rows.isSpatial()), _draft_name()
+        schema, table = _quoted(location.schema), _quoted(location.table)
         self._drafts.append(f"{schema}.{draft}")
-        uri.setDataSource(place.schema, draft, uri.geometryColumn(), "", uri.keyColumn())
+        uri.setDataSource(location.schema, draft, uri.geometryColumn(), "", uri.keyColumn())
         export = QgsVectorLayerExporter.exportLayer
-        failed, reason = export(rows, uri.uri(False), place.provider, rows.crs())
-        require(not int(failed), _unwritten(place, reason))
+        failed, reason = export(rows, uri.uri(False), location.provider, rows.crs())
+        require(not int(failed), _unwritten(location, reason))
         self._swaps.append(f"DROP TABLE IF EXISTS {schema}.{table}")
         self._swaps.append(f"ALTER TABLE {schema}.{draft} RENAME TO {table}")
 

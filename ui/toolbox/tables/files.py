@@ -56,7 +56,7 @@ def as_layer(table: Table) -> QgsVectorLayer:
 
 
 def write_file(layer: QgsVectorLayer, path: Path, table: str = "") -> None:
-    """With `table`, the layer joins those that the file may have."""
+    """Writes a layer and reads it back. With `table`, it joins the file's other layers."""
     writer, options = QgsVectorFileWriter, QgsVectorFileWriter.SaveVectorOptions()
     # Not SpatiaLite, which QGIS would choose. Its metadata hide a table that has no geometry.
     is_sqlite = path.suffix.lower() == ".sqlite"
@@ -90,7 +90,7 @@ def sqlite_table(path: Path) -> str:
 
 
 def key_column(layer: QgsVectorLayer) -> str:
-    """Of a GeoPackage. A field `fid` would become that, but merged layers repeat its values."""
+    """A GeoPackage's key. It is the field `fid`, unless merging has repeated its values."""
     index = layer.fields().lookupField("fid")
     keys = [one for one in layer.uniqueValues(index) if isinstance(one, int)]
     return "fid" if index < 0 or len(keys) == _count(layer) else "pixeluq_fid"

@@ -25,7 +25,7 @@ from ....uq_core.raster.spec import Shapes
 from ... import layers
 from .databases import existing_table
 from .files import sqlite_table
-from .places import Place
+from .locations import Location
 
 _BOOKKEEPING = re.compile(r"(gpkg|rtree|sqlite)_.*|geometry_columns|spatial_ref_sys|layer_styles")
 _SHEET = re.compile(r"xl/\w+sheets/\w+\.xml")
@@ -39,10 +39,10 @@ _WRITTEN_BY_US = {
 
 
 def require_nothing_lost(
-    tables: Mapping[str, Place], files: Mapping[str, str], inputs: Sequence[Place]
+    tables: Mapping[str, Location], files: Mapping[str, str], inputs: Sequence[Location]
 ) -> None:
     """`files` are the run's other outputs."""
-    outputs = {name: Place(file=Path(path)) for name, path in files.items()} | dict(tables)
+    outputs = {name: Location(file=Path(path)) for name, path in files.items()} | dict(tables)
     for (first, one), (second, other) in combinations(outputs.items(), 2):
         require(
             not one.overlaps(other), f"{first} and {second} both name “{other.label}”. Rename one."
@@ -50,33 +50,35 @@ def require_nothing_lost(
     read = [one.file for one in inputs if one.file]
     # A VRT does not tell which layers it reads of the files behind it.
     behind = files_behind(map(str, read)) - set(map(os.path.realpath, read))
-    inputs = [*inputs, *(Place("ogr", Path(file)) for file in behind)]
-    for name, place in tables.items():
-        is_taken = _is_taken(place)
-        joins_file = place.file is not None and not place.is_whole_file
+    inputs = [*inputs, *(Location("ogr", Path(file)) for file in behind)]
+    for name, location in tables.items():
+        is_taken = _is_taken(location)
+        joins_file = location.file is not None and not location.is_whole_file
         require(
-            place.has_transactions or not (joins_file or (is_taken and place.table)),
-            f"{name} cannot be saved as “{place.label}” without risk to what is there. Choose a "
+            location.has_transactions or not (joins_file or (is_taken and location.table)),
+            f"{name} cannot be saved as “{location.label}” without risk to what is there. Choose a "
             "new file or table, or a layer of a GeoPackage.",
         )
         if not is_taken:
             continue
         require(
-            not any(map(place.overlaps, inputs)),
-            f"{name} would overwrite “{place.label}”, which is an input. Choose another name.",
+            not any(map(location.overlaps, inputs)),
+            f"{name} would overwrite “{location.label}”, which is an input. Choose another name.",
         )
-        if loss := _other_tables(place) or _work_in(place):
+        if loss := _other_tables(location) or _work_in(location):
             raise PixelUQError(
-                f"“{place.label}” holds {loss}, which {name} would replace. Choose another name, "
-                "or delete it first."
+                f"“{location.label}” holds {loss}, which {name} would replace. Choose another "
+                "name, or delete it first."
             )
 
 
-def _is_taken(place: Place) -> bool:
-    if place.file is None:
-        return bool(place.table) and existing_table(place) is not None
-    has_content = place.file.is_file() and place.file.stat().st_size > 0
-    return has_content and (not place.table or place.table.casefold() in _tables_in(place.file))
+def _is_taken(location: Location) -> bool:
+    if location.file is None:
+        return bool(location.table) and existing_table(location) is not None
+    has_content = location.file.is_file() and location.file.stat().st_size > 0
+    return has_content and (
+        not location.table or location.table.casefold() in _tables_in(location.file)
+    )
 
 
 def _tables_in(file: Path) -> set[str]:
@@ -89,14 +91,14 @@ def _tables_in(file: Path) -> set[str]:
     return {name.casefold() for name in names if not _BOOKKEEPING.fullmatch(name)}
 
 
-def _other_tables(place: Place) -> str:
+def _other_tables(location: Location) -> str:
     """What goes with a whole file, besides the one table that is named after it."""
-    if (file := place.file) is None:
+    if (file := location.file) is None:
         return ""
     parts = QgsProviderRegistry.instance().querySublayers(str(file))
-    rasters = [Place("gdal", file, one.name()) for one in parts if one.providerKey() == "gdal"]
-    if place.table:
-        return "a raster" if any(map(place.overlaps, rasters)) else ""
+    rasters = [Location("gdal", file, one.name()) for one in parts if one.providerKey() == "gdal"]
+    if location.table:
+        return "a raster" if any(map(location.overlaps, rasters)) else ""
     held, suffix = _tables_in(file), file.suffix.lower()
     own = {file.stem.casefold(), sqlite_table(file)}
     if "qgis_projects" in held:
@@ -108,21 +110,21 @@ def _other_tables(place: Place) -> str:
 
 
 def _count_sheets(workbook: Path) -> int:
-    """GDAL does not show a sheet that holds only a chart or a picture."""
+    """Counts them in the archive, as GDAL does not show a sheet with only a chart or picture."""
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(workbook) as archive:
         return sum(1 for name in archive.namelist() if _SHEET.fullmatch(name))
     return 0
 
 
-def _work_in(place: Place) -> str:
+def _work_in(location: Location) -> str:
     """Labels and drawings take hours. What PixelUQ wrote can be made again."""
     try:
-        if (sample := _read(place, fields.REFERENCE)) is not None:
+        if (sample := _read(location, fields.REFERENCE)) is not None:
             if field := _labelled_field(sample):
                 return f"labels in its field “{field}”"
             if sample.column(fields.POINT) is not None:
                 return ""
-        held = sample or _read(place, "")
+        held = sample or _read(location, "")
     except PixelUQError:
         return "something that cannot be read"
     headings = [name for name, _ in held.columns] if held else []
@@ -147,14 +149,14 @@ def _labelled_field(sample: Shapes) -> str:
     return ""
 
 
-def _read(place: Place, field: str) -> Shapes | None:
-    """As the tools read an input. None if it has no such field."""
+def _read(location: Location, field: str) -> Shapes | None:
+    """A table's features, as the tools read an input; None if it has no such field."""
     with suppress(NoSuchField):
-        if not place.table:
-            return uq_core.read_shapes(str(place.file), field)
-        layer, context = existing_table(place), QgsProcessingContext()
+        if not location.table:
+            return uq_core.read_shapes(str(location.file), field)
+        layer, context = existing_table(location), QgsProcessingContext()
         if layer is None or not layer.isValid():
-            raise PixelUQError(f"“{place.label}” cannot be opened.")
+            raise PixelUQError(f"“{location.label}” cannot be opened.")
         try:
             return layers.to_shapes(QgsProcessingFeatureSource(layer, context), field)
         finally:

@@ -20,74 +20,76 @@ from ....uq_core.raster.opening import files_behind
 from ....uq_core.runtime.staging import FileHolder, Staging, require_writable_file
 from ....uq_core.tables import Table
 from ..arguments import Arguments
-from .databases import PostgresTransaction, SqliteTransaction, source_of
+from .databases import PostgresTransaction, SqliteTransaction, layer_source
 from .files import as_layer, require_format, write_file
 from .guard import require_nothing_lost
-from .places import Place
+from .locations import Location
 
 _CSV_TYPES = {int: "Integer64", float: "Real", str: "String", bool: "String"}
 
 
-def table_places(given: Arguments) -> dict[str, Place]:
-    """Of the tables that were asked for. Rows that are appended replace nothing, and have none."""
-    places = {}
+def table_locations(given: Arguments) -> dict[str, Location]:
+    """Where each wanted table goes. Appended rows replace nothing, and so count as memory."""
+    locations = {}
     for one in given.algorithm.destinationParameterDefinitions():
         if one.type() == "sink" and given.has(name := one.name()):
             appends = getattr(given.values[name], "useRemapping", lambda: False)()
-            places[name] = Place() if appends else Place.of_output(str(given.raw(name)))
-    return places
+            locations[name] = Location() if appends else Location.of_output(str(given.raw(name)))
+    return locations
 
 
 @contextmanager
 def staged_tables(
-    given: Arguments, files: Mapping[str, str], inputs: Sequence[Place], host: FileHolder
+    given: Arguments, files: Mapping[str, str], inputs: Sequence[Location], host: FileHolder
 ) -> Iterator[Staging]:
-    """Checks the tables' places. Within the block, a job's `files` wait for `write_tables`."""
-    places = table_places(given)
-    for name, place in places.items():
+    """Checks the tables' locations. Within the block, a job's `files` wait for `write_tables`."""
+    locations = table_locations(given)
+    for name, location in locations.items():
         has_shapes = given.algorithm.parameterDefinition(name).hasGeometry()
-        if place.file and place.provider == "ogr":
-            require_format(name, place.file, has_shapes)
-        elif place.file:
-            require(not place.is_whole_file, f"There is no database “{place.file}”.")
-        if place.file:
-            require_writable_file(place.file)
-    require_nothing_lost(places, files, inputs)
+        if location.file and location.provider == "ogr":
+            require_format(name, location.file, has_shapes)
+        elif location.file:
+            require(not location.is_whole_file, f"There is no database “{location.file}”.")
+        if location.file:
+            require_writable_file(location.file)
+    require_nothing_lost(locations, files, inputs)
     # Several layers may go into one new file.
-    names = {place.file: name for name, place in places.items() if place.is_whole_file}
+    names = {location.file: name for name, location in locations.items() if location.is_whole_file}
     targets = {name: file for file, name in names.items()}
     with Staging(targets, (), targets, host, files_behind) as staging:
         staging.protect(str(one.file) for one in inputs if one.file)
-        host.staging = staging if places else None
+        host.staging = staging if locations else None
         yield staging
 
 
 def write_tables(given: Arguments, tables: Mapping[str, Table], staging: Staging) -> dict[str, str]:
-    """Those of a job's outputs that were asked for as tables. Gives each one's source."""
-    places = {name: place for name, place in table_places(given).items() if name in tables}
+    """Writes the tables that were asked for, and gives each one's layer source."""
+    locations = {
+        name: location for name, location in table_locations(given).items() if name in tables
+    }
     # A layer is a copy of all the rows, so only the table that is being written has one.
     rows = lru_cache(1)(lambda name: as_layer(tables[name]))
     sources: dict[str, str] = {}
     transactions: dict[object, SqliteTransaction | PostgresTransaction] = {}
     # Memory, rows to append, and a new table on another kind of server.
-    by_qgis = [name for name, one in places.items() if not (one.file or one.has_transactions)]
+    by_qgis = [name for name, one in locations.items() if not (one.file or one.has_transactions)]
     with ExitStack() as closers:
         for file in staging.targets.values():
-            in_file = {name: one.table for name, one in places.items() if one.file == file}
+            in_file = {name: one.table for name, one in locations.items() if one.file == file}
             if file.suffix.lower() == ".csv" and in_file:
                 _draft_csv(tables[next(iter(in_file))], file, staging)
             elif in_file:
                 with staging.named_draft(file) as draft:
                     for name, table in in_file.items():
                         write_file(rows(name), draft, table)
-        for name, place in places.items():
-            if name not in by_qgis and place.file not in staging.targets.values():
-                database = place.file or QgsDataSourceUri(place.uri).connectionInfo(False)
+        for name, location in locations.items():
+            if name not in by_qgis and location.file not in staging.targets.values():
+                database = location.file or QgsDataSourceUri(location.uri).connectionInfo(False)
                 if database not in transactions:
-                    kind = SqliteTransaction if place.file else PostgresTransaction
-                    transactions[database] = kind(place)
+                    kind = SqliteTransaction if location.file else PostgresTransaction
+                    transactions[database] = kind(location)
                     closers.enter_context(closing(transactions[database]))
-                transactions[database].replace(place, rows(name))
+                transactions[database].replace(location, rows(name))
 
         def finish() -> None:
             sources.update({name: _write_to_sink(given, name, rows(name)) for name in by_qgis})
@@ -95,14 +97,14 @@ def write_tables(given: Arguments, tables: Mapping[str, Table], staging: Staging
                 transaction.commit()
 
         staging.commit(finish)
-    for name in places.keys() - by_qgis:
+    for name in locations.keys() - by_qgis:
         is_spatial = bool(tables[name].points or tables[name].polygons)
-        sources[name] = _announce(given, name, source_of(places[name], is_spatial))
+        sources[name] = _announce(given, name, layer_source(locations[name], is_spatial))
     return sources
 
 
 def _draft_csv(table: Table, file: Path, staging: Staging) -> None:
-    """Not by QGIS, which would let a spreadsheet read a class name as a formula."""
+    """Writes a CSV itself, as QGIS would let a spreadsheet read a class name as a formula."""
     staging.write_text(file, table.to_csv())
     kinds = ",".join(_CSV_TYPES[kind] for kind in table.columns.values())
     staging.write_text(file.with_suffix(".csvt"), kinds + "\n")

@@ -222,12 +222,12 @@ def _dates_with_zeros(stack: Array) -> Iterator[tuple[Array, bool]]:
 
 
 def _means(rows: Array) -> Array:
-    """Of each row's values that are not NaN; 0 if it has none."""
+    """The mean of each row's values that are not NaN; 0 if it has none."""
     return np.nansum(rows, 1, float) / np.maximum(1, np.isfinite(rows).sum(axis=1))
 
 
 def _doubts(stack: Stack, miniature: Array, purpose: Purpose) -> Iterator[str]:
-    """Of a flat value that is kept around the data."""
+    """Warnings of a flat value that surrounds the data, and yet is kept."""
     valid = np.asarray(np.isfinite(miniature).all(axis=0))
     for (file, _), band in zip(stack.bands, miniature):
         for value in _commonest(np.concatenate(borders(band, valid)))[:1]:

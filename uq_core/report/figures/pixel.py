@@ -172,7 +172,7 @@ def _series(
 def _draws(
     axes: Axes, draws: Array, rows: Array, reach: float, fills: Array, size: int, **look: object
 ) -> None:
-    """In each row, dots of this size, or one polygon from the lowest draw to the highest."""
+    """Plots each row's draws as dots of this size or, if they are many, as a violin."""
     if (count := draws.shape[1]) <= MOST_DOTS:
         places = rows[:, None] + 0.75 * reach * np.linspace(-1, 1, count)
         axes.scatter(draws, places, size, facecolors=fills.repeat(count, 0), clip_on=False, **look)
@@ -223,7 +223,7 @@ def _draw_predictive(
 
 
 def _edges(shown: list[Predictive]) -> Array:
-    """Of the bins. A pixel that is all on a bound still gets an axis."""
+    """The edges of the bins. A pixel that is all on a bound still gets an axis."""
     ends = [one.quantile(level).item() for one in shown for level in _SHOWN]
     ends += [mean for one in shown for mean in one.member_moments[0, :, 0].tolist()]
     low, high = min(ends), max(ends)

@@ -150,7 +150,7 @@ def raked(design: Design, part: Array, rest: Array, share: float) -> Design:
 
 
 def _typical_weight(design: Design, chosen: Array) -> float:
-    """Of a unit. The total weight over it is Kish's effective number of units."""
+    """A unit's typical weight. The total weight over it is Kish's effective number of units."""
     weights = design.by_unit(np.where(chosen, design.weights, 0))
     return float(weights @ weights / weights.sum())
 

@@ -49,7 +49,7 @@ class Estimate(NamedTuple):
         return Estimate(*(factor * part for part in self))
 
     def within(self, least: float, most: float) -> Estimate:
-        """With its interval cut to what is possible."""
+        """The estimate with its interval cut to what is possible."""
         return self._replace(low=max(least, self.low), high=min(most, self.high))
 
 
@@ -82,7 +82,7 @@ class Design:
         return np.bincount(np.unique(self.units * count + self.strata) % count)[self.strata]
 
     def variance(self, values: Array) -> float:
-        """Of the weighted total of (n,) values."""
+        """The sampling variance of the weighted total of (n,) values."""
         totals, areas = (
             np.bincount(self.strata, one) for one in (self.weights * values, self.weights)
         )
@@ -103,7 +103,7 @@ class Assessment(NamedTuple):
 
 
 def assessment_of(design: Design, mapped: Array, truth: Array, classes: int) -> Assessment:
-    """From each point's class on the map and on the ground. Off the map, `mapped` is negative."""
+    """Accuracies and shares, from the points' classes. Off the map, `mapped` is negative."""
     on_map, right = mapped >= 0, mapped == truth
     shares, users, producers = [], [], []
     for one in range(classes):
@@ -124,7 +124,7 @@ def assessment_of(design: Design, mapped: Array, truth: Array, classes: int) -> 
 
 
 def _share(design: Design, found: tuple[Array, Array], otherwise: tuple[Array, Array]) -> Estimate:
-    """From which points count in its numerator and which in its denominator.
+    """A ratio estimate. `found` says which points count in its numerator and its denominator.
 
     `otherwise` says where each point would count if its label had gone the other way.
     """

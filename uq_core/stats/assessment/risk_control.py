@@ -54,7 +54,7 @@ def _parts(confidence: Array, right: Array, weights: Array, copies: Array) -> _P
 
 
 def promise_of(confidence: Array, right: Array, design: Design, accuracy: float) -> Promise:
-    """From (n,) random points. Those of one plot are together worth one."""
+    """What (n,) random points can promise. The points of one plot are together worth one."""
     if not len(confidence):
         return Promise(None, 0.0, 0.0)
     thresholds, shares, sizes, starts = _parts(confidence, right, design.weights, _worth(design))

@@ -16,7 +16,7 @@ _RELIABILITY_BINS = 10
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """Of this base class if nothing could be held out.
+    """Held-out labels. They are of this base class itself if nothing could be held out.
 
     Attributes:
         group_noun, groups: what was held out together, and how many of them.
@@ -55,7 +55,7 @@ class ClassScores(Scores):
 
     @property
     def matrix(self) -> Array:
-        """Rows are the truth."""
+        """The confusion matrix, whose rows are the truth."""
         chosen = self.probabilities.argmax(axis=0)
         return confusion_matrix(self.truth, chosen, self.weights, len(self.probabilities))
 
@@ -65,7 +65,7 @@ class ClassScores(Scores):
         return reliability(*self._outcomes)[:2]
 
     def accuracy_when_kept(self, shares: Array, map_confidence: Array) -> Array:
-        """With only these shares of a map kept, from its most confident pixel down."""
+        """The accuracy with only these shares of a map kept, from its surest pixel down."""
         confidence, hits, weights = self._outcomes
         return mean_when_kept(-confidence, hits, weights, _cutoffs(-map_confidence, shares))
 
@@ -118,7 +118,7 @@ def mean_with_interval(values: Array, weights: Array, groups: Array, seed: int) 
 
 
 def confusion_matrix(truth: Array, chosen: Array, weights: Array | None, count: int) -> Array:
-    """Rows are the truth."""
+    """(K, K) weights. Rows are the truth, and columns the chosen classes."""
     cells = truth.astype(np.intp) * count + chosen
     return np.bincount(cells, weights, count**2).reshape(count, count)
 

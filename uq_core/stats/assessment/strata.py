@@ -65,13 +65,13 @@ def plans_by_doubt(pixels: Array, area: Array) -> list[Plan]:
 
 
 def even_plan(pixels: Array, area: Array, count: int) -> Plan:
-    """As many points for each class."""
+    """A design with as many points in each class."""
     plan = _cut(pixels, area, ())
     return replace(plan, points=fair_shares(plan.pixels, count))
 
 
 def efficient_plan(pixels: Array, area: Array, count: int) -> Plan:
-    """Most points where they narrow the intervals most. With one level, that is by area alone."""
+    """A design by Neyman's allocation. With one level of doubt, that is by area alone."""
     for plan in plans_by_doubt(pixels, area):
         if count >= _POINTS_PER_STRATUM * len(plan.classes):
             break

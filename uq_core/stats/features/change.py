@@ -119,7 +119,7 @@ def _roughness(features: Array, valid: Array, before: int) -> Array:
 
 
 def magnitude_of(features: Array) -> Array:
-    """From the features of a `ChangeStep`: the change, in multiples of the typical difference."""
+    """The change in multiples of the typical difference, from a `ChangeStep`'s features."""
     return np.expm1(features[0])
 
 
@@ -138,7 +138,7 @@ class ChangeFit(NamedTuple):
 
 
 def fit_change(squares: Array, valid: Array, bands_before: int) -> ChangeFit:
-    """From the (D, 9, 9, n) scaled features around sampled pixels, and which of them are valid."""
+    """Fits the step to the (D, 9, 9, n) scaled features around sampled pixels."""
     pixels = squares[:, _HALO, _HALO]
     roughness = _roughness(np.moveaxis(squares, -1, 1), np.moveaxis(valid, -1, 0), bands_before)
     shared = roughness[..., _HALO, _HALO].min(axis=0)
@@ -207,7 +207,7 @@ def reweighted_mad(pixels: Array, bands_before: int) -> tuple[Array, Array]:
 
 
 def _edge_weight(lengths: Array, roughness: Array) -> float:
-    """From the line through the medians of the smoother half and of the roughest tenth."""
+    """`ChangeStep.edges`, by a line through the medians of the smoother half and roughest tenth."""
     low, high = np.quantile(roughness, [0.5, 0.9])
     (smooth, at_smooth), (rough, at_rough) = (
         np.median([roughness[own], lengths[own]], axis=1)

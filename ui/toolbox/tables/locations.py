@@ -13,7 +13,7 @@ _PREFIXED = re.compile(r"(\w\w+):(?://)?(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     """A whole `file`, one `table` of a file, a `table` on a server, or (with neither) memory.
 
     Attributes:
@@ -27,7 +27,7 @@ class Place:
     uri: str = ""
 
     @classmethod
-    def of_output(cls, destination: str) -> Place:
+    def of_output(cls, destination: str) -> Location:
         if (prefixed := _PREFIXED.fullmatch(destination)) is None:
             is_memory = destination == "TEMPORARY_OUTPUT"
             return cls() if is_memory else cls("ogr", Path(os.path.abspath(destination)))
@@ -35,7 +35,7 @@ class Place:
         return cls._in_database(provider.replace("postgis", "postgres"), uri)
 
     @classmethod
-    def of_layer(cls, layer: QgsMapLayer) -> Place:
+    def of_layer(cls, layer: QgsMapLayer) -> Location:
         provider, source = layer.providerType(), layer.source()
         parts = QgsProviderRegistry.instance().decodeUri(provider, source)
         if provider == "spatialite" or not parts.get("path"):
@@ -43,16 +43,16 @@ class Place:
         return cls(provider, Path(os.path.abspath(parts["path"])), parts.get("layerName") or "")
 
     @classmethod
-    def of_input(cls, layer: QgsMapLayer) -> Place:
-        """Of a file that is named alone, QGIS opens the first layer."""
-        place = cls.of_layer(layer)
-        if place.provider != "ogr" or place.table:
-            return place
-        held = QgsProviderRegistry.instance().querySublayers(str(place.file))
-        return replace(place, table=held[0].name() if held else "")
+    def of_input(cls, layer: QgsMapLayer) -> Location:
+        """As `of_layer`. A file that is named alone stands for its first layer, as in QGIS."""
+        location = cls.of_layer(layer)
+        if location.provider != "ogr" or location.table:
+            return location
+        held = QgsProviderRegistry.instance().querySublayers(str(location.file))
+        return replace(location, table=held[0].name() if held else "")
 
     @classmethod
-    def _in_database(cls, provider: str, uri: str) -> Place:
+    def _in_database(cls, provider: str, uri: str) -> Location:
         parts = QgsDataSourceUri(uri)
         is_file = provider in ("ogr", "spatialite")
         file = Path(os.path.abspath(parts.database() or uri)) if is_file else None
@@ -77,7 +77,7 @@ class Place:
         """Whether it is written as a file, and not into one that exists."""
         return self.file is not None and not (self.table and self.file.exists())
 
-    def overlaps(self, other: Place) -> bool:
+    def overlaps(self, other: Location) -> bool:
         """Whether replacing one may replace the other."""
         if self.file and other.file:
             paths = {os.path.normcase(os.path.realpath(one)) for one in (self.file, other.file)}
