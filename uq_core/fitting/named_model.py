@@ -114,6 +114,7 @@ def name_from_reference(
         labelled_shares=pools.ensemble.prior,
         former_names=tuple(one for one in first.former_names if one[1] in dict(unchanged)),
         label_sets=tuple(one for model in models for one in model.label_sets),
+        reveals_labels=any(model.reveals_labels for model in models),
     )
     named = NamedModel(model, agreement, scores, known.left_out)
     _tell(named, pools.ensemble, known, first.is_applied and first.legend.named, progress)

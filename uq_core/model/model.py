@@ -48,6 +48,7 @@ class Model:
         unchecked: why its labels cannot vouch for its probabilities, if so: it was APPLIED to other
             ground, or they are CHOSEN places.
         labelled_shares: of each of the ensemble's classes, on the scene that was labelled.
+        reveals_labels: whether its labelled pixels can be found from it and the image.
     """
 
     sources: tuple[Source, ...]
@@ -61,6 +62,7 @@ class Model:
     former_names: tuple[tuple[str, int], ...] = ()
     unchecked: str = ""
     labelled_shares: Array | None = None
+    reveals_labels: bool = False
 
     def __post_init__(self) -> None:
         counts = [len(source.bands) for source in self.sources]

@@ -123,4 +123,4 @@ _RECORDS = (
     Record(Link, "name bands alpha overrides path before after options layer"),
     Record(Overrides, "crs nodata_ranges ignore_nodata"),
 )
-LOCATOR_FORMAT = Format("locator", Locator, _RECORDS, dict.fromkeys((1, 2, 3), with_defaults))
+LOCATOR_FORMAT = Format("locator", Locator, _RECORDS, dict.fromkeys(range(1, 5), with_defaults))

@@ -36,11 +36,12 @@ from ..stats.softening import Softening
 from ..stats.thresholds import Thresholds
 from .codec import MOST_CHARACTERS, Format, Record, digest, with_defaults
 
+_MANY_BANDS = 10
 _RECORDS = (
     Record(
         Model,
         "sources predictor subject members is_supervised settings label_sets coverage former_names "
-        "unchecked labelled_shares",
+        "unchecked labelled_shares reveals_labels",
     ),
     Record(Coverage, "width height tiles"),
     Record(ImportedEnsemble, "classes rasters chosen against_rest", "imported"),
@@ -106,9 +107,16 @@ def _from_format_2(model: Any) -> Any:
     return model | {"label_sets": label_sets, "unchecked": APPLIED if is_applied else ""}
 
 
-MODEL_FORMAT = Format(
-    "model", Model, _RECORDS, {1: with_defaults, 2: _from_format_2, 3: with_defaults}
-)
+def _from_format_4(model: Any) -> Any:
+    # It does not say how many labels it had, and on many bands they are usually too few.
+    bands = sum(len(source["bands"]) for source in model["sources"])
+    is_trained = model.get("is_supervised") and model["predictor"]["novelty"]
+    has_labels = bool(is_trained or model.get("label_sets"))
+    return model | {"reveals_labels": has_labels and bands >= _MANY_BANDS}
+
+
+_UPGRADES = {1: with_defaults, 2: _from_format_2, 3: with_defaults, 4: _from_format_4}
+MODEL_FORMAT = Format("model", Model, _RECORDS, _UPGRADES)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

@@ -30,6 +30,8 @@ from ..raster.placement import by_nearest
 from ..raster.sampling import hashed
 from ..raster.spec import Raster
 from ..raster.windows import miniature
+from ..stats.calibration.densities import MOST_PARTS, PIXELS_PER_PART
+from ..stats.mixtures.gaussian import term_count
 from ..stats.softening import Softening
 from .codec import digest
 from .model_format import MODEL_FORMAT
@@ -42,6 +44,8 @@ _DEVIATIONS, _FEW_LABELS, _FEW_SHARE = 4, 2, 0.02
 _AS_FOR_BANDS = 100
 # A sieve removes boundaries and draws none, where another map of the ground has its own.
 _SHARED_BOUNDARIES, _LEAST_AGREEMENT = 0.7, 0.6
+# A Gaussian's moments are sums over its pixels. From so many sums for each, they can be solved for.
+_MOMENTS_PER_PIXEL = 3
 
 
 def with_label_set(model: Model, known: LabelledPixels, grid: Grid) -> Model:
@@ -50,11 +54,26 @@ def with_label_set(model: Model, known: LabelledPixels, grid: Grid) -> Model:
     It also keeps how cloudy they were, since it is calibrated for that.
     """
     softening = Softening(known.gap_odds)
-    model = replace(model, predictor=replace(model.predictor, softening=softening))
+    model = replace(
+        model,
+        predictor=replace(model.predictor, softening=softening),
+        reveals_labels=model.reveals_labels or _are_recoverable(known, model),
+    )
     label_set = digest(MODEL_FORMAT.dumps(model))[:16]
     places = np.array([known.columns, known.rows], np.int32)
     _store("labels", label_set, grid, places=places, checksum=known.checksum)
     return replace(model, label_sets=(*model.label_sets, label_set))
+
+
+def _are_recoverable(known: LabelledPixels, model: Model) -> bool:
+    """Whether any of the model's Gaussians rests on few pixels for its number of features."""
+    fewest = len(known.targets)
+    if model.is_supervised and (novelty := model.predictor.novelty):
+        fewest //= novelty.density.size  # Its members differ by one fold each.
+    if known.legend:
+        smallest = np.unique(known.targets, return_counts=True)[1].min()
+        fewest = min(fewest, smallest, max(PIXELS_PER_PART, smallest // MOST_PARTS))
+    return bool(_MOMENTS_PER_PIXEL * fewest <= term_count(len(known.features)))
 
 
 def share_seen(used: Map, pixels: Array, weights: Array, valid: int, grid: Grid) -> float:

@@ -162,12 +162,12 @@ class ResultWriter(ExitStack):
         text = MODEL_FORMAT.dumps(model)
         if "MODEL" in staging.targets:
             staging.write_text(staging.targets["MODEL"], text)
-        embed = not model.predictor.ensemble.holds_training_data
+        embed = not (model.reveals_labels or model.predictor.ensemble.holds_training_data)
         if not embed:
             progress.warn(
-                "This model holds its training data, so it is kept out of the rasters: each has "
-                f"it in a “{MODEL_SIDECAR}” file beside it. Share that only if you may share the "
-                "data."
+                "This model holds its training data, or enough to find where the labels lie. So "
+                f"each raster has it in a “{MODEL_SIDECAR}” file beside it, and not inside. Keep "
+                "the two together, and share that file only if you may share the labels."
             )
         model_digest = digest(text)
         run = run or digest(model_digest.encode() + self._fingerprints[_MAP].sums.tobytes())[:16]

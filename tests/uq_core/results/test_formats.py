@@ -31,6 +31,7 @@ FIXTURES = {
     "format-3/change": ("photo", "later"),
     **{f"format-4/{name}": ("photo",) for name in ("regression", "process")},
     "format-4/covers": ("season",),
+    "format-5/few_labels": ("season",),
 }
 ODD_VALUES = [
     None,
@@ -188,6 +189,18 @@ def test_released_quantities_keep_their_recalibrated_bounds(name, tmp_path):
     uq_core.apply(folder / f"{name}.json", folder / "photo.tif", {"HIGH": tmp_path / "high.tif"})
     stored = files.read(folder / f"{name}_high.tif")
     np.testing.assert_allclose(files.read(tmp_path / "high.tif"), stored, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "has_labels"),
+    [("format-1/networks", True), ("format-3/regression", True), ("format-2/imported", False)],
+)
+def test_an_earlier_model_of_labels_is_taken_to_reveal_them_if_it_has_many_bands(name, has_labels):
+    text = (RELEASED / f"{name}.json").read_text()
+    assert not MODEL_FORMAT.loads(text, "m").reveals_labels
+    content = json.loads(text)["content"]
+    content["sources"] *= 4
+    assert MODEL_FORMAT.upgrades[4](content)["reveals_labels"] == has_labels
 
 
 def test_a_released_map_is_known_as_unedited_and_remembers_its_confident_area(tmp_path):

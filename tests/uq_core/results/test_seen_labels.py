@@ -6,11 +6,13 @@ import shutil
 import numpy as np
 import pytest
 from osgeo import gdal
+from scipy.optimize import nnls
 from support import ROOT, files
 from support.samples import drawn_from, labelled, points
 
 import uq_core
 from uq_core import PixelUQError
+from uq_core.stats.mixtures.gaussian import quadratic_terms
 
 TRUTH = np.tile(np.repeat(np.uint8([1, 2, 3]), [40, 25, 15]), (60, 1))
 QUICK = uq_core.Learning(neighbours=0)
@@ -70,3 +72,45 @@ def test_nothing_made_from_a_result_in_format_2_has_its_hashes(tmp_path):
     for path in outputs.values():
         assert hashes.encode() not in path.read_bytes()
         assert b"label_marks" not in path.read_bytes()
+
+
+def share_solved_for(model, bands, rows, columns):
+    """Of the labelled pixels, by non-negative least squares on the sums in the model's density."""
+    features = model.predictor.transform(bands.reshape(len(bands), -1)).astype(float)
+    first, second = np.triu_indices(len(features))
+    # The variances have a floor added.
+    exact = np.append(np.ones(len(features) + 1, bool), first != second)
+    terms = quadratic_terms(features)[exact]
+    members = model.predictor.novelty.density.moments.sum(axis=1)[:, exact]
+    folds = members.sum(axis=0) - (len(members) - 1) * members
+    weights = sum(nnls(terms, fold, maxiter=50 * terms.shape[1])[0] for fold in folds)
+    found = np.argsort(-weights)[: len(rows)]
+    return np.isin(rows * TRUTH.shape[1] + columns, found).mean()
+
+
+@pytest.mark.parametrize(("count", "is_kept_out"), [(24, True), (1000, False)])
+def test_no_raster_holds_a_model_that_gives_its_labels_away(count, is_kept_out, tmp_path):
+    bands = 50 + 2.5 * TRUTH + np.random.default_rng(0).normal(size=(16, *TRUTH.shape))
+    image = files.write(tmp_path / "image.tif", bands)
+    rows, columns = drawn_from(np.ones_like(TRUTH), [count], 0)
+    training, path = points(rows, columns, TRUTH[rows, columns].tolist()), tmp_path / "map.tif"
+    model = uq_core.supervised_classify(image, training, {"CATEGORY": path}, QUICK).model
+    solved = share_solved_for(model, bands, rows, columns)
+    assert solved > 0.9 if is_kept_out else solved < 1.5 * count / TRUTH.size
+    uq_core.apply(path, image, {"STD": tmp_path / "applied.tif"})
+    uq_core.name_classes(path, {"CATEGORY": tmp_path / "named.tif"}, "a, b, c")
+    uq_core.trusted_map(path, {"OUTPUT": tmp_path / "trusted.tif"}, 0.5)
+    for name in ("map", "applied", "named", "trusted"):
+        assert (b"pixeluq-model" not in (tmp_path / f"{name}.tif").read_bytes()) == is_kept_out
+        assert (tmp_path / f"{name}.tif.model.json").exists() == is_kept_out
+    assert uq_core.inspect(path, 5, 5).name() == "Class 1"
+
+
+def test_a_class_of_one_point_keeps_a_naming_out_of_its_raster(image, tmp_path):
+    uq_core.classify(image, {"CATEGORY": tmp_path / "map.tif"}, uq_core.Settings(3, 8, 1000))
+    rows, columns = drawn_from(np.ones_like(TRUTH), [120], 0)
+    for name, first in (("common", 1), ("lone", 4)):
+        reference = points(rows, columns, [first, *TRUTH[rows, columns][1:].tolist()])
+        outputs = {"CATEGORY": tmp_path / f"{name}.tif"}
+        uq_core.name_classes(tmp_path / "map.tif", outputs, reference=reference)
+    assert [path.name for path in tmp_path.glob("*.model.json")] == ["lone.tif.model.json"]

@@ -27,7 +27,7 @@ from .labels import ClassLabels
 DEGREES_OF_FREEDOM = 4
 MOST_PARTS = 3
 
-_PIXELS_PER_PART = 30
+PIXELS_PER_PART = 30
 _MOST_PIXELS_PER_CLASS = 1500
 _EM_STEPS = 10
 # A part's scatter is drawn this far towards its class's, to reach the polygons that were not drawn.
@@ -199,7 +199,7 @@ def _borrowed(pixels: int, dimensions: int) -> float:
 
 def _parts(features: Array) -> Array:
     """(J, n) which pixels are in each cluster of k-means, started along the longest axis."""
-    count = min(features.shape[1] // _PIXELS_PER_PART, MOST_PARTS)
+    count = min(features.shape[1] // PIXELS_PER_PART, MOST_PARTS)
     if count < 2:
         return np.ones((1, features.shape[1]), bool)
     centred = features - np.median(features, axis=1, keepdims=True)
