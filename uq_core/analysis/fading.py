@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from ..raster.spec import Raster
 from ..raster.windows import Window, working_windows
 from ..results.finding import Whereabouts, likely_files
 from ..results.open_map import open_map
-from ..results.result import NotAResult, Result, open_result
+from ..results.result import Result, open_result
 from ..results.workspace import Job
 from ..runtime.progress import Progress
 from ..stats.novelty import NOVEL
@@ -191,7 +192,8 @@ def _called(name: str) -> HighMeans:
 
 
 def _result_of(raster: Raster) -> Result | None:
-    try:
-        return open_result(raster)
-    except NotAResult:
-        return None
+    """None for any raster that has no model at hand."""
+    with suppress(PixelUQError):
+        result = open_result(raster)
+        return result if result.output else None
+    return None

@@ -29,7 +29,7 @@ from ..raster.windows import Block, Window
 from ..runtime.progress import Progress
 from ..stats.assessment.strata import LEVELS, doubt_levels
 from .finding import ResultSource, SourceLost, Whereabouts
-from .result import Mosaic, PlainTiles, Result, Tile, UnlikeTiles, open_result
+from .result import Mosaic, NotAResult, PlainTiles, Result, Tile, UnlikeTiles, open_result
 from .tiled_source import TiledSource
 from .workspace import Job
 
@@ -251,6 +251,8 @@ def open_map(
     except UnlikeTiles:
         raise
     except PixelUQError as error:
+        if not isinstance(error, NotAResult):
+            progress.warn(f"{error} It is read as a plain map.")
         return Map(job, file, _plain_band(file, band, continuous, progress, error), None)
     if band and file.count - len(file.alpha_bands) > 1:
         return Map(job, file, _plain_band(file, band, continuous, progress), None)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from osgeo import gdal
 from scipy.optimize import nnls
-from support import ROOT, files
+from support import ROOT, Log, files
 from support.samples import drawn_from, labelled, points
 
 import uq_core
@@ -114,3 +114,21 @@ def test_a_class_of_one_point_keeps_a_naming_out_of_its_raster(image, tmp_path):
         outputs = {"CATEGORY": tmp_path / f"{name}.tif"}
         uq_core.name_classes(tmp_path / "map.tif", outputs, reference=reference)
     assert [path.name for path in tmp_path.glob("*.model.json")] == ["lone.tif.model.json"]
+
+
+def test_rasters_that_are_sent_without_their_model_are_plain_maps(image, tmp_path):
+    rows, columns = drawn_from(TRUTH, [20, 20, 2])
+    training = points(rows, columns, TRUTH[rows, columns].tolist())
+    sent = {name: tmp_path / f"{name}.tif" for name in ("CATEGORY", "ENTROPY")}
+    uq_core.supervised_classify(image, training, sent, QUICK)
+    whole = uq_core.areas(sent["CATEGORY"])["TABLE"].records()
+    for path in sent.values():
+        path.with_suffix(".tif.model.json").unlink()
+    log = Log()
+    plain = uq_core.areas(sent["CATEGORY"], runtime=log.runtime)["TABLE"].records()
+    assert [row["area_ha"] for row in plain] == [row["area_ha"] for row in whole]
+    assert "needs its model file" in log.text
+    uq_core.overlay(*sent.values(), {"OUTPUT": tmp_path / "faded.tif"})
+    paleness = files.read(tmp_path / "faded.tif")[:3].sum(axis=0)
+    own = files.read(sent["CATEGORY"]) == 1
+    assert np.corrcoef(paleness[own], files.read(sent["ENTROPY"])[own])[0, 1] > 0.99
