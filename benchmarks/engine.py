@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from uq_core import Inputs, Runtime, Settings
 from uq_core.fitting.pool import ScaledPool, prepare
-from uq_core.fitting.replicates import fit_ensemble
+from uq_core.fitting.replicates import fit_replicates
 from uq_core.mapping.runner import ModelSource, run_windows
 from uq_core.mapping.shortcut import with_shortcut
 from uq_core.model.model import Model
@@ -85,8 +85,8 @@ def compare(name: str, inputs: Inputs) -> list[list[str]]:
     with threadpool_limits(1):
         their_fit, mixtures = timed(lambda: baseline_fit(pixels), 2)
         their_predict, _ = timed(lambda: baseline_predict(mixtures, pixels), 2)
-    (fit, ensemble), (fit_on_two, _) = (
-        timed(partial(on_threads, count, partial(fit_ensemble, training, settings)), 2)
+    (fit, (ensemble, reference, log_likelihoods)), (fit_on_two, _) = (
+        timed(partial(on_threads, count, partial(fit_replicates, training, settings)), 2)
         for count in (1, 2)
     )
     predictor = Predictor(training.scalings, ensemble, fit_novelty(ensemble, features))
@@ -96,8 +96,8 @@ def compare(name: str, inputs: Inputs) -> list[list[str]]:
         timed(partial(on_threads, count, partial(mapping, model, scene)), 2) for count in (1, 2)
     )
     likelihoods = (
-        np.mean([one.score(pixels) for one in mixtures]),
-        ensemble.log_likelihoods(features).mean(),
+        np.mean([one.score(reference.pixels.T) for one in mixtures]),
+        log_likelihoods.mean(),
     )
     fits = 1e3 * their_fit / len(mixtures), 1e3 * fit / ensemble.size
     predictions = (

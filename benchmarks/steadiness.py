@@ -5,15 +5,14 @@ from __future__ import annotations
 import itertools
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from uq_core import Inputs, Runtime, Settings
 from uq_core.arrays import Array
-from uq_core.fitting.mixtures import fit_predictor, number_categories
 from uq_core.fitting.pool import ScaledPool
+from uq_core.fitting.replicates import fit_replicates
 from uq_core.stats.measures import measure
 from uq_core.stats.predictor import Predictor
 
@@ -51,14 +50,18 @@ def inputs_of(name: str) -> Inputs:
 def layers(pool: ScaledPool, settings: Settings) -> Iterator[dict[str, Array]]:
     """Those of the image alone, and then those with the added source, if there is one."""
     pixels = pool.features[:, pool.probe(COMPARED_PIXELS)]
-    pool = replace(pool, seed=settings.seed)
     with Runtime().start() as progress:
-        predictor = fit_predictor(pool, settings, progress)
-        if predictor.base is not None:
+        fitted, base = fit_replicates(pool, settings, progress), None
+        if len(pool.scalings) > 1:
             image = pool.of_sources(0)
-            base, *_ = number_categories(image, predictor.base, None, progress)
-            yield measure(Predictor(image.scalings, base, None), LAYERS, pixels[: base.features])
-    yield measure(predictor, LAYERS, pixels)
+            alone = fit_replicates(image, settings, progress)
+            yield measure(
+                Predictor(image.scalings, alone.mixtures, None),
+                LAYERS,
+                pixels[: len(image.features)],
+            )
+            base = alone.matched_to(fitted)
+    yield measure(Predictor(pool.scalings, fitted.mixtures, None, base), LAYERS, pixels)
 
 
 def agreement(first: dict[str, Array], second: dict[str, Array]) -> list[float]:

@@ -56,6 +56,7 @@ class Stream(IntEnum):
     REPLICATES = 1
     POOL_PROBE = 2
     IMITATED_SEEDS = 3
+    PILOT = 4
     PERMUTATIONS = 5
     PROBED_TILES = 6
     SCORE_INTERVALS = 12

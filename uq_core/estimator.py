@@ -3,31 +3,24 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any, cast
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Array
+from .arrays import Array, spans
 from .errors import PixelUQError, needing_sklearn, require
-from .fitting.mixtures import fit_predictor, require_affordable
-from .fitting.pool import most_features, prepare
+from .fitting.mixtures import fit_predictor, read_for_mixtures
 from .parameters.settings import Settings
 from .raster.memory import ArrayScene
 from .runtime.workers import Runtime
-from .stats.draws import Members
-from .stats.mixtures.ensemble import MixtureEnsemble
+from .stats.draws import softmax
+from .stats.ensemble import log_total
 
 with needing_sklearn("The estimator"):
     from sklearn.base import BaseEstimator, DensityMixin
     from sklearn.utils import check_random_state, validation
-
-
-class _PreciseMixtures(MixtureEnsemble):
-    """Multiplies in float64: scikit-learn asks that no sample's answer depend on its place."""
-
-    def draw(self, pixels: Array) -> Array:
-        return super().draw(pixels.astype(np.float64)).astype(np.float32)
 
 
 class BootstrapGaussianMixture(DensityMixin, BaseEstimator):
@@ -75,10 +68,9 @@ class BootstrapGaussianMixture(DensityMixin, BaseEstimator):
                 f"Found {values.shape[1]} sample(s), fewer than n_categories={self.n_categories}.",
             )
             scene = ArrayScene([values[:, None]])
-            require_affordable(settings, most_features(scene.sources, settings.components))
             threads = None if self.n_jobs == -1 else self.n_jobs or 1
             with Runtime(workers=threads).start() as progress:
-                pool = prepare(scene, scene.sources, settings.components, settings.seed, progress)
+                pool = read_for_mixtures(scene, scene.sources, settings, progress)
                 self.predictor_ = fit_predictor(pool, settings, progress)
         except PixelUQError as error:
             raise ValueError(str(error)) from None
@@ -98,30 +90,27 @@ class BootstrapGaussianMixture(DensityMixin, BaseEstimator):
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """(samples, categories) probabilities, averaged over the replicates."""
-        features = self._features(X)
-        [totals] = self._members().reduce(lambda draws: [draws.sum(1, np.float64)], features)
-        return (totals / totals.sum(axis=0)).T
+        return np.vstack([softmax(scores).mean(axis=1).T for scores in self._scores(X)])
 
     def predict_draws(self, X: ArrayLike) -> Array:
         """(samples, replicates, categories) every replicate's probabilities."""
-        features = self._features(X)
-        return self._members().probabilities(features).T
+        return np.vstack([softmax(scores).T.astype(np.float32) for scores in self._scores(X)])
 
     def score_samples(self, X: ArrayLike) -> Array:
         """(samples,) the log-density of the scaled features, averaged over the replicates."""
-        features = self._features(X)
-        density = _PreciseMixtures(self.predictor_.novelties[0][1].density.moments)
-        return density.log_density(features).astype(np.float64)
+        totals = [log_total(log_total(scores)) for scores in self._scores(X)]
+        return np.concatenate(totals) - np.log(self.predictor_.ensemble.size)
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         return float(self.score_samples(X).mean())
 
-    def _members(self) -> Members:
-        return Members(_PreciseMixtures(cast(MixtureEnsemble, self.predictor_.ensemble).moments))
-
-    def _features(self, X: ArrayLike) -> Array:
+    def _scores(self, X: ArrayLike) -> Iterator[Array]:
+        """In float64: scikit-learn asks that no sample's answer depend on its place."""
         validation.check_is_fitted(self)
-        return self.predictor_.transform(self._validated(X, reset=False))
+        ensemble = self.predictor_.ensemble
+        features = self.predictor_.transform(self._validated(X, reset=False))
+        for part in spans(features.shape[1], ensemble.chunk_width):
+            yield ensemble.draw(features[:, part].astype(np.float64))
 
     def _validated(self, X: ArrayLike, **options: Any) -> Array:
         # scikit-learn 1.6 turned the method into a function.

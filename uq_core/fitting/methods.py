@@ -16,7 +16,6 @@ from ..stats.learning.examples import Examples, FitResult
 from ..stats.learning.network_fit import fit_bayes_by_backprop, fit_deep_ensemble, fit_mc_dropout
 from ..stats.learning.process_fit import fit_process
 from ..stats.mixtures import resampling
-from ..stats.mixtures.bootstrap import Resampler
 from ..stats.mixtures.components import Student
 from ..stats.mixtures.dirichlet import DirichletFamily
 from ..stats.mixtures.family import Family
@@ -42,7 +41,9 @@ def family_of(settings: Settings) -> Family:
     return Posterior(family.component) if settings.resampling is Resampling.POSTERIOR else family
 
 
-def resampler_of(pool: ScaledPool, settings: Settings, size: int, progress: Progress) -> Resampler:
+def resampler_of(
+    pool: ScaledPool, settings: Settings, size: int, progress: Progress
+) -> resampling.Resampler:
     """What gives each replicate its `size` pixels."""
     if settings.resampling is Resampling.PIXELS:
         return resampling.by_pixel(pool.features, size)

@@ -23,8 +23,8 @@ from ..raster.windows import Readable
 from ..runtime.progress import Progress
 from ..stats.draws import Members
 from ..stats.measures import distinct_pixels
-from ..stats.mixtures.alignment import best_orders, footprints, overlap
-from ..stats.mixtures.bootstrap import Bootstrap
+from ..stats.mixtures.alignment import overlap
+from ..stats.mixtures.bootstrap import Batch, Bootstrap
 from ..stats.mixtures.ensemble import MixtureEnsemble
 from ..stats.mixtures.family import Family
 from ..stats.mixtures.gaussian import term_count
@@ -33,10 +33,9 @@ from ..stats.predictor import Predictor
 from ..stats.smoothing import SMOOTHINGS
 from .methods import FAMILIES
 from .pool import ScaledPool, most_features, prepare
-from .replicates import fit_ensemble
+from .replicates import fit_replicates
 
-_MATCHING_PIXELS = 20_000
-_MATCHING_REPLICATES = slice(200)
+_COMPARED = slice(200)
 _NOVELTY_PIXELS = 50_000
 # About this many weighted replicates stand for all.
 _USUALLY_MAPPED = 40
@@ -71,9 +70,7 @@ def fit_model(
     reading: Progress,
     fitting: Progress,
 ) -> Model:
-    require_affordable(settings, most_features(sources, settings.components))
-    require_usable(settings, sources)
-    pool = prepare(scene, sources, settings.components, settings.seed, reading)
+    pool = read_for_mixtures(scene, sources, settings, reading)
     require_enough_pixels(pool, settings, sources[0].name, fitting)
     predictor = fit_predictor(pool, settings, fitting)
     predictor = replace(predictor, smoothing=SMOOTHINGS[settings.neighbours])
@@ -81,16 +78,39 @@ def fit_model(
     return Model(tuple(sources), predictor, legend, "replicates", settings=recorded(settings))
 
 
+def read_for_mixtures(
+    scene: Readable,
+    sources: Sequence[Source],
+    settings: Settings,
+    progress: Progress,
+    features: int | None = None,
+) -> ScaledPool:
+    """The same pool for every seed. Settings that cannot be served are refused before reading.
+
+    `features` are the most of any one fit, if that does not take all the sources.
+    """
+    _require_affordable(settings, features or most_features(sources, settings.components))
+    FAMILIES[settings.mixture].require_available()
+    bands = sum(len(source.bands) for source in sources)
+    require(
+        len(settings.noise) in (0, 1, bands),
+        f"NOISE has {len(settings.noise)} values. Give one for all bands, or {bands}: one for "
+        "each band of the image and then of each added source.",
+    )
+    return prepare(scene, sources, settings.components, 0, progress)
+
+
 def fit_predictor(pool: ScaledPool, settings: Settings, progress: Progress) -> Predictor:
     has_added = len(pool.scalings) > 1
-    with_all, with_image, numbering, calibrating = progress.split(20, 16 if has_added else 0, 1, 1)
-    ensemble = fit_ensemble(pool, settings, with_all)
-    base = None
+    with_all, with_image, calibrating = progress.split(20, 16 if has_added else 0, 1)
+    replicates = fit_replicates(pool, settings, with_all)
+    ensemble, base = replicates.mixtures, None
     if has_added:
         which = " without the added source"
-        base = fit_ensemble(pool.of_sources(0), settings, with_image, which)
-    ensemble, base, overlaps = number_categories(pool, ensemble, base, numbering)
-    if has_added:
+        base = fit_replicates(pool.of_sources(0), settings, with_image, which).matched_to(
+            replicates
+        )
+        overlaps = calibrating.call(_overlaps, ensemble, base, replicates.reference.pixels)
         listed = ", ".join(f"{share:.0%}" for share in overlaps)
         progress.info(
             f"Overlap of each category with its match in the map of the image alone: {listed}."
@@ -116,18 +136,15 @@ def _novelty(ensemble: MixtureEnsemble, pixels: Array, floor: Array) -> Novelty:
     return fit_novelty(as_gaussians(ensemble, pixels, floor), pixels)
 
 
-def require_usable(settings: Settings, sources: Sequence[Source]) -> None:
-    """Refuse, before any reading, settings that this machine or these sources cannot serve."""
-    FAMILIES[settings.mixture].require_available()
-    bands = sum(len(source.bands) for source in sources)
-    require(
-        len(settings.noise) in (0, 1, bands),
-        f"NOISE has {len(settings.noise)} values. Give one for all bands, or {bands}: one for "
-        "each band of the image and then of each added source.",
+def _overlaps(ensemble: MixtureEnsemble, base: MixtureEnsemble, pixels: Array) -> Array:
+    first, second = (
+        Members(one.members(_COMPARED)).summary(pixels[: one.features], aleatoric=False).category
+        for one in (ensemble, base)
     )
+    return overlap(first, second, ensemble.outputs)
 
 
-def require_affordable(settings: Settings, features: int) -> None:
+def _require_affordable(settings: Settings, features: int) -> None:
     """Refuse a job whose model or working memory would pass the stated limits."""
     require_feature_limit(features)
     terms = term_count(features)
@@ -171,29 +188,6 @@ def require_enough_pixels(
         )
 
 
-def number_categories(
-    pool: ScaledPool, ensemble: MixtureEnsemble, base: MixtureEnsemble | None, progress: Progress
-) -> tuple[MixtureEnsemble, MixtureEnsemble | None, Array]:
-    """Number the categories from dark to bright, and the base's to match; give the overlaps."""
-    probe = pool.probe(_MATCHING_PIXELS)
-    pixels, brightness = pool.features[:, probe], pool.brightness(probe)
-    return progress.call(_numbered, ensemble, base, pixels, brightness)
-
-
-def _numbered(
-    ensemble: MixtureEnsemble, base: MixtureEnsemble | None, pixels: Array, brightness: Array
-) -> tuple[MixtureEnsemble, MixtureEnsemble | None, Array]:
-    consensus = Members(ensemble.members(_MATCHING_REPLICATES)).summary(pixels).mean
-    order = np.argsort(consensus @ brightness / consensus.sum(axis=1), kind="stable")
-    ensemble, consensus = ensemble.relabelled(order), consensus[order]
-    if base is None:
-        return ensemble, None, np.empty(0)
-    without = Members(base.members(_MATCHING_REPLICATES)).summary(pixels[: base.features]).mean
-    [order] = best_orders(footprints(consensus), footprints(without)[None])
-    overlaps = overlap(consensus.argmax(axis=0), without[order].argmax(axis=0), len(order))
-    return ensemble, base.relabelled(order), overlaps
-
-
 def fit_density(features: Array, floor: Array, seed: int, progress: Progress) -> Novelty:
     """What is novel to a supervised model: by a mixture as large as its pixels can bear.
 
@@ -204,12 +198,12 @@ def fit_density(features: Array, floor: Array, seed: int, progress: Progress) ->
     order = random_stream(seed, Stream.NOVELTY_PIXELS).permutation(count)
     folds = np.array_split(order, _DENSITY_REPLICATES)
     size = min(count - len(folds[0]), _DENSITY_PIXELS)
-    samples = (features[:, order[~np.isin(order, fold)][:size]] for fold in folds)
     components = int(np.clip(size // (10 * (dimensions + 1)), 2, _DENSITY_COMPONENTS))
-    settings = Settings(components, _DENSITY_REPLICATES, starts=2, seed=seed)
-    floor = np.maximum(floor, _DENSITY_FLOOR)
     # The densities are averaged, so a poorer optimum among them does no harm.
-    bootstrap = Bootstrap(lambda _: next(samples), size, floor, settings, Family())
+    bootstrap = Bootstrap(Family(), components, starts=2, floor=np.maximum(floor, _DENSITY_FLOOR))
+    samples = (features[None, :, order[~np.isin(order, fold)][:size]] for fold in folds)
+    streams = ([random_stream(seed, Stream.REPLICATES, index)] for index in range(len(folds)))
     fitting, levelling = progress.split(3, 1)
-    mixtures = MixtureEnsemble(bootstrap.fit(range(len(folds)), fitting).moments)
+    fits = fitting.map(bootstrap.fit, map(Batch, samples, streams), len(folds))
+    mixtures = MixtureEnsemble(np.concatenate([one.moments for one in fits]))
     return levelling.call(fit_novelty, mixtures, features, folds)

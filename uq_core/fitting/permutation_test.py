@@ -19,9 +19,9 @@ from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD, Categories, calibrat
 from ..stats.ensemble import Ensemble
 from ..stats.predictor import Predictor, features_by_source
 from .calibration import class_labels
-from .mixtures import novelty_of, number_categories
+from .mixtures import novelty_of
 from .pool import ScaledPool
-from .replicates import fit_ensemble
+from .replicates import fit_replicates
 
 MEASURED_PIXELS = 50_000
 _CHANGE = ("changed", "confident", "mean_kl")
@@ -36,7 +36,7 @@ class PermutationTest:
     ) -> None:
         self.pool, self.known, self.settings = pool, known, settings
         image = pool.of_sources(0)
-        self._base = fit_ensemble(image, settings, progress, " of the image alone")
+        self._base = fit_replicates(image, settings, progress, " of the image alone")
 
     def weigh(self, index: int, name: str, progress: Progress) -> dict[str, Any]:
         pair = self.pool.of_sources(0, index)
@@ -45,7 +45,10 @@ class PermutationTest:
         real, control = progress.split(1, 1)
         found = self._try(pair, labelled, f" with “{name}”", real)
 
-        stream, split = random_stream(self.settings.seed, Stream.PERMUTATIONS), self._base.features
+        stream, split = (
+            random_stream(self.settings.seed, Stream.PERMUTATIONS),
+            pair.scalings[0].features,
+        )
         shuffled = pair.shuffled(stream)
         if labelled is not None:
             anywhere = stream.integers(len(shuffled.kept), size=labelled.shape[1])
@@ -57,11 +60,11 @@ class PermutationTest:
     def _try(
         self, pair: ScaledPool, labelled: Array | None, which: str, progress: Progress
     ) -> dict[str, float]:
-        fitting, numbering, mapping, scoring = progress.split(8, 0.5, 2, 1)
-        ensemble = fit_ensemble(pair, self.settings, fitting, which)
-        ensemble, base, _ = number_categories(pair, ensemble, self._base, numbering)
+        fitting, levelling, mapping, scoring = progress.split(8, 0.5, 2, 1)
+        replicates = fit_replicates(pair, self.settings, fitting, which)
+        ensemble, base = replicates.mixtures, self._base.matched_to(replicates)
         pixels = pair.features[:, pair.probe(MEASURED_PIXELS)]
-        novelty = novelty_of(pair, ensemble, numbering)
+        novelty = novelty_of(pair, ensemble, levelling)
         predictor = Predictor(pair.scalings, ensemble, novelty, base)
         needed = ("category", "base_category", "confident", "base_confident", "kl")
         found = run_pixels(predictor, needed, pixels, mapping)
@@ -73,7 +76,7 @@ class PermutationTest:
         }
         if self.known and labelled is not None:
             labels = class_labels(replace(self.known, features=labelled), pair.floor)
-            scores |= scoring.call(_worth, ensemble, self._base, labels, self.settings.seed)
+            scores |= scoring.call(_worth, ensemble, base, labels, self.settings.seed)
         return {name: float(value) for name, value in scores.items()}
 
 

@@ -3,91 +3,90 @@
 from __future__ import annotations
 
 import math
-from functools import partial
 from typing import NamedTuple
-
-import numpy as np
 
 from ..arrays import Array, Stream, random_stream, spans
 from ..parameters.settings import Settings
 from ..runtime.progress import Progress
-from ..stats.mixtures.alignment import SketchBasis, Sketches, aligning_orders, in_order
+from ..stats.mixtures.alignment import Matched, Reference, best_orders
 from ..stats.mixtures.bootstrap import Bootstrap
 from ..stats.mixtures.em import Fits
 from ..stats.mixtures.ensemble import MixtureEnsemble
-from ..stats.mixtures.thinning import shortfall, thinned
+from ..stats.mixtures.thinning import KEPT_PER_TRIMMED, shortfall, thinned
 from .methods import family_of, resampler_of
 from .pool import ScaledPool
 
-# One fit in 200 that missed the good optima adds 0.07 to the standard deviation of a whole
-# cover, and whether a run has one is chance. So the least likely are trimmed.
-_FITS_PER_TRIMMED = 50
-_MOST_FITS = 800
+_PILOT_FITS, _FEWEST_PILOTED = 30, 100
+_MOST_REPLICATES = 1200
 _PROBE_PIXELS = 10_000
-_SHORTFALL_PIXELS = 2000
-_SKETCHES_PER_TASK = 110
+_COMPONENTS_PER_TASK = 150
 
 
-class _Aligned(NamedTuple):
-    mixtures: MixtureEnsemble
-    footprints: Array
-    log_likelihood: Array  # of a common sample
+class Replicates(NamedTuple):
+    mixtures: MixtureEnsemble  # with their categories in the reference's order
+    reference: Reference
+    log_likelihoods: Array  # (S,) per pixel of the reference
 
-    def likeliest(self, count: int) -> Array:
-        return np.sort(np.argsort(-self.log_likelihood)[:count])
+    def matched_to(self, other: Replicates) -> MixtureEnsemble:
+        """With their categories numbered as another fit to the same pixels has them."""
+        overlaps = other.reference.footprints @ self.reference.footprints.T
+        return self.mixtures.relabelled(best_orders(overlaps[None]))
 
 
-def fit_ensemble(
+def fit_replicates(
     pool: ScaledPool, settings: Settings, progress: Progress, which: str = ""
-) -> MixtureEnsemble:
-    """Fitted and aligned, with its categories in no particular order."""
+) -> Replicates:
+    """Which categories of rival optima are "the same" is a convention, and often a tie.
+
+    So a pilot, which is the same for every seed, gives the reference. It gives only numbers: no
+    replicate is one of its fits, or starts from one. A few replicates are their own pilot.
+    """
     size, count = min(pool.features.shape[1], settings.sample_size), settings.replicates
     family, resample = family_of(settings), resampler_of(pool, settings, size, progress)
-    bootstrap = Bootstrap(resample, size, pool.floor, settings, family)
+    bootstrap = Bootstrap(family, settings.categories, settings.starts, pool.floor)
     # Whoever asks for fewer replicates than usual is in a hurry.
-    most_times = max(1, _MOST_FITS // family.cost // count) if count >= Settings.replicates else 1
-    first, aligning, judging, further, realigning, thinning = progress.split(
-        16, 2, 1, 8 * (most_times - 1), most_times, 1
+    may_grow = family.cost == 1 and Settings.replicates <= count <= _MOST_REPLICATES / 2
+    pilot_size = _PILOT_FITS if count >= _FEWEST_PILOTED else 0
+    fitting, piloting, agreeing, matching, judging, further, rematching, thinning = progress.split(
+        16, 16 * pilot_size / count, 0.5, 1, 0.5, 24 * may_grow, 2 * may_grow, 0.5
     )
-    title = f"Fitting {count:,} replicates{which}"
-    fits = bootstrap.fit(range(_untrimmed(count)), first.begin(title))
-    align = partial(_aligned, pool, family.component.freedom)
-    aligned = align(fits, aligning)
-    kept, times = aligned.likeliest(count), 1
-    if most_times > 1:
-        pixels = pool.features[:, pool.probe(_SHORTFALL_PIXELS)]
-        stream = random_stream(settings.seed, Stream.IMITATED_SEEDS)
-        # With the fits to be trimmed: another seed may have more of their kind.
-        needed = judging.call(shortfall, aligned.mixtures, pixels, stream)
-        times = min(most_times, math.ceil(needed))
-    if times > 1:
-        numbers = range(_untrimmed(count), _untrimmed(times * count))
-        more = bootstrap.fit(numbers, further.begin(f"Steadying the layers{which}"))
-        fits = Fits(*map(np.concatenate, zip(fits, more)))
-        aligned = align(fits, realigning)
-        kept = aligned.likeliest(times * count)
-        kept = kept[thinning.call(thinned, aligned.footprints[kept], times)]
-    converged = fits.converged[kept]
-    tell = progress.info if converged.all() else progress.warn
+
+    def fit(seed: int, purpose: Stream, numbers: range, step: Progress) -> Fits:
+        streams = [random_stream(seed, purpose, number) for number in numbers]
+        return bootstrap.fit_resamples(resample, size, streams, step)
+
+    fitting = fitting.begin(f"Fitting {count:,} replicates{which}")
+    fits = fit(settings.seed, Stream.REPLICATES, range(_untrimmed(count)), fitting)
+    pilot = fit(0, Stream.PILOT, range(pilot_size), piloting) if pilot_size else fits
+    few = MixtureEnsemble(pilot.moments[:_PILOT_FITS], family.component.freedom)
+    probe = pool.probe(_PROBE_PIXELS)
+    reference = agreeing.call(Reference.of, few, pool.features[:, probe], pool.brightness(probe))
+    parts, wanted = _matched(fits, reference, matching), count
+    if may_grow:
+        times = judging.call(shortfall, Matched.joined(parts), reference, settings.seed)
+        wanted = min(_MOST_REPLICATES, math.ceil(times * count))
+    if wanted > count:
+        numbers = range(_untrimmed(count), _untrimmed(wanted))
+        further = further.begin(f"Steadying the layers{which}")
+        more = fit(settings.seed, Stream.REPLICATES, numbers, further)
+        parts += _matched(more, reference, rematching)
+    kept = thinning.call(thinned, Matched.joined(parts), reference, count)
+    tell = progress.info if kept.converged.all() else progress.warn
     tell(
-        f"Fits converged{which}: {converged.sum():,} of {count:,}, on {size:,} pixels each."
-        + (f" They stand for {times * count:,}, to steady the layers." if times > 1 else "")
+        f"Fits converged{which}: {kept.converged.sum():,} of {count:,}, on {size:,} pixels each."
+        + (f" They stand for {wanted:,}, to steady the layers." if wanted > count else "")
     )
-    return aligned.mixtures.members(kept)
+    return Replicates(MixtureEnsemble(kept.moments, few.freedom), reference, kept.log_likelihoods)
 
 
 def _untrimmed(count: int) -> int:
-    return count + count // _FITS_PER_TRIMMED
+    return count + count // KEPT_PER_TRIMMED
 
 
-def _aligned(pool: ScaledPool, freedom: float | None, fits: Fits, progress: Progress) -> _Aligned:
-    mixtures, places = MixtureEnsemble(fits.moments, freedom), pool.probe(_PROBE_PIXELS)
-    spanning, sketching, matching = progress.split(1, 4, 1)
-    pixels, brightness = pool.features[:, places], pool.brightness(places)
-    basis = spanning.call(SketchBasis.spanned_by, mixtures, pixels, brightness)
-    parts = [mixtures.members(part) for part in spans(mixtures.size, _SKETCHES_PER_TASK)]
-    sketched = sketching.map(basis.sketches, parts, len(parts))
-    sketches = Sketches(*map(np.concatenate, zip(*sketched)))
-    orders = matching.call(aligning_orders, sketches)
-    footprints = in_order(sketches.footprints, orders)
-    return _Aligned(mixtures.relabelled(orders), footprints, sketches.log_likelihood)
+def _matched(fits: Fits, reference: Reference, progress: Progress) -> list[Matched]:
+    count, categories, _ = fits.moments.shape
+    parts = (
+        Fits(*(one[part] for one in fits))
+        for part in spans(count, _COMPONENTS_PER_TASK // categories)
+    )
+    return list(progress.map(reference.match, parts, count, lambda part: len(part.moments)))

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..errors import require
-from ..fitting.mixtures import require_affordable, require_enough_pixels, require_usable
+from ..fitting.mixtures import read_for_mixtures, require_enough_pixels
 from ..fitting.named_model import MOST_LABELLED
 from ..fitting.permutation_test import PermutationTest
-from ..fitting.pool import ScaledPool, most_features, prepare
-from ..fitting.replicates import fit_ensemble
+from ..fitting.pool import most_features
+from ..fitting.replicates import fit_replicates
 from ..labels.pixels import read_labelled
 from ..parameters import recorded
 from ..parameters.settings import (
@@ -20,12 +20,10 @@ from ..parameters.settings import (
     Settings,
 )
 from ..raster.inputs import Inputs, as_inputs
-from ..raster.scene import Scene
 from ..raster.spec import RasterLike, Shapes
 from ..report.choices import categories_page, ranking_findings, sources_page
 from ..results.outcome import Outcome
-from ..results.workspace import Job, running
-from ..runtime.progress import Progress
+from ..results.workspace import running
 from ..runtime.staging import Destinations
 from ..runtime.workers import Runtime
 from ..stats.mixtures.selection import recommend, weigh
@@ -48,16 +46,15 @@ def choose_categories(
         scene = job.open_scene(inputs)
         counts = range(2, max_categories + 1)
         reading, *steps = job.progress.split(4, *counts)
-        features = most_features(scene.sources, settings.components)
-        pool = _pool(job, scene, settings, features, reading)
+        pool = read_for_mixtures(scene, scene.sources, settings, reading)
         require_enough_pixels(pool, settings, scene.sources[0].name, job.progress)
         sample = pool.features[:, pool.probe(settings.sample_size)]
         evidence = []
         for count, step in zip(counts, steps):
             fitting, weighing = step.split(6, 1)
             trial, which = replace(settings, categories=count), f" of {count} categories"
-            ensemble = fit_ensemble(pool, trial, fitting, which)
-            evidence.append(weighing.call(weigh, ensemble, sample, pool.floor))
+            ensemble, _, likelihoods = fit_replicates(pool, trial, fitting, which)
+            evidence.append(weighing.call(weigh, ensemble, likelihoods, sample, pool.floor))
         choice = recommend(evidence)
         job.progress.info(
             f"Recommended: {choice.categories} categories ({choice.clarity}). {choice.reason}"
@@ -95,7 +92,7 @@ def rank_sources(
         labels = None if reference is None else job.open_labels(scene, reference)
         features = max(most_features([image, one], settings.components) for one in added)
         reading, labelling, alone, *steps = job.progress.split(1, 0.5, 2, *[5] * len(added))
-        pool = _pool(job, scene, settings, features, reading)
+        pool = read_for_mixtures(scene, scene.sources, settings, reading, features)
         known = None
         if labels:
             known = read_labelled(
@@ -120,12 +117,3 @@ def rank_sources(
         job.progress.advance(1)
         table = Table.of_rows(rows[0], (row.values() for row in rows))
         return Outcome({**job.staging.commit(), "TABLE": table})
-
-
-def _pool(
-    job: Job, scene: Scene, settings: Settings, features: int, progress: Progress
-) -> ScaledPool:
-    """A trial with this many `features` is refused before reading, if it is too large."""
-    require_affordable(settings, features)
-    require_usable(settings, scene.sources)
-    return prepare(scene, scene.sources, settings.components, settings.seed, progress)

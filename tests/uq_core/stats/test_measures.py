@@ -15,7 +15,8 @@ from uq_core.stats.draws import Members
 from uq_core.stats.features.scaling import fit_scaling
 from uq_core.stats.measures import distinct_pixels, measure
 from uq_core.stats.mixtures import gaussian
-from uq_core.stats.mixtures.alignment import SketchBasis, aligning_orders
+from uq_core.stats.mixtures.alignment import Reference
+from uq_core.stats.mixtures.em import Fits
 from uq_core.stats.mixtures.ensemble import MixtureEnsemble
 from uq_core.stats.novelty import NOVEL, fit_novelty
 from uq_core.stats.predictor import Predictor
@@ -126,8 +127,8 @@ def test_alignment_undoes_label_switching():
     ensemble, probe = jittered(random, 230), blobs(random, MEANS, 1500, 0.7)[0].astype(np.float32)
     shuffled = ensemble.relabelled(np.array([random.permutation(4) for _ in range(ensemble.size)]))
     # A brightness that tells nothing leaves all of the work to the matching.
-    sketches = SketchBasis.spanned_by(shuffled, probe, np.zeros(1500)).sketches(shuffled)
-    aligned = shuffled.relabelled(aligning_orders(sketches))
+    reference = Reference.of(shuffled.members(slice(30)), probe, np.zeros(1500))
+    aligned = reference.match(Fits(shuffled.moments, np.zeros(230), np.ones(230, bool)))
     order = [
         int(np.flatnonzero((ensemble.moments[0] == one).all(axis=1))[0])
         for one in aligned.moments[0]

@@ -3,74 +3,65 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, Stream, random_stream
-from ...parameters.settings import Settings
+from ...arrays import Array, spans
 from ...runtime.progress import Progress
 from . import em, gaussian
 from .family import Family
+from .resampling import Resampler
 from .starts import best_starts, with_spares
 
-#: Draws one replicate's (D, N) pixels, in random order.
-Resampler = Callable[[np.random.Generator], Array]
-
-_LARGEST_BATCH = 200
+_LARGEST_BATCH = 100
 _PIXELS_PER_BATCH = 400_000
 _TERMS_PER_BATCH = 6_000_000
 
 
-class _Batch(NamedTuple):
-    pixels: Array  # (B, D, N)
-    chances: Array  # (B, T, M), as `best_starts` takes them
-    stream: np.random.Generator
+class Batch(NamedTuple):
+    pixels: Array  # (B, D, N), in random order
+    streams: Sequence[np.random.Generator]  # one for each sample
 
 
 @dataclass(frozen=True, eq=False)
 class Bootstrap:
-    """Fits to resamples of `size` pixels, with `floor` added to every variance."""
+    """How each replicate is fitted. The fits are not aligned, and include the variances' floor."""
 
-    resample: Resampler
-    size: int
-    floor: Array
-    settings: Settings
     family: Family
+    categories: int
+    starts: int
+    floor: Array
 
-    def fit(self, replicates: range, progress: Progress) -> em.Fits:
-        """The unaligned fits with these numbers. Their moments include the floor."""
-        task = partial(_fit, self.family, self.settings.categories, self.floor)
-        batches = map(self._batch, self._partition(replicates))
-        fits = progress.map(task, batches, len(replicates), lambda one: len(one.pixels))
-        return em.Fits(*map(np.concatenate, zip(*fits)))
-
-    def _batch(self, replicates: Array) -> _Batch:
-        settings = self.settings
-        seeded = settings.starts, with_spares(settings.categories)
-        streams = [random_stream(settings.seed, Stream.REPLICATES, i) for i in replicates.tolist()]
-        return _Batch(
-            np.stack([self.resample(stream) for stream in streams]),
-            np.stack([stream.random(seeded) for stream in streams]),
-            streams[0],
+    def fit(self, batch: Batch) -> em.Fits:
+        shape = self.starts, with_spares(self.categories)
+        chances = np.stack([stream.random(shape) for stream in batch.streams])
+        starts = best_starts(
+            batch.pixels, chances, self.categories, self.floor, self.family.component
         )
+        return self.family.finish(batch.pixels, starts, self.floor, batch.streams[0])
 
-    def _partition(self, numbers: range) -> list[Array]:
-        """Never by the number of workers: the batches decide the arithmetic, to the last bit."""
-        replicates, pixels = len(numbers), self.size * self.family.cost
-        terms = gaussian.term_count(len(self.floor)) + self.settings.categories
+    def fit_resamples(
+        self,
+        resample: Resampler,
+        size: int,
+        streams: Sequence[np.random.Generator],
+        progress: Progress,
+    ) -> em.Fits:
+        """One for each stream, to a resample of `size` pixels."""
+        pixels, terms = (
+            size * self.family.cost,
+            gaussian.term_count(len(self.floor)) + self.categories,
+        )
         most = min(
             _LARGEST_BATCH, _PIXELS_PER_BATCH // pixels, _TERMS_PER_BATCH // (pixels * terms)
         )
-        # Enough of them, and an even number, to keep several workers busy to the end.
-        count = 2 * math.ceil(replicates / max(1, most) / 2)
-        count = max(count, min(8, 2 * (replicates // 50)))
-        return np.array_split(np.array(numbers), min(count, replicates))
-
-
-def _fit(family: Family, categories: int, floor: Array, batch: _Batch) -> em.Fits:
-    starts = best_starts(batch.pixels, batch.chances, categories, floor, family.component)
-    return family.finish(batch.pixels, starts, floor, batch.stream)
+        # An even number keeps workers busy to the end. It must not depend on how many there are,
+        # as the batches decide the arithmetic, to the last bit.
+        count = 2 * math.ceil(len(streams) / max(1, most) / 2)
+        parts = (streams[part] for part in spans(len(streams), math.ceil(len(streams) / count)))
+        batches = (Batch(np.stack([*map(resample, own)]), own) for own in parts)
+        fits = progress.map(self.fit, batches, len(streams), lambda batch: len(batch.streams))
+        return em.Fits(*map(np.concatenate, zip(*fits)))

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import Optional
 
 import numpy as np
 
-from ...arrays import Array, lazy, require_shape, spans
+from ...arrays import Array, lazy, require_shape
 from ...errors import require
-from ..ensemble import Ensemble, log_total, subtract_peak
+from ..ensemble import Ensemble, log_total
 from ..products import product
 from . import gaussian
 from .components import Component, component_of
 
-_PIXELS_AT_ONCE = 2048
 _MOST_FREEDOM = 1000
 
 
@@ -76,16 +76,6 @@ class MixtureEnsemble(Ensemble):
         """(n,) the log of the density averaged over the members."""
 
         def reduction(draws: Array) -> list[Array]:
-            scores = draws.reshape(-1, draws.shape[-1])
-            peak = subtract_peak(scores, axis=0)[0]
-            return [peak + np.log(np.exp(scores, out=scores).sum(axis=0) / self.size)]
+            return [log_total(draws.reshape(-1, draws.shape[-1])) - math.log(self.size)]
 
         return self.reduce(reduction, pixels)[0]
-
-    def log_likelihoods(self, pixels: Array) -> Array:
-        """(S,) each member's mean log-density over the pixels."""
-        total = np.zeros(self.size)
-        for part in spans(pixels.shape[1], _PIXELS_AT_ONCE):
-            [densities] = self.reduce(lambda scores: [log_total(scores)], pixels[:, part])
-            total += densities.sum(axis=1, dtype=np.float64)
-        return total / pixels.shape[1]

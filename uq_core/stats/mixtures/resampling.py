@@ -7,7 +7,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ...arrays import Array
-from .bootstrap import Resampler
+
+#: Draws one replicate's (D, N) pixels, in random order.
+Resampler = Callable[[np.random.Generator], Array]
 
 
 def by_pixel(features: Array, size: int) -> Resampler:

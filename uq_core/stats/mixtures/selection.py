@@ -37,10 +37,12 @@ class Recommendation(NamedTuple):
     reason: str
 
 
-def weigh(ensemble: MixtureEnsemble, sample: Array, floor: Array) -> CountEvidence:
+def weigh(
+    ensemble: MixtureEnsemble, log_likelihoods: Array, sample: Array, floor: Array
+) -> CountEvidence:
     """The criteria of the best mixture on a (D, n) sample, and the ensemble's stability."""
     count, categories = sample.shape[1], ensemble.outputs
-    likeliest = np.argsort(-ensemble.log_likelihoods(sample))[:_REFINED_REPLICATES]
+    likeliest = np.argsort(-log_likelihoods)[:_REFINED_REPLICATES]
     copies = np.stack([sample] * len(likeliest))
     fits = em.fit(copies, ensemble.moments[likeliest], floor, component=ensemble.component)
     best = fits.log_likelihood.argmax()

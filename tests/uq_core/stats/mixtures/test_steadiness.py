@@ -9,6 +9,7 @@ from support import Log, blobs, correlation
 from uq_core import Runtime, Settings, classify_arrays
 from uq_core.stats.draws import Members
 from uq_core.stats.mixtures import bootstrap, gaussian
+from uq_core.stats.mixtures.alignment import Matched, Reference
 from uq_core.stats.mixtures.starts import MiniBatches, best_starts, merge_closest
 from uq_core.stats.mixtures.thinning import thinned
 
@@ -36,6 +37,17 @@ def test_rival_optima_show_as_two_lumps_from_every_seed():
         assert np.mean(draws < 0.1) > 0.3
         assert np.mean(draws > 0.9) > 0.3
     assert correlation(runs[0]["STD"], runs[1]["STD"]) > 0.95
+
+
+def test_categories_of_one_brightness_keep_their_numbers_while_the_replicates_change():
+    """Nothing but a convention can tell which of two mirrored covers comes first."""
+    half, _ = blobs(np.random.default_rng(0), [[-3.0, 3]], 200)
+    image = np.concatenate([half, half[::-1]], axis=1).reshape(2, 20, 20)
+    runs = [classify_arrays(image, settings=Settings(2, 100, seed=seed)) for seed in range(6)]
+    for first, second in itertools.combinations(runs, 2):
+        np.testing.assert_array_equal(first["CATEGORY"], second["CATEGORY"])
+        moments = (run.model.predictor.ensemble.moments[..., 1] for run in (first, second))
+        assert not len(np.intersect1d(*moments))
 
 
 def test_fits_that_miss_the_optimum_are_trimmed(monkeypatch):
@@ -81,11 +93,18 @@ def test_the_spare_component_on_a_split_cover_is_merged_away():
 def test_thinning_keeps_each_optimums_share_and_spread():
     random = np.random.default_rng(0)
     optimum = random.choice(3, 800, p=[0.55, 0.4, 0.05])
-    centres = random.normal(0, 10, (3, 2, 6))
-    footprints = centres[optimum] + random.normal(size=(800, 2, 6))
-    kept = thinned(footprints, 4)
+    # The second category of each optimum lies elsewhere.
+    means = np.array([[-2.0, 0], [0, 2], [0, -2]])[optimum, None] * [[0], [1]]
+    jitter = random.normal(0, 0.1, means.shape)
+    moments = gaussian.to_moments(np.full((800, 2), 0.5), means + jitter, np.eye(2)[None, None])
+    # Beside 88 unlikely fits, and each with its number in place of its convergence.
+    numbers = np.arange(888)
+    fits = Matched(moments[numbers % 800], numbers, -1.0 * (numbers >= 800))
+    reference = Reference(random.normal(0, 2, (2, 1000)).astype(np.float32), None, None)
+    kept = thinned(fits, reference, 200).converged
+    assert len(set(kept)) == 200
     assert np.abs(np.bincount(optimum[kept]) - np.bincount(optimum) / 4).max() <= 1
-    assert 0.95 < np.std(footprints[kept] - centres[optimum[kept]]) < 1.05
+    assert 0.95 < jitter[kept].std() / jitter.std() < 1.05
 
 
 def test_only_an_unsteady_scene_takes_further_fits():
@@ -97,4 +116,4 @@ def test_only_an_unsteady_scene_takes_further_fits():
         assert outcome.model.predictor.ensemble.size == 200
     steady, tied = (line for line in log.lines if line.startswith("Fits converged"))
     assert "stand for" not in steady
-    assert "They stand for 800" in tied
+    assert "They stand for 1,200" in tied
