@@ -16,9 +16,9 @@ from ..stats.learning.examples import Examples, FitResult
 from ..stats.learning.network_fit import fit_bayes_by_backprop, fit_deep_ensemble, fit_mc_dropout
 from ..stats.learning.process_fit import fit_process
 from ..stats.mixtures import resampling
-from ..stats.mixtures.components import Student
+from ..stats.mixtures.bootstrap import Family
+from ..stats.mixtures.components import Component
 from ..stats.mixtures.dirichlet import DirichletFamily
-from ..stats.mixtures.family import Family
 from ..stats.mixtures.posterior import Posterior
 from ..stats.predictor import transform
 from .pool import ScaledPool
@@ -31,7 +31,7 @@ _STUDENT_FREEDOM = 4.0
 FAMILIES: dict[Mixture, Family] = {
     Mixture.GAUSSIAN: Family(),
     Mixture.DIRICHLET: DirichletFamily(),
-    Mixture.STUDENT: Family(Student(_STUDENT_FREEDOM)),
+    Mixture.STUDENT: Family(Component(_STUDENT_FREEDOM)),
 }
 
 

@@ -24,9 +24,9 @@ from ..runtime.progress import Progress
 from ..stats.draws import Members
 from ..stats.measures import distinct_pixels
 from ..stats.mixtures.alignment import overlap
-from ..stats.mixtures.bootstrap import Batch, Bootstrap
+from ..stats.mixtures.bootstrap import Batch, Bootstrap, Family
+from ..stats.mixtures.em import Fits
 from ..stats.mixtures.ensemble import MixtureEnsemble
-from ..stats.mixtures.family import Family
 from ..stats.mixtures.gaussian import term_count
 from ..stats.novelty import Novelty, as_gaussians, fit_novelty
 from ..stats.predictor import Predictor
@@ -102,15 +102,14 @@ def read_for_mixtures(
 
 def fit_predictor(pool: ScaledPool, settings: Settings, progress: Progress) -> Predictor:
     has_added = len(pool.scalings) > 1
-    with_all, with_image, calibrating = progress.split(20, 16 if has_added else 0, 1)
+    with_all, with_image, comparing, levelling = progress.split(20, 16 * has_added, 0.2, 1)
     replicates = fit_replicates(pool, settings, with_all)
     ensemble, base = replicates.mixtures, None
     if has_added:
         which = " without the added source"
-        base = fit_replicates(pool.of_sources(0), settings, with_image, which).matched_to(
-            replicates
-        )
-        overlaps = calibrating.call(_overlaps, ensemble, base, replicates.reference.pixels)
+        alone = fit_replicates(pool.of_sources(0), settings, with_image, which)
+        base = alone.matched_to(replicates)
+        overlaps = comparing.call(_overlaps, ensemble, base, replicates.reference.pixels)
         listed = ", ".join(f"{share:.0%}" for share in overlaps)
         progress.info(
             f"Overlap of each category with its match in the map of the image alone: {listed}."
@@ -123,17 +122,15 @@ def fit_predictor(pool: ScaledPool, settings: Settings, progress: Progress) -> P
         progress.info(
             f"The {settings.mixture.label} kept {len(kept)} of {settings.categories} categories."
         )
-    novelty = novelty_of(pool, ensemble, calibrating)
-    return Predictor(pool.scalings, ensemble, novelty, base)
+    return Predictor(pool.scalings, ensemble, novelty_of(pool, ensemble, levelling), base)
 
 
 def novelty_of(pool: ScaledPool, ensemble: MixtureEnsemble, progress: Progress) -> Novelty:
     pixels = pool.features[:, pool.probe(_NOVELTY_PIXELS)]
-    return progress.call(_novelty, ensemble, pixels, pool.floor)
-
-
-def _novelty(ensemble: MixtureEnsemble, pixels: Array, floor: Array) -> Novelty:
-    return fit_novelty(as_gaussians(ensemble, pixels, floor), pixels)
+    shaping, levelling = progress.split(1, 3)
+    return levelling.call(
+        fit_novelty, shaping.call(as_gaussians, ensemble, pixels, pool.floor), pixels
+    )
 
 
 def _overlaps(ensemble: MixtureEnsemble, base: MixtureEnsemble, pixels: Array) -> Array:
@@ -205,5 +202,5 @@ def fit_density(features: Array, floor: Array, seed: int, progress: Progress) ->
     streams = ([random_stream(seed, Stream.REPLICATES, index)] for index in range(len(folds)))
     fitting, levelling = progress.split(3, 1)
     fits = fitting.map(bootstrap.fit, map(Batch, samples, streams), len(folds))
-    mixtures = MixtureEnsemble(np.concatenate([one.moments for one in fits]))
+    mixtures = MixtureEnsemble(Fits.joined(fits).moments)
     return levelling.call(fit_novelty, mixtures, features, folds)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from ..arrays import Array, Stream, random_stream, spans
 from ..parameters.settings import Settings
 from ..runtime.progress import Progress
-from ..stats.mixtures.alignment import Matched, Reference, best_orders
+from ..stats.mixtures.alignment import Reference, best_orders
 from ..stats.mixtures.bootstrap import Bootstrap
-from ..stats.mixtures.em import Fits
+from ..stats.mixtures.em import Fits, taken
 from ..stats.mixtures.ensemble import MixtureEnsemble
 from ..stats.mixtures.thinning import KEPT_PER_TRIMMED, shortfall, thinned
 from .methods import family_of, resampler_of
@@ -61,32 +61,30 @@ def fit_replicates(
     few = MixtureEnsemble(pilot.moments[:_PILOT_FITS], family.component.freedom)
     probe = pool.probe(_PROBE_PIXELS)
     reference = agreeing.call(Reference.of, few, pool.features[:, probe], pool.brightness(probe))
-    parts, wanted = _matched(fits, reference, matching), count
+    fits, wanted = _matched(fits, reference, matching), count
     if may_grow:
-        times = judging.call(shortfall, Matched.joined(parts), reference, settings.seed)
+        times = judging.call(shortfall, fits, reference, settings.seed)
         wanted = min(_MOST_REPLICATES, math.ceil(times * count))
     if wanted > count:
         numbers = range(_untrimmed(count), _untrimmed(wanted))
         further = further.begin(f"Steadying the layers{which}")
         more = fit(settings.seed, Stream.REPLICATES, numbers, further)
-        parts += _matched(more, reference, rematching)
-    kept = thinning.call(thinned, Matched.joined(parts), reference, count)
+        fits = Fits.joined([fits, _matched(more, reference, rematching)])
+    kept = thinning.call(thinned, fits, reference, count)
     tell = progress.info if kept.converged.all() else progress.warn
     tell(
         f"Fits converged{which}: {kept.converged.sum():,} of {count:,}, on {size:,} pixels each."
         + (f" They stand for {wanted:,}, to steady the layers." if wanted > count else "")
     )
-    return Replicates(MixtureEnsemble(kept.moments, few.freedom), reference, kept.log_likelihoods)
+    return Replicates(MixtureEnsemble(kept.moments, few.freedom), reference, kept.log_likelihood)
 
 
 def _untrimmed(count: int) -> int:
     return count + count // KEPT_PER_TRIMMED
 
 
-def _matched(fits: Fits, reference: Reference, progress: Progress) -> list[Matched]:
-    count, categories, _ = fits.moments.shape
-    parts = (
-        Fits(*(one[part] for one in fits))
-        for part in spans(count, _COMPONENTS_PER_TASK // categories)
+def _matched(fits: Fits, reference: Reference, progress: Progress) -> Fits:
+    parts = spans(len(fits.moments), _COMPONENTS_PER_TASK // len(reference.footprints))
+    return Fits.joined(
+        progress.map(reference.match, (taken(fits, one) for one in parts), len(parts))
     )
-    return list(progress.map(reference.match, parts, count, lambda part: len(part.moments)))

@@ -18,7 +18,7 @@ from ...errors import require
 from ...parameters.settings import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES
 from ..ensemble import Ensemble, subtract_peak
 from ..mixtures import gaussian
-from ..mixtures.components import Student
+from ..mixtures.components import Component
 from ..mixtures.samples import Samples
 from ..products import in_blocks, product
 from ..regions import find_centres, region_of
@@ -184,7 +184,7 @@ def fit_students(features: Array, weights: Array, floor: Array) -> tuple[Array, 
     After a few steps of EM, a hot pixel counts for little.
     """
     pixels = np.broadcast_to(features, (len(weights), *features.shape))
-    samples = Samples(pixels, floor, np.float64, Student(DEGREES_OF_FREEDOM), weights)
+    samples = Samples(pixels, floor, np.float64, Component(DEGREES_OF_FREEDOM), weights)
     moments = samples.sums(samples.counts)
     moments /= moments[..., :1]
     for _ in range(_EM_STEPS):

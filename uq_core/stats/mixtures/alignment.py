@@ -25,18 +25,6 @@ _FAINTEST_SCORE = -20.0
 _ROUNDS = 4
 
 
-class Matched(NamedTuple):
-    """Fits with their categories in the order of a reference."""
-
-    moments: Array  # (S, K, F)
-    converged: Array  # (S,)
-    log_likelihoods: Array  # (S,), per pixel of the reference
-
-    @classmethod
-    def joined(cls, parts: list[Matched]) -> Matched:
-        return cls(*map(np.concatenate, zip(*parts)))
-
-
 class Reference(NamedTuple):
     """What the categories are: the consensus of some mixtures, from dark to bright."""
 
@@ -65,11 +53,12 @@ class Reference(NamedTuple):
         order = np.argsort(footprints @ brightness / footprints.sum(axis=1), kind="stable")
         return cls(pixels, footprints[order], mixtures.freedom)
 
-    def match(self, fits: Fits) -> Matched:
+    def match(self, fits: Fits) -> Fits:
+        """The fits with their categories in our order, and their likelihood on our pixels."""
         mixtures = MixtureEnsemble(fits.moments, self.freedom)
         footprints, log_likelihoods = _footprints(mixtures, self.pixels)
         orders = best_orders(product(self.footprints, footprints.transpose(1, 2, 0)))
-        return Matched(mixtures.relabelled(orders).moments, fits.converged, log_likelihoods)
+        return Fits(mixtures.relabelled(orders).moments, log_likelihoods, fits.converged)
 
 
 def _footprints(mixtures: MixtureEnsemble, pixels: Array) -> tuple[Array, Array]:

@@ -19,42 +19,18 @@ from .gaussian import feature_count
 
 @dataclass(frozen=True)
 class Component:
-    """A Gaussian, which other shapes extend."""
+    """With degrees of freedom, each pixel scales the precision by a gamma variable.
+
+    That is a t (Peel and McLachlan 2000). Its products are 1 + d² / freedom, for the squared
+    Mahalanobis distance d².
+    """
 
     freedom: float | None = None
 
     def rows(self, moments: Array, coefficients: Array) -> tuple[Array, Array]:
         """(..., F) rows and (..., 1) offsets, from the moments and their Gaussian coefficients."""
-        return coefficients, np.zeros_like(moments[..., :1])
-
-    def scores(self, products: Array, offsets: Array, features: int) -> Array:
-        """(..., n) log(weight x density). The products stay as `latent_weights` needs them."""
-        return products
-
-    def latent_weights(
-        self,
-        memberships: Array,
-        products: Array,
-        features: int,
-        stream: np.random.Generator | None = None,
-    ) -> Array | None:
-        """(..., n) each pixel's weight in a component's moments; None if that is its membership.
-
-        It is the expected weight or, with a stream, a random one for memberships of 0 or 1.
-        """
-        return None
-
-
-@dataclass(frozen=True)
-class Student(Component):
-    """A Gaussian whose precision each pixel scales by a gamma variable (Peel and McLachlan 2000).
-
-    The products are 1 + d² / freedom, for the squared Mahalanobis distance d².
-    """
-
-    freedom: float
-
-    def rows(self, moments: Array, coefficients: Array) -> tuple[Array, Array]:
+        if self.freedom is None:
+            return coefficients, np.zeros_like(moments[..., :1])
         features, freedom = feature_count(moments.shape[-1]), self.freedom
         # A Gaussian's mean score over its own pixels is D / 2 below its peak.
         peak = (coefficients * moments).sum(axis=-1, keepdims=True) / moments[..., :1]
@@ -65,6 +41,9 @@ class Student(Component):
         return rows, peak + ratio - features / 2 * math.log(freedom / 2)
 
     def scores(self, products: Array, offsets: Array, features: int) -> Array:
+        """(..., n) log(weight x density). The products stay as `latent_weights` needs them."""
+        if self.freedom is None:
+            return products
         # Rounding can take a distance below 0.
         np.maximum(products, np.ones(products.shape[-1], products.dtype), out=products)
         scores = np.log(products)
@@ -79,6 +58,12 @@ class Student(Component):
         features: int,
         stream: np.random.Generator | None = None,
     ) -> Array:
+        """(..., n) each pixel's weight in a component's moments.
+
+        It is the expected weight or, with a stream, a random one for memberships of 0 or 1.
+        """
+        if self.freedom is None:
+            return memberships
         shape = (self.freedom + features) / 2
         np.divide(memberships, products, out=products)
         if stream is None:
@@ -90,7 +75,3 @@ class Student(Component):
 
 
 GAUSSIAN = Component()
-
-
-def component_of(freedom: float | None) -> Component:
-    return GAUSSIAN if freedom is None else Student(freedom)

@@ -12,8 +12,8 @@ from ...errors import needing_sklearn
 from ...runtime.workers import checkpoint
 from ..draws import Members
 from . import em, gaussian
+from .bootstrap import Family
 from .ensemble import MixtureEnsemble
-from .family import Family
 
 #: A category lighter than this has faded.
 LEAST_WEIGHT = 0.005
@@ -33,7 +33,8 @@ class DirichletFamily(Family):
     def finish(
         self, pixels: Array, starts: Array, floor: Array, stream: np.random.Generator
     ) -> em.Fits:
-        return fit(pixels, gaussian.proper(starts, floor)[0], floor)
+        fits = [_fit(*one, floor) for one in zip(pixels, gaussian.proper(starts, floor)[0])]
+        return em.Fits(*map(np.array, zip(*fits)))
 
     def lasting(self, weights: Array) -> Array:
         return np.flatnonzero(weights >= min(LEAST_WEIGHT, np.sort(weights)[-2]))
@@ -57,28 +58,25 @@ def variational_mixture() -> Any:
     return Started
 
 
-def fit(pixels: Array, starts: Array, floor: Array) -> em.Fits:
-    """As `em.fit`, but the moments given and returned include the floor."""
+def _fit(sample: Array, start: Array, floor: Array) -> tuple[Array, float, bool]:
+    """One of `em.Fits`. The moments given and returned include the floor."""
     # In units of the floor, scikit-learn's one ridge is each band's own.
     unit = np.sqrt(floor)
-    fits = []
-    for sample, start in zip(pixels, starts):
-        mixture = variational_mixture()(
-            n_components=len(start),
-            init_params="random",
-            reg_covar=1.0,
-            tol=_TOLERANCE * sample.shape[1],
-            max_iter=_MOST_STEPS,
-            random_state=0,
-        )
-        # The stick-breaking prior expects the largest components first.
-        by_weight = MixtureEnsemble(start[None, np.argsort(-start[:, 0])])
-        mixture.memberships = Members(by_weight).probabilities(sample)[:, 0].T.astype(np.float64)
-        mixture.fit(sample.T / unit)
-        moments = gaussian.to_moments(
-            np.maximum(mixture.weights_, 1e-20),
-            mixture.means_ * unit,
-            mixture.covariances_ * np.outer(unit, unit),
-        )
-        fits.append((moments, mixture.lower_bound_ / sample.shape[1], mixture.converged_))
-    return em.Fits(*map(np.array, zip(*fits)))
+    mixture = variational_mixture()(
+        n_components=len(start),
+        init_params="random",
+        reg_covar=1.0,
+        tol=_TOLERANCE * sample.shape[1],
+        max_iter=_MOST_STEPS,
+        random_state=0,
+    )
+    # The stick-breaking prior expects the largest components first.
+    by_weight = MixtureEnsemble(start[None, np.argsort(-start[:, 0])])
+    mixture.memberships = Members(by_weight).probabilities(sample)[:, 0].T.astype(np.float64)
+    mixture.fit(sample.T / unit)
+    moments = gaussian.to_moments(
+        np.maximum(mixture.weights_, 1e-20),
+        mixture.means_ * unit,
+        mixture.covariances_ * np.outer(unit, unit),
+    )
+    return moments, mixture.lower_bound_ / sample.shape[1], mixture.converged_

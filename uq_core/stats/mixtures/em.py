@@ -10,6 +10,7 @@ Shapes: B samples of N pixels, K components, D features, F terms.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -34,9 +35,13 @@ _LEAST_TO_COME = 3
 
 
 class Fits(NamedTuple):
-    moments: Array  # (B, K, F), without the floor
+    moments: Array  # (B, K, F)
     log_likelihood: Array  # (B,), per pixel
     converged: Array  # (B,)
+
+    @classmethod
+    def joined(cls, parts: Iterable[Fits]) -> Fits:
+        return cls(*map(np.concatenate, zip(*parts)))
 
 
 def fit(
@@ -49,7 +54,8 @@ def fit(
 ) -> Fits:
     """Run (B, K, F) starts to convergence on (B, D, N) pixels, which may have (B, N) counts.
 
-    float32 costs half as much. Those fits go on in float64 whose rounding keeps them restless.
+    The moments given and returned are without the floor. float32 costs half as much, so only
+    those fits go on in float64 whose rounding keeps them restless.
     """
     counts = np.ones(pixels.shape[::2]) if counts is None else counts
     quick = Samples(pixels, floor, np.float32, component, counts)
@@ -82,7 +88,7 @@ class _Secant(NamedTuple):
     curvature: Array
 
 
-_Batch = TypeVar("_Batch", _Iterate, _Secant)
+_Batch = TypeVar("_Batch", Fits, _Iterate, _Secant)
 
 
 def converge(samples: Samples, start: Array, tolerance: float, max_steps: int) -> Fits:
@@ -103,8 +109,8 @@ def converge(samples: Samples, start: Array, tolerance: float, max_steps: int) -
             break
         if settled.any():
             order = samples.keep(~settled)
-            active, direction, here = active[order], direction[order], _taken(here, order)
-            secants = [_taken(one, order) for one in secants]
+            active, direction, here = active[order], direction[order], taken(here, order)
+            secants = [taken(one, order) for one in secants]
         there = _visit(samples, *_leap(here, direction))
         secants = [*secants[1 - _REMEMBERED :], _secant(here, there)]
         # The gain by the trapezoid rule. Unlike the likelihood's, it allows for the floor.
@@ -172,5 +178,5 @@ def _dot(first: Array, second: Array) -> Array:
     return np.einsum("bkf,bkf->b", first, second)[:, None, None]
 
 
-def _taken(batch: _Batch, order: Array) -> _Batch:
+def taken(batch: _Batch, order: Array | slice) -> _Batch:
     return type(batch)(*(field[order] for field in batch))

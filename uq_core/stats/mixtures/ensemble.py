@@ -13,7 +13,7 @@ from ...errors import require
 from ..ensemble import Ensemble, log_total
 from ..products import product
 from . import gaussian
-from .components import Component, component_of
+from .components import Component
 
 _MOST_FREEDOM = 1000
 
@@ -45,7 +45,7 @@ class MixtureEnsemble(Ensemble):
 
     @property
     def component(self) -> Component:
-        return component_of(self.freedom)
+        return Component(self.freedom)
 
     @lazy
     def _rows(self) -> tuple[Array, ...]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...arrays import Array
 from . import em, gaussian
-from .family import Family
+from .bootstrap import Family
 from .samples import Samples
 
 # A chain forgets its start as fast as EM converges. Where that is by 2% a step, these many leave
@@ -52,7 +52,7 @@ def _assign(samples: Samples, moments: Array, stream: np.random.Generator) -> tu
         chosen = np.multiply(reached, samples.counts[part], out=odds)
         sizes[part] = chosen.sum(axis=3)[:, 0]
         weights = samples.component.latent_weights(chosen, products, len(samples.floor), stream)
-        sums[part] = samples.sums(chosen if weights is None else weights, part)[:, 0]
+        sums[part] = samples.sums(weights, part)[:, 0]
     return sizes, sums
 
 

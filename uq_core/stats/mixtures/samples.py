@@ -85,8 +85,8 @@ class Samples:
             total = odds.sum(axis=2, keepdims=True)
             odds *= self.counts[part] / total
             weights = self.component.latent_weights(odds, products, len(self.floor))
-            updated[part] = self.sums(odds if weights is None else weights, part)
-            if weights is not None:
+            updated[part] = self.sums(weights, part)
+            if self.component.freedom:
                 # The scatter is divided by the weights, which converges sooner (Kent et al. 1994).
                 updated[part] *= odds.sum(axis=3, keepdims=True) / updated[part, ..., :1]
             peak += np.log(total, out=total)

@@ -14,7 +14,8 @@ import numpy as np
 from ...arrays import Array, Stream, random_stream
 from ..draws import Members
 from ..products import product
-from .alignment import Matched, Reference
+from .alignment import Reference
+from .em import Fits, taken
 from .ensemble import MixtureEnsemble
 
 #: On real scenes, up to a tenth of the fits stop at optima that are hundreds of nats worse than
@@ -34,14 +35,14 @@ def _likeliest(log_likelihoods: Array) -> Array:
     return np.sort(np.argsort(log_likelihoods)[trimmed:])
 
 
-def shortfall(fits: Matched, reference: Reference, seed: int) -> float:
+def shortfall(fits: Fits, reference: Reference, seed: int) -> float:
     """How many times as many fits would make the layers steady.
 
     Another seed is imitated by a resample of these fits.
     """
     count, trials = len(fits.moments), []
     for drawn in random_stream(seed, Stream.IMITATED_SEEDS).integers(count, size=(_TRIALS, count)):
-        kept = fits.moments[drawn[_likeliest(fits.log_likelihoods[drawn])]]
+        kept = fits.moments[drawn[_likeliest(fits.log_likelihood[drawn])]]
         members = Members(MixtureEnsemble(kept, reference.freedom))
         trials.append(members.summary(reference.pixels[:, :_PIXELS], aleatoric=False))
     pairs = np.triu_indices(_TRIALS, 1)
@@ -53,14 +54,14 @@ def shortfall(fits: Matched, reference: Reference, seed: int) -> float:
     return float(max((changed / _CHANGED_CATEGORIES) ** 2, decorrelation / _DECORRELATION))
 
 
-def thinned(fits: Matched, reference: Reference, count: int) -> Matched:
+def thinned(fits: Fits, reference: Reference, count: int) -> Fits:
     """So many of the likeliest, whose confidence and std are those of all the likeliest."""
-    kept = _likeliest(fits.log_likelihoods)
+    kept = _likeliest(fits.log_likelihood)
     if len(kept) > count:
         members = Members(MixtureEnsemble(fits.moments[kept], reference.freedom))
         effects = np.hstack(members.reduce(_effects, reference.pixels[:, :_PIXELS]))
         kept = kept[balanced(effects, count)]
-    return Matched(*(field[kept] for field in fits))
+    return taken(fits, kept)
 
 
 def _effects(draws: Array) -> list[Array]:

@@ -7,7 +7,7 @@ from support import blobs, correlation
 from uq_core import Runtime, Settings, classify_arrays
 from uq_core.parameters.settings import Mixture, Resampling
 from uq_core.stats.mixtures import gaussian
-from uq_core.stats.mixtures.components import Student
+from uq_core.stats.mixtures.components import Component
 from uq_core.stats.mixtures.posterior import Posterior
 
 MEANS = np.array([[0.0, 0.0], [3.0, 0.5], [1.5, 3.2]])
@@ -41,7 +41,7 @@ def test_covers_far_apart_have_the_conjugate_posterior():
 def test_a_t_has_the_spread_that_its_fisher_information_gives():
     pixels = np.random.default_rng(0).standard_t(4, (1, 600))
     start = gaussian.to_moments(np.ones(1), np.zeros((1, 1)), np.ones((1, 1, 1)))
-    _, means, scatters = chains(Posterior(Student(4.0)), pixels, start, 300)
+    _, means, scatters = chains(Posterior(Component(4.0)), pixels, start, 300)
     assert scatters.mean() == pytest.approx(1, abs=0.2)
     assert means.std() == pytest.approx(np.sqrt(scatters.mean() * 7 / 5 / 600), rel=0.15)
     assert np.log(scatters).std() == pytest.approx(np.sqrt(2 * 7 / 4 / 600), rel=0.15)

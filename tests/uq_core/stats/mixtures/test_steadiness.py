@@ -9,7 +9,8 @@ from support import Log, blobs, correlation
 from uq_core import Runtime, Settings, classify_arrays
 from uq_core.stats.draws import Members
 from uq_core.stats.mixtures import bootstrap, gaussian
-from uq_core.stats.mixtures.alignment import Matched, Reference
+from uq_core.stats.mixtures.alignment import Reference
+from uq_core.stats.mixtures.em import Fits
 from uq_core.stats.mixtures.starts import MiniBatches, best_starts, merge_closest
 from uq_core.stats.mixtures.thinning import thinned
 
@@ -99,7 +100,7 @@ def test_thinning_keeps_each_optimums_share_and_spread():
     moments = gaussian.to_moments(np.full((800, 2), 0.5), means + jitter, np.eye(2)[None, None])
     # Beside 88 unlikely fits, and each with its number in place of its convergence.
     numbers = np.arange(888)
-    fits = Matched(moments[numbers % 800], numbers, -1.0 * (numbers >= 800))
+    fits = Fits(moments[numbers % 800], -1.0 * (numbers >= 800), numbers)
     reference = Reference(random.normal(0, 2, (2, 1000)).astype(np.float32), None, None)
     kept = thinned(fits, reference, 200).converged
     assert len(set(kept)) == 200

@@ -12,7 +12,7 @@ from uq_core import Settings, classify_arrays
 from uq_core.parameters.settings import Mixture
 from uq_core.stats.ensemble import all_draws
 from uq_core.stats.mixtures import em, gaussian
-from uq_core.stats.mixtures.components import Student
+from uq_core.stats.mixtures.components import Component
 from uq_core.stats.mixtures.ensemble import MixtureEnsemble
 from uq_core.stats.novelty import NOVEL
 
@@ -48,7 +48,7 @@ def test_the_fit_is_the_maximum_that_a_general_optimiser_finds():
 
     best = minimize(loss, [0.7, 0, 4, 1, 0.7], method="Nelder-Mead", tol=1e-7)
     start = gaussian.to_moments(np.full(2, 0.5), np.array([[-1.0], [2.0]]), np.ones((2, 1, 1)))
-    fits = em.fit(values[None, None], start[None], np.full(1, 1e-9), 1e-9, Student(4.0))
+    fits = em.fit(values[None, None], start[None], np.full(1, 1e-9), 1e-9, Component(4.0))
     weights, means, scatters = gaussian.from_moments(fits.moments[0])
     found = [weights[0], *means.ravel(), *np.sqrt(scatters.ravel())]
     np.testing.assert_allclose(found, best.x, atol=1e-3)
