@@ -117,8 +117,8 @@ def test_a_small_scene_takes_every_member(town):
 
 
 def chosen_by(predictor, choosing, checking):
-    with Runtime(workers=1).start() as running:
-        return find_coresets(predictor, Probe(choosing, checking, np.arange(1000)), 1, 1, *running)
+    with Runtime(workers=1).start() as progress:
+        return find_coresets(predictor, Probe(choosing, checking, np.arange(1000)), 1, 1, progress)
 
 
 def test_members_that_share_nothing_have_no_coreset():
@@ -159,7 +159,7 @@ def test_pixels_that_lie_wholly_on_a_bound_get_a_coreset_too():
         (fit_scaling(pixels, (0,), 1),), ensemble, None, continuous=True, bounds=Bounds(0)
     )
     probe = Probe(pixels[:, :1000], pixels[:, 1000:], np.arange(1000))
-    with Runtime(workers=1).start() as running:
-        coresets, _ = find_coresets(predictor, probe, 100, 2, *running)
+    with Runtime(workers=1).start() as progress:
+        coresets, _ = find_coresets(predictor, probe, 100, 2, progress)
     found = measure(replace(predictor, coresets=coresets), ["mean"], pixels)["mean"]
     np.testing.assert_allclose(found, np.maximum(200 * pixels[0], 0), atol=0.1)
