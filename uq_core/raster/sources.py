@@ -46,6 +46,7 @@ class Stack:
         self.parts, self.positions, self.bands = parts, positions, bands_of(parts)
         self.grid, self._focus = parts[0].file.grid, parts[0].file.focus
         self._dtype = np.result_type(*{part.file.dtype(part.bands) for part in parts})
+        self._is_scaled = any(file.is_scaled(band) for file, band in self.bands)
         self._cache = CacheLimit([part.file for part in parts])
         #: The undeclared fill that has been met, in words.
         self.met: dict[str, None] = {}
@@ -82,12 +83,12 @@ class Stack:
     def true_values(self, fill: Fill, values: Array, offsets: Sequence[float]) -> Array:
         """Turns stored values into true ones, in place. `offsets` are the whole source's."""
         self.remove(fill, values)
-        if any(file.is_scaled(band) for file, band in self.bands):
+        if self._is_scaled:
             values = values.astype(np.float64, copy=False)
         for layer, position, (file, band) in zip(values, self.positions, self.bands):
             if offsets and offsets[position]:
                 layer += offsets[position]
-            if file.is_scaled(band):
+            if self._is_scaled:
                 layer[:] = file.true_values(band, layer)
         return values
 
