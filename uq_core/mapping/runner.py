@@ -89,12 +89,12 @@ def _tasks(
         parts += np.array_split(pixels, max(1, math.ceil(pixels.shape[1] / share)), axis=1)
     ends = np.cumsum([0, *map(count_of, parts)])
     return [
-        partial(_measured, predictor, names, part, seen and seen.take(slice(start, stop)))
+        partial(measured, predictor, names, part, seen and seen.take(slice(start, stop)))
         for part, start, stop in zip(parts, ends, ends[1:])
     ]
 
 
-def _measured(
+def measured(
     predictor: Predictor, names: Sequence[str], pixels: Pixels, seen: Seen | None
 ) -> Measures:
     """Measures some pixels. A patch is first taken through the predictor's steps."""

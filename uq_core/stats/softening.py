@@ -6,6 +6,7 @@ a temperature, and a quantity's deviations are multiplied by it.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,9 +20,11 @@ from .features.scaling import Scaling
 
 # In nats, for a pixel that lacks everything. An estimate may fall between two real covers.
 _NOVELTY_ALLOWANCE = 24.0
-_RATES = np.geomspace(0.1, 30, 18)
+_RATES = np.geomspace(0.02, 30, 24)
 # A pixel's earlier answer shares some of its errors, so matching it understates what gaps cost.
 _UNDERSTATED = 2.0
+# A lower rate is drawn halfway to this, in logarithms: on real scenes, low ones were too low.
+_USUAL_RATE = 0.75
 _MOST_ODDS = 3.0
 _HIGHEST_RATE = 1e4
 _LEAST_PROBABILITY = 1e-6
@@ -101,11 +104,14 @@ def fit_rate(before: dict[str, Array], after: dict[str, Array], usual: float) ->
         # The growth of the temperature's square, which is rate / (1 + rate * usual).
         slope = float(moves / np.square(after["std"]).mean() / max(added.sum(), 1))
         return min(slope / max(1 - slope * usual, 1 / _HIGHEST_RATE), _HIGHEST_RATE)
-    logarithms = np.log(np.maximum(after["probabilities"], _LEAST_PROBABILITY))
+    # A pixel that gained no gap would match its answer best with no softening at all.
+    kept = after["bridged"] > before["bridged"]
+    logarithms = np.log(np.maximum(after["probabilities"][:, kept], _LEAST_PROBABILITY))
 
     def cross_entropy(rate: float) -> float:
-        scores = logarithms / Softening(usual, rate).temperatures(after["bridged"])
+        scores = logarithms / Softening(usual, rate).temperatures(after["bridged"][kept])
         scores -= np.log(np.exp(scores).sum(axis=0))
-        return -float((before["probabilities"] * scores).sum())
+        return -float((before["probabilities"][:, kept] * scores).sum())
 
-    return _UNDERSTATED * float(min(_RATES, key=cross_entropy))
+    rate = _UNDERSTATED * float(min(_RATES, key=cross_entropy))
+    return max(rate, math.sqrt(rate * _USUAL_RATE))
