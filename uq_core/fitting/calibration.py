@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from ..arrays import Array, spans
@@ -11,18 +13,22 @@ from ..model.model import APPLIED, CHOSEN
 from ..raster.sampling import hashed
 from ..runtime.progress import Progress
 from ..runtime.workers import checkpoint
-from ..stats.assessment.scores import ClassScores, Scores
+from ..stats.assessment.scores import ClassScores, Scores, brier_loss
 from ..stats.assessment.strata import proportional_shares
 from ..stats.calibration.labels import ClassLabels
-from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD, PRIOR_DEVIATION, Calibrated, brier_loss
+from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD, PRIOR_DEVIATION, Calibrated
 from ..stats.draws import Members, softmax
 from ..stats.ensemble import Ensemble
-from ..stats.smoothing import ALONE, NEAR, SMOOTHINGS, WIDE, Patch, Smoothing
+from ..stats.smoothing import ALONE, NEAR, REACH, SMOOTHINGS, WIDE, Patch, Smoothing
 
 _MOST_SQUARES, _SQUARES_AT_ONCE = 5000, 200
+# Of a square's 80 other pixels, so many that are most like its centre are taken to share its class.
+_ALIKE = 24
 # The weights' sum sharpens or softens every probability. Neighbours that agree are more evidence.
 _USUAL_TOTAL = 1.2
 _TOTALS, _TOTALS_OF_CHOSEN = (0.3, 3.0), (0.3, 1.6)
+# A pool's own sharpness was fitted to the copies of its labels, so the sum has more to correct.
+_DEVIATION_WITH_COPIES = 2 * PRIOR_DEVIATION
 # Where pixels alone are right this often, neighbours would do more to blur edges than to help.
 _SETTLED = 0.99
 # In none does the 9 × 9 outvote a road two pixels wide whose own evidence is clear.
@@ -68,6 +74,8 @@ class LabelSquares:
         self, pools: Calibrated, neighbours: int
     ) -> tuple[Smoothing | None, Scores]:
         """The NEIGHBOURS choice as the held-out labels tune it, and how those labels then score."""
+        from scipy.optimize import minimize_scalar
+
         labels, folds = self.labels, pools.folds[self._pixels]
         parts = {
             fold: own for fold in pools.fold_models if len(own := np.flatnonzero(folds == fold))
@@ -83,8 +91,23 @@ class LabelSquares:
             # Chosen areas lie inside their patches, so they would ask for endless smoothing.
             shapes = [None, WIDE] if labels.is_chosen else [None, *SHAPES]
         totals = _TOTALS_OF_CHOSEN if labels.is_chosen else _TOTALS
-        fits = [_sharpened(shape, totals, terms, truth, evidence) for shape in shapes or [None]]
-        smoothing = min(fits, key=lambda fit: fit[0])[1]
+        has_copies = len(pools.folds) > len(labels.classes)
+        deviation = _DEVIATION_WITH_COPIES if has_copies else PRIOR_DEVIATION
+
+        def loss(shape: Smoothing | None, total: float) -> float:
+            penalty = ((total - _USUAL_TOTAL) / deviation) ** 2 / 2
+            found = _smoothed(terms, shape and shape.times(total))
+            return brier_loss(found, truth, evidence) + penalty
+
+        def sharpened(shape: Smoothing | None) -> tuple[float, Smoothing | None]:
+            if shape is None:
+                return loss(None, _USUAL_TOTAL), None
+            best = minimize_scalar(
+                partial(loss, shape), bounds=totals, method="bounded", options={"xatol": 0.03}
+            )
+            return best.fun, shape.times(float(best.x))
+
+        smoothing = min(map(sharpened, shapes or [None]), key=lambda fit: fit[0])[1]
         groups, found = len(np.unique(labels.groups[pixels])), _smoothed(terms, smoothing)
         return smoothing, ClassScores(
             self._noun, groups, truth, weights, found, from_own_folds=True
@@ -95,6 +118,15 @@ class LabelSquares:
         terms = self._terms(ensemble, np.arange(len(self._pixels)))
         weights = (self.labels.weights * self._thinning)[self._pixels]
         return _accuracy(terms, smoothing, self.labels.classes[self._pixels], weights)
+
+    def alike(self, count: int) -> list[Array]:
+        """So many (D, squares) features: the centres', and then those of pixels like them."""
+        features, valid = self._squares["features"], self._squares["valid"]
+        own = features[:, REACH, REACH, None]
+        features = np.where(valid, features, own[:, None]).reshape(len(own), -1, valid.shape[-1])
+        order = np.square(features - own).sum(axis=0).argsort(axis=0, kind="stable")
+        chosen = order[np.linspace(0, _ALIKE, count).astype(int)]
+        return [features[:, places, np.arange(len(places))] for places in chosen]
 
     def _terms(self, ensemble: Ensemble, chosen: Array) -> Array:
         """(3, C, S, chosen squares) the logarithms that a smoothing weighs, by a few members."""
@@ -117,23 +149,6 @@ def _smoothed(terms: Array, smoothing: Smoothing | None) -> Array:
 
 def _accuracy(terms: Array, smoothing: Smoothing | None, truth: Array, weights: Array) -> float:
     return float(np.average(_smoothed(terms, smoothing).argmax(axis=0) == truth, weights=weights))
-
-
-def _sharpened(
-    shape: Smoothing | None, totals: tuple[float, float], terms: Array, truth: Array, weights: Array
-) -> tuple[float, Smoothing | None]:
-    """The least loss of a shape, and the shape with the sum of weights that gives it."""
-    from scipy.optimize import minimize_scalar
-
-    if shape is None:
-        return brier_loss(_smoothed(terms, None), truth, weights), None
-
-    def loss(total: float) -> float:
-        penalty = ((total - _USUAL_TOTAL) / PRIOR_DEVIATION) ** 2 / 2
-        return brier_loss(_smoothed(terms, shape.times(total)), truth, weights) + penalty
-
-    best = minimize_scalar(loss, bounds=totals, method="bounded", options={"xatol": 0.03})
-    return float(best.fun), shape.times(float(best.x))
 
 
 def describe_smoothing(smoothing: Smoothing | None) -> str:

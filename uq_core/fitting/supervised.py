@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,14 +18,9 @@ from ..parameters.settings import Learning, Method, require_feature_limit
 from ..raster.scene import Scene
 from ..runtime.progress import Progress
 from ..stats.assessment.scores import ClassScores, Scores
-from ..stats.calibration.pool_fit import (
-    MEMBERS_OF_A_FOLD,
-    Calibrated,
-    brier_loss,
-    calibrate_learner,
-)
+from ..stats.calibration.pool_fit import MEMBERS_OF_A_FOLD, Calibrated, calibrate_learner
 from ..stats.draws import Members
-from ..stats.learning.examples import FOLD_COUNT, Examples
+from ..stats.learning.examples import Examples
 from ..stats.predictor import Predictor
 from .calibration import LabelSquares, class_labels, describe_smoothing, unchecked_by
 from .change import prepare_dates
@@ -37,10 +31,9 @@ from .pool import SCALING_PIXELS, ScaledPool, most_features, prepare
 _FEWEST_EXAMPLES = 10
 _THIN_CLASS = 10
 _PROBED_PIXELS = 2000
-_FEWER_COMPONENTS, _FEW_PIXELS = (4, 8), 2000
-_OWN_COPIES, _CLOUDED_COPIES = 2, 4
-# They teach a model of more gaps than its labels have, though not its smoothing.
-_ODDS_TAUGHT = 2
+_FEW_PIXELS = 2000
+# How many copies stand for a label: of its own pixel, or of the pixels around it.
+_OWN_COPIES, _NEARBY_COPIES = 6, 12
 
 
 class Trained(NamedTuple):
@@ -54,28 +47,24 @@ class Trained(NamedTuple):
 def learn(scene: Scene, labels: Labels, learning: Learning, progress: Progress) -> Trained:
     """The labels lie on `scene.uncropped()`, since those outside the area to map teach too."""
     whole = scene.uncropped()
-    reading, fitting, judging = progress.split(0.2 + scene.bounds.area / 2e6, 2, 0.3)
+    reading, surrounding, fitting = progress.split(0.2 + scene.bounds.area / 2e6, 0.1, 2.2)
     pool, known = read_training(scene, labels, learning, reading)
     _require_learnable(known, labels.name, progress)
     if scene.bounds == whole.bounds:
         known = known.checked_against_pixels(pool.features, progress)
         known = known.checked_against_ground(scene, progress)
-    trying, fitting = fitting.split(1, 1)
-    pool, known = _with_best_components(pool, known, learning, trying)
-    predictor, pools, taught = _train(pool, known, learning, fitting)
-    reading, choosing = judging.begin("Scoring the labels that were held out").split(2, 3)
     reader = FeatureReader(whole, pool.scalings, pool.steps)
-    around = LabelSquares(reader, known, pool.floor, reading)
-    smoothing, scores = choosing.call(around.choose_smoothing, pools, learning.neighbours)
-    predictor = replace(predictor, smoothing=smoothing)
-    progress.info(describe_smoothing(smoothing))
+    around = LabelSquares(reader, known, pool.floor, surrounding)
+    sets = _training_sets(pool, known, around, learning)
+    predictor, scores = _train(pool, sets, around, learning, fitting)
+    progress.info(describe_smoothing(predictor.smoothing))
     progress.info(_describe_accuracy(scores, known.design))
     members = LEARNERS[learning.method].members
     model = Model(scene.sources, predictor, known.classes, members, True, recorded(learning))
     model = replace(
         model, unchecked=unchecked_by(known), labelled_shares=_mapped_shares(predictor, pool)
     )
-    return Trained(model, scores, replace(known, gap_odds=taught.gap_odds))
+    return Trained(model, scores, replace(known, gap_odds=sets[0].gap_odds))
 
 
 def _describe_accuracy(scores: Scores, design: LabelDesign) -> str:
@@ -138,82 +127,66 @@ def _require_learnable(known: LabelledPixels, name: str, progress: Progress) -> 
         progress.warn(f"Fewer than {_THIN_CLASS} pixels teach {', '.join(thin)}. Label more.")
 
 
-def _with_best_components(
-    pool: ScaledPool, known: LabelledPixels, learning: Learning, progress: Progress
-) -> tuple[ScaledPool, LabelledPixels]:
-    """With few labels, the lesser principal components of many like bands are mostly noise."""
-    most = max((one.features for one in pool.scalings if one.projection is not None), default=0)
-    counts = [*(one for one in _FEWER_COMPONENTS if one < most), most]
-    if len(counts) == 1 or pool.steps or len(known.targets) > _FEW_PIXELS:
-        return pool, known
-    options, losses = [_leading(pool, known, count) for count in counts], []
-    steps = progress.begin("Choosing the components").split(*[1] * len(counts))
-    for option, step in zip(options, steps):
-        losses.append(_held_out_loss(*option, learning.seed, step))
-    # The last of equals, so that all are kept where nothing can be held out.
-    best = max(range(len(counts)), key=lambda index: (-losses[index], index))
-    progress.info(f"The held-out labels chose {counts[best]} of {most} principal components.")
-    return options[best]
+def _training_sets(
+    pool: ScaledPool, known: LabelledPixels, around: LabelSquares, learning: Learning
+) -> list[LabelledPixels]:
+    """The labelled pixels and, where that is worth a try, the same with the pixels around them.
 
-
-def _leading(
-    pool: ScaledPool, known: LabelledPixels, count: int
-) -> tuple[ScaledPool, LabelledPixels]:
-    """With at most so many principal components of each source."""
-    scalings = tuple(
-        one
-        if one.projection is None
-        else replace(one, projection=one.projection[:count], floor=one.floor[:count])
-        for one in pool.scalings
-    )
-    kept = np.concatenate(
-        [np.arange(old.features) < new.features for old, new in zip(pool.scalings, scalings)]
-    )
-    pool = replace(pool, scalings=scalings, features=pool.features[kept])
-    return pool, replace(known, features=known.features[kept])
-
-
-def _under_other_clouds(known: LabelledPixels, pool: ScaledPool) -> LabelledPixels:
-    """The labelled pixels, then copies of them, most with the gaps of random pixels of the scene.
-
-    A few labels show few of the ways in which bridging moves a class. A copy keeps its group, so
-    it is held out with its original.
+    A few labels show little of how a class varies in many bands, or of how bridging moves it.
     """
-    clouded = pool.under_clouds(np.tile(known.features, _CLOUDED_COPIES))
-    features = np.hstack([np.tile(known.features, _OWN_COPIES), clouded])
-    copies, names = _OWN_COPIES + _CLOUDED_COPIES, ("targets", "weights", "groups")
-    repeated: dict[str, Any] = {name: np.tile(getattr(known, name), copies) for name in names}
-    return replace(known, features=features, gap_odds=_ODDS_TAUGHT * known.gap_odds, **repeated)
+    count = len(known.targets)
+    # The other methods would take each copy for more evidence.
+    if count > _FEW_PIXELS or pool.steps or learning.method is not Method.DEEP_ENSEMBLE:
+        return [known]
+    is_cloudy, is_reduced = pool.has_gaps, any(one.projection is not None for one in pool.scalings)
+    sets = [_as_copies([known.features] * _OWN_COPIES, known, pool) if is_cloudy else known]
+    are_points = 2 * around.labels.group_count > count
+    if are_points and (is_cloudy or is_reduced):
+        sets.append(_as_copies(around.alike(_NEARBY_COPIES), known, pool))
+    return sets
+
+
+def _as_copies(copies: list[Array], known: LabelledPixels, pool: ScaledPool) -> LabelledPixels:
+    """Each is (D, n) features for the n labels. Two in three get the gaps of the scene's pixels.
+
+    A copy keeps its group, so it is held out with its original.
+    """
+    clouded = pool.under_clouds(np.hstack(copies[1::3] + copies[2::3]))
+    names = "targets", "weights", "groups"
+    repeated: dict[str, Any] = {name: np.tile(getattr(known, name), len(copies)) for name in names}
+    features = np.hstack([*copies[::3], clouded])
+    return replace(known, features=features, gap_odds=known.high_gap_odds, **repeated)
 
 
 def _train(
-    pool: ScaledPool, known: LabelledPixels, learning: Learning, progress: Progress
-) -> tuple[Predictor, Calibrated, LabelledPixels]:
-    """The predictor, the cross-validation of its ensemble, and the pixels that it was shown."""
-    count, compared = len(known.targets), len(pool.scalings) > 1 and not pool.steps
-    draws, title = draw_count(learning, compared), f"Training on {count:,} pixels"
-    is_cloudy = count <= _FEW_PIXELS and not pool.steps and pool.has_gaps
-    # The other methods would take each copy for more evidence.
-    if is_cloudy and learning.method is Method.DEEP_ENSEMBLE:
-        known = _under_other_clouds(known, pool)
-    fit = partial(_fit_calibrated, known, learning, draws)
-    with_all, with_image, densities = progress.split(8, 8 if compared else 0, 1)
-    pools, base = fit(pool.floor, with_all.begin(title)), None
+    pool: ScaledPool,
+    sets: list[LabelledPixels],
+    around: LabelSquares,
+    learning: Learning,
+    progress: Progress,
+) -> tuple[Predictor, Scores]:
+    """On the set with which the held-out labels score best."""
+    compared = len(pool.scalings) > 1 and not pool.steps
+    draws = draw_count(learning, compared)
+    title = f"Training on {len(around.labels.classes):,} pixels"
+    *stages, with_image, densities = progress.split(*[9] * len(sets), 8 if compared else 0, 1)
+    candidates = []
+    for taught, stage, words in zip(sets, stages, ("", " and those around them")):
+        training, choosing = stage.begin(title + words).split(8, 1)
+        pools = _fit_calibrated(taught, learning, draws, pool.floor, training)
+        smoothing, scores = choosing.call(around.choose_smoothing, pools, learning.neighbours)
+        candidates.append((taught, pools.ensemble, smoothing, scores))
+    taught, ensemble, smoothing, scores = min(candidates, key=lambda one: one[-1].brier_loss)
+    if taught is not sets[0]:
+        progress.info("The pixels around the labels teach too, as the held-out labels gain by it.")
+    base = None
     if compared:
         stage = with_image.begin(f"{title} without the added source")
-        base = fit(pool.scalings[0].floor, stage).ensemble
+        base = _fit_calibrated(taught, learning, draws, pool.scalings[0].floor, stage).ensemble
     progress.info(f"The ensemble has {draws} {LEARNERS[learning.method].members}.")
-    novelty = fit_density(known.features, pool.floor, learning.seed, densities)
-    predictor = Predictor(pool.scalings, pools.ensemble, novelty, base, steps=pool.steps)
-    return predictor, pools, known
-
-
-def _held_out_loss(pool: ScaledPool, known: LabelledPixels, seed: int, progress: Progress) -> float:
-    """Of one batch of networks, whose folds depend only on the seed and the labels."""
-    pools = _fit_calibrated(known, Learning(seed=seed), FOLD_COUNT, pool.floor, progress)
-    labels, own = class_labels(known, pool.floor), pools.held_out
-    evidence = labels.evidence(pools.ensemble.prior)[own]
-    return brier_loss(pools.out_of_fold(labels.features), labels.classes[own], evidence)
+    novelty = fit_density(sets[0].features, pool.floor, learning.seed, densities)
+    predictor = Predictor(pool.scalings, ensemble, novelty, base, steps=pool.steps)
+    return replace(predictor, smoothing=smoothing), scores
 
 
 def _fit_calibrated(

@@ -60,6 +60,7 @@ class LabelledPixels:
         left_out: sentences on the labels that gave no pixel.
         checksum: of the places of all labelled pixels, before any were thinned out.
         gap_odds: how many of their bands were bridged for each that was seen, on average.
+        high_gap_odds: the same of the cloudiest, but for a twentieth of them.
         is_partial: whether they are random points that keep to part of the scene.
     """
 
@@ -75,6 +76,7 @@ class LabelledPixels:
     left_out: tuple[str, ...] = ()
     checksum: int = 0
     gap_odds: float = 0.0
+    high_gap_odds: float = 0.0
     is_partial: bool = False
 
     @property
@@ -255,6 +257,7 @@ def read_labelled(
         left_out,
         gathered.checksum,
         float(kept["odds"].mean()),
+        float(np.quantile(kept["odds"], 0.95)),
     )
 
 

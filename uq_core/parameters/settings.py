@@ -254,12 +254,7 @@ class Learning:
     sample_size: int = like(
         SAMPLE_SIZE, label="Most training pixels", help="Beyond this, large classes are thinned."
     )
-    components: int = like(
-        COMPONENTS,
-        default=32,
-        help="The most to keep of a source with more than 16 bands. With few labels of classes, "
-        "fewer are kept if the held-out labels gain by that.",
-    )
+    components: int = like(COMPONENTS, default=32)
     seed: int = like(SEED)
     neighbours: LabelledNeighbours = like(LABELLED_NEIGHBOURS)
     exact: bool = like(EXACT)

@@ -314,8 +314,8 @@ def test_a_regression_keeps_its_bare_ground_and_takes_no_neighbours(tmp_path):
     assert "NEIGHBOURS" not in dict(outcome.model.settings)
 
 
-@pytest.mark.parametrize(("telling", "kept"), [(0, {4, 8}), (11, {24})], ids=["first", "twelfth"])
-def test_held_out_labels_choose_how_many_components_are_kept(telling, kept, tmp_path):
+@pytest.mark.parametrize("telling", [0, 11], ids=["first", "twelfth"])
+def test_few_labels_find_the_one_component_that_tells_their_class(telling, tmp_path):
     """24 bands mix as many factors of falling size, of which one tells the class."""
     random = np.random.default_rng(0)
     factors = random.normal(size=(24, 40, 40))
@@ -326,6 +326,5 @@ def test_held_out_labels_choose_how_many_components_are_kept(telling, kept, tmp_
     rows, columns = np.divmod(random.choice(1600, 60, False), 40)
     wkts = [files.point(column, row) for column, row in zip(columns, rows)]
     training = files.shapes(wkts, np.where(truth[rows, columns] > 0, "b", "a").tolist())
-    outcome = uq_core.supervised_classify(image, training, {"CATEGORY": tmp_path / "c.tif"})
-    assert outcome.model.predictor.ensemble.features in kept
+    uq_core.supervised_classify(image, training, {"CATEGORY": tmp_path / "c.tif"})
     assert np.mean((files.read(tmp_path / "c.tif") == 2) == (truth > 0)) > 0.8

@@ -286,3 +286,18 @@ def test_a_pixels_estimates_do_not_depend_on_the_pixels_beside_it(tmp_path):
     [scaling] = outcome.model.predictor.scalings
     apart = np.hstack([scaling.standardise(one) for one in np.array_split(values, 900, axis=1)])
     np.testing.assert_allclose(apart, scaling.standardise(values), rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("in_fields", [True, False], ids=["fields", "scattered"])
+def test_the_pixels_around_a_few_labels_teach_where_they_share_their_class(in_fields, tmp_path):
+    random = np.random.default_rng(2)
+    truth = (ROWS // 16 + COLUMNS // 20) % 6 if in_fields else random.integers(6, size=ROWS.shape)
+    image = np.moveaxis(random.normal(3000, 200, (6, len(CLEAR)))[truth], -1, 0)
+    image += random.normal(0, 300 if in_fields else 100, image.shape)
+    path = files.write(tmp_path / "a.tif", np.where(np.isnan(CLOUDY), np.nan, image))
+    rows, columns = np.divmod(random.choice(truth.size, 90, replace=False), 60)
+    labels = files.shapes(map(files.point, columns, rows), (1 + truth[rows, columns]).tolist())
+    log = Log()
+    uq_core.supervised_classify(path, labels, {}, uq_core.Learning(), log.runtime)
+    assert any("and those around them" in stage for stage in log.stages)
+    assert ("The pixels around the labels teach too" in log.text) == in_fields

@@ -28,6 +28,10 @@ class Scores:
     truth: Array
     weights: Array
 
+    @property
+    def brier_loss(self) -> float:
+        return 0.0
+
     def _mean(self, values: Array) -> float:
         return float(np.average(values, weights=self.weights))
 
@@ -52,6 +56,10 @@ class ClassScores(Scores):
     @property
     def calibration_error(self) -> float:
         return calibration_error(*self._outcomes)
+
+    @property
+    def brier_loss(self) -> float:
+        return brier_loss(self.probabilities, self.truth, self.weights)
 
     @property
     def matrix(self) -> Array:
@@ -132,6 +140,15 @@ def reliability(confidence: Array, hits: Array, weights: Array) -> tuple[Array, 
         np.bincount(bins, one * weights)[used] / totals[used] for one in (confidence, hits)
     )
     return stated, found, totals[used]
+
+
+def brier_loss(probabilities: Array, truth: Array, weights: Array) -> float:
+    """Of (C, n) probabilities, summed over the labels, on the scale of nats.
+
+    The logarithmic score would be led by how unlikely the losing classes are, which no user sees.
+    """
+    of_truth = probabilities[truth, np.arange(len(truth))]
+    return float(2 * weights @ (np.square(probabilities).sum(axis=0) - 2 * of_truth + 1))
 
 
 def calibration_error(confidence: Array, hits: Array, weights: Array) -> float:

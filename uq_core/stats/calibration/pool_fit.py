@@ -16,6 +16,7 @@ import numpy as np
 from ...arrays import Array, Stream, random_stream
 from ...runtime.workers import checkpoint
 from ..assessment.groups import NEVER_HELD_OUT, deal_folds
+from ..assessment.scores import brier_loss
 from ..draws import Members, softmax
 from ..ensemble import Ensemble
 from ..imported import ImportedEnsemble
@@ -232,15 +233,6 @@ def _with_weights(pools: Calibrated, labels: ClassLabels) -> Calibrated:
     weighted = partial(_weighted, familiarity, values)
     fold_models = {fold: weighted(one) for fold, one in pools.fold_models.items()}
     return Calibrated(weighted(pools.ensemble), pools.folds, fold_models)
-
-
-def brier_loss(probabilities: Array, truth: Array, weights: Array) -> float:
-    """Of (C, n) probabilities, summed over the labels, on the scale of nats.
-
-    The logarithmic score would be led by how unlikely the losing classes are, which no user sees.
-    """
-    of_truth = probabilities[truth, np.arange(len(truth))]
-    return float(2 * weights @ (np.square(probabilities).sum(axis=0) - 2 * of_truth + 1))
 
 
 def _weighted(

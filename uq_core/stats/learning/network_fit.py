@@ -14,6 +14,7 @@ from ...parameters.settings import Learning
 from ...runtime.progress import Progress
 from ..assessment.groups import NEVER_HELD_OUT
 from ..ensemble import Ensemble
+from ..features.scaling import MOST_BANDS_UNREDUCED
 from ..predictive import Predictive
 from ..products import product
 from .calibration import Calibration
@@ -28,6 +29,8 @@ _HIDDEN = (48, 48)
 _FEW_FEATURES, _NARROW_HIDDEN = 12, (48, 32)
 _CLASS_STEPS, _REGRESSION_STEPS = 1500, 2500
 _CLASS_RIDGE, _REGRESSION_RIDGE = 0.05, 0.2
+# The lesser principal components of many like bands are mostly noise.
+_RIDGE_OF_MANY = 1.0
 _USUAL_PIXELS, _USUAL_CLASSES = 10_000, 16
 _FEWEST_CLASS_STEPS = 500
 _ADVERSARIAL_SHARE_OF_RANGE = 0.01
@@ -107,7 +110,8 @@ class _NetworkFit:
         features, classes = examples.features, examples.classes
         hidden = _HIDDEN if classes or len(features) <= _FEW_FEATURES else _NARROW_HIDDEN
         self.widths = len(features), *hidden, classes or 3 * COMPONENTS
-        self._whitening = whitening(features, _CLASS_RIDGE if classes else _REGRESSION_RIDGE)
+        of_classes = _CLASS_RIDGE if len(features) <= MOST_BANDS_UNREDUCED else _RIDGE_OF_MANY
+        self._whitening = whitening(features, of_classes if classes else _REGRESSION_RIDGE)
         white = product(self._whitening[:-1].astype(np.float32), with_ones(features))
         self.whitened = replace(examples, features=white)
 
