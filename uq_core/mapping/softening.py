@@ -11,10 +11,11 @@ from ..arrays import Array, random_stream
 from ..model.model import Model
 from ..raster.windows import Block, Readable, Window
 from ..runtime.progress import Progress
+from ..stats.measures import Measures
 from ..stats.predictor import Predictor, by_source, transform
 from ..stats.smoothing import Patch
 from ..stats.softening import Seen, Softening, fit_rate, gap_odds
-from .runner import Measures, measured
+from .runner import measured
 
 _SIDE, _PIECES, _MOST_TRIED = 16, 32, 400
 
