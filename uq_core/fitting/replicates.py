@@ -29,7 +29,7 @@ class Replicates(NamedTuple):
 
     def matched_to(self, other: Replicates) -> MixtureEnsemble:
         """With their categories numbered as another fit to the same pixels has them."""
-        overlaps = other.reference.footprints @ self.reference.footprints.T
+        overlaps = other.reference.memberships @ self.reference.memberships.T
         return self.mixtures.relabelled(best_orders(overlaps[None]))
 
 
@@ -84,7 +84,7 @@ def _untrimmed(count: int) -> int:
 
 
 def _matched(fits: Fits, reference: Reference, progress: Progress) -> Fits:
-    parts = spans(len(fits.moments), _COMPONENTS_PER_TASK // len(reference.footprints))
+    parts = spans(len(fits.moments), _COMPONENTS_PER_TASK // len(reference.memberships))
     return Fits.joined(
         progress.map(reference.match, (taken(fits, one) for one in parts), len(parts))
     )

@@ -29,14 +29,14 @@ class Reference(NamedTuple):
     """What the categories are: the consensus of some mixtures, from dark to bright."""
 
     pixels: Array  # (D, n)
-    footprints: Array  # (K, n)
+    memberships: Array  # (K, n)
     freedom: float | None
 
     @classmethod
     def of(cls, mixtures: MixtureEnsemble, pixels: Array, brightness: Array) -> Reference:
         """Matching and averaging in turn has many optima, so it starts from every mixture."""
         size, _, categories = mixtures.shape
-        rows = _footprints(mixtures, pixels)[0].reshape(categories * size, -1)
+        rows = _memberships(mixtures, pixels)[0].reshape(categories * size, -1)
         gram = product(rows, rows.T).reshape(-1, categories, size).swapaxes(1, 2)
 
         def consensus_from(member: int) -> tuple[float, Array]:
@@ -49,28 +49,24 @@ class Reference(NamedTuple):
             return gram[chosen[:, None], np.arange(size)[:, None], chosen // size].sum(), chosen
 
         _, chosen = max(map(consensus_from, range(size)), key=lambda found: found[0])
-        footprints = np.array([rows[own].mean(axis=0) for own in chosen.T])
-        order = np.argsort(footprints @ brightness / footprints.sum(axis=1), kind="stable")
-        return cls(pixels, footprints[order], mixtures.freedom)
+        memberships = np.array([rows[own].mean(axis=0) for own in chosen.T])
+        order = np.argsort(memberships @ brightness / memberships.sum(axis=1), kind="stable")
+        return cls(pixels, memberships[order], mixtures.freedom)
 
     def match(self, fits: Fits) -> Fits:
         """The fits with their categories in our order, and their likelihood on our pixels."""
         mixtures = MixtureEnsemble(fits.moments, self.freedom)
-        footprints, log_likelihoods = _footprints(mixtures, self.pixels)
-        orders = best_orders(product(self.footprints, footprints.transpose(1, 2, 0)))
+        memberships, log_likelihoods = _memberships(mixtures, self.pixels)
+        orders = best_orders(product(self.memberships, memberships.transpose(1, 2, 0)))
         return Fits(mixtures.relabelled(orders).moments, log_likelihoods, fits.converged)
 
 
-def _footprints(mixtures: MixtureEnsemble, pixels: Array) -> tuple[Array, Array]:
-    """(K, S, n) memberships of unit length, and (S,) mean log-likelihoods.
-
-    An overlap is thus a cosine. Unscaled, the largest categories would decide every match.
-    """
+def _memberships(mixtures: MixtureEnsemble, pixels: Array) -> tuple[Array, Array]:
+    """(K, S, n), and (S,) mean log-likelihoods."""
     scores = mixtures.draw(pixels)
     peak = subtract_peak(scores, axis=0, lowest=_FAINTEST_SCORE)[0]
     total = np.exp(scores, out=scores).sum(axis=0)
     scores /= total
-    scores /= np.sqrt(1 + np.einsum("ksn,ksn->ks", scores, scores))[..., None]
     return scores, (peak + np.log(total)).mean(axis=1, dtype=np.float64)
 
 

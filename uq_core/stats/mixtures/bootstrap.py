@@ -17,9 +17,10 @@ from .components import GAUSSIAN, Component
 from .resampling import Resampler
 from .starts import best_starts, with_spares
 
+# Threads wait for each other between short calls of numpy, so batches are as large as memory lets.
 _LARGEST_BATCH = 100
-_PIXELS_PER_BATCH = 400_000
-_TERMS_PER_BATCH = 6_000_000
+_PIXELS_PER_BATCH = 600_000
+_TERMS_PER_BATCH = 12_000_000
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ _BLOCK_PIXELS = 1024
 # BLAS takes rows four at a time, and the rest slowly.
 _ROWS_AT_ONCE = 4
 # Scores per numpy call: enough that threads seldom wait for the GIL, few enough for the L3 cache.
-_SCORES_PER_CALL = 600_000
+_SCORES_PER_CALL = 1_200_000
 
 
 class Scored(NamedTuple):
