@@ -142,7 +142,7 @@ class Settings:
     )
     sample_size: int = like(SAMPLE_SIZE)
     starts: int = declare(
-        8,
+        6,
         "Starts per replicate",
         "With fewer, the spread also measures the optimiser's luck.",
         (1, 50),

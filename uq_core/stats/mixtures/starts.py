@@ -166,7 +166,7 @@ def _first_moments(pixels: Array, counts: Array, chances: Array, floor: Array) -
     """(B, T, M, F) moments of the pixels around each k-means++ centre.
 
     Bands are so correlated that plain distances cut a scene by brightness alone, while whitened
-    ones blur covers that lie far apart. So half of the starts take each.
+    ones blur covers that lie far apart. So the starts are shared between them.
     """
     samples = Samples(pixels, floor, np.float32, counts=counts)
     overall = samples.sums(samples.counts)[:, 0, 0] / counts.sum()
