@@ -17,8 +17,7 @@ from uq_core.parameters.settings import Learning, Method
 from uq_core.runtime.workers import Runtime
 from uq_core.stats.ensemble import all_draws
 from uq_core.stats.features.scaling import fit_scaling
-from uq_core.stats.learning.calibration import recalibrate
-from uq_core.stats.learning.examples import Examples, bounds_of
+from uq_core.stats.learning.examples import Examples, bounds_of, recalibrate
 from uq_core.stats.predictive import Predictive
 
 DATA = Path(__file__).resolve().parents[2] / "shared/data/uci"

@@ -90,8 +90,8 @@ def _worth(pair: Ensemble, image: Ensemble, labels: ClassLabels, seed: int) -> d
             pools.fold_models,
             "The reference has too few features to hold any out. Give several for each class.",
         )
-        tested = pools.held_out
-        hits.append(1.0 * (pools.out_of_fold(own.features).argmax(axis=0) == own.classes[tested]))
+        tested, found = pools.out_of_fold(own.features)
+        hits.append(1.0 * (found == own.classes[tested]))
     gain = mean_with_interval(hits[0] - hits[1], own.weights[tested], own.groups[tested], seed)
     agreement = float(np.average(hits[0], weights=own.weights[tested]))
     return {**dict(zip(_WORTH, (agreement, *gain))), "agreement_without": agreement - gain[0]}

@@ -25,8 +25,7 @@ from ..stats.assessment.groups import clustered
 from ..stats.assessment.scores import QuantityScores, Scores
 from ..stats.features.context import SIDES, surroundings_of
 from ..stats.features.steps import Step
-from ..stats.learning.calibration import recalibrate
-from ..stats.learning.examples import Examples, FitResult, bounds_of, wild_labels
+from ..stats.learning.examples import Examples, FitResult, bounds_of, recalibrate, wild_labels
 from ..stats.predictive import Bounds
 from ..stats.predictor import Predictor, floor_of
 from ..wording import listed, short_number

@@ -23,8 +23,7 @@ from ..stats.features.scaling import Scaling
 from ..stats.imported import ImportedEnsemble
 from ..stats.learning.losses import Units
 from ..stats.learning.networks import DropoutEnsemble, NetworkEnsemble
-from ..stats.learning.process import ProcessEnsemble
-from ..stats.learning.process_head import ProcessHead
+from ..stats.learning.process import ProcessEnsemble, ProcessHead
 from ..stats.mixtures.ensemble import MixtureEnsemble
 from ..stats.novelty import Novelty
 from ..stats.predictive import Bounds

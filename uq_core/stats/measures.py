@@ -19,7 +19,7 @@ from .predictive import Predictive
 from .predictor import Predictor
 from .regions import RegionCoresets, by_region, squared_distances
 from .smoothing import Patch
-from .softening import Seen
+from .softening import NOVELTY_ALLOWANCE, Seen
 
 #: Named (..., n) arrays.
 Measures = dict[str, Array]
@@ -70,7 +70,7 @@ class _FeatureMeasures:
         for part, novelty in self._predictor.novelties:
             features = self.features[part]
             present = np.isfinite(features[0]) if self._predictor.sensors else slice(None)
-            allowance = self._seen.novelty_allowance[present] if self._seen else None
+            allowance = NOVELTY_ALLOWANCE * self._seen.bridged[present] if self._seen else None
             found = judge(novelty, features[:, present], allowance)
             highest[present] = np.maximum(highest[present], found)
         return highest

@@ -18,8 +18,8 @@ from ..errors import require
 from ..parameters.settings import LEAST_OBSERVED
 from .features.scaling import Scaling
 
-# In nats, for a pixel that lacks everything. An estimate may fall between two real covers.
-_NOVELTY_ALLOWANCE = 24.0
+#: In nats, for a pixel that lacks everything. An estimate may fall between two real covers.
+NOVELTY_ALLOWANCE = 24.0
 _RATES = np.geomspace(0.02, 30, 24)
 # A pixel's earlier answer shares some of its errors, so matching it understates what gaps cost.
 _UNDERSTATED = 2.0
@@ -56,10 +56,6 @@ class Seen(NamedTuple):
 
     def take(self, chosen: Array | slice) -> Seen:
         return Seen(self.observed[chosen], self.bridged[chosen])
-
-    @property
-    def novelty_allowance(self) -> Array:
-        return _NOVELTY_ALLOWANCE * self.bridged
 
 
 def gap_odds(bridged: Array) -> Array:

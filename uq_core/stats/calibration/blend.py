@@ -11,7 +11,8 @@ import numpy as np
 
 from ...arrays import Array, require_shape
 from ...errors import require
-from ..ensemble import Ensemble, subtract_peak
+from ..draws import softmax
+from ..ensemble import Ensemble
 from .densities import ClassDensities
 
 _MOST_GAIN = 10
@@ -53,10 +54,6 @@ class Blend(Ensemble):
     def shape(self) -> tuple[int, int, int]:
         return self.learner.shape
 
-    @property
-    def chunk_width(self) -> int:
-        return self.learner.chunk_width
-
     def members(self, chosen: slice | Array) -> Blend:
         learner, densities = self.learner.members(chosen), self.densities.members(chosen)
         return replace(self, learner=learner, densities=densities)
@@ -66,16 +63,8 @@ class Blend(Ensemble):
         scores *= np.float32(self.gain)
         offsets = self.densities.offsets.astype(np.float32)[:, None, None]
         scores += np.float32(_VETO) * (shaped - offsets)
-        mean = _probabilities(scores, 1 - self.share)
-        mean += _probabilities(shaped, self.share)
+        mean = softmax(scores) * np.float32(1 - self.share)
+        mean += softmax(shaped) * np.float32(self.share)
         np.log(mean, out=mean)
         mean *= self.sharpness.astype(np.float32)[:, None, None]
         return mean
-
-
-def _probabilities(scores: Array, total: float) -> Array:
-    """In place. A pixel's add up to `total`."""
-    subtract_peak(scores, axis=0)
-    np.exp(scores, out=scores)
-    scores *= np.float32(total) / scores.sum(axis=0)
-    return scores

@@ -17,7 +17,6 @@ from ...arrays import Array, require_shape
 from ...errors import require
 from ..draws import softmax
 from ..ensemble import Ensemble
-from ..learning.examples import ABSENT_SCORE
 from ..learning.losses import softplus
 from ..products import product
 from .densities import ClassDensities
@@ -26,6 +25,7 @@ LEAST_POWER = 0.05
 #: The prior of a class that has no labels, and is never predicted.
 ABSENT_SHARE = 2e-9
 
+_ABSENT_SCORE = -60.0
 _STRANGEST = 80  # in widths; beyond it, the factor falls no further
 
 
@@ -158,10 +158,6 @@ class CalibratedEnsemble(Ensemble):
         features = sum(one.ensemble.features for one in self.experts)
         return self.experts[0].ensemble.size, features, len(self.prior)
 
-    @property
-    def chunk_width(self) -> int:
-        return min(super().chunk_width, *(one.ensemble.chunk_width for one in self.experts))
-
     def members(self, chosen: slice | Array) -> CalibratedEnsemble:
         return replace(self, experts=tuple(one.members(chosen) for one in self.experts))
 
@@ -197,7 +193,7 @@ class CalibratedEnsemble(Ensemble):
             scores += more.of_ensemble
         scores += rest * scale
         # Familiarity flattens the prior over the classes that have labels, and no others.
-        scores[self.prior <= ABSENT_SHARE] += ABSENT_SCORE
+        scores[self.prior <= ABSENT_SHARE] += _ABSENT_SCORE
         return scores
 
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -73,18 +72,14 @@ class Calibrated(NamedTuple):
     folds: Array
     fold_models: dict[int, CalibratedEnsemble]
 
-    @property
-    def held_out(self) -> Array:
-        """(n,) which pixels have a model that never saw them."""
-        return np.isin(self.folds, list(self.fold_models))
-
-    def out_of_fold(self, features: Array) -> Array:
-        """(C, held-out pixels) mean probabilities, from the (D, n) features of all."""
-        found = np.zeros((self.ensemble.outputs, len(self.folds)), np.float32)
-        for fold, model in self.fold_models.items():
-            own = self.folds == fold
-            found[:, own] = Members(model).summary(features[:, own], aleatoric=False).mean
-        return found[:, self.held_out]
+    def out_of_fold(self, features: Array) -> tuple[Array, Array]:
+        """Those of the (D, n) pixels that were held out, and the class that each was given."""
+        pixels = [np.flatnonzero(self.folds == fold) for fold in self.fold_models]
+        found = [
+            Members(model).summary(features[:, own], aleatoric=False).category
+            for model, own in zip(self.fold_models.values(), pixels)
+        ]
+        return np.concatenate(pixels), np.concatenate(found)
 
 
 class Categories(NamedTuple):
@@ -145,9 +140,8 @@ def calibrate_categories(sensors: Sequence[Categories], labels: ClassLabels) -> 
     size = max(one.ensemble.size for one in sensors)
     sensors = [one.members(np.arange(size) % one.ensemble.size) for one in sensors]
     few = [one.members(slice(MEMBERS_OF_A_FOLD)) for one in sensors]
-    folds = deal_folds(
-        labels.groups, labels.classes, FOLD_COUNT, random_stream(0, Stream.NAMING_FOLDS)
-    )
+    stream = random_stream(0, Stream.NAMING_FOLDS)
+    folds = deal_folds(labels.groups, labels.classes, FOLD_COUNT, stream)
     fold_models = {
         fold: _named(few, labels, folds != fold)
         for fold in np.unique(folds[folds != NEVER_HELD_OUT]).tolist()
@@ -196,6 +190,12 @@ class _FoldEvidence(NamedTuple):
     evidence: list[Evidence]
     present: Array
 
+    def pooled(self, pool: CalibratedEnsemble) -> Array:
+        """(C, pixels) mean probabilities under this pool's weights."""
+        checkpoint()
+        copies = [Evidence(scores.astype(float), densities) for scores, densities in self.evidence]
+        return softmax(pool.pooled(copies, self.present)).mean(axis=1)
+
 
 def _with_weights(pools: Calibrated, labels: ClassLabels) -> Calibrated:
     """The same pools with their familiarity, and the weights that suit the held-out labels."""
@@ -206,14 +206,14 @@ def _with_weights(pools: Calibrated, labels: ClassLabels) -> Calibrated:
         return _FoldEvidence(pixels, model, *model.evidence(labels.features[:, pixels]))
 
     held_out = [scored(model, pools.folds == fold) for fold, model in pools.fold_models.items()]
-    seen = (
-        [] if pools.held_out.all() else [scored(pools.ensemble.members(slice(1)), ~pools.held_out)]
-    )
+    others = ~np.isin(pools.folds, list(pools.fold_models))
+    seen = [scored(pools.ensemble.members(slice(1)), others)] if others.any() else []
     evidence, strange = labels.evidence(pools.ensemble.prior), 1.0
+    pixels = np.array([pixel for one in held_out for pixel in one.pixels], int)
     if labels.is_chosen and held_out:
-        pixels, probabilities = _pooled(held_out, lambda pool: pool)
-        is_wrong = probabilities.argmax(axis=0) != labels.classes[pixels]
-        strange += _STRANGE_PER_ERROR * np.average(is_wrong, weights=labels.counts[pixels])
+        found = np.hstack([one.pooled(one.model) for one in held_out]).argmax(axis=0)
+        error = np.average(found != labels.classes[pixels], weights=labels.counts[pixels])
+        strange += _STRANGE_PER_ERROR * error
     densities, most_doubt = _BESIDE_A_LEARNER if experts[0].tables is None else _BESIDE_CATEGORIES
     doubt = min(most_doubt, strange / evidence.sum())
     familiarity = _fit_familiarity([*held_out, *seen], labels, doubt)
@@ -225,37 +225,18 @@ def _with_weights(pools: Calibrated, labels: ClassLabels) -> Calibrated:
         *[power] * len(experts),
     ]
 
+    def weighted(pool: CalibratedEnsemble, values: Array) -> CalibratedEnsemble:
+        sharpness, densities, *powers = values.tolist()
+        experts = tuple(replace(one, power=power) for one, power in zip(pool.experts, powers))
+        return CalibratedEnsemble(experts, pool.prior, sharpness, densities, familiarity)
+
     def loss(values: Array) -> float:
-        pixels, probabilities = _pooled(held_out, partial(_weighted, familiarity, values))
-        return brier_loss(probabilities, labels.classes[pixels], stride * evidence[pixels])
+        found = np.hstack([one.pooled(weighted(one.model, values)) for one in held_out])
+        return brier_loss(found, labels.classes[pixels], stride * evidence[pixels])
 
     values = _most_probable(loss, weights) if held_out else np.array([one.usual for one in weights])
-    weighted = partial(_weighted, familiarity, values)
-    fold_models = {fold: weighted(one) for fold, one in pools.fold_models.items()}
-    return Calibrated(weighted(pools.ensemble), pools.folds, fold_models)
-
-
-def _weighted(
-    familiarity: Familiarity | None, values: Array, pool: CalibratedEnsemble
-) -> CalibratedEnsemble:
-    sharpness, densities, *powers = values.tolist()
-    experts = tuple(replace(one, power=power) for one, power in zip(pool.experts, powers))
-    return CalibratedEnsemble(experts, pool.prior, sharpness, densities, familiarity)
-
-
-def _pooled(
-    held_out: Sequence[_FoldEvidence], weighted: Callable[[CalibratedEnsemble], CalibratedEnsemble]
-) -> tuple[Array, Array]:
-    """The held-out pixels, and their (C, n) mean probabilities."""
-    checkpoint()
-    scores = [
-        weighted(model).pooled(
-            [one._replace(of_ensemble=one.of_ensemble.astype(np.float64)) for one in found], present
-        )
-        for _, model, found, present in held_out
-    ]
-    pixels = np.concatenate([one.pixels for one in held_out])
-    return pixels, softmax(np.concatenate(scores, axis=-1)).mean(axis=1)
+    fold_models = {fold: weighted(one, values) for fold, one in pools.fold_models.items()}
+    return Calibrated(weighted(pools.ensemble, values), pools.folds, fold_models)
 
 
 def _fit_familiarity(

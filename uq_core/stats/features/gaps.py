@@ -59,21 +59,16 @@ class Covers:
 
     def responsibilities(self, known: Array, seen: Array) -> Array:
         """(J, n), from (U, n) bands that are 0 where `seen` is."""
-        of_seen, of_known, of_squares = self._coefficients
-        scores = product(of_seen, seen)
-        scores += product(of_known, known)
-        scores += product(of_squares, np.square(known))
+        weights = -self.gain / 2 / self.variances
+        of_seen = np.square(self.means) + self.variances * np.log(self.variances)
+        scores = product(of_seen * weights, seen)
+        scores += product(-2 * self.means * weights, known)
+        scores += product(weights, np.square(known))
         scores += np.log(self.shares)[:, None]
         return softmax(scores)
 
     def estimates(self, known: Array, seen: Array) -> Array:
         return product(self.means.T, self.responsibilities(known, seen))
-
-    @lazy
-    def _coefficients(self) -> Array:
-        means, variances = self.means, self.variances
-        terms = np.array([np.square(means) + variances * np.log(variances), -2 * means, means**0])
-        return terms * (-self.gain / 2 / variances)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Array, lazy, ranks_within, require_shape
-from ...errors import require, require_between
-from ...parameters.settings import MOST_CATEGORIES, require_feature_limit
-from ..ensemble import Ensemble
-from ..predictive import Bounds
+from ...errors import require
+from ...parameters.settings import require_feature_limit
+from ..ensemble import Ensemble, all_draws
+from ..predictive import Bounds, Predictive
+from ..recalibration import Recalibration, fit_recalibration
 
 #: Into how many parts the training groups are dealt, each to be held out once.
 FOLD_COUNT = 5
-#: The log-probability of a class with no examples.
-ABSENT_SCORE = -60.0
 
 _LEAST_SHARE_OF_EVEN = 0.1
 # Variances in the target's units must fit float32, with room to extrapolate.
@@ -30,6 +30,7 @@ _WHOLES = (1.0, 100.0)
 _USUAL = 0.98
 _WILD_REACH = 2.0
 _ALIKE, _SUPPORTERS = 12, 3
+_MOST_HELD_OUT_DRAWS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class Examples:
         features: (D, n) float32, standardised.
         targets: (n,) class indices, or values in their own units.
         groups: (n,) the polygon, point or block of each pixel. A group is held out whole.
-        classes: K, or None in regression.
+        classes: K, or None in regression. Each has examples.
         bounds: of a quantity.
     """
 
@@ -51,21 +52,14 @@ class Examples:
     bounds: Bounds = Bounds()
 
     def __post_init__(self) -> None:
-        require(self.targets.size >= 2, "At least two training pixels are needed.")
-        require_shape("training pixels", self.features, None, None)
         require_feature_limit(len(self.features))
         require_shape("training values", self.targets, self.count)
-        require_shape("training groups", self.groups, self.count)
         if self.classes is None:
             require(
                 np.abs(self.targets).max() <= _LARGEST_TARGET and self.spread >= _SMALLEST_SPREAD,
                 f"Training values must stay within ±{_LARGEST_TARGET:g} and vary by at least "
                 f"{_SMALLEST_SPREAD:g}. Change their unit, and check for undeclared nodata.",
             )
-        else:
-            require_between("The number of classes", self.classes, 2, MOST_CATEGORIES)
-            known = np.isin(self.targets, np.arange(self.classes))
-            require(known.all(), "A training pixel has an unknown class.")
 
     @property
     def count(self) -> int:
@@ -88,11 +82,6 @@ class Examples:
     def subset(self, chosen: Array) -> Examples:
         features, targets = self.features[:, chosen], self.targets[chosen]
         return replace(self, features=features, targets=targets, groups=self.groups[chosen])
-
-    @property
-    def absent(self) -> Array:
-        """(K,) whether a class has no examples."""
-        return np.bincount(self.strata, minlength=self.classes or 1) == 0
 
     @lazy
     def weights(self) -> Array:
@@ -191,3 +180,19 @@ class FitResult(NamedTuple):
     folds: Array
     fold_models: dict[int, Ensemble]
     error_ratio: float = 1.0
+
+
+def recalibrate(
+    fitted: FitResult, examples: Examples, weights: Array
+) -> tuple[Array, Predictive, Recalibration]:
+    """The held-out pixels, their corrected predictions, and the correction for the ensemble."""
+    members = max(model.size for model in fitted.fold_models.values())
+    stride = math.ceil(examples.count * members / _MOST_HELD_OUT_DRAWS)
+    folds = [np.flatnonzero(fitted.folds == fold)[::stride] for fold in fitted.fold_models]
+    features = (examples.features[:, own] for own in folds)
+    draws = list(map(all_draws, fitted.fold_models.values(), features))
+    found = Predictive.of(np.concatenate(draws, axis=-1), examples.bounds)
+    pixels = np.concatenate(folds)
+    plots = weights[pixels] * (examples.evidence / weights.sum())
+    own = fit_recalibration(found.moments.mean, found.ranks(examples.targets[pixels]), plots)
+    return pixels, replace(found, recalibration=own), own.for_errors(fitted.error_ratio)

@@ -17,12 +17,11 @@ from ..ensemble import Ensemble
 from ..features.scaling import MOST_BANDS_UNREDUCED
 from ..predictive import Predictive
 from ..products import product
-from .calibration import Calibration
-from .examples import ABSENT_SCORE, FOLD_COUNT, Examples, FitResult
+from .examples import FOLD_COUNT, Examples, FitResult
 from .losses import COMPONENTS, Loss, Units, cross_entropy, mixture_loss
 from .networks import DropoutEnsemble, NetworkEnsemble
-from .objectives import Adversarial, Dropout, Objective, Variational, unpack, with_ones
-from .training import NetworkBatch, stages
+from .objectives import Objective, Variational, unpack, with_ones
+from .training import Calibration, NetworkBatch, stages
 
 _HIDDEN = (48, 48)
 # A quantity with more features, as its surroundings bring, loses nothing by these and maps faster.
@@ -56,10 +55,8 @@ def fit_deep_ensemble(
     examples: Examples, learning: Learning, draws: int, progress: Progress
 ) -> FitResult:
     fit = _NetworkFit(examples, learning.seed, progress)
-    objective = Objective(fit.widths, fit.loss())
-    if learning.adversarial:
-        reach = _ADVERSARIAL_SHARE_OF_RANGE * np.ptp(fit.whitened.features, axis=1)
-        objective = Adversarial(fit.widths, fit.loss(), reach)
+    reach = _ADVERSARIAL_SHARE_OF_RANGE * np.ptp(fit.whitened.features, axis=1)
+    objective = Objective(fit.widths, fit.loss(), reach=reach if learning.adversarial else None)
     batches = fit.train(objective, math.ceil(draws / FOLD_COUNT), FOLD_COUNT)
     weights = np.concatenate([batch.best for batch in batches])[:draws]
     calibrations = [batch.calibration for batch in batches for _ in batch.best]
@@ -73,7 +70,7 @@ def fit_mc_dropout(
     fit = _NetworkFit(examples, learning.seed, progress)
     rate = dropout_rate(examples)
     # A quantity's passes share both hidden layers, as its bounds take long enough to map.
-    objective = Dropout(fit.widths, fit.loss(_TEMPERING), (rate if examples.classes else 0, rate))
+    objective = Objective(fit.widths, fit.loss(_TEMPERING), (rate if examples.classes else 0, rate))
     progress.info(f"MC dropout drops {rate:.1%} of the hidden units.")
     [batch] = fit.train(objective, 1, FOLD_COUNT + 1)
     stream = random_stream(learning.seed, Stream.NETWORK_DRAWS)
@@ -91,7 +88,7 @@ def fit_bayes_by_backprop(
 ) -> FitResult:
     fit = _NetworkFit(examples, learning.seed, progress)
     evidence = max(examples.count, _LEAST_VARIATIONAL_EVIDENCE)
-    objective = Variational(fit.widths, fit.loss(_TEMPERING), evidence)
+    objective = Variational(fit.widths, fit.loss(_TEMPERING), examples=evidence)
     [batch] = fit.train(objective, 1, FOLD_COUNT + 1)
     stream = random_stream(learning.seed, Stream.NETWORK_DRAWS)
 
@@ -160,15 +157,13 @@ class _NetworkFit:
         _, gains, shifts, noises = map(np.array, zip(*calibrations))
         layers = [layer.copy() for layer in unpack(weights, self.widths)]
         layers[0] = (layers[0] @ self._whitening).astype(np.float32)
-        if examples.classes is None:
-            layers[-1][:, -COMPONENTS:] *= gains[:, None, None]
-            layers[-1][:, -COMPONENTS:, -1] += shifts
-            noise = float(noises.mean()) * examples.spread**2
-            return NetworkEnsemble(tuple(layers), Units(examples.centre, examples.spread, noise))
-        layers[-1] *= gains[:, None, None]
-        layers[-1][:, examples.absent] = 0
-        layers[-1][:, examples.absent, -1] = ABSENT_SCORE
-        return NetworkEnsemble(tuple(layers), None)
+        if examples.classes:
+            layers[-1] *= gains[:, None, None]
+            return NetworkEnsemble(tuple(layers), None)
+        layers[-1][:, -COMPONENTS:] *= gains[:, None, None]
+        layers[-1][:, -COMPONENTS:, -1] += shifts
+        noise = float(noises.mean()) * examples.spread**2
+        return NetworkEnsemble(tuple(layers), Units(examples.centre, examples.spread, noise))
 
     def without_spread(
         self, networks: NetworkEnsemble, draws: Ensemble, times: int = 1

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import ClassVar
 
 import numpy as np
 
@@ -22,8 +23,6 @@ Widths = tuple[int, ...]
 
 _PRIOR_VARIANCE_PER_UNIT = 5.0
 _FIRST_SIGMA_OF_ONE_EXAMPLE = 0.7
-# At full pace most weights fall back to their prior before the data have given them a use.
-_RHO_PACE = 0.1
 _zeros = lru_cache(maxsize=8)(np.zeros)
 
 
@@ -69,12 +68,21 @@ def forward(layers: Sequence[Array], inputs: Array, masks: Sequence[Array] = ())
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """The mean loss of plain networks, whose parameters are their weights."""
+    """The mean loss of networks whose parameters are their weights.
+
+    Attributes:
+        rates: at which each hidden layer's units are dropped, anew for every pixel, if at all.
+        reach: (D,) if given, half the loss is at inputs moved so far in the worst direction.
+    """
 
     weight_decay = 0.03
+    #: The share of the learning rate for each equal part of the parameters.
+    paces: ClassVar[tuple[float, ...]] = (1.0,)
 
     widths: Widths
     loss: Loss
+    rates: tuple[float, ...] = ()
+    reach: Array | None = None
 
     def start(self, networks: int, stream: np.random.Generator) -> Array:
         """Random float32 parameters, a row for each network."""
@@ -84,21 +92,26 @@ class Objective:
         unpack(weights, self.widths)[-1] *= 0.1
         return weights
 
-    @property
-    def pace(self) -> Array:
-        """Each parameter's share of the learning rate."""
-        return np.ones_like(fan_ins(self.widths))
-
     def masks(self, count: int, stream: np.random.Generator) -> list[Array]:
         """(units, count) factors for each hidden layer, whose expectation is 1; or none."""
-        return []
+        return [
+            (stream.random((units, count), np.float32) >= rate) * np.float32(1 / (1 - rate))
+            for units, rate in zip(self.widths[1:-1], self.rates)
+        ]
 
     def evaluate(
         self, parameters: Array, inputs: Array, targets: Array, stream: np.random.Generator
     ) -> tuple[Array, Array]:
         """The (M,) values, and their gradients in the shape of the parameters."""
         masks = self.masks(targets.shape[1], stream)
-        return self._backpropagate(parameters, inputs, targets, masks)[:2]
+        value, gradient, slope = self._backpropagate(parameters, inputs, targets, masks)
+        if self.reach is None:
+            return value, gradient
+        input_slope = product(unpack(parameters, self.widths)[0][:, :, :-1].swapaxes(1, 2), slope)
+        moved = inputs.copy()
+        moved[:, :-1] += self.reach[:, None] * np.sign(input_slope)
+        moved_value, moved_gradient, _ = self._backpropagate(parameters, moved, targets, masks)
+        return (value + moved_value) / 2, (gradient + moved_gradient) / 2
 
     def _backpropagate(
         self, weights: Array, inputs: Array, targets: Array, masks: Sequence[Array] = ()
@@ -119,36 +132,6 @@ class Objective:
 
 
 @dataclass(frozen=True, eq=False)
-class Adversarial(Objective):
-    """Half the loss is at inputs moved by (D,) `reach` in the direction that raises it."""
-
-    reach: Array
-
-    def evaluate(
-        self, parameters: Array, inputs: Array, targets: Array, stream: np.random.Generator
-    ) -> tuple[Array, Array]:
-        value, gradient, slope = self._backpropagate(parameters, inputs, targets)
-        input_slope = product(unpack(parameters, self.widths)[0][:, :, :-1].swapaxes(1, 2), slope)
-        moved = inputs.copy()
-        moved[:, :-1] += self.reach[:, None] * np.sign(input_slope)
-        moved_value, moved_gradient, _ = self._backpropagate(parameters, moved, targets)
-        return (value + moved_value) / 2, (gradient + moved_gradient) / 2
-
-
-@dataclass(frozen=True, eq=False)
-class Dropout(Objective):
-    """Each hidden unit is switched off at its layer's rate, anew for every pixel."""
-
-    rates: tuple[float, ...]
-
-    def masks(self, count: int, stream: np.random.Generator) -> list[Array]:
-        return [
-            (stream.random((units, count), np.float32) >= rate) * np.float32(1 / (1 - rate))
-            for units, rate in zip(self.widths[1:-1], self.rates)
-        ]
-
-
-@dataclass(frozen=True, eq=False)
 class Variational(Objective):
     """The negative evidence bound per example, of a Gaussian (mu, softplus rho) for each weight.
 
@@ -156,8 +139,10 @@ class Variational(Objective):
     """
 
     weight_decay = 0.0  # the prior does its work
+    # At full pace most weights fall back to their prior before the data have given them a use.
+    paces = (1.0, 0.1)
 
-    examples: int
+    examples: int = 1
 
     @lazy
     def _prior_precision(self) -> Array:
@@ -168,11 +153,6 @@ class Variational(Objective):
         # A posterior narrows with the root of the number of examples, so start it there.
         rho = np.log(np.expm1(_FIRST_SIGMA_OF_ONE_EXAMPLE / np.sqrt(self.examples)))
         return np.concatenate([mu, np.full_like(mu, rho)], axis=1)
-
-    @property
-    def pace(self) -> Array:
-        of_mu = super().pace
-        return np.concatenate([of_mu, np.full_like(of_mu, _RHO_PACE)])
 
     def sample(self, parameters: Array, count: int, stream: np.random.Generator) -> Array:
         """(count, P) weights from one network's posterior, in pairs mirrored about its mean."""

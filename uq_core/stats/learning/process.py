@@ -1,6 +1,7 @@
 """A fitted Gaussian process, as an ensemble. Predicting needs no scikit-learn.
 
 Shapes: D features, m training pixels, L latent functions (K, or 1 in regression), n pixels.
+Values are standardised. `left` is the share of the prior's variance that the posterior has left.
 """
 
 from __future__ import annotations
@@ -12,10 +13,11 @@ import numpy as np
 from ...arrays import Array, lazy, require_shape, spans
 from ...errors import require
 from ...parameters.settings import MOST_CATEGORIES, MOST_DRAWS, MOST_FEATURES, Kernel
+from ...runtime.workers import checkpoint
 from ..ensemble import Ensemble
 from ..products import product
+from ..recalibration import MOST_KNOTS, knot_shares
 from .losses import COMPONENTS, Units
-from .process_head import ProcessHead
 
 MOST_PROCESS_PIXELS = 1000
 
@@ -31,6 +33,48 @@ SMOOTHNESS: dict[int, float] = {
 
 # Beyond this the correlation is nil, and its products would underflow, which is slow.
 _LARGEST_DECAY = 200.0
+
+
+@dataclass(frozen=True, eq=False)
+class ProcessHead:
+    """Shapes a quantity's prediction as a mixture of J Gaussians that follows the posterior mean.
+
+    One Gaussian of 0 ± 3 m, censored at 0, would give bare ground a mean height of over a metre.
+    So the first stands for a common value, such as the ground, and the others are relative.
+
+    Attributes:
+        knots: (K,) posterior means, between which the table is interpolated.
+        table: (3 J, K) the outputs of a mixture-density head.
+        noise: its variance, as a share of the prior's.
+    """
+
+    knots: Array
+    table: Array
+    noise: float
+
+    def __post_init__(self) -> None:
+        require_shape("knots", self.knots, None)
+        require_shape("mixture head", self.table, 3 * COMPONENTS, len(self.knots))
+        require(len(self.knots) <= MOST_KNOTS and 0 < self.noise < np.inf, "The head is not valid.")
+
+    def outputs(self, means: Array, left: Array) -> Array:
+        """(3 J, n). The mixture widens with the posterior, away from the data."""
+        outputs = product(self.table, knot_shares(self.knots, means))
+        _, centres, widths = np.split(outputs, 3)
+        centres[1:] += means
+        widths[1:] += np.log(self.noise + left) / 2
+        return outputs
+
+    def draws(self, means: Array, left: Array, deviates: Array, units: Units) -> Array:
+        """(3 J, S, n). Each Gaussian's variance is part noise and part posterior."""
+        mixture = units.of_heads(self.outputs(means, left)).astype(np.float32)
+        draws = np.repeat(mixture[:, None], len(deviates), axis=1)
+        _, centres, variances = np.split(draws, 3)
+        noise_share = (self.noise / (self.noise + left)).astype(np.float32)
+        reach = np.sqrt(variances[:, :1] * (1 - noise_share))
+        centres += reach * deviates[:, None].astype(np.float32)
+        variances *= noise_share
+        return draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,10 +130,6 @@ class ProcessEnsemble(Ensemble):
         of_quantity = 2 if self.head is None else 3 * COMPONENTS
         return size, len(self.inputs), latents if self.units is None else of_quantity
 
-    @property
-    def chunk_width(self) -> int:
-        return min(super().chunk_width, _PIXELS_AT_ONCE)
-
     @lazy
     def _whitener_rows(self) -> list[Array]:
         """Bands of rows without the zeros to their right, which halves the work."""
@@ -103,6 +143,7 @@ class ProcessEnsemble(Ensemble):
 
     def posterior(self, pixels: Array) -> tuple[Array, Array]:
         """The (L, n) latent means, and the (n,) share of the prior variance that is left."""
+        checkpoint()
         # In float32 the share left near the data would be all rounding error.
         lengths = self.lengths.astype(np.float64)[:, None]
         near = correlation(self.kernel, self.inputs / lengths, pixels / lengths)
@@ -114,7 +155,8 @@ class ProcessEnsemble(Ensemble):
         return self.offsets[:, None] + product(self.coefficients, near), np.maximum(left, 0)
 
     def draw(self, pixels: Array) -> Array:
-        means, left = self.posterior(pixels)
+        parts = [self.posterior(pixels[:, one]) for one in spans(pixels.shape[1], _PIXELS_AT_ONCE)]
+        means, left = map(np.hstack, zip(*parts))
         if self.units is not None and self.head is not None:
             return self.head.draws(means[0], left, self.deviates[0], self.units)
         latents = means[:, None] + self.deviates[:, :, None] * np.sqrt(left)

@@ -19,11 +19,11 @@ from ...runtime.workers import checkpoint
 from ..assessment.groups import deal_folds
 from ..predictive import Predictive
 from ..products import product
-from .calibration import calibrate_scores
-from .examples import ABSENT_SCORE, FOLD_COUNT, Examples, FitResult, spread_subset
-from .losses import Units
-from .process import MOST_PROCESS_PIXELS, ProcessEnsemble, correlation
-from .process_head import fit_head
+from ..recalibration import knot_shares, knots_among
+from .examples import FOLD_COUNT, Examples, FitResult, spread_subset
+from .losses import COMPONENTS, Units, mixture_loss
+from .process import MOST_PROCESS_PIXELS, ProcessEnsemble, ProcessHead, correlation
+from .training import calibrate_scores
 
 _SEARCH_PIXELS = 400
 _DIRICHLET_PRIOR = 0.01
@@ -32,6 +32,16 @@ _DECISIVE_GAIN = 30
 # Measured: the folds share the hyperparameters, which flatters their errors.
 _ERROR_RATIO = 1.03
 _SHARPENINGS = np.geomspace(0.1, 2, 25)
+
+# A head's first Gaussian starts on the narrowest of so many equal shares of the values.
+_CROWDS, _NARROWEST_CROWD = 6, 0.01
+# The others start about as wide as the error, by these logarithms.
+_FIRST_WIDTHS = np.array([[-0.7], [0.3]])
+_LEAST_ERROR = 1e-5
+# The prior's precisions, of the steps between knots and of the change from the start.
+_SMOOTHNESS, _SHRINKAGE = 4.0, 0.1
+_SCORE_SCALE = 3.0
+_MOST_EVALUATIONS = 80
 
 
 def fit_process(
@@ -60,8 +70,7 @@ def fit_process(
     solve = partial(
         condition, kernel=learning.kernel, amplitude=amplitude, lengths=lengths, noise=noise
     )
-    whole = partial(solve, subset, deviates=deviates, least_gain=_DECISIVE_GAIN)
-    ensemble = solving.call(whole)
+    ensemble = solving.call(partial(solve, subset, deviates=deviates, least_gain=_DECISIVE_GAIN))
     stream = random_stream(learning.seed, Stream.PROCESS_FOLDS)
     folds = deal_folds(examples.groups, examples.strata, FOLD_COUNT, stream)
     others = {
@@ -108,14 +117,14 @@ def condition(
         units = Units(examples.centre, examples.spread, noise * examples.spread**2)
         if least_gain < math.inf:
             left = np.maximum(variances - noise / amplitude, 0)
-            shaped, loss = fit_head(examples, held_out[0], left, noise / amplitude)
+            shaped, loss = _fit_head(examples, held_out[0], left, noise / amplitude)
             draws = np.stack([held_out, amplitude * variances[None]])
             plain = Predictive.of(draws, examples.standard_bounds)
             if -plain.log_density(targets[0]).sum() - loss > least_gain:
                 head, units, amplitude = shaped, replace(units, noise=examples.spread**2), 1
     else:
         factor = _sharpening(offsets[:, None] + scale * held_out, examples)
-        offsets, scale = np.where(examples.absent, ABSENT_SCORE, offsets * factor), scale * factor
+        offsets, scale = offsets * factor, scale * factor
     return ProcessEnsemble(
         int(kernel),
         lengths,
@@ -127,6 +136,39 @@ def condition(
         units,
         head,
     )
+
+
+def _fit_head(
+    examples: Examples, means: Array, left: Array, noise: float
+) -> tuple[ProcessHead, float]:
+    """The likeliest head for the examples' held-out posterior, and its loss with the prior's."""
+    from scipy.optimize import minimize
+
+    targets, bounds = examples.standard_targets, examples.standard_bounds
+    knots = np.union1d(knots_among(means), np.quantile(means, [0.01, 0.99]))
+    shares, steps = knot_shares(knots, means), np.diff(np.eye(len(knots)), axis=0)
+    prior = _SMOOTHNESS * steps.T @ steps + _SHRINKAGE * np.eye(len(knots))
+    error = max(_LEAST_ERROR, np.sqrt(np.mean(np.square(targets - means))))
+    marks = np.quantile(targets, np.linspace(0, 1, _CROWDS + 1))
+    crowd = max(_NARROWEST_CROWD, np.diff(marks).min())
+    start = np.zeros((3 * COMPONENTS, len(knots)))
+    _, centres, widths = np.split(start, 3)
+    centres[0], widths[0] = marks[np.diff(marks).argmin()], np.log(crowd)
+    widths[1:] = np.log(error / np.sqrt(np.mean(noise + left))) + _FIRST_WIDTHS
+    scales = np.c_[[_SCORE_SCALE] * COMPONENTS + [crowd, error, error] + [1] * COMPONENTS]
+
+    def head_of(change: Array) -> ProcessHead:
+        return ProcessHead(knots, start + scales * change.reshape(start.shape), noise)
+
+    def cost(change: Array) -> tuple[float, Array]:
+        checkpoint()
+        losses, slope = mixture_loss(head_of(change).outputs(means, left), targets, bounds)
+        pull = (change.reshape(start.shape) @ prior).ravel()
+        return losses.sum() + pull @ change / 2, (scales * product(slope, shares.T)).ravel() + pull
+
+    options = {"maxfun": _MOST_EVALUATIONS}
+    found = minimize(cost, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options)
+    return head_of(found.x), float(found.fun)
 
 
 def _latent_targets(examples: Examples) -> tuple[Array, float, Array]:

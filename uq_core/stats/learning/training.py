@@ -7,15 +7,18 @@ say when to stop and how to calibrate. Any network past the last fold sees every
 from __future__ import annotations
 
 import math
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Array
 from ...runtime.workers import checkpoint
 from ..assessment.groups import NEVER_HELD_OUT, deal_folds
-from .calibration import Calibration, calibrate_mixture, calibrate_scores
+from ..predictive import Bounds, Predictive
 from .examples import FOLD_COUNT, Examples
-from .objectives import Objective, forward, unpack, with_ones
+from .losses import Units, cross_entropy
+from .objectives import Objective, fan_ins, forward, unpack, with_ones
 
 _MINIBATCH = 64
 _RATE = 0.01
@@ -28,6 +31,23 @@ _LOSS_OF_A_GROUP = 0.5
 _PATIENCE, _CLEARLY_WORSE = 3, 1.01
 # Never above 1: a few polygons, all predicted rightly, would ask for infinite confidence.
 _SOFTENINGS = np.geomspace(1, 0.1, 12)
+_HEAD_GAINS = (0.0, 0.5, 1.0)
+_LOG_NOISES = (-4.0, 4.0)
+# In nats, below the median log-density.
+_MOST_SURPRISE = 12
+
+
+class Calibration(NamedTuple):
+    """A correction, and the loss on the held-out pixels after it.
+
+    Class scores become `gain * scores`. A mixture's deviation heads become `gain * heads + shifts`,
+    and its variances are then multiplied by `noise`.
+    """
+
+    loss: float
+    gain: float
+    shifts: tuple[float, ...] = ()
+    noise: float = 1.0
 
 
 def stages(total: int) -> list[range]:
@@ -60,7 +80,7 @@ class NetworkBatch:
         self._worse_stages = 0
         self._parameters = objective.start(networks, stream)
         self._velocity, self._power = np.zeros((2, *self._parameters.shape), np.float32)
-        self._pace = objective.pace
+        self._pace = np.repeat(np.array(objective.paces, "f4"), len(fan_ins(objective.widths)))
         self.best = self._parameters.copy()
         self.calibration, self._least_loss = Calibration(math.inf, 1.0), math.inf
         self._tolerance = _LOSS_OF_A_GROUP / examples.group_count**0.5 if examples.classes else 0
@@ -79,7 +99,8 @@ class NetworkBatch:
             inputs = self._inputs.take(minibatch, axis=1).swapaxes(0, 1)
             targets = known[minibatch].astype(np.float32)
             _, gradient = self._objective.evaluate(self._parameters, inputs, targets, self._stream)
-            self._descend(gradient, step, _learning_rate(step / last))
+            # Level for the first half of the training, then falling to almost nothing.
+            self._descend(gradient, step, _RATE * min(1, 2 * (1 - step / last) + 0.01))
             total += self._parameters
         # The mean over a stage is free of the jitter of single steps.
         self._validate(total / length)
@@ -126,9 +147,45 @@ class NetworkBatch:
             self.best, self.calibration = parameters, calibration
 
 
-def _learning_rate(done: float) -> float:
-    """Level for the first half of the training, then falling to almost nothing."""
-    return _RATE * min(1, 2 * (1 - done) + 0.01)
+def calibrate_scores(scores: Array, classes: Array, gains: Array) -> Calibration:
+    """The best of these inverse temperatures for (K, n) scores."""
+    return min(
+        Calibration(float(cross_entropy(scores * gain, classes)[0].mean()), gain)
+        for gain in gains.tolist()
+    )
+
+
+def calibrate_mixture(outputs: Array, values: Array, bounds: Bounds) -> Calibration:
+    """The likeliest correction of (3 J, n) mixture heads, and its CRPS.
+
+    The deviations overfit sooner than the means do, so their heads are flattened towards their
+    average as far as the held-out errors ask. The likelihood would stop the training as soon as
+    a narrow spike fitted well, whatever became of the large values; the CRPS weighs errors by size.
+    """
+    from scipy.optimize import minimize_scalar
+
+    count = len(outputs) // 3
+    average = outputs[-count:].mean(axis=1, keepdims=True)
+
+    def predictive(gain: float, log_noise: float) -> Predictive:
+        heads = np.concatenate([outputs[:-count], gain * outputs[-count:] + (1 - gain) * average])
+        return Predictive.of(Units(0, 1, math.exp(log_noise)).of_heads(heads[:, None]), bounds)
+
+    def misfit(gain: float, log_noise: float) -> float:
+        densities = predictive(gain, log_noise).log_density(values)
+        # One wild error must not widen every interval.
+        return -float(np.maximum(densities, np.median(densities) - _MOST_SURPRISE).mean())
+
+    searches = {
+        gain: minimize_scalar(
+            partial(misfit, gain), bounds=_LOG_NOISES, method="bounded", options={"xatol": 0.05}
+        )
+        for gain in _HEAD_GAINS
+    }
+    gain = min(searches, key=lambda gain: searches[gain].fun)
+    log_noise = float(searches[gain].x)
+    loss = float(predictive(gain, log_noise).crps(values).mean())
+    return Calibration(loss, gain, tuple((1 - gain) * average[:, 0]), math.exp(log_noise))
 
 
 def _in_proportion(weights: Array, count: int, stream: np.random.Generator) -> Array:

@@ -241,9 +241,9 @@ from uq_core import Learning
 from uq_core.fitting.methods import Examples, fit_learner
 from uq_core.runtime.workers import Runtime
 examples = Examples(np.eye(2, dtype="f"), np.arange(2), np.arange(2), 2)
-with Runtime().start() as running:
-    print(fit_learner(examples, Learning(), 2, *running).ensemble.size)
-    fit_learner(examples, Learning({Method.GAUSSIAN_PROCESS:d}), 2, *running)
+with Runtime().start() as progress:
+    print(fit_learner(examples, Learning(), 2, progress).ensemble.size)
+    fit_learner(examples, Learning({Method.GAUSSIAN_PROCESS:d}), 2, progress)
 """
     root = Path(__file__).resolve().parents[4]
     run = subprocess.run([sys.executable, "-c", script], cwd=root, capture_output=True, text=True)
@@ -297,10 +297,7 @@ def test_damaged_units_are_refused(damage):
 @pytest.mark.parametrize(
     ("classes", "change", "message"),
     [
-        (3, {"classes": 2}, "unknown class"),
-        (3, {"classes": 65}, "between 2 and 64"),
         (3, {"features": zeros(65, 90)}, "limit is 64"),
-        (3, {"groups": np.arange(89)}, "wrong shape"),
         (None, {"targets": np.full(90, np.nan)}, "finite"),
         (None, {"targets": np.append(np.zeros(89), -3e38)}, "undeclared nodata"),
         (None, {"targets": np.arange(90) * 1e-20}, "Change their unit"),

@@ -6,8 +6,6 @@ from scipy import special, stats
 
 from uq_core.stats.learning.losses import cross_entropy, mixture_loss, mixture_of, softplus
 from uq_core.stats.learning.objectives import (
-    Adversarial,
-    Dropout,
     Objective,
     Variational,
     fan_ins,
@@ -20,9 +18,9 @@ NETWORKS, PIXELS = 2, 7
 REACH = np.array([0.05, 0.1, 0.02])
 OBJECTIVES = {
     "plain": Objective,
-    "adversarial": lambda widths, loss: Adversarial(widths, loss, REACH),
-    "dropout": lambda widths, loss: Dropout(widths, loss, (0.3, 0.2)),
-    "variational": lambda widths, loss: Variational(widths, loss, 20),
+    "adversarial": lambda widths, loss: Objective(widths, loss, reach=REACH),
+    "dropout": lambda widths, loss: Objective(widths, loss, (0.3, 0.2)),
+    "variational": lambda widths, loss: Variational(widths, loss, examples=20),
 }
 CENSORED = partial(mixture_loss, bounds=Bounds(-0.5, 0.8))
 each_loss = pytest.mark.parametrize("loss", [cross_entropy, mixture_loss, CENSORED])
@@ -84,7 +82,9 @@ def test_the_variational_bound_adds_the_divergence_from_the_prior_once_per_data_
     sigma, prior = softplus(rho), np.sqrt(5 / fan_ins(objective.widths).astype(float))
     divergence = np.log(prior / sigma) + (sigma**2 + mu**2) / (2 * prior**2) - 0.5
     of_twenty = evaluate(objective, parameters, *batch)[0]
-    of_ten = evaluate(Variational(objective.widths, cross_entropy, 10), parameters, *batch)[0]
+    of_ten = evaluate(
+        Variational(objective.widths, cross_entropy, examples=10), parameters, *batch
+    )[0]
     np.testing.assert_allclose(of_ten - of_twenty, divergence.sum(axis=1) / 20, rtol=1e-6)
 
 
@@ -97,7 +97,7 @@ def test_weight_draws_have_the_posterior_mean_and_spread():
 
 
 def test_dropout_masks_drop_the_stated_share_and_keep_the_mean():
-    for mask in Dropout((3, 5, 4, 2), mixture_loss, (0.3, 0.3)).masks(
+    for mask in Objective((3, 5, 4, 2), mixture_loss, (0.3, 0.3)).masks(
         20_000, np.random.default_rng(0)
     ):
         assert (mask == 0).mean() == pytest.approx(0.3, abs=0.01)

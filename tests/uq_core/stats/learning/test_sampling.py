@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from uq_core.stats.assessment.groups import NEVER_HELD_OUT, deal_folds
-from uq_core.stats.learning.calibration import calibrate_mixture, calibrate_scores
 from uq_core.stats.learning.examples import Examples, spread_subset
 from uq_core.stats.learning.losses import softplus
+from uq_core.stats.learning.training import calibrate_mixture, calibrate_scores
 from uq_core.stats.predictive import Bounds
 
 
