@@ -18,9 +18,9 @@ def test_a_halo_holds_the_measures_of_the_windows_around(halo, town):
     model = town.outcome.model
     source = ModelSource(ArrayScene([town.colours, town.heights]), model.predictor)
     cores = source.bounds.tiles(25, 17)
-    with Runtime().start() as running:
-        [whole] = run_windows(source, ["entropy"], *running)
-        parts = list(run_windows(source, ["entropy"], *running, halo, cores))
+    with Runtime().start() as progress:
+        [whole] = run_windows(source, ["entropy"], progress)
+        parts = list(run_windows(source, ["entropy"], progress, halo, cores))
     expected = whole.block.image(whole.measures["entropy"], np.nan)
     assert [part.core for part in parts] == cores
     for block, _, measures, core in parts:

@@ -41,9 +41,9 @@ def test_windows_and_scattered_pixels_get_the_features_of_the_whole_image(town, 
     expected = naive_mean(naive_mean(block.image(scaled, np.nan)))
 
     source, names = ModelSource(scene, predictor), ["features", "entropy"]
-    with Runtime().start() as running:
-        [whole] = run_windows(source, names, *running)
-        parts = list(run_windows(source, names, *running, 0, scene.bounds.tiles(25, 17)))
+    with Runtime().start() as progress:
+        [whole] = run_windows(source, names, progress)
+        parts = list(run_windows(source, names, progress, 0, scene.bounds.tiles(25, 17)))
     entropy = whole.block.image(whole.measures["entropy"], np.nan)
     for part in [whole, *parts]:
         rows, columns = part.block.positions()

@@ -94,9 +94,9 @@ def test_windows_leave_no_seam_and_the_inspector_tells_of_a_change(tmp_path):
     paths = {name: tmp_path / f"{name}.tif" for name in ("BASE_CATEGORY", "ENTROPY", "STD", "KL")}
     model = uq_core.classify(inputs, paths, Settings(3, 6, 1500, neighbours=2)).model
     source = ModelSource(ArrayScene([photo, height]), model.predictor)
-    with uq_core.Runtime().start() as running:
+    with uq_core.Runtime().start() as progress:
         for block, _, measures, core in run_windows(
-            source, ["entropy", "std", "kl"], *running, windows=source.bounds.tiles(93, 171)
+            source, ["entropy", "std", "kl"], progress, windows=source.bounds.tiles(93, 171)
         ):
             for name, values in measures.items():
                 stored = files.read(paths[name.upper()])[core.slices_in(source.bounds)]
