@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 from osgeo import gdal
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, label
 from sklearn.ensemble import RandomForestClassifier
 
 import harness
@@ -28,6 +28,7 @@ from .scenes import LabelledScene, map_scores, random_points
 SEEDS = range(4)
 POINTS = 300
 DATES = 24
+SIMULATIONS = 20
 TRAININGS = "as cloudy", "a clear stack", "the clearest third"
 
 
@@ -171,10 +172,28 @@ def _by_fifth(series: Series, mapped: Mapped, labels: Array) -> list[float]:
     ]
 
 
+def _alike(series: Series) -> Array:
+    """Numbers the pixels of one field that lack the same dates. They tend to err together."""
+    fields = [label(series.truth == code)[0] for code in np.unique(series.truth)]
+    keys = np.stack([series.truth, sum(fields), *np.isnan(series.values[:, 0])], axis=-1)
+    groups = np.unique(keys.reshape(-1, keys.shape[-1]), axis=0, return_inverse=True)[1]
+    return groups.reshape(series.truth.shape)
+
+
+def _by_chance(series: Series, mapped: Mapped, labels: Array, groups: Array) -> Array:
+    """The fifths of a map that is right as often as it says, where a group shares its luck."""
+    luck = np.random.default_rng(0).random((SIMULATIONS, groups.max() + 1))
+    maps = (
+        mapped._replace(chosen=series.truth * (one[groups] < mapped.confidence)) for one in luck
+    )
+    return np.array([_by_fifth(series, one, labels) for one in maps]).mean(axis=0)
+
+
 def _calibration_of(clear: Series, seed: int) -> Iterator[list[float]]:
-    """For each of TRAININGS: the fifths, their mean, two floors for that, and the novel share."""
-    series, stream = clouded(clear, seed), np.random.default_rng(seed)
-    seen = observed(series)
+    """For each of TRAININGS: the fifths, their floors, their mean, two for that, and novelty."""
+    series = clouded(clear, seed)
+    seen, alike = observed(series), _alike(series)
+    alone = np.arange(seen.size).reshape(seen.shape)
     for allowed, stacks in (
         (seen > 0, (series, clear)),
         (seen >= np.quantile(seen, 2 / 3), (series,)),
@@ -183,12 +202,8 @@ def _calibration_of(clear: Series, seed: int) -> Iterator[list[float]]:
         for fitted_on in stacks:
             mapped, labels, novel = ours(series, fitted_on, allowed, seed)
             fifths = _by_fifth(series, mapped, labels)
-            # A map that is right exactly as often as it says.
-            honest = Mapped(
-                series.truth * (stream.random(seen.shape) < mapped.confidence), mapped.confidence
-            )
-            chance = np.mean(_by_fifth(series, honest, labels))
-            yield [*fifths, np.mean(fifths), cloudless, chance, novel]
+            floors, chance = (_by_chance(series, mapped, labels, one) for one in (alike, alone))
+            yield [*fifths, *floors, np.mean(fifths), cloudless, chance.mean(), novel]
 
 
 def calibration() -> None:
@@ -196,7 +211,8 @@ def calibration() -> None:
     for clear in clear_series():
         scores = np.mean([list(_calibration_of(clear, seed)) for seed in SEEDS[:2]], axis=0)
         for title, own in zip(TRAININGS, scores):
-            rows.append((clear.name, title, *(f"{one:.3f}" for one in own)))
+            cells = [f"{error:.3f} ({floor:.3f})" for error, floor in zip(own[:5], own[5:10])]
+            rows.append((clear.name, title, *cells, *(f"{one:.3f}" for one in own[10:])))
     fifths = "Cloudiest fifth", "Second", "Third", "Fourth", "Clearest"
     print_table(("Series", "Trained on", *fifths, "Mean", "No clouds", "Chance", "Novel"), rows)
 
