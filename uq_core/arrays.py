@@ -59,6 +59,7 @@ class Stream(IntEnum):
     PILOT = 4
     PERMUTATIONS = 5
     PROBED_TILES = 6
+    CLEAR_PIXELS = 7
     SCORE_INTERVALS = 12
     NOVELTY_PIXELS = 13
     NAMING_FOLDS = 21

@@ -97,7 +97,7 @@ def read_for_mixtures(
         f"NOISE has {len(settings.noise)} values. Give one for all bands, or {bands}: one for "
         "each band of the image and then of each added source.",
     )
-    return prepare(scene, sources, settings.components, 0, progress)
+    return prepare(scene, sources, settings.components, 0, progress).favouring_clear()
 
 
 def fit_predictor(pool: ScaledPool, settings: Settings, progress: Progress) -> Predictor:

@@ -32,6 +32,8 @@ from ..wording import listed, percent
 #: How many pixels scale the bands, where the fit itself is to other ones.
 SCALING_PIXELS = 200_000
 _PROBED_GAPS = 2000
+# A pixel with half as many bands as the clearest tenth is a sixteenth as likely to be fitted.
+_CLEAREST, _PREFERENCE = 0.9, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +95,15 @@ class ScaledPool:
     def has_gaps(self) -> bool:
         """Whether any band of a random few pixels is bridged."""
         return bool(Seen.of(self.scalings, self.values(self.probe(_PROBED_GAPS))).bridged.any())
+
+    def favouring_clear(self) -> ScaledPool:
+        """Thins out the pixels with many gaps, whose estimates would form categories apart."""
+        if not self.has_gaps:
+            return self
+        seen = 1 - Seen.of(self.scalings, self.values(np.arange(len(self.kept)))).bridged
+        chances = (seen / np.quantile(seen, _CLEAREST)) ** _PREFERENCE
+        chosen = random_stream(self.seed, Stream.CLEAR_PIXELS).random(len(seen)) < chances
+        return replace(self, kept=self.kept[chosen], features=self.features[:, chosen])
 
     def under_clouds(self, features: Array) -> Array:
         """(D, n) scaled features, bridged anew under the gaps of n random pixels."""

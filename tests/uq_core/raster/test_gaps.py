@@ -88,6 +88,15 @@ def test_arrays_follow_gaps(rows, gaps, lost):
     assert found["VALID_PIXELS"] == TRUTH.size - 60 * lost
 
 
+def test_a_cover_that_always_lacks_half_of_its_bands_keeps_its_category():
+    truth = np.where((COLUMNS >= 30) & (ROWS < 15), 2, ROWS // 12 % 2)
+    means = np.array([[10, 20, 30, 40], [30, 25, 10, 15], [50, 5, 40, 10]])
+    image = np.moveaxis(means[truth], -1, 0) + np.random.default_rng(1).normal(100, 2, (4, 48, 60))
+    image[2:, :, 30:] = np.nan
+    found = uq_core.classify_arrays(image, settings=Settings(3, 12, 3000))["CATEGORY"]
+    assert len(set(zip(truth.ravel(), found.ravel()))) == len(np.unique(found)) == 3
+
+
 def test_a_cloudy_stack_is_mapped_wherever_it_was_seen(tmp_path):
     log, path = Log(), files.write(tmp_path / "a.tif", CLOUDY)
     outcome, found = classified(path, tmp_path, log)
