@@ -19,8 +19,8 @@ from .starts import best_starts, with_spares
 
 # Threads wait for each other between short calls of numpy, so batches are as large as memory lets.
 _LARGEST_BATCH = 100
-_PIXELS_PER_BATCH = 600_000
-_TERMS_PER_BATCH = 12_000_000
+_PIXELS_PER_BATCH = 400_000
+_TERMS_PER_BATCH = 8_000_000
 
 
 @dataclass(frozen=True)
