@@ -25,7 +25,7 @@ from ..results.open_map import open_map
 from ..results.result import Result, open_result
 from ..results.workspace import Job
 from ..runtime.progress import Progress
-from ..stats.novelty import NOVEL
+from ..stats.novelty import NOVEL, ORDINARY
 
 #: Red, green, blue and alpha for each code.
 Colours = Mapping[int, tuple[int, int, int, int]]
@@ -38,8 +38,6 @@ _CALLED = {
 }
 # A confidence runs to one of these, or else to its largest value.
 _FULL_CONFIDENCES = (1, 100, 255, 1000, 10_000)
-# Novelty is a rank, so ordinary pixels have every value below this.
-_ORDINARY_NOVELTY = 0.99
 # How far the mean along the edges must lie from the mean of all, in standard deviations of the
 # values and in standard errors of that mean.
 _CLEAR_SHIFT, _BEYOND_CHANCE = 0.15, 4
@@ -148,7 +146,7 @@ class Pair:
                 "or diagnostics raster."
             )
         classes = max(2, len(model.subject.draw_names))
-        ends = {"confidence": (1, 1 / classes), "novelty": (_ORDINARY_NOVELTY, NOVEL)}
+        ends = {"confidence": (1, 1 / classes), "novelty": (ORDINARY, NOVEL)}
         part = 0, style.high if model.subject.continuous else math.log(classes)
         return Fade(f"{self._name} · {image}", *ends.get(self._name, part))
 

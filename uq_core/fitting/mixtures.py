@@ -185,15 +185,20 @@ def require_enough_pixels(
         )
 
 
-def fit_density(features: Array, floor: Array, seed: int, progress: Progress) -> Novelty:
+def fit_density(
+    features: Array, floor: Array, seed: int, progress: Progress, copies: int = 1
+) -> Novelty:
     """What is novel to a supervised model: by a mixture as large as its pixels can bear.
 
     Each member leaves out one fold, which then sets the threshold: few pixels in many features
-    look far likelier to a density that has seen them than the rest of their cover does.
+    look far likelier to a density that has seen them than the rest of their cover does. So if the
+    features are several `copies` of the pixels, end to end, a pixel's are left out together.
     """
     dimensions, count = features.shape
-    order = random_stream(seed, Stream.NOVELTY_PIXELS).permutation(count)
-    folds = np.array_split(order, _DENSITY_REPLICATES)
+    originals = random_stream(seed, Stream.NOVELTY_PIXELS).permutation(count // copies)
+    by_original = originals[:, None] + np.arange(0, count, len(originals))
+    order = by_original.ravel()
+    folds = [one.ravel() for one in np.array_split(by_original, _DENSITY_REPLICATES)]
     size = min(count - len(folds[0]), _DENSITY_PIXELS)
     components = int(np.clip(size // (10 * (dimensions + 1)), 2, _DENSITY_COMPONENTS))
     # The densities are averaged, so a poorer optimum among them does no harm.

@@ -184,7 +184,8 @@ def _train(
         stage = with_image.begin(f"{title} without the added source")
         base = _fit_calibrated(taught, learning, draws, pool.scalings[0].floor, stage).ensemble
     progress.info(f"The ensemble has {draws} {LEARNERS[learning.method].members}.")
-    novelty = fit_density(sets[0].features, pool.floor, learning.seed, densities)
+    copies = len(sets[0].targets) // len(around.labels.classes)
+    novelty = fit_density(sets[0].features, pool.floor, learning.seed, densities, copies)
     predictor = Predictor(pool.scalings, ensemble, novelty, base, steps=pool.steps)
     return replace(predictor, smoothing=smoothing), scores
 

@@ -53,11 +53,12 @@ def with_label_set(model: Model, known: LabelledPixels, grid: Grid) -> Model:
 
     It also keeps how cloudy they were, since it is calibrated for that.
     """
-    softening = Softening(known.gap_odds)
+    predictor = replace(model.predictor, softening=Softening(known.gap_odds))
+    is_recoverable = _are_recoverable(known, model)
+    if is_recoverable and model.is_supervised and predictor.novelty:
+        predictor = replace(predictor, novelty=predictor.novelty.without_ranks())
     model = replace(
-        model,
-        predictor=replace(model.predictor, softening=softening),
-        reveals_labels=model.reveals_labels or _are_recoverable(known, model),
+        model, predictor=predictor, reveals_labels=model.reveals_labels or is_recoverable
     )
     label_set = digest(MODEL_FORMAT.dumps(model))[:16]
     places = np.array([known.columns, known.rows], np.int32)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from .products import product
 
 #: A pixel is novel above this.
 NOVEL = 0.999
+#: Novelty is a rank, so ordinary pixels have every value below this.
+ORDINARY = 0.99
 #: A scene is unlike the fitted one from this novel share up. The fitted one has at most 2%.
 MUCH_NOVELTY = 0.03
 
@@ -52,6 +54,11 @@ class Novelty:
         shares = np.linspace(1, 0, len(self.levels))
         found = self.density.log_density(pixels)
         return np.interp(found if allowance is None else found + allowance, self.levels, shares)
+
+    def without_ranks(self) -> Novelty:
+        """The same, but 0 for all ordinary pixels, as the lowest ranks mark the fitted ones."""
+        ordinary = self.levels[round((1 - ORDINARY) * (len(self.levels) - 1))]
+        return replace(self, levels=np.minimum(self.levels, ordinary))
 
     def is_novel(self, pixels: Array, allowance: Array | None = None) -> Array:
         """(n,) whether the novelty is above NOVEL. A bound clears most pixels at little cost."""

@@ -106,6 +106,18 @@ def test_no_raster_holds_a_model_that_gives_its_labels_away(count, is_kept_out, 
     assert uq_core.inspect(path, 5, 5).name() == "Class 1"
 
 
+def test_the_least_novel_pixels_are_not_the_labelled_ones(tmp_path):
+    bands = 50 + 2.5 * TRUTH + np.random.default_rng(0).normal(size=(16, *TRUTH.shape))
+    bands[:8, :2, :5] += 30
+    image = files.write(tmp_path / "image.tif", bands)
+    rows, columns = drawn_from(np.ones_like(TRUTH), [24], 0)
+    training, path = points(rows, columns, TRUTH[rows, columns].tolist()), tmp_path / "more.tif"
+    uq_core.supervised_classify(image, training, {"DIAGNOSTICS": path}, QUICK)
+    novelty = files.read(path)[3]
+    assert (novelty <= novelty[rows, columns].min()).mean() > 0.5
+    assert novelty[:2, :5].min() > 0.999
+
+
 def test_a_class_of_one_point_keeps_a_naming_out_of_its_raster(image, tmp_path):
     uq_core.classify(image, {"CATEGORY": tmp_path / "map.tif"}, uq_core.Settings(3, 8, 1000))
     rows, columns = drawn_from(np.ones_like(TRUTH), [120], 0)

@@ -67,3 +67,15 @@ def test_few_labels_in_many_features_do_not_make_their_own_cover_novel():
         novelty = fit_density(pixels[:, :200], np.zeros(40), 0, Progress(executor=pool))
     assert novelty.is_novel(pixels[:, 200:]).mean() < MUCH_NOVELTY
     assert novelty.is_novel(3 * pixels[:, 200:]).mean() > 0.99
+
+
+def test_a_pixels_copies_are_left_out_together():
+    random = np.random.default_rng(0)
+    pixels = random.normal(size=(30, 4048)).astype(np.float32)
+    copies = np.tile(pixels[:, :48], 6) + random.normal(0, 0.05, (30, 288)).astype(np.float32)
+    with ThreadPoolExecutor(1) as pool:
+        together, apart = (
+            fit_density(copies, np.zeros(30), 0, Progress(executor=pool), count) for count in (6, 1)
+        )
+    assert together.is_novel(pixels[:, 48:]).mean() < MUCH_NOVELTY
+    assert apart.is_novel(pixels[:, 48:]).mean() > 0.5
