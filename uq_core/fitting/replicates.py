@@ -74,7 +74,11 @@ def fit_replicates(
     tell = progress.info if kept.converged.all() else progress.warn
     tell(
         f"Fits converged{which}: {kept.converged.sum():,} of {count:,}, on {size:,} pixels each."
-        + (f" They stand for {wanted:,}, to steady the layers." if wanted > count else "")
+        + (
+            f" They stand for {wanted:,} fits, so that the seed matters less."
+            if wanted > count
+            else ""
+        )
     )
     return Replicates(MixtureEnsemble(kept.moments, few.freedom), reference, kept.log_likelihood)
 

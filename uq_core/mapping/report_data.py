@@ -122,13 +122,14 @@ class RunPreview(Preview):
         self.maps = {name: self.lattice.blank() for name in shown}
         self.features = self.lattice.blank(model.predictor.ensemble.features)
         self.pictured: list[list[int]] = []
-        bands = 0
+        bands, used = 0, list[int]()
         for source, scaling in zip(model.sources, model.predictor.scalings):
             self.pictured.append([bands + band for band in photo_bands(scaling.used)])
+            used += [bands + band for band in scaling.used]
             bands += len(source.bands)
         self.photos = [self.lattice.blank(len(shown)) for shown in self.pictured]
-        spread = np.linspace(0, bands - 1, _MOST_PROFILED_BANDS)
-        self.profiled = np.unique(spread.round().astype(int))
+        spread = np.linspace(0, len(used) - 1, _MOST_PROFILED_BANDS)
+        self.profiled = np.take(used, np.unique(spread.round().astype(int)))
         shape = len(self.profiled), model.predictor.categories
         self._band_totals, self._band_counts = np.zeros((2, *shape))
 

@@ -252,7 +252,7 @@ def open_map(
         raise
     except PixelUQError as error:
         if not isinstance(error, NotAResult):
-            progress.warn(f"{error} It is read as a plain map.")
+            progress.warn(f"Reading a plain map, with no model. {error}")
         return Map(job, file, _plain_band(file, band, continuous, progress, error), None)
     if band and file.count - len(file.alpha_bands) > 1:
         return Map(job, file, _plain_band(file, band, continuous, progress), None)

@@ -149,7 +149,8 @@ class Result:
         text, beside = self._metadata.get("MODEL"), Path(self.raster.path + MODEL_SIDECAR)
         require(
             text or beside.is_file(),
-            f"“{self.label}” needs its model file “{beside.name}” beside it. Copy both together.",
+            f"“{self.label}” needs its model file “{beside.name}” beside it. Copy both together. "
+            "If that was withheld, the raster is a plain map, to measure, sample and assess.",
         )
         return text or read_model_text(beside)
 

@@ -78,6 +78,6 @@ def recommend(evidence: Sequence[CountEvidence]) -> Recommendation:
         "fair" if best.stability >= _STABLE and not rivals else "weak",
         f"BIC is still falling at {evidence[-1].categories} categories, as on most real scenes, "
         f"so no number is the true one. Of those that achieve {_ENOUGH_OF_THE_FALL:.0%} of its "
-        f"fall, the replicates agree best on {best.categories} (stability {best.stability:.2f})."
-        + (tie if rivals else ""),
+        f"fall, {best.categories} is the fewest on which the replicates agree about as well as "
+        f"on any (stability {best.stability:.2f})." + (tie if rivals else ""),
     )
