@@ -23,6 +23,8 @@ _LARGEST_TILE = 500_000
 # Tiles are whole multiples of OpenBLAS's own blocks, which it multiplies fastest.
 BLOCK_WIDTH = 320
 _ROW_BLOCK = 12
+# Up to here one product for each row is faster, as BLAS then does not repack the other matrix.
+_FEW_ROWS = 10
 
 
 def product(left: Array, right: Array, out: Array | None = None) -> Array:
@@ -30,6 +32,13 @@ def product(left: Array, right: Array, out: Array | None = None) -> Array:
     if numpy_has_blas() or min(left.ndim, right.ndim) < 2:
         return np.matmul(left, right, out=out)
     return scipy_product(left, right, out)
+
+
+def inner_products(first: Array, second: Array) -> Array:
+    """(..., a, b) of (..., a, n) and (..., b, n) rows."""
+    if numpy_has_blas() and first.shape[-2] <= _FEW_ROWS:
+        return np.matmul(second[..., None, :, :], first[..., None])[..., 0]
+    return product(second, first.swapaxes(-1, -2)).swapaxes(-1, -2)
 
 
 def in_blocks(pixels: Array) -> Iterator[tuple[slice, Array]]:

@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 from ...arrays import Array, spans
 from ...runtime.workers import checkpoint
 from ..ensemble import subtract_peak
-from ..products import product
+from ..products import inner_products, product
 from . import gaussian
 from .components import GAUSSIAN, Component
 
@@ -115,9 +115,9 @@ class Samples:
 
     def sums(self, memberships: Array, part: slice = slice(None)) -> Array:
         """The M-step: the (B, T, K, F) sums of the terms, by (B, T, K, padded N) memberships."""
-        per_block = product(self.terms[part], self._in_blocks(memberships).swapaxes(2, 3))
-        total = per_block.sum(axis=1, dtype=np.float64)[:, : self._term_count]
-        return total.swapaxes(1, 2).reshape(*memberships.shape[:3], -1)
+        per_block = inner_products(self._in_blocks(memberships), self.terms[part])
+        total = per_block.sum(axis=1, dtype=np.float64)[..., : self._term_count]
+        return total.reshape(*memberships.shape[:3], -1)
 
     def _in_blocks(self, scores: Array) -> Array:
         _, blocks, _, width = self.terms.shape
