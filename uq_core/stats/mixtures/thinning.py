@@ -22,8 +22,9 @@ from .ensemble import MixtureEnsemble
 #: the rest. They show the optimiser's luck, and one in 200 adds 0.07 to the std of a whole cover.
 KEPT_PER_TRIMMED = 9
 # How far two seeds may differ on average: in the share of categories, and in 1 - r of the std.
-_CHANGED_CATEGORIES = 0.015
-_DECORRELATION = 0.015
+# The worst pair of a few seeds differs two or three times as much.
+_CHANGED_CATEGORIES = 0.011
+_DECORRELATION = 0.011
 # A std that varies less than this is one colour on the map.
 _LEAST_VARIANCE = 1e-6
 _LEAST_STD = 0.01
