@@ -11,7 +11,6 @@ import numpy as np
 from ..arrays import Array
 from ..model.model import Model
 from ..raster.inputs import Source
-from ..stats.predictor import by_source
 from ..wording import DATE
 
 _BAND_NUMBER = re.compile(r"(?<![a-z0-9])(?:B\d+A?|V[VH]|H[HV])(?![a-z0-9])", re.IGNORECASE)
@@ -76,7 +75,5 @@ def _dated(source: Source) -> list[tuple[str, str]]:
 
 def bridged_values(model: Model, values: Sequence[float]) -> Array:
     """(all bands,) what the model put in a pixel's gaps, in true units; NaN elsewhere."""
-    scalings, given = model.predictor.scalings, np.array(values)[:, None]
-    parts = by_source([scaling.bands for scaling in scalings], given)
-    estimates = np.concatenate([one.estimates(part) for one, part in zip(scalings, parts)])
-    return np.where(np.isnan(given), estimates, np.nan)[:, 0]
+    estimates = model.predictor.estimates(np.array(values)[:, None])
+    return np.where(np.isnan(values), estimates[:, 0], np.nan)

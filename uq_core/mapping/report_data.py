@@ -140,8 +140,9 @@ class RunPreview(Preview):
         for name, image in self.maps.items():
             image[rows, columns] = measures[name][chosen]
         self.features[:, rows, columns] = measures["features"][:, chosen]
+        estimates = self.model.predictor.estimates(block.values[:, chosen])
         for photo, bands in zip(self.photos, self.pictured):
-            photo[:, rows, columns] = block.values[bands][:, chosen]
+            photo[:, rows, columns] = estimates[bands]
         if not self.model.subject.continuous:
             classes, count = measures["category"].astype(np.intp), self.model.predictor.categories
             for row, band in enumerate(self.profiled):

@@ -183,6 +183,11 @@ class Predictor:
         row = transform(self.scalings, values)[:, None]
         return stepped(self.steps, row, np.ones(row.shape[1:], bool))[:, 0]
 
+    def estimates(self, values: Array) -> Array:
+        """(all bands, n) values as `Scaling.estimates` gives each source's."""
+        parts = by_source([scaling.bands for scaling in self.scalings], values)
+        return np.concatenate([*map(Scaling.estimates, self.scalings, parts)])
+
 
 def by_source(band_counts: Sequence[int], values: Array) -> list[Array]:
     """Split (all bands, n) values into each source's."""

@@ -1,9 +1,13 @@
 """Pixels that lack some bands are bridged, and say so."""
 
+import base64
+import io
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 from support import Log, files
 
 import uq_core
@@ -110,6 +114,18 @@ def test_a_cloudy_stack_is_mapped_wherever_it_was_seen(tmp_path):
     estimates = bridged_values(pixel.model, pixel.values)
     np.testing.assert_array_equal(np.isnan(estimates), np.isfinite(CLOUDY[:, row, column]))
     assert np.nanmax(abs(estimates - CLEAR[:, row, column])) < 1500
+
+
+def test_the_reports_photo_of_a_cloudy_stack_shows_the_ground_under_the_clouds(tmp_path):
+    def photo(name, bands):
+        report = tmp_path / f"{name}.html"
+        uq_core.classify(files.write(tmp_path / f"{name}.tif", bands), {"REPORT": report}, QUICK)
+        png = re.search('base64,([^"]*)" alt="The image', report.read_text("utf-8"))[1]
+        return np.asarray(Image.open(io.BytesIO(base64.b64decode(png))).convert("RGBA"))[SEEN > 0]
+
+    clear, cloudy = photo("clear", CLEAR), photo("cloudy", CLOUDY)
+    assert (cloudy[:, 3] == 255).all()
+    assert np.corrcoef(clear[:, :3].ravel(), cloudy[:, :3].ravel())[0, 1] > 0.7
 
 
 @pytest.mark.parametrize(
