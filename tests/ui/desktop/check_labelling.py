@@ -24,6 +24,7 @@ from support import files
 from support.scenes import CLASSES
 from support.toolbox import FAST, TEMPORARY, add_raster, legend_of, run_and_load, scratch_layer
 
+import uq_core
 from harness.desktop import answer_file_dialog
 
 
@@ -269,6 +270,20 @@ def test_another_tools_map_is_hidden_and_lends_its_classes(desktop, own_town):
     assert [layer.name() for layer in iface.mapCanvas().layers()] == ["photo"]
     desktop.xdotool("key", "3")
     assert on_disk(inspector.labelling.points.layer)[:2] == ["c3", None]
+
+
+def test_a_map_that_was_sent_without_its_model_is_hidden_and_lends_its_classes(desktop, own_town):
+    path = own_town.folder / "sent.tif"
+    training = files.shapes([files.point(x, 3) for x in (5, 25, 45)], list(CLASSES))
+    uq_core.name_classes(own_town["CATEGORY"], {"CATEGORY": path}, reference=training)
+    path.with_suffix(".tif.model.json").unlink()
+    add_raster(own_town.photo, "photo")
+    sent = add_raster(path, "sent")
+    run_and_load("reviewpoints", RESULT=sent, STRATEGY=2, COUNT=18, OUTPUT=TEMPORARY)
+    inspector = desktop.open_tab("Label")
+    assert [layer.name() for layer in iface.mapCanvas().layers()] == ["photo"]
+    desktop.xdotool("key", "1")
+    assert on_disk(inspector.labelling.points.layer)[0] in CLASSES
 
 
 def test_imported_probabilities_are_hidden_like_a_map(desktop, own_town):

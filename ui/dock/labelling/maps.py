@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 from qgis.core import QgsProject, QgsRasterLayer
@@ -57,13 +57,14 @@ class LabelledMap:
 
 
 def map_for(points: Points, current: CurrentRun) -> LabelledMap:
-    """The current run's, unless the points were picked on another tool's map."""
+    """The current run's, unless the points were picked on a map that has no model."""
     origins = file_layers(Recipe.of_layer(points.layer).layers("RESULT"))
-    try:
-        is_foreign = origins and current.run_of(origins[0]) is None
-        return _foreign_map(origins[0]) if is_foreign else _map_of(current.run, points)
-    except PixelUQError:
-        return LabelledMap()
+    with suppress(PixelUQError):
+        if not origins or current.run_of(origins[0]):
+            return _map_of(current.run, points)
+    with suppress(PixelUQError):
+        return _foreign_map(origins[0]) if origins else LabelledMap()
+    return LabelledMap()
 
 
 def _map_of(run: Run, points: Points) -> LabelledMap:
