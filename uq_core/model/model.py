@@ -20,16 +20,16 @@ _WITHOUT_ADDED = ("base_category", "base_confidence", "base_entropy", "base_std"
 #: The values of `Model.unchecked`.
 APPLIED, CHOSEN = "applied", "chosen"
 _CAVEATS = {
-    APPLIED: "This map is unchecked: the model's labels lie on other ground, so its probabilities "
-    "may not hold here. Label 50 random points of this map (Pick points to review), and give them "
-    "to Name the categories, which corrects it.",
+    APPLIED: "This map is unchecked: the model's labels may lie on other ground, where its "
+    "probabilities need not hold. Label 50 random points of this map (Pick points to review), and "
+    "give them to Name the categories, which corrects it.",
     CHOSEN: "The probabilities are unchecked: chosen places, such as polygons, cannot vouch for "
     "them. 100 random points or more would (Pick points to review), given to Name the categories "
     "or to an assessment.",
 }
 _OF_APPLIED_QUANTITY = (
-    "This map is unchecked: the model's plots lie on other ground, so its values and bounds may "
-    "not hold here. Assess it with a random sample of plots (Pick points to review)."
+    "This map is unchecked: the model's plots may lie on other ground, where its values and "
+    "bounds need not hold. Assess it with a random sample of plots (Pick points to review)."
 )
 
 

@@ -25,7 +25,8 @@ dt{margin-right:2.2rem;font-size:.75rem;color:var(--quiet)}
 .columns{display:grid;grid-template-columns:minmax(0,4fr) minmax(0,3fr);gap:1rem 2.2rem}
 .sheet h2{font-size:1.05rem;margin:0 0 .3rem;border:0}.sheet section{margin-bottom:1.1rem}
 .sheet section p{font-size:.92rem;margin:.3rem 0}.sheet section .small{font-size:.82rem}
-.sheet table{width:100%;margin:0}.sheet td:first-child{white-space:normal;overflow-wrap:anywhere}
+.sheet table{width:100%;margin:0}
+.sheet td:first-child{white-space:normal;overflow-wrap:anywhere;min-width:7.5em}
 .sheet td+td{white-space:nowrap}.lead{font-size:1.5rem;line-height:1.1}
 .main{max-width:none;--map-height:32rem}.main .ramp,.main .ends{max-width:22rem}
 .imagery{display:flex;gap:1rem;margin-top:.8rem}.imagery figure{flex:0 1 16rem;--map-height:11rem}

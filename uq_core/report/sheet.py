@@ -106,7 +106,7 @@ def _accuracy(scores: Scores | None, model: Model) -> Iterator[str]:
     if model.caveat or not isinstance(scores, (ClassScores, QuantityScores)):
         cause = "This map has not been checked against labels."
         if model.caveat and model.is_applied:
-            cause = "The model's labels lie on other ground, so this map is unchecked."
+            cause = "The model's labels may lie on other ground, so this map is unchecked."
         elif model.caveat:
             cause = f"The {labels} are chosen places, which cannot vouch for the whole map."
         elif scores:
