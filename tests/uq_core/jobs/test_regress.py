@@ -220,7 +220,7 @@ def test_the_total_of_a_cover_is_in_hectares_of_full_cover(woods, tmp_path):
 def test_an_applied_quantity_is_called_unchecked(woods, tmp_path):
     log, path = Log(), tmp_path / "low.tif"
     uq_core.apply(woods.paths["MEAN"], woods.image, {"LOW": path}, log.runtime)
-    assert "its values and bounds may not hold here" in log.text
+    assert "its values and bounds need not hold" in log.text
     assert uq_core.inspect(path, 5, 5).verdict().endswith(". The bounds are unchecked.")
     verdict = uq_core.inspect(woods.paths["MEAN"], 5, 5).verdict()
     assert "unchecked" not in verdict
