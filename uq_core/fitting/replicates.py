@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 from ..arrays import Array, Stream, random_stream, spans
@@ -12,12 +11,14 @@ from ..stats.mixtures.alignment import Reference, best_orders
 from ..stats.mixtures.bootstrap import Bootstrap
 from ..stats.mixtures.em import Fits, taken
 from ..stats.mixtures.ensemble import MixtureEnsemble
-from ..stats.mixtures.thinning import KEPT_PER_TRIMMED, shortfall, thinned
+from ..stats.mixtures.thinning import KEPT_PER_TRIMMED, is_steady, thinned
 from .methods import family_of, resampler_of
 from .pool import ScaledPool
 
 _PILOT_FITS, _FEWEST_PILOTED = 30, 100
-_MOST_REPLICATES = 1200
+#: How many fits are made, in turn, until the layers are steady.
+_STEADYING_FITS = 300, 450, 700, 1000, 1500, 2400
+_MOST_STEADIED = 600
 _PROBE_PIXELS = 10_000
 _COMPONENTS_PER_TASK = 150
 
@@ -45,10 +46,10 @@ def fit_replicates(
     family, resample = family_of(settings), resampler_of(pool, settings, size, progress)
     bootstrap = Bootstrap(family, settings.categories, settings.starts, pool.floor)
     # Whoever asks for fewer replicates than usual is in a hurry.
-    may_grow = family.cost == 1 and Settings.replicates <= count <= _MOST_REPLICATES / 2
+    may_grow = family.cost == 1 and Settings.replicates <= count <= _MOST_STEADIED
     pilot_size = _PILOT_FITS if count >= _FEWEST_PILOTED else 0
-    fitting, piloting, agreeing, matching, judging, further, rematching, thinning = progress.split(
-        16, 16 * pilot_size / count, 0.5, 1, 0.5, 24 * may_grow, 2 * may_grow, 0.5
+    fitting, piloting, agreeing, matching, steadying, thinning = progress.split(
+        16, 16 * pilot_size / count, 0.5, 1, 26 * may_grow, 0.5
     )
 
     def fit(seed: int, purpose: Stream, numbers: range, step: Progress) -> Fits:
@@ -61,22 +62,22 @@ def fit_replicates(
     few = MixtureEnsemble(pilot.moments[:_PILOT_FITS], family.component.freedom)
     probe = pool.probe(_PROBE_PIXELS)
     reference = agreeing.call(Reference.of, few, pool.features[:, probe], pool.brightness(probe))
-    fits, wanted = _matched(fits, reference, matching), count
-    if may_grow:
-        times = judging.call(shortfall, fits, reference, settings.seed)
-        wanted = min(_MOST_REPLICATES, math.ceil(times * count))
-    if wanted > count:
-        numbers = range(_untrimmed(count), _untrimmed(wanted))
-        further = further.begin(f"Steadying the layers{which}")
+    fits, fitted = _matched(fits, reference, matching), count
+    for wanted in (one for one in _STEADYING_FITS if may_grow and one > count):
+        judging, further, matching, steadying = steadying.split(0, 15, 1, 48)
+        if judging.call(is_steady, fits, reference, settings.seed):
+            break
+        further = further.begin(f"Steadying the layers{which} with {wanted:,} fits")
+        numbers, fitted = range(len(fits.moments), _untrimmed(wanted)), wanted
         more = fit(settings.seed, Stream.REPLICATES, numbers, further)
-        fits = Fits.joined([fits, _matched(more, reference, rematching)])
+        fits = Fits.joined([fits, _matched(more, reference, matching)])
     kept = thinning.call(thinned, fits, reference, count)
     tell = progress.info if kept.converged.all() else progress.warn
     tell(
         f"Fits converged{which}: {kept.converged.sum():,} of {count:,}, on {size:,} pixels each."
         + (
-            f" They stand for {wanted:,} fits, so that the seed matters less."
-            if wanted > count
+            f" They stand for {fitted:,} fits, so that the seed matters less."
+            if fitted > count
             else ""
         )
     )

@@ -14,8 +14,7 @@ Resampler = Callable[[np.random.Generator], Array]
 
 def by_pixel(features: Array, size: int) -> Resampler:
     """The ordinary bootstrap: independent pixels, with replacement."""
-    rows = np.ascontiguousarray(features.T)
-    return lambda stream: rows.take(stream.integers(len(rows), size=size), axis=0).T
+    return lambda stream: features.take(stream.integers(features.shape[1], size=size), axis=1)
 
 
 def by_block(features: Array, size: int, blocks: Array) -> Resampler:
@@ -24,7 +23,7 @@ def by_block(features: Array, size: int, blocks: Array) -> Resampler:
     `blocks` names each pixel's block. Pixels are then taken from the drawn blocks without
     replacement, or the two kinds of variation would add up.
     """
-    rows = np.ascontiguousarray(features.T[np.argsort(blocks, kind="stable")])
+    ordered = features.take(np.argsort(blocks, kind="stable"), axis=1)
     lengths = np.unique(blocks, return_counts=True)[1]
     ends = lengths.cumsum()
 
@@ -34,15 +33,14 @@ def by_block(features: Array, size: int, blocks: Array) -> Resampler:
         total = drawn_ends[-1]
         places = np.resize(stream.choice(total, min(size, total), replace=False), size)
         which = np.searchsorted(drawn_ends, places, side="right")
-        return rows.take(ends[drawn[which]] - (drawn_ends[which] - places), axis=0).T
+        return ordered.take(ends[drawn[which]] - (drawn_ends[which] - places), axis=1)
 
     return resample
 
 
 def by_order(sample: Array) -> Resampler:
     """The same (D, N) pixels each time, in another order."""
-    rows = np.ascontiguousarray(sample.T)
-    return lambda stream: rows.take(stream.permutation(len(rows)), axis=0).T
+    return lambda stream: sample.take(stream.permutation(sample.shape[1]), axis=1)
 
 
 def by_noise(values: Array, deviations: Array, transform: Callable[[Array], Array]) -> Resampler:

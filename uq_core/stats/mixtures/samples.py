@@ -24,7 +24,7 @@ _BLOCK_PIXELS = 1024
 # BLAS takes rows four at a time, and the rest slowly.
 _ROWS_AT_ONCE = 4
 # Scores per numpy call: enough that threads seldom wait for the GIL, few enough for the L3 cache.
-_SCORES_PER_CALL = 1_200_000
+_SCORES_PER_CALL = 600_000
 
 
 class Scored(NamedTuple):
@@ -50,16 +50,15 @@ class Samples:
         batch, features, self.size = pixels.shape
         blocks = math.ceil(self.size / _BLOCK_PIXELS)
         width = 16 * math.ceil(self.size / blocks / 16)
-        padded = np.zeros((batch, features, blocks * width), dtype)
-        padded[..., : self.size] = pixels
         self._term_count = gaussian.term_count(features)
         rows = _ROWS_AT_ONCE * math.ceil(self._term_count / _ROWS_AT_ONCE)
         self.terms = np.empty((batch, blocks, rows, width), dtype)
         self.terms[:, :, self._term_count :] = 0
-        gaussian.quadratic_terms(
-            padded.reshape(batch, features, blocks, width).swapaxes(1, 2),
-            self.terms[:, :, : self._term_count],
-        )
+        linear = self.terms[:, :, 1 : features + 1]
+        for block in range(blocks):
+            own = pixels[..., block * width : (block + 1) * width]
+            linear[:, block, :, : own.shape[2]], linear[:, block, :, own.shape[2] :] = own, 0
+        gaussian.quadratic_terms(linear, self.terms[:, :, : self._term_count])
         self.counts = np.zeros((batch, 1, 1, blocks * width), dtype)
         self.counts[:, 0, 0, : self.size] = 1 if counts is None else counts
         self.floor, self.component = floor, component

@@ -9,6 +9,8 @@ Shapes: K categories, S replicates, n probe pixels.
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from ...arrays import Array, Stream, random_stream
@@ -21,14 +23,13 @@ from .ensemble import MixtureEnsemble
 #: On real scenes, up to a tenth of the fits stop at optima that are hundreds of nats worse than
 #: the rest. They show the optimiser's luck, and one in 200 adds 0.07 to the std of a whole cover.
 KEPT_PER_TRIMMED = 9
-# How far two seeds may differ on average: in the share of categories, and in 1 - r of the std.
-# The worst pair of a few seeds differs two or three times as much.
-_CHANGED_CATEGORIES = 0.011
-_DECORRELATION = 0.011
+# How far most pairs of seeds may differ: in the share of categories, and in 1 - r of the std.
+# A mean over the pairs would hide a tie, which moves much ground but only in a few of them.
+_CHANGED_CATEGORIES, _DECORRELATION, _MOST_PAIRS = 0.018, 0.02, 0.9
 # A std that varies less than this is one colour on the map.
 _LEAST_VARIANCE = 1e-6
 _LEAST_STD = 0.01
-_TRIALS, _PIXELS, _PASSES = 12, 1000, 3
+_TRIALS, _PIXELS, _PASSES = 24, 1000, 3
 
 
 def _likeliest(log_likelihoods: Array) -> Array:
@@ -36,23 +37,32 @@ def _likeliest(log_likelihoods: Array) -> Array:
     return np.sort(np.argsort(log_likelihoods)[trimmed:])
 
 
-def shortfall(fits: Fits, reference: Reference, seed: int) -> float:
-    """How many times as many fits would make the layers steady.
+def is_steady(fits: Fits, reference: Reference, seed: int) -> bool:
+    """Whether other seeds would give the same layers. Resamples of the fits imitate them."""
+    count = len(fits.moments)
+    resamples = random_stream(seed, Stream.IMITATED_SEEDS).integers(count, size=(_TRIALS, count))
+    kept = [drawn[_likeliest(fits.log_likelihood[drawn])] for drawn in resamples]
+    shares = np.array([np.bincount(own, minlength=count) / len(own) for own in kept])
+    members = Members(MixtureEnsemble(fits.moments, reference.freedom))
+    categories, deviations = members.reduce(partial(_layers, shares), reference.pixels[:, :_PIXELS])
+    first, second = np.triu_indices(_TRIALS, 1)
+    changed = np.mean(categories[first] != categories[second], axis=1)
+    covariance = np.cov(deviations) + _LEAST_VARIANCE
+    variance = covariance.diagonal()
+    correlation = covariance[first, second] / np.sqrt(variance[first] * variance[second])
+    return bool(
+        np.quantile(changed, _MOST_PAIRS) <= _CHANGED_CATEGORIES
+        and np.quantile(1 - correlation, _MOST_PAIRS) <= _DECORRELATION
+    )
 
-    Another seed is imitated by a resample of these fits.
-    """
-    count, trials = len(fits.moments), []
-    for drawn in random_stream(seed, Stream.IMITATED_SEEDS).integers(count, size=(_TRIALS, count)):
-        kept = fits.moments[drawn[_likeliest(fits.log_likelihood[drawn])]]
-        members = Members(MixtureEnsemble(kept, reference.freedom))
-        trials.append(members.summary(reference.pixels[:, :_PIXELS], aleatoric=False))
-    pairs = np.triu_indices(_TRIALS, 1)
-    categories = np.array([trial.category for trial in trials])
-    changed = np.mean(categories[pairs[0]] != categories[pairs[1]])
-    deviations = np.array([trial.std for trial in trials])
-    noise = deviations.var(axis=0, ddof=1).mean()
-    decorrelation = noise / max(deviations.var(), _LEAST_VARIANCE)
-    return float(max((changed / _CHANGED_CATEGORIES) ** 2, decorrelation / _DECORRELATION))
+
+def _layers(shares: Array, draws: Array) -> list[Array]:
+    """(T, n) categories and stds of (K, S, n) draws, under each of (T, S) weightings."""
+    draws = draws.astype(np.float64)
+    means = product(shares, draws)
+    variances = product(shares, np.square(draws, out=draws)) - np.square(means)
+    categories = means.argmax(axis=0)
+    return [categories, np.sqrt(np.abs(np.take_along_axis(variances, categories[None], axis=0)[0]))]
 
 
 def thinned(fits: Fits, reference: Reference, count: int) -> Fits:
@@ -60,16 +70,16 @@ def thinned(fits: Fits, reference: Reference, count: int) -> Fits:
     kept = _likeliest(fits.log_likelihood)
     if len(kept) > count:
         members = Members(MixtureEnsemble(fits.moments[kept], reference.freedom))
-        effects = np.hstack(members.reduce(_effects, reference.pixels[:, :_PIXELS]))
-        kept = kept[balanced(effects, count)]
+        [effects] = members.reduce(_effects, reference.pixels[:, :_PIXELS])
+        kept = kept[balanced(effects.reshape(len(kept), -1), count)]
     return taken(fits, kept)
 
 
 def _effects(draws: Array) -> list[Array]:
-    """(S, n) what each of (K, S, n) draws adds, to first order, to the confidence and the std."""
+    """(S, 2, n) what each of (K, S, n) draws adds, to first order, to the confidence and the std."""
     best = draws[draws.mean(axis=1).argmax(axis=0), :, np.arange(draws.shape[2])].T
     deviations, std = best - best.mean(axis=0), best.std(axis=0)
-    return [deviations, (deviations**2 - std**2) / (2 * (std + _LEAST_STD))]
+    return [np.stack([deviations, (deviations**2 - std**2) / (2 * (std + _LEAST_STD))], axis=1)]
 
 
 def balanced(rows: Array, count: int) -> Array:

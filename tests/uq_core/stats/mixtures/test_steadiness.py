@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pytest
 from osgeo import gdal
 from support import Log, blobs, correlation
 
@@ -12,7 +13,7 @@ from uq_core.stats.mixtures import bootstrap, gaussian
 from uq_core.stats.mixtures.alignment import Reference
 from uq_core.stats.mixtures.em import Fits
 from uq_core.stats.mixtures.starts import MiniBatches, best_starts, merge_closest
-from uq_core.stats.mixtures.thinning import thinned
+from uq_core.stats.mixtures.thinning import is_steady, thinned
 
 
 def test_seeds_agree_on_a_real_scene(data):
@@ -117,4 +118,18 @@ def test_only_an_unsteady_scene_takes_further_fits():
         assert outcome.model.predictor.ensemble.size == 200
     steady, tied = (line for line in log.lines if line.startswith("Fits converged"))
     assert "stand for" not in steady
-    assert "They stand for 1,200" in tied
+    assert "They stand for 1,000" in tied
+
+
+@pytest.mark.parametrize(
+    ("share", "count", "steady"),
+    [(0.5, 2000, False), (0.53, 200, False), (0.53, 4000, True), (0.8, 200, True)],
+)
+def test_a_majority_is_steady_once_it_is_several_standard_errors_from_a_tie(share, count, steady):
+    """A third of the pixels go with one category in `share` of the fits, or with the other."""
+    pixels = np.repeat(np.float32([[-6, 0, 6]]), 100, axis=1)
+    means = np.where(np.arange(count)[:, None] < share * count, [-3.0, 6], [-6.0, 3])[..., None]
+    moments = gaussian.to_moments(np.full((count, 2), 0.5), means, np.ones((1, 1, 1, 1)))
+    # The trim takes as large a share of either optimum.
+    fits = Fits(moments, np.arange(count) % 10, None)
+    assert is_steady(fits, Reference(pixels, None, None), seed=0) == steady
