@@ -29,6 +29,8 @@ _TYPES = {"uint8": "Byte", "uint16": "UInt16", "int32": "Int32", "float32": "Flo
 _OVERVIEWS_FROM = 2048
 # The overview at half size is a fifth of the writing, and spares a screen only a moment.
 _HALF_SIZE_UP_TO = 8192
+# An overview's row of tiles waits in memory until it is whole, so they are the smallest there are.
+_OVERVIEW_TILE_OPTION, _OVERVIEW_TILE = "GDAL_TIFF_OVR_BLOCKSIZE", "64"
 
 # GDAL before 3.4.2 puts metadata of over 32,000 bytes in an .aux.xml, but reads any length from its
 # TIFF tag. So there we write that tag ourselves.
@@ -104,8 +106,12 @@ class RasterWriter:
                 table.SetColorEntry(code, colour)
             dataset.GetRasterBand(1).SetColorTable(table)
         if self._factors:
-            # Left empty, and filled as windows arrive: GDAL would read the whole file back.
-            dataset.BuildOverviews("NONE", self._factors)
+            gdal.SetThreadLocalConfigOption(_OVERVIEW_TILE_OPTION, _OVERVIEW_TILE)
+            try:
+                # Left empty, and filled as windows arrive: GDAL would read the whole file back.
+                dataset.BuildOverviews("NONE", self._factors)
+            finally:
+                gdal.SetThreadLocalConfigOption(_OVERVIEW_TILE_OPTION, None)
         self._dataset = dataset
         return dataset
 
