@@ -76,7 +76,7 @@ def thinned(fits: Fits, reference: Reference, count: int) -> Fits:
 
 
 def _effects(draws: Array) -> list[Array]:
-    """(S, 2, n) what each of (K, S, n) draws adds, to first order, to the confidence and the std."""
+    """(S, 2, n) what each of (K, S, n) draws adds, to first order, to confidence and std."""
     best = draws[draws.mean(axis=1).argmax(axis=0), :, np.arange(draws.shape[2])].T
     deviations, std = best - best.mean(axis=0), best.std(axis=0)
     return [np.stack([deviations, (deviations**2 - std**2) / (2 * (std + _LEAST_STD))], axis=1)]
