@@ -63,12 +63,19 @@ def fit_replicates(
     probe = pool.probe(_PROBE_PIXELS)
     reference = agreeing.call(Reference.of, few, pool.features[:, probe], pool.brightness(probe))
     fits, fitted = _matched(fits, reference, matching), count
-    for wanted in (one for one in _STEADYING_FITS if may_grow and one > count):
+    while may_grow:
         judging, further, matching, steadying = steadying.split(0, 15, 1, 48)
         if judging.call(is_steady, fits, reference, settings.seed):
             break
-        further = further.begin(f"Steadying the layers{which} with {wanted:,} fits")
-        numbers, fitted = range(len(fits.moments), _untrimmed(wanted)), wanted
+        if fitted == _STEADYING_FITS[-1]:
+            progress.info(
+                f"Another seed may still move the layers{which} a little: even {fitted:,} fits "
+                "leave rival ways to divide this scene about equally likely."
+            )
+            break
+        fitted = min(one for one in _STEADYING_FITS if one > fitted)
+        further = further.begin(f"Steadying the layers{which}: {fitted:,} fits in all")
+        numbers = range(len(fits.moments), _untrimmed(fitted))
         more = fit(settings.seed, Stream.REPLICATES, numbers, further)
         fits = Fits.joined([fits, _matched(more, reference, matching)])
     kept = thinning.call(thinned, fits, reference, count)
@@ -76,7 +83,7 @@ def fit_replicates(
     tell(
         f"Fits converged{which}: {kept.converged.sum():,} of {count:,}, on {size:,} pixels each."
         + (
-            f" They stand for {fitted:,} fits, so that the seed matters less."
+            f" They were chosen to stand for {fitted:,}, so that the seed matters less."
             if fitted > count
             else ""
         )

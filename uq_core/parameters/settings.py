@@ -137,7 +137,8 @@ class Settings:
     replicates: int = declare(
         200,
         "Replicates",
-        "How many mixtures to fit, each to its own resample (S). More give smoother violins.",
+        "How many mixtures to fit, each to its own resample (S). More give smoother violins. "
+        "From 200 to 600, further fits are made until the seed hardly matters. Fewer are quicker.",
         (2, MOST_REPLICATES),
     )
     sample_size: int = like(SAMPLE_SIZE)

@@ -8,6 +8,7 @@ from osgeo import gdal
 from support import Log, blobs, correlation
 
 from uq_core import Runtime, Settings, classify_arrays
+from uq_core.fitting import replicates
 from uq_core.stats.draws import Members
 from uq_core.stats.mixtures import bootstrap, gaussian
 from uq_core.stats.mixtures.alignment import Reference
@@ -118,7 +119,16 @@ def test_only_an_unsteady_scene_takes_further_fits():
         assert outcome.model.predictor.ensemble.size == 200
     steady, tied = (line for line in log.lines if line.startswith("Fits converged"))
     assert "stand for" not in steady
-    assert "They stand for 1,000" in tied
+    assert "to stand for 1,000" in tied
+    assert not any("may still move" in line for line in log.lines)
+
+
+def test_the_log_says_when_the_most_fits_leave_the_layers_unsteady(monkeypatch):
+    monkeypatch.setattr(replicates, "_STEADYING_FITS", (250, 300))
+    half, _ = blobs(np.random.default_rng(0), [[-6.0, 0], [0, 0], [6, 0]], 200)
+    image, log = np.concatenate([half, -half], axis=1).reshape(2, 20, 20), Log()
+    classify_arrays(image, settings=Settings(2), runtime=Runtime(log))
+    assert sum("may still move the layers a little: even 300" in line for line in log.lines) == 1
 
 
 @pytest.mark.parametrize(
