@@ -31,6 +31,8 @@ _OVERVIEWS_FROM = 2048
 _HALF_SIZE_UP_TO = 8192
 # An overview's row of tiles waits in memory until it is whole, so they are the smallest there are.
 _OVERVIEW_TILE_OPTION, _OVERVIEW_TILE = "GDAL_TIFF_OVR_BLOCKSIZE", "64"
+# Older bindings could set it only for all of QGIS, and so keep the larger tiles.
+_set_for_this_thread = getattr(gdal, "SetThreadLocalConfigOption", lambda _name, _value: None)
 
 # GDAL before 3.4.2 puts metadata of over 32,000 bytes in an .aux.xml, but reads any length from its
 # TIFF tag. So there we write that tag ourselves.
@@ -106,12 +108,12 @@ class RasterWriter:
                 table.SetColorEntry(code, colour)
             dataset.GetRasterBand(1).SetColorTable(table)
         if self._factors:
-            gdal.SetThreadLocalConfigOption(_OVERVIEW_TILE_OPTION, _OVERVIEW_TILE)
+            _set_for_this_thread(_OVERVIEW_TILE_OPTION, _OVERVIEW_TILE)
             try:
                 # Left empty, and filled as windows arrive: GDAL would read the whole file back.
                 dataset.BuildOverviews("NONE", self._factors)
             finally:
-                gdal.SetThreadLocalConfigOption(_OVERVIEW_TILE_OPTION, None)
+                _set_for_this_thread(_OVERVIEW_TILE_OPTION, None)
         self._dataset = dataset
         return dataset
 
