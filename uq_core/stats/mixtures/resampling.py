@@ -14,7 +14,8 @@ Resampler = Callable[[np.random.Generator], Array]
 
 def by_pixel(features: Array, size: int) -> Resampler:
     """The ordinary bootstrap: independent pixels, with replacement."""
-    return lambda stream: features.take(stream.integers(features.shape[1], size=size), axis=1)
+    ordered = np.ascontiguousarray(features)  # or `take` would copy them all, each time
+    return lambda stream: ordered.take(stream.integers(ordered.shape[1], size=size), axis=1)
 
 
 def by_block(features: Array, size: int, blocks: Array) -> Resampler:
@@ -40,7 +41,8 @@ def by_block(features: Array, size: int, blocks: Array) -> Resampler:
 
 def by_order(sample: Array) -> Resampler:
     """The same (D, N) pixels each time, in another order."""
-    return lambda stream: sample.take(stream.permutation(sample.shape[1]), axis=1)
+    ordered = np.ascontiguousarray(sample)
+    return lambda stream: ordered.take(stream.permutation(ordered.shape[1]), axis=1)
 
 
 def by_noise(values: Array, deviations: Array, transform: Callable[[Array], Array]) -> Resampler:
