@@ -1,9 +1,10 @@
 """Runs a batch of mixtures to convergence, by EM with quasi-Newton steps.
 
 The change that an EM step makes to the coefficients is the likelihood's gradient with respect to
-the moments, and its change to the moments is that gradient preconditioned. L-BFGS builds on both
+the moments, and its change to the moments is that gradient preconditioned. BFGS builds on both
 (after Jamshidian and Jennrich 1997). Their product says how much is left to gain, and rounding can
-only inflate it, whereas a float32 likelihood may stand still by chance.
+only inflate it, whereas a float32 likelihood may stand still by chance. It remembers one move: on
+real scenes the curvature changes so fast that older ones mislead.
 
 Shapes: B samples of N pixels, K components, D features, F terms.
 """
@@ -14,8 +15,10 @@ from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ...arrays import Array
+from ..products import product
 from . import gaussian
 from .components import GAUSSIAN, Component
 from .samples import Samples
@@ -24,12 +27,12 @@ TOLERANCE = 1e-5
 MAX_STEPS = 1000
 
 _FLOAT32_STEPS = 200
-_REMEMBERED = 4
+# EM's steps fall short, and any multiple under 2 still converges (Salakhutdinov and Roweis 2003).
+_OVERRELAXATION = 1.75
 # No step is taken to be worth more than this many of EM's.
-_MOST_SPEED_UP = 50
+_MOST_SPEED_UP = 30
 # How far a component may leap, as twice its Kullback-Leibler divergence.
 _LONGEST_LEAP = 0.3
-_SHARES_OF_A_LEAP = (1.0, 0.25)
 # Whatever the secants say, this many times an EM step's gain is taken to be still to come.
 _LEAST_TO_COME = 3
 
@@ -55,17 +58,32 @@ def fit(
     """Run (B, K, F) starts to convergence on (B, D, N) pixels, which may have (B, N) counts.
 
     The moments given and returned are without the floor. float32 costs half as much, so only
-    those fits go on in float64 whose rounding keeps them restless.
+    those fits go on in float64 that its rounding holds back.
     """
     counts = np.ones(pixels.shape[::2]) if counts is None else counts
+    axes, floor = _principal_axes(start.sum(axis=1).mean(axis=0), floor)
+    pixels = product(axes.astype(pixels.dtype), pixels)
     quick = Samples(pixels, floor, np.float32, component, counts)
-    fits = converge(quick, start, tolerance, _FLOAT32_STEPS)
+    fits = converge(quick, gaussian.transformed(start, axes), tolerance, _FLOAT32_STEPS)
     del quick
     if (left := ~fits.converged).any():
         exact = Samples(pixels[left], floor, np.float64, component, counts[left])
         for field, further in zip(fits, converge(exact, fits.moments[left], tolerance, MAX_STEPS)):
             field[left] = further
-    return fits
+    moments = gaussian.transformed(fits.moments, np.linalg.inv(axes))
+    return Fits(moments, fits.log_likelihood + np.linalg.slogdet(axes)[1], fits.converged)
+
+
+def _principal_axes(overall: Array, floor: Array) -> tuple[Array, Array]:
+    """(D, D) rows that whiten pixels of these (F,) moments, and the floor, which stays diagonal.
+
+    Where bands vary together, a narrow component is a small difference of their large products.
+    float32 would lose it, which it does on a dozen Sentinel-2 bands over forest.
+    """
+    unit = np.sqrt(floor)
+    variances, axes = np.linalg.eigh(gaussian.from_moments(overall)[2] / np.outer(unit, unit))
+    variances = np.maximum(variances, 1)
+    return (axes / np.sqrt(variances)).T / unit, 1 / variances
 
 
 class _Iterate(NamedTuple):
@@ -88,37 +106,45 @@ class _Secant(NamedTuple):
     curvature: Array
 
 
-_Batch = TypeVar("_Batch", Fits, _Iterate, _Secant)
+_Batch = TypeVar("_Batch", Fits, _Iterate)
 
 
 def converge(samples: Samples, start: Array, tolerance: float, max_steps: int) -> Fits:
-    """Step until less than the tolerance is left to gain. Uses up the samples."""
+    """Step until less than the tolerance is left to gain, or than rounding can tell.
+
+    Uses up the samples.
+    """
     fits = Fits(start.copy(), np.empty(len(start)), np.zeros(len(start), bool))
     active = np.arange(len(start))
     here = _visit(samples, *gaussian.proper(start, samples.floor))
-    secants: list[_Secant] = []
+    direction = here.step
     for steps in range(1, max_steps + 1):
-        direction = _direction(here, secants)
         to_come = np.maximum(
             _dot(here.gradient, direction), _LEAST_TO_COME * np.abs(_dot(here.gradient, here.step))
         )
-        settled = to_come.ravel() < (tolerance if secants else 0)
+        rounding = _rounding(here, samples.terms.dtype)
+        settled = (to_come.ravel() < np.maximum(tolerance, rounding)) & (steps > 1)
         fits.moments[active], fits.log_likelihood[active] = here.updated, here.likelihood
-        fits.converged[active] = settled
+        fits.converged[active] = settled & (rounding < tolerance)
         if settled.all() or steps == max_steps:
             break
         if settled.any():
             order = samples.keep(~settled)
             active, direction, here = active[order], direction[order], taken(here, order)
-            secants = [taken(one, order) for one in secants]
         there = _visit(samples, *_leap(here, direction))
-        secants = [*secants[1 - _REMEMBERED :], _secant(here, there)]
+        secant = _secant(here, there)
         # The gain by the trapezoid rule. Unlike the likelihood's, it allows for the floor.
-        lost = _dot(here.gradient + there.gradient, secants[-1].move).ravel() < 0
+        lost = np.flatnonzero(_dot(here.gradient + there.gradient, secant.move) < 0)
         for new, old in zip(there, here):
             new[lost] = old[lost]
-        here = there
+        here, direction = there, _direction(there, secant)
     return fits
+
+
+def _rounding(here: _Iterate, dtype: DTypeLike) -> Array:
+    """(B,) about how much seems left to gain if each moment is off in its last place."""
+    errors = np.finfo(dtype).eps * here.coefficients * here.floored
+    return _LEAST_TO_COME * _dot(errors, errors / here.floored[..., :1]).ravel()
 
 
 def _visit(samples: Samples, floored: Array, coefficients: Array) -> _Iterate:
@@ -130,37 +156,22 @@ def _visit(samples: Samples, floored: Array, coefficients: Array) -> _Iterate:
     return _Iterate(floored, coefficients, likelihood, updated, then - floored, gradient)
 
 
-def _direction(here: _Iterate, secants: list[_Secant]) -> Array:
-    """L-BFGS's two loops, with the EM step in place of a first guess at the inverse Hessian."""
-    gradient, direction, shares = here.gradient.copy(), here.step.copy(), []
-    for one in reversed(secants):
-        shares.append(_dot(one.move, gradient) / one.curvature)
-        gradient -= shares[-1] * one.gradient_fall
-        direction -= shares[-1] * one.step_fall
-    for one, share in zip(secants, reversed(shares)):
-        direction += (share - _dot(one.gradient_fall, direction) / one.curvature) * one.move
+def _direction(here: _Iterate, secant: _Secant) -> Array:
+    """BFGS's update, with a long EM step in place of a first guess at the inverse Hessian."""
+    share = _dot(secant.move, here.gradient) / secant.curvature
+    direction = _OVERRELAXATION * (here.step - share * secant.step_fall)
+    direction += (share - _dot(secant.gradient_fall, direction) / secant.curvature) * secant.move
     return np.where(_dot(here.gradient, direction) > 0, direction, here.step)
 
 
 def _leap(here: _Iterate, direction: Array) -> tuple[Array, Array]:
-    """New moments and coefficients. A component that would go too far stays nearer to EM's step."""
-    plain, its_coefficients = here.floored + here.step, here.coefficients + here.gradient
-    beyond = direction - here.step
-    floored, coefficients = plain.copy(), its_coefficients.copy()
-    waiting = np.nonzero(np.ones(plain.shape[:2], bool))
-    for share in _SHARES_OF_A_LEAP:
-        leap = share * beyond[waiting]
-        landed = plain[waiting] + leap
-        found, sound = gaussian.log_density_coefficients(landed)
-        with np.errstate(invalid="ignore"):
-            length = np.einsum("cf,cf->c", leap, found - its_coefficients[waiting])
-            near = sound & (length < _LONGEST_LEAP * landed[:, 0])
-        arrived = tuple(index[near] for index in waiting)
-        floored[arrived], coefficients[arrived] = landed[near], found[near]
-        if near.all():
-            break
-        waiting = tuple(index[~near] for index in waiting)
-    return floored, coefficients
+    """New moments and coefficients. A component that would go too far takes EM's step instead."""
+    landed, plain = here.floored + direction, here.coefficients + here.gradient
+    coefficients, sound = gaussian.log_density_coefficients(landed)
+    with np.errstate(invalid="ignore"):
+        length = np.einsum("bkf,bkf->bk", direction - here.step, coefficients - plain)
+        near = (sound & (length < _LONGEST_LEAP * landed[..., 0]))[..., None]
+    return np.where(near, landed, here.floored + here.step), np.where(near, coefficients, plain)
 
 
 def _secant(here: _Iterate, there: _Iterate) -> _Secant:

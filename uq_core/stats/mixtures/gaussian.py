@@ -69,6 +69,14 @@ def from_moments(moments: Array) -> tuple[Array, Array, Array]:
     return weights, means, matrix[..., 1:, 1:] - means[..., :, None] * means[..., None, :]
 
 
+def transformed(moments: Array, matrix: Array) -> Array:
+    """The (..., F) moments once the pixels are multiplied by a (D, D) matrix."""
+    rows, columns, term_of_cell = _layout(len(matrix))
+    whole = np.eye(len(matrix) + 1)
+    whole[1:, 1:] = matrix
+    return (whole @ moments[..., term_of_cell] @ whole.T)[..., rows, columns]
+
+
 def square_roots(covariances: Array) -> Array:
     """(..., D, D) R with R R' the covariance, even if rounding has left that indefinite."""
     variances, axes = np.linalg.eigh(covariances)

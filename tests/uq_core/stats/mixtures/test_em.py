@@ -93,16 +93,33 @@ def test_the_likelihood_never_falls(seed):
     assert np.diff(history).min() > -1e-9
 
 
-def test_saturated_pixels_do_not_pass_for_convergence():
+@pytest.mark.parametrize("level", [14, 14.3])  # float32 squares only the first exactly
+def test_saturated_pixels_do_not_pass_for_convergence(level):
     random = np.random.default_rng(1)
     pixels, _ = blobs(random, random.normal(0, 0.6, (4, 12)), 4000, 0.6)
-    pixels[:, :20] = 14
+    pixels[:, :20] = level
     pixels, floor = random.permutation(pixels.T).T[None].astype(np.float32), np.full(12, FLOOR)
     fits = em.fit(pixels, best_starts(pixels, random.random((1, 4, 8)), 5, floor), floor)
     samples = Samples(pixels, floor, np.float64)
     once, before = samples.step(fits.moments[:, None])
     assert fits.converged.all()
     assert abs(samples.step(once)[1] - before) < 2 * em.TOLERANCE
+
+
+def test_bands_that_vary_together_take_no_more_steps_than_float64_needs(monkeypatch):
+    random = np.random.default_rng(0)
+    brightness = random.choice([-2, 0, 2.5], 10_000) + random.normal(0, 0.3, 10_000)
+    pixels = (brightness + random.normal(0, 0.005, (1, 24, 10_000))).astype(np.float32)
+    floor = np.full(24, FLOOR)
+    start = best_starts(pixels, random.random((1, 4, 5)), 3, floor)
+    exact = em.converge(Samples(pixels, floor, np.float64), start, em.TOLERANCE, 10)
+    monkeypatch.setattr(em, "_FLOAT32_STEPS", 10)
+    monkeypatch.setattr(em, "MAX_STEPS", 1)  # too few to converge
+    fits = em.fit(pixels, start, floor)
+    assert exact.converged.all()
+    assert fits.converged.all()
+    np.testing.assert_allclose(fits.moments, exact.moments, atol=1e-3)
+    np.testing.assert_allclose(fits.log_likelihood, exact.log_likelihood, atol=1e-3)
 
 
 def test_a_counted_pixel_is_a_repeated_one():
