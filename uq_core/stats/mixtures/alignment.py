@@ -57,7 +57,8 @@ class Reference(NamedTuple):
         """The fits with their categories in our order, and their likelihood on our pixels."""
         mixtures = MixtureEnsemble(fits.moments, self.freedom)
         memberships, log_likelihoods = _memberships(mixtures, self.pixels)
-        orders = best_orders(product(self.memberships, memberships.transpose(1, 2, 0)))
+        overlaps = product(memberships, self.memberships.T)
+        orders = best_orders(overlaps.transpose(1, 2, 0))
         return Fits(mixtures.relabelled(orders).moments, log_likelihoods, fits.converged)
 
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from ...arrays import Array, spans
 from ...runtime.progress import Progress
-from ..measures import distinct_pixels
 from . import em, gaussian
 from .components import GAUSSIAN, Component
 from .resampling import Resampler
@@ -37,28 +36,12 @@ class Family:
         self, pixels: Array, starts: Array, floor: Array, stream: np.random.Generator
     ) -> em.Fits:
         """Fit from (B, K, F) starts to (B, D, N) pixels, and add the floor."""
-        distinct, counts = _counted(pixels)
-        fits = em.fit(distinct, starts, floor, component=self.component, counts=counts)
+        fits = em.fit(pixels, starts, floor, component=self.component)
         return fits._replace(moments=gaussian.proper(fits.moments, floor)[0])
 
     def lasting(self, weights: Array) -> Array:
         """The categories to keep, given their (K,) weights."""
         return np.arange(len(weights))
-
-
-def _counted(pixels: Array) -> tuple[Array, Array]:
-    """Each sample's distinct pixels and their counts, filled up with counts of 0.
-
-    Over a third of a small scene's resample are repeats.
-    """
-    distinct, counts = np.zeros(pixels.shape, pixels.dtype), np.zeros(pixels.shape[::2], np.float32)
-    most = 0
-    for index, sample in enumerate(pixels):
-        found, places = distinct_pixels(sample)
-        count = found.shape[1]
-        distinct[index, :, :count], counts[index, :count] = found, np.bincount(places)
-        most = max(most, count)
-    return distinct[..., :most], counts[:, :most]
 
 
 class Batch(NamedTuple):

@@ -15,9 +15,9 @@ from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from ...arrays import Array
+from ..measures import distinct_pixels
 from ..products import product
 from . import gaussian
 from .components import GAUSSIAN, Component
@@ -53,14 +53,13 @@ def fit(
     floor: Array,
     tolerance: float = TOLERANCE,
     component: Component = GAUSSIAN,
-    counts: Array | None = None,
 ) -> Fits:
-    """Run (B, K, F) starts to convergence on (B, D, N) pixels, which may have (B, N) counts.
+    """Run (B, K, F) starts to convergence on (B, D, N) pixels.
 
     The moments given and returned are without the floor. float32 costs half as much, so only
     those fits go on in float64 that its rounding holds back.
     """
-    counts = np.ones(pixels.shape[::2]) if counts is None else counts
+    pixels, counts = _counted(pixels)
     axes, floor = _principal_axes(start.sum(axis=1).mean(axis=0), floor)
     pixels = product(axes.astype(pixels.dtype), pixels)
     quick = Samples(pixels, floor, np.float32, component, counts)
@@ -72,6 +71,21 @@ def fit(
             field[left] = further
     moments = gaussian.transformed(fits.moments, np.linalg.inv(axes))
     return Fits(moments, fits.log_likelihood + np.linalg.slogdet(axes)[1], fits.converged)
+
+
+def _counted(pixels: Array) -> tuple[Array, Array]:
+    """Each sample's distinct pixels and their counts, filled up with counts of 0.
+
+    Over a third of a small scene's resample are repeats.
+    """
+    distinct, counts = np.zeros(pixels.shape, pixels.dtype), np.zeros(pixels.shape[::2], np.float32)
+    most = 0
+    for index, sample in enumerate(pixels):
+        found, places = distinct_pixels(sample)
+        count = found.shape[1]
+        distinct[index, :, :count], counts[index, :count] = found, np.bincount(places)
+        most = max(most, count)
+    return distinct[..., :most], counts[:, :most]
 
 
 def _principal_axes(overall: Array, floor: Array) -> tuple[Array, Array]:
@@ -122,7 +136,7 @@ def converge(samples: Samples, start: Array, tolerance: float, max_steps: int) -
         to_come = np.maximum(
             _dot(here.gradient, direction), _LEAST_TO_COME * np.abs(_dot(here.gradient, here.step))
         )
-        rounding = _rounding(here, samples.terms.dtype)
+        rounding = _rounding(here, float(np.finfo(samples.terms.dtype).eps))
         settled = (to_come.ravel() < np.maximum(tolerance, rounding)) & (steps > 1)
         fits.moments[active], fits.log_likelihood[active] = here.updated, here.likelihood
         fits.converged[active] = settled & (rounding < tolerance)
@@ -141,9 +155,9 @@ def converge(samples: Samples, start: Array, tolerance: float, max_steps: int) -
     return fits
 
 
-def _rounding(here: _Iterate, dtype: DTypeLike) -> Array:
+def _rounding(here: _Iterate, epsilon: float) -> Array:
     """(B,) about how much seems left to gain if each moment is off in its last place."""
-    errors = np.finfo(dtype).eps * here.coefficients * here.floored
+    errors = epsilon * here.coefficients * here.floored
     return _LEAST_TO_COME * _dot(errors, errors / here.floored[..., :1]).ravel()
 
 
