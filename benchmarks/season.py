@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 from osgeo import gdal
-from scipy.ndimage import gaussian_filter, label
+from scipy.ndimage import gaussian_filter
 from sklearn.ensemble import RandomForestClassifier
 
 import harness
@@ -28,7 +28,7 @@ from .scenes import LabelledScene, map_scores, random_points
 SEEDS = range(4)
 POINTS = 300
 DATES = 24
-SIMULATIONS = 20
+CALIBRATION_SEEDS = range(8)
 TRAININGS = "as cloudy", "a clear stack", "the clearest third"
 
 
@@ -161,60 +161,47 @@ def accuracy() -> None:
     print_table(("Series", "Mapped", *titles), rows)
 
 
-def _by_fifth(series: Series, mapped: Mapped, labels: Array) -> list[float]:
-    """The calibration error in each fifth of the pixels, from the cloudiest."""
+def _fifths(series: Series, mapped: Mapped, labels: Array) -> list[Array]:
+    """(3, n) true codes, mapped codes and confidences of each fifth, from the cloudiest."""
     seen = observed(series)
     tested = (series.truth > 0) & (labels == 0) & (seen > 0) & np.isfinite(mapped.confidence)
-    parts = [one[tested] for one in (series.truth, mapped.chosen, mapped.confidence)]
-    return [
-        map_scores(*(one[fifth] for one in parts)).calibration_error
-        for fifth in np.array_split(np.argsort(seen[tested], kind="stable"), 5)
-    ]
+    parts = np.array([one[tested] for one in (series.truth, mapped.chosen, mapped.confidence)])
+    return np.array_split(parts[:, np.argsort(seen[tested], kind="stable")], 5, axis=1)
 
 
-def _alike(series: Series) -> Array:
-    """Numbers the pixels of one field that lack the same dates. They tend to err together."""
-    fields = [label(series.truth == code)[0] for code in np.unique(series.truth)]
-    keys = np.stack([series.truth, sum(fields), *np.isnan(series.values[:, 0])], axis=-1)
-    groups = np.unique(keys.reshape(-1, keys.shape[-1]), axis=0, return_inverse=True)[1]
-    return groups.reshape(series.truth.shape)
+def _mean_error(parts: Sequence[Array]) -> float:
+    return float(np.mean([map_scores(*one).calibration_error for one in parts]))
 
 
-def _by_chance(series: Series, mapped: Mapped, labels: Array, groups: Array) -> Array:
-    """The fifths of a map that is right as often as it says, where a group shares its luck."""
-    luck = np.random.default_rng(0).random((SIMULATIONS, groups.max() + 1))
-    maps = (
-        mapped._replace(chosen=series.truth * (one[groups] < mapped.confidence)) for one in luck
-    )
-    return np.array([_by_fifth(series, one, labels) for one in maps]).mean(axis=0)
-
-
-def _calibration_of(clear: Series, seed: int) -> Iterator[list[float]]:
-    """For each of TRAININGS: the fifths, their floors, their mean, two for that, and novelty."""
+def _calibration_of(clear: Series, seed: int) -> Iterator[tuple[list[Array], float, float]]:
+    """For each of TRAININGS: the fifths, their mean error without clouds, and the novel share."""
     series = clouded(clear, seed)
-    seen, alike = observed(series), _alike(series)
-    alone = np.arange(seen.size).reshape(seen.shape)
+    seen = observed(series)
     for allowed, stacks in (
         (seen > 0, (series, clear)),
         (seen >= np.quantile(seen, 2 / 3), (series,)),
     ):
-        cloudless = np.mean(_by_fifth(series, *ours(clear, clear, allowed, seed)[:2]))
+        cloudless = _mean_error(_fifths(series, *ours(clear, clear, allowed, seed)[:2]))
         for fitted_on in stacks:
             mapped, labels, novel = ours(series, fitted_on, allowed, seed)
-            fifths = _by_fifth(series, mapped, labels)
-            floors, chance = (_by_chance(series, mapped, labels, one) for one in (alike, alone))
-            yield [*fifths, *floors, np.mean(fifths), cloudless, chance.mean(), novel]
+            yield _fifths(series, mapped, labels), cloudless, novel
 
 
 def calibration() -> None:
+    """A field's pixels err together. Pooling the draws evens out that luck, and leaves the bias."""
     rows = []
     for clear in clear_series():
-        scores = np.mean([list(_calibration_of(clear, seed)) for seed in SEEDS[:2]], axis=0)
-        for title, own in zip(TRAININGS, scores):
-            cells = [f"{error:.3f} ({floor:.3f})" for error, floor in zip(own[:5], own[5:10])]
-            rows.append((clear.name, title, *cells, *(f"{one:.3f}" for one in own[10:])))
-    fifths = "Cloudiest fifth", "Second", "Third", "Fourth", "Clearest"
-    print_table(("Series", "Trained on", *fifths, "Mean", "No clouds", "Chance", "Novel"), rows)
+        draws = [_calibration_of(clear, seed) for seed in CALIBRATION_SEEDS]
+        for title, own in zip(TRAININGS, zip(*draws)):
+            by_draw, cloudless, novel = zip(*own)
+            fifths = list(zip(*by_draw))
+            errors = [_mean_error(one) for one in fifths]
+            pooled = [_mean_error([np.hstack(one)]) for one in fifths]
+            cells = [f"{error:.3f} ({bias:.3f})" for error, bias in zip(errors, pooled)]
+            means = (f"{np.mean(one):.3f}" for one in (errors, cloudless, novel))
+            rows.append((clear.name, title, *cells, *means))
+    titles = "Cloudiest fifth", "Second", "Third", "Fourth", "Clearest"
+    print_table(("Series", "Trained on", *titles, "Mean", "No clouds", "Novel"), rows)
 
 
 def _stack(folder: Path, side: int) -> tuple[str, str, str]:
