@@ -11,7 +11,7 @@ from ..stats.mixtures.alignment import Reference, best_orders
 from ..stats.mixtures.bootstrap import Bootstrap
 from ..stats.mixtures.em import Fits, taken
 from ..stats.mixtures.ensemble import MixtureEnsemble
-from ..stats.mixtures.thinning import KEPT_PER_TRIMMED, is_steady, thinned
+from ..stats.mixtures.thinning import KEPT_PER_TRIMMED, fits_needed, thinned
 from .methods import family_of, resampler_of
 from .pool import ScaledPool
 
@@ -63,9 +63,12 @@ def fit_replicates(
     probe = pool.probe(_PROBE_PIXELS)
     reference = agreeing.call(Reference.of, few, pool.features[:, probe], pool.brightness(probe))
     fits, fitted = _matched(fits, reference, matching), count
+    needs: list[float] = []
     while may_grow:
         judging, further, matching, steadying = steadying.split(0, 15, 1, 48)
-        if judging.call(is_steady, fits, reference, settings.seed):
+        needs.append(judging.call(fits_needed, fits, reference, settings.seed))
+        # Asked again and again, one estimate would sooner or later be low by luck.
+        if max(needs[-2:]) <= len(fits.moments):
             break
         if fitted == _STEADYING_FITS[-1]:
             progress.info(

@@ -37,8 +37,8 @@ def _likeliest(log_likelihoods: Array) -> Array:
     return np.sort(np.argsort(log_likelihoods)[trimmed:])
 
 
-def is_steady(fits: Fits, reference: Reference, seed: int) -> bool:
-    """Whether other seeds would give the same layers. Resamples of the fits imitate them."""
+def fits_needed(fits: Fits, reference: Reference, seed: int) -> float:
+    """About how many would give other seeds the same layers. Resamples of the fits imitate them."""
     count = len(fits.moments)
     resamples = random_stream(seed, Stream.IMITATED_SEEDS).integers(count, size=(_TRIALS, count))
     kept = [drawn[_likeliest(fits.log_likelihood[drawn])] for drawn in resamples]
@@ -50,10 +50,10 @@ def is_steady(fits: Fits, reference: Reference, seed: int) -> bool:
     covariance = np.cov(deviations) + _LEAST_VARIANCE
     variance = covariance.diagonal()
     correlation = covariance[first, second] / np.sqrt(variance[first] * variance[second])
-    return bool(
-        np.quantile(changed, _MOST_PAIRS) <= _CHANGED_CATEGORIES
-        and np.quantile(1 - correlation, _MOST_PAIRS) <= _DECORRELATION
-    )
+    # Changed ground shrinks as a standard error does, and 1 - r as a variance.
+    by_categories = (np.quantile(changed, _MOST_PAIRS) / _CHANGED_CATEGORIES) ** 2
+    by_std = np.quantile(1 - correlation, _MOST_PAIRS) / _DECORRELATION
+    return count * float(max(by_categories, by_std))
 
 
 def _layers(shares: Array, draws: Array) -> list[Array]:

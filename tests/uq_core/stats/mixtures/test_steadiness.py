@@ -14,7 +14,7 @@ from uq_core.stats.mixtures import bootstrap, gaussian
 from uq_core.stats.mixtures.alignment import Reference
 from uq_core.stats.mixtures.em import Fits
 from uq_core.stats.mixtures.starts import MiniBatches, best_starts, merge_closest
-from uq_core.stats.mixtures.thinning import is_steady, thinned
+from uq_core.stats.mixtures.thinning import fits_needed, thinned
 
 
 def test_seeds_agree_on_a_real_scene(data):
@@ -119,16 +119,16 @@ def test_only_an_unsteady_scene_takes_further_fits():
         assert outcome.model.predictor.ensemble.size == 200
     steady, tied = (line for line in log.lines if line.startswith("Fits converged"))
     assert "stand for" not in steady
-    assert "to stand for 1,000" in tied
-    assert not any("may still move" in line for line in log.lines)
+    assert "to stand for 2,400" in tied
+    assert sum("may still move the layers a little: even 2,400" in one for one in log.lines) == 1
 
 
-def test_the_log_says_when_the_most_fits_leave_the_layers_unsteady(monkeypatch):
-    monkeypatch.setattr(replicates, "_STEADYING_FITS", (250, 300))
-    half, _ = blobs(np.random.default_rng(0), [[-6.0, 0], [0, 0], [6, 0]], 200)
-    image, log = np.concatenate([half, -half], axis=1).reshape(2, 20, 20), Log()
-    classify_arrays(image, settings=Settings(2), runtime=Runtime(log))
-    assert sum("may still move the layers a little: even 300" in line for line in log.lines) == 1
+def test_one_lucky_estimate_does_not_end_the_steadying(monkeypatch):
+    needs = iter([900, 100, 900, 600, 600])
+    monkeypatch.setattr(replicates, "fits_needed", lambda *_: next(needs))
+    pixels, log = blobs(np.random.default_rng(0), [[-6.0, 0], [6, 0]], 400)[0], Log()
+    classify_arrays(pixels.reshape(2, 20, 20), settings=Settings(2), runtime=Runtime(log))
+    assert any("to stand for 1,000" in line for line in log.lines)
 
 
 @pytest.mark.parametrize(
@@ -142,4 +142,4 @@ def test_a_majority_is_steady_once_it_is_several_standard_errors_from_a_tie(shar
     moments = gaussian.to_moments(np.full((count, 2), 0.5), means, np.ones((1, 1, 1, 1)))
     # The trim takes as large a share of either optimum.
     fits = Fits(moments, np.arange(count) % 10, None)
-    assert is_steady(fits, Reference(pixels, None, None), seed=0) == steady
+    assert (fits_needed(fits, Reference(pixels, None, None), seed=0) <= count) == steady
