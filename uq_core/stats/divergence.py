@@ -48,7 +48,8 @@ def density(draws: Array, shares: Array) -> Array:
     # A sparse row adds up repeated cells as bincount would, but in float32 and thrice as fast.
     row = np.repeat(shares.astype(np.float32), count), cells.ravel(), [0, cells.size]
     histograms = csr_matrix(row, (1, count * BINS)).toarray().reshape(count, BINS)
-    return product(SMOOTHING, histograms.T)
+    # In float32, BLAS rounds a pixel by its place, and a cut-out would differ from its scene.
+    return product(SMOOTHING.astype(float), histograms.astype(float).T).astype(np.float32)
 
 
 def kl_divergence(with_added: Array, without: Array) -> Array:

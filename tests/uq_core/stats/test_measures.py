@@ -148,3 +148,9 @@ def test_novelty_from_the_first_members_is_within_its_tolerance_of_all_of_them()
     assert errors.mean() < 0.05
     assert novelty(np.float32([[9], [9]])) > NOVEL
     assert np.mean(novelty(training) > NOVEL) <= 0.002
+
+
+def test_a_pixels_density_does_not_depend_on_its_place():
+    draws, shares = np.random.default_rng(0).random((25, 1201), np.float32), np.full(25, 0.04)
+    whole, part = (divergence.density(one, shares) for one in (draws, draws[:, 7:1000]))
+    np.testing.assert_array_equal(whole[:, 7:1000], part)
