@@ -33,7 +33,7 @@ _OVERRELAXATION = 1.75
 _MOST_SPEED_UP = 30
 # How far a component may leap, as twice its Kullback-Leibler divergence.
 _LONGEST_LEAP = 0.3
-# Whatever the secants say, this many times an EM step's gain is taken to be still to come.
+# Whatever the secant says, this many times an EM step's gain is taken to be still to come.
 _LEAST_TO_COME = 3
 
 

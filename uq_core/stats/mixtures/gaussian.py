@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array
+from ..products import product
 
 _LEAST_WEIGHT = 1e-30
 # Beyond this mean square of a feature, float32 would lose a constant floor in rounding.
@@ -74,7 +75,7 @@ def transformed(moments: Array, matrix: Array) -> Array:
     rows, columns, term_of_cell = _layout(len(matrix))
     whole = np.eye(len(matrix) + 1)
     whole[1:, 1:] = matrix
-    return (whole @ moments[..., term_of_cell] @ whole.T)[..., rows, columns]
+    return product(product(whole, moments[..., term_of_cell]), whole.T)[..., rows, columns]
 
 
 def square_roots(covariances: Array) -> Array:
